@@ -1,0 +1,36 @@
+VENV := .venv/bin
+SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run $(wildcard wrappers/*)
+
+.PHONY: demo test lint bench soak install uninstall venv dev
+
+demo:
+	@bin/seance-monitor demo
+
+test: dev
+	$(VENV)/pytest -q -n 3
+
+lint: dev
+	$(VENV)/ruff check .
+	$(VENV)/ruff format --check .
+	$(VENV)/mypy --strict
+	$(VENV)/lint-imports
+	$(VENV)/shellcheck -x $(SHELL_FILES)
+
+# `make bench LOGS=~` measures the scan on a real home folder instead of generated logs.
+bench: dev
+	$(VENV)/python -m benchmarks $(if $(LOGS),--home $(LOGS))
+
+soak: dev
+	$(VENV)/python -m benchmarks.soak
+
+install:
+	@bin/user-install
+
+uninstall:
+	@bin/user-install --undo
+
+venv:
+	@bin/make-venv
+
+dev:
+	@bin/make-venv dev

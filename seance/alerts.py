@@ -1,0 +1,78 @@
+"""An alert, as the rules raise it, the store keeps it and the outputs show it."""
+
+import os
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from seance.events import Outcome
+from seance.paths import is_under
+
+
+class Severity(StrEnum):
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+
+class Alert(NamedTuple):
+    """All text here has been through `seance.text.clean`, but for `log`."""
+
+    id: str
+    rule: str
+    severity: str
+    title: str
+    detail: str
+    agent: str
+    session_id: str
+    cwd: str
+    path: str | None
+    command: str | None
+    outcome: str
+    timestamp: str | None  # as logged; some clients log none
+    evidence: str
+    log: str
+    line: int
+    time: float  # the timestamp, or failing that when the log was last written
+
+    @property
+    def critical(self) -> bool:
+        return self.severity == Severity.CRITICAL
+
+    @property
+    def ran(self) -> bool:
+        """False only for a call that is known not to have run."""
+        return self.outcome != Outcome.NOT_RUN
+
+    def public_fields(self) -> dict[str, object]:
+        return dict(zip(self._fields[:12], self, strict=False))
+
+
+class AlertFilter(NamedTuple):
+    project: str = ""
+    since: float | None = None
+    critical_only: bool = False
+
+    def covers(self, cwd: str) -> bool:
+        return not self.project or is_under(cwd, self.project)
+
+    def admits(self, alert: Alert) -> bool:
+        recent = self.since is None or alert.time >= self.since
+        return recent and self.covers(alert.cwd) and (alert.critical or not self.critical_only)
+
+
+class SessionSummary(NamedTuple):
+    agent: str
+    session_id: str
+    cwd: str
+    model: str = ""
+    steps: int = 0
+
+
+def headline(alerts: Sequence[Alert]) -> str:
+    """Such as "3 issues in shop (1 critical)"."""
+    projects = {os.path.basename(alert.cwd) or alert.agent for alert in alerts}
+    where = next(iter(projects)) if len(projects) == 1 else f"{len(projects)} projects"
+    if len(alerts) == 1:
+        return f"{alerts[0].title} in {where}"
+    critical = sum(alert.critical for alert in alerts)
+    return f"{len(alerts)} issues in {where}" + (f" ({critical} critical)" if critical else "")

@@ -1,0 +1,160 @@
+"""The vocabulary that every other part speaks. Only `seance.agents` knows how a client spells these.
+
+They are named tuples because importing dataclasses would cost each pane's monitor a megabyte.
+"""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+RUN_COMMAND = "run_command"
+WRITE_FILE = "write_file"
+STR_REPLACE = "str_replace"
+DELETE_FILE = "delete_file"
+MOVE_FILE = "move_file"
+READ_FILE = "read_file"
+
+
+class State(StrEnum):
+    IDLE = "Idle"
+    RUNNING = "Running"
+    NEEDS_INPUT = "Needs input"
+
+
+class Ending(StrEnum):
+    COMPLETED = "completed"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+class Outcome(StrEnum):
+    PENDING = "pending"  # called, and no result is logged yet
+    DONE = "done"
+    FAILED = "failed"  # ran, and reported an error
+    NOT_RUN = "not_run"  # refused, invalid, or a patch that did not match
+    UNKNOWN = "unknown"  # the log does not say
+
+
+class Voice(StrEnum):
+    HUMAN = "human"
+    QUEUED = "queued"  # the human, typing in the middle of a turn
+    COMMAND = "command"  # a slash command or shell escape
+    INJECTED = "injected"  # put in the human's place by the client
+    ASSISTANT = "assistant"
+
+
+class TurnStarted(NamedTuple):
+    kind: str = "turn_started"  # tuples compare by value, so an event needs at least one field
+
+
+class TurnEnded(NamedTuple):
+    ending: Ending
+    message: str = ""
+    tentative: bool = False  # the evidence may be left over from an earlier turn
+    label: str = ""  # the client's own word for the ending
+
+
+class Message(NamedTuple):
+    voice: Voice
+    text: str
+
+
+class Option(NamedTuple):
+    label: str
+    description: str = ""
+
+
+class Ask(NamedTuple):
+    prompt: str
+    header: str = ""
+    options: tuple[Option, ...] = ()
+
+
+class Question(NamedTuple):
+    id: str
+    name: str
+    asks: tuple[Ask, ...]
+    blocking: bool = True
+    note: str = ""
+
+
+class Answer(NamedTuple):
+    id: str
+    name: str
+    choices: tuple[tuple[str, str], ...]  # (what was asked, the reply); empty when there was no reply
+    note: str = ""
+    certainly_human: bool = True
+
+
+class Step(NamedTuple):
+    """One thing that a tool call does. A call that touches several files is several steps with one id."""
+
+    id: str
+    tool: str  # one of the names above, or the client's own for any other tool
+    name: str = ""  # always the client's own
+    arguments: object = None  # as logged, for display only
+    command: str = ""
+    path: str = ""
+    old: str | None = None  # the text replaced, where the log holds it
+    new: str = ""
+    destination: str = ""
+    cwd: str = ""
+    existed: bool | None = None
+    powershell: bool = False
+    outcome: Outcome = Outcome.PENDING
+    session_id: str = ""  # set where the call is a copy of another session's
+
+
+class StepEnded(NamedTuple):
+    id: str
+    outcome: Outcome
+    output: str = ""
+    changes: tuple[Step, ...] = ()  # what really changed on disk, where the log tells
+
+
+class Working(NamedTuple):
+    """The agent has moved on: nothing earlier in the turn is still running or waiting."""
+
+    step: Step | None = None
+
+
+class ApprovalAsked(NamedTuple):
+    id: str
+
+
+class ApprovalAnswered(NamedTuple):
+    id: str
+
+
+class LogMoved(NamedTuple):
+    """The process goes on in another, older log."""
+
+    path: str
+
+
+class Activity(NamedTuple):
+    """A log changed, and that is all we know."""
+
+    kind: str = "activity"
+
+
+class Unread(NamedTuple):
+    """Something was not understood. It is counted and shown, never dropped in silence."""
+
+    what: str
+
+
+Event = (
+    TurnStarted
+    | TurnEnded
+    | Message
+    | Question
+    | Answer
+    | Step
+    | StepEnded
+    | Working
+    | ApprovalAsked
+    | ApprovalAnswered
+    | LogMoved
+    | Activity
+    | Unread
+)

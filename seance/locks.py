@@ -1,0 +1,38 @@
+"""Locks that die with their holder, and that can say who the holder is."""
+
+import fcntl
+import os
+import struct
+import time
+from typing import BinaryIO
+
+from seance.paths import open_private
+
+_FLOCK = "hhqqi4x"  # struct flock: type, whence, start, length, pid
+
+
+def try_lock(path: str, patience: float = 0.0) -> BinaryIO | None:
+    """Keep the file open to keep the lock. None if another process still holds it after `patience` seconds."""
+    file = open(path, "ab", opener=open_private)  # noqa: SIM115 - closing it would let go of the lock
+    give_up = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            if time.monotonic() >= give_up:
+                file.close()
+                return None
+            time.sleep(0.02)
+        else:
+            return file
+
+
+def lock_holder(path: str) -> int | None:
+    """The holder's pid, which is 0 if it is in another pid namespace. The holder itself must not call this."""
+    try:
+        with open(path, "rb") as file:
+            answer = fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(_FLOCK, fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0))
+    except OSError:
+        return None
+    kind, *_, pid = struct.unpack(_FLOCK, answer)
+    return None if kind == fcntl.F_UNLCK else int(pid)

@@ -1,0 +1,84 @@
+"""Where things are. Paths are plain strings throughout: a scan handles tens of thousands of them."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Home(NamedTuple):
+    """A home folder, with the variables that move things out of it."""
+
+    path: str
+    variables: Mapping[str, str]
+
+    @classmethod
+    def current(cls) -> "Home":
+        return cls(os.path.expanduser("~"), os.environ)
+
+    def folder(self, default: str, variable: str = "") -> str:
+        """The folder that `variable` names, else `default` under the home. XDG says to ignore a relative one."""
+        named = os.path.expanduser(self.variables.get(variable, ""))
+        return os.path.normpath(named) if os.path.isabs(named) else os.path.join(self.path, default)
+
+
+def config_home() -> str:
+    return Home.current().folder(".config", "XDG_CONFIG_HOME")
+
+
+def config_file() -> str:
+    return os.path.join(config_home(), "seance-monitor/config.toml")
+
+
+def wrappers_folder() -> str:
+    return os.path.join(Home.current().folder(".local/share", "XDG_DATA_HOME"), "seance-monitor/bin")
+
+
+def state_folder() -> str:
+    return os.path.join(Home.current().folder(".local/state", "XDG_STATE_HOME"), "seance-monitor")
+
+
+def make_state_folder(*names: str) -> str:
+    """The state folder or one inside it, made owner-only at every level."""
+    folder = state_folder()
+    os.makedirs(folder, 0o700, exist_ok=True)
+    for name in names:
+        folder = os.path.join(folder, name)
+        os.makedirs(folder, 0o700, exist_ok=True)
+    return folder
+
+
+def open_private(path: str, flags: int) -> int:
+    """An `opener` for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+def replace_file(path: str, content: str, mode: int = 0o600) -> None:
+    """Write a file so that a reader, or a crash, sees either the old one or the new one whole."""
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "w", encoding="utf-8", opener=open_private) as file:
+            file.write(content)
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        remove_file(draft)
+
+
+def remove_file(path: str) -> bool:
+    """Whether there was a file to remove."""
+    try:
+        os.unlink(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
+def is_under(path: str, folder: str) -> bool:
+    return bool(folder) and (path == folder or path.startswith(folder.rstrip("/") + "/"))
+
+
+def abbreviate(path: str) -> str:
+    home = os.path.expanduser("~").rstrip("/")
+    return "~" + path[len(home) :] if is_under(path, home) else path

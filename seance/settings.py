@@ -1,0 +1,175 @@
+"""config.toml, read and checked. A mistake names the file, the key and what is allowed."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple, NoReturn
+
+from seance.alerts import Severity
+from seance.errors import UserError, reason
+from seance.paths import config_file
+
+AGENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
+_STATUS_KEYS = ("mode", "idle_after", "quiet")
+
+
+class SettingsError(UserError):
+    pass
+
+
+class AgentSettings(NamedTuple):
+    mode: str = "auto"
+    idle_after: float = 5.0
+    quiet: bool = False
+    log_dir: str = ""
+    pattern: str = "*"
+
+
+class RuleSettings(NamedTuple):
+    """One table's say on one rule, or on all of them. Later ones override earlier ones."""
+
+    project: str = ""
+    rule: str = ""
+    enabled: bool | None = None
+    severity: str | None = None
+    ignore_paths: tuple[str, ...] = ()
+    ignore_commands: tuple[str, ...] = ()
+
+
+class Settings(NamedTuple):
+    status: AgentSettings = AgentSettings()
+    agents: Mapping[str, AgentSettings] = {}
+    roots: Mapping[str, tuple[str, ...]] = {}
+    rules: tuple[RuleSettings, ...] = ()
+    notify_warnings: bool = False
+
+    def for_agent(self, name: str) -> AgentSettings:
+        return self.agents.get(name, self.status)
+
+
+def load_settings(clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
+    """The user's settings. Rule names are checked only by callers that pass `rules`: loading those is slow."""
+    path = config_file()
+    top = _Table(path, "", _read_toml(path))
+    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects")
+    status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
+    roots = top.table("roots").allow(*clients)
+    rule_settings = list(_rule_settings(top, "", rules))
+    # Shortest path first, so that the innermost project has the last word.
+    for name, table in sorted(top.table("projects").tables(), key=lambda item: len(os.path.expanduser(item[0]))):
+        rule_settings += _rule_settings(table.allow("rules", "ignore"), table.absolute("", name), rules)
+    return Settings(
+        status=status,
+        agents={name: _agent(name, table, status, clients) for name, table in top.table("agents").tables()},
+        roots={name: tuple(roots.absolute(name, root) for root in roots.strings(name)) for name in roots.values},
+        rules=tuple(rule_settings),
+        notify_warnings=bool(top.table("notifications").allow("warnings").switch("warnings")),
+    )
+
+
+def _read_toml(path: str) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as file:
+            raw = file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise SettingsError(f"{path}: {reason(error)}") from error
+    import tomllib  # a megabyte that a monitor without settings can do without
+
+    try:
+        text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        return tomllib.loads(re.sub(r"\r+\n?", "\n", text))
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path}: not valid TOML: {error}") from error
+
+
+class _Table:
+    def __init__(self, path: str, name: str, values: dict[str, Any]) -> None:
+        self._path, self._name, self.values = path, name, values
+
+    def reject(self, key: str, complaint: str) -> NoReturn:
+        raise SettingsError(f"{self._path}: {self._full_name(key)} {complaint}")
+
+    def allow(self, *keys: str) -> "_Table":
+        for key in self.values.keys() - keys:
+            self.reject(key, f"is not a setting. Allowed here: {', '.join(keys)}")
+        return self
+
+    def table(self, key: str) -> "_Table":
+        return _Table(self._path, self._full_name(key), self._typed(key, dict, "a table") or {})
+
+    def tables(self) -> list[tuple[str, "_Table"]]:
+        return [(key, self.table(key)) for key in self.values]
+
+    def switch(self, key: str) -> bool | None:
+        value: bool | None = self._typed(key, bool, "true or false")
+        return value
+
+    def string(self, key: str, *choices: str) -> str | None:
+        allowed = " or ".join(f'"{choice}"' for choice in choices) or "a string"
+        value: str | None = self._typed(key, str, allowed)
+        if value is not None and choices and value not in choices:
+            self.reject(key, f"must be {allowed}, not {value!r}")
+        return value
+
+    def strings(self, key: str) -> tuple[str, ...]:
+        values = self._typed(key, list, "a list of strings") or ()
+        if not all(isinstance(value, str) for value in values):
+            self.reject(key, f"must be a list of strings, not {values!r}")
+        return tuple(values)
+
+    def seconds(self, key: str) -> float | None:
+        value = self.values.get(key)
+        if value is not None and (type(value) not in (int, float) or not 0 < value <= 86400):
+            self.reject(key, f"must be a number of seconds above 0 and up to 86400, not {value!r}")
+        return value
+
+    def absolute(self, key: str, path: str) -> str:
+        if "\0" in path or not os.path.isabs(expanded := os.path.expanduser(path)):
+            self.reject(key, f"must be a path that starts with / or ~, not {path!r}")
+        return os.path.normpath(expanded)
+
+    def _typed(self, key: str, kind: type, allowed: str) -> Any:
+        value = self.values.get(key)
+        if value is not None and not isinstance(value, kind):
+            self.reject(key, f"must be {allowed}, not {value!r}")
+        return value
+
+    def _full_name(self, key: str) -> str:
+        return ".".join(filter(None, (self._name, key)))
+
+
+def _agent_settings(table: _Table, defaults: AgentSettings) -> AgentSettings:
+    given: dict[str, Any] = {
+        "mode": table.string("mode", "auto", "activity"),
+        "idle_after": table.seconds("idle_after"),
+        "quiet": table.switch("quiet"),
+        "pattern": table.string("pattern"),
+    }
+    return defaults._replace(**{key: value for key, value in given.items() if value is not None})
+
+
+def _agent(name: str, table: _Table, defaults: AgentSettings, clients: Collection[str]) -> AgentSettings:
+    if not AGENT_NAME.fullmatch(name):
+        table.reject("", "is not a usable name. Allowed: up to 32 letters, digits, - and _, starting with a letter")
+    settings = _agent_settings(table.allow(*_STATUS_KEYS, "log_dir", "pattern"), defaults)
+    if (log_dir := table.string("log_dir")) is not None:
+        return settings._replace(log_dir=table.absolute("log_dir", log_dir))
+    if name not in clients:
+        table.reject("log_dir", "is missing. It must name the folder that the agent writes its log in")
+    return settings
+
+
+def _rule_settings(scope: _Table, project: str, known: Collection[str] | None) -> Iterator[RuleSettings]:
+    ignore = scope.table("ignore").allow("paths", "commands")
+    if ignore.values:
+        yield RuleSettings(project, ignore_paths=ignore.strings("paths"), ignore_commands=ignore.strings("commands"))
+    rules = scope.table("rules")
+    for rule, table in (rules if known is None else rules.allow(*known)).tables():
+        table.allow("enabled", "severity", "ignore_paths", "ignore_commands")
+        severity = table.string("severity", *Severity)
+        paths, commands = table.strings("ignore_paths"), table.strings("ignore_commands")
+        yield RuleSettings(project, rule, table.switch("enabled"), severity, paths, commands)
