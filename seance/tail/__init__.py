@@ -1,0 +1,1 @@
+"""Watching folders, reading whole new lines, and knowing a file again. Nothing here knows any log's format."""

@@ -1,0 +1,98 @@
+"""Which files under a root are wanted, and which folders can lead to them."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import translate
+from functools import cache
+
+from seance.paths import is_under
+
+_MAX_DEPTH = 12
+_Step = tuple[str, ...]  # what is left of one pattern
+
+
+class Layout:
+    """Glob patterns below one root. `**` stands for any number of folders."""
+
+    def __init__(self, root: str, patterns: Sequence[str]) -> None:
+        self.root = root
+        self._top = _level(frozenset(tuple(pattern.split("/")) for pattern in patterns))
+
+    def holds(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        level = self.level_of(folder)
+        return level is not None and level.wants(name)
+
+    def level_of(self, folder: str) -> "Level | None":
+        """What is wanted in `folder`. None if nothing in or below it is."""
+        if not is_under(folder, self.root):
+            return None
+        level: Level | None = self._top
+        for name in filter(None, folder[len(self.root) :].split("/")):
+            level = level.below(name) if level else None
+        return level
+
+    def walk(
+        self,
+        top: str = "",
+        enter: Callable[[str, "Level"], bool] | None = None,
+        on_error: Callable[[OSError], None] | None = None,
+    ) -> Iterator[str]:
+        """The wanted files. `enter` is told of each folder before it is listed, and may refuse it."""
+        top = top or self.root
+        level = self.level_of(top)
+        pending = [(top, level, 0)] if level else []
+        while pending:
+            folder, level, depth = pending.pop()
+            if enter and not enter(folder, level):
+                continue
+            for entry in _entries(folder, on_error):
+                if level.wants(entry.name):
+                    yield entry.path
+                if depth < _MAX_DEPTH and (below := level.below(entry.name)) and _is_folder(entry, folder):
+                    pending.append((entry.path, below, depth + 1))
+
+
+class Level:
+    """What the patterns want of one folder's entries."""
+
+    def __init__(self, steps: frozenset[_Step]) -> None:
+        steps |= {step[1:] for step in steps if step[0] == "**" and len(step) > 1}
+        files = [translate(step[0]) for step in steps if len(step) == 1]
+        self._files = re.compile("|".join(files)) if files else None
+        self._folders = [
+            (re.compile(translate(step[0])), step if step[0] == "**" else step[1:])
+            for step in steps
+            if len(step) > 1 or step[0] == "**"
+        ]
+        self.has_files = bool(files)
+        self.is_leaf = not self._folders
+
+    def wants(self, name: str) -> bool:
+        return self._files is not None and self._files.match(name) is not None
+
+    def below(self, name: str) -> "Level | None":
+        steps = frozenset(rest for pattern, rest in self._folders if pattern.match(name))
+        return _level(steps) if steps else None
+
+
+_level = cache(Level)
+
+
+def _entries(folder: str, on_error: Callable[[OSError], None] | None) -> Iterator[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            yield from entries
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError as error:
+        if on_error:
+            on_error(error)
+
+
+def _is_folder(entry: os.DirEntry[str], parent: str) -> bool:
+    """Links are followed, but not back to where we came from."""
+    if not entry.is_symlink():
+        return entry.is_dir()
+    return os.path.isdir(entry.path) and not is_under(os.path.realpath(parent), os.path.realpath(entry.path))
