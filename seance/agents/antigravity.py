@@ -1,0 +1,126 @@
+"""Antigravity: the plain transcripts that it keeps beside its encrypted conversations."""
+
+import os
+from collections.abc import Iterator, Sequence
+from glob import escape, glob
+
+from seance.agents.base import Client, Log, Parser
+from seance.agents.fields import (
+    Record,
+    between,
+    checked,
+    edit_step,
+    mapping,
+    mappings,
+    parse_json,
+    text,
+    unknown_record,
+)
+from seance.events import (
+    READ_FILE,
+    RUN_COMMAND,
+    WRITE_FILE,
+    Ending,
+    Event,
+    Message,
+    Outcome,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Voice,
+)
+from seance.memory import remember
+from seance.paths import Home
+
+_SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"
+_OUTCOMES = {"DONE": Outcome.DONE, "RUNNING": Outcome.DONE, "ERROR": Outcome.FAILED}
+
+
+class Antigravity(Client):
+    name = "Antigravity"
+    patterns = tuple(f"brain/*/.system_generated/logs/{name}" for name in (_SHORT, _FULL))
+    programs = ("agy",)
+    logs_approvals = False
+
+    def roots(self, home: Home) -> list[str]:
+        usual = home.folder(".gemini/antigravity")
+        return [usual, f"{usual}-cli", *sorted(glob(f"{escape(usual)}*"))]
+
+    def parser(self, log: Log) -> Parser:
+        return AntigravityParser(log)
+
+    def logs_in(self, path: str) -> list[Log]:
+        if path.endswith(_SHORT) and os.path.exists(path.removesuffix(_SHORT) + _FULL):
+            return []
+        return [Log(self.id, path, os.path.basename(path.rpartition("/.system_generated/")[0]))]
+
+
+class AntigravityParser(Parser):
+    """Calls have no ids. A call's result is the step whose index follows it, and may be written first."""
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.results: dict[str, str] = {}
+
+    def time_of(self, record: Record) -> str:
+        return text(record.get("created_at"))
+
+    def feed(self, record: Record) -> Sequence[Event]:
+        kind, index, content = text(record.get("type")), record.get("step_index"), text(record.get("content"))
+        if not kind or not isinstance(index, int):
+            return unknown_record(kind)
+        if kind == "USER_INPUT":
+            voice = Voice.HUMAN if record.get("source") == "USER_EXPLICIT" else Voice.INJECTED
+            return [TurnStarted(), Message(voice, between(content, "USER_REQUEST") or content)]
+        if kind == "PLANNER_RESPONSE":
+            return list(self._response(index, content, mappings(record.get("tool_calls"))))
+        if record.get("source") != "MODEL":
+            return []
+        outcome = (
+            Outcome.FAILED if record.get("exit_code") else _OUTCOMES.get(text(record.get("status")), Outcome.UNKNOWN)
+        )
+        remember(self.results, f"step-{index}", outcome)
+        return [StepEnded(f"step-{index}", outcome, content)]
+
+    def _response(self, index: int, said: str, calls: list[Record]) -> Iterator[Event]:
+        if said.strip():
+            yield Message(Voice.ASSISTANT, said)
+        for position, call in enumerate(calls, index + 1):
+            arguments = mapping(call.get("args"))
+            if self._log.path.endswith(_SHORT):
+                arguments = {name: _decoded(value) for name, value in arguments.items()}
+            name, call_id = text(call.get("name")), f"step-{position}"
+            outcome = Outcome(self.results.get(call_id, Outcome.PENDING))
+            yield self._step(Step(call_id, name, name, arguments, outcome=outcome), arguments)
+        if not calls:
+            yield TurnEnded(Ending.COMPLETED)
+
+    def _step(self, call: Step, arguments: Record) -> Event:
+        path = text(arguments.get("TargetFile"))
+        match call.name:
+            case "run_command":
+                self._work_in(cwd := text(arguments.get("Cwd")))
+                return checked(call._replace(tool=RUN_COMMAND, command=text(arguments.get("CommandLine")), cwd=cwd))
+            case "write_to_file":
+                existed = False if arguments.get("Overwrite") is False else None
+                return checked(
+                    call._replace(tool=WRITE_FILE, path=path, new=text(arguments.get("CodeContent")), existed=existed)
+                )
+            case "replace_file_content" | "multi_replace_file_content":
+                edits = mappings(arguments.get("ReplacementChunks")) or [arguments]
+                return edit_step(
+                    call, path, [(text(e.get("TargetContent")), text(e.get("ReplacementContent"))) for e in edits]
+                )
+            case "view_file":
+                return call._replace(tool=READ_FILE, path=text(arguments.get("AbsolutePath")))
+        return call
+
+
+def _decoded(value: object) -> object:
+    """The short transcript encodes each argument a second time, then may cut it short of its closing quote."""
+    if not isinstance(value, str) or (decoded := parse_json(value)) is None:
+        return (
+            value[1:].replace("\\n", "\n").replace('\\"', '"') if isinstance(value, str) and value[:1] == '"' else value
+        )
+    return decoded

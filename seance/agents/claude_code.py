@@ -1,0 +1,263 @@
+"""Claude Code: a transcript for each session and sub-agent, and a status file for each process."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from glob import escape, iglob
+
+from seance.agents.base import Client, Log, Parser, SelfReport
+from seance.agents.fields import (
+    Record,
+    checked,
+    edit_step,
+    first_text,
+    flatten,
+    listed,
+    mapping,
+    mappings,
+    parse_json,
+    read_asks,
+    slug,
+    text,
+    unknown_record,
+)
+from seance.events import (
+    DELETE_FILE,
+    READ_FILE,
+    RUN_COMMAND,
+    STR_REPLACE,
+    WRITE_FILE,
+    Answer,
+    Ending,
+    Event,
+    Message,
+    Outcome,
+    Question,
+    State,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Unread,
+    Voice,
+)
+from seance.memory import remember
+from seance.patches import diff_sides
+from seance.paths import Home
+
+_ASK = "AskUserQuestion"
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_BOOKKEEPING = re.compile(
+    r"progress|summary|queue-operation|call-started|declined-call|api-request.*|file-history-.*|.*-(?:title|name|state)"
+    r"|last-prompt|mode|permission-mode|tools-used|atis-latch|pr-link|bridge-session|tag"
+)
+_COMMAND = re.compile(r"<(?:command-(?:name|message|args)|local-command-std\w+|bash-(?:input|stdout|stderr))>")
+_INJECTED = re.compile(
+    r"<(?:task-notification|local-command-caveat|system-reminder|ide_\w+|teammate-message|user-prompt-submit-hook)\b"
+    r"|This session is being continued from|Implement the following plan:|Caveat: The messages below|Stop hook feedback"
+)
+_NEVER_STARTED = re.compile(
+    r"<tool_use_error>|The user doesn't want to|Hook PreToolUse|PreToolUse:|Claude requested permissions"
+    r"|Permission (?:to use|for this)|This (?:Bash )?command (?:requires approval|contains multiple)"
+)
+_STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT}
+
+
+class ClaudeCode(Client):
+    name = "Claude Code"
+    patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
+    programs = ("claude",)
+    ids_span_sessions = True
+    logs_approvals = False
+    own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
+    own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
+
+    def roots(self, home: Home) -> list[str]:
+        under_config = os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "claude")  # one release used it
+        return [home.folder(".claude", "CLAUDE_CONFIG_DIR"), home.folder(".claude"), under_config]
+
+    def parser(self, log: Log) -> Parser:
+        return ClaudeParser(log)
+
+    def logs_in(self, path: str) -> list[Log]:
+        stem = os.path.basename(path).removesuffix(".jsonl")
+        parent, nested, _ = path.rpartition("/subagents/")
+        if nested:
+            return [] if stem == "journal" else [Log(self.id, path, os.path.basename(parent), subagent=True)]
+        return [Log(self.id, path, stem, subagent=stem.startswith("agent-"))]
+
+    def folder_names(self, cwd: str) -> list[str]:
+        return [slug(cwd)]
+
+    def likely_paths(self, cwd: str, session_id: str) -> list[str]:
+        return [f"projects/{slug(cwd)}/{os.path.basename(session_id)}.jsonl"]
+
+    def skills_folder(self, home: Home) -> str:
+        return os.path.join(self.roots(home)[0], "skills")
+
+    def self_reports(self, root: str) -> Iterator[SelfReport]:
+        for path in iglob(os.path.join(escape(root), "sessions/*.json")):
+            try:
+                with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                    report, written = mapping(parse_json(file.read(65536) or b"")), os.fstat(file.fileno()).st_mtime
+            except OSError:
+                continue
+            if type(pid := report.get("pid")) is int and 0 < pid < 2**31:
+                status, changed = text(report.get("status")), report.get("statusUpdatedAt")
+                yield SelfReport(
+                    pid=pid,
+                    start_ticks=str(report.get("procStart") or ""),
+                    written=written,
+                    session_id=text(report.get("sessionId")),
+                    cwd=text(report.get("cwd")),
+                    state=_STATES.get(status, State.IDLE),
+                    since=changed / 1000 if isinstance(changed, int) and 0 < changed < 2**53 else None,
+                    note="a background command is running" if status == "shell" else text(report.get("waitingFor")),
+                    path=path,
+                )
+
+
+class ClaudeParser(Parser):
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.questions: dict[str, bool] = {}
+
+    def can_skip(self, line: bytes, outcomes: bool) -> bool:
+        if not self.cwd or b'"tool_use"' in line:
+            return False
+        return (b'"tool_result"' if outcomes else b'"bashEditDiff"') not in line
+
+    def feed(self, record: Record) -> Sequence[Event]:
+        kind = text(record.get("type"))
+        if not self.cwd:
+            self._work_in(text(record.get("cwd")))
+            if not _UUID.fullmatch(self.session_id):
+                self.session_id = text(record.get("sessionId")) or self.session_id
+        match kind:
+            case "assistant" | "user" if not isinstance(mapping(record.get("message")).get("content"), str | list):
+                return [Unread(f"a {kind} record with no content")]
+            case "assistant":
+                return list(self._assistant(record, record["message"]))
+            case "user":
+                return list(self._user(record, record["message"]["content"]))
+            case "system":
+                return [TurnEnded(Ending.COMPLETED)] if record.get("subtype") == "turn_duration" else []
+            case "attachment":
+                return _queued(mapping(record.get("attachment")))
+        return [] if _BOOKKEEPING.fullmatch(kind) else unknown_record(kind)
+
+    def _assistant(self, record: Record, message: Record) -> Iterator[Event]:
+        content, model = message["content"], text(message.get("model"))
+        if record.get("isApiErrorMessage"):
+            yield TurnEnded(Ending.FAILED, flatten(content))
+            return
+        for block in _blocks(content):
+            if block.get("type") == "tool_use":
+                self._work_in(text(record.get("cwd")))
+                self.model = model or self.model
+                yield self._call(block, record)
+            elif block.get("type") == "text" and (said := text(block.get("text"))).strip():
+                if model == "<synthetic>" or (record.get("isSidechain") and not self.subagent):
+                    continue
+                self.model = self.model or model
+                yield Message(Voice.ASSISTANT, said)
+
+    def _call(self, block: Record, record: Record) -> Event:
+        call, name, arguments = text(block.get("id")), text(block.get("name")), mapping(block.get("input"))
+        if name == _ASK:
+            remember(self.questions, call, True)
+            return Question(call, name, read_asks(arguments))
+        origin = text(mapping(record.get("forkedFrom")).get("sessionId")) or text(record.get("sessionId"))
+        cwd = text(record.get("cwd"))
+        if name in ("Bash", "PowerShell") or (name == "Monitor" and "command" in arguments):
+            command, powershell = text(arguments.get("command")), name == "PowerShell"
+            return checked(
+                Step(call, RUN_COMMAND, name, arguments, command, cwd=cwd, powershell=powershell, session_id=origin)
+            )
+        step = Step(call, name, name, arguments, cwd=cwd, session_id=origin)
+        path = first_text(arguments, "file_path", "notebook_path")
+        match name:
+            case "Write":
+                return checked(step._replace(tool=WRITE_FILE, path=path, new=text(arguments.get("content"))))
+            case "Edit" | "MultiEdit":
+                edits = mappings(arguments.get("edits")) or [arguments]
+                return edit_step(step, path, [(text(e.get("old_string")), text(e.get("new_string"))) for e in edits])
+            case "NotebookEdit":
+                return checked(step._replace(tool=STR_REPLACE, path=path, new=text(arguments.get("new_source"))))
+            case "Read":
+                return step._replace(tool=READ_FILE, path=path)
+        return step
+
+    def _user(self, record: Record, content: object) -> Iterator[Event]:
+        for block in _blocks(content):
+            if block.get("type") == "tool_result":
+                yield self._result(block, record)
+            elif (said := text(block.get("text"))).startswith("[Request interrupted by user"):
+                yield TurnEnded(Ending.INTERRUPTED)
+            elif said.strip():
+                voice = _voice(said.lstrip(), record)
+                if voice is Voice.HUMAN or (voice is Voice.INJECTED and "origin" in record):
+                    yield TurnStarted()
+                yield Message(voice, said)
+
+    def _result(self, block: Record, record: Record) -> Event:
+        call, output = text(block.get("tool_use_id")), flatten(block.get("content"))
+        result = mapping(record.get("toolUseResult"))
+        if self.questions.pop(call, False):
+            notes = (text(mapping(note).get("notes")) for note in mapping(result.get("annotations")).values())
+            choices = tuple((asked, text(reply)) for asked, reply in mapping(result.get("answers")).items())
+            return Answer(
+                call, _ASK, choices or (() if block.get("is_error") else (("", output),)), " ".join(filter(None, notes))
+            )
+        if not block.get("is_error"):
+            return StepEnded(call, Outcome.DONE, output, tuple(_real_changes(call, result)))
+        started = record.get("toolCallEnded") == "stopped_during_run"
+        refused = not started and ("toolDenialKind" in record or _NEVER_STARTED.match(output))
+        return StepEnded(
+            call, Outcome.NOT_RUN if refused else Outcome.FAILED, output, tuple(_real_changes(call, result))
+        )
+
+
+def _blocks(content: object) -> list[Record]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else mappings(content)
+
+
+def _voice(said: str, record: Record) -> Voice:
+    if _COMMAND.match(said):
+        return Voice.COMMAND
+    flagged = record.get("isMeta") or record.get("isCompactSummary") or record.get("isSidechain")
+    from_elsewhere = mapping(record.get("origin")).get("kind", "human") != "human"
+    return Voice.INJECTED if flagged or from_elsewhere or _INJECTED.match(said) else Voice.HUMAN
+
+
+def _queued(attachment: Record) -> list[Event]:
+    """A prompt typed in the middle of a turn gets no user record."""
+    if attachment.get("type") != "queued_command" or not (said := flatten(attachment.get("prompt"))):
+        return []
+    voice = _voice(said.lstrip(), attachment) if attachment.get("commandMode", "prompt") == "prompt" else Voice.INJECTED
+    return [Message(Voice.QUEUED if voice is Voice.HUMAN else voice, said)]
+
+
+def _real_changes(call: str, result: Record) -> Iterator[Step]:
+    path, hunks = text(result.get("filePath")), mappings(result.get("structuredPatch"))
+    if path and result.get("type") == "create":
+        yield Step(call, WRITE_FILE, path=path, new=text(result.get("content")), existed=False)
+    elif path and result.get("type") == "update":
+        old, new = _sides(hunks) if hunks else (None, text(result.get("content")))
+        yield Step(call, WRITE_FILE, path=path, old=old, new=new, existed=True)
+    elif path and hunks:
+        old, new = _sides(hunks)
+        yield Step(call, STR_REPLACE, path=path, old=old, new=new)
+    for file in mappings(mapping(result.get("bashEditDiff")).get("files")):
+        path, hunks = text(file.get("filePath")), mappings(file.get("hunks"))
+        old, new = _sides(hunks)
+        if file.get("deleted"):
+            yield Step(call, DELETE_FILE, path=path, old=old)
+        elif file.get("created") or (hunks and all(hunk.get("oldLines") == 0 and not old for hunk in hunks)):
+            yield Step(call, WRITE_FILE, path=path, new=new, existed=False)
+        else:
+            yield Step(call, STR_REPLACE, path=path, old=old, new=new)
+
+
+def _sides(hunks: list[Record]) -> tuple[str, str]:
+    return diff_sides(text(line) for hunk in hunks for line in listed(hunk.get("lines")))

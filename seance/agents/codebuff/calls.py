@@ -1,0 +1,117 @@
+"""Codebuff's tool calls. The log has them only after they ran; the UI's transcript may have them sooner."""
+
+import json
+from collections.abc import Container, Iterator
+
+from seance.agents.fields import Record, checked, edit_step, first_text, listed, mapping, mappings, read_asks, text
+from seance.events import (
+    DELETE_FILE,
+    RUN_COMMAND,
+    WRITE_FILE,
+    Answer,
+    Event,
+    Outcome,
+    Question,
+    Step,
+    StepEnded,
+    Unread,
+    Working,
+)
+from seance.patches import diff_sides
+
+_ASK = "ask_user"
+
+
+def finished_calls(calls: list[Record], results: list[Record]) -> Iterator[Event]:
+    values = {
+        text(result.get("toolCallId")): part.get("value")
+        for result in results
+        for part in mappings(result.get("content"))[:1]
+    }
+    for call in calls:
+        call_id, name, arguments = text(call.get("toolCallId")), text(call.get("toolName")), mapping(call.get("input"))
+        value = values.get(call_id)
+        if name == _ASK:
+            question = Question(call_id, name, read_asks(arguments))
+            yield from (question, Answer(call_id, name, tuple(_choices(question, mapping(value)))))
+            continue
+        result = mapping(value)
+        outcome = Outcome.FAILED if result.get("errorMessage") or result.get("exitCode") else Outcome.DONE
+        created = text(result.get("message")).startswith("Created")
+        call_step = Step(call_id, name, name, arguments, existed=False if created else None, outcome=Outcome.UNKNOWN)
+        yield from _steps(call_step, arguments)
+        if call_id in values:
+            output = first_text(result, "errorMessage", "stdout", "message") + text(result.get("stderr"))
+            yield StepEnded(call_id, outcome, output or _as_json(value))
+
+
+def unanswered_call(blocks: list[Record], finished: Container[str]) -> Iterator[Event]:
+    """The question or tool that the transcript's last message waits on. The file lags behind the log."""
+    waiting = [
+        block
+        for block in blocks
+        if block.get("type") == "tool" and "output" not in block and text(block.get("toolCallId")) not in finished
+    ]
+    if not waiting or blocks[-1].get("type") == "ask-user":
+        yield from [Working()] if any(block.get("type") in ("tool", "ask-user") for block in blocks) else ()
+        return
+    block = next((block for block in waiting if block.get("toolName") == _ASK), waiting[-1])
+    call_id, name, arguments = text(block.get("toolCallId")), text(block.get("toolName")), mapping(block.get("input"))
+    if name == _ASK:
+        yield Question(call_id, name, read_asks(arguments))
+    elif isinstance(step := next(_steps(Step(call_id, name, name), arguments), None), Step):
+        yield Working(step)
+
+
+def _steps(call: Step, arguments: Record) -> Iterator[Step | Unread]:
+    path = text(arguments.get("path"))
+    match call.name:
+        case "run_terminal_command":
+            yield _command(call, arguments)
+        case "write_file":
+            yield checked(call._replace(tool=WRITE_FILE, path=path, new=text(arguments.get("content"))))
+        case "str_replace":
+            edits = mappings(arguments.get("replacements"))
+            yield edit_step(
+                call, path, [(first_text(e, "oldString", "old"), first_text(e, "newString", "new")) for e in edits]
+            )
+        case "apply_patch":
+            yield _patch(call, mapping(arguments.get("operation")))
+        case "spawn_agents" | "spawn_agent_inline":
+            yield call
+            # A sub-agent that is handed a command runs it from a script, which logs no call of its own.
+            for agent in mappings(arguments.get("agents")) or [arguments]:
+                if "command" in (params := mapping(agent.get("params"))):
+                    yield _command(call, params)
+        case "basher":
+            yield _command(call, mapping(arguments.get("params")) or arguments)
+        case _:
+            yield call
+
+
+def _command(call: Step, arguments: Record) -> Step | Unread:
+    return checked(
+        call._replace(tool=RUN_COMMAND, command=text(arguments.get("command")), cwd=text(arguments.get("cwd")))
+    )
+
+
+def _patch(call: Step, operation: Record) -> Step | Unread:
+    path, (old, new) = text(operation.get("path")), diff_sides(text(operation.get("diff")).split("\n"))
+    match operation.get("type"):
+        case "delete_file":
+            return checked(call._replace(tool=DELETE_FILE, path=path))
+        case "create_file":
+            return checked(call._replace(tool=WRITE_FILE, path=path, new=new, existed=False))
+    return edit_step(call, path, [(old, new)])
+
+
+def _choices(question: Question, result: Record) -> Iterator[tuple[str, str]]:
+    labels = {index: ask.header or ask.prompt for index, ask in enumerate(question.asks)}
+    for answer in mappings(result.get("answers")):
+        index = answer.get("questionIndex")
+        picked = [answer.get("selectedOption"), *listed(answer.get("selectedOptions")), answer.get("otherText")]
+        yield labels.get(index, "") if isinstance(index, int) else "", ", ".join(filter(None, map(text, picked)))
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

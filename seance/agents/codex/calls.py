@@ -1,0 +1,97 @@
+"""The many forms in which Codex logs a command or an edit, and how it words their results."""
+
+import os
+import re
+import shlex
+from urllib.parse import unquote
+
+from seance.agents.fields import Record, checked, first_text, listed, mapping, text
+from seance.events import DELETE_FILE, RUN_COMMAND, WRITE_FILE, Outcome, Step, Unread
+from seance.patches import read_patch, update_steps
+
+_COMMAND_TOOLS = frozenset({"exec_command", "shell", "shell_command", "local_shell", "container.exec"})
+_PATCH_PROGRAMS = ("apply_patch", "applypatch")
+# A command that is nothing but a patch. One that does more is left to the shell analysis.
+_ONLY_A_PATCH = re.compile(r"\s*(?:cd ([\w./-]+) && )?apply_?patch <<-? ?(['\"]?)(\w+)\2\n(?=\*\*\* Begin Patch)")
+_REFUSAL = re.compile(
+    r"(?i)apply_patch verification failed|exec_command failed|write_stdin failed|approval (?:request failed|policy)"
+    r"|unsupported (?:custom tool )?call|(?:patch|exec command) rejected|rejected[ (:]|execution error|invalid patch"
+    r"|failed to parse function arguments|SyntaxError"
+)
+_FAILURE = re.compile(
+    r'^(?:Exit code: |Process exited with code )-?[1-9]|^failed in sandbox|(?<!\\)"exit_code": ?-?[1-9]', re.MULTILINE
+)
+_ABORTED = re.compile(r"(?:Wall time: .*\n)?aborted")
+
+
+def call_steps(call_id: str, name: str, arguments: Record, logged: object) -> list[Step | Unread]:
+    """The steps of one call. `arguments` holds a free-text input under "input"."""
+    cwd = first_text(arguments, "workdir", "working_directory")
+    if name in _COMMAND_TOOLS:
+        return _command(
+            Step(call_id, RUN_COMMAND, name, logged, cwd=cwd), arguments.get("cmd") or arguments.get("command")
+        )
+    call = Step(call_id, name, name, logged, cwd=cwd)
+    if name == "apply_patch":
+        return _patch(call, first_text(arguments, "input", "patch"))
+    if name == "write_stdin" and (typed := text(arguments.get("chars")).strip("\0\3\4\x1b\r\n ")):
+        return [call._replace(tool=RUN_COMMAND, command=typed)]
+    return [call]
+
+
+def item_steps(item: Record) -> list[Step | Unread]:
+    """The steps of a completed CommandExecution or FileChange."""
+    call_id = text(item.get("id"))
+    if item.get("type") == "CommandExecution":
+        cwd = text(item.get("cwd"))
+        cwd = unquote(cwd.removeprefix("file://")) if cwd.startswith("file://") else cwd
+        return _command(Step(call_id, RUN_COMMAND, "exec_command", item.get("command"), cwd=cwd), item.get("command"))
+    steps: list[Step | Unread] = []
+    for path, value in mapping(item.get("changes")).items():
+        change = mapping(value)
+        call = Step(call_id, WRITE_FILE, "apply_patch", {path: change}, path=path)
+        if change.get("type") == "add":  # also an overwrite: the log cannot tell them apart
+            steps.append(call._replace(new=text(change.get("content"))))
+        elif change.get("type") == "delete":
+            steps.append(call._replace(tool=DELETE_FILE, old=text(change.get("content")) or None))
+        else:
+            steps += update_steps(
+                call, path, text(change.get("unified_diff")).split("\n"), text(change.get("move_path"))
+            )
+    return steps
+
+
+def item_outcome(item: Record) -> Outcome:
+    if item.get("status", "completed") == "completed":
+        return Outcome.DONE
+    return Outcome.NOT_RUN if item.get("exit_code") is None else Outcome.FAILED
+
+
+def output_outcome(output: str, is_edit: bool) -> Outcome:
+    if is_refusal(output):
+        return Outcome.NOT_RUN
+    if _ABORTED.match(output):  # Esc dismisses a patch, but does not stop a command
+        return Outcome.NOT_RUN if is_edit else Outcome.UNKNOWN
+    return Outcome.FAILED if _FAILURE.search(output[:400]) or _FAILURE.search(output[-100:]) else Outcome.DONE
+
+
+def is_refusal(output: str) -> bool:
+    return _REFUSAL.match(output) is not None
+
+
+def _command(call: Step, command: object) -> list[Step | Unread]:
+    if isinstance(command, str):
+        script = command
+    else:
+        words = [text(word) for word in listed(command)]
+        if len(words) == 2 and words[0] in _PATCH_PROGRAMS:
+            return _patch(call, words[1])
+        through_shell = len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc")
+        script = words[2] if through_shell else shlex.join(words)
+    if (patch := _ONLY_A_PATCH.match(script)) and not script.partition(f"\n{patch[3]}\n")[2].strip():
+        return _patch(call._replace(cwd=os.path.join(call.cwd, patch[1]) if patch[1] else call.cwd), script)
+    return [checked(Step(call.id, RUN_COMMAND, call.name, call.arguments, script, cwd=call.cwd))]
+
+
+def _patch(call: Step, patch: str) -> list[Step | Unread]:
+    return [*read_patch(patch, call)] or [Unread("a patch that names no file")]

@@ -1,0 +1,200 @@
+"""Codex's records as events."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+from zlib import crc32
+
+from seance.agents.base import Log, Parser
+from seance.agents.codex.ledger import Ledger
+from seance.agents.fields import (
+    Record,
+    between,
+    embedded,
+    first_text,
+    flatten,
+    listed,
+    mapping,
+    mappings,
+    read_asks,
+    text,
+    unknown_record,
+)
+from seance.events import Answer, Ending, Event, Message, Question, TurnEnded, TurnStarted, Unread, Voice
+from seance.memory import remember
+
+_ASK = "request_user_input"
+_BOOKKEEPING = frozenset(
+    {"compacted", "world_state", "token_usage_record", "retained_context", "inter_agent_communication_metadata"}
+    | {"reasoning", "additional_tools", "agent_message", "ghost_snapshot", "web_search_call", "tool_search_call"}
+    | {"tool_search_output", "compaction", "image_generation_call"}
+)
+# Matches the start of a line that holds no step. Group 1 is set for a call's output.
+_NO_STEP = re.compile(
+    rb'\{"timestamp":"[^"]*+",(?:"ordinal":\d++,)?"type":"(?:'
+    rb'event_msg","payload":\{"type":"(?!item_completed")'
+    rb'|response_item","payload":\{"type":"(?:(function_call_output|custom_tool_call_output)|reasoning|message)"'
+    rb'|compacted"|world_state"|token_usage_record")'
+)
+_INJECTED = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|subagent_notification|turn_aborted"
+    r"|user_action|codex_\w+|recommended_plugins|skill|permissions instructions|apps_instructions|stoa-profile|/?image)\b"
+    r"|Warning: apply_patch was requested|Generate a (?:concise|short) (?:UI |tab )?title)"
+)
+
+
+class CodexParser(Parser):
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.has_header = False
+        self.paginated = False
+        self.own_history_start = 0
+        self.last_said: dict[str, list[Any]] = {}  # role -> [checksum, the kinds of record that have told it...]
+        self.questions: dict[str, bool] = {}  # call -> whether a timer may answer in the human's place
+        self.ledger: Record = {}
+        self._ledger = Ledger(self.ledger)
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        self._ledger = Ledger(self.ledger)
+
+    def can_skip(self, line: bytes, outcomes: bool) -> bool:
+        match = _NO_STEP.match(line)
+        if match is None or not self.cwd:
+            return False
+        return not match.lastindex or not (outcomes or self._ledger.has_open_script)
+
+    def feed(self, record: Record) -> Sequence[Event]:
+        kind, payload, ordinal = record.get("type"), mapping(record.get("payload")), record.get("ordinal")
+        if isinstance(ordinal, int) and ordinal < self.own_history_start:
+            return []
+        match kind:
+            case "response_item":
+                return self._response(payload)
+            case "event_msg":
+                return self._event(payload)
+            case "session_meta":
+                self._header(payload)
+            case "turn_context":
+                self.project = text(payload.get("cwd")) or self.project
+                self.cwd, self.model = self.cwd or self.project, text(payload.get("model")) or self.model
+            case None if "id" in record and "timestamp" in record:
+                self._header(record)
+            case None if "record_type" in record:
+                pass
+            case _:
+                return self._response(record)  # the old format has no wrapper
+        return []
+
+    def _header(self, meta: Record) -> None:
+        """A fork or sub-agent repeats its parent's header after its own."""
+        self.project = text(meta.get("cwd")) or self.project
+        if self.has_header:
+            return
+        self.has_header, self.cwd = True, self.project
+        self.session_id = text(meta.get("id")) or self.session_id
+        self.subagent = "subagent" in mapping(meta.get("source"))
+        self.paginated = meta.get("history_mode") == "paginated"
+        if isinstance(start := meta.get("subagent_history_start_ordinal"), int):
+            self.own_history_start = start
+
+    def _response(self, item: Record) -> Sequence[Event]:
+        kind, call = text(item.get("type")), first_text(item, "call_id", "id")
+        match kind:
+            case "function_call":
+                return self._function_call(call, text(item.get("name")), embedded(item.get("arguments")))
+            case "custom_tool_call":
+                name, source = text(item.get("name")), text(item.get("input"))
+                if name == "exec":
+                    return self._ledger.script(call, source, self.project, self.paginated)
+                return self._ledger.call(call, name, {"input": source}, source)
+            case "local_shell_call":
+                return self._ledger.call(call, "local_shell", mapping(item.get("action")), item.get("action"))
+            case "function_call_output" | "custom_tool_call_output" | "local_shell_call_output":
+                output = flatten(item.get("output")) or text(mapping(item.get("output")).get("content"))
+                return self._answer(call, output) if call in self.questions else self._ledger.output(call, output)
+            case "message":
+                return self._message(item)
+        return [] if kind in _BOOKKEEPING else unknown_record(kind)
+
+    def _function_call(self, call: str, name: str, arguments: Record) -> Sequence[Event]:
+        if not name.startswith(_ASK):
+            return self._ledger.call(call, name, arguments, arguments)
+        timed = "autoResolutionMs" in arguments
+        remember(self.questions, call, timed)
+        note = "a timer may answer this in the user's place" if timed else ""
+        return [Question(call, name, read_asks(arguments), blocking=name == _ASK, note=note)]
+
+    def _answer(self, call: str, output: str) -> list[Event]:
+        timed, reply = self.questions.pop(call), embedded(output)
+        if reply.get("accepted"):  # asked without waiting: the reply comes as the next prompt
+            return []
+        choices = tuple(
+            (label, ", ".join(map(text, listed(mapping(answer).get("answers")))))
+            for label, answer in mapping(reply.get("answers")).items()
+        )
+        return [Answer(call, _ASK, choices, "" if reply else output, certainly_human=not timed)]
+
+    def _event(self, event: Record) -> Sequence[Event]:
+        match event.get("type"):
+            case "task_started":
+                return [TurnStarted()]
+            case "task_complete" if error := event.get("error"):
+                return [TurnEnded(Ending.FAILED, text(error) or text(mapping(error).get("message")))]
+            case "task_complete":
+                return [TurnEnded(Ending.COMPLETED, text(event.get("last_agent_message")))]
+            case "turn_aborted":
+                return [TurnEnded(Ending.INTERRUPTED)]
+            case "user_message" | "agent_message" as kind:
+                return self._say("user" if kind == "user_message" else "assistant", text(event.get("message")), "event")
+            case "item_completed":
+                return self._item(mapping(event.get("item")))
+            case None:
+                return [Unread("an event of no known shape")]
+        return []
+
+    def _item(self, item: Record) -> Sequence[Event]:
+        match item.get("type"):
+            case "CommandExecution" | "FileChange" if item.get("source") != "user_shell":
+                return self._ledger.item(item, self.project)
+            case "UserMessage":
+                return self._say("user", flatten(item.get("content")), "item")
+            case "AgentMessage" if not item.get("questions"):
+                return self._say("assistant", flatten(item.get("content")), "item")
+        return []
+
+    def _message(self, item: Record) -> list[Event]:
+        if item.get("role") == "assistant":
+            return self._say("assistant", flatten(item.get("content")), "response")
+        if item.get("role") != "user":
+            return []
+        blocks = [text(block.get("text")) for block in mappings(item.get("content"))] or [text(item.get("content"))]
+        kinds = listed(mapping(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds"))
+        events: list[Event] = []
+        typed = []
+        for index, block in enumerate(blocks):
+            if block.startswith("<user_shell_command>"):
+                events.append(Message(Voice.COMMAND, block))
+            elif _INJECTED.match(block) or (index < len(kinds) and not text(kinds[index]).startswith("user.")):
+                if not self.cwd:
+                    self._work_in(between(block, "cwd") or "")
+                events.append(Message(Voice.INJECTED, block))
+            else:
+                typed.append(block)
+        return events + self._say("user", "\n".join(filter(None, typed)), "response")
+
+    def _say(self, role: str, said: str, source: str) -> list[Event]:
+        """Each message is logged in up to three kinds of record. The first to come tells it."""
+        if said.startswith("# Context from my IDE setup"):
+            said = said.rpartition("## My request for Codex:")[2].strip()
+        if not said.strip():
+            return []
+        checksum = crc32("".join(said[:400].split())[:60].encode(errors="replace"))
+        last = self.last_said.get(role, [None])
+        if last[0] == checksum and source not in last:
+            last.append(source)
+            return []
+        self.last_said[role] = [checksum, source]
+        if role == "assistant":
+            return [Message(Voice.ASSISTANT, said)]
+        return [Message(Voice.INJECTED if self.subagent or _INJECTED.match(said) else Voice.HUMAN, said)]

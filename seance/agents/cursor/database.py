@@ -1,0 +1,152 @@
+"""Cursor's state.vscdb: live, up to many gigabytes, and holding the login token. Read by named key only."""
+
+import errno
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from glob import escape, iglob
+from urllib.parse import quote, unquote
+
+from seance.agents.fields import Record, embedded, first_text, mapping, mappings, parse_json, text
+
+_BUSY_TIMEOUT = 0.5
+# A rewritten row gets a new rowid. These newest rows are looked at again in case one was updated in place.
+_RECENT_ROWS = 16
+
+
+class Database:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._last_row = 0
+        self._folders: dict[str, str] = {}
+        self._folders_read_at = -1
+
+    def chat_stamps(self, only_changed: bool) -> dict[str, str]:
+        """For each chat, a value that changes whenever its bubbles do. Reads keys, never values."""
+        if not os.path.exists(self._path):
+            return {}
+        with _connect(self._path) as database:
+            if not _has_table(database, "cursorDiskKV"):
+                if not _has_table(database, "ItemTable"):
+                    raise sqlite3.DatabaseError("no table that Cursor is known to use")
+                return {}
+            newest = database.execute("SELECT coalesce(max(rowid), 0) FROM cursorDiskKV").fetchone()[0]
+            recent = _chats_after(database, newest - _RECENT_ROWS)
+            if only_changed and self._last_row:
+                prefixes = [f"bubbleId:{chat}" for chat in recent | _chats_after(database, self._last_row)]
+            else:
+                prefixes = ["bubbleId"]
+            rows = [
+                row
+                for prefix in prefixes
+                for row in database.execute(
+                    "SELECT substr(key, 10, instr(substr(key, 10), ':') - 1) AS chat, count(*), max(rowid)"
+                    " FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';' GROUP BY chat",
+                    (prefix,),
+                )
+            ]
+        self._last_row = newest
+        written = _last_written(self._path)
+        return {chat: f"{count}:{row}:{written if chat in recent else 0}" for chat, count, row in rows}
+
+    def records(self, chat: str) -> Iterator[Record]:
+        """The chat's header, then its bubbles in order, each with the file contents that it points to."""
+        with _connect(self._path) as database:
+            header = _object(database, "cursorDiskKV", f"composerData:{chat}")
+            yield header | {"composerFolder": _folder_of(header) or self._indexed_folder(database, chat)}
+            prefix = f"bubbleId:{chat}"
+            keys = database.execute(
+                "SELECT key FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';' ORDER BY rowid", (prefix,)
+            )
+            listed = mappings(header.get("fullConversationHeadersOnly"))
+            order = {f"{prefix}:{text(bubble.get('bubbleId'))}": index for index, bubble in enumerate(listed)}
+            for key in sorted((key for (key,) in keys), key=lambda key: order.get(key, len(order))):
+                if (value := _value(database, "cursorDiskKV", key)) is not None:
+                    bubble = embedded(value)
+                    yield bubble | {"contents": _contents(database, bubble)}
+
+    def _indexed_folder(self, database: sqlite3.Connection, chat: str) -> str:
+        """Each generation of Cursor has kept its list of chats somewhere else."""
+        if chat not in self._folders and self._folders_read_at != self._last_row:
+            self._folders_read_at = self._last_row
+            headers = mappings(_object(database, "ItemTable", "composer.composerHeaders").get("allComposers"))
+            with suppress(sqlite3.OperationalError):
+                rows = database.execute("SELECT composerId, CAST(value AS TEXT) FROM composerHeaders")
+                headers += [embedded(value) | {"composerId": chat} for chat, value in rows]
+            self._folders |= {
+                text(entry.get("composerId")): folder for entry in headers if (folder := _folder_of(entry))
+            }
+            if chat not in self._folders:
+                self._folders |= _workspace_folders(self._path.rpartition("/User/")[0])
+        return self._folders.get(chat, "")
+
+
+@contextmanager
+def _connect(path: str) -> Iterator[sqlite3.Connection]:
+    """Read-only, down to the shared-memory file. SQLite's errors leave as OSError."""
+    if not os.path.isfile(path):
+        raise OSError(errno.EINVAL, "Not a regular file", path)
+    with open(path, "rb") as file:
+        uses_wal = file.read(20)[18:19] == b"\2"
+    # With no WAL to miss, `immutable` is safe, and the only way to stop SQLite from creating one.
+    options = "immutable=1" if uses_wal and not os.path.exists(f"{path}-wal") else "mode=ro&readonly_shm=1"
+    try:
+        with closing(
+            sqlite3.connect(f"file:{quote(os.fsencode(path))}?{options}", _BUSY_TIMEOUT, uri=True)
+        ) as database:
+            database.text_factory = lambda raw: raw.decode(errors="replace")
+            yield database
+    except sqlite3.Error as error:
+        raise OSError(errno.EIO, f"{error} (detected only)", path) from error
+
+
+def _has_table(database: sqlite3.Connection, name: str) -> bool:
+    return database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone() is not None
+
+
+def _chats_after(database: sqlite3.Connection, row: int) -> set[str]:
+    keys = database.execute("SELECT key FROM cursorDiskKV WHERE rowid > ?", (row,))
+    return {key.split(":")[1] for (key,) in keys if text(key).startswith(("bubbleId:", "composerData:"))}
+
+
+def _value(database: sqlite3.Connection, table: str, key: str) -> str | None:
+    if table == "ItemTable" and not _has_table(database, table):
+        return None
+    row = database.execute(f"SELECT CAST(value AS TEXT) FROM {table} WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+def _object(database: sqlite3.Connection, table: str, key: str) -> Record:
+    return embedded(_value(database, table, key))
+
+
+def _contents(database: sqlite3.Connection, bubble: Record) -> dict[str, str]:
+    result = embedded(mapping(bubble.get("toolFormerData")).get("result"))
+    contents = {}
+    for side in ("before", "after"):
+        name = text(result.get(f"{side}ContentId")).removeprefix("composer.content.")
+        if name and (content := _value(database, "cursorDiskKV", f"composer.content.{name}")) is not None:
+            contents[side] = content
+    return contents
+
+
+def _folder_of(header: Record) -> str:
+    return first_text(mapping(mapping(header.get("workspaceIdentifier")).get("uri")), "fsPath", "path")
+
+
+def _workspace_folders(root: str) -> dict[str, str]:
+    folders: dict[str, str] = {}
+    for description in iglob(os.path.join(escape(root), "User/workspaceStorage/*/workspace.json")):
+        with suppress(OSError), _connect(os.path.join(os.path.dirname(description), "state.vscdb")) as database:
+            with open(description, "rb") as file:
+                uri = text(mapping(parse_json(file.read())).get("folder"))
+            folder = "/" + unquote(uri.partition("://")[2].partition("/")[2])
+            index = _object(database, "ItemTable", "composer.composerData")
+            chats = [chat.get("composerId") for chat in mappings(index.get("allComposers"))]
+            folders |= {text(chat): folder for chat in chats if uri}
+    return folders
+
+
+def _last_written(path: str) -> int:
+    return max(os.stat(name).st_mtime_ns for name in (path, f"{path}-wal") if os.path.exists(name))

@@ -1,0 +1,96 @@
+"""Which clients are on this machine, and which logs they have."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from seance.agents import all_clients, get_client
+from seance.agents.base import Client, Log
+from seance.errors import reason
+from seance.paths import Home, abbreviate, is_under
+from seance.tail.layout import Layout
+
+Notice = Callable[[str], None]
+
+
+class Root(NamedTuple):
+    client: Client
+    layout: Layout
+
+    @property
+    def path(self) -> str:
+        return self.layout.root
+
+
+def client_roots(client: Client, home: Home, extra: Mapping[str, Iterable[str]]) -> list[Root]:
+    """Every folder that may hold a client's logs, present or not. Two names for one folder count once."""
+    sharers = [name for name in extra if name == client.id or _share_logs(name, client)]
+    folders: dict[str, str] = {}
+    for folder in (*client.roots(home), *(folder for name in sharers for folder in extra[name])):
+        folders.setdefault(os.path.realpath(folder), folder)
+    return [Root(client, Layout(folder, client.patterns)) for folder in folders.values()]
+
+
+def _share_logs(name: str, client: Client) -> bool:
+    return name == client.shares_logs_with or get_client(name).shares_logs_with == client.id
+
+
+class Discovery:
+    def __init__(self, home: Home, extra_roots: Mapping[str, Iterable[str]], notice: Notice = lambda _: None) -> None:
+        self.home = home
+        self._notice = notice
+        self.roots = [
+            root
+            for client in all_clients()
+            if not client.shares_logs_with
+            for root in client_roots(client, home, extra_roots)
+        ]
+
+    def installed(self) -> list[Client]:
+        return list(dict.fromkeys(root.client for root in self.roots if os.path.isdir(root.path)))
+
+    def roots_of(self, client: Client) -> list[Root]:
+        return [root for root in self.roots if root.client.id in (client.id, client.shares_logs_with)]
+
+    def logs(self, client: Client | None = None) -> Iterator[Log]:
+        for root in self.roots_of(client) if client else self.roots:
+            for path in root.layout.walk(on_error=self._complain):
+                yield from self._open(root.client.logs_in, path)
+
+    def logs_at(self, paths: Iterable[str], only_changed: bool = False) -> Iterator[Log]:
+        for path in paths:
+            if client := next((root.client for root in self.roots if root.layout.holds(path)), None):
+                yield from self._open(client.logs_changed_in if only_changed else client.logs_in, path)
+
+    def file_logs(self, client: Client) -> Iterator[Log]:
+        """Like `logs`, but opens no database."""
+        paths = (path for root in self.roots_of(client) for path in root.layout.walk())
+        return self.logs_at(path for path in paths if path.endswith((".jsonl", ".ndjson")))
+
+    def likely_paths(self, client: Client, cwd: str, session_id: str) -> Iterator[str]:
+        """Where a session's log would be, for a client that names its folders after projects."""
+        for root in self.roots_of(client):
+            yield from (os.path.join(root.path, path) for path in client.likely_paths(cwd, session_id))
+
+    def as_configured(self, real_path: str) -> str:
+        """The kernel names an open file by its real path, while a root may be reached through a link."""
+        for root in self.roots:
+            if is_under(real_path, real_root := os.path.realpath(root.path)):
+                return root.path + real_path[len(real_root) :]
+        return real_path
+
+    def is_in(self, log: Log, recorded_cwd: str, folder: str) -> bool:
+        """Whether a session works in exactly this folder: by its records, else by the name of its log's folder."""
+        if recorded_cwd:
+            return os.path.realpath(recorded_cwd.replace("\0", "")) == os.path.realpath(folder)
+        return any(f"/{name}/" in log.path for name in get_client(log.client).folder_names(folder))
+
+    def _open(self, logs_in: Callable[[str], list[Log]], path: str) -> list[Log]:
+        try:
+            return logs_in(path)
+        except OSError as error:
+            self._complain(error)
+            return []
+
+    def _complain(self, error: OSError) -> None:
+        self._notice(f"Cannot read {abbreviate(str(error.filename))}: {reason(error)}")
