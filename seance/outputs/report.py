@@ -1,0 +1,63 @@
+"""Markdown reports. Whatever a log said stays text: it cannot open a tag, a link or a heading."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from seance.alerts import Alert, SessionSummary
+from seance.paths import abbreviate
+from seance.text import clean, count
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~#!@$]|:(?=//)|(?<=www)\.")
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def code(text: str) -> str:
+    fence = "`" * (max(map(len, re.findall(r"`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"
+
+
+def _sentence(detail: str) -> str:
+    """Evidence stands between backticks. Whatever the pairing, each part is either escaped or fenced."""
+    parts = detail.split("`")
+    if len(parts) % 2 == 0 or "" in parts[1:-1]:
+        return escape(detail)
+    return "".join(code(part) if index % 2 else escape(part) for index, part in enumerate(parts))
+
+
+def alert_report(sessions: Iterable[SessionSummary], alerts: Iterable[Alert]) -> Iterator[str]:
+    """Lines. Sessions with critical alerts come first, and so do those alerts."""
+    summaries = {(session.agent, session.session_id): session for session in sessions}
+    entries: dict[tuple[str, str], list[tuple[bool, str]]] = {key: [] for key in summaries}
+    for alert in alerts:
+        key = (alert.agent, alert.session_id)
+        summaries.setdefault(key, SessionSummary(*key, alert.cwd))
+        when = f" ({escape(alert.timestamp)})" if alert.timestamp else ""
+        line = f"- **{alert.severity}: {alert.title}**{when}, `{alert.rule}`. {_sentence(alert.detail)}"
+        entries.setdefault(key, []).append((alert.critical, line))
+    critical = {key: sum(is_critical for is_critical, _ in lines) for key, lines in entries.items()}
+    total, total_critical = sum(map(len, entries.values())), sum(critical.values())
+    yield "# seance-monitor report\n"
+    yield f"{count(len(summaries), 'session')}, {total_critical} critical, {count(total - total_critical, 'warning')}."
+    for key in sorted(summaries, key=lambda key: (-critical[key], -len(entries[key]), key)):
+        session = summaries[key]
+        yield f"\n## {session.agent} session {code(session.session_id)}\n"
+        yield f"- Project: {code(abbreviate(session.cwd)) if session.cwd else 'not recorded'}"
+        yield f"- Model: {code(session.model) if session.model else 'not recorded'}"
+        yield f"- Steps: {session.steps}\n"
+        yield from [line for _, line in sorted(entries[key], key=lambda entry: not entry[0])] or ["No alerts."]
+
+
+def comparison_report(comparison: Mapping[str, Any]) -> Iterator[str]:
+    yield "# Trajectory comparison\n"
+    yield f"- Changed: {'yes' if comparison['changed'] else 'no'}"
+    yield f"- Steps: {comparison['baseline_steps']} -> {comparison['candidate_steps']} ({comparison['step_delta']:+d})"
+    yield "\n## Tool use\n\n| Tool | Baseline | Candidate |\n|---|---:|---:|"
+    for tool, uses in comparison["tools"].items():
+        yield f"| {escape(tool)} | {uses['baseline']} | {uses['candidate']} |"
+    for key in ("files_newly_touched", "files_no_longer_touched", "commands_added", "commands_removed"):
+        yield f"\n## {key.replace('_', ' ').capitalize()}\n"
+        yield from [f"- {code(clean(item, 300))}" for item in comparison[key]] or ["None."]

@@ -1,0 +1,50 @@
+"""Alerts for a person at a terminal."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+from seance.alerts import Alert
+from seance.paths import abbreviate
+
+RED, YELLOW, GREEN, DIM, BOLD = "1;31", "33", "32", "2", "1"
+
+
+class Paint:
+    def __init__(self, stream: TextIO) -> None:
+        self._on = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+    def __call__(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self._on and style else text
+
+
+def short_id(session_id: str) -> str:
+    """A time-ordered UUID starts the same as every other made that minute, so it goes by its end."""
+    if len(session_id) != 36:
+        return session_id
+    return session_id[-8:] if session_id[14] == "7" else session_id[:8]
+
+
+def describe_alert(alert: Alert, paint: Paint, times: int = 1, with_id: bool = False) -> str:
+    heading = paint(f"[!] {alert.title}", RED) if alert.critical else paint(f"[-] {alert.title}", YELLOW)
+    where = f"{alert.agent} session {short_id(alert.session_id)}" + (
+        f" in {abbreviate(alert.cwd)}" if alert.cwd else ""
+    )
+    repeats = f" ({times} times; the latest is shown)" if times > 1 else ""
+    return f"{heading} - {where}{repeats}{paint(f'  [{alert.id}]', DIM) if with_id else ''}\n    {alert.detail}"
+
+
+def fold(alerts: Iterable[Alert]) -> Iterator[tuple[Alert, int]]:
+    """Repeats of one rule on one file or command as one, with a count. Critical ones come last, by the prompt."""
+    groups: dict[tuple[object, ...], tuple[Alert, int]] = {}
+    for alert in alerts:
+        # Requests differ in every URL, so a project's count as one.
+        subject = alert.path or (alert.evidence if alert.critical or not alert.ran else "")
+        key = (alert.rule, alert.severity, alert.ran, alert.cwd, subject)
+        groups[key] = (alert._replace(command=None, evidence=""), groups.pop(key, (alert, 0))[1] + 1)
+    yield from sorted(groups.values(), key=lambda group: group[0].critical)
+
+
+def table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
