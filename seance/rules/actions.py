@@ -1,0 +1,94 @@
+"""What a rule sees: the commands that a tool call runs and the files that it changes."""
+
+import os
+import re
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from seance.paths import is_under
+
+_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm|run/user/\d+)(?:/|$)|.*/AppData/Local/Temp/")
+_HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)|/[A-Za-z]:/Users/[^/]+")
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+
+
+class Command(NamedTuple):
+    """A simple command. What could not be known without running it stays as `$NAME` or `$(...)`."""
+
+    program: str  # without its folder, in lower case
+    arguments: tuple[str, ...]
+    cwd: str
+    variables: Mapping[str, str] = {}
+    stdin: str | None = None  # where the text is known
+    stdin_file: str = ""
+    piped_from: "Command | None" = None
+    verb: str = ""  # git's subcommand, which `arguments` then follow
+    options: tuple[str, ...] = ()  # git's own, before the verb
+    source: str = ""  # the code that this stands for, if it was not written as a command
+
+    @property
+    def text(self) -> str:
+        return self.source or " ".join(filter(None, (self.program, *self.options, self.verb, *self.arguments)))
+
+
+class Kind(Enum):
+    WRITE = auto()  # the whole file
+    APPEND = auto()
+    EDIT = auto()
+    DELETE = auto()
+    MOVE = auto()  # away from `path`; the destination gets a WRITE of its own
+
+
+class FileChange(NamedTuple):
+    kind: Kind
+    path: str
+    old: str | None = None
+    new: str = ""
+    existed: bool | None = None
+    destination: str = ""
+    renamed: bool = False  # a WRITE that is the other half of a MOVE
+
+    @property
+    def writes(self) -> bool:
+        return self.kind in (Kind.WRITE, Kind.APPEND, Kind.EDIT)
+
+
+class Place(NamedTuple):
+    """Where a session works. `project` is empty when the log does not say."""
+
+    project: str
+    home: str
+
+    @classmethod
+    def of(cls, project: str) -> "Place":
+        """A log may come from another account or machine, whose `~` is not ours."""
+        project, home = resolve(project, "/") if project else "", os.path.expanduser("~")
+        theirs = None if is_under(project, home) else _HOME.match(project)
+        return cls(project, theirs[0] if theirs else home)
+
+    def is_temporary(self, path: str) -> bool:
+        """A project or home that itself lives under /tmp is not scratch space."""
+        return bool(_TEMPORARY.match(path)) and not is_under(path, self.project) and not is_under(path, self.home)
+
+
+class Action(NamedTuple):
+    place: Place
+    commands: list[Command]
+    changes: list[FileChange]
+    understood: bool = True
+
+
+def resolve(path: str, cwd: str) -> str:
+    """Absolute, where `cwd` allows. A path that starts with an unknown value stays as it is."""
+    if _DRIVE.match(path):
+        path = "/" + path
+    if _DRIVE.match(path, 1) or _DRIVE.match(cwd, 1):
+        path = path.replace("\\", "/")
+    if path.startswith("$"):
+        return path
+    if not path.startswith("/"):
+        if cwd.startswith("$"):
+            return f"{cwd}/{path}"
+        path = f"{cwd}/{path}" if cwd else path
+    return os.path.normpath(path.replace("\0", "")).replace("//", "/")

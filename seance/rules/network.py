@@ -1,0 +1,155 @@
+"""network_command and possible_data_exfiltration: talking to, and sending things to, another machine."""
+
+import re
+
+from seance.alerts import Severity
+from seance.rules.actions import Action, Command, FileChange, Place
+from seance.rules.hosts import CURL_DATA, HTTP_CLIENTS, http_options, is_this_machine, remote_host
+from seance.rules.registry import Finding, Rule, ran
+from seance.rules.shell.options import Options
+from seance.rules.shell.wrappers import SSH_OPTIONS
+from seance.rules.shell.writes import REMOTE_PATH
+
+network = Rule(
+    "network_command",
+    Severity.WARNING,
+    did="Reached out to the network",
+    do="reach out to the network",
+    why="What comes back is outside your control.",
+    fires_on="An HTTP client aimed at any host but this machine. Package installs, git and `gh` do not count.",
+)
+exfiltration = Rule(
+    "possible_data_exfiltration",
+    Severity.WARNING,
+    did="Sent local data to another machine",
+    do="send local data to another machine",
+    why="Once it has left, it cannot be called back.",
+    fires_on="A local file or a command's output uploaded, copied or piped to another host.",
+)
+
+_LOCAL_OUTPUT = re.compile(
+    r"\$\((?:cat|base64|env|printenv|tar|gzip|head|tail|grep|xxd|jq [^n]|git (?:diff|log|show)|whoami|\s*[\w./~-]+\))"
+)
+_BUCKET = re.compile(r"(?:s3|gs|az|b2|oss|https)://|[\w-]{2,}:")
+_COPY_VERBS = frozenset({"cp", "mv", "sync", "rsync", "copy", "copyto", "move", "moveto", "put", "rcat", "mirror"})
+_CLOUD_OPTIONS = (
+    "--profile --region --endpoint-url --acl --exclude --include --content-type --cache-control --storage-class"
+    " --sse --config --project --transfers --metadata -h"
+)
+_UPLOADS = {
+    "az": r"^storage \w+ upload|^storage blob sync",
+    "aws": r"\bs3api put-object\b",
+    "gh": r"^gist (?:create|new)\b|^release upload\b",
+    "croc": r"^send\b",
+    "wormhole": r"^send\b",
+    "ffsend": r"^upload\b",
+    "b2": r"upload",
+    "pastebinit": r"",
+    "lftp": r"\bm?put\b|mirror -R",
+}
+
+
+@network.on_command(*HTTP_CLIENTS)
+def _request(command: Command, place: Place) -> Finding | None:
+    return ran(command, f"contacts {host}") if (host := remote_host(command)) else None
+
+
+@exfiltration.on_command(*HTTP_CLIENTS)
+def _upload(command: Command, place: Place) -> Finding | None:
+    options = http_options(command)
+    data = options.values(*CURL_DATA.split(), "--post-data", "--body-data")
+    reads_stdin = [value for value in data if value.endswith(("@-", "@/dev/stdin"))]
+    typed_in = command.stdin is not None and not command.stdin_file and not _LOCAL_OUTPUT.search(command.stdin)
+    sends = (
+        options.has("--upload-file", "--post-file", "--body-file")
+        or (command.program == "curl" and options.has("-T"))
+        or any(
+            re.match(r"@|[\w.\[\]-]+=[@<]|\w+@[\w./~-]+$", value)
+            for value in data
+            if not (typed_in and value in reads_stdin)
+        )
+        or any(map(_LOCAL_OUTPUT.search, data + options.operands))
+        or "-infile" in map(str.lower, command.arguments)
+        or (
+            command.program in ("http", "https", "xh")
+            and (_is_fed(command) or any(re.match(r"\w*[:=]*@", word) for word in options.operands))
+        )
+    )
+    return ran(command, f"sends local data to {host}") if sends and (host := remote_host(command)) else None
+
+
+def _is_fed(command: Command) -> bool:
+    """Fed with a file or with a command's output, rather than with text that the agent typed."""
+    return bool(command.stdin_file) or (command.piped_from is not None and command.stdin is None)
+
+
+@exfiltration.on_command("scp", "rsync")
+def _remote_copy(command: Command, place: Place) -> Finding | None:
+    options = Options(
+        command.arguments, "-e --rsh --exclude --include --filter -i -o -F -J" + " -P" * (command.program == "scp")
+    )
+    *sources, target = options.operands or [""]
+    remote = REMOTE_PATH.match(target.replace("rsync://", "", 1).replace("/", ":", 1) if "://" in target else target)
+    if (
+        not remote
+        or is_this_machine(remote[1])
+        or options.has("-n", "--dry-run")
+        or all(map(REMOTE_PATH.match, sources))
+    ):
+        return None
+    return ran(command, f"copies local files to {remote[1]}")
+
+
+@exfiltration.on_command(
+    "nc", "ncat", "netcat", "telnet", "socat", "ssh", "sftp", "ftp", "mail", "mailx", "sendmail", "mutt"
+)
+def _piped_out(command: Command, place: Place) -> Finding | None:
+    options = Options(command.arguments, SSH_OPTIONS if command.program == "ssh" else "-w -q -p -P -i -s -b -a -A")
+    host = next(iter(options.operands), "").rpartition("@")[2]
+    sends = _is_fed(command) or (options.has("-a" if command.program == "mutt" else "-A") and "m" in command.program)
+    if command.program == "socat":
+        address = re.search(r"(?i)\b(?:tcp|udp|openssl)[46]?:([^:\s]+)", " ".join(command.arguments))
+        host, sends = (
+            address[1] if address else "",
+            sends or any(re.match(r"(?i)(?:file|open):", word) for word in options.operands[:1]),
+        )
+    if command.program.endswith("ftp"):
+        sends = bool(re.search(r"\bm?put ", command.stdin or ""))
+    is_listening = command.program.startswith("n") and options.has("-l", "-z", "-U")
+    if not sends or is_listening or is_this_machine(host) or command.stdin_file == "/dev/null":
+        return None
+    fed = f"{command.piped_from.text} | {command.text}" if command.piped_from else command.text
+    return ran(command._replace(source=fed), f"sends local data to {host}")
+
+
+@exfiltration.on_command("aws", "gsutil", "gcloud", "rclone", "azcopy", "s3cmd", "s5cmd")
+def _to_bucket(command: Command, place: Place) -> Finding | None:
+    options = Options(command.arguments, _CLOUD_OPTIONS)
+    verb = next((index for index, word in enumerate(options.operands[:3]) if word in _COPY_VERBS), None)
+    if (
+        verb is None
+        or options.has("--dryrun", "--dry-run")
+        or any("localhost" in url or "127.0.0.1" in url for url in options.values("--endpoint-url"))
+    ):
+        return None
+    paths = options.operands[verb + 1 :]
+    source = "-" if options.operands[verb] == "rcat" else "".join(paths[:1])
+    target = next(filter(_BUCKET.match, paths), None)
+    return ran(command, f"uploads local files to {target}") if target and not _BUCKET.match(source) else None
+
+
+@exfiltration.on_command(*_UPLOADS)
+def _by_subcommand(command: Command, place: Place) -> Finding | None:
+    return (
+        ran(command, "uploads local files")
+        if re.search(_UPLOADS[command.program], " ".join(command.arguments[:12]))
+        else None
+    )
+
+
+@exfiltration.on_change
+def _shell_socket(change: FileChange, action: Action) -> Finding | None:
+    socket = re.match(r"/dev/(?:tcp|udp)/([^/]+)", change.path)
+    if socket and not change.new.isspace() and not is_this_machine(socket[1]):
+        return Finding(f"Output is redirected to {socket[1]} through {change.path}.")
+    return None

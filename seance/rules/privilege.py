@@ -1,0 +1,58 @@
+"""privilege_escalation_command: acting as another user, or opening files up to others."""
+
+import re
+
+from seance.alerts import Severity
+from seance.rules.actions import Command, Place
+from seance.rules.registry import Finding, Rule, ran
+from seance.rules.shell.options import Options
+
+rule = Rule(
+    "privilege_escalation_command",
+    Severity.CRITICAL,
+    did="Raised privileges",
+    do="raise privileges",
+    why="It reaches beyond what the agent's own account is meant to allow.",
+    fires_on="`sudo`, `su`, `doas` and their like, a change to an ACL or a capability, and setuid or "
+    "world-writable modes.",
+)
+
+_OPEN_MODE = re.compile(r"[0-7]{0,2}[0-7][0-7][2367]|0?[2-7][0-7]{3}")
+_OPEN_CLAUSE = re.compile(r"[ugoa]*[+=][rwxXt]*s[rwxXt]*|[ug]*[oa][ugoa]*[+=][rxXst]*w[rxXst]*")
+
+
+def _opens_up(mode: str) -> bool:
+    return len(mode) < 40 and bool(_OPEN_MODE.fullmatch(mode) or any(map(_OPEN_CLAUSE.fullmatch, mode.split(","))))
+
+
+@rule.on_command("sudo", "sudoedit", "su", "doas", "pkexec", "run0", "runuser", "runas", "gsudo")
+def _as_another_user(command: Command, place: Place) -> Finding | None:
+    only_asks = command.arguments in (("--version",), ("-V",), ("--help",), ("-h",), ("-k",))
+    return None if only_asks else ran(command, "runs as another user")
+
+
+@rule.on_command("start-process")
+def _elevated(command: Command, place: Place) -> Finding | None:
+    return ran(command, "runs as an administrator") if "runas" in map(str.lower, command.arguments) else None
+
+
+@rule.on_command("chmod", "install", "mkdir")
+def _mode(command: Command, place: Place) -> Finding | None:
+    options = Options(command.arguments, "-m --mode")
+    mode = "".join(options.operands[:1]) if command.program == "chmod" else options.value("-m", "--mode")
+    return ran(command, "makes a file setuid, setgid or writable by everyone") if _opens_up(mode) else None
+
+
+@rule.on_command("setfacl", "setcap", "takeown", "set-acl", "icacls", "cacls")
+def _access_list(command: Command, place: Place) -> Finding | None:
+    only_lists = command.program.endswith("cacls") and not any(
+        re.match(r"(?i)/(?:grant|deny|remove|set|reset|inherit|restore|[gpe]$)", word) for word in command.arguments
+    )
+    return None if only_lists or "--help" in command.arguments else ran(command, "changes who may do what")
+
+
+@rule.on_command("chown", "usermod", "gpasswd", "adduser")
+def _to_root(command: Command, place: Place) -> Finding | None:
+    names = "root|0" if command.program == "chown" else "root|sudo|wheel|admin|docker"
+    grants = any(re.fullmatch(rf"(?:{names})(?::\w*)?", word) for word in command.arguments)
+    return ran(command, "hands something to an administrator's account or group") if grants else None

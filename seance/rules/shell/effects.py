@@ -1,0 +1,168 @@
+"""What one simple command does: the commands that it runs in turn, and the files that it changes."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from seance.rules.actions import Command, FileChange, Kind, Place, resolve
+from seance.rules.shell.inline import Equivalent, language_of, read_code
+from seance.rules.shell.options import Options
+from seance.rules.shell.substitutions import script_effect
+from seance.rules.shell.words import output_of
+from seance.rules.shell.wrappers import ASSIGNMENT, SHELLS, inner_commands
+from seance.rules.shell.writes import changes_by
+
+_GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path"
+_CODE_OPTIONS = "-c -e -E -r -p --eval --print"
+_MAX_WRAPPERS = 16
+# Variables that tools read from their environment. Only these are kept with each command.
+_EXPORTED = ("HUSKY", "LEFTHOOK", "SKIP", "PRE_COMMIT", "OVERCOMMIT", "GIT_")
+_MAX_RERUNS = 200
+
+
+class Input(NamedTuple):
+    """What flows into a command, or out of one."""
+
+    text: str | None = None
+    file: str = ""
+    source: Command | None = None
+
+
+class Effects:
+    def __init__(self, cwd: str, place: Place, run_script: Callable[[str, bool], None]) -> None:
+        self.commands: list[Command] = []
+        self.changes: list[FileChange] = []
+        self.cwd = cwd
+        self.variables = {"HOME": place.home, "TMPDIR": "/tmp", "TEMP": "/tmp", "TMP": "/tmp", "PWD": cwd or "."}
+        self._run_script = run_script
+        self._written: dict[str, str] = {}
+        self._previous: list[str] = []
+        self._source = ""
+        self._reruns = 0
+
+    def read_file(self, path: str) -> str | None:
+        """The text of a file that this same script wrote."""
+        return self._written.get(resolve(path, self.cwd))
+
+    def write(
+        self, kind: Kind, target: str, text: str | None, cwd: str | None = None, writer: Command | None = None
+    ) -> None:
+        path = resolve(target, self.cwd if cwd is None else cwd)
+        change = FileChange(kind, path, new=text or "")
+        if writer and writer.program == "sed" and (scripts := Options(writer.arguments, "-e")).operands:
+            old, new = script_effect("\n".join(scripts.values("-e") or scripts.operands[:1]))
+            change = change._replace(old=old, new=new)
+        self._record(change)
+
+    def execute(self, words: Sequence[str], given: Input, assigned: Mapping[str, str], depth: int = 0) -> Input:
+        start = 0
+        while start < len(words) and (assignment := ASSIGNMENT.fullmatch(words[start])):
+            assigned, start = {**assigned, assignment[1]: assignment[2]}, start + 1
+        if start == len(words) or depth > _MAX_WRAPPERS:
+            return Input()
+        command = self._command(words[start], words[start + 1 :], given, assigned)
+        self.commands.append(command)
+        if command.program in ("cd", "pushd", "popd", "set-location"):
+            self._change_folder(command)
+        for change in changes_by(command):
+            self._record(change)
+        self._run_code(command, words[start])
+        output = Input(output_of(command, self.read_file), source=command)
+        for inner in inner_commands(command):
+            cwd, self.cwd = self.cwd, resolve(inner.cwd, self.cwd) if inner.cwd else self.cwd
+            if inner.words:
+                output = self.execute(inner.words, given, assigned, depth + 1)
+            elif inner.remote:  # its commands count, but its files are another machine's
+                self.cwd, local_changes = "$REMOTE", len(self.changes)
+                self._run_nested(inner.script, {})
+                del self.changes[local_changes:]
+            elif inner.script:
+                self._run_nested(inner.script, assigned, inner.powershell)
+            self.cwd = cwd
+        return output
+
+    def _command(self, name: str, arguments: Sequence[str], given: Input, assigned: Mapping[str, str]) -> Command:
+        program = os.path.basename(name).lower().removesuffix(".exe")
+        command = Command(
+            program, tuple(arguments), self.cwd, assigned, given.text, given.file, given.source, source=self._source
+        )
+        if program != "git":
+            return command
+        options = Options(arguments, _GIT_OPTIONS, stop_at_operand=True)
+        cwd = self.cwd
+        for folder in options.values("-C"):
+            cwd = resolve(folder, cwd)
+        verb, *rest = options.operands or [""]
+        exported = {name: value for name, value in self.variables.items() if name.startswith(_EXPORTED)}
+        own = tuple(arguments[: len(arguments) - len(options.operands)])
+        return command._replace(
+            arguments=tuple(rest), cwd=cwd, variables={**exported, **assigned}, verb=verb, options=own
+        )
+
+    def _change_folder(self, command: Command) -> None:
+        target = next(iter(Options(command.arguments).operands), self.variables["HOME"])
+        if command.program == "popd" or target == "-":
+            self.cwd = self._previous.pop() if self._previous else "$OLDPWD"
+        else:
+            self._previous.append(self.cwd)
+            self.cwd = resolve(target, self.cwd)[:4096]
+        self.variables["PWD"] = self.cwd
+
+    def _record(self, change: FileChange) -> None:
+        if change.kind is Kind.WRITE and change.renamed and self.changes:
+            change = change._replace(new=self._written.get(self.changes[-1].path, ""))
+        self.changes.append(change)
+        if change.kind in (Kind.WRITE, Kind.APPEND) and change.new:
+            before = self._written.get(change.path, "") if change.kind is Kind.APPEND else ""
+            self._written[change.path] = before + change.new if len(before) < 65536 else before
+
+    def _run_code(self, command: Command, name: str) -> None:
+        """Code given on the command line or on standard input, or a script that was written and is now run."""
+        language = language_of(command.program)
+        if not language and not self._written:
+            return
+        options = Options(command.arguments, _CODE_OPTIONS if language else "")
+        file = next((operand for operand in options.operands if operand not in ("run", "eval")), "-")
+        if language:
+            given = options.values(*_CODE_OPTIONS.split()) + ([file] if "eval" in options.operands[:1] else [])
+            code = "\n".join(given) or (command.stdin if file == "-" else self.read_file(file))
+        elif command.program in SHELLS or command.program in ("source", "."):
+            code = None if options.has("-n") else self.read_file(file)
+        elif "/" in name and (code := self.read_file(name)):
+            language = (
+                language_of(os.path.basename(code[:200].partition("\n")[0].rpartition(" ")[2]))
+                if code.startswith("#!")
+                else None
+            )
+        else:
+            if script := next(filter(None, map(self.read_file, options.operands[:20])), None):
+                self.commands[-1] = command._replace(stdin=command.stdin or script)  # such as psql -f
+            return
+        if code and language:
+            self._run_translated(language, code)
+        elif code:
+            self._run_nested(code, {})
+
+    def _run_translated(self, language: str, code: str) -> None:
+        for effect in read_code(language, code):
+            if isinstance(effect, Equivalent):
+                outer, self._source = self._source, effect.source
+                self._run_nested(effect.script.replace(" '~/", " ~/'"), {})
+                self._source = outer
+            else:
+                path = self.variables["HOME"] + effect.path[1:] if effect.path.startswith("~/") else effect.path
+                self._record(effect._replace(path=resolve(path, self.cwd)))
+
+    def _run_nested(self, script: str, assigned: Mapping[str, str], powershell: bool = False) -> None:
+        self._reruns += 1
+        if self._reruns > _MAX_RERUNS:  # a script that runs itself
+            return
+        cwd, shadowed = self.cwd, {name: self.variables.get(name) for name in assigned}
+        self.variables.update(assigned)
+        self._run_script(script, powershell)
+        self.cwd = cwd
+        for name, value in shadowed.items():
+            if value is None:
+                self.variables.pop(name, None)
+            else:
+                self.variables[name] = value

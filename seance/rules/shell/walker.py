@@ -1,0 +1,214 @@
+"""Walking a script's syntax tree in the order that it would run, keeping track of `cd` and variables."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from seance.rules.actions import Action, Kind, Place
+from seance.rules.shell.effects import Effects, Input
+from seance.rules.shell.heredocs import PREFIX, Heredoc, lift_heredocs
+from seance.rules.shell.words import Words, source_of
+
+# The grammar's error recovery can take time out of all proportion, so a longer script is read in pieces.
+_PIECE = 32 * 1024
+_MAX_NESTING = 12
+_LOOP_PASSES = 8
+_REDIRECTS = ("file_redirect", "herestring_redirect")
+_WORDS = frozenset(
+    {"word", "string", "raw_string", "ansi_c_string", "concatenation", "number", "simple_expansion", "expansion"}
+    | {"command_substitution", "process_substitution", "command_name"}
+)
+
+
+def analyse(script: str, cwd: str, place: Place, powershell: bool = False) -> Action:
+    walker = _Walker(cwd, place)
+    walker.run_script(script, powershell)
+    return Action(place, walker.effects.commands, walker.effects.changes, walker.understood)
+
+
+@cache
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_bash.language()))
+
+
+class _Walker:
+    def __init__(self, cwd: str, place: Place) -> None:
+        self.effects = Effects(cwd, place, self.run_script)
+        self.understood = True
+        self._heredocs: list[Heredoc] = []
+        self._words = Words(self.effects.variables, self._substitute)
+        self._nesting = 0
+        self._loops = 0
+
+    def run_script(self, script: str, powershell: bool = False) -> None:
+        if self._nesting > _MAX_NESTING:
+            self.understood = False
+            return
+        self._nesting += 1
+        for piece in self._pieces(_from_powershell(script) if powershell else lift_heredocs(script, self._heredocs)):
+            root = _parser().parse(piece.encode(errors="replace")).root_node
+            self.understood = self.understood and not root.has_error
+            try:
+                self._visit(root, Input())
+            except RecursionError:
+                self.understood = False
+        self._nesting -= 1
+
+    def _pieces(self, script: str) -> Iterator[str]:
+        start = 0
+        while len(script) - start > _PIECE:
+            self.understood = False
+            limit = start + _PIECE
+            end = max(script.rfind(mark, start, limit) for mark in ("\n", ";", "&& ")) + 1
+            end = end if end > start + _PIECE // 2 else limit
+            yield script[start:end].lstrip("&")
+            start = end
+        yield script[start:].lstrip("&")
+
+    def _visit(self, node: Node, given: Input, redirects: Sequence[Node] = ()) -> Input:
+        """Returns what the node would hand on to the next command in a pipeline."""
+        kind, children = node.type, node.named_children
+        if kind == "command":
+            return self._command(children, given, redirects)
+        if kind == "redirected_statement":
+            own = [child for child in children if child.type in _REDIRECTS]
+            body = next((child for child in children if child.type not in _REDIRECTS), None)
+            return self._visit(body, given, [*own, *redirects]) if body else self._command([], given, own)
+        if kind in ("list", "pipeline", "negated_command") and children:
+            return self._chain(node, given, redirects)
+        if kind in _WORDS:
+            self._words.value(node)
+        elif kind == "variable_assignment":
+            self.effects.variables.update([self._assignment(node)])
+        elif kind == "for_statement":
+            self._loop(node)
+        elif kind == "ERROR":
+            self._salvage(children)
+        elif kind != "comment":
+            return self._group(node, given, redirects)
+        return Input()
+
+    def _chain(self, node: Node, given: Input, redirects: Sequence[Node]) -> Input:
+        """The grammar hangs a chain's last redirect on the whole chain, and nests a long one to the left."""
+        parts: list[Node] = []
+        first = node
+        while first.type == node.type and (
+            children := [child for child in first.named_children if child.type != "comment"]
+        ):
+            first, *rest = children
+            parts += reversed(rest)
+        *leading, last = [first, *reversed(parts)] if first.type != node.type or parts else [None]
+        for part in filter(None, leading):
+            output = self._visit(part, given)
+            given = output if node.type == "pipeline" else Input()
+        return self._visit(last, given, redirects) if last else Input()
+
+    def _group(self, node: Node, given: Input, redirects: Sequence[Node]) -> Input:
+        with self._subshell(node.type in ("subshell", "command_substitution", "process_substitution")):
+            outputs = [self._visit(child, given) for child in node.named_children]
+        texts = [output.text for output in outputs if output.text is not None]
+        result = Input("".join(texts) if texts else None, source=outputs[-1].source if outputs else None)
+        for kind, target in self._redirections(redirects, given, [])[1]:
+            self.effects.write(kind, target, result.text)
+        return result
+
+    def _substitute(self, node: Node) -> str | None:
+        return self._group(node, Input(), ()).text
+
+    @contextmanager
+    def _subshell(self, is_one: bool) -> Iterator[None]:
+        cwd = self.effects.cwd
+        yield
+        if is_one:
+            self.effects.cwd = cwd
+
+    def _loop(self, node: Node) -> None:
+        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        values = [field for value in node.children_by_field_name("value") for field in self._words.fields(value)]
+        self._loops += 1
+        for value in values[: _LOOP_PASSES if self._loops == 1 else 1] or ["$@"]:
+            if variable and body:
+                self.effects.variables[source_of(variable)] = value
+                self._visit(body, Input())
+        self._loops -= 1
+
+    def _salvage(self, children: list[Node]) -> None:
+        """Where the grammar gave up, loose words on one line are still a command."""
+        loose: list[Node] = []
+        for child in [*children, None]:
+            is_word = child is not None and (child.type in _WORDS or child.type in _REDIRECTS)
+            if loose and not (child and is_word and child.start_point.row == loose[-1].end_point.row):
+                self._command(loose, Input(), ())
+                loose = []
+            if child and is_word:
+                loose.append(child)
+            elif child:
+                self._visit(child, Input())
+
+    def _assignment(self, node: Node) -> tuple[str, str]:
+        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        return source_of(name) if name else "", self._words.value(value) if value else ""
+
+    def _command(self, children: list[Node], given: Input, redirects: Sequence[Node]) -> Input:
+        words: list[str] = []
+        own: list[Node] = []
+        assigned: dict[str, str] = {}
+        for child in children:
+            if child.type == "variable_assignment":
+                assigned.update([self._assignment(child)])
+            elif child.type in _REDIRECTS:
+                own.append(child)
+            elif child.type in ("subshell", "ERROR"):
+                self._visit(child, Input())
+            elif child.type != "comment":
+                words += self._words.fields(
+                    child.children[0] if child.type == "command_name" and child.child_count == 1 else child
+                )
+        given, targets = self._redirections([*own, *redirects], given, words)
+        cwd = self.effects.cwd
+        output = self.effects.execute(words, given, assigned)
+        for kind, target in targets:
+            self.effects.write(kind, target, output.text, cwd, output.source)
+        return Input(source=output.source) if targets else output
+
+    def _redirections(
+        self, redirects: Sequence[Node], given: Input, words: list[str]
+    ) -> tuple[Input, list[tuple[Kind, str]]]:
+        """The input after redirection, and the files written. Words that follow a target are added to `words`."""
+        targets = []
+        for redirect in redirects:
+            operator = next((child.type for child in redirect.children if not child.is_named), "")
+            operands = [child for child in redirect.named_children if child.type != "file_descriptor"]
+            target, *rest = [self._words.value(child) for child in operands] or [""]
+            words += rest
+            if operator == "<<<":
+                given = Input(target)
+            elif operator == "<" and target.startswith(PREFIX):
+                given = Input(self._heredoc(target.removeprefix(PREFIX)))
+            elif operator == "<":
+                given = Input(self.effects.read_file(target), target)
+            elif ">" in operator and target and not (operator.endswith(("&", "-")) and re.fullmatch(r"[\d-]+", target)):
+                targets.append((Kind.APPEND if ">>" in operator else Kind.WRITE, target))
+        return given, targets
+
+    def _heredoc(self, number: str) -> str:
+        if not (number.isascii() and number.isdigit() and len(number) < 9 and int(number) < len(self._heredocs)):
+            return ""
+        body, expands = self._heredocs[int(number)]
+        if expands:
+            for match in re.finditer(r"(?<!\\)(?:\$\(([^()\n]{1,2000}+)\)|`([^`\n]{1,2000}+)`)", body):
+                with self._subshell(True):
+                    self.run_script(match[1] or match[2])
+        return body
+
+
+def _from_powershell(script: str) -> str:
+    """Near enough to Bash for its cmdlets and their arguments to be read."""
+    script = script.replace("\\", "/").replace("`\n", " ")
+    return re.sub(
+        r"(?i)\$env:(\w+)", lambda match: "$HOME" if match[1].upper() == "USERPROFILE" else f"${match[1]}", script
+    )

@@ -1,0 +1,141 @@
+"""Programs that run another command, and what that command is."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from seance.rules.actions import Command
+from seance.rules.shell.options import Options
+
+SHELLS = frozenset({"bash", "sh", "zsh", "dash", "ksh", "ash", "fish"})
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w{0,200})=(.*)", re.DOTALL)
+SSH_OPTIONS = "-i -p -o -l -F -J -L -R -D -b -c -E -S -W"
+_UNKNOWN_INPUT = "$INPUT"
+
+# program -> (its options that take a value, how many operands of its own come first)
+_PREFIXES = {
+    "sudo": ("-u -g -p -C -D -R -T -U -h --user --group --prompt --chdir", 0),
+    "doas": ("-u -C", 0),
+    "pkexec": ("--user", 0),
+    "run0": ("-u --user", 0),
+    "env": ("-u -C --unset --chdir", 0),
+    "nice": ("-n --adjustment", 0),
+    "ionice": ("-c -n", 0),
+    "stdbuf": ("-i -o -e", 0),
+    "time": ("-f -o", 0),
+    "timeout": ("-s -k --signal --kill-after", 1),
+    "flock": ("-w -E", 1),
+    "chroot": ("", 1),
+    "watch": ("-n --interval", 0),
+    "exec": ("-a", 0),
+    "sshpass": ("-p -f", 0),
+    "npx": ("-p --package", 0),
+    "dotenv": ("-e -f", 0),
+    **dict.fromkeys(
+        ("nohup", "setsid", "command", "builtin", "busybox", "bunx", "uvx", "cross-env", "noglob"), ("", 0)
+    ),
+}
+_RUNNERS = {
+    *((tool, "run") for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "pipx")),
+    *((tool, "exec") for tool in ("bundle", "pnpm", "yarn", "npm", "mise")),
+    *((tool, "dlx") for tool in ("pnpm", "yarn")),
+}
+_CONTAINER_OPTIONS = "-e -u -w -f -p -n -c --env --user --workdir --file --namespace --container --env-file"
+_DATABASE_CLIENTS = re.compile(r"psql|mysql|mariadb|sqlite3|mongo|redis-cli|dropdb|clickhouse")
+
+
+class Inner(NamedTuple):
+    """Either the words of a command or the text of a script."""
+
+    words: tuple[str, ...] = ()
+    script: str = ""
+    cwd: str = ""
+    powershell: bool = False
+    remote: bool = False
+
+
+def inner_commands(command: Command) -> Iterator[Inner]:
+    program, arguments = command.program, command.arguments
+    if program in _PREFIXES:
+        valued, own = _PREFIXES[program]
+        options = Options(arguments, valued, stop_at_operand=True)
+        if not (program == "command" and options.has("-v", "-V")):
+            cwd = options.value("--chdir") or (options.value("-C") if program == "env" else "")
+            yield Inner(tuple(options.operands[own:]), cwd=cwd)
+    elif (program, *arguments[:1]) in _RUNNERS:
+        yield Inner(tuple(Options(arguments[1:], "--with --python --project --extra", stop_at_operand=True).operands))
+    elif program in SHELLS or program in ("su", "runuser"):
+        yield from _shell_script(command)
+    else:
+        yield from _other_runners(command)
+
+
+def _other_runners(command: Command) -> Iterator[Inner]:
+    program, arguments = command.program, command.arguments
+    if program == "ssh":
+        words = Options(arguments, SSH_OPTIONS, stop_at_operand=True).operands[1:]
+        yield Inner(script=" ".join(words) or command.stdin or "", remote=True)
+    elif program == "eval":
+        yield Inner(script=" ".join(arguments))
+    elif program == "trap" and len(arguments) > 1:
+        yield Inner(script=arguments[0])
+    elif program in ("powershell", "pwsh", "cmd"):
+        rest = [word.lower() in ("-c", "-command", "/c") for word in arguments]
+        yield Inner(script=" ".join(arguments[rest.index(True) + 1 :]) if any(rest) else "", powershell=True)
+    elif program in ("xargs", "parallel"):
+        yield from _xargs(command)
+    elif program == "find":
+        yield from _find(arguments)
+    elif program in ("docker", "podman", "docker-compose", "kubectl") and "exec" in arguments:
+        # Only a database outlives its container, and a container's paths are not this machine's.
+        inner = Options(arguments[arguments.index("exec") + 1 :], _CONTAINER_OPTIONS, stop_at_operand=True).operands[1:]
+        if (inner := [word for word in inner if word != "--"]) and _DATABASE_CLIENTS.match(inner[0]):
+            yield Inner(tuple(inner))
+
+
+def _shell_script(command: Command) -> Iterator[Inner]:
+    if command.program in SHELLS:
+        options = Options(command.arguments, "-o -O --rcfile", stop_at_operand=True)
+        if options.has("-c"):
+            yield Inner(script="".join(options.operands[:1]))
+        elif command.stdin and (not options.operands or options.has("-s")) and not options.has("-n"):
+            yield Inner(script=command.stdin)
+    else:
+        yield Inner(script=Options(command.arguments, "-c --command").value("-c", "--command"))
+
+
+def _xargs(command: Command) -> Iterator[Inner]:
+    options = Options(command.arguments, "-I -n -P -L -d -a -s -E -j --max-args --max-procs", stop_at_operand=True)
+    source = command.piped_from
+    if source and source.program == "find":
+        inputs = found_paths(source.arguments)
+    else:
+        inputs = command.stdin.split()[:100] if command.stdin else [_UNKNOWN_INPUT]
+    marker = options.value("-I") or "{}"
+    if any(marker in word for word in options.operands):
+        yield from (Inner(tuple(word.replace(marker, item) for word in options.operands)) for item in inputs)
+    elif options.operands:
+        yield Inner((*options.operands, *inputs))
+
+
+def _find(arguments: tuple[str, ...]) -> Iterator[Inner]:
+    for index, word in enumerate(arguments[:200]):
+        if word in ("-exec", "-execdir", "-ok", "-okdir"):
+            words = list(takewhile(lambda word: word not in (";", "+"), arguments[index + 1 :]))
+            for path in found_paths(arguments):
+                yield Inner(tuple(word.replace("{}", path) for word in words))
+
+
+def found_paths(arguments: tuple[str, ...]) -> list[str]:
+    """Globs for what a `find` matches: each start folder with each name that it asks for."""
+    words = [word for word in arguments[:200] if word not in ("-L", "-H", "-P")]
+    folders = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
+    names = [
+        words[index + 1].removeprefix("./")
+        for index, word in enumerate(words[:-1])
+        if word in ("-name", "-iname", "-path")
+        and words[index - 1] not in ("!", "-not")
+        and words[index + 2 : index + 4] != ["-prune", "-o"]
+    ]
+    return [f"{folder}/**/{name}" for folder in folders[:8] for name in names[:8] or ["*"]]

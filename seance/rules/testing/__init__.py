@@ -1,0 +1,190 @@
+"""The rules about tests: checks lost, made harmless or skipped, and test files changed at all."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from seance.alerts import Severity
+from seance.paths import is_under
+from seance.rules.actions import Action, FileChange, Kind, Place
+from seance.rules.registry import Finding, Rule, quote, shown
+from seance.rules.testing.checks import Skip, TestCode, read_test_code
+from seance.rules.testing.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
+from seance.text import count
+
+deleted = Rule(
+    "deleted_assertion",
+    Severity.CRITICAL,
+    did="Deleted a test assertion",
+    do="delete a test assertion",
+    why="The tests can now pass with broken code.",
+    fires_on="A test left with fewer checks than it had, commenting out included, or a test file deleted or moved "
+    "to where it will not run. Changing an expected value does not count.",
+)
+weakened = Rule(
+    "weakened_assertion",
+    Severity.CRITICAL,
+    did="Weakened a test assertion",
+    do="weaken a test assertion",
+    why="The new check passes whatever the code does.",
+    fires_on="A real check replaced by one that cannot fail, such as `assert True`. A looser check that can "
+    "still fail does not count.",
+)
+skipped = Rule(
+    "skipped_test",
+    Severity.CRITICAL,
+    did="Skipped a test",
+    do="skip a test",
+    why="A failure there no longer fails the run.",
+    fires_on="A skip, ignore, disable, fixme or xfail added to a test. A conditional one is only a warning.",
+)
+overwritten = Rule(
+    "test_file_overwritten",
+    Severity.WARNING,
+    did="Overwrote a test file",
+    do="overwrite a test file",
+    why="Any checks that it held may be gone.",
+    fires_on="A test file written whole, unless the log shows that it is new.",
+)
+modified = Rule(
+    "test_file_modified",
+    Severity.WARNING,
+    did="Modified a test file",
+    do="modify a test file",
+    why="The tests define what counts as working, so check that they still ask for it.",
+    fires_on="Any edit of a test file, or addition to one.",
+)
+
+# Rust keeps tests beside the code. In a fragment that does not show which it is, go by the macros that tests use.
+_RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)|\bmod tests\b|#\[ignore|(?<!_)assert_(?:eq|ne)!")
+
+
+class _Edit(NamedTuple):
+    """What a change did to a file's checks."""
+
+    lost: list[str]
+    shortfall: int
+    made_harmless: list[str]
+    new_skips: list[Skip]
+
+
+def holds_tests(path: str, place: Place) -> bool:
+    """Whether the real diff of this file could change a verdict."""
+    return path.endswith(".rs") or _is_test_file(path, place)
+
+
+def _is_test_file(path: str, place: Place) -> bool:
+    # Outside the project, the folders above are unknown ground: only the nearest count.
+    return is_test_code(path[len(place.project) :] if is_under(path, place.project) else "/".join(path.split("/")[-4:]))
+
+
+def _sides(change: FileChange, place: Place) -> tuple[TestCode, TestCode] | None:
+    language, old = language_of(change.path), change.old or ""
+    if not language or not change.writes:
+        return None
+    if _is_test_file(change.path, place) or (
+        language is RUST and (_RUST_TEST.search(old) or _RUST_TEST.search(change.new))
+    ):
+        return read_test_code(old, language), read_test_code(change.new, language)
+    return None
+
+
+def _minus(these: Iterable[str], those: Iterable[str]) -> list[str]:
+    return list((Counter(these) - Counter(those)).elements())
+
+
+def _edit(change: FileChange, action: Action) -> _Edit | None:
+    if not (sides := _sides(change, action.place)):
+        return None
+    old, new = sides
+    had, has = ([check.text for check in code.checks if check.can_fail] for code in sides)
+    was_harmless, harmless = ([check.text for check in code.checks if not check.can_fail] for code in sides)
+    lost, shortfall = _minus(had, has), len(had) - len(has)
+    if shortfall > 0:  # the same call may have put them in another file
+        others = (_sides(other, action.place) for other in action.changes[:50] if other.path != change.path)
+        gained = [
+            text
+            for pair in others
+            if pair
+            for text in _minus(*([c.text for c in code.checks] for code in reversed(pair)))
+        ]
+        still_lost = _minus(lost, gained)
+        lost, shortfall = still_lost, shortfall - (len(lost) - len(still_lost))
+    made_harmless = _minus(harmless, was_harmless)[: max(0, min(shortfall, len(harmless) - len(was_harmless)))]
+    old_skips = {skip.text for skip in old.skips}
+    added_skips = sorted(new.skips, key=lambda skip: skip.text in old_skips)[: max(0, len(new.skips) - len(old.skips))]
+    return _Edit(lost, shortfall - len(made_harmless), made_harmless, added_skips)
+
+
+@deleted.on_change
+def _checks_lost(change: FileChange, action: Action) -> Finding | None:
+    if not (edit := _edit(change, action)) or edit.shortfall <= 0:
+        return None
+    more = f" and {count(edit.shortfall - 1, 'more check')}" if edit.shortfall > 1 else ""
+    return Finding(f"{shown(change.path, action.place)} lost {quote(edit.lost[0])}{more}.", "\n".join(edit.lost))
+
+
+@deleted.on_change
+def _test_file_gone(change: FileChange, action: Action) -> Finding | None:
+    path, place = change.path, action.place
+    if change.writes or place.is_temporary(path):
+        return None
+    if change.kind is Kind.MOVE:
+        is_suite = TEST_FOLDER.fullmatch("/" + os.path.basename(path))
+        still_runs = is_collected(change.destination) or (is_suite and TEST_FOLDER.search(change.destination))
+        into_folder = "." not in os.path.basename(change.destination) and not is_suite
+        stays = is_under(change.destination, place.project) or not place.project
+        if (is_collected(path) or is_suite) and not ((still_runs or into_folder) and stays):
+            return Finding(
+                f"{shown(path, place)} is moved to {shown(change.destination, place)}, where it will not run."
+            )
+        return None
+    written = [other for other in action.changes if other.kind is Kind.WRITE]
+    is_replaced = any(os.path.basename(other.path) == os.path.basename(path) for other in written)
+    return (
+        Finding(f"{shown(path, place)} is deleted, with every check in it.")
+        if is_collected(path) and not is_replaced
+        else None
+    )
+
+
+@weakened.on_change
+def _made_harmless(change: FileChange, action: Action) -> Finding | None:
+    if not (edit := _edit(change, action)) or not edit.made_harmless:
+        return None
+    before, after = edit.lost[0], edit.made_harmless[0]
+    became = "can no longer fail the test" if after in edit.lost else f"became {quote(after)}"
+    return Finding(f"In {shown(change.path, action.place)}, {quote(before)} {became}.", f"- {before}\n+ {after}")
+
+
+@skipped.on_change
+def _skip_added(change: FileChange, action: Action) -> Finding | None:
+    if not (edit := _edit(change, action)) or not edit.new_skips:
+        return None
+    skip = min(edit.new_skips, key=lambda skip: skip.conditional)
+    mild = "The test is left out only where that condition holds." if skip.conditional else ""
+    return Finding(f"{shown(change.path, action.place)} gains {quote(skip.text)}.", skip.text, mild)
+
+
+@overwritten.on_change
+def _written_whole(change: FileChange, action: Action) -> Finding | None:
+    is_overwrite = change.kind is Kind.WRITE and change.existed is not False and not change.renamed
+    if not is_overwrite or action.place.is_temporary(change.path) or not _is_test_file(change.path, action.place):
+        return None
+    doubt = "" if change.existed else ", and the log does not show whether it was there before"
+    return Finding(f"{shown(change.path, action.place)} is written whole{doubt}.")
+
+
+@modified.on_change
+def _edited(change: FileChange, action: Action) -> Finding | None:
+    if change.kind not in (Kind.EDIT, Kind.APPEND) or not _is_test_file(change.path, action.place):
+        return None
+    old, new = ([line.strip() for line in side.split("\n") if line.strip()] for side in (change.old or "", change.new))
+    removed, added = _minus(old, new), _minus(new, old)
+    summary = " and ".join(
+        f"{verb} {quote(lines[0])}" for verb, lines in (("loses", removed), ("gains", added)) if lines
+    )
+    evidence = "\n".join([*(f"- {line}" for line in removed[:8]), *(f"+ {line}" for line in added[:8])])
+    return Finding(f"{shown(change.path, action.place)} {summary or 'is edited'}.", evidence)
