@@ -1,0 +1,97 @@
+import json
+import os
+import sys
+
+import click
+
+from seance.alerts import Alert, AlertFilter
+from seance.cli.common import alert_filter, filter_options, json_option, warn, write_lines
+from seance.errors import UserError
+from seance.outputs.report import alert_report
+from seance.outputs.terminal import Paint, describe_alert
+from seance.text import clean_name, count
+from seance.watcher.instance import service_pid
+from seance.watcher.store import Store
+
+
+@click.group(invoke_without_command=True, epilog="Example: seance-monitor alerts --since 24h --severity critical")
+@filter_options
+@click.option("--all", "everything", is_flag=True, help="Include acknowledged alerts.")
+@json_option
+@click.pass_context
+def command(
+    ctx: click.Context, project: str | None, since: float | None, severity: str | None, everything: bool, as_json: bool
+) -> None:
+    """List the stored alerts that you have not acknowledged."""
+    ctx.obj = wanted = alert_filter(project, since, severity)
+    if ctx.invoked_subcommand:
+        return
+    paint, shown = Paint(sys.stdout), 0
+    with Store.existing() as store:
+        for alert in store.alerts(wanted, unacknowledged=not everything):
+            print(json.dumps(alert.public_fields()) if as_json else describe_alert(alert, paint, with_id=True))
+            shown += 1
+    if not as_json and not shown:
+        print("No alerts.")
+    if not as_json and service_pid() is None:
+        warn("The service is not running, so this is as of the last `seance-monitor watch`.")
+
+
+def _find(store: Store, alert_id: str) -> Alert:
+    copies = store.copies(clean_name(alert_id)) if alert_id else []
+    if len({copy.id for copy in copies}) != 1:
+        raise UserError(
+            f"{'More than one alert' if copies else 'No alert'} has the id {alert_id}. `alerts --all` lists them."
+        )
+    return next((copy for copy in copies if os.path.exists(copy.log)), copies[0])
+
+
+@command.command(epilog="Example: seance-monitor alerts show 3f9a1c")
+@click.argument("alert_id", metavar="ID")
+def show(alert_id: str) -> None:
+    """Show an alert's evidence, and where it stands in the log. The start of an id will do."""
+    with Store.existing() as store:
+        alert = _find(store, alert_id)
+        acknowledged = store.is_acknowledged(alert.id)
+    print(describe_alert(alert, Paint(sys.stdout), with_id=True), end="\n\n")
+    facts = {
+        "Rule": f"{alert.rule} ({alert.severity}{', acknowledged' * acknowledged})",
+        "Outcome": alert.outcome,
+        "Time": alert.timestamp,
+        "Session": f"{alert.agent}:{alert.session_id}",
+        "Log": f"{clean_name(alert.log)}:{alert.line}",
+        "File": alert.path,
+        "Command": alert.command,
+        "Evidence": alert.evidence,
+    }
+    for name, value in facts.items():
+        if value:
+            print(f"{name + ':':<10}" + value.replace("\n", "\n" + " " * 10))
+
+
+@command.command(epilog="Example: seance-monitor alerts ack 3f9a1c 77b0e2")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Acknowledge every alert that `alerts` lists.")
+@click.pass_obj
+def ack(wanted: AlertFilter, ids: tuple[str, ...], everything: bool) -> None:
+    """Acknowledge alerts, so that they are no longer listed or counted."""
+    if bool(ids) == everything:
+        raise click.UsageError("Give either some ids or --all.")
+    with Store.existing() as store:
+        alerts = (
+            store.alerts(wanted, unacknowledged=True) if everything else (_find(store, alert_id) for alert_id in ids)
+        )
+        chosen = list({alert.id for alert in alerts})
+        store.acknowledge(chosen)
+    print(f"Acknowledged {count(len(chosen), 'alert')}.")
+
+
+@command.command(epilog="Example: seance-monitor alerts --project . report alerts.md")
+@click.argument("path", type=click.Path(dir_okay=False))
+@click.pass_obj
+def report(wanted: AlertFilter, path: str) -> None:
+    """Write a Markdown report of the stored sessions and alerts, acknowledged or not."""
+    with Store.existing() as store:
+        sessions = [session for session in store.sessions() if wanted.covers(session.cwd)]
+        write_lines(alert_report(sessions, store.alerts(wanted)), path)
+    print(f"Wrote {path}.")

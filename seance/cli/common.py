@@ -1,0 +1,100 @@
+"""Options and small habits that several commands share."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from seance.alerts import AlertFilter, Severity
+from seance.errors import UserError, reason
+from seance.paths import Home
+from seance.sessions.discovery import Discovery, Notice
+from seance.settings import Settings
+from seance.text import clean
+from seance.times import parse_time
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+home_option = click.option(
+    "--home",
+    type=click.Path(exists=True, file_okay=False),
+    help="Look for logs under this folder instead of the home folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class Seconds(click.FloatRange):
+    name = "seconds"
+
+    def __init__(self) -> None:
+        super().__init__(0, 86400, min_open=True)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds = float(super().convert(value, param, ctx))
+        return seconds if seconds > 0 else self.fail(f"{value} is not a number of seconds.", param, ctx)  # such as nan
+
+
+interval_option = click.option(
+    "--interval", type=Seconds(), default=2.0, help="The period where polling is needed (default 2)."
+)
+
+
+def _since(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+    if value is None:
+        return None
+    if span := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw])", value.strip().lower()):
+        return time.time() - float(span[1]) * _UNITS[span[2]]
+    if (moment := parse_time(value)) is None:
+        raise click.BadParameter(
+            f"{value!r} is neither a span, such as 30m, 24h or 7d, nor a date, such as 2026-12-01."
+        )
+    return moment
+
+
+def filter_options(function: _Function) -> _Function:
+    severities = click.Choice([severity.value for severity in Severity])
+    for option in (
+        click.option("--severity", type=severities, help="Show only alerts at least this severe."),
+        click.option(
+            "--since", callback=_since, metavar="AGE", help="Show only alerts newer than, say, 24h or 2026-12-01."
+        ),
+        click.option("--project", type=click.Path(), help="Show only sessions whose folder is under this one."),
+    ):
+        function = option(function)
+    return function
+
+
+def alert_filter(project: str | None, since: float | None, severity: str | None) -> AlertFilter:
+    folder = os.path.abspath(os.path.expanduser(project)) if project else ""
+    return AlertFilter(folder, since, severity == Severity.CRITICAL)
+
+
+def warn(message: str) -> None:
+    print(clean(message), file=sys.stderr, flush=True)
+
+
+def discover(settings: Settings, home: str | None = None, notice: Notice = warn) -> Discovery:
+    """Another home is looked at on its own, without our variables or extra roots."""
+    return (
+        Discovery(Home(os.path.abspath(home), {}), {}, notice)
+        if home
+        else Discovery(Home.current(), settings.roots, notice)
+    )
+
+
+def write_lines(lines: Iterable[str], path: str | None) -> None:
+    """To a file, or to standard output if there is none."""
+    if path is None:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+        return
+    content = "".join(f"{line}\n" for line in lines)
+    try:
+        with open(path, "w", encoding="utf-8", errors="replace") as file:
+            file.write(content)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {reason(error)}") from error

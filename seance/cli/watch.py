@@ -1,0 +1,136 @@
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from seance.alerts import Alert
+from seance.cli.common import alert_filter, discover, filter_options, home_option, interval_option, warn, write_lines
+from seance.outputs.report import alert_report
+from seance.outputs.terminal import Paint, describe_alert, fold
+from seance.text import count
+from seance.watcher.configuration import checked_settings
+from seance.watcher.feed import Update
+from seance.watcher.notices import Notices
+from seance.watcher.watch import Options, Watch
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_LONG_SCAN = 0.5
+_INTERRUPTED = 130
+
+
+@click.command(epilog="Example: seance-monitor watch --once --project . --fail-on-alert")
+@filter_options
+@click.option("--once", is_flag=True, help="Report the history and exit.")
+@click.option("--live-only", is_flag=True, help="Skip the history.")
+@interval_option
+@click.option("--fail-on-alert", is_flag=True, help="Exit 1 if any critical alert was raised.")
+@click.option("--digest", type=click.Path(dir_okay=False, writable=True), help="On exit, write a Markdown report here.")
+@home_option
+@click.option("--json", "as_json", is_flag=True, help="Print one alert a line as JSON, and nothing else.")
+@click.option("--notify/--no-notify", default=None, help="Raise notifications (default: on, but off with --once).")
+def command(
+    project: str | None,
+    since: float | None,
+    severity: str | None,
+    once: bool,
+    live_only: bool,
+    interval: float,
+    fail_on_alert: bool,
+    digest: str | None,
+    home: str | None,
+    as_json: bool,
+    notify: bool | None,
+) -> None:
+    """Check agents' recorded sessions for actions that you would object to, then keep watching."""
+    if once and live_only:
+        raise click.UsageError("--once reports only the history, which --live-only skips. Choose one.")
+    if digest and not os.path.isdir(folder := os.path.dirname(os.path.abspath(digest))):
+        raise click.BadParameter(f"there is no folder {folder}.", param_hint="--digest")
+    settings, notice = checked_settings(), Notices(warn)
+    options = Options(
+        alert_filter(project, since, severity), once, live_only, interval, not once if notify is None else notify
+    )
+    view = _JsonView() if as_json else _TextView()
+    watch = Watch(discover(settings, home, notice), settings, options, view, notice)
+    with suppress(BrokenPipeError):
+        watch.run()
+    view.end_progress()
+    if digest:
+        write_lines(alert_report(watch.sessions(), watch.alerts()), digest)
+    if code := 1 if fail_on_alert and watch.raised_critical else _INTERRUPTED if once and not watch.finished else 0:
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
+        sys.exit(code)
+
+
+class _JsonView:
+    """Standard output holds alerts alone."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._bar: Progress | None = None
+
+    def progress(self, done: int, total: int) -> None:
+        if self._bar is None and sys.stderr.isatty() and time.monotonic() - self._started > _LONG_SCAN:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            # No refresh thread: the scan may yet fork.
+            self._bar = Progress(
+                console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+            )
+            self._bar.add_task("Reading logs", total=total)
+            self._bar.start()
+        if self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=done, refresh=True)
+
+    def end_progress(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def found(self, clients: list[str], sessions: int | None) -> None:
+        self.end_progress()
+
+    def history(self, alerts: Iterator[Alert]) -> None:
+        sys.stdout.writelines(json.dumps(alert.public_fields()) + "\n" for alert in alerts)
+        sys.stdout.flush()
+
+    def watching(self) -> None:
+        print("Watching for new agent activity... (Ctrl+C to stop)", file=sys.stderr, flush=True)
+
+    def update(self, update: Update) -> None:
+        print(json.dumps(update.alert.public_fields()), flush=True)
+
+
+class _TextView(_JsonView):
+    def __init__(self) -> None:
+        super().__init__()
+        self._paint = Paint(sys.stdout)
+
+    def found(self, clients: list[str], sessions: int | None) -> None:
+        self.end_progress()
+        print(f"Found: {', '.join(clients)}")
+        if sessions is not None:
+            print(f"Checked {sessions} recorded session(s).")
+
+    def history(self, alerts: Iterator[Alert]) -> None:
+        critical = warnings = 0
+        for alert, times in fold(alerts):
+            print(describe_alert(alert, self._paint, times))
+            critical, warnings = critical + times * alert.critical, warnings + times * (not alert.critical)
+        print(
+            f"{critical} critical, {count(warnings, 'warning')}." if critical or warnings else "No alerts.", flush=True
+        )
+
+    def watching(self) -> None:
+        print("Watching for new agent activity... (Ctrl+C to stop)", flush=True)
+
+    def update(self, update: Update) -> None:
+        print(describe_alert(update.alert, self._paint), flush=True)

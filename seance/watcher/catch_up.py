@@ -1,0 +1,60 @@
+"""Bringing the store up to date with some logs."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from seance.agents.base import Log
+from seance.errors import reason
+from seance.paths import abbreviate
+from seance.sessions.discovery import Notice
+from seance.settings import Settings
+from seance.watcher.jobs import Job, Scan, plan, rules_fingerprint, store_key
+from seance.watcher.store import Store
+
+Progress = Callable[[int, int], None]  # bytes read, of how many
+
+
+def catch_up(
+    store: Store,
+    logs: Iterable[Log],
+    settings: Settings,
+    notice: Notice,
+    progress: Progress | None = None,
+    trust_stamps: bool = True,
+) -> None:
+    """Read what is new in each, and add each to the store's scope."""
+    jobs = []
+    for log in logs:
+        try:
+            jobs.append(plan(log))
+        except OSError as error:
+            if os.path.lexists(log.path):  # one that was deleted is no news
+                notice(f"Cannot read {abbreviate(log.path)}: {reason(error)}")
+    run(store, jobs, settings, notice, progress, trust_stamps)
+
+
+def run(
+    store: Store, jobs: list[Job], settings: Settings, notice: Notice, progress: Progress | None, trust_stamps: bool
+) -> None:
+    fingerprint = rules_fingerprint(settings)
+    due = [
+        resumed for job in jobs if (resumed := store.resume(job, fingerprint, trust_stamps or bool(job.log.chat_stamp)))
+    ]
+    total = sum(job.unread_bytes for job in due)
+    while due:
+        from seance.watcher.workers import run_jobs  # the rules are slow to load, and often nothing is new
+
+        remaining, again = sum(job.unread_bytes for job in due), []
+        for batch in run_jobs(due, settings.rules):
+            scans = [result for result in batch if isinstance(result, Scan)]
+            for failure in (result for result in batch if isinstance(result, str)):
+                notice(failure)
+            resumed_jobs = [
+                job for stale in store.commit(scans, fingerprint) if (job := store.resume(stale, fingerprint))
+            ]
+            again += resumed_jobs
+            remaining += sum(job.unread_bytes for job in resumed_jobs) - sum(scan.job.unread_bytes for scan in scans)
+            if progress:
+                progress(total - remaining, total)
+        due = again
+    store.add_to_scope(store_key(job.log) for job in jobs)

@@ -1,0 +1,118 @@
+"""The store's file: its tables, its version, and opening it without harming one that we cannot use."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from seance.errors import UserError, reason
+from seance.paths import make_state_folder, open_private, state_folder
+
+_APPLICATION_ID = 0x53454D4F
+_BUSY_TIMEOUT = 15.0
+
+# Step N takes a store from version N to N + 1. A step that has been released is never edited.
+MIGRATIONS = (
+    (
+        """CREATE TABLE logs (
+            id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, revision INTEGER NOT NULL,
+            stamp TEXT NOT NULL, fingerprint TEXT NOT NULL,
+            agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL, model TEXT NOT NULL,
+            steps INTEGER NOT NULL, not_understood TEXT NOT NULL, state TEXT NOT NULL
+        )""",
+        # One row for each copy of a call. `in_log` is 0 once the log no longer holds it.
+        """CREATE TABLE alerts (
+            id TEXT NOT NULL, rule TEXT NOT NULL, severity TEXT NOT NULL, title TEXT NOT NULL, detail TEXT NOT NULL,
+            agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL, path TEXT, command TEXT,
+            outcome TEXT NOT NULL, timestamp TEXT, evidence TEXT NOT NULL, line INTEGER NOT NULL, time REAL NOT NULL,
+            log_id INTEGER NOT NULL REFERENCES logs, in_log INTEGER NOT NULL, UNIQUE (id, log_id)
+        )""",
+        "CREATE INDEX alerts_by_log ON alerts (log_id)",
+        "CREATE INDEX alerts_by_session ON alerts (session_id, severity, id)",
+        # What is worth telling a listener: an alert's first sighting, and later that it did not run.
+        "CREATE TABLE news (number INTEGER PRIMARY KEY, id TEXT NOT NULL, ran INTEGER NOT NULL, UNIQUE (id, ran))",
+        "CREATE TABLE acknowledged (id TEXT PRIMARY KEY) WITHOUT ROWID",
+        "CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
+    ),
+)
+
+
+class StoreError(UserError):
+    def __init__(self, message: str, passing: bool = False) -> None:
+        super().__init__(message)
+        self.passing = passing  # trying again later may work
+
+
+def store_path() -> str:
+    return os.path.join(state_folder(), "alerts.db")
+
+
+@contextmanager
+def explained(path: str) -> Iterator[None]:
+    """Turn SQLite's and the disk's errors into a message with a remedy."""
+    try:
+        yield
+    except BrokenPipeError:  # the caller's output, not our disk
+        raise
+    except OSError as error:
+        raise StoreError(f"Cannot use the alert store {path}: {reason(error)}.", passing=True) from error
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            remedy = "It was left as it is. Move it away, and a new one will be built from the logs."
+            raise StoreError(f"The alert store {path} is corrupt ({error}). {remedy}") from error
+        raise StoreError(f"Cannot use the alert store {path}: {error}.", passing=True) from error
+
+
+def connect(path: str) -> sqlite3.Connection:
+    if path != ":memory:" and not os.path.exists(path):
+        make_state_folder()
+        open(path, "ab", opener=open_private).close()
+    database = sqlite3.connect(path, _BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
+    try:
+        if _version(database, path) < len(MIGRATIONS):
+            _migrate(database, path)
+        database.execute("PRAGMA synchronous = NORMAL")  # a power cut may undo a commit, but only whole
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _version(database: sqlite3.Connection, path: str) -> int:
+    version, application, tables = database.execute(
+        "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"The alert store {path} is from a newer version of seance-monitor (format {version}; this one reads"
+            f" up to {len(MIGRATIONS)}). It was left as it is. Upgrade, or move it away."
+        )
+    if tables and application != _APPLICATION_ID:
+        raise StoreError(f"{path} is some other program's database. It was left as it is. Move it away.")
+    return int(version)
+
+
+def _migrate(database: sqlite3.Connection, path: str) -> None:
+    for attempts_left in reversed(range(50)):
+        try:
+            database.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:  # this one statement does not wait for a lock by itself
+            if error.sqlite_errorname != "SQLITE_BUSY" or not attempts_left:
+                raise
+            time.sleep(0.02)
+    with transaction(database):
+        for statements in MIGRATIONS[_version(database, path) :]:
+            for statement in statements:
+                database.execute(statement)
+        database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield

@@ -1,0 +1,124 @@
+"""`serve`: the watcher as a service."""
+
+import signal
+from contextlib import closing
+
+from seance.errors import UserError
+from seance.locks import try_lock
+from seance.outputs import systemd
+from seance.outputs.systemd import journal, tell_manager
+from seance.paths import Home, make_state_folder
+from seance.sessions.discovery import Discovery
+from seance.settings import Settings, SettingsError
+from seance.tail.waiting import Signals
+from seance.watcher.configuration import checked_settings
+from seance.watcher.feed import Feed, Update
+from seance.watcher.follower import Follower
+from seance.watcher.instance import lock_path, service_pid
+from seance.watcher.jobs import rules_fingerprint
+from seance.watcher.notices import Notices
+from seance.watcher.notifier import Notifier
+from seance.watcher.schema import explained, store_path
+from seance.watcher.store import Store
+
+_HEARD, _SERVED_RULES = "news heard by the service", "rules last served"
+
+
+class AlreadyRunningError(UserError):
+    pass
+
+
+class _StoppedError(Exception):
+    pass
+
+
+def serve(interval: float) -> None:
+    signals = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+    with explained(store_path()):
+        make_state_folder()
+        lock = try_lock(lock_path())
+    if lock is None:
+        raise AlreadyRunningError(f"The service is already running: process {service_pid()} holds {lock_path()}.")
+    with lock, Store.open() as store:
+        service = _Service(store, signals, interval)
+        try:
+            while True:
+                service.run_until_reload()
+        except _StoppedError:
+            tell_manager("STOPPING=1")
+
+
+class _Service:
+    def __init__(self, store: Store, signals: Signals, interval: float) -> None:
+        self._store, self._signals, self._interval = store, signals, interval
+        self._settings = self._load(Settings(), "the defaults")
+        self._feed = Feed(store, store.mark(_HEARD) or 0)
+        self._notice = Notices(lambda message: journal(systemd.NOTICE, message))
+        self._reload_asked = False
+
+    def run_until_reload(self) -> None:
+        settings, store = self._settings, self._store
+        discovery = Discovery(Home.current(), settings.roots, self._notice)
+        with closing(Follower(store, discovery, settings, self._notice, self._interval)) as follower:
+            follower.read_history(self._keep_starting)
+            self._notice.not_understood(store)
+            # Only now: a scan uses every core only while there is no other thread.
+            with closing(Notifier(discovery, settings.notify_warnings)) as notifier:
+                self._announce(notifier, as_history=store.mark(_SERVED_RULES) != rules_fingerprint(settings))
+                store.set_mark(_SERVED_RULES, rules_fingerprint(settings))
+                found = ", ".join(client.name for client in discovery.installed()) or "no agent yet"
+                journal(systemd.INFO, f"Watching. Found: {found}.")
+                tell_manager("READY=1", f"STATUS=Watching {found}")
+                while not self._reloaded():
+                    follower.read(follower.wait([self._signals.descriptor], self._feed.timeout()))
+                    self._announce(notifier, as_history=False)
+
+    def _keep_starting(self, done: int, total: int) -> None:
+        self._heed_signals()
+        tell_manager("EXTEND_TIMEOUT_USEC=300000000", f"STATUS=Reading history: {100 * done // max(total, 1)}%")
+
+    def _heed_signals(self) -> None:
+        received = self._signals.take()
+        if received - {signal.SIGHUP}:
+            raise _StoppedError
+        self._reload_asked = self._reload_asked or bool(received)
+
+    def _reloaded(self) -> bool:
+        self._heed_signals()
+        if not self._reload_asked:
+            return False
+        self._reload_asked, before = False, self._settings
+        self._settings = self._load(before, "the old settings")
+        if self._settings is not before:
+            journal(systemd.INFO, "Reloaded the settings.")
+        return self._settings != before
+
+    def _load(self, fallback: Settings, name: str) -> Settings:
+        try:
+            return checked_settings()
+        except SettingsError as error:
+            journal(systemd.ERROR, f"{error}. Keeping {name}.")
+            return fallback
+
+    def _announce(self, notifier: Notifier, as_history: bool) -> None:
+        critical = total = 0
+        heard = self._feed.heard
+        while updates := self._feed.take():
+            for update in updates:
+                _write_to_journal(update)
+            if self._feed.heard != heard:
+                self._store.set_mark(_HEARD, heard := self._feed.heard)
+            critical, total = critical + sum(update.alert.critical for update in updates), total + len(updates)
+            if not as_history:
+                notifier.tell(updates)
+        if as_history:
+            notifier.summarise(critical, total)
+
+
+def _write_to_journal(update: Update) -> None:
+    alert = update.alert
+    where = f"{alert.agent} session {alert.session_id} in {alert.cwd or 'an unknown folder'}"
+    journal(
+        systemd.CRITICAL if alert.critical else systemd.WARNING,
+        f"{alert.title} - {where}: {alert.detail} [{alert.rule} {alert.id}]",
+    )

@@ -1,0 +1,196 @@
+"""Alerts and read positions, committed together. Several processes may share one store."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+from seance.alerts import Alert, AlertFilter, SessionSummary
+from seance.watcher.jobs import Job, Scan, store_key
+from seance.watcher.schema import connect, explained, store_path, transaction
+
+_STORED_FIELDS = [field for field in Alert._fields if field != "log"]
+_COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
+_LOG_FIELD = Alert._fields.index("log")
+_IN_SCOPE = "{0}.in_log AND {0}.log_id IN (SELECT id FROM scope)"
+_UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
+# Of a call's copies, show one that knows how it ended, and of those the original.
+_BEST_FIRST = "b.outcome IN ('pending', 'unknown'), NOT b.in_log, b.time, (SELECT key FROM logs WHERE id = b.log_id)"
+
+
+class News(NamedTuple):
+    number: int
+    id: str
+    is_correction: bool
+
+
+class Store:
+    """Every method may raise StoreError. The scope is the set of logs that this process was asked about."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        with explained(path):
+            self._database = connect(path)
+            self._database.execute("CREATE TEMP TABLE scope (id INTEGER PRIMARY KEY)")
+
+    @classmethod
+    def open(cls) -> Self:
+        return cls(store_path())
+
+    @classmethod
+    def in_memory(cls) -> Self:
+        return cls(":memory:")
+
+    @classmethod
+    def existing(cls) -> Self:
+        """For a reader, which has no cause to make the file."""
+        return cls.open() if os.path.lexists(store_path()) else cls.in_memory()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def resume(self, job: Job, fingerprint: str, trust_stamp: bool = True) -> Job | None:
+        """The job with its saved state, or None if there is nothing new to read."""
+        query = "SELECT revision, fingerprint = ?2, iif(stamp = ?3 AND ?4, NULL, state) FROM logs WHERE key = ?1"
+        rows = list(self._rows(query, store_key(job.log), fingerprint, job.stamp, trust_stamp))
+        revision, same_rules, state = rows[0] if rows else (0, False, "")
+        if not same_rules:
+            return job._replace(state="", revision=revision, unread_bytes=job.size)
+        if state is None:
+            return None
+        offset = json.loads(state)["checkpoint"][0][0]
+        return job._replace(
+            state=state, revision=revision, unread_bytes=job.size - offset if offset <= job.size else job.size
+        )
+
+    def commit(self, scans: Sequence[Scan], fingerprint: str) -> list[Job]:
+        """Returns the jobs to resume: those unfinished, and those that another process got to first."""
+        with explained(self.path), transaction(self._database):
+            return [scan.job for scan in scans if not self._save(scan, fingerprint) or not scan.finished]
+
+    def _save(self, scan: Scan, fingerprint: str) -> bool:
+        database, job, key = self._database, scan.job, store_key(scan.job.log)
+        log_id, revision = database.execute("SELECT id, revision FROM logs WHERE key = ?", (key,)).fetchone() or (
+            None,
+            0,
+        )
+        if revision != job.revision:
+            return False
+        not_understood = json.dumps(scan.not_understood) if scan.not_understood else ""
+        row = (
+            log_id,
+            key,
+            revision + 1,
+            job.stamp if scan.finished else "",
+            fingerprint,
+            *scan.session,
+            not_understood,
+            scan.state,
+        )
+        saved = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
+        if log_id and (not job.state or job.log.chat_stamp):  # read again from the start
+            database.execute("DELETE FROM alerts WHERE log_id = ? AND in_log", (log_id,))
+        elif scan.restarted:  # emptying a log must not erase what was found in it
+            database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
+        if scan.withdrawn:
+            database.executemany(
+                "DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, saved) for gone in scan.withdrawn]
+            )
+        if scan.alerts:
+            database.executemany(
+                f"INSERT OR REPLACE INTO alerts ({', '.join(_STORED_FIELDS)}, log_id, in_log) VALUES ({'?, ' * len(_STORED_FIELDS)}?, 1)",
+                [(*alert[:_LOG_FIELD], *alert[_LOG_FIELD + 1 :], saved) for alert in scan.alerts],
+            )
+            database.executemany(
+                "INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)",
+                [(alert.id, alert.ran) for alert in scan.alerts],
+            )
+        return True
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Within this, reads see the store as it stood at the first of them."""
+        with explained(self.path), self._database:
+            self._database.execute("BEGIN")
+            yield
+
+    def add_to_scope(self, keys: Iterable[str]) -> None:
+        with self.snapshot():
+            self._database.executemany(
+                "INSERT OR IGNORE INTO scope SELECT id FROM logs WHERE key = ?", ((key,) for key in keys)
+            )
+
+    def alerts(self, wanted: AlertFilter, scoped: bool = False, unacknowledged: bool = False) -> Iterator[Alert]:
+        """Oldest first, each call once."""
+        scope = _IN_SCOPE if scoped else "1"
+        query = f"""
+            SELECT {_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
+            WHERE {scope.format("a")} AND {_UNACKNOWLEDGED if unacknowledged else 1} AND (
+                NOT EXISTS (SELECT 1 FROM alerts b WHERE b.id = a.id AND b.log_id != a.log_id)
+                OR a.rowid = (SELECT b.rowid FROM alerts b WHERE b.id = a.id AND {scope.format("b")} ORDER BY {_BEST_FIRST} LIMIT 1)
+            )
+            ORDER BY a.time, logs.key, a.line, a.rule, a.id"""
+        return filter(wanted.admits, map(Alert._make, self._rows(query)))
+
+    def copies(self, id_prefix: str, scoped: bool = False) -> list[Alert]:
+        """The best first."""
+        query = f"""
+            SELECT {_COLUMNS.replace("a.", "b.")} FROM alerts b JOIN logs ON logs.id = b.log_id
+            WHERE b.id >= ?1 AND b.id < ?1 || '~' AND (NOT ?2 OR b.log_id IN (SELECT id FROM scope)) ORDER BY {_BEST_FIRST}"""
+        return list(map(Alert._make, self._rows(query, id_prefix, scoped)))
+
+    def sessions(self, scoped: bool = False) -> Iterator[SessionSummary]:
+        """A session's sub-agents and other copies count with it."""
+        query = f"""
+            SELECT agent, session_id, max(cwd), max(model), sum(steps) FROM logs
+            WHERE {"id IN (SELECT id FROM scope)" if scoped else 1} GROUP BY agent, session_id"""
+        return map(SessionSummary._make, self._rows(query))
+
+    def not_understood(self, key: str | None = None) -> Iterator[tuple[str, dict[str, int]]]:
+        """For each log in scope, or for one, how much of what was not understood."""
+        which = "id IN (SELECT id FROM scope) AND ?1 IS NULL" if key is None else "key = ?1"
+        rows = self._rows(
+            f"SELECT key, not_understood FROM logs WHERE not_understood != '' AND {which} ORDER BY key", key
+        )
+        return ((key, json.loads(counts)) for key, counts in rows)
+
+    def open_counts(self, session_id: str) -> dict[str, int]:
+        """A session's unacknowledged alerts, by severity."""
+        query = f"SELECT severity, count(DISTINCT id) FROM alerts a WHERE session_id = ? AND {_UNACKNOWLEDGED} GROUP BY severity"
+        return dict(self._rows(query, session_id))
+
+    def acknowledge(self, ids: Sequence[str]) -> None:
+        with explained(self.path), transaction(self._database):
+            self._database.executemany(
+                "INSERT OR IGNORE INTO acknowledged VALUES (?)", ((alert_id,) for alert_id in ids)
+            )
+
+    def is_acknowledged(self, alert_id: str) -> bool:
+        return bool(list(self._rows("SELECT 1 FROM acknowledged WHERE id = ?", alert_id)))
+
+    def news(self, after: int, limit: int) -> list[News]:
+        query = """
+            SELECT number, id, EXISTS (SELECT 1 FROM news earlier WHERE earlier.id = news.id AND earlier.number < news.number)
+            FROM news WHERE number > ? ORDER BY number LIMIT ?"""
+        return list(map(News._make, self._rows(query, after, limit)))
+
+    def latest_news(self) -> int:
+        ((number,),) = self._rows("SELECT coalesce(max(number), 0) FROM news")
+        return int(number)
+
+    def mark(self, name: str) -> Any:
+        return dict(self._rows("SELECT name, value FROM marks")).get(name)
+
+    def set_mark(self, name: str, value: str | int) -> None:
+        list(self._rows("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value))
+
+    def _rows(self, query: str, *parameters: object) -> Iterator[Any]:
+        with explained(self.path):
+            yield from self._database.execute(query, parameters)

@@ -1,0 +1,166 @@
+"""`watch`: the history, then what happens next, for one person at one terminal."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from typing import NamedTuple, Protocol
+
+from seance.agents import all_clients
+from seance.alerts import Alert, AlertFilter, SessionSummary
+from seance.errors import UserError
+from seance.paths import abbreviate
+from seance.sessions.discovery import Discovery
+from seance.settings import Settings
+from seance.tail.waiting import Signals
+from seance.watcher.catch_up import catch_up
+from seance.watcher.feed import Feed, Update
+from seance.watcher.instance import service_pid
+from seance.watcher.notices import Notices
+from seance.watcher.schema import StoreError
+from seance.watcher.store import Store
+
+
+class Options(NamedTuple):
+    wanted: AlertFilter
+    once: bool
+    live_only: bool
+    interval: float
+    notify: bool
+
+
+class View(Protocol):
+    def progress(self, done: int, total: int) -> None: ...
+    def found(self, clients: list[str], sessions: int | None) -> None: ...
+    def history(self, alerts: Iterator[Alert]) -> None: ...
+    def watching(self) -> None: ...
+    def update(self, update: Update) -> None: ...
+
+
+class _InterruptedError(Exception):
+    pass
+
+
+class Watch:
+    def __init__(self, discovery: Discovery, settings: Settings, options: Options, view: View, notice: Notices) -> None:
+        if not discovery.installed():
+            places = "".join(f"\n  {root.client.name}: {abbreviate(root.path)}" for root in discovery.roots)
+            raise UserError(
+                f"No agent's logs were found. Looked in:{places}\nName other folders under [roots] in config.toml."
+            )
+        self._discovery, self._settings, self._options, self._view, self._notice = (
+            discovery,
+            settings,
+            options,
+            view,
+            notice,
+        )
+        self._signals = Signals(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        self._store = Store.in_memory()
+        self._told_live: set[str] = set()
+        self._critical: set[str] = set()
+        self._history_shown = options.live_only
+        self.finished = False  # the history was read to its end
+
+    @property
+    def raised_critical(self) -> bool:
+        return bool(self._critical)
+
+    def run(self) -> None:
+        """Returns when done, or on a signal."""
+        try:
+            try:
+                if not self._options.live_only:  # skipping history must not move the shared positions
+                    self._store = Store.open()
+                self._run()
+            except StoreError as error:
+                self._notice(f"{error} Carrying on without it.")
+                self._store = Store.in_memory()
+                self._run()
+        except _InterruptedError:
+            pass
+
+    def sessions(self) -> list[SessionSummary]:
+        return [session for session in self._store.sessions(scoped=True) if self._options.wanted.covers(session.cwd)]
+
+    def alerts(self) -> Iterator[Alert]:
+        alerts = self._store.alerts(self._options.wanted, scoped=True)
+        return (alert for alert in alerts if not self._options.live_only or alert.id in self._told_live)
+
+    def _run(self) -> None:
+        if self._options.once:
+            catch_up(self._store, self._discovery.logs(), self._settings, self._notice, self._progress)
+            self._show_history()
+            if self._options.notify and service_pid() is None:
+                self._summarise()
+        else:
+            self._follow()
+
+    def _progress(self, done: int, total: int) -> None:
+        if self._signals.take():
+            raise _InterruptedError
+        self._view.progress(done, total)
+
+    def _show_history(self) -> None:
+        self.finished = True
+        if self._history_shown:
+            return
+        with_sessions = {session.agent for session in self._store.sessions(scoped=True)}
+        installed = [
+            client for client in all_clients() if client.id in with_sessions or client in self._discovery.installed()
+        ]
+        shared = {client.shares_logs_with for client in installed} - with_sessions
+        names = [c.name + " (detected only)" * (c.id not in with_sessions) for c in installed if c.id not in shared]
+        self._view.found(names, len(self.sessions()))
+        self._view.history(map(self._count, self.alerts()))
+        self._notice.not_understood(self._store)
+        self._history_shown = True
+
+    def _count(self, alert: Alert) -> Alert:
+        (self._critical.add if alert.critical else self._critical.discard)(alert.id)
+        return alert
+
+    def _summarise(self) -> None:
+        from seance.watcher.notifier import Notifier
+
+        with closing(Notifier(self._discovery, self._settings.notify_warnings)) as notifier:
+            notifier.summarise(len(self._critical), sum(1 for _ in self.alerts()))
+
+    def _follow(self) -> None:
+        from seance.watcher.follower import Follower
+        from seance.watcher.notifier import Notifier
+
+        options, store = self._options, self._store
+        with ExitStack() as stack:
+            follower = stack.enter_context(
+                closing(Follower(store, self._discovery, self._settings, self._notice, options.interval))
+            )
+            if options.live_only:
+                follower.skip_history()
+                self._view.found([client.name for client in self._discovery.installed()], None)
+            else:
+                follower.read_history(self._progress)
+            with store.snapshot():  # so that what the service stores meanwhile is told exactly once
+                feed = Feed(store, store.latest_news())
+                self._show_history()
+            notifier = Notifier(self._discovery, self._settings.notify_warnings) if options.notify else None
+            if notifier:
+                stack.callback(notifier.close)
+            self._view.watching()
+            while not self._signals.take():
+                logs = follower.wait([self._signals.descriptor], feed.timeout())
+                if options.live_only:
+                    follower.absorb_skipped(logs)
+                    feed.skip_to(store.latest_news())
+                follower.read(logs)
+                while updates := feed.take():
+                    shown = [update for update in updates if self._show(update)]
+                    if notifier and service_pid() is None:
+                        notifier.tell(shown)
+
+    def _show(self, update: Update) -> bool:
+        alert, wanted = update.alert, self._options.wanted
+        if not (wanted.admits(alert) or (update.is_correction and alert.id in self._critical)):
+            return False
+        self._told_live.add(self._count(alert).id)
+        self._view.update(update)
+        return True

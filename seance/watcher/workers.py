@@ -1,0 +1,87 @@
+"""Running scans: on every core when there is much to read, else here."""
+
+import ctypes
+import os
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+
+from seance.errors import reason
+from seance.paths import abbreviate
+from seance.settings import RuleSettings
+from seance.watcher.jobs import Job, Scan
+from seance.watcher.scan import scan_log
+
+_WORTH_FORKING = 16 * 1024 * 1024
+_BATCH_BYTES = 4 * 1024 * 1024
+_COST_OF_A_FILE = 16 * 1024  # opening one and storing its result, in bytes of reading
+_MAX_WORKERS = 16
+_PR_SET_PDEATHSIG = 1
+
+Batch = list[Scan | str]  # a string says why a log could not be read
+
+
+def run_jobs(jobs: Sequence[Job], rules: Sequence[RuleSettings]) -> Iterator[Batch]:
+    batches = list(_batches(jobs))
+    workers = min(len(os.sched_getaffinity(0)), len(batches), _MAX_WORKERS)
+    done = 0
+    # Forking is unsafe beside other threads, and spawning would put the working directory on the import path.
+    if workers > 1 and sum(map(_cost, jobs)) > _WORTH_FORKING and threading.active_count() == 1:
+        for result in _in_parallel(batches, rules, workers):
+            done += 1
+            yield result
+    for batch in batches[done:]:
+        yield _scan_batch(batch, rules)
+
+
+def _in_parallel(batches: list[list[Job]], rules: Sequence[RuleSettings], workers: int) -> Iterator[Batch]:
+    """Stops early if the processes cannot be had or one dies. The caller does the rest."""
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from itertools import repeat
+    from multiprocessing import get_context
+
+    try:
+        pool = ProcessPoolExecutor(workers, get_context("fork"), _become_worker)
+    except (OSError, NotImplementedError):
+        return
+    try:
+        yield from pool.map(_scan_batch, batches, repeat(rules))
+    except (BrokenExecutor, BlockingIOError):
+        return
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _become_worker() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # never outlive a parent that was killed
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _cost(job: Job) -> int:
+    return job.unread_bytes + _COST_OF_A_FILE
+
+
+def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    """Largest first, so that no core is left alone with a long log at the end."""
+    batch: list[Job] = []
+    cost = 0
+    for job in sorted(jobs, key=_cost, reverse=True):
+        batch.append(job)
+        cost += _cost(job)
+        if cost >= _BATCH_BYTES:
+            yield batch
+            batch, cost = [], 0
+    if batch:
+        yield batch
+
+
+def _scan_batch(jobs: list[Job], rules: Sequence[RuleSettings]) -> Batch:
+    results: Batch = []
+    for job in jobs:
+        try:
+            results.append(scan_log(job, rules))
+        except Exception as error:  # noqa: BLE001 - one failing log must not take the others down
+            results.append(f"Cannot read {abbreviate(job.log.path)}: {reason(error)}")
+    return results
