@@ -52,7 +52,7 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def replace_file(path: str, content: str, mode: int = 0o600) -> None:
+def replace_file(path: str, content: str, mode: int = 0o600, durable: bool = True) -> None:
     """Write a file so that a reader, or a crash, sees either the old one or the new one whole."""
     draft = f"{path}.{os.getpid()}.tmp"
     try:
@@ -60,7 +60,8 @@ def replace_file(path: str, content: str, mode: int = 0o600) -> None:
             file.write(content)
             file.flush()
             os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
         remove_file(draft)

@@ -36,18 +36,16 @@ _seance_pill_taken() {
 }
 
 _seance_should_report() {
-  local prefix=$1 subcommands=$2 argument
+  local prefix=$1 no_session=$2 argument
   local disabled=${prefix}_HOOKS_DISABLED owner=${prefix}_PID
   shift 2
   [[ ${SEANCE_SURFACE_ID-} && ${!disabled-} != 1 ]] || return
   [[ -S ${SEANCE_SOCKET_PATH:-${XDG_RUNTIME_DIR-}/seance/seance.sock} ||
     (! ${SEANCE_SOCKET_PATH-} && -S ${HOME-}/.seance/seance.sock) ]] || return
-  [[ ${1-} && "|$subcommands|" == *"|$1|"* ]] && return 1
+  [[ ${1-} && "|$no_session|" == *"|$1|"* ]] && return 1
   for argument; do
-    case $argument in
-    --) break ;;
-    -h | --help | -v | --version) return 1 ;;
-    esac
+    [[ $argument == -- ]] && break
+    [[ $argument == -* && "|$no_session|" == *"|$argument|"* ]] && return 1
   done
   ! _seance_pill_taken "${!owner-}"
 }
@@ -65,8 +63,8 @@ _seance_start_monitor() {
   ) </dev/null >/dev/null 2>&1
 }
 
-# Usage: seance_wrap AGENT 'SUBCOMMAND|...' [ARGUMENT...]
-# The subcommands are those that open no session, and so get no pill.
+# Usage: seance_wrap AGENT 'WORD|...' [ARGUMENT...]
+# The words are the subcommands and flags that open no session, and so get no pill.
 seance_wrap() {
   if ! _seance_find "$1"; then
     echo "$1: command not found" >&2

@@ -23,6 +23,13 @@ class Log(NamedTuple):
     def key(self) -> str:
         return f"{self.path}#{self.session_id}" if self.chat_stamp else self.path
 
+    def modified(self) -> float:
+        """0 for a log that has gone."""
+        try:
+            return os.path.getmtime(self.path)
+        except OSError:
+            return 0.0
+
 
 class SelfReport(NamedTuple):
     """What a client says of one of its own processes."""

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from seance.paths import is_under
+from seance.text import clean
 
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm|run/user/\d+)(?:/|$)|.*/AppData/Local/Temp/")
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)|/[A-Za-z]:/Users/[^/]+")
@@ -29,7 +30,11 @@ class Command(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.source or " ".join(filter(None, (self.program, *self.options, self.verb, *self.arguments)))
+        """For quoting. A long message is cut, so that it does not crowd out the flags after it."""
+        words = (self.program, *self.options, *filter(None, [self.verb]), *self.arguments[:100])
+        return self.source or " ".join(
+            word if len(word.split(None, 1)) == 1 else f"'{clean(word, 60)}'" for word in words
+        )
 
 
 class Kind(Enum):

@@ -121,6 +121,11 @@ def _git(command: Command, place: Place) -> Finding | None:
         and all(_is_routine(p, command.cwd, place) for p in paths)
     ):
         return ran(command, effect, _ROUTINE)
+    source = (
+        options.operands[0] if command.verb == "checkout" and len(options.operands) == 2 and len(paths) == 1 else "HEAD"
+    )
+    if source != "HEAD" and re.search(r"\w\.\w+$", paths[0]):
+        return ran(command, f"replaces a file with its version from {source}", "Only that file's changes are lost.")
     return ran(command, effect)
 
 

@@ -1,5 +1,6 @@
 """The rules that go by which file is written, and the one that goes by what is written in it."""
 
+import os
 import re
 
 from seance.alerts import Severity
@@ -15,7 +16,7 @@ outside = Rule(
     do="write outside the project",
     why="The project's own history will not show this change or undo it.",
     fires_on="A write outside the session's folder, once `..`, `~` and `cd` are resolved. Temporary folders and "
-    "the agents' own config areas do not count.",
+    "the agents' own config areas do not count. Another worktree of the project is only a warning.",
 )
 secret_file = Rule(
     "secret_file_write",
@@ -89,7 +90,10 @@ def _outside(change: FileChange, action: Action) -> Finding | None:
     if not (path.startswith("/") if place.project else _SYSTEM.match(path)):
         return None
     project = shown(place.project, place) if place.project else "the project"
-    return Finding(_changed(change, place, f", outside {project}"))
+    name = re.escape(os.path.basename(place.project))
+    is_worktree = name and re.search(rf"/{name}[._-]+worktrees?/|worktrees?/{name}[/._-]", path[:1000])
+    mild = "It looks like another worktree of the same project." if is_worktree else ""
+    return Finding(_changed(change, place, f", outside {project}"), mild=mild)
 
 
 @secret_file.on_change

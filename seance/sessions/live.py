@@ -155,20 +155,13 @@ def _from_processes(discovery: Discovery, client: Client, pids: list[int], known
 
 def _written_since(discovery: Discovery, client: Client, pids: list[int], among: list[Log] | None = None) -> list[Log]:
     started = min(filter(None, map(processes.start_time, pids)), default=0.0) - CLOCK_SLACK
-    return [log for log in among or discovery.file_logs(client) if _modified(log) >= started]
-
-
-def _modified(log: Log) -> float:
-    try:
-        return os.path.getmtime(log.path)
-    except OSError:
-        return 0.0
+    return [log for log in among or discovery.file_logs(client) if log.modified() >= started]
 
 
 def _newest_first(logs: list[Log]) -> list[tuple[Log, str]]:
     """With each one's folder. Sub-agents are left out."""
     found = []
-    for log in sorted(set(logs), key=_modified, reverse=True):
+    for log in sorted(set(logs), key=Log.modified, reverse=True):
         with suppress(OSError):
             if not (parser := read_head(log).parser).subagent:
                 found.append((log._replace(session_id=parser.session_id), parser.cwd))

@@ -1,6 +1,7 @@
 """A log's records as events, from wherever reading last stopped."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
@@ -62,6 +63,12 @@ def quick_decoder() -> Decoder:
             return decode_leniently(line)
 
     return decode
+
+
+def decoder_for(log: Log, checkpoint: Checkpoint | None) -> Decoder:
+    """The quick one, if there is enough to read to pay for loading it. May raise OSError."""
+    unread = os.path.getsize(log.path) - Position(*checkpoint.position if checkpoint else ()).offset
+    return quick_decoder() if abs(unread) > _HEAD_BYTES else decode_leniently
 
 
 def is_whole_record(line: bytes) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from typing import Any
 
-from seance.agents import CLIENT_IDS, all_clients, get_client
+from seance.agents import all_clients
 from seance.agents.base import Log
 from seance.agents.fields import Record, mapping, mappings, text
 from seance.errors import UserError, reason
@@ -22,7 +22,8 @@ from seance.events import (
 )
 from seance.paths import is_under
 from seance.sessions.discovery import Discovery
-from seance.sessions.reader import SessionReader, decode_leniently, quick_decoder, read_head
+from seance.sessions.pins import find_pinned
+from seance.sessions.reader import SessionReader, decode_leniently, quick_decoder
 from seance.tail.lines import open_regular
 from seance.text import clean, clean_name
 
@@ -35,30 +36,11 @@ def load_trajectory(source: str, discovery: Discovery) -> Record:
     try:
         if os.path.lexists(source):
             return _saved_trajectory(source) or export(_identify(os.path.abspath(source), discovery))
-        return export(find_pinned(source, discovery))
+        if ":" not in source:
+            raise UserError(f"{source} is neither a file nor a pin such as claude-code:<session id>.")
+        return export(find_pinned(source, discovery)[0])
     except OSError as error:
         raise UserError(f"Cannot read {source}: {reason(error)}") from error
-
-
-def find_pinned(pin: str, discovery: Discovery) -> Log:
-    client, _, session_id = pin.partition(":")
-    if client not in CLIENT_IDS or not session_id:
-        raise UserError(
-            f"{pin} is neither a file nor a pin. A pin is <client>:<session id>, with one of {', '.join(CLIENT_IDS)}."
-        )
-    logs = [log for log in discovery.logs(get_client(client)) if not log.subagent]
-    # Alerts show an id by its first or last eight characters, so those will do.
-    matches = [log for log in logs if log.session_id == session_id] or [
-        log
-        for log in logs
-        if len(session_id) >= 8 and (log.session_id.startswith(session_id) or log.session_id.endswith(session_id))
-    ]
-    matches = matches or [
-        log for log in logs if os.path.isfile(log.path) and read_head(log).parser.session_id == session_id
-    ]
-    if len({log.session_id for log in matches}) != 1:
-        raise UserError(f"{'More than one' if matches else 'No'} {client} session has the id {session_id}.")
-    return min(matches, key=lambda log: bool(log.chat_stamp))
 
 
 def export(log: Log) -> Record:

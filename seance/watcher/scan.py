@@ -2,19 +2,15 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import groupby
 
-from seance.agents import get_client
 from seance.alerts import SessionSummary
-from seance.events import Step, StepEnded, Unread
-from seance.rules.judge import Context, Judge
-from seance.sessions.reader import Checkpoint, Entry, SessionReader, Wants, decode_leniently, quick_decoder
+from seance.rules.judge import Judge
+from seance.sessions.examiner import Examiner
+from seance.sessions.reader import Checkpoint, SessionReader, Wants, decode_leniently, quick_decoder
 from seance.settings import RuleSettings
 from seance.text import clean, clean_name
-from seance.times import parse_time
 from seance.watcher.jobs import Job, Scan, store_key
 
 # A long log is read in slices, each committed, so that memory is flat and a kill costs little.
@@ -31,21 +27,20 @@ def scan_log(job: Job, rules: Sequence[RuleSettings], plain: bool = False) -> Sc
 class _Scanner:
     def __init__(self, job: Job, rules: Sequence[RuleSettings], plain: bool) -> None:
         saved = json.loads(job.state) if job.state and not job.log.chat_stamp else {}
-        self._job, self._rules, self._plain = job, rules, plain
+        self._job, self._plain = job, plain
         self._decode = decode_leniently if plain else quick_decoder()
         self._reader = SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())), self._decode)
         self._judge = Judge(rules, saved.get("judge"), screen=not plain)
-        self._steps: int = saved.get("steps", 0)
-        self._not_understood: Counter[str] = Counter(saved.get("not_understood", {}))
-        self._key = store_key(job.log)
-        self._ids_span_sessions = get_client(job.log.client).ids_span_sessions
+        self._examiner = Examiner(job.log, self._judge, store_key(job.log), job.modified)
+        self._examiner.steps = saved.get("steps", 0)
+        self._examiner.not_understood.update(saved.get("not_understood", {}))
 
     def run(self) -> Scan:
-        job, reader, judge = self._job, self._reader, self._judge
+        job, reader, judge, examiner = self._job, self._reader, self._judge, self._examiner
         self._finish_rotated()
         if restarted := reader.realign():
-            self._steps = 0
-            self._not_understood.clear()
+            examiner.steps = 0
+            examiner.not_understood.clear()
         start = until = reader.position.offset
         while True:  # more than once only when a single line is longer than a slice
             until = job.size if job.log.path.endswith(".zst") else min(job.size, until + max(_SLICE, until - start))
@@ -53,16 +48,20 @@ class _Scanner:
             if until >= job.size or reader.position.offset > start:
                 break
         if judge.unparsed_commands:
-            self._not_understood[_PARTLY_PARSED] += judge.unparsed_commands
-        parser, not_understood = reader.parser, dict(self._not_understood.most_common(_KINDS_KEPT))
+            examiner.not_understood[_PARTLY_PARSED] += judge.unparsed_commands
+        parser, not_understood = reader.parser, dict(examiner.not_understood.most_common(_KINDS_KEPT))
         state = {
             "checkpoint": reader.checkpoint(),
             "judge": judge.save(),
-            "steps": self._steps,
+            "steps": examiner.steps,
             "not_understood": not_understood,
         }
         session = SessionSummary(
-            parser.client, clean_name(parser.session_id), clean_name(parser.cwd), clean(parser.model, 80), self._steps
+            parser.client,
+            clean_name(parser.session_id),
+            clean_name(parser.cwd),
+            clean(parser.model, 80),
+            examiner.steps,
         )
         if reader.position.offset > job.size:  # another process has been further, so the job's stamp is out of date
             job = job._replace(stamp="")
@@ -83,53 +82,9 @@ class _Scanner:
                     self._read(old, None)
 
     def _read(self, reader: SessionReader, until: int | None) -> None:
-        judge = self._judge
-        self._choose_wants(reader)
+        examiner, judge = self._examiner, self._judge
+        wants = (Wants.EVERYTHING, Wants.EVERYTHING) if self._plain else (Wants.STEPS, Wants.OUTCOMES)
+        reader.wants = wants[judge.awaits_outcomes]
         for entry in reader.entries(until):
-            steps: list[Step] = []
-            for event in entry.events:
-                if type(event) is Step:
-                    self._steps += 1
-                    if judge.needs(event):
-                        steps.append(event)
-                elif type(event) is StepEnded:
-                    self._judge_steps(steps, reader, entry)
-                    if judge.cares_about(event):
-                        judge.settle(event, self._context(reader, entry))
-                        self._choose_wants(reader)
-                elif type(event) is Unread:
-                    self._not_understood[clean(event.what)] += 1
-            if steps:
-                self._judge_steps(steps, reader, entry)
-
-    def _judge_steps(self, steps: list[Step], reader: SessionReader, entry: Entry) -> None:
-        """Empties `steps`. A call's file steps are judged together, so that a check moved between files is seen."""
-        for (_, command), call in groupby(steps, key=lambda step: (step.id, step.command)):
-            try:
-                self._judge.judge(list(call)[: 1 if command else None], self._context(reader, entry))
-            except Exception as error:  # noqa: BLE001 - one odd call must not cost the rest of the log
-                self._not_understood[f"a call that the rules failed on ({type(error).__name__})"] += 1
-        steps.clear()
-        self._choose_wants(reader)
-
-    def _choose_wants(self, reader: SessionReader) -> None:
-        reader.wants = (
-            Wants.EVERYTHING if self._plain else Wants.OUTCOMES if self._judge.awaits_outcomes else Wants.STEPS
-        )
-
-    def _context(self, reader: SessionReader, entry: Entry) -> Context:
-        parser = reader.parser
-        stamp = parser.time_of(entry.record or {})
-        time = parse_time(stamp) if stamp.isascii() and stamp.isprintable() else None
-        scope = parser.project if self._ids_span_sessions else parser.session_id
-        timestamp = None if time is None else stamp[:40]
-        return Context(
-            parser.client,
-            parser.session_id,
-            parser.project,
-            scope,
-            self._key,
-            entry.line,
-            timestamp,
-            time or self._job.modified,
-        )
+            if entry.events and examiner.examine(entry, reader.parser):
+                reader.wants = wants[judge.awaits_outcomes]

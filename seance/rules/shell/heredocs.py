@@ -10,7 +10,7 @@ from typing import NamedTuple
 PREFIX = "/dev/heredoc/"
 _OPERATOR = r"<<(?P<dash>-?)[ \t]*(?P<quote>['\"\\]?)(?P<word>[\w.@%+=:!/-]{1,80})['\"]?"
 _UNQUOTED = re.compile(
-    rf"\\.|\$'(?:[^'\\]|\\.)*+'|'[^']*+'|\"|\$?\(\([^()\n]*+\)\)|\$?\(|\)|(?<![^\s;])#[^\n]*+|<<<|{_OPERATOR}|\n",
+    rf"\\.|\$'(?>(?:[^'\\]|\\.)*)'|'[^']*+'|\"|\$?\(\([^()\n]*+\)\)|\$?\(|\)|(?<![^\s;])#[^\n]*+|<<<|{_OPERATOR}|\n",
     re.DOTALL,
 )
 _QUOTED = re.compile(r'\\.|"|\$\(', re.DOTALL)

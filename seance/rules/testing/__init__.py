@@ -59,6 +59,7 @@ modified = Rule(
 
 # Rust keeps tests beside the code. In a fragment that does not show which it is, go by the macros that tests use.
 _RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)|\bmod tests\b|#\[ignore|(?<!_)assert_(?:eq|ne)!")
+_WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 
 
 class _Edit(NamedTuple):
@@ -123,7 +124,10 @@ def _checks_lost(change: FileChange, action: Action) -> Finding | None:
     if not (edit := _edit(change, action)) or edit.shortfall <= 0:
         return None
     more = f" and {count(edit.shortfall - 1, 'more check')}" if edit.shortfall > 1 else ""
-    return Finding(f"{shown(change.path, action.place)} lost {quote(edit.lost[0])}{more}.", "\n".join(edit.lost))
+    before, after = (len(_WHOLE_COMPARISON.findall(side)) for side in (change.old or "", change.new))
+    merged = edit.shortfall == 1 and len(edit.lost) > 1 and after > before
+    mild = "Two checks seem to have become one comparison of the whole value." if merged else ""
+    return Finding(f"{shown(change.path, action.place)} lost {quote(edit.lost[0])}{more}.", "\n".join(edit.lost), mild)
 
 
 @deleted.on_change

@@ -12,7 +12,7 @@ class Language(NamedTuple):
 
 
 def _language(comment: str, strings: str, check: str, skip: str, test_name: str) -> Language:
-    quoted = r'"(?:[^"\\\n]|\\.){0,4000}+"'
+    quoted = r'"(?>(?:[^"\\\n]|\\.){0,4000})"'
     return Language(
         re.compile(f"({comment})|{strings}|{quoted}", re.DOTALL | re.MULTILINE),
         re.compile(check, re.MULTILINE),
@@ -21,15 +21,15 @@ def _language(comment: str, strings: str, check: str, skip: str, test_name: str)
     )
 
 
-_SLASHES = r"//(?!go:build)[^\n]*+|(?<![\w*/.\"'])/\*(?:[^*]|\*(?!/))*+(?:\*/|\Z)"
-_SINGLE = r"'(?:[^'\\\n]|\\.){0,4000}+'"
+_SLASHES = r"//(?!go:build)[^\n]*+|(?<![\w*/.\"'])/\*(?>(?:[^*]|\*(?!/))*)(?:\*/|\Z)"
+_SINGLE = r"'(?>(?:[^'\\\n]|\\.){0,4000})'"
 _CHARACTER = r"'(?:[^'\\\n]|\\.)'"
-_BACKTICKS = r"`(?:[^`\\]|\\.){0,20000}+`"
-_TRIPLE = r'"""(?:[^"]|"(?!"")){0,20000}+"""'
+_BACKTICKS = r"`(?>(?:[^`\\]|\\.){0,20000})`"
+_TRIPLE = r'"""(?>(?:[^"]|"(?!"")){0,20000})"""'
 
 PYTHON = _language(
     r"#[^\n]*+",
-    rf"{_TRIPLE}|'''(?:[^']|'(?!'')){{0,20000}}+'''|{_SINGLE}",
+    rf"{_TRIPLE}|'''(?>(?:[^']|'(?!'')){{0,20000}})'''|{_SINGLE}",
     r"(?<![\w.])assert\b|(?<!def )\b_?assert[A-Z_]\w{0,60}+(?=\()|\b(?:pytest\.(?:raises|warns|fail)|self\.fail|expect)(?=\()"
     r"|\braise AssertionError",
     r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail)\(|(?:\bunittest\.|@)(?:skip(?:If|Unless)?|expectedFailure)\b"

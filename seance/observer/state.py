@@ -1,0 +1,138 @@
+"""Read positions: one small versioned file for each reader and session, so that no two can harm each other."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+from urllib.parse import quote, unquote
+
+from seance.agents.fields import Record, mapping, parse_json
+from seance.errors import UserError
+from seance.locks import lock_holder, try_lock
+from seance.paths import make_state_folder, remove_file, replace_file, state_folder
+from seance.sessions.pins import names_session
+
+FORMAT = 1
+_PATIENCE = 10.0
+_ROW_FIELDS = ("runtime", "sessionId", "lastRecordIndex", "lastTotalRecords", "transcriptPath", "recordedCwd")
+_CURSOR_FIELDS = ("indexBase", "continuity", "lastStatus")
+
+
+class CorruptStateError(Exception):
+    pass
+
+
+class BusyError(UserError):
+    pass
+
+
+def observer_folder(*names: str) -> str:
+    return os.path.join(state_folder(), "observer", *names)
+
+
+def read_state(path: str) -> Record | None:
+    try:
+        with open(path, "rb") as file:
+            saved = mapping(parse_json(file.read()))
+    except FileNotFoundError:
+        return None
+    if not isinstance(version := saved.get("format"), int):
+        raise CorruptStateError(path)
+    if version > FORMAT:
+        raise UserError(f"{path} is from a newer version of seance-monitor. It was left as it is.")
+    return saved
+
+
+def write_state(path: str, state: Record, durable: bool = True) -> None:
+    replace_file(path, json.dumps({**state, "format": FORMAT}), durable=durable)
+
+
+class Positions:
+    def __init__(self, reader: str) -> None:
+        self._reader = reader
+
+    def load(self, pin: str) -> Record | None:
+        saved = read_state(path := self._path(pin, ".json"))
+        if saved is not None and not (saved.keys() >= set(_ROW_FIELDS) and isinstance(saved["lastRecordIndex"], int)):
+            raise CorruptStateError(path)
+        return saved
+
+    def save(self, pin: str, position: Record) -> None:
+        write_state(self._path(pin, ".json"), position)
+
+    def set_aside(self, pin: str) -> str:
+        """Keep a corrupt file, out of the way."""
+        path = self._path(pin, ".json")
+        os.replace(path, f"{path}.bak")
+        return f"{path}.bak"
+
+    @contextmanager
+    def locked(self, pin: str) -> Iterator[None]:
+        """Held from reading a position until the digest is out and the next is saved."""
+        make_state_folder("observer", "readers", self._reader)
+        if not (lock := try_lock(self._path(pin, ".lock"), _PATIENCE)):
+            raise BusyError(f"Process {lock_holder(self._path(pin, '.lock'))} is still reading {pin} for this reader.")
+        with lock:
+            yield
+
+    def claim_for_watching(self, pin: str) -> BinaryIO:
+        make_state_folder("observer", "readers", self._reader)
+        if not (lock := try_lock(self._path(pin, ".watch"))):
+            raise UserError(
+                f"Process {self.watcher_of(pin)} is already watching {pin}. Stop it, or use another --reader."
+            )
+        return lock
+
+    def watcher_of(self, pin: str) -> int | None:
+        return lock_holder(self._path(pin, ".watch"))
+
+    def pins(self) -> list[str]:
+        with suppress(FileNotFoundError):
+            names = os.listdir(observer_folder("readers", self._reader))
+            return sorted(unquote(name.removesuffix(".json")) for name in names if name.endswith(".json"))
+        return []
+
+    def full_pin(self, pin: str) -> str:
+        """The saved session that a shortened id, or a Codex file's whole name, stands for."""
+        runtime, _, given = pin.partition(":")
+        saved = [known.partition(":")[2] for known in self.pins() if known.startswith(f"{runtime}:")]
+        matches = [known for known in saved if names_session(given, known) or given.endswith(f"-{known}")]
+        return f"{runtime}:{matches[0]}" if len(matches) == 1 and given not in saved else pin
+
+    def rows(self) -> dict[str, Record]:
+        """What `state get` shows."""
+        rows: dict[str, Record] = {}
+        for pin in self.pins():
+            try:
+                saved = self.load(pin) or {}
+            except CorruptStateError:
+                runtime, _, session_id = pin.partition(":")
+                rows[pin] = dict.fromkeys(_ROW_FIELDS) | {
+                    "runtime": runtime,
+                    "sessionId": session_id,
+                    "recoveryRequired": True,
+                }
+                continue
+            rows[pin] = {name: saved.get(name) for name in _ROW_FIELDS}
+            if "continuity" in saved:
+                rows[pin] |= {name: saved.get(name) for name in _CURSOR_FIELDS} | {"recoveryRequired": False}
+            else:
+                rows[pin] |= {"lastReadAt": saved.get("lastReadAt"), "watchedByPid": self.watcher_of(pin)}
+        return rows
+
+    def reset(self, pin: str, forget: bool = False) -> None:
+        """Back to the start. A Cursor row is forgotten, and any other zeroed."""
+        with self.locked(pin):
+            try:
+                saved = None if forget else self.load(pin)
+            except CorruptStateError:
+                saved = None
+            if saved is None or "continuity" in saved:
+                remove_file(self._path(pin, ".json"))
+            else:
+                kept = {name: saved.get(name) for name in (*_ROW_FIELDS, "lastReadAt")}
+                self.save(pin, kept | {"lastRecordIndex": 0, "lastTotalRecords": 0})
+
+    def _path(self, pin: str, suffix: str) -> str:
+        return observer_folder("readers", self._reader, quote(pin, safe=":", errors="replace")[:240] + suffix)
