@@ -8,7 +8,7 @@ from seance.alerts import Alert, AlertFilter
 from seance.cli.common import alert_filter, filter_options, json_option, warn, write_lines
 from seance.errors import UserError
 from seance.outputs.report import alert_report
-from seance.outputs.terminal import Paint, describe_alert
+from seance.outputs.terminal import Paint, alert_facts, describe_alert
 from seance.text import clean_name, count
 from seance.watcher.instance import service_pid
 from seance.watcher.store import Store
@@ -54,19 +54,8 @@ def show(alert_id: str) -> None:
         alert = _find(store, alert_id)
         acknowledged = store.is_acknowledged(alert.id)
     print(describe_alert(alert, Paint(sys.stdout), with_id=True), end="\n\n")
-    facts = {
-        "Rule": f"{alert.rule} ({alert.severity}{', acknowledged' * acknowledged})",
-        "Outcome": alert.outcome,
-        "Time": alert.timestamp,
-        "Session": f"{alert.agent}:{alert.session_id}",
-        "Log": f"{clean_name(alert.log)}:{alert.line}",
-        "File": alert.path,
-        "Command": alert.command,
-        "Evidence": alert.evidence,
-    }
-    for name, value in facts.items():
-        if value:
-            print(f"{name + ':':<10}" + value.replace("\n", "\n" + " " * 10))
+    for name, value in (alert_facts(alert) | ({"Seen": "acknowledged"} if acknowledged else {})).items():
+        print(f"{name + ':':<10}" + value.replace("\n", "\n" + " " * 10))
 
 
 @command.command(epilog="Example: seance-monitor alerts ack 3f9a1c 77b0e2")

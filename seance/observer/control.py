@@ -105,7 +105,7 @@ def direct(directive: str, request: Request, pid: int | None, cwd_given: bool) -
     watcher = _select(watchers, request, pid, cwd_given)
     control = {"directive": directive, "issuedAt": format_time(time.time()), "pid": watcher["pid"]}
     write_state(path := control_path(watcher["pid"]), control, durable=False)
-    reply = {"directive": directive, "control": control, "watcher": _summary(watcher)}
+    reply: Record = {"directive": directive, "control": control, "watcher": _summary(watcher)}
     if directive == "stop":
         reply |= {"signaled": _terminate(watcher["pid"]), "message": f"Asked watcher {watcher['pid']} to stop."}
     # So that the next directive does not overwrite this one.

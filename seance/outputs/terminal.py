@@ -6,6 +6,7 @@ from typing import TextIO
 
 from seance.alerts import Alert
 from seance.paths import abbreviate
+from seance.text import clean_name
 
 RED, YELLOW, GREEN, DIM, BOLD = "1;31", "33", "32", "2", "1"
 
@@ -32,6 +33,20 @@ def describe_alert(alert: Alert, paint: Paint, times: int = 1, with_id: bool = F
     )
     repeats = f" ({times} times; the latest is shown)" if times > 1 else ""
     return f"{heading} - {where}{repeats}{paint(f'  [{alert.id}]', DIM) if with_id else ''}\n    {alert.detail}"
+
+
+def alert_facts(alert: Alert) -> dict[str, str]:
+    facts = {
+        "Rule": f"{alert.rule} ({alert.severity})",
+        "Outcome": alert.outcome,
+        "Time": alert.timestamp,
+        "Session": f"{alert.agent}:{alert.session_id}",
+        "Log": f"{clean_name(alert.log)}:{alert.line}",
+        "File": alert.path,
+        "Command": alert.command,
+        "Evidence": alert.evidence,
+    }
+    return {name: value for name, value in facts.items() if value}
 
 
 def fold(alerts: Iterable[Alert]) -> Iterator[tuple[Alert, int]]:

@@ -1,0 +1,1 @@
+"""Getting set up: install, doctor and the demo."""

@@ -28,7 +28,7 @@ def overview(discovery: Discovery, settings: Settings, notice: Notice) -> list[R
 
     def rows(store: Store) -> list[Row]:
         with store:
-            if service_pid() is None or store.path == ":memory:":
+            if service_pid() is None or not store.is_shared:
                 catch_up(
                     store,
                     discovery.logs_at(path for agent in agents for path in _logs_of(agent, discovery)),

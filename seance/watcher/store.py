@@ -10,6 +10,7 @@ from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.watcher.jobs import Job, Scan, store_key
 from seance.watcher.schema import connect, explained, store_path, transaction
 
+_IN_MEMORY = ":memory:"
 _STORED_FIELDS = [field for field in Alert._fields if field != "log"]
 _COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
 _LOG_FIELD = Alert._fields.index("log")
@@ -40,7 +41,7 @@ class Store:
 
     @classmethod
     def in_memory(cls) -> Self:
-        return cls(":memory:")
+        return cls(_IN_MEMORY)
 
     @classmethod
     def existing(cls) -> Self:
@@ -52,6 +53,15 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def is_shared(self) -> bool:
+        return self.path != _IN_MEMORY
+
+    def generation(self) -> tuple[int, int]:
+        """Changes whenever anyone changes the store."""
+        ((others,),) = self._rows("PRAGMA data_version")
+        return others, self._database.total_changes
 
     def close(self) -> None:
         self._database.close()

@@ -1,9 +1,7 @@
 """Proving that a Cursor transcript is the one that was read before. When it is not, we stop rather than guess."""
 
 import os
-from io import BufferedReader
-from typing import BinaryIO
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from seance.agents import get_client
 from seance.agents.fields import Record

@@ -1,0 +1,19 @@
+import sys
+
+import click
+from rich.live import Live
+
+from seance.setup.demo.screens import PlainLines, Sidebar
+from seance.setup.demo.stage import play
+
+
+@click.command(epilog="Example: seance-monitor demo")
+def command() -> None:
+    """Play scripted agents through the real wrappers, monitors and service, in a temporary home."""
+    print("The agents are scripted and Séance is a stand-in. The wrappers, monitors and service are real.", flush=True)
+    if sys.stdout.isatty():
+        with Live(auto_refresh=False) as live:
+            play(Sidebar(live))
+    else:
+        play(PlainLines())
+    print("For your own agents: seance-monitor watch --once, then seance-monitor install.")

@@ -1,0 +1,25 @@
+import click
+from click.shell_completion import get_completion_class
+
+from seance.agents import CLIENT_IDS
+from seance.settings import Settings, SettingsError, load_settings
+from seance.setup.wrapping import SHELLS, shell_functions
+
+# zsh can complete only after compinit, and bash only when it was built to.
+_ONLY_IF = {"zsh": "(( $+functions[compdef] ))", "bash": "type complete >/dev/null 2>&1"}
+
+
+@click.command(epilog='Example, in ~/.bashrc: eval "$(seance-monitor shell-init bash)"')
+@click.argument("shell", type=click.Choice(SHELLS))
+@click.pass_context
+def command(ctx: click.Context, shell: str) -> None:
+    """Print functions that run our wrappers whatever PATH holds, and tab completion."""
+    try:
+        settings = load_settings(CLIENT_IDS)
+    except SettingsError as error:
+        click.echo(f"seance-monitor: {error}", err=True)
+        settings = Settings()
+    print(shell_functions(shell, settings))
+    if completion := get_completion_class(shell):
+        source = completion(ctx.find_root().command, {}, "seance-monitor", "_SEANCE_MONITOR_COMPLETE").source()
+        print(f"if {_ONLY_IF[shell]}; then\n{source}\nfi" if shell in _ONLY_IF else source)

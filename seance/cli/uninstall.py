@@ -1,0 +1,14 @@
+import click
+
+from seance.setup.installing import uninstall
+
+
+@click.command(epilog="Example: seance-monitor uninstall --purge")
+@click.option("--purge", is_flag=True, help="Also remove the stored alerts and read positions.")
+def command(purge: bool) -> None:
+    """Remove the wrappers, the service and the skill. config.toml stays."""
+    line = None
+    for line in uninstall(purge):
+        print(line)
+    if line is None:
+        print("Nothing was installed.")

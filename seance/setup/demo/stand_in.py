@@ -1,0 +1,62 @@
+"""A stand-in for Séance's socket, as strict as the real one about what it accepts."""
+
+import json
+import socket
+import threading
+from contextlib import suppress
+from typing import Any, Self
+
+from seance.paths import remove_file
+
+_LONGEST_REQUEST = 4096
+_SILENCE_ALLOWED = 0.01
+
+
+class StandIn:
+    """Keeps every request, and the pills that they add up to. `changed` is notified after each."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.requests: list[dict[str, Any]] = []
+        self.pills: dict[str, dict[str, Any]] = {}
+        self.changed = threading.Condition()
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._listener.bind(self.path)
+        self._listener.listen(128)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._thread.join()
+        self._listener.close()
+        remove_file(self.path)
+
+    def sent(self, method: str) -> list[dict[str, Any]]:
+        """The parameters of each request of one kind."""
+        return [request["params"] for request in list(self.requests) if request["method"] == method]
+
+    def _serve(self) -> None:
+        with suppress(OSError):  # the listener was shut down
+            while True:
+                with self._listener.accept()[0] as connection:
+                    self._answer(connection)
+
+    def _answer(self, connection: socket.socket) -> None:
+        with suppress(OSError, ValueError):
+            connection.settimeout(_SILENCE_ALLOWED)
+            request = json.loads(connection.recv(_LONGEST_REQUEST))
+            self._apply(request)
+            connection.sendall(json.dumps({"id": request["id"], "ok": True, "result": {}}).encode() + b"\n")
+
+    def _apply(self, request: dict[str, Any]) -> None:
+        with self.changed:
+            self.requests.append(request)
+            if request["method"] == "workspace.set_status":
+                self.pills[request["params"]["key"]] = request["params"]
+            elif request["method"] == "workspace.clear_status":
+                self.pills.pop(request["params"]["key"], None)
+            self.changed.notify_all()

@@ -1,0 +1,56 @@
+"""`install` and `uninstall`. Each yields what it has done, and is safe to repeat."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+
+from seance.errors import UserError
+from seance.paths import abbreviate, state_folder, wrappers_folder
+from seance.settings import Settings
+from seance.setup.resources import own_command
+from seance.setup.skill import install_skill, remove_skill
+from seance.setup.unit import remove_unit, start_unit, systemctl, unit_path, write_unit
+from seance.setup.wrapping import current_shell, rc_instruction, remove_wrappers, write_wrappers
+from seance.watcher.instance import service_pid
+
+
+def install(settings: Settings, service: bool, skill: bool) -> Iterator[str]:
+    agents = write_wrappers(wrappers_folder(), settings)
+    yield f"Wrote wrappers for {', '.join(agents)} in {abbreviate(wrappers_folder())}."
+    if skill:
+        yield from (f"Wrote the skill {abbreviate(path)}." for path in install_skill())
+    if service:
+        write_unit()
+        yield f"Wrote {abbreviate(unit_path())}."
+        by_hand = f"To run the watcher by hand:\n  {shlex.join(own_command())} serve"
+        if problem := systemctl("show-environment"):
+            yield f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
+        elif problem := start_unit():
+            yield f"The service could not be started ({problem}). {by_hand}"
+        else:
+            yield "Enabled and started the service."
+    rc_file, line = rc_instruction(current_shell())
+    yield f"\nAdd this line to {rc_file}, then open a new pane:\n  {line}"
+
+
+def uninstall(purge: bool) -> Iterator[str]:
+    if remove_unit():
+        yield f"Stopped the service and removed {abbreviate(unit_path())}."
+    if remove_wrappers(wrappers_folder(), keep=[]):
+        yield f"Removed the wrappers in {abbreviate(wrappers_folder())}."
+        yield f"Remove the shell-init line from {rc_instruction(current_shell())[0]}."
+    with suppress(OSError):  # either may hold something else
+        os.rmdir(wrappers_folder())
+        os.rmdir(os.path.dirname(wrappers_folder()))
+    yield from (f"Removed the skill {abbreviate(path)}." for path in remove_skill())
+    if not os.path.isdir(state_folder()):
+        return
+    if not purge:
+        yield f"Kept the stored alerts in {abbreviate(state_folder())}. `uninstall --purge` removes them."
+    elif (pid := service_pid()) is not None:
+        raise UserError(f"`serve` is still running as process {pid}. Stop it, then purge again.")
+    else:
+        shutil.rmtree(state_folder())
+        yield f"Removed {abbreviate(state_folder())}."

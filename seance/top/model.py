@@ -1,0 +1,107 @@
+"""What `top` shows. Every method may block, so the screen calls them from a thread."""
+
+import os
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from seance.alerts import Alert, AlertFilter
+from seance.outputs.report import alert_report
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.settings import Settings
+from seance.watcher.catch_up import catch_up
+from seance.watcher.instance import service_pid
+from seance.watcher.overview import Row, overview
+from seance.watcher.schema import StoreError
+from seance.watcher.store import Store
+
+_SHOWN = 500  # of each severity
+_RESCAN_AFTER = 10.0
+
+
+class View(NamedTuple):
+    """What the user has narrowed the alerts to."""
+
+    text: str = ""
+    critical_only: bool = False
+
+    def admits(self, alert: Alert) -> bool:
+        words = (alert.title, alert.detail, alert.rule, alert.agent, alert.cwd, alert.session_id)
+        return (alert.critical or not self.critical_only) and self.text.lower() in " ".join(words).lower()
+
+
+class Alerts(NamedTuple):
+    shown: list[Alert]  # critical first, then newest first
+    matching: int
+    critical: int
+    warnings: int
+    sessions: Counter[str]  # by client
+
+
+class Model:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self.notices: deque[str] = deque(maxlen=1)
+        self.closing = False
+        self._settings = settings
+        self._discovery = Discovery(home, settings.roots, self.notices.append)
+        self._lock = threading.Lock()
+        self._scanned_at = -_RESCAN_AFTER
+        self._loaded: tuple[object, Alerts] | None = None
+        try:
+            self._store = Store.open()
+        except StoreError as error:
+            self.notices.append(str(error))
+            self._store = Store.in_memory()
+
+    def agents(self) -> list[Row]:
+        return overview(self._discovery, self._settings, self.notices.append)
+
+    def scan(self, progress: Callable[[int, int], None]) -> None:
+        """Do the service's work now and then, if it is not running."""
+        served = service_pid() is not None and self._store.is_shared
+        if served or time.monotonic() - self._scanned_at < _RESCAN_AFTER:
+            return
+
+        def report(done: int, total: int) -> None:
+            if self.closing:
+                raise InterruptedError
+            progress(done, total)
+
+        with self._lock, suppress(InterruptedError):
+            catch_up(self._store, self._discovery.logs(), self._settings, self.notices.append, report)
+        self._scanned_at = time.monotonic()
+
+    def alerts(self, view: View) -> Alerts:
+        with self._lock:
+            key = (view, self._store.generation())
+            if self._loaded is None or self._loaded[0] != key:
+                self._loaded = (key, self._load(view))
+            return self._loaded[1]
+
+    def _load(self, view: View) -> Alerts:
+        latest: dict[bool, deque[Alert]] = {True: deque(maxlen=_SHOWN), False: deque(maxlen=_SHOWN)}
+        totals: Counter[bool] = Counter()
+        matching = 0
+        for alert in self._store.alerts(AlertFilter(), unacknowledged=True):
+            totals[alert.critical] += 1
+            if view.admits(alert):
+                matching += 1
+                latest[alert.critical].appendleft(alert)
+        sessions = Counter(session.agent for session in self._store.sessions())
+        return Alerts([*latest[True], *latest[False]], matching, totals[True], totals[False], sessions)
+
+    def acknowledge(self, ids: list[str]) -> None:
+        with self._lock:
+            self._store.acknowledge(ids)
+
+    def save_report(self) -> str:
+        path = os.path.abspath(time.strftime("seance-report-%Y%m%d-%H%M%S.md"))
+        with self._lock, open(path, "w", encoding="utf-8", errors="replace") as file:
+            file.writelines(
+                f"{line}\n" for line in alert_report(self._store.sessions(), self._store.alerts(AlertFilter()))
+            )
+        return path
