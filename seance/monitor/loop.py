@@ -43,7 +43,7 @@ def run(launch: Launch, pane: Pane) -> None:
         note(f"{launch.agent} has no [agents.{launch.agent}] table with a log_dir, so it gets no pill.")
         return
     pill = Pill(pane, launch.agent, client.name if client else launch.agent)
-    stop = Signals(signal.SIGTERM)
+    stop = Signals(signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
     if not (listener := _claim_pill(pill, agent_exit)):
         return
     with listener, guarded(pill.key, listener.fileno()):

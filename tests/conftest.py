@@ -1,0 +1,51 @@
+"""Every test gets a throw-away home and an environment that names nothing of this machine's."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.sandbox import Sandbox
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("EXAMPLES", 100)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+_NO_SKIPS = bool(os.environ.get("NO_SKIPS"))
+
+
+@pytest.fixture(autouse=True)
+def box(monkeypatch):
+    root = Path(tempfile.mkdtemp(prefix="sm-", dir="/tmp"))  # short, because a socket's path must be
+    sandbox = Sandbox(root)
+    for name in list(os.environ):
+        if not name.startswith("PYTEST"):
+            monkeypatch.delenv(name)
+    for name, value in sandbox.variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(sandbox.project)
+    yield sandbox
+    sandbox.close()
+    shutil.rmtree(root, ignore_errors=True)
+
+
+@pytest.fixture
+def seance(box):
+    return box.start_seance()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI, a missing tool is a failure. Only the checks against the shared logs are optional."""
+    report = yield
+    if _NO_SKIPS and report.skipped and item.path.name != "test_shared.py":
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report

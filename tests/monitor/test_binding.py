@@ -1,0 +1,141 @@
+"""A monitor follows its own agent's log, and no other."""
+
+import json
+import os
+
+import pytest
+
+from tests.support.records import TIME, Codebuff, Pool
+from tests.support.sandbox import append, eventually
+from tests.support.sidebar import notifications, pill, pill_history, wait_for_pill
+
+
+def as_history(records, pid=1):
+    return [json.loads(json.dumps(record).replace('"$pid"', str(pid)).replace("$now", TIME)) for record in records]
+
+
+def test_panes_in_one_folder_do_not_share_their_work(box, seance):
+    agents = [box.launch("freebuff", surface=surface) for surface in (1, 2, 3)]
+    logs = [Codebuff(box.home, f"chat{surface}") for surface in (1, 2, 3)]
+    for agent, log in zip(agents, logs, strict=True):
+        agent.log(log.path, log.noise())
+    agents[1].log(logs[1].path, logs[1].prompt())
+    wait_for_pill(seance, "freebuff-2", "Running")
+    for surface in (1, 3):
+        agents[surface - 1].log(
+            logs[surface - 1].path, logs[0].prompt(), logs[0].record("write_file x", path=f"{surface}.py")
+        )
+        wait_for_pill(seance, f"freebuff-{surface}", f"Writing {surface}.py")
+    assert pill_history(seance, "freebuff-2") == ["Idle", "Running"]
+
+
+def test_a_new_chat_drops_the_old_turn_quietly(box, seance):
+    agent, first, second = (
+        box.launch("codebuff"),
+        Codebuff(box.home, "first"),
+        Codebuff(box.home, "second", "elsewhere"),
+    )
+    agent.log(first.path, first.prompt(), first.step())
+    wait_for_pill(seance, "codebuff-7", "Running")
+    agent.log(second.path, second.cancelled(), second.finished("error"))
+    wait_for_pill(seance, "codebuff-7", "Idle")
+    agent.log(second.path, second.prompt())
+    wait_for_pill(seance, "codebuff-7", "Running")
+    assert not notifications(seance)
+
+
+def test_resuming_one_of_thousands_of_chats_replays_nothing(box, seance):
+    for number in range(1500):
+        old = Codebuff(box.home, f"old{number}")
+        append(old.path, *as_history([old.prompt(), old.step_end("Old news."), old.finished(), old.prompt()]))
+        for path in (old.path, old.path.parent):
+            os.utime(path, (1e9 + number, 1e9 + number))
+    agent, fresh, resumed = (
+        box.launch("freebuff", "--continue"),
+        Codebuff(box.home, "fresh"),
+        Codebuff(box.home, "old3"),
+    )
+    wait_for_pill(seance, "freebuff-7", "Idle")
+    agent.log(fresh.path, fresh.record("Loaded chat state from chat directory", chatId="old3"))
+    agent.log(resumed.path, resumed.prompt())
+    wait_for_pill(seance, "freebuff-7", "Running")
+    agent.log(resumed.path, resumed.step_end("New."), resumed.finished())
+    assert eventually(lambda: notifications(seance)) == [("Completed in shop", "New.")]
+    monitor = box.monitor_of(agent)
+    watches = sum(
+        open(f"/proc/{monitor.pid}/fdinfo/{fd}").read().count("inotify wd")
+        for fd in os.listdir(f"/proc/{monitor.pid}/fdinfo")
+    )  # noqa: SIM115
+    assert watches < 120
+
+
+def test_a_self_update_ends_the_turn_and_its_new_pid_is_followed(box, seance):
+    agent, before, after = box.launch("freebuff"), Codebuff(box.home, "before"), Codebuff(box.home, "after")
+    agent.log(before.path, before.prompt())
+    wait_for_pill(seance, "freebuff-7", "Running")
+    agent.order("update")
+    wait_for_pill(seance, "freebuff-7", "Idle")
+    assert agent.log(after.path, after.prompt()) != agent.writer
+    wait_for_pill(seance, "freebuff-7", "Running")
+    assert not notifications(seance)
+
+
+def test_pool_panes_in_one_folder_go_by_the_open_file(box, seance):
+    agents = {surface: box.launch("pool", surface=surface) for surface in (1, 2)}
+    for surface in (1, 2):
+        wait_for_pill(seance, f"pool-{surface}", "Idle")
+    for surface in (2, 1):
+        pool = Pool(box.home, f"s{surface}", box.project)
+        agents[surface].log(pool.path, pool.start(), pool.prompt(), pool.call("shell", cmd=f"job {surface}"))
+        wait_for_pill(seance, f"pool-{surface}", f"Running job {surface}")
+    assert "Running job 2" not in pill_history(seance, "pool-1")
+
+
+def test_with_no_open_file_a_log_in_our_folder_is_claimed_by_one_monitor_only(box, seance):
+    agents = [box.launch("pool", surface=surface) for surface in (1, 2)]
+    elsewhere, first, second = (
+        Pool(box.home, "x", "/srv/other"),
+        Pool(box.home, "a", box.project),
+        Pool(box.home, "b", box.project),
+    )
+    agents[0].log(
+        elsewhere.path, elsewhere.start(), elsewhere.prompt(), elsewhere.call("shell", cmd="theirs"), hold=False
+    )
+
+    def shown():
+        return sorted(pill(seance, f"pool-{surface}") or "" for surface in (1, 2))
+
+    agents[0].log(first.path, first.start(), first.prompt(), first.call("shell", cmd="a"), hold=False)
+    eventually(lambda: shown() == ["Idle", "Running a"])
+    agents[1].log(second.path, second.start(), second.prompt(), second.call("shell", cmd="b"), hold=False)
+    eventually(lambda: shown() == ["Running a", "Running b"])
+    assert not any("theirs" in sent["value"] for sent in seance.sent("workspace.set_status"))
+
+
+def test_an_unwrapped_pool_in_the_same_folder_is_not_ours(box, seance):
+    ours, stranger = box.launch("pool"), box.launch("pool", wrapped=False, surface=None)
+    theirs, own = Pool(box.home, "theirs", box.project), Pool(box.home, "own", box.project)
+    stranger.log(theirs.path, theirs.start(), theirs.prompt(), theirs.exit())
+    ours.log(own.path, own.start(), own.prompt(), own.call("shell", cmd="ours"))
+    wait_for_pill(seance, "pool-7", "Running ours")
+    assert not notifications(seance)
+
+
+@pytest.mark.parametrize(("arguments", "hold"), [((), True), (("--resume", "s1"), False), (("--continue",), False)])
+def test_a_resumed_trajectory_is_followed_from_its_end(box, seance, arguments, hold):
+    pool = Pool(box.home, cwd=box.project)
+    append(pool.path, *as_history([pool.start(), pool.prompt(), pool.says("Old."), pool.exit()]))
+    agent = box.launch("pool", *arguments)
+    agent.log(pool.path, pool.prompt(), hold=hold)
+    wait_for_pill(seance, "pool-7", "Running")
+    assert not notifications(seance)
+
+
+def test_a_sub_agents_trajectory_does_not_end_the_turn(box, seance):
+    agent, root, child = box.launch("pool"), Pool(box.home, "root", box.project), Pool(box.home, "child", box.project)
+    agent.log(root.path, root.start(), root.prompt(), root.call("subagent"))
+    wait_for_pill(seance, "pool-7", "subagent")
+    agent.log(child.path, child.start(), child.prompt(), child.exit())
+    agent.log(root.path, root.call("shell", "c2", cmd="next"))
+    wait_for_pill(seance, "pool-7", "Running next")
+    assert not notifications(seance)

@@ -1,0 +1,35 @@
+"""Reading a log in this process."""
+
+from seance.agents import get_client
+from seance.events import Step
+from seance.sessions.reader import SessionReader
+from seance.watcher.jobs import plan
+from seance.watcher.scan import scan_log
+
+
+def log_of(client, path):
+    return get_client(client).logs_in(str(path))[0]
+
+
+def events(client, path, kind=object):
+    return [
+        event
+        for entry in SessionReader(log_of(client, path)).entries()
+        for event in entry.events
+        if isinstance(event, kind)
+    ]
+
+
+def steps(client, path):
+    return [(step.tool, step.command or step.path) for step in events(client, path, Step)]
+
+
+def alerts(client, path, rules=()):
+    """The same on the fast path as on the plain one, or the test fails."""
+    fast, plain = (scan_log(plan(log_of(client, path)), rules, plain) for plain in (False, True))
+    assert (fast.alerts, fast.session.steps) == (plain.alerts, plain.session.steps)
+    return fast.alerts
+
+
+def verdicts(client, path):
+    return [(alert.rule, alert.severity, alert.outcome) for alert in alerts(client, path)]
