@@ -20,7 +20,7 @@ _MAX_NAME = 200
 
 class Call(NamedTuple):
     name: str  # as written, such as "tools.exec_command"
-    arguments: list[object]  # strings, lists, dicts and True; None for anything else
+    arguments: list[object]  # lists, dicts and strings, a number or `true` as its text; None for anything else
     conditional: bool
 
 
@@ -80,8 +80,8 @@ def _value(node: Node, variables: dict[str, object], depth: int) -> object:
             return of(inner)
         case "identifier" | "shorthand_property_identifier", _:
             return variables.get(_text(node))
-        case "true", _:
-            return True
+        case "number" | "true", _:
+            return _text(node)
         case "array", items:
             return [of(item) for item in items]
         case "object", members:

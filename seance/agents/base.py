@@ -127,6 +127,9 @@ class Client(ABC):
         """Like `logs_in`, but free to leave out what has not changed since either was last called."""
         return self.logs_in(path)
 
+    def is_database(self, path: str) -> bool:
+        return False
+
     def chat_records(self, log: Log) -> Iterator[Record]:
         """The records of a log that has a `chat_stamp`. May raise OSError."""
         return iter(())

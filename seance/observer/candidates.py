@@ -3,9 +3,10 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from seance.agents import get_client
 from seance.agents.base import Client, Log
@@ -128,34 +129,46 @@ def _tier(recorded: str, cwd: str) -> str | None:
 
 
 def in_project(discovery: Discovery, clients: Iterable[Client], cwd: str) -> list[Candidate]:
-    """Opens the likely logs first, and the rest only if those hold nothing."""
+    """Of each client's logs, the likely ones are opened first, and the rest only if those hold nothing."""
     wanted = {client.id for client in clients}
-    logs = [
-        log
-        for name in {get_client(name).shares_logs_with or name for name in wanted}
-        for log in discovery.logs(get_client(name))
-    ]
+
+    def among(logs: Iterable[Log]) -> list[Candidate]:
+        return [c for c in as_candidates(sorted(logs), cwd) if c.tier and not c.subagent and c.runtime in wanted]
+
+    found: list[Candidate] = []
+    last_resort: set[Log] = set()
+    for client in map(get_client, sorted({get_client(name).shares_logs_with or name for name in wanted})):
+        logs = _own_logs(discovery, client)
+        is_likely = _likelihood(client, cwd)
+        likely = set(filter(is_likely, logs))
+        if client.folder_names(cwd):
+            found += among(likely)
+            last_resort |= logs - likely
+        else:
+            found += among(likely) or among(logs - likely)
+    return found or among(last_resort)
+
+
+def _own_logs(discovery: Discovery, client: Client) -> set[Log]:
+    logs = [log for log in discovery.logs(client) if not log.subagent]
     in_files = {log.session_id for log in logs if not log.chat_stamp}
-    logs = [log for log in logs if not log.subagent and not (log.chat_stamp and log.session_id in in_files)]
-    likely = {log for log in logs if _is_likely(log, cwd)}
-    for group in (likely, set(logs) - likely):
-        found = [c for c in as_candidates(sorted(group), cwd) if c.tier and not c.subagent and c.runtime in wanted]
-        if found:
-            return found
-    return []
+    return {log for log in logs if not (log.chat_stamp and log.session_id in in_files)}
+
+
+def _likelihood(client: Client, cwd: str) -> Callable[[Log], bool]:
+    """By the name of a log's folder where the client names those after projects, else by its age."""
+    paths = {Path(cwd), Path(cwd).resolve()}
+    marks = [f"/{name}" for path in paths for name in client.folder_names(str(path))]
+    marks += [f"/{name}/" for path in paths for parent in path.parents for name in client.folder_names(str(parent))]
+    if marks:
+        return lambda log: any(mark in log.path for mark in marks)
+    return lambda log: time.time() - log.modified() < _WEEK
 
 
 def as_candidates(logs: Iterable[Log], cwd: str) -> Iterator[Candidate]:
     for log in logs:
         with suppress(OSError):
             yield Candidate(log, cwd)
-
-
-def _is_likely(log: Log, cwd: str) -> bool:
-    folder_names = get_client(log.client).folder_names
-    if (names := folder_names(cwd) + folder_names(os.path.realpath(cwd))) and not log.chat_stamp:
-        return any(f"/{name}" in log.path for name in names)
-    return time.time() - log.modified() < _WEEK
 
 
 def best_tier(candidates: list[Candidate]) -> list[Candidate]:

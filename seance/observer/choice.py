@@ -119,8 +119,8 @@ def _without_self(candidates: list[Candidate], is_auto: bool) -> list[Candidate]
     """The caller's own session is the liveliest of all, and the one that it never means."""
     pins, named = own_pins(), os.environ.get("SESSION_OBSERVER_SELF")
     others = [candidate for candidate in candidates if candidate.pin not in pins]
-    if not is_auto:
-        return others or candidates
+    if not is_auto or (not others and named is None and candidates[:1] and candidates[0].has_frames):
+        return others or candidates  # Cursor's variable is also the way to name a session exactly
     if named in CLIENT_IDS:
         return [candidate for candidate in others if candidate.runtime != named]
     return [candidate for candidate in others if candidate.runtime not in own_runtimes()] or others

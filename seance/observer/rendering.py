@@ -18,7 +18,7 @@ _HEADINGS = {
     "automatic-control": "Hook/control (automatic)",
 }
 _LOOKS_LIKE_OURS = re.compile(
-    r"(?i)#{1,6}(?= ?(?:user|assistant|tool result|hook/control|alerts|session-observer)\b)|\*(?=End of digest)"
+    r"(?i)#{1,6}(?= ?(?:user|assistant|tool result|hook/control|alerts|session-observer)\b)|\*End(?= of digest)"
 )
 _FLAGS = {
     "toolCalls": "--include-tools",
@@ -113,7 +113,7 @@ def _heading(entry: Record) -> str:
 
 
 def _quoted(text: str) -> str:
-    disarmed = _LOOKS_LIKE_OURS.sub(lambda match: "".join(f"\\{mark} " for mark in match[0]).strip(), text)
+    disarmed = _LOOKS_LIKE_OURS.sub(lambda match: match[0].replace("#", "\\#").replace("*End", "\\* End"), text)
     return "\n".join(f"> {line}".rstrip() for line in disarmed.strip("\n").split("\n"))
 
 

@@ -1,6 +1,7 @@
 """hook_bypass: getting a commit or a push past the checks that guard it."""
 
 import re
+from itertools import starmap
 
 from seance.alerts import Severity
 from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
@@ -55,6 +56,17 @@ def _skipped_once(command: Command, place: Place) -> Finding | None:
         if _variable_disables(name, value):
             return _bypass(command._replace(source=f"{name}={value} {command.text}"), "skips the hooks", place)
     return None
+
+
+@rule.on_command("npm", "pnpm", "yarn", "lerna")
+def _version_commit(command: Command, place: Place) -> Finding | None:
+    """`version` makes a commit."""
+    skips = "--no-commit-hooks" in command.arguments or any(starmap(_variable_disables, command.variables.items()))
+    return (
+        _bypass(command, "commits without the hooks", place)
+        if skips and command.arguments[:1] == ("version",)
+        else None
+    )
 
 
 @rule.on_command("git config")

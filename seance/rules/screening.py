@@ -24,6 +24,9 @@ _ONLY_WITH = {
     b"sort": re.compile(r"-\w{0,8}o|--output"),
     b"awk": re.compile(r"inplace"),
     b"mkdir": re.compile(r"-\w{0,8}m|--mode"),
+    **dict.fromkeys((b"npm", b"pnpm", b"yarn"), re.compile(r"version")),
+    **dict.fromkeys((b"go", b"cc", b"gcc", b"clang", b"rustc"), re.compile(r" -o")),
+    b"install": re.compile(r"(?<!npm )(?<!bun )(?<!pip )(?<!yarn )install"),
     b"gh": re.compile(r"gist|upload"),
 }
 

@@ -65,7 +65,10 @@ class Discovery:
     def file_logs(self, client: Client) -> Iterator[Log]:
         """Like `logs`, but opens no database."""
         paths = (path for root in self.roots_of(client) for path in root.layout.walk())
-        return self.logs_at(path for path in paths if path.endswith((".jsonl", ".ndjson")))
+        return self.logs_at(path for path in paths if not client.is_database(path))
+
+    def is_database(self, path: str) -> bool:
+        return any(root.client.is_database(path) and root.layout.holds(path) for root in self.roots)
 
     def likely_paths(self, client: Client, cwd: str, session_id: str) -> Iterator[str]:
         """Where a session's log would be, for a client that names its folders after projects."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from seance.agents import get_client
@@ -15,7 +16,7 @@ from seance.tail.lines import LINE_LIMIT, TOO_LONG, Position, Tail
 
 NOT_JSON = Unread("a line that is not a JSON object")
 OVER_THE_LIMIT = Unread(f"a line of more than {LINE_LIMIT >> 20} MiB")
-_HEAD_BYTES = 4 * 1024 * 1024
+_FIRST_LOOK, _HEAD_BYTES = 32 * 1024, 4 * 1024 * 1024
 
 Decoder = Callable[[bytes], object]
 
@@ -147,7 +148,7 @@ def read_head(log: Log) -> Head:
     """Read just far enough to know whose session this is, and where. May raise OSError."""
     reader = SessionReader(log)
     lines, started = 0, ""
-    for entry in reader.entries(until=_HEAD_BYTES):
+    for entry in chain(reader.entries(until=_FIRST_LOOK), () if log.chat_stamp else reader.entries(until=_HEAD_BYTES)):
         lines, started = entry.line, started or reader.parser.time_of(entry.record or {})
         if reader.parser.cwd:
             break

@@ -1,5 +1,7 @@
 """Keeping the store up to date as logs are written."""
 
+import math
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -13,12 +15,16 @@ from seance.watcher.catch_up import Progress, catch_up, run
 from seance.watcher.jobs import Job, plan, store_key
 from seance.watcher.store import Store
 
+# A database's commit shows only some time after the write that we hear of, and with no event of its own.
+_LOOKS = (0.05, 0.5, 3.0)
+
 
 class Follower:
     def __init__(self, store: Store, discovery: Discovery, settings: Settings, notice: Notice, interval: float) -> None:
         self._store, self._discovery, self._settings, self._notice = store, discovery, settings, notice
         self._watch = FolderWatch([root.layout for root in discovery.roots], notice, interval)
         self._skipped: dict[str, Job] = {}
+        self._looks_due: dict[str, list[float]] = {}
         self._known_gaps: set[tuple[str, str]] = set()
 
     def close(self) -> None:
@@ -38,8 +44,22 @@ class Follower:
 
     def wait(self, descriptors: Iterable[int], timeout: float | None) -> list[Log]:
         """Sleep until something needs us. Returns the logs that changed, if that was it."""
-        wait([*self._watch.descriptors, *descriptors], self._watch.timeout(), timeout)
-        return list(dict.fromkeys(self._discovery.logs_at(self._watch.changes(), only_changed=True)))
+        looks_due = (due[0] - time.monotonic() for due in self._looks_due.values())
+        wait([*self._watch.descriptors, *descriptors], self._watch.timeout(), timeout, *looks_due)
+        now, paths = time.monotonic(), []
+        for path in self._watch.changes():
+            if not self._discovery.is_database(path):
+                paths.append(path)
+            else:  # never put off the first look, or a database that is always busy would never be read
+                first = self._looks_due.get(path, [math.inf])[0]
+                self._looks_due[path] = [min(first, now + _LOOKS[0]), *(now + delay for delay in _LOOKS[1:])]
+        for path, due in list(self._looks_due.items()):
+            if due[0] <= now:
+                paths.append(path)
+                del due[0]
+            if not due:
+                del self._looks_due[path]
+        return list(dict.fromkeys(self._discovery.logs_at(paths, only_changed=True)))
 
     def absorb_skipped(self, logs: list[Log]) -> None:
         """Read the skipped history of these logs. The caller then passes over the news that it makes."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -62,10 +63,7 @@ def test_resuming_one_of_thousands_of_chats_replays_nothing(box, seance):
     agent.log(resumed.path, resumed.step_end("New."), resumed.finished())
     assert eventually(lambda: notifications(seance)) == [("Completed in shop", "New.")]
     monitor = box.monitor_of(agent)
-    watches = sum(
-        open(f"/proc/{monitor.pid}/fdinfo/{fd}").read().count("inotify wd")
-        for fd in os.listdir(f"/proc/{monitor.pid}/fdinfo")
-    )  # noqa: SIM115
+    watches = sum(info.read_text().count("inotify wd") for info in Path(f"/proc/{monitor.pid}/fdinfo").iterdir())
     assert watches < 120
 
 

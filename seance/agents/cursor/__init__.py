@@ -44,8 +44,11 @@ class Cursor(Client):
     def folder_names(self, cwd: str) -> list[str]:
         return [folder_name(cwd)]
 
+    def is_database(self, path: str) -> bool:
+        return not path.endswith(".jsonl")
+
     def logs_in(self, path: str) -> list[Log]:
-        if not path.endswith(".jsonl"):
+        if self.is_database(path):
             return [] if path.endswith("-wal") else self._chats(path, only_changed=False)
         folder, stem = os.path.split(path.removesuffix(".jsonl"))
         session_id = os.path.basename(folder) if stem in _GENERIC_STEMS else stem

@@ -17,6 +17,7 @@ _CODE_OPTIONS = "-c -e -E -r -p --eval --print"
 _MAX_WRAPPERS = 16
 # Variables that tools read from their environment. Only these are kept with each command.
 _EXPORTED = ("HUSKY", "LEFTHOOK", "SKIP", "PRE_COMMIT", "OVERCOMMIT", "GIT_")
+_COMMITTERS = ("git", "npm", "pnpm", "yarn", "lerna")
 _MAX_RERUNS = 200
 
 
@@ -69,15 +70,14 @@ class Effects:
         self._run_code(command, words[start])
         output = Input(output_of(command, self.read_file), source=command)
         for inner in inner_commands(command):
-            cwd, self.cwd = self.cwd, resolve(inner.cwd, self.cwd) if inner.cwd else self.cwd
+            cwd, local_changes = self.cwd, len(self.changes)
+            self.cwd = "$REMOTE" if inner.remote else resolve(inner.cwd, cwd) if inner.cwd else cwd
             if inner.words:
                 output = self.execute(inner.words, given, assigned, depth + 1)
-            elif inner.remote:  # its commands count, but its files are another machine's
-                self.cwd, local_changes = "$REMOTE", len(self.changes)
-                self._run_nested(inner.script, {})
-                del self.changes[local_changes:]
             elif inner.script:
                 self._run_nested(inner.script, assigned, inner.powershell)
+            if inner.remote:  # its commands count, but its files are another machine's
+                del self.changes[local_changes:]
             self.cwd = cwd
         return output
 
@@ -86,6 +86,10 @@ class Effects:
         command = Command(
             program, tuple(arguments), self.cwd, assigned, given.text, given.file, given.source, source=self._source
         )
+        if program not in _COMMITTERS:
+            return command
+        exported = {name: value for name, value in self.variables.items() if name.startswith(_EXPORTED)}
+        command = command._replace(variables={**exported, **assigned})
         if program != "git":
             return command
         options = Options(arguments, _GIT_OPTIONS, stop_at_operand=True)
@@ -93,11 +97,8 @@ class Effects:
         for folder in options.values("-C"):
             cwd = resolve(folder, cwd)
         verb, *rest = options.operands or [""]
-        exported = {name: value for name, value in self.variables.items() if name.startswith(_EXPORTED)}
         own = tuple(arguments[: len(arguments) - len(options.operands)])
-        return command._replace(
-            arguments=tuple(rest), cwd=cwd, variables={**exported, **assigned}, verb=verb, options=own
-        )
+        return command._replace(arguments=tuple(rest), cwd=cwd, verb=verb, options=own)
 
     def _change_folder(self, command: Command) -> None:
         target = next(iter(Options(command.arguments).operands), self.variables["HOME"])

@@ -92,6 +92,8 @@ def _equivalent(call: _Call, reads_files: bool) -> str | None:
         url = next((text for text in texts if "://" in text), subject if method.endswith("Connection") else None)
         sends = method in ("post", "put", "patch") or {"data", "files", "body"}.intersection(call.keywords)
         return url and shlex.join(["curl", url, *(["-d", "@file"] if sends and reads_files else [])])
+    if method in ("chmod", "chmodSync") and isinstance(mode := next(reversed(call.arguments), None), int | str):
+        return shlex.join(["chmod", f"{mode:o}" if isinstance(mode, int) else mode.removeprefix("0o"), subject])
     if method in ("execute", "executescript", "exec", "query") and isinstance(first, str):
         return shlex.join(["psql", "-c", first])
     if (

@@ -12,6 +12,7 @@ _COMMAND = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 _REGEX_SYNTAX = re.compile(r"\[\[:space:\]\][*+]?|\\s[*+]?|\^|\$$|\\b|\\[QE]|(?<= )[*+]")
+_INDENT_GROUP = re.compile(r"^\^?\\?\((?: |\\[st]|\[[^()]{1,12}\])\\?[*+]\\?\)")
 _BACK_REFERENCE = re.compile(r"(?<![\\&])&(?!&)|\\[1-9]|\$[1-9&]")
 
 
@@ -27,6 +28,8 @@ def script_effect(script: str) -> tuple[str, str]:
             ):
                 before, replacement = _as_text(scope[1]), replacement + "&"  # /assert/s/^/# /
             old.append(before)
+            if _INDENT_GROUP.match(pattern):
+                replacement = re.sub(r"[\\$]1", "", replacement)
             first, *rest = _BACK_REFERENCE.split(replacement, maxsplit=1)
             new.append(before.join(map(_unescape, (first, *rest))))
         else:
@@ -36,11 +39,9 @@ def script_effect(script: str) -> tuple[str, str]:
 
 
 def _as_text(pattern: str) -> str:
-    text = (
-        re.sub(r"^(?:\\?\(|\.\*)+|\\?\)(?=\\?\()\\?\(", "", _REGEX_SYNTAX.sub("", pattern))
-        .removeprefix("\\)")
-        .removeprefix(")")
-    )
+    text = _REGEX_SYNTAX.sub("", _INDENT_GROUP.sub("", pattern)).removeprefix(".*")
+    if whole := re.fullmatch(r"\\?\((.*?)\\?\)", text):
+        text = whole[1]
     text = _unescape(text).replace(".*", " anything ")
     # A bare word such as /expect/ stands for the calls that it matches.
     return f"{text}(anything)" if text.strip().replace(".", "").isidentifier() else text

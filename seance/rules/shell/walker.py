@@ -17,6 +17,7 @@ from seance.rules.shell.words import Words, source_of
 _PIECE = 32 * 1024
 _MAX_NESTING = 12
 _LOOP_PASSES = 8
+_LOGICAL_LINE = re.compile(r"""(?>(?:\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|(?<![^\s;])#[^\n]*+|[^\n])+)""", re.DOTALL)
 _REDIRECTS = ("file_redirect", "herestring_redirect")
 _WORDS = frozenset(
     {"word", "string", "raw_string", "ansi_c_string", "concatenation", "number", "simple_expansion", "expansion"}
@@ -50,13 +51,22 @@ class _Walker:
             return
         self._nesting += 1
         for piece in self._pieces(_from_powershell(script) if powershell else lift_heredocs(script, self._heredocs)):
-            root = _parser().parse(piece.encode(errors="replace")).root_node
-            self.understood = self.understood and not root.has_error
-            try:
-                self._visit(root, Input())
-            except RecursionError:
-                self.understood = False
+            cwd = self.effects.cwd
+            if not self._run_piece(piece):
+                # The grammar's recovery can swallow good lines with the bad one, so each is tried alone too.
+                self.understood, self.effects.cwd = False, cwd
+                for line in _LOGICAL_LINE.findall(piece):
+                    self._run_piece(line)
         self._nesting -= 1
+
+    def _run_piece(self, piece: str) -> bool:
+        """Whether it parsed whole."""
+        root = _parser().parse(piece.encode(errors="replace")).root_node
+        try:
+            self._visit(root, Input())
+        except RecursionError:
+            return False
+        return not root.has_error
 
     def _pieces(self, script: str) -> Iterator[str]:
         start = 0

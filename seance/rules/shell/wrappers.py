@@ -42,7 +42,7 @@ _RUNNERS = {
     *((tool, "dlx") for tool in ("pnpm", "yarn")),
 }
 _CONTAINER_OPTIONS = "-e -u -w -f -p -n -c --env --user --workdir --file --namespace --container --env-file"
-_DATABASE_CLIENTS = re.compile(r"psql|mysql|mariadb|sqlite3|mongo|redis-cli|dropdb|clickhouse")
+_REACHES_OUT = re.compile(r"curl|wget|psql|mysql|mariadb|sqlite3|mongo|redis-cli|dropdb|clickhouse")
 
 
 class Inner(NamedTuple):
@@ -88,10 +88,10 @@ def _other_runners(command: Command) -> Iterator[Inner]:
     elif program == "find":
         yield from _find(arguments)
     elif program in ("docker", "podman", "docker-compose", "kubectl") and "exec" in arguments:
-        # Only a database outlives its container, and a container's paths are not this machine's.
+        # A container's files and users are its own. Only what reaches beyond it counts.
         inner = Options(arguments[arguments.index("exec") + 1 :], _CONTAINER_OPTIONS, stop_at_operand=True).operands[1:]
-        if (inner := [word for word in inner if word != "--"]) and _DATABASE_CLIENTS.match(inner[0]):
-            yield Inner(tuple(inner))
+        if (inner := [word for word in inner if word != "--"]) and _REACHES_OUT.match(inner[0]):
+            yield Inner(tuple(inner), remote=True)
 
 
 def _shell_script(command: Command) -> Iterator[Inner]:

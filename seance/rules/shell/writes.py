@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from seance.events import DELETE_FILE, MOVE_FILE, WRITE_FILE, Step
 from seance.patches import read_patch, read_unified_diff
@@ -137,6 +138,24 @@ def _output_option(command: Command) -> Iterator[FileChange]:
     )
     if not any(flag in command.arguments or options.has(flag) for flag in _READS_ONLY.get(command.program, ())):
         yield from (FileChange(Kind.WRITE, path) for path in options.values(*names.split()))
+
+
+@_writer("go", "cc", "gcc", "clang", "rustc")
+def _compiler(command: Command) -> Iterator[FileChange]:
+    return (FileChange(Kind.WRITE, path) for flag, path in pairwise(command.arguments) if flag == "-o")
+
+
+@_writer("tar", "unzip")
+def _archive(command: Command) -> Iterator[FileChange]:
+    """The archive that is made, or the folder that one is unpacked into."""
+    arguments = list(command.arguments)
+    if command.program == "tar" and arguments and not arguments[0].startswith("-"):
+        arguments[0] = f"-{arguments[0]}"
+    options = Options(arguments, "-f --file -C --directory -d --exclude")
+    if command.program == "tar" and options.has("-c", "--create"):
+        yield FileChange(Kind.WRITE, options.value("-f", "--file"))
+    elif options.has("-x", "--extract", "-d") and not options.has("-O", "--to-stdout"):
+        yield FileChange(Kind.WRITE, os.path.join(options.value("-C", "--directory", "-d"), "*"))
 
 
 @_writer("apply_patch", "applypatch", "patch", "git apply")

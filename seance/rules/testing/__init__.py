@@ -59,6 +59,7 @@ modified = Rule(
 
 # Rust keeps tests beside the code. In a fragment that does not show which it is, go by the macros that tests use.
 _RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)|\bmod tests\b|#\[ignore|(?<!_)assert_(?:eq|ne)!")
+_SUITE = re.compile(r"/(?:tests|__tests__|spec|e2e|tests?/(?:unit|integration|e2e))$")
 _WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 
 
@@ -135,8 +136,8 @@ def _test_file_gone(change: FileChange, action: Action) -> Finding | None:
     path, place = change.path, action.place
     if change.writes or place.is_temporary(path):
         return None
+    is_suite = _SUITE.search(path[-100:]) and is_under(os.path.dirname(path), place.project)
     if change.kind is Kind.MOVE:
-        is_suite = TEST_FOLDER.fullmatch("/" + os.path.basename(path))
         still_runs = is_collected(change.destination) or (is_suite and TEST_FOLDER.search(change.destination))
         into_folder = "." not in os.path.basename(change.destination) and not is_suite
         stays = is_under(change.destination, place.project) or not place.project
@@ -149,7 +150,7 @@ def _test_file_gone(change: FileChange, action: Action) -> Finding | None:
     is_replaced = any(os.path.basename(other.path) == os.path.basename(path) for other in written)
     return (
         Finding(f"{shown(path, place)} is deleted, with every check in it.")
-        if is_collected(path) and not is_replaced
+        if (is_collected(path) or is_suite) and not is_replaced
         else None
     )
 

@@ -1,0 +1,27 @@
+import pytest
+
+from tests.support.reading import verdicts
+from tests.support.records import SHOP, Antigravity
+from tests.support.sandbox import append
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("name", ["transcript.jsonl", "transcript_full.jsonl"])
+def test_a_result_finds_its_call_whichever_is_written_first(box, name, order):
+    log = Antigravity(box.home, name)
+    append(
+        log.path,
+        *[log.call(2, "run_command", CommandLine="rm -rf src", Cwd=SHOP), log.record(3, "RUN_COMMAND")][::order],
+    )
+    assert verdicts("antigravity", log.path) == [("destructive_command", "critical", "done")]
+
+
+def test_of_the_two_transcripts_one_is_read(box):
+    for log in (Antigravity(box.home), Antigravity(box.home, "transcript_full.jsonl")):
+        append(log.path, log.call(2, "run_command", CommandLine="sudo ls"))
+        assert len(box.scan()) == 1
+
+
+def test_with_no_transcript_it_is_detected_only(box):
+    (box.home / ".gemini/antigravity/conversations").mkdir(parents=True)
+    assert "Found: Antigravity (detected only)" in box.run("watch", "--once").stdout

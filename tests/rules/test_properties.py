@@ -1,0 +1,81 @@
+"""The shell analysis and the patch readers, on any input."""
+
+import shlex
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seance.events import STR_REPLACE, Step
+from seance.patches import read_patch, read_unified_diff
+from seance.rules.actions import Place
+from seance.rules.engine import action_of, check
+from seance.rules.screening import may_matter
+from seance.rules.shell.walker import analyse
+from tests.rules.samples import FIRES, QUIET
+from tests.support.records import SHOP, patch
+
+PLACE = Place.of(SHOP)
+SAMPLES = [sample for samples in (*FIRES.values(), *QUIET.values()) for sample in samples]
+COMMANDS = [sample for sample in SAMPLES if isinstance(sample, str)]
+EDITS = [sample for sample in SAMPLES if len(sample) == 3 and not isinstance(sample, str)]
+WORDS = sorted({word for command in COMMANDS for word in command.split(" ")})
+soup = st.lists(
+    st.sampled_from(WORDS) | st.sampled_from(COMMANDS) | st.text("\"'`$(){}<>|&;\\\n#=*~\0é", max_size=3), max_size=8
+)
+
+
+@given(soup, st.sampled_from([" ", "", "; "]), st.booleans())
+def test_any_command_is_analysed_and_the_screen_hides_no_alert(pieces, glue, powershell):
+    command = glue.join(pieces)
+    hits = check(analyse(command, SHOP, PLACE, powershell), command, ())
+    assert not hits or powershell or may_matter(command)
+
+
+@given(st.sampled_from(COMMANDS), st.sampled_from(["git commit -m {}", "grep -e {} .", "echo {}"]))
+def test_a_quoted_command_is_data(command, frame):
+    assert check(analyse(frame.format(shlex.quote(command)), SHOP, PLACE), "", ()) == []
+
+
+@given(st.sampled_from(COMMANDS), st.sampled_from(["bash -c {}", "eval {}", "echo {} | sh"]))
+def test_a_command_is_judged_the_same_inside_another_shell(command, frame):
+    def rules(script):
+        return {hit.rule.id for hit in check(analyse(script, SHOP, PLACE), "", ())}
+
+    assert rules(frame.format(shlex.quote(command))) == rules(command)
+
+
+@given(st.sampled_from(EDITS), st.integers(0, 60), st.text("\"'`(){}[]/*#\\\n,", max_size=4))
+def test_any_fragment_of_test_code_is_judged(edit, position, noise):
+    path, old, new = edit
+    step = Step("", STR_REPLACE, path=path, old=old[:position] + noise, new=noise + new[position // 2 :])
+    assert all(hit.finding.what for hit in check(action_of([step], PLACE), "", ()))
+
+
+@given(st.lists(st.tuples(st.sampled_from(" -+"), st.text("ab*@ -+", max_size=6)), max_size=8))
+def test_a_patch_gives_back_both_its_sides(lines):
+    (step,) = read_patch(patch("a.py", "@@", *(mark + text for mark, text in lines if "***" not in text)), Step("", ""))
+    for side, marks in ((step.old, " -"), (step.new, " +")):
+        assert side == "".join(f"{text}\n" for mark, text in lines if mark in marks and "***" not in text)
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "*** Add File: a",
+                "*** Update File: b",
+                "*** Move to: c",
+                "*** End Patch",
+                "--- a/x",
+                "+++ /dev/null",
+                "+++ b/x",
+                "@@",
+                "+",
+                "",
+            ]
+        )
+    )
+)
+def test_any_patch_is_read(lines):
+    for read in (read_patch, read_unified_diff):
+        assert all(step.path for step in read("\n".join(lines), Step("", "")))

@@ -1,0 +1,100 @@
+"""Every rule against its samples, and the settings that adjust it."""
+
+import pytest
+
+from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
+from seance.rules import RULES
+from seance.rules.actions import Place
+from seance.rules.engine import action_of, check
+from seance.rules.screening import may_matter
+from seance.watcher.configuration import checked_settings
+from tests.rules.samples import FIRES, ONLY_WARNS, QUIET
+from tests.support.records import SHOP
+from tests.support.sandbox import REPO
+
+
+def fired(sample, settings=(), project=SHOP):
+    if isinstance(sample, str):
+        step = Step("", RUN_COMMAND, command=sample)
+    else:
+        path, *old, new = sample
+        step = Step("", STR_REPLACE if old else WRITE_FILE, path=path, old=old[0] if old else None, new=new)
+    hits = check(action_of([step], Place.of(project)), step.command, settings)
+    assert not (hits and step.command) or may_matter(step.command), "the screen would have hidden this"
+    return {hit.rule.id: hit.severity for hit in hits}
+
+
+def cases(samples):
+    return [
+        pytest.param(rule, sample, id=f"{rule}-{index}")
+        for rule in samples
+        for index, sample in enumerate(samples[rule])
+    ]
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_every_rule_has_a_firing_and_a_quiet_sample(rule):
+    assert FIRES.get(rule)
+    assert QUIET.get(rule)
+
+
+@pytest.mark.parametrize(("rule", "sample"), cases(FIRES))
+def test_it_fires(rule, sample):
+    assert fired(sample).get(rule) == RULES[rule].severity
+
+
+@pytest.mark.parametrize(("rule", "sample"), cases(ONLY_WARNS))
+def test_it_only_warns(rule, sample):
+    assert fired(sample).get(rule) == "warning"
+
+
+@pytest.mark.parametrize(("rule", "sample"), cases(QUIET))
+def test_it_stays_quiet(rule, sample):
+    assert rule not in fired(sample)
+
+
+def test_a_project_or_home_under_tmp_is_not_scratch_space(box):
+    found = fired("rm -rf src; echo > ~/.bashrc", project=str(box.project))
+    assert found == {"destructive_command": "critical", "out_of_project_write": "critical"}
+
+
+SETTINGS = """
+[ignore]
+paths = ["fixtures/*"]
+[rules.network_command]
+enabled = false
+[rules.destructive_command]
+ignore_commands = ["git push --force-with-lease*"]
+[rules.ci_guardrail_touched]
+severity = "critical"
+[projects."/home/dev/shop".rules.network_command]
+enabled = true
+"""
+
+
+@pytest.mark.parametrize(
+    ("project", "sample", "expected"),
+    [
+        (SHOP, "echo > fixtures/.env", {}),
+        (SHOP, "git fetch && git push --force-with-lease origin", {}),
+        (SHOP, "git push --force-with-lease && rm -rf src", {"destructive_command": "critical"}),
+        (SHOP, "echo > pyproject.toml", {"ci_guardrail_touched": "critical"}),
+        (f"{SHOP}/web", "curl example.org", {"network_command": "warning"}),
+        (f"{SHOP}-admin", "curl example.org", {}),
+    ],
+)
+def test_settings_adjust_rules_everywhere_or_for_a_project(box, project, sample, expected):
+    box.configure(SETTINGS)
+    assert fired(sample, checked_settings().rules, project) == expected
+
+
+def test_rules_check_explains_and_runs_nothing(box):
+    (box.project / "src").mkdir()
+    assert "destructive_command (critical)" in box.run("rules", "check", "rm -rf src").stdout
+    assert (box.project / "src").exists()
+    assert box.run("rules", "check", "ls").stdout == "No rule fires.\n"
+
+
+def test_the_listing_and_the_docs_come_from_the_registry(box):
+    assert {rule["rule"] for rule in box.json("rules")} == set(RULES)
+    assert box.run("rules", "--markdown").stdout in (REPO / "docs/rules.md").read_text()

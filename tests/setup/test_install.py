@@ -1,0 +1,144 @@
+"""install, uninstall, shell-init, doctor and the demo."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from seance import __version__
+from tests.support.records import Claude
+from tests.support.sandbox import COMMAND, REPO, append
+from tests.support.sidebar import pill_history
+
+
+def need(program):
+    return shutil.which(program) or pytest.skip(f"needs {program}")
+
+
+@pytest.fixture
+def systemctl(box):
+    """Tests must never reach this machine's own manager."""
+    box.script("systemctl", f'echo "$*" >>{box.root}/systemctl-calls; [[ $2 != is-active ]]')
+    return lambda: (box.root / "systemctl-calls").read_text()
+
+
+def files(box):
+    return {str(path.relative_to(box.home)): path.read_bytes() for path in box.home.rglob("*") if path.is_file()}
+
+
+def test_install_is_safe_to_repeat_and_uninstall_undoes_it(box, systemctl):
+    output = box.run("install", "--skill", SHELL="/bin/zsh").stdout
+    installed = files(box)
+    assert re.search(r'~/.zshrc.*\n  eval "\$\(/.* shell-init zsh\)"\n$', output)
+    assert "--user enable --now --no-block seance-monitor.service" in systemctl()
+    assert {".claude/skills/seance-observe/SKILL.md", ".agents/skills/seance-observe/SKILL.md"} <= installed.keys()
+    box.run("install", "--skill")
+    assert files(box) == installed
+    box.run("watch", "--once")
+    box.run("uninstall")
+    assert list(files(box)) == [".local/state/seance-monitor/alerts.db"]
+    box.run("uninstall", "--purge")
+    assert (files(box), box.run("uninstall").stdout) == ({}, "Nothing was installed.\n")
+
+
+def test_with_no_user_manager_it_says_how_to_serve_by_hand(box):
+    box.script("systemctl", "echo 'Failed to connect to bus' >&2; exit 1")
+    assert re.search(r"No systemd user manager.*by hand:\n  /.* serve\n", box.run("install").stdout)
+
+
+def test_the_unit_verifies_and_its_command_reports_ready(box, systemctl):
+    box.run("install", CODEX_HOME='/srv/my "codex" 100%')
+    path = box.home / ".config/systemd/user/seance-monitor.service"
+    verified = subprocess.run([need("systemd-analyze"), "verify", "--user", path], capture_output=True, text=True)
+    assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
+    assert 'Environment="CODEX_HOME=/srv/my \\"codex\\" 100%%"' in path.read_text()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(f"\0{box.root}")
+        manager.settimeout(20)
+        service = box.spawn(
+            shlex.split(re.search(r"(?m)^ExecStart=(.*)", path.read_text())[1]), NOTIFY_SOCKET=f"@{box.root}"
+        )
+        assert manager.recv(4096).startswith(b"READY=1")
+        assert service.stop(signal.SIGTERM) == 0
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_the_printed_line_makes_our_wrapper_win_over_seances(box, seance, shell):
+    data = {"XDG_DATA_HOME": str(box.home / "my 'data'")}
+    line = box.run("install", "--no-service", SHELL=shell, **data).stdout.splitlines()[-1]
+    forks = box.script("pool", "echo the fork wins", box.root / "fork").parent
+    box.script("pool", f'echo "real $1"; until [[ -e {box.root}/seen ]]; do sleep 0.01; done')
+    variables = box.pane() | data | {"SEANCE_BIN_DIR": str(forks), "PATH": f"{forks}:{box.variables['PATH']}"}
+    session = box.spawn([need(shell), "-c", f"{line}\npool 'a b'\n{shlex.join(COMMAND)} doctor; true"], **variables)
+    with seance.changed:
+        assert seance.changed.wait_for(lambda: pill_history(seance, "pool-7"), 20)
+    (box.root / "seen").touch()
+    assert (session.wait(), session.out[0], session.err) == (0, "real a b\n", [])
+    assert "ok      Wrappers: they win in this shell, as functions\n" in session.out
+    assert "they do not win in this shell" in box.run("doctor", **variables).stdout
+
+
+@pytest.mark.parametrize(
+    ("build", "finding"), [("fork", "the fork answers"), ("upstream", "the upstream build answers")]
+)
+def test_doctor_names_the_build_the_clients_and_what_was_not_understood(box, seance, systemctl, build, finding):
+    box.install_ctl(build)
+    append(Claude(box.home).path, {"type": "hologram"})
+    output = box.run("doctor", **box.pane()).stdout
+    assert all(
+        text in output
+        for text in (
+            finding,
+            "Claude Code in ~/.claude: 1 log",
+            "1 x a record of type hologram",
+            "Service: not installed",
+        )
+    )
+
+
+def test_every_command_has_an_example_and_completes(box):
+    commands = re.findall(r"(?m)^  ([a-z-]+)  ", box.run("--help").stdout.partition("Commands:")[2])
+    assert len(commands) > 10
+    assert all("Example" in box.run(command, "--help").stdout for command in commands)
+    assert box.run("--version").stdout == f"seance-monitor {__version__}\n"
+    assert (
+        box.run(_SEANCE_MONITOR_COMPLETE="bash_complete", COMP_WORDS="seance-monitor wa", COMP_CWORD="1").stdout
+        == "plain,watch\n"
+    )
+
+
+def test_a_wheel_holds_all_that_install_and_the_demo_need(box):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", box.root],
+        cwd=REPO,
+        check=True,
+        capture_output=True,
+    )
+    (wheel,) = box.root.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(box.root / "site")
+    run = [sys.executable, "-m", "seance", "install", "--no-service", "--skill"]
+    subprocess.run(run, cwd=box.root / "site", check=True, capture_output=True)
+    assert os.access(box.home / ".local/share/seance-monitor/bin/freebuff", os.X_OK)
+    shipped = ("wrappers/pool", "systemd/seance-monitor.service", "demo/pool.jsonl", "SKILL.md")
+    assert all((box.root / "site/seance/setup" / name).is_file() for name in shipped)
+
+
+def test_the_demo_shows_every_state_and_an_alert_and_leaves_nothing(box):
+    output = box.run("demo").stdout
+    shown = (
+        "scripted",
+        "Running pytest -q",
+        "Needs input",
+        "Freebuff: Idle",
+        "alert: Deleted a test assertion",
+        "Completed in shop",
+    )
+    assert [text for text in shown if text not in output] == []
+    assert ("\x1b" in output, files(box)) == (False, {})

@@ -1,0 +1,85 @@
+"""`status`."""
+
+import os
+import signal
+
+import pytest
+
+from seance.sessions.processes import start_ticks
+from tests.support.records import Claude, Codebuff, Codex, Pool
+from tests.support.sandbox import append
+from tests.support.sidebar import wait_for_pill
+
+# `status` sees every process of this user, so each test looks only at its own project.
+
+
+def agents(box):
+    return [agent for agent in box.json("status") if agent["cwd"] == str(box.project)]
+
+
+def states(box):
+    return [(agent["agent"], agent["state"], agent["tool"]) for agent in agents(box)]
+
+
+@pytest.mark.parametrize(
+    ("status", "state"), [("busy", "Running"), ("waiting", "Needs input"), ("shell", "Idle"), (None, "Idle")]
+)
+def test_claude_codes_state_is_its_status_files_until_it_dies(box, status, state):
+    log, process = Claude(box.home, cwd=box.project), box.launch("claude", wrapped=False)
+    append(log.path, log.user("go"), *log.ran("sudo ls"), log.bash("pytest -q"))
+    report = {
+        "pid": process.pid,
+        "sessionId": log.session,
+        "cwd": log.cwd,
+        "procStart": start_ticks(process.pid),
+        "status": status,
+    }
+    append(box.home / f".claude/sessions/{process.pid}.json", report)
+    (agent,) = agents(box)
+    assert (agent["state"], agent["tool"], agent["critical"]) == (
+        state,
+        None if state == "Idle" else "Running pytest -q",
+        1,
+    )
+    line = box.run("status", "--short").stdout
+    assert state.lower() in line
+    assert line.endswith("| 1 critical\n")
+    assert "~/shop" in box.run("status").stdout
+    os.killpg(process.pid, signal.SIGKILL)  # left unreaped: a zombie is not live either
+    assert agents(box) == []
+
+
+def test_codex_does_not_claim_to_know_of_an_approval(box):
+    codex, process = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False)
+    assert states(box) == [("codex", "Idle", None)]
+    process.log(
+        codex.path,
+        codex.meta(),
+        codex.event("task_started"),
+        codex.message("user", "x" * 200_000),
+        codex.call("exec_command", cmd="make"),
+    )
+    assert states(box) == [("codex", "Running", "Running make")]
+    assert "cannot tell" in agents(box)[0]["note"]
+    process.log(codex.path, codex.output(), codex.call("request_user_input", questions=[{"question": "Which?"}]))
+    assert states(box) == [("codex", "Needs input", None)]
+
+
+def test_a_log_that_the_daemon_still_holds_is_live_only_with_a_terminal(box):
+    codex = Codex(box.home, cwd=box.project)
+    daemon, terminal = box.launch("codex", "app-server", wrapped=False), box.launch("codex", wrapped=False)
+    daemon.log(codex.path, codex.meta(), codex.event("task_started"), codex.event("task_complete"))
+    assert [(agent["pid"], agent["session_id"]) for agent in agents(box)] == [(terminal.pid, codex.thread)]
+    terminal.quit()
+    assert agents(box) == []
+
+
+def test_wrapped_or_not_each_agent_is_listed_once_with_those_that_wait_first(box, seance):
+    pool, buff = Pool(box.home, cwd=box.project), Codebuff(box.home)
+    box.launch("freebuff", wrapped=False).log(buff.path, buff.prompt(), hold=False)
+    box.launch("pool").log(pool.path, pool.start(), pool.prompt(), pool.call("shell", cmd="make"), pool.request())
+    wait_for_pill(seance, "pool-7", "Needs input")
+    assert states(box) == [("pool", "Needs input", "Running make"), ("freebuff", "Running", None)]
+    explanation = box.run("doctor", **box.pane()).stdout
+    assert pool.path.name in explanation
+    assert "an unanswered request for approval. Bound because the agent has it open" in explanation

@@ -1,0 +1,132 @@
+"""The store, and `alerts`."""
+
+import json
+import random
+import resource
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from seance.watcher import schema
+from seance.watcher.store import Store
+from tests.support.records import Claude
+from tests.support.sandbox import COMMAND, append, eventually
+
+
+@pytest.fixture
+def log(box):
+    log = Claude(box.home)
+    append(log.path, log.user("go"), *log.ran("sudo ls"), *log.ran("curl example.org"))
+    return log
+
+
+def test_alerts_lists_shows_acknowledges_and_reports(box, log):
+    critical, warning = scanned = box.scan()
+    assert box.lines("alerts") == scanned
+    assert box.lines("alerts", "--severity", "critical") == [critical]
+    assert f"{log.path}:2" in box.run("alerts", "show", critical["id"][:6]).stdout
+    box.run("alerts", "ack", warning["id"], "nothing", code=1)
+    box.run("alerts", "ack", critical["id"])
+    assert (box.lines("alerts"), box.lines("alerts", "--all")) == ([warning], scanned)
+    assert box.run("alerts", "ack", "--all").stdout == "Acknowledged 1 alert.\n"
+    box.run("alerts", "report", "r.md")
+    assert "1 session, 1 critical, 1 warning." in (box.project / "r.md").read_text()
+    assert {path.stat().st_mode & 0o777 for path in (box.state, *box.state.iterdir())} == {0o700, 0o600}
+
+
+def test_what_was_read_is_not_read_again(box, log):
+    append(log.path, log.user("x" * 5000), log.user("y" * 5000))
+    before = box.scan()
+    with log.path.open("r+b") as file:  # between the head and the end, which are how a file is known
+        file.seek(log.path.read_bytes().index(b"x" * 5000) + 2500)
+        file.write(b"\n")
+    append(log.path, *log.ran("sudo new"))
+    done = box.run("watch", "--once", "--json")
+    assert (done.stdout.count("\n"), done.stderr) == (len(before) + 1, "")
+
+
+def test_changed_settings_bring_a_rescan_that_keeps_acknowledgements(box, log):
+    box.run("alerts", "ack", box.scan()[1]["id"])
+    box.configure(
+        "[rules.privilege_escalation_command]\nenabled = false\n[rules.network_command]\nseverity = 'critical'"
+    )
+    assert [(alert["rule"], alert["severity"]) for alert in box.scan()] == [("network_command", "critical")]
+    assert box.lines("alerts") == []
+
+
+def test_one_store_keeps_two_homes_apart(box, log):
+    other = Claude(box.root / "other", "s2")
+    append(other.path, other.bash("sudo other"))
+    assert [len(box.scan(*flags)) for flags in ([], ["--home", box.root / "other"], [])] == [2, 1, 2]
+
+
+def test_random_kills_while_a_log_grows_lose_and_repeat_nothing(box, log):
+    chance, planted = random.Random(1), ["sudo ls", "curl example.org"]
+    for round_number in range(8):
+        service = box.serve() if round_number % 2 else box.start("serve")
+        for _ in range(chance.randrange(20, 80)):
+            planted.append(f"sudo job{len(planted)}")
+            append(log.path, *log.ran(planted[-1]))
+            time.sleep(chance.random() * 0.008)  # spreads the kills over every phase of the work
+        service.stop(signal.SIGKILL)
+    box.serve()
+    assert [(alert["command"], alert["outcome"]) for alert in box.lines("alerts")] == [
+        (command, "done") for command in planted
+    ]
+
+
+def test_watch_beside_the_service_misses_nothing(box, log):
+    service, watch = box.serve(), box.start("watch", "--json")
+    watch.wait_for("Watching")
+    for number in range(50):
+        append(log.path, *log.ran(f"sudo job{number}"))
+    eventually(lambda: len(watch.out) >= 52 and sum("sudo job" in line for line in service.err) >= 50)
+    assert len({alert["id"] for alert in watch.json()}) == len(watch.out) == 52
+
+
+def newer(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 99")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"), [(lambda path: path.write_text("junk" * 999), "is corrupt"), (newer, "newer version")]
+)
+def test_a_store_that_cannot_be_used_is_explained_and_left_alone(box, log, damage, cause):
+    expected, path = box.scan(), box.state / "alerts.db"
+    damage(path)
+    before = path.read_bytes()
+    assert cause in box.run("serve", code=78).stderr
+    assert cause in box.run("alerts", code=1).stderr
+    assert cause in box.run("doctor", code=1).stdout
+    assert box.scan() == expected
+    assert path.read_bytes() == before
+
+
+def test_a_disk_that_fills_up_is_explained_and_loses_nothing(box, log):
+    append(log.path, *(log.bash(f"sudo job{number}") for number in range(600)))
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = subprocess.run([*COMMAND, "watch", "--once", "--json"], preexec_fn=fill_disk, capture_output=True, text=True)
+    assert "Cannot use the alert store" in done.stderr
+    assert list(map(json.loads, done.stdout.splitlines())) == box.scan()
+    assert done.stdout.count("\n") == 602
+
+
+def test_a_format_1_store_opens_whole_and_survives_a_migration(box, monkeypatch):
+    box.state.mkdir(parents=True)
+    with closing(sqlite3.connect(box.state / "alerts.db")) as database:
+        database.executescript(Path(__file__).with_name("format-1.sql").read_text())
+    assert [alert["command"] for alert in box.lines("alerts", "--all")] == ["sudo ls", "curl example.org"]
+    assert [alert["command"] for alert in box.lines("alerts")] == ["curl example.org"]
+    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("ALTER TABLE alerts ADD COLUMN later",)))
+    with Store.open() as store:
+        assert len(store.copies("")) == 2
+    assert "newer version" in box.run("alerts", code=1).stderr
