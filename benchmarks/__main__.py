@@ -1,0 +1,27 @@
+import click
+
+from benchmarks import alerts, commands, huge_input, observer, scan, sidebar
+
+SUITES = {
+    "scan": scan,
+    "sidebar": sidebar,
+    "alerts": alerts,
+    "commands": commands,
+    "observer": observer,
+    "huge-input": huge_input,
+}
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
+@click.option("--home", type=click.Path(exists=True), help="Measure only the scan, on the logs under this folder.")
+@click.option("--copies", default=0, help="With --home: scan this many copies of it, with the ids changed.")
+def main(suites, home, copies):
+    if home:
+        scan.run_on(home, copies)
+    for name in () if home else suites or SUITES:
+        print(f"\n== {name}", flush=True)
+        SUITES[name].run()
+
+
+main()
