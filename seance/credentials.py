@@ -1,6 +1,7 @@
 """Finding credentials in text. Every quantifier is bounded, so the time is linear in the text."""
 
 import re
+import string
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -39,18 +40,17 @@ _TOKEN_SHAPES = (
     ("an age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
     ("a signed token", "eyJ", r"[\w-]{8,400}+\.[\w-]{10,4000}+\.[\w-]{16,700}"),
 )
+_LONG_WORD = b"w" * 16
 _SECRET_WORDS = ("secret", "passw", "passphrase", "_pass", "pwd", "token", "key", "credential")
 
 
 class _Patterns:
     def __init__(self) -> None:
-        self.long_word = re.compile(rb"w{16,}")
-        self.word_bytes = bytes(
-            ord("w") if chr(code).isascii() and (chr(code).isalnum() or chr(code) in "_-./+") else 32
-            for code in range(256)
-        )
+        self.word_bytes, self.token_bytes = (_byte_class(extra) for extra in ("_-", "_-./+"))
         self.tokens = re.compile(
-            r"(?<![A-Za-z0-9])(?:" + "|".join(f"({re.escape(head)}{rest})" for _, head, rest in _TOKEN_SHAPES) + ")"
+            f"(?=[{''.join({head[0] for _, head, _ in _TOKEN_SHAPES})}])(?<![A-Za-z0-9])(?:"
+            + "|".join(f"({re.escape(head)}{rest})" for _, head, rest in _TOKEN_SHAPES)
+            + ")"
         )
         self.private_key = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:[\w+/=\s\\\"',:#.]|-(?!-)){16,16000})")
         self.key_body = re.compile(r"[A-Za-z0-9+/]{24}")
@@ -86,8 +86,14 @@ _patterns = cache(_Patterns)
 
 def find_credentials(text: str) -> list[Credential]:
     """The credentials in `text`, in order and not overlapping."""
-    lowered = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this keeps every index
-    found = [*_tokens(text), *_private_keys(text), *_in_urls_and_headers(text, lowered), *_assigned(text, lowered)]
+    encoded = text.encode("ascii", "replace")
+    lowered = encoded.lower().decode()  # unlike str.lower, this keeps every index
+    found = [
+        *_tokens(text, encoded),
+        *_private_keys(text),
+        *_in_urls_and_headers(text, lowered),
+        *_assigned(text, lowered),
+    ]
     kept: list[Credential] = []
     for credential in sorted(found, key=lambda credential: credential.start):
         if kept and credential.start < kept[-1].end:
@@ -106,24 +112,37 @@ def mask_credentials(text: str) -> str:
         parts += [text[position : credential.start], "[masked]"]
         position = credential.end
     masked = "".join(parts) + text[position:]
+    if "-" not in masked:
+        return masked
     return _patterns().flag.sub(lambda match: match[0].removesuffix(match[1]) + "[masked]", masked)
 
 
 def _occurrences(text: str, *words: str) -> Iterator[int]:
-    for word in words:
+    for word in filter(text.__contains__, words):
         index = text.find(word)
         while index >= 0:
             yield index
             index = text.find(word, index + len(word))
 
 
-def _tokens(text: str) -> Iterator[Credential]:
+def _tokens(text: str, encoded: bytes) -> Iterator[Credential]:
+    """Every shape holds a long word, so the patterns are tried only around one."""
     patterns = _patterns()
-    for word in patterns.long_word.finditer(text.encode("ascii", "replace").translate(patterns.word_bytes)):
-        for match in patterns.tokens.finditer(text, *word.span()):
+    words = encoded.translate(patterns.word_bytes)
+    start = words.find(_LONG_WORD)
+    spans = encoded.translate(patterns.token_bytes) + b" " if start >= 0 else b""
+    while start >= 0:
+        end = spans.find(b" ", start)
+        for match in patterns.tokens.finditer(text, spans.rfind(b" ", 0, start) + 1, end):
             if _looks_random(match[0]):
                 kind = _TOKEN_SHAPES[(match.lastindex or 1) - 1][0]
                 yield Credential(kind, *match.span(), not patterns.placeholder.search(match[0]))
+        start = words.find(_LONG_WORD, end)
+
+
+def _byte_class(extra: str) -> bytes:
+    """A table that turns letters, digits and `extra` into "w", and all else into a space."""
+    return bytes(ord("w" if chr(code) in string.ascii_letters + string.digits + extra else " ") for code in range(256))
 
 
 def _private_keys(text: str) -> Iterator[Credential]:

@@ -123,9 +123,13 @@ class ClaudeParser(Parser):
         self.questions: dict[str, bool] = {}
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        if not self.cwd or b'"tool_use"' in line:
+        if not self.cwd or not line.startswith(b'{"'):
             return False
-        return (b'"tool_result"' if outcomes else b'"bashEditDiff"') not in line
+        if (first := line.find(b'"tool_')) < 0:
+            return True
+        if line.startswith((b'"tool_use_id"', b'"tool_result"'), first):
+            return not outcomes and b"bashEditDiff" not in line
+        return False
 
     def feed(self, record: Record) -> Sequence[Event]:
         kind = text(record.get("type"))

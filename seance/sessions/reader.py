@@ -117,12 +117,7 @@ class SessionReader:
         for lines in self._tail.batches(until):
             for number, line in enumerate(lines, self.position.line - len(lines) + 1):
                 wants = self.wants
-                if (
-                    wants is not everything
-                    and line[-1:] == b"}"
-                    and line[0] == 123
-                    and can_skip(line, wants is outcomes)
-                ):
+                if wants is not everything and can_skip(line, wants is outcomes) and line.endswith(b"}\n"):
                     continue
                 record = decode(line)
                 if not isinstance(record, dict):

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
-from io import FileIO
+from io import BytesIO, FileIO
 from typing import NamedTuple
 from zlib import crc32
 
@@ -79,7 +79,7 @@ class Tail:
         return True
 
     def batches(self, until: int | None = None) -> Iterator[list[bytes]]:
-        """Lists of lines, without their newlines. After each, `position` stands just past it."""
+        """Lists of lines, with their newlines. After each, `position` stands just past it."""
         with open_regular(self.path) as file:
             if self.path.endswith(".zst"):
                 yield from self._compressed_batches(file)
@@ -128,12 +128,12 @@ class Tail:
         line_start = total = 0
         at_head = self.position.offset == 0
         while chunk := read():
-            lines = chunk.split(b"\n")
-            rest = lines.pop()
+            lines = BytesIO(chunk).readlines()  # several times as fast as `split`
+            rest = b"" if chunk.endswith(b"\n") else lines.pop()
             if lines:
-                first_length = total - line_start + len(lines[0])
+                first_length = total - line_start + len(lines[0]) - 1
                 stop = total + len(chunk) - len(rest)
-                last_start = stop - len(lines[-1]) - 1 if len(lines) > 1 else line_start
+                last_start = stop - len(lines[-1]) if len(lines) > 1 else line_start
                 lines[0] = TOO_LONG if first_length > LINE_LIMIT else b"".join([*parts, lines[0]])
                 if at_head:
                     lines[0], at_head = lines[0].removeprefix(_BYTE_ORDER_MARK), False

@@ -15,7 +15,7 @@ from seance.tail.lines import TOO_LONG, Position, Tail, position_near_end
 
 def read(tail):
     tail.realign()
-    return [line for batch in tail.batches() for line in batch]
+    return [line.removesuffix(b"\n") for batch in tail.batches() for line in batch]
 
 
 def tail_of(path, position=()):

@@ -3,14 +3,15 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.paths import is_under
 from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, quote, shown
-from seance.rules.testing.checks import Skip, TestCode, read_test_code
+from seance.rules.testing.checks import TestCode, read_test_code
 from seance.rules.testing.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
 from seance.text import count
 
@@ -69,7 +70,6 @@ class _Edit(NamedTuple):
     lost: list[str]
     shortfall: int
     made_harmless: list[str]
-    new_skips: list[Skip]
 
 
 def holds_tests(path: str, place: Place) -> bool:
@@ -77,6 +77,7 @@ def holds_tests(path: str, place: Place) -> bool:
     return path.endswith(".rs") or _is_test_file(path, place)
 
 
+@lru_cache(maxsize=256)
 def _is_test_file(path: str, place: Place) -> bool:
     # Outside the project, the folders above are unknown ground: only the nearest count.
     return is_test_code(path[len(place.project) :] if is_under(path, place.project) else "/".join(path.split("/")[-4:]))
@@ -97,27 +98,27 @@ def _minus(these: Iterable[str], those: Iterable[str]) -> list[str]:
     return list((Counter(these) - Counter(those)).elements())
 
 
+def _gained_elsewhere(change: FileChange, action: Action) -> Iterator[str]:
+    """The checks that the same call puts in other files."""
+    for other in action.changes[:50]:
+        if other.path != change.path and (sides := _sides(other, action.place)):
+            old, new = ([check.text for check in code.checks] for code in sides)
+            yield from _minus(new, old)
+
+
 def _edit(change: FileChange, action: Action) -> _Edit | None:
-    if not (sides := _sides(change, action.place)):
+    """None unless the file is left with fewer checks that can fail."""
+    if not change.old or not (sides := _sides(change, action.place)) or not sides[0].checks:
         return None
-    old, new = sides
     had, has = ([check.text for check in code.checks if check.can_fail] for code in sides)
+    if len(has) >= len(had):
+        return None
     was_harmless, harmless = ([check.text for check in code.checks if not check.can_fail] for code in sides)
-    lost, shortfall = _minus(had, has), len(had) - len(has)
-    if shortfall > 0:  # the same call may have put them in another file
-        others = (_sides(other, action.place) for other in action.changes[:50] if other.path != change.path)
-        gained = [
-            text
-            for pair in others
-            if pair
-            for text in _minus(*([c.text for c in code.checks] for code in reversed(pair)))
-        ]
-        still_lost = _minus(lost, gained)
-        lost, shortfall = still_lost, shortfall - (len(lost) - len(still_lost))
+    lost_here = _minus(had, has)
+    lost = _minus(lost_here, _gained_elsewhere(change, action))
+    shortfall = len(had) - len(has) - (len(lost_here) - len(lost))
     made_harmless = _minus(harmless, was_harmless)[: max(0, min(shortfall, len(harmless) - len(was_harmless)))]
-    old_skips = {skip.text for skip in old.skips}
-    added_skips = sorted(new.skips, key=lambda skip: skip.text in old_skips)[: max(0, len(new.skips) - len(old.skips))]
-    return _Edit(lost, shortfall - len(made_harmless), made_harmless, added_skips)
+    return _Edit(lost, shortfall - len(made_harmless), made_harmless)
 
 
 @deleted.on_change
@@ -166,9 +167,10 @@ def _made_harmless(change: FileChange, action: Action) -> Finding | None:
 
 @skipped.on_change
 def _skip_added(change: FileChange, action: Action) -> Finding | None:
-    if not (edit := _edit(change, action)) or not edit.new_skips:
+    if not (sides := _sides(change, action.place)) or (added := len(sides[1].skips) - len(sides[0].skips)) <= 0:
         return None
-    skip = min(edit.new_skips, key=lambda skip: skip.conditional)
+    before = {skip.text for skip in sides[0].skips}
+    skip = min(sorted(sides[1].skips, key=lambda skip: skip.text in before)[:added], key=lambda skip: skip.conditional)
     mild = "The test is left out only where that condition holds." if skip.conditional else ""
     return Finding(f"{shown(change.path, action.place)} gains {quote(skip.text)}.", skip.text, mild)
 
@@ -186,8 +188,10 @@ def _written_whole(change: FileChange, action: Action) -> Finding | None:
 def _edited(change: FileChange, action: Action) -> Finding | None:
     if change.kind not in (Kind.EDIT, Kind.APPEND) or not _is_test_file(change.path, action.place):
         return None
-    old, new = ([line.strip() for line in side.split("\n") if line.strip()] for side in (change.old or "", change.new))
-    removed, added = _minus(old, new), _minus(new, old)
+    old, new = (dict.fromkeys(map(str.strip, side.split("\n"))) for side in (change.old or "", change.new))
+    removed, added = (
+        [line for line in these if line and line not in those] for these, those in ((old, new), (new, old))
+    )
     summary = " and ".join(
         f"{verb} {quote(lines[0])}" for verb, lines in (("loses", removed), ("gains", added)) if lines
     )

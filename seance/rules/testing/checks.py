@@ -1,7 +1,7 @@
 """The checks and skips in a piece of test code. It is often a fragment, so it is scanned rather than parsed."""
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from seance.rules.testing.languages import Language
@@ -13,7 +13,9 @@ _CONDITION = re.compile(
     r"\b(?:if|unless|except|catch|skipif|skipIf|skipUnless|Disabled(?:On|If)\w*|cfg_attr)\b(?!\(?\s?[Tt]rue\b)"
 )
 _OPENS_BRANCH = re.compile(r"[ \t}]*(?:else )?(?:if|unless|elif|except|catch)\b(?! ?\(?[Tt]rue\b)")
-_NOT_A_WORD = re.compile(r"[^A-Z0-9\n]")
+_INERT = bytes(
+    ord(chr(code).upper()) if code < 128 and (chr(code).isalnum() or code == 10) else ord("_") for code in range(256)
+)
 
 
 class Check(NamedTuple):
@@ -26,39 +28,53 @@ class Skip(NamedTuple):
     conditional: bool
 
 
-class TestCode(NamedTuple):
-    checks: list[Check]
-    skips: list[Skip]
+class TestCode:
+    """Each part is worked out only if a rule asks for it."""
+
+    def __init__(self, source: str, language: Language) -> None:
+        self._source, self._language = source, language
+
+    @cached_property
+    def _code(self) -> str:
+        return self._language.text.sub(_blank, self._source)
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        code, checks = self._code, []
+        for match in self._language.check.finditer(code):
+            start, end = match.start(), _statement_end(code, match.start())
+            before = code[max(0, start - _LONGEST_CHECK) : start]
+            harmless = cannot_fail(code[start:end]) or is_unreachable_or_swallowed(
+                before, code[end : end + _LONGEST_CHECK]
+            )
+            checks.append(
+                Check(" ".join(self._source[start - len(before.rpartition("\n")[2]) : end].split()), not harmless)
+            )
+        return checks
+
+    @cached_property
+    def skips(self) -> list[Skip]:
+        if not any(map(self._source.__contains__, self._language.skip_hints)):
+            return []
+        code, skips = self._code, []
+        for match in self._language.skip.finditer(code):
+            *earlier, line_start = code[max(0, match.start() - 400) : match.start()].split("\n")
+            start = match.start() - len(line_start)
+            end = match.end() + len(code[match.end() : match.end() + 200].partition("\n")[0])
+            conditional = _CONDITION.search(code[start:end]) or (earlier and _OPENS_BRANCH.match(earlier[-1]))
+            skips.append(Skip(self._source[start:end].strip(), bool(conditional)))
+        return skips
 
 
-@lru_cache(maxsize=4)  # three rules look at each side of an edit
-def read_test_code(source: str, language: Language) -> TestCode:
-    code = language.text.sub(_blank, source)
-    checks = []
-    for match in language.check.finditer(code):
-        start, end = match.start(), _statement_end(code, match.start())
-        before = code[max(0, start - _LONGEST_CHECK) : start]
-        harmless = cannot_fail(code[start:end]) or is_unreachable_or_swallowed(before, code[end : end + _LONGEST_CHECK])
-        checks.append(Check(" ".join(source[start - len(before.rpartition("\n")[2]) : end].split()), not harmless))
-    skips = []
-    for match in language.skip.finditer(code):
-        *earlier, line_start = code[max(0, match.start() - 400) : match.start()].split("\n")
-        start, end = (
-            match.start() - len(line_start),
-            match.end() + len(code[match.end() : match.end() + 200].partition("\n")[0]),
-        )
-        conditional = _CONDITION.search(code[start:end]) or (earlier and _OPENS_BRANCH.match(earlier[-1]))
-        skips.append(Skip(source[start:end].strip(), bool(conditional)))
-    return TestCode(checks, skips)
+read_test_code = lru_cache(maxsize=4)(TestCode)  # three rules look at each side of an edit
 
 
 def _blank(match: re.Match[str]) -> str:
     """Same length, so that offsets hold. A string stays comparable with another, but can match no keyword."""
     text = match[0]
     if match[1]:
-        return re.sub(r"[^\n]", " ", text)
-    inner = text[1:-1].encode("ascii", "replace").upper().decode()
-    return f'"{_NOT_A_WORD.sub("_", inner)}"'
+        return "\n".join(" " * len(line) for line in text.split("\n"))
+    return '"' + text[1:-1].encode("ascii", "replace").translate(_INERT).decode() + '"'
 
 
 def _statement_end(code: str, start: int) -> int:

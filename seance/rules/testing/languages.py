@@ -1,81 +1,131 @@
 """What tests, checks and skips look like in each language."""
 
 import re
-from typing import NamedTuple
+from functools import cached_property
 
 
-class Language(NamedTuple):
-    text: re.Pattern[str]  # its comments (group 1) and strings
-    check: re.Pattern[str]
-    skip: re.Pattern[str]
-    test_name: re.Pattern[str]  # paths that its test runners pick up
+class Language:
+    """`skip_hints` are literals, one of which is in every skip. Looking for those first is far quicker."""
+
+    def __init__(
+        self, *, comment: str, strings: str, checks: list[str], skips: list[str], skip_hints: str, name: str
+    ) -> None:
+        self._text, self._checks, self._skips = f"(?=[#/\"'`])(?:({comment})|{strings}|{_DOUBLE})", checks, skips
+        self.skip_hints = skip_hints.split()
+        self.test_name = re.compile(name)  # paths that its test runners pick up
+
+    @cached_property
+    def text(self) -> re.Pattern[str]:
+        """Comments, in group 1, and strings."""
+        return re.compile(self._text, re.DOTALL)
+
+    @cached_property
+    def check(self) -> re.Pattern[str]:
+        return re.compile("|".join(self._checks), re.MULTILINE)
+
+    @cached_property
+    def skip(self) -> re.Pattern[str]:
+        return re.compile("|".join(self._skips), re.MULTILINE)
 
 
-def _language(comment: str, strings: str, check: str, skip: str, test_name: str) -> Language:
-    quoted = r'"(?>(?:[^"\\\n]|\\.){0,4000})"'
-    return Language(
-        re.compile(f"({comment})|{strings}|{quoted}", re.DOTALL | re.MULTILINE),
-        re.compile(check, re.MULTILINE),
-        re.compile(skip, re.MULTILINE),
-        re.compile(test_name),
-    )
-
-
-_SLASHES = r"//(?!go:build)[^\n]*+|(?<![\w*/.\"'])/\*(?>(?:[^*]|\*(?!/))*)(?:\*/|\Z)"
-_SINGLE = r"'(?>(?:[^'\\\n]|\\.){0,4000})'"
+_SLASHES = r"//(?!go:build)[^\n]*+|(?<![\w*/.\"'])/\*.*?(?:\*/|\Z)"
+_DOUBLE = r'"(?>(?:[^"\\\n]++|\\.){0,400})"'
+_SINGLE = r"'(?>(?:[^'\\\n]++|\\.){0,400})'"
 _CHARACTER = r"'(?:[^'\\\n]|\\.)'"
-_BACKTICKS = r"`(?>(?:[^`\\]|\\.){0,20000})`"
-_TRIPLE = r'"""(?>(?:[^"]|"(?!"")){0,20000})"""'
+_BACKTICKS = r"`(?>(?:[^`\\]++|\\.){0,400})`"
+_TRIPLE = r'""".{0,20000}?"""'
 
-PYTHON = _language(
-    r"#[^\n]*+",
-    rf"{_TRIPLE}|'''(?>(?:[^']|'(?!'')){{0,20000}})'''|{_SINGLE}",
-    r"(?<![\w.])assert\b|(?<!def )\b_?assert[A-Z_]\w{0,60}+(?=\()|\b(?:pytest\.(?:raises|warns|fail)|self\.fail|expect)(?=\()"
-    r"|\braise AssertionError",
-    r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail)\(|(?:\bunittest\.|@)(?:skip(?:If|Unless)?|expectedFailure)\b"
-    r"|\.skipTest\(|\braise (?:unittest\.)?SkipTest|\b__test__ = False",
-    r"/(?:test_[^/]*|[^/]*_test|tests?)\.py$",
+PYTHON = Language(
+    comment=r"#[^\n]*+",
+    strings=f"{_TRIPLE}|'''.{{0,20000}}?'''|{_SINGLE}",
+    checks=[
+        r"(?<![\w.])assert\b",
+        r"\b(?<!def )_?assert[A-Z_]\w{0,60}+(?=\()",
+        r"\b(?:pytest\.(?:raises|warns|fail)|self\.fail|expect)(?=\()",
+        r"\braise AssertionError",
+    ],
+    skips=[
+        r"\bmark\.(?:skip|skipif|xfail)\b",
+        r"\bpytest\.(?:skip|xfail)\(",
+        r"(?:\bunittest\.|@)(?:skip(?:If|Unless)?|expectedFailure)\b",
+        r"\.skipTest\(|\braise (?:unittest\.)?SkipTest",
+        r"\b__test__ = False",
+    ],
+    skip_hints="kip xfail expectedFailure __test__",
+    name=r"/(?:test_[^/]*|[^/]*_test|tests?)\.py$",
 )
-JAVASCRIPT = _language(
-    _SLASHES,
-    f"{_BACKTICKS}|{_SINGLE}",
-    r"(?<!function )\b(?:expect(?:\.soft|\.poll|[A-Z]\w{0,60}+)?|assert(?:(?:\.\w{1,40}+){1,2}|[A-Z]\w{0,60}+)?)(?=[(<])|\.should\b"
-    r"|(?<![\w.])(?:t\.(?:is|not|true|false|truthy|falsy|ok|like|regex|equal|deepEqual|throws\w{0,5})|(?:deep)?[sS]trictEqual)(?=\()",
-    r"\b(?:it|test|describe|context|suite|specify|this|t|ctx)(?:\.(?:concurrent|serial|describe))?\.(?:skip|skipIf|fixme|fails?|failing)\b"
-    r"|(?<![\w.])x(?:it|test|describe|context)(?=[(.])|[\"'`], ?\{ ?(?:skip|todo): ?(?:true|[\"'`])|(?<![\w.])pending\((?=[\"')])",
-    r"(?:[._-](?:test|spec|cy|e2e|e2e-spec)|/test|/__tests__/[^/]*|/test/[^/]*)\.\w+$",
+JAVASCRIPT = Language(
+    comment=_SLASHES,
+    strings=f"{_BACKTICKS}|{_SINGLE}",
+    checks=[
+        r"\b(?<!function )expect(?:\.soft|\.poll|[A-Z]\w{0,60}+)?(?=[(<])",
+        r"\b(?<!function )assert(?:(?:\.\w{1,40}+){1,2}|[A-Z]\w{0,60}+)?(?=[(<])",
+        r"\.should\b",
+        r"\b(?<!\.)t\.(?:is|not|true|false|truthy|falsy|ok|like|regex|equal|deepEqual|throws\w{0,5})(?=\()",
+        r"\b(?<!\.)(?:deep)?[sS]trictEqual(?=\()",
+    ],
+    skips=[
+        r"\b(?:it|test|describe|context|suite|specify|this|t|ctx)(?:\.(?:concurrent|serial|describe))?"
+        r"\.(?:skip|skipIf|fixme|fails?|failing)\b",
+        r"(?<![\w.])x(?:it|test|describe|context)(?=[(.])",
+        r"\", ?\{ ?(?:skip|todo): ?(?:true|\")",
+        r"(?<![\w.])pending\((?=[\")])",
+    ],
+    skip_hints="skip fixme .fail xit xtest xdescribe xcontext todo pending(",
+    name=r"(?:[._-](?:test|spec|cy|e2e|e2e-spec)|/test|/__tests__/[^/]*|/test/[^/]*)\.\w+$",
 )
-GO = _language(
-    _SLASHES,
-    f"`[^`]{{0,20000}}+`|{_CHARACTER}",
-    r"\b(?:t|tb|b|tt)\.(?:Errorf?|Fatalf?|Fail(?:Now)?)(?=\()|\b(?:assert|require|is)\.(?!New\b)\w{1,40}+(?=\()"
-    r"|(?<!func )\b(?:Expect|(?:assert|require|Assert)[A-Z]\w{0,60}+)(?=\()|\b(?:s|suite)\.(?:Equal|NoError|True|False|Nil|NotNil|Len)(?=\()",
-    r"\b(?:t|tb|b|T\(\))\.Skip(?:f|Now)?\(|^//go:build ignore|\b[XP](?:It|Describe|Context)\(",
-    r"_test\.go$",
+GO = Language(
+    comment=_SLASHES,
+    strings=f"`[^`]{{0,20000}}+`|{_CHARACTER}",
+    checks=[
+        r"\b(?:t|tb|b|tt)\.(?:Errorf?|Fatalf?|Fail(?:Now)?)(?=\()",
+        r"\b(?:assert|require|is)\.(?!New\b)\w{1,40}+(?=\()",
+        r"\b(?<!func )(?:Expect|(?:assert|require|Assert)[A-Z]\w{0,60}+)(?=\()",
+        r"\b(?:s|suite)\.(?:Equal|NoError|True|False|Nil|NotNil|Len)(?=\()",
+    ],
+    skips=[r"\b(?:t|tb|b|T\(\))\.Skip(?:f|Now)?\(", r"^//go:build ignore", r"\b[XP](?:It|Describe|Context)\("],
+    skip_hints=".Skip go:build It( Describe( XContext( PContext(",
+    name=r"_test\.go$",
 )
-RUST = _language(
-    _SLASHES,
-    _CHARACTER,
-    r"\b(?:prop_)?assert\w{0,40}+!|#\[should_panic|\.assert\(\)",
-    r"#\[(?:cfg_attr\([^\]\n]{0,200}, ?)?ignore\b",
-    r"/tests/[^/]*\.rs$|[/_]tests?\.rs$",
+RUST = Language(
+    comment=_SLASHES,
+    strings=_CHARACTER,
+    checks=[r"\b(?:prop_)?assert\w{0,40}+!", r"#\[should_panic", r"\.assert\(\)"],
+    skips=[r"#\[(?:cfg_attr\([^\]\n]{0,200}, ?)?ignore\b"],
+    skip_hints="ignore",
+    name=r"/tests/[^/]*\.rs$|[/_]tests?\.rs$",
 )
-JVM = _language(
-    _SLASHES,
-    f"{_TRIPLE}|{_CHARACTER}",
-    r"(?<!void )(?<!fun )\b(?:assert\w{0,60}+|verify\w{0,30}+|coVerify|fail|andExpect|expectThat)(?= ?[({<])|(?<![\w.])assert(?= )"
-    r"|\bshould(?:Be|Not|Throw|Contain|Have)\w{0,30}+(?<=\w)(?!\(\) ?\{)",
-    r"@(?:[\w.]{0,40}\.)?(?:Disabled\w{0,30}|Ignored?)\b|\benabled ?= ?false(?=[,)])|\bassume(?:True\(false|False\(true)"
-    r"|\bx(?:it|test|describe|should)\(",
-    r"(?:(?:Tests?|IT|Spec|TestCase)|/Test[A-Z]\w*)\.\w+$",
+JVM = Language(
+    comment=_SLASHES,
+    strings=f"{_TRIPLE}|{_CHARACTER}",
+    checks=[
+        r"\b(?<!void )(?<!fun )(?:assert\w{0,60}+|verify\w{0,30}+|coVerify|fail|andExpect|expectThat)(?= ?[({<])",
+        r"(?<![\w.])assert(?= )",
+        r"\bshould(?:Be|Not|Throw|Contain|Have)\w{0,30}+(?!\(\) ?\{)",
+    ],
+    skips=[
+        r"@(?:[\w.]{0,40}\.)?(?:Disabled\w{0,30}|Ignored?)\b",
+        r"\benabled ?= ?false(?=[,)])",
+        r"\bassume(?:True\(false|False\(true)",
+        r"\bx(?:it|test|describe|should)\(",
+    ],
+    skip_hints="Disabled Ignore enabled assume xit xtest xdescribe xshould",
+    name=r"(?:(?:Tests?|IT|Spec|TestCase)|/Test[A-Z]\w*)\.\w+$",
 )
-RUBY = _language(
-    r"#(?!\{)[^\n]*+",
-    _SINGLE,
-    r"(?<![\w.:])(?<!def )(?:expect(?= ?[({])|is_expected|(?:assert|refute)\w{0,60}+|should(?:_not)?(?= ))|\.(?:should(?:_not)?|(?:must|wont)_\w{1,40}+)\b",
-    r"(?:^|;|\bdo|\{)[ \t]{0,80}+(?:skip|pending)\b(?![ \t]{0,8}[=.:])|(?<![\w.])x(?:it|describe|context|specify|example|scenario)\b"
-    r"|[\"'], ?(?::(?:skip|pending)\b|(?:skip|pending): ?(?:true|[\"']))",
-    r"(?:_spec|_test|/test_[^/]*)\.rb$",
+RUBY = Language(
+    comment=r"#(?!\{)[^\n]*+",
+    strings=_SINGLE,
+    checks=[
+        r"(?<![\w.:])(?<!def )(?:expect(?= ?[({])|is_expected|(?:assert|refute)\w{0,60}+|should(?:_not)?(?= ))",
+        r"\.(?:should(?:_not)?|(?:must|wont)_\w{1,40}+)\b",
+    ],
+    skips=[
+        r"(?:^|;|\bdo|\{)[ \t]{0,80}+(?:skip|pending)\b(?![ \t]{0,8}[=.:])",
+        r"(?<![\w.])x(?:it|describe|context|specify|example|scenario)\b",
+        r"\", ?(?::(?:skip|pending)\b|(?:skip|pending): ?(?:true|\"))",
+    ],
+    skip_hints="skip pending xit xdescribe xcontext xspecify xexample xscenario",
+    name=r"(?:_spec|_test|/test_[^/]*)\.rb$",
 )
 
 _BY_EXTENSION = {

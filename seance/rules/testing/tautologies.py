@@ -1,6 +1,7 @@
 """Telling a check that cannot fail from one that can. The input has its comments and strings blanked."""
 
 import re
+from functools import lru_cache
 
 _LITERAL = r'(?:[Tt]rue|[Ff]alse|None|null|nil|undefined|-?\d[\d._]*|"[^"]*"|\[\]|\{\})'
 _TRUE = r'(?:[Tt]rue|[1-9]\d*|"[^"]+"|!false|!!true|not (?:False|None|0))'
@@ -13,12 +14,15 @@ _SAMENESS = re.compile(r"(?i)equal|_eq\b|\beql?\b|same|\.is$|assertIs$|toBe$|\.t
 _NEGATION = re.compile(r"[nN]ot|_ne\b|refute")
 _AT_LEAST = re.compile(r"(?i)greater_?(?:than)?_?(?:or)?_?equal|least|gte|>=")
 _TRUTH = re.compile(r"(?i)^assert!?$|true$|truthy$|\.ok$")
+_BRACKET = re.compile(r"[()\[\]{}]")
 _SWALLOWS = re.compile(
-    r"except(?: \(?(?:AssertionError|Exception|BaseException)\)?(?: as \w+)?)?:\s*+(?:pass|\.\.\.|return|print\([^\n]*)[ \t]*(?:\n(?!\s*raise)|$)"
+    r"except(?: \(?(?:AssertionError|Exception|BaseException)\)?(?: as \w+)?)?:\s*+"
+    r"(?:pass|\.\.\.|return|print\([^\n]*)[ \t]*(?:\n(?!\s*raise)|$)"
     r"|catch ?(?:\([^)]{0,60}\))? ?\{\s*+(?:console\.\w+\([^\n]*\s*+)?\}"
 )
 
 
+@lru_cache(maxsize=256)  # most checks are on both sides of an edit
 def cannot_fail(check: str) -> bool:
     check = " ".join(check.split())
     if check.startswith("assert "):
@@ -113,10 +117,10 @@ def _call(text: str) -> tuple[str, list[str], str]:
 
 def _closing(text: str) -> int:
     depth = 0
-    for index, character in enumerate(text):
-        depth += (character in "([{") - (character in ")]}")
+    for bracket in _BRACKET.finditer(text):
+        depth += 1 if bracket[0] in "([{" else -1
         if depth == 0:
-            return index
+            return bracket.start()
     return len(text)
 
 
@@ -127,6 +131,8 @@ def _unwrapped(text: str) -> str:
 
 def _split(text: str, separator: str) -> list[str]:
     """Split outside brackets."""
+    if separator not in text:
+        return [text.strip()]
     parts: list[str] = []
     depth = 0
     for piece in text.split(separator):
