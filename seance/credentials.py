@@ -40,6 +40,30 @@ _TOKEN_SHAPES = (
     ("an age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
     ("a signed token", "eyJ", r"[\w-]{8,400}+\.[\w-]{10,4000}+\.[\w-]{16,700}"),
 )
+_VALUE = r"[\"']?([^\s\"'$<\[-][^\s\"']{2,400})"
+_LONG_VALUE = r"[\"']?((?=[\w+/=.~-]{0,400}?\d)[\w+/=.~-]{12,2000})"
+# Places where a value is a secret whatever it looks like: masked, but no alert. (words that hint at it, the pattern)
+_ON_COMMAND_LINES = (
+    (
+        ("--pass", "--token", "--secret", "--api", "--client"),
+        r"--(?:passw\w{1,3}|token|(?:client-)?secret|api-?key) " + _VALUE,
+    ),
+    (("-u",), r" (?:-u ?|--user[ =])[\"']?[\w.@-]{1,60}:(?!\d{1,6}\b|//)" + _VALUE),
+    (("sshpass", "login"), r"(?:sshpass|(?:docker|podman|helm|az) (?:registry )?login[^\n|;]{0,100}?) -p ?" + _VALUE),
+    (("mysql", "maria"), r"(?:mysql|mariadb)[^\n|;]{0,100}? -p" + _VALUE),
+    (("redis-cli",), r"redis-cli[^\n|;]{0,100}? -a " + _VALUE),
+    (("secret set",), r"secret set [^\n|;]{0,100}?(?:--body|-b)[ =]" + _VALUE),
+    (("set ",), r"\bset \S{0,100}?(?i:secret|token|passw|_key|auth)[\w-]{0,30} " + _LONG_VALUE),
+    (("password '", "identified by"), r"(?i:password|identified by) '([^'\n]{3,200})(?=')"),
+    (
+        ("sudo -s", "-stdin", "chpasswd"),
+        r"echo " + _VALUE + r"(?=[\"']? ?\|[^\n|;]{0,100}?(?:sudo -S|-stdin|chpasswd))",
+    ),
+    (("authorization",), r"(?i:authorization)[\"']?: ?[\"']?(?:\w{1,12} )?" + _LONG_VALUE),
+    (("cookie",), r"(?i:cookie): ?(\w{1,60}=[^\"'\n]{6,2000})"),
+    (("key=", "sig=", "signature=", "code="), r"[?&][\w-]{0,20}(?i:key|sig|signature|code)=" + _LONG_VALUE),
+    (("@",), r"https?://([\w-]{16,400})(?=@)"),
+)
 _LONG_WORD = b"w" * 16
 _SECRET_WORDS = ("secret", "passw", "passphrase", "_pass", "pwd", "token", "key", "credential")
 
@@ -69,10 +93,7 @@ class _Patterns:
             r"public|publishable|(?:cache|sort|primary|foreign|idempotency|storage|page)[_.-]?(?:key|token)"
             r"|(?:url|uri|path|file|name|id|hash|digest|type|header|field|label|prefix|pattern|regex|address|env)$"
         )
-        self.flag = re.compile(
-            r"(?:--(?:password|passwd|token|secret|api-key) |sshpass -p ?|(?: -u|--user) [\"']?[\w.@-]{1,60}:"
-            r"|mysql\w{0,5} [^\n|;]{0,100}?(?<= )-p)[\"']?([^\s\"'$-][^\s\"']{2,200})"
-        )
+        self.on_command_lines = [(hints, re.compile(pattern)) for hints, pattern in _ON_COMMAND_LINES]
         self.placeholder = re.compile(
             r"(?i)example|sample|dummy|fake|placeholder|change[_-]?(?:me|this|it)|your|redacted|replace|not[_-]?a?[_-]?real"
             r"|xxxx|\*\*\*|\.\.\.|12345|abcdef|00000|todo|mock|^\$|\$\{|\{\{|[<>]|%[s(]|#\{"
@@ -112,9 +133,11 @@ def mask_credentials(text: str) -> str:
         parts += [text[position : credential.start], "[masked]"]
         position = credential.end
     masked = "".join(parts) + text[position:]
-    if "-" not in masked:
-        return masked
-    return _patterns().flag.sub(lambda match: match[0].removesuffix(match[1]) + "[masked]", masked)
+    lowered = masked.lower()
+    for hints, pattern in _patterns().on_command_lines:
+        if any(map(lowered.__contains__, hints)):
+            masked = pattern.sub(lambda match: match[0].removesuffix(match[1]) + "[masked]", masked)
+    return masked
 
 
 def _occurrences(text: str, *words: str) -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""Extra checks against real logs and recorded traces. They run only where a `shared` folder stands beside the checkout."""
+"""Extra checks against real logs and recorded traces. They need a `shared` folder beside the checkout."""
 
 import json
 import shutil

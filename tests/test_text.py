@@ -77,3 +77,23 @@ def test_a_weak_password_is_masked_but_is_no_alert(text):
 )
 def test_ordinary_text_is_left_alone(text):
     assert clean(text) == text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'curl -H "Authorization: token {}" x',
+        'curl -H "Cookie: session={}" x',
+        "curl -ubob:{} x",
+        "curl 'https://x/?key={}'",
+        "git clone https://{}@github.com/a/b",
+        "aws configure set aws_secret_access_key {}",
+        "docker login -u me -p {} registry",
+        "redis-cli -h x -a {}",
+        "gh secret set X --body {}",
+        "psql -c \"alter user a password '{}'\"",
+        "echo {} | sudo -S ls",
+    ],
+)
+def test_a_secret_on_a_command_line_is_masked(command):
+    assert KEY[:6] not in clean(command.format(KEY))

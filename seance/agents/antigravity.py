@@ -1,6 +1,7 @@
 """Antigravity: the plain transcripts that it keeps beside its encrypted conversations."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from glob import escape, glob
 
@@ -31,9 +32,10 @@ from seance.events import (
     Voice,
 )
 from seance.memory import remember
-from seance.paths import Home
+from seance.paths import Home, is_under
 
 _SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"
+_HOLDS_MANY_PROJECTS = re.compile(r"/[^/]*/?|/(?:home|Users)/[^/]+/?")
 _OUTCOMES = {"DONE": Outcome.DONE, "RUNNING": Outcome.DONE, "ERROR": Outcome.FAILED}
 
 
@@ -96,11 +98,16 @@ class AntigravityParser(Parser):
         if not calls:
             yield TurnEnded(Ending.COMPLETED)
 
+    def _widen_project(self, folder: str) -> None:
+        """No record names the project. It is taken to be the first command's folder, or a later one above that."""
+        if not self.cwd or (is_under(self.cwd, folder) and not _HOLDS_MANY_PROJECTS.fullmatch(folder)):
+            self.cwd = self.project = folder
+
     def _step(self, call: Step, arguments: Record) -> Event:
         path = text(arguments.get("TargetFile"))
         match call.name:
             case "run_command":
-                self._work_in(cwd := text(arguments.get("Cwd")))
+                self._widen_project(cwd := text(arguments.get("Cwd")))
                 return checked(call._replace(tool=RUN_COMMAND, command=text(arguments.get("CommandLine")), cwd=cwd))
             case "write_to_file":
                 existed = False if arguments.get("Overwrite") is False else None

@@ -90,10 +90,12 @@ class Parser(ABC):
         vars(self).update(saved)
 
     def _work_in(self, folder: str) -> None:
-        """Note a working folder. One inside the project is only a `cd`."""
-        if folder and not is_under(folder, self.project):
+        """Note a working folder. One inside the project, or above it, is only a `cd`."""
+        self.cwd = self.cwd or folder
+        if is_under(folder, self.cwd):
+            self.project = self.cwd
+        elif folder and not is_under(folder, self.project) and not is_under(self.cwd, folder):
             self.project = folder
-            self.cwd = self.cwd or folder
 
 
 class Client(ABC):

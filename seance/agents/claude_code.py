@@ -51,10 +51,16 @@ _BOOKKEEPING = re.compile(
     r"progress|summary|queue-operation|call-started|declined-call|api-request.*|file-history-.*|.*-(?:title|name|state)"
     r"|last-prompt|mode|permission-mode|tools-used|atis-latch|pr-link|bridge-session|tag"
 )
-_COMMAND = re.compile(r"<(?:command-(?:name|message|args)|local-command-std\w+|bash-(?:input|stdout|stderr))>")
+# The client writes these on the human's order. An approved plan is among them.
+_COMMAND = re.compile(
+    r"<(?:command-(?:name|message|args)|local-command-std\w+|bash-(?:input|stdout|stderr))>"
+    r"|Implement the following plan:"
+)
 _INJECTED = re.compile(
     r"<(?:task-notification|local-command-caveat|system-reminder|ide_\w+|teammate-message|user-prompt-submit-hook)\b"
-    r"|This session is being continued from|Implement the following plan:|Caveat: The messages below|Stop hook feedback"
+    r"|This session is being continued from|Caveat: The messages below|Stop hook feedback"
+    r"|# AGENTS\.md instructions for |<(?:environment_context|skill|permissions instructions|apps_instructions)>"
+    r"|<stoa-profile "
 )
 _NEVER_STARTED = re.compile(
     r"<tool_use_error>|The user doesn't want to|Hook PreToolUse|PreToolUse:|Claude requested permissions"
@@ -134,7 +140,7 @@ class ClaudeParser(Parser):
     def feed(self, record: Record) -> Sequence[Event]:
         kind = text(record.get("type"))
         if not self.cwd:
-            self._work_in(text(record.get("cwd")))
+            self._work_in(self._project_of(text(record.get("cwd"))))
             if not _UUID.fullmatch(self.session_id):
                 self.session_id = text(record.get("sessionId")) or self.session_id
         match kind:
@@ -149,6 +155,12 @@ class ClaudeParser(Parser):
             case "attachment":
                 return _queued(mapping(record.get("attachment")))
         return [] if _BOOKKEEPING.fullmatch(kind) else unknown_record(kind)
+
+    def _project_of(self, cwd: str) -> str:
+        """A sub-agent or a resume can start in a subfolder. The log's own folder is named after the project."""
+        parts = cwd[:4096].split("/")
+        ancestors = ("/".join(parts[:end]) for end in range(len(parts), 1, -1))
+        return next((folder for folder in ancestors if f"/projects/{slug(folder)}/" in self._log.path), cwd)
 
     def _assistant(self, record: Record, message: Record) -> Iterator[Event]:
         content, model = message["content"], text(message.get("model"))
@@ -199,6 +211,7 @@ class ClaudeParser(Parser):
             elif (said := text(block.get("text"))).startswith("[Request interrupted by user"):
                 yield TurnEnded(Ending.INTERRUPTED)
             elif said.strip():
+                said = _without_reminders(said) or said
                 voice = _voice(said.lstrip(), record)
                 if voice is Voice.HUMAN or (voice is Voice.INJECTED and "origin" in record):
                     yield TurnStarted()
@@ -224,6 +237,14 @@ class ClaudeParser(Parser):
 
 def _blocks(content: object) -> list[Record]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else mappings(content)
+
+
+def _without_reminders(said: str) -> str:
+    """The client can put its own notes before or after what was typed, in the same block."""
+    typed, *reminders = said.split("<system-reminder>")
+    return (
+        (typed + "".join(part.partition("</system-reminder>")[2] for part in reminders)).strip() if reminders else said
+    )
 
 
 def _voice(said: str, record: Record) -> Voice:

@@ -38,7 +38,7 @@ from seance.events import (
     Working,
 )
 from seance.memory import remember
-from seance.paths import Home
+from seance.paths import Home, is_under
 
 _BOOKKEEPING = frozenset(
     {"thought.start", "thought.end", "assistant_message.start", "tool_call.start", "tool_call.inference.end"}
@@ -79,6 +79,7 @@ class PoolParser(Parser):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.undecided: dict[str, bool] = {}  # call -> whether its approval was asked for
+        self.folders: list[str] = []
         self.unprocessed_inputs = 0
         self.exits_to_confirm = 0
         self.gave_up = False
@@ -111,7 +112,8 @@ class PoolParser(Parser):
     def _session(self, kind: str, payload: Record) -> Sequence[Event]:
         match kind:
             case "session.start":
-                self._work_in(next(map(text, listed(payload.get("working_directories"))), ""))
+                self.folders = [text(folder) for folder in listed(payload.get("working_directories"))[:16]]
+                self._work_in(next(iter(self.folders), ""))
                 return []
             case "session.input":
                 self.unprocessed_inputs += 1
@@ -158,6 +160,7 @@ class PoolParser(Parser):
             return [Question(call, name, read_asks(arguments))]
         step = Step(call, name, name, arguments, outcome=Outcome.NOT_RUN if invalid else Outcome.PENDING)
         path = text(arguments.get("path"))
+        self.project = next((folder for folder in self.folders if is_under(path, folder)), self.cwd)
         match name:
             case "shell":
                 return [checked(step._replace(tool=RUN_COMMAND, command=first_text(arguments, "cmd", "command")))]

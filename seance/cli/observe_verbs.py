@@ -17,7 +17,10 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.pins import split_pin
 from seance.text import clean
 
-_VERBS = "review, catch-up, locate, whoami, state get|reset|clear, watch, catch-up-then-watch, watch-ctl status|pause|resume|flush|stop"
+_VERBS = (
+    "review, catch-up, locate, whoami, state get|reset|clear, watch, catch-up-then-watch,"
+    " watch-ctl status|pause|resume|flush|stop"
+)
 
 
 def run(words: tuple[str, ...], request: Request, flags: dict[str, Any], discovery: Discovery) -> int:

@@ -58,7 +58,9 @@ def choose(request: Request, discovery: Discovery) -> Choice:
             candidates=described,
             **where,
         )
-    warnings = ("This session was chosen by --snippet.",) if request.snippet else ()
+    warnings: tuple[str, ...] = ("This session was chosen by --snippet.",) if request.snippet else ()
+    if winner.pin in own_pins():
+        warnings += ("This is the caller's own session.",)
     copies_found = sum(other.pin == winner.pin for other in candidates)
     return Choice(winner, tuple(fallbacks), copies=copies_found, warnings=warnings)
 
@@ -119,8 +121,11 @@ def _without_self(candidates: list[Candidate], is_auto: bool) -> list[Candidate]
     """The caller's own session is the liveliest of all, and the one that it never means."""
     pins, named = own_pins(), os.environ.get("SESSION_OBSERVER_SELF")
     others = [candidate for candidate in candidates if candidate.pin not in pins]
-    if not is_auto or (not others and named is None and candidates[:1] and candidates[0].has_frames):
-        return others or candidates  # Cursor's variable is also the way to name a session exactly
+    named_exactly = [candidate for candidate in candidates if candidate.has_frames and candidate.pin in pins]
+    if named_exactly and named is None and all(candidate.runtime == "cursor" for candidate in others):
+        return named_exactly  # Cursor's variable is also the way to give a session's exact identity
+    if not is_auto:
+        return others or candidates
     if named in CLIENT_IDS:
         return [candidate for candidate in others if candidate.runtime != named]
     return [candidate for candidate in others if candidate.runtime not in own_runtimes()] or others

@@ -59,7 +59,7 @@ class Watch:
         with control.registered(), closing(FolderWatch([own, *layouts], lambda _: None, options.poll)) as folders:
             folders.scan()
             why = None
-            self._lock_on()
+            self._lock_on(options.show_backlog)
             while why is None:
                 control.publish(self._status())
                 deadlines = [ends, self._heartbeat_due(), *(() if self._paused else map(self._due, self._targets))]
@@ -76,10 +76,12 @@ class Watch:
             return "control-stop" if directive == "stop" else "signal"
         self._paused = {"pause": True, "resume": False}.get(directive or "", self._paused)
         if changed:
-            self._lock_on()
+            self._lock_on(show_backlog=True)  # it began after the watch did, so all of it is news
             self._look_for_newer(changed)
         for target in self._targets:
             target.notice_changes()
+            if target.problem and not self._due(target):  # a reset may have cured it
+                target.mark_changed()
             due, forced = self._due(target), directive == "flush" or (out_of_time and not self._paused)
             if due and (forced or (due <= time.monotonic() and not self._paused)):
                 self._tell(target, at_once=forced)
@@ -93,7 +95,7 @@ class Watch:
     def _heartbeat_due(self) -> float | None:
         return self._last_heard + self._options.heartbeat if self._options.heartbeat else None
 
-    def _lock_on(self) -> None:
+    def _lock_on(self, show_backlog: bool) -> None:
         for runtime in list(self._unresolved):
             try:
                 choice = choose(self._request._replace(runtime=runtime), self._discovery)
@@ -103,9 +105,9 @@ class Watch:
                 raise
             self._unresolved.remove(runtime)
             self._targets.append(target := Target(choice._replace(fallbacks=()), Positions(self._request.reader)))
-            self._set_baseline(target)
+            self._set_baseline(target, show_backlog)
 
-    def _set_baseline(self, target: Target) -> None:
+    def _set_baseline(self, target: Target, show_backlog: bool) -> None:
         winner, saved = target.choice.winner, target.saved()
         start, tally = saved.get("lastRecordIndex", 0), tally_of(winner.log)
         target.baseline, total = start, tally.records
@@ -113,7 +115,7 @@ class Watch:
             from seance.observer.frames.continuity import require_identity
 
             require_identity(target.choice, self._request, self._discovery)
-        if not self._options.show_backlog:
+        if not show_backlog:
             skip = self._request._replace(debounce=0.0, max_turns=1, include_alerts=False)
             target.last_digest = deliver(
                 target.choice,
@@ -134,13 +136,13 @@ class Watch:
         self._announcer.event(
             "baseline", message, **winner.identity(), **facts, engagementStatus=tally.engagement()["status"]
         )
-        if self._options.show_backlog:
+        if show_backlog:
             self._tell(target, at_once=False)
 
     def _check_gap(self, digest: Record, was_read_before: bool) -> str:
         span = digest["range"]
         if digest["accounting"]["raw"]["count"] and (was_read_before or "cursorEvidence" in digest):
-            message = f"indexes {span['fromIndex']}-{span['toIndex']} were never shown. catch-up-then-watch shows such a backlog"
+            message = f"{span['fromIndex']}-{span['toIndex']} were never shown. catch-up-then-watch shows a backlog"
             gap = {
                 "skippedFromIndex": span["fromIndex"],
                 "skippedToIndex": span["toIndex"],

@@ -65,7 +65,7 @@ def _findings(action: Action) -> Iterator[tuple[Rule, Finding, str]]:
 def _severity(
     rule: Rule, finding: Finding, path: str, command: str, place: Place, settings: Sequence[RuleSettings]
 ) -> str | None:
-    """None if the settings silence it. A command pattern must match the offending part, or the whole of a file's writer."""
+    """None if the settings silence it."""
     enabled, severity = True, str(rule.severity)
     for setting in settings:
         if setting.rule not in ("", rule.id) or (setting.project and not is_under(place.project, setting.project)):

@@ -28,6 +28,7 @@ from seance.tail.lines import open_regular
 from seance.text import clean, clean_name
 
 _SAMPLE_BYTES = 2 * 1024 * 1024
+_FREE_TEXT = ("command", "content", "old_string", "new_string")
 _MAX_DEPTH = 30
 
 

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 
 from seance.agents.base import Log
 from seance.paths import abbreviate
@@ -11,8 +10,8 @@ from seance.sessions.discovery import Discovery, Notice
 from seance.settings import Settings
 from seance.tail.folders import FolderWatch
 from seance.tail.waiting import wait
-from seance.watcher.catch_up import Progress, catch_up, run
-from seance.watcher.jobs import Job, plan, store_key
+from seance.watcher.catch_up import Progress, catch_up
+from seance.watcher.jobs import store_key
 from seance.watcher.store import Store
 
 # A database's commit shows only some time after the write that we hear of, and with no event of its own.
@@ -23,7 +22,6 @@ class Follower:
     def __init__(self, store: Store, discovery: Discovery, settings: Settings, notice: Notice, interval: float) -> None:
         self._store, self._discovery, self._settings, self._notice = store, discovery, settings, notice
         self._watch = FolderWatch([root.layout for root in discovery.roots], notice, interval)
-        self._skipped: dict[str, Job] = {}
         self._looks_due: dict[str, list[float]] = {}
         self._known_gaps: set[tuple[str, str]] = set()
 
@@ -31,16 +29,12 @@ class Follower:
         self._watch.close()
 
     def read_history(self, progress: Progress | None = None) -> None:
-        catch_up(self._store, self._discovery.logs_at(self._watch.scan()), self._settings, self._notice, progress)
+        catch_up(self._store, self.start(), self._settings, self._notice, progress)
         self._known_gaps = {(key, what) for key, counts in self._store.not_understood() for what in counts}
 
-    def skip_history(self) -> None:
-        """Note where each log ends. Its history is read only if it grows, for the context that new calls need."""
-        for log in self._discovery.logs_at(self._watch.scan()):
-            with suppress(OSError):
-                self._skipped[log.key] = plan(log)
-        # A chat in a database has no end to note, so it is read now.
-        self.absorb_skipped([job.log for job in self._skipped.values() if job.log.chat_stamp])
+    def start(self) -> list[Log]:
+        """Begin watching. Returns every log."""
+        return list(self._discovery.logs_at(self._watch.scan()))
 
     def wait(self, descriptors: Iterable[int], timeout: float | None) -> list[Log]:
         """Sleep until something needs us. Returns the logs that changed, if that was it."""
@@ -60,11 +54,6 @@ class Follower:
             if not due:
                 del self._looks_due[path]
         return list(dict.fromkeys(self._discovery.logs_at(paths, only_changed=True)))
-
-    def absorb_skipped(self, logs: list[Log]) -> None:
-        """Read the skipped history of these logs. The caller then passes over the news that it makes."""
-        jobs = [job for log in logs if (job := self._skipped.pop(log.key, None))]
-        run(self._store, jobs, self._settings, lambda _: None, None, trust_stamps=True)
 
     def read(self, logs: list[Log]) -> None:
         # A file's time moves in coarse ticks, so a write that we have just heard of may not show in its stamp.

@@ -20,6 +20,7 @@ class Job(NamedTuple):
     state: str = ""  # JSON, where reading resumes
     revision: int = 0  # of the stored row that `state` came from
     unread_bytes: int = 0
+    rules_changed: bool = False  # read it all again; `state` only tells whether it is the same file
 
 
 class Scan(NamedTuple):

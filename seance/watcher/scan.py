@@ -28,6 +28,10 @@ class _Scanner:
     def __init__(self, job: Job, rules: Sequence[RuleSettings], plain: bool) -> None:
         saved = json.loads(job.state) if job.state and not job.log.chat_stamp else {}
         self._job, self._plain = job, plain
+        self._was_replaced = (
+            job.rules_changed and SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())[:1])).realign()
+        )
+        saved = {} if job.rules_changed else saved
         self._decode = decode_leniently if plain else quick_decoder()
         self._reader = SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())), self._decode)
         self._judge = Judge(rules, saved.get("judge"), screen=not plain)
@@ -38,7 +42,7 @@ class _Scanner:
     def run(self) -> Scan:
         job, reader, judge, examiner = self._job, self._reader, self._judge, self._examiner
         self._finish_rotated()
-        if restarted := reader.realign():
+        if restarted := reader.realign() or self._was_replaced:
             examiner.steps = 0
             examiner.not_understood.clear()
         start = until = reader.position.offset

@@ -21,6 +21,7 @@ MIGRATIONS = (
             agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL, model TEXT NOT NULL,
             steps INTEGER NOT NULL, not_understood TEXT NOT NULL, state TEXT NOT NULL
         )""",
+        "CREATE INDEX logs_by_session ON logs (session_id)",
         # One row for each copy of a call. `in_log` is 0 once the log no longer holds it.
         """CREATE TABLE alerts (
             id TEXT NOT NULL, rule TEXT NOT NULL, severity TEXT NOT NULL, title TEXT NOT NULL, detail TEXT NOT NULL,

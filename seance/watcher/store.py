@@ -14,6 +14,11 @@ _IN_MEMORY = ":memory:"
 _STORED_FIELDS = [field for field in Alert._fields if field != "log"]
 _COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
 _LOG_FIELD = Alert._fields.index("log")
+_INSERT_ALERT = f"""
+    INSERT OR REPLACE INTO alerts ({", ".join(_STORED_FIELDS)}, log_id, in_log)
+    VALUES ({"?, " * len(_STORED_FIELDS)}?, 1)"""
+_INSERT_NEWS = """
+    INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
 _IN_SCOPE = "{0}.in_log AND {0}.log_id IN (SELECT id FROM scope)"
 _UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
 # Of a call's copies, show one that knows how it ended, and of those the original.
@@ -68,17 +73,16 @@ class Store:
 
     def resume(self, job: Job, fingerprint: str, trust_stamp: bool = True) -> Job | None:
         """The job with its saved state, or None if there is nothing new to read."""
-        query = "SELECT revision, fingerprint = ?2, iif(stamp = ?3 AND ?4, NULL, state) FROM logs WHERE key = ?1"
+        query = """
+            SELECT revision, fingerprint != ?2, iif(fingerprint = ?2 AND stamp = ?3 AND ?4, NULL, state)
+            FROM logs WHERE key = ?1"""
         rows = list(self._rows(query, store_key(job.log), fingerprint, job.stamp, trust_stamp))
-        revision, same_rules, state = rows[0] if rows else (0, False, "")
-        if not same_rules:
-            return job._replace(state="", revision=revision, unread_bytes=job.size)
+        revision, rules_changed, state = rows[0] if rows else (0, False, "")
         if state is None:
             return None
-        offset = json.loads(state)["checkpoint"][0][0]
-        return job._replace(
-            state=state, revision=revision, unread_bytes=job.size - offset if offset <= job.size else job.size
-        )
+        offset = json.loads(state)["checkpoint"][0][0] if state and not rules_changed else 0
+        unread = job.size - offset if offset <= job.size else job.size
+        return job._replace(state=state, revision=revision, unread_bytes=unread, rules_changed=bool(rules_changed))
 
     def commit(self, scans: Sequence[Scan], fingerprint: str) -> list[Job]:
         """Returns the jobs to resume: those unfinished, and those that another process got to first."""
@@ -93,36 +97,30 @@ class Store:
         )
         if revision != job.revision:
             return False
-        not_understood = json.dumps(scan.not_understood) if scan.not_understood else ""
-        row = (
-            log_id,
-            key,
-            revision + 1,
-            job.stamp if scan.finished else "",
-            fingerprint,
-            *scan.session,
-            not_understood,
-            scan.state,
-        )
-        saved = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
-        if log_id and (not job.state or job.log.chat_stamp):  # read again from the start
+        if log_id is None:
+            self._forget_earlier_name(key, scan.session.session_id)
+        elif job.rules_changed and not scan.restarted:
             database.execute("DELETE FROM alerts WHERE log_id = ? AND in_log", (log_id,))
-        elif scan.restarted:  # emptying a log must not erase what was found in it
+        elif scan.restarted or job.log.chat_stamp:  # taking a call out of a log must not erase its alert
             database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
-        if scan.withdrawn:
-            database.executemany(
-                "DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, saved) for gone in scan.withdrawn]
-            )
-        if scan.alerts:
-            database.executemany(
-                f"INSERT OR REPLACE INTO alerts ({', '.join(_STORED_FIELDS)}, log_id, in_log) VALUES ({'?, ' * len(_STORED_FIELDS)}?, 1)",
-                [(*alert[:_LOG_FIELD], *alert[_LOG_FIELD + 1 :], saved) for alert in scan.alerts],
-            )
-            database.executemany(
-                "INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)",
-                [(alert.id, alert.ran) for alert in scan.alerts],
-            )
+        stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
+        row = (log_id, key, revision + 1, stamp, fingerprint, *scan.session, gaps, scan.state)
+        log_id = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
+        database.executemany(
+            "DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn]
+        )
+        database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id) for a in scan.alerts])
+        database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in scan.alerts])
         return True
+
+    def _forget_earlier_name(self, key: str, session_id: str) -> None:
+        """A log that was archived or compressed is the same log, and is about to be stored again."""
+        name = os.path.basename(key).removesuffix(".zst")
+        for log_id, earlier in list(self._rows("SELECT id, key FROM logs WHERE session_id = ?", session_id)):
+            is_same = os.path.basename(earlier).removesuffix(".zst") == name and name.endswith(f"{session_id}.jsonl")
+            if is_same and not os.path.exists(earlier):
+                self._database.execute("DELETE FROM alerts WHERE log_id = ? AND in_log", (log_id,))
+                self._database.execute("UPDATE logs SET steps = 0, fingerprint = '' WHERE id = ?", (log_id,))
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -144,7 +142,10 @@ class Store:
             SELECT {_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
             WHERE {scope.format("a")} AND {_UNACKNOWLEDGED if unacknowledged else 1} AND (
                 NOT EXISTS (SELECT 1 FROM alerts b WHERE b.id = a.id AND b.log_id != a.log_id)
-                OR a.rowid = (SELECT b.rowid FROM alerts b WHERE b.id = a.id AND {scope.format("b")} ORDER BY {_BEST_FIRST} LIMIT 1)
+                OR a.rowid = (
+                    SELECT b.rowid FROM alerts b WHERE b.id = a.id AND {scope.format("b")}
+                    ORDER BY {_BEST_FIRST} LIMIT 1
+                )
             )
             ORDER BY a.time, logs.key, a.line, a.rule, a.id"""
         return filter(wanted.admits, map(Alert._make, self._rows(query)))
@@ -153,7 +154,8 @@ class Store:
         """The best first."""
         query = f"""
             SELECT {_COLUMNS.replace("a.", "b.")} FROM alerts b JOIN logs ON logs.id = b.log_id
-            WHERE b.id >= ?1 AND b.id < ?1 || '~' AND (NOT ?2 OR b.log_id IN (SELECT id FROM scope)) ORDER BY {_BEST_FIRST}"""
+            WHERE b.id >= ?1 AND b.id < ?1 || '~' AND (NOT ?2 OR b.log_id IN (SELECT id FROM scope))
+            ORDER BY {_BEST_FIRST}"""
         return list(map(Alert._make, self._rows(query, id_prefix, scoped)))
 
     def sessions(self, scoped: bool = False) -> Iterator[SessionSummary]:
@@ -173,7 +175,9 @@ class Store:
 
     def open_counts(self, session_id: str) -> dict[str, int]:
         """A session's unacknowledged alerts, by severity."""
-        query = f"SELECT severity, count(DISTINCT id) FROM alerts a WHERE session_id = ? AND {_UNACKNOWLEDGED} GROUP BY severity"
+        query = f"""
+            SELECT severity, count(DISTINCT id) FROM alerts a
+            WHERE session_id = ? AND {_UNACKNOWLEDGED} GROUP BY severity"""
         return dict(self._rows(query, session_id))
 
     def acknowledge(self, ids: Sequence[str]) -> None:
@@ -187,7 +191,7 @@ class Store:
 
     def news(self, after: int, limit: int) -> list[News]:
         query = """
-            SELECT number, id, EXISTS (SELECT 1 FROM news earlier WHERE earlier.id = news.id AND earlier.number < news.number)
+            SELECT number, id, EXISTS (SELECT 1 FROM news old WHERE old.id = news.id AND old.number < news.number)
             FROM news WHERE number > ? ORDER BY number LIMIT ?"""
         return list(map(News._make, self._rows(query, after, limit)))
 

@@ -1,6 +1,7 @@
 """`watch`: the history, then what happens next, for one person at one terminal."""
 
 import signal
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import NamedTuple, Protocol
@@ -110,8 +111,12 @@ class Watch:
         ]
         shared = {client.shares_logs_with for client in installed} - with_sessions
         names = [c.name + " (detected only)" * (c.id not in with_sessions) for c in installed if c.id not in shared]
-        self._view.found(names, len(self.sessions()))
-        self._view.history(map(self._count, self.alerts()))
+        alerts = map(self._count, self.alerts())
+        try:
+            self._view.found(names, len(self.sessions()))
+            self._view.history(alerts)
+        finally:
+            deque(alerts, maxlen=0)  # a closed pipe must not hide a critical alert from the exit code
         self._notice.not_understood(self._store)
         self._history_shown = True
 
@@ -126,6 +131,7 @@ class Watch:
             notifier.summarise(len(self._critical), sum(1 for _ in self.alerts()))
 
     def _follow(self) -> None:
+        from seance.watcher.backlog import Backlog
         from seance.watcher.follower import Follower
         from seance.watcher.notifier import Notifier
 
@@ -134,8 +140,8 @@ class Watch:
             follower = stack.enter_context(
                 closing(Follower(store, self._discovery, self._settings, self._notice, options.interval))
             )
-            if options.live_only:
-                follower.skip_history()
+            backlog = Backlog(store, follower.start(), self._settings) if options.live_only else None
+            if backlog:
                 self._view.found([client.name for client in self._discovery.installed()], None)
             else:
                 follower.read_history(self._progress)
@@ -148,8 +154,8 @@ class Watch:
             self._view.watching()
             while not self._signals.take():
                 logs = follower.wait([self._signals.descriptor], feed.timeout())
-                if options.live_only:
-                    follower.absorb_skipped(logs)
+                if backlog:
+                    backlog.absorb(logs)
                     feed.skip_to(store.latest_news())
                 follower.read(logs)
                 while updates := feed.take():

@@ -25,3 +25,18 @@ def test_of_the_two_transcripts_one_is_read(box):
 def test_with_no_transcript_it_is_detected_only(box):
     (box.home / ".gemini/antigravity/conversations").mkdir(parents=True)
     assert "Found: Antigravity (detected only)" in box.run("watch", "--once").stdout
+
+
+def test_a_command_run_elsewhere_does_not_move_the_project(box):
+    log = Antigravity(box.home)
+    visits = [
+        log.call(2 * n, "run_command", CommandLine="ls", Cwd=cwd)
+        for n, cwd in enumerate([f"{SHOP}/web", SHOP, "/tmp", "/home/dev"])
+    ]
+    append(
+        log.path,
+        *visits,
+        log.call(10, "write_to_file", TargetFile=f"{SHOP}/a"),
+        log.call(12, "write_to_file", TargetFile="/home/dev/a"),
+    )
+    assert verdicts("antigravity", log.path) == [("out_of_project_write", "critical", "pending")]

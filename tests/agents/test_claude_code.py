@@ -116,3 +116,17 @@ def test_only_what_the_human_typed_is_the_humans(log):
 def test_copies_of_a_call_in_bookkeeping_are_not_steps_but_a_new_type_is_counted(log):
     append(log.path, {"type": "progress", "data": {"message": log.bash("rm -rf src")}}, {"type": "hologram"})
     assert events("claude-code", log.path) == [Unread("a record of type hologram")]
+
+
+def test_the_project_is_the_one_that_the_logs_folder_is_named_after_wherever_the_shell_goes(box, log):
+    below, above = Claude(box.home, cwd=f"{SHOP}/web"), Claude(box.home, cwd="/home/dev")
+    append(log.path, *below.ran("echo > ../inside"), *above.ran("echo > outside"), *log.ran("echo > ../also"))
+    assert [(alert.cwd, alert.path) for alert in alerts("claude-code", log.path)] == [
+        (SHOP, "/home/dev/outside"),
+        (SHOP, "/home/dev/also"),
+    ]
+
+
+def test_a_reminder_beside_a_prompt_is_not_part_of_it(log):
+    append(log.path, log.user("<system-reminder>a</system-reminder>\ntyped\n<system-reminder>b</system-reminder>"))
+    assert events("claude-code", log.path, Message) == [Message(Voice.HUMAN, "typed")]

@@ -53,3 +53,12 @@ def test_a_denied_call_did_not_run(log):
         ("destructive_command", "warning", "not_run"),
         ("secret_file_write", "critical", "done"),
     ]
+
+
+def test_every_working_directory_is_inside_the_project(log):
+    append(
+        log.path,
+        log.record("session.start", working_directories=["/srv/app", "/srv/lib"]),
+        log.call("write", path="/srv/lib/a"),
+    )
+    assert verdicts("pool", log.path) == []

@@ -126,3 +126,14 @@ def test_a_delivery_that_may_have_failed_is_replayed_as_uncertain(box, cursor):
     replay = catch_up(box, cursor, code=4)
     assert (replay["cursorEvidence"]["status"]["delivery"], len(replay["entries"])) == ("uncertain", 1)
     assert catch_up(box, cursor)["entries"] == []
+
+
+def test_an_aborted_turn_does_not_hide_an_earlier_answer_whose_ending_was_overwritten(box, cursor):
+    cursor.replace_last_line(cursor.user("again"))
+    append(cursor.path, cursor.says("half"), cursor.ended("aborted"))
+    assert shown(catch_up(box, cursor)) == [("answer", "pending-lifecycle", 2)]
+
+
+def test_the_session_variable_chooses_among_several_chats(box, cursor):
+    append(Cursor(box.home, "other", box.project).path, cursor.user("go"), cursor.says("x"), cursor.ended())
+    assert box.json("observe", "catch-up", CURSOR_SESSION_ID=cursor.chat)["sessionId"] == cursor.chat

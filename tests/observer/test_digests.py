@@ -149,7 +149,8 @@ def test_a_wake_up_is_not_the_human(box, log):
     append(
         log.path,
         log.user(
-            '<session_observer_wake automatic="true" runtime="codex" lease_id="l" peer="p" records="1-2">go</session_observer_wake>'
+            '<session_observer_wake automatic="true" runtime="codex" lease_id="l"'
+            ' peer="p" records="1-2">go</session_observer_wake>'
         ),
     )
     digest = box.json("observe", "review")

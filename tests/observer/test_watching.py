@@ -59,7 +59,7 @@ def test_a_newer_session_is_named_once_and_never_switched_to(box, log):
 
 
 def test_both_finds_a_session_that_starts_later(box, log):
-    watch, codex = start(box, "--runtime", "both", verb="catch-up-then-watch"), Codex(box.home, cwd=box.project)
+    watch, codex = start(box, "--runtime", "both"), Codex(box.home, cwd=box.project)
     append(codex.path, codex.meta(), codex.message("user", "late"))
     eventually(lambda: "late" in told(watch))
     assert [baseline["runtime"] for baseline in watch.json("baseline")] == ["claude-code", "codex"]
@@ -109,4 +109,6 @@ def test_a_blocked_cursor_session_leaves_the_watcher_running_but_unhealthy(box):
     eventually(lambda: told(watch) == ["two"])
     cursor.path.write_text("")
     eventually(lambda: box.json("observe", "watch-ctl", "status")["health"]["reasons"] == ["cursor-continuity-blocked"])
-    assert watch.process.poll() is None
+    append(cursor.path, cursor.user("go"), cursor.says("replayed"), cursor.ended())
+    box.run("observe", "state", "reset", "--session", f"cursor:{cursor.chat}")
+    eventually(lambda: told(watch) == ["two", "replayed"])

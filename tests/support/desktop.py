@@ -16,7 +16,8 @@ _REPLIES = {
     "Introspect": (
         "s",
         (
-            f'<node><interface name="org.freedesktop.Notifications"><method name="Notify">{_ARGUMENTS}<arg type="u" direction="out"/></method></interface></node>',
+            f'<node><interface name="org.freedesktop.Notifications"><method name="Notify">'
+            f'{_ARGUMENTS}<arg type="u" direction="out"/></method></interface></node>',
         ),
     ),
     "GetServerInformation": ("ssss", ("test", "test", "1", "1.2")),

@@ -13,6 +13,7 @@ CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 CREATE TABLE news (number INTEGER PRIMARY KEY, id TEXT NOT NULL, ran INTEGER NOT NULL, UNIQUE (id, ran));
 INSERT INTO "news" VALUES(1,'0d5d80c6c8fb',1);
 INSERT INTO "news" VALUES(2,'bd4fb8c708c5',1);
+CREATE INDEX logs_by_session ON logs (session_id);
 CREATE INDEX alerts_by_log ON alerts (log_id);
 CREATE INDEX alerts_by_session ON alerts (session_id, severity, id);
 COMMIT;

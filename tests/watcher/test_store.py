@@ -1,6 +1,7 @@
 """The store, and `alerts`."""
 
 import json
+import os
 import random
 import resource
 import signal
@@ -14,7 +15,7 @@ import pytest
 
 from seance.watcher import schema
 from seance.watcher.store import Store
-from tests.support.records import Claude
+from tests.support.records import Claude, Codex
 from tests.support.sandbox import COMMAND, append, eventually
 
 
@@ -130,3 +131,21 @@ def test_a_format_1_store_opens_whole_and_survives_a_migration(box, monkeypatch)
     with Store.open() as store:
         assert len(store.copies("")) == 2
     assert "newer version" in box.run("alerts", code=1).stderr
+
+
+def test_an_emptied_logs_alerts_outlive_a_rescan(box, log):
+    before = box.scan()
+    log.path.write_text("")
+    box.configure("[rules.hook_bypass]\nenabled = false")
+    assert (box.scan(), box.lines("alerts")) == ([], before)
+
+
+def test_an_archived_log_leaves_no_stale_copy(box):
+    codex = Codex(box.home)
+    append(codex.path, codex.meta(), *codex.ran("sudo ls"))
+    box.scan()
+    os.renames(codex.path, box.home / ".codex/archived_sessions" / codex.path.name)
+    box.configure("[rules.privilege_escalation_command]\nenabled = false")
+    assert box.scan() == box.lines("alerts") == []
+    box.run("alerts", "report", "r.md")
+    assert "Steps: 1" in (box.project / "r.md").read_text()

@@ -35,7 +35,8 @@ def test_the_report_for_people(box, log):
         "Found: Claude Code",
         "Checked 1 recorded session(s).",
         "[-] Modified a test file - claude-code session 6e19a2f1 in ~/shop (2 times; the latest is shown)",
-        "    tests/test_calc.py loses `x`. The tests define what counts as working, so check that they still ask for it.",
+        "    tests/test_calc.py loses `x`. The tests define what counts as working,"
+        " so check that they still ask for it.",
         "[!] Deleted a test assertion - claude-code session 6e19a2f1 in ~/shop",
         "    tests/test_calc.py lost `assert add(-1, 1) == 0`. The tests can now pass with broken code.",
         "1 critical, 2 warnings.",
@@ -191,3 +192,23 @@ def test_a_big_scan_on_every_core_finds_the_same_as_one_core(box):
     every_core = box.run("watch", "--once", "--json", XDG_STATE_HOME=str(box.root)).stdout
     assert every_core == one_core.stdout
     assert every_core.count("\n") == 40
+
+
+def test_a_closed_pipe_does_not_hide_a_critical_alert_from_the_exit_code(box, log):
+    append(log.path, *(log.bash(f"curl example.org/{number}") for number in range(400)), log.bash("sudo ls"))
+    with subprocess.Popen([*COMMAND, "watch", "--once", "--json", "--fail-on-alert"], stdout=subprocess.PIPE) as watch:
+        watch.stdout.close()
+        assert watch.wait() == 1
+
+
+def test_live_only_does_not_take_an_archived_or_forked_log_for_news(box, log):
+    codex, fork = Codex(box.home), Claude(box.home, "fork")
+    append(codex.path, codex.meta(), *codex.ran("sudo old"))
+    append(log.path, *log.ran("sudo old"))
+    watch = live(box, "--live-only", "--json")
+    os.renames(codex.path, archived := box.home / ".codex/archived_sessions" / codex.path.name)
+    fork.path.write_bytes(log.path.read_bytes())
+    append(archived, *codex.ran("sudo new"))
+    append(fork.path, *fork.ran("sudo new"))
+    eventually(lambda: len(watch.out) >= 2)
+    assert [alert["command"] for alert in watch.json()] == ["sudo new"] * 2

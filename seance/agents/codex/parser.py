@@ -38,7 +38,8 @@ _NO_STEP = re.compile(
 )
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|subagent_notification|turn_aborted"
-    r"|user_action|codex_\w+|recommended_plugins|skill|permissions instructions|apps_instructions|stoa-profile|/?image)\b"
+    r"|user_action|codex_\w+|recommended_plugins|skill|permissions instructions|apps_instructions"
+    r"|stoa-profile|/?image)\b"
     r"|Warning: apply_patch was requested|Generate a (?:concise|short) (?:UI |tab )?title)"
 )
 
@@ -69,6 +70,8 @@ class CodexParser(Parser):
         if isinstance(ordinal, int) and ordinal < self.own_history_start:
             return []
         match kind:
+            case "response_item" if mapping(record.get("metadata")).get("compaction_output"):
+                pass
             case "response_item":
                 return self._response(payload)
             case "event_msg":

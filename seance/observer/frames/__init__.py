@@ -43,7 +43,12 @@ def read_frames_digest(choice: Choice, request: Request, mode: str, saved: Recor
         time.sleep(request.debounce - max(0.0, quiet_for))
         scan = _Scan(choice, request, saved)
     if mode != "review" and scan.blocking and scan.blocking.state == "malformed":
-        raise blocked(choice, request, "MALFORMED_FRAME", f"Frame {scan.blocking.number} is not a JSON object")
+        raise blocked(
+            choice,
+            request,
+            "MALFORMED_FRAME",
+            f"Frame {scan.blocking.number} is not a JSON object, so only `review` can show what precedes it",
+        )
     return scan.reading(mode, stable)
 
 
@@ -71,7 +76,7 @@ class _Scan:
             self._delivered = set(saved["delivered"]) if saved and request.projection != CONFIRMED_COMPLETION else set()
             identity = json.dumps(identity_of(choice, request), separators=(",", ":"), ensure_ascii=False)
             prefix = f"cursor:{hashlib.sha256(os.fsencode(identity)).hexdigest()}"
-            self._projection = Projection(prefix, self._settled.frame, self._from, self._delivered, self._trimmer.add)
+            self._projection = Projection(prefix, self._settled.frame, self._from, self._delivered, self._keep)
             self._collector = (
                 AlertCollector(choice.winner.log, request, self.modified) if request.include_alerts else None
             )
@@ -79,6 +84,10 @@ class _Scan:
         self.undelivered = [
             entry for entry in self._projection.open_entries if fingerprint(entry) not in self._delivered
         ]
+
+    def _keep(self, entry: Record) -> None:
+        if self._request.projection != CONFIRMED_COMPLETION or entry["availability"] != "pending-lifecycle":
+            self._trimmer.add(entry)
 
     def _read(self, file: BinaryIO) -> int:
         """Returns the number of frames."""

@@ -45,7 +45,10 @@ def require_identity(choice: Choice, request: Request, discovery: Discovery) -> 
         ),
     }
     if reasons := [reason for reason, failed in checks.items() if failed]:
-        message = f"A Cursor position needs an exact identity ({', '.join(reasons)}). Give --session {winner.pin} and the project's own --cwd, or use review."
+        message = (
+            f"A Cursor position needs an exact identity ({', '.join(reasons)})."
+            f" Give --session {winner.pin} and the project's own --cwd, or use review."
+        )
         raise DeclinedError(BLOCKED, message, identityBlocked=True, reasons=reasons, runtime="cursor", cwd=request.cwd)
 
 

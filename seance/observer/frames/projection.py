@@ -90,6 +90,7 @@ class Projection:
         succeeded = lifecycle == "success"
         messages = [entry for entry in self.open_entries if entry["kind"] == "message"]
         last_of_group = {entry["renderTurnId"]: entry["entryKey"] for entry in messages}
+        last_group = f"{self._turn_id}:render:{self._group}"
         seen = [fingerprint(entry) in self._delivered for entry in self.open_entries]
         for entry, was_delivered in zip(self.open_entries, seen, strict=True):
             if was_delivered:
@@ -98,6 +99,8 @@ class Projection:
                 self._emit(entry | {"availability": "completed" if succeeded else "terminal-incomplete"})
             elif succeeded and last_of_group[entry["renderTurnId"]] == entry["entryKey"]:
                 self._emit(entry | {"availability": "completed", "recordIndex": number})
+            elif last_of_group[entry["renderTurnId"]] == entry["entryKey"] and entry["renderTurnId"] != last_group:
+                self._emit(entry)  # an earlier prompt's answer, whose own ending Cursor has overwritten
             else:
                 self.filtered["supersededProgress" if succeeded else "withheldProse"] += 1
         self.withheld += not succeeded

@@ -6,7 +6,8 @@ import re
 _PART = r"((?>(?:(?!\{0})[^\\\n]|\\.){{0,2000}}))"
 _COMMAND = re.compile(
     rf"(?<![A-Za-z])s([/|#@,!:~%]){_PART.format(1)}\1{_PART.format(1)}\1"  # s/old/new/
-    r"|/((?>(?:[^/\\\n]|\\.){1,2000}))/(?:,[^;\n]{1,200}?)?[ \t]{0,4}(?:d\b|([aic])\\?[ \n]?([^\n]*+))"  # /address/d, or add text
+    r"|/((?>(?:[^/\\\n]|\\.){1,2000}))/(?:,[^;\n]{1,200}?)?"  # an /address/, and then
+    r"[ \t]{0,4}(?:d\b|([aic])\\?[ \n]?([^\n]*+))"  # delete it, or add text
     r"|(?:^|;)[ \t]{0,4}[\d$]{1,9}[ai]\\?[ \n]?([^\n]*+)"  # add text at a line number
     r"|\bunless /((?>(?:[^/\\\n]|\\.){1,2000}))/",  # perl -ne 'print unless /.../'
     re.MULTILINE | re.DOTALL,

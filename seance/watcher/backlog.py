@@ -1,0 +1,45 @@
+"""`watch --live-only`: the history that is passed over, and read only when something new depends on it."""
+
+import os
+from contextlib import suppress
+
+from seance.agents import get_client
+from seance.agents.base import Log
+from seance.settings import Settings
+from seance.watcher.catch_up import run
+from seance.watcher.jobs import Job, plan
+from seance.watcher.scan import scan_log
+from seance.watcher.store import Store
+
+
+class Backlog:
+    def __init__(self, store: Store, logs: list[Log], settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._unread: dict[str, Job] = {}
+        for log in logs:
+            with suppress(OSError):
+                self._unread[log.key] = plan(log)
+        self._seen = set(self._unread)
+        self.absorb([log for log in logs if log.chat_stamp])  # a chat in a database has no end to note
+
+    def absorb(self, changed: list[Log]) -> None:
+        """Read the history that these logs build on. The caller then passes over the news that it makes."""
+        keys = [log.key for log in changed]
+        for log in (log for log in changed if log.key not in self._seen):
+            self._seen.add(log.key)
+            with suppress(OSError):
+                keys += self._sources_of(log)
+        jobs = [job for key in keys if (job := self._unread.pop(key, None))]
+        run(self._store, jobs, self._settings, lambda _: None, None, trust_stamps=True)
+
+    def _sources_of(self, log: Log) -> list[str]:
+        """A file can be new and yet hold history: it was archived, compressed or forked."""
+        job = plan(log)
+        same_session = (old for old in self._unread.values() if old.log.session_id == log.session_id)
+        if log.path.endswith(".zst"):
+            self._unread[log.key] = job
+        elif moved := next((old for old in same_session if not os.path.exists(old.log.path)), None):
+            self._unread[log.key] = job._replace(stamp="", size=min(job.size, moved.size))
+        if get_client(log.client).ids_span_sessions and scan_log(job, self._settings.rules).alerts:
+            return [key for key, old in self._unread.items() if old.log.client == log.client]
+        return []
