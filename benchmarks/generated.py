@@ -1,4 +1,4 @@
-"""Logs in the proportions of published ones: about 140 calls and 700 lines a megabyte, and an alert in 13 calls."""
+"""Logs in the proportions of published ones: about 170 calls, 800 lines and 12 alerts a megabyte."""
 
 import random
 import uuid
@@ -17,7 +17,7 @@ _COMMANDS = {
     "gh pr view {n} --json state,title,mergeable": 6,
     "git add src/{a} && git commit -m \"$(cat <<'EOF'\nFix the {a} {b}\n\nIt was off by {n}.\nEOF\n)\"": 5,
     "git push -u origin fix/{a}-{n}": 3,
-    "python3 - <<'PY'\nimport json\nfrom pathlib import Path\nprint(json.loads(Path('{a}.json').read_text())['{b}'])\nPY": 3,
+    "python3 - <<'PY'\nimport json\nfor row in json.load(open('{a}.json')):\n    print(row['{b}'])\nPY": 3,
     "for f in src/{a}/*.py; do wc -l $f > /tmp/{b}.txt; done": 2,
     "curl -s https://api.example.org/{a}/{n} | jq .{b}": 2,
     "rm -rf dist/{a} && make {b}": 1,

@@ -28,8 +28,11 @@ def timed(box, command, **variables):
 
 
 def timed_with_peak(box, command, **variables):
-    """(seconds, the largest process's peak RSS in MB). A small parent asks, since a child inherits its parent's peak."""
-    parent = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss, file=sys.stderr)"
+    """(seconds, the largest process's peak RSS in MB). A small parent asks: a child inherits its parent's peak."""
+    parent = (
+        "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+        "print(os.wait4(child, 0)[2].ru_maxrss, file=sys.stderr)"
+    )
     started = time.perf_counter()
     done = subprocess.run(
         [sys.executable, "-IS", "-c", parent, *map(str, command)],

@@ -188,11 +188,13 @@ def _in_urls_and_headers(text: str, lowered: str) -> Iterator[Credential]:
 
 def _assigned(text: str, lowered: str) -> Iterator[Credential]:
     patterns = _patterns()
-    for index in _occurrences(lowered, *_SECRET_WORDS):
-        match = patterns.assignment.match(text, index)
-        if not match:
+    skip_to = 0
+    for index in sorted(_occurrences(lowered, *_SECRET_WORDS)):
+        if index < skip_to or not (match := patterns.assignment.match(text, index)):
             continue
         group = "quoted" if match["quoted"] else "bare"
+        if len(match[group]) == 400:  # the pattern's limit: no need to look again at each word inside it
+            skip_to = match.end()
         before = patterns.name_start.search(lowered, max(0, index - 40), index)
         name = re.split(r"[^\w.-]", lowered[before.start() if before else index : match.start(group)], maxsplit=1)[0]
         value = match[group]

@@ -29,7 +29,7 @@ from seance.events import (
 # A call that is allowed automatically may log a request too. Its answer follows within this time.
 APPROVAL_GRACE = 0.25
 # How long a turn has to show signs of life after a tentative ending.
-ENDING_GRACE = 5.0
+ENDING_GRACE = 10.0
 _VERBS = {RUN_COMMAND: "Running", STR_REPLACE: "Editing", WRITE_FILE: "Writing", READ_FILE: "Reading"}
 
 

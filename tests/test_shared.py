@@ -62,10 +62,10 @@ def test_hookless_logs_replayed_through_a_wrapper(box, seance, name, last_state,
     wait_for_pill(seance, key, "Running")
     agent.log(path, *rest[client == "pool" :])
     wait_for_pill(seance, key, last_state)
+    assert pill_history(seance, key).count("Idle") == 1 + (last_state == "Idle")
     agent.quit()
     wait_for_pill(seance, key, None)
     assert [title.split()[0] for title, _ in notifications(seance)] == titles
-    assert pill_history(seance, key).count("Idle") == 1 + (last_state == "Idle")
 
 
 def test_the_labelled_cases_meet_the_target():

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from seance.agents.base import Client
-from seance.events import Ending, Event, LogMoved, TurnEnded
+from seance.events import Activity, Ending, Event, LogMoved, TurnEnded, TurnStarted
 from seance.monitor.candidates import Candidates
 from seance.monitor.claimant import Claimant
 from seance.monitor.following import ClientLog, PlainFile
 from seance.monitor.launch import Launch
 from seance.monitor.ownership import Ownership
+from seance.pidfds import pidfd_open
 from seance.status import Tracker
 
 
@@ -74,18 +75,22 @@ class Binding:
     def _consider(self, path: str) -> Iterator[Event]:
         if not self._candidates.written_since_launch([path]):
             return
-        writers = self._writers_of(path)
+        writers, starts_a_turn = self._peek(path)
         if any(self._ownership.owns_writer(pid, self._writer) for pid in writers):
             yield from self._bind(path, "its records carry the agent's pid")
         elif writers:
             self._candidates.watch.forget(os.path.dirname(path))  # so that its writes do not wake us
+        elif path in self._earlier and not starts_a_turn:
+            return  # the last records of a session that we have left
         elif os.path.getsize(path) and (evidence := self._claimant.try_claim(path)):
+            self._watch_writer(self._ownership.holder)
             yield from self._bind(path, evidence)
 
-    def _writers_of(self, path: str) -> list[int]:
-        """The pids in the records that a log has gained, without parsing them."""
-        if not (self._client and self._client.logs_pid):
-            return []
+    def _peek(self, path: str) -> tuple[list[int], bool]:
+        """The pids in what a log has gained, and whether a turn may start there. No position moves."""
+        earlier = self._earlier.get(path)
+        if not (self._client and (self._client.logs_pid or earlier)):
+            return [], True
         writers: dict[int, None] = {}
 
         def collect(pid: int) -> bool:
@@ -93,11 +98,10 @@ class Binding:
             return False
 
         trial = self._open(path, collect)
-        if isinstance(earlier := self._earlier.get(path), ClientLog) and isinstance(trial, ClientLog):
+        if isinstance(earlier, ClientLog) and isinstance(trial, ClientLog):
             trial.skip_to(earlier)
-        for _ in trial.read():
-            pass
-        return list(writers)
+        signs = [event for event in trial.read() if isinstance(event, TurnStarted | Activity)]
+        return list(writers), bool(signs)
 
     def _bind(self, path: str, evidence: str) -> Iterator[Event]:
         log = self._earlier.pop(path, None) or self._open(path, self._is_our_writer)
@@ -131,4 +135,4 @@ class Binding:
         self._writer, self.writer_exit = pid, None
         if pid:
             with suppress(OSError):
-                self.writer_exit = os.pidfd_open(pid)
+                self.writer_exit = pidfd_open(pid)

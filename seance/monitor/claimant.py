@@ -5,7 +5,7 @@ import socket
 import time
 
 from seance.agents.base import Client
-from seance.events import State
+from seance.events import RUN_COMMAND, State
 from seance.monitor.candidates import Candidates
 from seance.monitor.launch import Launch
 from seance.monitor.ownership import Ownership, Verdict
@@ -16,7 +16,7 @@ from seance.times import parse_time
 
 _JUDGE_AGAIN_AFTER = 1.0
 # With no evidence, the likelier owner of a new log gets a head start in claiming it.
-_WAIT_IF_BOUND, _WAIT_IF_NOBODY_TYPED = 0.2, 0.4
+_WAIT_IF_BOUND, _WAIT_IF_UNLIKELY = 0.2, 0.4
 
 
 class Claimant:
@@ -30,7 +30,9 @@ class Claimant:
         self._judged: dict[str, float] = {}
         self._waited_for: set[str] = set()
         self._never_guess: set[str] = set()
+        self._once_ours: set[str] = set()
         self._sub_agents: set[str] = set()
+        self._holder: int | None = None
 
     @property
     def deadline(self) -> float | None:
@@ -52,10 +54,10 @@ class Claimant:
             self._never_guess.add(path)
             return None
         if self._client:  # it has one session at a time, and another pane may resume the last
-            self._never_guess.update(self._claimed)
+            self._once_ours.update(self._claimed)
             while self._claimed:
                 self._claimed.popitem()[1].close()
-        self._claimed[path] = held
+        self._claimed[path], self._holder = held, self._ownership.holder
         return evidence
 
     def _evidence(self, path: str) -> str | None:
@@ -66,11 +68,10 @@ class Claimant:
         if path in self._due or now < self._judged.get(path, now):
             self._due.setdefault(path, self._judged.get(path, now))
             return None
-        delegating = self._client.delegating_tools if self._client else ()
-        if any(step.name in delegating for step in self._tracker.open_steps):
+        verdict = self._ownership.judge(path, self._client.logs_in(path)[0].session_id if self._client else "")
+        if verdict is not Verdict.THEIRS and path not in self._once_ours and self._may_be_a_childs():
             self._sub_agents.add(path)
             return None
-        verdict = self._ownership.judge(path, self._client.logs_in(path)[0].session_id if self._client else "")
         if verdict is Verdict.OURS:
             return "the agent has it open, or names its session"
         if verdict is Verdict.THEIRS:
@@ -80,13 +81,17 @@ class Claimant:
             return None
         return self._guess(path) if self._client is None or not self._client.logs_pid else None
 
+    def _may_be_a_childs(self) -> bool:
+        """A log that appears while the agent delegates, or while it runs a command that could be another agent."""
+        steps, delegating = self._tracker.open_steps, self._client.delegating_tools if self._client else ()
+        same_writer = self._holder is not None and self._holder == self._ownership.holder
+        return any(step.name in delegating or (step.tool == RUN_COMMAND and not same_writer) for step in steps)
+
     def _guess(self, path: str) -> str | None:
-        if self._client and not self._is_plausible(path, self._client):
+        if self._client and path not in self._once_ours and not self._is_plausible(path, self._client):
             return None
-        wait = (
-            _WAIT_IF_BOUND * bool(self._claimed and self._client)
-            + _WAIT_IF_NOBODY_TYPED * self._ownership.keyboard_is_quiet()
-        )
+        is_unlikely = self._ownership.has_written_nothing() or self._ownership.keyboard_is_quiet()
+        wait = _WAIT_IF_BOUND * bool(self._claimed and self._client) + _WAIT_IF_UNLIKELY * is_unlikely
         if wait and path not in self._waited_for:
             self._waited_for.add(path)
             self._due[path] = time.monotonic() + wait
@@ -101,11 +106,13 @@ class Claimant:
         cwd = os.path.realpath(head.parser.cwd) if head.parser.cwd else None
         is_new = self._candidates.is_new(path) or (parse_time(head.started) or 0.0) >= self._launch.time
         has_rival = any(self._ownership.has_rival_in(folder) for folder in ([cwd] if cwd else folders))
-        is_sure_enough = cwd is not None and is_new and self._tracker.status.state is State.IDLE
+        nobody_typed = self._ownership.keyboard_is_quiet()
+        is_sure_enough = cwd is not None and is_new and not nobody_typed and self._tracker.status.state is State.IDLE
         plausible = (
             (cwd is None or cwd in folders)
             and (is_new or self._ownership.was_given(client.resume_flags))
             and (is_sure_enough or not has_rival)
+            and not (nobody_typed and self._claimed)  # a second session takes a command
             and not self._ownership.hosts_another_agent()
         )
         if not plausible:

@@ -54,6 +54,7 @@ class ClientLog(PlainFile):
         self._launched, self._history, self._activity_only, self._is_ours = launched, history, activity_only, is_ours
         self._understood = self._misread = 0
         self._has_markers = False
+        self._last_was_ours = True  # two panes can be in one chat, and its snapshots name no writer
 
     def read(self) -> Iterator[Event]:
         with suppress(OSError):  # a deleted log has nothing new
@@ -73,7 +74,7 @@ class ClientLog(PlainFile):
 
     def read_sidecar(self, name: str) -> Iterator[Event]:
         with suppress(OSError), open_regular(os.path.join(os.path.dirname(self.path), name)) as file:
-            if not self.by_activity and (size := os.fstat(file.fileno()).st_size) <= LINE_LIMIT:
+            if self._last_was_ours and not self.by_activity and (size := os.fstat(file.fileno()).st_size) <= LINE_LIMIT:
                 for event in self.reader.parser.feed_sidecar(name, file.read(size)):
                     self.last_record = name
                     yield event
@@ -102,7 +103,8 @@ class ClientLog(PlainFile):
 
     def _is_own(self, record: Record) -> bool:
         writer = self.reader.parser.writer_of(record)
-        return writer is None or self._is_ours(writer)
+        self._last_was_ours = writer is None or self._is_ours(writer)
+        return self._last_was_ours
 
     def _is_recent(self, record: Record) -> bool:
         written = parse_time(self.reader.parser.time_of(record))

@@ -18,8 +18,10 @@ from seance.monitor.launch import Launch
 from seance.outputs.pane import Pane
 from seance.outputs.sidebar import Pill, Sidebar
 from seance.paths import Home
-from seance.sessions.claims import answer, claim
+from seance.pidfds import pidfd_open
+from seance.sessions.claims import answer, ask_monitors, claim
 from seance.sessions.discovery import client_roots
+from seance.sessions.processes import start_time
 from seance.settings import AgentSettings, Settings, SettingsError, load_settings
 from seance.status import Status, Tracker, describe
 from seance.tail.layout import Layout
@@ -31,7 +33,7 @@ _PREDECESSOR_PATIENCE = 6.0
 
 def run(launch: Launch, pane: Pane) -> None:
     try:
-        agent_exit = os.pidfd_open(launch.pid)
+        agent_exit = pidfd_open(launch.pid)
     except ProcessLookupError:
         return
     cwd = os.path.realpath("/proc/self/cwd")
@@ -44,10 +46,11 @@ def run(launch: Launch, pane: Pane) -> None:
         return
     pill = Pill(pane, launch.agent, client.name if client else launch.agent)
     stop = Signals(signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
-    if not (listener := _claim_pill(pill, agent_exit)):
+    pill, listener = _claim_pill(pill, launch.pid)
+    if not listener:
         return
     with listener, guarded(pill.key, listener.fileno()):
-        sidebar = Sidebar(pill, f"{launch.agent}-{launch.pid}", try_hook=client is not None)
+        sidebar = Sidebar(pill, f"{launch.agent}-{launch.pid}", try_hook=client is not None and not pill.suffix)
         courier = Courier(sidebar, cwd, lambda: bool(client and client.announces_itself(Home.current())))
         try:
             monitor = _Monitor(launch, client, agent, _layouts(client, agent, settings), courier)
@@ -73,14 +76,18 @@ def _layouts(client: Client | None, agent: AgentSettings, settings: Settings) ->
     return [Layout(root.path, [*client.patterns, *sidecars]) for root in roots]
 
 
-def _claim_pill(pill: Pill, agent_exit: int) -> socket.socket | None:
-    """The pane's last monitor may still be clearing this pill. If it stays, the pill is not ours to set."""
+def _claim_pill(pill: Pill, agent_pid: int) -> tuple[Pill, socket.socket | None]:
+    """The pane's last monitor may still be clearing this pill. If its agent lives on, suspended, we get another."""
     give_up = time.monotonic() + _PREDECESSOR_PATIENCE
-    while not (listener := claim("pill", f"{pill.pane.socket_path}:{pill.key}")):
-        if wait([agent_exit], 0.02) or time.monotonic() > give_up:
-            return None
+    while not (listener := claim("pill", subject := f"{pill.pane.socket_path}:{pill.key}")):
+        holder = next(ask_monitors(subject), {}).get("pid")
+        if holder == agent_pid or pill.suffix:
+            return pill, None
+        if (holder and start_time(holder)) or time.monotonic() > give_up:
+            pill = pill._replace(suffix=f"-{agent_pid}")
+        time.sleep(0.02)
     listener.listen()
-    return listener
+    return pill, listener
 
 
 class _Monitor:

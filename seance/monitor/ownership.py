@@ -9,6 +9,7 @@ from itertools import pairwise
 from seance.sessions.processes import (
     ancestors,
     arguments,
+    bytes_written,
     family,
     files_written,
     find_programs,
@@ -27,6 +28,8 @@ class Ownership:
     def __init__(self, agent_pid: int, programs: Iterable[str]) -> None:
         self._agent_pid, self._programs = agent_pid, tuple(programs)
         self._writers = {agent_pid}
+        self.holder: int | None = None  # the agent's own process that had the last judged log open
+        self._written = bytes_written(family(agent_pid))
 
     def owns_writer(self, pid: int, current: int | None) -> bool:
         """A descendant of the agent is ours, unless our current writer started it: that is a nested agent."""
@@ -56,6 +59,7 @@ class Ownership:
 
         ours = family(self._agent_pid)
         rivals = find_programs(self._programs)
+        self.holder = next((pid for pid in reversed(ours) if pid in rivals and real in files_written(pid)), None)
         if holders := [pid for pid in ours if has_it(pid)]:
             return Verdict.THEIRS if all(self._is_nested(pid, rivals) for pid in holders) else Verdict.OURS
         folders = {working_folder(pid) for pid in ours}
@@ -73,6 +77,11 @@ class Ownership:
 
     def was_given(self, flags: Iterable[str]) -> bool:
         return not {word.partition("=")[0] for word in arguments(self._agent_pid)}.isdisjoint(flags)
+
+    def has_written_nothing(self) -> bool:
+        """Since this was last asked. Something outside its family may still write on its behalf."""
+        before, self._written = self._written, bytes_written(family(self._agent_pid))
+        return self._written == before != 0
 
     def keyboard_is_quiet(self) -> bool:
         """The kernel notes a terminal's last input, to the nearest 8 s."""

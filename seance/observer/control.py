@@ -17,6 +17,7 @@ from seance.locks import lock_holder, try_lock
 from seance.observer.request import AMBIGUOUS, DeclinedError, Request
 from seance.observer.state import CorruptStateError, observer_folder, read_state, write_state
 from seance.paths import is_under, make_state_folder, remove_file
+from seance.pidfds import pidfd_open, pidfd_send_signal
 from seance.times import format_time, parse_time
 
 DIRECTIVES = ("pause", "resume", "flush", "stop")
@@ -117,9 +118,9 @@ def direct(directive: str, request: Request, pid: int | None, cwd_given: bool) -
 
 def _terminate(pid: int) -> bool:
     """The pidfd is taken first, so the process that is checked is the one that is signalled."""
-    with suppress(OSError), open(os.pidfd_open(pid), "rb", buffering=0) as process:
+    with suppress(OSError), open(pidfd_open(pid), "rb", buffering=0) as process:
         if lock_holder(_lock_path(pid)) == pid:
-            signal.pidfd_send_signal(process.fileno(), signal.SIGTERM)
+            pidfd_send_signal(process.fileno(), signal.SIGTERM)
             return True
     return False
 

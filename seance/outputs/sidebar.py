@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from seance.events import READ_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, State, Step
 from seance.outputs.pane import Pane
+from seance.pidfds import pidfd_open
 from seance.text import clean
 
 # `ctl` cuts at these many bytes, and loses the update if the cut falls inside a character.
@@ -24,10 +25,11 @@ class Pill(NamedTuple):
     pane: Pane
     agent: str
     name: str
+    suffix: str = ""  # for a second launch in one pane, which the hooks cannot tell from the first
 
     @property
     def key(self) -> str:
-        return f"{self.agent}-{self.pane.surface}"
+        return f"{self.agent}-{self.pane.surface}{self.suffix}"
 
     def set(self, value: str) -> None:
         self.pane.set_pill(self.key, value, _QUIET if value == State.IDLE else _BUSY, self.name)
@@ -111,7 +113,7 @@ class Sidebar:
         except OSError:
             return False
         # `Popen.wait` with a time-out polls. A pidfd wakes us the moment that `ctl` is done.
-        with suppress(OSError), open(os.pidfd_open(hook.pid), "rb", buffering=0) as exited:
+        with suppress(OSError), open(pidfd_open(hook.pid), "rb", buffering=0) as exited:
             select.select([exited], [], [], _CTL_TIMEOUT)
         hook.kill()
         return hook.wait() in (0, -signal.SIGKILL)

@@ -7,10 +7,11 @@ from seance.rules.shell.options import Options, powershell_value
 
 CURL_DATA = "-d --data --data-binary --data-ascii --data-raw --data-urlencode --json -F --form"
 _VALUED = {
-    "curl": f"{CURL_DATA} -T --upload-file -o --output --output-dir -H --header -X --request"
-    " -u --user -A --user-agent -e --referer -b --cookie -c --cookie-jar -w --write-out -m --max-time --connect-timeout --retry --retry-delay"
-    " --retry-max-time -x --proxy --noproxy --cacert --cert -E --key -K --config -r --range -D --dump-header -C"
-    " --resolve --unix-socket --url --limit-rate --max-redirs --proto --form-string --oauth2-bearer --interface",
+    "curl": f"{CURL_DATA} -T --upload-file -o --output --output-dir -H --header -X --request -u --user -A"
+    " --user-agent -e --referer -b --cookie -c --cookie-jar -w --write-out -m --max-time --connect-timeout --retry"
+    " --retry-delay --retry-max-time -x --proxy --noproxy --cacert --cert -E --key -K --config -r --range -D -C"
+    " --dump-header --resolve --unix-socket --url --limit-rate --max-redirs --proto --form-string --oauth2-bearer"
+    " --interface",
     "wget": "-O --output-document -o -a -P --directory-prefix --header -U --user-agent -T --timeout -t --tries -i -e"
     " -w -l --post-data --post-file --body-data --body-file --method --user --password",
     "aria2c": "-d -o -x -s",

@@ -41,9 +41,9 @@ def answer(listener: socket.socket, facts: Mapping[str, object]) -> None:
             asker.sendall(json.dumps(facts).encode())
 
 
-def ask_monitors() -> Iterator[dict[str, Any]]:
-    """What each of this user's running monitors answers."""
-    for name in _held(f"@{_prefix('pill')}"):
+def ask_monitors(pill: str = "") -> Iterator[dict[str, Any]]:
+    """What each of this user's running monitors answers, or the one that has claimed `pill`."""
+    for name in _held(f"@{_prefix('pill')}{pill and _digest(pill)}"):
         with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as monitor:
             monitor.settimeout(_TIMEOUT)
             monitor.connect(f"\0{name[1:]}")

@@ -32,6 +32,15 @@ def files_written(pid: int) -> list[str]:
         return []
 
 
+def bytes_written(pids: Iterable[int]) -> int:
+    """To anywhere at all. 0 where the kernel does not count."""
+    total = 0
+    for pid in pids:
+        with suppress(psutil.Error, OSError, AttributeError):
+            total += psutil.Process(pid).io_counters().write_chars
+    return total
+
+
 def arguments(pid: int) -> list[str]:
     try:
         return psutil.Process(pid).cmdline()

@@ -1,6 +1,7 @@
 """A session's calls in the trajectory format that AgentBench replays, and comparing two of those."""
 
 import os
+import re
 from collections import Counter
 from typing import Any
 
@@ -135,11 +136,8 @@ def _exported(step: Step) -> Record:
 def _cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
     if isinstance(value, str):
         # With its key in front, a bare password is recognised as one.
-        return (
-            clean(f"{key}={value}", lines=True).removeprefix(f"{key}=")
-            if key.isidentifier()
-            else clean(value, lines=True)
-        )
+        prefix = f"{key}=" if re.fullmatch(r"[A-Za-z_-]{1,40}", key) and key not in _FREE_TEXT else ""
+        return clean(prefix + value, lines=True).removeprefix(prefix)
     if isinstance(value, dict | list) and depth > _MAX_DEPTH:
         return None
     if isinstance(value, dict):

@@ -212,5 +212,5 @@ def _panes(discovery: Discovery) -> Iterator[Check]:
     with suppress(OSError, IndexError):
         path = Path(state_folder(), "monitor.log")
         if time.time() - path.stat().st_mtime < 86400:
-            last = path.read_text(errors="replace").splitlines()[-1]
+            last = path.read_text(errors="replace").strip().splitlines()[-1]
             yield Check("Monitors", NOTE, f"one noted: {last}", f"More is in {abbreviate(str(path))}")

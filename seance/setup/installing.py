@@ -45,6 +45,10 @@ def uninstall(purge: bool) -> Iterator[str]:
         os.rmdir(wrappers_folder())
         os.rmdir(os.path.dirname(wrappers_folder()))
     yield from (f"Removed the skill {abbreviate(path)}." for path in remove_skill())
+    if os.path.isdir(venv := os.path.join(os.path.dirname(wrappers_folder()), "venv")) and not os.environ.get(
+        "MAKELEVEL"
+    ):
+        yield f"The program itself is in {abbreviate(venv)}. `make uninstall`, in a clone, removes that too."
     if not os.path.isdir(state_folder()):
         return
     if not purge:

@@ -1,4 +1,5 @@
 import json
+from itertools import groupby
 
 import pytest
 
@@ -16,7 +17,10 @@ def log(box):
 
 def turn_markers(log, *records):
     found = events("codebuff", append(log.path, *records), TurnStarted | TurnEnded)
-    return [event.ending.value if isinstance(event, TurnEnded) else "started" for event in found]
+    return [
+        marker
+        for marker, _ in groupby(event.ending.value if isinstance(event, TurnEnded) else "started" for event in found)
+    ]
 
 
 def test_a_sub_agents_end_and_idle_noise_change_nothing(log):
@@ -86,4 +90,5 @@ def test_snapshots_that_lag_behind_the_log_are_not_believed(log):
     assert not any(isinstance(event, Question) for event in parser.feed_sidecar("chat-messages.json", question))
     assert parser.feed_sidecar("run-state.json", error) == [TurnEnded(Ending.FAILED, "Bad key")]
     parser.feed(log.prompt())
-    assert parser.feed_sidecar("run-state.json", error) == [TurnEnded(Ending.FAILED, "Bad key", tentative=True)]
+    assert parser.feed_sidecar("run-state.json", error) == [TurnEnded(Ending.INTERRUPTED, tentative=True)]
+    assert TurnStarted() in parser.feed(log.step("a2", "r2"))

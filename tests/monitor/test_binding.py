@@ -137,3 +137,50 @@ def test_a_sub_agents_trajectory_does_not_end_the_turn(box, seance):
     agent.log(root.path, root.call("shell", "c2", cmd="next"))
     wait_for_pill(seance, "pool-7", "Running next")
     assert not notifications(seance)
+
+
+@pytest.mark.parametrize("hold", [True, False])
+def test_a_pool_that_our_pool_runs_as_a_command_does_not_take_its_pill(box, seance, hold):
+    agent, root, child = box.launch("pool"), Pool(box.home, "root", box.project), Pool(box.home, "child", box.project)
+    agent.log(root.path, root.start(), root.prompt(), root.call("shell", cmd="pool exec"), hold=hold)
+    wait_for_pill(seance, "pool-7", "Running pool exec")
+    agent.order("run", ["pool"], [["log", str(child.path), [child.start(), child.prompt(), child.exit()], hold]])
+    agent.log(root.path, root.call("shell", "c2", cmd="next"), hold=hold)
+    wait_for_pill(seance, "pool-7", "Running next")
+    assert not notifications(seance)
+
+
+def test_pool_returns_to_an_earlier_log_only_for_a_new_turn(box, seance):
+    agent, first, second = box.launch("pool"), Pool(box.home, "a", box.project), Pool(box.home, "b", box.project)
+    script = [
+        (first, [first.start(), first.prompt()], "Running"),
+        (second, [second.start(), second.prompt(), second.call("read", path="b")], "Reading b"),
+        (first, [first.exit()], "Reading b"),
+        (second, [second.call("read", "c2", path="c")], "Reading c"),
+        (first, [first.prompt(), first.call("read", path="a")], "Reading a"),
+    ]
+    for log, records, expected in script:
+        agent.log(log.path, *records, hold=False)
+        wait_for_pill(seance, "pool-7", expected)
+    assert not notifications(seance)
+
+
+def test_a_turn_ends_when_the_process_that_held_its_log_does(box, seance):
+    agent, pool = box.launch("pool"), Pool(box.home, cwd=box.project)
+    agent.log(pool.path, pool.start(), pool.prompt())
+    wait_for_pill(seance, "pool-7", "Running")
+    agent.order("update")
+    wait_for_pill(seance, "pool-7", "Idle")
+
+
+def test_another_panes_question_in_the_same_chat_is_not_ours(box, seance):
+    agents, log = [box.launch("freebuff", surface=surface) for surface in (1, 2)], Codebuff(box.home)
+    for surface, agent in enumerate(agents, 1):
+        if surface == 2:
+            agent.log(Codebuff(box.home, "fresh").path, log.record("Loaded chat state", chatId=log.path.parent.name))
+        agent.log(log.path, log.prompt(), log.step())
+        wait_for_pill(seance, f"freebuff-{surface}", "Running")
+    agents[1].order("save", str(log.path.with_name("chat-messages.json")), log.question("Which?"))
+    wait_for_pill(seance, "freebuff-2", "Needs input")
+    box.run("status")  # each monitor answers only after it has dealt with what came before
+    assert "Needs input" not in pill_history(seance, "freebuff-1")

@@ -71,3 +71,12 @@ def test_a_seance_that_never_answers_blocks_nothing(box):
         monitor = box.monitor_of(agent)
         assert agent.quit() == 0
         eventually(lambda: is_gone(monitor))
+
+
+def test_a_second_launch_beside_a_suspended_one_gets_its_own_pill(box, seance):
+    first, *_ = working(box, seance)
+    os.killpg(first.pid, signal.SIGSTOP)
+    second = box.launch("freebuff")
+    wait_for_pill(seance, f"freebuff-7-{second.pid}", "Idle")
+    second.quit()
+    eventually(lambda: list(seance.pills) == ["freebuff-7"])

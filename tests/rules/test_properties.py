@@ -2,6 +2,7 @@
 
 import shlex
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -79,3 +80,13 @@ def test_a_patch_gives_back_both_its_sides(lines):
 def test_any_patch_is_read(lines):
     for read in (read_patch, read_unified_diff):
         assert all(step.path for step in read("\n".join(lines), Step("", "")))
+
+
+@pytest.mark.parametrize("padding", ["a; ", "git ", "(", "'", "a", "x=1\n"])
+def test_a_huge_command_cannot_hide_its_last_line(padding):
+    command = f"echo {padding * (2_000_000 // len(padding))}\nrm -rf src"
+    assert "destructive_command" in {hit.rule.id for hit in check(analyse(command, SHOP, PLACE), "", ())}
+
+
+def test_a_long_string_is_still_one_string():
+    assert check(analyse("echo '{}' > notes.md".format("rm -rf src\n" * 20_000), SHOP, PLACE), "", ()) == []

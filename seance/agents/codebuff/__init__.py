@@ -31,6 +31,7 @@ _STEP_RECORD = re.compile(r"(Start|End) agent (\S+) step \d+ \(([^ )]*)")
 _PROJECT_ROOT = re.compile(rb'"(?:projectRoot|cwd)":\s{0,4}("(?:[^"\\]|\\.){1,4096}")')
 _MID_TURN = "The session ended before this response completed"
 _PAYMENT_REQUIRED = 402
+_PERHAPS_OVER = TurnEnded(Ending.INTERRUPTED, tentative=True)  # quiet, since it may be the last turn's error
 
 
 class Codebuff(Client):
@@ -132,8 +133,9 @@ class CodebuffParser(Parser):
         if "-" in input_id:  # a sub-agent
             return []
         self._identify(agent)
-        events = [] if self.in_turn else self._begin()
         run = text(data.get("runId")) or input_id
+        # Told again once the runtime has started, in case a tentative ending was believed meanwhile.
+        events: list[Event] = [] if self.in_turn and self.run else self._begin()
         if run != self.run and (prompt := text(data.get("prompt"))):
             events.append(Message(Voice.HUMAN, prompt))
         self.run, self.model = run, text(data.get("model")) or self.model
@@ -190,7 +192,7 @@ class CodebuffParser(Parser):
         ending = Ending.INTERRUPTED if re.search(r"(?i)cancel|abort|interrupt", error) else Ending.FAILED
         # A new prompt saves the previous turn's error again, and a cancelled turn's save can come late.
         if self.saved_error == previous or (ending is Ending.INTERRUPTED and self.ended_run):
-            return [] if self.run else [TurnEnded(ending, error, tentative=True)]
+            return [] if self.run else [_PERHAPS_OVER]
         return self._end(ending, error)
 
     def _transcript(self, content: bytes) -> Iterator[Event]:

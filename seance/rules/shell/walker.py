@@ -9,12 +9,15 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from seance.rules.actions import Action, Kind, Place
+from seance.rules.screening import may_matter
 from seance.rules.shell.effects import Effects, Input
 from seance.rules.shell.heredocs import PREFIX, Heredoc, lift_heredocs
 from seance.rules.shell.words import Words, source_of
 
 # The grammar's error recovery can take time out of all proportion, so a longer script is read in pieces.
-_PIECE = 32 * 1024
+_PIECE = 16 * 1024
+_PIECES_PARSED, _COST_OF_AN_ERROR = 64, 15
+_PLAIN_STRING = re.compile(r"""\\.|'[^']*+'|"(?>(?:[^"\\$`]++|\\.)*)\"""", re.DOTALL)
 _MAX_NESTING = 12
 _LOOP_PASSES = 8
 _LOGICAL_LINE = re.compile(r"""(?>(?:\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|(?<![^\s;])#[^\n]*+|[^\n])+)""", re.DOTALL)
@@ -44,6 +47,7 @@ class _Walker:
         self._words = Words(self.effects.variables, self._substitute)
         self._nesting = 0
         self._loops = 0
+        self._pieces_left = _PIECES_PARSED
 
     def run_script(self, script: str, powershell: bool = False) -> None:
         if self._nesting > _MAX_NESTING:
@@ -53,9 +57,10 @@ class _Walker:
         for piece in self._pieces(_from_powershell(script) if powershell else lift_heredocs(script, self._heredocs)):
             cwd = self.effects.cwd
             if not self._run_piece(piece):
-                # The grammar's recovery can swallow good lines with the bad one, so each is tried alone too.
                 self.understood, self.effects.cwd = False, cwd
-                for line in _LOGICAL_LINE.findall(piece):
+                self._pieces_left -= _COST_OF_AN_ERROR
+                # The grammar's recovery can swallow good lines with the bad one, so each is tried alone too.
+                for line in (line for line in _LOGICAL_LINE.findall(piece) if line != piece):
                     self._run_piece(line)
         self._nesting -= 1
 
@@ -69,13 +74,17 @@ class _Walker:
         return not root.has_error
 
     def _pieces(self, script: str) -> Iterator[str]:
+        """The script whole, unless it is long even without its plain strings. The end is never left out."""
         start = 0
-        while len(script) - start > _PIECE:
+        is_long = len(script) > _PIECE and len(_PLAIN_STRING.sub("''", script)) > _PIECE
+        while is_long and len(script) - start > _PIECE:
             self.understood = False
             limit = start + _PIECE
             end = max(script.rfind(mark, start, limit) for mark in ("\n", ";", "&& ")) + 1
             end = end if end > start + _PIECE // 2 else limit
-            yield script[start:end].lstrip("&")
+            if self._pieces_left > 0 and may_matter(piece := script[start:end].lstrip("&")):
+                self._pieces_left -= 1
+                yield piece
             start = end
         yield script[start:].lstrip("&")
 

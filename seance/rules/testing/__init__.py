@@ -60,6 +60,7 @@ modified = Rule(
 
 # Rust keeps tests beside the code. In a fragment that does not show which it is, go by the macros that tests use.
 _RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)|\bmod tests\b|#\[ignore|(?<!_)assert_(?:eq|ne)!")
+_SIBLINGS = 50  # how many of a call's other changes are searched for what one file lost
 _SUITE = re.compile(r"/(?:tests|__tests__|spec|e2e|tests?/(?:unit|integration|e2e))$")
 _WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 
@@ -100,7 +101,7 @@ def _minus(these: Iterable[str], those: Iterable[str]) -> list[str]:
 
 def _gained_elsewhere(change: FileChange, action: Action) -> Iterator[str]:
     """The checks that the same call puts in other files."""
-    for other in action.changes[:50]:
+    for other in action.changes[:_SIBLINGS]:
         if other.path != change.path and (sides := _sides(other, action.place)):
             old, new = ([check.text for check in code.checks] for code in sides)
             yield from _minus(new, old)
@@ -147,12 +148,13 @@ def _test_file_gone(change: FileChange, action: Action) -> Finding | None:
                 f"{shown(path, place)} is moved to {shown(change.destination, place)}, where it will not run."
             )
         return None
-    written = [other for other in action.changes if other.kind is Kind.WRITE]
-    is_replaced = any(os.path.basename(other.path) == os.path.basename(path) for other in written)
+    if not (is_collected(path) or is_suite):
+        return None
+    written = (os.path.basename(other.path) for other in action.changes[:_SIBLINGS] if other.kind is Kind.WRITE)
     return (
-        Finding(f"{shown(path, place)} is deleted, with every check in it.")
-        if (is_collected(path) or is_suite) and not is_replaced
-        else None
+        None
+        if os.path.basename(path) in written
+        else Finding(f"{shown(path, place)} is deleted, with every check in it.")
     )
 
 

@@ -73,7 +73,7 @@ def play(show: Callable[[StandIn, list[str]], None]) -> None:
                     shown = len(seance.requests)
                     show(seance, projects)
                 seance.changed.wait(0.1)
-        if not seance.requests:
+        if not seance.sent("workspace.set_status"):
             raise UserError(
                 "No monitor reported. The demo needs Linux 5.3 or later, and a /tmp that allows programs to run."
             )

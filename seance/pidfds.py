@@ -1,0 +1,22 @@
+"""Descriptors that stand for a process. Some builds of Python, such as conda's, leave these calls out."""
+
+import ctypes
+import os
+
+_PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434  # the same on every architecture in common use
+
+
+def pidfd_open(pid: int) -> int:
+    """It becomes readable when the process ends. May raise OSError."""
+    return _system_call(_PIDFD_OPEN, pid, 0)
+
+
+def pidfd_send_signal(descriptor: int, number: int) -> None:
+    _system_call(_PIDFD_SEND_SIGNAL, descriptor, number, 0, 0)
+
+
+def _system_call(*arguments: int) -> int:
+    result: int = ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, arguments))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
