@@ -1,12 +1,11 @@
 import json
 import time
-from collections import Counter
 
 import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, json_option, warn
-from seance.events import State
+from seance.cli.status_line import status_line
 from seance.outputs.terminal import table
 from seance.paths import abbreviate
 from seance.settings import load_settings
@@ -20,12 +19,13 @@ from seance.watcher.overview import Row, overview
 @click.option("--short", is_flag=True, help="Print one line, for a status bar.")
 def command(as_json: bool, short: bool) -> None:
     """Show each live agent: its project, state, current tool and unacknowledged alerts."""
+    if short and not as_json:
+        print(status_line())
+        return
     settings = load_settings(CLIENT_IDS)
     rows = overview(discover(settings), settings, warn)
     if as_json:
         print(json.dumps([_as_json(row) for row in rows], indent=2))
-    elif short:
-        print(_one_line(rows))
     elif rows:
         print(*table([["AGENT", "PID", "PROJECT", "STATE", "FOR", "ALERTS", "DOING"], *map(_cells, rows)]), sep="\n")
     else:
@@ -48,15 +48,6 @@ def _as_json(row: Row) -> dict[str, object]:
         "warnings": row.warnings,
         "log": clean_name(agent.log) or None,
     }
-
-
-def _one_line(rows: list[Row]) -> str:
-    states = Counter(row.agent.state for row in rows)
-    parts = [
-        f"{states[state]} {state.lower()}" for state in (State.NEEDS_INPUT, State.RUNNING, State.IDLE) if states[state]
-    ]
-    critical = sum(row.critical for row in rows)
-    return (", ".join(parts) or "no agents") + (f" | {critical} critical" if critical else "")
 
 
 def _cells(row: Row) -> list[str]:

@@ -22,13 +22,14 @@ def overview(discovery: Discovery, settings: Settings, notice: Notice) -> list[R
     if not any(agent.session_id for agent in agents):
         return [Row(agent) for agent in agents]
     # Loaded late: with no session there is nothing to count, and a status bar asks every few seconds.
-    from seance.watcher.catch_up import catch_up
     from seance.watcher.schema import StoreError
     from seance.watcher.store import Store
 
     def rows(store: Store) -> list[Row]:
         with store:
             if service_pid() is None or not store.is_shared:
+                from seance.watcher.catch_up import catch_up
+
                 catch_up(
                     store,
                     discovery.logs_at(path for agent in agents for path in _logs_of(agent, discovery)),

@@ -1,6 +1,7 @@
 """Running scans: on every core when there is much to read, else here."""
 
 import ctypes
+import gc
 import os
 import signal
 import threading
@@ -54,6 +55,8 @@ def _in_parallel(batches: list[list[Job]], rules: Sequence[RuleSettings], worker
 
 def _become_worker() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # never outlive a parent that was killed
+    gc.freeze()
+    gc.set_threshold(50_000)  # a scan makes millions of short-lived objects, and almost no cycles
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 
 from seance.agents.base import Client, Log, Parser
-from seance.agents.codex.parser import CodexParser
 from seance.paths import Home
 
 _LAST_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
@@ -26,6 +25,8 @@ class Codex(Client):
         return [home.folder(".codex", "CODEX_HOME"), home.folder(".codex")]
 
     def parser(self, log: Log) -> Parser:
+        from seance.agents.codex.parser import CodexParser  # slow to load, and listing logs needs none
+
         return CodexParser(log)
 
     def logs_in(self, path: str) -> list[Log]:
