@@ -64,8 +64,10 @@ _ON_COMMAND_LINES = (
     (("key=", "sig=", "signature=", "code="), r"[?&][\w-]{0,20}(?i:key|sig|signature|code)=" + _LONG_VALUE),
     (("@",), r"https?://([\w-]{16,400})(?=@)"),
 )
+_HINTED = {hint: pattern for hints, pattern in _ON_COMMAND_LINES for hint in hints}
 _LONG_WORD = b"w" * 16
 _SECRET_WORDS = ("secret", "passw", "passphrase", "_pass", "pwd", "token", "key", "credential")
+_ANY_HINT = (*_SECRET_WORDS, "://", "bearer ", "basic ")
 
 
 class _Patterns:
@@ -93,7 +95,6 @@ class _Patterns:
             r"public|publishable|(?:cache|sort|primary|foreign|idempotency|storage|page)[_.-]?(?:key|token)"
             r"|(?:url|uri|path|file|name|id|hash|digest|type|header|field|label|prefix|pattern|regex|address|env)$"
         )
-        self.on_command_lines = [(hints, re.compile(pattern)) for hints, pattern in _ON_COMMAND_LINES]
         self.placeholder = re.compile(
             r"(?i)example|sample|dummy|fake|placeholder|change[_-]?(?:me|this|it)|your|redacted|replace|not[_-]?a?[_-]?real"
             r"|xxxx|\*\*\*|\.\.\.|12345|abcdef|00000|todo|mock|^\$|\$\{|\{\{|[<>]|%[s(]|#\{"
@@ -133,10 +134,8 @@ def mask_credentials(text: str) -> str:
         parts += [text[position : credential.start], "[masked]"]
         position = credential.end
     masked = "".join(parts) + text[position:]
-    lowered = masked.lower()
-    for hints, pattern in _patterns().on_command_lines:
-        if any(map(lowered.__contains__, hints)):
-            masked = pattern.sub(lambda match: match[0].removesuffix(match[1]) + "[masked]", masked)
+    for hint in filter(masked.lower().__contains__, _HINTED):
+        masked = re.sub(_HINTED[hint], lambda match: match[0].removesuffix(match[1]) + "[masked]", masked)
     return masked
 
 
