@@ -51,6 +51,7 @@ def write_state(path: str, state: Record, durable: bool = True) -> None:
 class Positions:
     def __init__(self, reader: str) -> None:
         self._reader = reader
+        self.folder = observer_folder("readers", reader)
 
     def load(self, pin: str) -> Record | None:
         saved = read_state(path := self._path(pin, ".json"))
@@ -89,7 +90,7 @@ class Positions:
 
     def pins(self) -> list[str]:
         with suppress(FileNotFoundError):
-            names = os.listdir(observer_folder("readers", self._reader))
+            names = os.listdir(self.folder)
             return sorted(unquote(name.removesuffix(".json")) for name in names if name.endswith(".json"))
         return []
 
@@ -135,4 +136,4 @@ class Positions:
                 self.save(pin, kept | {"lastRecordIndex": 0, "lastTotalRecords": 0})
 
     def _path(self, pin: str, suffix: str) -> str:
-        return observer_folder("readers", self._reader, quote(pin, safe=":", errors="replace")[:240] + suffix)
+        return os.path.join(self.folder, quote(pin, safe=":", errors="replace")[:240] + suffix)

@@ -55,8 +55,11 @@ class Watch:
         options, directives = self._options, control.control_path(os.getpid())
         ends = time.monotonic() + options.max_runtime if options.max_runtime else None
         layouts = {root.layout for client in self._clients for root in self._discovery.roots_of(client)}
-        own = Layout(os.path.dirname(directives), [escape(os.path.basename(directives))])
-        with control.registered(), closing(FolderWatch([own, *layouts], lambda _: None, options.poll)) as folders:
+        own = [
+            Layout(os.path.dirname(directives), [escape(os.path.basename(directives))]),
+            Layout(Positions(self._request.reader).folder, ["*.json"]),  # a reset may cure a blocked session
+        ]
+        with control.registered(), closing(FolderWatch([*own, *layouts], lambda _: None, options.poll)) as folders:
             folders.scan()
             why = None
             self._lock_on(options.show_backlog)
@@ -80,7 +83,7 @@ class Watch:
             self._look_for_newer(changed)
         for target in self._targets:
             target.notice_changes()
-            if target.problem and not self._due(target):  # a reset may have cured it
+            if target.problem and not self._due(target):
                 target.mark_changed()
             due, forced = self._due(target), directive == "flush" or (out_of_time and not self._paused)
             if due and (forced or (due <= time.monotonic() and not self._paused)):

@@ -13,7 +13,7 @@ from seance.paths import is_under
 from seance.tail.layout import Layout, Level
 
 _STRUCTURE = flags.CREATE | flags.MOVED_TO | flags.DELETE_SELF | flags.MOVE_SELF | flags.ONLYDIR | flags.MASK_ADD
-_CONTENT = _STRUCTURE | flags.MODIFY | flags.MOVED_FROM
+_CONTENT = _STRUCTURE | flags.MODIFY | flags.MOVED_FROM | flags.DELETE
 
 
 class FolderWatch:

@@ -110,5 +110,6 @@ def test_a_blocked_cursor_session_leaves_the_watcher_running_but_unhealthy(box):
     cursor.path.write_text("")
     eventually(lambda: box.json("observe", "watch-ctl", "status")["health"]["reasons"] == ["cursor-continuity-blocked"])
     append(cursor.path, cursor.user("go"), cursor.says("replayed"), cursor.ended())
+    watch.wait_for("PREFIX_MISMATCH")  # the log is quiet now, so only the reset can wake it
     box.run("observe", "state", "reset", "--session", f"cursor:{cursor.chat}")
     eventually(lambda: told(watch) == ["two", "replayed"])

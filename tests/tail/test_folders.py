@@ -62,6 +62,13 @@ def test_a_folder_moved_in_whole_is_listed(watch, root, box):
     assert hears(watch, root / "logs/inside/y.jsonl")
 
 
+def test_a_deleted_file_is_reported(watch, root):
+    hears(watch, log := append(root / "logs/x.jsonl", {}))
+    watch.changes()
+    log.unlink()
+    assert hears(watch, log)
+
+
 def test_other_files_are_not_reported(watch, root):
     append(root / "logs/notes.txt", {})
     append(root / "cache/x.jsonl", {})
