@@ -30,7 +30,12 @@ from seance.events import (
 APPROVAL_GRACE = 0.25
 # How long a turn has to show signs of life after a tentative ending.
 ENDING_GRACE = 10.0
-_VERBS = {RUN_COMMAND: "Running", STR_REPLACE: "Editing", WRITE_FILE: "Writing", READ_FILE: "Reading"}
+_VERBS = {
+    RUN_COMMAND: ("Running", "run"),
+    STR_REPLACE: ("Editing", "edit"),
+    WRITE_FILE: ("Writing", "write"),
+    READ_FILE: ("Reading", "read"),
+}
 
 
 class Status(NamedTuple):
@@ -40,10 +45,13 @@ class Status(NamedTuple):
     ended: TurnEnded | None = None  # set on the one status that ends a turn
 
 
-def describe(step: Step) -> str:
-    """A step in a few words, such as "Running pytest -q" or "Editing calc.py"."""
+def describe(step: Step, state: State) -> str:
+    """A step in a few words, such as "Running pytest -q" or "Wants to edit calc.py"."""
     subject = step.command or os.path.basename(step.path)
-    return f"{_VERBS[step.tool]} {subject}" if step.tool in _VERBS and subject else step.name or step.tool
+    if step.tool not in _VERBS or not subject:
+        return step.name or step.tool
+    doing, do = _VERBS[step.tool]
+    return f"Wants to {do} {subject}" if state is State.NEEDS_INPUT else f"{doing} {subject}"
 
 
 class Tracker:

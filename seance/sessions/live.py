@@ -18,6 +18,7 @@ from seance.text import clean, clean_name
 
 CLOCK_SLACK = 2.0  # a process's start time is known only to the second
 _APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"
+_NO_LOG = "no log found yet"  # it has had no prompt, or it logs where we do not look
 
 
 class LiveAgent(NamedTuple):
@@ -107,7 +108,7 @@ def _from_report(discovery: Discovery, client: Client, report: SelfReport) -> Li
     if path and report.state is not State.IDLE:
         with suppress(OSError):
             step = recent_status(client.logs_in(path)[0]).status.step
-            tool = clean(describe(step), 200) if step else ""
+            tool = clean(describe(step, report.state), 200) if step else ""
     cwd, note, session_id = clean_name(report.cwd), clean(report.note, 80), clean_name(report.session_id)
     return LiveAgent(
         client.id, report.pid, cwd, report.state, report.since, tool, note, session_id, path, clean_name(report.path)
@@ -143,10 +144,8 @@ def _from_processes(discovery: Discovery, client: Client, pids: list[int], known
             served.pop(log, None)
             yield _from_log(client, tops[0] if len(tops) == 1 else None, log, cwd)
         for top in tops[len(logs) :]:
-            pid = top if not logs else None
-            yield LiveAgent(
-                client.id, pid, clean_name(cwd), since=processes.start_time(top), decided_by="it has written no log yet"
-            )
+            pid, since = top if not logs else None, processes.start_time(top)
+            yield LiveAgent(client.id, pid, clean_name(cwd), since=since, note=_NO_LOG, decided_by=_NO_LOG)
     # A daemon holds a log long after its terminal has gone. Only a turn in progress shows that it is alive.
     for log, cwd in _newest_first(list(served)):
         if (agent := _from_log(client, served[log], log, cwd)).state is not State.IDLE:
@@ -176,6 +175,6 @@ def _from_log(client: Client, pid: int | None, log: Log, cwd: str) -> LiveAgent:
     except OSError:
         return agent._replace(note="its log cannot be read")
     doubtful = status.state is State.RUNNING and status.step and not client.logs_approvals
-    tool = clean(describe(status.step), 200) if status.step else ""
+    tool = clean(describe(status.step, status.state), 200) if status.step else ""
     note = _APPROVAL_DOUBT if doubtful else clean(status.question or "", 80)
     return agent._replace(state=status.state, since=since, tool=tool, note=note, decided_by=decided_by)

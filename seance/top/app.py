@@ -62,6 +62,7 @@ class TopApp(App[None]):
     CSS = """
     #strip { padding: 0 1; background: $panel; }
     Table, #summary, #filter, Details VerticalScroll { border: round $primary 60%; background: $background; }
+    Table, #summary { border-title-color: $text-primary; }
     Table { overflow-x: hidden; scrollbar-size-vertical: 1; }
     Table > .datatable--header { background: $background; color: $text-muted; }
     Table:focus { background-tint: 0%; }

@@ -3,6 +3,8 @@
 import os
 import time
 
+from rich.console import Group
+from rich.table import Column, Table
 from rich.text import Text
 
 from seance.alerts import Alert
@@ -68,8 +70,9 @@ def alert_cells(alert: Alert) -> list[Text]:
     ]
 
 
-def details(alert: Alert) -> Text:
-    text = Text.assemble((alert.title, "bold red" if alert.critical else "bold yellow"), f"\n{alert.detail}\n")
+def details(alert: Alert) -> Group:
+    heading = Text.assemble((alert.title, "bold red" if alert.critical else "bold yellow"), f"\n{alert.detail}\n")
+    facts = Table.grid(Column(style="dim", width=10), Column(overflow="fold"))
     for name, value in alert_facts(alert).items():
-        text.append(f"\n{name:<10}", "dim").append(value.replace("\n", "\n" + " " * 10))
-    return text
+        facts.add_row(name, Text(value))
+    return Group(heading, facts)

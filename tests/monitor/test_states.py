@@ -32,7 +32,7 @@ def test_a_pool_turn_looks_the_same_by_every_route(box, seance, hook_events):
     agent.quit()
     wait_for_pill(seance, "pool-7", None)
     assert notifications(seance) == [
-        ("Pool", "Permission: Running pytest -q"),
+        ("Pool", "Permission: Wants to run pytest -q"),
         ("Pool", "Waiting: Which store?"),
         ("Completed in shop", "All pass."),
     ]

@@ -38,7 +38,7 @@ def test_claude_codes_state_is_its_status_files_until_it_dies(box, status, state
     (agent,) = agents(box)
     assert (agent["state"], agent["tool"], agent["critical"]) == (
         state,
-        None if state == "Idle" else "Running pytest -q",
+        {"Running": "Running pytest -q", "Needs input": "Wants to run pytest -q"}.get(state),
         1,
     )
     line = box.run("status", "--short").stdout
@@ -51,7 +51,7 @@ def test_claude_codes_state_is_its_status_files_until_it_dies(box, status, state
 
 def test_codex_does_not_claim_to_know_of_an_approval(box):
     codex, process = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False)
-    assert states(box) == [("codex", "Idle", None)]
+    assert [(agent["state"], agent["note"]) for agent in agents(box)] == [("Idle", "no log found yet")]
     process.log(
         codex.path,
         codex.meta(),
@@ -79,7 +79,7 @@ def test_wrapped_or_not_each_agent_is_listed_once_with_those_that_wait_first(box
     box.launch("freebuff", wrapped=False).log(buff.path, buff.prompt(), hold=False)
     box.launch("pool").log(pool.path, pool.start(), pool.prompt(), pool.call("shell", cmd="make"), pool.request())
     wait_for_pill(seance, "pool-7", "Needs input")
-    assert states(box) == [("pool", "Needs input", "Running make"), ("freebuff", "Running", None)]
+    assert states(box) == [("pool", "Needs input", "Wants to run make"), ("freebuff", "Running", None)]
     explanation = box.run("doctor", **box.pane()).stdout
     assert pool.path.name in explanation
     assert "an unanswered request for approval. Bound because the agent has it open" in explanation
