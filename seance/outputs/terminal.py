@@ -8,7 +8,7 @@ from seance.alerts import Alert
 from seance.paths import abbreviate
 from seance.text import clean_name
 
-RED, YELLOW, GREEN, DIM, BOLD = "1;31", "33", "32", "2", "1"
+RED, YELLOW, GREEN, DIM = "1;31", "33", "32", "2"
 
 
 class Paint:
