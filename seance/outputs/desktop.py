@@ -7,6 +7,7 @@ import subprocess
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
+from typing import Any
 
 from seance.text import clean
 
@@ -14,6 +15,8 @@ _APPLICATION = "seance-monitor"
 _SERVER = "org.freedesktop.Notifications"
 _TIMEOUT = 2
 _NORMAL, _CRITICAL = 1, 2
+
+_buses: dict[str, Any] = {}
 
 
 @cache
@@ -37,8 +40,8 @@ def bus_address() -> str | None:
 def route() -> str | None:
     """The first way to the desktop that is open, without showing anything."""
     if (pydbus := load_pydbus()) and (address := bus_address()):
-        with suppress(Exception), pydbus.connect(address) as bus:
-            bus.get(_SERVER, timeout=_TIMEOUT)
+        with suppress(Exception):
+            _server(pydbus, address)
             return "D-Bus"
     return "notify-send" if shutil.which("notify-send") and bus_address() else None
 
@@ -52,13 +55,22 @@ def notify(summary: str, body: str, urgent: bool, replaces: int = 0) -> int:
     return _through_notify_send(summary, body, urgent, replaces) if shown is None else shown
 
 
+def _server(pydbus: ModuleType, address: str) -> Any:
+    """On a connection of our own, because GLib's shared one ends the process when the bus goes away.
+
+    It is kept open, because with no main loop GLib never frees a closed one.
+    """
+    if address not in _buses or _buses[address].con.is_closed():
+        _buses[address] = pydbus.connect(address)
+    return _buses[address].get(_SERVER, timeout=_TIMEOUT)
+
+
 def _through_pydbus(summary: str, body: str, urgent: bool, replaces: int) -> int | None:
     if not (pydbus := load_pydbus()) or not (address := bus_address()):
         return None
     server = None
-    # A connection of our own each time, because the shared one ends the process when the bus goes away.
-    with suppress(Exception), pydbus.connect(address) as bus:
-        server = bus.get(_SERVER, timeout=_TIMEOUT)
+    with suppress(Exception):
+        server = _server(pydbus, address)
         hints = {"urgency": pydbus.Variant("y", _CRITICAL if urgent else _NORMAL)}
         return int(
             server.Notify(_APPLICATION, replaces, "dialog-warning", summary, body, [], hints, -1, timeout=_TIMEOUT)

@@ -16,7 +16,7 @@ from seance.watcher.feed import Update
 
 _PAUSE = 0.25  # between deliveries, so that a burst is gathered
 _BURST_GAP = 10.0  # after this much quiet, a new notification instead of an updated one
-_BURST_KEPT = 5000
+_BURST_KEPT = 1000
 _LINES = 3
 
 

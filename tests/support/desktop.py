@@ -28,7 +28,7 @@ _REPLIES = {
 
 class Desktop:
     def __init__(self, folder):
-        self.shown, self.deaf = [], False
+        self.shown, self.senders, self.deaf = [], set(), False
         self._socket, self._config = folder / "bus", folder / "bus.conf"
         self._config.write_text(_CONFIG.format(self._socket))
 
@@ -51,6 +51,7 @@ class Desktop:
                     continue
                 if (member := message.header.fields[HeaderFields.member]) == "Notify":
                     _, replaces, _, summary, body, _, hints, _ = message.body
+                    self.senders.add(message.header.fields[HeaderFields.sender])
                     self.shown.append(
                         SimpleNamespace(summary=summary, body=body, replaces=replaces, urgency=hints["urgency"][1])
                     )
