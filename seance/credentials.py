@@ -110,12 +110,9 @@ def find_credentials(text: str) -> list[Credential]:
     """The credentials in `text`, in order and not overlapping."""
     encoded = text.encode("ascii", "replace")
     lowered = encoded.lower().decode()  # unlike str.lower, this keeps every index
-    found = [
-        *_tokens(text, encoded),
-        *_private_keys(text),
-        *_in_urls_and_headers(text, lowered),
-        *_assigned(text, lowered),
-    ]
+    found = list(_tokens(text, encoded))
+    if any(map(lowered.__contains__, _ANY_HINT)):  # most text has none
+        found += [*_private_keys(text), *_in_urls_and_headers(text, lowered), *_assigned(text, lowered)]
     kept: list[Credential] = []
     for credential in sorted(found, key=lambda credential: credential.start):
         if kept and credential.start < kept[-1].end:
