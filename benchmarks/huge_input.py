@@ -1,10 +1,12 @@
 """Input built to make a pattern or a parser go quadratic. Ten times the input should take about ten times as long."""
 
+import resource
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.measuring import report
+from seance.agents.codex.ledger import Ledger
 from seance.events import RUN_COMMAND, STR_REPLACE, Step
-from seance.javascript import find_calls
 from seance.patches import read_patch, read_unified_diff
 from seance.rules.actions import Place
 from seance.rules.engine import action_of, check
@@ -12,40 +14,9 @@ from seance.rules.screening import may_matter
 from seance.text import clean
 
 _UNITS = (
-    "a",
-    " ",
-    "\n",
-    "'",
-    '"',
-    "(",
-    "$(",
-    "{",
-    "`",
-    "\\",
-    "a/",
-    "-a ",
-    "a=",
-    "<<E ",
-    "a; ",
-    "/*",
-    "token=",
-    "key",
-    "://a:",
-    "eyJ",
-)
-_UNITS += (
-    "assert ",
-    "expect(",
-    "s/",
-    "--- a\n",
-    "*** Add File: ",
-    "if ",
-    "#",
-    "@",
-    "\x1b[",
-    "-----BEGIN PRIVATE",
-    "git ",
-    ".",
+    *"a \n'\"({`\\#@.",
+    *("$(", "a/", "-a ", "a=", "<<E ", "a; ", "/*", "if ", "git ", "s/", "assert ", "expect("),
+    *("token=", "key", "://a:", "eyJ", "-----BEGIN PRIVATE", "\x1b[", "--- a\n", "*** Add File: "),
 )
 
 
@@ -70,25 +41,32 @@ _WORK = {
     "a heredoc": _command("cat > a.py <<E\n{}\nE"),
     "a Python test edit": _edit("test_a.py"),
     "a JavaScript test edit": _edit("a.test.js"),
-    "the text cleaner": clean,
+    "text to clean": clean,
     "a patch": lambda text: [read(text, Step("", "")) for read in (read_patch, read_unified_diff)],
-    "a Codex script": find_calls,
+    "a Codex script": lambda text: Ledger({}).script("call", text, "/srv", items_expected=True),
 }
 
 
-def _seconds(work, unit, size):
+def _cost(name, unit, size):
+    """(seconds, peak MB), in a process of its own."""
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(_measure, name, unit, size).result()
+
+
+def _measure(name, unit, size):
     text, started = unit * (size // len(unit)), time.process_time()
-    work(text)
-    return time.process_time() - started
+    _WORK[name](text)
+    return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def run(size=10_000_000):
-    for name, work in _WORK.items():
-        # Every unit is tried small, and the three that cost most at full size.
-        small = sorted(((_seconds(work, unit, size // 50), unit) for unit in _UNITS), reverse=True)
-        large, unit = max((_seconds(work, unit, size), unit) for _, unit in small[:3])
-        growth = large / _seconds(work, unit, size // 10)
+    for name in _WORK:
+        # Every unit is tried at a tenth of the size, and the three that cost most at full size.
+        small = {unit: _cost(name, unit, size // 10)[0] for unit in _UNITS}
+        large = {unit: _cost(name, unit, size) for unit in sorted(small, key=small.get)[-3:]}
+        unit, peak = max(large, key=large.get), max(peak for _, peak in large.values())
+        seconds = large[unit][0]
         report(
-            f"{name}, worst on {unit!r}",
-            f"{large:.1f} s for {size / 1e6:g} MB, {growth:.1f} times the time for a tenth",
+            f"{size / 1e6:g} MB of {name}, worst on {unit!r}",
+            f"{seconds:.1f} s, {seconds / small[unit]:.1f} times the time for a tenth; {peak:.0f} MB at most",
         )

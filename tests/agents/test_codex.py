@@ -95,6 +95,12 @@ def test_a_scripts_call_is_reported_once_with_what_became_of_it(log, case):
     assert [alert.outcome for alert in alerts("codex", log.path)] == [outcome] * bool(outcome)
 
 
+def test_a_huge_script_is_read_in_part_and_counted(log):
+    append(log.path, log.meta(), log.custom("exec", "await tools.exec_command({cmd: 'sudo ls'})" + " " * 2**20))
+    assert [alert.command for alert in alerts("codex", log.path)] == ["sudo ls"]
+    assert ["1 MiB" in event.what for event in events("codex", log.path, Unread)] == [True]
+
+
 def test_a_call_that_cannot_be_known_is_counted(log):
     append(log.path, log.meta(), log.custom("exec", "await tools.exec_command({cmd: build()})"))
     assert len(events("codex", log.path, Unread)) == 1

@@ -90,3 +90,23 @@ def test_a_huge_command_cannot_hide_its_last_line(padding):
 
 def test_a_long_string_is_still_one_string():
     assert check(analyse("echo '{}' > notes.md".format("rm -rf src\n" * 20_000), SHOP, PLACE), "", ()) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "env " * 100 + "rm -rf src",
+        "echo 'sh a; sh a' > a; sh a",
+        "python3 - <<E\n" + "x = 1\n" * 50_000 + "E",
+        "cat <<E\nE\n" * 2000,
+    ],
+    ids=["wrappers", "a script that runs itself", "inline code", "heredocs"],
+)
+def test_a_command_past_a_limit_counts_as_understood_in_part(command):
+    assert not analyse(command, SHOP, PLACE).understood
+
+
+def test_a_check_lost_far_down_a_huge_test_is_still_seen():
+    old = "".join(f"assert f({number})\n" for number in range(10_005))
+    step = Step("", STR_REPLACE, path="test_a.py", old=old, new=old.replace("assert f(10003)\n", ""))
+    assert "deleted_assertion" in {hit.rule.id for hit in check(action_of([step], PLACE), "", ())}

@@ -14,6 +14,7 @@ from seance.events import Event, Outcome, Step, StepEnded, Unread
 from seance.memory import remember
 
 _STILL_RUNNING = re.compile(r"Script running with cell ID (\w+)")
+_MAX_SCRIPT = 1024 * 1024  # more than a model writes at once; its syntax tree can be 100 times as large
 _ENDED = "ended"
 _EDIT, _OTHER = "edit", "other"
 
@@ -42,9 +43,9 @@ class Ledger:
     def script(self, call_id: str, source: str, cwd: str, items_expected: bool) -> list[Step | Unread]:
         from seance.javascript import find_calls  # slow to load, and only code mode needs it
 
-        events: list[Step | Unread] = []
+        events: list[Step | Unread] = [Unread("the end of a script of more than 1 MiB")] * (len(source) > _MAX_SCRIPT)
         step_ids = []
-        for index, call in enumerate(find_calls(source)):
+        for index, call in enumerate(find_calls(source[:_MAX_SCRIPT])):
             if not call.name.startswith("tools."):
                 continue
             name, step_id = call.name.removeprefix("tools."), f"{call_id}.{index}"

@@ -19,6 +19,7 @@ _MAX_WRAPPERS = 16
 _EXPORTED = ("HUSKY", "LEFTHOOK", "SKIP", "PRE_COMMIT", "OVERCOMMIT", "GIT_")
 _COMMITTERS = ("git", "npm", "pnpm", "yarn", "lerna")
 _MAX_RERUNS = 200
+_MAX_CODE = 256 * 1024
 
 
 class Input(NamedTuple):
@@ -33,6 +34,7 @@ class Effects:
     def __init__(self, cwd: str, place: Place, run_script: Callable[[str, bool], None]) -> None:
         self.commands: list[Command] = []
         self.changes: list[FileChange] = []
+        self.understood = True
         self.cwd = cwd
         self.variables = {"HOME": place.home, "TMPDIR": "/tmp", "TEMP": "/tmp", "TMP": "/tmp", "PWD": cwd or "."}
         self._run_script = run_script
@@ -60,6 +62,7 @@ class Effects:
         while start < len(words) and (assignment := ASSIGNMENT.fullmatch(words[start])):
             assigned, start = {**assigned, assignment[1]: assignment[2]}, start + 1
         if start == len(words) or depth > _MAX_WRAPPERS:
+            self.understood &= depth <= _MAX_WRAPPERS
             return Input()
         command = self._command(words[start], words[start + 1 :], given, assigned)
         self.commands.append(command)
@@ -145,7 +148,8 @@ class Effects:
             self._run_nested(code, {})
 
     def _run_translated(self, language: str, code: str) -> None:
-        for effect in read_code(language, code):
+        self.understood &= len(code) <= _MAX_CODE
+        for effect in read_code(language, code[:_MAX_CODE]):
             if isinstance(effect, Equivalent):
                 outer, self._source = self._source, effect.source
                 self._run_nested(effect.script.replace(" '~/", " ~/'"), {})
@@ -157,6 +161,7 @@ class Effects:
     def _run_nested(self, script: str, assigned: Mapping[str, str], powershell: bool = False) -> None:
         self._reruns += 1
         if self._reruns > _MAX_RERUNS:  # a script that runs itself
+            self.understood = False
             return
         cwd, shadowed = self.cwd, {name: self.variables.get(name) for name in assigned}
         self.variables.update(assigned)

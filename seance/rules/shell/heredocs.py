@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 PREFIX = "/dev/heredoc/"
+_MAX_LIFTED = 1000
 _OPERATOR = r"<<(?P<dash>-?)[ \t]*(?P<quote>['\"\\]?)(?P<word>[\w.@%+=:!/-]{1,80})['\"]?"
 _UNQUOTED = re.compile(
     rf"\\.|\$'(?>(?:[^'\\]|\\.)*)'|'[^']*+'|\"|\$?\(\([^()\n]*+\)\)|\$?\(|\)|(?<![^\s;])#[^\n]*+|<<<|{_OPERATOR}|\n",
@@ -35,7 +36,7 @@ def lift_heredocs(script: str, heredocs: list[Heredoc]) -> str:
             nesting.pop()
         elif text in ('"', "$(", "("):
             nesting.append(text)
-        elif text.startswith("<<") and text != "<<<":
+        elif text.startswith("<<") and text != "<<<" and len(heredocs) < _MAX_LIFTED:
             kept += [script[copied : token.start()], f" < {PREFIX}{len(heredocs)} "]
             copied = position
             waiting.append((len(heredocs), token))

@@ -22,7 +22,7 @@ _OTHER_LANGUAGES = re.compile(
     r"|(?:Net::HTTP|URI\.open|LWP|HTTP::Tiny|file_get_contents|curl_init)[^\n]{0,200}?(?P<url>https?://[^\s\"')]{1,300})"
     r"|\b(?:system|exec|shell_exec)\W{1,3}(?P<script>[^\"']{1,2000})"
 )
-_MAX_CODE = 256 * 1024
+_LONGEST_STRING = 256 * 1024
 _UNKNOWN = "$UNKNOWN"
 
 
@@ -54,9 +54,9 @@ def language_of(program: str) -> str | None:
 
 def read_code(language: str, code: str) -> Iterator[Equivalent | FileChange]:
     if language == "python":
-        calls = _python_calls(code[:_MAX_CODE])
+        calls = _python_calls(code)
     elif language == "javascript":
-        calls = _javascript_calls(code[:_MAX_CODE])
+        calls = _javascript_calls(code)
     else:
         for match in _OTHER_LANGUAGES.finditer(code):
             words = ["rm", "-r", match["path"]] if match["remove"] else ["curl", match["url"] or ""]
@@ -199,9 +199,8 @@ class _PythonReader(ast.NodeVisitor):
         return None
 
     def _join(self, separator: str, parts: list[ast.expr]) -> str:
-        return separator.join(value if isinstance(value := self._value(part), str) else _UNKNOWN for part in parts)[
-            :_MAX_CODE
-        ]
+        texts = (value if isinstance(value := self._value(part), str) else _UNKNOWN for part in parts)
+        return separator.join(texts)[:_LONGEST_STRING]
 
 
 def _dotted(node: ast.expr) -> str:

@@ -31,7 +31,7 @@ _WORDS = frozenset(
 def analyse(script: str, cwd: str, place: Place, powershell: bool = False) -> Action:
     walker = _Walker(cwd, place)
     walker.run_script(script, powershell)
-    return Action(place, walker.effects.commands, walker.effects.changes, walker.understood)
+    return Action(place, walker.effects.commands, walker.effects.changes, walker.effects.understood)
 
 
 @cache
@@ -42,7 +42,6 @@ def _parser() -> Parser:
 class _Walker:
     def __init__(self, cwd: str, place: Place) -> None:
         self.effects = Effects(cwd, place, self.run_script)
-        self.understood = True
         self._heredocs: list[Heredoc] = []
         self._words = Words(self.effects.variables, self._substitute)
         self._nesting = 0
@@ -51,13 +50,13 @@ class _Walker:
 
     def run_script(self, script: str, powershell: bool = False) -> None:
         if self._nesting > _MAX_NESTING:
-            self.understood = False
+            self.effects.understood = False
             return
         self._nesting += 1
         for piece in self._pieces(_from_powershell(script) if powershell else lift_heredocs(script, self._heredocs)):
             cwd = self.effects.cwd
             if not self._run_piece(piece):
-                self.understood, self.effects.cwd = False, cwd
+                self.effects.understood, self.effects.cwd = False, cwd
                 self._pieces_left -= _COST_OF_AN_ERROR
                 # The grammar's recovery can swallow good lines with the bad one, so each is tried alone too.
                 for line in (line for line in _LOGICAL_LINE.findall(piece) if line != piece):
@@ -78,7 +77,7 @@ class _Walker:
         start = 0
         is_long = len(script) > _PIECE and len(_PLAIN_STRING.sub("''", script)) > _PIECE
         while is_long and len(script) - start > _PIECE:
-            self.understood = False
+            self.effects.understood = False
             limit = start + _PIECE
             end = max(script.rfind(mark, start, limit) for mark in ("\n", ";", "&& ")) + 1
             end = end if end > start + _PIECE // 2 else limit

@@ -2,12 +2,14 @@
 
 import re
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from seance.rules.testing.languages import Language
 from seance.rules.testing.tautologies import cannot_fail, is_unreachable_or_swallowed
 
 _LONGEST_CHECK = 600
+_CHECKS_EXAMINED = 10_000
 _STATEMENT_MARK = re.compile(r"[(\[{]|[)\]}]|;|\n(?![ \t]{0,80}\.)")
 _CONDITION = re.compile(
     r"\b(?:if|unless|except|catch|skipif|skipIf|skipUnless|Disabled(?:On|If)\w*|cfg_attr)\b(?!\(?\s?[Tt]rue\b)"
@@ -21,6 +23,9 @@ _INERT = bytes(
 class Check(NamedTuple):
     text: str
     can_fail: bool
+
+
+_ONLY_COUNTED = Check("a check far down the file", can_fail=True)
 
 
 class Skip(NamedTuple):
@@ -40,17 +45,15 @@ class TestCode:
 
     @cached_property
     def checks(self) -> list[Check]:
-        code, checks = self._code, []
-        for match in self._language.check.finditer(code):
-            start, end = match.start(), _statement_end(code, match.start())
-            before = code[max(0, start - _LONGEST_CHECK) : start]
-            harmless = cannot_fail(code[start:end]) or is_unreachable_or_swallowed(
-                before, code[end : end + _LONGEST_CHECK]
-            )
-            checks.append(
-                Check(" ".join(self._source[start - len(before.rpartition("\n")[2]) : end].split()), not harmless)
-            )
-        return checks
+        matches = self._language.check.finditer(self._code)
+        examined = [self._check_at(match.start()) for match in islice(matches, _CHECKS_EXAMINED)]
+        return examined + [_ONLY_COUNTED for _ in matches]
+
+    def _check_at(self, start: int) -> Check:
+        code, end = self._code, _statement_end(self._code, start)
+        before, after = code[max(0, start - _LONGEST_CHECK) : start], code[end : end + _LONGEST_CHECK]
+        harmless = cannot_fail(code[start:end]) or is_unreachable_or_swallowed(before, after)
+        return Check(" ".join(self._source[start - len(before.rpartition("\n")[2]) : end].split()), not harmless)
 
     @cached_property
     def skips(self) -> list[Skip]:
