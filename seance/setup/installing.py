@@ -36,8 +36,9 @@ def install(settings: Settings, service: bool, skill: bool) -> Iterator[str]:
 
 
 def uninstall(purge: bool) -> Iterator[str]:
-    if remove_unit():
-        yield f"Stopped the service and removed {abbreviate(unit_path())}."
+    if os.path.exists(unit_path()):
+        done = "Stopped the service and removed" if remove_unit() else "Removed"
+        yield f"{done} {abbreviate(unit_path())}."
     if remove_wrappers(wrappers_folder(), keep=[]):
         yield f"Removed the wrappers in {abbreviate(wrappers_folder())}."
         yield f"Remove the shell-init line from {rc_instruction(current_shell())[0]}."
@@ -45,9 +46,8 @@ def uninstall(purge: bool) -> Iterator[str]:
         os.rmdir(wrappers_folder())
         os.rmdir(os.path.dirname(wrappers_folder()))
     yield from (f"Removed the skill {abbreviate(path)}." for path in remove_skill())
-    if os.path.isdir(venv := os.path.join(os.path.dirname(wrappers_folder()), "venv")) and not os.environ.get(
-        "MAKELEVEL"
-    ):
+    venv = os.path.join(os.path.dirname(wrappers_folder()), "venv")
+    if os.path.isdir(venv) and not os.environ.get("MAKELEVEL"):
         yield f"The program itself is in {abbreviate(venv)}. `make uninstall`, in a clone, removes that too."
     if not os.path.isdir(state_folder()):
         return

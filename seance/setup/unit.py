@@ -41,13 +41,12 @@ def start_unit() -> str | None:
 
 
 def remove_unit() -> bool:
-    if not os.path.exists(unit_path()):
-        return False
-    systemctl("disable", "--now", UNIT)
+    """Returns whether the manager took the order to stop it."""
+    stopped = systemctl("disable", "--now", UNIT) is None
     remove_file(os.path.join(os.path.dirname(unit_path()), "default.target.wants", UNIT))
     remove_file(unit_path())
     systemctl("daemon-reload")
-    return True
+    return stopped
 
 
 def systemctl(*arguments: str) -> str | None:
