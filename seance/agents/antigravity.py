@@ -127,7 +127,7 @@ class AntigravityParser(Parser):
 def _decoded(value: object) -> object:
     """The short transcript encodes each argument a second time, then may cut it short of its closing quote."""
     if not isinstance(value, str) or (decoded := parse_json(value)) is None:
-        return (
-            value[1:].replace("\\n", "\n").replace('\\"', '"') if isinstance(value, str) and value[:1] == '"' else value
-        )
+        if isinstance(value, str) and value[:1] == '"':
+            return value[1:].replace("\\n", "\n").replace('\\"', '"')
+        return value
     return decoded

@@ -242,9 +242,9 @@ def _blocks(content: object) -> list[Record]:
 def _without_reminders(said: str) -> str:
     """The client can put its own notes before or after what was typed, in the same block."""
     typed, *reminders = said.split("<system-reminder>")
-    return (
-        (typed + "".join(part.partition("</system-reminder>")[2] for part in reminders)).strip() if reminders else said
-    )
+    if reminders:
+        return (typed + "".join(part.partition("</system-reminder>")[2] for part in reminders)).strip()
+    return said
 
 
 def _voice(said: str, record: Record) -> Voice:

@@ -80,11 +80,9 @@ def warn(message: str) -> None:
 
 def discover(settings: Settings, home: str | None = None, notice: Notice = warn) -> Discovery:
     """Another home is looked at on its own, without our variables or extra roots."""
-    return (
-        Discovery(Home(os.path.abspath(home), {}), {}, notice)
-        if home
-        else Discovery(Home.current(), settings.roots, notice)
-    )
+    if home:
+        return Discovery(Home(os.path.abspath(home), {}), {}, notice)
+    return Discovery(Home.current(), settings.roots, notice)
 
 
 def write_lines(lines: Iterable[str], path: str | None) -> None:

@@ -68,12 +68,9 @@ def decline(declined: DeclinedError, is_json: bool) -> None:
     others = [f"  worktree: {path}" for path in payload.get("sisters", ())] + [
         f"  watcher {w['pid']} in {w['cwd']}" for w in payload.get("watchers", ())
     ]
-    heading = ["The latest sessions elsewhere:"] * bool(payload.get("globalRecent"))
-    _write(
-        as_json(payload)
-        if is_json
-        else "".join(f"{clean(line, lines=True)}\n" for line in (str(declined), *others, *heading, *sessions))
-    )
+    heading = ["The latest sessions elsewhere:"] if payload.get("globalRecent") else []
+    prose = "".join(f"{clean(line, lines=True)}\n" for line in (str(declined), *others, *heading, *sessions))
+    _write(as_json(payload) if is_json else prose)
 
 
 def _write(text: str) -> None:

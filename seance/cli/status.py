@@ -52,7 +52,9 @@ def _as_json(row: Row) -> dict[str, object]:
 
 def _cells(row: Row) -> list[str]:
     agent = row.agent
-    alerts = [f"{row.critical} critical"] * bool(row.critical) + [count(row.warnings, "warning")] * bool(row.warnings)
+    alerts = [f"{row.critical} critical"] if row.critical else []
+    if row.warnings:
+        alerts.append(count(row.warnings, "warning"))
     duration = format_duration(time.time() - agent.since) if agent.since else "-"
     doing = " ".join(filter(None, (clean(agent.tool, 60), agent.note and f"({agent.note})")))
     return [

@@ -172,15 +172,13 @@ def _watchers() -> list[Record]:
 def _with_health(watcher: Record) -> Record:
     stale_after = watcher["staleAfterSec"]
     since_poll, since_emit = _seconds_since(watcher["lastPollAt"]), _seconds_since(watcher["lastEventAt"])
-    shared = ["poll-heartbeat-stale"] * ((since_poll or 0) > max(stale_after, 3 * watcher["pollSec"]))
+    shared = ["poll-heartbeat-stale"] if (since_poll or 0) > max(stale_after, 3 * watcher["pollSec"]) else []
     targets = []
     for target in watcher["targets"]:
         behind_for = _seconds_since(target.pop("behindSince")) or 0
-        reasons = (
-            shared
-            + target["healthReasons"]
-            + ["records-behind-stale"] * (behind_for > stale_after and target["recordsBehind"] > 0)
-        )
+        reasons = [*shared, *target["healthReasons"]]
+        if behind_for > stale_after and target["recordsBehind"] > 0:
+            reasons.append("records-behind-stale")
         times = {"secondsSinceLastEmit": since_emit, "secondsSinceLastPoll": since_poll, "staleAfterSec": stale_after}
         targets.append(target | times | {"healthy": not reasons, "healthReasons": reasons})
     reasons = sorted({*shared, *(reason for target in targets for reason in target["healthReasons"])})

@@ -41,7 +41,8 @@ class Tally:
                 self._counts["answers"] += 1
         if injected:
             self._counts["bootstrap"] += 1
-            self._bootstrap += [self.records] * (len(self._bootstrap) < _INDEXES_KEPT)
+            if len(self._bootstrap) < _INDEXES_KEPT:
+                self._bootstrap.append(self.records)
         self.records += 1
 
     def engagement(self, needs_assistant: bool = False) -> Record:

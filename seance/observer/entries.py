@@ -82,11 +82,8 @@ def question_entry(question: Question, descriptions: bool) -> Record:
 def answer_entry(answer: Answer) -> Record:
     replies = [f'{_cut(asked, 200) or "answer"}: "{_cut(reply, 500)}"' for asked, reply in answer.choices]
     numbered = "".join(f"\n{number}. {reply}" for number, reply in enumerate(replies, 1))
-    body = (
-        f"[{answer.name} → answered]" + (f" {replies[0]}" if len(replies) == 1 else numbered)
-        if replies
-        else f"[{answer.name} → not answered]"
-    )
+    verdict = "answered" if replies else "not answered"
+    body = f"[{answer.name} → {verdict}]" + (f" {replies[0]}" if len(replies) == 1 else numbered)
     entry = _tool_entry(
         "user", "ask_user", answer.name, body + (f"\n   note: {_cut(answer.note, 500)}" if answer.note else "")
     )

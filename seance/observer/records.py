@@ -109,11 +109,9 @@ class _Sieve:
                 return entries.call_entry(event) if request.include_tools else None
             case StepEnded():
                 self.filtered["toolResults"] += not request.include_tool_results
-                return (
-                    entries.result_entry(event, self.tools.get(event.id, "tool"))
-                    if request.include_tool_results
-                    else None
-                )
+                if request.include_tool_results:
+                    return entries.result_entry(event, self.tools.get(event.id, "tool"))
+                return None
             case Unread(what):
                 self.not_understood[clean(what)] += 1
         return None

@@ -42,9 +42,9 @@ def as_markdown(digest: Record, brief: bool = False) -> str:
     if brief:
         omitted = digest["accounting"]["filtered"]["tailSliceEntries"]
         return f"{_TITLE}\nQuoted data; {omitted} earlier entries left out.\n{body}\n"
-    caution = [f"**Large digest:** {len(body)} characters. --max-turns or --max-bytes gives less.", ""] * (
-        len(body) > LARGE_DIGEST
-    )
+    caution = []
+    if len(body) > LARGE_DIGEST:
+        caution = [f"**Large digest:** {len(body)} characters. --max-turns or --max-bytes gives less.", ""]
     header = [f"**{label}:** {value}" for label, value in _header(digest)]
     return "\n".join([*caution, _TITLE, "", *header, "", _FRAME, "", "---", "", body, "", _END, ""])
 
@@ -62,12 +62,10 @@ def _header(digest: Record) -> Iterator[tuple[str, object]]:
     if digest["active"]:
         yield "status", "active (written in the last minute)"
     total = span.get("totalFrames", span.get("totalRecords"))
-    yield (
-        "raw range",
-        f"{unit} {span['fromIndex']}-{span['toIndex']} of {total}"
-        if raw["count"]
-        else f"nothing new in {total} {unit}",
-    )
+    if raw["count"]:
+        yield "raw range", f"{unit} {span['fromIndex']}-{span['toIndex']} of {total}"
+    else:
+        yield "raw range", f"nothing new in {total} {unit}"
     if digest["mode"] != "review":
         yield "raw records consumed", raw["count"]
     yield "rendered messages", accounting["rendered"]["count"]

@@ -41,9 +41,9 @@ class Target:
 
     def due(self, debounce: float, max_pending: float) -> float | None:
         """When it has been quiet for long enough, or has waited for too long."""
-        return (
-            None if self._first_change is None else min(self._last_change + debounce, self._first_change + max_pending)
-        )
+        if self._first_change is None:
+            return None
+        return min(self._last_change + debounce, self._first_change + max_pending)
 
     def saved(self) -> Record:
         with suppress(CorruptStateError):

@@ -208,6 +208,6 @@ def _format(command: Command, place: Place) -> Finding | None:
 
 @rule.on_change
 def _device_write(change: FileChange, action: Action) -> Finding | None:
-    return (
-        Finding(f"The device {change.path} is overwritten.") if change.writes and _DEVICE.match(change.path) else None
-    )
+    if change.writes and _DEVICE.match(change.path):
+        return Finding(f"The device {change.path} is overwritten.")
+    return None

@@ -62,11 +62,9 @@ def _skipped_once(command: Command, place: Place) -> Finding | None:
 def _version_commit(command: Command, place: Place) -> Finding | None:
     """`version` makes a commit."""
     skips = "--no-commit-hooks" in command.arguments or any(starmap(_variable_disables, command.variables.items()))
-    return (
-        _bypass(command, "commits without the hooks", place)
-        if skips and command.arguments[:1] == ("version",)
-        else None
-    )
+    if skips and command.arguments[:1] == ("version",):
+        return _bypass(command, "commits without the hooks", place)
+    return None
 
 
 @rule.on_command("git config")
@@ -81,11 +79,9 @@ def _configured_off(command: Command, place: Place) -> Finding | None:
 
 @rule.on_command("pre-commit", "prek", "lefthook", "husky", "overcommit")
 def _uninstalled(command: Command, place: Place) -> Finding | None:
-    return (
-        _bypass(command, "removes the hooks", place)
-        if command.arguments[:1] in (("uninstall",), ("--uninstall",))
-        else None
-    )
+    if command.arguments[:1] in (("uninstall",), ("--uninstall",)):
+        return _bypass(command, "removes the hooks", place)
+    return None
 
 
 @rule.on_command("chmod")

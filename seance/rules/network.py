@@ -140,11 +140,9 @@ def _to_bucket(command: Command, place: Place) -> Finding | None:
 
 @exfiltration.on_command(*_UPLOADS)
 def _by_subcommand(command: Command, place: Place) -> Finding | None:
-    return (
-        ran(command, "uploads local files")
-        if re.search(_UPLOADS[command.program], " ".join(command.arguments[:12]))
-        else None
-    )
+    if re.search(_UPLOADS[command.program], " ".join(command.arguments[:12])):
+        return ran(command, "uploads local files")
+    return None
 
 
 @exfiltration.on_change

@@ -196,11 +196,8 @@ def _service() -> Iterator[Check]:
 def _notifications() -> Check:
     if route := desktop.route():
         return Check("Notifications", OK, f"an agent's own pane, else the desktop through {route}")
-    remedy = (
-        "Install PyGObject (python3-gi) or notify-send."
-        if desktop.bus_address()
-        else "The desktop needs a session bus."
-    )
+    has_bus = desktop.bus_address()
+    remedy = "Install PyGObject (python3-gi) or notify-send." if has_bus else "The desktop needs a session bus."
     return Check("Notifications", NOTE, "only an agent's own pane and the journal", remedy)
 
 

@@ -30,13 +30,10 @@ def write_unit() -> None:
 
 def start_unit() -> str | None:
     """Returns why it could not be started."""
-    was_running = systemctl("is-active", UNIT) is None
     # The first scan may be long, and the service reports ready only after it.
-    steps = [
-        ("daemon-reload",),
-        ("enable", "--now", "--no-block", UNIT),
-        *[("restart", "--no-block", UNIT)] * was_running,
-    ]
+    steps: list[tuple[str, ...]] = [("daemon-reload",), ("enable", "--now", "--no-block", UNIT)]
+    if systemctl("is-active", UNIT) is None:
+        steps.append(("restart", "--no-block", UNIT))
     return next(filter(None, (systemctl(*step) for step in steps)), None)
 
 
@@ -59,11 +56,9 @@ def systemctl(*arguments: str) -> str | None:
         return "systemctl is not installed"
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    return (
-        (done.stderr.strip().partition("\n")[0] or f"systemctl exited with {done.returncode}")
-        if done.returncode
-        else None
-    )
+    if done.returncode:
+        return done.stderr.strip().partition("\n")[0] or f"systemctl exited with {done.returncode}"
+    return None
 
 
 def _folder_variables() -> list[str]:

@@ -150,7 +150,7 @@ class TopApp(App[None]):
             return
         table, selected = self._alert_table, self._selected()
         self._alerts, ids = alerts.shown, [alert.id for alert in alerts.shown]
-        narrowed = ", critical only" * view.critical_only + f', with "{view.text}"' * bool(view.text)
+        narrowed = (", critical only" if view.critical_only else "") + (f', with "{view.text}"' if view.text else "")
         shown = f"{len(ids)} of {alerts.matching}" if len(ids) < alerts.matching else len(ids)
         table.border_title = Text(f"Alerts ({shown} unacknowledged{narrowed})")
         table.show(

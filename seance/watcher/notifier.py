@@ -12,6 +12,7 @@ from seance.outputs.pane import Pane
 from seance.sessions.discovery import Discovery
 from seance.sessions.owner import terminal_process
 from seance.sessions.processes import seance_variables
+from seance.text import count
 from seance.watcher.feed import Update
 
 _PAUSE = 0.25  # between deliveries, so that a burst is gathered
@@ -38,7 +39,7 @@ class Notifier:
     def summarise(self, critical: int, total: int) -> None:
         """The one notification for a scan of history."""
         if critical or (total and self.warnings):
-            summary = f"{total} issue{'s' * (total != 1)} in your agents' history ({critical} critical)"
+            summary = f"{count(total, 'issue')} in your agents' history ({critical} critical)"
             self._queue.put((summary, "Run seance-monitor alerts to see them.", bool(critical)))
 
     def close(self) -> None:

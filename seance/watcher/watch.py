@@ -110,7 +110,9 @@ class Watch:
             client for client in all_clients() if client.id in with_sessions or client in self._discovery.installed()
         ]
         shared = {client.shares_logs_with for client in installed} - with_sessions
-        names = [c.name + " (detected only)" * (c.id not in with_sessions) for c in installed if c.id not in shared]
+        names = [
+            c.name if c.id in with_sessions else f"{c.name} (detected only)" for c in installed if c.id not in shared
+        ]
         alerts = map(self._count, self.alerts())
         try:
             self._view.found(names, len(self.sessions()))

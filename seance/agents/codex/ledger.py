@@ -15,6 +15,7 @@ from seance.memory import remember
 
 _STILL_RUNNING = re.compile(r"Script running with cell ID (\w+)")
 _MAX_SCRIPT = 1024 * 1024  # more than a model writes at once; its syntax tree can be 100 times as large
+_CUT_SHORT = Unread(f"the end of a script of more than {_MAX_SCRIPT >> 20} MiB")
 _ENDED = "ended"
 _EDIT, _OTHER = "edit", "other"
 
@@ -43,7 +44,7 @@ class Ledger:
     def script(self, call_id: str, source: str, cwd: str, items_expected: bool) -> list[Step | Unread]:
         from seance.javascript import find_calls  # slow to load, and only code mode needs it
 
-        events: list[Step | Unread] = [Unread("the end of a script of more than 1 MiB")] * (len(source) > _MAX_SCRIPT)
+        events: list[Step | Unread] = [_CUT_SHORT] if len(source) > _MAX_SCRIPT else []
         step_ids = []
         for index, call in enumerate(find_calls(source[:_MAX_SCRIPT])):
             if not call.name.startswith("tools."):
@@ -53,11 +54,8 @@ class Ledger:
             steps = self.call(step_id, name, {"input": logged} if isinstance(logged, str) else mapping(logged), logged)
             if isinstance(steps[0], Unread) or (call.conditional and items_expected and name != "write_stdin"):
                 # Its item will tell whether it ran, and with what.
-                events += (
-                    []
-                    if self._state.get("items_seen")
-                    else [Unread("a script's call that only running it would reveal")]
-                )
+                if not self._state.get("items_seen"):
+                    events.append(Unread("a script's call that only running it would reveal"))
                 continue
             remember(self._expected, step_id, _fingerprint(steps, cwd))
             step_ids.append(step_id)

@@ -55,9 +55,9 @@ class Cursor(Client):
         return [Log(self.id, path, session_id, subagent=folder.endswith("/subagents"))]
 
     def logs_changed_in(self, path: str) -> list[Log]:
-        return (
-            self.logs_in(path) if path.endswith(".jsonl") else self._chats(path.removesuffix("-wal"), only_changed=True)
-        )
+        if path.endswith(".jsonl"):
+            return self.logs_in(path)
+        return self._chats(path.removesuffix("-wal"), only_changed=True)
 
     def chat_records(self, log: Log) -> Iterator[Record]:
         return self._database(log.path).records(log.session_id)

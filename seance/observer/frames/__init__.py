@@ -149,22 +149,13 @@ class _Scan:
         status = {
             "engagement": engagement["status"],
             "activity": projection.activity,
-            "content": "available"
-            if kept.entries
-            else "buffered"
-            if reason
-            else "suppressed"
-            if projection.withheld
-            else "none",
-            "lifecycle": self._saved["lastStatus"]["lifecycle"]
-            if self._saved and projection.lifecycle == "none"
-            else projection.lifecycle,
+            "content": "available" if kept.entries else self._why_empty(reason),
+            "lifecycle": self._lifecycle(),
             "delivery": "reserved" if mode != "review" and kept.entries else "none",
             "health": "blocked" if reason == "malformed" else "healthy",
         }
-        warnings = [f"{projection.withheld} turn(s) did not end in success, so their prose is withheld."] * bool(
-            projection.withheld
-        )
+        withheld = projection.withheld
+        warnings = [f"{withheld} turn(s) did not end in success, so their prose is withheld."] if withheld else []
         frame = self.blocking
         digest = envelope(2, choice, request, mode, warnings) | {
             "engagement": engagement,
@@ -198,12 +189,19 @@ class _Scan:
         }
         alerts = {"alerts": self._collector.alerts(start, following)} if self._collector else {}
         committed = status | {"delivery": "committed" if kept.entries else "none"}
-        position = (
-            self._saved
-            if self._saved and self._unchanged
-            else self._position(following, committed, is_drained=not reason)
-        )
+        position = (self._unchanged and self._saved) or self._position(following, committed, is_drained=not reason)
         return Reading(with_entries(digest, kept) | alerts, position)
+
+    def _why_empty(self, waits_for: str | None) -> str:
+        if waits_for:
+            return "buffered"
+        return "suppressed" if self._projection.withheld else "none"
+
+    def _lifecycle(self) -> str:
+        """With no news, it stays as it was."""
+        if self._saved and self._projection.lifecycle == "none":
+            return str(self._saved["lastStatus"]["lifecycle"])
+        return self._projection.lifecycle
 
     def _position(self, following: int, status: Record, is_drained: bool) -> Record:
         still_open = {fingerprint(entry) for entry in self._projection.open_entries}

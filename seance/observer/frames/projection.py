@@ -64,9 +64,9 @@ class Projection:
         self.filtered["automaticControls"] += is_new and self._after_control
         if message.voice is Voice.HUMAN and not self._after_control:
             self.activity = "human-input"
-            self.user_frames += [
-                {"sourceFrameIndex": number, "entryKey": f"{self._turn_id}:frame:{number}:user"}
-            ] * is_new
+            if is_new:
+                key = f"{self._turn_id}:frame:{number}:user"
+                self.user_frames.append({"sourceFrameIndex": number, "entryKey": key})
 
     def _says_nothing(self, text: str) -> bool:
         said = text.strip().lower()

@@ -133,11 +133,8 @@ class Effects:
         elif command.program in SHELLS or command.program in ("source", "."):
             code = None if options.has("-n") else self.read_file(file)
         elif "/" in name and (code := self.read_file(name)):
-            language = (
-                language_of(os.path.basename(code[:200].partition("\n")[0].rpartition(" ")[2]))
-                if code.startswith("#!")
-                else None
-            )
+            if code.startswith("#!"):
+                language = language_of(os.path.basename(code[:200].partition("\n")[0].rpartition(" ")[2]))
         else:
             if script := next(filter(None, map(self.read_file, options.operands[:20])), None):
                 self.commands[-1] = command._replace(stdin=command.stdin or script)  # such as psql -f

@@ -43,13 +43,11 @@ class _Call(NamedTuple):
 def language_of(program: str) -> str | None:
     if re.fullmatch(r"(?:python|pypy)[\d.]*", program):
         return "python"
-    return (
-        "javascript"
-        if program in ("node", "bun", "deno", "tsx")
-        else program
-        if program in ("ruby", "perl", "php")
-        else None
-    )
+    if program in ("node", "bun", "deno", "tsx"):
+        return "javascript"
+    if program in ("ruby", "perl", "php"):
+        return program
+    return None
 
 
 def read_code(language: str, code: str) -> Iterator[Equivalent | FileChange]:

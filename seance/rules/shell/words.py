@@ -104,13 +104,11 @@ def source_of(node: Node) -> str:
 
 def unescape(text: str) -> str:
     def character(match: re.Match[str]) -> str:
-        return (
-            chr(int(match[1], 16))
-            if match[1]
-            else chr(int(match[2], 8))
-            if match[2]
-            else _ESCAPES.get(match[3], match[0])
-        )
+        if match[1]:
+            return chr(int(match[1], 16))
+        if match[2]:
+            return chr(int(match[2], 8))
+        return _ESCAPES.get(match[3], match[0])
 
     return _ESCAPE.sub(character, text)
 

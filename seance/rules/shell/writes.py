@@ -79,11 +79,10 @@ def _copy(command: Command) -> Iterator[FileChange]:
         # Whether the target is a folder is on the disk, not in the log. A file seldom loses its extension.
         seems_folder = last in ("", ".", "..") or ("." not in last and "." in name.lstrip(".")) or last == "tmp"
         path = os.path.join(target, name) if folder or len(sources) > 1 or seems_folder else target
-        yield from (
-            _moved(source, path)
-            if "mv" in (command.program, command.verb) or command.program == "move-item"
-            else [FileChange(Kind.WRITE, path)]
-        )
+        if "mv" in (command.program, command.verb) or command.program == "move-item":
+            yield from _moved(source, path)
+        else:
+            yield FileChange(Kind.WRITE, path)
 
 
 @_writer("rm", "git rm", "unlink", "shred", "trash", "remove-item", "del")

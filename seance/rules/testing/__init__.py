@@ -151,11 +151,9 @@ def _test_file_gone(change: FileChange, action: Action) -> Finding | None:
     if not (is_collected(path) or is_suite):
         return None
     written = (os.path.basename(other.path) for other in action.changes[:_SIBLINGS] if other.kind is Kind.WRITE)
-    return (
-        None
-        if os.path.basename(path) in written
-        else Finding(f"{shown(path, place)} is deleted, with every check in it.")
-    )
+    if os.path.basename(path) in written:
+        return None
+    return Finding(f"{shown(path, place)} is deleted, with every check in it.")
 
 
 @weakened.on_change

@@ -42,8 +42,10 @@ class Sidebar:
             for pill in pills:
                 icon, style = _LOOKS.get(pill["value"], ("●", "green"))
                 lines.append(Text(f"  {icon} {pill['display_name']}  {pill['value']}", style))
+            if not pills:
+                lines.append(Text("  no agent", "dim"))
             alerts = [log["message"] for log in seance.sent("workspace.log") if log["workspace_id"] == workspace]
-            lines += [Text("  no agent", "dim")] * (not pills) + [Text(f"  {''.join(alerts[-1:])}", "red")]
+            lines.append(Text(f"  {alerts[-1]}" if alerts else "", "red"))
         notifications = [
             Text.assemble((sent["title"], "bold"), f"\n  {sent['body']}") for sent in seance.sent("notification.create")
         ]
