@@ -60,7 +60,9 @@ def _server(pydbus: ModuleType, address: str) -> Any:
 
     It is kept open, because with no main loop GLib never frees a closed one.
     """
-    if address not in _buses or _buses[address].con.is_closed():
+    if address in _buses and _buses[address].con.is_closed():
+        _buses.pop(address).con.get_stream().close(None)
+    if address not in _buses:
         _buses[address] = pydbus.connect(address)
     return _buses[address].get(_SERVER, timeout=_TIMEOUT)
 

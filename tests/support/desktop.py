@@ -37,12 +37,14 @@ class Desktop:
         self._daemon = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         connection = open_dbus_connection(self._daemon.stdout.readline().strip())
         connection.send_and_get_reply(message_bus.RequestName("org.freedesktop.Notifications"))
-        threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+        self._server = threading.Thread(target=self._serve, args=(connection,), daemon=True)
+        self._server.start()
         return self
 
     def __exit__(self, *_):
         with self._daemon:
             self._daemon.terminate()
+        self._server.join()
 
     def _serve(self, connection):
         with connection, suppress(OSError):

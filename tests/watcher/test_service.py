@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 
+import psutil
 import pytest
 
 from seance.outputs import desktop as desktop_output
@@ -190,11 +191,14 @@ def test_each_route_shows_markup_as_text(box, desktop, monkeypatch, route):
 def test_one_connection_serves_until_the_bus_goes_away(box):
     if not shutil.which("dbus-daemon") or not desktop_output.load_pydbus():
         pytest.skip("needs dbus-daemon and PyGObject")
-    for _ in range(2):
+    descriptors = []
+    for _ in range(5):
         with Desktop(box.root / "run") as desktop:
             eventually(lambda: desktop_output.route() == "D-Bus")
             assert [desktop_output.notify("a", "b", urgent=False) for _ in range(3)] == [41] * 3
             assert len(desktop.senders) == 1
+            descriptors.append(psutil.Process().num_fds())
+    assert descriptors[-1] <= descriptors[0]
 
 
 def test_with_no_desktop_at_all_nothing_is_raised(box, monkeypatch):
