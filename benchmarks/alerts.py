@@ -6,7 +6,7 @@ from functools import partial
 import psutil
 
 from benchmarks.measuring import report, sandbox, spread, time_until, wake_ups
-from seance.sessions.processes import start_ticks
+from seance.sessions.procfs import start_ticks
 from tests.support.desktop import Desktop
 from tests.support.records import Claude
 from tests.support.sandbox import append

@@ -4,7 +4,7 @@ import sys
 
 from benchmarks.generated import Generator
 from benchmarks.measuring import CLI, median_ms, report, sandbox, timed
-from seance.sessions.processes import start_ticks
+from seance.sessions.procfs import start_ticks
 from tests.support.records import SHOP
 from tests.support.sandbox import append
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.measuring import report, sandbox
-from seance.sessions.processes import start_ticks
+from seance.sessions.procfs import start_ticks
 from seance.setup.demo.stand_in import StandIn
 from tests.support.desktop import Desktop
 from tests.support.records import Claude, Codex

@@ -10,7 +10,7 @@ import pytest
 
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
-from seance.sessions.processes import start_ticks
+from seance.sessions.procfs import start_ticks
 from tests.support.reading import alerts
 from tests.support.records import Claude, Codebuff, Pool
 from tests.support.sandbox import REPO, SHARED, append

@@ -21,7 +21,7 @@ from seance.paths import Home
 from seance.pidfds import pidfd_open
 from seance.sessions.claims import answer, ask_monitors, claim
 from seance.sessions.discovery import client_roots
-from seance.sessions.processes import start_time
+from seance.sessions.procfs import start_time
 from seance.settings import AgentSettings, Settings, SettingsError, load_settings
 from seance.status import Status, Tracker, describe
 from seance.tail.layout import Layout

@@ -4,10 +4,12 @@ import os
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.sessions import processes
+from seance.sessions import processes, procfs
 from seance.sessions.claims import ask_monitors
 from seance.sessions.discovery import Discovery
-from seance.sessions.live import CLOCK_SLACK, held_logs, live_reports, terminals
+from seance.sessions.launches import held_logs, terminals
+from seance.sessions.live import live_reports
+from seance.sessions.procfs import CLOCK_SLACK
 from seance.sessions.recent import last_writer
 
 
@@ -24,15 +26,15 @@ def terminal_process(discovery: Discovery, log: Log, cwd: str) -> int | None:
     monitors = list(ask_monitors())
     if bound := [facts["pid"] for facts in monitors if facts["log"] == log.path]:
         return int(bound[0])
-    named = list(processes.find_programs(client.programs))
-    holders = _holders(log, named) or _holders(log, processes.own_pids())
+    named = list(procfs.find_programs(client.programs))
+    holders = _holders(log, named) or _holders(log, procfs.own_pids())
     if own := [pid for pid in holders if not client.is_daemon(processes.arguments(pid))]:
         return own[0]
     elsewhere = {report.pid for report in reports} | {facts["pid"] for facts in monitors if facts["log"]}
     in_folder = {
         top: members
         for top, members in terminals(client, named).items()
-        if discovery.is_in(log, cwd, processes.working_folder(top))
+        if discovery.is_in(log, cwd, procfs.working_folder(top))
     }
     if len(in_folder) != 1:
         return None
@@ -46,5 +48,5 @@ def _holders(log: Log, pids: list[int]) -> list[int]:
 
 
 def _could_have_written(pid: int, log: Log) -> bool:
-    started = processes.start_time(pid)
+    started = procfs.start_time(pid)
     return started is not None and started <= os.path.getmtime(log.path) + CLOCK_SLACK

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.sessions.discovery import Discovery, Notice
-from seance.sessions.live import LiveAgent, live_agents
+from seance.sessions.live import live_agents
+from seance.sessions.live_agent import LiveAgent
 from seance.settings import Settings
 from seance.watcher.instance import service_pid
 

@@ -1,11 +1,13 @@
 """`status`."""
 
 import os
+import shutil
 import signal
 
+import psutil
 import pytest
 
-from seance.sessions.processes import start_ticks
+from seance.sessions.procfs import CLOCK_SLACK, start_ticks, start_time
 from tests.support.records import Claude, Codebuff, Codex, Pool
 from tests.support.sandbox import append
 from tests.support.sidebar import wait_for_pill
@@ -83,3 +85,9 @@ def test_wrapped_or_not_each_agent_is_listed_once_with_those_that_wait_first(box
     explanation = box.run("doctor", **box.pane()).stdout
     assert pool.path.name in explanation
     assert "an unanswered request for approval. Bound because the agent has it open" in explanation
+
+
+def test_a_start_time_agrees_with_psutil_whatever_the_process_is_called(box):
+    (program := box.bin / "a) Z (b").symlink_to(shutil.which("sleep"))
+    pid = box.spawn([program, "100"]).pid
+    assert start_time(pid) == pytest.approx(psutil.Process(pid).create_time(), abs=CLOCK_SLACK)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from seance.outputs import desktop as desktop_output
-from seance.sessions.processes import start_ticks
+from seance.sessions.procfs import start_ticks
 from tests.support.desktop import Desktop
 from tests.support.records import Claude, Codebuff, Codex
 from tests.support.sandbox import append, eventually
