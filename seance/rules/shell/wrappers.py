@@ -1,6 +1,7 @@
 """Programs that run another command, and what that command is."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -67,6 +68,8 @@ def inner_commands(command: Command) -> Iterator[Inner]:
         yield Inner(tuple(Options(arguments[1:], "--with --python --project --extra", stop_at_operand=True).operands))
     elif program in SHELLS or program in ("su", "runuser"):
         yield from _shell_script(command)
+    elif program == "git":
+        yield from (Inner(script=script, cwd=command.cwd) for script in _run_by_git(command))
     else:
         yield from _other_runners(command)
 
@@ -103,6 +106,16 @@ def _shell_script(command: Command) -> Iterator[Inner]:
             yield Inner(script=command.stdin)
     else:
         yield Inner(script=Options(command.arguments, "-c --command").value("-c", "--command"))
+
+
+def _run_by_git(command: Command) -> list[str]:
+    if command.verb == "rebase":
+        return Options(command.arguments, "-x --exec").values("-x", "--exec")
+    action, *rest = Options(command.arguments, stop_at_operand=True).operands or [""]
+    if (command.verb, action) not in (("submodule", "foreach"), ("bisect", "run")):
+        return []
+    words = Options(rest, stop_at_operand=True).operands
+    return words if len(words) == 1 else [shlex.join(words)]  # one word is a script
 
 
 def _xargs(command: Command) -> Iterator[Inner]:
