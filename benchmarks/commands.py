@@ -5,7 +5,7 @@ import sys
 from benchmarks.generated import Generator
 from benchmarks.measuring import CLI, median_ms, report, sandbox, timed
 from seance.sessions.procfs import start_ticks
-from tests.support.records import SHOP
+from tests.support.records import SHOP, Codex
 from tests.support.sandbox import append
 
 
@@ -22,7 +22,10 @@ def run():
                 {"pid": pid, "sessionId": session, "cwd": SHOP, "procStart": start_ticks(pid), "status": "busy"},
             )
         box.serve()
-        _compare(box, "status --short, three busy agents and the service", "status", "--short")
+        _compare(box, "status --short, three busy Claude Codes and the service", "status", "--short")
+        codex = Codex(box.home, cwd=box.project)
+        box.launch("codex", wrapped=False).log(codex.path, codex.meta(), codex.event("task_started"))
+        _compare(box, "status --short, a Codex as well", "status", "--short")
 
 
 def _compare(box, label, *arguments):

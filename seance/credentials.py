@@ -70,7 +70,9 @@ _SECRET_WORDS = ("secret", "passw", "passphrase", "_pass", "pwd", "token", "key"
 _ANY_HINT = (*_SECRET_WORDS, "://", "bearer ", "basic ")
 
 
-class _Patterns:
+class _TokenPatterns:
+    """Apart from the rest, because any session id calls for these, and compiling is most of a short run."""
+
     def __init__(self) -> None:
         self.word_bytes, self.token_bytes = (_byte_class(extra) for extra in ("_-", "_-./+"))
         self.tokens = re.compile(
@@ -78,6 +80,10 @@ class _Patterns:
             + "|".join(f"({re.escape(head)}{rest})" for _, head, rest in _TOKEN_SHAPES)
             + ")"
         )
+
+
+class _Patterns:
+    def __init__(self) -> None:
         self.private_key = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:[\w+/=\s\\\"',:#.]|-(?!-)){16,16000})")
         self.key_body = re.compile(r"[A-Za-z0-9+/]{24}")
         self.url = re.compile(r"://[^\s/:@\"']{0,100}+:([^\s/@\"']{1,200}+)@([\w.-]{1,200})")
@@ -103,7 +109,7 @@ class _Patterns:
         self.wordy = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{4,}(?=_|$)")
 
 
-_patterns = cache(_Patterns)
+_token_patterns, _patterns = cache(_TokenPatterns), cache(_Patterns)
 
 
 def find_credentials(text: str) -> list[Credential]:
@@ -146,7 +152,7 @@ def _occurrences(text: str, *words: str) -> Iterator[int]:
 
 def _tokens(text: str, encoded: bytes) -> Iterator[Credential]:
     """Every shape holds a long word, so the patterns are tried only around one."""
-    patterns = _patterns()
+    patterns = _token_patterns()
     words = encoded.translate(patterns.word_bytes)
     start = words.find(_LONG_WORD)
     spans = encoded.translate(patterns.token_bytes) + b" " if start >= 0 else b""
@@ -155,7 +161,7 @@ def _tokens(text: str, encoded: bytes) -> Iterator[Credential]:
         for match in patterns.tokens.finditer(text, spans.rfind(b" ", 0, start) + 1, end):
             if _looks_random(match[0]):
                 kind = _TOKEN_SHAPES[(match.lastindex or 1) - 1][0]
-                yield Credential(kind, *match.span(), not patterns.placeholder.search(match[0]))
+                yield Credential(kind, *match.span(), not _patterns().placeholder.search(match[0]))
         start = words.find(_LONG_WORD, end)
 
 

@@ -47,7 +47,7 @@ def launched_agents(discovery: Discovery, client: Client, pids: list[int], known
     for top, members in launches.items():
         held = held_logs(discovery, members)
         taken.update(held)
-        if not known.isdisjoint([*members, *processes.ancestors(top)[:1]]):
+        if not known.isdisjoint([*members, procfs.parent(top)]):
             continue
         if not held and client.logs_pid:
             family = processes.family(top)

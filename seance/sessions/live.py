@@ -25,7 +25,7 @@ def live_agents(discovery: Discovery) -> list[LiveAgent]:
         agents += [_from_report(discovery, client, report) for report in live_reports(discovery, client)]
         known = {agent.pid for agent in agents if agent.agent == client.id and agent.pid}
         pids = [pid for pid, program in programs.items() if program in client.programs]
-        if not known.issuperset(pids):
+        if any(known.isdisjoint((pid, procfs.parent(pid))) for pid in pids):
             from seance.sessions.launches import launched_agents  # psutil is slow to load
 
             agents += launched_agents(discovery, client, pids, known)

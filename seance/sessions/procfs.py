@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 CLOCK_SLACK = 2.0  # between a process's start time and a file's, which come from different clocks
-_STATE, _START = 0, 19
+_STATE, _PARENT, _START = 0, 1, 19
 
 
 def start_time(pid: int) -> float | None:
@@ -20,6 +20,10 @@ def start_time(pid: int) -> float | None:
 def start_ticks(pid: int) -> str:
     """The start time as the kernel counts it. With the pid, it names a process for good."""
     return fields[_START] if (fields := _stat(pid)) else ""
+
+
+def parent(pid: int) -> int | None:
+    return int(fields[_PARENT]) if (fields := _stat(pid)) else None
 
 
 def working_folder(pid: int) -> str:
