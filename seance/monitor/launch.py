@@ -55,7 +55,8 @@ def _start_detached(command: list[str]) -> None:
         os.waitpid(parent, 0)
         return
     try:
+        os.setsid()  # not through posix_spawn, which cannot do it in conda's builds
         silenced = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-        os.posix_spawn(command[0], command, os.environ, file_actions=silenced, setsid=True)
+        os.posix_spawn(command[0], command, os.environ, file_actions=silenced)
     finally:
         os._exit(0)

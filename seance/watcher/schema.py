@@ -69,7 +69,7 @@ def connect(path: str) -> sqlite3.Connection:
     if path != ":memory:" and not os.path.exists(path):
         make_state_folder()
         open(path, "ab", opener=open_private).close()
-    database = sqlite3.connect(path, _BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
+    database = sqlite3.connect(path, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
     try:
         if _version(database, path) < len(MIGRATIONS):
             _migrate(database, path)

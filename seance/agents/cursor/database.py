@@ -93,7 +93,7 @@ def _connect(path: str) -> Iterator[sqlite3.Connection]:
     options = "immutable=1" if uses_wal and not os.path.exists(f"{path}-wal") else "mode=ro&readonly_shm=1"
     try:
         with closing(
-            sqlite3.connect(f"file:{quote(os.fsencode(path))}?{options}", _BUSY_TIMEOUT, uri=True)
+            sqlite3.connect(f"file:{quote(os.fsencode(path))}?{options}", timeout=_BUSY_TIMEOUT, uri=True)
         ) as database:
             database.text_factory = lambda raw: raw.decode(errors="replace")
             yield database
