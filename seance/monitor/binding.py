@@ -75,33 +75,38 @@ class Binding:
     def _consider(self, path: str) -> Iterator[Event]:
         if not self._candidates.written_since_launch([path]):
             return
-        writers, starts_a_turn = self._peek(path)
+        writers, events = self._peek(path)
+        if self.log and events and events[-1] == LogMoved(self.log.path):
+            return  # we have come late to a log that only leads back to ours
         if any(self._ownership.owns_writer(pid, self._writer) for pid in writers):
             yield from self._bind(path, "its records carry the agent's pid")
         elif writers:
             self._candidates.watch.forget(os.path.dirname(path))  # so that its writes do not wake us
-        elif path in self._earlier and not starts_a_turn:
+        elif path in self._earlier and not any(isinstance(event, TurnStarted | Activity) for event in events):
             return  # the last records of a session that we have left
         elif os.path.getsize(path) and (evidence := self._claimant.try_claim(path)):
             self._watch_writer(self._ownership.holder)
             yield from self._bind(path, evidence)
 
-    def _peek(self, path: str) -> tuple[list[int], bool]:
-        """The pids in what a log has gained, and whether a turn may start there. No position moves."""
+    def _peek(self, path: str) -> tuple[list[int], list[Event]]:
+        """The pids in what a log has gained, and the events that may be ours. No position moves."""
         earlier = self._earlier.get(path)
-        if not (self._client and (self._client.logs_pid or earlier)):
-            return [], True
-        writers: dict[int, None] = {}
+        if self._client is None:
+            return [], [Activity()]  # any write may start a turn
+        if not (self._client.logs_pid or earlier):
+            return [], []
+        writers: dict[int, bool] = {}
 
-        def collect(pid: int) -> bool:
-            writers[pid] = None
-            return False
+        def is_ours(pid: int) -> bool:
+            if pid not in writers:
+                writers[pid] = self._ownership.owns_writer(pid, self._writer)
+            return writers[pid]
 
-        trial = self._open(path, collect)
+        trial = self._open(path, is_ours)
         if isinstance(earlier, ClientLog) and isinstance(trial, ClientLog):
             trial.skip_to(earlier)
-        signs = [event for event in trial.read() if isinstance(event, TurnStarted | Activity)]
-        return list(writers), bool(signs)
+        events = list(trial.read())
+        return list(writers), events
 
     def _bind(self, path: str, evidence: str) -> Iterator[Event]:
         log = self._earlier.pop(path, None) or self._open(path, self._is_our_writer)

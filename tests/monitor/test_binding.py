@@ -184,3 +184,17 @@ def test_another_panes_question_in_the_same_chat_is_not_ours(box, seance):
     wait_for_pill(seance, "freebuff-2", "Needs input")
     box.run("status")  # each monitor answers only after it has dealt with what came before
     assert "Needs input" not in pill_history(seance, "freebuff-1")
+
+
+def test_a_monitor_that_lags_behind_a_resume_stays_in_the_resumed_chat(box, seance):
+    left, resumed, agent = Codebuff(box.home, "left"), Codebuff(box.home, "resumed"), box.launch("freebuff")
+    for log in (left, resumed):
+        append(log.path)
+    wait_for_pill(seance, "freebuff-7", "Idle")
+    agent.log(resumed.path, resumed.prompt(), resumed.step())
+    wait_for_pill(seance, "freebuff-7", "Running")
+    # Written out of order, as a monitor that is behind may come to read them.
+    agent.log(left.path, left.record("Loaded chat state", chatId="resumed"))
+    assert [row["state"] for row in box.json("status") if row["pid"] == agent.pid] == ["Running"]
+    agent.log(resumed.path, resumed.finished())
+    eventually(lambda: notifications(seance))

@@ -22,6 +22,7 @@ def told(watch):
 @pytest.mark.parametrize(("verb", "backlog"), [("watch", []), ("catch-up-then-watch", ["first", "reply"])])
 def test_it_tells_what_comes_and_shares_its_position_with_catch_up(box, log, verb, backlog):
     watch = start(box, "--event-log", "logs/events.jsonl", "--quiet-empty", verb=verb)
+    eventually(lambda: told(watch) == backlog)
     append(log.path, *log.ran("ls"))
     append(log.path, log.says("news"))
     eventually(lambda: told(watch) == [*backlog, "news"])
