@@ -84,6 +84,8 @@ class Discovery:
 
     def is_in(self, log: Log, recorded_cwd: str, folder: str) -> bool:
         """Whether a session works in exactly this folder: by its records, else by the name of its log's folder."""
+        if not folder:  # `realpath` would take that for our own
+            return False
         if recorded_cwd:
             return os.path.realpath(recorded_cwd.replace("\0", "")) == os.path.realpath(folder)
         return any(f"/{name}/" in log.path for name in get_client(log.client).folder_names(folder))

@@ -37,31 +37,33 @@ def held_logs(discovery: Discovery, pids: list[int]) -> list[Log]:
     return [log for log in discovery.logs_at(map(discovery.as_configured, paths)) if not log.chat_stamp]
 
 
-def launched_agents(discovery: Discovery, client: Client, pids: list[int], known: set[int]) -> Iterator[LiveAgent]:
+def launched_agents(
+    discovery: Discovery, client: Client, pids: list[int], known: list[LiveAgent]
+) -> Iterator[LiveAgent]:
     """One for each launch among `pids` that is not already `known`."""
     launches = terminals(client, pids)
     daemons = [pid for pid in pids if not any(pid in members for members in launches.values())]
     served = {log: pid for pid in daemons for log in held_logs(discovery, [pid])}
     unplaced: dict[str, list[int]] = {}
-    taken: set[Log] = set()
+    known_pids, taken = {agent.pid for agent in known if agent.pid}, {agent.log for agent in known}
     for top, members in launches.items():
         held = held_logs(discovery, members)
-        taken.update(held)
-        if not known.isdisjoint([*members, procfs.parent(top)]):
+        taken.update(log.path for log in held)
+        if not known_pids.isdisjoint([*members, procfs.parent(top)]):
             continue
         if not held and client.logs_pid:
             family = processes.family(top)
             held = [log for log in _written_since(discovery, client, [top]) if last_writer(log) in family]
         if logs := _newest_first(held):
             yield _from_log(client, top, *logs[0])
-        else:
-            unplaced.setdefault(procfs.working_folder(top), []).append(top)
+        elif (cwd := procfs.working_folder(top)) or procfs.start_time(top):  # unless it has just ended
+            unplaced.setdefault(cwd, []).append(top)
     for cwd, tops in unplaced.items():
         candidates = [] if client.logs_pid else _written_since(discovery, client, tops, list(served) or None)
         logs = [
             (log, folder)
             for log, folder in _newest_first(candidates)
-            if log not in taken and discovery.is_in(log, folder, cwd)
+            if log.path not in taken and discovery.is_in(log, folder, cwd)
         ]
         for log, _ in logs[: len(tops)]:
             served.pop(log, None)

@@ -23,9 +23,10 @@ def live_agents(discovery: Discovery) -> list[LiveAgent]:
     programs = procfs.find_programs(program for client in all_clients() for program in client.programs)
     for client in all_clients():
         agents += [_from_report(discovery, client, report) for report in live_reports(discovery, client)]
-        known = {agent.pid for agent in agents if agent.agent == client.id and agent.pid}
+        known = [agent for agent in agents if agent.agent == client.id]
+        known_pids = {agent.pid for agent in known}
         pids = [pid for pid, program in programs.items() if program in client.programs]
-        if any(known.isdisjoint((pid, procfs.parent(pid))) for pid in pids):
+        if any(known_pids.isdisjoint((pid, procfs.parent(pid))) for pid in pids):
             from seance.sessions.launches import launched_agents  # psutil is slow to load
 
             agents += launched_agents(discovery, client, pids, known)

@@ -90,22 +90,22 @@ def test_pool_panes_in_one_folder_go_by_the_open_file(box, seance):
 
 
 def test_with_no_open_file_a_log_in_our_folder_is_claimed_by_one_monitor_only(box, seance):
-    agents = [box.launch("pool", surface=surface) for surface in (1, 2)]
-    elsewhere, first, second = (
-        Pool(box.home, "x", "/srv/other"),
-        Pool(box.home, "a", box.project),
-        Pool(box.home, "b", box.project),
-    )
-    agents[0].log(
-        elsewhere.path, elsewhere.start(), elsewhere.prompt(), elsewhere.call("shell", cmd="theirs"), hold=False
-    )
+    for surface in (1, 2):
+        box.launch("pool", surface=surface)
+    # An agent that wrote them itself could be seen with one open, however briefly.
+    scribe = box.launch("scribe", wrapped=False, cwd=box.root)
+
+    def write(command, cwd):
+        log = Pool(box.home, command, cwd)
+        scribe.log(log.path, log.start(), log.prompt(), log.call("shell", cmd=command), hold=False)
 
     def shown():
         return sorted(pill(seance, f"pool-{surface}") or "" for surface in (1, 2))
 
-    agents[0].log(first.path, first.start(), first.prompt(), first.call("shell", cmd="a"), hold=False)
+    write("theirs", "/srv/other")
+    write("a", box.project)
     eventually(lambda: shown() == ["Idle", "Running a"])
-    agents[1].log(second.path, second.start(), second.prompt(), second.call("shell", cmd="b"), hold=False)
+    write("b", box.project)
     eventually(lambda: shown() == ["Running a", "Running b"])
     assert not any("theirs" in sent["value"] for sent in seance.sent("workspace.set_status"))
 

@@ -7,6 +7,10 @@ import signal
 import psutil
 import pytest
 
+from seance.agents import get_client
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.sessions.launches import launched_agents
 from seance.sessions.procfs import CLOCK_SLACK, start_ticks, start_time
 from tests.support.records import Claude, Codebuff, Codex, Pool
 from tests.support.sandbox import append
@@ -91,3 +95,18 @@ def test_a_start_time_agrees_with_psutil_whatever_the_process_is_called(box):
     (program := box.bin / "a) Z (b").symlink_to(shutil.which("sleep"))
     pid = box.spawn([program, "100"]).pid
     assert start_time(pid) == pytest.approx(psutil.Process(pid).create_time(), abs=CLOCK_SLACK)
+
+
+def test_a_second_process_in_the_folder_does_not_borrow_the_first_ones_session(box):
+    log, (first, second) = Claude(box.home, cwd=box.project), (box.launch("claude", wrapped=False) for _ in range(2))
+    append(log.path, log.user("go"))
+    report = {"pid": first.pid, "sessionId": log.session, "cwd": log.cwd, "status": "busy"}
+    append(box.home / f".claude/sessions/{first.pid}.json", report)
+    assert [(agent["pid"], agent["state"]) for agent in agents(box)] == [(first.pid, "Running"), (second.pid, "Idle")]
+
+
+def test_a_process_that_ends_while_it_is_looked_at_is_in_no_folder(box):
+    log, process = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False)
+    append(log.path, log.meta(), log.event("task_started"))
+    process.quit()
+    assert list(launched_agents(Discovery(Home.current(), {}), get_client("codex"), [process.pid], [])) == []
