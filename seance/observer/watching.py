@@ -99,6 +99,8 @@ class Watch:
         return self._last_heard + self._options.heartbeat if self._options.heartbeat else None
 
     def _lock_on(self, show_backlog: bool) -> None:
+        """All are chosen before any is announced, or one that began in between would pass for backlog."""
+        found = []
         for runtime in list(self._unresolved):
             try:
                 choice = choose(self._request._replace(runtime=runtime), self._discovery)
@@ -107,7 +109,9 @@ class Watch:
                     continue  # keep looking
                 raise
             self._unresolved.remove(runtime)
-            self._targets.append(target := Target(choice._replace(fallbacks=()), Positions(self._request.reader)))
+            found.append(Target(choice._replace(fallbacks=()), Positions(self._request.reader)))
+        for target in found:
+            self._targets.append(target)
             self._set_baseline(target, show_backlog)
 
     def _set_baseline(self, target: Target, show_backlog: bool) -> None:
