@@ -45,13 +45,15 @@ class Status(NamedTuple):
     ended: TurnEnded | None = None  # set on the one status that ends a turn
 
 
-def describe(step: Step, state: State) -> str:
-    """A step in a few words, such as "Running pytest -q" or "Wants to edit calc.py"."""
+def describe(status: Status) -> str:
+    """Its step in a few words, such as "Running pytest -q" or "Wants to edit calc.py". Empty if it has none."""
+    if not (step := status.step):
+        return ""
     subject = step.command or os.path.basename(step.path)
     if step.tool not in _VERBS or not subject:
         return step.name or step.tool
     doing, do = _VERBS[step.tool]
-    return f"Wants to {do} {subject}" if state is State.NEEDS_INPUT else f"{doing} {subject}"
+    return f"Wants to {do} {subject}" if status.state is State.NEEDS_INPUT else f"{doing} {subject}"
 
 
 class Tracker:

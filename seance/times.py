@@ -1,5 +1,6 @@
 """Reading and writing moments and durations."""
 
+import time
 from datetime import UTC, datetime
 
 
@@ -15,6 +16,10 @@ def parse_time(stamp: str) -> float | None:
 
 def format_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def now() -> str:
+    return format_time(time.time())
 
 
 def format_duration(seconds: float) -> str:

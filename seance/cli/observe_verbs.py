@@ -16,6 +16,7 @@ from seance.observer.state import Positions
 from seance.sessions.discovery import Discovery
 from seance.sessions.pins import split_pin
 from seance.text import clean
+from seance.times import now
 
 _VERBS = (
     "review, catch-up, locate, whoami, state get|reset|clear, watch, catch-up-then-watch,"
@@ -139,7 +140,7 @@ def _state(operation: str, request: Request) -> None:
 
 
 def _watch(request: Request, flags: dict[str, Any], discovery: Discovery, show_backlog: bool) -> None:
-    from seance.observer.announcer import Announcer, now  # inotify is slow to load
+    from seance.observer.announcer import Announcer  # inotify is slow to load
     from seance.observer.watching import Watch, WatchOptions
 
     minutes = None if flags["until_stopped"] else flags["max_runtime_min"]

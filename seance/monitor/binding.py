@@ -78,7 +78,7 @@ class Binding:
         writers, events = self._peek(path)
         if self.log and events and events[-1] == LogMoved(self.log.path):
             return  # we have come late to a log that only leads back to ours
-        if any(self._ownership.owns_writer(pid, self._writer) for pid in writers):
+        if any(writers.values()):
             yield from self._bind(path, "its records carry the agent's pid")
         elif writers:
             self._candidates.watch.forget(os.path.dirname(path))  # so that its writes do not wake us
@@ -88,13 +88,13 @@ class Binding:
             self._watch_writer(self._ownership.holder)
             yield from self._bind(path, evidence)
 
-    def _peek(self, path: str) -> tuple[list[int], list[Event]]:
-        """The pids in what a log has gained, and the events that may be ours. No position moves."""
+    def _peek(self, path: str) -> tuple[dict[int, bool], list[Event]]:
+        """Whether each pid in what a log has gained is ours, and the events that may be. No position moves."""
         earlier = self._earlier.get(path)
         if self._client is None:
-            return [], [Activity()]  # any write may start a turn
+            return {}, [Activity()]  # any write may start a turn
         if not (self._client.logs_pid or earlier):
-            return [], []
+            return {}, []
         writers: dict[int, bool] = {}
 
         def is_ours(pid: int) -> bool:
@@ -105,8 +105,7 @@ class Binding:
         trial = self._open(path, is_ours)
         if isinstance(earlier, ClientLog) and isinstance(trial, ClientLog):
             trial.skip_to(earlier)
-        events = list(trial.read())
-        return list(writers), events
+        return writers, list(trial.read())
 
     def _bind(self, path: str, evidence: str) -> Iterator[Event]:
         log = self._earlier.pop(path, None) or self._open(path, self._is_our_writer)

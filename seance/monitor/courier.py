@@ -70,12 +70,10 @@ class Courier:
         elif status == shown:
             return
         elif status.state is State.NEEDS_INPUT and status.question is None:
-            sidebar.needs_input(
-                describe(status.step, status.state) if status.step else "A tool call waits for approval", True
-            )
+            sidebar.needs_input(describe(status) if status.step else "A tool call waits for approval", True)
         elif status.state is State.NEEDS_INPUT:
             sidebar.needs_input(status.question or "A question waits for your answer", False)
         elif status.step:
-            sidebar.using(status.step, describe(status.step, status.state))
+            sidebar.using(status.step, describe(status))
         else:
             sidebar.running(after_tool=shown.state is not State.IDLE)

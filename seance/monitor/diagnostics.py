@@ -1,12 +1,11 @@
 """The monitors' own log, since they have no terminal. The logging module would cost each a megabyte."""
 
 import os
-import time
 from contextlib import suppress
 
 from seance.paths import make_state_folder, open_private
 from seance.text import clean
-from seance.times import format_time
+from seance.times import now
 
 _LIMIT = 256 * 1024
 
@@ -15,6 +14,6 @@ def note(message: str) -> None:
     with suppress(OSError):
         path = os.path.join(make_state_folder(), "monitor.log")
         with open(path, "a", encoding="utf-8", opener=open_private) as log:
-            log.write(f"{format_time(time.time())} [{os.getpid()}] {clean(message, 4000, lines=True)}\n")
+            log.write(f"{now()} [{os.getpid()}] {clean(message, 4000, lines=True)}\n")
             if log.tell() > _LIMIT:
                 os.replace(path, f"{path}.1")

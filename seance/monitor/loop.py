@@ -139,7 +139,7 @@ class _Monitor:
             "cwd": self._courier.cwd,
             "state": status.state,
             "since": self._since,
-            "tool": clean(describe(status.step, status.state), 200) if status.step else "",
+            "tool": clean(describe(status), 200),
             "log": log.path if log else "",
             "evidence": self._binding.evidence,
             "mode": "activity" if log and log.by_activity else "markers",

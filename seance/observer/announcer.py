@@ -1,7 +1,5 @@
 """A watch's events, as JSON lines or as text, and its event log."""
 
-import time
-
 from seance.agents.fields import Record
 from seance.observer.control import event_log_path
 from seance.observer.delivery import MARKDOWN, Write
@@ -9,14 +7,10 @@ from seance.observer.fitting import within
 from seance.observer.rendering import as_json_line, as_markdown
 from seance.observer.request import Request
 from seance.paths import open_private
-from seance.times import format_time
+from seance.times import now
 
 _LOGGED = ("delta", "baseline-gap", "newer-session-candidate")
 _RANGE_FIELDS = ("fromIndex", "toIndex", "nextIndex", "renderedFromIndex", "renderedToIndex")
-
-
-def now() -> str:
-    return format_time(time.time())
 
 
 class Announcer:

@@ -18,7 +18,7 @@ from seance.observer.request import AMBIGUOUS, DeclinedError, Request
 from seance.observer.state import CorruptStateError, observer_folder, read_state, write_state
 from seance.paths import is_under, make_state_folder, remove_file
 from seance.pidfds import pidfd_open, pidfd_send_signal
-from seance.times import format_time, parse_time
+from seance.times import now, parse_time
 
 DIRECTIVES = ("pause", "resume", "flush", "stop")
 _SUMMARY_FIELDS = ("pid", "runtime", "requestedRuntime", "resolvedRuntime", "cwd", "session", "targets")
@@ -104,7 +104,7 @@ def direct(directive: str, request: Request, pid: int | None, cwd_given: bool) -
     if not (watchers := _watchers()):
         return _NONE_ACTIVE | {"directive": directive, "control": None}
     watcher = _select(watchers, request, pid, cwd_given)
-    control = {"directive": directive, "issuedAt": format_time(time.time()), "pid": watcher["pid"]}
+    control = {"directive": directive, "issuedAt": now(), "pid": watcher["pid"]}
     write_state(path := control_path(watcher["pid"]), control, durable=False)
     reply: Record = {"directive": directive, "control": control, "watcher": _summary(watcher)}
     if directive == "stop":

@@ -1,6 +1,5 @@
 """Digest schema 1: a log as numbered records. Reading resumes at a byte offset."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +14,7 @@ from seance.observer.request import Request
 from seance.observer.trimming import Trimmer
 from seance.sessions.reader import Checkpoint, SessionReader, decoder_for
 from seance.text import clean
-from seance.times import format_time
+from seance.times import now
 
 INDEX_BASE = "zero-based-jsonl-record-index"
 _FILTERS = ("toolCalls", "toolResults", "commandMessages", "bootstrapRecords", "bootstrapMessages", "metadataRecords")
@@ -62,7 +61,7 @@ def read_records(choice: Choice, request: Request, mode: str, saved: Record | No
     position = choice.winner.identity() | {
         "lastRecordIndex": total,
         "lastTotalRecords": total,
-        "lastReadAt": format_time(time.time()),
+        "lastReadAt": now(),
         "checkpoint": reader.checkpoint(),
         "tally": tally.save(),
         "tools": sieve.tools,

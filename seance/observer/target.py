@@ -8,7 +8,7 @@ from seance.agents.fields import Record
 from seance.observer.choice import Choice
 from seance.observer.engagement import tally_of
 from seance.observer.state import CorruptStateError, Positions
-from seance.times import format_time
+from seance.times import now
 
 
 class Target:
@@ -20,7 +20,7 @@ class Target:
         self.newer_seen: set[str] = set()
         self._positions = positions
         self._claim = positions.claim_for_watching(choice.winner.pin)
-        self._locked_at = format_time(time.time())
+        self._locked_at = now()
         self._stamp = self._current_stamp()
         self._first_change: float | None = None
         self._last_change = 0.0
@@ -34,7 +34,7 @@ class Target:
     def mark_changed(self) -> None:
         self._last_change = time.monotonic()
         self._first_change = self._first_change or self._last_change
-        self._behind_since = self._behind_since or format_time(time.time())
+        self._behind_since = self._behind_since or now()
 
     def mark_told(self) -> None:
         self._first_change = self._behind_since = None

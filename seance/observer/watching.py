@@ -11,7 +11,7 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.fields import Record
 from seance.errors import UserError, reason
 from seance.observer import control
-from seance.observer.announcer import Announcer, delta_event, now
+from seance.observer.announcer import Announcer, delta_event
 from seance.observer.candidates import Candidate, as_candidates
 from seance.observer.choice import choose
 from seance.observer.delivery import deliver
@@ -24,6 +24,7 @@ from seance.sessions.pins import split_pin
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
 from seance.tail.waiting import Signals, wait
+from seance.times import now
 
 _BREATH = 0.05  # a log that is written without pause wakes us no more often than this
 

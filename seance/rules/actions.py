@@ -29,6 +29,11 @@ class Command(NamedTuple):
     source: str = ""  # the code that this stands for, if it was not written as a command
 
     @property
+    def name(self) -> str:
+        """What rules and writers are registered under, such as "rm" or "git reset"."""
+        return f"{self.program} {self.verb}" if self.verb else self.program
+
+    @property
     def text(self) -> str:
         """For quoting. A long message is cut, so that it does not crowd out the flags after it."""
         words = (self.program, *self.options, *filter(None, [self.verb]), *self.arguments[:100])

@@ -52,8 +52,7 @@ def check(action: Action, command: str, settings: Sequence[RuleSettings]) -> lis
 
 def _findings(action: Action) -> Iterator[tuple[Rule, Finding, str]]:
     for command in action.commands:
-        name = f"{command.program} {command.verb}" if command.verb else command.program
-        for rule, check_command in COMMAND_CHECKS.get(name, ()):
+        for rule, check_command in COMMAND_CHECKS.get(command.name, ()):
             if finding := check_command(command, action.place):
                 yield rule, finding, ""
     for change in action.changes:

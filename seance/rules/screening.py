@@ -7,7 +7,8 @@ import re
 from functools import cache
 
 from seance.rules.registry import COMMAND_CHECKS
-from seance.rules.shell.writes import WRITERS
+from seance.rules.shell.inline import JAVASCRIPT_RUNNERS, OTHER_INTERPRETERS
+from seance.rules.shell.writes import IN_PLACE, WRITERS
 
 _NO_QUOTES = b"\"'\\"
 _WORD_BYTES = bytes(
@@ -15,11 +16,11 @@ _WORD_BYTES = bytes(
     for code in range(256)
 )
 _HARMLESS_REDIRECT = re.compile(r">&[12]|> ?/dev/null(?![\w/.-])")
-_INTERPRETERS = ("node", "bun", "deno", "tsx", "ruby", "perl", "php")
 _GIVEN_CODE = re.compile(r" -\w{0,8}[ceErp]|--eval|--print|eval |<<|\|")
 # Common programs that matter only with one of a few arguments.
 _ONLY_WITH = {
-    b"sed": re.compile(r"-[nErszupl0-9aw]{0,8}i|--in-place"),
+    b"sed": IN_PLACE,
+    **dict.fromkeys(map(str.encode, JAVASCRIPT_RUNNERS), _GIVEN_CODE),
     b"find": re.compile(r"-delete"),
     b"sort": re.compile(r"-\w{0,8}o|--output"),
     b"awk": re.compile(r"inplace"),
@@ -34,7 +35,7 @@ _ONLY_WITH = {
 @cache
 def _triggers() -> tuple[frozenset[bytes], frozenset[bytes]]:
     """(programs, git's verbs)"""
-    names = [name.encode() for name in (*COMMAND_CHECKS, *WRITERS, *_INTERPRETERS)]
+    names = [name.encode() for name in (*COMMAND_CHECKS, *WRITERS, *JAVASCRIPT_RUNNERS, *OTHER_INTERPRETERS)]
     programs = {spelling for name in names if not name.startswith(b"git ") for spelling in (name, name + b".exe")}
     return frozenset(programs), frozenset(name[4:] for name in names if name.startswith(b"git "))
 
@@ -56,7 +57,7 @@ def may_matter(command: str) -> bool:
     if (b"python" in plain or b"pypy" in plain) and _GIVEN_CODE.search(command):
         return True
     for word in programs.intersection(words):
-        needs = _GIVEN_CODE if word in (b"node", b"bun", b"deno", b"tsx") else _ONLY_WITH.get(word)
+        needs = _ONLY_WITH.get(word)
         if needs is None or needs.search(plain.decode(errors="replace")):
             return True
     return False

@@ -22,6 +22,10 @@ class Root(NamedTuple):
         return self.layout.root
 
 
+def cannot_read(path: str, error: Exception) -> str:
+    return f"Cannot read {abbreviate(path)}: {reason(error)}"
+
+
 def client_roots(client: Client, home: Home, extra: Mapping[str, Iterable[str]]) -> list[Root]:
     """Every folder that may hold a client's logs, present or not. Two names for one folder count once."""
     sharers = [name for name in extra if name == client.id or _share_logs(name, client)]
@@ -98,4 +102,4 @@ class Discovery:
             return []
 
     def _complain(self, error: OSError) -> None:
-        self._notice(f"Cannot read {abbreviate(str(error.filename))}: {reason(error)}")
+        self._notice(cannot_read(str(error.filename), error))

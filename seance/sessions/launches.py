@@ -100,6 +100,6 @@ def _from_log(client: Client, pid: int | None, log: Log, cwd: str) -> LiveAgent:
     except OSError:
         return agent._replace(note="its log cannot be read")
     doubtful = status.state is State.RUNNING and status.step and not client.logs_approvals
-    tool = clean(describe(status.step, status.state), 200) if status.step else ""
+    tool = clean(describe(status), 200)
     note = _APPROVAL_DOUBT if doubtful else clean(status.question or "", 80)
     return agent._replace(state=status.state, since=since, tool=tool, note=note, decided_by=decided_by)

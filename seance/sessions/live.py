@@ -75,8 +75,8 @@ def _from_report(discovery: Discovery, client: Client, report: SelfReport) -> Li
     tool = ""
     if path and report.state is not State.IDLE:
         with suppress(OSError):
-            step = recent_status(client.logs_in(path)[0]).status.step
-            tool = clean(describe(step, report.state), 200) if step else ""
+            logged = recent_status(client.logs_in(path)[0]).status
+            tool = clean(describe(logged._replace(state=report.state)), 200)
     cwd, note, session_id = clean_name(report.cwd), clean(report.note, 80), clean_name(report.session_id)
     return LiveAgent(
         client.id, report.pid, cwd, report.state, report.since, tool, note, session_id, path, clean_name(report.path)

@@ -16,9 +16,8 @@ from seance.events import Unread
 from seance.outputs import desktop
 from seance.outputs.pane import request, socket_path
 from seance.paths import Home, abbreviate, config_file, state_folder, wrappers_folder
-from seance.sessions.discovery import Discovery
+from seance.sessions.discovery import Discovery, cannot_read
 from seance.sessions.live import live_agents
-from seance.sessions.processes import ancestors
 from seance.sessions.reader import Checkpoint, SessionReader, quick_decoder
 from seance.settings import Settings, SettingsError
 from seance.setup.unit import UNIT, systemctl, unit_path
@@ -71,7 +70,7 @@ def _wrappers(settings: Settings) -> Iterator[Check]:
         yield Check("Wrappers", NOTE, f"none is installed for {', '.join(missing)}", "Run: seance-monitor install")
         return
     # A shell's functions cannot be seen from outside it, so shell-init leaves a mark.
-    has_functions = os.environ.get(SHELL_MARKER, "") in map(str, ancestors(os.getpid())[:1])
+    has_functions = os.environ.get(SHELL_MARKER) == str(os.getppid())
     losing = [
         f"{agent} runs {found}"
         for agent in agents
@@ -140,7 +139,7 @@ def _recent_logs(logs: list[Log], unreadable: list[str]) -> Iterator[Check]:
                 if isinstance(event, Unread)
             )
         except OSError as error:
-            unreadable.append(f"Cannot read {abbreviate(log.path)}: {reason(error)}")
+            unreadable.append(cannot_read(log.path, error))
     for message in unreadable:
         yield Check("Logs", NOTE, message, "Check its permissions, or remove it if it is no log.")
     for (path, what), times in gaps.most_common(10):

@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 
 from seance.agents.base import Log
-from seance.errors import reason
-from seance.paths import abbreviate
-from seance.sessions.discovery import Notice
+from seance.sessions.discovery import Notice, cannot_read
 from seance.settings import Settings
 from seance.watcher.jobs import Job, Scan, plan, rules_fingerprint, store_key
 from seance.watcher.store import Store
@@ -29,7 +27,7 @@ def catch_up(
             jobs.append(plan(log))
         except OSError as error:
             if os.path.lexists(log.path):  # one that was deleted is no news
-                notice(f"Cannot read {abbreviate(log.path)}: {reason(error)}")
+                notice(cannot_read(log.path, error))
     run(store, jobs, settings, notice, progress, trust_stamps)
 
 

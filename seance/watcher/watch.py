@@ -106,9 +106,8 @@ class Watch:
         if self._history_shown:
             return
         with_sessions = {session.agent for session in self._store.sessions(scoped=True)}
-        installed = [
-            client for client in all_clients() if client.id in with_sessions or client in self._discovery.installed()
-        ]
+        present = self._discovery.installed()
+        installed = [client for client in all_clients() if client.id in with_sessions or client in present]
         shared = {client.shares_logs_with for client in installed} - with_sessions
         names = [
             c.name if c.id in with_sessions else f"{c.name} (detected only)" for c in installed if c.id not in shared

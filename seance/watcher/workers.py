@@ -7,8 +7,7 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 
-from seance.errors import reason
-from seance.paths import abbreviate
+from seance.sessions.discovery import cannot_read
 from seance.settings import RuleSettings
 from seance.watcher.jobs import Job, Scan
 from seance.watcher.scan import scan_log
@@ -86,5 +85,5 @@ def _scan_batch(jobs: list[Job], rules: Sequence[RuleSettings]) -> Batch:
         try:
             results.append(scan_log(job, rules))
         except Exception as error:  # noqa: BLE001 - one failing log must not take the others down
-            results.append(f"Cannot read {abbreviate(job.log.path)}: {reason(error)}")
+            results.append(cannot_read(job.log.path, error))
     return results

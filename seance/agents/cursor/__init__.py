@@ -55,7 +55,7 @@ class Cursor(Client):
         return [Log(self.id, path, session_id, subagent=folder.endswith("/subagents"))]
 
     def logs_changed_in(self, path: str) -> list[Log]:
-        if path.endswith(".jsonl"):
+        if not self.is_database(path):
             return self.logs_in(path)
         return self._chats(path.removesuffix("-wal"), only_changed=True)
 

@@ -55,7 +55,7 @@ def read_frames_digest(choice: Choice, request: Request, mode: str, saved: Recor
 class _Scan:
     def __init__(self, choice: Choice, request: Request, saved: Record | None) -> None:
         self._choice, self._request, self._saved = choice, request, saved
-        self._trimmer = Trimmer(request)
+        self._trimmer, self._identity = Trimmer(request), identity_of(choice, request)
         self.blocking: Frame | None = None
         with BufferedReader(open_regular(choice.winner.log.path)) as file:
             self._status = status = os.fstat(file.fileno())
@@ -66,7 +66,7 @@ class _Scan:
                 status.st_mtime_ns,
                 status.st_ctime_ns,
                 request.projection,
-                *identity_of(choice, request),
+                *self._identity,
             ]
             self._unchanged = saved is not None and saved.get("stamp") == self._stamp
             self._settled = verify(file, choice, request, saved) if saved and not self._unchanged else Settled()
@@ -74,7 +74,7 @@ class _Scan:
             if saved and not self._unchanged and self._settled.frame < saved["continuity"]["nextFrameIndex"]:
                 self._from = self._settled.frame
             self._delivered = set(saved["delivered"]) if saved and request.projection != CONFIRMED_COMPLETION else set()
-            identity = json.dumps(identity_of(choice, request), separators=(",", ":"), ensure_ascii=False)
+            identity = json.dumps(self._identity, separators=(",", ":"), ensure_ascii=False)
             prefix = f"cursor:{hashlib.sha256(os.fsencode(identity)).hexdigest()}"
             self._projection = Projection(prefix, self._settled.frame, self._from, self._delivered, self._keep)
             self._collector = (
@@ -219,7 +219,7 @@ class _Scan:
                 "inode": self._status.st_ino,
             },
             "lastStatus": status,
-            "identity": identity_of(self._choice, self._request),
+            "identity": self._identity,
             "closingOffset": self._settled.closing_offset,
             "closingSha256": self._closing_hash,
             "delivered": sorted(self._delivered & still_open),

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from seance.rules.actions import FileChange, Kind
 
+JAVASCRIPT_RUNNERS = ("node", "bun", "deno", "tsx")
+OTHER_INTERPRETERS = ("ruby", "perl", "php")
 _SHELL_CALLS = re.compile(
     r"(?:^|\.)(?:system|popen|execSync|spawnSync|execFileSync|getoutput|check_call|check_output|Popen)$"
     r"|^(?:subprocess|sp)\.(?:run|call)$|(?:^|child_process['\")]*\.|^cp\.)(?:exec|spawn)$"
@@ -22,6 +24,11 @@ _OTHER_LANGUAGES = re.compile(
     r"|(?:Net::HTTP|URI\.open|LWP|HTTP::Tiny|file_get_contents|curl_init)[^\n]{0,200}?(?P<url>https?://[^\s\"')]{1,300})"
     r"|\b(?:system|exec|shell_exec)\W{1,3}(?P<script>[^\"']{1,2000})"
 )
+_FILE_METHODS = {
+    **dict.fromkeys(("write_text", "write_bytes", "writeFile", "writeFileSync", "writeTextFile"), Kind.WRITE),
+    **dict.fromkeys(("appendFile", "appendFileSync"), Kind.APPEND),
+    **dict.fromkeys(("unlink", "unlinkSync", "rmSync"), Kind.DELETE),
+}
 _LONGEST_STRING = 256 * 1024
 _UNKNOWN = "$UNKNOWN"
 
@@ -43,9 +50,9 @@ class _Call(NamedTuple):
 def language_of(program: str) -> str | None:
     if re.fullmatch(r"(?:python|pypy)[\d.]*", program):
         return "python"
-    if program in ("node", "bun", "deno", "tsx"):
+    if program in JAVASCRIPT_RUNNERS:
         return "javascript"
-    if program in ("ruby", "perl", "php"):
+    if program in OTHER_INTERPRETERS:
         return program
     return None
 
@@ -112,14 +119,9 @@ def _file_change(call: _Call) -> FileChange | None:
         mode = str(call.keywords.get("mode") or second)
         kind = Kind.APPEND if "a" in mode else Kind.WRITE if "w" in mode or "x" in mode else None
         return FileChange(kind, path) if kind and path and len(mode) <= 3 else None
-    kinds = {
-        **dict.fromkeys(("write_text", "write_bytes", "writeFile", "writeFileSync", "writeTextFile"), Kind.WRITE),
-        **dict.fromkeys(("appendFile", "appendFileSync"), Kind.APPEND),
-        **dict.fromkeys(("unlink", "unlinkSync", "rmSync"), Kind.DELETE),
-    }
+    kind = Kind.DELETE if call.name == "os.remove" else _FILE_METHODS.get(method)
     if method == "write" and isinstance(call.receiver, str):
-        kinds[method] = Kind.APPEND  # to a file that `open` has already been seen to start
-    kind = Kind.DELETE if call.name == "os.remove" else kinds.get(method)
+        kind = Kind.APPEND  # to a file that `open` has already been seen to start
     return FileChange(kind, path, new=second) if kind and path else None
 
 

@@ -13,6 +13,7 @@ from seance.rules.shell.substitutions import script_effect
 
 Writer = Callable[[Command], Iterator[FileChange]]
 REMOTE_PATH = re.compile(r"(?![A-Za-z]:[\\/])(?:[\w.+-]+@)?(\[[0-9a-f:]+\]|[\w.$-]+):")
+IN_PLACE = re.compile(r"-[nErszupl0-9aw]{0,8}i|--in-place")
 # program -> its options that name an output file
 _OUTPUT_OPTIONS = {
     "curl": "-o --output",
@@ -37,7 +38,7 @@ def _writer(*programs: str) -> Callable[[Writer], Writer]:
 
 
 def changes_by(command: Command) -> Iterator[FileChange]:
-    if writer := WRITERS.get(f"{command.program} {command.verb}" if command.verb else command.program):
+    if writer := WRITERS.get(command.name):
         for change in writer(command):
             destination = change.destination and resolve(change.destination, command.cwd)
             if change.path and change.path != "-":
@@ -95,8 +96,7 @@ def _remove(command: Command) -> Iterator[FileChange]:
 @_writer("sed", "gsed", "perl", "ruby")
 def _in_place(command: Command) -> Iterator[FileChange]:
     # What follows -i in a cluster is a backup suffix. BSD sed takes the suffix as a word of its own.
-    in_place = re.compile(r"-[nErszupl0-9aw]{0,8}i|--in-place")
-    flags = [word for word in command.arguments if in_place.match(word)]
+    flags = [word for word in command.arguments if IN_PLACE.match(word)]
     if not flags:
         return
     arguments = [word for word in command.arguments if word and word not in flags and word not in (".bak", ".orig")]

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from seance.times import format_time
+from seance.times import now
 
 
 def play(script: Path) -> None:
@@ -20,7 +20,7 @@ def play(script: Path) -> None:
         for step in steps:
             time.sleep(max(0.0, started + step["at"] - time.monotonic()))
             line = json.dumps(step["record"])
-            for name, value in {"$pid": os.getpid(), "$now": format_time(time.time()), "$cwd": os.getcwd()}.items():
+            for name, value in {"$pid": os.getpid(), "$now": now(), "$cwd": os.getcwd()}.items():
                 line = line.replace(f'"{name}"', json.dumps(value))
             print(line, file=log, flush=True)
         time.sleep(max(0.0, started + plan["exit_at"] - time.monotonic()))
