@@ -6,7 +6,6 @@ from functools import partial
 import psutil
 
 from benchmarks.measuring import report, sandbox, spread, time_until, wake_ups
-from seance.sessions.procfs import start_ticks
 from tests.support.desktop import Desktop
 from tests.support.records import Claude
 from tests.support.sandbox import append
@@ -21,11 +20,8 @@ def run():
             old = Claude(box.home, f"old{number}", f"/srv/project{number % 200}")
             append(old.path, old.user("go"), *old.ran("ls"))
             (old.path.with_suffix("") / "subagents").mkdir(parents=True)
-        log, paneless, pid = Claude(box.home), Claude(box.home, "paneless"), box.launch("claude", wrapped=False).pid
-        append(
-            box.home / f".claude/sessions/{pid}.json",
-            {"pid": pid, "sessionId": log.session, "procStart": start_ticks(pid)},
-        )
+        log, paneless = Claude(box.home), Claude(box.home, "paneless")
+        box.launch_claude(log)
         service, to_pane, to_desktop = psutil.Process(box.serve().pid), [], []
         for number in range(20):
             time.sleep(0.5)

@@ -4,9 +4,7 @@ import sys
 
 from benchmarks.generated import Generator
 from benchmarks.measuring import CLI, median_ms, report, sandbox, timed
-from seance.sessions.procfs import start_ticks
-from tests.support.records import SHOP, Codex
-from tests.support.sandbox import append
+from tests.support.records import Claude, Codex
 
 
 def run():
@@ -15,12 +13,7 @@ def run():
         _compare(box, "status --short, no agent", "status", "--short")
         for session in ("one", "two", "three"):
             Generator().claude(box.home, session, 300)
-            pid = box.launch("claude", wrapped=False).pid
-            report_file = box.home / f".claude/sessions/{pid}.json"
-            append(
-                report_file,
-                {"pid": pid, "sessionId": session, "cwd": SHOP, "procStart": start_ticks(pid), "status": "busy"},
-            )
+            box.launch_claude(Claude(box.home, session), status="busy")
         box.serve()
         _compare(box, "status --short, three busy Claude Codes and the service", "status", "--short")
         codex = Codex(box.home, cwd=box.project)

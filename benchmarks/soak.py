@@ -12,7 +12,6 @@ from pathlib import Path
 import psutil
 
 from benchmarks.measuring import report, sandbox
-from seance.sessions.procfs import start_ticks
 from seance.setup.demo.stand_in import StandIn
 from tests.support.desktop import Desktop
 from tests.support.records import Claude, Codex
@@ -30,11 +29,7 @@ class Soak:
         ]
         self.is_away = True
         self.toggle_seance_and_bus()
-        pid = box.launch("claude", wrapped=False).pid
-        append(
-            box.home / f".claude/sessions/{pid}.json",
-            {"pid": pid, "sessionId": self.logs[0].session, "procStart": start_ticks(pid)},
-        )
+        box.launch_claude(self.logs[0])
         self.service = box.serve()
 
     def write(self):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from seance.sessions.procfs import start_ticks
 from seance.setup.demo.stand_in import StandIn
 
 REPO = Path(__file__).parents[2]
@@ -205,6 +206,13 @@ class Sandbox:
         command = [REPO / "wrappers" / name if wrapped else program, *arguments]
         agent = self.spawn(command, Agent, **(self.pane(surface) if surface else {}) | options)
         agent.writer = agent.order("pid")
+        return agent
+
+    def launch_claude(self, log, **extra):
+        """A scripted Claude Code, with the status file that ties its process to `log`."""
+        agent = self.launch("claude", wrapped=False)
+        report = {"pid": agent.pid, "sessionId": log.session, "cwd": log.cwd, "procStart": start_ticks(agent.pid)}
+        append(self.home / f".claude/sessions/{agent.pid}.json", report | extra)
         return agent
 
     def monitor_of(self, agent):

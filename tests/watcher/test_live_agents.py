@@ -11,7 +11,7 @@ from seance.agents import get_client
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.launches import launched_agents
-from seance.sessions.procfs import CLOCK_SLACK, start_ticks, start_time
+from seance.sessions.procfs import CLOCK_SLACK, start_time
 from tests.support.records import Claude, Codebuff, Codex, Pool
 from tests.support.sandbox import append
 from tests.support.sidebar import wait_for_pill
@@ -31,16 +31,9 @@ def states(box):
     ("status", "state"), [("busy", "Running"), ("waiting", "Needs input"), ("shell", "Idle"), (None, "Idle")]
 )
 def test_claude_codes_state_is_its_status_files_until_it_dies(box, status, state):
-    log, process = Claude(box.home, cwd=box.project), box.launch("claude", wrapped=False)
+    log = Claude(box.home, cwd=box.project)
+    process = box.launch_claude(log, status=status)
     append(log.path, log.user("go"), *log.ran("sudo ls"), log.bash("pytest -q"))
-    report = {
-        "pid": process.pid,
-        "sessionId": log.session,
-        "cwd": log.cwd,
-        "procStart": start_ticks(process.pid),
-        "status": status,
-    }
-    append(box.home / f".claude/sessions/{process.pid}.json", report)
     (agent,) = agents(box)
     assert (agent["state"], agent["tool"], agent["critical"]) == (
         state,

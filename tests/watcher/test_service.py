@@ -9,7 +9,6 @@ import psutil
 import pytest
 
 from seance.outputs import desktop as desktop_output
-from seance.sessions.procfs import start_ticks
 from tests.support.desktop import Desktop
 from tests.support.records import Claude, Codebuff, Codex
 from tests.support.sandbox import append, eventually
@@ -27,12 +26,6 @@ def desktop(box):
         pytest.skip("needs dbus-daemon, and notify-send or PyGObject")
     with Desktop(box.root / "run") as desktop:
         yield desktop
-
-
-def claude_process(box, log):
-    process = box.launch("claude", wrapped=False)
-    report = {"pid": process.pid, "sessionId": log.session, "cwd": log.cwd, "procStart": start_ticks(process.pid)}
-    append(box.home / f".claude/sessions/{process.pid}.json", report)
 
 
 def test_it_reports_ready_writes_the_journal_and_stops_cleanly(box, log):
@@ -72,7 +65,7 @@ def test_sighup_reloads_and_keeps_the_old_settings_if_the_new_are_invalid(box, l
 
 
 def test_a_critical_alert_goes_to_the_agents_own_pane_and_is_corrected_there(box, log, seance, desktop):
-    claude_process(box, log)
+    box.launch_claude(log)
     box.serve()
     append(log.path, log.bash("sudo ls"))
     (notification,) = eventually(lambda: seance.sent("notification.create"))
