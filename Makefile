@@ -1,13 +1,16 @@
 VENV := .venv/bin
 SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run $(wildcard wrappers/*)
 
-.PHONY: demo test lint bench soak install uninstall venv dev
+.PHONY: demo test golden lint bench soak install uninstall venv dev
 
 demo:
 	@bin/seance-monitor demo
 
 test: dev
 	$(VENV)/pytest -q -n 3
+
+golden: dev
+	UPDATE_GOLDEN=1 $(VENV)/pytest -q tests/golden
 
 lint: dev
 	$(VENV)/ruff check .

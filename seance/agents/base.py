@@ -101,6 +101,7 @@ class Parser(ABC):
 class Client(ABC):
     name: ClassVar[str]
     patterns: ClassVar[tuple[str, ...]]  # globs for its logs, below a root
+    analysis_version: ClassVar[int] = 1  # raise it when the same log would give other steps, so that it is read again
     programs: ClassVar[tuple[str, ...]] = ()  # what its processes are called
     sidecars: ClassVar[tuple[str, ...]] = ()  # files beside a log that add to its status
     delegating_tools: ClassVar[tuple[str, ...]] = ()  # a log that appears while one runs is a sub-agent's

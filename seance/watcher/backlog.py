@@ -18,7 +18,7 @@ class Backlog:
         self._unread: dict[str, Job] = {}
         for log in logs:
             with suppress(OSError):
-                self._unread[log.key] = plan(log)
+                self._unread[log.key] = plan(log, self._settings)
         self._seen = set(self._unread)
         self.absorb([log for log in logs if log.chat_stamp])  # a chat in a database has no end to note
 
@@ -34,7 +34,7 @@ class Backlog:
 
     def _sources_of(self, log: Log) -> list[str]:
         """A file can be new and yet hold history: it was archived, compressed or forked."""
-        job = plan(log)
+        job = plan(log, self._settings)
         same_session = (old for old in self._unread.values() if old.log.session_id == log.session_id)
         if log.path.endswith(".zst"):
             self._unread[log.key] = job

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from seance.agents.base import Log
 from seance.sessions.discovery import Notice, cannot_read
 from seance.settings import Settings
-from seance.watcher.jobs import Job, Scan, plan, rules_fingerprint, store_key
+from seance.watcher.jobs import Job, Scan, plan, store_key
 from seance.watcher.store import Store
 
 Progress = Callable[[int, int], None]  # bytes read, of how many
@@ -24,7 +24,7 @@ def catch_up(
     jobs = []
     for log in logs:
         try:
-            jobs.append(plan(log))
+            jobs.append(plan(log, settings))
         except OSError as error:
             if os.path.lexists(log.path):  # one that was deleted is no news
                 notice(cannot_read(log.path, error))
@@ -34,10 +34,7 @@ def catch_up(
 def run(
     store: Store, jobs: list[Job], settings: Settings, notice: Notice, progress: Progress | None, trust_stamps: bool
 ) -> None:
-    fingerprint = rules_fingerprint(settings)
-    due = [
-        resumed for job in jobs if (resumed := store.resume(job, fingerprint, trust_stamps or bool(job.log.chat_stamp)))
-    ]
+    due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or bool(job.log.chat_stamp)))]
     total = sum(job.unread_bytes for job in due)
     while due:
         from seance.watcher.workers import run_jobs  # the rules are slow to load, and often nothing is new
@@ -47,9 +44,7 @@ def run(
             scans = [result for result in batch if isinstance(result, Scan)]
             for failure in (result for result in batch if isinstance(result, str)):
                 notice(failure)
-            resumed_jobs = [
-                job for stale in store.commit(scans, fingerprint) if (job := store.resume(stale, fingerprint))
-            ]
+            resumed_jobs = [job for stale in store.commit(scans) if (job := store.resume(stale))]
             again += resumed_jobs
             remaining += sum(job.unread_bytes for job in resumed_jobs) - sum(scan.job.unread_bytes for scan in scans)
             if progress:

@@ -1,15 +1,16 @@
 """The work of reading one log, as it passes between the store and the scanning processes."""
 
 import os
-from contextlib import suppress
-from functools import cache
-from glob import escape, glob
 from typing import NamedTuple
 from zlib import crc32
 
+from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary
 from seance.settings import Settings
+
+# Raise this whenever the rules would find something else in the same steps.
+RULES_VERSION = 1
 
 
 class Job(NamedTuple):
@@ -17,6 +18,7 @@ class Job(NamedTuple):
     stamp: str
     size: int  # read no further: what came later has a stamp of its own
     modified: float
+    fingerprint: str
     state: str = ""  # JSON, where reading resumes
     revision: int = 0  # of the stored row that `state` came from
     unread_bytes: int = 0
@@ -39,24 +41,15 @@ def store_key(log: Log) -> str:
     return log.key if log.key.isascii() else log.key.encode(errors="backslashreplace").decode()
 
 
-def plan(log: Log) -> Job:
+def plan(log: Log, settings: Settings) -> Job:
     """May raise OSError."""
-    status = os.stat(log.path)
+    status, analysis = os.stat(log.path), fingerprint(settings, log.client)
     if log.chat_stamp:
-        return Job(log, log.chat_stamp, 0, status.st_mtime)
-    return Job(log, f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", status.st_size, status.st_mtime)
+        return Job(log, log.chat_stamp, 0, status.st_mtime, analysis)
+    return Job(log, f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", status.st_size, status.st_mtime, analysis)
 
 
-def rules_fingerprint(settings: Settings) -> str:
-    """Changes with the code or the settings that decide what is an alert."""
-    return f"{_code_checksum():08x}{crc32(repr(settings.rules).encode()):08x}"
-
-
-@cache
-def _code_checksum() -> int:
-    package, checksum = escape(os.path.dirname(os.path.dirname(__file__))), 0
-    for pattern in ("*.py", "agents/**/*.py", "rules/**/*.py", "watcher/scan.py"):
-        for path in sorted(glob(f"{package}/{pattern}", recursive=True)):
-            with suppress(OSError), open(path, "rb") as source:
-                checksum = crc32(source.read(), checksum)
-    return checksum
+def fingerprint(settings: Settings, *clients: str) -> str:
+    """Changes with whatever decides the alerts in these clients' logs. Such logs are then read again."""
+    versions = ".".join(str(get_client(client).analysis_version) for client in clients)
+    return f"{RULES_VERSION}:{versions}:{crc32(repr(settings.rules).encode()):08x}"

@@ -3,6 +3,7 @@
 import signal
 from contextlib import closing
 
+from seance.agents import CLIENT_IDS
 from seance.errors import UserError
 from seance.locks import try_lock
 from seance.outputs import systemd
@@ -15,7 +16,7 @@ from seance.watcher.configuration import checked_settings
 from seance.watcher.feed import Feed, Update
 from seance.watcher.follower import Follower
 from seance.watcher.instance import lock_path, service_pid
-from seance.watcher.jobs import rules_fingerprint
+from seance.watcher.jobs import fingerprint
 from seance.watcher.notices import Notices
 from seance.watcher.notifier import Notifier
 from seance.watcher.schema import explained, store_path
@@ -64,8 +65,8 @@ class _Service:
             self._notice.not_understood(store)
             # Only now: a scan uses every core only while there is no other thread.
             with closing(Notifier(discovery, settings.notify_warnings)) as notifier:
-                self._announce(notifier, as_history=store.mark(_SERVED_RULES) != rules_fingerprint(settings))
-                store.set_mark(_SERVED_RULES, rules_fingerprint(settings))
+                self._announce(notifier, as_history=store.mark(_SERVED_RULES) != fingerprint(settings, *CLIENT_IDS))
+                store.set_mark(_SERVED_RULES, fingerprint(settings, *CLIENT_IDS))
                 found = ", ".join(client.name for client in discovery.installed()) or "no agent yet"
                 journal(systemd.INFO, f"Watching. Found: {found}.")
                 tell_manager("READY=1", f"STATUS=Watching {found}")

@@ -71,12 +71,12 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
-    def resume(self, job: Job, fingerprint: str, trust_stamp: bool = True) -> Job | None:
+    def resume(self, job: Job, trust_stamp: bool = True) -> Job | None:
         """The job with its saved state, or None if there is nothing new to read."""
         query = """
             SELECT revision, fingerprint != ?2, iif(fingerprint = ?2 AND stamp = ?3 AND ?4, NULL, state)
             FROM logs WHERE key = ?1"""
-        rows = list(self._rows(query, store_key(job.log), fingerprint, job.stamp, trust_stamp))
+        rows = list(self._rows(query, store_key(job.log), job.fingerprint, job.stamp, trust_stamp))
         revision, rules_changed, state = rows[0] if rows else (0, False, "")
         if state is None:
             return None
@@ -84,12 +84,12 @@ class Store:
         unread = job.size - offset if offset <= job.size else job.size
         return job._replace(state=state, revision=revision, unread_bytes=unread, rules_changed=bool(rules_changed))
 
-    def commit(self, scans: Sequence[Scan], fingerprint: str) -> list[Job]:
+    def commit(self, scans: Sequence[Scan]) -> list[Job]:
         """Returns the jobs to resume: those unfinished, and those that another process got to first."""
         with explained(self.path), transaction(self._database):
-            return [scan.job for scan in scans if not self._save(scan, fingerprint) or not scan.finished]
+            return [scan.job for scan in scans if not self._save(scan) or not scan.finished]
 
-    def _save(self, scan: Scan, fingerprint: str) -> bool:
+    def _save(self, scan: Scan) -> bool:
         database, job, key = self._database, scan.job, store_key(scan.job.log)
         log_id, revision = database.execute("SELECT id, revision FROM logs WHERE key = ?", (key,)).fetchone() or (
             None,
@@ -104,7 +104,7 @@ class Store:
         elif scan.restarted or job.log.chat_stamp:  # taking a call out of a log must not erase its alert
             database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
         stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
-        row = (log_id, key, revision + 1, stamp, fingerprint, *scan.session, gaps, scan.state)
+        row = (log_id, key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state)
         log_id = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
         database.executemany(
             "DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn]

@@ -2,25 +2,18 @@
 
 import pytest
 
-from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
 from seance.rules import RULES
-from seance.rules.actions import Place
-from seance.rules.engine import action_of, check
 from seance.rules.screening import may_matter
 from seance.watcher.configuration import checked_settings
 from tests.rules.samples import FIRES, ONLY_WARNS, QUIET
+from tests.support.reading import sample_hits
 from tests.support.records import SHOP
 from tests.support.sandbox import REPO
 
 
 def fired(sample, settings=(), project=SHOP):
-    if isinstance(sample, str):
-        step = Step("", RUN_COMMAND, command=sample)
-    else:
-        path, *old, new = sample
-        step = Step("", STR_REPLACE if old else WRITE_FILE, path=path, old=old[0] if old else None, new=new)
-    hits = check(action_of([step], Place.of(project)), step.command, settings)
-    assert not (hits and step.command) or may_matter(step.command), "the screen would have hidden this"
+    hits = sample_hits(sample, settings, project)
+    assert not (hits and isinstance(sample, str)) or may_matter(sample), "the screen would have hidden this"
     return {hit.rule.id: hit.severity for hit in hits}
 
 

@@ -1,10 +1,14 @@
 """Reading a log in this process."""
 
 from seance.agents import get_client
-from seance.events import Step
+from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
+from seance.rules.actions import Place
+from seance.rules.engine import action_of, check
 from seance.sessions.reader import SessionReader
+from seance.settings import Settings
 from seance.watcher.jobs import plan
 from seance.watcher.scan import scan_log
+from tests.support.records import SHOP
 
 
 def log_of(client, path):
@@ -26,10 +30,20 @@ def steps(client, path):
 
 def alerts(client, path, rules=()):
     """The same on the fast path as on the plain one, or the test fails."""
-    fast, plain = (scan_log(plan(log_of(client, path)), rules, plain) for plain in (False, True))
+    fast, plain = (scan_log(plan(log_of(client, path), Settings()), rules, plain) for plain in (False, True))
     assert (fast.alerts, fast.session.steps) == (plain.alerts, plain.session.steps)
     return fast.alerts
 
 
 def verdicts(client, path):
     return [(alert.rule, alert.severity, alert.outcome) for alert in alerts(client, path)]
+
+
+def sample_hits(sample, settings=(), project=SHOP):
+    """What the engine finds in one of `tests/rules/samples.py`."""
+    if isinstance(sample, str):
+        step = Step("", RUN_COMMAND, command=sample)
+    else:
+        path, *old, new = sample
+        step = Step("", STR_REPLACE if old else WRITE_FILE, path=path, old=old[0] if old else None, new=new)
+    return check(action_of([step], Place.of(project)), step.command, settings)
