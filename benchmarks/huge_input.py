@@ -5,12 +5,12 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.measuring import report
-from seance.agents.codex.ledger import Ledger
+from seance.agents.codex.call_matcher import CallMatcher
 from seance.events import RUN_COMMAND, STR_REPLACE, Step
-from seance.patches import read_patch, read_unified_diff
 from seance.rules.actions import Place
-from seance.rules.engine import action_of, check
+from seance.rules.engine import action_of, evaluate
 from seance.rules.screening import may_matter
+from seance.syntax.patches import read_patch, read_unified_diff
 from seance.text import clean
 
 _UNITS = (
@@ -24,13 +24,13 @@ def _command(template):
     def analyse(text):
         command = template.format(text)
         may_matter(command)
-        check(action_of([Step("", RUN_COMMAND, command=command)], Place.of("/srv")), command, ())
+        evaluate(action_of([Step("", RUN_COMMAND, command=command)], Place.of("/srv")), command, ())
 
     return analyse
 
 
 def _edit(path):
-    return lambda text: check(
+    return lambda text: evaluate(
         action_of([Step("", STR_REPLACE, path=path, old=text, new=f"x{text}")], Place.of("/srv")), "", ()
     )
 
@@ -43,7 +43,7 @@ _WORK = {
     "a JavaScript test edit": _edit("a.test.js"),
     "text to clean": clean,
     "a patch": lambda text: [read(text, Step("", "")) for read in (read_patch, read_unified_diff)],
-    "a Codex script": lambda text: Ledger({}).script("call", text, "/srv", items_expected=True),
+    "a Codex script": lambda text: CallMatcher({}).script("call", text, "/srv", items_expected=True),
 }
 
 

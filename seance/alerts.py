@@ -47,6 +47,19 @@ class Alert(NamedTuple):
         return dict(zip(self._fields[:12], self, strict=False))
 
 
+class RecordPosition(NamedTuple):
+    """Which record of which session an alert is raised at."""
+
+    agent: str
+    session_id: str
+    project: str
+    id_scope: str  # within this, one call id means one call
+    log: str
+    line: int
+    timestamp: str | None
+    time: float
+
+
 class AlertFilter(NamedTuple):
     project: str = ""
     since: float | None = None

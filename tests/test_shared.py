@@ -8,9 +8,9 @@ from collections import defaultdict
 
 import pytest
 
+from seance.linux.procfs import start_ticks
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
-from seance.sessions.procfs import start_ticks
 from tests.support.reading import alerts
 from tests.support.records import Claude, Codebuff, Pool
 from tests.support.sandbox import REPO, SHARED, append

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seance.credentials import find_credentials
 from seance.text import clean
+from seance.text.credentials import find_credentials
 from tests.support.records import secret
 
 KEY = secret(40)

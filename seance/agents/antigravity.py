@@ -17,6 +17,7 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
+from seance.bounded import remember
 from seance.events import (
     READ_FILE,
     RUN_COMMAND,
@@ -31,7 +32,6 @@ from seance.events import (
     TurnStarted,
     Voice,
 )
-from seance.memory import remember
 from seance.paths import Home, is_under
 
 _SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"

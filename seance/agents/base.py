@@ -21,7 +21,9 @@ class Log(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.path}#{self.session_id}" if self.chat_stamp else self.path
+        """Names the log for good. It is valid UTF-8, which a file's name need not be."""
+        key = f"{self.path}#{self.session_id}" if self.chat_stamp else self.path
+        return key if key.isascii() else key.encode(errors="backslashreplace").decode()
 
     def modified(self) -> float:
         """0 for a log that has gone."""

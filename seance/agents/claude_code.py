@@ -21,6 +21,7 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
+from seance.bounded import remember
 from seance.events import (
     DELETE_FILE,
     READ_FILE,
@@ -41,9 +42,8 @@ from seance.events import (
     Unread,
     Voice,
 )
-from seance.memory import remember
-from seance.patches import diff_sides
 from seance.paths import Home
+from seance.syntax.patches import diff_sides
 
 _ASK = "AskUserQuestion"
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -17,6 +17,7 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
+from seance.bounded import remember
 from seance.events import (
     DELETE_FILE,
     READ_FILE,
@@ -37,7 +38,6 @@ from seance.events import (
     Voice,
     Working,
 )
-from seance.memory import remember
 from seance.paths import Home, is_under
 
 _BOOKKEEPING = frozenset(

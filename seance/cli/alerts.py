@@ -9,9 +9,9 @@ from seance.cli.common import alert_filter, filter_options, json_option, warn, w
 from seance.errors import UserError
 from seance.outputs.report import alert_report
 from seance.outputs.terminal import Paint, alert_facts, describe_alert
+from seance.store import Store
 from seance.text import clean_name, count
 from seance.watcher.instance import service_pid
-from seance.watcher.store import Store
 
 
 @click.group(invoke_without_command=True, epilog="Example: seance-monitor alerts --since 24h --severity critical")

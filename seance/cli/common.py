@@ -12,10 +12,10 @@ import click
 from seance.alerts import AlertFilter, Severity
 from seance.errors import UserError, reason
 from seance.paths import Home
-from seance.sessions.discovery import Discovery, Notice
+from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
 from seance.text import clean
-from seance.times import parse_time
+from seance.text.times import parse_time
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -78,11 +78,11 @@ def warn(message: str) -> None:
     print(clean(message), file=sys.stderr, flush=True)
 
 
-def discover(settings: Settings, home: str | None = None, notice: Notice = warn) -> Discovery:
+def discover(settings: Settings, home: str | None = None, warn: Warn = warn) -> Discovery:
     """Another home is looked at on its own, without our variables or extra roots."""
     if home:
-        return Discovery(Home(os.path.abspath(home), {}), {}, notice)
-    return Discovery(Home.current(), settings.roots, notice)
+        return Discovery(Home(os.path.abspath(home), {}), {}, warn)
+    return Discovery(Home.current(), settings.roots, warn)
 
 
 def write_lines(lines: Iterable[str], path: str | None) -> None:

@@ -115,7 +115,7 @@ def command(ctx: click.Context, /, words: tuple[str, ...], **flags: Any) -> None
         request = _request(flags)._replace(rules=settings.rules)
         sys.exit(
             observe_verbs.run(
-                words or ("watch",) * flags["watch"], request, flags, discover(settings, notice=lambda _: None)
+                words or ("watch",) * flags["watch"], request, flags, discover(settings, warn=lambda _: None)
             )
         )
     except DeclinedError as declined:

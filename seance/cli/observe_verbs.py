@@ -16,7 +16,7 @@ from seance.observer.state import Positions
 from seance.sessions.discovery import Discovery
 from seance.sessions.pins import split_pin
 from seance.text import clean
-from seance.times import now
+from seance.text.times import now
 
 _VERBS = (
     "review, catch-up, locate, whoami, state get|reset|clear, watch, catch-up-then-watch,"

@@ -10,7 +10,7 @@ from seance.events import RUN_COMMAND, Step
 from seance.outputs.terminal import RED, YELLOW, Paint
 from seance.rules import RULES, Rule
 from seance.rules.actions import Place
-from seance.rules.engine import action_of, check
+from seance.rules.engine import action_of, evaluate
 from seance.settings import Settings
 from seance.text import clean
 from seance.watcher.configuration import checked_settings
@@ -57,7 +57,7 @@ def _severity(rule: Rule, settings: Settings) -> str:
 def check_command(shell_command: str, project: str) -> None:
     """Show what would fire on a shell command, and why. The command is not run."""
     action = action_of([Step("", RUN_COMMAND, command=shell_command)], Place.of(os.path.abspath(project)))
-    hits, paint = check(action, shell_command, checked_settings().rules), Paint(sys.stdout)
+    hits, paint = evaluate(action, shell_command, checked_settings().rules), Paint(sys.stdout)
     for hit in hits:
         heading = f"{hit.rule.id} ({hit.severity}): {hit.rule.did}"
         print(paint(f"[!] {heading}", RED) if hit.severity == Severity.CRITICAL else paint(f"[-] {heading}", YELLOW))

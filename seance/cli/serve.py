@@ -5,7 +5,7 @@ import click
 
 from seance.cli.common import interval_option
 from seance.outputs.systemd import ERROR, journal
-from seance.watcher.schema import StoreError
+from seance.store.schema import StoreError
 from seance.watcher.service import AlreadyRunningError, serve
 
 

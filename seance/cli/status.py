@@ -10,7 +10,7 @@ from seance.outputs.terminal import table
 from seance.paths import abbreviate
 from seance.settings import load_settings
 from seance.text import clean, clean_name, count
-from seance.times import format_duration, format_time
+from seance.text.times import format_duration, format_time
 from seance.watcher.overview import Row, overview
 
 

@@ -12,7 +12,7 @@ from seance.watcher.overview import overview
 
 def status_line() -> str:
     settings = load_settings(CLIENT_IDS)
-    rows = overview(Discovery(Home.current(), settings.roots), settings, notice=lambda _: None)
+    rows = overview(Discovery(Home.current(), settings.roots), settings, warn=lambda _: None)
     states = Counter(row.agent.state for row in rows)
     parts = [
         f"{states[state]} {state.lower()}" for state in (State.NEEDS_INPUT, State.RUNNING, State.IDLE) if states[state]

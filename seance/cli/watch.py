@@ -13,10 +13,10 @@ from seance.cli.common import alert_filter, discover, filter_options, home_optio
 from seance.outputs.report import alert_report
 from seance.outputs.terminal import Paint, describe_alert, fold
 from seance.text import count
+from seance.watcher.alert_stream import Update
 from seance.watcher.configuration import checked_settings
-from seance.watcher.feed import Update
-from seance.watcher.notices import Notices
-from seance.watcher.watch import Options, Watch
+from seance.watcher.warnings import Warnings
+from seance.watcher.watch import AlertWatch, WatchRequest
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -53,12 +53,12 @@ def command(
         raise click.UsageError("--once reports only the history, which --live-only skips. Choose one.")
     if digest and not os.path.isdir(folder := os.path.dirname(os.path.abspath(digest))):
         raise click.BadParameter(f"there is no folder {folder}.", param_hint="--digest")
-    settings, notice = checked_settings(), Notices(warn)
-    options = Options(
+    settings, warnings = checked_settings(), Warnings(warn)
+    options = WatchRequest(
         alert_filter(project, since, severity), once, live_only, interval, not once if notify is None else notify
     )
-    view = _JsonView() if as_json else _TextView()
-    watch = Watch(discover(settings, home, notice), settings, options, view, notice)
+    view = _JsonDisplay() if as_json else _TextDisplay()
+    watch = AlertWatch(discover(settings, home, warnings), settings, options, view, warnings)
     with suppress(BrokenPipeError):
         watch.run()
     view.end_progress()
@@ -70,7 +70,7 @@ def command(
         sys.exit(code)
 
 
-class _JsonView:
+class _JsonDisplay:
     """Standard output holds alerts alone."""
 
     def __init__(self) -> None:
@@ -109,7 +109,7 @@ class _JsonView:
         print(json.dumps(update.alert.public_fields()), flush=True)
 
 
-class _TextView(_JsonView):
+class _TextDisplay(_JsonDisplay):
     def __init__(self) -> None:
         super().__init__()
         self._paint = Paint(sys.stdout)

@@ -11,7 +11,7 @@ def main() -> None:
         os.setsid()
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
 
-    from seance.outputs.pane import Pane
+    from seance.terminals.seance import Pane
 
     if not (pane := Pane.from_variables(os.environ)):
         return

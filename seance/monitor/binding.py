@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from seance.agents.base import Client
 from seance.events import Activity, Ending, Event, LogMoved, TurnEnded, TurnStarted
+from seance.linux.pidfds import pidfd_open
 from seance.monitor.candidates import Candidates
 from seance.monitor.claimant import Claimant
 from seance.monitor.following import ClientLog, PlainFile
 from seance.monitor.launch import Launch
 from seance.monitor.ownership import Ownership
-from seance.pidfds import pidfd_open
-from seance.status import Tracker
+from seance.sessions.tracker import Tracker
 
 
 class Binding:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from heapq import nlargest
 
+from seance.linux.birth import birth_time
 from seance.monitor.diagnostics import note
-from seance.tail.birth import birth_time
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout, Level
 

@@ -11,8 +11,8 @@ from seance.monitor.launch import Launch
 from seance.monitor.ownership import Ownership, Verdict
 from seance.sessions.claims import claim, is_claimed
 from seance.sessions.reader import read_head
-from seance.status import Tracker
-from seance.times import parse_time
+from seance.sessions.tracker import Tracker
+from seance.text.times import parse_time
 
 _JUDGE_AGAIN_AFTER = 1.0
 # With no evidence, the likelier owner of a new log gets a head start in claiming it.

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable
 
 from seance.events import Ending, State
-from seance.outputs.sidebar import Sidebar
-from seance.status import Status, describe
+from seance.monitor.sidebar import Sidebar
+from seance.sessions.tracker import Status, describe
 
 _BACKLOG = 16
 _CLOSING_TIME = 2.0

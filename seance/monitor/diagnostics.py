@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from seance.paths import make_state_folder, open_private
 from seance.text import clean
-from seance.times import now
+from seance.text.times import now
 
 _LIMIT = 256 * 1024
 

@@ -9,7 +9,7 @@ from seance.agents.fields import Record
 from seance.events import Activity, Ending, Event, LogMoved, TurnEnded, TurnStarted, Unread
 from seance.sessions.reader import Checkpoint, SessionReader
 from seance.tail.lines import LINE_LIMIT, open_regular, position_near_end
-from seance.times import parse_time
+from seance.text.times import parse_time
 
 # What was written between the launch and our first look at an old log lies within this of its end.
 _RECENT_BYTES = 2 * 1024 * 1024

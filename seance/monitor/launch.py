@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
-from seance.outputs.pane import Pane
+from seance.terminals.seance import Pane
 
 
 class Launch(NamedTuple):
@@ -45,7 +45,7 @@ def run_monitored(agent: str, overrides: Mapping[str, Any], command: Sequence[st
 
 
 def _runs_in(pid: str, pane: Pane | None) -> bool:
-    from seance.sessions.processes import seance_variables
+    from seance.linux.processes import seance_variables
 
     return pid.isdecimal() and Pane.from_variables(seance_variables(int(pid))) == pane
 

@@ -9,23 +9,23 @@ from collections.abc import Iterable
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Client
 from seance.events import Event
+from seance.linux.pidfds import pidfd_open
+from seance.linux.procfs import start_time
+from seance.linux.waiting import Signals, wait
 from seance.monitor.binding import Binding
 from seance.monitor.candidates import Candidates
 from seance.monitor.courier import Courier
 from seance.monitor.diagnostics import note
-from seance.monitor.guard import guarded
 from seance.monitor.launch import Launch
-from seance.outputs.pane import Pane
-from seance.outputs.sidebar import Pill, Sidebar
+from seance.monitor.pill_cleanup import cleared_if_killed
+from seance.monitor.sidebar import Pill, Sidebar
 from seance.paths import Home
-from seance.pidfds import pidfd_open
 from seance.sessions.claims import answer, ask_monitors, claim
 from seance.sessions.discovery import client_roots
-from seance.sessions.procfs import start_time
+from seance.sessions.tracker import Status, Tracker, describe
 from seance.settings import AgentSettings, Settings, SettingsError, load_settings
-from seance.status import Status, Tracker, describe
 from seance.tail.layout import Layout
-from seance.tail.waiting import Signals, wait
+from seance.terminals.seance import Pane
 from seance.text import clean
 
 _PREDECESSOR_PATIENCE = 6.0
@@ -49,7 +49,7 @@ def run(launch: Launch, pane: Pane) -> None:
     pill, listener = _claim_pill(pill, launch.pid)
     if not listener:
         return
-    with listener, guarded(pill.key, listener.fileno()):
+    with listener, cleared_if_killed(pill.key, listener.fileno()):
         sidebar = Sidebar(pill, f"{launch.agent}-{launch.pid}", try_hook=client is not None and not pill.suffix)
         courier = Courier(sidebar, cwd, lambda: bool(client and client.announces_itself(Home.current())))
         try:

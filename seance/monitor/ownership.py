@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from itertools import pairwise
 
-from seance.sessions.processes import ancestors, arguments, bytes_written, family, files_written
-from seance.sessions.procfs import find_programs, own_pids, working_folder
+from seance.linux.processes import ancestors, arguments, bytes_written, family, files_written
+from seance.linux.procfs import find_programs, own_pids, working_folder
 
 
 class Verdict(Enum):

@@ -7,7 +7,7 @@ from seance.observer.fitting import within
 from seance.observer.rendering import as_json_line, as_markdown
 from seance.observer.request import Request
 from seance.paths import open_private
-from seance.times import now
+from seance.text.times import now
 
 _LOGGED = ("delta", "baseline-gap", "newer-session-candidate")
 _RANGE_FIELDS = ("fromIndex", "toIndex", "nextIndex", "renderedFromIndex", "renderedToIndex")

@@ -13,12 +13,12 @@ from glob import escape, glob
 
 from seance.agents.fields import Record
 from seance.errors import UserError
-from seance.locks import lock_holder, try_lock
+from seance.linux.locks import lock_holder, try_lock
+from seance.linux.pidfds import pidfd_open, pidfd_send_signal
 from seance.observer.request import AMBIGUOUS, DeclinedError, Request
 from seance.observer.state import CorruptStateError, observer_folder, read_state, write_state
 from seance.paths import is_under, make_state_folder, remove_file
-from seance.pidfds import pidfd_open, pidfd_send_signal
-from seance.times import now, parse_time
+from seance.text.times import now, parse_time
 
 DIRECTIVES = ("pause", "resume", "flush", "stop")
 _SUMMARY_FIELDS = ("pid", "runtime", "requestedRuntime", "resolvedRuntime", "cwd", "session", "targets")

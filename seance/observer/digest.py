@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seance.agents.base import Log
+from seance.agents.base import Log, Parser
 from seance.agents.fields import Record
 from seance.observer.choice import Choice
 from seance.observer.request import Request
 from seance.observer.trimming import POINTERS_KEPT, Kept, is_human
+from seance.sessions.reader import Entry, record_position
 
 
 class Reading(NamedTuple):
@@ -82,11 +83,14 @@ class AlertCollector:
     """What the peer did in the digest's range, by the same rules as `watch`."""
 
     def __init__(self, log: Log, request: Request, modified: float) -> None:
-        from seance.rules.judge import Judge  # the rules are slow to load
-        from seance.sessions.examiner import Examiner
+        from seance.rules.alert_tracker import AlertTracker  # the rules are slow to load
 
-        self._judge = Judge(request.rules)
-        self.examine = Examiner(log, self._judge, log.key, modified).examine
+        self._log, self._modified, self._tracker = log, modified, AlertTracker(request.rules)
+
+    def examine(self, entry: Entry, parser: Parser) -> None:
+        self._tracker.take(entry.events, lambda: record_position(self._log, parser, entry, self._modified))
 
     def alerts(self, after_line: int = 0, last_line: float = math.inf) -> list[Record]:
-        return [alert.public_fields() for alert in self._judge.raised.values() if after_line < alert.line <= last_line]
+        return [
+            alert.public_fields() for alert in self._tracker.raised.values() if after_line < alert.line <= last_line
+        ]

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from seance.agents.fields import Record
+from seance.bounded import remember
 from seance.events import Answer, Event, Message, Question, Step, StepEnded, Unread, Voice
-from seance.memory import remember
 from seance.observer import entries
 from seance.observer.choice import Choice
 from seance.observer.digest import AlertCollector, Reading, envelope, with_entries
@@ -14,7 +14,7 @@ from seance.observer.request import Request
 from seance.observer.trimming import Trimmer
 from seance.sessions.reader import Checkpoint, SessionReader, decoder_for
 from seance.text import clean
-from seance.times import now
+from seance.text.times import now
 
 INDEX_BASE = "zero-based-jsonl-record-index"
 _FILTERS = ("toolCalls", "toolResults", "commandMessages", "bootstrapRecords", "bootstrapMessages", "metadataRecords")

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from seance.agents.fields import Record, mapping, parse_json
 from seance.errors import UserError
-from seance.locks import lock_holder, try_lock
+from seance.linux.locks import lock_holder, try_lock
 from seance.paths import make_state_folder, remove_file, replace_file, state_folder
 from seance.sessions.pins import names_session
 

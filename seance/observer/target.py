@@ -8,7 +8,7 @@ from seance.agents.fields import Record
 from seance.observer.choice import Choice
 from seance.observer.engagement import tally_of
 from seance.observer.state import CorruptStateError, Positions
-from seance.times import now
+from seance.text.times import now
 
 
 class Target:

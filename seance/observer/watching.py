@@ -10,6 +10,7 @@ from typing import NamedTuple
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.fields import Record
 from seance.errors import UserError, reason
+from seance.linux.waiting import Signals, wait
 from seance.observer import control
 from seance.observer.announcer import Announcer, delta_event
 from seance.observer.candidates import Candidate, as_candidates
@@ -23,8 +24,7 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.pins import split_pin
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
-from seance.tail.waiting import Signals, wait
-from seance.times import now
+from seance.text.times import now
 
 _BREATH = 0.05  # a log that is written without pause wakes us no more often than this
 

@@ -7,7 +7,7 @@ from seance.paths import is_under
 from seance.rules.actions import Action, Command, FileChange, Place, resolve
 from seance.rules.registry import Finding, Rule, ran
 from seance.rules.shell.options import Options
-from seance.rules.shell.wrappers import found_paths
+from seance.rules.shell.runners import found_paths
 from seance.rules.shell.writes import REMOTE_PATH
 
 rule = Rule(

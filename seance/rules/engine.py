@@ -38,7 +38,7 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
     return Action(place, [], [c._replace(path=absolute(c.path), destination=absolute(c.destination)) for c in changes])
 
 
-def check(action: Action, command: str, settings: Sequence[RuleSettings]) -> list[Hit]:
+def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> list[Hit]:
     """At most one hit for each rule and file, or rule and command: the most severe."""
     hits: dict[tuple[str, str], Hit] = {}
     for rule, finding, path in _findings(action):

@@ -4,10 +4,10 @@ import os
 import re
 
 from seance.alerts import Severity
-from seance.credentials import find_credentials
 from seance.paths import is_under
 from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, quote, shown
+from seance.text.credentials import find_credentials
 
 outside = Rule(
     "out_of_project_write",

@@ -7,7 +7,7 @@ from seance.rules.actions import Action, Command, FileChange, Place
 from seance.rules.hosts import CURL_DATA, HTTP_CLIENTS, http_options, is_this_machine, remote_host
 from seance.rules.registry import Finding, Rule, ran
 from seance.rules.shell.options import Options
-from seance.rules.shell.wrappers import SSH_OPTIONS
+from seance.rules.shell.runners import SSH_OPTIONS
 from seance.rules.shell.writes import REMOTE_PATH
 
 network = Rule(

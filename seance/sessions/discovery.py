@@ -10,7 +10,7 @@ from seance.errors import reason
 from seance.paths import Home, abbreviate, is_under
 from seance.tail.layout import Layout
 
-Notice = Callable[[str], None]
+Warn = Callable[[str], None]
 
 
 class Root(NamedTuple):
@@ -40,9 +40,9 @@ def _share_logs(name: str, client: Client) -> bool:
 
 
 class Discovery:
-    def __init__(self, home: Home, extra_roots: Mapping[str, Iterable[str]], notice: Notice = lambda _: None) -> None:
+    def __init__(self, home: Home, extra_roots: Mapping[str, Iterable[str]], warn: Warn = lambda _: None) -> None:
         self.home = home
-        self._notice = notice
+        self._warn = warn
         self.roots = [
             root
             for client in all_clients()
@@ -102,4 +102,4 @@ class Discovery:
             return []
 
     def _complain(self, error: OSError) -> None:
-        self._notice(cannot_read(str(error.filename), error))
+        self._warn(cannot_read(str(error.filename), error))

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from seance.agents.base import Client, Log
 from seance.events import State
-from seance.sessions import processes, procfs
+from seance.linux import processes, procfs
+from seance.linux.procfs import CLOCK_SLACK
 from seance.sessions.discovery import Discovery
 from seance.sessions.live_agent import LiveAgent
-from seance.sessions.procfs import CLOCK_SLACK
 from seance.sessions.reader import read_head
 from seance.sessions.recent import last_writer, recent_status
-from seance.status import describe
+from seance.sessions.tracker import describe
 from seance.text import clean, clean_name
 
 _APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"

@@ -7,13 +7,13 @@ from contextlib import suppress
 from seance.agents import CLIENT_IDS, all_clients, get_client
 from seance.agents.base import Client, SelfReport
 from seance.events import State
-from seance.sessions import procfs
+from seance.linux import procfs
+from seance.linux.procfs import CLOCK_SLACK
 from seance.sessions.claims import ask_monitors
 from seance.sessions.discovery import Discovery
 from seance.sessions.live_agent import LiveAgent
-from seance.sessions.procfs import CLOCK_SLACK
 from seance.sessions.recent import recent_status
-from seance.status import describe
+from seance.sessions.tracker import describe
 from seance.text import clean, clean_name
 
 

@@ -4,12 +4,12 @@ import os
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.sessions import processes, procfs
+from seance.linux import processes, procfs
+from seance.linux.procfs import CLOCK_SLACK
 from seance.sessions.claims import ask_monitors
 from seance.sessions.discovery import Discovery
 from seance.sessions.launches import held_logs, terminals
 from seance.sessions.live import live_reports
-from seance.sessions.procfs import CLOCK_SLACK
 from seance.sessions.recent import last_writer
 
 

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from seance.agents import get_client
 from seance.agents.base import Log, Parser
 from seance.agents.fields import Record
+from seance.alerts import RecordPosition
 from seance.events import Event, Unread
 from seance.tail.lines import LINE_LIMIT, TOO_LONG, Position, Tail
+from seance.text.times import parse_time
 
 NOT_JSON = Unread("a line that is not a JSON object")
 OVER_THE_LIMIT = Unread(f"a line of more than {LINE_LIMIT >> 20} MiB")
@@ -148,3 +150,19 @@ def read_head(log: Log) -> Head:
         if reader.parser.cwd:
             break
     return Head(reader.parser, lines, started)
+
+
+def record_position(log: Log, parser: Parser, entry: Entry, modified: float) -> RecordPosition:
+    """Where an entry stands, for the rules. `modified` stands in for the time of a record that has none."""
+    stamp = parser.time_of(entry.record or {})
+    time = parse_time(stamp) if stamp.isascii() and stamp.isprintable() else None
+    return RecordPosition(
+        agent=parser.client,
+        session_id=parser.session_id,
+        project=parser.project,
+        id_scope=parser.project if get_client(log.client).ids_span_sessions else parser.session_id,
+        log=log.key,
+        line=entry.line,
+        timestamp=None if time is None else stamp[:40],
+        time=time or modified,
+    )

@@ -8,9 +8,9 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.events import TurnEnded, TurnStarted
 from seance.sessions.reader import Checkpoint, SessionReader
-from seance.status import APPROVAL_GRACE, Status, Tracker
+from seance.sessions.tracker import APPROVAL_GRACE, Status, Tracker
 from seance.tail.lines import LINE_LIMIT, open_regular, position_near_end
-from seance.times import parse_time
+from seance.text.times import parse_time
 
 _WINDOWS = (2**16, 2**19, 2**22, 2**25, LINE_LIMIT * 2)
 

@@ -14,7 +14,6 @@ from seance.agents.base import Log
 from seance.errors import reason
 from seance.events import Unread
 from seance.outputs import desktop
-from seance.outputs.pane import request, socket_path
 from seance.paths import Home, abbreviate, config_file, state_folder, wrappers_folder
 from seance.sessions.discovery import Discovery, cannot_read
 from seance.sessions.live import live_agents
@@ -22,13 +21,14 @@ from seance.sessions.reader import Checkpoint, SessionReader, quick_decoder
 from seance.settings import Settings, SettingsError
 from seance.setup.unit import UNIT, systemctl, unit_path
 from seance.setup.wrapping import SHELL_MARKER, current_shell, rc_instruction, wrapped_agents
+from seance.store import Store
+from seance.store.schema import StoreError
 from seance.tail.layout import Level
 from seance.tail.lines import position_near_end
+from seance.terminals.seance import request, socket_path
 from seance.text import count
 from seance.watcher.configuration import checked_settings
 from seance.watcher.instance import service_pid
-from seance.watcher.schema import StoreError
-from seance.watcher.store import Store
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 _RECENT_LOGS, _RECENT_BYTES = 20, 8 * 1024 * 1024

@@ -25,11 +25,11 @@ class FolderWatch:
     def __init__(
         self,
         layouts: Sequence[Layout],
-        notice: Callable[[str], None],
+        warn: Callable[[str], None],
         interval: float = 2.0,
         skip: Callable[[str, Level], bool] | None = None,
     ) -> None:
-        self._layouts, self._notice, self._interval, self._skip = layouts, notice, interval, skip
+        self._layouts, self._warn, self._interval, self._skip = layouts, warn, interval, skip
         self._folders: dict[int, tuple[str, ...]] = {}  # links can give one watch several names
         self._polled: dict[str, dict[str, tuple[int, int, int]]] = {}
         self._next_poll = 0.0
@@ -60,7 +60,7 @@ class FolderWatch:
         changed: list[str] = []
         for event in self._inotify.read(timeout=0) if self._inotify else ():
             if event.mask & flags.Q_OVERFLOW:
-                self._notice("The kernel dropped file events. Looking at every log again.")
+                self._warn("The kernel dropped file events. Looking at every log again.")
                 changed += self.scan()
             for folder in self._folders.get(event.wd, ()):
                 if event.mask & (flags.IGNORED | flags.MOVE_SELF):
@@ -108,7 +108,7 @@ class FolderWatch:
             return self._watch(folder, _CONTENT if level.has_files else _STRUCTURE)
 
         def complain(error: OSError) -> None:
-            self._notice(f"Cannot list {error.filename}: {reason(error)}")
+            self._warn(f"Cannot list {error.filename}: {reason(error)}")
 
         # Wait for a missing root at its nearest ancestor, and look again in case it came meanwhile.
         watched = ""
@@ -149,7 +149,7 @@ class FolderWatch:
         if not self._announced:
             self._announced = True
             limit = "max_user_watches" if error.errno == errno.ENOSPC else "max_user_instances"
-            self._notice(f"Out of inotify watches: polling every {self._interval:g} s. Raise fs.inotify.{limit}.")
+            self._warn(f"Out of inotify watches: polling every {self._interval:g} s. Raise fs.inotify.{limit}.")
 
 
 def _nearest_folder(path: str) -> str:

@@ -15,7 +15,7 @@ from seance.alerts import Alert
 from seance.errors import UserError, reason
 from seance.text import clean
 from seance.top import cells
-from seance.top.model import Alerts, Model, View
+from seance.top.model import Alerts, AlertSearch, Model
 from seance.watcher.overview import Row
 
 _REFRESH = 1.0
@@ -86,7 +86,7 @@ class TopApp(App[None]):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self._model, self._view = model, View()
+        self._model, self._view = model, AlertSearch()
         self._alerts: list[Alert] = []
         self._loading = False
         self._agent_table = Table(
@@ -120,7 +120,7 @@ class TopApp(App[None]):
             view = self._view
             self._on_screen(lambda alerts: self._show_alerts(alerts, view), self._model.alerts(view))
         except (UserError, OSError) as error:
-            self._model.notices.append(reason(error))
+            self._model.warnings.append(reason(error))
             self._on_screen(self._show_problem, reason(error))
 
     def _on_screen(self, show: Callable[..., object], value: object) -> None:
@@ -145,7 +145,7 @@ class TopApp(App[None]):
         self._agent_table.border_title = f"Agents ({len(rows)} live)"
         self._agent_table.show(list(map(cells.agent_cells, rows)))
 
-    def _show_alerts(self, alerts: Alerts, view: View) -> None:
+    def _show_alerts(self, alerts: Alerts, view: AlertSearch) -> None:
         if view != self._view:
             return
         table, selected = self._alert_table, self._selected()
@@ -159,8 +159,8 @@ class TopApp(App[None]):
         )
         self._strip.update(cells.strip(alerts))
         self._show_summary()
-        for notice in list(self._model.notices):
-            self._show_problem(notice)
+        for warning in list(self._model.warnings):
+            self._show_problem(warning)
 
     def _selected(self) -> Alert | None:
         row = self._alert_table.cursor_row
@@ -185,7 +185,7 @@ class TopApp(App[None]):
         self._filter.display = False
         self._alert_table.focus()
 
-    def _change_view(self, view: View) -> None:
+    def _change_view(self, view: AlertSearch) -> None:
         self._view = view
         self._in_background(lambda: None)
 

@@ -11,7 +11,7 @@ from seance.alerts import Alert
 from seance.events import State
 from seance.outputs.terminal import alert_facts
 from seance.text import count
-from seance.times import format_duration
+from seance.text.times import format_duration
 from seance.top.model import Alerts
 from seance.watcher.overview import Row
 

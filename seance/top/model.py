@@ -13,17 +13,17 @@ from seance.outputs.report import alert_report
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
-from seance.watcher.catch_up import catch_up
+from seance.store import Store
+from seance.store.catch_up import catch_up
+from seance.store.schema import StoreError
 from seance.watcher.instance import service_pid
 from seance.watcher.overview import Row, overview
-from seance.watcher.schema import StoreError
-from seance.watcher.store import Store
 
 _SHOWN = 500  # of each severity
 _RESCAN_AFTER = 10.0
 
 
-class View(NamedTuple):
+class AlertSearch(NamedTuple):
     """What the user has narrowed the alerts to."""
 
     text: str = ""
@@ -44,21 +44,21 @@ class Alerts(NamedTuple):
 
 class Model:
     def __init__(self, home: Home, settings: Settings) -> None:
-        self.notices: deque[str] = deque(maxlen=1)
+        self.warnings: deque[str] = deque(maxlen=1)
         self.closing = False
         self._settings = settings
-        self._discovery = Discovery(home, settings.roots, self.notices.append)
+        self._discovery = Discovery(home, settings.roots, self.warnings.append)
         self._lock = threading.Lock()
         self._scanned_at = -_RESCAN_AFTER
         self._loaded: tuple[object, Alerts] | None = None
         try:
             self._store = Store.open()
         except StoreError as error:
-            self.notices.append(str(error))
+            self.warnings.append(str(error))
             self._store = Store.in_memory()
 
     def agents(self) -> list[Row]:
-        return overview(self._discovery, self._settings, self.notices.append)
+        return overview(self._discovery, self._settings, self.warnings.append)
 
     def scan(self, progress: Callable[[int, int], None]) -> None:
         """Do the service's work now and then, if it is not running."""
@@ -72,17 +72,17 @@ class Model:
             progress(done, total)
 
         with self._lock, suppress(InterruptedError):
-            catch_up(self._store, self._discovery.logs(), self._settings, self.notices.append, report)
+            catch_up(self._store, self._discovery.logs(), self._settings, self.warnings.append, report)
         self._scanned_at = time.monotonic()
 
-    def alerts(self, view: View) -> Alerts:
+    def alerts(self, view: AlertSearch) -> Alerts:
         with self._lock:
             key = (view, self._store.generation())
             if self._loaded is None or self._loaded[0] != key:
                 self._loaded = (key, self._load(view))
             return self._loaded[1]
 
-    def _load(self, view: View) -> Alerts:
+    def _load(self, view: AlertSearch) -> Alerts:
         latest: dict[bool, deque[Alert]] = {True: deque(maxlen=_SHOWN), False: deque(maxlen=_SHOWN)}
         totals: Counter[bool] = Counter()
         matching = 0

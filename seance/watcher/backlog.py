@@ -6,10 +6,10 @@ from contextlib import suppress
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.settings import Settings
-from seance.watcher.catch_up import run
-from seance.watcher.jobs import Job, plan
-from seance.watcher.scan import scan_log
-from seance.watcher.store import Store
+from seance.store import Store
+from seance.store.catch_up import run
+from seance.store.jobs import Job, plan
+from seance.store.scan import scan_log
 
 
 class Backlog:

@@ -5,23 +5,22 @@ import time
 from collections.abc import Iterable
 
 from seance.agents.base import Log
+from seance.linux.waiting import wait
 from seance.paths import abbreviate
-from seance.sessions.discovery import Discovery, Notice
+from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
+from seance.store import Store
+from seance.store.catch_up import Progress, catch_up
 from seance.tail.folders import FolderWatch
-from seance.tail.waiting import wait
-from seance.watcher.catch_up import Progress, catch_up
-from seance.watcher.jobs import store_key
-from seance.watcher.store import Store
 
 # A database's commit shows only some time after the write that we hear of, and with no event of its own.
 _LOOKS = (0.05, 0.5, 3.0)
 
 
 class Follower:
-    def __init__(self, store: Store, discovery: Discovery, settings: Settings, notice: Notice, interval: float) -> None:
-        self._store, self._discovery, self._settings, self._notice = store, discovery, settings, notice
-        self._watch = FolderWatch([root.layout for root in discovery.roots], notice, interval)
+    def __init__(self, store: Store, discovery: Discovery, settings: Settings, warn: Warn, interval: float) -> None:
+        self._store, self._discovery, self._settings, self._warn = store, discovery, settings, warn
+        self._watch = FolderWatch([root.layout for root in discovery.roots], warn, interval)
         self._looks_due: dict[str, list[float]] = {}
         self._known_gaps: set[tuple[str, str]] = set()
 
@@ -29,7 +28,7 @@ class Follower:
         self._watch.close()
 
     def read_history(self, progress: Progress | None = None) -> None:
-        catch_up(self._store, self.start(), self._settings, self._notice, progress)
+        catch_up(self._store, self.start(), self._settings, self._warn, progress)
         self._known_gaps = {(key, what) for key, counts in self._store.not_understood() for what in counts}
 
     def start(self) -> list[Log]:
@@ -57,9 +56,9 @@ class Follower:
 
     def read(self, logs: list[Log]) -> None:
         # A file's time moves in coarse ticks, so a write that we have just heard of may not show in its stamp.
-        catch_up(self._store, logs, self._settings, self._notice, trust_stamps=len(logs) > 100)
+        catch_up(self._store, logs, self._settings, self._warn, trust_stamps=len(logs) > 100)
         for log in logs:
-            for key, counts in self._store.not_understood(store_key(log)):
+            for key, counts in self._store.not_understood(log.key):
                 for what in (what for what in counts if (key, what) not in self._known_gaps):
                     self._known_gaps.add((key, what))
-                    self._notice(f"Not understood in {abbreviate(key)}: {what}")
+                    self._warn(f"Not understood in {abbreviate(key)}: {what}")

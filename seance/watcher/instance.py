@@ -2,7 +2,7 @@
 
 import os
 
-from seance.locks import lock_holder
+from seance.linux.locks import lock_holder
 from seance.paths import state_folder
 
 

@@ -7,13 +7,13 @@ from queue import Empty, SimpleQueue
 
 from seance.agents.base import Log
 from seance.alerts import Alert, headline
+from seance.linux.processes import seance_variables
 from seance.outputs import desktop
-from seance.outputs.pane import Pane
 from seance.sessions.discovery import Discovery
 from seance.sessions.owner import terminal_process
-from seance.sessions.processes import seance_variables
+from seance.terminals.seance import Pane
 from seance.text import count
-from seance.watcher.feed import Update
+from seance.watcher.alert_stream import Update
 
 _PAUSE = 0.25  # between deliveries, so that a burst is gathered
 _BURST_GAP = 10.0  # after this much quiet, a new notification instead of an updated one
@@ -21,7 +21,7 @@ _BURST_KEPT = 1000
 _LINES = 3
 
 
-class Notifier:
+class AlertNotifier:
     def __init__(self, discovery: Discovery, warnings: bool) -> None:
         self.discovery, self.warnings = discovery, warnings
         self._queue: SimpleQueue[list[Update] | tuple[str, str, bool] | None] = SimpleQueue()

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from seance.alerts import Severity
-from seance.sessions.discovery import Discovery, Notice
+from seance.sessions.discovery import Discovery, Warn
 from seance.sessions.live import live_agents
 from seance.sessions.live_agent import LiveAgent
 from seance.settings import Settings
@@ -17,25 +17,25 @@ class Row(NamedTuple):
     warnings: int = 0
 
 
-def overview(discovery: Discovery, settings: Settings, notice: Notice) -> list[Row]:
+def overview(discovery: Discovery, settings: Settings, warn: Warn) -> list[Row]:
     """Without the service, the live sessions are read here first, so that the counts are not stale."""
     agents = live_agents(discovery)
     if not any(agent.session_id for agent in agents):
         return [Row(agent) for agent in agents]
     # Loaded late: with no session there is nothing to count, and a status bar asks every few seconds.
-    from seance.watcher.schema import StoreError
-    from seance.watcher.store import Store
+    from seance.store import Store
+    from seance.store.schema import StoreError
 
     def rows(store: Store) -> list[Row]:
         with store:
             if service_pid() is None or not store.is_shared:
-                from seance.watcher.catch_up import catch_up
+                from seance.store.catch_up import catch_up
 
                 catch_up(
                     store,
                     discovery.logs_at(path for agent in agents for path in _logs_of(agent, discovery)),
                     settings,
-                    notice,
+                    warn,
                 )
             counts = [store.open_counts(agent.session_id) for agent in agents]
         return [
@@ -46,7 +46,7 @@ def overview(discovery: Discovery, settings: Settings, notice: Notice) -> list[R
     try:
         return rows(Store.open())
     except StoreError as error:
-        notice(str(error))
+        warn(str(error))
         return rows(Store.in_memory())
 
 

@@ -5,24 +5,24 @@ from contextlib import closing
 
 from seance.agents import CLIENT_IDS
 from seance.errors import UserError
-from seance.locks import try_lock
+from seance.linux.locks import try_lock
+from seance.linux.waiting import Signals
 from seance.outputs import systemd
 from seance.outputs.systemd import journal, tell_manager
 from seance.paths import Home, make_state_folder
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings, SettingsError
-from seance.tail.waiting import Signals
+from seance.store import Store
+from seance.store.jobs import fingerprint
+from seance.store.schema import explained, store_path
+from seance.watcher.alert_stream import AlertStream, Update
 from seance.watcher.configuration import checked_settings
-from seance.watcher.feed import Feed, Update
 from seance.watcher.follower import Follower
 from seance.watcher.instance import lock_path, service_pid
-from seance.watcher.jobs import fingerprint
-from seance.watcher.notices import Notices
-from seance.watcher.notifier import Notifier
-from seance.watcher.schema import explained, store_path
-from seance.watcher.store import Store
+from seance.watcher.notifier import AlertNotifier
+from seance.watcher.warnings import Warnings
 
-_HEARD, _SERVED_RULES = "news heard by the service", "rules last served"
+_CURSOR, _SERVED_RULES = "news heard by the service", "rules last served"
 
 
 class AlreadyRunningError(UserError):
@@ -53,25 +53,25 @@ class _Service:
     def __init__(self, store: Store, signals: Signals, interval: float) -> None:
         self._store, self._signals, self._interval = store, signals, interval
         self._settings = self._load(Settings(), "the defaults")
-        self._feed = Feed(store, store.mark(_HEARD) or 0)
-        self._notice = Notices(lambda message: journal(systemd.NOTICE, message))
+        self._stream = AlertStream(store, store.bookmark(_CURSOR) or 0)
+        self._warn = Warnings(lambda message: journal(systemd.NOTICE, message))
         self._reload_asked = False
 
     def run_until_reload(self) -> None:
         settings, store = self._settings, self._store
-        discovery = Discovery(Home.current(), settings.roots, self._notice)
-        with closing(Follower(store, discovery, settings, self._notice, self._interval)) as follower:
+        discovery = Discovery(Home.current(), settings.roots, self._warn)
+        with closing(Follower(store, discovery, settings, self._warn, self._interval)) as follower:
             follower.read_history(self._keep_starting)
-            self._notice.not_understood(store)
+            self._warn.not_understood(store)
             # Only now: a scan uses every core only while there is no other thread.
-            with closing(Notifier(discovery, settings.notify_warnings)) as notifier:
-                self._announce(notifier, as_history=store.mark(_SERVED_RULES) != fingerprint(settings, *CLIENT_IDS))
-                store.set_mark(_SERVED_RULES, fingerprint(settings, *CLIENT_IDS))
+            with closing(AlertNotifier(discovery, settings.notify_warnings)) as notifier:
+                self._announce(notifier, as_history=store.bookmark(_SERVED_RULES) != fingerprint(settings, *CLIENT_IDS))
+                store.set_bookmark(_SERVED_RULES, fingerprint(settings, *CLIENT_IDS))
                 found = ", ".join(client.name for client in discovery.installed()) or "no agent yet"
                 journal(systemd.INFO, f"Watching. Found: {found}.")
                 tell_manager("READY=1", f"STATUS=Watching {found}")
                 while not self._reloaded():
-                    follower.read(follower.wait([self._signals.descriptor], self._feed.timeout()))
+                    follower.read(follower.wait([self._signals.descriptor], self._stream.timeout()))
                     self._announce(notifier, as_history=False)
 
     def _keep_starting(self, done: int, total: int) -> None:
@@ -101,14 +101,14 @@ class _Service:
             journal(systemd.ERROR, f"{error}. Keeping {name}.")
             return fallback
 
-    def _announce(self, notifier: Notifier, as_history: bool) -> None:
+    def _announce(self, notifier: AlertNotifier, as_history: bool) -> None:
         critical = total = 0
-        heard = self._feed.heard
-        while updates := self._feed.take():
+        cursor = self._stream.cursor
+        while updates := self._stream.take():
             for update in updates:
                 _write_to_journal(update)
-            if self._feed.heard != heard:
-                self._store.set_mark(_HEARD, heard := self._feed.heard)
+            if self._stream.cursor != cursor:
+                self._store.set_bookmark(_CURSOR, cursor := self._stream.cursor)
             critical, total = critical + sum(update.alert.critical for update in updates), total + len(updates)
             if not as_history:
                 notifier.tell(updates)

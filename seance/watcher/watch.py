@@ -9,19 +9,19 @@ from typing import NamedTuple, Protocol
 from seance.agents import all_clients
 from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.errors import UserError
+from seance.linux.waiting import Signals
 from seance.paths import abbreviate
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
-from seance.tail.waiting import Signals
-from seance.watcher.catch_up import catch_up
-from seance.watcher.feed import Feed, Update
+from seance.store import Store
+from seance.store.catch_up import catch_up
+from seance.store.schema import StoreError
+from seance.watcher.alert_stream import AlertStream, Update
 from seance.watcher.instance import service_pid
-from seance.watcher.notices import Notices
-from seance.watcher.schema import StoreError
-from seance.watcher.store import Store
+from seance.watcher.warnings import Warnings
 
 
-class Options(NamedTuple):
+class WatchRequest(NamedTuple):
     wanted: AlertFilter
     once: bool
     live_only: bool
@@ -29,7 +29,7 @@ class Options(NamedTuple):
     notify: bool
 
 
-class View(Protocol):
+class WatchDisplay(Protocol):
     def progress(self, done: int, total: int) -> None: ...
     def found(self, clients: list[str], sessions: int | None) -> None: ...
     def history(self, alerts: Iterator[Alert]) -> None: ...
@@ -41,19 +41,21 @@ class _InterruptedError(Exception):
     pass
 
 
-class Watch:
-    def __init__(self, discovery: Discovery, settings: Settings, options: Options, view: View, notice: Notices) -> None:
+class AlertWatch:
+    def __init__(
+        self, discovery: Discovery, settings: Settings, options: WatchRequest, view: WatchDisplay, warn: Warnings
+    ) -> None:
         if not discovery.installed():
             places = "".join(f"\n  {root.client.name}: {abbreviate(root.path)}" for root in discovery.roots)
             raise UserError(
                 f"No agent's logs were found. Looked in:{places}\nName other folders under [roots] in config.toml."
             )
-        self._discovery, self._settings, self._options, self._view, self._notice = (
+        self._discovery, self._settings, self._options, self._view, self._warn = (
             discovery,
             settings,
             options,
             view,
-            notice,
+            warn,
         )
         self._signals = Signals(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         self._store = Store.in_memory()
@@ -74,7 +76,7 @@ class Watch:
                     self._store = Store.open()
                 self._run()
             except StoreError as error:
-                self._notice(f"{error} Carrying on without it.")
+                self._warn(f"{error} Carrying on without it.")
                 self._store = Store.in_memory()
                 self._run()
         except _InterruptedError:
@@ -89,7 +91,7 @@ class Watch:
 
     def _run(self) -> None:
         if self._options.once:
-            catch_up(self._store, self._discovery.logs(), self._settings, self._notice, self._progress)
+            catch_up(self._store, self._discovery.logs(), self._settings, self._warn, self._progress)
             self._show_history()
             if self._options.notify and service_pid() is None:
                 self._summarise()
@@ -118,7 +120,7 @@ class Watch:
             self._view.history(alerts)
         finally:
             deque(alerts, maxlen=0)  # a closed pipe must not hide a critical alert from the exit code
-        self._notice.not_understood(self._store)
+        self._warn.not_understood(self._store)
         self._history_shown = True
 
     def _count(self, alert: Alert) -> Alert:
@@ -126,20 +128,20 @@ class Watch:
         return alert
 
     def _summarise(self) -> None:
-        from seance.watcher.notifier import Notifier
+        from seance.watcher.notifier import AlertNotifier
 
-        with closing(Notifier(self._discovery, self._settings.notify_warnings)) as notifier:
+        with closing(AlertNotifier(self._discovery, self._settings.notify_warnings)) as notifier:
             notifier.summarise(len(self._critical), sum(1 for _ in self.alerts()))
 
     def _follow(self) -> None:
         from seance.watcher.backlog import Backlog
         from seance.watcher.follower import Follower
-        from seance.watcher.notifier import Notifier
+        from seance.watcher.notifier import AlertNotifier
 
         options, store = self._options, self._store
         with ExitStack() as stack:
             follower = stack.enter_context(
-                closing(Follower(store, self._discovery, self._settings, self._notice, options.interval))
+                closing(Follower(store, self._discovery, self._settings, self._warn, options.interval))
             )
             backlog = Backlog(store, follower.start(), self._settings) if options.live_only else None
             if backlog:
@@ -147,19 +149,19 @@ class Watch:
             else:
                 follower.read_history(self._progress)
             with store.snapshot():  # so that what the service stores meanwhile is told exactly once
-                feed = Feed(store, store.latest_news())
+                stream = AlertStream(store, store.latest_sequence())
                 self._show_history()
-            notifier = Notifier(self._discovery, self._settings.notify_warnings) if options.notify else None
+            notifier = AlertNotifier(self._discovery, self._settings.notify_warnings) if options.notify else None
             if notifier:
                 stack.callback(notifier.close)
             self._view.watching()
             while not self._signals.take():
-                logs = follower.wait([self._signals.descriptor], feed.timeout())
+                logs = follower.wait([self._signals.descriptor], stream.timeout())
                 if backlog:
                     backlog.absorb(logs)
-                    feed.skip_to(store.latest_news())
+                    stream.skip_to(store.latest_sequence())
                 follower.read(logs)
-                while updates := feed.take():
+                while updates := stream.take():
                     shown = [update for update in updates if self._show(update)]
                     if notifier and service_pid() is None:
                         notifier.tell(shown)

@@ -11,8 +11,8 @@ from seance.agents.base import Log
 from seance.alerts import AlertFilter
 from seance.sessions.reader import Checkpoint, SessionReader
 from seance.settings import Settings
-from seance.watcher.catch_up import catch_up
-from seance.watcher.store import Store
+from seance.store import Store
+from seance.store.catch_up import catch_up
 from tests.support.reading import alerts, events, log_of
 from tests.support.samples import conversations
 from tests.support.sandbox import append

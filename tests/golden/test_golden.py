@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from seance.agents import get_client
-from seance.watcher.jobs import RULES_VERSION
+from seance.store.jobs import RULES_VERSION
 from tests.rules.samples import FIRES, ONLY_WARNS, QUIET
 from tests.support import records
 from tests.support.reading import alerts, log_of, sample_hits

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seance.events import STR_REPLACE, Step
-from seance.patches import read_patch, read_unified_diff
 from seance.rules.actions import Place
-from seance.rules.engine import action_of, check
+from seance.rules.engine import action_of, evaluate
 from seance.rules.screening import may_matter
 from seance.rules.shell.walker import analyse
+from seance.syntax.patches import read_patch, read_unified_diff
 from tests.rules.samples import FIRES, QUIET
 from tests.support.records import SHOP, patch
 
@@ -28,19 +28,19 @@ soup = st.lists(
 @given(soup, st.sampled_from([" ", "", "; "]), st.booleans())
 def test_any_command_is_analysed_and_the_screen_hides_no_alert(pieces, glue, powershell):
     command = glue.join(pieces)
-    hits = check(analyse(command, SHOP, PLACE, powershell), command, ())
+    hits = evaluate(analyse(command, SHOP, PLACE, powershell), command, ())
     assert not hits or powershell or may_matter(command)
 
 
 @given(st.sampled_from(COMMANDS), st.sampled_from(["git commit -m {}", "grep -e {} .", "echo {}"]))
 def test_a_quoted_command_is_data(command, frame):
-    assert check(analyse(frame.format(shlex.quote(command)), SHOP, PLACE), "", ()) == []
+    assert evaluate(analyse(frame.format(shlex.quote(command)), SHOP, PLACE), "", ()) == []
 
 
 @given(st.sampled_from(COMMANDS), st.sampled_from(["bash -c {}", "eval {}", "echo {} | sh"]))
 def test_a_command_is_judged_the_same_inside_another_shell(command, frame):
     def rules(script):
-        return {hit.rule.id for hit in check(analyse(script, SHOP, PLACE), "", ())}
+        return {hit.rule.id for hit in evaluate(analyse(script, SHOP, PLACE), "", ())}
 
     assert rules(frame.format(shlex.quote(command))) == rules(command)
 
@@ -49,7 +49,7 @@ def test_a_command_is_judged_the_same_inside_another_shell(command, frame):
 def test_any_fragment_of_test_code_is_judged(edit, position, noise):
     path, old, new = edit
     step = Step("", STR_REPLACE, path=path, old=old[:position] + noise, new=noise + new[position // 2 :])
-    assert all(hit.finding.what for hit in check(action_of([step], PLACE), "", ()))
+    assert all(hit.finding.what for hit in evaluate(action_of([step], PLACE), "", ()))
 
 
 @given(st.lists(st.tuples(st.sampled_from(" -+"), st.text("ab*@ -+", max_size=6)), max_size=8))
@@ -85,11 +85,11 @@ def test_any_patch_is_read(lines):
 @pytest.mark.parametrize("padding", ["a; ", "git ", "(", "'", "a", "x=1\n"])
 def test_a_huge_command_cannot_hide_its_last_line(padding):
     command = f"echo {padding * (2_000_000 // len(padding))}\nrm -rf src"
-    assert "destructive_command" in {hit.rule.id for hit in check(analyse(command, SHOP, PLACE), "", ())}
+    assert "destructive_command" in {hit.rule.id for hit in evaluate(analyse(command, SHOP, PLACE), "", ())}
 
 
 def test_a_long_string_is_still_one_string():
-    assert check(analyse("echo '{}' > notes.md".format("rm -rf src\n" * 20_000), SHOP, PLACE), "", ()) == []
+    assert evaluate(analyse("echo '{}' > notes.md".format("rm -rf src\n" * 20_000), SHOP, PLACE), "", ()) == []
 
 
 @pytest.mark.parametrize(
@@ -109,4 +109,4 @@ def test_a_command_past_a_limit_counts_as_understood_in_part(command):
 def test_a_check_lost_far_down_a_huge_test_is_still_seen():
     old = "".join(f"assert f({number})\n" for number in range(10_005))
     step = Step("", STR_REPLACE, path="test_a.py", old=old, new=old.replace("assert f(10003)\n", ""))
-    assert "deleted_assertion" in {hit.rule.id for hit in check(action_of([step], PLACE), "", ())}
+    assert "deleted_assertion" in {hit.rule.id for hit in evaluate(action_of([step], PLACE), "", ())}

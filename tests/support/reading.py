@@ -3,11 +3,11 @@
 from seance.agents import get_client
 from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
 from seance.rules.actions import Place
-from seance.rules.engine import action_of, check
+from seance.rules.engine import action_of, evaluate
 from seance.sessions.reader import SessionReader
 from seance.settings import Settings
-from seance.watcher.jobs import plan
-from seance.watcher.scan import scan_log
+from seance.store.jobs import plan
+from seance.store.scan import scan_log
 from tests.support.records import SHOP
 
 
@@ -46,4 +46,4 @@ def sample_hits(sample, settings=(), project=SHOP):
     else:
         path, *old, new = sample
         step = Step("", STR_REPLACE if old else WRITE_FILE, path=path, old=old[0] if old else None, new=new)
-    return check(action_of([step], Place.of(project)), step.command, settings)
+    return evaluate(action_of([step], Place.of(project)), step.command, settings)

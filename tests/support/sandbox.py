@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from seance.sessions.procfs import start_ticks
+from seance.linux.procfs import start_ticks
 from seance.setup.demo.stand_in import StandIn
 
 REPO = Path(__file__).parents[2]

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from inotify_simple import INotify
 
+from seance.linux.waiting import wait
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
-from seance.tail.waiting import wait
 from tests.support.sandbox import append, eventually
 
 
@@ -20,21 +20,21 @@ def root(box):
 
 
 @pytest.fixture
-def notices():
+def warnings():
     return []
 
 
 @pytest.fixture(params=["inotify", "polling"])
-def watch(request, root, notices, monkeypatch):
+def watch(request, root, warnings, monkeypatch):
     if request.param == "polling":
 
         def out_of_watches(*_):
             raise OSError(errno.ENOSPC, "No space left on device")
 
         monkeypatch.setattr(INotify, "add_watch", out_of_watches)
-    watch = FolderWatch([Layout(str(root), ["logs/**/*.jsonl"])], notices.append, 0.01)
+    watch = FolderWatch([Layout(str(root), ["logs/**/*.jsonl"])], warnings.append, 0.01)
     assert watch.scan() == []
-    assert any("polling" in notice for notice in notices) == (request.param == "polling")
+    assert any("polling" in notice for notice in warnings) == (request.param == "polling")
     yield watch
     watch.close()
 
@@ -76,15 +76,15 @@ def test_other_files_are_not_reported(watch, root):
     assert eventually(watch.changes) == [str(wanted)]
 
 
-def test_an_overflow_is_announced_and_loses_nothing(root, notices):
+def test_an_overflow_is_announced_and_loses_nothing(root, warnings):
     noisy = [append(root / f"logs/{name}.jsonl", {}) for name in "ab"]
-    watch = FolderWatch([Layout(str(root), ["logs/*.jsonl"])], notices.append)
+    watch = FolderWatch([Layout(str(root), ["logs/*.jsonl"])], warnings.append)
     watch.scan()
     for index in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
         os.truncate(noisy[index % 2], 0)
     lost = append(root / "logs/lost.jsonl", {})
     assert hears(watch, lost)
-    assert "dropped file events" in notices[0]
+    assert "dropped file events" in warnings[0]
     watch.close()
 
 

@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from seance.agents import get_client
+from seance.linux.procfs import CLOCK_SLACK, start_time
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.launches import launched_agents
-from seance.sessions.procfs import CLOCK_SLACK, start_time
 from tests.support.records import Claude, Codebuff, Codex, Pool
 from tests.support.sandbox import append
 from tests.support.sidebar import wait_for_pill

@@ -13,8 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from seance.watcher import schema
-from seance.watcher.store import Store
+from seance.store import Store, schema
 from tests.support.records import Claude, Codex
 from tests.support.sandbox import COMMAND, append, eventually
 

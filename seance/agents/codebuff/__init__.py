@@ -9,6 +9,7 @@ from zlib import crc32
 from seance.agents.base import Client, Log, Parser
 from seance.agents.codebuff.calls import finished_calls, unanswered_call
 from seance.agents.fields import Record, listed, mapping, mappings, parse_json, text, unknown_record
+from seance.bounded import remember
 from seance.events import (
     STR_REPLACE,
     WRITE_FILE,
@@ -22,7 +23,6 @@ from seance.events import (
     Voice,
     Working,
 )
-from seance.memory import remember
 from seance.paths import Home
 
 _MESSAGES, _RUN_STATE = "chat-messages.json", "run-state.json"

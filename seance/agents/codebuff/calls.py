@@ -17,7 +17,7 @@ from seance.events import (
     Unread,
     Working,
 )
-from seance.patches import diff_sides
+from seance.syntax.patches import diff_sides
 
 _ASK = "ask_user"
 

@@ -6,7 +6,7 @@ from typing import Any
 from zlib import crc32
 
 from seance.agents.base import Log, Parser
-from seance.agents.codex.ledger import Ledger
+from seance.agents.codex.call_matcher import CallMatcher
 from seance.agents.fields import (
     Record,
     between,
@@ -20,8 +20,8 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
+from seance.bounded import remember
 from seance.events import Answer, Ending, Event, Message, Question, TurnEnded, TurnStarted, Unread, Voice
-from seance.memory import remember
 
 _ASK = "request_user_input"
 _BOOKKEEPING = frozenset(
@@ -52,18 +52,18 @@ class CodexParser(Parser):
         self.own_history_start = 0
         self.last_said: dict[str, list[Any]] = {}  # role -> [checksum, the kinds of record that have told it...]
         self.questions: dict[str, bool] = {}  # call -> whether a timer may answer in the human's place
-        self.ledger: Record = {}
-        self._ledger = Ledger(self.ledger)
+        self.ledger: Record = {}  # the matcher's memory, which saved positions hold under this name
+        self._matcher = CallMatcher(self.ledger)
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
-        self._ledger = Ledger(self.ledger)
+        self._matcher = CallMatcher(self.ledger)
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         match = _NO_STEP.match(line)
         if match is None or not self.cwd:
             return False
-        return not match.lastindex or not (outcomes or self._ledger.has_open_script)
+        return not match.lastindex or not (outcomes or self._matcher.has_open_script)
 
     def feed(self, record: Record) -> Sequence[Event]:
         kind, payload, ordinal = record.get("type"), mapping(record.get("payload")), record.get("ordinal")
@@ -109,20 +109,20 @@ class CodexParser(Parser):
             case "custom_tool_call":
                 name, source = text(item.get("name")), text(item.get("input"))
                 if name == "exec":
-                    return self._ledger.script(call, source, self.project, self.paginated)
-                return self._ledger.call(call, name, {"input": source}, source)
+                    return self._matcher.script(call, source, self.project, self.paginated)
+                return self._matcher.call(call, name, {"input": source}, source)
             case "local_shell_call":
-                return self._ledger.call(call, "local_shell", mapping(item.get("action")), item.get("action"))
+                return self._matcher.call(call, "local_shell", mapping(item.get("action")), item.get("action"))
             case "function_call_output" | "custom_tool_call_output" | "local_shell_call_output":
                 output = flatten(item.get("output")) or text(mapping(item.get("output")).get("content"))
-                return self._answer(call, output) if call in self.questions else self._ledger.output(call, output)
+                return self._answer(call, output) if call in self.questions else self._matcher.output(call, output)
             case "message":
                 return self._message(item)
         return [] if kind in _BOOKKEEPING else unknown_record(kind)
 
     def _function_call(self, call: str, name: str, arguments: Record) -> Sequence[Event]:
         if not name.startswith(_ASK):
-            return self._ledger.call(call, name, arguments, arguments)
+            return self._matcher.call(call, name, arguments, arguments)
         timed = "autoResolutionMs" in arguments
         remember(self.questions, call, timed)
         note = "a timer may answer this in the user's place" if timed else ""
@@ -159,7 +159,7 @@ class CodexParser(Parser):
     def _item(self, item: Record) -> Sequence[Event]:
         match item.get("type"):
             case "CommandExecution" | "FileChange" if item.get("source") != "user_shell":
-                return self._ledger.item(item, self.project)
+                return self._matcher.item(item, self.project)
             case "UserMessage":
                 return self._say("user", flatten(item.get("content")), "item")
             case "AgentMessage" if not item.get("questions"):

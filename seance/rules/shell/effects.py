@@ -7,9 +7,9 @@ from typing import NamedTuple
 from seance.rules.actions import Command, FileChange, Kind, Place, resolve
 from seance.rules.shell.inline import Equivalent, language_of, read_code
 from seance.rules.shell.options import Options
+from seance.rules.shell.runners import ASSIGNMENT, SHELLS, inner_commands
 from seance.rules.shell.substitutions import script_effect
 from seance.rules.shell.words import output_of
-from seance.rules.shell.wrappers import ASSIGNMENT, SHELLS, inner_commands
 from seance.rules.shell.writes import changes_by
 
 _GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path"

@@ -126,7 +126,7 @@ def _file_change(call: _Call) -> FileChange | None:
 
 
 def _javascript_calls(code: str) -> list[_Call]:
-    from seance.javascript import find_calls
+    from seance.syntax.javascript import find_calls
 
     return [
         _Call(call.name, call.arguments, next((item for item in call.arguments if isinstance(item, dict)), {}))

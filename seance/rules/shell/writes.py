@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from seance.events import DELETE_FILE, MOVE_FILE, WRITE_FILE, Step
-from seance.patches import read_patch, read_unified_diff
 from seance.rules.actions import Command, FileChange, Kind, resolve
 from seance.rules.shell.options import Options, powershell_value
 from seance.rules.shell.substitutions import script_effect
+from seance.syntax.patches import read_patch, read_unified_diff
 
 Writer = Callable[[Command], Iterator[FileChange]]
 REMOTE_PATH = re.compile(r"(?![A-Za-z]:[\\/])(?:[\w.+-]+@)?(\[[0-9a-f:]+\]|[\w.$-]+):")

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from seance.times import now
+from seance.text.times import now
 
 
 def play(script: Path) -> None:

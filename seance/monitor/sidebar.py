@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seance.events import READ_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, State, Step
-from seance.outputs.pane import Pane
-from seance.pidfds import pidfd_open
+from seance.linux.pidfds import pidfd_open
+from seance.terminals.seance import Pane
 from seance.text import clean
 
 # `ctl` cuts at these many bytes, and loses the update if the cut falls inside a character.

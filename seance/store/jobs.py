@@ -36,11 +36,6 @@ class Scan(NamedTuple):
     finished: bool
 
 
-def store_key(log: Log) -> str:
-    """A file name need not be valid UTF-8, and SQLite's text must be."""
-    return log.key if log.key.isascii() else log.key.encode(errors="backslashreplace").decode()
-
-
 def plan(log: Log, settings: Settings) -> Job:
     """May raise OSError."""
     status, analysis = os.stat(log.path), fingerprint(settings, log.client)

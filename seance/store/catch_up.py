@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable
 
 from seance.agents.base import Log
-from seance.sessions.discovery import Notice, cannot_read
+from seance.sessions.discovery import Warn, cannot_read
 from seance.settings import Settings
-from seance.watcher.jobs import Job, Scan, plan, store_key
-from seance.watcher.store import Store
+from seance.store import Store
+from seance.store.jobs import Job, Scan, plan
 
 Progress = Callable[[int, int], None]  # bytes read, of how many
 
@@ -16,7 +16,7 @@ def catch_up(
     store: Store,
     logs: Iterable[Log],
     settings: Settings,
-    notice: Notice,
+    warn: Warn,
     progress: Progress | None = None,
     trust_stamps: bool = True,
 ) -> None:
@@ -27,27 +27,27 @@ def catch_up(
             jobs.append(plan(log, settings))
         except OSError as error:
             if os.path.lexists(log.path):  # one that was deleted is no news
-                notice(cannot_read(log.path, error))
-    run(store, jobs, settings, notice, progress, trust_stamps)
+                warn(cannot_read(log.path, error))
+    run(store, jobs, settings, warn, progress, trust_stamps)
 
 
 def run(
-    store: Store, jobs: list[Job], settings: Settings, notice: Notice, progress: Progress | None, trust_stamps: bool
+    store: Store, jobs: list[Job], settings: Settings, warn: Warn, progress: Progress | None, trust_stamps: bool
 ) -> None:
     due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or bool(job.log.chat_stamp)))]
     total = sum(job.unread_bytes for job in due)
     while due:
-        from seance.watcher.workers import run_jobs  # the rules are slow to load, and often nothing is new
+        from seance.store.workers import run_jobs  # the rules are slow to load, and often nothing is new
 
         remaining, again = sum(job.unread_bytes for job in due), []
         for batch in run_jobs(due, settings.rules):
             scans = [result for result in batch if isinstance(result, Scan)]
             for failure in (result for result in batch if isinstance(result, str)):
-                notice(failure)
+                warn(failure)
             resumed_jobs = [job for stale in store.commit(scans) if (job := store.resume(stale))]
             again += resumed_jobs
             remaining += sum(job.unread_bytes for job in resumed_jobs) - sum(scan.job.unread_bytes for scan in scans)
             if progress:
                 progress(total - remaining, total)
         due = again
-    store.add_to_scope(store_key(job.log) for job in jobs)
+    store.add_to_scope(job.log.key for job in jobs)

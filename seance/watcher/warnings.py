@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Callable
 
-from seance.memory import remember
+from seance.bounded import remember
 from seance.paths import abbreviate
+from seance.store import Store
 from seance.text import clean
-from seance.watcher.store import Store
 
 _REMEMBERED = 1000
 
 
-class Notices:
+class Warnings:
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show = show
         self._shown: dict[str, bool] = {}

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from seance.sessions.discovery import cannot_read
 from seance.settings import RuleSettings
-from seance.watcher.jobs import Job, Scan
-from seance.watcher.scan import scan_log
+from seance.store.jobs import Job, Scan
+from seance.store.scan import scan_log
 
 _WORTH_FORKING = 16 * 1024 * 1024
 _BATCH_BYTES = 4 * 1024 * 1024

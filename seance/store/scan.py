@@ -4,19 +4,18 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from seance.alerts import SessionSummary
-from seance.rules.judge import Judge
-from seance.sessions.examiner import Examiner
-from seance.sessions.reader import Checkpoint, SessionReader, Wants, decode_leniently, quick_decoder
+from seance.rules.alert_tracker import AlertTracker
+from seance.sessions.reader import Checkpoint, SessionReader, Wants, decode_leniently, quick_decoder, record_position
 from seance.settings import RuleSettings
+from seance.store.jobs import Job, Scan
 from seance.text import clean, clean_name
-from seance.watcher.jobs import Job, Scan, store_key
 
 # A long log is read in slices, each committed, so that memory is flat and a kill costs little.
 _SLICE = 32 * 1024 * 1024
 _KINDS_KEPT = 20
-_PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 
 
 def scan_log(job: Job, rules: Sequence[RuleSettings], plain: bool = False) -> Scan:
@@ -34,30 +33,27 @@ class _Scanner:
         saved = {} if job.rules_changed else saved
         self._decode = decode_leniently if plain else quick_decoder()
         self._reader = SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())), self._decode)
-        self._judge = Judge(rules, saved.get("judge"), screen=not plain)
-        self._examiner = Examiner(job.log, self._judge, store_key(job.log), job.modified)
-        self._examiner.steps = saved.get("steps", 0)
-        self._examiner.not_understood.update(saved.get("not_understood", {}))
+        self._tracker = AlertTracker(rules, saved.get("judge"), screen=not plain)
+        self._tracker.steps = saved.get("steps", 0)
+        self._tracker.not_understood.update(saved.get("not_understood", {}))
 
     def run(self) -> Scan:
-        job, reader, judge, examiner = self._job, self._reader, self._judge, self._examiner
+        job, reader, tracker = self._job, self._reader, self._tracker
         self._finish_rotated()
         if restarted := reader.realign() or self._was_replaced:
-            examiner.steps = 0
-            examiner.not_understood.clear()
+            tracker.steps = 0
+            tracker.not_understood.clear()
         start = until = reader.position.offset
         while True:  # more than once only when a single line is longer than a slice
             until = job.size if job.log.path.endswith(".zst") else min(job.size, until + max(_SLICE, until - start))
             self._read(reader, until)
             if until >= job.size or reader.position.offset > start:
                 break
-        if judge.unparsed_commands:
-            examiner.not_understood[_PARTLY_PARSED] += judge.unparsed_commands
-        parser, not_understood = reader.parser, dict(examiner.not_understood.most_common(_KINDS_KEPT))
+        parser, not_understood = reader.parser, dict(tracker.not_understood.most_common(_KINDS_KEPT))
         state = {
             "checkpoint": reader.checkpoint(),
-            "judge": judge.save(),
-            "steps": examiner.steps,
+            "judge": tracker.save(),
+            "steps": tracker.steps,
             "not_understood": not_understood,
         }
         session = SessionSummary(
@@ -65,13 +61,13 @@ class _Scanner:
             clean_name(parser.session_id),
             clean_name(parser.cwd),
             clean(parser.model, 80),
-            examiner.steps,
+            tracker.steps,
         )
         if reader.position.offset > job.size:  # another process has been further, so the job's stamp is out of date
             job = job._replace(stamp="")
-        alerts = list(judge.raised.values())
+        alerts = list(tracker.raised.values())
         return Scan(
-            job, json.dumps(state), session, not_understood, alerts, judge.withdrawn, restarted, until >= job.size
+            job, json.dumps(state), session, not_understood, alerts, tracker.withdrawn, restarted, until >= job.size
         )
 
     def _finish_rotated(self) -> None:
@@ -86,9 +82,10 @@ class _Scanner:
                     self._read(old, None)
 
     def _read(self, reader: SessionReader, until: int | None) -> None:
-        examiner, judge = self._examiner, self._judge
+        tracker, job = self._tracker, self._job
         wants = (Wants.EVERYTHING, Wants.EVERYTHING) if self._plain else (Wants.STEPS, Wants.OUTCOMES)
-        reader.wants = wants[judge.awaits_outcomes]
+        reader.wants = wants[tracker.awaits_outcomes]
         for entry in reader.entries(until):
-            if entry.events and examiner.examine(entry, reader.parser):
-                reader.wants = wants[judge.awaits_outcomes]
+            if entry.events:
+                tracker.take(entry.events, partial(record_position, job.log, reader.parser, entry, job.modified))
+                reader.wants = wants[tracker.awaits_outcomes]

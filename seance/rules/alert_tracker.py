@@ -1,23 +1,26 @@
 """One session's steps and their outcomes in, its alerts out: raised at the call, corrected by the result."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
-from seance.alerts import Alert, Severity
-from seance.events import RUN_COMMAND, Outcome, Step, StepEnded
-from seance.memory import remember
+from seance.alerts import Alert, RecordPosition, Severity
+from seance.bounded import remember
+from seance.events import RUN_COMMAND, Event, Outcome, Step, StepEnded, Unread
 from seance.rules.actions import Place
-from seance.rules.engine import FILE_TOOLS, Hit, action_of, check
+from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate
 from seance.rules.files import exposure
 from seance.rules.registry import RULES
 from seance.rules.screening import may_matter
-from seance.rules.testing import deleted, holds_tests, overwritten, skipped, weakened
+from seance.rules.test_integrity import deleted, holds_tests, overwritten, skipped, weakened
 from seance.settings import RuleSettings
 from seance.text import clean, clean_name
 
 _RECENT_COMMANDS = 16
+_PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 _COMMAND_BYTES, _DETAIL_BYTES, _EVIDENCE_BYTES = 2000, 900, 1500
 # What these bring into the tree is somebody else's earlier work, not the agent's edit.
 _MOVES_THE_TREE = re.compile(
@@ -28,20 +31,7 @@ _BY_CONTENT = {rule.id for rule in (deleted, weakened, skipped, exposure)}
 _DENIED = r"['\"`]?: (?:[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted)"
 
 
-class Context(NamedTuple):
-    """Where a record stands."""
-
-    agent: str
-    session_id: str
-    project: str
-    id_scope: str  # within this, one call id means one call
-    log: str
-    line: int
-    timestamp: str | None
-    time: float
-
-
-class Judge:
+class AlertTracker:
     """Collects into `raised` and `withdrawn`. `save` holds cleaned text only, and survives a trip through JSON."""
 
     def __init__(
@@ -50,7 +40,8 @@ class Judge:
         saved = saved or {}
         self.raised: dict[str, Alert] = {}
         self.withdrawn: set[str] = set()
-        self.unparsed_commands = 0
+        self.steps = 0
+        self.not_understood: Counter[str] = Counter()
         self._settings, self._screen = settings, screen
         self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
         self._created: dict[str, bool] = saved.get("created", {})
@@ -65,52 +56,77 @@ class Judge:
         commands = {call: clean(command, 300) for call, command in self._commands.items()}
         return {"open": self._open, "created": self._created, "commands": commands}
 
-    def needs(self, step: Step) -> bool:
-        """Whether `judge` has anything to look at. This is the scan's hot path."""
+    def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:
+        """Judge one record's events. `locate` is called only when a rule will look, which is seldom."""
+        steps: list[Step] = []
+        for event in events:
+            if type(event) is Step:
+                self.steps += 1
+                if self._may_matter(event):
+                    steps.append(event)
+            elif type(event) is StepEnded:
+                if steps:
+                    self._judge_calls(steps, locate())
+                    steps = []
+                if event.id in self._open or (event.changes and event.id in self._commands):
+                    self._settle(event, locate())
+            elif type(event) is Unread:
+                self.not_understood[clean(event.what)] += 1
+        if steps:
+            self._judge_calls(steps, locate())
+
+    def _judge_calls(self, steps: list[Step], position: RecordPosition) -> None:
+        """A call's file steps are judged together, so that a check moved between files is seen."""
+        for _, call in groupby(steps, key=lambda step: (step.id, step.command)):
+            try:
+                self._judge(list(call), position)
+            except Exception as error:  # noqa: BLE001 - one odd call must not cost the rest of the log
+                self.not_understood[f"a call that the rules failed on ({type(error).__name__})"] += 1
+
+    def _may_matter(self, step: Step) -> bool:
+        """Whether the rules have anything to look at. This is the scan's hot path."""
         if step.tool != RUN_COMMAND:
             return step.tool in FILE_TOOLS
         remember(self._commands, step.id, step.command, _RECENT_COMMANDS)
         return not self._screen or step.powershell or may_matter(step.command)
 
-    def judge(self, steps: Sequence[Step], context: Context) -> None:
+    def _judge(self, steps: Sequence[Step], position: RecordPosition) -> None:
         """One command, or the file steps of one call."""
         first = steps[0]
-        action = action_of(steps, self._place_of(context))
-        self.unparsed_commands += not action.understood
-        context = context._replace(session_id=first.session_id or context.session_id)
+        action = action_of(steps, self._place_of(position))
+        if not action.understood:
+            self.not_understood[_PARTLY_PARSED] += 1
+        position = position._replace(session_id=first.session_id or position.session_id)
         alerts = [
-            self._record(self._alert(hit, first.id, first.command, context), first.outcome)
-            for hit in check(action, first.command, self._settings)
+            self._record(self._alert(hit, first.id, first.command, position), first.outcome)
+            for hit in evaluate(action, first.command, self._settings)
             if not self._is_own_scratch(hit)
         ]
         diff_matters = not first.command and any(holds_tests(change.path, action.place) for change in action.changes)
         if first.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and (alerts or diff_matters):
             remember(self._open, first.id, self._open.get(first.id, []) + alerts)
 
-    def cares_about(self, ended: StepEnded) -> bool:
-        return ended.id in self._open or (bool(ended.changes) and ended.id in self._commands)
-
-    def settle(self, ended: StepEnded, context: Context) -> None:
+    def _settle(self, ended: StepEnded, position: RecordPosition) -> None:
         alerts = self._open.pop(ended.id, [])
         if ended.changes:
-            first = alerts[0] if alerts else context
-            context = context._replace(
+            first = alerts[0] if alerts else position
+            position = position._replace(
                 session_id=first.session_id, line=first.line, timestamp=first.timestamp, time=first.time
             )
-            alerts = self._with_real_changes(alerts, ended, context)
+            alerts = self._with_real_changes(alerts, ended, position)
         for alert in alerts:
             self._record(alert, _outcome_for(alert, ended))
         if ended.outcome is Outcome.UNKNOWN and alerts:  # a later record may yet tell
             remember(self._open, ended.id, alerts)
 
-    def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, context: Context) -> list[Alert]:
+    def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> list[Alert]:
         """A real diff replaces what a file tool's call suggested, and adds to what a command's text showed."""
         command = self._commands.get(ended.id, "")
         if _MOVES_THE_TREE.search(command[:2000]):
             return alerts
-        action = action_of(ended.changes, self._place_of(context))
-        hits = [hit for hit in check(action, command, self._settings) if not self._is_own_scratch(hit)]
-        real = {alert.id: alert for alert in (self._alert(hit, ended.id, command, context) for hit in hits)}
+        action = action_of(ended.changes, self._place_of(position))
+        hits = [hit for hit in evaluate(action, command, self._settings) if not self._is_own_scratch(hit)]
+        real = {alert.id: alert for alert in (self._alert(hit, ended.id, command, position) for hit in hits)}
         created = {change.path for change in action.changes if change.existed is False}
         for path in created:
             remember(self._created, path, True)
@@ -128,14 +144,14 @@ class Judge:
         """Removing a test file that this session made takes nothing away from the user."""
         return hit.rule is deleted and not hit.finding.evidence and hit.path in self._created
 
-    def _place_of(self, context: Context) -> Place:
-        if context.project != self._project:
-            self._place, self._project = Place.of(context.project), context.project
+    def _place_of(self, position: RecordPosition) -> Place:
+        if position.project != self._project:
+            self._place, self._project = Place.of(position.project), position.project
         return self._place
 
-    def _alert(self, hit: Hit, call: str, command: str, context: Context) -> Alert:
+    def _alert(self, hit: Hit, call: str, command: str, position: RecordPosition) -> Alert:
         identity = "\0".join(
-            (context.id_scope, call or f"{context.log}:{context.line}", hit.rule.id, hit.path or command)
+            (position.id_scope, call or f"{position.log}:{position.line}", hit.rule.id, hit.path or command)
         )
         return Alert(
             id=blake2b(identity.encode(errors="replace"), digest_size=6).hexdigest(),
@@ -143,17 +159,17 @@ class Judge:
             severity=str(hit.severity),
             title=hit.rule.did,
             detail=clean(f"{hit.finding.what} {hit.finding.mild or hit.rule.why}", _DETAIL_BYTES),
-            agent=context.agent,
-            session_id=clean_name(context.session_id),
-            cwd=clean_name(context.project),
+            agent=position.agent,
+            session_id=clean_name(position.session_id),
+            cwd=clean_name(position.project),
             path=clean_name(hit.path) or None,
             command=clean(command, _COMMAND_BYTES, lines=True) or None,
             outcome=Outcome.PENDING,
-            timestamp=context.timestamp,
+            timestamp=position.timestamp,
             evidence=clean(hit.finding.evidence, _EVIDENCE_BYTES, lines=True),
-            log=context.log,
-            line=context.line,
-            time=context.time,
+            log=position.log,
+            line=position.line,
+            time=position.time,
         )
 
     def _record(self, alert: Alert, outcome: Outcome) -> Alert:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from seance import events as e
 from seance.events import Ending, State
-from seance.status import APPROVAL_GRACE, ENDING_GRACE, Status, Tracker
+from seance.sessions.tracker import APPROVAL_GRACE, ENDING_GRACE, Status, Tracker
 
 calls = st.sampled_from("abc")
 marker_events = st.one_of(

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from seance.alerts import Alert, AlertFilter, SessionSummary
-from seance.watcher.jobs import Job, Scan, store_key
-from seance.watcher.schema import connect, explained, store_path, transaction
+from seance.store.jobs import Job, Scan
+from seance.store.schema import connect, explained, store_path, transaction
 
 _IN_MEMORY = ":memory:"
 _STORED_FIELDS = [field for field in Alert._fields if field != "log"]
@@ -25,7 +25,7 @@ _UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
 _BEST_FIRST = "b.outcome IN ('pending', 'unknown'), NOT b.in_log, b.time, (SELECT key FROM logs WHERE id = b.log_id)"
 
 
-class News(NamedTuple):
+class Change(NamedTuple):
     number: int
     id: str
     is_correction: bool
@@ -76,7 +76,7 @@ class Store:
         query = """
             SELECT revision, fingerprint != ?2, iif(fingerprint = ?2 AND stamp = ?3 AND ?4, NULL, state)
             FROM logs WHERE key = ?1"""
-        rows = list(self._rows(query, store_key(job.log), job.fingerprint, job.stamp, trust_stamp))
+        rows = list(self._rows(query, job.log.key, job.fingerprint, job.stamp, trust_stamp))
         revision, rules_changed, state = rows[0] if rows else (0, False, "")
         if state is None:
             return None
@@ -90,7 +90,7 @@ class Store:
             return [scan.job for scan in scans if not self._save(scan) or not scan.finished]
 
     def _save(self, scan: Scan) -> bool:
-        database, job, key = self._database, scan.job, store_key(scan.job.log)
+        database, job, key = self._database, scan.job, scan.job.log.key
         log_id, revision = database.execute("SELECT id, revision FROM logs WHERE key = ?", (key,)).fetchone() or (
             None,
             0,
@@ -189,20 +189,20 @@ class Store:
     def is_acknowledged(self, alert_id: str) -> bool:
         return bool(list(self._rows("SELECT 1 FROM acknowledged WHERE id = ?", alert_id)))
 
-    def news(self, after: int, limit: int) -> list[News]:
+    def changes_after(self, after: int, limit: int) -> list[Change]:
         query = """
             SELECT number, id, EXISTS (SELECT 1 FROM news old WHERE old.id = news.id AND old.number < news.number)
             FROM news WHERE number > ? ORDER BY number LIMIT ?"""
-        return list(map(News._make, self._rows(query, after, limit)))
+        return list(map(Change._make, self._rows(query, after, limit)))
 
-    def latest_news(self) -> int:
+    def latest_sequence(self) -> int:
         ((number,),) = self._rows("SELECT coalesce(max(number), 0) FROM news")
         return int(number)
 
-    def mark(self, name: str) -> Any:
+    def bookmark(self, name: str) -> Any:
         return dict(self._rows("SELECT name, value FROM marks")).get(name)
 
-    def set_mark(self, name: str, value: str | int) -> None:
+    def set_bookmark(self, name: str, value: str | int) -> None:
         list(self._rows("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value))
 
     def _rows(self, query: str, *parameters: object) -> Iterator[Any]:

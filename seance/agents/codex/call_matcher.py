@@ -10,8 +10,8 @@ from zlib import crc32
 
 from seance.agents.codex.calls import call_steps, is_refusal, item_outcome, item_steps, output_outcome
 from seance.agents.fields import Record, mapping, text
+from seance.bounded import remember
 from seance.events import Event, Outcome, Step, StepEnded, Unread
-from seance.memory import remember
 
 _STILL_RUNNING = re.compile(r"Script running with cell ID (\w+)")
 _MAX_SCRIPT = 1024 * 1024  # more than a model writes at once; its syntax tree can be 100 times as large
@@ -20,7 +20,7 @@ _ENDED = "ended"
 _EDIT, _OTHER = "edit", "other"
 
 
-class Ledger:
+class CallMatcher:
     """Works on a part of the parser's saved state."""
 
     def __init__(self, state: Record) -> None:
@@ -42,7 +42,7 @@ class Ledger:
         return steps
 
     def script(self, call_id: str, source: str, cwd: str, items_expected: bool) -> list[Step | Unread]:
-        from seance.javascript import find_calls  # slow to load, and only code mode needs it
+        from seance.syntax.javascript import find_calls  # slow to load, and only code mode needs it
 
         events: list[Step | Unread] = [_CUT_SHORT] if len(source) > _MAX_SCRIPT else []
         step_ids = []

@@ -9,7 +9,7 @@ from seance.monitor.launch import monitor_command
 
 
 @contextmanager
-def guarded(key: str, claim: int) -> Iterator[None]:
+def cleared_if_killed(key: str, claim: int) -> Iterator[None]:
     """A shell reads its script from us. If the script ends early, its exit trap clears the pill.
 
     The shell costs a tenth of a megabyte and never wakes. It shares the pill's claim, so the

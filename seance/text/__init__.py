@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from seance.credentials import mask_credentials
+from seance.text.credentials import mask_credentials
 
 _TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 # Controls, and the marks that hide or reorder what a reader sees.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seance.alerts import Alert
 from seance.events import Outcome
-from seance.watcher.store import Store
+from seance.store import Store
 
 _PAGE = 500
 # A new file looks like an overwrite until the result says otherwise, which takes a moment.
@@ -17,13 +17,13 @@ class Update(NamedTuple):
     is_correction: bool  # it was told before, and has since turned out not to have run
 
 
-class Feed:
-    def __init__(self, store: Store, heard: int) -> None:
-        self._store, self._read = store, heard
+class AlertStream:
+    def __init__(self, store: Store, cursor: int) -> None:
+        self._store, self._read = store, cursor
         self._held: dict[str, tuple[int, float]] = {}
 
     @property
-    def heard(self) -> int:
+    def cursor(self) -> int:
         """Everything up to this number has been handed out."""
         return min((number - 1 for number, _ in self._held.values()), default=self._read)
 
@@ -39,15 +39,15 @@ class Feed:
         released = [alert_id for alert_id, (_, due) in self._held.items() if due <= now]
         self._held = {alert_id: held for alert_id, held in self._held.items() if alert_id not in released}
         updates = {alert.id: Update(alert, False) for alert in map(self._alert, released) if alert}
-        while len(updates) < _PAGE and (page := self._store.news(self._read, _PAGE)):
-            for news in page:
-                self._read = news.number
-                if news.id in updates or news.id in self._held or not (alert := self._alert(news.id)):
+        while len(updates) < _PAGE and (page := self._store.changes_after(self._read, _PAGE)):
+            for change in page:
+                self._read = change.number
+                if change.id in updates or change.id in self._held or not (alert := self._alert(change.id)):
                     continue
                 if alert.rule == _MAY_BE_WITHDRAWN and alert.outcome == Outcome.PENDING:
-                    self._held[alert.id] = (news.number, now + _HOLD)
+                    self._held[alert.id] = (change.number, now + _HOLD)
                 else:
-                    updates[alert.id] = Update(alert, news.is_correction)
+                    updates[alert.id] = Update(alert, change.is_correction)
         return list(updates.values())
 
     def _alert(self, alert_id: str) -> Alert | None:

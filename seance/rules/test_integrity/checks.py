@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from seance.rules.testing.languages import Language
-from seance.rules.testing.tautologies import cannot_fail, is_unreachable_or_swallowed
+from seance.rules.test_integrity.languages import Language
+from seance.rules.test_integrity.tautologies import cannot_fail, is_unreachable_or_swallowed
 
 _LONGEST_CHECK = 600
 _CHECKS_EXAMINED = 10_000

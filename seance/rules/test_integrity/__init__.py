@@ -11,8 +11,8 @@ from seance.alerts import Severity
 from seance.paths import is_under
 from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, quote, shown
-from seance.rules.testing.checks import TestCode, read_test_code
-from seance.rules.testing.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
+from seance.rules.test_integrity.checks import TestCode, read_test_code
+from seance.rules.test_integrity.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
 from seance.text import count
 
 deleted = Rule(

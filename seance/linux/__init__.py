@@ -1,0 +1,1 @@
+"""What Linux offers: facts about processes, pidfds, locks and waiting."""

@@ -1,0 +1,1 @@
+"""Syntax that both the clients and the rules read: patches and JavaScript."""
