@@ -2,10 +2,13 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from seance.agents.fields import Record, text
+from seance.agents.sources import Source
+from seance.agents.sources.document import Document
+from seance.agents.sources.json_lines import JsonLines
 from seance.events import Event, State
 from seance.paths import Home, is_under
 
@@ -103,9 +106,9 @@ class Parser(ABC):
 class Client(ABC):
     name: ClassVar[str]
     patterns: ClassVar[tuple[str, ...]]  # globs for its logs, below a root
-    analysis_version: ClassVar[int] = 1  # raise it when the same log would give other steps, so that it is read again
+    analysis_version: ClassVar[int] = 1  # raised when the same log would give other steps, so that it is read again
     programs: ClassVar[tuple[str, ...]] = ()  # what its processes are called
-    sidecars: ClassVar[tuple[str, ...]] = ()  # files beside a log that add to its status
+    sidecars: ClassVar[tuple[str, ...]] = ()  # files beside a log that can be ahead of it
     delegating_tools: ClassVar[tuple[str, ...]] = ()  # a log that appears while one runs is a sub-agent's
     resume_flags: ClassVar[tuple[str, ...]] = ()  # arguments that make it append to an older log
     shares_logs_with: ClassVar[str] = ""
@@ -124,20 +127,39 @@ class Client(ABC):
     @abstractmethod
     def parser(self, log: Log) -> Parser: ...
 
+    def source(self, log: Log) -> Source:
+        return JsonLines(log.path)
+
+    def sidecars_of(self, log: Log) -> list[Document]:
+        return [Document(os.path.join(os.path.dirname(log.path), name)) for name in self.sidecars]
+
     def logs_in(self, path: str) -> list[Log]:
         """The conversations in a file that matched `patterns`. May raise OSError."""
         return [Log(self.id, path, os.path.basename(path).partition(".")[0])]
 
     def logs_changed_in(self, path: str) -> list[Log]:
-        """Like `logs_in`, but free to leave out what has not changed since either was last called."""
+        """The conversations that a change to this file may have added to. May raise OSError."""
         return self.logs_in(path)
 
-    def is_database(self, path: str) -> bool:
+    def own_log_at(self, path: str) -> Log | None:
+        """The conversation that has this file to itself, so that a process which writes the file is behind it."""
+        return next(iter(self.logs_in(path)), None)
+
+    def read_delays(self, path: str) -> tuple[float, ...]:
+        """How long after a write to this file its effect may show. The file is read after each delay."""
+        return (0.0,)
+
+    def best_copies(self, logs: Iterable[Log]) -> list[Log]:
+        """Leave out the logs that are only a poorer copy of another among them."""
+        return list(logs)
+
+    def rewrites_open_turn(self, log: Log) -> bool:
+        """Whether lines of this log may change until their turn has ended."""
         return False
 
-    def chat_records(self, log: Log) -> Iterator[Record]:
-        """The records of a log that has a `chat_stamp`. May raise OSError."""
-        return iter(())
+    def is_renamed(self, old_path: str, log: Log) -> bool:
+        """Whether the client has moved the log that was at `old_path` to where `log` is."""
+        return False
 
     def folder_names(self, cwd: str) -> list[str]:
         """What the client calls a project's log folder. Empty if it has no such folders."""

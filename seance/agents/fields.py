@@ -3,11 +3,15 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from seance.events import STR_REPLACE, Ask, Option, Step, Unread
 
 Record = dict[str, Any]
+_decode_strictly = msgspec.json.Decoder().decode
 
 
 def text(value: object) -> str:
@@ -39,6 +43,16 @@ def parse_json(source: str | bytes) -> object:
         return json.loads(source)
     except (ValueError, RecursionError):
         return None
+
+
+def decode_record(line: bytes) -> object:
+    """None for what is not JSON at all. msgspec is quick, but refuses the bad UTF-8 and surrogates in real logs."""
+    try:
+        return _decode_strictly(line)
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        with suppress(ValueError, RecursionError):
+            return json.loads(line.decode(errors="replace").lstrip("\0\ufeff"), strict=False)
+    return None
 
 
 def embedded(value: object) -> Record:

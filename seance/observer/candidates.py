@@ -15,7 +15,7 @@ from seance.events import Message
 from seance.observer.engagement import Tally, tally_of
 from seance.paths import is_under
 from seance.sessions.discovery import Discovery
-from seance.sessions.reader import SessionReader, decoder_for, read_head
+from seance.sessions.reader import SessionReader, read_head
 from seance.text import clean, clean_name
 
 _ACTIVE, _RECENT, _WEEK = 60, 30 * 60, 7 * 86400
@@ -52,7 +52,7 @@ class Candidate:
     @property
     def has_frames(self) -> bool:
         """Whether it gets digest schema 2."""
-        return self.runtime == "cursor" and not self.log.chat_stamp
+        return get_client(self.log.client).rewrites_open_turn(self.log)
 
     @property
     def age(self) -> float:
@@ -114,7 +114,7 @@ class Candidate:
 
 
 def _searchable(log: Log) -> Iterator[str]:
-    for entry in SessionReader(log, decode=decoder_for(log, None)).entries():
+    for entry in SessionReader(log).entries():
         yield from (event.text for event in entry.events if isinstance(event, Message))
         yield json.dumps(entry.record, ensure_ascii=False, separators=(",", ":"))
 
@@ -150,9 +150,7 @@ def in_project(discovery: Discovery, clients: Iterable[Client], cwd: str) -> lis
 
 
 def _own_logs(discovery: Discovery, client: Client) -> set[Log]:
-    logs = [log for log in discovery.logs(client) if not log.subagent]
-    in_files = {log.session_id for log in logs if not log.chat_stamp}
-    return {log for log in logs if not (log.chat_stamp and log.session_id in in_files)}
+    return {log for log in client.best_copies(discovery.logs(client)) if not log.subagent}
 
 
 def _likelihood(client: Client, cwd: str) -> Callable[[Log], bool]:

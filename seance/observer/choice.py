@@ -41,7 +41,7 @@ class Choice(NamedTuple):
 def choose(request: Request, discovery: Discovery) -> Choice:
     if request.session:
         copies = find_pinned(request.session, discovery)
-        return Choice(Candidate(copies[0], request.cwd), pinned=True, copies=sum(not log.chat_stamp for log in copies))
+        return Choice(Candidate(copies[0], request.cwd), pinned=True, copies=len(copies))
     candidates = _matching(request, discovery, without_self=True)
     if request.runtime == "auto":
         candidates = _one_runtime(best_tier(candidates), request, discovery)

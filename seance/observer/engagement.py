@@ -12,7 +12,7 @@ from seance.events import Answer, Event, Message, Question, Voice
 from seance.observer.entries import automatic_control
 from seance.observer.state import CorruptStateError, read_state, write_state
 from seance.paths import make_state_folder
-from seance.sessions.reader import Checkpoint, SessionReader, decoder_for
+from seance.sessions.reader import Checkpoint, SessionReader
 
 _INDEXES_KEPT = 50
 
@@ -72,7 +72,7 @@ def tally_of(log: Log) -> Tally:
         path = os.path.join(make_state_folder("observer", "tallies"), f"{crc32(os.fsencode(log.key)):08x}.json")
         saved = read_state(path) or {}
     checkpoint = Checkpoint(*saved["checkpoint"]) if saved.get("log") == log.key else None
-    reader = SessionReader(log, checkpoint, decoder_for(log, checkpoint))
+    reader = SessionReader(log, checkpoint)
     line = reader.position.line
     if reader.realign() or checkpoint is None:
         saved, line = {}, 0

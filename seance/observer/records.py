@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from seance.agents import get_client
 from seance.agents.fields import Record
 from seance.bounded import remember
 from seance.events import Answer, Event, Message, Question, Step, StepEnded, Unread, Voice
@@ -12,7 +13,7 @@ from seance.observer.digest import AlertCollector, Reading, envelope, with_entri
 from seance.observer.engagement import Tally
 from seance.observer.request import Request
 from seance.observer.trimming import Trimmer
-from seance.sessions.reader import Checkpoint, SessionReader, decoder_for
+from seance.sessions.reader import Checkpoint, SessionReader
 from seance.text import clean
 from seance.text.times import now
 
@@ -23,16 +24,16 @@ _FILTERS = ("toolCalls", "toolResults", "commandMessages", "bootstrapRecords", "
 def read_records(choice: Choice, request: Request, mode: str, saved: Record | None) -> Reading:
     """From the saved position, or from the start. May raise OSError."""
     log, warnings = choice.winner.log, []
-    saved = saved or {}
-    checkpoint = Checkpoint(*saved["checkpoint"]) if "checkpoint" in saved and not log.chat_stamp else None
-    reader = SessionReader(log, checkpoint, decoder_for(log, checkpoint))
+    saved, resumes = saved or {}, get_client(log.client).source(log).resumes
+    checkpoint = Checkpoint(*saved["checkpoint"]) if "checkpoint" in saved and resumes else None
+    reader = SessionReader(log, checkpoint)
     line = reader.position.line
     if reader.realign():
         warnings.append("The log was replaced or cut short, so this digest starts again from its beginning.")
         saved, line = {}, 0
     tally = Tally(saved.get("tally") if checkpoint else None)
     tally.records -= line - reader.position.line  # a last line that was replaced
-    start = saved.get("lastRecordIndex", 0) if log.chat_stamp else tally.records  # a chat is read whole each time
+    start = tally.records if resumes else saved.get("lastRecordIndex", 0)
     sieve, trimmer = _Sieve(request, saved.get("tools", {})), Trimmer(request)
     collector = AlertCollector(log, request, choice.winner.modified) if request.include_alerts else None
     for entry in reader.entries():

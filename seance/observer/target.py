@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 
+from seance.agents import get_client
 from seance.agents.fields import Record
 from seance.observer.choice import Choice
 from seance.observer.engagement import tally_of
@@ -93,7 +94,7 @@ class Target:
 
     def _current_stamp(self) -> list[tuple[int, int, int]]:
         log, stamps = self.choice.winner.log, []
-        for path in (log.path, f"{log.path}-wal") if log.chat_stamp else (log.path,):
+        for path in get_client(log.client).source(log).files:
             with suppress(OSError):
                 status = os.stat(path)
                 stamps.append((status.st_ino, status.st_size, status.st_mtime_ns))

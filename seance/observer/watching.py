@@ -206,14 +206,9 @@ class Watch:
     def _look_for_newer(self, changed: list[str]) -> None:
         for target in self._targets:
             watched = target.choice.winner
-            logs = self._discovery.logs_at(
-                path for path in changed if path != watched.log.path and path not in target.newer_seen
-            )
-            newer = (
-                log
-                for log in logs
-                if not log.subagent and not log.chat_stamp and log.modified() >= watched.log.modified()
-            )
+            paths = (path for path in changed if path != watched.log.path and path not in target.newer_seen)
+            logs = filter(None, map(self._discovery.own_log_at, paths))
+            newer = (log for log in logs if not log.subagent and log.modified() >= watched.log.modified())
             for other in as_candidates(newer, watched.cwd or self._request.cwd):
                 if other.cwd:
                     target.newer_seen.add(other.log.path)

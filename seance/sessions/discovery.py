@@ -61,18 +61,25 @@ class Discovery:
             for path in root.layout.walk(on_error=self._complain):
                 yield from self._open(root.client.logs_in, path)
 
+    def client_of(self, path: str) -> Client | None:
+        return next((root.client for root in self.roots if root.layout.holds(path)), None)
+
     def logs_at(self, paths: Iterable[str], only_changed: bool = False) -> Iterator[Log]:
         for path in paths:
-            if client := next((root.client for root in self.roots if root.layout.holds(path)), None):
+            if client := self.client_of(path):
                 yield from self._open(client.logs_changed_in if only_changed else client.logs_in, path)
 
-    def file_logs(self, client: Client) -> Iterator[Log]:
-        """Like `logs`, but opens no database."""
-        paths = (path for root in self.roots_of(client) for path in root.layout.walk())
-        return self.logs_at(path for path in paths if not client.is_database(path))
+    def own_log_at(self, path: str) -> Log | None:
+        """The conversation that has this file to itself."""
+        return client.own_log_at(path) if (client := self.client_of(path)) else None
 
-    def is_database(self, path: str) -> bool:
-        return any(root.client.is_database(path) and root.layout.holds(path) for root in self.roots)
+    def file_logs(self, client: Client) -> Iterator[Log]:
+        """Those of a client's logs that have a file to themselves."""
+        paths = (path for root in self.roots_of(client) for path in root.layout.walk())
+        return filter(None, map(client.own_log_at, paths))
+
+    def read_delays(self, path: str) -> tuple[float, ...]:
+        return client.read_delays(path) if (client := self.client_of(path)) else (0.0,)
 
     def likely_paths(self, client: Client, cwd: str, session_id: str) -> Iterator[str]:
         """Where a session's log would be, for a client that names its folders after projects."""

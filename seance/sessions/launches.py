@@ -34,7 +34,7 @@ def terminals(client: Client, pids: list[int]) -> dict[int, list[int]]:
 
 def held_logs(discovery: Discovery, pids: list[int]) -> list[Log]:
     paths = (path for pid in pids for path in processes.files_written(pid))
-    return [log for log in discovery.logs_at(map(discovery.as_configured, paths)) if not log.chat_stamp]
+    return list(filter(None, map(discovery.own_log_at, map(discovery.as_configured, paths))))
 
 
 def launched_agents(

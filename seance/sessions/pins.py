@@ -24,9 +24,9 @@ def names_session(given: str, session_id: str) -> bool:
 
 
 def find_pinned(pin: str, discovery: Discovery) -> list[Log]:
-    """Every copy of the session, the best first: files before chats in a database, then the newest."""
+    """Every good copy of the session, the newest first."""
     client, wanted = split_pin(pin)
-    logs = list(discovery.logs(get_client(client)))
+    logs = get_client(client).best_copies(discovery.logs(get_client(client)))
     own = [log for log in logs if not log.subagent]
     matches = (
         [log for log in own if log.session_id == wanted]
@@ -36,10 +36,10 @@ def find_pinned(pin: str, discovery: Discovery) -> list[Log]:
     )
     if len({log.session_id for log in matches}) != 1:
         raise UserError(f"{'More than one' if matches else 'No'} {client} session has the id {wanted}.")
-    return sorted(matches, key=lambda log: (bool(log.chat_stamp), -os.lstat(log.path).st_mtime))
+    return sorted(matches, key=lambda log: -os.lstat(log.path).st_mtime)
 
 
 def _recorded_id(log: Log) -> str:
     with suppress(OSError):
-        return log.session_id if log.chat_stamp else read_head(log).parser.session_id
+        return read_head(log).parser.session_id
     return ""

@@ -3,11 +3,12 @@
 import os
 import re
 from collections import Counter
+from itertools import chain
 from typing import Any
 
 from seance.agents import all_clients
 from seance.agents.base import Log
-from seance.agents.fields import Record, mapping, mappings, text
+from seance.agents.fields import Record, decode_record, mapping, mappings, text
 from seance.errors import UserError, reason
 from seance.events import (
     DELETE_FILE,
@@ -24,7 +25,7 @@ from seance.events import (
 from seance.paths import is_under
 from seance.sessions.discovery import Discovery
 from seance.sessions.pins import find_pinned
-from seance.sessions.reader import SessionReader, decode_leniently, quick_decoder
+from seance.sessions.reader import SessionReader
 from seance.tail.lines import open_regular
 from seance.text import clean, clean_name
 
@@ -37,7 +38,10 @@ def load_trajectory(source: str, discovery: Discovery) -> Record:
     """From a trajectory file, a log or a pin."""
     try:
         if os.path.lexists(source):
-            return _saved_trajectory(source) or export(_identify(os.path.abspath(source), discovery))
+            is_log = discovery.client_of(os.path.abspath(source))
+            return (None if is_log else _saved_trajectory(source)) or export(
+                _identify(os.path.abspath(source), discovery)
+            )
         if ":" not in source:
             raise UserError(f"{source} is neither a file nor a pin such as claude-code:<session id>.")
         return export(find_pinned(source, discovery)[0])
@@ -46,12 +50,12 @@ def load_trajectory(source: str, discovery: Discovery) -> Record:
 
 
 def export(log: Log) -> Record:
-    reader = SessionReader(log, decode=quick_decoder())
+    reader = SessionReader(log)
     steps: list[Record] = []
     by_call: dict[str, list[Record]] = {}
     seen: set[int] = set()
     unread: Counter[str] = Counter()
-    for entry in reader.entries():
+    for entry in chain(reader.entries(), (entry for entry, _ in reader.sidecar_entries())):
         for event in entry.events:
             if isinstance(event, Step) and not (
                 event.id and hash((event.id, event.tool, event.command, event.path)) in seen
@@ -146,17 +150,18 @@ def _cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
 
 
 def _saved_trajectory(path: str) -> Record | None:
-    if path.endswith((".jsonl", ".ndjson", ".zst", ".vscdb")):
-        return None
     with open_regular(path) as file:
-        saved = mapping(decode_leniently(file.readall()))
+        # A log can be huge, and shows itself by a whole record on its first line.
+        first = mapping(decode_record(file.read(_SAMPLE_BYTES).partition(b"\n")[0]))
+        file.seek(0)
+        saved = first if first and "steps" not in first else mapping(decode_record(file.readall()))
     return saved if isinstance(saved.get("steps"), list) else None
 
 
 def _identify(path: str, discovery: Discovery) -> Log:
     """A log outside the usual folders goes to the client that makes the most of its first records."""
-    if logs := [log for log in discovery.logs_at([path]) if not log.chat_stamp]:
-        return logs[0]
+    if known := discovery.own_log_at(path):
+        return known
     scores = {}
     for client in (client for client in all_clients() if not client.shares_logs_with):
         log = Log(client.id, path, os.path.basename(path).partition(".")[0])

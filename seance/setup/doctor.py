@@ -17,14 +17,13 @@ from seance.outputs import desktop
 from seance.paths import Home, abbreviate, config_file, state_folder, wrappers_folder
 from seance.sessions.discovery import Discovery, cannot_read
 from seance.sessions.live import live_agents
-from seance.sessions.reader import Checkpoint, SessionReader, quick_decoder
+from seance.sessions.reader import SessionReader
 from seance.settings import Settings, SettingsError
 from seance.setup.unit import UNIT, systemctl, unit_path
 from seance.setup.wrapping import SHELL_MARKER, current_shell, rc_instruction, wrapped_agents
 from seance.store import Store
 from seance.store.schema import StoreError
 from seance.tail.layout import Level
-from seance.tail.lines import position_near_end
 from seance.terminals.seance import request, socket_path
 from seance.text import count
 from seance.watcher.configuration import checked_settings
@@ -128,10 +127,8 @@ def _recent_logs(logs: list[Log], unreadable: list[str]) -> Iterator[Check]:
     gaps: Counter[tuple[str, str]] = Counter()
     for log in recent:
         try:
-            whole = log.chat_stamp or log.path.endswith(".zst")
-            reader = SessionReader(
-                log, None if whole else Checkpoint(position_near_end(log.path, _RECENT_BYTES)), quick_decoder()
-            )
+            reader = SessionReader(log)
+            reader.source.seek_near_end(_RECENT_BYTES)
             gaps.update(
                 (log.path, event.what)
                 for entry in reader.entries()

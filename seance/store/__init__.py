@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
+from seance.agents import get_client
+from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.store.jobs import Job, Scan
 from seance.store.schema import connect, explained, store_path, transaction
@@ -98,10 +100,10 @@ class Store:
         if revision != job.revision:
             return False
         if log_id is None:
-            self._forget_earlier_name(key, scan.session.session_id)
+            self._forget_earlier_name(job.log, scan.session.session_id)
         elif job.rules_changed and not scan.restarted:
             database.execute("DELETE FROM alerts WHERE log_id = ? AND in_log", (log_id,))
-        elif scan.restarted or job.log.chat_stamp:  # taking a call out of a log must not erase its alert
+        elif scan.restarted or not job.resumes:  # Taking a call out of a log must not erase its alert.
             database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
         stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
         row = (log_id, key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state)
@@ -113,12 +115,10 @@ class Store:
         database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in scan.alerts])
         return True
 
-    def _forget_earlier_name(self, key: str, session_id: str) -> None:
+    def _forget_earlier_name(self, log: Log, session_id: str) -> None:
         """A log that was archived or compressed is the same log, and is about to be stored again."""
-        name = os.path.basename(key).removesuffix(".zst")
         for log_id, earlier in list(self._rows("SELECT id, key FROM logs WHERE session_id = ?", session_id)):
-            is_same = os.path.basename(earlier).removesuffix(".zst") == name and name.endswith(f"{session_id}.jsonl")
-            if is_same and not os.path.exists(earlier):
+            if get_client(log.client).is_renamed(earlier, log):
                 self._database.execute("DELETE FROM alerts WHERE log_id = ? AND in_log", (log_id,))
                 self._database.execute("UPDATE logs SET steps = 0, fingerprint = '' WHERE id = ?", (log_id,))
 

@@ -34,7 +34,7 @@ def catch_up(
 def run(
     store: Store, jobs: list[Job], settings: Settings, warn: Warn, progress: Progress | None, trust_stamps: bool
 ) -> None:
-    due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or bool(job.log.chat_stamp)))]
+    due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or not job.resumes))]
     total = sum(job.unread_bytes for job in due)
     while due:
         from seance.store.workers import run_jobs  # the rules are slow to load, and often nothing is new

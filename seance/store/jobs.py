@@ -1,12 +1,12 @@
 """The work of reading one log, as it passes between the store and the scanning processes."""
 
-import os
 from typing import NamedTuple
 from zlib import crc32
 
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary
+from seance.sessions.reader import stamp_of
 from seance.settings import Settings
 
 # Raise this whenever the rules would find something else in the same steps.
@@ -19,6 +19,7 @@ class Job(NamedTuple):
     size: int  # read no further: what came later has a stamp of its own
     modified: float
     fingerprint: str
+    resumes: bool  # False if the log is read whole each time
     state: str = ""  # JSON, where reading resumes
     revision: int = 0  # of the stored row that `state` came from
     unread_bytes: int = 0
@@ -38,10 +39,8 @@ class Scan(NamedTuple):
 
 def plan(log: Log, settings: Settings) -> Job:
     """May raise OSError."""
-    status, analysis = os.stat(log.path), fingerprint(settings, log.client)
-    if log.chat_stamp:
-        return Job(log, log.chat_stamp, 0, status.st_mtime, analysis)
-    return Job(log, f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", status.st_size, status.st_mtime, analysis)
+    resumes = get_client(log.client).source(log).resumes
+    return Job(log, *stamp_of(log), fingerprint(settings, log.client), resumes)
 
 
 def fingerprint(settings: Settings, *clients: str) -> str:

@@ -1,14 +1,13 @@
 """Reading what is new in one log, and judging it."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from seance.alerts import SessionSummary
 from seance.rules.alert_tracker import AlertTracker
-from seance.sessions.reader import Checkpoint, SessionReader, Wants, decode_leniently, quick_decoder, record_position
+from seance.sessions.reader import Checkpoint, SessionReader, Wants, record_position
 from seance.settings import RuleSettings
 from seance.store.jobs import Job, Scan
 from seance.text import clean, clean_name
@@ -25,14 +24,13 @@ def scan_log(job: Job, rules: Sequence[RuleSettings], plain: bool = False) -> Sc
 
 class _Scanner:
     def __init__(self, job: Job, rules: Sequence[RuleSettings], plain: bool) -> None:
-        saved = json.loads(job.state) if job.state and not job.log.chat_stamp else {}
+        saved = json.loads(job.state) if job.state and job.resumes else {}
         self._job, self._plain = job, plain
         self._was_replaced = (
             job.rules_changed and SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())[:1])).realign()
         )
         saved = {} if job.rules_changed else saved
-        self._decode = decode_leniently if plain else quick_decoder()
-        self._reader = SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())), self._decode)
+        self._reader = SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())))
         self._tracker = AlertTracker(rules, saved.get("judge"), screen=not plain)
         self._tracker.steps = saved.get("steps", 0)
         self._tracker.not_understood.update(saved.get("not_understood", {}))
@@ -43,12 +41,8 @@ class _Scanner:
         if restarted := reader.realign() or self._was_replaced:
             tracker.steps = 0
             tracker.not_understood.clear()
-        start = until = reader.position.offset
-        while True:  # more than once only when a single line is longer than a slice
-            until = job.size if job.log.path.endswith(".zst") else min(job.size, until + max(_SLICE, until - start))
-            self._read(reader, until)
-            if until >= job.size or reader.position.offset > start:
-                break
+        if finished := self._read_slice():
+            self._read_sidecars()
         parser, not_understood = reader.parser, dict(tracker.not_understood.most_common(_KINDS_KEPT))
         state = {
             "checkpoint": reader.checkpoint(),
@@ -57,29 +51,30 @@ class _Scanner:
             "not_understood": not_understood,
         }
         session = SessionSummary(
-            parser.client,
-            clean_name(parser.session_id),
-            clean_name(parser.cwd),
-            clean(parser.model, 80),
-            tracker.steps,
+            parser.client, clean_name(parser.session_id), clean_name(parser.cwd), clean(parser.model, 80), tracker.steps
         )
-        if reader.position.offset > job.size:  # another process has been further, so the job's stamp is out of date
+        if reader.position.offset > job.size:  # Another process has been further, so the job's stamp is out of date.
             job = job._replace(stamp="")
         alerts = list(tracker.raised.values())
-        return Scan(
-            job, json.dumps(state), session, not_understood, alerts, tracker.withdrawn, restarted, until >= job.size
-        )
+        return Scan(job, json.dumps(state), session, not_understood, alerts, tracker.withdrawn, restarted, finished)
 
     def _finish_rotated(self) -> None:
         """A log that was renamed beside its successor may have gained lines that we have not read."""
-        log, inode = self._job.log, self._reader.position.inode
-        if not inode or self._job.stamp.startswith(f"{inode}:"):
-            return
-        with suppress(OSError), os.scandir(os.path.dirname(log.path)) as entries:
-            for path in (entry.path for entry in entries if entry.inode() == inode):
-                old = SessionReader(log._replace(path=path), self._reader.checkpoint(), self._decode)
-                if not old.realign():
-                    self._read(old, None)
+        with suppress(OSError):
+            if rotated := self._reader.source.rotated():
+                earlier = SessionReader(self._job.log, self._reader.checkpoint())
+                earlier.source = rotated
+                self._read(earlier, None)
+
+    def _read_slice(self) -> bool:
+        """Returns whether the slice reached the job's end."""
+        reader, size = self._reader, self._job.size
+        start = until = reader.position.offset
+        while True:  # This repeats only while a single line is longer than a slice.
+            until = min(size, until + max(_SLICE, until - start))
+            self._read(reader, until)
+            if until >= size or reader.position.offset > start:
+                return max(until, reader.position.offset) >= size
 
     def _read(self, reader: SessionReader, until: int | None) -> None:
         tracker, job = self._tracker, self._job
@@ -89,3 +84,10 @@ class _Scanner:
             if entry.events:
                 tracker.take(entry.events, partial(record_position, job.log, reader.parser, entry, job.modified))
                 reader.wants = wants[tracker.awaits_outcomes]
+
+    def _read_sidecars(self) -> None:
+        """A sidecar shows calls before the log does, so they are judged here and counted there."""
+        reader, tracker, steps = self._reader, self._tracker, self._tracker.steps
+        for entry, modified in reader.sidecar_entries():
+            tracker.take(entry.events, partial(record_position, self._job.log, reader.parser, entry, modified))
+        tracker.steps = steps

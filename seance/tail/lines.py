@@ -16,7 +16,7 @@ _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 class Position(NamedTuple):
-    """How far a file was read, and enough to know the same file again."""
+    """How far a file was read, and enough to know the same file again. Saved positions rely on the fields' order."""
 
     offset: int = 0
     line: int = 0
@@ -47,8 +47,12 @@ def position_near_end(path: str, window: int) -> Position:
                 offset += newline + 1
                 break
             offset += len(chunk)
-        checksum = _checksum(file.fileno(), offset)
-        return Position(offset, 0, os.fstat(file.fileno()).st_ino, checksum, offset, checksum)
+        return position_at(file, offset)
+
+
+def position_at(file: FileIO, offset: int) -> Position:
+    checksum = _checksum(file.fileno(), offset)
+    return Position(offset, 0, os.fstat(file.fileno()).st_ino, checksum, offset, checksum)
 
 
 class Tail:
@@ -81,16 +85,15 @@ class Tail:
     def batches(self, until: int | None = None) -> Iterator[list[bytes]]:
         """Lists of lines, with their newlines. After each, `position` stands just past it."""
         with open_regular(self.path) as file:
-            if self.path.endswith(".zst"):
-                yield from self._compressed_batches(file)
-                return
             descriptor = file.fileno()
             status = os.fstat(descriptor)
             end = status.st_size if until is None else min(until, status.st_size)
             start = file.seek(self.position.offset)
-            for lines, last_start, stop, whole in self._split(
-                lambda: file.read(max(0, min(_CHUNK, end - file.tell())))
-            ):
+
+            def read(size: int) -> bytes:
+                return file.read(max(0, min(size, end - file.tell())))
+
+            for lines, last_start, stop, whole in split_lines(read, self._is_whole, at_head=start == 0):
                 if self.position.unterminated and not lines[0].strip():
                     del lines[0]
                 last_start = start + last_start if lines else self.position.last_line_start
@@ -105,45 +108,36 @@ class Tail:
                 )
                 yield lines
 
-    def _compressed_batches(self, file: FileIO) -> Iterator[list[bytes]]:
-        """A compressed log is finished, so it is read once and whole."""
-        import zstandard
 
-        status = os.fstat(file.fileno())
-        if self.position.offset:
-            return
-        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
-        try:
-            for lines, *_ in self._split(lambda: stream.read(_CHUNK)):
-                self.position = Position(line=self.position.line + len(lines))
-                yield lines
-        except zstandard.ZstdError as error:
-            raise OSError(errno.EINVAL, "Not valid zstd data", self.path) from error
-        checksum = _checksum(file.fileno(), status.st_size)
-        self.position = Position(status.st_size, self.position.line, status.st_ino, checksum)
+class Batch(NamedTuple):
+    """Some lines. The offsets count from the first byte that was read."""
 
-    def _split(self, read: Callable[[], bytes]) -> Iterator[tuple[list[bytes], int, int, bool]]:
-        """(lines, where the last starts, where it stops, whether it had a newline), counted from the first read."""
-        parts: list[bytes] = []
-        line_start = total = 0
-        at_head = self.position.offset == 0
-        while chunk := read():
-            lines = BytesIO(chunk).readlines()  # several times as fast as `split`
-            rest = b"" if chunk.endswith(b"\n") else lines.pop()
-            if lines:
-                first_length = total - line_start + len(lines[0]) - 1
-                stop = total + len(chunk) - len(rest)
-                last_start = stop - len(lines[-1]) if len(lines) > 1 else line_start
-                lines[0] = TOO_LONG if first_length > LINE_LIMIT else b"".join([*parts, lines[0]])
-                if at_head:
-                    lines[0], at_head = lines[0].removeprefix(_BYTE_ORDER_MARK), False
-                parts, line_start = [], stop
-                yield lines, last_start, stop, True
-            total += len(chunk)
-            parts = [*parts, rest] if total - line_start <= LINE_LIMIT else []
-        last = b"".join(parts).removeprefix(_BYTE_ORDER_MARK if at_head else b"")
-        if last and self._is_whole(last):
-            yield [last], line_start, total, False
+    lines: list[bytes]
+    last_start: int
+    stop: int
+    terminated: bool  # whether the last line had its newline
+
+
+def split_lines(read: Callable[[int], bytes], is_whole: Callable[[bytes], bool], at_head: bool) -> Iterator[Batch]:
+    parts: list[bytes] = []
+    line_start = total = 0
+    while chunk := read(_CHUNK):
+        lines = BytesIO(chunk).readlines()  # This is several times as fast as `split`.
+        rest = b"" if chunk.endswith(b"\n") else lines.pop()
+        if lines:
+            first_length = total - line_start + len(lines[0]) - 1
+            stop = total + len(chunk) - len(rest)
+            last_start = stop - len(lines[-1]) if len(lines) > 1 else line_start
+            lines[0] = TOO_LONG if first_length > LINE_LIMIT else b"".join([*parts, lines[0]])
+            if at_head:
+                lines[0], at_head = lines[0].removeprefix(_BYTE_ORDER_MARK), False
+            parts, line_start = [], stop
+            yield Batch(lines, last_start, stop, True)
+        total += len(chunk)
+        parts = [*parts, rest] if total - line_start <= LINE_LIMIT else []
+    last = b"".join(parts).removeprefix(_BYTE_ORDER_MARK if at_head else b"")
+    if last and is_whole(last):
+        yield Batch([last], line_start, total, False)
 
 
 def _checksum(descriptor: int, offset: int) -> int:

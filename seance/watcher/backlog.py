@@ -20,7 +20,7 @@ class Backlog:
             with suppress(OSError):
                 self._unread[log.key] = plan(log, self._settings)
         self._seen = set(self._unread)
-        self.absorb([log for log in logs if log.chat_stamp])  # a chat in a database has no end to note
+        self.absorb([job.log for job in self._unread.values() if not job.resumes])  # These have no end to note.
 
     def absorb(self, changed: list[Log]) -> None:
         """Read the history that these logs build on. The caller then passes over the news that it makes."""
@@ -36,7 +36,7 @@ class Backlog:
         """A file can be new and yet hold history: it was archived, compressed or forked."""
         job = plan(log, self._settings)
         same_session = (old for old in self._unread.values() if old.log.session_id == log.session_id)
-        if log.path.endswith(".zst"):
+        if get_client(log.client).source(log).is_archive:
             self._unread[log.key] = job
         elif moved := next((old for old in same_session if not os.path.exists(old.log.path)), None):
             self._unread[log.key] = job._replace(stamp="", size=min(job.size, moved.size))

@@ -13,9 +13,6 @@ from seance.store import Store
 from seance.store.catch_up import Progress, catch_up
 from seance.tail.folders import FolderWatch
 
-# A database's commit shows only some time after the write that we hear of, and with no event of its own.
-_LOOKS = (0.05, 0.5, 3.0)
-
 
 class Follower:
     def __init__(self, store: Store, discovery: Discovery, settings: Settings, warn: Warn, interval: float) -> None:
@@ -41,11 +38,9 @@ class Follower:
         wait([*self._watch.descriptors, *descriptors], self._watch.timeout(), timeout, *looks_due)
         now, paths = time.monotonic(), []
         for path in self._watch.changes():
-            if not self._discovery.is_database(path):
-                paths.append(path)
-            else:  # never put off the first look, or a database that is always busy would never be read
-                first = self._looks_due.get(path, [math.inf])[0]
-                self._looks_due[path] = [min(first, now + _LOOKS[0]), *(now + delay for delay in _LOOKS[1:])]
+            soonest, *later = (now + delay for delay in self._discovery.read_delays(path))
+            # The first look is never put off, or a file that is always busy would never be read.
+            self._looks_due[path] = [min(soonest, self._looks_due.get(path, [math.inf])[0]), *later]
         for path, due in list(self._looks_due.items()):
             if due[0] <= now:
                 paths.append(path)

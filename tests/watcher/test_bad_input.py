@@ -15,8 +15,8 @@ from seance.alerts import AlertFilter
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
-from seance.store import Store
 from seance.watcher.follower import Follower
+from seance.watcher.store import Store
 from tests.support.records import SESSION, Claude, Codex, Cursor
 from tests.support.sandbox import COMMAND, append, eventually
 
@@ -50,11 +50,11 @@ def test_01_a_huge_log_is_read_in_flat_memory(box, log):
 
 
 @pytest.mark.parametrize(("megabytes", "notice"), [(16, False), (65, True)])
-def test_02_a_long_line_is_read_and_one_past_the_limit_is_skipped_with_a_notice(box, log, megabytes, warn):
+def test_02_a_long_line_is_read_and_one_past_the_limit_is_skipped_with_a_notice(box, log, megabytes, notice):
     append(log.path, log.user([{"type": "image", "data": "A" * (megabytes << 20)}]), log.bash("sudo ls"))
     done = box.run("watch", "--once")
     assert "sudo ls" in done.stdout
-    assert ("more than 64 MiB" in done.stderr) == warn
+    assert ("more than 64 MiB" in done.stderr) == notice
 
 
 def test_03_out_of_watches_it_polls_and_says_so(box, log, monkeypatch):
@@ -64,16 +64,16 @@ def test_03_out_of_watches_it_polls_and_says_so(box, log, monkeypatch):
     for number in range(2000):
         (log.path.parent / str(number) / "subagents").mkdir(parents=True)
     monkeypatch.setattr(INotify, "add_watch", out_of_watches)
-    warnings = []
+    notices = []
     with (
         Store.in_memory() as store,
-        closing(Follower(store, Discovery(Home.current(), {}), Settings(), warnings.append, 0.01)) as follower,
+        closing(Follower(store, Discovery(Home.current(), {}), Settings(), notices.append, 0.01)) as follower,
     ):
         follower.read_history()
         append(log.path.parent / "7/subagents/agent-1.jsonl", log.bash("sudo ls"))
         follower.read(eventually(lambda: follower.wait([], None)))
         assert [alert.command for alert in store.alerts(AlertFilter())] == ["sudo ls"]
-    assert ["polling" in notice for notice in warnings] == [True]
+    assert ["polling" in notice for notice in notices] == [True]
 
 
 def test_04_a_compressed_then_resumed_then_archived_rollout_is_one_session(box):

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 
 from seance.agents.base import Client, Log, Parser
+from seance.agents.sources import Source
+from seance.agents.sources.json_lines import CompressedJsonLines, JsonLines
 from seance.paths import Home
 
 _LAST_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
@@ -28,6 +30,14 @@ class Codex(Client):
         from seance.agents.codex.parser import CodexParser  # slow to load, and listing logs needs none
 
         return CodexParser(log)
+
+    def source(self, log: Log) -> Source:
+        return CompressedJsonLines(log.path) if log.path.endswith(".zst") else JsonLines(log.path)
+
+    def is_renamed(self, old_path: str, log: Log) -> bool:
+        """Archiving moves a rollout to another folder, and compressing adds to its name."""
+        old, new = (os.path.basename(path).removesuffix(".zst") for path in (old_path, log.path))
+        return old == new and not os.path.exists(old_path)
 
     def logs_in(self, path: str) -> list[Log]:
         plain = path.removesuffix(".zst")

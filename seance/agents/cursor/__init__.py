@@ -1,17 +1,14 @@
 """Cursor: agent transcripts, and the IDE's databases. One chat can be in both."""
 
 import os
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from seance.agents.base import Client, Log, Parser
+from seance.agents.cursor.database import Chat, Database
 from seance.agents.cursor.parsers import BubbleParser, TranscriptParser
 from seance.agents.cursor.projects import folder_name
-from seance.agents.fields import Record
+from seance.agents.sources import Source
 from seance.paths import Home
-
-if TYPE_CHECKING:
-    from seance.agents.cursor.database import Database
 
 _GENERIC_STEMS = ("transcript", "conversation", "messages")
 
@@ -44,29 +41,46 @@ class Cursor(Client):
     def folder_names(self, cwd: str) -> list[str]:
         return [folder_name(cwd)]
 
-    def is_database(self, path: str) -> bool:
-        return not path.endswith(".jsonl")
+    def source(self, log: Log) -> Source:
+        if log.chat_stamp:
+            return Chat(self._database(log.path), log.session_id, log.chat_stamp)
+        return super().source(log)
+
+    def rewrites_open_turn(self, log: Log) -> bool:
+        return not log.chat_stamp
+
+    def own_log_at(self, path: str) -> Log | None:
+        return None if _is_database(path) else super().own_log_at(path)
+
+    def read_delays(self, path: str) -> tuple[float, ...]:
+        """A database's commit shows only some time after the write that we hear of, with no event of its own."""
+        return (0.05, 0.5, 3.0) if _is_database(path) else super().read_delays(path)
+
+    def best_copies(self, logs: Iterable[Log]) -> list[Log]:
+        """A chat's transcript is preferred to its rows in the database."""
+        copies = list(logs)
+        in_files = {log.session_id for log in copies if not log.chat_stamp and not log.subagent}
+        return [log for log in copies if not (log.chat_stamp and log.session_id in in_files)]
 
     def logs_in(self, path: str) -> list[Log]:
-        if self.is_database(path):
+        if _is_database(path):
             return [] if path.endswith("-wal") else self._chats(path, only_changed=False)
         folder, stem = os.path.split(path.removesuffix(".jsonl"))
         session_id = os.path.basename(folder) if stem in _GENERIC_STEMS else stem
         return [Log(self.id, path, session_id, subagent=folder.endswith("/subagents"))]
 
     def logs_changed_in(self, path: str) -> list[Log]:
-        if not self.is_database(path):
+        if not _is_database(path):
             return self.logs_in(path)
         return self._chats(path.removesuffix("-wal"), only_changed=True)
-
-    def chat_records(self, log: Log) -> Iterator[Record]:
-        return self._database(log.path).records(log.session_id)
 
     def _chats(self, path: str, only_changed: bool) -> list[Log]:
         stamps = self._database(path).chat_stamps(only_changed)
         return [Log(self.id, path, chat, chat_stamp=stamp) for chat, stamp in stamps.items()]
 
-    def _database(self, path: str) -> "Database":
-        from seance.agents.cursor.database import Database  # only the IDE's users pay for SQLite
-
+    def _database(self, path: str) -> Database:
         return self._databases.setdefault(path, Database(path))
+
+
+def _is_database(path: str) -> bool:
+    return not path.endswith(".jsonl")

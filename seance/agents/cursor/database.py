@@ -9,24 +9,52 @@ from glob import escape, iglob
 from urllib.parse import quote, unquote
 
 from seance.agents.fields import Record, embedded, first_text, mapping, mappings, parse_json, text
+from seance.agents.sources import LineFilter, Numbered, Source, Stamp
+from seance.tail.lines import Position
 
 _BUSY_TIMEOUT = 0.5
 # A rewritten row gets a new rowid. These newest rows are looked at again in case one was updated in place.
 _RECENT_ROWS = 16
 
 
+class Chat(Source):
+    """One chat in the database. Cursor rewrites its rows in place, so it is always read whole."""
+
+    resumes = False
+
+    def __init__(self, database: "Database", chat: str, mark: str) -> None:
+        super().__init__(database.path)
+        self._database, self._chat, self._mark = database, chat, mark
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.path, f"{self.path}-wal"
+
+    def stamp(self) -> Stamp:
+        return Stamp(self._mark, 0, os.path.getmtime(self.path))
+
+    def realign(self) -> bool:
+        self.position = Position()
+        return True
+
+    def records(self, until: int | None = None, skip: LineFilter | None = None) -> Iterator[Numbered]:
+        for number, record in enumerate(self._database.records(self._chat), 1):
+            self.position = Position(line=number)
+            yield number, record
+
+
 class Database:
     def __init__(self, path: str) -> None:
-        self._path = path
+        self.path = path
         self._last_row = 0
         self._folders: dict[str, str] = {}
         self._folders_read_at = -1
 
     def chat_stamps(self, only_changed: bool) -> dict[str, str]:
         """For each chat, a value that changes whenever its bubbles do. Reads keys, never values."""
-        if not os.path.exists(self._path):
+        if not os.path.exists(self.path):
             return {}
-        with _connect(self._path) as database:
+        with _connect(self.path) as database:
             if not _has_table(database, "cursorDiskKV"):
                 if not _has_table(database, "ItemTable"):
                     raise sqlite3.DatabaseError("no table that Cursor is known to use")
@@ -47,12 +75,12 @@ class Database:
                 )
             ]
         self._last_row = newest
-        written = _last_written(self._path)
+        written = _last_written(self.path)
         return {chat: f"{count}:{row}:{written if chat in recent else 0}" for chat, count, row in rows}
 
     def records(self, chat: str) -> Iterator[Record]:
         """The chat's header, then its bubbles in order, each with the file contents that it points to."""
-        with _connect(self._path) as database:
+        with _connect(self.path) as database:
             header = _object(database, "cursorDiskKV", f"composerData:{chat}")
             yield header | {"composerFolder": _folder_of(header) or self._indexed_folder(database, chat)}
             prefix = f"bubbleId:{chat}"
@@ -78,7 +106,7 @@ class Database:
                 text(entry.get("composerId")): folder for entry in headers if (folder := _folder_of(entry))
             }
             if chat not in self._folders:
-                self._folders |= _workspace_folders(self._path.rpartition("/User/")[0])
+                self._folders |= _workspace_folders(self.path.rpartition("/User/")[0])
         return self._folders.get(chat, "")
 
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from seance.agents.base import Parser
-from seance.agents.fields import Record
+from seance.agents.fields import Record, decode_record
 from seance.events import Event, TurnEnded
-from seance.sessions.reader import decode_leniently
 from seance.tail.lines import LINE_LIMIT
 
 INDEX_BASE = "zero-based-jsonl-frame-index"
@@ -37,7 +36,7 @@ def read_frames(file: BinaryIO, start: int, number: int, parser: Parser) -> Iter
             yield Frame(number, start, raw, "partial" if len(raw) < LINE_LIMIT else "malformed")
         elif not raw.strip():
             yield Frame(number, start, raw, "blank")
-        elif isinstance(record := decode_leniently(raw), dict):
+        elif isinstance(record := decode_record(raw), dict):
             yield Frame(number, start, raw, "parsed", record, parser.feed(record))
         else:
             yield Frame(number, start, raw, "malformed")

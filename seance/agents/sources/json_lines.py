@@ -1,0 +1,93 @@
+"""Files that hold one JSON object a line, plain or compressed."""
+
+import errno
+import os
+from collections.abc import Iterator
+
+from seance.agents.fields import decode_record
+from seance.agents.sources import LineFilter, Numbered, Source
+from seance.events import Unread
+from seance.tail.lines import (
+    LINE_LIMIT,
+    TOO_LONG,
+    Position,
+    Tail,
+    open_regular,
+    position_at,
+    position_near_end,
+    split_lines,
+)
+
+NOT_JSON = Unread("a line that is not a JSON object")
+OVER_THE_LIMIT = Unread(f"a line of more than {LINE_LIMIT >> 20} MiB")
+
+
+class JsonLines(Source):
+    """A file that grows at its end."""
+
+    def realign(self) -> bool:
+        tail = self._tail()
+        restarted, self.position = tail.realign(), tail.position
+        return restarted
+
+    def records(self, until: int | None = None, skip: LineFilter | None = None) -> Iterator[Numbered]:
+        for lines in self._batches(until):
+            for number, line in enumerate(lines, self.position.line - len(lines) + 1):
+                if skip and skip(line) and line.endswith(b"}\n"):
+                    continue
+                if isinstance(record := decode_record(line), dict):
+                    yield number, record
+                elif line.strip():
+                    yield number, OVER_THE_LIMIT if line == TOO_LONG else NOT_JSON
+
+    def seek_near_end(self, window: int) -> bool:
+        self.position = position_near_end(self.path, window)
+        return self.position.offset > 0
+
+    def rotated(self) -> Source | None:
+        if self.position.inode in (0, os.stat(self.path).st_ino):
+            return None
+        with os.scandir(os.path.dirname(self.path)) as entries:
+            for path in (entry.path for entry in entries if entry.inode() == self.position.inode):
+                earlier = JsonLines(path)
+                earlier.position = self.position
+                if not earlier.realign():
+                    return earlier
+        return None
+
+    def _batches(self, until: int | None) -> Iterator[list[bytes]]:
+        tail = self._tail()
+        for lines in tail.batches(until):
+            self.position = tail.position
+            yield lines
+
+    def _tail(self) -> Tail:
+        return Tail(self.path, self.position, _is_whole_record)
+
+
+class CompressedJsonLines(JsonLines):
+    """A log that was finished and then packed with zstd. It is read once, and whole."""
+
+    is_archive = True
+
+    def seek_near_end(self, window: int) -> bool:
+        return False
+
+    def _batches(self, until: int | None) -> Iterator[list[bytes]]:
+        import zstandard  # Few users turn compression on, so the others are spared the import.
+
+        if self.position.offset:
+            return
+        with open_regular(self.path) as file:
+            stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
+            try:
+                for batch in split_lines(stream.read, _is_whole_record, at_head=True):
+                    self.position = Position(line=self.position.line + len(batch.lines))
+                    yield batch.lines
+            except zstandard.ZstdError as error:
+                raise OSError(errno.EINVAL, "Not valid zstd data", self.path) from error
+            self.position = position_at(file, os.fstat(file.fileno()).st_size)._replace(line=self.position.line)
+
+
+def _is_whole_record(line: bytes) -> bool:
+    return line.rstrip().endswith(b"}") and isinstance(decode_record(line), dict)
