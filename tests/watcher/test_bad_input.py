@@ -15,8 +15,8 @@ from seance.alerts import AlertFilter
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
+from seance.store import Store
 from seance.watcher.follower import Follower
-from seance.watcher.store import Store
 from tests.support.records import SESSION, Claude, Codex, Cursor
 from tests.support.sandbox import COMMAND, append, eventually
 
