@@ -1,7 +1,4 @@
-"""The vocabulary that every other part speaks. Only `seance.agents` knows how a client spells these.
-
-They are named tuples because importing dataclasses would cost each pane's monitor a megabyte.
-"""
+"""The vocabulary that every other part speaks. Only `seance.agents` knows how a client spells these."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,6 +9,9 @@ STR_REPLACE = "str_replace"
 DELETE_FILE = "delete_file"
 MOVE_FILE = "move_file"
 READ_FILE = "read_file"
+PROPOSE_PLAN = "propose_plan"
+
+COMMAND_STILL_RUNS = "a background command still runs"
 
 
 class State(StrEnum):
@@ -22,8 +22,10 @@ class State(StrEnum):
 
 class Ending(StrEnum):
     COMPLETED = "completed"
+    ASKED = "asked"  # on a question, or on a plan that awaits approval
     INTERRUPTED = "interrupted"
     FAILED = "failed"
+    DIED = "died"  # its process went in mid-turn
 
 
 class Outcome(StrEnum):
@@ -75,6 +77,16 @@ class Question(NamedTuple):
     asks: tuple[Ask, ...]
     blocking: bool = True
     note: str = ""
+
+    @property
+    def prompt(self) -> str:
+        return self.asks[0].prompt if self.asks else ""
+
+
+class LeftOpen(NamedTuple):
+    """A question or a plan that the turn does not wait for. The answer comes as the next prompt."""
+
+    text: str
 
 
 class Answer(NamedTuple):
@@ -137,6 +149,40 @@ class Activity(NamedTuple):
     kind: str = "activity"
 
 
+class Described(NamedTuple):
+    """Facts about the session as a whole. An empty field leaves the earlier value standing."""
+
+    title: str = ""
+    branch: str = ""
+    opened: str = ""  # a time, from a client that opens its session at launch and its log only later
+    asks_approval: bool | None = None
+    commands_running: int | None = None  # those that outlive their call
+
+    def updated(self, newer: "Described") -> "Described":
+        return self._replace(**{name: value for name, value in newer._asdict().items() if value not in ("", None)})
+
+
+class Reported(NamedTuple):
+    """What a client's status file says. A state of None leaves it to the log."""
+
+    state: State | None = None
+    note: str = ""
+
+
+class Screen(NamedTuple):
+    text: str
+    title: str = ""
+
+
+class Seen(NamedTuple):
+    """What a look at the agent's pane and processes showed."""
+
+    waits: bool = False
+    question: str | None = None  # None when it waits for an approval
+    command: str = ""
+    note: str = ""
+
+
 class Unread(NamedTuple):
     """Something was not understood. It is counted and shown, never dropped in silence."""
 
@@ -148,6 +194,7 @@ Event = (
     | TurnEnded
     | Message
     | Question
+    | LeftOpen
     | Answer
     | Step
     | StepEnded
@@ -156,5 +203,8 @@ Event = (
     | ApprovalAnswered
     | LogMoved
     | Activity
+    | Described
+    | Reported
+    | Seen
     | Unread
 )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn
 
@@ -10,7 +11,7 @@ from seance.errors import UserError, reason
 from seance.paths import config_file
 
 AGENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
-_STATUS_KEYS = ("mode", "idle_after", "quiet")
+_STATUS_KEYS = ("mode", "idle_after", "quiet", "read_screen")
 
 
 class SettingsError(UserError):
@@ -21,6 +22,7 @@ class AgentSettings(NamedTuple):
     mode: str = "auto"
     idle_after: float = 5.0
     quiet: bool = False
+    read_screen: bool = True
     log_dir: str = ""
     pattern: str = "*"
 
@@ -75,8 +77,6 @@ def _read_toml(path: str) -> dict[str, Any]:
         return {}
     except OSError as error:
         raise SettingsError(f"{path}: {reason(error)}") from error
-    import tomllib  # a megabyte that a monitor without settings can do without
-
     try:
         text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
         return tomllib.loads(re.sub(r"\r+\n?", "\n", text))
@@ -147,6 +147,7 @@ def _agent_settings(table: _Table, defaults: AgentSettings) -> AgentSettings:
         "mode": table.string("mode", "auto", "activity"),
         "idle_after": table.seconds("idle_after"),
         "quiet": table.switch("quiet"),
+        "read_screen": table.switch("read_screen"),
         "pattern": table.string("pattern"),
     }
     return defaults._replace(**{key: value for key, value in given.items() if value is not None})

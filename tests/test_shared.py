@@ -8,12 +8,11 @@ from collections import defaultdict
 
 import pytest
 
-from seance.linux.procfs import start_ticks
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from tests.support.reading import alerts
 from tests.support.records import Claude, Codebuff, Pool
-from tests.support.sandbox import REPO, SHARED, append
+from tests.support.sandbox import REPO, SHARED, append, start_ticks
 from tests.support.sidebar import notifications, pill_history, wait_for_pill
 
 pytestmark = pytest.mark.skipif(not SHARED.is_dir(), reason="no shared folder")

@@ -1,16 +1,22 @@
 """What a client's module provides. Everything but `roots` and `Parser.feed` has a default."""
 
 import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from seance.agents.fields import Record, text
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
 from seance.agents.sources.json_lines import JsonLines
-from seance.events import Event, State
+from seance.events import Event, Reported, Screen, Seen
 from seance.paths import Home, is_under
+
+_BUILD_SUFFIX = re.compile(r"\.(?:js|py|exe)$|-(?:x86_64|aarch64).*")
 
 
 class Log(NamedTuple):
@@ -36,18 +42,29 @@ class Log(NamedTuple):
             return 0.0
 
 
-class SelfReport(NamedTuple):
-    """What a client says of one of its own processes."""
+class Role(Enum):
+    """What one of a client's processes is for."""
 
-    pid: int
-    start_ticks: str  # field 22 of /proc/PID/stat
+    SESSION = auto()
+    DAEMON = auto()  # it writes logs on behalf of terminals other than its own
+    HELPER = auto()  # it holds no conversation
+
+
+class SelfReport(NamedTuple):
+    """What a client's status file says of one of its own processes."""
+
+    path: str
     written: float
+    pid: int
+    start_ticks: str
     session_id: str
     cwd: str
-    state: State
+    reported: Reported
     since: float | None
-    note: str
-    path: str
+
+    def is_of(self, start_ticks: int, started: float) -> bool:
+        """Whether the report is of the process that has its pid now. A killed client leaves its report behind."""
+        return self.start_ticks == str(start_ticks) if self.start_ticks else started <= self.written + 2
 
 
 class Parser(ABC):
@@ -62,6 +79,7 @@ class Parser(ABC):
         self.client = log.client
         self.session_id = log.session_id
         self.subagent = log.subagent
+        self.parent_id = ""  # for a sub-agent that has a session id of its own, the session that it works for
         self.cwd = ""  # where the session began
         self.project = ""  # where it works now
         self.model = ""
@@ -104,22 +122,35 @@ class Parser(ABC):
 
 
 class Client(ABC):
-    name: ClassVar[str]
-    patterns: ClassVar[tuple[str, ...]]  # globs for its logs, below a root
-    analysis_version: ClassVar[int] = 1  # raised when the same log would give other steps, so that it is read again
-    programs: ClassVar[tuple[str, ...]] = ()  # what its processes are called
-    sidecars: ClassVar[tuple[str, ...]] = ()  # files beside a log that can be ahead of it
-    delegating_tools: ClassVar[tuple[str, ...]] = ()  # a log that appears while one runs is a sub-agent's
-    resume_flags: ClassVar[tuple[str, ...]] = ()  # arguments that make it append to an older log
-    shares_logs_with: ClassVar[str] = ""
-    ids_span_sessions: ClassVar[bool] = False  # a fork or resume copies calls, ids and all
-    logs_pid: ClassVar[bool] = False
-    logs_approvals: ClassVar[bool] = True
-    own_session_variables: ClassVar[tuple[str, ...]] = ()  # tell a command which session ran it
-    own_presence_variables: ClassVar[tuple[str, ...]] = ()  # tell it only which client did
+    name: str
+    patterns: tuple[str, ...]  # globs for its logs, below a root
+    analysis_version = 1  # raised when the same log would give other steps, so that history is read again
+    sidecars: tuple[str, ...] = ()  # files beside a log that can be ahead of it
+    report_pattern = ""  # a glob for its status files, below a root
+    shares_logs_with = ""  # the client whose folders it writes in
+    has_sessions = True  # False if its files are only a sign of activity
+    ids_span_sessions = False  # a fork or resume copies calls, ids and all
+    logs_pid = False
+    logs_approvals = True
+    programs: tuple[str, ...] = ()  # what its processes are called
+    helper_arguments: tuple[str, ...] = ()  # subcommands and flags that hold no conversation
+    daemon_arguments: tuple[str, ...] = ()
+    folder_flags: tuple[str, ...] = ()  # options that name the folder to work in
+    resume_flags: tuple[str, ...] = ()  # arguments that make it append to an older log
+    delegating_tools: tuple[str, ...] = ()  # a log that appears while one of these runs is a sub-agent's
+    look_interval: float | None = None  # seconds between looks at its pane, if its log cannot tell everything
+    shows_commands_as_processes = False
+    is_known_to_seance = False  # Séance's own integration gives it a pill and notifications
+    own_session_variables: tuple[str, ...] = ()  # these tell a command which session ran it
+    own_presence_variables: tuple[str, ...] = ()  # these tell it only which client did
 
     def __init__(self, client_id: str) -> None:
         self.id = client_id
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Two objects with one key stand for the same client."""
+        return (self.id,)
 
     @abstractmethod
     def roots(self, home: Home) -> list[str]: ...
@@ -145,6 +176,10 @@ class Client(ABC):
         """The conversation that has this file to itself, so that a process which writes the file is behind it."""
         return next(iter(self.logs_in(path)), None)
 
+    def own_log_behind(self, path: str) -> Log | None:
+        """Like `own_log_at`, for a file that may also be one of its sidecars."""
+        return self.own_log_at(path)
+
     def read_delays(self, path: str) -> tuple[float, ...]:
         """How long after a write to this file its effect may show. The file is read after each delay."""
         return (0.0,)
@@ -166,15 +201,52 @@ class Client(ABC):
         return []
 
     def likely_paths(self, cwd: str, session_id: str) -> list[str]:
-        """Where, below a root, the log of a session in `self_reports` would be."""
+        """Where, below a root, the log of a session in this folder would be."""
         return []
 
-    def self_reports(self, root: str) -> Iterator[SelfReport]:
-        return iter(())
+    def read_report(self, path: str) -> SelfReport | None:
+        """A file that matched `report_pattern`. None if it has gone or is being written."""
+        return None
 
-    def is_daemon(self, arguments: Sequence[str]) -> bool:
-        """Whether a process writes logs on behalf of terminals other than its own."""
-        return False
+    def logs_of(self, report: SelfReport) -> list[Log]:
+        return []
+
+    def nearby_logs(self, log: Log) -> list[Log]:
+        """Logs among which are all those of this session's sub-agents."""
+        return []
+
+    def title_of(self, log: Log) -> str:
+        """The session's title, for a client that keeps it outside the log."""
+        return ""
+
+    def runs(self, arguments: Sequence[str]) -> bool:
+        """Whether a command line is this client's, run directly or as a script."""
+        return _program_and_arguments(tuple(arguments))[0] in self.programs
+
+    def role_of(self, arguments: Sequence[str]) -> Role:
+        given = _program_and_arguments(tuple(arguments))[1]
+        flags = [word for word in given if word.startswith("-")]
+        # A word that follows an option may be its value.
+        operands = [
+            word for last, word in pairwise(["", *given]) if word not in flags and (last not in flags or "=" in last)
+        ]
+        if any(word in self.daemon_arguments for word in given):
+            return Role.DAEMON
+        is_helper = any(word in (*self.helper_arguments, "--help", "--version") for word in (*flags, *operands[:1]))
+        return Role.HELPER if is_helper else Role.SESSION
+
+    def folder_in(self, arguments: Sequence[str]) -> str:
+        """The folder that a command line tells it to work in."""
+        words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        return next((folder for flag, folder in pairwise(words) if flag in self.folder_flags), "")
+
+    def read_screen(self, screen: Screen) -> Seen:
+        """What its pane shows that its log does not."""
+        return Seen()
+
+    def command_run_by(self, helper: Sequence[str], child: Sequence[str]) -> str:
+        """The shell command in hand, given the command lines of a child of the log's writer and of its child."""
+        return ""
 
     def announces_itself(self, home: Home) -> bool:
         """Whether the client's own hooks already tell Séance when a turn ends."""
@@ -182,3 +254,14 @@ class Client(ABC):
 
     def skills_folder(self, home: Home) -> str | None:
         return None
+
+
+@lru_cache(maxsize=4)
+def _program_and_arguments(command: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    """Past any interpreter and its options, and without a script's ending or a build's platform."""
+    first = os.path.basename(command[0]) if command else ""
+    is_script = first.startswith(("node", "bun", "python")) or first in ("bash", "sh")
+    for index, word in enumerate(command):
+        if index >= is_script and not word.startswith("-"):
+            return _BUILD_SUFFIX.sub("", os.path.basename(word)), command[index + 1 :]
+    return "", ()

@@ -21,19 +21,27 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
+from seance.agents.sources.document import Document
 from seance.bounded import remember
 from seance.events import (
+    COMMAND_STILL_RUNS,
     DELETE_FILE,
+    PROPOSE_PLAN,
     READ_FILE,
     RUN_COMMAND,
     STR_REPLACE,
     WRITE_FILE,
     Answer,
+    ApprovalAsked,
+    Described,
     Ending,
     Event,
     Message,
     Outcome,
     Question,
+    Reported,
+    Screen,
+    Seen,
     State,
     Step,
     StepEnded,
@@ -46,6 +54,7 @@ from seance.paths import Home
 from seance.syntax.patches import diff_sides
 
 _ASK = "AskUserQuestion"
+_APPROVED_PLAN = "Implement the following plan:"
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BOOKKEEPING = re.compile(
     r"progress|summary|queue-operation|call-started|declined-call|api-request.*|file-history-.*|.*-(?:title|name|state)"
@@ -54,25 +63,38 @@ _BOOKKEEPING = re.compile(
 # The client writes these on the human's order. An approved plan is among them.
 _COMMAND = re.compile(
     r"<(?:command-(?:name|message|args)|local-command-std\w+|bash-(?:input|stdout|stderr))>"
-    r"|Implement the following plan:"
+    f"|{_APPROVED_PLAN}"
 )
 _INJECTED = re.compile(
     r"<(?:task-notification|local-command-caveat|system-reminder|ide_\w+|teammate-message|user-prompt-submit-hook)\b"
     r"|This session is being continued from|Caveat: The messages below|Stop hook feedback"
     r"|# AGENTS\.md instructions for |<(?:environment_context|skill|permissions instructions|apps_instructions)>"
-    r"|<stoa-profile "
+    r"|<[a-z]+-profile "
 )
 _NEVER_STARTED = re.compile(
     r"<tool_use_error>|The user doesn't want to|Hook PreToolUse|PreToolUse:|Claude requested permissions"
     r"|Permission (?:to use|for this)|This (?:Bash )?command (?:requires approval|contains multiple)"
 )
-_STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT}
+_STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT, "idle": State.IDLE}
+_RETRYING = re.compile(r"(?im)^\W*(.{1,200}?) · retrying in \w+(?: seconds?)?…? \W?\W?attempt \d+/\d+")
+_MARKS_END = ("end_turn", "stop_sequence", "refusal")
 
 
 class ClaudeCode(Client):
     name = "Claude Code"
     patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
+    report_pattern = "sessions/*.json"
     programs = ("claude",)
+    helper_arguments = (
+        *("accept-program", "agents", "attach", "auth", "auto-mode", "config", "daemon", "doctor", "gateway"),
+        *("import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "remote-control", "respawn"),
+        *("rm", "setup-token", "stop", "update", "upgrade"),
+        *("--bg-pty-host", "--bg-spare", "--chrome-native-host", "--claude-in-chrome-mcp", "--ripgrep"),
+    )
+    resume_flags = ("--resume", "-r", "--continue", "-c")
+    delegating_tools = ("Agent", "Task")
+    look_interval = 3.0
+    is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False
     own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
@@ -101,32 +123,51 @@ class ClaudeCode(Client):
     def skills_folder(self, home: Home) -> str:
         return os.path.join(self.roots(home)[0], "skills")
 
-    def self_reports(self, root: str) -> Iterator[SelfReport]:
-        for path in iglob(os.path.join(escape(root), "sessions/*.json")):
-            try:
-                with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                    report, written = mapping(parse_json(file.read(65536) or b"")), os.fstat(file.fileno()).st_mtime
-            except OSError:
-                continue
-            if type(pid := report.get("pid")) is int and 0 < pid < 2**31:
-                status, changed = text(report.get("status")), report.get("statusUpdatedAt")
-                yield SelfReport(
-                    pid=pid,
-                    start_ticks=str(report.get("procStart") or ""),
-                    written=written,
-                    session_id=text(report.get("sessionId")),
-                    cwd=text(report.get("cwd")),
-                    state=_STATES.get(status, State.IDLE),
-                    since=changed / 1000 if isinstance(changed, int) and 0 < changed < 2**53 else None,
-                    note="a background command is running" if status == "shell" else text(report.get("waitingFor")),
-                    path=path,
-                )
+    def read_report(self, path: str) -> SelfReport | None:
+        document = Document(path)
+        report = mapping(parse_json(document.read(65536)))
+        if type(pid := report.get("pid")) is not int or not 0 < pid < 2**31:
+            return None
+        changed = report.get("statusUpdatedAt")
+        return SelfReport(
+            path=path,
+            written=document.stamp().modified,
+            pid=pid,
+            start_ticks=str(report.get("procStart") or ""),
+            session_id=text(report.get("sessionId")),
+            cwd=text(report.get("cwd")),
+            reported=_reported(text(report.get("status")), text(report.get("waitingFor"))),
+            since=changed / 1000 if isinstance(changed, int) and 0 < changed < 2**53 else None,
+        )
+
+    def logs_of(self, report: SelfReport) -> list[Log]:
+        """A log is sought by its name: how its folder is spelled varies, and a session can move."""
+        root, name = os.path.dirname(os.path.dirname(report.path)), os.path.basename(report.session_id)
+        return [log for path in iglob(f"{escape(root)}/projects/*/{escape(name)}.jsonl") for log in self.logs_in(path)]
+
+    def nearby_logs(self, log: Log) -> list[Log]:
+        paths = iglob(f"{escape(log.path.removesuffix('.jsonl'))}/subagents/**/*.jsonl", recursive=True)
+        return [child for path in paths for child in self.logs_in(path)]
+
+    def read_screen(self, screen: Screen) -> Seen:
+        """It logs nothing while it retries a request, and shows that just above the prompt."""
+        retry = _RETRYING.search("\n".join([line for line in screen.text.splitlines() if line.strip()][-8:]))
+        return Seen(note=f"retrying: {retry[1]}" if retry else "")
+
+
+def _reported(status: str, waiting_for: str) -> Reported:
+    if status == "shell":
+        return Reported(State.IDLE, COMMAND_STILL_RUNS)
+    if waiting_for == "dialog open":  # The user opened it, as with /cost, so no work waits on it.
+        return Reported()
+    return Reported(_STATES.get(status), waiting_for)
 
 
 class ClaudeParser(Parser):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.questions: dict[str, bool] = {}
+        self._has_custom_title = False
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         if not self.cwd or not line.startswith(b'{"'):
@@ -151,10 +192,17 @@ class ClaudeParser(Parser):
             case "user":
                 return list(self._user(record, record["message"]["content"]))
             case "system":
-                return [TurnEnded(Ending.COMPLETED)] if record.get("subtype") == "turn_duration" else []
+                return _system(record)
+            case "ai-title" | "custom-title":
+                return self._title(record)
             case "attachment":
                 return _queued(mapping(record.get("attachment")))
         return [] if _BOOKKEEPING.fullmatch(kind) else unknown_record(kind)
+
+    def _title(self, record: Record) -> list[Event]:
+        """The client repeats both titles, and the user's own wins."""
+        self._has_custom_title = self._has_custom_title or "customTitle" in record
+        return [Described(title=text(record.get("customTitle" if self._has_custom_title else "aiTitle")))]
 
     def _project_of(self, cwd: str) -> str:
         """A sub-agent or a resume can start in a subfolder. The log's own folder is named after the project."""
@@ -171,12 +219,16 @@ class ClaudeParser(Parser):
             if block.get("type") == "tool_use":
                 self._work_in(text(record.get("cwd")))
                 self.model = model or self.model
-                yield self._call(block, record)
+                yield (call := self._call(block, record))
+                if isinstance(call, Step) and call.tool == PROPOSE_PLAN:
+                    yield ApprovalAsked(call.id)
             elif block.get("type") == "text" and (said := text(block.get("text"))).strip():
                 if model == "<synthetic>" or (record.get("isSidechain") and not self.subagent):
                     continue
                 self.model = self.model or model
                 yield Message(Voice.ASSISTANT, said)
+                if message.get("stop_reason") in _MARKS_END:  # A headless run logs no other ending.
+                    yield TurnEnded(Ending.COMPLETED)
 
     def _call(self, block: Record, record: Record) -> Event:
         call, name, arguments = text(block.get("id")), text(block.get("name")), mapping(block.get("input"))
@@ -200,6 +252,8 @@ class ClaudeParser(Parser):
                 return edit_step(step, path, [(text(e.get("old_string")), text(e.get("new_string"))) for e in edits])
             case "NotebookEdit":
                 return checked(step._replace(tool=STR_REPLACE, path=path, new=text(arguments.get("new_source"))))
+            case "ExitPlanMode":
+                return step._replace(tool=PROPOSE_PLAN)
             case "Read":
                 return step._replace(tool=READ_FILE, path=path)
         return step
@@ -213,8 +267,9 @@ class ClaudeParser(Parser):
             elif said.strip():
                 said = _without_reminders(said) or said
                 voice = _voice(said.lstrip(), record)
-                if voice is Voice.HUMAN or (voice is Voice.INJECTED and "origin" in record):
-                    yield TurnStarted()
+                wakes_it = "origin" in record or said.startswith("Stop hook feedback") or self.subagent
+                if voice is Voice.HUMAN or (voice is Voice.INJECTED and wakes_it) or said.startswith(_APPROVED_PLAN):
+                    yield from (TurnStarted(), Described(branch=text(record.get("gitBranch"))))
                 yield Message(voice, said)
 
     def _result(self, block: Record, record: Record) -> Event:
@@ -233,6 +288,17 @@ class ClaudeParser(Parser):
         return StepEnded(
             call, Outcome.NOT_RUN if refused else Outcome.FAILED, output, tuple(_real_changes(call, result))
         )
+
+
+def _system(record: Record) -> list[Event]:
+    match record.get("subtype"):
+        case "turn_duration":
+            return [TurnEnded(Ending.COMPLETED)]
+        case "compact_boundary" if mapping(record.get("compactMetadata")).get("trigger") == "manual":
+            return [TurnEnded(Ending.INTERRUPTED)]  # /compact can be typed only between turns.
+        case "api_error":
+            return [Seen(note=f"retrying: attempt {record.get('retryAttempt', 1)} of {record.get('maxRetries', '?')}")]
+    return []
 
 
 def _blocks(content: object) -> list[Record]:

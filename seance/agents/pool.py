@@ -52,6 +52,8 @@ class Pool(Client):
     name = "Pool"
     patterns = ("trajectories/trajectory-*.ndjson",)
     programs = ("pool",)
+    helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
+    folder_flags = ("-C", "--directory")
     delegating_tools = ("subagent",)
     resume_flags = ("--resume", "-r", "--continue")
 

@@ -4,6 +4,7 @@ import ctypes
 import os
 import struct
 
+FILE_CLOCK_LAG = 0.02  # File times come from a clock that ticks this coarsely, at worst.
 _AT_FDCWD = -100
 _STATX_BTIME = 0x800
 _STATX_SIZE, _BTIME_OFFSET = 256, 80

@@ -1,67 +1,96 @@
 """Questions about processes. One can end at any moment, so each answer here has an empty form."""
 
 import os
-from collections.abc import Iterable
+import stat
+import time
 from contextlib import suppress
+from glob import iglob
+from typing import NamedTuple
 
 import psutil
 
-
-def ancestors(pid: int) -> list[int]:
-    """Parent first. Empty for a process that has gone."""
-    chain: list[int] = []
-    with suppress(psutil.Error):
-        while (pid := psutil.Process(pid).ppid()) and pid not in chain:
-            chain.append(pid)
-    return chain
+_STATE, _PARENT, _START = 0, 1, 19  # fields of /proc/PID/stat, counted from after the name
 
 
-def family(pid: int) -> list[int]:
-    """A process and all its descendants."""
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    start_ticks: int  # with the pid, this names a process for good
+    arguments: tuple[str, ...]
+    is_suspended: bool
+
+    @property
+    def started(self) -> float:
+        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return booted + self.start_ticks / os.sysconf("SC_CLK_TCK")
+
+
+def read_process(pid: int) -> Process | None:
+    """None once it has ended, even if nobody has reaped it. psutil knows a start time only to the second."""
     try:
-        return [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
-    except psutil.Error:
-        return []
+        with open(f"/proc/{pid}/stat", "rb", 0) as status, open(f"/proc/{pid}/cmdline", "rb", 0) as command:
+            fields = status.read(4096).rpartition(b")")[2].split()
+            arguments = tuple(os.fsdecode(command.read(8192)).rstrip("\0").split("\0"))
+    except OSError:
+        return None
+    if not fields or fields[_STATE] == b"Z":
+        return None
+    return Process(pid, int(fields[_PARENT]), int(fields[_START]), arguments, fields[_STATE] == b"T")
 
 
-def files_written(pid: int) -> list[str]:
-    """Files held open for writing. A reader, such as a pager or this tool, does not own a log."""
-    try:
-        return [file.path for file in psutil.Process(pid).open_files() if file.mode != "r"]
-    except (psutil.Error, OSError):
-        return []
+def own_pids() -> set[int]:
+    """This user's processes."""
+    pids, user = set(), os.getuid()
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if os.stat(f"/proc/{pid}").st_uid == user:
+                pids.add(pid)
+    return pids
 
 
-def bytes_written(pids: Iterable[int]) -> int:
-    """To anywhere at all. 0 where the kernel does not count."""
-    total = 0
-    for pid in pids:
-        with suppress(psutil.Error, OSError, AttributeError):
-            total += psutil.Process(pid).io_counters().write_chars
-    return total
+def children(pid: int) -> list[Process]:
+    """The kernel lists these directly, where psutil would look at every process on the machine."""
+    pids: list[int] = []
+    for path in iglob(f"/proc/{pid}/task/*/children"):
+        with suppress(OSError), open(path, "rb", 0) as listing:
+            pids += map(int, listing.read().split())
+    return list(filter(None, map(read_process, pids)))
 
 
-def arguments(pid: int) -> list[str]:
-    try:
-        return psutil.Process(pid).cmdline()
-    except psutil.Error:
-        return []
+def working_folder(pid: int) -> str:
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).cwd()
+    return ""
 
 
-def seance_variables(pid: int) -> dict[str, str]:
-    """A process's SEANCE_* variables. The rest of its environment is not kept."""
-    try:
-        return {name: value for name, value in psutil.Process(pid).environ().items() if name.startswith("SEANCE_")}
-    except (psutil.Error, OSError):
-        return {}
+def environment(pid: int) -> dict[str, str]:
+    """It can hold secrets, so take what is needed and keep no more."""
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ()
+    return {}
 
 
-def holds_open(pid: int, path: str) -> bool:
-    """Whether a process has this file open for writing. Cheap enough to ask of every process."""
-    real = os.path.realpath(path)
+def open_files(pid: int, folders: tuple[str, ...], mode: int = stat.S_IWUSR) -> list[str]:
+    """The files under some folders that a process holds open, by default for writing: a pager owns no log."""
+    found = []
     with suppress(OSError), os.scandir(f"/proc/{pid}/fd") as descriptors:
         for descriptor in descriptors:
             with suppress(OSError):
-                if os.readlink(descriptor) == real:
-                    return real in files_written(pid)
-    return False
+                if (path := os.readlink(descriptor)).startswith(folders) and os.lstat(descriptor).st_mode & mode:
+                    found.append(path)
+    return found
+
+
+def bytes_written(pid: int) -> int | None:
+    """How much it has written to anywhere at all. None where the kernel does not count."""
+    with suppress(psutil.Error, OSError, AttributeError):
+        return psutil.Process(pid).io_counters().write_chars
+    return None
+
+
+def untouched_since(pid: int) -> float | None:
+    """A time since which nobody has typed in a process's terminal. None if it has no terminal."""
+    with suppress(OSError):
+        if os.readlink(stdin := f"/proc/{pid}/fd/0").startswith("/dev/pts/"):
+            return (os.stat(stdin).st_atime // 8 + 1) * 8  # The kernel notes input once in each 8 s of the clock.
+    return None

@@ -2,33 +2,30 @@
 
 import os
 import sys
+import traceback
 from contextlib import suppress
 
 
 def main() -> None:
-    # First of all, let go of the agent's terminal and of any pipe that it inherited.
+    # The agent's terminal, and any pipe that it inherited, are let go of before anything slow is loaded.
     with suppress(OSError):
         os.setsid()
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
 
-    from seance.terminals.seance import Pane
-
-    if not (pane := Pane.from_variables(os.environ)):
-        return
-    if sys.argv[1] == "--clear":
-        pane.clear_pill(sys.argv[2])
-        return
-
-    from seance.monitor.diagnostics import note
-    from seance.monitor.launch import Launch
+    from seance.monitor.diagnostics import log
     from seance.monitor.loop import run
+    from seance.sessions.wrapped import WrappedLaunch
+    from seance.terminals import SeancePane
 
+    if not (pane := SeancePane.from_variables(os.environ)):
+        return
     try:
-        run(Launch.from_arguments(*sys.argv[1:]), pane)
+        if sys.argv[1] == "--clear":
+            pane.set_pill(sys.argv[2], "", None)
+        else:
+            run(WrappedLaunch.from_arguments(*sys.argv[1:]), pane)
     except Exception:  # noqa: BLE001 - there is no terminal to print it in
-        import traceback
-
-        note(traceback.format_exc())
+        log(traceback.format_exc())
 
 
 main()

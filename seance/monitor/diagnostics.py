@@ -1,4 +1,4 @@
-"""The monitors' own log, since they have no terminal. The logging module would cost each a megabyte."""
+"""The monitors' own log, since they have no terminal."""
 
 import os
 from contextlib import suppress
@@ -10,10 +10,11 @@ from seance.text.times import now
 _LIMIT = 256 * 1024
 
 
-def note(message: str) -> None:
+def log(message: str) -> None:
+    """Many monitors share the file, and `logging` cannot rotate one that other processes hold open."""
     with suppress(OSError):
         path = os.path.join(make_state_folder(), "monitor.log")
-        with open(path, "a", encoding="utf-8", opener=open_private) as log:
-            log.write(f"{now()} [{os.getpid()}] {clean(message, 4000, lines=True)}\n")
-            if log.tell() > _LIMIT:
+        with open(path, "a", encoding="utf-8", opener=open_private) as file:
+            file.write(f"{now()} [{os.getpid()}] {clean(message, 4000, lines=True)}\n")
+            if file.tell() > _LIMIT:
                 os.replace(path, f"{path}.1")

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from seance.monitor.launch import monitor_command
+from seance.sessions.wrapped import monitor_command
 
 
 @contextmanager

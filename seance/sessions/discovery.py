@@ -7,7 +7,7 @@ from typing import NamedTuple
 from seance.agents import all_clients, get_client
 from seance.agents.base import Client, Log
 from seance.errors import reason
-from seance.paths import Home, abbreviate, is_under
+from seance.paths import Home, abbreviate
 from seance.tail.layout import Layout
 
 Warn = Callable[[str], None]
@@ -32,7 +32,12 @@ def client_roots(client: Client, home: Home, extra: Mapping[str, Iterable[str]])
     folders: dict[str, str] = {}
     for folder in (*client.roots(home), *(folder for name in sharers for folder in extra[name])):
         folders.setdefault(os.path.realpath(folder), folder)
-    return [Root(client, Layout(folder, client.patterns)) for folder in folders.values()]
+    sidecars = [f"{os.path.dirname(pattern)}/{name}" for pattern in client.patterns for name in client.sidecars]
+    return [Root(client, Layout(folder, [*client.patterns, *sidecars])) for folder in folders.values()]
+
+
+def _log_folder(root: Root) -> str:
+    return os.path.realpath(os.path.join(root.path, root.client.patterns[0].partition("/")[0]))
 
 
 def _share_logs(name: str, client: Client) -> bool:
@@ -40,21 +45,34 @@ def _share_logs(name: str, client: Client) -> bool:
 
 
 class Discovery:
-    def __init__(self, home: Home, extra_roots: Mapping[str, Iterable[str]], warn: Warn = lambda _: None) -> None:
-        self.home = home
-        self._warn = warn
+    def __init__(
+        self,
+        home: Home,
+        extra_roots: Mapping[str, Iterable[str]],
+        warn: Warn = lambda _: None,
+        only: Client | None = None,
+    ) -> None:
+        self.home, self._warn = home, warn
+        self.clients = [only] if only else all_clients()
         self.roots = [
             root
-            for client in all_clients()
-            if not client.shares_logs_with
+            for client in self.clients
+            if only or not client.shares_logs_with
             for root in client_roots(client, home, extra_roots)
         ]
+
+    def add_roots(self, client: Client, variables: Mapping[str, str]) -> None:
+        """Follow the folders that one agent's own environment names, unless they only link to known ones."""
+        known = {_log_folder(root) for root in self.roots_of(client)}
+        owner = self.roots_of(client)[0].client
+        found = client_roots(owner, Home(self.home.path, variables), {})
+        self.roots += [root for root in found if _log_folder(root) not in known and os.path.isdir(root.path)]
 
     def installed(self) -> list[Client]:
         return list(dict.fromkeys(root.client for root in self.roots if os.path.isdir(root.path)))
 
     def roots_of(self, client: Client) -> list[Root]:
-        return [root for root in self.roots if root.client.id in (client.id, client.shares_logs_with)]
+        return [root for root in self.roots if root.client.key in (client.key, (client.shares_logs_with,))]
 
     def logs(self, client: Client | None = None) -> Iterator[Log]:
         for root in self.roots_of(client) if client else self.roots:
@@ -73,11 +91,6 @@ class Discovery:
         """The conversation that has this file to itself."""
         return client.own_log_at(path) if (client := self.client_of(path)) else None
 
-    def file_logs(self, client: Client) -> Iterator[Log]:
-        """Those of a client's logs that have a file to themselves."""
-        paths = (path for root in self.roots_of(client) for path in root.layout.walk())
-        return filter(None, map(client.own_log_at, paths))
-
     def read_delays(self, path: str) -> tuple[float, ...]:
         return client.read_delays(path) if (client := self.client_of(path)) else (0.0,)
 
@@ -85,21 +98,6 @@ class Discovery:
         """Where a session's log would be, for a client that names its folders after projects."""
         for root in self.roots_of(client):
             yield from (os.path.join(root.path, path) for path in client.likely_paths(cwd, session_id))
-
-    def as_configured(self, real_path: str) -> str:
-        """The kernel names an open file by its real path, while a root may be reached through a link."""
-        for root in self.roots:
-            if is_under(real_path, real_root := os.path.realpath(root.path)):
-                return root.path + real_path[len(real_root) :]
-        return real_path
-
-    def is_in(self, log: Log, recorded_cwd: str, folder: str) -> bool:
-        """Whether a session works in exactly this folder: by its records, else by the name of its log's folder."""
-        if not folder:  # `realpath` would take that for our own
-            return False
-        if recorded_cwd:
-            return os.path.realpath(recorded_cwd.replace("\0", "")) == os.path.realpath(folder)
-        return any(f"/{name}/" in log.path for name in get_client(log.client).folder_names(folder))
 
     def _open(self, logs_in: Callable[[str], list[Log]], path: str) -> list[Log]:
         try:

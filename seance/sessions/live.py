@@ -1,83 +1,150 @@
-"""The agents that are running now, and what each is doing."""
+"""A running agent as every screen shows it."""
 
-import os
-from collections.abc import Iterator
-from contextlib import suppress
+import time
+from contextlib import closing
+from typing import NamedTuple
 
-from seance.agents import CLIENT_IDS, all_clients, get_client
-from seance.agents.base import Client, SelfReport
-from seance.events import State
-from seance.linux import procfs
-from seance.linux.procfs import CLOCK_SLACK
-from seance.sessions.claims import ask_monitors
+from seance.agents.base import Log
+from seance.events import COMMAND_STILL_RUNS, PROPOSE_PLAN, Ending, State
+from seance.linux.processes import read_process
+from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
-from seance.sessions.live_agent import LiveAgent
-from seance.sessions.recent import recent_status
-from seance.sessions.tracker import describe
+from seance.sessions.matching import Evidence
+from seance.sessions.session import Owner, Session
+from seance.sessions.table import LiveTable
+from seance.sessions.tracker import Status
+from seance.settings import AgentSettings, Settings
 from seance.text import clean, clean_name
+from seance.text.prose import last_sentence
+
+_APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"
+_NO_LOG = "no log found yet"  # It has had no prompt, or it logs where we do not look.
+_AMBIGUOUS = "more than one agent in this folder could have this session"
+_NO_TERMINAL = "it runs in the client's daemon, with no known terminal"
 
 
-def live_agents(discovery: Discovery) -> list[LiveAgent]:
-    """Those that need input first, then those at work."""
-    agents = list(_from_monitors())
-    programs = procfs.find_programs(program for client in all_clients() for program in client.programs)
-    for client in all_clients():
-        agents += [_from_report(discovery, client, report) for report in live_reports(discovery, client)]
-        known = [agent for agent in agents if agent.agent == client.id]
-        known_pids = {agent.pid for agent in known}
-        pids = [pid for pid, program in programs.items() if program in client.programs]
-        if any(known_pids.isdisjoint((pid, procfs.parent(pid))) for pid in pids):
-            from seance.sessions.launches import launched_agents  # psutil is slow to load
+class AgentRow(NamedTuple):
+    """All text here has been through `seance.text.clean`, but for the paths of logs."""
 
-            agents += launched_agents(discovery, client, pids, known)
-    order = [State.NEEDS_INPUT, State.RUNNING, State.IDLE]
-    return sorted(agents, key=lambda agent: (order.index(agent.state), agent.since or 0, agent.pid or 0))
+    agent: str
+    pid: int | None  # None when several processes could be the one
+    cwd: str
+    state: State = State.IDLE
+    since: float | None = None
+    tool: str = ""
+    note: str = ""
+    session_id: str = ""
+    log: str = ""
+    ending: Ending | None = None
+    message: str = ""
+    title: str = ""
+    branch: str = ""
+    terminal: str = ""
+    pane: str = ""
+    decided_by: str = ""
+    session_ids: tuple[str, ...] = ()  # every session that this launch has had
+    critical: int = 0
+    warnings: int = 0
 
-
-def live_reports(discovery: Discovery, client: Client) -> Iterator[SelfReport]:
-    """A killed client leaves its report behind, and its pid may since have gone to another process."""
-    for root in discovery.roots_of(client):
-        for report in client.self_reports(root.path):
-            started = procfs.start_time(report.pid)
-            if started is None:
-                continue
-            if report.start_ticks == procfs.start_ticks(report.pid) or (
-                not report.start_ticks and started <= report.written + CLOCK_SLACK
-            ):
-                yield report
+    @property
+    def needs_user(self) -> bool:
+        return self.state is State.NEEDS_INPUT or self.ending in (Ending.ASKED, Ending.FAILED, Ending.DIED)
 
 
-def _from_monitors() -> Iterator[LiveAgent]:
-    for facts in ask_monitors():
-        if procfs.start_time(facts["pid"]) is None:
-            continue
-        name, path = facts["agent"], facts["log"]
-        session_id = get_client(name).logs_in(path)[0].session_id if path and name in CLIENT_IDS else ""
-        note = "by activity alone" if facts["mode"] == "activity" else ""
-        decided_by = f"its monitor: {facts['decided_by']}" + (f". Bound because {facts['evidence']}" if path else "")
-        state, cwd = State(facts["state"]), clean_name(facts["cwd"])
-        yield LiveAgent(
-            name,
-            facts["pid"],
-            cwd,
-            state,
-            facts["since"],
-            facts["tool"],
-            note,
-            clean_name(session_id),
-            path,
-            clean(decided_by),
-        )
+def survey_once(discovery: Discovery, settings: Settings) -> list[LiveAgent]:
+    """The running agents, found afresh."""
+    with closing(LiveTable(discovery, settings, time.time())) as table:
+        table.advance(time.time())
+        table.look_at_panes(time.time())
+        return table.agents
 
 
-def _from_report(discovery: Discovery, client: Client, report: SelfReport) -> LiveAgent:
-    path = next(filter(os.path.isfile, discovery.likely_paths(client, report.cwd, report.session_id)), "")
-    tool = ""
-    if path and report.state is not State.IDLE:
-        with suppress(OSError):
-            logged = recent_status(client.logs_in(path)[0]).status
-            tool = clean(describe(logged._replace(state=report.state)), 200)
-    cwd, note, session_id = clean_name(report.cwd), clean(report.note, 80), clean_name(report.session_id)
-    return LiveAgent(
-        client.id, report.pid, cwd, report.state, report.since, tool, note, session_id, path, clean_name(report.path)
+def live_agents(discovery: Discovery, settings: Settings | None = None) -> list[AgentRow]:
+    return rows_of(survey_once(discovery, settings or Settings()))
+
+
+def rows_of(agents: list[LiveAgent]) -> list[AgentRow]:
+    """A daemon holds a log long after its terminal has gone, so only a turn in progress earns it a row."""
+    shown = (a for a in agents if a.match.evidence is not Evidence.SERVED or a.session.status.state is not State.IDLE)
+    return in_order(list(map(row_of, shown)))
+
+
+def in_order(rows: list[AgentRow]) -> list[AgentRow]:
+    """Those that are blocked come first, then the others that need the user, then those at work. Longest first."""
+
+    def rank(row: AgentRow) -> tuple[object, ...]:
+        is_blocked, is_idle = row.state is State.NEEDS_INPUT, row.state is State.IDLE
+        return not is_blocked, not row.needs_user, is_idle, row.since or 0, row.pid or 0
+
+    return sorted(rows, key=rank)
+
+
+def row_of(agent: LiveAgent) -> AgentRow:
+    session, evidence, status = agent.session, agent.match.evidence, status_of(agent)
+    ending, message = _ending_and_message(session, status)
+    session_id = session.session_id or (agent.report.session_id if agent.report else "")
+    bound = f". Bound because {evidence}" if session.log.path else ""
+    pane = next(iter(agent.panes), None)
+    return AgentRow(
+        agent=agent.client.id,
+        pid=None if evidence is Evidence.GUESSED and not agent.has_monitor else agent.pid,
+        cwd=clean_name(agent.cwd),
+        state=status.state,
+        since=session.since or (agent.report and agent.report.since) or agent.launch.top.started,
+        tool=clean(status.doing, 200),
+        note=clean("; ".join(filter(None, _notes(agent, status))), 200),
+        session_id=clean_name(session_id),
+        log=session.log.path,
+        ending=ending,
+        message=clean(message, 300),
+        title=clean(session.described.title or agent.client.title_of(session.log), 120),
+        branch=clean(session.described.branch, 120),
+        terminal=pane.terminal if pane else "",
+        pane=pane.name if pane else "",
+        decided_by=clean(f"{session.decided_by or 'the launch'}{bound}"),
+        session_ids=tuple(filter(None, map(clean_name, {session_id, *agent.session_ids}))),
     )
+
+
+def status_of(agent: LiveAgent) -> Status:
+    """When the client says that it waits and its log shows no open call, the call is a sub-agent's."""
+    status = agent.session.status
+    if status.state is not State.NEEDS_INPUT or status.question is not None or not agent.report:
+        return status
+    if status.step and status.step.name not in agent.client.delegating_tools:
+        return status
+    for log in sorted(agent.client.nearby_logs(agent.session.log), key=Log.modified, reverse=True)[:8]:
+        child = Session(agent.client, log, AgentSettings(), Owner())
+        child.read(time.time())
+        if steps := child.tracker.open_steps:
+            return status._replace(step=steps[0])
+    return status
+
+
+def _ending_and_message(session: Session, status: Status) -> tuple[Ending | None, str]:
+    if status.state is State.NEEDS_INPUT:
+        return Ending.ASKED if status.step and status.step.tool == PROPOSE_PLAN else None, status.request
+    if status.state is State.RUNNING or not (ended := session.tracker.ending):
+        return None, ""
+    return ended.ending, last_sentence(ended.message) if ended.ending is Ending.COMPLETED else ended.message
+
+
+def _notes(agent: LiveAgent, status: Status) -> list[str]:
+    session, tracker, evidence = agent.session, agent.session.tracker, agent.match.evidence
+    is_running, is_idle = status.state is State.RUNNING, status.state is State.IDLE
+    can_tell = agent.client.logs_approvals or tracker.reported.state or session.has_been_seen
+    may_be_waiting = is_running and status.step and not can_tell and session.described.asks_approval is not False
+    process = read_process(agent.pid)
+    notes = {
+        "suspended": process and process.is_suspended,
+        tracker.reported.note: True,
+        tracker.seen.note if tracker.seen else "": is_running,
+        _APPROVAL_DOUBT: may_be_waiting,
+        COMMAND_STILL_RUNS: tracker.reported.note == COMMAND_STILL_RUNS or (is_idle and session.commands_running),
+        "by activity alone": session.by_activity and session.log.path,
+        "its log cannot be read": not session.is_readable,
+        _NO_LOG: evidence is Evidence.NONE and not agent.report and not agent.has_monitor,
+        _AMBIGUOUS: evidence is Evidence.GUESSED,
+        _NO_TERMINAL: evidence is Evidence.SERVED,
+    }
+    return [note for note, applies in notes.items() if applies]

@@ -10,11 +10,12 @@ from seance.agents.base import Client, Log, Parser
 from seance.agents.fields import Record
 from seance.agents.sources import Stamp
 from seance.alerts import RecordPosition
-from seance.events import Event, Unread
+from seance.events import Described, Event, TurnStarted, Unread
 from seance.tail.lines import Position
 from seance.text.times import parse_time
 
 _FIRST_LOOK, _HEAD_BYTES = 32 * 1024, 4 * 1024 * 1024
+_WINDOWS = (2**16, 2**19, 2**22, 2**25, 2**27)
 
 
 class Wants(Enum):
@@ -110,19 +111,32 @@ class Head(NamedTuple):
     parser: Parser
     lines: int
     started: str
-    events: list[Event]
+    described: Described
 
 
 def read_head(log: Log, client: Client | None = None) -> Head:
     """Read just far enough to know whose session this is, and where. May raise OSError."""
     reader = SessionReader(log, client=client)
-    lines, started, events = 0, "", list[Event]()
+    lines, started, described = 0, "", Described()
     for entry in chain(reader.entries(_FIRST_LOOK), reader.entries(_HEAD_BYTES) if reader.source.resumes else ()):
         lines, started = entry.line, started or reader.parser.time_of(entry.record or {})
-        events += entry.events
+        for event in entry.events:
+            described = described.updated(event) if isinstance(event, Described) else described
         if reader.parser.cwd:
             break
-    return Head(reader.parser, lines, started, events)
+    return Head(reader.parser, lines, started, described)
+
+
+def read_last_turn(log: Log, client: Client) -> SessionReader:
+    """A reader that stands before the start of the last turn, however long the log is. May raise OSError."""
+    for window in _WINDOWS:
+        trial, reader = SessionReader(log, client=client), SessionReader(log, client=client)
+        if not trial.source.seek_near_end(window):
+            break
+        reader.source.position = trial.position
+        if any(isinstance(event, TurnStarted) for entry in trial.entries() for event in entry.events):
+            break
+    return reader
 
 
 def record_position(log: Log, parser: Parser, entry: Entry, modified: float) -> RecordPosition:

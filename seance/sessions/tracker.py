@@ -1,9 +1,11 @@
-"""Events and time in; Idle, Running or Needs input out. Pure: no clock and no I/O of its own."""
+"""The state machine: events and times go in, and Idle, Running or Needs input comes out. It does no I/O."""
 
 import os
 from typing import NamedTuple
 
+from seance.bounded import remember
 from seance.events import (
+    PROPOSE_PLAN,
     READ_FILE,
     RUN_COMMAND,
     STR_REPLACE,
@@ -14,9 +16,12 @@ from seance.events import (
     ApprovalAsked,
     Ending,
     Event,
+    LeftOpen,
     Message,
     Outcome,
     Question,
+    Reported,
+    Seen,
     State,
     Step,
     StepEnded,
@@ -25,11 +30,12 @@ from seance.events import (
     Voice,
     Working,
 )
+from seance.text.prose import closing_question
 
-# A call that is allowed automatically may log a request too. Its answer follows within this time.
-APPROVAL_GRACE = 0.25
-# How long a turn has to show signs of life after a tentative ending.
-ENDING_GRACE = 10.0
+APPROVAL_GRACE = 0.25  # A call that is allowed automatically may log a request too, and its answer within this time.
+ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentative ending.
+REPORT_GRACE = 1.5  # A client can report that it is idle this long before it logs how the turn ended.
+_CALLS_KEPT = 256
 _VERBS = {
     RUN_COMMAND: ("Running", "run"),
     STR_REPLACE: ("Editing", "edit"),
@@ -44,38 +50,60 @@ class Status(NamedTuple):
     question: str | None = None  # what an agent that needs input asks; None for an approval
     ended: TurnEnded | None = None  # set on the one status that ends a turn
 
+    @property
+    def doing(self) -> str:
+        """The step in a few words, such as "Running pytest -q" or "Wants to edit calc.py"."""
+        if not (step := self.step):
+            return ""
+        subject = step.command or os.path.basename(step.path)
+        if step.tool not in _VERBS or not subject:
+            return step.name or step.tool
+        doing, do = _VERBS[step.tool]
+        return f"Wants to {do} {subject}" if self.state is State.NEEDS_INPUT else f"{doing} {subject}"
 
-def describe(status: Status) -> str:
-    """Its step in a few words, such as "Running pytest -q" or "Wants to edit calc.py". Empty if it has none."""
-    if not (step := status.step):
-        return ""
-    subject = step.command or os.path.basename(step.path)
-    if step.tool not in _VERBS or not subject:
-        return step.name or step.tool
-    doing, do = _VERBS[step.tool]
-    return f"Wants to {do} {subject}" if status.state is State.NEEDS_INPUT else f"{doing} {subject}"
+    @property
+    def request(self) -> str:
+        """What an agent that needs input is waiting for."""
+        if self.step and self.step.tool == PROPOSE_PLAN:
+            return "A plan waits for approval"
+        if self.question is None:
+            return self.doing or "A tool call waits for approval"
+        return self.question or "A question waits for your answer"
+
+    def starts_waiting(self, before: "Status") -> bool:
+        """Whether this is a new request. The screen and the files may word one question differently."""
+        is_another_call = (self.step and self.step.id) != (before.step and before.step.id)
+        return self.state is State.NEEDS_INPUT and (before.state is not self.state or is_another_call)
 
 
 class Tracker:
-    """Follows one agent. `feed` and `tick` return the new status when it changed, else None."""
+    """Follows one session. `feed` and `tick` return the new status when it changed, else None.
+
+    The client's own report decides the state where there is one. Otherwise the log does, and the screen can
+    only add that an open turn is waiting.
+    """
 
     def __init__(self, idle_after: float = 5.0, quiet: bool = False) -> None:
         self.status = Status()
+        self.in_turn = False
+        self.turn_started = 0.0
+        self.ending: TurnEnded | None = None  # how the last turn ended, until the next one starts
+        self.reported = Reported()
+        self.seen: Seen | None = None  # the last look at the screen in this turn
         self._idle_after = idle_after
         self._silence = TurnEnded(Ending.INTERRUPTED if quiet else Ending.COMPLETED)
-        self._in_turn = False
-        self._last_message = ""
+        self.ending_is_told = True
+        self._ending_due: tuple[float, TurnEnded] | None = None
+        self._last_message = self._open_question = ""
         self._steps: dict[str, Step] = {}
         self._questions: dict[str, str] = {}
         self._approvals_due: dict[str, float] = {}
         self._approvals: dict[str, None] = {}
-        self._ending_due: tuple[float, TurnEnded] | None = None
 
     @property
     def deadline(self) -> float | None:
         """When `tick` next has something to do. None while only an event can change the status."""
-        times = [*self._approvals_due.values(), *([self._ending_due[0]] if self._ending_due else [])]
-        return min(times, default=None)
+        return min([*self._approvals_due.values(), *([self._ending_due[0]] if self._ending_due else [])], default=None)
 
     @property
     def open_steps(self) -> list[Step]:
@@ -84,26 +112,40 @@ class Tracker:
     def feed(self, event: Event, now: float) -> Status | None:
         match event:
             case Activity():
-                self._in_turn, self._ending_due = True, (now + self._idle_after, self._silence)
+                self._start_turn(now)
+                self._ending_due = (now + self._idle_after, self._silence)
             case TurnStarted():
-                self._in_turn, self._ending_due, self._last_message = True, None, ""
-            case _ if not self._in_turn:
+                self._start_turn(now)
+            case Reported(state):
+                self.reported = event
+                if state is State.IDLE and self.in_turn and now >= self.turn_started:
+                    self._ending_due = self._ending_due or (now + REPORT_GRACE, TurnEnded(Ending.INTERRUPTED))
+                elif state is not None:
+                    self._ending_due = None
+            case _ if not self.in_turn:
                 return None
             case TurnEnded(tentative=True):
                 self._ending_due = (now + ENDING_GRACE, event)
             case TurnEnded():
-                return self._end_turn(event)
+                self._end_turn(event)
             case _:
                 self._follow_turn(event, now)
         return self._settle()
 
     def tick(self, now: float) -> Status | None:
         if self._ending_due and self._ending_due[0] <= now:
-            return self._end_turn(self._ending_due[1])
+            self._end_turn(self._ending_due[1])
         for call in [call for call, due in self._approvals_due.items() if due <= now]:
             del self._approvals_due[call]
             self._approvals[call] = None
         return self._settle()
+
+    def _start_turn(self, now: float) -> None:
+        if not self.in_turn or self.reported.state is State.IDLE:
+            self._forget_calls()
+            self.turn_started = now
+        self.in_turn, self.ending, self.ending_is_told, self._ending_due = True, None, True, None
+        self._last_message = self._open_question = ""
 
     def _follow_turn(self, event: Event, now: float) -> None:
         match event:
@@ -113,9 +155,12 @@ class Tracker:
                 self._forget_calls()
                 self._steps = {step.id: step} if step else {}
             case Step(outcome=Outcome.PENDING):
-                self._steps[event.id] = event
+                self.seen = self.seen and self.seen._replace(note="")
+                remember(self._steps, event.id, event, _CALLS_KEPT)
             case Question(blocking=True):
-                self._questions[event.id] = event.asks[0].prompt if event.asks else ""
+                self._questions[event.id] = event.prompt
+            case LeftOpen(text):
+                self._open_question = text
             case ApprovalAsked(call) if call not in self._approvals:
                 self._approvals_due.setdefault(call, now + APPROVAL_GRACE)
             case ApprovalAnswered(call):
@@ -124,6 +169,12 @@ class Tracker:
                 self._stop_waiting(call)
                 self._steps.pop(call, None)
                 self._questions.pop(call, None)
+                if self.seen and (isinstance(event, Answer) or not self.seen.question):
+                    self.seen = Seen()
+            case Seen():
+                if self.seen and self.seen.waits and not event.waits:
+                    self._questions = {}  # The form has gone, which the files show only later.
+                self.seen = event
 
     def _stop_waiting(self, call: str) -> None:
         self._approvals.pop(call, None)
@@ -132,24 +183,44 @@ class Tracker:
     def _forget_calls(self) -> None:
         self._steps, self._questions, self._approvals, self._approvals_due = {}, {}, {}, {}
         self._ending_due = None
+        self.seen = self.seen and self.seen._replace(command="")
 
-    def _end_turn(self, event: TurnEnded) -> Status:
-        if event.ending is Ending.COMPLETED and not event.message:
-            event = event._replace(message=self._last_message)
-        self._in_turn, self._last_message, self.status = False, "", Status()
+    def _end_turn(self, event: TurnEnded) -> None:
+        if event.ending is Ending.COMPLETED:
+            message = event.message or self._last_message
+            question = self._open_question or closing_question(message)
+            event = event._replace(ending=Ending.ASKED if question else event.ending, message=question or message)
         self._forget_calls()
-        return Status(ended=event)
+        self.in_turn, self.ending, self.ending_is_told, self.seen = False, event, False, None
 
     def _settle(self) -> Status | None:
-        if not self._in_turn:
-            status = Status()
-        elif self._questions:
-            status = Status(State.NEEDS_INPUT, question=next(iter(self._questions.values())))
-        elif self._approvals:
-            status = Status(State.NEEDS_INPUT, self._steps.get(next(iter(self._approvals))))
-        else:
-            status = Status(State.RUNNING, next(reversed(self._steps.values()), None))
+        status = self._from_log_and_screen()
+        if (state := self.reported.state) and state is not status.state:
+            status = Status() if state is State.IDLE else Status(state, self._likely_step(state))
+        if status.state is State.IDLE and not self.ending_is_told:
+            self.status, self.ending_is_told = status, True
+            return status._replace(ended=self.ending)
         if status == self.status:
             return None
         self.status = status
         return status
+
+    def _from_log_and_screen(self) -> Status:
+        seen = self.seen or Seen()
+        if not self.in_turn:
+            return Status()
+        if self._questions:
+            return Status(State.NEEDS_INPUT, question=next(iter(self._questions.values())))
+        if self._approvals:
+            return Status(State.NEEDS_INPUT, self._steps.get(next(iter(self._approvals))))
+        if seen.waits:
+            return Status(
+                State.NEEDS_INPUT, None if seen.question else self._likely_step(State.NEEDS_INPUT), seen.question
+            )
+        if seen.command:
+            return Status(State.RUNNING, Step("", RUN_COMMAND, command=seen.command))
+        return Status(State.RUNNING, self._likely_step(State.RUNNING))
+
+    def _likely_step(self, state: State) -> Step | None:
+        """Calls that were made together are approved in order, while the newest says most about work in hand."""
+        return next(iter(self._steps.values()) if state is State.NEEDS_INPUT else reversed(self._steps.values()), None)

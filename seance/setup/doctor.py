@@ -87,7 +87,7 @@ def _wrappers(settings: Settings) -> Iterator[Check]:
 
 def _seance() -> Check:
     path = socket_path(os.environ)
-    if not request(path, "system.ping", {}):
+    if request(path, "system.ping").result is None:
         return Check(
             "Séance",
             NOTE,

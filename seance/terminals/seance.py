@@ -1,46 +1,94 @@
-"""One Séance pane, reached through the socket. A hung or vanished Séance costs a bounded wait and nothing more."""
+"""One Séance pane, reached through Séance's socket."""
 
 import json
 import os
 import socket
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
-from seance.text import clean
+from seance.events import Screen, State
+from seance.terminals.base import Pane
+from seance.text import clean, cut
 
 _TIMEOUT = 1.5
 _ATTEMPTS = 4
+_SCREEN_LINES = (48, 24, 10)  # Séance refuses a reply of over 12,000 bytes, which a wide pane soon fills.
+_BUSY_PRIORITY, _IDLE_PRIORITY = 10, 5
+# Séance shows a notification's text as it is, but also hands it to libnotify, which reads markup. Escapes would
+# show in the first, so look-alikes stand in for the three characters that markup needs.
+_NO_MARKUP = str.maketrans("<>&", "\u2039\u203a\uff06")
 
 
-class Pane(NamedTuple):
+class Reply(NamedTuple):
+    result: dict[str, Any] | None = None  # None unless Séance answered that all was well
+    is_overdue: bool = False  # Séance is there but busy, and may yet act on the request
+
+
+@dataclass(frozen=True)
+class SeancePane(Pane):
+    terminal = "seance"
     socket_path: str
     workspace: int
     surface: int
 
     @classmethod
-    def from_variables(cls, variables: Mapping[str, str]) -> "Pane | None":
+    def from_variables(cls, variables: Mapping[str, str]) -> Self | None:
         workspace, surface = variables.get("SEANCE_WORKSPACE_ID", ""), variables.get("SEANCE_SURFACE_ID", "")
         if not all(number.isascii() and number.isdigit() for number in (workspace, surface)):
             return None
         return cls(socket_path(variables), int(workspace), int(surface))
 
-    def set_pill(self, key: str, value: str, priority: int, name: str) -> bool:
+    @property
+    def name(self) -> str:
+        return str(self.surface)
+
+    @property
+    def server(self) -> str:
+        return self.socket_path
+
+    def read_screen(self) -> Screen | None:
+        for lines in _SCREEN_LINES:
+            reply = request(self.socket_path, "surface.read_screen", surface_id=self.surface, lines=lines)
+            if reply.result is not None or reply.is_overdue:
+                break
+        return Screen(text) if isinstance(text := (reply.result or {}).get("text"), str) else None
+
+    def notify(self, title: str, body: str) -> bool:
+        text = {"title": plain_text(title, 256), "body": plain_text(body, 512)}
+        return self._send("notification.create", **text, surface_id=self.surface).result is not None
+
+    def withdraw(self) -> None:
+        """Séance marks a notification as read by itself, when its pane gets the focus."""
+
+    def focus(self) -> bool:
+        return request(self.socket_path, "surface.focus", surface_id=self.surface).result is not None
+
+    def is_focused(self) -> bool:
+        return (request(self.socket_path, "system.identify").result or {}).get("surface_id") == self.surface
+
+    def set_pill(self, key: str, name: str, value: str | None) -> Reply:
+        """A value of None clears the pill."""
+        if value is None:
+            return self._send("workspace.clear_status", key=key)
+        priority = _IDLE_PRIORITY if value == State.IDLE else _BUSY_PRIORITY
         pill = {"key": key, "value": clean(value, 256), "priority": priority, "is_agent": True}
         return self._send("workspace.set_status", **pill, display_name=clean(name, 32))
 
-    def clear_pill(self, key: str) -> bool:
-        return self._send("workspace.clear_status", key=key)
-
-    def notify(self, title: str, body: str) -> bool:
-        return self._send(
-            "notification.create", title=clean(title, 256), body=clean(body, 512), surface_id=self.surface
-        )
-
     def log(self, message: str, level: str) -> bool:
-        return self._send("workspace.log", message=clean(message, 256), level=level)
+        """Set the line that the sidebar shows under the workspace's pills."""
+        return self._send("workspace.log", message=clean(message, 256), level=level).result is not None
 
-    def _send(self, method: str, **params: object) -> bool:
-        return request(self.socket_path, method, {"workspace_id": self.workspace, **params})
+    def clear_log(self) -> None:
+        self._send("workspace.clear_log")
+
+    def _send(self, method: str, **params: object) -> Reply:
+        return request(self.socket_path, method, workspace_id=self.workspace, **params)
+
+
+def plain_text(text: str, limit: int) -> str:
+    """Text that Séance can put in a notification, in at most `limit` bytes."""
+    return cut(clean(text, limit).translate(_NO_MARKUP), limit)
 
 
 def socket_path(variables: Mapping[str, str]) -> str:
@@ -50,9 +98,8 @@ def socket_path(variables: Mapping[str, str]) -> str:
     return usual if os.path.exists(usual) else os.path.expanduser("~/.seance/seance.sock")
 
 
-def request(path: str, method: str, params: Mapping[str, object]) -> bool:
-    """Whether Séance answered that all was well."""
-    # Séance hangs up on a connection that is silent for 10 ms: encode first, and try again if it did.
+def request(path: str, method: str, **params: object) -> Reply:
+    # Séance hangs up on a connection that is silent for 10 ms, so we encode first, and try again if it did.
     line = json.dumps({"id": "1", "method": method, "params": params}, ensure_ascii=False).encode() + b"\n"
     for _ in range(_ATTEMPTS):
         try:
@@ -61,12 +108,22 @@ def request(path: str, method: str, params: Mapping[str, object]) -> bool:
                 connection.connect(path)
                 connection.sendall(line)
                 with connection.makefile("rb") as replies:
-                    reply = replies.readline(65536)
+                    reply = replies.readline(256 * 1024)
             if reply:
-                answer: Any = json.loads(reply)
-                return isinstance(answer, dict) and answer.get("ok") is True
+                return _parsed(json.loads(reply))
         except (BrokenPipeError, ConnectionResetError):
             continue
-        except (OSError, ValueError):  # a request that timed out may yet be shown, so it is not repeated
+        except (TimeoutError, BlockingIOError):
             break
-    return False
+        except (OSError, ValueError):
+            return Reply()
+    return Reply(is_overdue=True)
+
+
+def _parsed(answer: object) -> Reply:
+    match answer:
+        case {"ok": True, "result": dict(result)}:
+            return Reply(result)
+        case {"ok": True}:
+            return Reply({})
+    return Reply()

@@ -7,11 +7,11 @@ from queue import Empty, SimpleQueue
 
 from seance.agents.base import Log
 from seance.alerts import Alert, headline
-from seance.linux.processes import seance_variables
 from seance.outputs import desktop
 from seance.sessions.discovery import Discovery
-from seance.sessions.owner import terminal_process
-from seance.terminals.seance import Pane
+from seance.sessions.live import survey_once
+from seance.settings import Settings
+from seance.terminals.seance import SeancePane
 from seance.text import count
 from seance.watcher.alert_stream import Update
 
@@ -79,13 +79,11 @@ class AlertNotifier:
     def _pops_up(self, update: Update) -> bool:
         return not update.is_correction and (update.alert.critical or self.warnings)
 
-    def _pane_of(self, log: Log, cwd: str) -> Pane | None:
-        with suppress(OSError):
-            if pid := terminal_process(self.discovery, log, cwd):
-                return Pane.from_variables(seance_variables(pid))
-        return None
+    def _pane_of(self, log: Log, cwd: str) -> SeancePane | None:
+        agents = [agent for agent in survey_once(self.discovery, Settings()) if log.session_id in agent.session_ids]
+        return next((pane for agent in agents[:1] for pane in agent.panes if isinstance(pane, SeancePane)), None)
 
-    def _to_pane(self, pane: Pane, updates: list[Update]) -> bool:
+    def _to_pane(self, pane: SeancePane, updates: list[Update]) -> bool:
         """The log line matters: Séance drops a notification for the pane that has the focus."""
         alerts = [update.alert for update in updates]
         worst = max(reversed(alerts), key=lambda alert: alert.critical)

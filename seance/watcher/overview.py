@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.sessions.discovery import Discovery, Warn
+from seance.sessions.live import AgentRow as LiveAgent
 from seance.sessions.live import live_agents
-from seance.sessions.live_agent import LiveAgent
 from seance.settings import Settings
 from seance.watcher.instance import service_pid
 
@@ -19,7 +19,7 @@ class Row(NamedTuple):
 
 def overview(discovery: Discovery, settings: Settings, warn: Warn) -> list[Row]:
     """Without the service, the live sessions are read here first, so that the counts are not stale."""
-    agents = live_agents(discovery)
+    agents = live_agents(discovery, settings)
     if not any(agent.session_id for agent in agents):
         return [Row(agent) for agent in agents]
     # Loaded late: with no session there is nothing to count, and a status bar asks every few seconds.

@@ -140,7 +140,12 @@ def test_the_rules_version_moves_with_their_findings(box):
 
 
 @pytest.mark.parametrize("client", PINS)
-def test_a_clients_version_moves_with_its_findings_and_its_saved_state(box, logs, client):
-    memory = sorted(get_client(client).parser(log_of(client, logs[client])).save())
+def test_a_clients_version_moves_with_its_findings(box, logs, client):
     found = [f"{alert.id} {alert.rule} {alert.outcome} line {alert.line}" for alert in alerts(client, logs[client])]
-    check_analysis(box, client, get_client(client).analysis_version, {"alerts": found, "memory": " ".join(memory)})
+    check_analysis(box, client, get_client(client).analysis_version, found)
+
+
+@pytest.mark.parametrize("client", PINS)
+def test_a_parser_keeps_the_names_that_saved_positions_hold(logs, client):
+    released = stored("released-parser-memory")[client].split()
+    assert get_client(client).parser(log_of(client, logs[client])).save().keys() >= set(released)

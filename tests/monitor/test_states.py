@@ -29,8 +29,8 @@ def test_a_pool_turn_looks_the_same_by_every_route(box, seance, hook_events):
     for records, expected in script:
         agent.log(pool.path, *records)
         wait_for_pill(seance, "pool-7", expected)
-    agent.quit()
-    wait_for_pill(seance, "pool-7", None)
+    box.quit_wrapped(agent)
+    assert seance.pills == {}
     assert notifications(seance) == [
         ("Pool", "Permission: Wants to run pytest -q"),
         ("Pool", "Waiting: Which store?"),
@@ -43,9 +43,8 @@ def test_the_fork_is_driven_through_its_hooks_in_order(box, seance):
     for records, expected in (([], "Idle"), ([log.prompt()], "Running"), ([log.finished()], "Idle")):
         agent.log(log.path, log.noise(), *records)
         wait_for_pill(seance, "freebuff-7", expected)
-    agent.quit()
-    wait_for_pill(seance, "freebuff-7", None)
-    assert hook_events() == ["session-start", "interrupt", "prompt-submit", "stop", "session-end"]
+    box.quit_wrapped(agent)
+    assert hook_events() == ["session-start", "prompt-submit", "stop", "session-end"]
 
 
 def test_text_is_cut_between_characters(box, seance, hook_events):
@@ -75,8 +74,7 @@ def test_each_ending_goes_idle_and_is_announced_as_what_it_is(box, seance, endin
     wait_for_pill(seance, "codebuff-7", "Running")
     agent.log(log.path, *records(log))
     wait_for_pill(seance, "codebuff-7", "Idle")
-    agent.quit()
-    wait_for_pill(seance, "codebuff-7", None)
+    box.quit_wrapped(agent)
     assert notifications(seance) == announced
 
 
@@ -112,6 +110,7 @@ def test_pools_own_hooks_announce_for_it_where_they_work(box, seance, build, ann
     wait_for_pill(seance, "pool-7", "Running")
     agent.log(pool.path, pool.exit())
     wait_for_pill(seance, "pool-7", "Idle")
+    box.quit_wrapped(agent)
     assert len(notifications(seance)) == announcements
 
 

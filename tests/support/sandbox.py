@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from seance.linux.procfs import start_ticks
+from seance.linux.processes import read_process
 from seance.setup.demo.stand_in import StandIn
 
 REPO = Path(__file__).parents[2]
@@ -36,6 +36,10 @@ def append(path, *records):
     with path.open("a") as log:
         log.write("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
     return path
+
+
+def start_ticks(pid):
+    return str(read_process(pid).start_ticks)
 
 
 def is_gone(process):
@@ -214,6 +218,12 @@ class Sandbox:
         report = {"pid": agent.pid, "sessionId": log.session, "cwd": log.cwd, "procStart": start_ticks(agent.pid)}
         append(self.home / f".claude/sessions/{agent.pid}.json", report | extra)
         return agent
+
+    def quit_wrapped(self, agent):
+        """End an agent, and wait until its monitor has said all that it will."""
+        monitor = self.monitor_of(agent)
+        agent.quit()
+        eventually(lambda: is_gone(monitor))
 
     def monitor_of(self, agent):
         """The monitor that was started for one of our agents."""

@@ -7,11 +7,7 @@ import signal
 import psutil
 import pytest
 
-from seance.agents import get_client
-from seance.linux.procfs import CLOCK_SLACK, start_time
-from seance.paths import Home
-from seance.sessions.discovery import Discovery
-from seance.sessions.launches import launched_agents
+from seance.linux.processes import read_process
 from tests.support.records import Claude, Codebuff, Codex, Pool
 from tests.support.sandbox import append
 from tests.support.sidebar import wait_for_pill
@@ -28,7 +24,15 @@ def states(box):
 
 
 @pytest.mark.parametrize(
-    ("status", "state"), [("busy", "Running"), ("waiting", "Needs input"), ("shell", "Idle"), (None, "Idle")]
+    ("status", "state"),
+    [
+        ("busy", "Running"),
+        ("waiting", "Needs input"),
+        ("shell", "Idle"),
+        ("idle", "Idle"),
+        (None, "Running"),
+        ("pondering", "Running"),
+    ],
 )
 def test_claude_codes_state_is_its_status_files_until_it_dies(box, status, state):
     log = Claude(box.home, cwd=box.project)
@@ -87,7 +91,7 @@ def test_wrapped_or_not_each_agent_is_listed_once_with_those_that_wait_first(box
 def test_a_start_time_agrees_with_psutil_whatever_the_process_is_called(box):
     (program := box.bin / "a) Z (b").symlink_to(shutil.which("sleep"))
     pid = box.spawn([program, "100"]).pid
-    assert start_time(pid) == pytest.approx(psutil.Process(pid).create_time(), abs=CLOCK_SLACK)
+    assert read_process(pid).started == pytest.approx(psutil.Process(pid).create_time(), abs=2)
 
 
 def test_a_second_process_in_the_folder_does_not_borrow_the_first_ones_session(box):
@@ -96,10 +100,3 @@ def test_a_second_process_in_the_folder_does_not_borrow_the_first_ones_session(b
     report = {"pid": first.pid, "sessionId": log.session, "cwd": log.cwd, "status": "busy"}
     append(box.home / f".claude/sessions/{first.pid}.json", report)
     assert [(agent["pid"], agent["state"]) for agent in agents(box)] == [(first.pid, "Running"), (second.pid, "Idle")]
-
-
-def test_a_process_that_ends_while_it_is_looked_at_is_in_no_folder(box):
-    log, process = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False)
-    append(log.path, log.meta(), log.event("task_started"))
-    process.quit()
-    assert list(launched_agents(Discovery(Home.current(), {}), get_client("codex"), [process.pid], [])) == []

@@ -1,7 +1,7 @@
-"""Codebuff's tool calls. The log has them only after they ran; the UI's transcript may have them sooner."""
+"""Codebuff's tool calls. The log has them only after they ran."""
 
 import json
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from seance.agents.fields import Record, checked, edit_step, first_text, listed, mapping, mappings, read_asks, text
 from seance.events import (
@@ -15,11 +15,10 @@ from seance.events import (
     Step,
     StepEnded,
     Unread,
-    Working,
 )
 from seance.syntax.patches import diff_sides
 
-_ASK = "ask_user"
+ASK = "ask_user"
 
 
 def finished_calls(calls: list[Record], results: list[Record]) -> Iterator[Event]:
@@ -31,7 +30,7 @@ def finished_calls(calls: list[Record], results: list[Record]) -> Iterator[Event
     for call in calls:
         call_id, name, arguments = text(call.get("toolCallId")), text(call.get("toolName")), mapping(call.get("input"))
         value = values.get(call_id)
-        if name == _ASK:
+        if name == ASK:
             question = Question(call_id, name, read_asks(arguments))
             yield from (question, Answer(call_id, name, tuple(_choices(question, mapping(value)))))
             continue
@@ -39,31 +38,13 @@ def finished_calls(calls: list[Record], results: list[Record]) -> Iterator[Event
         outcome = Outcome.FAILED if result.get("errorMessage") or result.get("exitCode") else Outcome.DONE
         created = text(result.get("message")).startswith("Created")
         call_step = Step(call_id, name, name, arguments, existed=False if created else None, outcome=Outcome.UNKNOWN)
-        yield from _steps(call_step, arguments)
+        yield from call_steps(call_step, arguments)
         if call_id in values:
             output = first_text(result, "errorMessage", "stdout", "message") + text(result.get("stderr"))
             yield StepEnded(call_id, outcome, output or _as_json(value))
 
 
-def unanswered_call(blocks: list[Record], finished: Container[str]) -> Iterator[Event]:
-    """The question or tool that the transcript's last message waits on. The file lags behind the log."""
-    waiting = [
-        block
-        for block in blocks
-        if block.get("type") == "tool" and "output" not in block and text(block.get("toolCallId")) not in finished
-    ]
-    if not waiting or blocks[-1].get("type") == "ask-user":
-        yield from [Working()] if any(block.get("type") in ("tool", "ask-user") for block in blocks) else ()
-        return
-    block = next((block for block in waiting if block.get("toolName") == _ASK), waiting[-1])
-    call_id, name, arguments = text(block.get("toolCallId")), text(block.get("toolName")), mapping(block.get("input"))
-    if name == _ASK:
-        yield Question(call_id, name, read_asks(arguments))
-    elif isinstance(step := next(_steps(Step(call_id, name, name), arguments), None), Step):
-        yield Working(step)
-
-
-def _steps(call: Step, arguments: Record) -> Iterator[Step | Unread]:
+def call_steps(call: Step, arguments: Record) -> Iterator[Step | Unread]:
     path = text(arguments.get("path"))
     match call.name:
         case "run_terminal_command":

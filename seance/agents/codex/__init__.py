@@ -2,14 +2,22 @@
 
 import os
 import re
-from collections.abc import Sequence
+from contextlib import suppress
+from glob import escape, iglob
 
 from seance.agents.base import Client, Log, Parser
+from seance.agents.fields import mapping, text
 from seance.agents.sources import Source
 from seance.agents.sources.json_lines import CompressedJsonLines, JsonLines
+from seance.events import Screen, Seen
 from seance.paths import Home
 
 _LAST_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+_INDEX_WINDOW = 512 * 1024
+_TITLE_WHILE_WAITING = re.compile(r"(?:\[ . \] )?Action Required\b")
+_FORM_FOOTER = re.compile(r"(?i)press enter to confirm or esc to cancel.*")
+_FORM_CHOICE = re.compile("[\u203a>] \\d\\. ")
+_RETRYING = re.compile(r"\W+Reconnecting\.\.\. (\d+/\d+)")
 
 
 class Codex(Client):
@@ -17,7 +25,18 @@ class Codex(Client):
     patterns = tuple(
         f"{folder}/**/*.jsonl{suffix}" for folder in ("sessions", "archived_sessions") for suffix in ("", ".zst")
     )
+    analysis_version = 2
     programs = ("codex",)
+    helper_arguments = (
+        *("agents", "apply", "archive", "completion", "debug", "delete", "doctor", "exec-server", "features", "help"),
+        *("login", "logout", "mcp", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control"),
+        *("sandbox", "unarchive", "update", "--codex-run-as-apply-patch"),
+    )
+    daemon_arguments = ("app-server", "mcp-server")
+    folder_flags = ("-C", "--cd")
+    resume_flags = ("resume",)
+    look_interval = 1.0
+    is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False
     own_session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "OPENAI_CODEX_SESSION_ID")
@@ -27,7 +46,7 @@ class Codex(Client):
         return [home.folder(".codex", "CODEX_HOME"), home.folder(".codex")]
 
     def parser(self, log: Log) -> Parser:
-        from seance.agents.codex.parser import CodexParser  # slow to load, and listing logs needs none
+        from seance.agents.codex.parser import CodexParser  # It is slow to load, and listing logs needs none.
 
         return CodexParser(log)
 
@@ -46,8 +65,32 @@ class Codex(Client):
         stem = os.path.basename(plain).removesuffix(".jsonl")
         return [Log(self.id, path, match[0] if (match := _LAST_UUID.search(stem)) else stem)]
 
-    def is_daemon(self, arguments: Sequence[str]) -> bool:
-        return any(argument in ("app-server", "mcp-server") for argument in arguments)
+    def nearby_logs(self, log: Log) -> list[Log]:
+        """A sub-agent's rollout is filed by its date like any other, so it sorts after its parent's."""
+        sessions = f"{_root_of(log)}/sessions"
+        later = [path for path in iglob(f"{escape(sessions)}/*/*/*/*.jsonl") if path > log.path]
+        return [nearby for path in later for nearby in self.logs_in(path)]
+
+    def title_of(self, log: Log) -> str:
+        index = JsonLines(f"{_root_of(log)}/session_index.jsonl")
+        with suppress(OSError):
+            index.seek_near_end(_INDEX_WINDOW)
+            records = index.records(skip=lambda line: log.session_id.encode() not in line)
+            names = [text(mapping(record).get("thread_name")) for _, record in records]
+            return next(filter(None, reversed(names)), "")
+        return ""
+
+    def read_screen(self, screen: Screen) -> Seen:
+        """Its log is the same while an approval waits as while the command runs."""
+        rows = [row.strip() for row in screen.text.splitlines() if row.strip()]
+        is_form_open = bool(rows) and _FORM_FOOTER.fullmatch(rows[-1]) and any(map(_FORM_CHOICE.match, rows[-16:]))
+        retry = next(filter(None, map(_RETRYING.match, rows[-10:])), None)
+        waits = bool(is_form_open or _TITLE_WHILE_WAITING.match(screen.title))
+        return Seen(waits=waits, note=f"retrying: attempt {retry[1]}" if retry else "")
 
     def skills_folder(self, home: Home) -> str:
         return home.folder(".agents/skills")
+
+
+def _root_of(log: Log) -> str:
+    return log.path.rpartition("/sessions/")[0]

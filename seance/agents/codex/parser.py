@@ -21,7 +21,20 @@ from seance.agents.fields import (
     unknown_record,
 )
 from seance.bounded import remember
-from seance.events import Answer, Ending, Event, Message, Question, TurnEnded, TurnStarted, Unread, Voice
+from seance.events import (
+    Answer,
+    Described,
+    Ending,
+    Event,
+    LeftOpen,
+    Message,
+    Question,
+    Seen,
+    TurnEnded,
+    TurnStarted,
+    Unread,
+    Voice,
+)
 
 _ASK = "request_user_input"
 _BOOKKEEPING = frozenset(
@@ -36,10 +49,11 @@ _NO_STEP = re.compile(
     rb'|response_item","payload":\{"type":"(?:(function_call_output|custom_tool_call_output)|reasoning|message)"'
     rb'|compacted"|world_state"|token_usage_record")'
 )
+_YIELDED = re.compile(r'(?:^Process running with session ID |(?<!\\)"session_id": ?)(\d+)', re.MULTILINE)
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|subagent_notification|turn_aborted"
     r"|user_action|codex_\w+|recommended_plugins|skill|permissions instructions|apps_instructions"
-    r"|stoa-profile|/?image)\b"
+    r"|[a-z]+-profile|/?image)\b"
     r"|Warning: apply_patch was requested|Generate a (?:concise|short) (?:UI |tab )?title)"
 )
 
@@ -54,6 +68,8 @@ class CodexParser(Parser):
         self.questions: dict[str, bool] = {}  # call -> whether a timer may answer in the human's place
         self.ledger: Record = {}  # the matcher's memory, which saved positions hold under this name
         self._matcher = CallMatcher(self.ledger)
+        self._running: set[str] = set()
+        self._finished: dict[str, bool] = {}
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
@@ -77,29 +93,40 @@ class CodexParser(Parser):
             case "event_msg":
                 return self._event(payload)
             case "session_meta":
-                self._header(payload)
+                return self._header(payload)
             case "turn_context":
                 self.project = text(payload.get("cwd")) or self.project
                 self.cwd, self.model = self.cwd or self.project, text(payload.get("model")) or self.model
+                return [Described(asks_approval=payload.get("approval_policy") != "never")]
+            case "world_state":
+                sessions = mapping(mapping(mapping(payload.get("state")).get("command_sessions")).get("sessions"))
+                return self._count_running(
+                    *(key for key in sessions if mapping(sessions[key]).get("status") == "Running")
+                )
             case None if "id" in record and "timestamp" in record:
-                self._header(record)
+                return self._header(record)
             case None if "record_type" in record:
                 pass
             case _:
                 return self._response(record)  # the old format has no wrapper
         return []
 
-    def _header(self, meta: Record) -> None:
+    def _header(self, meta: Record) -> list[Event]:
         """A fork or sub-agent repeats its parent's header after its own."""
         self.project = text(meta.get("cwd")) or self.project
         if self.has_header:
-            return
+            return []
         self.has_header, self.cwd = True, self.project
         self.session_id = text(meta.get("id")) or self.session_id
         self.subagent = "subagent" in mapping(meta.get("source"))
         self.paginated = meta.get("history_mode") == "paginated"
         if isinstance(start := meta.get("subagent_history_start_ordinal"), int):
             self.own_history_start = start
+        spawned = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
+        parents = (meta.get("session_id"), meta.get("parent_thread_id"), spawned.get("parent_thread_id"))
+        if self.subagent:
+            self.parent_id = next((parent for parent in map(text, parents) if parent not in ("", self.session_id)), "")
+        return [Described(branch=text(mapping(meta.get("git")).get("branch")), opened=text(meta.get("timestamp")))]
 
     def _response(self, item: Record) -> Sequence[Event]:
         kind, call = text(item.get("type")), first_text(item, "call_id", "id")
@@ -115,10 +142,23 @@ class CodexParser(Parser):
                 return self._matcher.call(call, "local_shell", mapping(item.get("action")), item.get("action"))
             case "function_call_output" | "custom_tool_call_output" | "local_shell_call_output":
                 output = flatten(item.get("output")) or text(mapping(item.get("output")).get("content"))
-                return self._answer(call, output) if call in self.questions else self._matcher.output(call, output)
+                if call in self.questions:
+                    return self._answer(call, output)
+                return [*self._matcher.output(call, output), *self._count_running(*self._yielded(output))]
             case "message":
                 return self._message(item)
         return [] if kind in _BOOKKEEPING else unknown_record(kind)
+
+    def _count_running(self, *started: str, ended: object = None) -> list[Event]:
+        """A command that outlives its call is followed by its process id, until its item says that it is over."""
+        before = len(self._running)
+        self._running = (self._running | set(started)) - {str(ended)} - self._finished.keys()
+        remember(self._finished, str(ended), True)
+        return [Described(commands_running=len(self._running))] if len(self._running) != before else []
+
+    def _yielded(self, output: str) -> list[str]:
+        """Older rollouts have no items, so a command's end could never be seen in them."""
+        return _YIELDED.findall(output[:2000]) if self.paginated or self.ledger.get("items_seen") else []
 
     def _function_call(self, call: str, name: str, arguments: Record) -> Sequence[Event]:
         if not name.startswith(_ASK):
@@ -126,7 +166,8 @@ class CodexParser(Parser):
         timed = "autoResolutionMs" in arguments
         remember(self.questions, call, timed)
         note = "a timer may answer this in the user's place" if timed else ""
-        return [Question(call, name, read_asks(arguments), blocking=name == _ASK, note=note)]
+        question = Question(call, name, read_asks(arguments), blocking=name == _ASK, note=note)
+        return [question] if question.blocking else [question, LeftOpen(question.prompt)]
 
     def _answer(self, call: str, output: str) -> list[Event]:
         timed, reply = self.questions.pop(call), embedded(output)
@@ -143,9 +184,11 @@ class CodexParser(Parser):
             case "task_started":
                 return [TurnStarted()]
             case "task_complete" if error := event.get("error"):
-                return [TurnEnded(Ending.FAILED, text(error) or text(mapping(error).get("message")))]
+                return [TurnEnded(Ending.FAILED, _reason(error))]
             case "task_complete":
                 return [TurnEnded(Ending.COMPLETED, text(event.get("last_agent_message")))]
+            case "stream_error":
+                return [Seen(note=f"retrying: {text(event.get('message'))}")]
             case "turn_aborted":
                 return [TurnEnded(Ending.INTERRUPTED)]
             case "user_message" | "agent_message" as kind:
@@ -159,7 +202,9 @@ class CodexParser(Parser):
     def _item(self, item: Record) -> Sequence[Event]:
         match item.get("type"):
             case "CommandExecution" | "FileChange" if item.get("source") != "user_shell":
-                return self._matcher.item(item, self.project)
+                return [*self._matcher.item(item, self.project), *self._count_running(ended=item.get("process_id"))]
+            case "Plan":
+                return [LeftOpen("A plan waits for approval")]
             case "UserMessage":
                 return self._say("user", flatten(item.get("content")), "item")
             case "AgentMessage" if not item.get("questions"):
@@ -201,3 +246,9 @@ class CodexParser(Parser):
         if role == "assistant":
             return [Message(Voice.ASSISTANT, said)]
         return [Message(Voice.INJECTED if self.subagent or _INJECTED.match(said) else Voice.HUMAN, said)]
+
+
+def _reason(error: object) -> str:
+    """The server's own answer is often quoted whole, as JSON."""
+    message = text(error) or text(mapping(error).get("message"))
+    return text(mapping(embedded(message).get("error")).get("message")) or message

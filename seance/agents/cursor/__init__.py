@@ -1,9 +1,9 @@
 """Cursor: agent transcripts, and the IDE's databases. One chat can be in both."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import Client, Log, Parser, Role
 from seance.agents.cursor.database import Chat, Database
 from seance.agents.cursor.parsers import BubbleParser, TranscriptParser
 from seance.agents.cursor.projects import folder_name
@@ -24,6 +24,8 @@ class Cursor(Client):
         ),
     )
     programs = ("cursor-agent",)
+    helper_arguments = ("login", "logout", "ls", "mcp", "models", "status", "update", "worker-server", "whoami")
+    resume_flags = ("--resume", "--continue", "resume")
     logs_approvals = False
     own_session_variables = ("CURSOR_SESSION_ID",)
     own_presence_variables = ("CURSOR_TRACE_ID", "CURSOR_AGENT")
@@ -48,6 +50,16 @@ class Cursor(Client):
 
     def rewrites_open_turn(self, log: Log) -> bool:
         return not log.chat_stamp
+
+    def runs(self, arguments: Sequence[str]) -> bool:
+        """Its installer also calls it `agent`, a name too common to go by."""
+        return super().runs(arguments) or any(
+            "/cursor-agent/versions/" in word and word.endswith("index.js") for word in arguments[:4]
+        )
+
+    def role_of(self, arguments: Sequence[str]) -> Role:
+        script = next((index for index, word in enumerate(arguments) if word.endswith("index.js")), 0)
+        return super().role_of(arguments[script:])
 
     def own_log_at(self, path: str) -> Log | None:
         return None if _is_database(path) else super().own_log_at(path)

@@ -1,0 +1,60 @@
+"""A pill has one monitor at a time. The claim is an abstract socket, which the kernel frees when its holder dies."""
+
+import os
+import socket
+import time
+from contextlib import suppress
+from zlib import adler32, crc32
+
+from seance.linux.processes import environment
+from seance.paths import Home, state_folder
+from seance.sessions.survey import ProcessTree
+from seance.sessions.wrapped import WrappedLaunch
+from seance.terminals import SeancePane
+from seance.terminals.pill import Pill
+
+_PATIENCE = 6.0
+
+
+def claim(pill: Pill, launch: WrappedLaunch) -> tuple[Pill, socket.socket] | None:
+    """The pane's last monitor may still be clearing the pill. If its agent lives on, suspended, we get another."""
+    if not (listener := _listen(pill)):
+        tree = ProcessTree(Home.current().path)
+        if any(other.pid == launch.pid and other.monitor != os.getpid() for other in tree.monitors):
+            return None
+        others = (other for other in tree.wrapped.values() if other.agent == launch.agent and other.pid != launch.pid)
+        is_shared = any(SeancePane.from_variables(environment(other.pid)) == pill.pane for other in others)
+        give_up = time.monotonic() + (0 if is_shared else _PATIENCE)
+        while not (listener := _listen(pill)) and time.monotonic() < give_up:
+            time.sleep(0.02)
+    if not listener:
+        pill = pill._replace(suffix=f"-{launch.pid}")
+        listener = _listen(pill)
+    return (pill, listener) if listener else None
+
+
+def nudge_holder(pill: Pill) -> bool:
+    """Have whoever now holds the claim set the pill again. Returns whether anyone does."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as holder:
+        holder.setblocking(False)
+        holder.connect(_address(pill))
+        return True
+    return False
+
+
+def _listen(pill: Pill) -> socket.socket | None:
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        listener.bind(_address(pill))
+    except OSError:
+        listener.close()
+        return None
+    listener.listen()
+    return listener
+
+
+def _address(pill: Pill) -> str:
+    """Monitors of an earlier release may still be running, so this stays as they spell it."""
+    folder, subject = (os.fsencode(text) for text in (state_folder(), f"{pill.pane.socket_path}:{pill.key}"))
+    digests = [f"{crc32(text):08x}{adler32(text):08x}" for text in (folder, subject)]
+    return f"\0seance-monitor/{os.getuid()}/{digests[0]}/pill/{digests[1]}"

@@ -1,0 +1,157 @@
+"""One running agent: its process, its pane, and the sessions that it has had."""
+
+from seance.agents.base import Client, Log, SelfReport
+from seance.events import RUN_COMMAND, Ending, Reported, Seen
+from seance.linux import processes
+from seance.sessions.matching import Evidence, Launch, Match
+from seance.sessions.session import Change, Owner, Session
+from seance.settings import AgentSettings
+from seance.terminals import Pane, panes_of
+
+
+class LiveAgent:
+    def __init__(self, client: Client, launch: Launch, settings: AgentSettings) -> None:
+        self.client, self.launch, self.has_monitor = client, launch, False
+        self.pid = launch.top.pid
+        self._pids: set[int] = set()
+        self._settings, self._owner = settings, Owner(launch.top.started, launch.top.resumes, self._pids)
+        self.report: SelfReport | None = None
+        self.sessions: dict[str, Session] = {}  # by path
+        self.matches: dict[str, Match] = {}
+        # Until a log is found, a session with none takes the client's own reports.
+        self.session = self._blank_session()
+        self.ended: float | None = None
+        self._children: set[str] = set()  # logs of sub-agents, and of agents that it ran as commands
+        self._panes = panes_of(processes.environment(self.pid))
+
+    @property
+    def match(self) -> Match:
+        """How its current session was found."""
+        return self.matches.get(self.session.log.path) or Match(self.launch, None, Evidence.NONE)
+
+    @property
+    def panes(self) -> tuple[Pane, ...]:
+        """A daemon's environment names whichever pane happened to start it, and a guess is not acted on."""
+        is_unsure = self.match.evidence is Evidence.GUESSED and not self.has_monitor
+        return () if is_unsure or self.match.evidence is Evidence.SERVED else self._panes
+
+    @property
+    def cwd(self) -> str:
+        return (self.report and self.report.cwd) or self.session.cwd or self.launch.top.folder
+
+    @property
+    def session_ids(self) -> set[str]:
+        return {session.session_id for session in self.sessions.values()}
+
+    @property
+    def deadline(self) -> float | None:
+        return self.session.tracker.deadline
+
+    @property
+    def look_due(self) -> float | None:
+        can_see_screen = self.panes and self._settings.read_screen
+        return self.session.look_due if can_see_screen or self.client.shows_commands_as_processes else None
+
+    def place(self, launch: Launch, found: list[tuple[Log, Match]], now: float) -> None:
+        """Take a new match. A log that was only a guess is given up if it has turned out to be another's."""
+        self.launch = launch
+        self._pids.update(process.pid for process in launch.processes)
+        current = {log.path for log, _ in found}
+        for path, match in list(self.matches.items()):
+            if match.evidence is Evidence.GUESSED and path not in current:
+                del self.matches[path], self.sessions[path]
+        for log, match in found:
+            if log.path not in self.sessions and self._may_be_a_childs(match):
+                self._children.add(log.path)
+            if log.path not in self._children:
+                self._adopt(log, match, now)
+
+    def read(self, path: str, now: float) -> None:
+        if session := self.sessions.get(path):
+            session.read(now)
+            self._follow_move(session, now)
+
+    def advance(self, now: float) -> list[Change]:
+        """Settle which session is current, and return how its status has changed."""
+        before, chosen = self.session, self._current_session()
+        if report := self.report:
+            chosen.report(report.reported, report.since or report.written, now)
+        chosen.tick(now)
+        changes = chosen.take_changes()
+        if chosen is not before:
+            self.session = chosen
+            changes = changes or [Change(chosen.status, now, 0.0)]
+            if not before.by_activity:
+                before.end(Ending.INTERRUPTED, now)
+        for session in self.sessions.values():
+            session.take_changes()
+        return changes
+
+    def lose_process(self, is_whole_launch: bool, now: float) -> list[Change]:
+        """The launch has ended, or only the process that wrote its log, as in a self-update."""
+        path, writer = self.session.log.path, self.match.writer
+        self.read(path, now)
+        changes = self.advance(now)
+        if not is_whole_launch or writer in (None, *self._pids):  # Otherwise a daemon carries the turn on.
+            self.session.end(Ending.DIED, now)
+            self.report = self.report and self.report._replace(reported=Reported())
+        if path in self.matches:
+            self.matches[path] = self.match._replace(writer=None)
+        self.ended = now if is_whole_launch else None
+        return changes + (self.session.take_changes() or [Change(self.session.status, now, 0.0)])
+
+    def look(self) -> Seen | None:
+        """See what the log does not tell. This may block, and is safe on another thread."""
+        screen = self.panes[0].read_screen() if self.panes and self._settings.read_screen else None
+        seen = self.client.read_screen(screen) if screen else None
+        if command := self._running_command():
+            return (seen or self.session.tracker.seen or Seen())._replace(command=command)
+        if seen is None and (earlier := self.session.tracker.seen):
+            return earlier._replace(command="")
+        return seen
+
+    def _running_command(self) -> str:
+        if not self.client.shows_commands_as_processes:
+            return ""
+        helpers = processes.children(self.match.writer or self.pid)
+        pairs = ((helper, child) for helper in helpers for child in processes.children(helper.pid))
+        commands = (self.client.command_run_by(helper.arguments, child.arguments) for helper, child in pairs)
+        return next(filter(None, commands), "")
+
+    def _adopt(self, log: Log, match: Match, now: float) -> None:
+        earlier = self.matches.get(log.path)
+        self.matches[log.path] = match._replace(writer=match.writer or (earlier and earlier.writer))
+        if log.path not in self.sessions:
+            self.sessions[log.path] = Session(self.client, log, self._settings, self._owner)
+            self.sessions[log.path].expects_reports = self.report is not None and self.report.reported.state is not None
+            self.read(log.path, now)
+
+    def _follow_move(self, session: Session, now: float) -> None:
+        """A resume is announced in the log that the process leaves."""
+        target, session.moved_to = session.moved_to, ""
+        if target and target != session.log.path and (log := self.client.own_log_at(target)):
+            self._adopt(log, self.matches[session.log.path], now)
+            self.sessions[target].last_worked = max(self.sessions[target].last_worked, session.last_worked)
+            session.last_worked = 0.0
+
+    def _may_be_a_childs(self, match: Match) -> bool:
+        """Whether a log appeared while the agent delegated, or ran a command that could be another agent."""
+        if self.client.logs_pid or match.evidence is Evidence.REPORTED:
+            return False
+        has_same_writer = match.writer is not None and match.writer == self.match.writer
+        return any(
+            step.name in self.client.delegating_tools or (step.tool == RUN_COMMAND and not has_same_writer)
+            for step in self.session.tracker.open_steps
+        )
+
+    def _current_session(self) -> Session:
+        sessions = list(self.sessions.values())
+        if self.report:
+            named = [session for session in sessions if session.session_id == self.report.session_id]
+            sessions = sorted(named, key=lambda session: session.log.modified())[-1:]
+        if sessions:
+            return max(reversed(sessions), key=lambda session: session.last_worked)
+        return self._blank_session() if self.session.log.path else self.session
+
+    def _blank_session(self) -> Session:
+        return Session(self.client, Log(self.client.id, "", ""), self._settings, self._owner)

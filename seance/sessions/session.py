@@ -1,0 +1,224 @@
+"""One conversation, followed. The pill, `status`, `top` and the service all read their answer from this."""
+
+from typing import NamedTuple
+
+from seance.agents.base import Client, Log
+from seance.agents.fields import Record
+from seance.agents.sources import Stamp
+from seance.events import (
+    Activity,
+    Described,
+    Ending,
+    Event,
+    LogMoved,
+    Outcome,
+    Question,
+    Reported,
+    Seen,
+    State,
+    Step,
+    TurnEnded,
+    TurnStarted,
+    Unread,
+    Working,
+)
+from seance.linux.birth import FILE_CLOCK_LAG, birth_time
+from seance.sessions.reader import Entry, SessionReader, read_head, read_last_turn
+from seance.sessions.tracker import Status, Tracker
+from seance.settings import AgentSettings
+from seance.text.times import parse_time
+
+_SILENCE_BEFORE_A_LOOK = 0.5
+_LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
+
+
+class Change(NamedTuple):
+    status: Status
+    time: float
+    worked_for: float  # how long the agent had been busy
+
+
+class Owner(NamedTuple):
+    """The launch that a session belongs to."""
+
+    started: float = 0.0
+    resumes: bool = False
+    pids: set[int] | None = None  # if given, records that name any other writer are passed over
+
+
+class Session:
+    """A source, its parser and the state machine, driven by one clock.
+
+    An event happens when it is read. What was there before the first reading is replayed at its own times, so a
+    session that is opened late comes to the same state as one that was followed all along.
+    """
+
+    def __init__(self, client: Client, log: Log, settings: AgentSettings, owner: Owner) -> None:
+        self.client, self.log = client, log
+        self.tracker = Tracker(settings.idle_after, settings.quiet)
+        self.described = Described()
+        self.cwd, self.session_id = "", log.session_id
+        self.since: float | None = None  # when the state last changed
+        self.decided_by = ""
+        self.last_worked = 0.0  # when it was begun, or last did something other than finish
+        self.moved_to = ""
+        self.by_activity = settings.mode == "activity"
+        self.is_readable = True
+        self.expects_reports = False
+        self.has_been_seen = False  # whether the last look at its pane succeeded
+        self._settings, self._owner = settings, owner
+        self._has_markers = self._has_report = False
+        self._reader: SessionReader | None = None
+        self._stamp = Stamp("", 0, 0.0)
+        self._changes: list[Change] = []
+        self._state, self._busy_since = State.IDLE, 0.0
+        self._last_event = self._last_look = 0.0
+        self._understood = self._misread = 0
+        self._last_record_was_own = True  # Two panes can be in one chat, and its sidecars name no writer.
+
+    @property
+    def status(self) -> Status:
+        return self.tracker.status
+
+    @property
+    def look_due(self) -> float | None:
+        """When to look at the agent's pane next. That is only ever while a turn is open and silent."""
+        interval, tracker = self.client.look_interval, self.tracker
+        if not (interval and tracker.in_turn) or self.by_activity:
+            return None
+        if tracker.reported.state in (State.IDLE, State.NEEDS_INPUT):
+            return None
+        return max(self._last_event + _SILENCE_BEFORE_A_LOOK, self._last_look + interval)
+
+    @property
+    def commands_running(self) -> int:
+        return self.described.commands_running or 0
+
+    def take_changes(self) -> list[Change]:
+        """Each turn's start and end since the last call, and the latest status. A passing one is left out."""
+        changes, self._changes = self._changes, []
+        return changes
+
+    def read(self, now: float) -> None:
+        """Take in what the log and its sidecars have gained."""
+        try:
+            self._read(now)
+            self.is_readable = True
+        except OSError as error:
+            self.is_readable = isinstance(error, FileNotFoundError)  # It has had no prompt yet, or was deleted.
+
+    def tick(self, now: float) -> None:
+        while (deadline := self.tracker.deadline) is not None and deadline <= now:
+            status = self.tracker.tick(deadline)
+            self._note(status, deadline, "silence" if status and status.ended else "an unanswered request for approval")
+
+    def report(self, reported: Reported, written: float, now: float) -> None:
+        if reported != self.tracker.reported:
+            self._feed(reported, now if self._has_report else min(written, now), "its status file")
+        self._has_report = True
+
+    def see(self, seen: Seen | None, looked: float) -> None:
+        """Take the result of a look that began at `looked`. It is stale if the log has moved on since."""
+        self._last_look, self.has_been_seen = looked, seen is not None
+        if seen is not None and looked >= self._last_event:
+            self._note(self.tracker.feed(seen, looked), looked, "its pane")
+
+    def end(self, ending: Ending, now: float) -> None:
+        """Close an open turn, because the process that ran it has gone."""
+        was_idle = self.status.state is State.IDLE
+        if (
+            not was_idle and not self.tracker.in_turn and self.tracker.ending_is_told
+        ):  # Only its status file knew of the work.
+            self._feed(TurnStarted(), now, "its status file")
+        self._feed(TurnEnded(Ending.INTERRUPTED if was_idle else ending), now, "the end of its process")
+        self._feed(Reported(), now, "the end of its process")
+
+    def _read(self, now: float) -> None:
+        previous, self._stamp = self._stamp, self.client.source(self.log).stamp()
+        if is_first := self._reader is None or self._reader.realign():
+            self._reader = self._open(now)
+        assert self._reader
+        if is_first:
+            self._replay(self._reader, now)
+        for entry in self._reader.entries(admit=self._admit):
+            self._take(entry, now)
+        self.cwd = self.cwd or self._reader.parser.cwd
+        is_strange = self._misread > self._understood and not self._has_markers
+        self.by_activity = self._settings.mode == "activity" or is_strange
+        _, size, modified = self._stamp
+        if self.by_activity and self._stamp != previous and size and modified + FILE_CLOCK_LAG >= self._owner.started:
+            self._feed(Activity(), min(modified, now) if is_first else now, "a write to the log")
+        for entry, written in self._reader.sidecar_entries():
+            # A sidecar lags behind the log, so one that is older than the log's last word says nothing.
+            if self._last_record_was_own and (not is_first or written + FILE_CLOCK_LAG >= self._last_event):
+                self._take(entry, min(written, now) if is_first else now)
+
+    def _replay(self, reader: SessionReader, now: float) -> None:
+        """Feed what was there already, each record at a time between the log's birth and its last change."""
+        started, resumes, _ = self._owner
+        is_all_new = not resumes and (birth_time(self.log.path) or 0.0) > started + FILE_CLOCK_LAG
+        earliest, latest = started if is_all_new else 0.0, min(self._stamp.modified + FILE_CLOCK_LAG, now)
+        launch = started - (0.0 if resumes else _LAUNCH_SLACK)
+        for entry in reader.entries(admit=self._admit):
+            when = max(earliest, min(parse_time(reader.parser.time_of(entry.record or {})) or latest, latest))
+            if entry.events and self._last_event < launch <= when:
+                self._close_earlier_turn()
+            self._take(entry, when)
+        if self._last_event < launch:
+            self._close_earlier_turn()
+
+    def _close_earlier_turn(self) -> None:
+        """A turn that an earlier process left open is over. A status file would say so itself."""
+        self.described = self.described._replace(commands_running=None)
+        if not self.expects_reports:
+            self._feed(TurnEnded(Ending.INTERRUPTED), self._last_event, "a turn that is older than its process")
+
+    def _open(self, now: float) -> SessionReader:
+        if self._reader:
+            self._feed(TurnEnded(Ending.INTERRUPTED), now, "a log that was replaced")
+        head = read_head(self.log, self.client)
+        self.cwd, self.session_id, self.described = head.parser.cwd, head.parser.session_id, head.described
+        self.last_worked = min(parse_time(head.started) or now, now)
+        return read_last_turn(self.log, self.client)
+
+    def _admit(self, record: Record) -> bool:
+        assert self._reader
+        writer = self._reader.parser.writer_of(record)
+        self._last_record_was_own = writer is None or self._owner.pids is None or writer in self._owner.pids
+        return self._last_record_was_own
+
+    def _take(self, entry: Entry, when: float) -> None:
+        if entry.events and isinstance(entry.events[0], Unread):
+            self._misread += 1
+        elif entry.record is not None:
+            self._understood += 1
+        for event in entry.events:
+            self._has_markers = self._has_markers or isinstance(event, TurnStarted)
+            if isinstance(event, LogMoved):
+                self.moved_to = event.path
+            elif isinstance(event, Described):
+                self.described = self.described.updated(event)
+            elif not isinstance(event, Unread) and self._settings.mode != "activity":
+                self._feed(event, when, f"{type(event).__name__} in its log")
+
+    def _feed(self, event: Event, when: float, cause: str) -> None:
+        self.tick(when)
+        if not isinstance(event, Reported):
+            self._last_event = max(self._last_event, when)
+        if isinstance(event, TurnStarted | Working | Question | Activity) or (
+            isinstance(event, Step) and event.outcome is Outcome.PENDING
+        ):
+            self.last_worked = max(self.last_worked, when)
+        self._note(self.tracker.feed(event, when), when, cause)
+
+    def _note(self, status: Status | None, when: float, cause: str) -> None:
+        if status is None:
+            return
+        if status.state is not self._state:
+            self._busy_since = when if self._state is State.IDLE else self._busy_since
+            self._state, self.since = status.state, when
+        self.decided_by = cause
+        last = self._changes[-1].status if self._changes else None
+        if last and not last.ended and not status.ended:
+            self._changes.pop()
+        self._changes.append(Change(status, when, (self.since or when) - self._busy_since))
