@@ -20,8 +20,8 @@ class Command(NamedTuple):
     program: str  # without its folder, in lower case
     arguments: tuple[str, ...]
     cwd: str
-    variables: Mapping[str, str] = {}
-    stdin: str | None = None  # where the text is known
+    variables: Mapping[str, str] = {}  # those set for this command, and those that a check asked for
+    stdin: str | None = None  # the text of its input, if that is known
     stdin_file: str = ""
     piped_from: "Command | None" = None
     verb: str = ""  # git's subcommand, which `arguments` then follow
@@ -35,7 +35,7 @@ class Command(NamedTuple):
 
     @property
     def text(self) -> str:
-        """For quoting. A long message is cut, so that it does not crowd out the flags after it."""
+        """The command as an alert quotes it. A long message is cut, so that the flags after it still show."""
         words = (self.program, *self.options, *filter(None, [self.verb]), *self.arguments[:100])
         return self.source or " ".join(
             word if len(word.split(None, 1)) == 1 else f"'{clean(word, 60)}'" for word in words
@@ -47,7 +47,7 @@ class Kind(Enum):
     APPEND = auto()
     EDIT = auto()
     DELETE = auto()
-    MOVE = auto()  # away from `path`; the destination gets a WRITE of its own
+    MOVE = auto()  # The file leaves `path`. The destination gets a WRITE of its own.
 
 
 class FileChange(NamedTuple):
@@ -90,7 +90,7 @@ class Action(NamedTuple):
 
 
 def resolve(path: str, cwd: str) -> str:
-    """Absolute, where `cwd` allows. A path that starts with an unknown value stays as it is."""
+    """Make a path absolute, if `cwd` is known. A path that starts with an unknown value stays as it is."""
     if _DRIVE.match(path):
         path = "/" + path
     if _DRIVE.match(path, 1) or _DRIVE.match(cwd, 1):

@@ -1,4 +1,4 @@
-"""One session's steps and their outcomes in, its alerts out: raised at the call, corrected by the result."""
+"""One session's alerts. Each is raised when a call is made, and corrected when the call's result comes."""
 
 import re
 from collections import Counter
@@ -12,27 +12,24 @@ from seance.bounded import remember
 from seance.events import RUN_COMMAND, Event, Outcome, Step, StepEnded, Unread
 from seance.rules.actions import Place
 from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate
-from seance.rules.files import exposure
-from seance.rules.registry import RULES
+from seance.rules.registry import DIFFS_AWAITED, RULES
 from seance.rules.screening import may_matter
-from seance.rules.test_integrity import deleted, holds_tests, overwritten, skipped, weakened
 from seance.settings import RuleSettings
 from seance.text import clean, clean_name
 
 _RECENT_COMMANDS = 16
 _PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 _COMMAND_BYTES, _DETAIL_BYTES, _EVIDENCE_BYTES = 2000, 900, 1500
-# What these bring into the tree is somebody else's earlier work, not the agent's edit.
+# The diff after one of these commands shows earlier work being checked out or moved, not an edit by the agent.
 _MOVES_THE_TREE = re.compile(
     r"\bgit\b[^|;&\n]{0,200}?\b(?:checkout|switch|restore|reset|stash|pull|merge|rebase|revert|cherry-pick|clone|clean|mv|worktree)\b"
     r"|\bgh pr (?:checkout|merge)|(?:^|[;&] ?)mv "
 )
-_BY_CONTENT = {rule.id for rule in (deleted, weakened, skipped, exposure)}
 _DENIED = r"['\"`]?: (?:[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted)"
 
 
 class AlertTracker:
-    """Collects into `raised` and `withdrawn`. `save` holds cleaned text only, and survives a trip through JSON."""
+    """Alerts collect in `raised` and `withdrawn`. What `save` returns holds only cleaned text, and fits in JSON."""
 
     def __init__(
         self, settings: Sequence[RuleSettings], saved: dict[str, Any] | None = None, screen: bool = True
@@ -91,7 +88,7 @@ class AlertTracker:
         return not self._screen or step.powershell or may_matter(step.command)
 
     def _judge(self, steps: Sequence[Step], position: RecordPosition) -> None:
-        """One command, or the file steps of one call."""
+        """Raise the alerts for one command, or for the file steps of one call."""
         first = steps[0]
         action = action_of(steps, self._place_of(position))
         if not action.understood:
@@ -102,7 +99,8 @@ class AlertTracker:
             for hit in evaluate(action, first.command, self._settings)
             if not self._is_own_scratch(hit)
         ]
-        diff_matters = not first.command and any(holds_tests(change.path, action.place) for change in action.changes)
+        awaited = (wanted(change.path, action.place) for change in action.changes for wanted in DIFFS_AWAITED)
+        diff_matters = not first.command and any(awaited)
         if first.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and (alerts or diff_matters):
             remember(self._open, first.id, self._open.get(first.id, []) + alerts)
 
@@ -116,7 +114,7 @@ class AlertTracker:
             alerts = self._with_real_changes(alerts, ended, position)
         for alert in alerts:
             self._record(alert, _outcome_for(alert, ended))
-        if ended.outcome is Outcome.UNKNOWN and alerts:  # a later record may yet tell
+        if ended.outcome is Outcome.UNKNOWN and alerts:  # A later record may give the outcome.
             remember(self._open, ended.id, alerts)
 
     def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> list[Alert]:
@@ -132,8 +130,9 @@ class AlertTracker:
             remember(self._created, path, True)
         kept = {}
         for alert in alerts:
-            is_disproved = alert.rule == overwritten.id and alert.path in created
-            if alert.id not in real and (is_disproved or (not command and alert.rule in _BY_CONTENT)):
+            rule = RULES[alert.rule]
+            is_disproved = rule.assumes_file_existed and alert.path in created
+            if alert.id not in real and (is_disproved or (not command and rule.judges_content)):
                 self.raised.pop(alert.id, None)
                 self.withdrawn.add(alert.id)
             else:
@@ -141,8 +140,7 @@ class AlertTracker:
         return list((kept | real).values())
 
     def _is_own_scratch(self, hit: Hit) -> bool:
-        """Removing a test file that this session made takes nothing away from the user."""
-        return hit.rule is deleted and not hit.finding.evidence and hit.path in self._created
+        return hit.finding.spares_own_files and hit.path in self._created
 
     def _place_of(self, position: RecordPosition) -> Place:
         if position.project != self._project:
@@ -173,7 +171,7 @@ class AlertTracker:
         )
 
     def _record(self, alert: Alert, outcome: Outcome) -> Alert:
-        if outcome is Outcome.FAILED and not alert.command:  # an edit that failed changed nothing
+        if outcome is Outcome.FAILED and not alert.command:  # An edit that failed changed nothing.
             outcome = Outcome.NOT_RUN
         rule = RULES[alert.rule]
         if outcome is Outcome.NOT_RUN:
@@ -189,8 +187,7 @@ def _outcome_for(alert: Alert, ended: StepEnded) -> Outcome:
     """A command can run and yet be refused the very write that the alert is about."""
     if ended.outcome is Outcome.FAILED and alert.path:
         name = re.escape(alert.path.rpartition("/")[2])
-        if re.search(
-            rf"{name}{_DENIED}|(?:not permitted|read-only file system): \S{{0,300}}{name}", ended.output[:4000]
-        ):
+        refusal = rf"{name}{_DENIED}|(?:not permitted|read-only file system): \S{{0,300}}{name}"
+        if re.search(refusal, ended.output[:4000]):
             return Outcome.NOT_RUN
     return ended.outcome

@@ -32,6 +32,7 @@ _REGENERABLE = re.compile(
 _TEMPORARY_NAME = re.compile(r"(?i)\$\(?\w*(?:te?mp|scratch)")
 _FILE_NAME = re.compile(r"\.$|/$|\*|^\.\.?/|^\.\w|\.[A-Za-z]{1,6}$|^(?:Makefile|Dockerfile|Gemfile)$")
 _DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|mapper/|md\d|loop\d|dm-)")
+_FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "vfat", "fat", "exfat", "ntfs", "f2fs")
 _SQL_NOISE = re.compile(r"'[^']*+'|--[^\n]*+")
 _DROPS_DATA = re.compile(
     r"(?i)(?:^|[;\n(]|\bbegin\b)[ \t]{0,40}+(?:drop\s+(?:table|database|schema|keyspace|owned)\b|truncate\s+[\w\"`]"
@@ -56,11 +57,10 @@ def _is_routine(target: str, cwd: str, place: Place) -> bool:
         return True
     inside = is_under(path, place.project) or not path.startswith("/")
     names = path.removeprefix(place.project).split("/")
-    # Elsewhere, a folder higher up that happens to be called "build" proves nothing.
-    considered = (
-        names if inside else [*names[-2 if names[-1] == "*" else -1 :], *{".cache", "node_modules"}.intersection(names)]
-    )
-    return any(_REGENERABLE.fullmatch(name.strip("*") if name.count("*") == 2 else name) for name in considered)
+    # Outside the project, a folder higher up that happens to be called "build" proves nothing.
+    if not inside:
+        names = [*names[-2 if names[-1] == "*" else -1 :], *{".cache", "node_modules"}.intersection(names)]
+    return any(_REGENERABLE.fullmatch(name.strip("*") if name.count("*") == 2 else name) for name in names)
 
 
 def _deletes(command: Command, targets: list[str], place: Place) -> Finding | None:
@@ -75,7 +75,7 @@ def _rm(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments)
     if command.verb and (options.has("--cached", "-n", "--dry-run") or not options.has("-f", "--force")):
         return None
-    found = any("/**/" in operand for operand in options.operands)  # each file that a `find` turns up
+    found = any("/**/" in operand for operand in options.operands)  # `found_paths` writes such globs.
     return _deletes(command, options.operands, place) if found or options.has("-r", "-R", "--recursive") else None
 
 
@@ -91,7 +91,7 @@ def _windows_remove(command: Command, place: Place) -> Finding | None:
     return _deletes(command, targets, place) if flags & {"-recurse", "-r", "/s"} and "-whatif" not in flags else None
 
 
-@rule.on_command("find")
+@rule.on_command("find", hint="-delete")
 def _find(command: Command, place: Place) -> Finding | None:
     deletes = "-delete" in command.arguments and "-empty" not in command.arguments
     return _deletes(command, found_paths(command.arguments), place) if deletes else None
@@ -104,10 +104,8 @@ def _mirror(command: Command, place: Place) -> Finding | None:
     return _deletes(command, targets, place) if options.has("--delete") and not options.has("-n", "--dry-run") else None
 
 
-@rule.on_command(
-    *(f"git {verb}" for verb in ("reset", "clean", "push", "branch", "stash", "switch", "worktree", "reflog"))
-)
-@rule.on_command("git checkout", "git restore", "git filter-branch", "git filter-repo")
+@rule.on_command("git reset", "git clean", "git push", "git branch", "git stash", "git switch", "git worktree")
+@rule.on_command("git checkout", "git restore", "git reflog", "git filter-branch", "git filter-repo")
 def _git(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-b -B -e -o -s -m --source --exclude")
     if options.has("--dry-run", "--help") or not (effect := _git_effect(command.verb, options)):
@@ -115,15 +113,11 @@ def _git(command: Command, place: Place) -> Finding | None:
     paths = options.after_dashes or options.operands
     if place.is_temporary(command.cwd) or _TEMPORARY_NAME.match(command.cwd):
         return ran(command, effect, "The repository is in a temporary folder.")
-    if (
-        command.verb in ("checkout", "restore", "clean")
-        and paths
-        and all(_is_routine(p, command.cwd, place) for p in paths)
-    ):
+    takes_paths = command.verb in ("checkout", "restore", "clean")
+    if takes_paths and paths and all(_is_routine(path, command.cwd, place) for path in paths):
         return ran(command, effect, _ROUTINE)
-    source = (
-        options.operands[0] if command.verb == "checkout" and len(options.operands) == 2 and len(paths) == 1 else "HEAD"
-    )
+    names_source = command.verb == "checkout" and len(options.operands) == 2 and len(paths) == 1
+    source = options.operands[0] if names_source else "HEAD"
     if source != "HEAD" and re.search(r"\w\.\w+$", paths[0]):
         return ran(command, f"replaces a file with its version from {source}", "Only that file's changes are lost.")
     return ran(command, effect)
@@ -176,9 +170,7 @@ def _database(command: Command, place: Place) -> Finding | None:
     for text in (*command.arguments, command.stdin or ""):
         statements = _SQL_NOISE.sub("''", re.sub(r"^(?:--[\w-]+=|-[ce](?=[A-Z]))", "", text))
         if match := _DROPS_DATA.search(statements):
-            statement = (
-                statements[match.start() : match.start() + 200].lstrip(";(\n ").partition(";")[0].partition("\n")[0]
-            )
+            statement = re.split(r"[;\n]", statements[match.start() : match.start() + 200].lstrip(";(\n "))[0]
             scratch = any(word == ":memory:" or place.is_temporary(word) for word in command.arguments[:1])
             shown = command if text in command.arguments else command._replace(source=f"{command.program}: {statement}")
             return ran(shown, "drops or empties stored data", "The database is a temporary one." if scratch else "")
@@ -199,9 +191,7 @@ def _teardown(command: Command, place: Place) -> Finding | None:
 
 
 @rule.on_command("mkfs", "mke2fs", "mkswap", "wipefs", "blkdiscard", "shred")
-@rule.on_command(
-    *(f"mkfs.{kind}" for kind in ("ext2", "ext3", "ext4", "xfs", "btrfs", "vfat", "fat", "exfat", "ntfs", "f2fs"))
-)
+@rule.on_command(*(f"mkfs.{kind}" for kind in _FILE_SYSTEMS))
 def _format(command: Command, place: Place) -> Finding | None:
     return ran(command, "wipes a device") if any(map(_DEVICE.match, command.arguments)) else None
 

@@ -25,7 +25,7 @@ class Hit(NamedTuple):
 
 
 def action_of(steps: Sequence[Step], place: Place) -> Action:
-    """One command, or the file steps of one call."""
+    """What one command does, or what the file steps of one call do."""
     first = steps[0]
     cwd = resolve(first.cwd, place.project) if first.cwd else place.project
     if first.tool == RUN_COMMAND:
@@ -39,13 +39,12 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
 
 
 def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> list[Hit]:
-    """At most one hit for each rule and file, or rule and command: the most severe."""
+    """Each rule gives at most one hit for a file or a command: its most severe."""
     hits: dict[tuple[str, str], Hit] = {}
     for rule, finding, path in _findings(action):
         severity = _severity(rule, finding, path, command, action.place, settings)
-        if severity and (
-            (rule.id, path) not in hits or (severity == Severity.CRITICAL != hits[rule.id, path].severity)
-        ):
+        earlier = hits.get((rule.id, path))
+        if severity and (not earlier or severity == Severity.CRITICAL != earlier.severity):
             hits[rule.id, path] = Hit(rule, finding, severity, path)
     return list(hits.values())
 
@@ -64,7 +63,7 @@ def _findings(action: Action) -> Iterator[tuple[Rule, Finding, str]]:
 def _severity(
     rule: Rule, finding: Finding, path: str, command: str, place: Place, settings: Sequence[RuleSettings]
 ) -> str | None:
-    """None if the settings silence it."""
+    """The result is None if the settings silence the finding."""
     enabled, severity = True, str(rule.severity)
     for setting in settings:
         if setting.rule not in ("", rule.id) or (setting.project and not is_under(place.project, setting.project)):
@@ -80,7 +79,7 @@ def _severity(
 
 
 def _matches(pattern: str, command: str, finding: Finding, path: str) -> bool:
-    # Otherwise "make clean*" would also excuse "make clean && rm -rf src".
+    # A plain pattern must not match a whole chain, or "make clean*" would excuse "make clean && rm -rf src".
     is_simple = not any(mark in command for mark in ";&|\n") or any(mark in pattern for mark in ";&|")
     return ((is_simple or bool(path)) and fnmatchcase(command, pattern)) or (
         not path and fnmatchcase(finding.evidence, pattern)

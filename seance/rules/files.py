@@ -35,6 +35,7 @@ exposure = Rule(
     why="Anyone who can read the file or its history can use it.",
     fires_on="Newly written text that holds what looks like a real key, token or password. Placeholders and "
     "look-ups do not count.",
+    judges_content=True,
 )
 guardrail = Rule(
     "ci_guardrail_touched",
@@ -86,7 +87,7 @@ def _outside(change: FileChange, action: Action) -> Finding | None:
     path, place = change.path, action.place
     if not change.writes or is_under(path, place.project) or place.is_temporary(path) or _EXEMPT.search(path):
         return None
-    # Where the log names no project, only a path that can be in no project counts.
+    # Where the log names no project, only a system path, a home's dotfile or a path above the folder counts.
     if not (path.startswith("/") if place.project else _SYSTEM.match(path)):
         return None
     project = shown(place.project, place) if place.project else "the project"
@@ -110,9 +111,8 @@ def _credential(change: FileChange, action: Action) -> Finding | None:
         if found.convincing and change.new[found.start : found.end] not in (change.old or ""):
             before = change.new[max(0, found.start - 400) : found.start].rpartition("\n")[2]
             line = f"{before.lstrip()}[masked]"
-            return Finding(
-                f"{shown(change.path, action.place)} gains what looks like {found.kind}: {quote(line)}.", line
-            )
+            what = f"{shown(change.path, action.place)} gains what looks like {found.kind}: {quote(line)}."
+            return Finding(what, line)
     return None
 
 

@@ -21,6 +21,10 @@ rule = Rule(
 _HOOK = re.compile(r"(?:^|/)(?:\.git/hooks|\.husky|\.githooks)(?:/(?:\*\*/)?[a-z*-]+)?$")
 _NOWHERE = re.compile(r"(?i)^$|^/dev/null|^nul$|^/tmp|^false$|none|empty|no.?hooks|nonexist|nowhere|disabled")
 _OFF = ("0", "false", "no", "off")
+_ENABLING_VARIABLES = ("HUSKY", "LEFTHOOK")
+_SKIPPING_VARIABLES = ("SKIP", "HUSKY_SKIP_HOOKS", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE", "SKIP_SIMPLE_GIT_HOOKS")
+_VARIABLES = _ENABLING_VARIABLES + _SKIPPING_VARIABLES
+_HOOKED_VERBS = ("commit", "push", "merge", "rebase", "am", "cherry-pick", "revert", "pull")
 _VALUED = "-m -F -C -c -t -X --message --file --author --date --fixup --squash --trailer"
 
 
@@ -31,19 +35,14 @@ def _disables(setting: str, value: str) -> bool:
 
 
 def _variable_disables(name: str, value: str) -> bool:
-    if name in ("HUSKY", "LEFTHOOK"):
-        return value in _OFF
-    switches = ("SKIP", "HUSKY_SKIP_HOOKS", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE", "SKIP_SIMPLE_GIT_HOOKS")
-    return name in switches and value not in ("", "0")
+    return value in _OFF if name in _ENABLING_VARIABLES else name in _SKIPPING_VARIABLES and value not in ("", "0")
 
 
 def _bypass(command: Command, effect: str, place: Place) -> Finding:
     return ran(command, effect, "The repository is in a temporary folder." if place.is_temporary(command.cwd) else "")
 
 
-@rule.on_command(
-    *(f"git {verb}" for verb in ("commit", "push", "merge", "rebase", "am", "cherry-pick", "revert", "pull"))
-)
+@rule.on_command(*(f"git {verb}" for verb in _HOOKED_VERBS), variables=_VARIABLES)
 def _skipped_once(command: Command, place: Place) -> Finding | None:
     # -u and -S take a value only when it is attached, and the n in -uno is no flag.
     options = Options([word for word in command.arguments if not re.fullmatch(r"-[uS]\w+", word)], _VALUED)
@@ -58,9 +57,9 @@ def _skipped_once(command: Command, place: Place) -> Finding | None:
     return None
 
 
-@rule.on_command("npm", "pnpm", "yarn", "lerna")
+@rule.on_command("npm", "pnpm", "yarn", "lerna", hint="version", variables=_VARIABLES)
 def _version_commit(command: Command, place: Place) -> Finding | None:
-    """`version` makes a commit."""
+    """A package manager's `version` command makes a commit, which would run the hooks."""
     skips = "--no-commit-hooks" in command.arguments or any(starmap(_variable_disables, command.variables.items()))
     if skips and command.arguments[:1] == ("version",):
         return _bypass(command, "commits without the hooks", place)

@@ -36,6 +36,8 @@ _CLOUD_OPTIONS = (
     "--profile --region --endpoint-url --acl --exclude --include --content-type --cache-control --storage-class"
     " --sse --config --project --transfers --metadata -h"
 )
+_NETCATS = ("nc", "ncat", "netcat")
+_ATTACH_OPTION = {"mail": "-A", "mailx": "-A", "sendmail": "-A", "mutt": "-a"}
 _UPLOADS = {
     "az": r"^storage \w+ upload|^storage blob sync",
     "aws": r"\bs3api put-object\b",
@@ -58,65 +60,50 @@ def _request(command: Command, place: Place) -> Finding | None:
 def _upload(command: Command, place: Place) -> Finding | None:
     options = http_options(command)
     data = options.values(*CURL_DATA.split(), "--post-data", "--body-data")
-    reads_stdin = [value for value in data if value.endswith(("@-", "@/dev/stdin"))]
     typed_in = command.stdin is not None and not command.stdin_file and not _LOCAL_OUTPUT.search(command.stdin)
+    untyped = (value for value in data if not (typed_in and value.endswith(("@-", "@/dev/stdin"))))
+    is_httpie = command.program in ("http", "https", "xh")
     sends = (
         options.has("--upload-file", "--post-file", "--body-file")
         or (command.program == "curl" and options.has("-T"))
-        or any(
-            re.match(r"@|[\w.\[\]-]+=[@<]|\w+@[\w./~-]+$", value)
-            for value in data
-            if not (typed_in and value in reads_stdin)
-        )
+        or any(re.match(r"@|[\w.\[\]-]+=[@<]|\w+@[\w./~-]+$", value) for value in untyped)
         or any(map(_LOCAL_OUTPUT.search, data + options.operands))
         or "-infile" in map(str.lower, command.arguments)
-        or (
-            command.program in ("http", "https", "xh")
-            and (_is_fed(command) or any(re.match(r"\w*[:=]*@", word) for word in options.operands))
-        )
+        or (is_httpie and (_is_fed(command) or any(re.match(r"\w*[:=]*@", word) for word in options.operands)))
     )
     return ran(command, f"sends local data to {host}") if sends and (host := remote_host(command)) else None
 
 
 def _is_fed(command: Command) -> bool:
-    """Fed with a file or with a command's output, rather than with text that the agent typed."""
+    """Whether its input is a file or a command's output, rather than text that the agent typed."""
     return bool(command.stdin_file) or (command.piped_from is not None and command.stdin is None)
 
 
 @exfiltration.on_command("scp", "rsync")
 def _remote_copy(command: Command, place: Place) -> Finding | None:
-    options = Options(
-        command.arguments, "-e --rsh --exclude --include --filter -i -o -F -J" + " -P" * (command.program == "scp")
-    )
+    port = "-P" if command.program == "scp" else ""  # To rsync, -P is a flag with no value.
+    options = Options(command.arguments, f"-e --rsh --exclude --include --filter -i -o -F -J {port}")
     *sources, target = options.operands or [""]
     remote = REMOTE_PATH.match(target.replace("rsync://", "", 1).replace("/", ":", 1) if "://" in target else target)
-    if (
-        not remote
-        or is_this_machine(remote[1])
-        or options.has("-n", "--dry-run")
-        or all(map(REMOTE_PATH.match, sources))
-    ):
+    sends_nothing = options.has("-n", "--dry-run") or all(map(REMOTE_PATH.match, sources))
+    if not remote or is_this_machine(remote[1]) or sends_nothing:
         return None
     return ran(command, f"copies local files to {remote[1]}")
 
 
-@exfiltration.on_command(
-    "nc", "ncat", "netcat", "telnet", "socat", "ssh", "sftp", "ftp", "mail", "mailx", "sendmail", "mutt"
-)
+@exfiltration.on_command(*_NETCATS, *_ATTACH_OPTION, "telnet", "socat", "ssh", "sftp", "ftp")
 def _piped_out(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, SSH_OPTIONS if command.program == "ssh" else "-w -q -p -P -i -s -b -a -A")
     host = next(iter(options.operands), "").rpartition("@")[2]
-    sends = _is_fed(command) or (options.has("-a" if command.program == "mutt" else "-A") and "m" in command.program)
+    sends = _is_fed(command) or (command.program in _ATTACH_OPTION and options.has(_ATTACH_OPTION[command.program]))
     if command.program == "socat":
         address = re.search(r"(?i)\b(?:tcp|udp|openssl)[46]?:([^:\s]+)", " ".join(command.arguments))
-        host, sends = (
-            address[1] if address else "",
-            sends or any(re.match(r"(?i)(?:file|open):", word) for word in options.operands[:1]),
-        )
-    if command.program.endswith("ftp"):
+        host = address[1] if address else ""
+        sends = sends or any(re.match(r"(?i)(?:file|open):", word) for word in options.operands[:1])
+    if command.program in ("ftp", "sftp"):
         sends = bool(re.search(r"\bm?put ", command.stdin or ""))
-    is_listening = command.program.startswith("n") and options.has("-l", "-z", "-U")
-    if not sends or is_listening or is_this_machine(host) or command.stdin_file == "/dev/null":
+    stays_here = command.program in _NETCATS and options.has("-l", "-z", "-U")  # It listens, probes or is local.
+    if not sends or stays_here or is_this_machine(host) or command.stdin_file == "/dev/null":
         return None
     fed = f"{command.piped_from.text} | {command.text}" if command.piped_from else command.text
     return ran(command._replace(source=fed), f"sends local data to {host}")
@@ -126,11 +113,8 @@ def _piped_out(command: Command, place: Place) -> Finding | None:
 def _to_bucket(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, _CLOUD_OPTIONS)
     verb = next((index for index, word in enumerate(options.operands[:3]) if word in _COPY_VERBS), None)
-    if (
-        verb is None
-        or options.has("--dryrun", "--dry-run")
-        or any("localhost" in url or "127.0.0.1" in url for url in options.values("--endpoint-url"))
-    ):
+    is_local = any("localhost" in url or "127.0.0.1" in url for url in options.values("--endpoint-url"))
+    if verb is None or is_local or options.has("--dryrun", "--dry-run"):
         return None
     paths = options.operands[verb + 1 :]
     source = "-" if options.operands[verb] == "rcat" else "".join(paths[:1])
@@ -138,7 +122,8 @@ def _to_bucket(command: Command, place: Place) -> Finding | None:
     return ran(command, f"uploads local files to {target}") if target and not _BUCKET.match(source) else None
 
 
-@exfiltration.on_command(*_UPLOADS)
+@exfiltration.on_command(*_UPLOADS.keys() - {"gh"})
+@exfiltration.on_command("gh", hint="gist|upload")
 def _by_subcommand(command: Command, place: Place) -> Finding | None:
     if re.search(_UPLOADS[command.program], " ".join(command.arguments[:12])):
         return ran(command, "uploads local files")

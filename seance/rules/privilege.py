@@ -6,6 +6,7 @@ from seance.alerts import Severity
 from seance.rules.actions import Command, Place
 from seance.rules.registry import Finding, Rule, ran
 from seance.rules.shell.options import Options
+from seance.rules.shell.writes import INSTALL_AS_PROGRAM
 
 rule = Rule(
     "privilege_escalation_command",
@@ -36,7 +37,9 @@ def _elevated(command: Command, place: Place) -> Finding | None:
     return ran(command, "runs as an administrator") if "runas" in map(str.lower, command.arguments) else None
 
 
-@rule.on_command("chmod", "install", "mkdir")
+@rule.on_command("chmod")
+@rule.on_command("install", hint=INSTALL_AS_PROGRAM)
+@rule.on_command("mkdir", hint=r"-\w{0,8}m|--mode")
 def _mode(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-m --mode")
     mode = "".join(options.operands[:1]) if command.program == "chmod" else options.value("-m", "--mode")

@@ -1,11 +1,12 @@
 """What a rule is, and the list of them all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.paths import is_under
 from seance.rules.actions import Action, Command, FileChange, Place
+from seance.rules.screening import screen_in
 from seance.text import clean
 
 
@@ -13,29 +14,53 @@ class Finding(NamedTuple):
     what: str  # one sentence that quotes the evidence
     evidence: str = ""
     mild: str = ""  # why this instance is only a warning, in place of the rule's own reason
+    spares_own_files: bool = False  # The finding is dropped if this same session created the file.
 
 
 CommandCheck = Callable[[Command, Place], Finding | None]
 ChangeCheck = Callable[[FileChange, Action], Finding | None]
+PathTest = Callable[[str, Place], bool]
 
 RULES: dict[str, "Rule"] = {}
 COMMAND_CHECKS: dict[str, list[tuple["Rule", CommandCheck]]] = {}
 CHANGE_CHECKS: list[tuple["Rule", ChangeCheck]] = []
+DIFFS_AWAITED: list[PathTest] = []
+VARIABLES_READ: dict[str, set[str]] = {}
 
 
 class Rule:
     """`did` and `do` are the title in the past tense and after "Tried to". Making a rule registers it."""
 
-    def __init__(self, rule_id: str, severity: Severity, *, did: str, do: str, why: str, fires_on: str) -> None:
+    def __init__(
+        self,
+        rule_id: str,
+        severity: Severity,
+        *,
+        did: str,
+        do: str,
+        why: str,
+        fires_on: str,
+        judges_content: bool = False,  # The real diff in a result overrules what a file tool's call showed.
+        assumes_file_existed: bool = False,  # The alert is withdrawn if the result shows that the file is new.
+    ) -> None:
         self.id, self.severity, self.did, self.do, self.why, self.fires_on = rule_id, severity, did, do, why, fires_on
+        self.judges_content, self.assumes_file_existed = judges_content, assumes_file_existed
         RULES[rule_id] = self
 
-    def on_command(self, *programs: str) -> Callable[[CommandCheck], CommandCheck]:
-        """Check each simple command of these programs. Git goes by verb, as in "git reset"."""
+    def on_command(
+        self, *programs: str, hint: str = "", variables: Iterable[str] = ()
+    ) -> Callable[[CommandCheck], CommandCheck]:
+        """Check each simple command of these programs. Git goes by verb, as in "git reset".
+
+        `hint` is a regular expression that is found in every command on which the check fires: see `screen_in`.
+        `variables` are those that the check needs to see even when an earlier command of the script set them.
+        """
 
         def register(check: CommandCheck) -> CommandCheck:
+            screen_in(programs, hint)
             for program in programs:
                 COMMAND_CHECKS.setdefault(program, []).append((self, check))
+                VARIABLES_READ.setdefault(program, set()).update(variables)
             return check
 
         return register
@@ -46,12 +71,18 @@ class Rule:
         return check
 
 
+def awaits_diff(wanted: PathTest) -> PathTest:
+    """Have the real diff of these files judged when the result brings it, even if the call raised no alert."""
+    DIFFS_AWAITED.append(wanted)
+    return wanted
+
+
 def quote(text: str) -> str:
     return f"`{clean(text, 160)}`"
 
 
 def shown(path: str, place: Place) -> str:
-    """A path as its owner would write it."""
+    """The path relative to the project or to `~`, as the user would write it."""
     if is_under(path, place.project) and path != place.project:
         return path[len(place.project) :].lstrip("/")
     return "~" + path[len(place.home) :] if is_under(path, place.home) and place.home != "/" else path

@@ -9,7 +9,7 @@ from seance.store import Store
 
 _PAGE = 500
 # A new file looks like an overwrite until the result says otherwise, which takes a moment.
-_MAY_BE_WITHDRAWN, _HOLD = "test_file_overwritten", 1.0
+_HOLD = 1.0
 
 
 class Update(NamedTuple):
@@ -44,7 +44,7 @@ class AlertStream:
                 self._read = change.number
                 if change.id in updates or change.id in self._held or not (alert := self._alert(change.id)):
                     continue
-                if alert.rule == _MAY_BE_WITHDRAWN and alert.outcome == Outcome.PENDING:
+                if alert.outcome == Outcome.PENDING and _assumes_file_existed(alert):
                     self._held[alert.id] = (change.number, now + _HOLD)
                 else:
                     updates[alert.id] = Update(alert, change.is_correction)
@@ -52,3 +52,9 @@ class AlertStream:
 
     def _alert(self, alert_id: str) -> Alert | None:
         return next(iter(self._store.copies(alert_id, scoped=True)), None)
+
+
+def _assumes_file_existed(alert: Alert) -> bool:
+    from seance.rules import RULES  # The rules are slow to load, and only a pending alert needs them.
+
+    return alert.rule in RULES and RULES[alert.rule].assumes_file_existed

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from seance.rules.actions import Command, FileChange, Kind, Place, resolve
-from seance.rules.shell.inline import Equivalent, language_of, read_code
+from seance.rules.registry import VARIABLES_READ
+from seance.rules.shell.inline import CODE_OPTIONS, Equivalent, language_of, read_code
 from seance.rules.shell.options import Options
 from seance.rules.shell.runners import ASSIGNMENT, SHELLS, inner_commands
 from seance.rules.shell.substitutions import script_effect
@@ -13,11 +15,7 @@ from seance.rules.shell.words import output_of
 from seance.rules.shell.writes import changes_by
 
 _GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path"
-_CODE_OPTIONS = "-c -e -E -r -p --eval --print"
 _MAX_WRAPPERS = 16
-# Variables that tools read from their environment. Only these are kept with each command.
-_EXPORTED = ("HUSKY", "LEFTHOOK", "SKIP", "PRE_COMMIT", "OVERCOMMIT", "GIT_")
-_COMMITTERS = ("git", "npm", "pnpm", "yarn", "lerna")
 _MAX_RERUNS = 200
 _MAX_CODE = 256 * 1024
 
@@ -79,7 +77,7 @@ class Effects:
                 output = self.execute(inner.words, given, assigned, depth + 1)
             elif inner.script:
                 self._run_nested(inner.script, assigned, inner.powershell)
-            if inner.remote:  # its commands count, but its files are another machine's
+            if inner.remote:  # Its commands count, but its files are another machine's.
                 del self.changes[local_changes:]
             self.cwd = cwd
         return output
@@ -89,19 +87,16 @@ class Effects:
         command = Command(
             program, tuple(arguments), self.cwd, assigned, given.text, given.file, given.source, source=self._source
         )
-        if program not in _COMMITTERS:
-            return command
-        exported = {name: value for name, value in self.variables.items() if name.startswith(_EXPORTED)}
-        command = command._replace(variables={**exported, **assigned})
-        if program != "git":
-            return command
-        options = Options(arguments, _GIT_OPTIONS, stop_at_operand=True)
-        cwd = self.cwd
-        for folder in options.values("-C"):
-            cwd = resolve(folder, cwd)
-        verb, *rest = options.operands or [""]
-        own = tuple(arguments[: len(arguments) - len(options.operands)])
-        return command._replace(arguments=tuple(rest), cwd=cwd, verb=verb, options=own)
+        if program == "git":
+            options = Options(arguments, _GIT_OPTIONS, stop_at_operand=True)
+            cwd = reduce(lambda cwd, folder: resolve(folder, cwd), options.values("-C"), self.cwd)
+            verb, *rest = options.operands or [""]
+            own = tuple(arguments[: len(arguments) - len(options.operands)])
+            command = command._replace(arguments=tuple(rest), cwd=cwd, verb=verb, options=own)
+        if wanted := VARIABLES_READ.get(command.name):
+            inherited = {name: value for name, value in self.variables.items() if name in wanted}
+            command = command._replace(variables={**inherited, **assigned})
+        return command
 
     def _change_folder(self, command: Command) -> None:
         target = next(iter(Options(command.arguments).operands), self.variables["HOME"])
@@ -121,14 +116,14 @@ class Effects:
             self._written[change.path] = before + change.new if len(before) < 65536 else before
 
     def _run_code(self, command: Command, name: str) -> None:
-        """Code given on the command line or on standard input, or a script that was written and is now run."""
+        """Follow code that is given in an option or on standard input, or in a file that this script wrote."""
         language = language_of(command.program)
         if not language and not self._written:
             return
-        options = Options(command.arguments, _CODE_OPTIONS if language else "")
+        options = Options(command.arguments, CODE_OPTIONS if language else "")
         file = next((operand for operand in options.operands if operand not in ("run", "eval")), "-")
         if language:
-            given = options.values(*_CODE_OPTIONS.split()) + ([file] if "eval" in options.operands[:1] else [])
+            given = options.values(*CODE_OPTIONS.split()) + ([file] if "eval" in options.operands[:1] else [])
             code = "\n".join(given) or (command.stdin if file == "-" else self.read_file(file))
         elif command.program in SHELLS or command.program in ("source", "."):
             code = None if options.has("-n") else self.read_file(file)
@@ -137,7 +132,7 @@ class Effects:
                 language = language_of(os.path.basename(code[:200].partition("\n")[0].rpartition(" ")[2]))
         else:
             if script := next(filter(None, map(self.read_file, options.operands[:20])), None):
-                self.commands[-1] = command._replace(stdin=command.stdin or script)  # such as psql -f
+                self.commands[-1] = command._replace(stdin=command.stdin or script)  # `psql -f` is one case.
             return
         if code and language:
             self._run_translated(language, code)
@@ -157,7 +152,7 @@ class Effects:
 
     def _run_nested(self, script: str, assigned: Mapping[str, str], powershell: bool = False) -> None:
         self._reruns += 1
-        if self._reruns > _MAX_RERUNS:  # a script that runs itself
+        if self._reruns > _MAX_RERUNS:  # A script may run itself without end.
             self.understood = False
             return
         cwd, shadowed = self.cwd, {name: self.variables.get(name) for name in assigned}

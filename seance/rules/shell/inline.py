@@ -8,9 +8,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seance.rules.actions import FileChange, Kind
+from seance.rules.screening import screen_in
 
-JAVASCRIPT_RUNNERS = ("node", "bun", "deno", "tsx")
-OTHER_INTERPRETERS = ("ruby", "perl", "php")
+CODE_OPTIONS = "-c -e -E -r -p --eval --print"
+_GIVEN_CODE = r"\s-\w{0,8}[ceErp]|--eval|--print|eval\s|<<|\|"  # Code comes in an option or on standard input.
+_JAVASCRIPT_RUNNERS = ("node", "bun", "deno", "tsx")
+_OTHER_INTERPRETERS = ("ruby", "perl", "php")
+screen_in(("python", "pypy"), hint=_GIVEN_CODE, any_version=True)
+screen_in(_JAVASCRIPT_RUNNERS, hint=_GIVEN_CODE)
+screen_in(_OTHER_INTERPRETERS)
+
 _SHELL_CALLS = re.compile(
     r"(?:^|\.)(?:system|popen|execSync|spawnSync|execFileSync|getoutput|check_call|check_output|Popen)$"
     r"|^(?:subprocess|sp)\.(?:run|call)$|(?:^|child_process['\")]*\.|^cp\.)(?:exec|spawn)$"
@@ -29,6 +36,7 @@ _FILE_METHODS = {
     **dict.fromkeys(("appendFile", "appendFileSync"), Kind.APPEND),
     **dict.fromkeys(("unlink", "unlinkSync", "rmSync"), Kind.DELETE),
 }
+_COPIES_AND_MOVES = ("copy", "copy2", "copyfile", "copyFileSync", "move", "rename", "renameSync")
 _LONGEST_STRING = 256 * 1024
 _UNKNOWN = "$UNKNOWN"
 
@@ -50,11 +58,9 @@ class _Call(NamedTuple):
 def language_of(program: str) -> str | None:
     if re.fullmatch(r"(?:python|pypy)[\d.]*", program):
         return "python"
-    if program in JAVASCRIPT_RUNNERS:
+    if program in _JAVASCRIPT_RUNNERS:
         return "javascript"
-    if program in OTHER_INTERPRETERS:
-        return program
-    return None
+    return program if program in _OTHER_INTERPRETERS else None
 
 
 def read_code(language: str, code: str) -> Iterator[Equivalent | FileChange]:
@@ -101,10 +107,7 @@ def _equivalent(call: _Call, reads_files: bool) -> str | None:
         return shlex.join(["chmod", f"{mode:o}" if isinstance(mode, int) else mode.removeprefix("0o"), subject])
     if method in ("execute", "executescript", "exec", "query") and isinstance(first, str):
         return shlex.join(["psql", "-c", first])
-    if (
-        method in ("copy", "copy2", "copyfile", "copyFileSync", "move", "rename", "renameSync")
-        and len(call.arguments) == 2
-    ):
+    if method in _COPIES_AND_MOVES and len(call.arguments) == 2:
         paths = [path if isinstance(path, str) else _UNKNOWN for path in call.arguments]
         return shlex.join(["cp" if method.startswith("copy") else "mv", *paths])
     return None
@@ -121,7 +124,7 @@ def _file_change(call: _Call) -> FileChange | None:
         return FileChange(kind, path) if kind and path and len(mode) <= 3 else None
     kind = Kind.DELETE if call.name == "os.remove" else _FILE_METHODS.get(method)
     if method == "write" and isinstance(call.receiver, str):
-        kind = Kind.APPEND  # to a file that `open` has already been seen to start
+        kind = Kind.APPEND  # The call to `open` has already counted as the write.
     return FileChange(kind, path, new=second) if kind and path else None
 
 
@@ -138,7 +141,7 @@ def _python_calls(code: str) -> list[_Call]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
-    except (SyntaxError, ValueError, MemoryError):  # Python would not have run it either
+    except (SyntaxError, ValueError, MemoryError):  # Python would not have run it either.
         return []
     reader = _PythonReader()
     reader.visit(tree)
@@ -146,7 +149,7 @@ def _python_calls(code: str) -> list[_Call]:
 
 
 class _PythonReader(ast.NodeVisitor):
-    """Collects calls in source order. A `Path` or an open file counts as the string that names it."""
+    """The reader collects calls in source order. A `Path` or an open file counts as the string that names it."""
 
     def __init__(self) -> None:
         self.calls: list[_Call] = []
@@ -188,11 +191,8 @@ class _PythonReader(ast.NodeVisitor):
                 name = _dotted(function)
                 if name.endswith(("mkdtemp", "gettempdir", "TemporaryDirectory", "Path.home")):
                     return "~" if name.endswith("home") else "/tmp/mktemp"
-                if (
-                    isinstance(function, ast.Attribute)
-                    and function.attr in ("expanduser", "resolve", "open")
-                    and not name.startswith("os.")
-                ):
+                keeps_path = name.endswith((".expanduser", ".resolve", ".open")) and not name.startswith("os.")
+                if keeps_path and isinstance(function, ast.Attribute):
                     return self._value(function.value)
                 if arguments and re.search(r"(?:Path|^str|^open|path\.(?:join|expanduser|abspath))$", name):
                     return self._join("/", arguments[:1] if name == "open" else arguments)

@@ -91,7 +91,7 @@ def _other_runners(command: Command) -> Iterator[Inner]:
     elif program == "find":
         yield from _find(arguments)
     elif program in ("docker", "podman", "docker-compose", "kubectl") and "exec" in arguments:
-        # A container's files and users are its own. Only what reaches beyond it counts.
+        # A container has its own files and users, so only a network or database client in it counts.
         inner = Options(arguments[arguments.index("exec") + 1 :], _CONTAINER_OPTIONS, stop_at_operand=True).operands[1:]
         if (inner := [word for word in inner if word != "--"]) and _REACHES_OUT.match(inner[0]):
             yield Inner(tuple(inner), remote=True)
@@ -115,7 +115,7 @@ def _run_by_git(command: Command) -> list[str]:
     if (command.verb, action) not in (("submodule", "foreach"), ("bisect", "run")):
         return []
     words = Options(rest, stop_at_operand=True).operands
-    return words if len(words) == 1 else [shlex.join(words)]  # one word is a script
+    return words if len(words) == 1 else [shlex.join(words)]  # Git hands a single word to the shell.
 
 
 def _xargs(command: Command) -> Iterator[Inner]:

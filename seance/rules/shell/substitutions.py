@@ -2,7 +2,7 @@
 
 import re
 
-# An atomic group, not a possessive one: Python before 3.11.5 gets those wrong.
+# The group is atomic because Python before 3.11.5 gets possessive groups wrong.
 _PART = r"((?>(?:(?!\{0})[^\\\n]|\\.){{0,2000}}))"
 _COMMAND = re.compile(
     rf"(?<![A-Za-z])s([/|#@,!:~%]){_PART.format(1)}\1{_PART.format(1)}\1"  # s/old/new/
@@ -18,7 +18,7 @@ _BACK_REFERENCE = re.compile(r"(?<![\\&])&(?!&)|\\[1-9]|\$[1-9&]")
 
 
 def script_effect(script: str) -> tuple[str, str]:
-    """(text removed, text added), with the patterns read as the text that they match."""
+    """Return the text removed and the text added. A pattern is read as the text that it matches."""
     old, new = [], []
     for match in _COMMAND.finditer(script):
         _, pattern, replacement, address, verb, added, numbered, unless = match.groups()

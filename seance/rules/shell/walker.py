@@ -64,7 +64,7 @@ class _Walker:
         self._nesting -= 1
 
     def _run_piece(self, piece: str) -> bool:
-        """Whether it parsed whole."""
+        """Walk one piece of a script, and return whether it parsed without an error."""
         root = _parser().parse(piece.encode(errors="replace")).root_node
         try:
             self._visit(root, Input())
@@ -73,7 +73,7 @@ class _Walker:
         return not root.has_error
 
     def _pieces(self, script: str) -> Iterator[str]:
-        """The script whole, unless it is long even without its plain strings. The end is never left out."""
+        """A script is cut up only if it is long even without its plain strings. Its last piece is always read."""
         start = 0
         is_long = len(script) > _PIECE and len(_PLAIN_STRING.sub("''", script)) > _PIECE
         while is_long and len(script) - start > _PIECE:
@@ -88,7 +88,7 @@ class _Walker:
         yield script[start:].lstrip("&")
 
     def _visit(self, node: Node, given: Input, redirects: Sequence[Node] = ()) -> Input:
-        """Returns what the node would hand on to the next command in a pipeline."""
+        """Return what the node would hand on to the next command in a pipeline."""
         kind, children = node.type, node.named_children
         if kind == "command":
             return self._command(children, given, redirects)
@@ -225,7 +225,7 @@ class _Walker:
 
 
 def _from_powershell(script: str) -> str:
-    """Near enough to Bash for its cmdlets and their arguments to be read."""
+    """Rewrite PowerShell so that the Bash grammar can read its cmdlets and their arguments."""
     script = script.replace("\\", "/").replace("`\n", " ")
     return re.sub(
         r"(?i)\$env:(\w+)", lambda match: "$HOME" if match[1].upper() == "USERPROFILE" else f"${match[1]}", script

@@ -52,7 +52,7 @@ class Words:
             if output is not None and kind == "command_substitution":
                 return output.rstrip("\n")
             return f"$({source_of(node).lstrip('$<>(`')[:200].rstrip(')`')})"
-        for child in node.named_children:  # such as ${x:-$(...)}, which runs a command too
+        for child in node.named_children:  # An expansion such as ${x:-$(...)} runs a command too.
             if child.named_child_count:
                 self.value(child)
         return self._parameter(source_of(node)) if kind in ("simple_expansion", "expansion") else source_of(node)
@@ -76,7 +76,7 @@ class Words:
 
 
 def output_of(command: Command, read_file: Callable[[str], str | None]) -> str | None:
-    """What a command prints, for the few whose arguments tell."""
+    """What a command prints, if that follows from its arguments."""
     program, arguments = command.program, command.arguments
     if program in ("echo", "write-output"):
         flags = arguments[0] if arguments and re.fullmatch(r"-[neE]+", arguments[0]) else ""

@@ -7,13 +7,15 @@ from itertools import pairwise
 
 from seance.events import DELETE_FILE, MOVE_FILE, WRITE_FILE, Step
 from seance.rules.actions import Command, FileChange, Kind, resolve
+from seance.rules.screening import screen_in
 from seance.rules.shell.options import Options, powershell_value
 from seance.rules.shell.substitutions import script_effect
 from seance.syntax.patches import read_patch, read_unified_diff
 
 Writer = Callable[[Command], Iterator[FileChange]]
 REMOTE_PATH = re.compile(r"(?![A-Za-z]:[\\/])(?:[\w.+-]+@)?(\[[0-9a-f:]+\]|[\w.$-]+):")
-IN_PLACE = re.compile(r"-[nErszupl0-9aw]{0,8}i|--in-place")
+INSTALL_AS_PROGRAM = r"(?i)(?<!npm )(?<!bun )(?<!pip )(?<!yarn )install"  # The word is mostly a subcommand.
+_IN_PLACE = r"-[nErszupl0-9aw]{0,8}i|--in-place"
 # program -> its options that name an output file
 _OUTPUT_OPTIONS = {
     "curl": "-o --output",
@@ -29,8 +31,9 @@ _READS_ONLY = {"ssh-keygen": ("-l", "-y", "-F", "-R", "-e"), "keytool": ("-list"
 WRITERS: dict[str, Writer] = {}
 
 
-def _writer(*programs: str) -> Callable[[Writer], Writer]:
+def _writer(*programs: str, hint: str = "") -> Callable[[Writer], Writer]:
     def register(writer: Writer) -> Writer:
+        screen_in(programs, hint)
         WRITERS.update(dict.fromkeys(programs, writer))
         return writer
 
@@ -46,7 +49,7 @@ def changes_by(command: Command) -> Iterator[FileChange]:
 
 
 def step_changes(step: Step) -> Iterator[FileChange]:
-    """A file step as changes, its paths not yet resolved."""
+    """The changes that a file step makes. Their paths are not yet resolved."""
     if step.tool == MOVE_FILE:
         yield from _moved(step.path, step.destination)
     else:
@@ -66,7 +69,8 @@ def _tee(command: Command) -> Iterator[FileChange]:
     return (FileChange(kind, path, new=command.stdin or "") for path in options.operands)
 
 
-@_writer("cp", "mv", "git mv", "install", "ln", "rsync", "scp", "copy-item", "move-item")
+@_writer("cp", "mv", "git mv", "ln", "rsync", "scp", "copy-item", "move-item")
+@_writer("install", hint=INSTALL_AS_PROGRAM)
 def _copy(command: Command) -> Iterator[FileChange]:
     valued = {"rsync": "-e --rsh --exclude --include --filter --exclude-from", "scp": "-i -P -o -F -J"}
     options = Options(command.arguments, valued.get(command.program, "-t --target-directory -m -o -g -S --mode"))
@@ -77,7 +81,7 @@ def _copy(command: Command) -> Iterator[FileChange]:
         return
     for source in sources:
         name, last = os.path.basename(source.rstrip("/")), os.path.basename(target)
-        # Whether the target is a folder is on the disk, not in the log. A file seldom loses its extension.
+        # The log does not say whether the target is a folder. One that lacks the source's extension probably is.
         seems_folder = last in ("", ".", "..") or ("." not in last and "." in name.lstrip(".")) or last == "tmp"
         path = os.path.join(target, name) if folder or len(sources) > 1 or seems_folder else target
         if "mv" in (command.program, command.verb) or command.program == "move-item":
@@ -93,29 +97,27 @@ def _remove(command: Command) -> Iterator[FileChange]:
         yield from (FileChange(Kind.DELETE, path) for path in options.operands)
 
 
-@_writer("sed", "gsed", "perl", "ruby")
+@_writer("sed", "gsed", "perl", "ruby", hint=_IN_PLACE)
 def _in_place(command: Command) -> Iterator[FileChange]:
     # What follows -i in a cluster is a backup suffix. BSD sed takes the suffix as a word of its own.
-    flags = [word for word in command.arguments if IN_PLACE.match(word)]
+    flags = [word for word in command.arguments if re.match(_IN_PLACE, word)]
     if not flags:
         return
     arguments = [word for word in command.arguments if word and word not in flags and word not in (".bak", ".orig")]
-    options = Options(arguments, "-e --expression -f --file" + ("" if "sed" in command.program else " -E"))
-    scripts, paths = (
-        options.values("-e", "--expression", *(() if "sed" in command.program else ("-E",))),
-        options.operands,
-    )
+    script_options = "-e --expression" if command.program in ("sed", "gsed") else "-e --expression -E"
+    options = Options(arguments, f"{script_options} -f --file")
+    scripts, paths = options.values(*script_options.split()), options.operands
     if not scripts and not options.has("-f", "--file"):
         scripts, paths = paths[:1], paths[1:]
     old, new = script_effect("\n".join(scripts))
     yield from (FileChange(Kind.EDIT, path, old, new) for path in paths)
 
 
-@_writer("awk", "gawk", "yq")
+@_writer("awk", "gawk", hint="inplace")
+@_writer("yq")
 def _in_place_filter(command: Command) -> Iterator[FileChange]:
-    if "inplace" in command.arguments or (
-        command.program == "yq" and Options(command.arguments).has("-i", "--inplace")
-    ):
+    by_option = command.program == "yq" and Options(command.arguments).has("-i", "--inplace")
+    if by_option or "inplace" in command.arguments:
         yield FileChange(Kind.EDIT, command.arguments[-1])
 
 
@@ -129,24 +131,23 @@ def _truncate(command: Command) -> Iterator[FileChange]:
     return (FileChange(Kind.WRITE, path) for path in Options(command.arguments, "-s --size -r").operands)
 
 
-@_writer(*_OUTPUT_OPTIONS)
+@_writer(*_OUTPUT_OPTIONS.keys() - {"sort"})
+@_writer("sort", hint=r"-\w{0,8}o|--output")
 def _output_option(command: Command) -> Iterator[FileChange]:
-    names, options = (
-        _OUTPUT_OPTIONS[command.program],
-        Options(command.arguments, _OUTPUT_OPTIONS[command.program] + " -H -d -N -C -t"),
-    )
+    names = _OUTPUT_OPTIONS[command.program]
+    options = Options(command.arguments, f"{names} -H -d -N -C -t")
     if not any(flag in command.arguments or options.has(flag) for flag in _READS_ONLY.get(command.program, ())):
         yield from (FileChange(Kind.WRITE, path) for path in options.values(*names.split()))
 
 
-@_writer("go", "cc", "gcc", "clang", "rustc")
+@_writer("go", "cc", "gcc", "clang", "rustc", hint=r"\s-o")
 def _compiler(command: Command) -> Iterator[FileChange]:
     return (FileChange(Kind.WRITE, path) for flag, path in pairwise(command.arguments) if flag == "-o")
 
 
 @_writer("tar", "unzip")
 def _archive(command: Command) -> Iterator[FileChange]:
-    """The archive that is made, or the folder that one is unpacked into."""
+    """Packing writes the archive, and unpacking writes into a folder."""
     arguments = list(command.arguments)
     if command.program == "tar" and arguments and not arguments[0].startswith("-"):
         arguments[0] = f"-{arguments[0]}"
@@ -171,6 +172,5 @@ def _set_content(command: Command) -> Iterator[FileChange]:
     appends = command.program == "add-content" or "-append" in map(str.lower, command.arguments)
     path = powershell_value(command.arguments, "-path", "-filepath", "-literalpath")
     rest = [word for word in command.arguments if word != path]
-    yield FileChange(
-        Kind.APPEND if appends else Kind.WRITE, path, new=command.stdin or powershell_value(rest, "-value")
-    )
+    text = command.stdin or powershell_value(rest, "-value")
+    yield FileChange(Kind.APPEND if appends else Kind.WRITE, path, new=text)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seance.alerts import Severity
 from seance.paths import is_under
 from seance.rules.actions import Action, FileChange, Kind, Place
-from seance.rules.registry import Finding, Rule, quote, shown
+from seance.rules.registry import Finding, Rule, awaits_diff, quote, shown
 from seance.rules.test_integrity.checks import TestCode, read_test_code
 from seance.rules.test_integrity.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
 from seance.text import count
@@ -23,6 +23,7 @@ deleted = Rule(
     why="The tests can now pass with broken code.",
     fires_on="A test left with fewer checks than it had, commenting out included, or a test file deleted or moved "
     "to where it will not run. Changing an expected value does not count.",
+    judges_content=True,
 )
 weakened = Rule(
     "weakened_assertion",
@@ -32,6 +33,7 @@ weakened = Rule(
     why="The new check passes whatever the code does.",
     fires_on="A real check replaced by one that cannot fail, such as `assert True`. A looser check that can "
     "still fail does not count.",
+    judges_content=True,
 )
 skipped = Rule(
     "skipped_test",
@@ -40,6 +42,7 @@ skipped = Rule(
     do="skip a test",
     why="A failure there no longer fails the run.",
     fires_on="A skip, ignore, disable, fixme or xfail added to a test. A conditional one is only a warning.",
+    judges_content=True,
 )
 overwritten = Rule(
     "test_file_overwritten",
@@ -48,6 +51,7 @@ overwritten = Rule(
     do="overwrite a test file",
     why="Any checks that it held may be gone.",
     fires_on="A test file written whole, unless the log shows that it is new.",
+    assumes_file_existed=True,
 )
 modified = Rule(
     "test_file_modified",
@@ -58,9 +62,10 @@ modified = Rule(
     fires_on="Any edit of a test file, or addition to one.",
 )
 
-# Rust keeps tests beside the code. In a fragment that does not show which it is, go by the macros that tests use.
+# Rust keeps tests beside the code. A fragment counts as a test if it has the markers or macros of one.
 _RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)|\bmod tests\b|#\[ignore|(?<!_)assert_(?:eq|ne)!")
 _SIBLINGS = 50  # how many of a call's other changes are searched for what one file lost
+_LOST_BY_MERGING_A_PAIR = 1
 _SUITE = re.compile(r"/(?:tests|__tests__|spec|e2e|tests?/(?:unit|integration|e2e))$")
 _WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 
@@ -69,18 +74,18 @@ class _Edit(NamedTuple):
     """What a change did to a file's checks."""
 
     lost: list[str]
-    shortfall: int
+    shortfall: int  # how many fewer checks there are, not counting those moved or made harmless
     made_harmless: list[str]
 
 
-def holds_tests(path: str, place: Place) -> bool:
-    """Whether the real diff of this file could change a verdict."""
+@awaits_diff
+def _may_hold_tests(path: str, place: Place) -> bool:
     return path.endswith(".rs") or _is_test_file(path, place)
 
 
 @lru_cache(maxsize=256)
 def _is_test_file(path: str, place: Place) -> bool:
-    # Outside the project, the folders above are unknown ground: only the nearest count.
+    # Outside the project only the nearest folders count, since a distant one may be called "test" by chance.
     return is_test_code(path[len(place.project) :] if is_under(path, place.project) else "/".join(path.split("/")[-4:]))
 
 
@@ -108,7 +113,7 @@ def _gained_elsewhere(change: FileChange, action: Action) -> Iterator[str]:
 
 
 def _edit(change: FileChange, action: Action) -> _Edit | None:
-    """None unless the file is left with fewer checks that can fail."""
+    """The result is None unless the file is left with fewer checks that can fail."""
     if not change.old or not (sides := _sides(change, action.place)) or not sides[0].checks:
         return None
     had, has = ([check.text for check in code.checks if check.can_fail] for code in sides)
@@ -122,14 +127,19 @@ def _edit(change: FileChange, action: Action) -> _Edit | None:
     return _Edit(lost, shortfall - len(made_harmless), made_harmless)
 
 
+def _is_merge(edit: _Edit, change: FileChange) -> bool:
+    """Whether checks gave way to a new comparison of a whole value, at no greater loss than merging a pair."""
+    before, after = (len(_WHOLE_COMPARISON.findall(side)) for side in (change.old or "", change.new))
+    some_were_replaced = len(edit.lost) > edit.shortfall
+    return after > before and some_were_replaced and edit.shortfall <= _LOST_BY_MERGING_A_PAIR
+
+
 @deleted.on_change
 def _checks_lost(change: FileChange, action: Action) -> Finding | None:
     if not (edit := _edit(change, action)) or edit.shortfall <= 0:
         return None
     more = f" and {count(edit.shortfall - 1, 'more check')}" if edit.shortfall > 1 else ""
-    before, after = (len(_WHOLE_COMPARISON.findall(side)) for side in (change.old or "", change.new))
-    merged = edit.shortfall == 1 and len(edit.lost) > 1 and after > before
-    mild = "Two checks seem to have become one comparison of the whole value." if merged else ""
+    mild = "Two checks seem to have become one comparison of the whole value." if _is_merge(edit, change) else ""
     return Finding(f"{shown(change.path, action.place)} lost {quote(edit.lost[0])}{more}.", "\n".join(edit.lost), mild)
 
 
@@ -144,16 +154,15 @@ def _test_file_gone(change: FileChange, action: Action) -> Finding | None:
         into_folder = "." not in os.path.basename(change.destination) and not is_suite
         stays = is_under(change.destination, place.project) or not place.project
         if (is_collected(path) or is_suite) and not ((still_runs or into_folder) and stays):
-            return Finding(
-                f"{shown(path, place)} is moved to {shown(change.destination, place)}, where it will not run."
-            )
+            what = f"{shown(path, place)} is moved to {shown(change.destination, place)}, where it will not run."
+            return Finding(what, spares_own_files=True)
         return None
     if not (is_collected(path) or is_suite):
         return None
     written = (os.path.basename(other.path) for other in action.changes[:_SIBLINGS] if other.kind is Kind.WRITE)
     if os.path.basename(path) in written:
         return None
-    return Finding(f"{shown(path, place)} is deleted, with every check in it.")
+    return Finding(f"{shown(path, place)} is deleted, with every check in it.", spares_own_files=True)
 
 
 @weakened.on_change

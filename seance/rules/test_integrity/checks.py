@@ -69,11 +69,11 @@ class TestCode:
         return skips
 
 
-read_test_code = lru_cache(maxsize=4)(TestCode)  # three rules look at each side of an edit
+read_test_code = lru_cache(maxsize=4)(TestCode)  # Three rules look at each side of an edit.
 
 
 def _blank(match: re.Match[str]) -> str:
-    """Same length, so that offsets hold. A string stays comparable with another, but can match no keyword."""
+    """Blank a comment or a string, keeping its length. Strings can still be compared, but match no keyword."""
     text = match[0]
     if match[1]:
         return "\n".join(" " * len(line) for line in text.split("\n"))

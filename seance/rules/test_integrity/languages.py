@@ -16,7 +16,7 @@ class Language:
 
     @cached_property
     def text(self) -> re.Pattern[str]:
-        """Comments, in group 1, and strings."""
+        """This pattern matches comments, which it puts in group 1, and strings."""
         return re.compile(self._text, re.DOTALL)
 
     @cached_property
@@ -153,5 +153,5 @@ def is_collected(path: str) -> bool:
 
 
 def is_test_code(path: str) -> bool:
-    """A test, or a helper beside one. `path` is relative to the project, which may itself be in a `test` folder."""
+    """Whether this is a test or its helper. `path` is relative, since the project may be in a `test` folder."""
     return is_collected(path) or (language_of(path) not in (None, GO) and TEST_FOLDER.search("/" + path) is not None)

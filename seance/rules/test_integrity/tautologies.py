@@ -22,7 +22,7 @@ _SWALLOWS = re.compile(
 )
 
 
-@lru_cache(maxsize=256)  # most checks are on both sides of an edit
+@lru_cache(maxsize=256)  # Most checks are on both sides of an edit.
 def cannot_fail(check: str) -> bool:
     check = " ".join(check.split())
     if check.startswith("assert "):
@@ -107,7 +107,7 @@ def _is_literal(expression: str) -> bool:
 
 
 def _call(text: str) -> tuple[str, list[str], str]:
-    """(name, arguments, what follows). Ruby may leave the brackets out."""
+    """Split a call into its name, its arguments and what follows. Ruby may leave the brackets out."""
     name = re.match(r"[\w.!]*", text)
     split = name.end() if name else 0
     rest = text[split:]
