@@ -2,8 +2,10 @@ import click
 from click.shell_completion import get_completion_class
 
 from seance.agents import CLIENT_IDS
+from seance.paths import wrappers_folder
 from seance.settings import Settings, SettingsError, load_settings
-from seance.setup.wrapping import SHELLS, shell_functions
+from seance.setup.shells import SHELLS, init_code
+from seance.setup.wrapping import wrapped_agents
 
 # zsh can complete only after compinit, and bash only when it was built to.
 _ONLY_IF = {"zsh": "(( $+functions[compdef] ))", "bash": "type complete >/dev/null 2>&1"}
@@ -13,13 +15,13 @@ _ONLY_IF = {"zsh": "(( $+functions[compdef] ))", "bash": "type complete >/dev/nu
 @click.argument("shell", type=click.Choice(SHELLS))
 @click.pass_context
 def command(ctx: click.Context, shell: str) -> None:
-    """Print functions that run our wrappers whatever PATH holds, and tab completion."""
+    """Print the code that keeps our wrappers first on PATH, and tab completion."""
     try:
         settings = load_settings(CLIENT_IDS)
     except SettingsError as error:
         click.echo(f"seance-monitor: {error}", err=True)
         settings = Settings()
-    print(shell_functions(shell, settings))
+    print(init_code(shell, wrappers_folder(), wrapped_agents(settings)))
     if completion := get_completion_class(shell):
         source = completion(ctx.find_root().command, {}, "seance-monitor", "_SEANCE_MONITOR_COMPLETE").source()
         print(f"if {_ONLY_IF[shell]}; then\n{source}\nfi" if shell in _ONLY_IF else source)

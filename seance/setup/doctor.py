@@ -19,8 +19,9 @@ from seance.sessions.discovery import Discovery, cannot_read
 from seance.sessions.live import live_agents
 from seance.sessions.reader import SessionReader
 from seance.settings import Settings, SettingsError
+from seance.setup.shells import SHELL_MARKER, current_shell, rc_instruction
 from seance.setup.unit import UNIT, systemctl, unit_path
-from seance.setup.wrapping import SHELL_MARKER, current_shell, rc_instruction, wrapped_agents
+from seance.setup.wrapping import agents_on_path, are_outdated, wrapped_agents
 from seance.store import Store
 from seance.store.schema import StoreError
 from seance.tail.layout import Level
@@ -64,25 +65,27 @@ def run_checks() -> Iterator[Check]:
 
 
 def _wrappers(settings: Settings) -> Iterator[Check]:
-    agents, folder = wrapped_agents(settings), wrappers_folder()
+    wrapped, folder = wrapped_agents(settings), wrappers_folder()
+    if not (agents := agents_on_path(wrapped)):
+        yield Check("Wrappers", OK, f"none is needed, because PATH holds none of {', '.join(wrapped)}")
+        return
     if missing := [agent for agent in agents if not os.path.exists(os.path.join(folder, agent))]:
         yield Check("Wrappers", NOTE, f"none is installed for {', '.join(missing)}", "Run: seance-monitor install")
         return
-    # A shell's functions cannot be seen from outside it, so shell-init leaves a mark.
-    has_functions = os.environ.get(SHELL_MARKER) == str(os.getppid())
+    if are_outdated(folder):
+        yield Check("Wrappers", NOTE, "another version wrote them", "Run: seance-monitor install")
     losing = [
-        f"{agent} runs {found}"
+        f"{agent} runs {found or 'unwrapped'}"
         for agent in agents
-        if (found := shutil.which(agent)) and not found.startswith(f"{folder}/")
+        if not (found := shutil.which(agent)) or not os.path.samefile(found, os.path.join(folder, agent))
     ]
-    if has_functions or (not losing and folder in os.get_exec_path()):
-        yield Check(
-            "Wrappers", OK, f"they win in this shell, as {'functions' if has_functions else 'the first on PATH'}"
-        )
-    else:
-        rc_file, line = rc_instruction(current_shell())
-        finding = f"they do not win in this shell{': ' + '; '.join(losing) if losing else ''}"
-        yield Check("Wrappers", NOTE, finding, f"Add to {rc_file}, then open a new pane: {line}")
+    if not losing:
+        yield Check("Wrappers", OK, "they win in this shell, as the first on PATH")
+        return
+    rc_file, line = rc_instruction(current_shell())
+    has_line = os.environ.get(SHELL_MARKER) == str(os.getppid())
+    remedy = f"{'Move to the end of' if has_line else 'Add to'} {rc_file}, then open a new pane: {line}"
+    yield Check("Wrappers", NOTE, f"they do not win in this shell: {'; '.join(losing)}", remedy)
 
 
 def _seance() -> Check:

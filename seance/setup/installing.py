@@ -10,9 +10,10 @@ from seance.errors import UserError
 from seance.paths import abbreviate, state_folder, wrappers_folder
 from seance.settings import Settings
 from seance.setup.resources import own_command
+from seance.setup.shells import current_shell, rc_instruction
 from seance.setup.skill import install_skill, remove_skill
 from seance.setup.unit import remove_unit, start_unit, systemctl, unit_path, write_unit
-from seance.setup.wrapping import current_shell, rc_instruction, remove_wrappers, write_wrappers
+from seance.setup.wrapping import agents_on_path, remove_wrappers, write_wrappers
 from seance.watcher.instance import service_pid
 
 
@@ -32,7 +33,9 @@ def install(settings: Settings, service: bool, skill: bool) -> Iterator[str]:
         else:
             yield "Enabled and started the service."
     rc_file, line = rc_instruction(current_shell())
-    yield f"\nAdd this line to {rc_file}, then open a new pane:\n  {line}"
+    found = ", ".join(agents_on_path(agents)) or "none"
+    yield f"\nOnly the wrapped agents need the line below, for their sidebar pills. Found on PATH: {found}."
+    yield f"If you use one, add this line to {rc_file}, then open a new pane:\n  {line}"
 
 
 def uninstall(purge: bool) -> Iterator[str]:

@@ -1,10 +1,7 @@
 """A wrapper is invisible: the agent gets exactly what it would have had without one."""
 
 import os
-import pty
-import select
 import shutil
-import signal
 import subprocess
 
 import psutil
@@ -13,6 +10,7 @@ import pytest
 from tests.support.records import Codebuff
 from tests.support.sandbox import REPO, eventually, is_gone
 from tests.support.sidebar import notifications, pill, pill_history, wait_for_pill
+from tests.support.terminal import PROMPT, Terminal
 
 WRAPPERS = REPO / "wrappers"
 SHOW_PID = 'echo "real ${SEANCE_POOL_PID:-unmonitored}"'
@@ -133,34 +131,138 @@ def test_the_monitor_imports_nothing_from_the_project(box, seance):
 
 def test_under_a_pty_ctrl_z_and_ctrl_c_reach_the_agent_alone(box, seance):
     box.script("pool", 'echo "tty $(tty) pid $$"; exec sleep 100')
-    master, slave = pty.openpty()
-    command = ["setsid", "--ctty", "bash", "--norc", "-i"]
-    shell = subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave, env=box.variables | box.pane())
-    screen = bytearray()
-
-    def shown(text):
-        while select.select([master], [], [], 0)[0]:
-            screen.extend(os.read(master, 4096))
-        return text.encode() in screen
-
-    try:
-        os.write(master, f"{WRAPPERS}/pool\n".encode())
-        eventually(lambda: shown(f"tty {os.ttyname(slave)} pid"))
+    with Terminal(box, "bash", **box.pane()) as terminal:
+        terminal.type(f"{WRAPPERS}/pool\n", until=f"tty {terminal.name} pid")
         wait_for_pill(seance, "pool-7", "Idle")
-        (agent,) = psutil.Process(shell.pid).children()
+        (agent,) = terminal.shell.children()
         monitor = box.monitor_of(agent)
-        os.write(master, b"\x1a")
-        eventually(lambda: agent.status() == psutil.STATUS_STOPPED and shown("Stopped"))
+        terminal.type("\x1a", until="Stopped")
+        assert agent.status() == psutil.STATUS_STOPPED
         assert monitor.status() != psutil.STATUS_STOPPED
         assert pill(seance, "pool-7") == "Idle"
-        os.write(master, b"fg\n")
+        terminal.type("fg\n")
         eventually(lambda: agent.status() != psutil.STATUS_STOPPED)
-        os.write(master, b"\x03")
+        terminal.type("\x03", until=PROMPT)
         wait_for_pill(seance, "pool-7", None)
-        os.write(master, b"echo code=$?\n")
-        eventually(lambda: shown("code=130") and is_gone(monitor))
-    finally:
-        shell.send_signal(signal.SIGHUP)
-        shell.wait()
-        os.close(master)
-        os.close(slave)
+        assert "code=130" in terminal.run("echo code=$?")
+        eventually(lambda: is_gone(monitor))
+
+
+@pytest.mark.parametrize("entry", ["~/tools", "~", "~root/..{home}/tools"])
+def test_a_quoted_tilde_in_path_is_expanded_as_bash_does(box, entry):
+    for folder in (box.home, box.home / "tools"):
+        box.script("pool", 'echo "$0 $PATH"', folder)
+    path = f"{entry.format(home=box.home)}:/usr/bin:/bin"
+    direct = run(box, "bash", "-c", "pool", PATH=path)
+    assert run(box, WRAPPERS / "pool", PATH=path).stdout == direct.stdout
+    assert direct.returncode == run(box, WRAPPERS / "pool", PATH=path).returncode
+
+
+def test_nothing_else_in_path_is_expanded(box):
+    box.script("pool", "echo real")
+    done = run(box, WRAPPERS / "pool", PATH=f"~$(touch made):~/`touch made`:~;touch made:{box.variables['PATH']}")
+    assert (done.stdout, done.stderr, list(box.project.iterdir())) == ("real\n", "", [])
+
+
+@pytest.mark.parametrize("in_pane", [True, False])
+@pytest.mark.parametrize(
+    "exported",
+    [
+        *({"SHELLOPTS": option} for option in ("errexit", "nounset", "xtrace", "verbose", "noglob", "posix")),
+        {"SHELLOPTS": "allexport:emacs:errexit:history:keyword:monitor:noclobber:pipefail"},
+        {"BASHOPTS": "extglob:failglob:nocasematch:nullglob"},
+        {"POSIXLY_CORRECT": "1"},
+        {"BASH_ENV": "noisy", "ENV": "noisy"},
+        {f"BASH_FUNC_{name}%%": "() {  echo hijacked\n}" for name in ("exec", "source", "read", "printf", "pool")},
+        {"PS1": "$ ", "PS2": "> ", "PS4": "++", "IFS": "o", "OLDPWD": "/gone", "odd-name": "kept"},
+    ],
+    ids=lambda exported: " ".join(exported.values())[:20],
+)
+def test_exported_shell_state_reaches_the_agent_and_leaves_the_wrapper_alone(box, seance, exported, in_pane):
+    (box.bin / "pool").symlink_to(shutil.which("env"))
+    (box.project / "noisy").write_text("echo noise; exit 3")
+    variables = exported | {"SHLVL": "1", "PWD": str(box.project)} | (box.pane() if in_pane else {})
+    done = run(box, WRAPPERS / "pool", "-0", **variables)
+    inherited = dict(entry.split("=", 1) for entry in done.stdout.split("\0")[:-1])
+    assert inherited.pop("SEANCE_MONITOR_HOPS")
+    assert bool(inherited.pop("SEANCE_POOL_PID", None)) == in_pane
+    assert (inherited, done.stderr, done.returncode) == (box.variables | variables, "", 0)
+
+
+def test_exported_options_reach_an_agent_whose_path_holds_an_equals_sign(box):
+    folder = box.script("pool", 'echo "$-"', box.root / "version=2").parent
+    assert "f" in run(box, WRAPPERS / "pool", SHELLOPTS="noglob", PATH=f"{folder}:/usr/bin:/bin").stdout
+
+
+def behind_the_wrapper(box, *scripts):
+    """Returns a PATH on which a `pool` for each script follows our wrapper."""
+    folders = [box.script("pool", body, box.root / f"copy{n}").parent for n, body in enumerate(scripts)]
+    return ":".join(map(str, [WRAPPERS, *folders, "/usr/bin:/bin"]))
+
+
+@pytest.mark.parametrize("start", ["pool", "exec pool", "timeout 9 env pool"])
+def test_an_agent_that_starts_itself_gets_the_same_copy(box, start):
+    agent = f'echo "new $*"; case $1 in "") {start} child;; child) {start} child --version;; esac'
+    path = behind_the_wrapper(box, f"[[ $2 ]] && {{ echo new last; exit; }}; {agent}", "echo old")
+    assert run(box, "pool", PATH=path).stdout == "new \nnew child\nnew last\n"
+
+
+def test_an_agent_that_restarts_itself_later_gets_the_same_copy(box):
+    path = behind_the_wrapper(box, 'echo "$SEANCE_MONITOR_HOPS"', "echo old")
+    agent, depth, started, rest = run(box, "pool", PATH=path).stdout.rstrip("\n").split(":", 3)
+    a_minute_ago = f"{agent}:{depth}:{int(started) - 60}:{rest}"
+    assert run(box, "pool", PATH=path, SEANCE_MONITOR_HOPS=a_minute_ago).stdout.startswith("pool:1:")
+
+
+@pytest.mark.parametrize("arguments", ['"$@"', "$((DEPTH + 1))"])
+def test_the_only_copy_may_nest_to_any_depth(box, arguments):
+    path = behind_the_wrapper(box, f"export DEPTH=$((DEPTH + 1)); ((DEPTH < 20)) || exec echo deep; pool {arguments}")
+    assert run(box, "pool", PATH=path).stdout == "deep\n"
+
+
+SHIMS = {
+    "exec": 'exec pool "$@"',
+    "child": 'pool "$@"',
+    "three processes": 'timeout 9 timeout 9 sh -c \'pool "$@"; exit\' - "$@"',
+    "leaves PATH": 'PATH=${PATH/"${0%/*}:"/} pool "$@"',
+    "skips itself": FORK_WRAPPER,
+}
+
+
+@pytest.mark.parametrize("first", SHIMS)
+@pytest.mark.parametrize("second", ["exec", "leaves PATH"])
+def test_each_shim_that_calls_back_runs_once(box, first, second):
+    shims = [f"echo first; {SHIMS[first]}", f"echo second; {SHIMS[second]}"]
+    path = behind_the_wrapper(box, *shims, 'echo "real $*"; exit 4', "echo old")
+    done = run(box, "pool", "a: b", "*\n", PATH=path)
+    assert (done.stdout, done.returncode) == ("first\nsecond\nreal a: b *\n\n", 4)
+
+
+@pytest.mark.parametrize("given", [[], ["fix it"]])
+@pytest.mark.parametrize("call", ['--model m "$@"', '"$@" --model m'])
+def test_a_shim_adds_its_options_once(box, given, call):
+    path = behind_the_wrapper(box, f"timeout 9 pool {call}", 'echo "$#"')
+    assert run(box, "pool", *given, PATH=path).stdout == f"{len(given) + 2}\n"
+
+
+def test_a_shim_that_rewrites_the_arguments_is_stepped_over_in_the_end(box):
+    assert run(box, "pool", PATH=behind_the_wrapper(box, "pool run $$", "echo real")).stdout == "real\n"
+
+
+def test_a_shim_with_no_agent_behind_it_does_not_loop(box):
+    assert run(box, "pool", PATH=behind_the_wrapper(box, f'exec {WRAPPERS}/pool "$@"')).returncode == 127
+
+
+def test_the_arguments_stay_out_of_the_environment(box):
+    assert "private" not in run(box, "pool", "private", PATH=behind_the_wrapper(box, "env")).stdout
+
+
+def test_the_longest_arguments_still_fit(box):
+    path = behind_the_wrapper(box, SHIMS["child"], 'echo "${#1} ${#2}"')
+    assert run(box, "pool", "x" * 130_000, "y" * 130_000, PATH=path).stdout == "130000 130000\n"
+
+
+@pytest.mark.parametrize("record", ["pool:123:0", "pool:09:08::", "freebuff:0:0::", "pool:a[$(exit)]:1::"])
+def test_a_record_from_the_release_or_a_damaged_one_is_harmless(box, record):
+    done = run(box, "pool", PATH=behind_the_wrapper(box, "echo real", "echo old"), SEANCE_MONITOR_HOPS=record)
+    assert (done.stdout, done.stderr) == ("real\n", "")

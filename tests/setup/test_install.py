@@ -82,7 +82,7 @@ def test_the_printed_line_makes_our_wrapper_win_over_seances(box, seance, shell)
         assert seance.changed.wait_for(lambda: pill_history(seance, "pool-7"), 20)
     (box.root / "seen").touch()
     assert (session.wait(), session.out[0], session.err) == (0, "real a b\n", [])
-    assert "ok      Wrappers: they win in this shell, as functions\n" in session.out
+    assert "ok      Wrappers: they win in this shell, as the first on PATH\n" in session.out
     assert "they do not win in this shell" in box.run("doctor", **variables).stdout
 
 
