@@ -20,7 +20,7 @@ from seance.sessions.live import live_agents
 from seance.sessions.reader import SessionReader
 from seance.settings import Settings, SettingsError
 from seance.setup.shells import SHELL_MARKER, current_shell, rc_instruction
-from seance.setup.unit import UNIT, systemctl, unit_path
+from seance.setup.unit import UNIT, installed_units, systemctl
 from seance.setup.wrapping import agents_on_path, are_outdated, wrapped_agents
 from seance.store import Store
 from seance.store.schema import StoreError
@@ -182,7 +182,7 @@ def _service() -> Iterator[Check]:
         yield Check("Service", OK, f"running as process {pid}")
     elif systemctl("show-environment"):
         yield Check("Service", NOTE, "not running, and no systemd user manager answers", "Run: seance-monitor serve")
-    elif os.path.exists(unit_path()):
+    elif installed_units():
         yield Check("Service", PROBLEM, "installed, but not running", f"See why: journalctl --user -u {UNIT}")
     else:
         yield Check("Service", NOTE, "not installed", "Run: seance-monitor install")

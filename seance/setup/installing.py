@@ -12,7 +12,7 @@ from seance.settings import Settings
 from seance.setup.resources import own_command
 from seance.setup.shells import current_shell, rc_instruction
 from seance.setup.skill import install_skill, remove_skill
-from seance.setup.unit import remove_unit, start_unit, systemctl, unit_path, write_unit
+from seance.setup.unit import UNIT, installed_units, remove_unit, start_unit, systemctl, unit_path, write_unit
 from seance.setup.wrapping import agents_on_path, remove_wrappers, write_wrappers
 from seance.watcher.instance import service_pid
 
@@ -25,23 +25,30 @@ def install(settings: Settings, service: bool, skill: bool) -> Iterator[str]:
     if service:
         write_unit()
         yield f"Wrote {abbreviate(unit_path())}."
-        by_hand = f"To run the watcher by hand:\n  {shlex.join(own_command())} serve"
-        if problem := systemctl("show-environment"):
-            yield f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
-        elif problem := start_unit():
-            yield f"The service could not be started ({problem}). {by_hand}"
-        else:
-            yield "Enabled and started the service."
+        yield _start_service()
     rc_file, line = rc_instruction(current_shell())
     found = ", ".join(agents_on_path(agents)) or "none"
     yield f"\nOnly the wrapped agents need the line below, for their sidebar pills. Found on PATH: {found}."
     yield f"If you use one, add this line to {rc_file}, then open a new pane:\n  {line}"
 
 
+def _start_service() -> str:
+    """Returns what came of it."""
+    if problem := systemctl("show-environment"):
+        by_hand = f"To run the watcher by hand:\n  {shlex.join(own_command())} serve"
+        return f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
+    if not (problem := start_unit()):
+        return "Enabled and started the service."
+    remedy = f"See why:\n  journalctl --user -u {UNIT}"
+    if (pid := service_pid()) is not None:
+        remedy = f"If you started `serve` by hand (process {pid}), stop it and install again. {remedy}"
+    return f"The service could not be started ({problem.rstrip('.')}). {remedy}"
+
+
 def uninstall(purge: bool) -> Iterator[str]:
-    if os.path.exists(unit_path()):
+    if units := installed_units():
         done = "Stopped the service and removed" if remove_unit() else "Removed"
-        yield f"{done} {abbreviate(unit_path())}."
+        yield f"{done} {abbreviate(units[0])}."
     if remove_wrappers(wrappers_folder(), keep=[]):
         yield f"Removed the wrappers in {abbreviate(wrappers_folder())}."
         yield f"Remove the shell-init line from {rc_instruction(current_shell())[0]}."

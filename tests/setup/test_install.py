@@ -17,6 +17,8 @@ from tests.support.records import Claude
 from tests.support.sandbox import COMMAND, REPO, append
 from tests.support.sidebar import pill_history
 
+UNIT = "seance-monitor.service"
+
 
 def need(program):
     return shutil.which(program) or pytest.skip(f"needs {program}")
@@ -24,8 +26,8 @@ def need(program):
 
 @pytest.fixture
 def systemctl(box):
-    """Tests must never reach this machine's own manager."""
-    box.script("systemctl", f'echo "$*" >>{box.root}/systemctl-calls; [[ $2 != is-active ]]')
+    """Tests must never reach this machine's own manager. The verb in $FAILS fails."""
+    box.script("systemctl", f'echo "$*" >>{box.root}/systemctl-calls; [[ $2 != "$FAILS" ]]')
     return lambda: (box.root / "systemctl-calls").read_text()
 
 
@@ -37,7 +39,8 @@ def test_install_is_safe_to_repeat_and_uninstall_undoes_it(box, systemctl):
     output = box.run("install", "--skill", SHELL="/bin/zsh").stdout
     installed = files(box)
     assert re.search(r'~/.zshrc.*\n  eval "\$\(/.* shell-init zsh\)"\n$', output)
-    assert "--user enable --now --no-block seance-monitor.service" in systemctl()
+    assert "Enabled and started the service." in output
+    assert f"--user restart {UNIT}\n" in systemctl()
     assert {".claude/skills/seance-observe/SKILL.md", ".agents/skills/seance-observe/SKILL.md"} <= installed.keys()
     box.run("install", "--skill")
     assert files(box) == installed
@@ -52,6 +55,55 @@ def test_with_no_user_manager_it_says_how_to_serve_by_hand(box):
     box.script("systemctl", "echo 'Failed to connect to bus' >&2; exit 1")
     assert re.search(r"No systemd user manager.*by hand:\n  /.* serve\n", box.run("install").stdout)
     assert box.run("uninstall").stdout.startswith("Removed ~/.config/systemd/user/seance-monitor.service.")
+
+
+@pytest.mark.parametrize("verb", ["daemon-reload", "enable", "restart", "is-active"])
+def test_a_unit_that_fails_is_not_called_started(box, systemctl, verb):
+    output = box.run("install", FAILS=verb).stdout
+    assert re.search(f"could not be started.*\n  journalctl --user -u {UNIT}\n", output)
+    assert "Enabled and started" not in output
+    assert "--no-block" not in systemctl()
+
+
+def test_a_serve_that_holds_the_lock_is_named(box, systemctl):
+    service = box.serve()
+    assert f"by hand (process {service.pid})" in box.run("install", FAILS="restart").stdout
+
+
+def test_an_earlier_failure_is_forgotten_before_a_start_and_after_an_uninstall(box, systemctl):
+    assert "Enabled and started" in box.run("install", FAILS="reset-failed").stdout
+    box.run("uninstall")
+    assert [call.split()[1] for call in systemctl().splitlines()] == [
+        *("show-environment", "daemon-reload", "enable", "reset-failed", "restart", "is-active"),
+        *("stop", "disable", "daemon-reload", "reset-failed"),
+    ]
+
+
+@pytest.mark.parametrize("installs", ["moved", "usual moved", "moved usual", "moved moved"])
+def test_the_manager_finds_the_unit_whatever_config_folder_the_shell_has(box, installs):
+    # Offline, the real systemctl makes and removes the links itself, and speaks to no manager.
+    offline = f'env -u XDG_CONFIG_HOME SYSTEMD_OFFLINE=1 {need("systemctl")} "$@"'
+    box.script("systemctl", f"[[ $2 != *able ]] || {offline}")
+    for number, place in enumerate(installs.split()):
+        moved = {"XDG_CONFIG_HOME": str(box.home / "dotfiles")} if place == "moved" else {}
+        assert "Enabled and started" in box.run("install", CODEX_HOME=f"/srv/{number}", **moved).stdout
+        for path in (UNIT, f"default.target.wants/{UNIT}"):
+            assert f"CODEX_HOME=/srv/{number}" in (box.home / ".config/systemd/user" / path).read_text()
+    assert "installed, but not running" in box.run("doctor", code=1).stdout
+    box.run("uninstall")
+    # `install` leaves a copy that the manager no longer reads, because it may be in the user's own repository.
+    unused = [box.home / "dotfiles/systemd/user" / UNIT] if installs == "moved usual" else []
+    assert list(box.home.rglob(UNIT)) == unused
+
+
+def test_the_unit_has_a_watchdog_no_network_and_an_end_to_its_restarts(box, systemctl):
+    box.run("install")
+    unit = dict(re.findall(r"(?m)^(\w+)=(.*)", (box.home / ".config/systemd/user" / UNIT).read_text()))
+    assert (unit["WatchdogSec"], unit["RestrictAddressFamilies"]) == ("10min", "AF_UNIX")
+    assert "203" in unit["RestartPreventExitStatus"].split()
+    # The limit is reached only if that many restarts fit in the interval.
+    assert unit["StartLimitIntervalSec"] == "1h"
+    assert int(unit["StartLimitBurst"]) * int(unit["RestartSec"]) < 3600 / 2
 
 
 def test_the_unit_verifies_and_its_command_reports_ready(box, systemctl):
