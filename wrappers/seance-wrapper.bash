@@ -27,7 +27,7 @@ _seance_sum_arguments() {
   _seance_sums=
   for argument in "${@:1:32}"; do
     sum=${#argument} ending=$argument sign=+
-    ((sum > 8)) && ending=${argument: -8}
+    ((sum > 4)) && ending=${argument: -4}
     while [[ $ending ]]; do
       printf -v code %d "'$ending"
       sum=$(((sum * 31 + code) % 997)) ending=${ending:1}
@@ -126,14 +126,17 @@ _seance_start_monitor() {
 # Bash drops or resets some variables as it starts, so this takes the caller's values from the kernel's copy.
 # Those that Bash holds read-only go in _seance_read_only, for `env` to set.
 _seance_restore_variables() {
-  local _seance_entry
+  local _seance_entry _seance_environment=()
   _seance_read_only=()
-  while IFS= read -r -d '' _seance_entry; do
+  mapfile -d '' _seance_environment 2>/dev/null <"/proc/$$/environ"
+  # Most launches have none of them, and one match is much quicker than the loop.
+  [[ ${_seance_environment[*]} =~ (PS[124]|IFS|SHELLOPTS|BASHOPTS)= ]] || return 0
+  for _seance_entry in "${_seance_environment[@]}"; do
     case $_seance_entry in
-    PS[124]=* | IFS=* | OLDPWD=*) export "${_seance_entry?}" ;;
+    PS[124]=* | IFS=*) export "${_seance_entry?}" ;;
     SHELLOPTS=* | BASHOPTS=*) _seance_read_only+=("$_seance_entry") ;;
     esac
-  done 2>/dev/null <"/proc/$$/environ"
+  done
 }
 
 # Usage: seance_wrap AGENT 'WORD|...' [ARGUMENT...]
@@ -146,8 +149,9 @@ seance_wrap() {
     echo "$_seance_agent: command not found" >&2
     exit 127
   fi
-  _seance_opens_session "$@" && _seance_start_monitor
   _seance_restore_variables
+  # The monitor starts last, because from then on it competes with this script for a core.
+  _seance_opens_session "$@" && _seance_start_monitor
   ((${#_seance_read_only[@]})) || exec -a "$_seance_agent" "$_seance_program" "$@"
   # `env` would take a path that holds "=" for one more variable, so `nice` starts such a program.
   [[ $_seance_program == *=* ]] && exec /usr/bin/env "${_seance_read_only[@]}" nice -n 0 "$_seance_program" "$@"

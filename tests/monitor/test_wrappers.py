@@ -174,7 +174,7 @@ def test_nothing_else_in_path_is_expanded(box):
         {"POSIXLY_CORRECT": "1"},
         {"BASH_ENV": "noisy", "ENV": "noisy"},
         {f"BASH_FUNC_{name}%%": "() {  echo hijacked\n}" for name in ("exec", "source", "read", "printf", "pool")},
-        {"PS1": "$ ", "PS2": "> ", "PS4": "++", "IFS": "o", "OLDPWD": "/gone", "odd-name": "kept"},
+        {"PS1": "$ ", "PS2": "> ", "PS4": "++", "IFS": "o", "OLDPWD": "/usr", "odd-name": "kept"},
     ],
     ids=lambda exported: " ".join(exported.values())[:20],
 )
