@@ -59,6 +59,11 @@ class RecordPosition(NamedTuple):
     timestamp: str | None
     time: float
 
+    def in_session(self, session_id: str) -> "RecordPosition":
+        """The position of a call that this record repeats from another session."""
+        scope = session_id if self.id_scope == self.session_id else self.id_scope
+        return self._replace(session_id=session_id, id_scope=scope)
+
 
 class AlertFilter(NamedTuple):
     project: str = ""

@@ -93,7 +93,7 @@ class AlertTracker:
         action = action_of(steps, self._place_of(position))
         if not action.understood:
             self.not_understood[_PARTLY_PARSED] += 1
-        position = position._replace(session_id=first.session_id or position.session_id)
+        position = position.in_session(first.session_id) if first.session_id else position
         alerts = [
             self._record(self._alert(hit, first.id, first.command, position), first.outcome)
             for hit in evaluate(action, first.command, self._settings)
