@@ -148,8 +148,8 @@ def _proven(launches: list[Launch], log: LogFacts) -> list[Match]:
         Evidence.NAMED: lambda process: process.role is not None and _names(process, log.session_id),
     }
     for evidence, is_proof in tests.items():
-        writers = {launch: next(filter(is_proof, _innermost_first(launch)), None) for launch in launches}
-        if found := [(launch, writer.pid) for launch, writer in writers.items() if writer]:
+        writers = [(launch, next(filter(is_proof, _innermost_first(launch)), None)) for launch in launches]
+        if found := [(launch, writer.pid) for launch, writer in writers if writer]:
             return [Match(launch, log, evidence, pid if evidence in _PROOFS else None) for launch, pid in found]
     return []
 

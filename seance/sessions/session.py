@@ -72,7 +72,7 @@ class Session:
         self._stamp = Stamp("", 0, 0.0)
         self._changes: list[Change] = []
         self._state, self._busy_since = State.IDLE, 0.0
-        self._last_event = self._last_look = 0.0
+        self.last_event = self._last_look = 0.0
         self._understood = self._misread = 0
         self._last_record_was_own = True  # Two panes can be in one chat, and its sidecars name no writer.
 
@@ -88,7 +88,7 @@ class Session:
             return None
         if tracker.reported.state in (State.IDLE, State.NEEDS_INPUT):
             return None
-        return max(self._last_event + _SILENCE_BEFORE_A_LOOK, self._last_look + interval)
+        return max(self.last_event + _SILENCE_BEFORE_A_LOOK, self._last_look + interval)
 
     @property
     def commands_running(self) -> int:
@@ -120,7 +120,7 @@ class Session:
     def see(self, seen: Seen | None, looked: float) -> None:
         """Take the result of a look that began at `looked`. It is stale if the log has moved on since."""
         self._last_look, self.has_been_seen = looked, seen is not None
-        if seen is not None and looked >= self._last_event:
+        if seen is not None and looked >= self.last_event:
             self._note(self.tracker.feed(seen, looked), looked, "its pane")
 
     def end(self, ending: Ending, now: float) -> None:
@@ -148,10 +148,12 @@ class Session:
         _, size, modified = self._stamp
         if self.by_activity and self._stamp != previous and size and modified + FILE_CLOCK_LAG >= self._owner.started:
             self._feed(Activity(), min(modified, now) if is_first else now, "a write to the log")
+        last_worked = self.last_worked  # A chat that is left gets one last save, which is no sign of work.
         for entry, written in self._reader.sidecar_entries():
             # A sidecar lags behind the log, so one that is older than the log's last word says nothing.
-            if self._last_record_was_own and (not is_first or written + FILE_CLOCK_LAG >= self._last_event):
+            if self._last_record_was_own and (not is_first or written + FILE_CLOCK_LAG >= self.last_event):
                 self._take(entry, min(written, now) if is_first else now)
+        self.last_worked = last_worked
 
     def _replay(self, reader: SessionReader, now: float) -> None:
         """Feed what was there already, each record at a time between the log's birth and its last change."""
@@ -161,17 +163,17 @@ class Session:
         launch = started - (0.0 if resumes else _LAUNCH_SLACK)
         for entry in reader.entries(admit=self._admit):
             when = max(earliest, min(parse_time(reader.parser.time_of(entry.record or {})) or latest, latest))
-            if entry.events and self._last_event < launch <= when:
+            if entry.events and self.last_event < launch <= when:
                 self._close_earlier_turn()
             self._take(entry, when)
-        if self._last_event < launch:
+        if self.last_event < launch:
             self._close_earlier_turn()
 
     def _close_earlier_turn(self) -> None:
         """A turn that an earlier process left open is over. A status file would say so itself."""
         self.described = self.described._replace(commands_running=None)
         if not self.expects_reports:
-            self._feed(TurnEnded(Ending.INTERRUPTED), self._last_event, "a turn that is older than its process")
+            self._feed(TurnEnded(Ending.INTERRUPTED), self.last_event, "a turn that is older than its process")
 
     def _open(self, now: float) -> SessionReader:
         if self._reader:
@@ -204,7 +206,7 @@ class Session:
     def _feed(self, event: Event, when: float, cause: str) -> None:
         self.tick(when)
         if not isinstance(event, Reported):
-            self._last_event = max(self._last_event, when)
+            self.last_event = max(self.last_event, when)
         if isinstance(event, TurnStarted | Working | Question | Activity) or (
             isinstance(event, Step) and event.outcome is Outcome.PENDING
         ):

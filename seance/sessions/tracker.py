@@ -217,7 +217,7 @@ class Tracker:
             return Status(
                 State.NEEDS_INPUT, None if seen.question else self._likely_step(State.NEEDS_INPUT), seen.question
             )
-        if seen.command:
+        if seen.command and not self._steps:
             return Status(State.RUNNING, Step("", RUN_COMMAND, command=seen.command))
         return Status(State.RUNNING, self._likely_step(State.RUNNING))
 

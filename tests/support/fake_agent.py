@@ -39,6 +39,8 @@ def take_orders():
                 subprocess.run(
                     command, input="".join(json.dumps(order) + "\n" for order in orders), text=True, capture_output=True
                 )
+            case ["start", command]:
+                subprocess.Popen(command, stdin=subprocess.DEVNULL)
             case ["update"]:
                 print(os.getpid(), flush=True)
                 os._exit(RESTART)

@@ -246,6 +246,21 @@ class Codebuff:
         }
         return [{"variant": "user", "content": "go"}, {"variant": "ai", "content": "", "blocks": [block]}]
 
+    @staticmethod
+    def running(command, call="spawn1", status="running"):
+        """The transcript while a basher runs a command."""
+        script_call = {"type": "tool", "toolCallId": SESSION, "toolName": "run_terminal_command"}
+        basher = {"type": "agent", "agentType": "basher", "status": status, "spawnToolCallId": call}
+        basher |= {"params": {"command": command}, "blocks": [script_call | {"input": {"command": command}}]}
+        return [{"variant": "user", "content": "go"}, {"variant": "ai", "content": "", "blocks": [basher]}]
+
+    def save(self, name, content):
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.with_name(name).write_text(json.dumps(content))
+
+    def save_project(self, cwd=SHOP):
+        self.save("run-state.json", {"sessionState": {"fileContext": {"projectRoot": str(cwd)}}})
+
 
 class Antigravity:
     def __init__(self, home, name="transcript.jsonl"):

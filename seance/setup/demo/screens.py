@@ -25,8 +25,10 @@ class PlainLines:
                 "workspace.clear_status": "the agent has exited, and its pill is cleared",
                 "workspace.log": f"alert: {params.get('message')}",
                 "notification.create": f"notification: {params.get('title')} - {params.get('body')}",
-            }[request["method"]]
-            print(f"{time.monotonic() - self._started:5.1f}s  {projects[params['workspace_id']]:<5} {what}", flush=True)
+            }.get(request["method"])
+            if what:
+                elapsed, project = time.monotonic() - self._started, projects[params["workspace_id"]]
+                print(f"{elapsed:5.1f}s  {project:<5} {what}", flush=True)
         self._shown = len(seance.requests)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 from seance.paths import remove_file
 
 _LONGEST_REQUEST = 4096
+_LONGEST_SCREEN = 12_000
 _SILENCE_ALLOWED = 0.01
 
 
@@ -19,6 +20,8 @@ class StandIn:
         self.path = path
         self.requests: list[dict[str, Any]] = []
         self.pills: dict[str, dict[str, Any]] = {}
+        self.screens: dict[int, str] = {}  # what each surface shows
+        self.focused: int | None = None
         self.changed = threading.Condition()
         self._listener = socket.socket(socket.AF_UNIX)
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -50,7 +53,19 @@ class StandIn:
             connection.settimeout(_SILENCE_ALLOWED)
             request = json.loads(connection.recv(_LONGEST_REQUEST))
             self._apply(request)
-            connection.sendall(json.dumps({"id": request["id"], "ok": True, "result": {}}).encode() + b"\n")
+            connection.sendall(json.dumps({"id": request["id"], **self._reply(request)}).encode() + b"\n")
+
+    def _reply(self, request: dict[str, Any]) -> dict[str, object]:
+        if request["method"] != "surface.read_screen":
+            return {
+                "ok": True,
+                "result": {"surface_id": self.focused} if request["method"] == "system.identify" else {},
+            }
+        rows = self.screens.get(request["params"]["surface_id"], "").split("\n")
+        text = "\n".join(rows[-request["params"]["lines"] :])
+        if len(text.encode()) > _LONGEST_SCREEN:
+            return {"ok": False, "error": {"code": "internal"}}
+        return {"ok": True, "result": {"text": text}}
 
     def _apply(self, request: dict[str, Any]) -> None:
         with self.changed:
@@ -59,4 +74,6 @@ class StandIn:
                 self.pills[request["params"]["key"]] = request["params"]
             elif request["method"] == "workspace.clear_status":
                 self.pills.pop(request["params"]["key"], None)
+            elif request["method"] == "surface.focus":
+                self.focused = request["params"]["surface_id"]
             self.changed.notify_all()
