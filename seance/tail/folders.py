@@ -2,24 +2,24 @@
 
 import errno
 import os
-import time
+import stat
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-
-from inotify_simple import INotify, flags
 
 from seance.errors import reason
 from seance.paths import is_under
-from seance.tail.layout import Layout, Level
+from seance.tail.change import Change
+from seance.tail.kernel import EventsLostError, KernelWatch
+from seance.tail.layout import Layout, Level, leads_down
+from seance.tail.polling import Poller
 
-_STRUCTURE = flags.CREATE | flags.MOVED_TO | flags.DELETE_SELF | flags.MOVE_SELF | flags.ONLYDIR | flags.MASK_ADD
-_CONTENT = _STRUCTURE | flags.MODIFY | flags.MOVED_FROM | flags.DELETE
+_SHORTAGES = (errno.ENOSPC, errno.ENOMEM, errno.EMFILE)
 
 
 class FolderWatch:
     """Watches the files of some layouts, whose roots need not exist yet.
 
     Wait on `descriptors` for at most `timeout()` seconds, then call `changes`.
+    `force_polling` is for network file systems, where inotify hears nothing of another machine's writes.
     """
 
     def __init__(
@@ -28,122 +28,138 @@ class FolderWatch:
         warn: Callable[[str], None],
         interval: float = 2.0,
         skip: Callable[[str, Level], bool] | None = None,
+        *,
+        force_polling: bool = False,
     ) -> None:
-        self._layouts, self._warn, self._interval, self._skip = layouts, warn, interval, skip
-        self._folders: dict[int, tuple[str, ...]] = {}  # links can give one watch several names
-        self._polled: dict[str, dict[str, tuple[int, int, int]]] = {}
-        self._next_poll = 0.0
+        self._layouts, self._warn, self._interval, self._skip = list(layouts), warn, interval, skip
+        self._poller = Poller(interval)
         self._announced = False
-        self._inotify: INotify | None = None
+        self._kernel: KernelWatch | None = None
         try:
-            self._inotify = INotify(nonblocking=True)
+            self._kernel = None if force_polling else KernelWatch()
         except OSError as error:
             self._announce_polling(error)
 
     @property
     def descriptors(self) -> list[int]:
-        return [self._inotify.fileno()] if self._inotify else []
+        return [self._kernel.descriptor] if self._kernel else []
 
     def timeout(self) -> float | None:
-        return max(0.0, self._next_poll - time.monotonic()) if self._polled else None
+        return self._poller.timeout()
 
     def close(self) -> None:
-        if self._inotify:
-            self._inotify.close()
+        if self._kernel:
+            self._kernel.close()
 
     def scan(self) -> list[str]:
         """Watch everything, then list it: in that order, no write can fall between the two."""
-        return [path for layout in self._layouts for path in self._enter(layout, layout.root)]
+        return [path for layout in self._layouts for path in self._enter_root(layout)]
+
+    def include(self, layout: Layout) -> list[str]:
+        """Watch one more layout, and return its files. A layout that is already watched is only listed again."""
+        if layout not in self._layouts:
+            self._layouts.append(layout)
+        return self._enter_root(layout)
 
     def changes(self) -> list[str]:
         """The files worth a look, in the order in which they changed."""
         changed: list[str] = []
-        for event in self._inotify.read(timeout=0) if self._inotify else ():
-            if event.mask & flags.Q_OVERFLOW:
-                self._warn("The kernel dropped file events. Looking at every log again.")
-                changed += self.scan()
-            for folder in self._folders.get(event.wd, ()):
-                if event.mask & (flags.IGNORED | flags.MOVE_SELF):
-                    changed += self._replace(folder, moved=bool(event.mask & flags.MOVE_SELF), watch=event.wd)
-                elif event.name:
-                    path = os.path.join(folder, event.name)
-                    changed += self._look_at(path, is_new=bool(event.mask & (flags.CREATE | flags.MOVED_TO)))
-        if self.timeout() == 0:
-            changed += self._poll()
+        try:
+            for change in self._kernel.changes() if self._kernel else ():
+                changed += self._follow(change)
+        except EventsLostError:
+            self._warn("The kernel dropped file events. Looking at every log again.")
+            changed += self.scan()
+        for change in self._poller.changes():
+            changed += self._follow(change)
         return list(dict.fromkeys(changed))
 
     def add(self, folder: str) -> None:
         """Watch a folder that was skipped or forgotten."""
-        self._watch(folder, _CONTENT)
+        for layout in self._layouts:
+            self._enter(layout, folder, skip=lambda other, _: other != folder)
 
     def forget(self, folder: str) -> None:
         """Stop watching a folder and all below it."""
-        for watch, names in list(self._folders.items()):
-            if self._inotify and all(is_under(name, folder) for name in names):
-                del self._folders[watch]
-                with suppress(OSError):  # the kernel drops a deleted folder's watch by itself
-                    self._inotify.rm_watch(watch)
-        self._polled.pop(folder, None)
+        if self._kernel:
+            self._kernel.forget(folder)
+        self._poller.forget(folder)
 
-    def _replace(self, folder: str, moved: bool, watch: int) -> list[str]:
-        """A watched folder has gone. Another may already stand in its place."""
-        if moved:
-            self.forget(folder)
-        self._folders.pop(watch, None)
-        return self._look_at(folder, is_new=True)
+    def _follow(self, change: Change) -> list[str]:
+        """The wanted files that a change concerns. Whatever is new gets watched."""
+        files = [change.path] if self._is_wanted(change.path) else []
+        if change.is_new:
+            if files:
+                self._watch_file(change.path)
+            for layout in self._layouts:
+                files += self._enter_new(layout, change.path)
+        return files
 
-    def _look_at(self, path: str, is_new: bool) -> list[str]:
-        found = [path] if any(layout.holds(path) for layout in self._layouts) else []
-        for layout in self._layouts if is_new else ():
-            if is_under(layout.root, path):
-                found += self._enter(layout, layout.root)
-            elif layout.level_of(path) and os.path.isdir(path):
-                found += self._enter(layout, path)
-        return found
+    def _is_wanted(self, path: str) -> bool:
+        return any(layout.holds(path) for layout in self._layouts)
 
-    def _enter(self, layout: Layout, top: str) -> list[str]:
+    def _enter_new(self, layout: Layout, path: str) -> list[str]:
+        if is_under(layout.root, path):
+            return self._enter_root(layout)
+        if not layout.level_of(path):
+            return []
+        if os.path.islink(path) or _is_shut(path):
+            self._watch_way(path)
+        return self._enter(layout, path, self._skip) if leads_down(path) else []
+
+    def _enter_root(self, layout: Layout) -> list[str]:
+        self._watch_way(layout.root)
+        return self._enter(layout, layout.root, self._skip)
+
+    def _enter(self, layout: Layout, top: str, skip: Callable[[str, Level], bool] | None) -> list[str]:
         def enter(folder: str, level: Level) -> bool:
-            if self._skip and self._skip(folder, level):
-                return False
-            return self._watch(folder, _CONTENT if level.has_files else _STRUCTURE)
+            return not (skip and skip(folder, level)) and self._watch_folder(folder, level)
 
         def complain(error: OSError) -> None:
             self._warn(f"Cannot list {error.filename}: {reason(error)}")
 
-        # Wait for a missing root at its nearest ancestor, and look again in case it came meanwhile.
-        watched = ""
-        while top == layout.root and (nearest := _nearest_folder(top)) not in (top, watched):
-            self._watch(nearest, _STRUCTURE)
-            watched = nearest
-        return list(layout.walk(top, enter, complain))
+        files = list(layout.walk(top, enter, complain, self._watch_way))
+        for path in files:
+            self._watch_file(path)
+        return files
 
-    def _watch(self, folder: str, mask: int) -> bool:
+    def _watch_folder(self, folder: str, level: Level) -> bool:
+        """Returns whether there is a folder to list."""
+        if _is_shut(folder):
+            self._watch_way(folder)  # Inotify refuses the folder itself, but its parent tells when it opens.
         try:
-            if self._inotify is None:
-                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
-            watch = self._inotify.add_watch(folder, mask)
+            if self._kernel:
+                self._kernel.watch_folder(folder, with_writes=level.has_files)
+                return True
         except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.ENOMEM, errno.EMFILE):
-                self._announce_polling(error)
-                self._polled.setdefault(folder, _stamps(folder))
-            return os.path.isdir(folder)
-        if folder not in (names := self._folders.get(watch, ())):
-            self._folders[watch] = (*names, folder)
-        self._polled.pop(folder, None)
-        return True
+            if error.errno not in _SHORTAGES:
+                return isinstance(error, PermissionError)  # The listing then tells the user.
+            self._announce_polling(error)
+        if is_folder := os.path.isdir(folder):
+            self._poller.add(folder)
+        return is_folder
 
-    def _poll(self) -> list[str]:
-        changed: list[str] = []
-        for folder, before in list(self._polled.items()):
-            self._polled[folder] = now = _stamps(folder)
-            if not now and not os.path.isdir(folder):
-                del self._polled[folder]
-                changed += self._look_at(folder, is_new=True)
-            for name in sorted(now.keys() | before.keys()):
-                if now.get(name) != before.get(name):
-                    changed += self._look_at(os.path.join(folder, name), is_new=True)
-        self._next_poll = time.monotonic() + self._interval
-        return changed
+    def _watch_file(self, path: str) -> None:
+        """A watch on a folder hears only of writes made through that folder, so a link needs its own."""
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return
+        if os.path.dirname(path) in self._poller:
+            self._poller.add(path)
+        elif stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_nlink > 1):
+            self._watch_way(path)
+
+    def _watch_way(self, path: str) -> None:
+        """Hear when `path` comes to lead somewhere else, or somewhere at all."""
+        try:
+            if self._kernel:
+                self._kernel.watch_way(path, with_writes=self._is_wanted(path))
+                return
+        except OSError as error:
+            if error.errno in _SHORTAGES:
+                self._announce_polling(error)
+        self._poller.add(path)
 
     def _announce_polling(self, error: OSError) -> None:
         if not self._announced:
@@ -152,20 +168,10 @@ class FolderWatch:
             self._warn(f"Out of inotify watches: polling every {self._interval:g} s. Raise fs.inotify.{limit}.")
 
 
-def _nearest_folder(path: str) -> str:
-    while not os.path.isdir(path) and path != "/":
-        path = os.path.dirname(path)
-    return path
-
-
-def _stamps(folder: str) -> dict[str, tuple[int, int, int]]:
-    stamps = {}
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            with suppress(OSError):
-                status = entry.stat()
-                stamps[entry.name] = (
-                    status.st_ino,
-                    *((0, 0) if entry.is_dir() else (status.st_size, status.st_mtime_ns)),
-                )
-    return stamps
+def _is_shut(folder: str) -> bool:
+    """Whether only permissions keep us from listing a folder."""
+    try:
+        os.close(os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False

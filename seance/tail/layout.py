@@ -16,8 +16,14 @@ class Layout:
     """Glob patterns below one root. `**` stands for any number of folders."""
 
     def __init__(self, root: str, patterns: Sequence[str]) -> None:
-        self.root = root
+        self.root = root.rstrip("/") or root
         self._top = _level(frozenset(tuple(pattern.split("/")) for pattern in patterns))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and (self.root, self._top) == (other.root, other._top)
+
+    def __hash__(self) -> int:
+        return hash((self.root, self._top))
 
     def holds(self, path: str) -> bool:
         folder, name = os.path.split(path)
@@ -38,8 +44,13 @@ class Layout:
         top: str = "",
         enter: Callable[[str, "Level"], bool] | None = None,
         on_error: Callable[[OSError], None] | None = None,
+        on_link: Callable[[str], None] | None = None,
     ) -> Iterator[str]:
-        """The wanted files. `enter` is told of each folder before it is listed, and may refuse it."""
+        """The wanted files.
+
+        `enter` is told of each folder before it is listed, and may refuse it.
+        `on_link` is told of each link that could lead to a wanted folder, now or later, before it is followed.
+        """
         top = top or self.root
         level = self.level_of(top)
         pending = [(top, level, 0)] if level else []
@@ -50,8 +61,11 @@ class Layout:
             for entry in _entries(folder, on_error):
                 if level.wants(entry.name):
                     yield entry.path
-                if depth < _MAX_DEPTH and (below := level.below(entry.name)) and _is_folder(entry, folder):
-                    pending.append((entry.path, below, depth + 1))
+                if depth < _MAX_DEPTH and (below := level.below(entry.name)):
+                    if on_link and entry.is_symlink():
+                        on_link(entry.path)
+                    if leads_down(entry.path) if entry.is_symlink() else entry.is_dir():
+                        pending.append((entry.path, below, depth + 1))
 
 
 class Level:
@@ -91,8 +105,6 @@ def _entries(folder: str, on_error: Callable[[OSError], None] | None) -> Iterato
             on_error(error)
 
 
-def _is_folder(entry: os.DirEntry[str], parent: str) -> bool:
-    """Links are followed, but not back to where we came from."""
-    if not entry.is_symlink():
-        return entry.is_dir()
-    return os.path.isdir(entry.path) and not is_under(os.path.realpath(parent), os.path.realpath(entry.path))
+def leads_down(path: str) -> bool:
+    """Whether `path` is a folder, or a link to one that does not lead back up to the link."""
+    return os.path.isdir(path) and not is_under(os.path.realpath(os.path.dirname(path)), os.path.realpath(path))

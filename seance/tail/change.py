@@ -1,0 +1,8 @@
+"""What inotify and polling both report."""
+
+from typing import NamedTuple
+
+
+class Change(NamedTuple):
+    path: str
+    is_new: bool  # Something else may stand at the path now, so it must be watched and listed afresh.
