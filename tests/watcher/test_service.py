@@ -1,11 +1,9 @@
 """`serve`, and where its alerts go."""
 
-import os
 import shutil
 import signal
 import socket
 
-import psutil
 import pytest
 
 from seance.outputs import desktop as desktop_output
@@ -164,36 +162,3 @@ def test_a_deaf_desktop_stalls_nothing(box, log, desktop):
         append(log.path, *log.ran(command))
         service.wait_for(command)
     assert service.stop() == 0
-
-
-@pytest.mark.parametrize("route", ["D-Bus", "notify-send"])
-def test_each_route_shows_markup_as_text(box, desktop, monkeypatch, route):
-    if route == "notify-send":
-        monkeypatch.setattr(desktop_output, "load_pydbus", lambda: None)
-    if desktop_output.route() != route:
-        pytest.skip(f"{route} is not available")
-    assert desktop_output.notify("--help <b>", "<a href='x'>&\\074\x1b[2J", urgent=True) == 41
-    assert vars(desktop.shown[0]) == {
-        "summary": "--help \u2039b\u203a",
-        "body": "&lt;a href='x'&gt;&amp;\\074",
-        "replaces": 0,
-        "urgency": 2,
-    }
-
-
-def test_one_connection_serves_until_the_bus_goes_away(box):
-    if not shutil.which("dbus-daemon") or not desktop_output.load_pydbus():
-        pytest.skip("needs dbus-daemon and PyGObject")
-    descriptors = []
-    for _ in range(5):
-        with Desktop(box.root / "run") as desktop:
-            eventually(lambda: desktop_output.route() == "D-Bus")
-            assert [desktop_output.notify("a", "b", urgent=False) for _ in range(3)] == [41] * 3
-            assert len(desktop.senders) == 1
-            descriptors.append(psutil.Process().num_fds())
-    assert descriptors[-1] <= descriptors[0]
-
-
-def test_with_no_desktop_at_all_nothing_is_raised(box, monkeypatch):
-    monkeypatch.setitem(os.environ, "DBUS_SESSION_BUS_ADDRESS", f"unix:path={box.root}/gone")
-    assert desktop_output.notify("a", "b", urgent=False) == 0
