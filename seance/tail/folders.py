@@ -125,17 +125,19 @@ class FolderWatch:
 
     def _watch_folder(self, folder: str, level: Level) -> bool:
         """Returns whether there is a folder to list."""
-        if _is_shut(folder):
-            self._watch_way(folder)  # Inotify refuses the folder itself, but its parent tells when it opens.
         try:
             if self._kernel:
                 self._kernel.watch_folder(folder, with_writes=level.has_files)
                 return True
+        except PermissionError:
+            self._watch_way(folder)  # Its parent tells when it opens.
+            if _is_shut(folder):
+                return True  # The listing fails too, and that tells the user.
         except OSError as error:
             if error.errno not in _SHORTAGES:
-                return isinstance(error, PermissionError)  # The listing then tells the user.
+                return False
             self._announce_polling(error)
-        if is_folder := os.path.isdir(folder):
+        if is_folder := os.path.isdir(folder) or _is_shut(folder):
             self._poller.add(folder)
         return is_folder
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from seance.paths import is_under
 from seance.tail.change import Change
 
-_LOOKS_PER_SECOND = 1000
+_LOOKS_PER_SECOND = 750
 _FEWEST_LOOKS = 100  # in one round, however short the interval
 _AGES = (600.0, 86400.0, 7 * 86400.0)  # These seconds since the last change divide the groups.
 
