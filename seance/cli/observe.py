@@ -1,3 +1,5 @@
+"""`observe` and its verbs. The group owns every flag, so that each is accepted before or after any verb."""
+
 import os
 import re
 import sys
@@ -7,12 +9,56 @@ from typing import Any, NoReturn
 import click
 
 from seance.agents import CLIENT_IDS
-from seance.cli import observe_verbs
 from seance.cli.common import discover, json_option
 from seance.errors import UserError, reason
-from seance.observer.request import CONFIRMED_COMPLETION, OBSERVATION, DeclinedError, Request
+from seance.observer import control
+from seance.observer.choice import locate, whoami
+from seance.observer.delivery import write_digest
+from seance.observer.positions import ReadPositions
+from seance.observer.rendering import as_json, pin_of
+from seance.observer.request import BLOCKED, CONFIRMED_COMPLETION, OBSERVATION, DeclinedError, Request
+from seance.observer.schema import Mode, Reply, WatcherStatus
+from seance.sessions.pins import split_pin
 from seance.settings import load_settings
 from seance.text import clean
+
+
+class _ObserveGroup(click.Group):
+    """A usage error exits 1, because click's own code, 2, here means that no session matches."""
+
+    allow_interspersed_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            _fail(error.format_message())
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args == ["watch-ctl"] and not ctx.resilient_parsing:  # The contract makes this a request for help.
+            print(ctx.get_help())
+            ctx.exit()
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            try:
+                super().invoke(ctx)
+            except DeclinedError as declined:
+                lines = (clean(line, lines=True) for line in (str(declined), *declined.details))
+                _answer(ctx.obj, declined.payload, *lines)
+                sys.exit(declined.exit_code)
+        except click.UsageError as error:
+            level = error.ctx and error.ctx.command
+            verbs = f" The verbs are {', '.join(level.commands)}." if isinstance(level, click.Group) else ""
+            _fail(error.format_message() + verbs)
+        except UserError as error:
+            _fail(str(error))
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Standard output may be what failed.
+            _fail(f"{error.filename or 'Cannot write the digest'}: {reason(error)}")
 
 
 def _fail(message: str) -> NoReturn:
@@ -20,22 +66,21 @@ def _fail(message: str) -> NoReturn:
     sys.exit(1)
 
 
-class _ObserveCommand(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        try:
-            return super().parse_args(ctx, args)
-        except click.UsageError as error:  # click would exit 2, which here means "no session matches"
-            _fail(error.format_message())
+def _write(text: str) -> None:
+    print(text, end="", flush=True)
 
 
-def _number(default: float, zero: float | None) -> Callable[[click.Context, click.Parameter, str | None], float | None]:
-    """As in the original, junk means the default."""
+def _answer(request: Request, reply: Reply, *lines: str) -> None:
+    _write(as_json(reply) if request.as_json else "".join(f"{line}\n" for line in lines))
+
+
+def _time_option(name: str, default: float | None, zero: float | None, summary: str) -> Callable[[Any], Any]:
+    """As in session-observer, a value that is not a number means the default. `zero` is what 0 means."""
 
     def convert(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
-        is_number = value is not None and re.fullmatch(r"[0-9]{1,9}\.?[0-9]*|\.[0-9]+", value)
-        return (float(value or 0) or zero) if is_number else default or None
+        return (float(value) or zero) if value and re.fullmatch(r"[0-9]{1,9}\.?[0-9]*|\.[0-9]+", value) else default
 
-    return convert
+    return click.option(name, callback=convert, metavar="N", help=f"{summary} ({default or 'never'}).")
 
 
 def _reader_name(ctx: click.Context, param: click.Parameter, value: str) -> str:
@@ -44,8 +89,12 @@ def _reader_name(ctx: click.Context, param: click.Parameter, value: str) -> str:
     return value
 
 
-@click.command(cls=_ObserveCommand, epilog="Example: seance-monitor observe catch-up --runtime codex --include-alerts")
-@click.argument("words", metavar="VERB", nargs=-1)
+@click.group(
+    cls=_ObserveGroup,
+    invoke_without_command=True,
+    subcommand_metavar="VERB",
+    epilog="Example: seance-monitor observe catch-up --runtime codex --include-alerts",
+)
 @click.option(
     "--runtime",
     type=click.Choice(["auto", "both", *CLIENT_IDS]),
@@ -75,73 +124,135 @@ def _reader_name(ctx: click.Context, param: click.Parameter, value: str) -> str:
     help="For Cursor: also show open turns, or only closed ones.",
 )
 @click.option("--watch", is_flag=True, help="The same as the verb watch.")
-@click.option("--poll-sec", callback=_number(2, 2), metavar="N", help="The fall-back period beside inotify (2).")
-@click.option(
-    "--debounce-sec",
-    callback=_number(2, 0),
-    metavar="N",
-    help="The quiet before a delta, and Cursor's stability wait (2).",
-)
-@click.option("--max-pending-sec", callback=_number(30, 30), metavar="N", help="The longest that a delta waits (30).")
-@click.option(
-    "--max-runtime-min", callback=_number(0, None), metavar="N", help="Stop watching after this long (never)."
-)
-@click.option(
-    "--heartbeat-sec", callback=_number(120, None), metavar="N", help="The time between heartbeats; 0 for none (120)."
-)
+@_time_option("--poll-sec", 2, 2, "The fall-back period beside inotify")
+@_time_option("--debounce-sec", 2, 0, "The quiet before a delta, and Cursor's stability wait")
+@_time_option("--max-pending-sec", 30, 30, "The longest that a delta waits")
+@_time_option("--max-runtime-min", None, None, "Stop watching after this long")
+@_time_option("--heartbeat-sec", 120, None, "The time between heartbeats; 0 for none")
 @click.option("--until-stopped", "--interactive", "until_stopped", is_flag=True, help="Ignore --max-runtime-min.")
 @click.option("--quiet-empty", is_flag=True, help="Hide deltas that hold no entries.")
 @click.option("--strict-baseline", is_flag=True, help="Fail rather than skip unread records.")
 @click.option("--event-log", metavar="NAME", help="Append events to this file in the observer's state folder.")
 @click.option("--pid", type=click.IntRange(1), help="The watcher that watch-ctl speaks to.")
 @click.pass_context
-def command(ctx: click.Context, /, words: tuple[str, ...], **flags: Any) -> None:
-    """Give one agent a digest of another's conversation.
+def command(ctx: click.Context, /, cwd: str | None, watch: bool, **fields: Any) -> None:
+    """Give one agent a digest of another's conversation."""
+    if not (ctx.invoked_subcommand or watch):
+        ctx.fail("A verb is missing.")
+    settings, folder = load_settings(CLIENT_IDS), os.path.abspath(os.path.expanduser(cwd or "."))
+    request = Request(discover(settings, warn=lambda _: None), settings.rules, folder, cwd is not None, **fields)
+    if request.runtime == "both" and ctx.invoked_subcommand not in (None, "watch", "catch-up-then-watch", "watch-ctl"):
+        raise UserError("--runtime both is for watches only.")
+    ctx.obj = request._replace(include_tools=True, include_tool_results=True) if request.debug else request
+    if not ctx.invoked_subcommand:
+        ctx.invoke(_watch)
 
-    \b
-    review               the whole conversation
-    catch-up             what is new since last time
-    locate, whoami       which session would be read; which one is asking
-    state get|reset|clear
-    watch                what comes next
-    catch-up-then-watch  what is new, then what comes next
-    watch-ctl status|pause|resume|flush|stop
-    """
-    if words == ("watch-ctl",):
-        print(ctx.get_help())
-        return
-    try:
-        settings = load_settings(CLIENT_IDS)
-        request = _request(flags)._replace(rules=settings.rules)
-        sys.exit(
-            observe_verbs.run(
-                words or ("watch",) * flags["watch"], request, flags, discover(settings, warn=lambda _: None)
-            )
+
+@command.command("review", help="Digest the whole conversation.")
+@click.pass_obj
+def _digest(request: Request, mode: Mode = "review") -> None:
+    digest = write_digest(request, mode, _write)
+    for warning in digest["warnings"]:
+        if warning.startswith("Not understood"):
+            print(f"[session-observer] {warning}", file=sys.stderr)
+    if "cursorEvidence" in digest and digest["cursorEvidence"]["status"]["delivery"] == "uncertain":
+        sys.exit(BLOCKED)
+
+
+@command.command("catch-up", help="Digest what is new since last time.")
+@click.pass_context
+def _catch_up(ctx: click.Context) -> None:
+    ctx.invoke(_digest, mode="catch-up")
+
+
+@command.command("locate", help="Show which session would be read.")
+@click.pass_obj
+def _locate(request: Request) -> None:
+    (winner, *fallbacks), reply = locate(request)
+    found = winner.identity()
+    lines = f"Winner: {pin_of(found)}", f"Tier: {winner.tier}", f"Transcript: {found['transcriptPath']}"
+    _answer(request, reply, *lines, f"Fallbacks: {len(fallbacks)}")
+
+
+@command.command("whoami", help="Show which session is asking.")
+@click.pass_obj
+def _whoami(request: Request) -> None:
+    session, source = whoami(request)
+    me = session.identity()
+    reply = {"runtime": me["runtime"], "session": me["sessionId"], "transcript": me["transcriptPath"], "source": source}
+    _answer(request, reply, pin_of(me), me["transcriptPath"], f"source: {source}")
+
+
+@command.command("watch", help="Print what comes next.")
+@click.pass_obj
+def _watch(request: Request, show_backlog: bool = False) -> None:
+    from seance.observer.watching import watch  # inotify would add a sixth to every catch-up.
+
+    watch(request, _write, show_backlog)
+
+
+@command.command("catch-up-then-watch", help="Print what is new, then what comes next.")
+@click.pass_context
+def _catch_up_then_watch(ctx: click.Context) -> None:
+    ctx.invoke(_watch, show_backlog=True)
+
+
+@command.command("watch-ctl", short_help="Control a watch: status, pause, resume, flush, stop.")
+@click.argument("operation", type=click.Choice(["status", *control.DIRECTIVES]))
+@click.pass_obj
+def _watch_ctl(request: Request, operation: str) -> None:
+    if operation == "status":
+        watchers = control.watchers()
+        _answer(
+            request, control.status(watchers), *(map(_watcher_line, watchers) if watchers else [control.NO_WATCHER])
         )
-    except DeclinedError as declined:
-        observe_verbs.decline(declined, flags["as_json"])
-        sys.exit(declined.exit_code)
-    except UserError as error:
-        _fail(str(error))
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # it may be the thing that failed
-        _fail(f"{error.filename or 'Cannot write the digest'}: {reason(error)}")
+    else:
+        _answer(request, *control.direct(operation, request))
 
 
-def _request(flags: dict[str, Any]) -> Request:
-    return Request(
-        cwd=os.path.abspath(os.path.expanduser(flags["cwd"] or ".")),
-        runtime=flags["runtime"],
-        session=flags["session"],
-        snippet=flags["snippet"],
-        reader=flags["reader"],
-        as_json=flags["as_json"],
-        include_tools=flags["include_tools"] or flags["debug"],
-        include_tool_results=flags["include_tool_results"] or flags["debug"],
-        include_command_messages=flags["include_command_messages"],
-        include_alerts=flags["include_alerts"],
-        max_turns=flags["max_turns"] or None,
-        max_bytes=flags["max_bytes"] or None,
-        projection=flags["projection"],
-        debounce=flags["debounce_sec"],
-    )
+def _watcher_line(watcher: WatcherStatus) -> str:
+    health = ", ".join(watcher["healthReasons"]) or "healthy"
+    sessions = ", ".join(map(pin_of, watcher["targets"])) or "no session yet"
+    return f"Watcher {watcher['pid']} in {watcher['cwd']}: {sessions} ({'paused, ' * watcher['paused']}{health})"
+
+
+_state = click.Group("state", short_help="Manage read positions: get, reset, clear.", no_args_is_help=False)
+command.add_command(_state)
+
+
+@_state.command("get")
+@click.pass_obj
+def _state_get(request: Request) -> None:
+    rows = ReadPositions(request.reader).rows()
+    lines = [
+        f"{pin}  offset={row['lastRecordIndex']}/{row['lastTotalRecords']}  lastReadAt={row.get('lastReadAt')}"
+        for pin, row in rows.items()
+    ]
+    _answer(request, {"schemaVersion": 1, "sessions": rows}, *(lines or ["No session has been read."]))
+
+
+@_state.command("reset")
+@click.pass_obj
+def _state_reset(request: Request) -> None:
+    positions = ReadPositions(request.reader)
+    if request.session:
+        runtime, session_id = split_pin(request.session)
+        positions.reset(positions.full_pin(request.session))
+        _answer(request, {"reset": True, "runtime": runtime, "sessionId": session_id}, f"Reset {request.session}.")
+    elif request.runtime != "auto":
+        pins = [pin for pin in positions.pins() if pin.startswith(f"{request.runtime}:")]
+        for pin in pins:
+            positions.reset(pin)
+        reply = {"reset": True, "runtime": request.runtime, "count": len(pins), "recovery": None}
+        _answer(request, reply, f"Reset {len(pins)} session(s).")
+    else:
+        raise UserError("state reset needs --session or --runtime.")
+
+
+@_state.command("clear")
+@click.pass_obj
+def _state_clear(request: Request) -> None:
+    positions = ReadPositions(request.reader)
+    for pin in positions.pins():
+        positions.reset(pin, forget=True)
+    _answer(request, {"cleared": True}, "Cleared every position.")

@@ -3,56 +3,44 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from seance.agents import get_client
 from seance.agents.base import Client, Log
-from seance.agents.fields import Record
+from seance.agents.sources import Stamp
 from seance.events import Message
-from seance.observer.engagement import Tally, tally_of
+from seance.observer.engagement import MessageCounts, count_messages
+from seance.observer.schema import Engagement, Identity, Progress, ReadPosition, Reply
 from seance.paths import is_under
 from seance.sessions.discovery import Discovery
 from seance.sessions.reader import SessionReader, read_head
 from seance.text import clean, clean_name
 
+LIVE = 2  # The highest `liveliness`.
 _ACTIVE, _RECENT, _WEEK = 60, 30 * 60, 7 * 86400
 _CONTEXT = 80
-_COPIED = (
-    "engaged",
-    "recordCount",
-    "genuineUserMessages",
-    "assistantMessages",
-    "realMessageCount",
-    "hasAssistantAndUser",
-    "bootstrapRecordCount",
-)
+_NOT_COPIED = ("status", "operatorAskUserAnswers", "syntheticUserMessages", "bootstrapRecordIndexes")
 
 
 class Candidate:
+    """A session that may be the one meant, and how near it is to the project that was asked about."""
+
     def __init__(self, log: Log, cwd: str) -> None:
-        """`cwd` is the project asked about. May raise OSError."""
-        status, parser = os.stat(log.path), read_head(log).parser
+        """May raise OSError."""
+        stamp, parser, client = Stamp.of_file(log.path), read_head(log).parser, get_client(log.client)
         self.log = log._replace(session_id=parser.session_id)
-        self.runtime, self.subagent = parser.client, parser.subagent
-        self.size, self.modified = status.st_size, status.st_mtime
-        names = get_client(log.client).folder_names
-        self.slug = next((name for name in names(cwd) + names(os.path.realpath(cwd)) if f"/{name}/" in log.path), None)
-        # Cursor records no folder. The name of the one that holds the log is all there is to go by.
+        self.runtime, self.subagent, self.pin = parser.client, parser.subagent, f"{parser.client}:{parser.session_id}"
+        self.size, self.modified = stamp.size, stamp.modified
+        self.has_frames = client.rewrites_open_turn(log)  # Such a log gets digest schema 2.
+        names = client.folder_names(cwd) + client.folder_names(os.path.realpath(cwd))
+        self.slug = next((name for name in names if f"/{name}/" in log.path), None)
+        # Frames record no working folder, so the name of the log's own folder has to stand in for it.
         self.cwd = parser.cwd or (cwd if self.slug and self.has_frames else "")
         self.tier = _tier(self.cwd, cwd) or ("C" if self.slug and not self.cwd else None)
-        self.snippet_match: Record | None = None
-
-    @property
-    def pin(self) -> str:
-        return f"{self.runtime}:{self.log.session_id}"
-
-    @property
-    def has_frames(self) -> bool:
-        """Whether it gets digest schema 2."""
-        return get_client(self.log.client).rewrites_open_turn(self.log)
+        self._snippet_match: Reply | None = None
 
     @property
     def age(self) -> float:
@@ -63,13 +51,13 @@ class Candidate:
         return self.age < _ACTIVE
 
     @cached_property
-    def engagement(self) -> Record:
+    def engagement(self) -> Engagement:
         try:
-            return tally_of(self.log).engagement()
+            return count_messages(self.log).engagement()
         except OSError:
-            return Tally().engagement() | {"status": "unknown"}
+            return {**MessageCounts().engagement(), "status": "unknown"}
 
-    def identity(self) -> Record:
+    def identity(self) -> Identity:
         return {
             "runtime": self.runtime,
             "sessionId": clean_name(self.log.session_id),
@@ -77,27 +65,33 @@ class Candidate:
             "recordedCwd": clean_name(self.cwd) or None,
         }
 
-    def describe(self) -> Record:
-        described = self.identity() | {"mtime": int(self.modified), "size": self.size, "ageSec": int(self.age)}
+    def position(self, read: int = 0, total: int = 0, progress: Progress | None = None) -> ReadPosition:
+        return {**self.identity(), "lastRecordIndex": read, "lastTotalRecords": total, **(progress or Progress())}
+
+    def describe(self) -> Reply:
+        described = {**self.identity(), "mtime": int(self.modified), "size": self.size, "ageSec": int(self.age)}
         described |= {"engagement": self.engagement, "engagementStatus": self.engagement["status"]}
-        described |= {name: self.engagement[name] for name in _COPIED}
+        described |= {name: count for name, count in self.engagement.items() if name not in _NOT_COPIED}
         if get_client(self.log.client).folder_names("/"):
-            described |= {
-                "cwdSlug": self.slug,
-                "cwdEvidence": "project-dir-slug" if self.has_frames else "direct-parent-dir",
-            }
-        return described | ({"snippetMatch": self.snippet_match} if self.snippet_match else {})
+            evidence = "project-dir-slug" if self.has_frames else "direct-parent-dir"
+            described |= {"cwdSlug": self.slug, "cwdEvidence": evidence}
+        return described | ({"snippetMatch": self._snippet_match} if self._snippet_match else {})
+
+    def summary(self) -> str:
+        identity, messages = self.identity(), self.engagement["realMessageCount"]
+        pin = f"{self.runtime}:{identity['sessionId']}"
+        return f"  {pin}  {identity['recordedCwd']}  {int(self.age)}s old, {messages} messages"
 
     def contains(self, snippet: str) -> bool:
-        """In any case, in the raw log or in what was said, where JSON's escapes would hide it."""
+        """The search ignores case. It covers what was said as well as the raw log, whose escapes could hide it."""
         with suppress(OSError):
             for text in _searchable(self.log):
                 if (index := text.lower().find(snippet.lower())) >= 0:
-                    # Cleaned first, so that a credential cut by the window is still masked.
+                    # The text is cleaned before it is cut, so that half a credential is still masked.
                     wide = clean(text[max(0, index - 4000) : index + len(snippet) + 4000])
                     index = max(0, wide.lower().find(snippet.lower()))
                     context = wide[max(0, index - _CONTEXT) : index + len(snippet) + _CONTEXT]
-                    self.snippet_match = {"excerpt": wide[index : index + len(snippet)], "context": context}
+                    self._snippet_match = {"excerpt": wide[index : index + len(snippet)], "context": context}
                     return True
         return False
 
@@ -128,19 +122,17 @@ def _tier(recorded: str, cwd: str) -> str | None:
     return "A" if theirs == ours else "B" if above or is_under(theirs, ours) else None
 
 
-def in_project(discovery: Discovery, clients: Iterable[Client], cwd: str) -> list[Candidate]:
+def in_project(discovery: Discovery, runtimes: Collection[str], cwd: str) -> list[Candidate]:
     """Of each client's logs, the likely ones are opened first, and the rest only if those hold nothing."""
-    wanted = {client.id for client in clients}
 
     def among(logs: Iterable[Log]) -> list[Candidate]:
-        return [c for c in as_candidates(sorted(logs), cwd) if c.tier and not c.subagent and c.runtime in wanted]
+        return [c for c in as_candidates(sorted(logs), cwd) if c.tier and not c.subagent and c.runtime in runtimes]
 
     found: list[Candidate] = []
     last_resort: set[Log] = set()
-    for client in map(get_client, sorted({get_client(name).shares_logs_with or name for name in wanted})):
-        logs = _own_logs(discovery, client)
-        is_likely = _likelihood(client, cwd)
-        likely = set(filter(is_likely, logs))
+    for client in map(get_client, sorted({get_client(name).shares_logs_with or name for name in runtimes})):
+        logs = {log for log in client.best_copies(discovery.logs(client)) if not log.subagent}
+        likely = set(filter(_likelihood(client, cwd), logs))
         if client.folder_names(cwd):
             found += among(likely)
             last_resort |= logs - likely
@@ -149,12 +141,8 @@ def in_project(discovery: Discovery, clients: Iterable[Client], cwd: str) -> lis
     return found or among(last_resort)
 
 
-def _own_logs(discovery: Discovery, client: Client) -> set[Log]:
-    return {log for log in client.best_copies(discovery.logs(client)) if not log.subagent}
-
-
 def _likelihood(client: Client, cwd: str) -> Callable[[Log], bool]:
-    """By the name of a log's folder where the client names those after projects, else by its age."""
+    """A log is judged by its folder's name if the client names folders after projects, and else by its age."""
     paths = {Path(cwd), Path(cwd).resolve()}
     marks = [f"/{name}" for path in paths for name in client.folder_names(str(path))]
     marks += [f"/{name}/" for path in paths for parent in path.parents for name in client.folder_names(str(parent))]
@@ -175,13 +163,13 @@ def best_tier(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def liveliness(candidates: list[Candidate], discovery: Discovery) -> dict[Candidate, int]:
-    """2 for a live session, 1 for a recent one, 0 for the rest."""
+    """A live session scores `LIVE`, a recent one 1, and any other 0."""
     running: set[str] = set()
     if len(candidates) > 1 and not all(candidate.active for candidate in candidates):
-        from seance.sessions.live import live_agents  # looking at processes is slow, and one candidate needs none
+        from seance.sessions.live import live_agents  # Most calls need no processes, and psutil is slow to load.
 
         running = {agent.session_id for agent in live_agents(discovery)}
-    return {c: 2 if c.active or c.log.session_id in running else int(c.age < _RECENT) for c in candidates}
+    return {c: LIVE if c.active or c.log.session_id in running else int(c.age < _RECENT) for c in candidates}
 
 
 def ranked(candidates: list[Candidate], discovery: Discovery) -> list[Candidate]:
@@ -189,10 +177,8 @@ def ranked(candidates: list[Candidate], discovery: Discovery) -> list[Candidate]
 
     def order(candidate: Candidate) -> tuple[float, ...]:
         counts = candidate.engagement
-        sizes = (
-            counts[name]
-            for name in ("hasAssistantAndUser", "realMessageCount", "genuineUserMessages", "assistantMessages")
-        )
-        return (counts["engaged"], live[candidate], *sizes, candidate.size, candidate.modified)
+        messages = counts["realMessageCount"], counts["genuineUserMessages"], counts["assistantMessages"]
+        both_roles = counts["hasAssistantAndUser"]
+        return counts["engaged"], live[candidate], both_roles, *messages, candidate.size, candidate.modified
 
     return sorted(candidates, key=order, reverse=True)

@@ -1,21 +1,22 @@
-"""Choosing the session to read. Where it is not clear, the caller is told rather than guessed for."""
+"""Which session is meant, be it a peer's or the caller's own. Where that is not clear, nothing is guessed."""
 
 import os
+import re
 from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
 
 from seance.agents import CLIENT_IDS, all_clients, get_client
-from seance.agents.base import Client, Log
-from seance.agents.fields import Record
-from seance.observer.candidates import Candidate, as_candidates, best_tier, in_project, liveliness, ranked
-from seance.observer.identity import own_pins, own_runtimes
+from seance.agents.base import Log
+from seance.errors import UserError
+from seance.observer.candidates import LIVE, Candidate, as_candidates, best_tier, in_project, liveliness, ranked
+from seance.observer.positions import ReadPositions
 from seance.observer.request import AMBIGUOUS, NO_MATCH, DeclinedError, Request
-from seance.observer.state import Positions
-from seance.sessions.discovery import Discovery
+from seance.observer.schema import Reply
 from seance.sessions.pins import find_pinned
 
-_FALLBACKS_SHOWN = 10
+_SELF = "SESSION_OBSERVER_SELF"
+_MOST_LISTED = 10
 
 
 class Choice(NamedTuple):
@@ -25,138 +26,158 @@ class Choice(NamedTuple):
     copies: int = 1
     warnings: tuple[str, ...] = ()
 
-    def header(self) -> Record:
-        """The part of a digest that says which session it is of, and why."""
-        winner = self.winner
-        return winner.identity() | {
-            "matchedTier": None if self.pinned else winner.tier,
-            "widenedFrom": None,
-            "active": winner.active and not self.pinned,
-        }
-
-    def described_fallbacks(self) -> list[Record]:
-        return [candidate.describe() for candidate in self.fallbacks[:_FALLBACKS_SHOWN]]
+    def with_warning(self, warning: str) -> "Choice":
+        return self._replace(warnings=(*self.warnings, warning))
 
 
-def choose(request: Request, discovery: Discovery) -> Choice:
+def choose(request: Request) -> Choice:
     if request.session:
-        copies = find_pinned(request.session, discovery)
+        copies = find_pinned(request.session, request.discovery)
         return Choice(Candidate(copies[0], request.cwd), pinned=True, copies=len(copies))
-    candidates = _matching(request, discovery, without_self=True)
+    candidates = _matching(request, without_self=True)
     if request.runtime == "auto":
-        candidates = _one_runtime(best_tier(candidates), request, discovery)
-    winner, *fallbacks = tier = ranked(best_tier(candidates), discovery)
-    where = {"runtime": winner.runtime, "cwd": request.cwd}
-    if not winner.engagement["engaged"]:
-        raise _unengaged(tier, where)
-    if ties := [other for other in fallbacks if winner.ties_with(other)]:
-        described = [candidate.describe() for candidate in (winner, *ties)]
-        raise DeclinedError(
-            AMBIGUOUS,
-            "Several sessions fit equally well. Choose one with --session.",
-            ties=True,
-            candidates=described,
-            **where,
-        )
-    warnings: tuple[str, ...] = ("This session was chosen by --snippet.",) if request.snippet else ()
-    if winner.pin in own_pins():
-        warnings += ("This is the caller's own session.",)
-    copies_found = sum(other.pin == winner.pin for other in candidates)
-    return Choice(winner, tuple(fallbacks), copies=copies_found, warnings=warnings)
+        candidates = _one_runtime(best_tier(candidates), request)
+    winner, *fallbacks = tier = ranked(best_tier(candidates), request.discovery)
+    _require_engaged(tier, runtime=winner.runtime, cwd=request.cwd)
+    if ties := list(filter(winner.ties_with, fallbacks)):
+        message = "Several sessions fit equally well. Choose one with --session."
+        raise _declined(AMBIGUOUS, message, [winner, *ties], ties=True, runtime=winner.runtime, cwd=request.cwd)
+    choice = Choice(winner, tuple(fallbacks[:_MOST_LISTED]), copies=sum(c.pin == winner.pin for c in candidates))
+    if request.snippet:
+        choice = choice.with_warning("This session was chosen by --snippet.")
+    return choice.with_warning("This is the caller's own session.") if winner.pin in _own_pins() else choice
 
 
-def locate(request: Request, discovery: Discovery) -> Record:
-    matching = _matching(request, discovery, without_self=False)
-    winner, *fallbacks = tier = ranked(best_tier(matching), discovery)
-    if not winner.engagement["engaged"]:
-        raise _unengaged(tier, {"cwd": request.cwd})
-    located = {
-        "winner": winner.describe() | {"active": winner.active},
+def locate(request: Request) -> tuple[list[Candidate], Reply]:
+    """The best tier in order, and the whole ranking as JSON."""
+    matching = _matching(request, without_self=False)
+    winner, *fallbacks = tier = ranked(best_tier(matching), request.discovery)
+    _require_engaged(tier, cwd=request.cwd)
+    located: dict[str, object] = {
+        "winner": {**winner.describe(), "active": winner.active},
         "tier": winner.tier,
         "ties": [other.describe() for other in fallbacks if winner.ties_with(other)],
         "fallbacks": [other.describe() for other in fallbacks],
     }
-    matches = (
-        {"snippet": {"query": request.snippet, "matches": [c.describe() for c in matching]}} if request.snippet else {}
-    )
-    return located | matches
+    if request.snippet:
+        located["snippet"] = {"query": request.snippet, "matches": [candidate.describe() for candidate in matching]}
+    if request.debug:
+        located["lookupDiagnostics"] = _expected_folders(request)
+    return tier, located
 
 
-def lookup_diagnostics(cwd: str, discovery: Discovery) -> Record:
-    client = get_client("claude-code")
-    folders = [os.path.dirname(path) for path in discovery.likely_paths(client, cwd, "")]
-    return {
-        "claudeCode": [
-            {"encoded": os.path.basename(path), "path": path, "exists": os.path.isdir(path)} for path in folders
-        ]
-    }
+def whoami(request: Request) -> tuple[Candidate, str]:
+    """The caller's own session, and the kind of evidence for it."""
+    cwd, signals = request.cwd, _own_pins() or _own_runtimes()
+    here = [c for c in in_project(request.discovery, _own_runtimes() or CLIENT_IDS, cwd) if c.tier == "A"]
+    source, found = "same-cwd-transcript", here if signals else []
+    if _own_pins():
+        source, found = "explicit-self" if _explicit_pin() else "harness-environment", []
+        for pin in _own_pins():
+            with suppress(UserError):
+                found += [c for c in as_candidates(find_pinned(pin, request.discovery)[:1], cwd) if c.tier == "A"]
+    if len(signals) > 1 or len(found) > 1:
+        message = f"More than one session could be this one. Set {_SELF} to its pin."
+        raise _declined(AMBIGUOUS, message, found or here, ambiguousIdentity=True, signals=signals, cwd=cwd)
+    if not found:
+        message = f"Nothing says which session in {cwd} this is. Set {_SELF} to its pin."
+        raise _declined(NO_MATCH, message, here, noIdentity=True, cwd=cwd)
+    return found[0], source
 
 
-def _clients(runtime: str) -> list[Client]:
-    return all_clients() if runtime == "auto" else [get_client(runtime)]
+def _explicit_pin() -> str | None:
+    named, session_id = os.environ.get(_SELF, ""), os.environ.get("SESSION_OBSERVER_SESSION_ID")
+    return named if ":" in named else f"{named}:{session_id}" if named and session_id else None
 
 
-def _matching(request: Request, discovery: Discovery, without_self: bool) -> list[Candidate]:
-    candidates = in_project(discovery, _clients(request.runtime), request.cwd)
+def _own_pins() -> list[str]:
+    if pin := _explicit_pin():
+        return [pin]
+    variables = ((runtime, name) for runtime in _own_runtimes() for name in get_client(runtime).own_session_variables)
+    return sorted({f"{runtime}:{value}" for runtime, name in variables if (value := os.environ.get(name))})
+
+
+def _own_runtimes() -> list[str]:
+    if (named := os.environ.get(_SELF, "").partition(":")[0]) in CLIENT_IDS:
+        return [named]
+    return [c.id for c in all_clients() if any(map(os.environ.get, c.own_session_variables + c.own_presence_variables))]
+
+
+def _matching(request: Request, without_self: bool) -> list[Candidate]:
+    cwd, is_auto = request.cwd, request.runtime == "auto"
+    runtimes, where = CLIENT_IDS if is_auto else (request.runtime,), {"runtime": request.runtime, "cwd": cwd}
+    candidates = in_project(request.discovery, runtimes, cwd)
     if without_self:
-        candidates = _without_self(candidates, request.runtime == "auto")
-    where = {"runtime": request.runtime, "cwd": request.cwd}
+        candidates = _without_self(candidates, is_auto)
     if not candidates:
-        logs = {log for client in _clients(request.runtime) for log in discovery.logs(client) if not log.subagent}
-        recent = [c.describe() for c in as_candidates(sorted(logs, key=Log.modified, reverse=True)[:5], request.cwd)]
-        message = (
-            f"No {'other agent' if request.runtime == 'auto' else request.runtime} session was found for {request.cwd}."
-        )
-        raise DeclinedError(
-            NO_MATCH, message, noMatch=True, sisters=_worktrees(request.cwd), globalRecent=recent, **where
-        )
-    if request.snippet and not (candidates := [c for c in candidates if c.contains(request.snippet)]):
-        raise DeclinedError(
-            NO_MATCH, "No session here holds that snippet.", noMatch=True, snippet=request.snippet, **where
-        )
+        logs = {log for name in runtimes for log in request.discovery.logs(get_client(name)) if not log.subagent}
+        recent, sisters = list(as_candidates(sorted(logs, key=Log.modified, reverse=True)[:5], cwd)), _worktrees(cwd)
+        message = f"No {'other agent' if is_auto else request.runtime} session was found for {cwd}."
+        details = [f"  worktree: {path}" for path in sisters]
+        if recent:
+            details += ["The latest sessions elsewhere:", *map(Candidate.summary, recent)]
+        described = [candidate.describe() for candidate in recent]
+        raise DeclinedError(NO_MATCH, message, details, noMatch=True, sisters=sisters, globalRecent=described, **where)
+    if (snippet := request.snippet) and not (candidates := [c for c in candidates if c.contains(snippet)]):
+        raise DeclinedError(NO_MATCH, "No session here holds that snippet.", noMatch=True, snippet=snippet, **where)
     return candidates
 
 
 def _without_self(candidates: list[Candidate], is_auto: bool) -> list[Candidate]:
-    """The caller's own session is the liveliest of all, and the one that it never means."""
-    pins, named = own_pins(), os.environ.get("SESSION_OBSERVER_SELF")
+    """The caller's own session is always the liveliest, but the caller hardly ever means it."""
+    pins, named = _own_pins(), os.environ.get(_SELF)
     others = [candidate for candidate in candidates if candidate.pin not in pins]
-    named_exactly = [candidate for candidate in candidates if candidate.has_frames and candidate.pin in pins]
-    if named_exactly and named is None and all(candidate.runtime == "cursor" for candidate in others):
-        return named_exactly  # Cursor's variable is also the way to give a session's exact identity
+    # For a transcript with frames, the client's session variable is also the way to give an exact identity.
+    exact = [candidate for candidate in candidates if candidate.has_frames and candidate.pin in pins]
+    if exact and named is None and all(other.runtime == exact[0].runtime for other in others):
+        return exact
     if not is_auto:
         return others or candidates
     if named in CLIENT_IDS:
         return [candidate for candidate in others if candidate.runtime != named]
-    return [candidate for candidate in others if candidate.runtime not in own_runtimes()] or others
+    return [candidate for candidate in others if candidate.runtime not in _own_runtimes()] or others
 
 
-def _one_runtime(candidates: list[Candidate], request: Request, discovery: Discovery) -> list[Candidate]:
-    """The only one here, else the only one that this reader has read before, else the only one that is live."""
-    if len(runtimes := {candidate.runtime for candidate in candidates}) == 1:
+def _one_runtime(candidates: list[Candidate], request: Request) -> list[Candidate]:
+    """Keep the only runtime here, else the only one that this reader has read, else the only one that is live."""
+    if len(runtimes := sorted({candidate.runtime for candidate in candidates})) == 1:
         return candidates
-    read_before, live = Positions(request.reader).pins(), liveliness(candidates, discovery)
+    read_before, live = ReadPositions(request.reader).pins(), liveliness(candidates, request.discovery)
     for preferred in (
         {c.runtime for c in candidates if c.pin in read_before},
-        {c.runtime for c in candidates if live[c] == 2},
+        {c.runtime for c in candidates if live[c] == LIVE},
     ):
         if len(preferred) == 1:
             return [candidate for candidate in candidates if candidate.runtime in preferred]
-    described = [candidate.describe() for candidate in ranked(candidates, discovery)[:_FALLBACKS_SHOWN]]
-    message = f"Sessions of {' and '.join(sorted(runtimes))} are here. Choose with --runtime or --session."
-    raise DeclinedError(
-        AMBIGUOUS, message, ambiguousRuntime=True, runtimes=sorted(runtimes), candidates=described, cwd=request.cwd
-    )
+    message = f"Sessions of {' and '.join(runtimes)} are here. Choose with --runtime or --session."
+    listed = ranked(candidates, request.discovery)[:_MOST_LISTED]
+    raise _declined(AMBIGUOUS, message, listed, ambiguousRuntime=True, runtimes=runtimes, cwd=request.cwd)
 
 
-def _unengaged(tier: list[Candidate], where: dict[str, str]) -> DeclinedError:
-    described = [candidate.describe() for candidate in tier]
-    message = "No session here holds a message from the user. Read one anyway with --session."
-    return DeclinedError(AMBIGUOUS, message, unengagedOnly=True, tier=tier[0].tier, candidates=described, **where)
+def _require_engaged(tier: list[Candidate], **where: str) -> None:
+    if not tier[0].engagement["engaged"]:
+        message = "No session here holds a message from the user. Read one anyway with --session."
+        raise _declined(AMBIGUOUS, message, tier, unengagedOnly=True, tier=tier[0].tier, **where)
+
+
+def _declined(exit_code: int, message: str, listed: list[Candidate], /, **payload: object) -> DeclinedError:
+    described = [candidate.describe() for candidate in listed]
+    return DeclinedError(exit_code, message, list(map(Candidate.summary, listed)), **payload, candidates=described)
+
+
+def _expected_folders(request: Request) -> Reply:
+    """Where each client that can tell would keep this project's logs, under the client's id in camel case."""
+    return {
+        re.sub(r"-(.)", lambda match: match[1].upper(), client.id): [
+            {"encoded": os.path.basename(path), "path": path, "exists": os.path.isdir(path)} for path in folders
+        ]
+        for client in all_clients()
+        if (folders := list(map(os.path.dirname, request.discovery.likely_paths(client, request.cwd, ""))))
+    }
 
 
 def _worktrees(cwd: str) -> list[str]:
-    """The repository's other worktrees, from its files: git could run whatever the project configures."""
+    """The repository's other worktrees. Its files are read, because git could run what the project configures."""
     folder = cwd
     while not os.path.exists(git := os.path.join(folder, ".git")) and folder != "/":
         folder = os.path.dirname(folder)

@@ -11,18 +11,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from glob import escape, glob
 
-from seance.agents.fields import Record
 from seance.errors import UserError
 from seance.linux.locks import lock_holder, try_lock
 from seance.linux.pidfds import pidfd_open, pidfd_send_signal
+from seance.observer.positions import CorruptStateError, observer_folder, read_state, write_state
 from seance.observer.request import AMBIGUOUS, DeclinedError, Request
-from seance.observer.state import CorruptStateError, observer_folder, read_state, write_state
-from seance.paths import is_under, make_state_folder, remove_file
+from seance.observer.schema import Reply, WatcherStatus
+from seance.paths import make_state_folder, remove_file
 from seance.text.times import now, parse_time
 
 DIRECTIVES = ("pause", "resume", "flush", "stop")
 _SUMMARY_FIELDS = ("pid", "runtime", "requestedRuntime", "resolvedRuntime", "cwd", "session", "targets")
-_NONE_ACTIVE: Record = {"active": False, "noActiveWatcher": True, "watcher": None, "message": "No watcher is active."}
+NO_WATCHER = "No watcher is active."
+_NONE_ACTIVE: Reply = {"active": False, "noActiveWatcher": True, "watcher": None, "message": NO_WATCHER}
 _TAKE_UP_TIME = 1.0
 
 
@@ -54,7 +55,7 @@ def registered() -> Iterator[None]:
                 remove_file(path)
 
 
-def publish(status: Record) -> None:
+def publish(status: WatcherStatus) -> None:
     write_state(_status_path(os.getpid()), status, durable=False)
 
 
@@ -63,57 +64,57 @@ def take_directive() -> str | None:
     with suppress(FileNotFoundError, CorruptStateError):
         os.replace(path, taken)
         try:
-            return (read_state(taken) or {}).get("directive")
+            return (read_state(taken, dict[str, str]) or {}).get("directive")
         finally:
             remove_file(taken)
     return None
 
 
-def event_log_path(name: str) -> str:
-    folder = os.path.realpath(make_state_folder("observer"))
-    path = os.path.realpath(os.path.join(folder, name))
-    ours = any(is_under(path, os.path.join(folder, own)) for own in ("readers", "tallies", "watchers", "control"))
-    reserved = os.path.basename(path).startswith(("state.json", "cursor-state.json", "watch.json", "watch.control."))
-    if path == folder or not is_under(path, folder) or ours or reserved or path.endswith((".lock", ".tmp", ".bak")):
-        raise UserError(f"--event-log must name a file of its own inside {folder}.")
-    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-    return path
+def watchers() -> list[WatcherStatus]:
+    """The running watchers, the oldest first."""
+    running = []
+    for path in glob(os.path.join(escape(observer_folder("watchers")), "*.json")):
+        with suppress(CorruptStateError):
+            if (watcher := read_state(path, WatcherStatus)) and lock_holder(_lock_path(watcher["pid"])) is not None:
+                running.append(_with_health(watcher))
+    return sorted(running, key=lambda watcher: watcher["startedAt"])
 
 
-def status() -> Record:
-    watchers = _watchers()
-    reasons = sorted({reason for watcher in watchers for reason in watcher["healthReasons"]})
-    healthy = bool(watchers) and not reasons
-    first: Record = watchers[0] if watchers else {}
+def status(running: list[WatcherStatus]) -> Reply:
+    reasons = sorted({reason for watcher in running for reason in watcher["healthReasons"]})
+    first, healthy = running[0] if running else None, bool(running) and not reasons
+    copied = ("requestedRuntime", "resolvedRuntime", "sessionId", "transcriptPath")
     return {
-        "active": bool(watchers),
-        "noActiveWatcher": not watchers,
+        "active": bool(running),
+        "noActiveWatcher": not running,
         "healthy": healthy,
         "health": {"healthy": healthy, "reasons": reasons},
-        "watcher": first or None,
-        "watchers": watchers,
-        "watcherCount": len(watchers),
-        "targets": first.get("targets", []),
-        **{name: first.get(name) for name in ("requestedRuntime", "resolvedRuntime", "sessionId", "transcriptPath")},
-        "secondsSinceLastEmit": _seconds_since(first.get("lastEventAt")),
-        "secondsSinceLastPoll": _seconds_since(first.get("lastPollAt")),
-    } | ({} if watchers else _NONE_ACTIVE)
+        "watcher": first,
+        "watchers": running,
+        "watcherCount": len(running),
+        "targets": first["targets"] if first else [],
+        **{name: first and first.get(name) for name in copied},
+        "secondsSinceLastEmit": first and _seconds_since(first["lastEventAt"]),
+        "secondsSinceLastPoll": first and _seconds_since(first["lastPollAt"]),
+        **({} if running else _NONE_ACTIVE),
+    }
 
 
-def direct(directive: str, request: Request, pid: int | None, cwd_given: bool) -> Record:
-    if not (watchers := _watchers()):
-        return _NONE_ACTIVE | {"directive": directive, "control": None}
-    watcher = _select(watchers, request, pid, cwd_given)
-    control = {"directive": directive, "issuedAt": now(), "pid": watcher["pid"]}
-    write_state(path := control_path(watcher["pid"]), control, durable=False)
-    reply: Record = {"directive": directive, "control": control, "watcher": _summary(watcher)}
+def direct(directive: str, request: Request) -> tuple[Reply, str]:
+    """Send a directive to the watcher that is meant. Returns the answer as JSON and as a sentence."""
+    if not (running := watchers()):
+        return {**_NONE_ACTIVE, "directive": directive, "control": None}, NO_WATCHER
+    watcher = _select(running, request)
+    pid, control = watcher["pid"], {"directive": directive, "issuedAt": now(), "pid": watcher["pid"]}
+    write_state(path := control_path(pid), control, durable=False)
+    reply: Reply = {"directive": directive, "control": control, "watcher": _summary(watcher)}
+    message = f"Asked watcher {pid} to stop." if directive == "stop" else f"Sent {directive} to watcher {pid}."
     if directive == "stop":
-        reply |= {"signaled": _terminate(watcher["pid"]), "message": f"Asked watcher {watcher['pid']} to stop."}
-    # So that the next directive does not overwrite this one.
-    give_up = time.monotonic() + _TAKE_UP_TIME
+        reply = {**reply, "signaled": _terminate(pid), "message": message}
+    give_up = time.monotonic() + _TAKE_UP_TIME  # The wait keeps the next directive from overwriting this one.
     while os.path.exists(path) and time.monotonic() < give_up:
         time.sleep(0.005)
-    return reply
+    return reply, message
 
 
 def _terminate(pid: int) -> bool:
@@ -125,65 +126,42 @@ def _terminate(pid: int) -> bool:
     return False
 
 
-def _select(watchers: list[Record], request: Request, pid: int | None, cwd_given: bool) -> Record:
-    def fits(watcher: Record) -> bool:
+def _select(running: list[WatcherStatus], request: Request) -> WatcherStatus:
+    def fits(watcher: WatcherStatus) -> bool:
         runtimes = {"auto", watcher["requestedRuntime"], *(target["runtime"] for target in watcher["targets"])}
-        return request.runtime in runtimes and request.session in (
-            None,
-            watcher["session"],
-            *(t["key"] for t in watcher["targets"]),
-        )
+        sessions = {None, watcher["session"], *(target["key"] for target in watcher["targets"])}
+        return request.runtime in runtimes and request.session in sessions
 
-    if pid is not None:
-        matches = [watcher for watcher in watchers if watcher["pid"] == pid]
+    if request.pid is not None:
+        matches = [watcher for watcher in running if watcher["pid"] == request.pid]
     else:
-        matches = list(filter(fits, watchers))
+        matches = list(filter(fits, running))
         here = [watcher for watcher in matches if os.path.realpath(watcher["cwd"]) == os.path.realpath(request.cwd)]
-        matches = here if here or cwd_given else matches
-    if not matches:
-        listed = list(map(_summary, watchers))
-        raise DeclinedError(
-            AMBIGUOUS, "No active watcher matches.", noMatchingWatcher=True, active=True, watcher=None, watchers=listed
-        )
-    if len(matches) > 1:
-        raise DeclinedError(
-            AMBIGUOUS,
-            "Several watchers match. Choose with --pid.",
-            ambiguousWatcher=True,
-            watchers=list(map(_summary, matches)),
-        )
-    return matches[0]
+        matches = here if here or request.cwd_given else matches
+    if len(matches) == 1:
+        return matches[0]
+    message = "Several watchers match. Choose with --pid." if matches else "No active watcher matches."
+    why: Reply = {"ambiguousWatcher": True} if matches else {"noMatchingWatcher": True, "active": True, "watcher": None}
+    details = [f"  watcher {watcher['pid']} in {watcher['cwd']}" for watcher in matches or running]
+    raise DeclinedError(AMBIGUOUS, message, details, **why, watchers=list(map(_summary, matches or running)))
 
 
-def _summary(watcher: Record) -> Record:
-    return {name: watcher[name] for name in _SUMMARY_FIELDS}
+def _summary(watcher: WatcherStatus) -> Reply:
+    return {name: watcher.get(name) for name in _SUMMARY_FIELDS}
 
 
-def _watchers() -> list[Record]:
-    watchers = []
-    for path in glob(os.path.join(escape(observer_folder("watchers")), "*.json")):
-        with suppress(CorruptStateError):
-            watcher = read_state(path)
-            if watcher and lock_holder(_lock_path(watcher["pid"])) is not None:
-                watchers.append(_with_health(watcher))
-    return sorted(watchers, key=lambda watcher: watcher["startedAt"])
-
-
-def _with_health(watcher: Record) -> Record:
-    stale_after = watcher["staleAfterSec"]
+def _with_health(watcher: WatcherStatus) -> WatcherStatus:
+    stale_after, targets = watcher["staleAfterSec"], watcher["targets"]
     since_poll, since_emit = _seconds_since(watcher["lastPollAt"]), _seconds_since(watcher["lastEventAt"])
     shared = ["poll-heartbeat-stale"] if (since_poll or 0) > max(stale_after, 3 * watcher["pollSec"]) else []
-    targets = []
-    for target in watcher["targets"]:
-        behind_for = _seconds_since(target.pop("behindSince")) or 0
+    for target in targets:
         reasons = [*shared, *target["healthReasons"]]
-        if behind_for > stale_after and target["recordsBehind"] > 0:
+        if (_seconds_since(target.pop("behindSince")) or 0) > stale_after and target["recordsBehind"] > 0:
             reasons.append("records-behind-stale")
-        times = {"secondsSinceLastEmit": since_emit, "secondsSinceLastPoll": since_poll, "staleAfterSec": stale_after}
-        targets.append(target | times | {"healthy": not reasons, "healthReasons": reasons})
+        target.update({"secondsSinceLastEmit": since_emit, "secondsSinceLastPoll": since_poll})
+        target.update({"staleAfterSec": stale_after, "healthy": not reasons, "healthReasons": reasons})
     reasons = sorted({*shared, *(reason for target in targets for reason in target["healthReasons"])})
-    watcher.pop("format")
-    return watcher | {"targets": targets, "healthy": not reasons, "healthReasons": reasons}
+    return {**watcher, "healthy": not reasons, "healthReasons": reasons}
 
 
 def _seconds_since(stamp: str | None) -> float | None:

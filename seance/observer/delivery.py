@@ -1,89 +1,94 @@
 """Reading a session for a reader. A position is saved only once its digest has been written out."""
 
-from collections.abc import Callable
+import os
 from functools import partial
 
-from seance.agents.fields import Record
-from seance.observer.choice import Choice
-from seance.observer.digest import Reading
-from seance.observer.fitting import within
-from seance.observer.records import read_records
-from seance.observer.rendering import as_json, as_json_line, as_markdown
+from seance.agents import get_client
+from seance.observer.choice import Choice, choose
+from seance.observer.frames import read_frames_digest
+from seance.observer.frames.transcript import blocked
+from seance.observer.positions import BusyError, CorruptStateError, ReadPositions
+from seance.observer.records import read_records_digest
+from seance.observer.rendering import JSON, MARKDOWN, Renderer, Write
 from seance.observer.request import BLOCKED, DeclinedError, Request
-from seance.observer.state import BusyError, CorruptStateError, Positions
-from seance.sessions.discovery import Discovery
-
-MARKDOWN = (as_markdown, partial(as_markdown, brief=True))
-_UNCERTAIN = "The last digest may not have arrived, so its content is given again."
-
-Prepare = Callable[[Record], str]
-Write = Callable[[str], None]
+from seance.observer.schema import Digest, Mode
+from seance.observer.size_limit import render_within
+from seance.paths import is_under
 
 
-def render(digest: Record, request: Request) -> str:
-    return within(digest, request.max_bytes, (as_json, as_json_line) if request.as_json else MARKDOWN)
+def write_digest(request: Request, mode: Mode, write: Write) -> Digest:
+    """Choose a session and write its digest. Only a plain review leaves the position alone."""
+    choice = choose(request)
+    render = partial(render_within, limit=request.max_bytes, renderers=JSON if request.as_json else MARKDOWN)
+    if mode == "review" and not request.mark_read:
+        read = read_frames_digest if choice.winner.has_frames else read_records_digest
+        write(render(digest := read(choice, request, mode, None).digest))
+        return digest
+    if watcher := ReadPositions(request.reader).watcher_of(choice.winner.pin):
+        message = f"Watcher {watcher} is on this session, and shares this reader's position."
+        if choice.winner.has_frames:
+            raise DeclinedError(BLOCKED, message, ownerConflict=True, runtime=choice.winner.runtime, cwd=request.cwd)
+        choice = choice.with_warning(message)
+    return deliver(choice, request, render, write, mode)
 
 
-def review(choice: Choice, request: Request) -> Record:
-    return _read(choice, request, "review", None).digest
-
-
-def deliver(
-    choice: Choice, request: Request, discovery: Discovery, prepare: Prepare, write: Write, from_start: bool = False
-) -> Record:
-    """Returns the digest that was written. Whatever `prepare` or `write` raises leaves the position as it was."""
-    positions, pin = Positions(request.reader), choice.winner.pin
+def deliver(choice: Choice, request: Request, render: Renderer, write: Write, mode: Mode = "catch-up") -> Digest:
+    """Write a digest, and advance the position. If `render` or `write` raises, the position stays as it was."""
     if choice.winner.has_frames:
-        return _deliver_frames(choice, request, discovery, prepare, write)
+        return _deliver_frames(choice, request, render, write)
+    positions, pin, saved = ReadPositions(request.reader), choice.winner.pin, None
     with positions.locked(pin):
         try:
-            saved = None if from_start else positions.load(pin)
+            saved = None if mode == "review" else positions.load(pin)
         except CorruptStateError:
-            warning = (
-                f"The saved position was corrupt, so reading starts again. It is kept as {positions.set_aside(pin)}."
-            )
-            saved, choice = None, choice._replace(warnings=(*choice.warnings, warning))
-        digest, position = _read(choice, request, "review" if from_start else "catch-up", saved)
-        write(prepare(digest))
+            warning = "The saved position was corrupt, so reading starts again."
+            choice = choice.with_warning(f"{warning} It is kept as {positions.set_aside(pin)}.")
+        digest, position = read_records_digest(choice, request, mode, saved)
+        write(render(digest))
         positions.save(pin, position)
     return digest
 
 
-def is_uncertain(digest: Record) -> bool:
-    return "cursorEvidence" in digest and digest["cursorEvidence"]["status"]["delivery"] == "uncertain"
-
-
-def _deliver_frames(choice: Choice, request: Request, discovery: Discovery, prepare: Prepare, write: Write) -> Record:
+def _deliver_frames(choice: Choice, request: Request, render: Renderer, write: Write) -> Digest:
     """Reserve, print, commit: a reservation that is left behind shows that a digest may have been lost."""
-    from seance.observer.frames.continuity import blocked, require_identity
-
-    require_identity(choice, request, discovery)
-    positions, pin = Positions(request.reader), choice.winner.pin
+    require_exact_identity(choice, request)
+    positions, winner = ReadPositions(request.reader), choice.winner
     try:
-        with positions.locked(pin):
-            saved = positions.load(pin) or {}
-            digest, position = _read(choice, request, "catch-up", saved if "continuity" in saved else None)
+        with positions.locked(winner.pin):
+            saved = positions.load(winner.pin) or winner.position()
+            digest, position = read_frames_digest(choice, request, "catch-up", saved if "continuity" in saved else None)
             if saved.get("reserved"):
                 digest["cursorEvidence"]["status"]["delivery"] = "uncertain"
-                digest["warnings"] = [*digest["warnings"], _UNCERTAIN]
-            text = prepare(digest)
+                digest["warnings"].append("The last digest may not have arrived, so its content is given again.")
+            text = render(digest)
             if digest["entries"]:
-                blank = choice.winner.identity() | {"lastRecordIndex": 0, "lastTotalRecords": 0}
-                positions.save(pin, (saved or blank) | {"reserved": True})
+                positions.save(winner.pin, saved | {"reserved": True})
             write(text)
-            positions.save(pin, position | {"reserved": False})
+            positions.save(winner.pin, position | {"reserved": False})
     except CorruptStateError as error:
-        raise blocked(
-            choice, request, "CURSOR_STATE_RECOVERY_REQUIRED", f"The saved position {error} is corrupt"
-        ) from error
+        why = f"The saved position {error} is corrupt"
+        raise blocked(choice, request, "CURSOR_STATE_RECOVERY_REQUIRED", why) from error
     except BusyError as error:
-        raise DeclinedError(BLOCKED, str(error), ownerConflict=True, runtime="cursor", cwd=request.cwd) from error
+        raise DeclinedError(BLOCKED, str(error), ownerConflict=True, runtime=winner.runtime, cwd=request.cwd) from error
     return digest
 
 
-def _read(choice: Choice, request: Request, mode: str, saved: Record | None) -> Reading:
-    if not choice.winner.has_frames:
-        return read_records(choice, request, mode, saved)
-    from seance.observer.frames import read_frames_digest  # hashlib is slow to load
-
-    return read_frames_digest(choice, request, mode, saved)
+def require_exact_identity(choice: Choice, request: Request) -> None:
+    """A position in frames is kept only for a session that was named, not merely ranked first."""
+    winner, client = choice.winner, get_client(choice.winner.log.client)
+    signal = next(filter(None, map(os.environ.get, client.own_session_variables)), None)
+    real, roots = os.path.realpath(winner.log.path), request.discovery.roots_of(client)
+    checks = {
+        "SESSION_SIGNAL_REQUIRED": not choice.pinned and signal is None,
+        "HARNESS_SESSION_MISMATCH": not choice.pinned and signal not in (None, winner.log.session_id),
+        "CANDIDATE_CWD_MISMATCH": not winner.slug and winner.tier != "A" and bool(winner.cwd),
+        "WEAK_CWD_EVIDENCE": not winner.slug and winner.tier != "A",
+        "DUPLICATE_SESSION_CANDIDATES": choice.copies > 1,
+        "PATH_OUTSIDE_SUPPORTED_ROOT": not any(is_under(real, os.path.realpath(root.path)) for root in roots),
+    }
+    if reasons := [reason for reason, failed in checks.items() if failed]:
+        message = (
+            f"A {client.name} position needs an exact identity ({', '.join(reasons)})."
+            f" Give --session {winner.pin} and the project's own --cwd, or use review."
+        )
+        raise DeclinedError(BLOCKED, message, identityBlocked=True, reasons=reasons, runtime=client.id, cwd=request.cwd)

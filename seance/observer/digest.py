@@ -1,96 +1,161 @@
-"""What both digest schemas share: the envelope, and the fields that depend on which entries are kept."""
+"""Building a digest of either schema. Only the end of a conversation is kept, so memory is bounded."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seance.agents.base import Log, Parser
-from seance.agents.fields import Record
+from seance.agents.base import Parser
 from seance.observer.choice import Choice
+from seance.observer.entries import group_of, is_human
 from seance.observer.request import Request
-from seance.observer.trimming import POINTERS_KEPT, Kept, is_human
+from seance.observer.schema import (
+    Digest,
+    DigestEntry,
+    DigestExtras,
+    Engagement,
+    Mode,
+    NewCount,
+    Pointer,
+    ReadPosition,
+    Span,
+)
 from seance.sessions.reader import Entry, record_position
+from seance.text import clean
+
+RECORD_INDEX, FRAME_INDEX = "zero-based-jsonl-record-index", "zero-based-jsonl-frame-index"
+POINTERS_KEPT = 50
+LARGE_DIGEST = 20_000  # characters
+_GROUPS_OF_A_LARGE_DIGEST = 8
+_MOST_CHARACTERS = 2_000_000  # This holds whatever was asked for, because one group can be a whole log.
 
 
 class Reading(NamedTuple):
-    digest: Record
-    position: Record  # to save once the digest is out
+    digest: Digest
+    position: ReadPosition  # It is saved once the digest has been written out.
 
 
-def envelope(version: int, choice: Choice, request: Request, mode: str, warnings: Sequence[str]) -> Record:
-    filters = {
-        "includeToolCalls": request.include_tools,
-        "includeToolResults": request.include_tool_results,
-        "includeCommandMessages": request.include_command_messages,
-    }
-    return {
-        "schemaVersion": version,
-        **choice.header(),
-        "mode": mode,
-        "filters": filters,
-        "warnings": [*choice.warnings, *warnings],
-        "fallbacks": choice.described_fallbacks(),
-    }
+class DigestBuilder:
+    def __init__(self, choice: Choice, request: Request) -> None:
+        self._choice, self._request = choice, request
+        self._entries: deque[DigestEntry] = deque()
+        self._groups = self._characters = self._characters_seen = self._dropped = 0
+        self._dropped_user: deque[DigestEntry] = deque(maxlen=POINTERS_KEPT)
+        self._dropped_assistant: deque[DigestEntry] = deque(maxlen=POINTERS_KEPT)
+        if request.include_alerts:
+            from seance.rules.alert_tracker import AlertTracker  # The rules would add a quarter to every catch-up.
+
+            self._tracker = AlertTracker(request.rules)
+
+    def examine(self, entry: Entry, parser: Parser, modified: float) -> None:
+        """Run the rules on a record, if the caller asked for alerts."""
+        if self._request.include_alerts:
+            self._tracker.take(entry.events, lambda: record_position(self._choice.winner.log, parser, entry, modified))
+
+    def add(self, entry: DigestEntry) -> None:
+        self._groups += not self._entries or group_of(self._entries[-1]) != group_of(entry)
+        self._entries.append(entry)
+        self._characters += len(entry["text"])
+        self._characters_seen += len(entry["text"])
+        while len(self._entries) > 1 and self._is_over_limit():
+            oldest = self._entries.popleft()
+            self._groups -= group_of(oldest) != group_of(self._entries[0])
+            self._characters -= len(oldest["text"])
+            self._dropped += 1
+            if is_human(oldest) or oldest["role"] == "assistant":
+                (self._dropped_user if is_human(oldest) else self._dropped_assistant).append(oldest | {"text": ""})
+
+    def _is_over_limit(self) -> bool:
+        max_bytes, max_turns = self._request.max_bytes, self._request.max_turns
+        if max_bytes or self._characters > _MOST_CHARACTERS:
+            return self._characters > min(max_bytes or _MOST_CHARACTERS, _MOST_CHARACTERS)
+        if max_turns:
+            return self._groups > max_turns
+        return self._characters_seen > LARGE_DIGEST and self._groups > _GROUPS_OF_A_LARGE_DIGEST
+
+    def finish(
+        self, mode: Mode, span: Span, engagement: Engagement, filtered: dict[str, int], warnings: Sequence[str]
+    ) -> Digest:
+        choice, request, winner = self._choice, self._request, self._choice.winner
+        base, count = FRAME_INDEX if winner.has_frames else RECORD_INDEX, span["nextIndex"] - span["fromIndex"]
+        new = NewCount(newFrames=count) if winner.has_frames else NewCount(newRecords=count)
+        omitted = ("omittedUserMessages", "omittedAssistantEntries") if winner.has_frames else ("omittedUserMessages",)
+        digest: Digest = {
+            "schemaVersion": 2 if winner.has_frames else 1,
+            **winner.identity(),
+            "matchedTier": None if choice.pinned else winner.tier,
+            "widenedFrom": None,
+            "active": winner.active and not choice.pinned,
+            "mode": mode,
+            "filters": {
+                "includeToolCalls": request.include_tools,
+                "includeToolResults": request.include_tool_results,
+                "includeCommandMessages": request.include_command_messages,
+            },
+            "warnings": [*choice.warnings, *warnings],
+            "fallbacks": [candidate.describe() for candidate in choice.fallbacks],
+            "engagement": engagement,
+            "range": {"indexBase": base, **span, **new, "renderedFromIndex": None, "renderedToIndex": None},
+            "accounting": {
+                "indexBase": base,
+                "raw": {**span, "count": count},
+                "rendered": {"count": 0, "fromIndex": None, "toIndex": None, "askUserEntries": 0},
+                "filtered": filtered | {"tailSliceEntries": 0},
+                "recovery": {name: [] for name in omitted},
+                "autoLargeDigest": None,
+            },
+            "entries": [],
+            **self._alerts(span),
+        }
+        kept = [entry | {"text": clean(entry["text"], _MOST_CHARACTERS, lines=True)} for entry in self._entries]
+        if self._dropped and not (request.max_bytes or request.max_turns):
+            digest["warnings"].append(
+                f"This digest is large, so its first {self._dropped} entries are left out. --max-turns shows more."
+            )
+            digest["accounting"]["autoLargeDigest"] = {
+                "thresholdChars": LARGE_DIGEST,
+                "retainedTurnGroups": self._groups,
+                "originalRenderedMessages": len(kept) + self._dropped,
+                "retainedRenderedMessages": len(kept),
+                "omittedRenderedMessages": self._dropped,
+            }
+        return _with_entries(digest, kept, [*self._dropped_user, *self._dropped_assistant], self._dropped)
+
+    def _alerts(self, span: Span) -> DigestExtras:
+        """The rules see a transcript of frames from its start, so its alerts are narrowed to the span."""
+        if not self._request.include_alerts:
+            return {}
+        after, last = (span["fromIndex"], span["nextIndex"]) if self._choice.winner.has_frames else (0, math.inf)
+        return {"alerts": [a.public_fields() for a in self._tracker.raised.values() if after < a.line <= last]}
 
 
-def with_entries(digest: Record, kept: Kept) -> Record:
-    """The digest with these entries. What was dropped is added to what it already reports as dropped."""
-    entries, accounting = kept.entries, digest["accounting"]
-    indexes = [entry["recordIndex"] for entry in entries]
-    first, last = min(indexes, default=None), max(indexes, default=None)
-    questions = sum(entry["kind"] == "ask_user" for entry in entries)
-    recovery = dict(accounting["recovery"])
-    for name, dropped in (
-        ("omittedUserMessages", kept.dropped_user),
-        ("omittedAssistantEntries", kept.dropped_assistant),
-    ):
-        if name in recovery:
-            recovery[name] = (recovery[name] + [pointer(digest, entry) for entry in dropped])[-POINTERS_KEPT:]
-    filtered = accounting["filtered"] | {
-        "tailSliceEntries": accounting["filtered"].get("tailSliceEntries", 0) + kept.dropped
-    }
-    accounting = accounting | {
-        "rendered": {"count": len(entries), "fromIndex": first, "toIndex": last, "askUserEntries": questions},
-        "filtered": filtered,
-        "recovery": recovery,
-        "autoLargeDigest": kept.automatic or accounting.get("autoLargeDigest"),
-    }
-    warnings = digest["warnings"]
-    if kept.automatic:
-        warnings = [
-            *warnings,
-            f"This digest is large, so its first {kept.dropped} entries are left out. --max-turns shows more.",
-        ]
-    span = digest["range"] | {"renderedFromIndex": first, "renderedToIndex": last}
-    return digest | {"range": span, "accounting": accounting, "warnings": warnings, "entries": entries}
-
-
-def last_entries(digest: Record, count: int) -> Record:
+def last_entries(digest: Digest, count: int) -> Digest:
     cut = len(digest["entries"]) - count
-    dropped = digest["entries"][:cut]
-    assistant = [entry for entry in dropped if entry["role"] == "assistant"]
-    return with_entries(digest, Kept(digest["entries"][cut:], cut, list(filter(is_human, dropped)), assistant, None))
+    return _with_entries(digest, digest["entries"][cut:], digest["entries"][:cut], cut)
 
 
-def pointer(digest: Record, entry: Record) -> Record:
-    place = {"transcriptPath": digest["transcriptPath"], "indexBase": digest["range"]["indexBase"]}
+def _with_entries(digest: Digest, kept: list[DigestEntry], dropped: list[DigestEntry], dropped_count: int) -> Digest:
+    """A copy that holds `kept`, and accounts for the dropped entries as well as for any dropped before."""
+    accounting, indexes = digest["accounting"].copy(), [entry["recordIndex"] for entry in kept]
+    first, last = min(indexes, default=None), max(indexes, default=None)
+    questions = sum(entry["kind"] == "ask_user" for entry in kept)
+    omitted = {
+        "omittedUserMessages": [entry for entry in dropped if is_human(entry)],
+        "omittedAssistantEntries": [entry for entry in dropped if entry["role"] == "assistant"],
+    }
+    accounting["rendered"] = {"count": len(kept), "fromIndex": first, "toIndex": last, "askUserEntries": questions}
+    accounting["filtered"] = accounting["filtered"].copy()
+    accounting["filtered"]["tailSliceEntries"] += dropped_count
+    accounting["recovery"] = {
+        name: [*pointers, *(_pointer(digest, entry) for entry in omitted[name])][-POINTERS_KEPT:]
+        for name, pointers in accounting["recovery"].items()
+    }
+    span = digest["range"] | {"renderedFromIndex": first, "renderedToIndex": last}
+    return {**digest, "range": span, "accounting": accounting, "entries": kept}
+
+
+def _pointer(digest: Digest, entry: DigestEntry) -> Pointer:
+    place = Pointer(transcriptPath=digest["transcriptPath"], indexBase=digest["range"]["indexBase"])
     if "entryKey" in entry:
-        return place | {"frameIndex": entry["sourceFrameIndex"], "entryKey": entry["entryKey"]}
-    return place | {"recordIndex": entry["recordIndex"]}
-
-
-class AlertCollector:
-    """What the peer did in the digest's range, by the same rules as `watch`."""
-
-    def __init__(self, log: Log, request: Request, modified: float) -> None:
-        from seance.rules.alert_tracker import AlertTracker  # the rules are slow to load
-
-        self._log, self._modified, self._tracker = log, modified, AlertTracker(request.rules)
-
-    def examine(self, entry: Entry, parser: Parser) -> None:
-        self._tracker.take(entry.events, lambda: record_position(self._log, parser, entry, self._modified))
-
-    def alerts(self, after_line: int = 0, last_line: float = math.inf) -> list[Record]:
-        return [
-            alert.public_fields() for alert in self._tracker.raised.values() if after_line < alert.line <= last_line
-        ]
+        return {**place, "frameIndex": entry["sourceFrameIndex"], "entryKey": entry["entryKey"]}
+    return {**place, "recordIndex": entry["recordIndex"]}

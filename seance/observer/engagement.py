@@ -1,34 +1,32 @@
-"""How much of a conversation a log holds. It is counted as the log is read, and never twice."""
+"""How much of a conversation a log holds. Messages are counted as the log is read, and never twice."""
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from zlib import crc32
 
+from seance.agents import get_client
 from seance.agents.base import Log
-from seance.agents.fields import Record
 from seance.events import Answer, Event, Message, Question, Voice
 from seance.observer.entries import automatic_control
-from seance.observer.state import CorruptStateError, read_state, write_state
+from seance.observer.positions import CorruptStateError, read_state, write_state
+from seance.observer.schema import Engagement, Progress, SavedCounts
 from seance.paths import make_state_folder
-from seance.sessions.reader import Checkpoint, SessionReader
+from seance.sessions.reader import Checkpoint, Entry, SessionReader
 
 _INDEXES_KEPT = 50
 
 
-class Tally:
-    def __init__(self, saved: Record | None = None) -> None:
-        saved = saved or {}
-        self.records: int = saved.get("records", 0)
-        self._counts: Counter[str] = Counter(saved.get("counts", {}))
-        self._bootstrap: list[int] = list(saved.get("bootstrap", ()))
+class MessageCounts:
+    def __init__(self, saved: SavedCounts | None = None) -> None:
+        saved = saved or {"records": 0, "counts": {}, "bootstrap": []}
+        self.records, self._counts, self._bootstrap = saved["records"], Counter(saved["counts"]), saved["bootstrap"]
 
-    def save(self) -> Record:
+    def save(self) -> SavedCounts:
         return {"records": self.records, "counts": self._counts, "bootstrap": self._bootstrap}
 
-    def add(self, events: Sequence[Event]) -> None:
-        """One record."""
+    def add_record(self, events: Sequence[Event]) -> None:
         injected = False
         for event in events:
             if isinstance(event, Message) and event.text:
@@ -45,7 +43,7 @@ class Tally:
                 self._bootstrap.append(self.records)
         self.records += 1
 
-    def engagement(self, needs_assistant: bool = False) -> Record:
+    def engagement(self, needs_assistant: bool = False) -> Engagement:
         counts = self._counts
         human = counts["human"] + counts["answers"]
         engaged = human > 0 and (counts["assistant"] > 0 or not needs_assistant)
@@ -64,24 +62,41 @@ class Tally:
         }
 
 
-def tally_of(log: Log) -> Tally:
-    """From a cache where the state folder allows, so that only new bytes are read. May raise OSError."""
-    saved: Record = {}
-    path = ""
+class CountingReader:
+    """Reads on from saved progress, and keeps the counts true to the log as it is now. May raise OSError."""
+
+    def __init__(self, log: Log, saved: Progress | None) -> None:
+        self.resumes = get_client(log.client).source(log).resumes
+        saved = saved if saved and self.resumes else {}
+        self.reader = SessionReader(log, Checkpoint(*saved.get("checkpoint", ())))
+        line = self.reader.position.line
+        self.restarted = self.reader.realign()
+        self.counts = MessageCounts(None if self.restarted else saved.get("tally"))
+        if not self.restarted:  # If the client has replaced its last line, that line is counted again.
+            self.counts.records -= line - self.reader.position.line
+
+    def entries(self) -> Iterator[tuple[int, Entry]]:
+        """The new entries, each with its record's index."""
+        for entry in self.reader.entries():
+            yield self.counts.records, entry
+            if entry.record is not None:
+                self.counts.add_record(entry.events)
+
+    def progress(self) -> Progress:
+        return {"checkpoint": self.reader.checkpoint(), "tally": self.counts.save()}
+
+
+def count_messages(log: Log) -> MessageCounts:
+    """The counts are cached where the state folder allows, so that only new bytes are read. May raise OSError."""
+    path, saved = "", None
     with suppress(OSError, CorruptStateError):
         path = os.path.join(make_state_folder("observer", "tallies"), f"{crc32(os.fsencode(log.key)):08x}.json")
-        saved = read_state(path) or {}
-    checkpoint = Checkpoint(*saved["checkpoint"]) if saved.get("log") == log.key else None
-    reader = SessionReader(log, checkpoint)
-    line = reader.position.line
-    if reader.realign() or checkpoint is None:
-        saved, line = {}, 0
-    tally, start = Tally(saved.get("tally")), reader.position
-    tally.records -= line - start.line  # a last line that was replaced
-    for entry in reader.entries():
-        if entry.record is not None:
-            tally.add(entry.events)
-    if path and reader.position != start:
+        saved = read_state(path, Progress)
+    counting = CountingReader(log, saved if saved and saved.get("log") == log.key else None)
+    start = counting.reader.position
+    for _ in counting.entries():
+        pass
+    if path and counting.reader.position != start:
         with suppress(OSError):
-            write_state(path, {"log": log.key, "checkpoint": reader.checkpoint(), "tally": tally.save()}, durable=False)
-    return tally
+            write_state(path, counting.progress() | {"log": log.key}, durable=False)
+    return counting.counts

@@ -1,34 +1,53 @@
 """What the caller asked for, and the ways in which that can be declined."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from seance.sessions.discovery import Discovery
 from seance.settings import RuleSettings
 
 NO_MATCH, AMBIGUOUS, BLOCKED = 2, 3, 4
 OBSERVATION, CONFIRMED_COMPLETION = "observation", "confirmed-completion"
+BOTH = ("claude-code", "codex")  # The contract defines `--runtime both` as these.
+DEFAULT_DEBOUNCE = 2.0
 
 
 class Request(NamedTuple):
+    """What the settings decide, and then one field for each flag."""
+
+    discovery: Discovery
+    rules: tuple[RuleSettings, ...]
     cwd: str
-    runtime: str = "auto"
-    session: str | None = None
-    snippet: str | None = None
-    reader: str = "default"
-    as_json: bool = False
-    include_tools: bool = False
-    include_tool_results: bool = False
-    include_command_messages: bool = False
-    include_alerts: bool = False
-    max_turns: int | None = None
-    max_bytes: int | None = None
-    projection: str = OBSERVATION
-    debounce: float = 2.0
-    rules: tuple[RuleSettings, ...] = ()
+    cwd_given: bool
+    runtime: str
+    session: str | None
+    snippet: str | None
+    reader: str
+    as_json: bool
+    include_tools: bool
+    include_tool_results: bool
+    include_command_messages: bool
+    include_alerts: bool
+    debug: bool
+    max_turns: int | None
+    max_bytes: int | None
+    mark_read: bool
+    projection: str
+    poll_sec: float
+    debounce_sec: float
+    max_pending_sec: float
+    max_runtime_min: float | None
+    heartbeat_sec: float | None
+    until_stopped: bool
+    quiet_empty: bool
+    strict_baseline: bool
+    event_log: str | None
+    pid: int | None
 
 
 class DeclinedError(Exception):
-    """An answer with an exit code of its own, rather than a failure. It goes to standard output."""
+    """An answer that has an exit code of its own. It is printed as its payload, or as its message and details."""
 
-    def __init__(self, exit_code: int, message: str, /, **payload: object) -> None:
+    def __init__(self, exit_code: int, message: str, details: Sequence[str] = (), /, **payload: object) -> None:
         super().__init__(message)
-        self.exit_code, self.payload = exit_code, {**payload, "message": message}
+        self.exit_code, self.details, self.payload = exit_code, details, {**payload, "message": message}

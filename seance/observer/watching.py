@@ -1,269 +1,353 @@
-"""`observe watch`: stay on one session for each runtime, and tell what it gains."""
+"""`observe watch`: stay on one session for each runtime, and print what it gains."""
 
 import os
 import signal
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from glob import escape
-from typing import NamedTuple
 
 from seance.agents import CLIENT_IDS, get_client
-from seance.agents.fields import Record
+from seance.agents.sources import Stamp
 from seance.errors import UserError, reason
 from seance.linux.waiting import Signals, wait
 from seance.observer import control
-from seance.observer.announcer import Announcer, delta_event
 from seance.observer.candidates import Candidate, as_candidates
-from seance.observer.choice import choose
-from seance.observer.delivery import deliver
-from seance.observer.engagement import tally_of
-from seance.observer.request import NO_MATCH, DeclinedError, Request
-from seance.observer.state import Positions
-from seance.observer.target import Target
-from seance.sessions.discovery import Discovery
+from seance.observer.choice import Choice, choose
+from seance.observer.delivery import deliver, require_exact_identity
+from seance.observer.engagement import count_messages
+from seance.observer.event_printer import EventPrinter
+from seance.observer.positions import CorruptStateError, ReadPositions
+from seance.observer.rendering import Write, as_json_line
+from seance.observer.request import BOTH, DEFAULT_DEBOUNCE, NO_MATCH, DeclinedError, Request
+from seance.observer.schema import (
+    Baseline,
+    BaselineGap,
+    Digest,
+    Heartbeat,
+    ReadPosition,
+    Reply,
+    TargetExtras,
+    TargetStatus,
+    WatcherStatus,
+)
 from seance.sessions.pins import split_pin
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
 from seance.text.times import now
 
-_BREATH = 0.05  # a log that is written without pause wakes us no more often than this
+_SHORTEST_SLEEP = 0.05  # A log that is written without pause wakes the loop no more often than this.
 
 
-class WatchOptions(NamedTuple):
-    show_backlog: bool
-    poll: float
-    max_pending: float
-    max_runtime: float | None
-    heartbeat: float | None
-    quiet_empty: bool
-    strict_baseline: bool
+def watch(request: Request, write: Write, show_backlog: bool) -> None:
+    try:
+        request = request._replace(debounce_sec=request.debounce_sec or DEFAULT_DEBOUNCE)
+        _WatchLoop(request, EventPrinter(request, write)).run(show_backlog)
+    except (UserError, DeclinedError) as error:
+        if request.as_json:
+            write(as_json_line({"type": "error", "ts": now(), "message": str(error)}))
+        raise UserError(str(error)) from error
 
 
-class Watch:
-    def __init__(self, request: Request, options: WatchOptions, discovery: Discovery, announcer: Announcer) -> None:
-        self._request, self._options, self._discovery, self._announcer = request, options, discovery, announcer
+class _Target:
+    """A session that is being watched: when it changed, and when that change is due to be printed."""
+
+    def __init__(self, choice: Choice, request: Request) -> None:
+        self.choice, self.session, self._request = choice, choice.winner, request
+        self.baseline = 0
+        self.last_digest: Digest | None = None
+        self.problem: tuple[str, str] | None = None  # A health reason and its message.
+        self.newer_seen: set[str] = set()
+        self._positions = ReadPositions(request.reader)
+        self._claim = self._positions.claim_for_watching(self.session.pin)
+        self._locked_at, self._stamps = now(), self._current_stamps()
+        self._first_change: float | None = None
+        self._last_change = 0.0
+        self._behind_since: str | None = None
+
+    def notice_changes(self) -> None:
+        """A session that has a problem is tried again even if its files have not changed."""
+        before, self._stamps = self._stamps, self._current_stamps()
+        if before != self._stamps or (self.problem and not self.due()):
+            self.mark_changed()
+
+    def mark_changed(self) -> None:
+        self._last_change = time.monotonic()
+        self._first_change = self._first_change or self._last_change
+        self._behind_since = self._behind_since or now()
+
+    def mark_printed(self) -> None:
+        self._first_change = self._behind_since = None
+
+    def due(self) -> float | None:
+        """A change is due once the log has been quiet for long enough, or once it has waited for too long."""
+        if self._first_change is None:
+            return None
+        return min(self._last_change + self._request.debounce_sec, self._first_change + self._request.max_pending_sec)
+
+    def saved(self) -> ReadPosition | None:
+        with suppress(CorruptStateError):
+            return self._positions.load(self.session.pin)
+        return None
+
+    def status(self) -> TargetStatus:
+        session, digest, saved = self.session, self.last_digest, self.saved() or self.session.position()
+        read, total = saved["lastRecordIndex"], saved["lastTotalRecords"]
+        with suppress(OSError):
+            total = max(total, count_messages(session.log).records) if self._first_change else total
+        return {
+            **session.identity(),
+            "key": session.pin,
+            "cwd": session.cwd,
+            "transcriptRecords": total,
+            "recordCount": total,
+            "lastRecordIndex": read,
+            "consumedThrough": read - 1 if read else None,
+            "recordsBehind": max(0, total - read),
+            "baselineRecordIndex": self.baseline,
+            "engagementStatus": digest["engagement"]["status"] if digest else "unknown",
+            "lockedAt": self._locked_at,
+            "behindSince": self._behind_since,
+            "healthy": not self.problem,
+            "healthReasons": [self.problem[0]] if self.problem else [],
+            "error": self.problem[1] if self.problem else None,
+            **(self._frames_status(saved) if session.has_frames else TargetExtras()),
+        }
+
+    def _frames_status(self, saved: ReadPosition) -> TargetExtras:
+        digest = self.last_digest
+        facets: Reply = {**saved.get("lastStatus", {}), **({"health": "blocked"} if self.problem else {})}
+        return {
+            "indexBase": saved.get("indexBase"),
+            "canonicalTranscriptPath": os.path.realpath(self.session.log.path),
+            "observationCursor": saved["lastRecordIndex"],
+            "bufferedFromFrame": digest["cursorEvidence"]["bufferedFromFrame"] if digest else None,
+            "continuity": saved.get("continuity"),
+            "continuityState": "blocked" if self.problem else "verified",
+            "pendingCandidateDeadline": None,  # The stability wait is over before anything is reported.
+            "status": facets,
+            "lastStatus": facets,
+            "ownerPid": os.getpid(),
+        }
+
+    def _current_stamps(self) -> list[Stamp]:
+        log, stamps = self.session.log, []
+        for path in get_client(log.client).source(log).files:
+            with suppress(OSError):
+                stamps.append(Stamp.of_file(path))
+        return stamps
+
+
+class _WatchLoop:
+    def __init__(self, request: Request, printer: EventPrinter) -> None:
+        self._request, self._printer = request, printer
         runtime = split_pin(request.session)[0] if request.session else request.runtime
-        self._unresolved = ["claude-code", "codex"] if runtime == "both" else [runtime]
-        self._clients = [get_client(name) for name in (CLIENT_IDS if runtime == "auto" else self._unresolved)]
-        self._targets: list[Target] = []
-        self._paused = False
-        self._events = 0
-        self._started_at, self._last_event_at = now(), ""
-        self._last_heard = time.monotonic()
+        self._unresolved = list(BOTH) if runtime == "both" else [runtime]
+        self._targets: list[_Target] = []
+        self._paused, self._deltas = False, 0
+        self._started_at, self._last_delta_at, self._silent_since = now(), "", time.monotonic()
 
-    def run(self) -> None:
-        signals = Signals(signal.SIGINT, signal.SIGTERM)
-        options, directives = self._options, control.control_path(os.getpid())
-        ends = time.monotonic() + options.max_runtime if options.max_runtime else None
-        layouts = {root.layout for client in self._clients for root in self._discovery.roots_of(client)}
-        own = [
-            Layout(os.path.dirname(directives), [escape(os.path.basename(directives))]),
-            Layout(Positions(self._request.reader).folder, ["*.json"]),  # a reset may cure a blocked session
-        ]
-        with control.registered(), closing(FolderWatch([*own, *layouts], lambda _: None, options.poll)) as folders:
+    def run(self, show_backlog: bool) -> None:
+        request, signals = self._request, Signals(signal.SIGINT, signal.SIGTERM)
+        minutes = None if request.until_stopped else request.max_runtime_min
+        ends = time.monotonic() + minutes * 60 if minutes else None
+        with control.registered(), closing(FolderWatch(self._layouts(), lambda _: None, request.poll_sec)) as folders:
             folders.scan()
             why = None
-            self._lock_on(options.show_backlog)
+            self._lock_on(show_backlog)
             while why is None:
                 control.publish(self._status())
-                deadlines = [ends, self._heartbeat_due(), *(() if self._paused else map(self._due, self._targets))]
+                deadlines = [ends, self._heartbeat_due(), *(() if self._paused else map(_Target.due, self._targets))]
                 timeouts = [deadline - time.monotonic() for deadline in deadlines if deadline]
-                if wait([signals.descriptor, *folders.descriptors], options.poll, *timeouts):
-                    wait([signals.descriptor], _BREATH)
+                if wait([signals.descriptor, *folders.descriptors], request.poll_sec, *timeouts):
+                    wait([signals.descriptor], _SHORTEST_SLEEP)
                 why = self._step(folders.changes(), bool(signals.take()), ends is not None and time.monotonic() >= ends)
-        self._announcer.event("stopped", f"watch stopped: {why}", reason=why, eventCount=self._events)
+        self._printer.event(f"watch stopped: {why}", {"type": "stopped", "reason": why, "eventCount": self._deltas})
+
+    def _layouts(self) -> list[Layout]:
+        """The files that wake the loop. Positions are among them, because a reset may cure a blocked session."""
+        clients = map(get_client, CLIENT_IDS if self._unresolved == ["auto"] else self._unresolved)
+        folder, directives = os.path.split(control.control_path(os.getpid()))
+        return [
+            Layout(folder, [escape(directives)]),
+            Layout(ReadPositions(self._request.reader).folder, ["*.json"]),
+            *{root.layout for client in clients for root in self._request.discovery.roots_of(client)},
+        ]
 
     def _step(self, changed: list[str], signalled: bool, out_of_time: bool) -> str | None:
         """Returns the reason to stop, if there is one."""
         directive = control.take_directive()
         if directive == "stop" or signalled:
             return "control-stop" if directive == "stop" else "signal"
-        self._paused = {"pause": True, "resume": False}.get(directive or "", self._paused)
+        if directive in ("pause", "resume"):
+            self._paused = directive == "pause"
         if changed:
-            self._lock_on(show_backlog=True)  # it began after the watch did, so all of it is news
-            self._look_for_newer(changed)
+            self._lock_on(show_backlog=True)  # A session that begins after the watch is news from its first line.
+            for target in self._targets:
+                self._look_for_newer(target, changed)
+        forced = directive == "flush" or (out_of_time and not self._paused)
         for target in self._targets:
             target.notice_changes()
-            if target.problem and not self._due(target):
-                target.mark_changed()
-            due, forced = self._due(target), directive == "flush" or (out_of_time and not self._paused)
-            if due and (forced or (due <= time.monotonic() and not self._paused)):
-                self._tell(target, at_once=forced)
+            if (due := target.due()) and (forced or (due <= time.monotonic() and not self._paused)):
+                self._print_delta(target, at_once=forced)
         if (heartbeat := self._heartbeat_due()) and heartbeat <= time.monotonic():
             self._heartbeat()
         return "max-runtime" if out_of_time else None
 
-    def _due(self, target: Target) -> float | None:
-        return target.due(self._request.debounce, self._options.max_pending)
-
     def _heartbeat_due(self) -> float | None:
-        return self._last_heard + self._options.heartbeat if self._options.heartbeat else None
+        return self._silent_since + self._request.heartbeat_sec if self._request.heartbeat_sec else None
 
     def _lock_on(self, show_backlog: bool) -> None:
-        """All are chosen before any is announced, or one that began in between would pass for backlog."""
+        """Every session is chosen before any is announced, or one that began in between would pass for backlog."""
         found = []
         for runtime in list(self._unresolved):
             try:
-                choice = choose(self._request._replace(runtime=runtime), self._discovery)
+                choice = choose(self._request._replace(runtime=runtime))
             except DeclinedError as declined:
                 if declined.exit_code == NO_MATCH or "unengagedOnly" in declined.payload:
-                    continue  # keep looking
+                    continue  # The session may yet begin.
                 raise
             self._unresolved.remove(runtime)
-            found.append(Target(choice._replace(fallbacks=()), Positions(self._request.reader)))
+            found.append(_Target(choice._replace(fallbacks=()), self._request))
         for target in found:
             self._targets.append(target)
             self._set_baseline(target, show_backlog)
 
-    def _set_baseline(self, target: Target, show_backlog: bool) -> None:
-        winner, saved = target.choice.winner, target.saved()
-        start, tally = saved.get("lastRecordIndex", 0), tally_of(winner.log)
-        target.baseline, total = start, tally.records
-        if winner.has_frames:
-            from seance.observer.frames.continuity import require_identity
-
-            require_identity(target.choice, self._request, self._discovery)
+    def _set_baseline(self, target: _Target, show_backlog: bool) -> None:
+        session, saved, counts = target.session, target.saved(), count_messages(target.session.log)
+        target.baseline = saved["lastRecordIndex"] if saved else 0
+        if session.has_frames:
+            require_exact_identity(target.choice, self._request)
         if not show_backlog:
-            skip = self._request._replace(debounce=0.0, max_turns=1, include_alerts=False)
-            target.last_digest = deliver(
-                target.choice,
-                skip,
-                self._discovery,
-                lambda digest: self._check_gap(digest, bool(saved)),
-                lambda _: None,
-            )
+            skip = self._request._replace(debounce_sec=0.0, max_turns=1, include_alerts=False)
+            report = self._report_gap if saved or session.has_frames else lambda _: ""
+            target.last_digest = deliver(target.choice, skip, report, lambda _: None)
             target.baseline = target.last_digest["range"]["nextIndex"]
         control.publish(self._status())
-        facts = {
-            "cwd": self._request.cwd,
-            "size": winner.size,
-            "recordCount": total,
-            "baselineRecordIndex": target.baseline,
-        }
-        message = f"watching {winner.pin} from index {target.baseline}"
-        self._announcer.event(
-            "baseline", message, **winner.identity(), **facts, engagementStatus=tally.engagement()["status"]
+        self._printer.event(
+            f"watching {session.pin} from index {target.baseline}",
+            Baseline(
+                type="baseline",
+                **session.identity(),
+                cwd=self._request.cwd,
+                size=session.size,
+                recordCount=counts.records,
+                baselineRecordIndex=target.baseline,
+                engagementStatus=counts.engagement()["status"],
+            ),
         )
         if show_backlog:
-            self._tell(target, at_once=False)
+            self._print_delta(target, at_once=False)
 
-    def _check_gap(self, digest: Record, was_read_before: bool) -> str:
-        span = digest["range"]
-        if digest["accounting"]["raw"]["count"] and (was_read_before or "cursorEvidence" in digest):
+    def _report_gap(self, skipped: Digest) -> str:
+        """This stands in for a renderer, so that a strict baseline fails before the position moves."""
+        if (span := skipped["accounting"]["raw"])["count"]:
             message = f"{span['fromIndex']}-{span['toIndex']} were never shown. catch-up-then-watch shows a backlog"
-            gap = {
+            gap: BaselineGap = {
+                "type": "baseline-gap",
+                "level": "warning",
+                "runtime": skipped["runtime"],
+                "sessionId": skipped["sessionId"],
                 "skippedFromIndex": span["fromIndex"],
                 "skippedToIndex": span["toIndex"],
                 "nextIndex": span["nextIndex"],
             }
-            self._announcer.event(
-                "baseline-gap",
-                f"baseline gap: {message}",
-                level="warning",
-                runtime=digest["runtime"],
-                sessionId=digest["sessionId"],
-                **gap,
-            )
-            if self._options.strict_baseline:
+            self._printer.event(f"baseline gap: {message}", gap)
+            if self._request.strict_baseline:
                 raise UserError(f"--strict-baseline: {message}.")
         return ""
 
-    def _tell(self, target: Target, at_once: bool) -> None:
-        def is_news(digest: Record) -> bool:
+    def _print_delta(self, target: _Target, at_once: bool) -> None:
+        def is_news(digest: Digest) -> bool:
             shown = digest["entries"] or digest.get("alerts")
-            return bool(shown or (digest["accounting"]["raw"]["count"] and not self._options.quiet_empty))
+            return bool(shown or (digest["accounting"]["raw"]["count"] and not self._request.quiet_empty))
 
-        def prepare(digest: Record) -> str:
-            return self._announcer.delta_text(digest) if is_news(digest) else ""
+        def render(digest: Digest) -> str:
+            return self._printer.delta_text(digest) if is_news(digest) else ""
 
-        target.mark_told()
-        request = self._request._replace(debounce=0.0) if at_once else self._request
+        target.mark_printed()
+        request = self._request._replace(debounce_sec=0.0) if at_once else self._request
         try:
-            digest = deliver(target.choice, request, self._discovery, prepare, self._announcer.write)
+            digest = deliver(target.choice, request, render, self._printer.write)
         except DeclinedError as declined:
-            self._report(target, "cursor-continuity-blocked", str(declined))
+            self._report_problem(target, "cursor-continuity-blocked", str(declined))
             return
         except OSError as error:
-            if error.filename != target.choice.winner.log.path:  # our own output or state has failed
+            if error.filename != target.session.log.path:  # Our own output or state has failed.
                 raise
-            self._report(target, "transcript-read-error", f"cannot read the transcript: {reason(error)}")
+            self._report_problem(target, "transcript-read-error", f"cannot read the transcript: {reason(error)}")
             return
-        target.last_digest, target.problem = digest | {"entries": []}, None
-        if (
-            digest["accounting"].get("buffered", {}).get("reason") == "stability-wait"
-            and digest["accounting"]["filtered"]["unstableContent"]
-        ):
+        target.last_digest, target.problem = {**digest, "entries": []}, None
+        if digest["accounting"]["filtered"].get("unstableContent"):
             target.mark_changed()
         if is_news(digest):
-            self._events, self._last_event_at, self._last_heard = self._events + 1, now(), time.monotonic()
-            self._announcer.log(delta_event(digest))
+            self._deltas, self._last_delta_at, self._silent_since = self._deltas + 1, now(), time.monotonic()
+            self._printer.log_delta(digest)
 
-    def _report(self, target: Target, health_reason: str, message: str) -> None:
+    def _report_problem(self, target: _Target, health_reason: str, message: str) -> None:
         if target.problem != (health_reason, message):
             target.problem = (health_reason, message)
             self._heartbeat()
 
-    def _look_for_newer(self, changed: list[str]) -> None:
-        for target in self._targets:
-            watched = target.choice.winner
-            paths = (path for path in changed if path != watched.log.path and path not in target.newer_seen)
-            logs = filter(None, map(self._discovery.own_log_at, paths))
-            newer = (log for log in logs if not log.subagent and log.modified() >= watched.log.modified())
-            for other in as_candidates(newer, watched.cwd or self._request.cwd):
-                if other.cwd:
-                    target.newer_seen.add(other.log.path)
-                if (
-                    other.tier == "A"
-                    and other.runtime == watched.runtime
-                    and not other.subagent
-                    and other.pin != watched.pin
-                ):
-                    message = f"a newer session is here: {other.pin}. Still watching {watched.pin}"
-                    self._announcer.event(
-                        "newer-session-candidate", message, watched=_brief(watched), candidate=_brief(other)
-                    )
+    def _look_for_newer(self, target: _Target, changed: list[str]) -> None:
+        watched = target.session
+        paths = (path for path in changed if path != watched.log.path and path not in target.newer_seen)
+        logs = filter(None, map(self._request.discovery.own_log_at, paths))
+        newer = (log for log in logs if not log.subagent and log.modified() >= watched.log.modified())
+        for other in as_candidates(newer, watched.cwd or self._request.cwd):
+            if other.cwd:
+                target.newer_seen.add(other.log.path)
+            if (
+                (other.tier, other.runtime) == ("A", watched.runtime)
+                and not other.subagent
+                and other.pin != watched.pin
+            ):
+                self._printer.event(
+                    f"a newer session is here: {other.pin}. Still watching {watched.pin}",
+                    {"type": "newer-session-candidate", "watched": _brief(watched), "candidate": _brief(other)},
+                )
 
     def _heartbeat(self) -> None:
-        self._last_heard = time.monotonic()
+        self._silent_since = time.monotonic()
         targets = [target.status() for target in self._targets]
         behind, errors = sum(target["recordsBehind"] for target in targets), [t["error"] for t in targets if t["error"]]
-        message = "; ".join([f"still watching {len(targets)} session(s), {behind} record(s) behind", *errors])
-        facts = {
+        heartbeat: Heartbeat = {
+            "type": "heartbeat",
             "targetCount": len(targets),
             "recordsBehind": behind,
             "healthy": not errors,
-            "eventCount": self._events,
+            "eventCount": self._deltas,
+            "targets": targets,
         }
-        self._announcer.event("heartbeat", message, **facts, targets=targets)
+        message = f"still watching {len(targets)} session(s), {behind} record(s) behind"
+        self._printer.event("; ".join([message, *errors]), heartbeat)
 
-    def _status(self) -> Record:
-        request, options = self._request, self._options
-        targets = [target.status() for target in self._targets]
-        first: Record = targets[0] if targets else {}
+    def _status(self) -> WatcherStatus:
+        request, targets = self._request, [target.status() for target in self._targets]
+        first = targets[0] if targets else None
         return {
             "pid": os.getpid(),
-            "runtime": first.get("runtime", request.runtime) if request.runtime == "auto" else request.runtime,
+            "runtime": first["runtime"] if first and request.runtime == "auto" else request.runtime,
             "requestedRuntime": request.runtime,
-            "resolvedRuntime": first.get("runtime"),
+            "resolvedRuntime": first["runtime"] if first else None,
             "cwd": request.cwd,
             "session": request.session,
             "reader": request.reader,
             "paused": self._paused,
             "startedAt": self._started_at,
-            "pollSec": options.poll,
-            "debounceSec": request.debounce,
-            "maxPendingSec": options.max_pending,
-            "heartbeatSec": options.heartbeat or 0,
-            "staleAfterSec": options.poll + request.debounce + options.max_pending,
+            "pollSec": request.poll_sec,
+            "debounceSec": request.debounce_sec,
+            "maxPendingSec": request.max_pending_sec,
+            "heartbeatSec": request.heartbeat_sec or 0,
+            "staleAfterSec": request.poll_sec + request.debounce_sec + request.max_pending_sec,
             "lastPollAt": now(),
-            "lastEventAt": self._last_event_at or None,
-            "eventCount": self._events,
-            "sessionId": first.get("sessionId"),
-            "transcriptPath": first.get("transcriptPath"),
+            "lastEventAt": self._last_delta_at or None,
+            "eventCount": self._deltas,
+            "sessionId": first["sessionId"] if first else None,
+            "transcriptPath": first["transcriptPath"] if first else None,
             "targets": targets,
             "lastError": next(filter(None, (target["error"] for target in targets)), None),
         }
 
 
-def _brief(candidate: Candidate) -> Record:
-    return candidate.identity() | {"mtime": int(candidate.log.modified()), "size": candidate.size}
+def _brief(candidate: Candidate) -> Reply:
+    return {**candidate.identity(), "mtime": int(candidate.log.modified()), "size": candidate.size}

@@ -168,8 +168,22 @@ def test_a_wake_up_is_not_the_human(box, log):
         ["review", "--session", "x"],
         ["review", "--session", "codex:x"],
         ["state", "reset"],
+        ["state"],
+        ["state", "get", "more"],
+        ["watch-ctl", "nonsense"],
     ],
 )
 def test_a_mistake_is_exit_1_on_standard_error(box, log, words):
     done = box.run("observe", *words, code=1)
     assert (done.stdout, done.stderr[:19]) == ("", "[session-observer] ")
+
+
+@pytest.mark.parametrize("verb", ["review", "catch-up", "locate", "state get", "watch-ctl status", "watch-ctl pause"])
+def test_a_flag_is_accepted_with_any_verb_and_in_any_place(box, log, verb):
+    first, *rest = verb.split()
+    done = box.run("observe", "--quiet-empty", "--pid", "7", first, "--json", *rest, "--mark-read", "--watch")
+    assert json.loads(done.stdout)
+
+
+def test_a_bare_watch_ctl_prints_the_help(box):
+    assert box.run("observe", "watch-ctl").stdout == box.run("observe", "state", "get", "--help").stdout != ""

@@ -1,20 +1,28 @@
-"""Which of a Cursor transcript's words may be shown, given how each turn stands."""
+"""Which of a transcript's words may be shown, given how each turn stands."""
 
-from collections import Counter
 from collections.abc import Callable, Container
 from zlib import crc32
 
-from seance.agents.fields import Record
 from seance.events import Message, Question, Step, Voice
 from seance.observer.entries import automatic_control, question_entry
 from seance.observer.frames.transcript import Frame
+from seance.observer.schema import Content, DigestEntry, Reply
 
 _ACKNOWLEDGEMENTS = frozenset({"ack", "acknowledged", "got it", "noted", "ok", "okay", "received", "understood"})
 _LIFECYCLES = ("success", "aborted", "error", "cancelled")
+_FILTERS = (
+    "toolCalls",
+    "automaticControls",
+    "emptyOrNoOp",
+    "metadataFrames",
+    "unstableContent",
+    "supersededProgress",
+    "withheldProse",
+)
 
 
-def fingerprint(entry: Record) -> str:
-    """Changes if an open turn is rewritten in place."""
+def fingerprint(entry: DigestEntry) -> str:
+    """The fingerprint changes if an open turn is rewritten in place."""
     return f"{entry['entryKey'].rpartition(':frame:')[2]}:{crc32(entry['text'].encode(errors='replace')):x}"
 
 
@@ -22,12 +30,17 @@ class Projection:
     """Takes frames in order. Closed turns go to `emit`; the open turn waits in `open_entries`."""
 
     def __init__(
-        self, prefix: str, first_frame: int, new_from: int, delivered: Container[str], emit: Callable[[Record], None]
+        self,
+        prefix: str,
+        first_frame: int,
+        new_from: int,
+        delivered: Container[str],
+        emit: Callable[[DigestEntry], None],
     ) -> None:
-        self.open_entries: list[Record] = []
-        self.user_frames: list[Record] = []
-        self.lifecycle_events: list[Record] = []
-        self.filtered: Counter[str] = Counter()
+        self.open_entries: list[DigestEntry] = []
+        self.prompts: list[tuple[int, str]] = []  # Each is a frame's number and its entry key.
+        self.lifecycle_events: list[Reply] = []
+        self.filtered = dict.fromkeys(_FILTERS, 0)
         self.activity = self.lifecycle = "none"
         self.withheld = 0
         self.turn_start = first_frame
@@ -65,8 +78,7 @@ class Projection:
         if message.voice is Voice.HUMAN and not self._after_control:
             self.activity = "human-input"
             if is_new:
-                key = f"{self._turn_id}:frame:{number}:user"
-                self.user_frames.append({"sourceFrameIndex": number, "entryKey": key})
+                self.prompts.append((number, f"{self._turn_id}:frame:{number}:user"))
 
     def _says_nothing(self, text: str) -> bool:
         said = text.strip().lower()
@@ -74,17 +86,18 @@ class Projection:
             not said or said.startswith("[no-op]") or (self._after_control and said.rstrip(".!") in _ACKNOWLEDGEMENTS)
         )
 
-    def _add(self, entry: Record, number: int, block: int) -> None:
+    def _add(self, content: Content, number: int, block: int) -> None:
         self.activity = "assistant-progress"
-        turn = self._turn_id
-        keys = {
-            "entryKey": f"{turn}:frame:{number}:block:{block}",
-            "turnId": turn,
-            "renderTurnId": f"{turn}:render:{self._group}",
+        entry: DigestEntry = {
+            **content,
+            "entryKey": f"{self._turn_id}:frame:{number}:block:{block}",
+            "turnId": self._turn_id,
+            "renderTurnId": f"{self._turn_id}:render:{self._group}",
+            "recordIndex": number,
+            "sourceFrameIndex": number,
+            "availability": "pending-lifecycle",
         }
-        self.open_entries.append(
-            entry | keys | {"recordIndex": number, "sourceFrameIndex": number, "availability": "pending-lifecycle"}
-        )
+        self.open_entries.append(entry)
 
     def _close(self, number: int, lifecycle: str) -> None:
         succeeded = lifecycle == "success"
@@ -96,11 +109,11 @@ class Projection:
             if was_delivered:
                 continue
             if entry["kind"] == "ask_user":
-                self._emit(entry | {"availability": "completed" if succeeded else "terminal-incomplete"})
+                self._emit({**entry, "availability": "completed" if succeeded else "terminal-incomplete"})
             elif succeeded and last_of_group[entry["renderTurnId"]] == entry["entryKey"]:
-                self._emit(entry | {"availability": "completed", "recordIndex": number})
+                self._emit({**entry, "availability": "completed", "recordIndex": number})
             elif last_of_group[entry["renderTurnId"]] == entry["entryKey"] and entry["renderTurnId"] != last_group:
-                self._emit(entry)  # an earlier prompt's answer, whose own ending Cursor has overwritten
+                self._emit(entry)  # This answers an earlier prompt, whose own ending the client has overwritten.
             else:
                 self.filtered["supersededProgress" if succeeded else "withheldProse"] += 1
         self.withheld += not succeeded

@@ -4,19 +4,21 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar, cast
 from urllib.parse import quote, unquote
 
-from seance.agents.fields import Record, mapping, parse_json
+from seance.agents.fields import mapping, parse_json
 from seance.errors import UserError
 from seance.linux.locks import lock_holder, try_lock
+from seance.observer.schema import ReadPosition, Reply
 from seance.paths import make_state_folder, remove_file, replace_file, state_folder
 from seance.sessions.pins import names_session
 
 FORMAT = 1
 _PATIENCE = 10.0
 _ROW_FIELDS = ("runtime", "sessionId", "lastRecordIndex", "lastTotalRecords", "transcriptPath", "recordedCwd")
-_CURSOR_FIELDS = ("indexBase", "continuity", "lastStatus")
+_FRAMES_FIELDS = ("indexBase", "continuity", "lastStatus")
+_State = TypeVar("_State")
 
 
 class CorruptStateError(Exception):
@@ -31,35 +33,36 @@ def observer_folder(*names: str) -> str:
     return os.path.join(state_folder(), "observer", *names)
 
 
-def read_state(path: str) -> Record | None:
+def read_state(path: str, shape: type[_State]) -> _State | None:
+    """The file is our own, so one of a known format is trusted to have its shape."""
     try:
         with open(path, "rb") as file:
             saved = mapping(parse_json(file.read()))
     except FileNotFoundError:
         return None
-    if not isinstance(version := saved.get("format"), int):
+    if not isinstance(version := saved.pop("format", None), int):
         raise CorruptStateError(path)
     if version > FORMAT:
         raise UserError(f"{path} is from a newer version of seance-monitor. It was left as it is.")
-    return saved
+    return cast(_State, saved)
 
 
-def write_state(path: str, state: Record, durable: bool = True) -> None:
+def write_state(path: str, state: Reply, durable: bool = True) -> None:
     replace_file(path, json.dumps({**state, "format": FORMAT}), durable=durable)
 
 
-class Positions:
+class ReadPositions:
     def __init__(self, reader: str) -> None:
         self._reader = reader
         self.folder = observer_folder("readers", reader)
 
-    def load(self, pin: str) -> Record | None:
-        saved = read_state(path := self._path(pin, ".json"))
+    def load(self, pin: str) -> ReadPosition | None:
+        saved = read_state(path := self._path(pin, ".json"), ReadPosition)
         if saved is not None and not (saved.keys() >= set(_ROW_FIELDS) and isinstance(saved["lastRecordIndex"], int)):
             raise CorruptStateError(path)
         return saved
 
-    def save(self, pin: str, position: Record) -> None:
+    def save(self, pin: str, position: ReadPosition) -> None:
         write_state(self._path(pin, ".json"), position)
 
     def set_aside(self, pin: str) -> str:
@@ -70,7 +73,7 @@ class Positions:
 
     @contextmanager
     def locked(self, pin: str) -> Iterator[None]:
-        """Held from reading a position until the digest is out and the next is saved."""
+        """The lock is held from loading a position until the digest is out and the next position is saved."""
         make_state_folder("observer", "readers", self._reader)
         if not (lock := try_lock(self._path(pin, ".lock"), _PATIENCE)):
             raise BusyError(f"Process {lock_holder(self._path(pin, '.lock'))} is still reading {pin} for this reader.")
@@ -95,35 +98,28 @@ class Positions:
         return []
 
     def full_pin(self, pin: str) -> str:
-        """The saved session that a shortened id, or a Codex file's whole name, stands for."""
+        """The saved session that a shortened id, or a log's name that ends in the id, stands for."""
         runtime, _, given = pin.partition(":")
         saved = [known.partition(":")[2] for known in self.pins() if known.startswith(f"{runtime}:")]
         matches = [known for known in saved if names_session(given, known) or given.endswith(f"-{known}")]
         return f"{runtime}:{matches[0]}" if len(matches) == 1 and given not in saved else pin
 
-    def rows(self) -> dict[str, Record]:
+    def rows(self) -> dict[str, Reply]:
         """What `state get` shows."""
-        rows: dict[str, Record] = {}
-        for pin in self.pins():
-            try:
-                saved = self.load(pin) or {}
-            except CorruptStateError:
-                runtime, _, session_id = pin.partition(":")
-                rows[pin] = dict.fromkeys(_ROW_FIELDS) | {
-                    "runtime": runtime,
-                    "sessionId": session_id,
-                    "recoveryRequired": True,
-                }
-                continue
-            rows[pin] = {name: saved.get(name) for name in _ROW_FIELDS}
-            if "continuity" in saved:
-                rows[pin] |= {name: saved.get(name) for name in _CURSOR_FIELDS} | {"recoveryRequired": False}
-            else:
-                rows[pin] |= {"lastReadAt": saved.get("lastReadAt"), "watchedByPid": self.watcher_of(pin)}
-        return rows
+        return {pin: self._row(pin) for pin in self.pins()}
+
+    def _row(self, pin: str) -> Reply:
+        try:
+            saved: Reply = self.load(pin) or {}
+        except CorruptStateError:
+            runtime, _, session_id = pin.partition(":")
+            return {**dict.fromkeys(_ROW_FIELDS), "runtime": runtime, "sessionId": session_id, "recoveryRequired": True}
+        if "continuity" in saved:
+            return {name: saved.get(name) for name in _ROW_FIELDS + _FRAMES_FIELDS} | {"recoveryRequired": False}
+        return {name: saved.get(name) for name in (*_ROW_FIELDS, "lastReadAt")} | {"watchedByPid": self.watcher_of(pin)}
 
     def reset(self, pin: str, forget: bool = False) -> None:
-        """Back to the start. A Cursor row is forgotten, and any other zeroed."""
+        """Go back to the start. A position in frames is forgotten, and one in records is zeroed."""
         with self.locked(pin):
             try:
                 saved = None if forget else self.load(pin)
@@ -133,7 +129,7 @@ class Positions:
                 remove_file(self._path(pin, ".json"))
             else:
                 kept = {name: saved.get(name) for name in (*_ROW_FIELDS, "lastReadAt")}
-                self.save(pin, kept | {"lastRecordIndex": 0, "lastTotalRecords": 0})
+                write_state(self._path(pin, ".json"), kept | {"lastRecordIndex": 0, "lastTotalRecords": 0})
 
     def _path(self, pin: str, suffix: str) -> str:
         return os.path.join(self.folder, quote(pin, safe=":", errors="replace")[:240] + suffix)
