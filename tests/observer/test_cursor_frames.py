@@ -137,3 +137,11 @@ def test_an_aborted_turn_does_not_hide_an_earlier_answer_whose_ending_was_overwr
 def test_the_session_variable_chooses_among_several_chats(box, cursor):
     append(Cursor(box.home, "other", box.project).path, cursor.user("go"), cursor.says("x"), cursor.ended())
     assert box.json("observe", "catch-up", CURSOR_SESSION_ID=cursor.chat)["sessionId"] == cursor.chat
+
+
+def test_a_wake_up_and_its_acknowledgement_are_left_out(box, cursor):
+    wake = '<session_observer_wake automatic="true" runtime="cursor" records="1-2">go</session_observer_wake>'
+    append(cursor.path, {"role": "user", "message": {"content": wake}}, cursor.says("Noted."), cursor.ended())
+    digest = catch_up(box, cursor)
+    assert (shown(digest), digest["accounting"]["filtered"]["automaticControls"]) == ([("answer", "completed", 3)], 1)
+    assert (digest["engagement"]["genuineUserMessages"], digest["engagement"]["bootstrapRecordCount"]) == (1, 0)

@@ -42,7 +42,7 @@ from seance.syntax.patches import read_patch
 
 _ENDINGS = {"success": Ending.COMPLETED, "aborted": Ending.INTERRUPTED, "cancelled": Ending.INTERRUPTED}
 _PATH_KEYS = ("path", "relativeWorkspacePath", "file_path", "target_file", "targetFile")
-_GENERATED = re.compile(r"\s*<(?!session_observer_wake)[a-z_]+>")
+_GENERATED = re.compile(r"\s*<[a-z_]+>")
 
 
 class _CursorParser(Parser):
