@@ -5,13 +5,12 @@ from functools import partial
 
 from seance.agents import get_client
 from seance.observer.choice import Choice, choose
-from seance.observer.frames import read_frames_digest
-from seance.observer.frames.transcript import blocked
+from seance.observer.digest import Reading
 from seance.observer.positions import BusyError, CorruptStateError, ReadPositions
 from seance.observer.records import read_records_digest
 from seance.observer.rendering import JSON, MARKDOWN, Renderer, Write
-from seance.observer.request import BLOCKED, DeclinedError, Request
-from seance.observer.schema import Digest, Mode
+from seance.observer.request import BLOCKED, DeclinedError, Request, blocked
+from seance.observer.schema import Digest, Mode, ReadPosition
 from seance.observer.size_limit import render_within
 from seance.paths import is_under
 
@@ -21,8 +20,7 @@ def write_digest(request: Request, mode: Mode, write: Write) -> Digest:
     choice = choose(request)
     render = partial(render_within, limit=request.max_bytes, renderers=JSON if request.as_json else MARKDOWN)
     if mode == "review" and not request.mark_read:
-        read = read_frames_digest if choice.winner.has_frames else read_records_digest
-        write(render(digest := read(choice, request, mode, None).digest))
+        write(render(digest := _read(choice, request, mode, None).digest))
         return digest
     if watcher := ReadPositions(request.reader).watcher_of(choice.winner.pin):
         message = f"Watcher {watcher} is on this session, and shares this reader's position."
@@ -43,7 +41,7 @@ def deliver(choice: Choice, request: Request, render: Renderer, write: Write, mo
         except CorruptStateError:
             warning = "The saved position was corrupt, so reading starts again."
             choice = choice.with_warning(f"{warning} It is kept as {positions.set_aside(pin)}.")
-        digest, position = read_records_digest(choice, request, mode, saved)
+        digest, position = _read(choice, request, mode, saved)
         write(render(digest))
         positions.save(pin, position)
     return digest
@@ -56,7 +54,7 @@ def _deliver_frames(choice: Choice, request: Request, render: Renderer, write: W
     try:
         with positions.locked(winner.pin):
             saved = positions.load(winner.pin) or winner.position()
-            digest, position = read_frames_digest(choice, request, "catch-up", saved if "continuity" in saved else None)
+            digest, position = _read(choice, request, "catch-up", saved if "continuity" in saved else None)
             if saved.get("reserved"):
                 digest["cursorEvidence"]["status"]["delivery"] = "uncertain"
                 digest["warnings"].append("The last digest may not have arrived, so its content is given again.")
@@ -67,10 +65,18 @@ def _deliver_frames(choice: Choice, request: Request, render: Renderer, write: W
             positions.save(winner.pin, position | {"reserved": False})
     except CorruptStateError as error:
         why = f"The saved position {error} is corrupt"
-        raise blocked(choice, request, "CURSOR_STATE_RECOVERY_REQUIRED", why) from error
+        raise blocked(winner.pin, request, "CURSOR_STATE_RECOVERY_REQUIRED", why) from error
     except BusyError as error:
         raise DeclinedError(BLOCKED, str(error), ownerConflict=True, runtime=winner.runtime, cwd=request.cwd) from error
     return digest
+
+
+def _read(choice: Choice, request: Request, mode: Mode, saved: ReadPosition | None) -> Reading:
+    if not choice.winner.has_frames:
+        return read_records_digest(choice, request, mode, saved)
+    from seance.observer.frames import read_frames_digest  # hashlib would add 4 MB and 7 ms to every catch-up.
+
+    return read_frames_digest(choice, request, mode, saved)
 
 
 def require_exact_identity(choice: Choice, request: Request) -> None:

@@ -51,3 +51,12 @@ class DeclinedError(Exception):
     def __init__(self, exit_code: int, message: str, details: Sequence[str] = (), /, **payload: object) -> None:
         super().__init__(message)
         self.exit_code, self.details, self.payload = exit_code, details, {**payload, "message": message}
+
+
+def blocked(pin: str, request: Request, code: str, why: str) -> DeclinedError:
+    """The answer when a position in frames can no longer be trusted."""
+    reader = "" if request.reader == "default" else f" --reader {request.reader}"
+    remedy = f"seance-monitor observe state reset --session {pin}{reader}"
+    message = f"{why} ({code}). To replay it from the start: {remedy}"
+    where = {"runtime": pin.partition(":")[0], "cwd": request.cwd}
+    return DeclinedError(BLOCKED, message, continuityBlocked=True, code=code, **where, recovery=remedy)

@@ -15,8 +15,8 @@ from seance.observer.choice import Choice
 from seance.observer.digest import FRAME_INDEX, POINTERS_KEPT, DigestBuilder, Reading
 from seance.observer.engagement import count_messages
 from seance.observer.frames.projection import Projection, fingerprint
-from seance.observer.frames.transcript import Frame, Settled, blocked, hash_prefix, identity_of, read_frames, verify
-from seance.observer.request import CONFIRMED_COMPLETION, Request
+from seance.observer.frames.transcript import Frame, Settled, hash_prefix, identity_of, read_frames, verify
+from seance.observer.request import CONFIRMED_COMPLETION, Request, blocked
 from seance.observer.schema import DigestEntry, FramesStatus, Mode, Pointer, Progress, ReadPosition, Span
 from seance.sessions.reader import Entry
 from seance.tail.lines import open_regular
@@ -32,7 +32,7 @@ def read_frames_digest(choice: Choice, request: Request, mode: Mode, saved: Read
         scan = _Scan(choice, request, saved)
     if mode != "review" and scan.blocking and scan.blocking.state == "malformed":
         why = f"Frame {scan.blocking.number} is not a JSON object, so only `review` can show what precedes it"
-        raise blocked(choice, request, "MALFORMED_FRAME", why)
+        raise blocked(choice.winner.pin, request, "MALFORMED_FRAME", why)
     return scan.reading(mode, stable)
 
 

@@ -14,7 +14,7 @@ from seance.agents.fields import Record, decode_record
 from seance.events import Event, TurnEnded, TurnStarted
 from seance.observer.choice import Choice
 from seance.observer.digest import FRAME_INDEX
-from seance.observer.request import BLOCKED, DeclinedError, Request
+from seance.observer.request import Request, blocked
 from seance.observer.schema import ReadPosition, Reply
 from seance.tail.lines import LINE_LIMIT
 
@@ -73,23 +73,23 @@ def hash_prefix(file: BinaryIO, length: int) -> "hashlib._Hash":
 
 def verify(file: BinaryIO, choice: Choice, request: Request, saved: ReadPosition) -> Settled:
     """Where reading may safely resume."""
-    continuity, status = saved["continuity"], os.fstat(file.fileno())
+    pin, continuity, status = choice.winner.pin, saved["continuity"], os.fstat(file.fileno())
     settled = Settled(continuity["nextFrameIndex"], continuity["prefixBytes"], saved["closingOffset"])
     if not status.st_ino:
-        raise blocked(choice, request, "FILE_IDENTITY_UNAVAILABLE", "The file system gives the transcript no inode")
+        raise blocked(pin, request, "FILE_IDENTITY_UNAVAILABLE", "The file system gives the transcript no inode")
     if continuity["indexBase"] != FRAME_INDEX:
-        raise blocked(choice, request, "INDEX_BASE_MISMATCH", "The saved position counts something other than frames")
+        raise blocked(pin, request, "INDEX_BASE_MISMATCH", "The saved position counts something other than frames")
     if saved["identity"] != identity_of(choice, request):
-        raise blocked(choice, request, "ROTATION_UNSUPPORTED", "The session's folder or transcript has moved")
+        raise blocked(pin, request, "ROTATION_UNSUPPORTED", "The session's folder or transcript has moved")
     is_long_enough = status.st_size >= settled.offset
     intact = is_long_enough and hash_prefix(file, settled.offset).hexdigest() == continuity["prefixSha256"]
     reopened = not intact and _closing_frame_became_a_prompt(file, choice, settled, saved["closingSha256"])
     if not is_long_enough and not reopened:
-        raise blocked(choice, request, "TRANSCRIPT_SHRANK", "The transcript is shorter than what was read")
+        raise blocked(pin, request, "TRANSCRIPT_SHRANK", "The transcript is shorter than what was read")
     if (status.st_dev, status.st_ino) != (continuity["device"], continuity["inode"]):
-        raise blocked(choice, request, "TRANSCRIPT_REPLACED", "The transcript was replaced by another file")
+        raise blocked(pin, request, "TRANSCRIPT_REPLACED", "The transcript was replaced by another file")
     if not intact and not reopened:
-        raise blocked(choice, request, "PREFIX_MISMATCH", "Turns that were read have changed")
+        raise blocked(pin, request, "PREFIX_MISMATCH", "Turns that were read have changed")
     return Settled(settled.frame - 1, settled.closing_offset, settled.closing_offset) if reopened else settled
 
 
@@ -108,11 +108,3 @@ def _closing_frame_became_a_prompt(file: BinaryIO, choice: Choice, settled: Sett
     return frame is not None and (
         frame.state == "partial" or any(isinstance(event, TurnStarted) for event in frame.events)
     )
-
-
-def blocked(choice: Choice, request: Request, code: str, why: str) -> DeclinedError:
-    reader = "" if request.reader == "default" else f" --reader {request.reader}"
-    remedy = f"seance-monitor observe state reset --session {choice.winner.pin}{reader}"
-    message = f"{why} ({code}). To replay it from the start: {remedy}"
-    where = {"runtime": choice.winner.runtime, "cwd": request.cwd}
-    return DeclinedError(BLOCKED, message, continuityBlocked=True, code=code, **where, recovery=remedy)
