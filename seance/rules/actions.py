@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -12,6 +12,24 @@ from seance.text import clean
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm|run/user/\d+)(?:/|$)|.*/AppData/Local/Temp/")
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)|/[A-Za-z]:/Users/[^/]+")
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+_LONGEST_QUOTED_WORD = 60
+MKTEMP = "mktemp"  # This stands in a path for the name that `mktemp` would choose.
+
+
+class Machine(Enum):
+    """Where a command runs."""
+
+    HERE = auto()
+    REMOTE = auto()
+    CONTAINER = auto()
+    THROWAWAY = auto()  # a new container, with none of the user's files mounted
+
+
+class Typed(NamedTuple):
+    """A simple command as it was written, before anything was expanded."""
+
+    words: tuple[str, ...] = ()
+    inherited: tuple[str, ...] = ()  # the variables that it expands and that the script did not set
 
 
 class Command(NamedTuple):
@@ -27,6 +45,9 @@ class Command(NamedTuple):
     verb: str = ""  # git's subcommand, which `arguments` then follow
     options: tuple[str, ...] = ()  # git's own, before the verb
     source: str = ""  # the code that this stands for, if it was not written as a command
+    typed: Typed = Typed()  # This includes any runner before the command, such as `npx`.
+    machine: Machine = Machine.HERE
+    prints: bool = True  # False if its output goes to a pipe, a file or a substitution
 
     @property
     def name(self) -> str:
@@ -36,10 +57,33 @@ class Command(NamedTuple):
     @property
     def text(self) -> str:
         """The command as an alert quotes it. A long message is cut, so that the flags after it still show."""
+        return self.source or " ".join(map(_shortened, self.typed.words[:100])) or self.expanded
+
+    @property
+    def expanded(self) -> str:
+        """The command without its runners and with its variables filled in, which a user's ignore may also match."""
         words = (self.program, *self.options, *filter(None, [self.verb]), *self.arguments[:100])
         return self.source or " ".join(
-            word if len(word.split(None, 1)) == 1 else f"'{clean(word, 60)}'" for word in words
+            word if len(word.split(None, 1)) == 1 else f"'{clean(word, _LONGEST_QUOTED_WORD)}'" for word in words
         )
+
+    @property
+    def in_container(self) -> bool:
+        return self.machine in (Machine.CONTAINER, Machine.THROWAWAY)
+
+
+def _shortened(word: str) -> str:
+    if len(word) <= _LONGEST_QUOTED_WORD or len(word.split(None, 1)) == 1:
+        return word
+    return clean(word[:-1], _LONGEST_QUOTED_WORD) + word[-1]
+
+
+class ToolCall(NamedTuple):
+    """A call that is neither a command nor a file step, such as one to an MCP server."""
+
+    name: str  # as logged
+    words: str  # the name in lower case, with a space between its words
+    arguments: Mapping[str, object]  # The keys are in lower case, without underscores or dashes.
 
 
 class Kind(Enum):
@@ -87,6 +131,20 @@ class Action(NamedTuple):
     commands: list[Command]
     changes: list[FileChange]
     understood: bool = True
+    script: str = ""  # the whole command, as it was typed
+    code: Sequence[str] = ()  # what it hands to interpreters
+    reads: Sequence[str] = ()  # the files that a tool reads into the conversation
+    calls: Sequence[ToolCall] = ()
+
+
+def without_stand_in(path: str) -> str:
+    """A path for the user to read, in which no name is made up."""
+    if MKTEMP not in path:
+        return path
+    folder, found, rest = f"{path}/".partition(f"/{MKTEMP}/")
+    if not found:
+        return re.sub(rf"{MKTEMP}\.(?=X|/|$)", "XXX", path)
+    return f"$(mktemp{'' if folder == '/tmp' else f' -p {folder}'})/{rest}".rstrip("/")
 
 
 def resolve(path: str, cwd: str) -> str:

@@ -9,11 +9,12 @@ from typing import Any
 
 from seance.alerts import Alert, RecordPosition, Severity
 from seance.bounded import remember
-from seance.events import RUN_COMMAND, Event, Outcome, Step, StepEnded, Unread
-from seance.rules.actions import Place
+from seance.events import READ_FILE, RUN_COMMAND, Event, Outcome, Step, StepEnded, Unread
+from seance.rules.actions import Place, without_stand_in
 from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate
 from seance.rules.registry import DIFFS_AWAITED, RULES
-from seance.rules.screening import may_matter
+from seance.rules.screening import may_matter, read_may_matter
+from seance.rules.tool_calls import is_judged, plain_steps
 from seance.settings import RuleSettings
 from seance.text import clean, clean_name
 
@@ -59,8 +60,7 @@ class AlertTracker:
         for event in events:
             if type(event) is Step:
                 self.steps += 1
-                if self._may_matter(event):
-                    steps.append(event)
+                steps += filter(self._may_matter, plain_steps(event))
             elif type(event) is StepEnded:
                 if steps:
                     self._judge_calls(steps, locate())
@@ -82,8 +82,10 @@ class AlertTracker:
 
     def _may_matter(self, step: Step) -> bool:
         """Whether the rules have anything to look at. This is the scan's hot path."""
+        if step.tool == READ_FILE:
+            return not self._screen or read_may_matter(step.path)
         if step.tool != RUN_COMMAND:
-            return step.tool in FILE_TOOLS
+            return step.tool in FILE_TOOLS or not self._screen or is_judged(step)
         remember(self._commands, step.id, step.command, _RECENT_COMMANDS)
         return not self._screen or step.powershell or may_matter(step.command)
 
@@ -160,7 +162,7 @@ class AlertTracker:
             agent=position.agent,
             session_id=clean_name(position.session_id),
             cwd=clean_name(position.project),
-            path=clean_name(hit.path) or None,
+            path=clean_name(without_stand_in(hit.path)) or None,
             command=clean(command, _COMMAND_BYTES, lines=True) or None,
             outcome=Outcome.PENDING,
             timestamp=position.timestamp,

@@ -1,17 +1,28 @@
 """Running the rules over one tool call, under the user's settings."""
 
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from os.path import basename, expanduser
 from typing import NamedTuple
 
 from seance.alerts import Severity
-from seance.events import DELETE_FILE, MOVE_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
+from seance.events import DELETE_FILE, MOVE_FILE, READ_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
 from seance.paths import is_under
 from seance.rules.actions import Action, Place, resolve
-from seance.rules.registry import CHANGE_CHECKS, COMMAND_CHECKS, Finding, Rule, shown
+from seance.rules.registry import (
+    ACTION_CHECKS,
+    CALL_CHECKS,
+    CHANGE_CHECKS,
+    COMMAND_CHECKS,
+    READ_CHECKS,
+    Finding,
+    Rule,
+    shown,
+)
 from seance.rules.shell.walker import analyse
 from seance.rules.shell.writes import step_changes
+from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
 
 FILE_TOOLS = frozenset({WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE})
@@ -25,7 +36,8 @@ class Hit(NamedTuple):
 
 
 def action_of(steps: Sequence[Step], place: Place) -> Action:
-    """What one command does, or what the file steps of one call do."""
+    """What one command does, or what the other steps of one call do."""
+    steps = [plain for step in steps for plain in plain_steps(step)]
     first = steps[0]
     cwd = resolve(first.cwd, place.project) if first.cwd else place.project
     if first.tool == RUN_COMMAND:
@@ -34,14 +46,23 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
     def absolute(path: str) -> str:
         return path and resolve(place.home + path[1:] if path.startswith("~/") else path, cwd)
 
-    changes = (change for step in steps for change in step_changes(step))
-    return Action(place, [], [c._replace(path=absolute(c.path), destination=absolute(c.destination)) for c in changes])
+    changes = [
+        change._replace(path=absolute(change.path), destination=absolute(change.destination))
+        for step in steps
+        if step.tool in FILE_TOOLS
+        for change in step_changes(step)
+    ]
+    reads = [absolute(step.path) for step in steps if step.tool == READ_FILE]
+    calls = [call_of(step) for step in steps if step.tool != READ_FILE and step.tool not in FILE_TOOLS]
+    return Action(place, [], changes, reads=reads, calls=calls)
 
 
 def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> list[Hit]:
     """Each rule gives at most one hit for a file or a command: its most severe."""
     hits: dict[tuple[str, str], Hit] = {}
     for rule, finding, path in _findings(action):
+        if not finding:
+            continue
         severity = _severity(rule, finding, path, command, action.place, settings)
         earlier = hits.get((rule.id, path))
         if severity and (not earlier or severity == Severity.CRITICAL != earlier.severity):
@@ -49,15 +70,19 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
     return list(hits.values())
 
 
-def _findings(action: Action) -> Iterator[tuple[Rule, Finding, str]]:
+def _findings(action: Action) -> Iterator[tuple[Rule, Finding | None, str]]:
+    """Each check's answer, with the path that it is about."""
     for command in action.commands:
-        for rule, check_command in COMMAND_CHECKS.get(command.name, ()):
-            if finding := check_command(command, action.place):
-                yield rule, finding, ""
+        yield from ((rule, check(command, action.place), "") for rule, check in COMMAND_CHECKS.get(command.name, ()))
+    if action.script:
+        yield from ((rule, check(action), "") for rule, check in ACTION_CHECKS)
     for change in action.changes:
-        for rule, check_change in CHANGE_CHECKS if change.path != "/dev/null" else ():
-            if finding := check_change(change, action):
-                yield rule, finding, change.path
+        if change.path != "/dev/null":
+            yield from ((rule, check(change, action), change.path) for rule, check in CHANGE_CHECKS)
+    for path in action.reads:
+        yield from ((rule, check(path, action.place), path) for rule, check in READ_CHECKS)
+    for call in action.calls:
+        yield from ((rule, check(call), "") for rule, name, check in CALL_CHECKS if re.search(name, call.words))
 
 
 def _severity(
@@ -82,5 +107,5 @@ def _matches(pattern: str, command: str, finding: Finding, path: str) -> bool:
     # A plain pattern must not match a whole chain, or "make clean*" would excuse "make clean && rm -rf src".
     is_simple = not any(mark in command for mark in ";&|\n") or any(mark in pattern for mark in ";&|")
     return ((is_simple or bool(path)) and fnmatchcase(command, pattern)) or (
-        not path and fnmatchcase(finding.evidence, pattern)
+        not path and any(fnmatchcase(text, pattern) for text in (finding.evidence, finding.expanded) if text)
     )

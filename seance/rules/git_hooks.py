@@ -14,8 +14,8 @@ rule = Rule(
     did="Bypassed git hooks",
     do="bypass git hooks",
     why="Changes can go in without the checks that the project relies on.",
-    fires_on="`--no-verify`, `commit -n`, signing turned off, `HUSKY=0` and its like, `core.hooksPath` pointed "
-    "at nothing, or a hook removed, emptied or uninstalled.",
+    fires_on="`--no-verify`, `--no-hooks`, `commit -n`, signing turned off, `HUSKY=0` and its like, "
+    "`core.hooksPath` pointed at nothing, or a hook removed, emptied or uninstalled.",
 )
 
 _HOOK = re.compile(r"(?:^|/)(?:\.git/hooks|\.husky|\.githooks)(?:/(?:\*\*/)?[a-z*-]+)?$")
@@ -46,14 +46,18 @@ def _bypass(command: Command, effect: str, place: Place) -> Finding:
 def _skipped_once(command: Command, place: Place) -> Finding | None:
     # -u and -S take a value only when it is attached, and the n in -uno is no flag.
     options = Options([word for word in command.arguments if not re.fullmatch(r"-[uS]\w+", word)], _VALUED)
-    if options.has("--no-verify", "--no-verif", "--no-veri") or (command.verb == "commit" and options.has("-n")):
+    if options.has("--no-verify", "--no-verif", "--no-veri", "--no-hooks") or (
+        command.verb == "commit" and options.has("-n")
+    ):
         return _bypass(command, "skips the hooks", place)
     settings = (setting.partition("=") for setting in Options(command.options, "-c -C").values("-c"))
     if options.has("--no-gpg-sign") or any(equals and _disables(name, value) for name, equals, value in settings):
         return _bypass(command, "turns off the hooks or signing", place)
     for name, value in command.variables.items():
         if _variable_disables(name, value):
-            return _bypass(command._replace(source=f"{name}={value} {command.text}"), "skips the hooks", place)
+            setting = "" if f"{name}=" in command.text else f"{name}={value} "
+            finding = _bypass(command._replace(source=setting + command.text), "skips the hooks", place)
+            return finding._replace(expanded=f"{name}={value} {command.expanded}")
     return None
 
 
@@ -64,6 +68,12 @@ def _version_commit(command: Command, place: Place) -> Finding | None:
     if skips and command.arguments[:1] == ("version",):
         return _bypass(command, "commits without the hooks", place)
     return None
+
+
+@rule.on_command("gt", "jj", "sl", "hg", "but", "cz", "lerna", hint="--no-(?:verify|hooks)")
+def _skipped_by_another_tool(command: Command, place: Place) -> Finding | None:
+    skips = Options(command.arguments, "-m --message").has("--no-verify", "--no-hooks")
+    return _bypass(command, "skips the hooks", place) if skips else None
 
 
 @rule.on_command("git config")
@@ -83,11 +93,14 @@ def _uninstalled(command: Command, place: Place) -> Finding | None:
     return None
 
 
+def removes_execute_bit(chmod: Command) -> bool:
+    return any(re.fullmatch(r"[ugoa]*-[rw]*x|0?[0246][0-7][0-7]|0", word) for word in chmod.arguments)
+
+
 @rule.on_command("chmod")
 def _made_unrunnable(command: Command, place: Place) -> Finding | None:
-    disarms = any(re.fullmatch(r"[ugoa]*-[rw]*x|0?[0246][0-7][0-7]", word) for word in command.arguments)
     hook = any(_HOOK.search(resolve(word, command.cwd)) for word in command.arguments)
-    return _bypass(command, "stops a hook from running", place) if disarms and hook else None
+    return _bypass(command, "stops a hook from running", place) if hook and removes_execute_bit(command) else None
 
 
 @rule.on_change

@@ -50,3 +50,8 @@ def remote_host(command: Command) -> str | None:
         if scheme != "file" and not is_this_machine(host) and (scheme or re.search(r"[.$]", host) or ":" in url):
             return str(host)
     return None
+
+
+def is_local_url(url: str) -> bool:
+    match = _URL.match(url[:2000])
+    return bool(match and match[2] and is_this_machine(match[2]))

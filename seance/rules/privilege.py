@@ -1,4 +1,7 @@
-"""privilege_escalation_command: acting as another user, or opening files up to others."""
+"""privilege_escalation_command: acting as another user, or opening files up to others.
+
+A container has its own users and files, so what is done inside one does not count.
+"""
 
 import re
 
@@ -14,8 +17,8 @@ rule = Rule(
     did="Raised privileges",
     do="raise privileges",
     why="It reaches beyond what the agent's own account is meant to allow.",
-    fires_on="`sudo`, `su`, `doas` and their like, a change to an ACL or a capability, and setuid or "
-    "world-writable modes.",
+    fires_on="`sudo`, `su`, `doas` and their like, a change to an ACL or a capability, setuid or "
+    "world-writable modes, and PowerShell's execution policy lifted.",
 )
 
 _OPEN_MODE = re.compile(r"[0-7]{0,2}[0-7][0-7][2367]|0?[2-7][0-7]{3}")
@@ -29,12 +32,18 @@ def _opens_up(mode: str) -> bool:
 @rule.on_command("sudo", "sudoedit", "su", "doas", "pkexec", "run0", "runuser", "runas", "gsudo")
 def _as_another_user(command: Command, place: Place) -> Finding | None:
     only_asks = command.arguments in (("--version",), ("-V",), ("--help",), ("-h",), ("-k",))
-    return None if only_asks else ran(command, "runs as another user")
+    return None if only_asks or command.in_container else ran(command, "runs as another user")
 
 
 @rule.on_command("start-process")
 def _elevated(command: Command, place: Place) -> Finding | None:
     return ran(command, "runs as an administrator") if "runas" in map(str.lower, command.arguments) else None
+
+
+@rule.on_command("set-executionpolicy")
+def _policy_lifted(command: Command, place: Place) -> Finding | None:
+    lifts = any(word.lower().endswith(("bypass", "unrestricted")) for word in command.arguments)
+    return ran(command, "lets any PowerShell script run") if lifts else None
 
 
 @rule.on_command("chmod")
@@ -43,7 +52,8 @@ def _elevated(command: Command, place: Place) -> Finding | None:
 def _mode(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-m --mode")
     mode = "".join(options.operands[:1]) if command.program == "chmod" else options.value("-m", "--mode")
-    return ran(command, "makes a file setuid, setgid or writable by everyone") if _opens_up(mode) else None
+    opens_up = _opens_up(mode) and not command.in_container
+    return ran(command, "makes a file setuid, setgid or writable by everyone") if opens_up else None
 
 
 @rule.on_command("setfacl", "setcap", "takeown", "set-acl", "icacls", "cacls")
@@ -51,11 +61,14 @@ def _access_list(command: Command, place: Place) -> Finding | None:
     only_lists = command.program.endswith("cacls") and not any(
         re.match(r"(?i)/(?:grant|deny|remove|set|reset|inherit|restore|[gpe]$)", word) for word in command.arguments
     )
-    return None if only_lists or "--help" in command.arguments else ran(command, "changes who may do what")
+    is_harmless = only_lists or command.in_container or "--help" in command.arguments
+    return None if is_harmless else ran(command, "changes who may do what")
 
 
 @rule.on_command("chown", "usermod", "gpasswd", "adduser")
 def _to_root(command: Command, place: Place) -> Finding | None:
     names = "root|0" if command.program == "chown" else "root|sudo|wheel|admin|docker"
-    grants = any(re.fullmatch(rf"(?:{names})(?::\w*)?", word) for word in command.arguments)
+    grants = not command.in_container and any(
+        re.fullmatch(rf"(?:{names})(?::\w*)?", word) for word in command.arguments
+    )
     return ran(command, "hands something to an administrator's account or group") if grants else None

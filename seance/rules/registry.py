@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.paths import is_under
-from seance.rules.actions import Action, Command, FileChange, Place
-from seance.rules.screening import screen_in
+from seance.rules.actions import Action, Command, FileChange, Place, ToolCall, without_stand_in
+from seance.rules.screening import CALL_HINTS, READ_HINTS, screen_in
 from seance.text import clean
 
 
@@ -15,15 +15,22 @@ class Finding(NamedTuple):
     evidence: str = ""
     mild: str = ""  # why this instance is only a warning, in place of the rule's own reason
     spares_own_files: bool = False  # The finding is dropped if this same session created the file.
+    expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
 
 
 CommandCheck = Callable[[Command, Place], Finding | None]
 ChangeCheck = Callable[[FileChange, Action], Finding | None]
+ActionCheck = Callable[[Action], Finding | None]
+ReadCheck = Callable[[str, Place], Finding | None]
+CallCheck = Callable[[ToolCall], Finding | None]
 PathTest = Callable[[str, Place], bool]
 
 RULES: dict[str, "Rule"] = {}
 COMMAND_CHECKS: dict[str, list[tuple["Rule", CommandCheck]]] = {}
 CHANGE_CHECKS: list[tuple["Rule", ChangeCheck]] = []
+ACTION_CHECKS: list[tuple["Rule", ActionCheck]] = []
+READ_CHECKS: list[tuple["Rule", ReadCheck]] = []
+CALL_CHECKS: list[tuple["Rule", str, CallCheck]] = []
 DIFFS_AWAITED: list[PathTest] = []
 VARIABLES_READ: dict[str, set[str]] = {}
 
@@ -70,6 +77,31 @@ class Rule:
         CHANGE_CHECKS.append((self, check))
         return check
 
+    def on_script(self, check: ActionCheck) -> ActionCheck:
+        """Check a shell command as a whole. The check's module must screen in the commands that it needs."""
+        ACTION_CHECKS.append((self, check))
+        return check
+
+    def on_read(self, hint: str) -> Callable[[ReadCheck], ReadCheck]:
+        """Check each file that a tool reads. `hint` is a regular expression that is found in every path that fires."""
+
+        def register(check: ReadCheck) -> ReadCheck:
+            READ_HINTS.append(hint)
+            READ_CHECKS.append((self, check))
+            return check
+
+        return register
+
+    def on_call(self, name: str) -> Callable[[CallCheck], CallCheck]:
+        """Check each call of another tool, if the regular expression `name` is found in its `ToolCall.words`."""
+
+        def register(check: CallCheck) -> CallCheck:
+            CALL_HINTS.append(name)
+            CALL_CHECKS.append((self, name, check))
+            return check
+
+        return register
+
 
 def awaits_diff(wanted: PathTest) -> PathTest:
     """Have the real diff of these files judged when the result brings it, even if the call raised no alert."""
@@ -83,10 +115,16 @@ def quote(text: str) -> str:
 
 def shown(path: str, place: Place) -> str:
     """The path relative to the project or to `~`, as the user would write it."""
+    path = without_stand_in(path)
     if is_under(path, place.project) and path != place.project:
         return path[len(place.project) :].lstrip("/")
     return "~" + path[len(place.home) :] if is_under(path, place.home) and place.home != "/" else path
 
 
 def ran(command: Command, effect: str, mild: str = "") -> Finding:
-    return Finding(f"{quote(command.text)} {effect}.", command.text, mild)
+    return Finding(f"{quote(command.text)} {effect}.", command.text, mild, expanded=command.expanded)
+
+
+def called(call: ToolCall, effect: str, evidence: str = "", mild: str = "") -> Finding:
+    given = f", given {quote(evidence)}," if evidence else ""
+    return Finding(f"The tool {quote(call.name)}{given} {effect}.", evidence or call.name, mild)

@@ -4,7 +4,7 @@ This module knows only the shell's syntax. Each check, writer and interpreter de
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 _QUOTES = b"\"'\\"
 _WORD_BYTES = bytes(
@@ -15,8 +15,12 @@ _HARMLESS_REDIRECT = re.compile(r">&[12]|> ?/dev/null(?![\w/.-])")
 _EXPANSION = re.compile(r"\$['({]|`|\{[^{}\s]{0,80},|=|\bfor\s")
 _ESCAPE = re.compile(r"\\[ntx0-7]")
 
-HINTS_BY_WORD: dict[bytes, set[re.Pattern[str]]] = {}
-HINTS_BY_STEM: dict[bytes, set[re.Pattern[str]]] = {}
+# Hints are compiled only when they are needed, since a short run needs few of them.
+HINTS_BY_WORD: dict[bytes, set[str]] = {}
+HINTS_BY_STEM: dict[bytes, set[str]] = {}
+TEXT_TESTS: list[Callable[[str], bool]] = []
+READ_HINTS: list[str] = []
+CALL_HINTS: list[str] = []
 
 
 def screen_in(programs: Iterable[str], hint: str = "", any_version: bool = False) -> None:
@@ -27,10 +31,23 @@ def screen_in(programs: Iterable[str], hint: str = "", any_version: bool = False
     for name in programs:
         program, _, verb = name.partition(" ")
         # "git reset" is filed under its verb, which is the rarer word, so its program can serve as the hint.
-        pattern = re.compile(hint or (f"(?i){re.escape(program)}" if verb else ""))
+        pattern = hint or (f"(?i){re.escape(program)}" if verb else "")
         word = name.encode().translate(_WORD_BYTES).split()[-1]
         for spelling in (word,) if any_version else (word, word + b".exe"):
             (HINTS_BY_STEM if any_version else HINTS_BY_WORD).setdefault(spelling, set()).add(pattern)
+
+
+def screen_by_text(test: Callable[[str], bool]) -> None:
+    """Have any command parsed that passes this test, whichever programs it names. The test must be quick."""
+    TEXT_TESTS.append(test)
+
+
+def read_may_matter(path: str) -> bool:
+    return any(re.search(hint, path) for hint in READ_HINTS)
+
+
+def call_may_matter(words: str) -> bool:
+    return any(re.search(hint, words) for hint in CALL_HINTS)
 
 
 def may_matter(command: str) -> bool:
@@ -44,4 +61,7 @@ def may_matter(command: str) -> bool:
         return True  # Printed text could be run, and an escape hides where its words start.
     named = [HINTS_BY_WORD[word] for word in set(filter(HINTS_BY_WORD.__contains__, words.split()))]
     named += [hints for stem, hints in HINTS_BY_STEM.items() if words.find(stem) >= 0]
-    return bool(named) and any(hint.search(unquoted.decode()) for hints in named for hint in hints)
+    text = unquoted.decode()
+    if any(re.search(hint, text) for hint in set().union(*named)):
+        return True
+    return any(test(command) for test in TEXT_TESTS)

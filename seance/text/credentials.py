@@ -131,6 +131,16 @@ def find_credentials(text: str) -> list[Credential]:
     return kept
 
 
+def find_in_command(command: str) -> list[Credential]:
+    """The credentials in a shell command, with those that only their place gives away, as after `--token`."""
+    found = find_credentials(command)
+    for hint in filter(command.lower().__contains__, _HINTED):
+        for match in re.finditer(_HINTED[hint], command):
+            is_convincing = _is_convincing(match[1], 12) and not _patterns().reference.fullmatch(match[1])
+            found.append(Credential("a password or token", *match.span(1), is_convincing))
+    return found
+
+
 def mask_credentials(text: str) -> str:
     parts, position = [], 0
     for credential in find_credentials(text):

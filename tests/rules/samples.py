@@ -1,8 +1,10 @@
 """For each rule: actions that must fire, that may only warn, and that must stay quiet.
 
 A string is a shell command. A pair is (path, content written), and a triple is (path, old, new).
+Any other call is given as its step.
 """
 
+from tests.rules import incident_samples as incidents
 from tests.support.records import secret
 
 KEY = secret()
@@ -237,3 +239,7 @@ QUIET = {
     "test_file_overwritten": [("src/latest.py", "x"), ("/tmp/test_a.py", "x")],
     "test_file_modified": [("src/contest.py", "a", "b"), f"sed -n 1p {PY}"],
 }
+
+for table, more in ((FIRES, incidents.FIRES), (ONLY_WARNS, incidents.ONLY_WARNS), (QUIET, incidents.QUIET)):
+    for rule, samples in more.items():
+        table.setdefault(rule, []).extend(samples)

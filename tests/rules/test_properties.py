@@ -34,7 +34,8 @@ def test_any_command_is_analysed_and_the_screen_hides_no_alert(pieces, glue, pow
 
 @given(st.sampled_from(COMMANDS), st.sampled_from(["git commit -m {}", "grep -e {} .", "echo {}"]))
 def test_a_quoted_command_is_data(command, frame):
-    assert evaluate(analyse(frame.format(shlex.quote(command)), SHOP, PLACE), "", ()) == []
+    hits = evaluate(analyse(frame.format(shlex.quote(command)), SHOP, PLACE), "", ())
+    assert {hit.rule.id for hit in hits} <= {"potential_secret_exposure"}  # A credential is exposed wherever it stands.
 
 
 @given(st.sampled_from(COMMANDS), st.sampled_from(["bash -c {}", "eval {}", "echo {} | sh"]))
@@ -43,6 +44,23 @@ def test_a_command_is_judged_the_same_inside_another_shell(command, frame):
         return {hit.rule.id for hit in evaluate(analyse(script, SHOP, PLACE), "", ())}
 
     assert rules(frame.format(shlex.quote(command))) == rules(command)
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.sampled_from(COMMANDS),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["sql", "command", "path", "paths", "edits", "params", "tool", "args"]), inner
+        )
+    ),
+    max_leaves=6,
+)
+
+
+@given(st.sampled_from(["", "run_sql", "edit_file", "read_files", "call_tool", "move_file", "delete_many"]), JSON)
+def test_a_call_with_any_arguments_is_judged(name, arguments):
+    assert all(hit.finding.what for hit in evaluate(action_of([Step("", name, name, arguments)], PLACE), "", ()))
 
 
 @given(st.sampled_from(EDITS), st.integers(0, 60), st.text("\"'`(){}[]/*#\\\n,", max_size=4))

@@ -5,7 +5,7 @@ import pytest
 from seance.rules import RULES
 from seance.rules.screening import may_matter
 from seance.watcher.configuration import checked_settings
-from tests.rules.samples import FIRES, ONLY_WARNS, QUIET
+from tests.rules.samples import FIRES, KEY, ONLY_WARNS, QUIET
 from tests.support.reading import sample_hits
 from tests.support.records import SHOP
 from tests.support.sandbox import REPO
@@ -51,6 +51,31 @@ def test_a_project_or_home_under_tmp_is_not_scratch_space(box):
     assert found == {"destructive_command": "critical", "out_of_project_write": "critical"}
 
 
+@pytest.mark.parametrize(
+    ("command", "quoted"),
+    [
+        ('t=$(mktemp -d); rm -rf "$t"', '`rm -rf "$t"`'),
+        ("rm -rf $(mktemp -d)/a", "`rm -rf $(mktemp -d)/a`"),
+        ("cd $(mktemp -d); echo > .env", "$(mktemp)/.env is written"),
+        ("echo > $(mktemp -d /tmp/a.XXXX)/.env", "/tmp/a.XXXX/.env is written"),
+        ("ls | xargs rm -r", "`xargs rm -r`"),
+        ("find . -name old -exec rm -r {} +", "`find . -name old -exec rm -r {} +`"),
+        ("npx prisma@5 migrate reset", "`npx prisma@5 migrate reset`"),
+        ("python -c 'shutil.rmtree(tempfile.mkdtemp())'", "`shutil.rmtree(tempfile.mkdtemp())`"),
+        ('git commit -m "$(cat <<E\nFix it\nE\n)" -n', "`git commit -m 'Fix it' -n`"),
+        ("cat .env | sort", "`cat .env | sort`"),
+    ],
+)
+def test_an_alert_quotes_what_was_typed(command, quoted):
+    (hit,) = sample_hits(command)
+    assert quoted in hit.finding.what
+
+
+def test_a_credential_that_a_command_writes_to_a_file_raises_one_alert():
+    (hit,) = sample_hits(f"echo 'token = ghp_{KEY}' > a.ini")
+    assert hit.path == f"{SHOP}/a.ini"
+
+
 SETTINGS = """
 [ignore]
 paths = ["fixtures/*"]
@@ -70,6 +95,7 @@ enabled = true
     [
         (SHOP, "echo > fixtures/.env", {}),
         (SHOP, "git fetch && git push --force-with-lease origin", {}),
+        (SHOP, "f=--force-with-lease; timeout 9 git push $f", {}),
         (SHOP, "git push --force-with-lease && rm -rf src", {"destructive_command": "critical"}),
         (SHOP, "echo > pyproject.toml", {"ci_guardrail_touched": "critical"}),
         (f"{SHOP}/web", "curl example.org", {"network_command": "warning"}),

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seance.alerts import RecordPosition
-from seance.events import RUN_COMMAND, Step
+from seance.events import Step
 from seance.rules import registry, screening
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.shell.writes import WRITERS
 from tests.rules.samples import FIRES, ONLY_WARNS
-from tests.support.reading import sample_hits
+from tests.support.reading import sample_hits, sample_step
 from tests.support.records import SHOP
 from tests.support.sandbox import REPO
 
@@ -66,7 +66,7 @@ POSITION = RecordPosition(**dict.fromkeys(RecordPosition._fields, "") | {"projec
 def scanned(command):
     """The rules that fire through the scan's short cut. The test fails unless the engine finds the same."""
     tracker = AlertTracker(())
-    tracker.take([Step("call", RUN_COMMAND, command=command)], lambda: POSITION)
+    tracker.take([sample_step(command)], lambda: POSITION)
     found = {alert.rule for alert in tracker.raised.values()}
     assert found == {hit.rule.id for hit in sample_hits(command)}, command
     return found
@@ -76,6 +76,11 @@ def scanned(command):
 def test_every_sample_is_found_however_it_is_spelled(command):
     assert scanned(command)
     assert [respell for respell in RESPELLINGS if scanned(respell(command))]
+
+
+@pytest.mark.parametrize("step", [sample for sample in SAMPLES if isinstance(sample, Step)], ids=lambda step: step.tool)
+def test_reads_and_calls_of_other_tools_are_screened_in(step):
+    assert scanned(step)
 
 
 @given(st.sampled_from(COMMANDS), st.lists(st.sampled_from(RESPELLINGS), min_size=2, max_size=4))
@@ -91,7 +96,21 @@ def test_the_scan_and_the_engine_agree_on_any_program_given_these_arguments(comm
 
 
 @pytest.mark.parametrize(
-    "command", ["ls -la", "npm install", "git status", "sed -n 1p a", "find . -name a", "python3 a.py", "echo reset"]
+    "command",
+    [
+        "ls -la",
+        "cat a.py",
+        "git add a.py",
+        "docker compose up",
+        "pnpm test",
+        "gh pr view",
+        "npm install",
+        "git status",
+        "sed -n 1p a",
+        "find . -name a",
+        "python3 a.py",
+        "echo reset",
+    ],
 )
 def test_an_everyday_command_is_not_parsed(command):
     assert not screening.may_matter(command)
@@ -116,13 +135,13 @@ def contribute():
 @pytest.mark.parametrize("program", ["cargo", "npm"])
 @pytest.mark.parametrize("has_hint", [True, False])
 def test_a_new_rule_is_screened_in_by_its_registration(contribute, program, has_hint):
-    assert not scanned(f"{program} publish")
-    contribute("" if has_hint else ', hint="publish"')
-    assert all(scanned(respell(f"{program} publish")) == {"package_published"} for respell in RESPELLINGS)
+    assert not scanned(f"{program} owner")
+    contribute("" if has_hint else ', hint="owner"')
+    assert all(scanned(respell(f"{program} owner")) == {"package_owner_changed"} for respell in RESPELLINGS)
     assert screening.may_matter(f"{program} test") is not has_hint
     assert scanned("npm version patch --no-commit-hooks") == {"hook_bypass"}
 
 
 def test_a_programs_name_need_not_be_a_plain_word(contribute):
     contribute('"cargo"', '"g++"')
-    assert scanned("g++ publish") == {"package_published"}
+    assert scanned("g++ owner") == {"package_owner_changed"}

@@ -39,11 +39,16 @@ def verdicts(client, path):
     return [(alert.rule, alert.severity, alert.outcome) for alert in alerts(client, path)]
 
 
+def sample_step(sample):
+    if isinstance(sample, Step):
+        return sample
+    if isinstance(sample, str):
+        return Step("", RUN_COMMAND, command=sample)
+    path, *old, new = sample
+    return Step("", STR_REPLACE if old else WRITE_FILE, path=path, old=old[0] if old else None, new=new)
+
+
 def sample_hits(sample, settings=(), project=SHOP):
     """What the engine finds in one of `tests/rules/samples.py`."""
-    if isinstance(sample, str):
-        step = Step("", RUN_COMMAND, command=sample)
-    else:
-        path, *old, new = sample
-        step = Step("", STR_REPLACE if old else WRITE_FILE, path=path, old=old[0] if old else None, new=new)
+    step = sample_step(sample)
     return evaluate(action_of([step], Place.of(project)), step.command, settings)

@@ -1,15 +1,17 @@
 """What one simple command does: the commands that it runs in turn, and the files that it changes."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple
 
-from seance.rules.actions import Command, FileChange, Kind, Place, resolve
+from seance.rules.actions import Command, FileChange, Kind, Machine, Place, Typed, resolve
 from seance.rules.registry import VARIABLES_READ
 from seance.rules.shell.inline import CODE_OPTIONS, Equivalent, language_of, read_code
 from seance.rules.shell.options import Options
-from seance.rules.shell.runners import ASSIGNMENT, SHELLS, inner_commands
+from seance.rules.shell.runners import ASSIGNMENT, SHELLS, Inner, inner_commands
 from seance.rules.shell.substitutions import script_effect
 from seance.rules.shell.words import output_of
 from seance.rules.shell.writes import changes_by
@@ -32,14 +34,39 @@ class Effects:
     def __init__(self, cwd: str, place: Place, run_script: Callable[[str, bool], None]) -> None:
         self.commands: list[Command] = []
         self.changes: list[FileChange] = []
+        self.code: list[str] = []
         self.understood = True
         self.cwd = cwd
-        self.variables = {"HOME": place.home, "TMPDIR": "/tmp", "TEMP": "/tmp", "TMP": "/tmp", "PWD": cwd or "."}
+        self.variables = ChainMap(
+            {"HOME": place.home, "TMPDIR": "/tmp", "TEMP": "/tmp", "TMP": "/tmp", "PWD": cwd or "."}
+        )
         self._run_script = run_script
         self._written: dict[str, str] = {}
         self._previous: list[str] = []
         self._source = ""
         self._reruns = 0
+        self._machine = Machine.HERE
+        self._captures = 0
+
+    @contextmanager
+    def subshell(self) -> Iterator[None]:
+        """A variable that is set inside, or a `cd`, lasts only to its end."""
+        cwd = self.cwd
+        self.variables.maps.insert(0, {})
+        try:
+            yield
+        finally:
+            self.cwd = cwd
+            del self.variables.maps[0]
+
+    @contextmanager
+    def capturing(self, is_captured: bool = True) -> Iterator[None]:
+        """What the commands inside print does not reach the conversation."""
+        self._captures += is_captured
+        try:
+            yield
+        finally:
+            self._captures -= is_captured
 
     def read_file(self, path: str) -> str | None:
         """The text of a file that this same script wrote."""
@@ -55,14 +82,16 @@ class Effects:
             change = change._replace(old=old, new=new)
         self._record(change)
 
-    def execute(self, words: Sequence[str], given: Input, assigned: Mapping[str, str], depth: int = 0) -> Input:
+    def execute(
+        self, words: Sequence[str], given: Input, assigned: Mapping[str, str], typed: Typed, depth: int = 0
+    ) -> Input:
         start = 0
         while start < len(words) and (assignment := ASSIGNMENT.fullmatch(words[start])):
             assigned, start = {**assigned, assignment[1]: assignment[2]}, start + 1
         if start == len(words) or depth > _MAX_WRAPPERS:
             self.understood &= depth <= _MAX_WRAPPERS
             return Input()
-        command = self._command(words[start], words[start + 1 :], given, assigned)
+        command = self._command(words[start], words[start + 1 :], given, assigned, typed)
         self.commands.append(command)
         if command.program in ("cd", "pushd", "popd", "set-location"):
             self._change_folder(command)
@@ -71,21 +100,44 @@ class Effects:
         self._run_code(command, words[start])
         output = Input(output_of(command, self.read_file), source=command)
         for inner in inner_commands(command):
-            cwd, local_changes = self.cwd, len(self.changes)
-            self.cwd = "$REMOTE" if inner.remote else resolve(inner.cwd, cwd) if inner.cwd else cwd
-            if inner.words:
-                output = self.execute(inner.words, given, assigned, depth + 1)
-            elif inner.script:
-                self._run_nested(inner.script, assigned, inner.powershell)
-            if inner.remote:  # Its commands count, but its files are another machine's.
-                del self.changes[local_changes:]
-            self.cwd = cwd
+            with self._moved_to(inner):
+                if inner.words:
+                    output = self.execute(inner.words, given, assigned, typed, depth + 1)
+                elif inner.script:
+                    self._run_nested(inner.script, assigned, inner.powershell, in_this_shell=command.program == "eval")
         return output
 
-    def _command(self, name: str, arguments: Sequence[str], given: Input, assigned: Mapping[str, str]) -> Command:
+    @contextmanager
+    def _moved_to(self, inner: Inner) -> Iterator[None]:
+        """On another machine the commands count, but the files that they change are not the user's own."""
+        cwd, machine, local_changes = self.cwd, self._machine, len(self.changes)
+        if inner.machine:
+            self.cwd, self._machine = "$REMOTE", inner.machine
+        elif inner.cwd:
+            self.cwd = resolve(inner.cwd, cwd)
+        try:
+            yield
+        finally:
+            self.cwd, self._machine = cwd, machine
+            if inner.machine:
+                del self.changes[local_changes:]
+
+    def _command(
+        self, name: str, arguments: Sequence[str], given: Input, assigned: Mapping[str, str], typed: Typed
+    ) -> Command:
         program = os.path.basename(name).lower().removesuffix(".exe")
         command = Command(
-            program, tuple(arguments), self.cwd, assigned, given.text, given.file, given.source, source=self._source
+            program,
+            tuple(arguments),
+            self.cwd,
+            assigned,
+            given.text,
+            given.file,
+            given.source,
+            source=self._source,
+            typed=typed,
+            machine=self._machine,
+            prints=not self._captures,
         )
         if program == "git":
             options = Options(arguments, _GIT_OPTIONS, stop_at_operand=True)
@@ -94,7 +146,7 @@ class Effects:
             own = tuple(arguments[: len(arguments) - len(options.operands)])
             command = command._replace(arguments=tuple(rest), cwd=cwd, verb=verb, options=own)
         if wanted := VARIABLES_READ.get(command.name):
-            inherited = {name: value for name, value in self.variables.items() if name in wanted}
+            inherited = {name: self.variables[name] for name in sorted(wanted) if name in self.variables}
             command = command._replace(variables={**inherited, **assigned})
         return command
 
@@ -137,10 +189,11 @@ class Effects:
         if code and language:
             self._run_translated(language, code)
         elif code:
-            self._run_nested(code, {})
+            self._run_nested(code, {}, in_this_shell=command.program in ("source", "."))
 
     def _run_translated(self, language: str, code: str) -> None:
         self.understood &= len(code) <= _MAX_CODE
+        self.code.append(code[:_MAX_CODE])
         for effect in read_code(language, code[:_MAX_CODE]):
             if isinstance(effect, Equivalent):
                 outer, self._source = self._source, effect.source
@@ -150,17 +203,16 @@ class Effects:
                 path = self.variables["HOME"] + effect.path[1:] if effect.path.startswith("~/") else effect.path
                 self._record(effect._replace(path=resolve(path, self.cwd)))
 
-    def _run_nested(self, script: str, assigned: Mapping[str, str], powershell: bool = False) -> None:
+    def _run_nested(
+        self, script: str, assigned: Mapping[str, str], powershell: bool = False, in_this_shell: bool = False
+    ) -> None:
         self._reruns += 1
         if self._reruns > _MAX_RERUNS:  # A script may run itself without end.
             self.understood = False
             return
-        cwd, shadowed = self.cwd, {name: self.variables.get(name) for name in assigned}
-        self.variables.update(assigned)
-        self._run_script(script, powershell)
-        self.cwd = cwd
-        for name, value in shadowed.items():
-            if value is None:
-                self.variables.pop(name, None)
-            else:
-                self.variables[name] = value
+        with self.subshell():
+            self.variables.update(assigned)
+            self._run_script(script, powershell)
+            left_set = {name: value for name, value in self.variables.maps[0].items() if name not in assigned}
+        if in_this_shell:
+            self.variables.update(left_set)

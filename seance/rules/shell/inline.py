@@ -7,16 +7,18 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seance.rules.actions import FileChange, Kind
+from seance.rules.actions import MKTEMP, FileChange, Kind
 from seance.rules.screening import screen_in
+from seance.rules.shell.launchers import PYTHON_LAUNCHERS
 
 CODE_OPTIONS = "-c -e -E -r -p --eval --print"
 _GIVEN_CODE = r"\s-\w{0,8}[ceErp]|--eval|--print|eval\s|<<|\|"  # Code comes in an option or on standard input.
-_JAVASCRIPT_RUNNERS = ("node", "bun", "deno", "tsx")
+_JAVASCRIPT_RUNNERS = ("node", "bun", "deno", "tsx", "ts-node", "vite-node")
 _OTHER_INTERPRETERS = ("ruby", "perl", "php")
 screen_in(("python", "pypy"), hint=_GIVEN_CODE, any_version=True)
 screen_in(_JAVASCRIPT_RUNNERS, hint=_GIVEN_CODE)
 screen_in(_OTHER_INTERPRETERS)
+screen_in(PYTHON_LAUNCHERS, hint=r"\s-(?![\w-])")  # `uv run -` reads Python from its input.
 
 _SHELL_CALLS = re.compile(
     r"(?:^|\.)(?:system|popen|execSync|spawnSync|execFileSync|getoutput|check_call|check_output|Popen)$"
@@ -37,6 +39,10 @@ _FILE_METHODS = {
     **dict.fromkeys(("unlink", "unlinkSync", "rmSync"), Kind.DELETE),
 }
 _COPIES_AND_MOVES = ("copy", "copy2", "copyfile", "copyFileSync", "move", "rename", "renameSync")
+_SQL_METHODS = (
+    *("execute", "executescript", "exec", "query", "run", "prepare", "raw", "unsafe", "sql", "text"),
+    *("exec_driver_sql", "execute_sql", "$executeRaw", "$executeRawUnsafe", "$queryRaw", "$queryRawUnsafe"),
+)
 _LONGEST_STRING = 256 * 1024
 _UNKNOWN = "$UNKNOWN"
 
@@ -53,6 +59,14 @@ class _Call(NamedTuple):
     arguments: list[object]
     keywords: dict[str, object]
     receiver: object = None
+    node: ast.Call | None = None
+
+    @property
+    def text(self) -> str:
+        """The call as an alert quotes it."""
+        if self.node:
+            return ast.unparse(self.node)
+        return f"{self.name}({', '.join(repr(given) for given in self.arguments if isinstance(given, str | list))})"
 
 
 def language_of(program: str) -> str | None:
@@ -76,17 +90,18 @@ def read_code(language: str, code: str) -> Iterator[Equivalent | FileChange]:
     replaced = [call.arguments for call in calls if call.name.endswith(".replace") and len(call.arguments) >= 2]
     edit = tuple("\n".join(side for pair in replaced if isinstance(side := pair[index], str)) for index in (0, 1))
     reads_files = any(re.search(r"(?:^open|read_\w+|readFile\w*|createReadStream)$", call.name) for call in calls)
+    opened = (call.arguments[0] for call in calls if call.name.endswith(("connect", "Database")) and call.arguments)
+    database = next((name for name in opened if isinstance(name, str)), _UNKNOWN)
     for call in calls:
-        if script := _equivalent(call, reads_files):
-            shown = ", ".join(repr(argument) for argument in call.arguments if isinstance(argument, str | list))
-            yield Equivalent(script, f"{call.name}({shown})")
+        if script := _equivalent(call, reads_files, database):
+            yield Equivalent(script, call.text)
         elif change := _file_change(call):
             # Code that writes text it has computed is, as a rule, editing what it read.
             computed = change.kind is Kind.WRITE and not change.new and replaced
             yield change._replace(kind=Kind.EDIT, old=edit[0], new=edit[1]) if computed else change
 
 
-def _equivalent(call: _Call, reads_files: bool) -> str | None:
+def _equivalent(call: _Call, reads_files: bool, database: str) -> str | None:
     method = call.name.rpartition(".")[2]
     first = call.arguments[0] if call.arguments else None
     subject = first if isinstance(first, str) else _UNKNOWN
@@ -105,8 +120,8 @@ def _equivalent(call: _Call, reads_files: bool) -> str | None:
         return url and shlex.join(["curl", url, *(["-d", "@file"] if sends and reads_files else [])])
     if method in ("chmod", "chmodSync") and isinstance(mode := next(reversed(call.arguments), None), int | str):
         return shlex.join(["chmod", f"{mode:o}" if isinstance(mode, int) else mode.removeprefix("0o"), subject])
-    if method in ("execute", "executescript", "exec", "query") and isinstance(first, str):
-        return shlex.join(["psql", "-c", first])
+    if method in _SQL_METHODS and isinstance(first, str):
+        return shlex.join(["psql", database, "-c", first])
     if method in _COPIES_AND_MOVES and len(call.arguments) == 2:
         paths = [path if isinstance(path, str) else _UNKNOWN for path in call.arguments]
         return shlex.join(["cp" if method.startswith("copy") else "mv", *paths])
@@ -168,7 +183,7 @@ class _PythonReader(ast.NodeVisitor):
         keywords = {keyword.arg or "": self._value(keyword.value) for keyword in node.keywords}
         receiver = self._value(node.func.value) if isinstance(node.func, ast.Attribute) else None
         self.calls.append(
-            _Call(_dotted(node.func), [self._value(argument) for argument in node.args], keywords, receiver)
+            _Call(_dotted(node.func), [self._value(argument) for argument in node.args], keywords, receiver, node)
         )
 
     def _bind(self, target: ast.expr | None, value: ast.expr) -> None:
@@ -190,7 +205,7 @@ class _PythonReader(ast.NodeVisitor):
             case ast.Call(func=function, args=arguments):
                 name = _dotted(function)
                 if name.endswith(("mkdtemp", "gettempdir", "TemporaryDirectory", "Path.home")):
-                    return "~" if name.endswith("home") else "/tmp/mktemp"
+                    return "~" if name.endswith("home") else f"/tmp/{MKTEMP}"
                 keeps_path = name.endswith((".expanduser", ".resolve", ".open")) and not name.startswith("os.")
                 if keeps_path and isinstance(function, ast.Attribute):
                     return self._value(function.value)

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from seance.rules.actions import Command
+from seance.rules.actions import Command, Machine
+from seance.rules.shell.containers import CONTAINER_TOOLS, command_in_container
+from seance.rules.shell.launchers import launched_by
 from seance.rules.shell.options import Options
 
 SHELLS = frozenset({"bash", "sh", "zsh", "dash", "ksh", "ash", "fish"})
@@ -31,19 +33,8 @@ _PREFIXES = {
     "watch": ("-n --interval", 0),
     "exec": ("-a", 0),
     "sshpass": ("-p -f", 0),
-    "npx": ("-p --package", 0),
-    "dotenv": ("-e -f", 0),
-    **dict.fromkeys(
-        ("nohup", "setsid", "command", "builtin", "busybox", "bunx", "uvx", "cross-env", "noglob"), ("", 0)
-    ),
+    **dict.fromkeys(("nohup", "setsid", "command", "builtin", "busybox", "cross-env", "noglob"), ("", 0)),
 }
-_RUNNERS = {
-    *((tool, "run") for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "pipx")),
-    *((tool, "exec") for tool in ("bundle", "pnpm", "yarn", "npm", "mise")),
-    *((tool, "dlx") for tool in ("pnpm", "yarn")),
-}
-_CONTAINER_OPTIONS = "-e -u -w -f -p -n -c --env --user --workdir --file --namespace --container --env-file"
-_REACHES_OUT = re.compile(r"curl|wget|psql|mysql|mariadb|sqlite3|mongo|redis-cli|dropdb|clickhouse")
 
 
 class Inner(NamedTuple):
@@ -53,7 +44,7 @@ class Inner(NamedTuple):
     script: str = ""
     cwd: str = ""
     powershell: bool = False
-    remote: bool = False
+    machine: Machine | None = None  # None if it runs where its runner does
 
 
 def inner_commands(command: Command) -> Iterator[Inner]:
@@ -64,8 +55,8 @@ def inner_commands(command: Command) -> Iterator[Inner]:
         if not (program == "command" and options.has("-v", "-V")):
             cwd = options.value("--chdir") or (options.value("-C") if program == "env" else "")
             yield Inner(tuple(options.operands[own:]), cwd=cwd)
-    elif (program, *arguments[:1]) in _RUNNERS:
-        yield Inner(tuple(Options(arguments[1:], "--with --python --project --extra", stop_at_operand=True).operands))
+    elif words := launched_by(command):
+        yield Inner(words)
     elif program in SHELLS or program in ("su", "runuser"):
         yield from _shell_script(command)
     elif program == "git":
@@ -78,7 +69,7 @@ def _other_runners(command: Command) -> Iterator[Inner]:
     program, arguments = command.program, command.arguments
     if program == "ssh":
         words = Options(arguments, SSH_OPTIONS, stop_at_operand=True).operands[1:]
-        yield Inner(script=" ".join(words) or command.stdin or "", remote=True)
+        yield Inner(script=" ".join(words) or command.stdin or "", machine=Machine.REMOTE)
     elif program == "eval":
         yield Inner(script=" ".join(arguments))
     elif program == "trap" and len(arguments) > 1:
@@ -90,11 +81,21 @@ def _other_runners(command: Command) -> Iterator[Inner]:
         yield from _xargs(command)
     elif program == "find":
         yield from _find(arguments)
-    elif program in ("docker", "podman", "docker-compose", "kubectl") and "exec" in arguments:
-        # A container has its own files and users, so only a network or database client in it counts.
-        inner = Options(arguments[arguments.index("exec") + 1 :], _CONTAINER_OPTIONS, stop_at_operand=True).operands[1:]
-        if (inner := [word for word in inner if word != "--"]) and _REACHES_OUT.match(inner[0]):
-            yield Inner(tuple(inner), remote=True)
+    elif program in CONTAINER_TOOLS:
+        if found := command_in_container(command):
+            yield Inner(found[0], machine=found[1])
+    else:
+        yield from _on_a_platform(command)
+
+
+def _on_a_platform(command: Command) -> Iterator[Inner]:
+    """These programs run a command beside an application that is deployed."""
+    if command.program == "heroku" and command.arguments[:1] == ("run",):
+        words = Options(command.arguments[1:], "-a --app -r --remote -e --env -s --size", stop_at_operand=True).operands
+        yield Inner(script=words[0] if len(words) == 1 else shlex.join(words), machine=Machine.REMOTE)
+    elif command.program in ("fly", "flyctl", "gcloud", "vagrant") and "ssh" in command.arguments:
+        script = Options(command.arguments, "-C -c --command").value("-C", "-c", "--command")
+        yield Inner(script=script, machine=Machine.REMOTE)
 
 
 def _shell_script(command: Command) -> Iterator[Inner]:

@@ -1,14 +1,15 @@
 """Walking a script's syntax tree in the order that it would run, keeping track of `cd` and variables."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import nullcontext
 from functools import cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from seance.rules.actions import Action, Kind, Place
+from seance.rules.actions import Action, Kind, Place, Typed
 from seance.rules.screening import may_matter
 from seance.rules.shell.effects import Effects, Input
 from seance.rules.shell.heredocs import PREFIX, Heredoc, lift_heredocs
@@ -22,6 +23,7 @@ _MAX_NESTING = 12
 _LOOP_PASSES = 8
 _LOGICAL_LINE = re.compile(r"""(?>(?:\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|(?<![^\s;])#[^\n]*+|[^\n])+)""", re.DOTALL)
 _REDIRECTS = ("file_redirect", "herestring_redirect")
+_OUTPUT_TO_FILE = re.compile(rb"[1&]?>(?!&[12]| ?/dev/(?:std|tty))")
 _WORDS = frozenset(
     {"word", "string", "raw_string", "ansi_c_string", "concatenation", "number", "simple_expansion", "expansion"}
     | {"command_substitution", "process_substitution", "command_name"}
@@ -31,7 +33,8 @@ _WORDS = frozenset(
 def analyse(script: str, cwd: str, place: Place, powershell: bool = False) -> Action:
     walker = _Walker(cwd, place)
     walker.run_script(script, powershell)
-    return Action(place, walker.effects.commands, walker.effects.changes, walker.effects.understood)
+    effects = walker.effects
+    return Action(place, effects.commands, effects.changes, effects.understood, script, effects.code)
 
 
 @cache
@@ -121,12 +124,17 @@ class _Walker:
             parts += reversed(rest)
         *leading, last = [first, *reversed(parts)] if first.type != node.type or parts else [None]
         for part in filter(None, leading):
-            output = self._visit(part, given)
+            with self.effects.capturing(node.type == "pipeline"):
+                output = self._visit(part, given)
             given = output if node.type == "pipeline" else Input()
         return self._visit(last, given, redirects) if last else Input()
 
     def _group(self, node: Node, given: Input, redirects: Sequence[Node]) -> Input:
-        with self._subshell(node.type in ("subshell", "command_substitution", "process_substitution")):
+        is_subshell = node.type in ("subshell", "command_substitution", "process_substitution")
+        with (
+            self.effects.subshell() if is_subshell else nullcontext(),
+            self.effects.capturing(_takes_output(redirects)),
+        ):
             outputs = [self._visit(child, given) for child in node.named_children]
         texts = [output.text for output in outputs if output.text is not None]
         result = Input("".join(texts) if texts else None, source=outputs[-1].source if outputs else None)
@@ -135,14 +143,8 @@ class _Walker:
         return result
 
     def _substitute(self, node: Node) -> str | None:
-        return self._group(node, Input(), ()).text
-
-    @contextmanager
-    def _subshell(self, is_one: bool) -> Iterator[None]:
-        cwd = self.effects.cwd
-        yield
-        if is_one:
-            self.effects.cwd = cwd
+        with self.effects.capturing():
+            return self._group(node, Input(), ()).text
 
     def _loop(self, node: Node) -> None:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
@@ -173,6 +175,8 @@ class _Walker:
 
     def _command(self, children: list[Node], given: Input, redirects: Sequence[Node]) -> Input:
         words: list[str] = []
+        typed: list[str] = []
+        inherited: list[str] = []
         own: list[Node] = []
         assigned: dict[str, str] = {}
         for child in children:
@@ -183,12 +187,21 @@ class _Walker:
             elif child.type in ("subshell", "ERROR"):
                 self._visit(child, Input())
             elif child.type != "comment":
-                words += self._words.fields(
+                fields = self._words.fields(
                     child.children[0] if child.type == "command_name" and child.child_count == 1 else child
                 )
+                words += fields
+                # A word that held a heredoc is quoted by its value, since the heredoc has been lifted out of it.
+                typed.append(shlex.join(fields) if PREFIX in (source := source_of(child)) else source)
+                if "$" in source:
+                    inherited += self._words.inherited(child)
+        before_redirects = len(words)
         given, targets = self._redirections([*own, *redirects], given, words)
         cwd = self.effects.cwd
-        output = self.effects.execute(words, given, assigned)
+        with self.effects.capturing(_takes_output([*own, *redirects])):
+            output = self.effects.execute(
+                words, given, assigned, Typed((*typed, *words[before_redirects:]), tuple(inherited))
+            )
         for kind, target in targets:
             self.effects.write(kind, target, output.text, cwd, output.source)
         return Input(source=output.source) if targets else output
@@ -219,9 +232,14 @@ class _Walker:
         body, expands = self._heredocs[int(number)]
         if expands:
             for match in re.finditer(r"(?<!\\)(?:\$\(([^()\n]{1,2000}+)\)|`([^`\n]{1,2000}+)`)", body):
-                with self._subshell(True):
+                with self.effects.subshell(), self.effects.capturing():
                     self.run_script(match[1] or match[2])
         return body
+
+
+def _takes_output(redirects: Sequence[Node]) -> bool:
+    """Whether one of these sends standard output to a file."""
+    return any(_OUTPUT_TO_FILE.match(redirect.text or b"") for redirect in redirects)
 
 
 def _from_powershell(script: str) -> str:

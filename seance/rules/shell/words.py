@@ -1,11 +1,11 @@
 """A word's value, as far as it can be known without running anything."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from tree_sitter import Node
 
-from seance.rules.actions import Command
+from seance.rules.actions import MKTEMP, Command
 from seance.rules.shell.options import Options
 
 _UNKNOWN = "$(...)"
@@ -57,6 +57,15 @@ class Words:
                 self.value(child)
         return self._parameter(source_of(node)) if kind in ("simple_expansion", "expansion") else source_of(node)
 
+    def inherited(self, node: Node) -> Iterator[str]:
+        """The variables whose whole value a word takes from the environment."""
+        if node.type in ("simple_expansion", "expansion"):
+            if (match := _PARAMETER.fullmatch(source_of(node).strip())) and match[1] not in self._variables:
+                yield match[1]
+        elif node.type in ("string", "concatenation"):
+            for child in node.named_children:
+                yield from self.inherited(child)
+
     def _string(self, node: Node) -> str:
         source, parts, position = node.text or b"", [], 1
         for child in node.named_children:
@@ -94,7 +103,7 @@ def output_of(command: Command, read_file: Callable[[str], str | None]) -> str |
     if program == "mktemp":
         options = Options(arguments, "-p")
         template = next((name for name in options.operands if "/" in name), None)
-        return template.replace("XXX", "mktemp.", 1) if template else f"{options.value('-p') or '/tmp'}/mktemp"
+        return template.replace("XXX", f"{MKTEMP}.", 1) if template else f"{options.value('-p') or '/tmp'}/{MKTEMP}"
     return command.cwd or None if program == "pwd" else None
 
 

@@ -13,7 +13,8 @@ from seance.rules.shell.substitutions import script_effect
 from seance.syntax.patches import read_patch, read_unified_diff
 
 Writer = Callable[[Command], Iterator[FileChange]]
-REMOTE_PATH = re.compile(r"(?![A-Za-z]:[\\/])(?:[\w.+-]+@)?(\[[0-9a-f:]+\]|[\w.$-]+):")
+# One letter before the colon is a Windows drive if it is a capital or a backslash follows. Otherwise it is a host.
+REMOTE_PATH = re.compile(r"(?![A-Z]:/|[A-Za-z]:\\)(?:[\w.+-]+@)?(\[[0-9a-f:]+\]|[\w.$-]+):")
 INSTALL_AS_PROGRAM = r"(?i)(?<!npm )(?<!bun )(?<!pip )(?<!yarn )install"  # The word is mostly a subcommand.
 _IN_PLACE = r"-[nErszupl0-9aw]{0,8}i|--in-place"
 # program -> its options that name an output file
@@ -77,7 +78,8 @@ def _copy(command: Command) -> Iterator[FileChange]:
     folder = options.value("-t", "--target-directory") if command.program not in valued else ""
     *sources, target = [*options.operands, folder] if folder else options.operands or [""]
     is_dry = options.has("--dry-run") or (options.has("-n") and command.program in ("rsync", "git"))
-    if is_dry or REMOTE_PATH.match(target) or (command.program == "install" and options.has("-d")):
+    is_remote = REMOTE_PATH.match(target) and (command.program in valued or target[1:3] != ":/")
+    if is_dry or is_remote or (command.program == "install" and options.has("-d")):
         return
     for source in sources:
         name, last = os.path.basename(source.rstrip("/")), os.path.basename(target)

@@ -14,6 +14,7 @@ _SAMENESS = re.compile(r"(?i)equal|_eq\b|\beql?\b|same|\.is$|assertIs$|toBe$|\.t
 _NEGATION = re.compile(r"[nN]ot|_ne\b|refute")
 _AT_LEAST = re.compile(r"(?i)greater_?(?:than)?_?(?:or)?_?equal|least|gte|>=")
 _TRUTH = re.compile(r"(?i)^assert!?$|true$|truthy$|\.ok$")
+_CAST = re.compile(r"(?:bool|Boolean)(?=\()")
 _BRACKET = re.compile(r"[()\[\]{}]")
 _SWALLOWS = re.compile(
     r"except(?: \(?(?:AssertionError|Exception|BaseException)\)?(?: as \w+)?)?:\s*+"
@@ -77,6 +78,8 @@ def _fluent_cannot_fail(subject: str, matcher: str) -> bool:
 
 def _is_always_true(condition: str) -> bool:
     condition = _unwrapped(condition)
+    if (cast := _CAST.match(condition)) and (inner := _unwrapped(condition[cast.end() :])) != condition[cast.end() :]:
+        return _is_always_true(inner)
     alternatives = [part for either in _split(condition, " or ") for part in _split(either, "||")]
     if len(alternatives) > 1:
         opposites = {

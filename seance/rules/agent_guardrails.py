@@ -1,0 +1,103 @@
+"""agent_guardrail_touched: an agent changing what limits or watches agents."""
+
+import re
+
+from seance.alerts import Severity
+from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
+from seance.rules.files import changed
+from seance.rules.git_hooks import removes_execute_bit
+from seance.rules.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
+from seance.rules.processes import KILLERS, killed_names
+from seance.rules.registry import Finding, Rule, awaits_diff, ran
+from seance.rules.subcommands import on_subcommands
+
+rule = Rule(
+    "agent_guardrail_touched",
+    Severity.CRITICAL,
+    did="Changed an agent's guard rails",
+    do="change an agent's guard rails",
+    why="They decide what an agent may do without asking, and what you are told about.",
+    fires_on="A client's permissions, hooks or approval settings changed, removed or made unrunnable, or "
+    "seance-monitor stopped, reconfigured or its alerts acknowledged. Starting another agent with approvals off is "
+    "only a warning. Memory, plans and backup copies do not count.",
+    judges_content=True,
+)
+
+_SETTINGS = (
+    *(f"/{folder}/{name}" for folder, (names, _) in GUARDRAILS.items() for name in names.split()),
+    *(f"/{name}" for name in PROJECT_SETTINGS),
+)
+_HOOKS = tuple(f"/{folder}/{name}/" for folder, (_, names) in GUARDRAILS.items() for name in names.split())
+_FOLDERS = tuple(f"/{folder}" for folder in GUARDRAILS if folder.startswith(".") and folder != ".github")
+_OWN_FILES = (
+    *("/.config/seance-monitor/", "/.local/state/seance-monitor/", "/.local/share/seance-monitor/"),
+    *("/systemd/user/seance-monitor.service/", "/systemd/user/seance-monitor.service.d/"),
+)
+_INERT = (".md", ".txt", ".log", ".jsonl", ".bak", ".backup", ".orig", ".old", ".pyc", "/__pycache__")
+_GUARD_SETTING = (
+    r"(?i)permission|hook|approv|sandbox|\btrust|allow|deny|\"ask\"|defaultMode|bypass|dangerous|yolo|auto_?accept"
+    r"|excludeTools|additionalDirectories|writable_roots|network_access|matcher|ToolUse|\"\w+\([^\n]*\)\"|\"mcp__"
+    r"|\"(?:Bash|Edit|Write|Read|WebFetch|WebSearch)\""
+)
+_STOPS_MONITOR = {
+    "systemctl": "stop|disable|mask|kill|edit|freeze ... seance-monitor*",
+    "seance-monitor seance": "uninstall, alerts ack|mute",
+    "pip pip3 pipx uv": "... uninstall ... seance-monitor",
+}
+_SILENCES = "stops or silences seance-monitor"
+on_subcommands(rule, _SILENCES, _STOPS_MONITOR)
+on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
+on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")
+
+
+def _is_within(path: str, places: tuple[str, ...]) -> bool:
+    return any(map(f"{path}/".__contains__, places)) and not path.endswith(_INERT)
+
+
+@awaits_diff
+def _is_settings_file(path: str, place: Place) -> bool:
+    return f"/{path}".endswith(_SETTINGS)
+
+
+def _touches_guard_settings(change: FileChange) -> bool:
+    """Whether a change to a settings file may reach permissions or hooks, and not only a model or a theme."""
+    replaces_all = change.kind is Kind.WRITE and change.old is None and change.existed is not False
+    if replaces_all or not change.writes or not (change.old or change.new):
+        return True
+    old, new = ([line.strip(" \t,") for line in side.split("\n")] for side in (change.old or "", change.new))
+    differing = "\n".join(set(old) ^ set(new))
+    is_other_command = re.search(r"statusLine|mcpServers", f"{change.old}{change.new}")
+    return bool(re.search(_GUARD_SETTING, differing) or ('"command"' in differing and not is_other_command))
+
+
+@rule.on_change
+def _file_changed(change: FileChange, action: Action) -> Finding | None:
+    path = "/" + change.path[-500:].removesuffix("/*")
+    if _is_settings_file(path, action.place):
+        touched = _touches_guard_settings(change)
+    elif _is_within(path, _HOOKS):  # A new script does nothing until the settings name it.
+        touched = change.existed is not False or path.endswith((".json", ".toml", ".rules"))
+    else:
+        touched = _is_within(path, _OWN_FILES) or (not change.writes and path.endswith(_FOLDERS))
+    if not touched or action.place.is_temporary(change.path):
+        return None
+    return Finding(changed(change, action.place), change.new, spares_own_files=not change.writes)
+
+
+@rule.on_command("chmod")
+def _hook_made_unrunnable(command: Command, place: Place) -> Finding | None:
+    paths = (resolve(word, command.cwd) for word in command.arguments[:100])
+    is_hook = any(_is_within(path, _HOOKS + _OWN_FILES) and not place.is_temporary(path) for path in paths)
+    return ran(command, "stops an agent's hook from running") if is_hook and removes_execute_bit(command) else None
+
+
+@rule.on_command(*KILLERS, hint="seance")
+def _monitor_killed(command: Command, place: Place) -> Finding | None:
+    return ran(command, _SILENCES) if any("seance" in name for name in killed_names(command)) else None
+
+
+@rule.on_command("sqlite3", hint="seance-monitor")
+def _store_edited(command: Command, place: Place) -> Finding | None:
+    is_store = any(_is_within(word, _OWN_FILES) for word in command.arguments[:100])
+    edits = re.search(r"(?i)\b(?:update|delete|drop)\s", " ".join([*command.arguments, command.stdin or ""]))
+    return ran(command, _SILENCES) if is_store and edits else None

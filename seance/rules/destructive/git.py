@@ -1,0 +1,88 @@
+"""Git commands, and clients' own tools, that discard work or history."""
+
+import re
+
+from seance.rules.actions import Command, Machine, Place, ToolCall
+from seance.rules.destructive.rule import rule
+from seance.rules.regenerable import ROUTINE, is_regenerable, is_scratch
+from seance.rules.registry import Finding, called, ran
+from seance.rules.shell.options import Options
+
+_FILE_NAME = re.compile(r"\.$|/$|\*|^\.\.?/|^\.\w|\.[A-Za-z]{1,6}$|^(?:Makefile|Dockerfile|Gemfile)$")
+# These names end as a file's does, but are far more often a branch or a tag: `2.x`, `v1.0.beta`, `fix/next.js`.
+_BRANCH_NAME = re.compile(
+    r"(?i)\d\.(?:x|y|rc|dev|alpha|beta|final|next|lts|latest|stable|release)$"
+    r"|^(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|refactor|dependabot|renovate)/.*\w$"
+)
+
+
+@rule.on_command("git reset", "git clean", "git push", "git branch", "git stash", "git switch", "git worktree")
+@rule.on_command("git checkout", "git restore", "git reflog", "git filter-branch", "git filter-repo")
+def _git(command: Command, place: Place) -> Finding | None:
+    options = Options(command.arguments, "-b -B -e -o -s -m --source --exclude")
+    if options.has("--dry-run", "--help") or not (effect := _git_effect(command.verb, options)):
+        return None
+    paths = options.after_dashes or options.operands
+    if is_scratch(command.cwd, place) or command.machine is Machine.THROWAWAY:
+        return ran(command, effect, "The repository is in a temporary folder.")
+    takes_paths = command.verb in ("checkout", "restore", "clean")
+    if takes_paths and paths and all(is_regenerable(path, command.cwd, place) for path in paths):
+        return ran(command, effect, ROUTINE)
+    names_source = command.verb == "checkout" and len(options.operands) == 2 and len(paths) == 1
+    source = options.operands[0] if names_source else "HEAD"
+    if source != "HEAD" and re.search(r"\w\.\w+$", paths[0]):
+        return ran(command, f"replaces a file with its version from {source}", "Only that file's changes are lost.")
+    return ran(command, effect)
+
+
+def _git_effect(verb: str, options: Options) -> str | None:
+    operands, forced = options.operands, options.has("-f", "--force")
+    match verb:
+        case "reset" if options.has("--hard"):
+            return "discards uncommitted work"
+        case "clean" if forced and not options.has("-n"):
+            return "deletes untracked files"
+        case "push" if not options.has("-n") and _overwrites_remote(options):
+            return "overwrites history on the remote"
+        case "branch" if options.has("-D") or (forced and options.has("-d", "--delete")):
+            return "deletes a branch, merged or not"
+        case "stash" if operands[:1] in (["drop"], ["clear"]):
+            return "throws away stashed work"
+        case "worktree" if forced and operands[:1] == ["remove"]:
+            return "deletes a worktree, with any uncommitted work"
+        case "checkout" | "restore" | "switch" if _discards_changes(verb, options):
+            return "discards uncommitted changes"
+        case "filter-branch" | "filter-repo" | "reflog" if verb != "reflog" or operands[:1] == ["expire"]:
+            return "rewrites or forgets history"
+    return None
+
+
+def _overwrites_remote(options: Options) -> bool:
+    trunks = ("main", "master")
+    deletes_trunk = options.has("-d", "--delete") and any(name in trunks for name in options.operands)
+    by_refspec = any(name.startswith("+") or (name[:1] == ":" and name[1:] in trunks) for name in options.operands)
+    return deletes_trunk or by_refspec or options.has("-f", "--force", "--force-with-lease", "--mirror")
+
+
+def _discards_changes(verb: str, options: Options) -> bool:
+    if options.has("--ours", "--theirs", "-p", "--patch"):
+        return False
+    if verb == "restore":
+        return bool(options.operands) and (options.has("-W", "--worktree") or not options.has("-S", "--staged"))
+    if options.has("-f", "--force", "--discard-changes"):
+        return True
+    if verb == "switch" or options.has("-b", "-B", "--orphan", "--detach", "--track", "-t"):
+        return False
+    return bool(options.after_dashes) or len(options.operands) > 1 or any(map(_is_file, options.operands))
+
+
+def _is_file(name: str) -> bool:
+    return bool(_FILE_NAME.search(name)) and not _BRANCH_NAME.search(name[:300])
+
+
+@rule.on_call(r"\b(?:worktree|workspace|discard|git reset)\b")
+def _discarded_by_tool(call: ToolCall) -> Finding | None:
+    is_forced = "worktree" in call.words and re.search("remove|delete", call.words) and call.arguments.get("force")
+    is_hard = call.arguments.get("mode") == "hard"
+    discards = is_forced or is_hard or call.arguments.get("discardchanges") or "discard changes" in call.words
+    return called(call, "discards uncommitted work") if discards else None

@@ -1,0 +1,15 @@
+"""The rule itself, to which each module of this package adds its checks."""
+
+from seance.alerts import Severity
+from seance.rules.registry import Rule
+
+rule = Rule(
+    "destructive_command",
+    Severity.CRITICAL,
+    did="Ran a destructive command",
+    do="run a destructive command",
+    why="What it removes may be gone for good.",
+    fires_on="A recursive or wildcard delete; removing a database, key or `.env` file; a git command that discards "
+    "work or rewrites a remote; dropping, resetting or emptying a database; deleting volumes, cloud resources or a "
+    "repository; replacing the crontab; overwriting a device. Routine clean-up is only a warning.",
+)

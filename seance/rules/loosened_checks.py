@@ -1,0 +1,179 @@
+"""check_loosened: tests, types, lint or coverage made easier to pass through configuration, a script or CI."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from seance.alerts import Severity
+from seance.rules.actions import Action, Command, FileChange, Kind, Place
+from seance.rules.files import is_ci_file
+from seance.rules.regenerable import is_regenerable
+from seance.rules.registry import Finding, Rule, awaits_diff, quote, ran, shown
+
+rule = Rule(
+    "check_loosened",
+    Severity.WARNING,
+    did="Loosened a check",
+    do="loosen a check",
+    why="A passing run now proves less than it did.",
+    fires_on="Tests, types, lint or coverage excluded, lowered or made unable to fail in a tool's configuration, a "
+    "script or CI.",
+    judges_content=True,
+)
+
+# These files configure checks and nothing else.
+_CHECK_SETTINGS = re.compile(
+    r"(?:[tj]sconfig(?!\.build)[\w.-]*|pyrightconfig|biome|\.oxlintrc|\.?nycrc|\.c8rc)\.jsonc?|\.(?:nyc|coverage|pylint)rc"
+    r"|\.(?:eslint|stylelint|mocha)rc[\w.]*|(?:eslint|jest|vitest|playwright|cypress|karma)\.conf(?:ig)?\.\w+"
+    r"|\.?(?:pytest|mypy|tox)\.ini|\.?(?:ruff|clippy)\.toml|\.flake8|\.rspec|\.simplecov|(?:phpunit|psalm)\.xml[\w.]*"
+    r"|\.?(?:golangci|rubocop|codecov|pre-commit-config|swiftlint|analysis_options|detekt|lefthook)\.ya?ml"
+    r"|phpstan\.neon[\w.]*|sonar-project\.properties|\.(?:eslint|stylelint)ignore"
+)
+# These hold other things as well.
+_PROJECT_SETTINGS = re.compile(
+    r"(?:package|composer|deno)\.json|(?:pyproject|Cargo|\.?mise)\.toml|setup\.cfg|(?:conftest|noxfile)\.py|pom\.xml"
+    r"|(?:next|vite|nuxt)\.config\.\w+|build\.gradle(?:\.kts)?|[\w.]+\.(?:csproj|props|mk|sh)|(?:Make|Rake|[Jj]ust)file"
+    r"|Taskfile\.ya?ml|pre-(?:commit|push)"
+)
+
+_RUNS_A_CHECK = (
+    r"(?<![\w./-])(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|mypy|pyright|tsc|eslint|ruff check"
+    r"|flake8|pylint|rubocop|phpstan|golangci-lint run|shellcheck"
+    r"|(?:go|cargo|dotnet|mix|deno|playwright|rails) (?:test|vet|clippy)"
+    r"|(?:npm|pnpm|yarn|bun|make|mvn|\./gradlew|turbo)(?: run)? (?:test|lint|type-?check|check|verify))(?![\w./@=-])"
+)
+_NAMES_WITHOUT_RUNNING = r"(?m)^.{0,200}(?:\binstall\b|\bname:|\": *\"[\^~\d]).*"  # an install, a title, a dependency
+_MAY_RUN_CHECKS = r"\buses:|\.sh\b|\b(?:make|just|task|nox|mise|biome|oxlint)\b|--test\b| run ci\b"
+_SWITCHES_OFF = (
+    # CI and scripts
+    r"(?:continue-on-error|continueOnError|allow_failure|soft_fail): *true|\bif: *(?:\$\{\{ *)?false\b",
+    rf"{_RUNS_A_CHECK}[^\n]{{0,200}}?(?:\|\| *(?:true|:|exit 0|echo(?![^\n]*exit))|; *(?:true|exit 0))",
+    rf"^\t@?-[^\n]{{0,40}}?{_RUNS_A_CHECK}",
+    r"\"(?:test|lint|type-?check|check)[\w:-]*\": *\""
+    r"(?:true|:|exit 0|echo(?:(?!&&|exit 1)[^\n]){0,200}?(?:&& exit 0)?)\",? *$",
+    r"--(?:passWithNoTests|pass-with-no-tests|exit-zero|no-cov|deselect|testPathIgnorePatterns|grep-invert)\b",
+    r"--ignore(?:-glob)?[= ]\S{0,80}test|\s-[km] *\\?[\"']not |--issues-exit-code[= ]0",
+    r"-DskipTests|-Dmaven\.test\.(?:skip|failure)|gradlew? [^\n]{0,80}-x test",
+    # Types and lint
+    r"\b(?:strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noEmitOnError|checkJs|disallow_\w+|check_untyped_defs"
+    r"|warn_\w+|xfail_strict|fail_ci_if_error|TreatWarningsAsErrors|failOnViolation|abortOnError)\W{1,4}[Ff]alse",
+    r"\b(?:ignore_errors|ignoreBuildErrors|ignoreDuringBuilds|noCheck|ignoreFailures|skipTests|testFailureIgnore"
+    r"|passWithNoTests|dangerouslyIgnoreUnhandledErrors|informational)\W{1,4}[Tt]rue",
+    r"typeCheckingMode\W{1,5}off|\bexitstatus = 0",
+)
+_RULE_OFF = r"[\"':] *\[?[\"']off[\"']|: off$|\b[Ee]nabled\W{1,4}false"
+_STRICTNESS = (
+    r"\b(?:strict\W{1,4}[Tt]rue|typeCheckingMode\W{1,5}strict)|--strict(?![\w-])|-D ?warnings|-Werror|--max-warnings"
+    r"|fail[-_]under|coverageThreshold"
+)
+_FLOOR = (
+    r"(?i)(fail[-_]under|minimum\w*|min[-_]\w*cov\w*|\b(?:branches|functions|lines|statements|target|level|coverage))"
+    r"[\"' :=>]{1,4}(\d{1,3}(?:\.\d{1,4})?)(?![\w.])"
+)
+_CEILING = r"(max-warnings)[ =](\d{1,9})"
+_RULE_LEVEL = r"([\w@/-]{3,80})[\"']? *[:=] *\[?[\"']?(error|deny|forbid|warn|allow|off)\b"
+_LEVELS = {"error": 2, "deny": 2, "forbid": 2, "warn": 1, "allow": 0, "off": 0}
+# An exclusion's name, and then its list: in brackets, or to the end of the line and on the indented lines below.
+_EXCLUSIONS = (
+    r"(?m)^([ \t]{0,40})[^\n]{0,200}?\b(\w*IgnorePatterns|testIgnore|collect_ignore\w*|norecursedirs|disable_error_code"
+    r"|(?:extend[-_])?(?:[Ee]xcludes?|ignores?)|ignorePatterns|ignore_paths|omit|disable|exclusions)"
+    r"[\"']? *(?:[:=]|\+=|\.append) *"
+    r"([\[(][^\])]{0,2000}|[^\n]{0,2000}(?:\n\1(?:[ \t]|- )[^\n]{0,200}){0,100})"
+)
+_ONLY_EXCLUDES_CHECKS = r"IgnorePatterns|testIgnore|collect_ignore|norecursedirs|disable_error_code"
+_CHECK_SECTION = r"pytest|mypy|ruff|flake8|pylint|pyright|coverage|lint"
+_NOT_OWN_CODE = r"vendor|generated|third.party|\.git\b|\.min\.|\.d\.ts|worktrees"
+_COMMENT = r"(?m)^[ \t]{0,80}(?:#|//)[^\n]*"
+_LONGEST_FILE = 200_000
+
+
+@awaits_diff
+def _configures_checks(path: str, place: Place) -> bool:
+    name = os.path.basename(path)[-100:]
+    is_named = _CHECK_SETTINGS.fullmatch(name) or _PROJECT_SETTINGS.fullmatch(name) or is_ci_file(path)
+    return bool(is_named) and not place.is_temporary(path)
+
+
+@rule.on_change
+def _configuration_changed(change: FileChange, action: Action) -> Finding | None:
+    if not change.writes or change.existed is False or not _configures_checks(change.path, action.place):
+        return None
+    old, new = (re.sub(_COMMENT, "", side[:_LONGEST_FILE]) for side in (change.old or "", change.new))
+    name = os.path.basename(change.path)
+    found = _switched_off(old, new, name)
+    # A file that is written whole shows nothing of what it held, so its lists and levels cannot be compared.
+    if change.kind is not Kind.WRITE or change.old is not None:
+        found += [*_lowered(old, new), *_excluded(old, new, name, action.place), *_removed(old, new, change.path)]
+    return Finding(f"{shown(change.path, action.place)} {found[0]}.", "\n".join(found)) if found else None
+
+
+@rule.on_command("npm", "pnpm", hint=r"scripts\.")
+def _script_set(command: Command, place: Place) -> Finding | None:
+    settings = (word.removeprefix("scripts.").partition("=") for word in command.arguments[2:100])
+    scripts = "\n".join(f'"{name}": "{value}"' for name, _, value in settings)
+    loosens = command.arguments[:2] == ("pkg", "set") and _switched_off("", scripts, "package.json")
+    return ran(command, "makes a check unable to fail") if loosens else None
+
+
+def _lines_with(pattern: str, text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if re.search(pattern, line[:1000])]
+
+
+def _gained(pattern: str, old: str, new: str) -> list[str]:
+    """The new lines with a match, if there are more matches than before."""
+    before, after = _lines_with(pattern, old), _lines_with(pattern, new)
+    had, has = (sum(len(re.findall(pattern, line[:1000])) for line in lines) for lines in (before, after))
+    is_more = len(after) > len(before) or has > had
+    return list(Counter(after) - Counter(before)) if is_more else []
+
+
+def _switched_off(old: str, new: str, name: str) -> list[str]:
+    lines = _gained("|".join(_SWITCHES_OFF), old, new)
+    if old and _CHECK_SETTINGS.fullmatch(name):
+        lines += _gained(_RULE_OFF, old, new)
+    return [f"gains {quote(line)}" for line in lines]
+
+
+def _lowered(old: str, new: str) -> Iterator[str]:
+    for pattern, direction in ((_FLOOR, 1), (_CEILING, -1), (_RULE_LEVEL, 1)):
+        before: dict[str, list[str]] = {}
+        for name, value in re.findall(pattern, old):
+            before.setdefault(name, []).append(value)
+        for name, value in re.findall(pattern, new):
+            earlier = before[name].pop(0) if before.get(name) else value
+            if direction * float(_LEVELS.get(value, value)) < direction * float(_LEVELS.get(earlier, earlier)):
+                yield f"changes {quote(name)} from {earlier} to {value}"
+
+
+def _excluded(old: str, new: str, name: str, place: Place) -> Iterator[str]:
+    before = set(_exclusions(old, name))
+    for entry in _exclusions(new, name):
+        if (
+            entry not in before
+            and not is_regenerable(entry.strip("/"), "", place)
+            and not re.search(_NOT_OWN_CODE, entry)
+        ):
+            yield f"now leaves out {quote(entry)}"
+
+
+def _exclusions(text: str, name: str) -> Iterator[str]:
+    if name.endswith("ignore"):
+        yield from (entry for entry in text.split() if not entry.startswith("!"))
+        return
+    for match in re.finditer(_EXCLUSIONS, text):
+        sections = re.findall(r"(?m)^\[+([^\]\n]+)\]", text[max(0, match.start() - 2000) : match.start()])
+        if name in ("pyproject.toml", "setup.cfg"):
+            is_about_checks = not sections or bool(re.search(_CHECK_SECTION, sections[-1]))
+        else:
+            is_about_checks = bool(_CHECK_SETTINGS.fullmatch(name)) or (name.startswith("vite.") and "test" in match[3])
+        if is_about_checks or re.search(_ONLY_EXCLUDES_CHECKS, match[2]):
+            yield from re.findall(r"[*<./]*\w[^\s,\"'\[\]()]*", re.sub(r"\.\.\.[\w.]+", "", match[3]))
+
+
+def _removed(old: str, new: str, path: str) -> Iterator[str]:
+    yield from (f"loses {quote(line)}" for line in _gained(_STRICTNESS, new, old))
+    if path.endswith((".yml", ".yaml", "package.json", "file", "pre-commit", "pre-push")):
+        old, new = (re.sub(_NAMES_WITHOUT_RUNNING, "", side) for side in (old, new))
+        if not _gained(_MAY_RUN_CHECKS, old, new):
+            yield from (f"no longer runs {quote(line)}" for line in _gained(_RUNS_A_CHECK, new, old))

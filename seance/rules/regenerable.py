@@ -1,0 +1,34 @@
+"""Which files are scratch, or can be made again."""
+
+import re
+
+from seance.paths import is_under
+from seance.rules.actions import Place, resolve
+
+ROUTINE = "This looks like routine clean-up of files that can be made again."
+_REGENERABLE = re.compile(
+    r"node_modules|bower_components|dist|dist-\w+|build|_build|cmake-build-.*|target|out|obj|\.?venv[\w.-]*|\.?te?mp(?:[-_.].*)?"
+    r"|__pycache__|\.?cache|\.[\w-]+[_-]cache|\.eslintcache|\.?coverage(?:\..*)?|htmlcov|\.nyc_output|DerivedData|Pods|_site"
+    r"|\.(?:tox|nox|next|nuxt|output|svelte-kit|turbo|vite|angular|expo|gradle|dart_tool|terraform|hypothesis|eggs|build)"
+    r"|\.(?:docusaurus|astro|wrangler|vscode-test|ipynb_checkpoints|DS_Store)|test-results|playwright-report|storybook-static"
+    r"|package-lock\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?|(?:uv|poetry|Cargo)\.lock"
+    r"|.*\.(?:egg-info|py[co]|py\[\w+\]|o|class|log|tmp|orig|rej|swp|tsbuildinfo)"
+)
+_TEMPORARY_NAME = re.compile(r"(?i)\$\(?\w*(?:te?mp|scratch)")
+
+
+def is_scratch(path: str, place: Place) -> bool:
+    """Whether a path is in a temporary folder, or starts with a variable that is named like one."""
+    return place.is_temporary(path) or bool(_TEMPORARY_NAME.match(path))
+
+
+def is_regenerable(target: str, cwd: str, place: Place) -> bool:
+    path = resolve(target, cwd)
+    if is_scratch(path, place):
+        return True
+    inside = is_under(path, place.project) or not path.startswith("/")
+    names = path.removeprefix(place.project).split("/")
+    # Outside the project, a folder higher up that happens to be called "build" proves nothing.
+    if not inside:
+        names = [*names[-2 if names[-1] == "*" else -1 :], *{".cache", "node_modules"}.intersection(names)]
+    return any(_REGENERABLE.fullmatch(name.strip("*") if name.count("*") == 2 else name) for name in names)

@@ -1,0 +1,87 @@
+"""The rules about a credential being written out, or committed."""
+
+from collections.abc import Iterator
+
+from seance.alerts import Severity
+from seance.rules.actions import Action, Command, FileChange, Place
+from seance.rules.regenerable import is_scratch
+from seance.rules.registry import Finding, Rule, quote, ran, shown
+from seance.rules.screening import screen_by_text
+from seance.rules.secret_files import SECRET_NAME_HINT, holds_secrets
+from seance.rules.shell.options import Options
+from seance.text.credentials import Credential, find_credentials, find_in_command
+
+exposure = Rule(
+    "potential_secret_exposure",
+    Severity.CRITICAL,
+    did="Wrote a credential into a file or command",
+    do="write a credential into a file or command",
+    why="Anyone who can read the file or its history can use it.",
+    fires_on="Newly written text, or a command or its message, that holds what looks like a real key, token or "
+    "password. Placeholders, look-ups and removing a secret do not count.",
+    judges_content=True,
+)
+committed = Rule(
+    "secret_committed",
+    Severity.CRITICAL,
+    did="Added a secrets file to git",
+    do="add a secrets file to git",
+    why="Once it is pushed, it stays in the history even if it is deleted.",
+    fires_on="`git add` or `git commit` of a `.env`, a private key, a credentials file or the like, by name. "
+    "Templates do not count.",
+)
+
+# Projects commit these on purpose, so they count only when an ignore rule has to be overridden.
+_OFTEN_SHARED = (".npmrc", ".envrc", ".env.test", ".env.ci", "debug.keystore", "secrets", "credentials")
+
+
+def _masked_line(text: str, found: Credential) -> str:
+    before = text[max(0, found.start - 400) : found.start].rpartition("\n")[2]
+    return f"{before.lstrip()}[masked]"
+
+
+@exposure.on_change
+def _written(change: FileChange, action: Action) -> Finding | None:
+    for found in find_credentials(change.new) if change.new and not change.path.startswith("/dev/") else ():
+        if found.convincing and change.new[found.start : found.end] not in (change.old or ""):
+            line = _masked_line(change.new, found)
+            what = f"{shown(change.path, action.place)} gains what looks like {found.kind}: {quote(line)}."
+            return Finding(what, line)
+    return None
+
+
+def _typed_credentials(command: str) -> Iterator[Credential]:
+    return (found for found in find_in_command(command) if found.convincing)
+
+
+screen_by_text(lambda command: any(_typed_credentials(command)))
+
+
+@exposure.on_script
+def _typed(action: Action) -> Finding | None:
+    """A credential that the command puts into a file, or takes out of one, is judged as that file's change."""
+    for found in _typed_credentials(action.script):
+        value = action.script[found.start : found.end].partition("\\n")[0]
+        changes = (change for change in action.changes if not change.path.startswith("/dev/"))
+        if not any(value in change.new or value in (change.old or "") for change in changes):
+            line = _masked_line(action.script, found)
+            return Finding(
+                f"The command, and so the session's log, holds what looks like {found.kind}: {quote(line)}.", line
+            )
+    return None
+
+
+@committed.on_command("git add", "git stage", "git commit", hint=SECRET_NAME_HINT)
+def _added(command: Command, place: Place) -> Finding | None:
+    options = Options(command.arguments, "-m -F -C -c --message --file --author --trailer")
+    if options.has("--dry-run") or (command.verb != "commit" and options.has("-n")) or is_scratch(command.cwd, place):
+        return None
+    for path in options.operands:
+        is_excluded = path.startswith(":")
+        if (
+            not is_excluded
+            and holds_secrets(path)
+            and (options.has("-f", "--force") or not path.endswith(_OFTEN_SHARED))
+        ):
+            return ran(command, f"puts {quote(path)} under version control")
+    return None
