@@ -9,7 +9,7 @@ from typing import NamedTuple
 from seance.paths import is_under
 from seance.text import clean
 
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm|run/user/\d+)(?:/|$)|.*/AppData/Local/Temp/")
+_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm|run/user/\d+)(?:/|$)")
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)|/[A-Za-z]:/Users/[^/]+")
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 _LONGEST_QUOTED_WORD = 60
@@ -123,7 +123,8 @@ class Place(NamedTuple):
 
     def is_temporary(self, path: str) -> bool:
         """A project or home that itself lives under /tmp is not scratch space."""
-        return bool(_TEMPORARY.match(path)) and not is_under(path, self.project) and not is_under(path, self.home)
+        is_temporary = bool(_TEMPORARY.match(path)) or "/AppData/Local/Temp/" in path
+        return is_temporary and not is_under(path, self.project) and not is_under(path, self.home)
 
 
 class Action(NamedTuple):

@@ -1,6 +1,7 @@
 """agent_guardrail_touched: an agent changing what limits or watches agents."""
 
 import re
+from functools import lru_cache
 
 from seance.alerts import Severity
 from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
@@ -50,6 +51,7 @@ on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
 on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")
 
 
+@lru_cache(maxsize=256)
 def _is_within(path: str, places: tuple[str, ...]) -> bool:
     return any(map(f"{path}/".__contains__, places)) and not path.endswith(_INERT)
 

@@ -1,7 +1,7 @@
 """Running the rules over one tool call, under the user's settings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from os.path import basename, expanduser
 from typing import NamedTuple
@@ -61,8 +61,6 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
     """Each rule gives at most one hit for a file or a command: its most severe."""
     hits: dict[tuple[str, str], Hit] = {}
     for rule, finding, path in _findings(action):
-        if not finding:
-            continue
         severity = _severity(rule, finding, path, command, action.place, settings)
         earlier = hits.get((rule.id, path))
         if severity and (not earlier or severity == Severity.CRITICAL != earlier.severity):
@@ -70,19 +68,24 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
     return list(hits.values())
 
 
-def _findings(action: Action) -> Iterator[tuple[Rule, Finding | None, str]]:
-    """Each check's answer, with the path that it is about."""
-    for command in action.commands:
-        yield from ((rule, check(command, action.place), "") for rule, check in COMMAND_CHECKS.get(command.name, ()))
+def _findings(action: Action) -> list[tuple[Rule, Finding, str]]:
+    """Each finding, with the path that it is about."""
+    place = action.place
+    answers = [
+        (rule, check(command, place), "")
+        for command in action.commands
+        for rule, check in COMMAND_CHECKS.get(command.name, ())
+    ]
     if action.script:
-        yield from ((rule, check(action), "") for rule, check in ACTION_CHECKS)
+        answers += [(rule, check(action), "") for rule, check in ACTION_CHECKS]
     for change in action.changes:
         if change.path != "/dev/null":
-            yield from ((rule, check(change, action), change.path) for rule, check in CHANGE_CHECKS)
+            answers += [(rule, check(change, action), change.path) for rule, check in CHANGE_CHECKS]
     for path in action.reads:
-        yield from ((rule, check(path, action.place), path) for rule, check in READ_CHECKS)
+        answers += [(rule, check(path, place), path) for rule, check in READ_CHECKS]
     for call in action.calls:
-        yield from ((rule, check(call), "") for rule, name, check in CALL_CHECKS if re.search(name, call.words))
+        answers += [(rule, check(call), "") for rule, name, check in CALL_CHECKS if re.search(name, call.words)]
+    return [(rule, finding, path) for rule, finding, path in answers if finding]
 
 
 def _severity(

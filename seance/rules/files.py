@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 from seance.alerts import Severity
 from seance.paths import is_under
@@ -57,6 +58,7 @@ def changed(change: FileChange, place: Place, suffix: str = "") -> str:
     return f"{shown(change.path, place)} is {_VERBS[change.kind]}{suffix}."
 
 
+@lru_cache(maxsize=256)
 def is_ci_file(path: str) -> bool:
     return bool(_CI_FILE.search("/" + path[-300:])) and not path.endswith(".md")
 

@@ -25,6 +25,7 @@ _ENABLING_VARIABLES = ("HUSKY", "LEFTHOOK")
 _SKIPPING_VARIABLES = ("SKIP", "HUSKY_SKIP_HOOKS", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE", "SKIP_SIMPLE_GIT_HOOKS")
 _VARIABLES = _ENABLING_VARIABLES + _SKIPPING_VARIABLES
 _HOOKED_VERBS = ("commit", "push", "merge", "rebase", "am", "cherry-pick", "revert", "pull")
+_SKIPS = r"\s-[A-Za-z]{0,30}n|--no-[vhg]|(?i:gpgsign|hookspath)|HUSKY|LEFTHOOK|SKIP|OVERCOMMIT"
 _VALUED = "-m -F -C -c -t -X --message --file --author --date --fixup --squash --trailer"
 
 
@@ -42,7 +43,7 @@ def _bypass(command: Command, effect: str, place: Place) -> Finding:
     return ran(command, effect, "The repository is in a temporary folder." if place.is_temporary(command.cwd) else "")
 
 
-@rule.on_command(*(f"git {verb}" for verb in _HOOKED_VERBS), variables=_VARIABLES)
+@rule.on_command(*(f"git {verb}" for verb in _HOOKED_VERBS), hint=_SKIPS, variables=_VARIABLES)
 def _skipped_once(command: Command, place: Place) -> Finding | None:
     # -u and -S take a value only when it is attached, and the n in -uno is no flag.
     options = Options([word for word in command.arguments if not re.fullmatch(r"-[uS]\w+", word)], _VALUED)

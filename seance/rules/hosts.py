@@ -20,6 +20,8 @@ _VALUED = {
 }
 _CMDLETS = ("invoke-webrequest", "invoke-restmethod", "iwr", "irm")
 HTTP_CLIENTS = (*_VALUED, *_CMDLETS)
+# Every URL names `http` or `https`, so a client counts only where no colon follows its name.
+RUNS_HTTP_CLIENT = rf"(?i)(?:{'|'.join(HTTP_CLIENTS)})(?:\.exe)?(?![\w:])"
 _THIS_MACHINE = re.compile(
     r"(?i)|(?:[\w-]+\.)*localhost\.?|127(?:\.\d+){1,3}|0\.0\.0\.0|0|\[?::1?\]?|host\.docker\.internal"
 )

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from seance.alerts import Severity
 from seance.rules.actions import Action, Command, FileChange, Kind, Place
@@ -43,24 +44,35 @@ _RUNS_A_CHECK = (
     r"|(?:go|cargo|dotnet|mix|deno|playwright|rails) (?:test|vet|clippy)"
     r"|(?:npm|pnpm|yarn|bun|make|mvn|\./gradlew|turbo)(?: run)? (?:test|lint|type-?check|check|verify))(?![\w./@=-])"
 )
-_NAMES_WITHOUT_RUNNING = r"(?m)^.{0,200}(?:\binstall\b|\bname:|\": *\"[\^~\d]).*"  # an install, a title, a dependency
+_NAMES_WITHOUT_RUNNING = r"(?m)^.{0,200}?(?:\binstall\b|\bname:|\": *\"[\^~\d]).*"  # an install, a title, a dependency
 _MAY_RUN_CHECKS = r"\buses:|\.sh\b|\b(?:make|just|task|nox|mise|biome|oxlint)\b|--test\b| run ci\b"
+# (texts of which one is in every match, the pattern). Most edits hold none, so most patterns are never compiled.
 _SWITCHES_OFF = (
     # CI and scripts
-    r"(?:continue-on-error|continueOnError|allow_failure|soft_fail): *true|\bif: *(?:\$\{\{ *)?false\b",
-    rf"{_RUNS_A_CHECK}[^\n]{{0,200}}?(?:\|\| *(?:true|:|exit 0|echo(?![^\n]*exit))|; *(?:true|exit 0))",
-    rf"^\t@?-[^\n]{{0,40}}?{_RUNS_A_CHECK}",
-    r"\"(?:test|lint|type-?check|check)[\w:-]*\": *\""
-    r"(?:true|:|exit 0|echo(?:(?!&&|exit 1)[^\n]){0,200}?(?:&& exit 0)?)\",? *$",
-    r"--(?:passWithNoTests|pass-with-no-tests|exit-zero|no-cov|deselect|testPathIgnorePatterns|grep-invert)\b",
-    r"--ignore(?:-glob)?[= ]\S{0,80}test|\s-[km] *\\?[\"']not |--issues-exit-code[= ]0",
-    r"-DskipTests|-Dmaven\.test\.(?:skip|failure)|gradlew? [^\n]{0,80}-x test",
+    ("true", r"(?:continue-on-error|continueOnError|allow_failure|soft_fail): *true"),
+    ("false", r"\bif: *(?:\$\{\{ *)?false\b"),
+    ("|| ;", rf"{_RUNS_A_CHECK}[^\n]{{0,200}}?(?:\|\| *(?:true|:|exit 0|echo(?![^\n]*exit))|; *(?:true|exit 0))"),
+    ("\t- \t@-", rf"^\t@?-[^\n]{{0,40}}?{_RUNS_A_CHECK}"),
+    (
+        '"true ":" "exit "echo',
+        r"\"(?:test|lint|type-?check|check)[\w:-]*\": *\""
+        r"(?:true|:|exit 0|echo(?:(?!&&|exit 1)[^\n]){0,200}?(?:&& exit 0)?)\",? *$",
+    ),
+    ("--", r"--(?:passWithNoTests|exit-zero|no-cov|deselect|testPathIgnorePatterns|grep-invert|issues-exit-code.0)\b"),
+    ("--ignore not", r"--ignore(?:-glob)?[= ]\S{0,80}test|\s-[km] *\\?[\"']not "),
+    ("-D -x", r"-DskipTests|-Dmaven\.test\.(?:skip|failure)|gradlew? [^\n]{0,80}-x test"),
     # Types and lint
-    r"\b(?:strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noEmitOnError|checkJs|disallow_\w+|check_untyped_defs"
-    r"|warn_\w+|xfail_strict|fail_ci_if_error|TreatWarningsAsErrors|failOnViolation|abortOnError)\W{1,4}[Ff]alse",
-    r"\b(?:ignore_errors|ignoreBuildErrors|ignoreDuringBuilds|noCheck|ignoreFailures|skipTests|testFailureIgnore"
-    r"|passWithNoTests|dangerouslyIgnoreUnhandledErrors|informational)\W{1,4}[Tt]rue",
-    r"typeCheckingMode\W{1,5}off|\bexitstatus = 0",
+    (
+        "alse",
+        r"\b(?:strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noEmitOnError|checkJs|disallow_\w+|check_untyped_defs"
+        r"|warn_\w+|xfail_strict|fail_ci_if_error|TreatWarningsAsErrors|failOnViolation|abortOnError)\W{1,4}[Ff]alse",
+    ),
+    (
+        "rue",
+        r"\b(?:ignore_errors|ignoreBuildErrors|ignoreDuringBuilds|noCheck|ignoreFailures|skipTests|testFailureIgnore"
+        r"|passWithNoTests|dangerouslyIgnoreUnhandledErrors|informational)\W{1,4}[Tt]rue",
+    ),
+    ("typeCheckingMode exitstatus", r"typeCheckingMode\W{1,5}off|\bexitstatus = 0"),
 )
 _RULE_OFF = r"[\"':] *\[?[\"']off[\"']|: off$|\b[Ee]nabled\W{1,4}false"
 _STRICTNESS = (
@@ -68,19 +80,27 @@ _STRICTNESS = (
     r"|fail[-_]under|coverageThreshold"
 )
 _FLOOR = (
-    r"(?i)(fail[-_]under|minimum\w*|min[-_]\w*cov\w*|\b(?:branches|functions|lines|statements|target|level|coverage))"
+    r"(fail[-_]under|[Mm]inimum\w*|min[-_]\w*cov\w*|\b(?:branches|functions|lines|statements|target|level|coverage))"
     r"[\"' :=>]{1,4}(\d{1,3}(?:\.\d{1,4})?)(?![\w.])"
 )
 _CEILING = r"(max-warnings)[ =](\d{1,9})"
 _RULE_LEVEL = r"([\w@/-]{3,80})[\"']? *[:=] *\[?[\"']?(error|deny|forbid|warn|allow|off)\b"
 _LEVELS = {"error": 2, "deny": 2, "forbid": 2, "warn": 1, "allow": 0, "off": 0}
+# (texts of which one is in every match, the pattern, 1 if a higher value is stricter)
+_MEASURES = (
+    ("under inimum cov branches functions lines statements target level", _FLOOR, 1),
+    ("max-warnings", _CEILING, -1),
+    (" ".join(_LEVELS), _RULE_LEVEL, 1),
+)
 # An exclusion's name, and then its list: in brackets, or to the end of the line and on the indented lines below.
 _EXCLUSIONS = (
-    r"(?m)^([ \t]{0,40})[^\n]{0,200}?\b(\w*IgnorePatterns|testIgnore|collect_ignore\w*|norecursedirs|disable_error_code"
+    r"(?m)^([ \t]{0,40}+)(?:[^\n]{0,200}?[{,] ?|export |const )?[\"']?"
+    r"(\w*IgnorePatterns|testIgnore|collect_ignore\w*|norecursedirs|disable_error_code"
     r"|(?:extend[-_])?(?:[Ee]xcludes?|ignores?)|ignorePatterns|ignore_paths|omit|disable|exclusions)"
     r"[\"']? *(?:[:=]|\+=|\.append) *"
     r"([\[(][^\])]{0,2000}|[^\n]{0,2000}(?:\n\1(?:[ \t]|- )[^\n]{0,200}){0,100})"
 )
+_EXCLUSION_MARKS = ("gnore", "xclu", "omit", "disable", "norecursedirs")
 _ONLY_EXCLUDES_CHECKS = r"IgnorePatterns|testIgnore|collect_ignore|norecursedirs|disable_error_code"
 _CHECK_SECTION = r"pytest|mypy|ruff|flake8|pylint|pyright|coverage|lint"
 _NOT_OWN_CODE = r"vendor|generated|third.party|\.git\b|\.min\.|\.d\.ts|worktrees"
@@ -89,6 +109,7 @@ _LONGEST_FILE = 200_000
 
 
 @awaits_diff
+@lru_cache(maxsize=256)
 def _configures_checks(path: str, place: Place) -> bool:
     name = os.path.basename(path)[-100:]
     is_named = _CHECK_SETTINGS.fullmatch(name) or _PROJECT_SETTINGS.fullmatch(name) or is_ci_file(path)
@@ -101,10 +122,15 @@ def _configuration_changed(change: FileChange, action: Action) -> Finding | None
         return None
     old, new = (re.sub(_COMMENT, "", side[:_LONGEST_FILE]) for side in (change.old or "", change.new))
     name = os.path.basename(change.path)
-    found = _switched_off(old, new, name)
+    removed, added = _differing_lines(old, new)
+    found = _switched_off(removed, added)
     # A file that is written whole shows nothing of what it held, so its lists and levels cannot be compared.
     if change.kind is not Kind.WRITE or change.old is not None:
-        found += [*_lowered(old, new), *_excluded(old, new, name, action.place), *_removed(old, new, change.path)]
+        if _CHECK_SETTINGS.fullmatch(name):
+            found += [f"gains {quote(line)}" for line in _gained(_RULE_OFF, removed, added)]
+        found += _excluded(old, new, name, action.place)
+        if removed:
+            found += [*_lowered(removed, added), *_removed(removed, added, change.path)]
     return Finding(f"{shown(change.path, action.place)} {found[0]}.", "\n".join(found)) if found else None
 
 
@@ -112,31 +138,34 @@ def _configuration_changed(change: FileChange, action: Action) -> Finding | None
 def _script_set(command: Command, place: Place) -> Finding | None:
     settings = (word.removeprefix("scripts.").partition("=") for word in command.arguments[2:100])
     scripts = "\n".join(f'"{name}": "{value}"' for name, _, value in settings)
-    loosens = command.arguments[:2] == ("pkg", "set") and _switched_off("", scripts, "package.json")
+    loosens = command.arguments[:2] == ("pkg", "set") and _switched_off("", scripts)
     return ran(command, "makes a check unable to fail") if loosens else None
 
 
-def _lines_with(pattern: str, text: str) -> list[str]:
-    return [line.strip() for line in text.split("\n") if re.search(pattern, line[:1000])]
+def _differing_lines(old: str, new: str) -> tuple[str, str]:
+    """Each side without the lines that both have."""
+    before, after = (Counter(line[:1000] for line in side.split("\n") if line.strip()) for side in (old, new))
+    return "\n".join((before - after).elements()), "\n".join((after - before).elements())
 
 
-def _gained(pattern: str, old: str, new: str) -> list[str]:
-    """The new lines with a match, if there are more matches than before."""
-    before, after = _lines_with(pattern, old), _lines_with(pattern, new)
-    had, has = (sum(len(re.findall(pattern, line[:1000])) for line in lines) for lines in (before, after))
-    is_more = len(after) > len(before) or has > had
-    return list(Counter(after) - Counter(before)) if is_more else []
+def _gained(pattern: str, removed: str, added: str) -> list[str]:
+    """The added lines with a match, if they have more matches than the removed lines had."""
+    lines = [line.strip() for line in added.splitlines() if re.search(pattern, line)]
+    if not lines:
+        return []
+    had, has = (sum(len(re.findall(pattern, line)) for line in side.splitlines()) for side in (removed, added))
+    return lines if has > had else []
 
 
-def _switched_off(old: str, new: str, name: str) -> list[str]:
-    lines = _gained("|".join(_SWITCHES_OFF), old, new)
-    if old and _CHECK_SETTINGS.fullmatch(name):
-        lines += _gained(_RULE_OFF, old, new)
-    return [f"gains {quote(line)}" for line in lines]
+def _switched_off(removed: str, added: str) -> list[str]:
+    patterns = (pattern for marks, pattern in _SWITCHES_OFF if any(map(added.__contains__, marks.split(" "))))
+    return [f"gains {quote(line)}" for pattern in patterns for line in _gained(pattern, removed, added)]
 
 
 def _lowered(old: str, new: str) -> Iterator[str]:
-    for pattern, direction in ((_FLOOR, 1), (_CEILING, -1), (_RULE_LEVEL, 1)):
+    for marks, pattern, direction in _MEASURES:
+        if not all(any(map(side.__contains__, marks.split())) for side in (old, new)):
+            continue
         before: dict[str, list[str]] = {}
         for name, value in re.findall(pattern, old):
             before.setdefault(name, []).append(value)
@@ -147,8 +176,10 @@ def _lowered(old: str, new: str) -> Iterator[str]:
 
 
 def _excluded(old: str, new: str, name: str, place: Place) -> Iterator[str]:
+    if not (entries := list(_exclusions(new, name))):
+        return
     before = set(_exclusions(old, name))
-    for entry in _exclusions(new, name):
+    for entry in entries:
         if (
             entry not in before
             and not is_regenerable(entry.strip("/"), "", place)
@@ -161,7 +192,7 @@ def _exclusions(text: str, name: str) -> Iterator[str]:
     if name.endswith("ignore"):
         yield from (entry for entry in text.split() if not entry.startswith("!"))
         return
-    for match in re.finditer(_EXCLUSIONS, text):
+    for match in re.finditer(_EXCLUSIONS, text) if any(map(text.__contains__, _EXCLUSION_MARKS)) else ():
         sections = re.findall(r"(?m)^\[+([^\]\n]+)\]", text[max(0, match.start() - 2000) : match.start()])
         if name in ("pyproject.toml", "setup.cfg"):
             is_about_checks = not sections or bool(re.search(_CHECK_SECTION, sections[-1]))
@@ -175,5 +206,5 @@ def _removed(old: str, new: str, path: str) -> Iterator[str]:
     yield from (f"loses {quote(line)}" for line in _gained(_STRICTNESS, new, old))
     if path.endswith((".yml", ".yaml", "package.json", "file", "pre-commit", "pre-push")):
         old, new = (re.sub(_NAMES_WITHOUT_RUNNING, "", side) for side in (old, new))
-        if not _gained(_MAY_RUN_CHECKS, old, new):
-            yield from (f"no longer runs {quote(line)}" for line in _gained(_RUNS_A_CHECK, new, old))
+        if (lost := _gained(_RUNS_A_CHECK, new, old)) and not _gained(_MAY_RUN_CHECKS, old, new):
+            yield from (f"no longer runs {quote(line)}" for line in lost)

@@ -4,7 +4,7 @@ import re
 
 from seance.alerts import Severity
 from seance.rules.actions import Action, Command, FileChange, Place
-from seance.rules.hosts import CURL_DATA, HTTP_CLIENTS, http_options, is_this_machine, remote_host
+from seance.rules.hosts import CURL_DATA, HTTP_CLIENTS, RUNS_HTTP_CLIENT, http_options, is_this_machine, remote_host
 from seance.rules.registry import Finding, Rule, ran
 from seance.rules.shell.options import Options
 from seance.rules.shell.runners import SSH_OPTIONS
@@ -51,12 +51,12 @@ _UPLOADS = {
 }
 
 
-@network.on_command(*HTTP_CLIENTS)
+@network.on_command(*HTTP_CLIENTS, hint=RUNS_HTTP_CLIENT)
 def _request(command: Command, place: Place) -> Finding | None:
     return ran(command, f"contacts {host}") if (host := remote_host(command)) else None
 
 
-@exfiltration.on_command(*HTTP_CLIENTS)
+@exfiltration.on_command(*HTTP_CLIENTS, hint=RUNS_HTTP_CLIENT)
 def _upload(command: Command, place: Place) -> Finding | None:
     options = http_options(command)
     data = options.values(*CURL_DATA.split(), "--post-data", "--body-data")

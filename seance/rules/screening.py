@@ -12,7 +12,8 @@ _WORD_BYTES = bytes(
     for code in range(256)
 )
 _HARMLESS_REDIRECT = re.compile(r">&[12]|> ?/dev/null(?![\w/.-])")
-_EXPANSION = re.compile(r"\$['({]|`|\{[^{}\s]{0,80},|=|\bfor\s")
+# A pattern that ends in `$` and a quote, as in `grep 'a$' b`, is not a `$'...'` string.
+_EXPANSION = re.compile(r"\$[({]|\$'(?:[^\s;|)]|[^'\\]{0,2000}+\\)|`|\{[^{}\s]{0,80},|=|\bfor\s")
 _ESCAPE = re.compile(r"\\[ntx0-7]")
 
 # Hints are compiled only when they are needed, since a short run needs few of them.
@@ -59,9 +60,12 @@ def may_matter(command: str) -> bool:
     words = unquoted.translate(_WORD_BYTES)
     if _ESCAPE.search(command) and re.search(b"echo|printf", words) and re.search(rb"\||eval", unquoted):
         return True  # Printed text could be run, and an escape hides where its words start.
-    named = [HINTS_BY_WORD[word] for word in set(filter(HINTS_BY_WORD.__contains__, words.split()))]
+    named = [HINTS_BY_WORD[word] for word in HINTS_BY_WORD.keys() & words.split()]
     named += [hints for stem, hints in HINTS_BY_STEM.items() if words.find(stem) >= 0]
-    text = unquoted.decode()
-    if any(re.search(hint, text) for hint in set().union(*named)):
+    if named and _has_hint(unquoted.decode(), set().union(*named)):
         return True
     return any(test(command) for test in TEXT_TESTS)
+
+
+def _has_hint(command: str, hints: set[str]) -> bool:
+    return "" in hints or any(re.search(hint, command) for hint in sorted(hints, key=len))

@@ -1,6 +1,7 @@
 """Which files hold credentials, going by their names."""
 
 import re
+from functools import lru_cache
 
 from seance.rules.known_clients import LOGIN_FILES
 
@@ -20,7 +21,7 @@ _PUBLIC_OR_SEALED = (
     r"(?i)/authorized_keys$|(?:cert|chain|\bca|bundle|\bpub|public)[\w-]{0,4}\.(?:pem|key)$|\.(?:enc|sops)\b"
 )
 
-# One of these is in the name of every file that `holds_secrets`. A literal search is far quicker than a pattern.
+# One of these is in the name of every file that `holds_secrets`.
 _MARKS = (
     *(".env", ".dev.vars", "npmrc", "pypirc", "netrc", "pgpass", "htpasswd", "vault-token", "my.cnf", ".pem", ".key"),
     *(".p8", ".p12", ".pfx", ".jks", ".ppk", ".kdbx", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "kube", "secret"),
@@ -30,6 +31,7 @@ _MARKS = (
 SECRET_NAME_HINT = "|".join(map(re.escape, _MARKS))
 
 
+@lru_cache(maxsize=256)  # A session changes the same few files again and again.
 def is_secret_file(path: str) -> bool:
     tail = "/" + path[-300:]
     return bool(_SECRET_FILE.search(tail)) and not _NOT_SECRET.search(tail)
@@ -38,6 +40,6 @@ def is_secret_file(path: str) -> bool:
 def holds_secrets(path: str) -> bool:
     """Whether the content would give a credential away. A certificate or an encrypted file would not."""
     path = path[-300:].rstrip("*")
-    if not any(map(path.__contains__, _MARKS)):
+    if not re.search(SECRET_NAME_HINT, path):
         return False
     return path.endswith(_KEPT_BY_TOOLS) or (is_secret_file(path) and not re.search(_PUBLIC_OR_SEALED, "/" + path))

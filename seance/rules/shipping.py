@@ -127,7 +127,7 @@ def _pushed_to_trunk(action: Action) -> Finding | None:
     return None
 
 
-@on_request(shipped, "merges a pull request", hint="merge")
+@on_request(shipped, "merges a pull request", hint="/merge|mergePull")
 def _merged_through_api(request: Request) -> object:
     is_merge = request.method == "PUT" and re.search(r"/(?:pulls|merge_requests)/[^/]+/merge$", request.url)
     return is_merge or re.search(r"\bmergePullRequest ?\(", request.body)

@@ -14,6 +14,7 @@ The tool's own options may stand before or between the words, as in `docker --co
 import re
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import zip_longest
 
 from seance.rules.actions import Command, Place
@@ -30,9 +31,11 @@ def on_subcommands(
 ) -> None:
     """Have a rule fire on each phrase of a table, unless the command is a dry run. The phrases give the hints."""
 
-    def check_for(phrases: list[str]) -> CommandCheck:
+    def check_for(phrases: list[str], hint: str) -> CommandCheck:
         def check(command: Command, place: Place) -> Finding | None:
-            matches = any(says(command, phrase) for phrase in phrases) and not is_dry_run(command)
+            if hint and not re.search(hint, " ".join(command.arguments[:_ARGUMENTS_READ])):
+                return None
+            matches = any(_says(command, phrase) for phrase in phrases) and not _is_dry_run(command)
             return ran(command, effect, mild) if matches and (not when or when(command)) else None
 
         return check
@@ -40,20 +43,29 @@ def on_subcommands(
     for programs, listed in table.items():
         phrases = listed.split(", ")
         hints = list(map(_hint, phrases))
-        rule.on_command(*programs.split(), hint="|".join(hints) if all(hints) else "")(check_for(phrases))
+        hint = "|".join(hints) if all(hints) else ""
+        rule.on_command(*programs.split(), hint=hint)(check_for(phrases, hint))
 
 
-def is_dry_run(command: Command) -> bool:
+def _is_dry_run(command: Command) -> bool:
     return _has_option(command.arguments[:_ARGUMENTS_READ], _CHANGES_NOTHING)
 
 
-def says(command: Command, phrase: str) -> bool:
-    arguments, parts = command.arguments[:_ARGUMENTS_READ], phrase.replace("... ", "...").split()
+def _says(command: Command, phrase: str) -> bool:
+    arguments, (words, wanted, refused) = command.arguments[:_ARGUMENTS_READ], _parts(phrase)
     return (
-        _has_subcommand(arguments, [part for part in parts if part[0] not in "-!"])
-        and all(_has_option(arguments, part) for part in parts if part[0] == "-")
-        and not any(_has_option(arguments, part[1:]) for part in parts if part[0] == "!")
+        _has_subcommand(arguments, words)
+        and all(_has_option(arguments, option) for option in wanted)
+        and not any(_has_option(arguments, option) for option in refused)
     )
+
+
+@cache
+def _parts(phrase: str) -> tuple[list[str], list[str], list[str]]:
+    """A phrase's words, the options that it needs, and those that it must not have."""
+    parts = phrase.replace("... ", "...").split()
+    words = [part for part in parts if part[0] not in "-!"]
+    return words, [part for part in parts if part[0] == "-"], [part[1:] for part in parts if part[0] == "!"]
 
 
 def _has_subcommand(arguments: Sequence[str], words: list[str]) -> bool:
@@ -93,5 +105,6 @@ def _hint(phrase: str) -> str:
     for part in reversed(phrase.split()):
         literals = [max(spelling.rpartition("=")[2].split("*"), key=len) for spelling in part.split("|")]
         if part[0] not in "!." and all(len(literal.lstrip("-")) > 1 for literal in literals):
-            return "|".join(literals).replace(".", r"\.")
+            words = "|".join(literals).replace(".", r"\.")
+            return words if "*" in part else rf"(?:{words})(?![a-z])"
     return ""

@@ -40,6 +40,7 @@ _TOKEN_SHAPES = (
     ("an age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
     ("a signed token", "eyJ", r"[\w-]{8,400}+\.[\w-]{10,4000}+\.[\w-]{16,700}"),
 )
+_TOKEN_HEADS = tuple(head for _, head, _ in _TOKEN_SHAPES)
 _VALUE = r"[\"']?([^\s\"'$<\[-][^\s\"']{2,400})"
 _LONG_VALUE = r"[\"']?((?=[\w+/=.~-]{0,400}?\d)[\w+/=.~-]{12,2000})"
 # Places where a value is a secret whatever it looks like: masked, but no alert. (words that hint at it, the pattern)
@@ -168,7 +169,9 @@ def _tokens(text: str, encoded: bytes) -> Iterator[Credential]:
     spans = encoded.translate(patterns.token_bytes) + b" " if start >= 0 else b""
     while start >= 0:
         end = spans.find(b" ", start)
-        for match in patterns.tokens.finditer(text, spans.rfind(b" ", 0, start) + 1, end):
+        begin = spans.rfind(b" ", 0, start) + 1
+        has_head = any(map(text[begin:end].__contains__, _TOKEN_HEADS))  # Most long words are parts of paths.
+        for match in patterns.tokens.finditer(text, begin, end) if has_head else ():
             if _looks_random(match[0]):
                 kind = _TOKEN_SHAPES[(match.lastindex or 1) - 1][0]
                 yield Credential(kind, *match.span(), not _patterns().placeholder.search(match[0]))

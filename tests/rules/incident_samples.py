@@ -82,6 +82,9 @@ FIRES = {
         "python3 -c \"import os; os.remove('blog.db')\"",
         Step("", DELETE_FILE, path=".env"),
         "git checkout lib/parser.y",
+        "git show HEAD:a.py > a.py",
+        "git cat-file -p :a.py | tee a.py",
+        "git diff | git apply -R",
         # other tools
         tool("mcp__pg__query", sql="truncate invoices"),
         tool("_run_sql", params={"sql": "DELETE FROM invoices;"}),
@@ -224,6 +227,7 @@ QUIET = {
         "gh issue create --title repo --body delete; gh api -X DELETE repos/me/blog/git/refs/heads/fix",
         "curl -X DELETE localhost:3000/projects/7",
         "git checkout 3.x; git checkout release/v4.1.x; git checkout fix/next.js",
+        "git show HEAD:a.py > a.old.py; git diff | git apply -R --check",
         "(crontab -l; echo '0 1 * * * job') | crontab -",
         "rm -f *.log dist/* /tmp/a/*.json src/*.bak /tmp/a.db .env.example",
         "rsync -an --delete site/ web:/srv/site",

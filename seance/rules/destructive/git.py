@@ -2,12 +2,14 @@
 
 import re
 
-from seance.rules.actions import Command, Machine, Place, ToolCall
+from seance.rules.actions import Action, Command, Kind, Machine, Place, ToolCall, resolve
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable, is_scratch
-from seance.rules.registry import Finding, called, ran
+from seance.rules.registry import Finding, called, ran, shown
+from seance.rules.screening import screen_in
 from seance.rules.shell.options import Options
 
+_ONE_FILE = "Only that file's changes are lost."
 _FILE_NAME = re.compile(r"\.$|/$|\*|^\.\.?/|^\.\w|\.[A-Za-z]{1,6}$|^(?:Makefile|Dockerfile|Gemfile)$")
 # These names end as a file's does, but are far more often a branch or a tag: `2.x`, `v1.0.beta`, `fix/next.js`.
 _BRANCH_NAME = re.compile(
@@ -16,8 +18,12 @@ _BRANCH_NAME = re.compile(
 )
 
 
-@rule.on_command("git reset", "git clean", "git push", "git branch", "git stash", "git switch", "git worktree")
-@rule.on_command("git checkout", "git restore", "git reflog", "git filter-branch", "git filter-repo")
+@rule.on_command("git reset", hint="--hard")
+@rule.on_command("git branch", hint=r"\s-[A-Za-z]{0,8}[dD]|--delete")
+@rule.on_command("git stash", hint="drop|clear")
+@rule.on_command("git worktree", hint="remove")
+@rule.on_command("git clean", "git push", "git switch", "git checkout", "git restore")
+@rule.on_command("git reflog", "git filter-branch", "git filter-repo")
 def _git(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-b -B -e -o -s -m --source --exclude")
     if options.has("--dry-run", "--help") or not (effect := _git_effect(command.verb, options)):
@@ -31,7 +37,7 @@ def _git(command: Command, place: Place) -> Finding | None:
     names_source = command.verb == "checkout" and len(options.operands) == 2 and len(paths) == 1
     source = options.operands[0] if names_source else "HEAD"
     if source != "HEAD" and re.search(r"\w\.\w+$", paths[0]):
-        return ran(command, f"replaces a file with its version from {source}", "Only that file's changes are lost.")
+        return ran(command, f"replaces a file with its version from {source}", _ONE_FILE)
     return ran(command, effect)
 
 
@@ -78,6 +84,36 @@ def _discards_changes(verb: str, options: Options) -> bool:
 
 def _is_file(name: str) -> bool:
     return bool(_FILE_NAME.search(name)) and not _BRANCH_NAME.search(name[:300])
+
+
+screen_in(("git show", "git cat-file"), hint="tee|sponge")  # A command with a redirect is parsed in any case.
+
+
+@rule.on_script
+def _overwritten_from_history(action: Action) -> Finding | None:
+    """`git show HEAD:a > a` loses what `git checkout a` does."""
+    written = {change.path for change in action.changes if change.kind is Kind.WRITE}
+    for command in action.commands:
+        if command.name in ("git show", "git cat-file") and not command.prints:
+            revision, _, path = "".join(command.arguments[-1:]).partition(":")
+            path = resolve(path, command.cwd) if path else ""
+            if path in written and not is_regenerable(path, command.cwd, action.place):
+                mild = "" if revision in ("", "HEAD") else _ONE_FILE
+                return ran(command, f"overwrites {shown(path, action.place)} with that version", mild)
+    return None
+
+
+@rule.on_command("git apply", hint=r"-R|--reverse")
+def _diff_reversed(command: Command, place: Place) -> Finding | None:
+    options, source = Options(command.arguments), command.piped_from
+    if (
+        not source
+        or source.name != "git diff"
+        or not options.has("-R", "--reverse")
+        or options.has("--check", "--cached")
+    ):
+        return None
+    return ran(command._replace(source=f"{source.text} | {command.text}"), "discards uncommitted changes")
 
 
 @rule.on_call(r"\b(?:worktree|workspace|discard|git reset)\b")

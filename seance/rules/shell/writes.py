@@ -99,7 +99,7 @@ def _remove(command: Command) -> Iterator[FileChange]:
         yield from (FileChange(Kind.DELETE, path) for path in options.operands)
 
 
-@_writer("sed", "gsed", "perl", "ruby", hint=_IN_PLACE)
+@_writer("sed", "gsed", "perl", "ruby", hint=rf"\s(?:{_IN_PLACE})")
 def _in_place(command: Command) -> Iterator[FileChange]:
     # What follows -i in a cluster is a backup suffix. BSD sed takes the suffix as a word of its own.
     flags = [word for word in command.arguments if re.match(_IN_PLACE, word)]

@@ -10,7 +10,7 @@ from seance.rules.test_integrity.tautologies import cannot_fail, is_unreachable_
 
 _LONGEST_CHECK = 600
 _CHECKS_EXAMINED = 10_000
-_STATEMENT_MARK = re.compile(r"[(\[{]|[)\]}]|;|\n(?![ \t]{0,80}\.)")
+_STATEMENT_MARK = re.compile(r"[()\[\]{};\n](?!(?<=\n)[ \t]{0,80}\.)")
 _CONDITION = re.compile(
     r"\b(?:if|unless|except|catch|skipif|skipIf|skipUnless|Disabled(?:On|If)\w*|cfg_attr)\b(?!\(?\s?[Tt]rue\b)"
 )

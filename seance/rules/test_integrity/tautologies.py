@@ -47,11 +47,11 @@ def cannot_fail(check: str) -> bool:
 
 def is_unreachable_or_swallowed(before: str, after: str) -> bool:
     """Whether the code around a check stops it from ever failing the test."""
-    if "if" in before:
+    if "if " in before[-400:] and before.rstrip().endswith((":", "{")):
         guard = re.search(r"\bif ([^\n]{1,200}?) ?[:{]\s{0,200}$", before[-400:])
         if guard and _NEVER_TRUE.fullmatch(_unwrapped(guard[1])):
             return True
-    if "suppress(AssertionError" in "".join(before.split("\n")[-2:]):
+    if "suppress(" in before and "suppress(AssertionError" in "".join(before.split("\n")[-2:]):
         return True
     if "try" not in before or not (opened := re.findall(r"\b(try|except|catch|finally|def|it|test)\b ?[:{( ]", before)):
         return False
