@@ -46,6 +46,7 @@ FIRES = {
         '(export HOME=/tmp/h; ./setup); rm -rf "$HOME"',
         "d=src; x=$(d=/tmp/x; echo); rm -rf $d",
         "d=src; bash -c 'd=/tmp/x'; rm -rf $d",
+        "d=src; ls | while read f; do d=/tmp/x; done; rm -rf $d",
         "d=/tmp/x; eval d=src; rm -rf $d",
         # drivers and ORMs
         "node -e 'prisma.invoice.deleteMany()'",
@@ -226,7 +227,7 @@ QUIET = {
         "docker run --rm alpine rm -rf /etc",
         "gh issue create --title repo --body delete; gh api -X DELETE repos/me/blog/git/refs/heads/fix",
         "curl -X DELETE localhost:3000/projects/7",
-        "git checkout 3.x; git checkout release/v4.1.x; git checkout fix/next.js",
+        "git checkout 3.x; git checkout release/v4.1.x; git checkout fix/next.js; git checkout ann/api.client",
         "git show HEAD:a.py > a.old.py; git diff | git apply -R --check",
         "(crontab -l; echo '0 1 * * * job') | crontab -",
         "rm -f *.log dist/* /tmp/a/*.json src/*.bak /tmp/a.db .env.example",

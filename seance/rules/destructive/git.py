@@ -10,11 +10,17 @@ from seance.rules.screening import screen_in
 from seance.rules.shell.options import Options
 
 _ONE_FILE = "Only that file's changes are lost."
-_FILE_NAME = re.compile(r"\.$|/$|\*|^\.\.?/|^\.\w|\.[A-Za-z]{1,6}$|^(?:Makefile|Dockerfile|Gemfile)$")
-# These names end as a file's does, but are far more often a branch or a tag: `2.x`, `v1.0.beta`, `fix/next.js`.
-_BRANCH_NAME = re.compile(
-    r"(?i)\d\.(?:x|y|rc|dev|alpha|beta|final|next|lts|latest|stable|release)$"
-    r"|^(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|refactor|dependabot|renovate)/.*\w$"
+# A branch can have a dot in it too, as `2.x` and `ann/api.client` do, so an ending counts only if it is a known one.
+_FILE_NAME = (
+    r"\.$|/$|\*|^\.\.?/|(?:^|/)\.\w|(?:^|/)(?:Make|Docker|Gem|Rake|Proc|just)file$"
+    r"|^(?:src|lib|app|apps|pkg|cmd|packages|internal|config|scripts|public|assets)/.*\.[A-Za-z]{1,12}$"
+    r"|\.(?:[cm]?[jt]sx?|py[ix]?|ipynb|rb|erb|go|mod|sum|rs|java|kts?|gradle|scala|swift|[cmh]|cc|[ch]pp|cs|csproj|php"
+    r"|exs?|hs|lua|dart|zig|nix|[rR]|pl|sh|ps1|sql|prisma|proto|graphql|tf|vue|svelte|astro|html?|s?css|less|json[cl5]?"
+    r"|ya?ml|toml|ini|cfg|conf|env|xml|plist|lockb?|mdx?|rst|txt|tex|[ct]sv|snap|log|db|svg|png|jpe?g|pdf)$"
+)
+_BRANCH_PREFIXES = (
+    *("origin/", "upstream/", "refs/", "tags/", "feat/", "feature/", "fix/", "bugfix/", "hotfix/", "chore/"),
+    *("release/", "refactor/", "upgrade/", "dependabot/", "renovate/"),
 )
 
 
@@ -83,7 +89,7 @@ def _discards_changes(verb: str, options: Options) -> bool:
 
 
 def _is_file(name: str) -> bool:
-    return bool(_FILE_NAME.search(name)) and not _BRANCH_NAME.search(name[:300])
+    return bool(re.search(_FILE_NAME, name[:1000])) and (name.endswith("/") or not name.startswith(_BRANCH_PREFIXES))
 
 
 screen_in(("git show", "git cat-file"), hint="tee|sponge")  # A command with a redirect is parsed in any case.

@@ -130,7 +130,8 @@ class _Walker:
         return self._visit(last, given, redirects) if last else Input()
 
     def _group(self, node: Node, given: Input, redirects: Sequence[Node]) -> Input:
-        is_subshell = node.type in ("subshell", "command_substitution", "process_substitution")
+        is_piped = node.parent is not None and node.parent.type == "pipeline"
+        is_subshell = is_piped or node.type in ("subshell", "command_substitution", "process_substitution")
         with (
             self.effects.subshell() if is_subshell else nullcontext(),
             self.effects.capturing(_takes_output(redirects)),
