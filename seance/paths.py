@@ -1,15 +1,17 @@
 """Where things are. Paths are plain strings throughout: a scan handles tens of thousands of them."""
 
 import os
-from collections.abc import Mapping
-from typing import NamedTuple
+
+TYPE_CHECKING = False  # `status --short` loads this module, and `typing` would double its running time.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 
-class Home(NamedTuple):
+class Home:
     """A home folder, with the variables that move things out of it."""
 
-    path: str
-    variables: Mapping[str, str]
+    def __init__(self, path: str, variables: "Mapping[str, str]") -> None:
+        self.path, self.variables = path, variables
 
     @classmethod
     def current(cls) -> "Home":

@@ -12,6 +12,7 @@ from seance.paths import config_file
 
 AGENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 _STATUS_KEYS = ("mode", "idle_after", "quiet", "read_screen")
+_NOTICE_KINDS = ("needs_input", "failed", "died", "finished")
 
 
 class SettingsError(UserError):
@@ -38,12 +39,20 @@ class RuleSettings(NamedTuple):
     ignore_commands: tuple[str, ...] = ()
 
 
+class NotificationSettings(NamedTuple):
+    silenced: tuple[str, ...] = ()  # the kinds of notice that are turned off
+    finished_after: float = 20.0
+    command: tuple[str, ...] = ()
+
+
 class Settings(NamedTuple):
     status: AgentSettings = AgentSettings()
     agents: Mapping[str, AgentSettings] = {}
     roots: Mapping[str, tuple[str, ...]] = {}
     rules: tuple[RuleSettings, ...] = ()
     notify_warnings: bool = False
+    notifications: NotificationSettings = NotificationSettings()
+    poll: bool = False
 
     def for_agent(self, name: str) -> AgentSettings:
         return self.agents.get(name, self.status)
@@ -53,7 +62,8 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
     """The user's settings. Rule names are checked only by callers that pass `rules`: loading those is slow."""
     path = config_file()
     top = _Table(path, "", _read_toml(path))
-    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects")
+    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs")
+    notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
     roots = top.table("roots").allow(*clients)
     rule_settings = list(_rule_settings(top, "", rules))
@@ -65,7 +75,9 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
         agents={name: _agent(name, table, status, clients) for name, table in top.table("agents").tables()},
         roots={name: tuple(roots.absolute(name, root) for root in roots.strings(name)) for name in roots.values},
         rules=tuple(rule_settings),
-        notify_warnings=bool(top.table("notifications").allow("warnings").switch("warnings")),
+        notify_warnings=bool(notifications.switch("warnings")),
+        notifications=_notification_settings(notifications),
+        poll=bool(top.table("logs").allow("poll").switch("poll")),
     )
 
 
@@ -121,10 +133,13 @@ class _Table:
             self.reject(key, f"must be a list of strings, not {values!r}")
         return tuple(values)
 
-    def seconds(self, key: str) -> float | None:
+    def seconds(self, key: str, may_be_zero: bool = False) -> float | None:
         value = self.values.get(key)
-        if value is not None and (type(value) not in (int, float) or not 0 < value <= 86400):
-            self.reject(key, f"must be a number of seconds above 0 and up to 86400, not {value!r}")
+        if value is not None and not (
+            type(value) in (int, float) and (0 < value <= 86400 or (may_be_zero and not value))
+        ):
+            lowest = "from 0" if may_be_zero else "above 0"
+            self.reject(key, f"must be a number of seconds {lowest} and up to 86400, not {value!r}")
         return value
 
     def absolute(self, key: str, path: str) -> str:
@@ -151,6 +166,13 @@ def _agent_settings(table: _Table, defaults: AgentSettings) -> AgentSettings:
         "pattern": table.string("pattern"),
     }
     return defaults._replace(**{key: value for key, value in given.items() if value is not None})
+
+
+def _notification_settings(table: _Table) -> NotificationSettings:
+    silenced = tuple(kind for kind in _NOTICE_KINDS if table.switch(kind) is False)
+    settings = NotificationSettings(silenced, command=table.strings("command"))
+    finished_after = table.seconds("finished_after", may_be_zero=True)
+    return settings if finished_after is None else settings._replace(finished_after=finished_after)
 
 
 def _agent(name: str, table: _Table, defaults: AgentSettings, clients: Collection[str]) -> AgentSettings:

@@ -3,6 +3,7 @@
 import sys
 
 from seance.errors import UserError, reason
+from seance.watcher.ask import ask_service
 
 
 def main() -> None:
@@ -10,10 +11,9 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        if sys.argv[1:] == ["status", "--short"]:  # a status bar asks every few seconds, and click is slow to load
-            from seance.cli.status_line import status_line
-
-            print(status_line())
+        # A status bar asks every few seconds, and click is slow to load.
+        if sys.argv[1:] == ["status", "--short"] and (line := ask_service("short")):
+            print(line)
         else:
             from seance.cli.group import cli
 

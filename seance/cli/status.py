@@ -1,68 +1,48 @@
 import json
-import time
+from functools import partial
+from itertools import groupby
 
 import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, json_option, warn
-from seance.cli.status_line import status_line
-from seance.outputs.terminal import table
-from seance.paths import abbreviate
+from seance.outputs.rows import row_as_json, rows_as_line, rows_as_table, rows_for_waybar
+from seance.sessions.live import AgentRow
 from seance.settings import load_settings
-from seance.text import clean, clean_name, count
-from seance.text.times import format_duration, format_time
-from seance.watcher.overview import Row, overview
+from seance.watcher.ask import ask_service
+from seance.watcher.queries import Overview, agent_rows, follow, work_out
 
 
 @click.command(epilog="Example, in tmux.conf: set -g status-right '#(seance-monitor status --short)'")
 @json_option
 @click.option("--short", is_flag=True, help="Print one line, for a status bar.")
-def command(as_json: bool, short: bool) -> None:
+@click.option("--waybar", is_flag=True, help="Print one line of waybar's JSON.")
+@click.option("--all", "with_dead", is_flag=True, help="In JSON, include agents that died.")
+@click.option("--follow", "keep_going", is_flag=True, help="Keep running, and print a line at each change.")
+def command(as_json: bool, short: bool, waybar: bool, with_dead: bool, keep_going: bool) -> None:
     """Show each live agent: its project, state, current tool and unacknowledged alerts."""
-    if short and not as_json:
-        print(status_line())
-        return
     settings = load_settings(CLIENT_IDS)
-    rows = overview(discover(settings), settings, warn)
-    if as_json:
-        print(json.dumps([_as_json(row) for row in rows], indent=2))
-    elif rows:
-        print(*table([["AGENT", "PID", "PROJECT", "STATE", "FOR", "ALERTS", "DOING"], *map(_cells, rows)]), sep="\n")
+    is_for_a_bar = waybar or (short and not as_json)
+    complain = (lambda _: None) if is_for_a_bar else warn
+    discovery = discover(settings, warn=complain)
+    as_line = partial(_as_line, as_json=as_json, waybar=waybar, with_dead=with_dead)
+    if keep_going:
+        overviews = (moment.overview for moment in follow(discovery, settings, complain))
+        # A JSON row holds its age, so rows are compared and not their text.
+        for _, same in groupby(overviews, key=None if as_json and not waybar else as_line):
+            print(as_line(next(same)), flush=True)
+    elif is_for_a_bar:
+        print(ask_service("waybar" if waybar else "short") or as_line(work_out(discovery, settings, complain)))
     else:
-        print("No agent is running.")
+        rows = agent_rows(discovery, settings, warn)
+        print(json.dumps(_as_json(rows, with_dead), indent=2) if as_json else rows_as_table(rows))
 
 
-def _as_json(row: Row) -> dict[str, object]:
-    agent = row.agent
-    return {
-        "agent": agent.agent,
-        "pid": agent.pid,
-        "session_id": agent.session_id or None,
-        "cwd": agent.cwd,
-        "state": agent.state,
-        "tool": agent.tool or None,
-        "note": agent.note or None,
-        "since": format_time(agent.since) if agent.since else None,
-        "seconds": max(0, round(time.time() - agent.since)) if agent.since else None,
-        "critical": row.critical,
-        "warnings": row.warnings,
-        "log": clean_name(agent.log) or None,
-    }
+def _as_line(overview: Overview, as_json: bool, waybar: bool, with_dead: bool) -> str:
+    if waybar:
+        return json.dumps(rows_for_waybar(*overview))
+    return json.dumps(_as_json(overview.rows, with_dead)) if as_json else rows_as_line(*overview)
 
 
-def _cells(row: Row) -> list[str]:
-    agent = row.agent
-    alerts = [f"{row.critical} critical"] if row.critical else []
-    if row.warnings:
-        alerts.append(count(row.warnings, "warning"))
-    duration = format_duration(time.time() - agent.since) if agent.since else "-"
-    doing = " ".join(filter(None, (clean(agent.tool, 60), agent.note and f"({agent.note})")))
-    return [
-        agent.agent,
-        str(agent.pid or "?"),
-        abbreviate(agent.cwd),
-        agent.state,
-        duration,
-        ", ".join(alerts) or "-",
-        doing,
-    ]
+def _as_json(rows: list[AgentRow], with_dead: bool) -> list[dict[str, object]]:
+    return [row_as_json(row) for row in rows if with_dead or not row.is_gone]

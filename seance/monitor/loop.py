@@ -63,7 +63,7 @@ class _Monitor:
     def __init__(self, launch: WrappedLaunch, discovery: Discovery, settings: Settings, sender: PillSender) -> None:
         launched = launch.time or time.time() - 1
         self._sender = sender
-        self._watch = watch_logs(discovery, launched, False)
+        self._watch = watch_logs(discovery, launched, settings.poll)
         self._table = LiveTable(discovery, settings, launched - 0.001, only=launch)
         self._followed: set[str] = set()
         self._current, self._current_file = "", ExitStack()

@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import time
 from contextlib import suppress
 
 from seance.text import clean
@@ -22,3 +23,17 @@ def tell_manager(*assignments: str) -> None:
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
             manager.settimeout(1)
             manager.sendto("\n".join(assignments).encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+class Watchdog:
+    """The manager restarts a service that has not reassured it within WatchdogSec."""
+
+    def __init__(self) -> None:
+        microseconds = os.environ.get("WATCHDOG_USEC", "")
+        self._period = int(microseconds) / 2e6 if microseconds.isdecimal() else 0.0
+        self.due = time.time() if self._period else None
+
+    def reassure(self) -> None:
+        if self.due is not None and self.due <= time.time():
+            self.due = time.time() + self._period
+            tell_manager("WATCHDOG=1")

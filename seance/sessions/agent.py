@@ -6,7 +6,7 @@ from seance.linux import processes
 from seance.sessions.matching import Evidence, Launch, Match
 from seance.sessions.session import Change, Owner, Session
 from seance.settings import AgentSettings
-from seance.terminals import Pane, panes_of
+from seance.terminals import Pane, panes_of, terminal_variables
 
 
 class LiveAgent:
@@ -22,7 +22,8 @@ class LiveAgent:
         self.session = self._blank_session()
         self.ended: float | None = None
         self._children: set[str] = set()  # logs of sub-agents, and of agents that it ran as commands
-        self._panes = panes_of(processes.environment(self.pid))
+        self.variables = terminal_variables(processes.environment(self.pid))
+        self._panes = panes_of(self.variables)
 
     @property
     def match(self) -> Match:

@@ -45,6 +45,8 @@ class AgentRow(NamedTuple):
     session_ids: tuple[str, ...] = ()  # every session that this launch has had
     critical: int = 0
     warnings: int = 0
+    is_gone: bool = False  # Its process has ended.
+    pane_variables: tuple[tuple[str, str], ...] = ()  # enough of its environment to reach its pane
 
     @property
     def needs_user(self) -> bool:
@@ -101,6 +103,7 @@ def row_of(agent: LiveAgent) -> AgentRow:
         branch=clean(session.described.branch, 120),
         terminal=pane.terminal if pane else "",
         pane=pane.name if pane else "",
+        pane_variables=tuple(agent.variables.items()) if pane else (),
         decided_by=clean(f"{session.decided_by or 'the launch'}{bound}"),
         session_ids=tuple(filter(None, map(clean_name, {session_id, *agent.session_ids}))),
     )

@@ -117,9 +117,13 @@ class Session:
             self._feed(reported, now if self._has_report else min(written, now), "its status file")
         self._has_report = True
 
+    def begin_look(self, now: float) -> None:
+        """Put off the next look, while this one is made on another thread."""
+        self._last_look = now
+
     def see(self, seen: Seen | None, looked: float) -> None:
         """Take the result of a look that began at `looked`. It is stale if the log has moved on since."""
-        self._last_look, self.has_been_seen = looked, seen is not None
+        self._last_look, self.has_been_seen = max(looked, self._last_look), seen is not None
         if seen is not None and looked >= self.last_event:
             self._note(self.tracker.feed(seen, looked), looked, "its pane")
 

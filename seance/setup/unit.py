@@ -94,7 +94,7 @@ def _folder_variables() -> list[str]:
             return super().folder(default, variable)
 
     for client in all_clients():
-        client.roots(Recorder(*Home.current()))
+        client.roots(Recorder(Home.current().path, os.environ))
     return list(filter(None, asked))
 
 

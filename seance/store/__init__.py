@@ -33,6 +33,13 @@ class Change(NamedTuple):
     is_correction: bool
 
 
+class OpenCount(NamedTuple):
+    session_id: str
+    parent_id: str | None  # of a sub-agent that has a session of its own
+    severity: str
+    alerts: int
+
+
 class Store:
     """Every method may raise StoreError. The scope is the set of logs that this process was asked about."""
 
@@ -180,6 +187,18 @@ class Store:
             WHERE session_id = ? AND {_UNACKNOWLEDGED} GROUP BY severity"""
         return dict(self._rows(query, session_id))
 
+    def open_counts_by_session(self) -> list[OpenCount]:
+        query = f"""
+            SELECT session_id, (
+                SELECT value FROM logs, json_tree(nullif(logs.state, '')) AS field
+                WHERE logs.id = log_id AND field.key = 'parent_id'
+            ), severity, alerts
+            FROM (
+                SELECT session_id, min(log_id) AS log_id, severity, count(DISTINCT id) AS alerts FROM alerts a
+                WHERE {_UNACKNOWLEDGED} GROUP BY session_id, severity
+            )"""
+        return list(map(OpenCount._make, self._rows(query)))
+
     def acknowledge(self, ids: Sequence[str]) -> None:
         with explained(self.path), transaction(self._database):
             self._database.executemany(
@@ -204,6 +223,12 @@ class Store:
 
     def set_bookmark(self, name: str, value: str | int) -> None:
         list(self._rows("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value))
+
+    def bookmarks(self, prefix: str) -> list[str]:
+        return [value for (value,) in self._rows("SELECT value FROM marks WHERE instr(name, ?) = 1", prefix)]
+
+    def remove_bookmark(self, name: str) -> None:
+        list(self._rows("DELETE FROM marks WHERE name = ?", name))
 
     def _rows(self, query: str, *parameters: object) -> Iterator[Any]:
         with explained(self.path):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from seance.agents.base import Log
 from seance.sessions.discovery import Warn, cannot_read
@@ -29,6 +30,15 @@ def catch_up(
             if os.path.lexists(log.path):  # one that was deleted is no news
                 warn(cannot_read(log.path, error))
     run(store, jobs, settings, warn, progress, trust_stamps)
+
+
+def unread_jobs(store: Store, logs: Iterable[Log], settings: Settings) -> list[Job]:
+    """What `catch_up` would have to read."""
+    jobs = []
+    for log in logs:
+        with suppress(OSError):
+            jobs.append(store.resume(plan(log, settings)))
+    return list(filter(None, jobs))
 
 
 def run(

@@ -1,12 +1,12 @@
 """Running scans: on every core when there is much to read, else here."""
 
-import ctypes
 import gc
 import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
 
+from seance.linux.pidfds import die_with_parent
 from seance.sessions.discovery import cannot_read
 from seance.settings import RuleSettings
 from seance.store.jobs import Job, Scan
@@ -16,7 +16,6 @@ _WORTH_FORKING = 16 * 1024 * 1024
 _BATCH_BYTES = 4 * 1024 * 1024
 _COST_OF_A_FILE = 16 * 1024  # opening one and storing its result, in bytes of reading
 _MAX_WORKERS = 16
-_PR_SET_PDEATHSIG = 1
 
 Batch = list[Scan | str]  # a string says why a log could not be read
 
@@ -53,7 +52,7 @@ def _in_parallel(batches: list[list[Job]], rules: Sequence[RuleSettings], worker
 
 
 def _become_worker() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # never outlive a parent that was killed
+    die_with_parent()
     gc.freeze()
     gc.set_threshold(50_000)  # a scan makes millions of short-lived objects, and almost no cycles
     signal.set_wakeup_fd(-1)

@@ -1,10 +1,12 @@
 """The alerts that a listener has not heard yet, whichever process read them."""
 
 import time
+from itertools import chain
 from typing import NamedTuple
 
 from seance.alerts import Alert
 from seance.events import Outcome
+from seance.sessions.discovery import Discovery
 from seance.store import Store
 
 _PAGE = 500
@@ -18,8 +20,8 @@ class Update(NamedTuple):
 
 
 class AlertStream:
-    def __init__(self, store: Store, cursor: int) -> None:
-        self._store, self._read = store, cursor
+    def __init__(self, store: Store, cursor: int, discovery: Discovery) -> None:
+        self._store, self._read, self._discovery = store, cursor, discovery
         self._held: dict[str, tuple[int, float]] = {}
 
     @property
@@ -51,7 +53,9 @@ class AlertStream:
         return list(updates.values())
 
     def _alert(self, alert_id: str) -> Alert | None:
-        return next(iter(self._store.copies(alert_id, scoped=True)), None)
+        """Any log in our folders counts, since another process may store its alert before we have heard of it."""
+        in_our_folders = (a for a in self._store.copies(alert_id) if self._discovery.client_of(a.log))
+        return next(chain(self._store.copies(alert_id, scoped=True), in_our_folders), None)
 
 
 def _assumes_file_existed(alert: Alert) -> bool:

@@ -1,7 +1,11 @@
 """Settings with the rules' names checked too."""
 
+import os
+
 from seance.agents import CLIENT_IDS
+from seance.paths import config_file
 from seance.settings import Settings, load_settings
+from seance.tail.layout import Layout
 
 
 def checked_settings() -> Settings:
@@ -11,3 +15,8 @@ def checked_settings() -> Settings:
     from seance.rules import RULES  # slow to load, and needed only when a rule is named
 
     return load_settings(CLIENT_IDS, RULES)
+
+
+def settings_layout() -> Layout:
+    folder, name = os.path.split(config_file())
+    return Layout(folder, [name])

@@ -7,37 +7,48 @@ from collections.abc import Iterable
 from seance.agents.base import Log
 from seance.linux.waiting import wait
 from seance.paths import abbreviate
-from seance.sessions.discovery import Discovery, Warn
+from seance.sessions.discovery import Discovery, Root, Warn
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import Progress, catch_up
 from seance.tail.folders import FolderWatch
+from seance.tail.layout import Layout
 
 
 class Follower:
     def __init__(self, store: Store, discovery: Discovery, settings: Settings, warn: Warn, interval: float) -> None:
         self._store, self._discovery, self._settings, self._warn = store, discovery, settings, warn
-        self._watch = FolderWatch([root.layout for root in discovery.roots], warn, interval)
+        self._watch = FolderWatch(
+            [root.layout for root in discovery.roots], warn, interval, force_polling=settings.poll
+        )
+        self._roots_watched = len(discovery.roots)
+        self.changed_paths: list[str] = []  # every watched file that the last `wait` heard of
         self._looks_due: dict[str, list[float]] = {}
         self._known_gaps: set[tuple[str, str]] = set()
 
     def close(self) -> None:
         self._watch.close()
 
-    def read_history(self, progress: Progress | None = None) -> None:
-        catch_up(self._store, self.start(), self._settings, self._warn, progress)
+    def read_history(self, progress: Progress | None = None, logs: list[Log] | None = None) -> None:
+        catch_up(self._store, self.start() if logs is None else logs, self._settings, self._warn, progress)
         self._known_gaps = {(key, what) for key, counts in self._store.not_understood() for what in counts}
 
     def start(self) -> list[Log]:
         """Begin watching. Returns every log."""
+        self._watch_reports(self._discovery.roots)
         return list(self._discovery.logs_at(self._watch.scan()))
+
+    def include(self, layout: Layout) -> None:
+        """Have `changed_paths` tell of these files too."""
+        self._watch.include(layout)
 
     def wait(self, descriptors: Iterable[int], timeout: float | None) -> list[Log]:
         """Sleep until something needs us. Returns the logs that changed, if that was it."""
         looks_due = (due[0] - time.monotonic() for due in self._looks_due.values())
-        wait([*self._watch.descriptors, *descriptors], self._watch.timeout(), timeout, *looks_due)
-        now, paths = time.monotonic(), []
-        for path in self._watch.changes():
+        if not (found := self._watch_new_roots()):
+            wait([*self._watch.descriptors, *descriptors], self._watch.timeout(), timeout, *looks_due)
+        now, paths, changed = time.monotonic(), [], [*found, *self._watch.changes()]
+        for path in changed:
             soonest, *later = (now + delay for delay in self._discovery.read_delays(path))
             # The first look is never put off, or a file that is always busy would never be read.
             self._looks_due[path] = [min(soonest, self._looks_due.get(path, [math.inf])[0]), *later]
@@ -47,6 +58,7 @@ class Follower:
                 del due[0]
             if not due:
                 del self._looks_due[path]
+        self.changed_paths = list(dict.fromkeys([*changed, *paths]))
         return list(dict.fromkeys(self._discovery.logs_at(paths, only_changed=True)))
 
     def read(self, logs: list[Log]) -> None:
@@ -57,3 +69,12 @@ class Follower:
                 for what in (what for what in counts if (key, what) not in self._known_gaps):
                     self._known_gaps.add((key, what))
                     self._warn(f"Not understood in {abbreviate(key)}: {what}")
+
+    def _watch_new_roots(self) -> list[str]:
+        """An agent's own environment can name a folder that was not known. Returns the files in such folders."""
+        new, self._roots_watched = self._discovery.roots[self._roots_watched :], len(self._discovery.roots)
+        return [*self._watch_reports(new), *(path for root in new for path in self._watch.include(root.layout))]
+
+    def _watch_reports(self, roots: list[Root]) -> list[str]:
+        layouts = [Layout(root.path, [root.client.report_pattern]) for root in roots if root.client.report_pattern]
+        return [path for layout in layouts for path in self._watch.include(layout)]

@@ -2,18 +2,21 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 
-from seance.agents.base import Log
 from seance.alerts import Alert, headline
 from seance.outputs import desktop
+from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
 from seance.sessions.live import survey_once
 from seance.settings import Settings
-from seance.terminals.seance import SeancePane
+from seance.terminals import Pane, SeancePane
 from seance.text import count
 from seance.watcher.alert_stream import Update
+from seance.watcher.routes import Routes
 
 _PAUSE = 0.25  # between deliveries, so that a burst is gathered
 _BURST_GAP = 10.0  # after this much quiet, a new notification instead of an updated one
@@ -22,8 +25,17 @@ _LINES = 3
 
 
 class AlertNotifier:
-    def __init__(self, discovery: Discovery, warnings: bool) -> None:
-        self.discovery, self.warnings = discovery, warnings
+    def __init__(
+        self,
+        discovery: Discovery,
+        warnings: bool,
+        routes: Routes | None = None,
+        agents: Callable[[], list[LiveAgent]] | None = None,
+    ) -> None:
+        """Without `agents`, the running ones are looked for when an alert needs a pane."""
+        self.warnings, self._routes = warnings, routes or Routes()
+        self._agents = agents or partial(survey_once, discovery, Settings())
+        self._sidebar_lines: dict[SeancePane, str] = {}  # the alert that each pane's line shows
         self._queue: SimpleQueue[list[Update] | tuple[str, str, bool] | None] = SimpleQueue()
         self._closing = threading.Event()
         self._burst: dict[str, Alert] = {}
@@ -42,10 +54,17 @@ class AlertNotifier:
             summary = f"{count(total, 'issue')} in your agents' history ({critical} critical)"
             self._queue.put((summary, "Run seance-monitor alerts to see them.", bool(critical)))
 
+    def clear_acknowledged(self, is_acknowledged: Callable[[str], bool]) -> None:
+        for pane, alert_id in self._sidebar_lines.copy().items():
+            if is_acknowledged(alert_id):
+                del self._sidebar_lines[pane]
+                self._routes.to_pane(pane, pane.clear_log)
+
     def close(self) -> None:
         self._closing.set()
         self._queue.put(None)
         self._thread.join(2)
+        self._routes.close()
 
     def _run(self) -> None:
         desktop.load_pydbus()
@@ -55,7 +74,7 @@ class AlertNotifier:
                 while True:
                     items.append(self._queue.get_nowait())
             for summary in (item for item in items if isinstance(item, tuple)):
-                desktop.notify(*summary)
+                self._routes.to_desktop(partial(desktop.notify, *summary))
             if updates := [update for item in items if isinstance(item, list) for update in item]:
                 self._deliver(updates)
                 self._closing.wait(_PAUSE)
@@ -63,32 +82,43 @@ class AlertNotifier:
                 return
 
     def _deliver(self, updates: list[Update]) -> None:
-        sessions: dict[tuple[str, str, str, str], list[Update]] = {}
+        matters = any(self._pops_up(update) or update.is_correction for update in updates)
+        panes_by_session = {
+            id_: agent.panes for agent in (self._agents() if matters else ()) for id_ in agent.session_ids
+        }
+        batches: dict[tuple[Pane, ...], list[Update]] = {}
         for update in updates:
-            alert = update.alert
-            sessions.setdefault((alert.agent, alert.log, alert.session_id, alert.cwd), []).append(update)
-        paneless = []
-        for (agent, path, session_id, cwd), batch in sessions.items():
-            matters = any(self._pops_up(update) or update.is_correction for update in batch)
-            pane = self._pane_of(Log(agent, path, session_id), cwd) if matters else None
-            if not (pane and self._to_pane(pane, batch)):
-                paneless += batch
-        if paneless:
-            self._to_desktop(paneless)
+            batches.setdefault(panes_by_session.get(update.alert.session_id, ()), []).append(update)
+        for panes, batch in batches.items():
+            self._deliver_to(panes, batch)
+
+    def _deliver_to(self, panes: tuple[Pane, ...], updates: list[Update]) -> None:
+        to_desktop = partial(self._routes.to_desktop, partial(self._to_desktop, updates))
+        alerts = [update.alert for update in updates if self._pops_up(update)]
+        if alerts:
+            worst = _worst(alerts)
+            about = {"agent": worst.agent, "session_id": worst.session_id, "cwd": worst.cwd, "id": worst.id}
+            self._routes.to_command({"kind": "alert", "summary": headline(alerts), "body": worst.detail, **about})
+        for pane in panes:
+            if isinstance(pane, SeancePane):
+                has_news = alerts or any(update.is_correction for update in updates)
+                if has_news:
+                    self._routes.to_pane(pane, partial(self._to_pane, pane, updates), otherwise=to_desktop)
+            elif alerts:
+                self._routes.to_pane(pane, partial(pane.notify, headline(alerts), _worst(alerts).detail))
+        if not any(isinstance(pane, SeancePane) for pane in panes):
+            to_desktop()
 
     def _pops_up(self, update: Update) -> bool:
         return not update.is_correction and (update.alert.critical or self.warnings)
 
-    def _pane_of(self, log: Log, cwd: str) -> SeancePane | None:
-        agents = [agent for agent in survey_once(self.discovery, Settings()) if log.session_id in agent.session_ids]
-        return next((pane for agent in agents[:1] for pane in agent.panes if isinstance(pane, SeancePane)), None)
-
     def _to_pane(self, pane: SeancePane, updates: list[Update]) -> bool:
         """The log line matters: Séance drops a notification for the pane that has the focus."""
         alerts = [update.alert for update in updates]
-        worst = max(reversed(alerts), key=lambda alert: alert.critical)
+        worst = _worst(alerts)
         if not pane.log(f"{worst.title}: {worst.detail}", "error" if worst.critical else "warning"):
             return False
+        self._sidebar_lines[pane] = worst.id
         return not any(map(self._pops_up, updates)) or pane.notify(headline(alerts), worst.detail)
 
     def _to_desktop(self, updates: list[Update]) -> None:
@@ -103,3 +133,7 @@ class AlertNotifier:
                 alert.detail if len(alerts) == 1 else f"{alert.title}: {alert.detail}" for alert in alerts[:_LINES]
             )
             self._notification = desktop.notify(headline(alerts), body, alerts[0].critical, self._notification)
+
+
+def _worst(alerts: list[Alert]) -> Alert:
+    return max(reversed(alerts), key=lambda alert: alert.critical)

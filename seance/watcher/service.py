@@ -1,125 +1,101 @@
-"""`serve`: the watcher as a service."""
+"""`serve`: the service's life. It holds the lock, and begins a new shift when the settings or the store change."""
 
+import os
 import signal
-from contextlib import closing
+import time
+from contextlib import ExitStack, closing
 
-from seance.agents import CLIENT_IDS
 from seance.errors import UserError
 from seance.linux.locks import try_lock
 from seance.linux.waiting import Signals
 from seance.outputs import systemd
 from seance.outputs.systemd import journal, tell_manager
-from seance.paths import Home, make_state_folder
-from seance.sessions.discovery import Discovery
+from seance.paths import config_file, make_state_folder
 from seance.settings import Settings, SettingsError
 from seance.store import Store
-from seance.store.jobs import fingerprint
 from seance.store.schema import explained, store_path
-from seance.watcher.alert_stream import AlertStream, Update
+from seance.watcher.answers import Answers
 from seance.watcher.configuration import checked_settings
-from seance.watcher.follower import Follower
 from seance.watcher.instance import lock_path, service_pid
-from seance.watcher.notifier import AlertNotifier
+from seance.watcher.shift import Shift
 from seance.watcher.warnings import Warnings
 
-_CURSOR, _SERVED_RULES = "news heard by the service", "rules last served"
+_SETTLING_TIME = 0.3  # An editor saves in several steps, and `rm` takes a store's files one by one.
 
 
 class AlreadyRunningError(UserError):
     pass
 
 
-class _StoppedError(Exception):
-    pass
-
-
 def serve(interval: float) -> None:
-    signals = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-    with explained(store_path()):
-        make_state_folder()
-        lock = try_lock(lock_path())
-    if lock is None:
-        raise AlreadyRunningError(f"The service is already running: process {service_pid()} holds {lock_path()}.")
-    with lock, Store.open() as store:
-        service = _Service(store, signals, interval)
-        try:
-            while True:
-                service.run_until_reload()
-        except _StoppedError:
-            tell_manager("STOPPING=1")
+    service = _Service(interval)
+    while not service.is_stopping:
+        with ExitStack() as stack:
+            with explained(store_path()):
+                make_state_folder()
+                if (lock := try_lock(lock_path())) is None:
+                    raise AlreadyRunningError(
+                        f"The service is already running: process {service_pid()} holds {lock_path()}."
+                    )
+                stack.enter_context(lock)
+                answers = stack.enter_context(closing(Answers()))
+            service.run(stack.enter_context(Store.open()), answers)
+    tell_manager("STOPPING=1")
 
 
 class _Service:
-    def __init__(self, store: Store, signals: Signals, interval: float) -> None:
-        self._store, self._signals, self._interval = store, signals, interval
-        self._settings = self._load(Settings(), "the defaults")
-        self._stream = AlertStream(store, store.bookmark(_CURSOR) or 0)
+    def __init__(self, interval: float) -> None:
+        self._signals, self._interval = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP), interval
+        self._settings = _load(Settings(), "the defaults")
         self._warn = Warnings(lambda message: journal(systemd.NOTICE, message))
-        self._reload_asked = False
+        self._watchdog = systemd.Watchdog()
+        self._is_rebuilding = self.is_stopping = False
 
-    def run_until_reload(self) -> None:
-        settings, store = self._settings, self._store
-        discovery = Discovery(Home.current(), settings.roots, self._warn)
-        with closing(Follower(store, discovery, settings, self._warn, self._interval)) as follower:
-            follower.read_history(self._keep_starting)
-            self._warn.not_understood(store)
-            # Only now: a scan uses every core only while there is no other thread.
-            with closing(AlertNotifier(discovery, settings.notify_warnings)) as notifier:
-                self._announce(notifier, as_history=store.bookmark(_SERVED_RULES) != fingerprint(settings, *CLIENT_IDS))
-                store.set_bookmark(_SERVED_RULES, fingerprint(settings, *CLIENT_IDS))
-                found = ", ".join(client.name for client in discovery.installed()) or "no agent yet"
-                journal(systemd.INFO, f"Watching. Found: {found}.")
-                tell_manager("READY=1", f"STATUS=Watching {found}")
-                while not self._reloaded():
-                    follower.read(follower.wait([self._signals.descriptor], self._stream.timeout()))
-                    self._announce(notifier, as_history=False)
+    def run(self, store: Store, answers: Answers) -> None:
+        """Work until asked to stop, until the settings change, or until the store is taken away."""
+        identity, reload_due = _identity(store.path), None
+        with closing(Shift(store, self._settings, self._warn, self._interval)) as shift:
+            shift.begin(self._is_rebuilding)
+            self._is_rebuilding = False
+            while True:
+                changed = shift.wait([self._signals.descriptor, answers.descriptor], self._watchdog.due, reload_due)
+                self._watchdog.reassure()
+                received = self._signals.take()
+                self.is_stopping = bool(received - {signal.SIGHUP})
+                self._is_rebuilding = _identity(store.path) != identity
+                if self.is_stopping or self._is_rebuilding:
+                    break
+                if config_file() in changed:
+                    reload_due = time.time() + _SETTLING_TIME
+                if received or (reload_due and reload_due <= time.time()):
+                    reload_due = None
+                    if self._reload():
+                        break
+                shift.work()
+                answers.answer_next(shift.replies)
+        if self._is_rebuilding and not self.is_stopping:
+            journal(systemd.ERROR, f"{store.path} was removed or replaced. Reading the logs again.")
+            time.sleep(_SETTLING_TIME)
 
-    def _keep_starting(self, done: int, total: int) -> None:
-        self._heed_signals()
-        tell_manager("EXTEND_TIMEOUT_USEC=300000000", f"STATUS=Reading history: {100 * done // max(total, 1)}%")
-
-    def _heed_signals(self) -> None:
-        received = self._signals.take()
-        if received - {signal.SIGHUP}:
-            raise _StoppedError
-        self._reload_asked = self._reload_asked or bool(received)
-
-    def _reloaded(self) -> bool:
-        self._heed_signals()
-        if not self._reload_asked:
-            return False
-        self._reload_asked, before = False, self._settings
-        self._settings = self._load(before, "the old settings")
+    def _reload(self) -> bool:
+        """Returns whether the settings have changed."""
+        before = self._settings
+        self._settings = _load(before, "the old settings")
         if self._settings is not before:
             journal(systemd.INFO, "Reloaded the settings.")
         return self._settings != before
 
-    def _load(self, fallback: Settings, name: str) -> Settings:
-        try:
-            return checked_settings()
-        except SettingsError as error:
-            journal(systemd.ERROR, f"{error}. Keeping {name}.")
-            return fallback
 
-    def _announce(self, notifier: AlertNotifier, as_history: bool) -> None:
-        critical = total = 0
-        cursor = self._stream.cursor
-        while updates := self._stream.take():
-            for update in updates:
-                _write_to_journal(update)
-            if self._stream.cursor != cursor:
-                self._store.set_bookmark(_CURSOR, cursor := self._stream.cursor)
-            critical, total = critical + sum(update.alert.critical for update in updates), total + len(updates)
-            if not as_history:
-                notifier.tell(updates)
-        if as_history:
-            notifier.summarise(critical, total)
+def _load(fallback: Settings, name: str) -> Settings:
+    try:
+        return checked_settings()
+    except SettingsError as error:
+        journal(systemd.ERROR, f"{error}. Keeping {name}.")
+        return fallback
 
 
-def _write_to_journal(update: Update) -> None:
-    alert = update.alert
-    where = f"{alert.agent} session {alert.session_id} in {alert.cwd or 'an unknown folder'}"
-    journal(
-        systemd.CRITICAL if alert.critical else systemd.WARNING,
-        f"{alert.title} - {where}: {alert.detail} [{alert.rule} {alert.id}]",
-    )
+def _identity(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None

@@ -149,7 +149,7 @@ class AlertWatch:
             else:
                 follower.read_history(self._progress)
             with store.snapshot():  # so that what the service stores meanwhile is told exactly once
-                stream = AlertStream(store, store.latest_sequence())
+                stream = AlertStream(store, store.latest_sequence(), self._discovery)
                 self._show_history()
             notifier = AlertNotifier(self._discovery, self._settings.notify_warnings) if options.notify else None
             if notifier:

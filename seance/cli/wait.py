@@ -1,0 +1,45 @@
+import json
+import os
+import sys
+import threading
+
+import click
+
+from seance.agents import CLIENT_IDS
+from seance.cli.common import Seconds, discover, json_option, warn
+from seance.outputs.rows import row_as_json
+from seance.settings import load_settings
+from seance.watcher.queries import follow
+from seance.watcher.waiting import Result, wait_for
+
+_ENDINGS = (Result.COMPLETED, Result.ASKED, Result.FAILED, Result.INTERRUPTED)
+_UNTIL = {"any": (*_ENDINGS, Result.INPUT), "idle": _ENDINGS, "input": (Result.INPUT, Result.ASKED), "exit": ()}
+
+
+@click.command(epilog="Example: seance-monitor wait shop --timeout 600 && make test")
+@click.argument("agent", required=False)
+@click.option(
+    "--until",
+    type=click.Choice(list(_UNTIL)),
+    default="any",
+    help="Wait for the turn's end (idle), a question or approval (input), either (any, the default), or the exit.",
+)
+@click.option("--next", "skip_present", is_flag=True, help="Pass over the state that the agent is in now.")
+@click.option("--timeout", type=Seconds(), help="Give up after this many seconds.")
+@json_option
+def command(agent: str | None, until: str, skip_present: bool, timeout: float | None, as_json: bool) -> None:
+    """Block until an agent's turn ends or it needs input.
+
+    AGENT is a pid, pane, client, project or session id. The exit code is 0 completed, 3 needs input, 4 asked,
+    5 failed, 6 interrupted, 7 died, 8 exited, or 124 timed out.
+    """
+    settings, time_is_up = load_settings(CLIENT_IDS), os.eventfd(0, os.EFD_CLOEXEC)
+    if timeout:
+        timer = threading.Timer(timeout, os.eventfd_write, [time_is_up, 1])
+        timer.daemon = True
+        timer.start()
+    result, row = wait_for(follow(discover(settings), settings, warn, time_is_up), agent, _UNTIL[until], skip_present)
+    word = result.name.lower()
+    sentence = ": ".join(filter(None, (word, row.message)))
+    print(json.dumps(row_as_json(row) | {"result": word}, indent=2) if as_json else sentence)
+    sys.exit(result.value)

@@ -1,0 +1,60 @@
+"""The service's alerts: each goes to the journal once, and to the user unless it is history."""
+
+import time
+
+from seance.agents import CLIENT_IDS
+from seance.outputs import systemd
+from seance.sessions.discovery import Discovery
+from seance.settings import Settings
+from seance.store import Store
+from seance.store.jobs import fingerprint
+from seance.watcher.alert_stream import AlertStream, Update
+from seance.watcher.notifier import AlertNotifier
+
+_CURSOR, _SERVED_RULES = "news heard by the service", "rules last served"
+
+
+class Announcer:
+    def __init__(self, store: Store, discovery: Discovery, settings: Settings, notifier: AlertNotifier) -> None:
+        self._store, self._notifier, self._rules = store, notifier, fingerprint(settings, *CLIENT_IDS)
+        self._stream = AlertStream(store, store.bookmark(_CURSOR) or 0, discovery)
+        self._history_until: float | None = None
+        self._critical_in_history = self._all_in_history = 0
+
+    def timeout(self) -> float | None:
+        return self._stream.timeout()
+
+    def begin_history(self, is_rebuilding: bool) -> None:
+        """With the same rules and store as last time, what was missed in between is news and not history."""
+        if is_rebuilding or self._store.bookmark(_SERVED_RULES) != self._rules:
+            self._history_until = time.time()
+
+    def end_history(self) -> None:
+        self.announce(is_all_history=True)
+        self._notifier.summarise(self._critical_in_history, self._all_in_history)
+        self._store.set_bookmark(_SERVED_RULES, self._rules)
+        self._history_until = None
+
+    def announce(self, is_all_history: bool = False) -> None:
+        cursor = self._stream.cursor
+        while updates := self._stream.take():
+            news = []
+            for update in updates:
+                _write_to_journal(update)
+                if self._history_until and (is_all_history or update.alert.time < self._history_until):
+                    self._critical_in_history += update.alert.critical
+                    self._all_in_history += 1
+                else:
+                    news.append(update)
+            if self._stream.cursor != cursor:
+                self._store.set_bookmark(_CURSOR, cursor := self._stream.cursor)
+            self._notifier.tell(news)
+
+
+def _write_to_journal(update: Update) -> None:
+    alert = update.alert
+    where = f"{alert.agent} session {alert.session_id} in {alert.cwd or 'an unknown folder'}"
+    systemd.journal(
+        systemd.CRITICAL if alert.critical else systemd.WARNING,
+        f"{alert.title} - {where}: {alert.detail} [{alert.rule} {alert.id}]",
+    )

@@ -1,0 +1,115 @@
+"""The live table together with what the store adds: alert counts, and the rows of agents that died."""
+
+import os
+import time
+from functools import partial
+from queue import SimpleQueue
+
+from seance.alerts import Severity
+from seance.events import Ending, Seen
+from seance.linux import processes
+from seance.sessions.agent import LiveAgent
+from seance.sessions.discovery import Discovery
+from seance.sessions.live import AgentRow, in_order, row_of, rows_of
+from seance.sessions.session import Change
+from seance.sessions.table import LiveTable
+from seance.sessions.wrapped import WrappedLaunch
+from seance.settings import Settings
+from seance.store import OpenCount, Store
+from seance.watcher.lanes import Lanes
+from seance.watcher.saved_rows import dead_rows, forget_dead, keep_dead
+
+_STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
+
+
+class Board:
+    """Wait on `descriptors` until `deadline`, and call `advance`. A pane that hangs never holds it up."""
+
+    def __init__(self, discovery: Discovery, settings: Settings, store: Store, news_since: float) -> None:
+        self._discovery, self._store = discovery, store
+        self.table = LiveTable(discovery, settings, news_since)
+        self._lanes = Lanes()
+        self._looking: set[LiveAgent] = set()
+        self._seen: SimpleQueue[tuple[LiveAgent, Seen | None, float]] = SimpleQueue()
+        self._has_seen = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self._known_pids: set[int] = set()
+        self._counted: tuple[object, list[OpenCount]] = (None, [])
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [*self.table.descriptors, self._has_seen]
+
+    @property
+    def deadline(self) -> float | None:
+        return self.table.deadline
+
+    def close(self) -> None:
+        self._lanes.close()
+        self.table.close()
+        if not self._looking:  # A look that still hangs will write to it.
+            os.close(self._has_seen)
+
+    def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, Change]]:
+        now = time.time()
+        self.table.files_changed(changed_paths)
+        self._take_looks()
+        changes = self.table.advance(now)
+        for agent, change in changes:
+            if agent.ended and change.status.ended and change.status.ended.ending is Ending.DIED:
+                keep_dead(self._store, row_of(agent)._replace(is_gone=True, note=""))
+        if changes:
+            forget_dead(self._store, filter(self._is_resumed, dead_rows(self._store)))
+        for agent in self.table.looks_due(now):
+            self._start_look(agent, now)
+        return changes
+
+    def seek_new_agents(self) -> None:
+        """Have the next `advance` find any agent that has started but written nothing. This is cheap if none has."""
+        pids = processes.own_pids()
+        self._known_pids &= pids
+        for process in filter(None, map(processes.read_process, pids - self._known_pids)):
+            is_agent = any(client.runs(process.arguments) for client in self._discovery.clients)
+            if is_wanted := is_agent or WrappedLaunch.watched_by(process) is not None:
+                self.table.survey_soon()
+            if is_wanted or time.time() - process.started > _STILL_STARTING:
+                self._known_pids.add(process.pid)
+
+    def rows(self) -> list[AgentRow]:
+        dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
+        return in_order([self._with_counts(row) for row in (*rows_of(self.table.agents), *dead)])
+
+    def critical(self) -> int:
+        """Every unacknowledged critical alert. One stays counted after its agent has gone."""
+        return sum(count.alerts for count in self._counts() if count.severity == Severity.CRITICAL)
+
+    def _is_resumed(self, dead: AgentRow) -> bool:
+        return any(dead.session_id in agent.session_ids for agent in self.table.agents)
+
+    def _with_counts(self, row: AgentRow) -> AgentRow:
+        own = [count for count in self._counts() if {count.session_id, count.parent_id} & set(row.session_ids)]
+        critical = sum(count.alerts for count in own if count.severity == Severity.CRITICAL)
+        return row._replace(critical=critical, warnings=sum(count.alerts for count in own) - critical)
+
+    def _counts(self) -> list[OpenCount]:
+        if (generation := self._store.generation()) != self._counted[0]:
+            self._counted = generation, self._store.open_counts_by_session()
+        return self._counted[1]
+
+    def _start_look(self, agent: LiveAgent, now: float) -> None:
+        agent.session.begin_look(now)
+        if agent not in self._looking:
+            self._looking.add(agent)
+            self._lanes.submit(agent.panes[0].server if agent.panes else "", partial(self._look, agent, now))
+
+    def _look(self, agent: LiveAgent, began: float) -> None:
+        self._seen.put((agent, agent.look(), began))
+        os.eventfd_write(self._has_seen, 1)
+
+    def _take_looks(self) -> None:
+        try:
+            finished = os.eventfd_read(self._has_seen)
+        except BlockingIOError:
+            return
+        for agent, seen, began in (self._seen.get() for _ in range(finished)):
+            self._looking.discard(agent)
+            agent.session.see(seen, began)

@@ -1,0 +1,69 @@
+"""Deciding when an agent's news is worth a notice, and when a notice is out of date."""
+
+from seance.events import Ending, State
+from seance.sessions.agent import LiveAgent
+from seance.sessions.session import Change
+from seance.sessions.tracker import Status
+from seance.settings import NotificationSettings
+from seance.watcher.notice import Kind, Notice
+from seance.watcher.routes import Routes
+
+NEEDS_INPUT_DELAY = 3.0  # Someone who is at the pane answers within this time, and needs no notice.
+
+
+class Notices:
+    """Give it every change, and call it again by `deadline`."""
+
+    def __init__(self, routes: Routes, settings: NotificationSettings, news_since: float) -> None:
+        self._routes, self._settings, self._news_since = routes, settings, news_since
+        self._statuses: dict[LiveAgent, Status] = {}
+        self._due: dict[LiveAgent, float] = {}
+        self._shown: dict[LiveAgent, Notice] = {}
+
+    @property
+    def deadline(self) -> float | None:
+        return min(self._due.values(), default=None)
+
+    def advance(self, changes: list[tuple[LiveAgent, Change]], agents: list[LiveAgent], now: float) -> None:
+        for agent, change in changes:
+            self._consider(agent, change)
+        for agent in self._statuses.keys() - set(agents):
+            self._forget(agent)
+        for agent in [agent for agent, due in self._due.items() if due <= now]:
+            del self._due[agent]
+            self._send(agent, Kind.NEEDS_INPUT)
+
+    def _consider(self, agent: LiveAgent, change: Change) -> None:
+        status, before = change.status, self._statuses.get(agent, Status())
+        self._statuses[agent] = status
+        ending, starts_waiting = status.ended and status.ended.ending, status.starts_waiting(before)
+        if ending or starts_waiting or status.state is not before.state:
+            self._withdraw(agent)
+        if change.time <= self._news_since:
+            return
+        if starts_waiting or ending is Ending.ASKED:
+            self._due[agent] = change.time + NEEDS_INPUT_DELAY
+        elif ending is Ending.FAILED:
+            self._send(agent, Kind.FAILED)
+        elif ending is Ending.DIED and agent.ended:  # A launch that lives on has only restarted to update itself.
+            self._send(agent, Kind.DIED)
+        elif ending is Ending.COMPLETED and change.worked_for >= self._settings.finished_after:
+            self._send(agent, Kind.FINISHED)
+
+    def _send(self, agent: LiveAgent, kind: Kind) -> None:
+        is_overtaken = kind is not Kind.NEEDS_INPUT and agent.session.status.state is not State.IDLE
+        if kind not in self._settings.silenced and not is_overtaken:
+            self._shown[agent] = Notice(agent, kind, self._routes)
+            self._shown[agent].send()
+
+    def _withdraw(self, agent: LiveAgent) -> None:
+        self._due.pop(agent, None)
+        if notice := self._shown.pop(agent, None):
+            notice.withdraw()
+
+    def _forget(self, agent: LiveAgent) -> None:
+        """An agent that has gone needs no answer, but the news of how its turn ended still holds."""
+        del self._statuses[agent]
+        if agent in self._shown and self._shown[agent].kind is not Kind.NEEDS_INPUT:
+            del self._shown[agent]
+        self._withdraw(agent)

@@ -1,0 +1,108 @@
+"""What every screen asks: the service's answer if it gives one, else the same answer worked out here."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from seance.agents.base import Log
+from seance.linux.waiting import wait
+from seance.sessions.agent import LiveAgent
+from seance.sessions.discovery import Discovery, Warn
+from seance.sessions.live import AgentRow
+from seance.sessions.session import Change
+from seance.settings import Settings
+from seance.store import Store
+from seance.store.catch_up import catch_up
+from seance.store.schema import StoreError
+from seance.watcher.ask import ask_service
+from seance.watcher.board import Board
+from seance.watcher.follower import Follower
+from seance.watcher.saved_rows import forget_dead, rows_from_text
+
+_REFRESH = 2.0  # A new process and an acknowledgement write no log, so a follower looks for them this often.
+
+
+class Overview(NamedTuple):
+    rows: list[AgentRow]  # those that need the user first
+    critical: int  # unacknowledged, of live and ended sessions alike
+
+
+class Moment(NamedTuple):
+    overview: Overview
+    changes: list[tuple[LiveAgent, Change]]  # since the last moment
+
+
+def agent_rows(discovery: Discovery, settings: Settings, warn: Warn) -> list[AgentRow]:
+    answer = ask_service("rows")
+    return work_out(discovery, settings, warn).rows if answer is None else rows_from_text(answer)
+
+
+def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
+    """The live sessions are read first, so that the counts are not stale."""
+
+    def overview(store: Store) -> Overview:
+        with store, closing(Board(discovery, settings, store, time.time())) as board:
+            board.table.advance(time.time())
+            board.table.look_at_panes(time.time())
+            catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
+            return Overview(board.rows(), board.critical())
+
+    try:
+        return overview(Store.open())
+    except StoreError as error:
+        warn(str(error))
+        return overview(Store.in_memory())
+
+
+def follow(discovery: Discovery, settings: Settings, warn: Warn, stop: int | None = None) -> Iterator[Moment]:
+    """Yield at once, at every change, and at least every two seconds, until the descriptor `stop` is readable."""
+    stops = [] if stop is None else [stop]
+    with (
+        _open_store(warn) as store,
+        closing(Follower(store, discovery, settings, warn, _REFRESH)) as follower,
+        closing(Board(discovery, settings, store, time.time())) as board,
+    ):
+        follower.start()
+        refresh_due = 0.0
+        while not refresh_due or not wait(stops, 0):
+            if is_refresh := time.time() >= refresh_due:
+                refresh_due = time.time() + _REFRESH
+                board.seek_new_agents()
+            changes = board.advance(follower.changed_paths)
+            if is_refresh and ask_service("ping") is None:
+                catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
+            if is_refresh or changes:
+                yield Moment(Overview(board.rows(), board.critical()), changes)
+            due = refresh_due if board.deadline is None else min(refresh_due, board.deadline)
+            follower.wait([*stops, *board.descriptors], due - time.time())
+
+
+def follow_rows(
+    discovery: Discovery, settings: Settings, warn: Warn, stop: int | None = None
+) -> Iterator[list[AgentRow]]:
+    return (moment.overview.rows for moment in follow(discovery, settings, warn, stop))
+
+
+def dismiss(rows: Iterable[AgentRow]) -> None:
+    with Store.existing() as store:
+        forget_dead(store, rows)
+
+
+def _open_store(warn: Warn) -> Store:
+    try:
+        return Store.open()
+    except StoreError as error:
+        warn(str(error))
+        return Store.in_memory()
+
+
+def _logs_of(agents: list[LiveAgent], discovery: Discovery) -> Iterator[Log]:
+    """The agents' own logs, and those of their sub-agents."""
+    for agent in agents:
+        for session in agent.sessions.values():
+            below = os.path.splitext(session.log.path)[0]
+            paths = [session.log.path, *(path for root in discovery.roots for path in root.layout.walk(below))]
+            yield from (logs := list(discovery.logs_at(paths)))
+            yield from (log for log in agent.client.nearby_logs(session.log) if log not in logs)

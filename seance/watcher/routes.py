@@ -1,0 +1,47 @@
+"""The ways to reach the user: a pane, the desktop, and the user's own command. No call here waits."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from seance.outputs.user_command import run_user_command
+from seance.sessions.discovery import Warn
+from seance.terminals import Pane
+from seance.watcher.lanes import Lanes
+
+_HUNG_AFTER = 1.0  # A terminal that fails this slowly has hung, and is left alone for a while.
+_LEFT_ALONE_FOR = 10.0
+
+
+class Routes:
+    def __init__(self, command: Sequence[str] = (), warn: Warn = lambda _: None) -> None:
+        self._command, self._warn = command, warn
+        self._lanes = Lanes()
+        self._hung_until: dict[str, float] = {}
+
+    def close(self) -> None:
+        self._lanes.close()
+
+    def to_pane(self, pane: Pane, send: Callable[[], object], otherwise: Callable[[], object] = lambda: None) -> None:
+        """Call `otherwise` if `send` returns False, or if the terminal is known to hang."""
+
+        def attempt() -> None:
+            started = time.monotonic()
+            if started < self._hung_until.get(pane.server, 0.0):
+                otherwise()
+            elif send() is False:
+                if time.monotonic() - started > _HUNG_AFTER:
+                    self._hung_until[pane.server] = time.monotonic() + _LEFT_ALONE_FOR
+                otherwise()
+
+        self._lanes.submit(pane.server, attempt)
+
+    def to_desktop(self, send: Callable[[], object]) -> None:
+        self._lanes.submit("desktop", send)
+
+    def to_command(self, payload: Mapping[str, object]) -> None:
+        def run() -> None:
+            if problem := run_user_command(self._command, payload):
+                self._warn(f"The notification command failed: {problem}")
+
+        if self._command:
+            self._lanes.submit("command", run)

@@ -1,0 +1,117 @@
+"""The service's work under one set of settings: follow the logs, keep the board, and tell the user."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from seance.agents.base import Log
+from seance.outputs import systemd
+from seance.outputs.rows import rows_as_line, rows_for_waybar
+from seance.outputs.systemd import journal, tell_manager
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.sessions.live import AgentRow
+from seance.settings import Settings
+from seance.store import Store
+from seance.store.catch_up import unread_jobs
+from seance.tail.layout import Layout
+from seance.watcher.announcer import Announcer
+from seance.watcher.board import Board
+from seance.watcher.configuration import settings_layout
+from seance.watcher.follower import Follower
+from seance.watcher.history import HistoryReader
+from seance.watcher.notices import Notices
+from seance.watcher.notifier import AlertNotifier
+from seance.watcher.routes import Routes
+from seance.watcher.saved_rows import rows_to_text
+from seance.watcher.seance_cover import ServicePills
+from seance.watcher.warnings import Warnings
+
+_SHORT_HISTORY = 8 * 1024 * 1024  # This much is read sooner than another process could start on it.
+_COMMIT_TIME = 0.1  # Another process's write to the store can be heard of before it can be read.
+
+
+class Shift:
+    def __init__(self, store: Store, settings: Settings, warn: Warnings, interval: float) -> None:
+        self._store, self._settings, self._warn = store, settings, warn
+        self._discovery = discovery = Discovery(Home.current(), settings.roots, warn)
+        self._stack = stack = ExitStack()
+        routes = stack.enter_context(closing(Routes(settings.notifications.command, warn)))
+        self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, interval)))
+        self._board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
+        self._notifier = stack.enter_context(
+            closing(AlertNotifier(discovery, settings.notify_warnings, routes, lambda: self._board.table.agents))
+        )
+        self._announcer = Announcer(store, discovery, settings, self._notifier)
+        self._notices, self._pills = Notices(routes, settings.notifications, time.time()), ServicePills(routes)
+        self._history: HistoryReader | None = None
+        self._changed_logs: list[Log] = []
+        self._store_check_due: float | None = None
+        self.replies: dict[str, Callable[[], str]] = {
+            "ping": lambda: "reading history" if self._history else "watching",
+            "rows": lambda: rows_to_text(self._fresh_rows()),
+            "short": lambda: rows_as_line(self._fresh_rows(), self._board.critical()),
+            "waybar": lambda: json.dumps(rows_for_waybar(self._fresh_rows(), self._board.critical())),
+        }
+
+    def close(self) -> None:
+        self._pills.show([])
+        if self._history:
+            self._history.close()
+        self._stack.close()
+
+    def begin(self, is_rebuilding: bool) -> None:
+        self._announcer.begin_history(is_rebuilding)
+        folder, name = os.path.split(self._store.path)
+        self._follower.include(Layout(folder, [name, f"{name}-wal"]))
+        self._follower.include(settings_layout())
+        logs = self._follower.start()
+        jobs = unread_jobs(self._store, logs, self._settings)
+        self._advance([])
+        if sum(job.unread_bytes for job in jobs) > _SHORT_HISTORY:
+            self._history = HistoryReader(jobs, self._settings)
+        else:
+            self._finish_history(logs)
+        found = ", ".join(client.name for client in self._discovery.installed()) or "no agent yet"
+        journal(systemd.INFO, f"Watching. Found: {found}.")
+        tell_manager("READY=1", f"STATUS=Watching {found}")
+
+    def wait(self, descriptors: list[int], *deadlines: float | None) -> list[str]:
+        """Sleep until there is work. Returns the files that changed."""
+        descriptors = [*descriptors, *self._board.descriptors, *([self._history.descriptor] if self._history else [])]
+        times = (*deadlines, self._board.deadline, self._notices.deadline, self._store_check_due)
+        timeouts = [self._announcer.timeout(), *(due - time.time() for due in times if due is not None)]
+        timeout = min((timeout for timeout in timeouts if timeout is not None), default=None)
+        self._changed_logs = self._follower.wait(descriptors, timeout)
+        return self._follower.changed_paths
+
+    def work(self) -> None:
+        self._advance(self._follower.changed_paths)
+        self._follower.read(self._changed_logs)
+        self._announcer.announce()
+        if self._history and self._history.has_ended:
+            self._history.close()
+            self._history = None
+            self._finish_history(list(self._discovery.logs()))
+        if self._store_check_due and self._store_check_due <= time.time():
+            self._store_check_due = None
+            self._notifier.clear_acknowledged(self._store.is_acknowledged)
+        if not self._store_check_due and any(p.startswith(self._store.path) for p in self._follower.changed_paths):
+            self._store_check_due = time.time() + _COMMIT_TIME
+
+    def _advance(self, changed_paths: list[str]) -> None:
+        changes, agents = self._board.advance(changed_paths), self._board.table.agents
+        self._notices.advance(changes, agents, time.time())
+        self._pills.show(agents)
+
+    def _fresh_rows(self) -> list[AgentRow]:
+        self._board.seek_new_agents()
+        self._advance([])
+        return self._board.rows()
+
+    def _finish_history(self, logs: list[Log]) -> None:
+        self._follower.read_history(logs=logs)
+        self._warn.not_understood(self._store)
+        self._announcer.end_history()
