@@ -6,11 +6,11 @@ import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, json_option, warn
-from seance.outputs.rows import row_as_json, rows_as_line, rows_as_table, rows_for_waybar
 from seance.sessions.live import AgentRow
 from seance.settings import load_settings
 from seance.watcher.ask import ask_service
 from seance.watcher.queries import Overview, agent_rows, follow, work_out
+from seance.watcher.row_formats import row_as_json, rows_as_line, rows_as_table, rows_for_waybar
 
 
 @click.command(epilog="Example, in tmux.conf: set -g status-right '#(seance-monitor status --short)'")

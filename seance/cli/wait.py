@@ -7,9 +7,9 @@ import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import Seconds, discover, json_option, warn
-from seance.outputs.rows import row_as_json
 from seance.settings import load_settings
 from seance.watcher.queries import follow
+from seance.watcher.row_formats import row_as_json
 from seance.watcher.waiting import Result, wait_for
 
 _ENDINGS = (Result.COMPLETED, Result.ASKED, Result.FAILED, Result.INTERRUPTED)

@@ -5,12 +5,12 @@ from enum import StrEnum
 from functools import partial
 
 from seance.outputs import desktop
-from seance.outputs.rows import row_as_json
 from seance.sessions.agent import LiveAgent
 from seance.sessions.live import row_of
 from seance.terminals import Pane, SeancePane
 from seance.watcher.jump import focus
 from seance.watcher.routes import Routes
+from seance.watcher.row_formats import row_as_json
 from seance.watcher.seance_cover import has_seances_hooks, seance_pane
 
 

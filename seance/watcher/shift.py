@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 
 from seance.agents.base import Log
 from seance.outputs import systemd
-from seance.outputs.rows import rows_as_line, rows_for_waybar
 from seance.outputs.systemd import journal, tell_manager
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
@@ -25,6 +24,7 @@ from seance.watcher.history import HistoryReader
 from seance.watcher.notices import Notices
 from seance.watcher.notifier import AlertNotifier
 from seance.watcher.routes import Routes
+from seance.watcher.row_formats import rows_as_line, rows_for_waybar
 from seance.watcher.saved_rows import rows_to_text
 from seance.watcher.seance_cover import ServicePills
 from seance.watcher.warnings import Warnings
