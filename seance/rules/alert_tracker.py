@@ -180,7 +180,10 @@ class AlertTracker:
             detail = f"It did not run. Had it run: {alert.detail}"
             alert = alert._replace(title=f"Tried to {rule.do}", detail=detail, severity=str(Severity.WARNING))
         else:
-            alert = alert._replace(title=f"{rule.did} (unconfirmed)" if outcome is Outcome.PENDING else rule.did)
+            # A pending call may still wait for approval, so its title must not say that it ran.
+            alert = alert._replace(
+                title=f"Wants to {rule.do} (unconfirmed)" if outcome is Outcome.PENDING else rule.did
+            )
         self.raised[alert.id] = alert = alert._replace(outcome=str(outcome))
         return alert
 

@@ -1,0 +1,170 @@
+"""The service's live table: notices, dead rows, `wait` and `status --follow`."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from tests.support.desktop import Desktop
+from tests.support.records import Codex
+from tests.support.sandbox import append, eventually
+from tests.support.sidebar import wait_for_pill
+
+
+class Scene:
+    """A scripted Codex in mid-turn, a service, and a notification command that records what it is given."""
+
+    def __init__(self, box, settings="finished_after = 0", **launch):
+        self.box, self.log, self._told = box, Codex(box.home, cwd=box.project), box.root / "told"
+        self._told.touch()
+        box.configure(f'[notifications]\ncommand = ["{box.script("tell", f"cat >>{self._told}")}"]\n{settings}')
+        self.service = box.serve()
+        self.agent = box.launch("codex", wrapped=False, **{"surface": None} | launch)
+        self.write(self.log.meta(), self.log.event("task_started"))
+        eventually(lambda: self.box.run("status", "--short").stdout == "1 running\n")
+
+    def write(self, *records):
+        self.agent.log(self.log.path, *records)
+
+    def finish(self, words="All done."):
+        self.write(self.log.message("assistant", words), self.log.event("task_complete", last_agent_message=words))
+
+    def ask(self):
+        self.write(self.log.call("request_user_input", questions=[{"question": "Which port?"}]))
+
+    def kill(self):
+        os.killpg(self.agent.pid, signal.SIGKILL)
+
+    def told(self):
+        return [(notice["kind"], notice["body"]) for notice in map(json.loads, self._told.read_text().splitlines())]
+
+
+@pytest.mark.parametrize(
+    ("act", "notice", "code"),
+    [
+        (Scene.finish, ("finished", "All done."), 0),
+        (Scene.ask, ("needs_input", "Which port?"), 3),
+        (lambda scene: scene.finish("Shall I push it?"), ("needs_input", "Shall I push it?"), 4),
+        (Scene.kill, ("died", "Its process ended in mid-turn."), 7),
+    ],
+)
+def test_each_outcome_gives_one_notice_and_its_exit_code(box, act, notice, code):
+    scene = Scene(box)
+    box.run("wait", "shop", "--timeout", "0.1", code=124)
+    waiter = box.start("wait", "shop")
+    act(scene)
+    assert waiter.wait() == code
+    assert eventually(scene.told) == [notice]
+    scene.service.stop()
+    box.serve().stop()
+    assert scene.told() == [notice]
+
+
+@pytest.mark.parametrize("settings", ["", "finished_after = 0\nfinished = false"])
+def test_a_short_turn_and_a_silenced_kind_give_no_notice(box, settings):
+    scene = Scene(box, settings)
+    scene.finish()
+    scene.write(scene.log.event("task_started"))
+    scene.kill()
+    assert [kind for kind, _ in eventually(scene.told)] == ["died"]
+
+
+def test_a_notice_is_withdrawn_once_it_is_answered(box):
+    with Desktop(box.root / "run") as desktop:
+        scene = Scene(box)
+        scene.ask()
+        eventually(lambda: desktop.actions)
+        assert (desktop.shown[0].summary, desktop.shown[0].body) == ("Codex needs input in shop", "Which port?")
+        scene.write(scene.log.output("8080"))
+        eventually(lambda: not desktop.actions)
+
+
+def test_in_seance_an_uncovered_client_gets_a_pill_and_notices_unless_it_is_looked_at(box, seance):
+    scene = Scene(box, surface=7, SEANCE_CODEX_HOOKS_DISABLED="1")
+    wait_for_pill(seance, "codex-7", "Running")
+    seance.focused = 7
+    scene.finish("Seen.")
+    eventually(lambda: seance.sent("system.identify"))
+    wait_for_pill(seance, "codex-7", "Idle")
+    seance.focused = 1
+    scene.write(scene.log.event("task_started"))
+    scene.finish("Unseen.")
+    assert [sent["body"] for sent in eventually(lambda: seance.sent("notification.create"))] == ["Unseen."]
+    box.run("jump", "shop")
+    assert seance.sent("surface.focus") == [{"surface_id": 7}]
+    scene.agent.quit()
+    eventually(lambda: seance.sent("workspace.clear_status"))
+
+
+def test_what_seances_own_hooks_tell_is_not_told_again(box, seance):
+    scene = Scene(box, surface=7)
+    scene.finish()
+    eventually(scene.told)
+    scene.service.stop()
+    assert seance.sent("notification.create") == seance.sent("workspace.set_status") == []
+
+
+@pytest.mark.parametrize("way_out", ["dismissed", "resumed"])
+def test_a_dead_row_stays_until_it_is_dismissed_or_resumed(box, way_out):
+    scene = Scene(box)
+    scene.write(*scene.log.ran("sudo ls"))
+    scene.kill()
+    eventually(lambda: box.run("status", "--short").stdout == "no agents | 1 died | 1 critical\n")
+    scene.service.stop()
+    assert box.json("status") == []
+    assert [(row["ending"], row["critical"]) for row in box.json("status", "--all")] == [("died", 1)]
+    if way_out == "dismissed":
+        assert box.run("dismiss", "shop").stdout == "Dismissed 1 dead agent.\n"
+    else:
+        box.launch("codex", "resume", wrapped=False).log(scene.log.path, scene.log.event("task_started"))
+    assert "died" not in box.run("status").stdout
+
+
+def test_follow_prints_a_line_at_each_change(box):
+    scene = Scene(box)
+    follower = box.start("status", "--follow", "--waybar")
+    follower.wait_for("1 running")
+    scene.finish("Is <b> right?")
+    follower.wait_for("1 asked")
+    assert [line["class"] for line in follower.json()] == ["running", "needs-input"]
+    assert "Is &lt;b&gt; right?" in follower.json()[-1]["tooltip"]
+
+
+def test_an_unclear_name_is_never_guessed_at(box):
+    for _ in range(2):
+        box.launch("codex", wrapped=False)
+    assert "More than one agent" in box.run("wait", "codex", code=1).stderr
+    assert "No agent matches" in box.run("jump", "billing", code=1).stderr
+    assert "No agent is waiting" in box.run("jump", code=1).stderr
+
+
+def test_a_removed_store_is_rebuilt_and_changed_settings_are_taken_up(box):
+    log, service = Codex(box.home, cwd=box.project), box.serve()
+    append(log.path, log.meta(), *log.ran("sudo ls"), *log.ran("curl example.org"))
+    service.wait_for("curl example.org")
+    box.configure("[rules.network_command]\nenabled = false")
+    eventually(lambda: "curl" not in box.run("alerts").stdout)
+    for file in box.state.glob("alerts.db*"):
+        file.unlink()
+    service.wait_for("was removed")
+    eventually(lambda: "sudo ls" in box.run("alerts").stdout)
+
+
+def test_a_live_alert_is_news_while_a_long_history_is_read(box):
+    old, new = Codex(box.home, cwd=box.project), Codex(box.home, "019a0000-0000-7000-8000-00000000beef", box.project)
+    append(old.path, old.meta(), *old.ran("sudo old"), *[old.message("user", "x" * 100_000)] * 100)
+    service = box.serve()
+    append(new.path, new.meta(), *new.ran("sudo new"))
+    service.wait_for("sudo old")
+    service.wait_for("sudo new")
+    assert service.stop() == 0
+    assert sum(line.startswith("<2>") for line in service.err) == 2
+
+
+def test_a_sub_agents_alerts_count_in_its_parents_row(box):
+    scene, child = Scene(box), Codex(box.home, "019a0000-0000-7000-8000-00000000c41d", box.project)
+    parent_id = scene.log.meta()["payload"]["id"]
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": parent_id}}}
+    scene.agent.log(child.path, child.meta(source=source), *child.ran("sudo ls"))
+    eventually(lambda: [row["critical"] for row in box.json("status")] == [1])
