@@ -8,6 +8,8 @@ from seance.sessions.session import Change, Owner, Session
 from seance.settings import AgentSettings
 from seance.terminals import Pane, panes_of, terminal_variables
 
+_LAUNCHER_LAG = 5.0  # A launcher outlives the program that it started by at most this long.
+
 
 class LiveAgent:
     def __init__(self, client: Client, launch: Launch, settings: AgentSettings) -> None:
@@ -42,7 +44,13 @@ class LiveAgent:
 
     @property
     def session_ids(self) -> set[str]:
-        return {session.session_id for session in self.sessions.values()}
+        return {session.session_id for session in self.sessions.copy().values()}  # Other threads ask too.
+
+    @property
+    def has_died(self) -> bool:
+        """Whether the launch ended in mid-turn. One that lives on has only restarted to update itself."""
+        ended, since = self.session.tracker.ending, self.session.since or 0.0
+        return bool(self.ended and ended and ended.ending is Ending.DIED and self.ended - since < _LAUNCHER_LAG)
 
     @property
     def deadline(self) -> float | None:

@@ -6,7 +6,7 @@ from functools import partial
 from queue import SimpleQueue
 
 from seance.alerts import Severity
-from seance.events import Ending, Seen
+from seance.events import Seen
 from seance.linux import processes
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
@@ -54,9 +54,8 @@ class Board:
         self.table.files_changed(changed_paths)
         self._take_looks()
         changes = self.table.advance(now)
-        for agent, change in changes:
-            if agent.ended and change.status.ended and change.status.ended.ending is Ending.DIED:
-                keep_dead(self._store, row_of(agent)._replace(is_gone=True, note=""))
+        for agent in {agent for agent, _ in changes if agent.has_died}:
+            keep_dead(self._store, row_of(agent)._replace(is_gone=True, note=""))
         if changes:
             forget_dead(self._store, filter(self._is_resumed, dead_rows(self._store)))
         for agent in self.table.looks_due(now):

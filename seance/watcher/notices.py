@@ -45,8 +45,6 @@ class Notices:
             self._due[agent] = change.time + NEEDS_INPUT_DELAY
         elif ending is Ending.FAILED:
             self._send(agent, Kind.FAILED)
-        elif ending is Ending.DIED and agent.ended:  # A launch that lives on has only restarted to update itself.
-            self._send(agent, Kind.DIED)
         elif ending is Ending.COMPLETED and change.worked_for >= self._settings.finished_after:
             self._send(agent, Kind.FINISHED)
 
@@ -64,6 +62,8 @@ class Notices:
     def _forget(self, agent: LiveAgent) -> None:
         """An agent that has gone needs no answer, but the news of how its turn ended still holds."""
         del self._statuses[agent]
+        if agent.has_died:
+            self._send(agent, Kind.DIED)
         if agent in self._shown and self._shown[agent].kind is not Kind.NEEDS_INPUT:
             del self._shown[agent]
         self._withdraw(agent)

@@ -30,11 +30,10 @@ class AlertNotifier:
         discovery: Discovery,
         warnings: bool,
         routes: Routes | None = None,
-        agents: Callable[[], list[LiveAgent]] | None = None,
+        known_agents: Callable[[], list[LiveAgent]] = list,
     ) -> None:
-        """Without `agents`, the running ones are looked for when an alert needs a pane."""
         self.warnings, self._routes = warnings, routes or Routes()
-        self._agents = agents or partial(survey_once, discovery, Settings())
+        self._discovery, self._known_agents = discovery, known_agents
         self._sidebar_lines: dict[SeancePane, str] = {}  # the alert that each pane's line shows
         self._queue: SimpleQueue[list[Update] | tuple[str, str, bool] | None] = SimpleQueue()
         self._closing = threading.Event()
@@ -82,10 +81,10 @@ class AlertNotifier:
                 return
 
     def _deliver(self, updates: list[Update]) -> None:
-        matters = any(self._pops_up(update) or update.is_correction for update in updates)
-        panes_by_session = {
-            id_: agent.panes for agent in (self._agents() if matters else ()) for id_ in agent.session_ids
-        }
+        wanted = {update.alert.session_id for update in updates if self._pops_up(update) or update.is_correction}
+        panes_by_session = _panes_by_session(self._known_agents())
+        if wanted - panes_by_session.keys():  # A session's first records can raise an alert before it is matched.
+            panes_by_session = _panes_by_session(survey_once(self._discovery, Settings())) | panes_by_session
         batches: dict[tuple[Pane, ...], list[Update]] = {}
         for update in updates:
             batches.setdefault(panes_by_session.get(update.alert.session_id, ()), []).append(update)
@@ -133,6 +132,10 @@ class AlertNotifier:
                 alert.detail if len(alerts) == 1 else f"{alert.title}: {alert.detail}" for alert in alerts[:_LINES]
             )
             self._notification = desktop.notify(headline(alerts), body, alerts[0].critical, self._notification)
+
+
+def _panes_by_session(agents: list[LiveAgent]) -> dict[str, tuple[Pane, ...]]:
+    return {session_id: agent.panes for agent in agents for session_id in agent.session_ids}
 
 
 def _worst(alerts: list[Alert]) -> Alert:

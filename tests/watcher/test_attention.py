@@ -61,6 +61,12 @@ def test_each_outcome_gives_one_notice_and_its_exit_code(box, act, notice, code)
     assert scene.told() == [notice]
 
 
+def test_a_death_is_told_when_the_launcher_goes_after_its_program(box):
+    scene = Scene(box)
+    os.kill(scene.agent.writer, signal.SIGKILL)
+    assert [kind for kind, _ in eventually(scene.told)] == ["died"]
+
+
 @pytest.mark.parametrize("settings", ["", "finished_after = 0\nfinished = false"])
 def test_a_short_turn_and_a_silenced_kind_give_no_notice(box, settings):
     scene = Scene(box, settings)
@@ -75,7 +81,7 @@ def test_a_notice_is_withdrawn_once_it_is_answered(box):
         scene = Scene(box)
         scene.ask()
         eventually(lambda: desktop.actions)
-        assert (desktop.shown[0].summary, desktop.shown[0].body) == ("Codex needs input in shop", "Which port?")
+        assert (desktop.shown[0].summary, desktop.shown[0].body) == ("Codex CLI needs input in shop", "Which port?")
         scene.write(scene.log.output("8080"))
         eventually(lambda: not desktop.actions)
 
