@@ -1,9 +1,10 @@
 import click
 
-from benchmarks import alerts, commands, huge_input, observer, scan, sidebar
+from benchmarks import alerts, commands, huge_input, observer, recap, scan, sidebar
 
 SUITES = {
     "scan": scan,
+    "recap": recap,
     "sidebar": sidebar,
     "alerts": alerts,
     "commands": commands,

@@ -58,6 +58,7 @@ class TurnEnded(NamedTuple):
 class Message(NamedTuple):
     voice: Voice
     text: str
+    typed: str = ""  # for a slash command that is logged as markup: what the human typed
 
 
 class Option(NamedTuple):
@@ -114,6 +115,19 @@ class Step(NamedTuple):
     powershell: bool = False
     outcome: Outcome = Outcome.PENDING
     session_id: str = ""  # set where the call is a copy of another session's
+    repeats: str = ""  # for a call that runs an earlier command again without quoting it: that one's alias
+
+
+class Printed(NamedTuple):
+    """A command's own output, without the client's wrapping. As an event, it is more from an earlier call."""
+
+    id: str
+    text: str
+    exit_code: int | None = None  # None where the log does not show one
+    is_running: bool = False
+    file: str = ""  # where the client keeps the rest
+    is_cut: bool = False  # the client left out its end
+    alias: str = ""  # the name by which a later call can repeat the command
 
 
 class StepEnded(NamedTuple):
@@ -121,6 +135,16 @@ class StepEnded(NamedTuple):
     outcome: Outcome
     output: str = ""
     changes: tuple[Step, ...] = ()  # what really changed on disk, where the log tells
+    printed: Printed | None = None  # set where the log tells more of a command than `outcome` and `output` do
+
+
+class Usage(NamedTuple):
+    """What one request to the model took. A log can tell of the same request several times in a row."""
+
+    id: str
+    tokens: int = 0  # input and output, less the input that was read from the cache
+    context: int = 0  # how many tokens the conversation holds; 0 for a sub-agent's request in its parent's log
+    window: int = 0  # how many it can hold; 0 where the log does not say
 
 
 class Working(NamedTuple):
@@ -198,6 +222,7 @@ Event = (
     | Answer
     | Step
     | StepEnded
+    | Printed
     | Working
     | ApprovalAsked
     | ApprovalAnswered

@@ -11,6 +11,7 @@ from seance.agents.fields import (
     between,
     checked,
     edit_step,
+    exit_code,
     mapping,
     mappings,
     parse_json,
@@ -26,6 +27,7 @@ from seance.events import (
     Event,
     Message,
     Outcome,
+    Printed,
     Step,
     StepEnded,
     TurnEnded,
@@ -36,6 +38,7 @@ from seance.paths import Home, is_under
 
 _SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"
 _HOLDS_MANY_PROJECTS = re.compile(r"/[^/]*/?|/(?:home|Users)/[^/]+/?")
+_EXIT_CODE = re.compile(r"The command failed with exit code: (\d{1,3})")
 _OUTCOMES = {"DONE": Outcome.DONE, "RUNNING": Outcome.DONE, "ERROR": Outcome.FAILED}
 
 
@@ -83,7 +86,7 @@ class AntigravityParser(Parser):
             Outcome.FAILED if record.get("exit_code") else _OUTCOMES.get(text(record.get("status")), Outcome.UNKNOWN)
         )
         remember(self.results, f"step-{index}", outcome)
-        return [StepEnded(f"step-{index}", outcome, content)]
+        return [StepEnded(f"step-{index}", outcome, content, printed=_printed(f"step-{index}", record, content))]
 
     def _response(self, index: int, said: str, calls: list[Record]) -> Iterator[Event]:
         if said.strip():
@@ -122,6 +125,14 @@ class AntigravityParser(Parser):
             case "view_file":
                 return call._replace(tool=READ_FILE, path=text(arguments.get("AbsolutePath")))
         return call
+
+
+def _printed(call: str, record: Record, content: str) -> Printed:
+    head = content[:300]
+    code = exit_code(_EXIT_CODE.search(head) or record.get("exit_code"))
+    code = 0 if code is None and "The command completed successfully" in head else code
+    is_running = record.get("status") == "RUNNING"
+    return Printed(call, content.replace("\n\t\t\t\t", "\n"), code, is_running, is_cut="truncated_fields" in record)
 
 
 def _decoded(value: object) -> object:

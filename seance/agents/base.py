@@ -13,7 +13,7 @@ from seance.agents.fields import Record, text
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
 from seance.agents.sources.json_lines import JsonLines
-from seance.events import Event, Reported, Screen, Seen
+from seance.events import Event, Reported, Screen, Seen, Usage
 from seance.paths import Home, is_under
 
 _BUILD_SUFFIX = re.compile(r"\.(?:js|py|exe)$|-(?:x86_64|aarch64).*")
@@ -95,6 +95,14 @@ class Parser(ABC):
         """The pid that wrote a record, where the client logs one."""
         return None
 
+    def usage_of(self, record: Record) -> Usage | None:
+        """The tokens that a record accounts for. This is no event, so that only a reader who counts them pays."""
+        return None
+
+    def is_inherited(self, record: Record) -> bool:
+        """Whether a record that was just fed is a copy of the parent's history, at the start of a sub-agent's log."""
+        return False
+
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         """Whether a reader that wants only steps, and perhaps their outcomes, may leave a line undecoded."""
         return False
@@ -138,6 +146,7 @@ class Client(ABC):
     folder_flags: tuple[str, ...] = ()  # options that name the folder to work in
     resume_flags: tuple[str, ...] = ()  # arguments that make it append to an older log
     delegating_tools: tuple[str, ...] = ()  # a log that appears while one of these runs is a sub-agent's
+    prompts_steer = False  # a prompt in mid-turn is logged like a first one, but joins that turn
     look_interval: float | None = None  # seconds between looks at its pane, if its log cannot tell everything
     shows_commands_as_processes = False
     is_known_to_seance = False  # Séance's own integration gives it a pill and notifications

@@ -8,8 +8,10 @@ from glob import escape, iglob
 from seance.agents.base import Client, Log, Parser, SelfReport
 from seance.agents.fields import (
     Record,
+    between,
     checked,
     edit_step,
+    exit_code,
     first_text,
     flatten,
     listed,
@@ -20,6 +22,7 @@ from seance.agents.fields import (
     slug,
     text,
     unknown_record,
+    usage_apart_from_cache,
 )
 from seance.agents.sources.document import Document
 from seance.bounded import remember
@@ -38,6 +41,7 @@ from seance.events import (
     Event,
     Message,
     Outcome,
+    Printed,
     Question,
     Reported,
     Screen,
@@ -48,6 +52,7 @@ from seance.events import (
     TurnEnded,
     TurnStarted,
     Unread,
+    Usage,
     Voice,
 )
 from seance.paths import Home
@@ -55,6 +60,7 @@ from seance.syntax.patches import diff_sides
 
 _ASK = "AskUserQuestion"
 _APPROVED_PLAN = "Implement the following plan:"
+_ORDERS = (_APPROVED_PLAN, "<command-message>")  # A slash command that the model never sees has its name first.
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BOOKKEEPING = re.compile(
     r"progress|summary|queue-operation|call-started|declined-call|api-request.*|file-history-.*|.*-(?:title|name|state)"
@@ -78,11 +84,18 @@ _NEVER_STARTED = re.compile(
 _STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT, "idle": State.IDLE}
 _RETRYING = re.compile(r"(?im)^\W*(.{1,200}?) · retrying in \w+(?: seconds?)?…? \W?\W?attempt \d+/\d+")
 _MARKS_END = ("end_turn", "stop_sequence", "refusal")
+_POLLS = ("TaskOutput", "BashOutput")
+_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
+_POLLED_EXIT_CODE = re.compile(r"<exit_code>(\d{1,3})</exit_code>")
+_NOTIFIED_EXIT_CODE = re.compile(r"exit code (\d{1,3})\)?$")
+_OUTPUT_FILE = re.compile(r"(?:being written|output saved) to: (/\S{1,1000}[^\s.])")
+_ALIAS = re.compile(r"\[rerun: (\w{1,20})\]\s*$")
 
 
 class ClaudeCode(Client):
     name = "Claude Code"
     patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
+    analysis_version = 2
     report_pattern = "sessions/*.json"
     programs = ("claude",)
     helper_arguments = (
@@ -167,7 +180,14 @@ class ClaudeParser(Parser):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.questions: dict[str, bool] = {}
+        self.tasks: dict[str, str] = {}  # a background task, or a call that polls it -> the call that began it
         self._has_custom_title = False
+
+    def usage_of(self, record: Record) -> Usage | None:
+        message = mapping(record.get("message"))
+        counts = mapping(message.get("usage"))
+        usage = usage_apart_from_cache(text(message.get("id")), counts, "cache_creation_input_tokens")
+        return usage._replace(context=0) if usage and record.get("isSidechain") else usage
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         if not self.cwd or not line.startswith(b'{"'):
@@ -237,6 +257,10 @@ class ClaudeParser(Parser):
             return Question(call, name, read_asks(arguments))
         origin = text(mapping(record.get("forkedFrom")).get("sessionId")) or text(record.get("sessionId"))
         cwd = text(record.get("cwd"))
+        if name in _POLLS and (polled := self.tasks.get(first_text(arguments, "task_id", "bash_id"))):
+            remember(self.tasks, call, polled)
+        if name == "Bash" and not arguments.get("command") and (alias := text(arguments.get("rerun"))):
+            return Step(call, name, name, arguments, cwd=cwd, session_id=origin, repeats=alias)
         if name in ("Bash", "PowerShell") or (name == "Monitor" and "command" in arguments):
             command, powershell = text(arguments.get("command")), name == "PowerShell"
             return checked(
@@ -261,16 +285,19 @@ class ClaudeParser(Parser):
     def _user(self, record: Record, content: object) -> Iterator[Event]:
         for block in _blocks(content):
             if block.get("type") == "tool_result":
-                yield self._result(block, record)
+                yield (result := self._result(block, record))
+                if isinstance(result, StepEnded) and (polled := self.tasks.pop(result.id, None)):
+                    yield _polled(polled, result.output)
             elif (said := text(block.get("text"))).startswith("[Request interrupted by user"):
                 yield TurnEnded(Ending.INTERRUPTED)
             elif said.strip():
                 said = _without_reminders(said) or said
                 voice = _voice(said.lstrip(), record)
                 wakes_it = "origin" in record or said.startswith("Stop hook feedback") or self.subagent
-                if voice is Voice.HUMAN or (voice is Voice.INJECTED and wakes_it) or said.startswith(_APPROVED_PLAN):
+                if voice is Voice.HUMAN or (voice is Voice.INJECTED and wakes_it) or said.startswith(_ORDERS):
                     yield from (TurnStarted(), Described(branch=text(record.get("gitBranch"))))
-                yield Message(voice, said)
+                yield Message(voice, said, _as_typed(said) if voice is Voice.COMMAND else "")
+                yield from _notified(said)
 
     def _result(self, block: Record, record: Record) -> Event:
         call, output = text(block.get("tool_use_id")), flatten(block.get("content"))
@@ -281,13 +308,44 @@ class ClaudeParser(Parser):
             return Answer(
                 call, _ASK, choices or (() if block.get("is_error") else (("", output),)), " ".join(filter(None, notes))
             )
-        if not block.get("is_error"):
-            return StepEnded(call, Outcome.DONE, output, tuple(_real_changes(call, result)))
-        started = record.get("toolCallEnded") == "stopped_during_run"
-        refused = not started and ("toolDenialKind" in record or _NEVER_STARTED.match(output))
-        return StepEnded(
-            call, Outcome.NOT_RUN if refused else Outcome.FAILED, output, tuple(_real_changes(call, result))
-        )
+        if task := text(result.get("backgroundTaskId")):
+            remember(self.tasks, task, call)
+        outcome = _error_outcome(record, output) if block.get("is_error") else Outcome.DONE
+        changes = tuple(_real_changes(call, result))
+        return StepEnded(call, outcome, output, changes, _printed(call, outcome, output, result))
+
+
+def _error_outcome(record: Record, output: str) -> Outcome:
+    started = record.get("toolCallEnded") == "stopped_during_run"
+    refused = not started and ("toolDenialKind" in record or _NEVER_STARTED.match(output))
+    return Outcome.NOT_RUN if refused else Outcome.FAILED
+
+
+def _printed(call: str, outcome: Outcome, output: str, result: Record) -> Printed:
+    """An exit code is logged only if it counts as an error. One that the client explains away is not."""
+    is_running = "backgroundTaskId" in result or output.startswith("Command running in background")
+    is_cut = output.startswith("<persisted-output>")
+    if outcome is not Outcome.DONE:
+        code = exit_code(_EXIT_CODE.match(output))
+    else:
+        code = None if is_running or result.get("interrupted") or result.get("returnCodeInterpretation") else 0
+    file = _OUTPUT_FILE.search(output, 0, 2000) if is_running or is_cut else None
+    alias = _ALIAS.search(output[-40:])
+    return Printed(call, output, code, is_running, file[1] if file else "", is_cut, alias[1] if alias else "")
+
+
+def _polled(call: str, output: str) -> Printed:
+    head = output[:500]
+    printed = "\n".join(filter(None, (between(output, tag) for tag in ("output", "stdout", "stderr"))))
+    return Printed(call, printed, exit_code(_POLLED_EXIT_CODE.search(head)), "<status>running" in head)
+
+
+def _notified(said: str) -> list[Printed]:
+    """The notice that a background command has ended gives its exit code, but none of its output."""
+    if not said.startswith("<task-notification>") or not (call := between(said, "tool-use-id")):
+        return []
+    code = exit_code(_NOTIFIED_EXIT_CODE.search(between(said, "summary") or ""))
+    return [Printed(call, "", code, file=between(said, "output-file") or "")]
 
 
 def _system(record: Record) -> list[Event]:
@@ -313,6 +371,10 @@ def _without_reminders(said: str) -> str:
     return said
 
 
+def _as_typed(said: str) -> str:
+    return " ".join(filter(None, (between(said, tag) for tag in ("command-name", "command-args"))))
+
+
 def _voice(said: str, record: Record) -> Voice:
     if _COMMAND.match(said):
         return Voice.COMMAND
@@ -326,7 +388,7 @@ def _queued(attachment: Record) -> list[Event]:
     if attachment.get("type") != "queued_command" or not (said := flatten(attachment.get("prompt"))):
         return []
     voice = _voice(said.lstrip(), attachment) if attachment.get("commandMode", "prompt") == "prompt" else Voice.INJECTED
-    return [Message(Voice.QUEUED if voice is Voice.HUMAN else voice, said)]
+    return [Message(Voice.QUEUED if voice is Voice.HUMAN else voice, said), *_notified(said)]
 
 
 def _real_changes(call: str, result: Record) -> Iterator[Step]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from seance.events import STR_REPLACE, Ask, Option, Step, Unread
+from seance.events import STR_REPLACE, Ask, Option, Step, Unread, Usage
 
 Record = dict[str, Any]
 _decode_strictly = msgspec.json.Decoder().decode
@@ -16,6 +16,17 @@ _decode_strictly = msgspec.json.Decoder().decode
 
 def text(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def amount(value: object) -> int:
+    return value if type(value) is int and 0 <= value < 2**53 else 0
+
+
+def exit_code(value: object) -> int | None:
+    """From a number, or from the digits that a pattern has found."""
+    if isinstance(value, re.Match):
+        return int(value[1])
+    return value if type(value) is int else None
 
 
 def mapping(value: object) -> Record:
@@ -91,6 +102,12 @@ def edit_step(call: Step, path: str, edits: Iterable[tuple[str, str]]) -> Step |
     pairs = list(edits)
     old, new = "\n".join(old for old, _ in pairs), "\n".join(new for _, new in pairs)
     return checked(call._replace(tool=STR_REPLACE, path=path, old=old, new=new))
+
+
+def usage_apart_from_cache(request: str, counts: Record, cache_writes: str) -> Usage | None:
+    """For a client whose `input_tokens` leaves out what was read from the cache and written to it."""
+    fresh = sum(amount(counts.get(key)) for key in ("input_tokens", cache_writes, "output_tokens"))
+    return Usage(request, fresh, fresh + amount(counts.get("cache_read_input_tokens"))) if fresh else None
 
 
 def read_asks(arguments: Record) -> tuple[Ask, ...]:

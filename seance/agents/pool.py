@@ -10,12 +10,14 @@ from seance.agents.fields import (
     checked,
     edit_step,
     embedded,
+    exit_code,
     first_text,
     listed,
     mapping,
     read_asks,
     text,
     unknown_record,
+    usage_apart_from_cache,
 )
 from seance.bounded import remember
 from seance.events import (
@@ -30,11 +32,13 @@ from seance.events import (
     Event,
     Message,
     Outcome,
+    Printed,
     Question,
     Step,
     StepEnded,
     TurnEnded,
     TurnStarted,
+    Usage,
     Voice,
     Working,
 )
@@ -55,6 +59,7 @@ class Pool(Client):
     helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
     folder_flags = ("-C", "--directory")
     delegating_tools = ("subagent",)
+    prompts_steer = True
     resume_flags = ("--resume", "-r", "--continue")
 
     def roots(self, home: Home) -> list[str]:
@@ -85,6 +90,10 @@ class PoolParser(Parser):
         self.unprocessed_inputs = 0
         self.exits_to_confirm = 0
         self.gave_up = False
+
+    def usage_of(self, record: Record) -> Usage | None:
+        counts = mapping(record.get("tool_call_inference_end"))
+        return usage_apart_from_cache(text(record.get("id")), counts, "cache_write_input_tokens")
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         return bool(self.model) and _INFERENCE.match(line, 0, 400) is not None
@@ -203,10 +212,12 @@ class PoolParser(Parser):
             return [Answer(call, name, (("", output),) if output and not payload.get("is_error") else ())]
         if payload.get("execution_error_kind") == "approval_denied":
             return [StepEnded(call, Outcome.NOT_RUN, output)]
-        failed = payload.get("is_error") or mapping(payload.get("shell_run_tool_result")).get("exit_code")
+        code = exit_code(mapping(payload.get("shell_run_tool_result")).get("exit_code"))
+        printed = Printed(call, output, code, is_running="\nstatus: running" in output[:200])
+        failed = payload.get("is_error") or code
         written = mapping(payload.get("write_tool_result"))
         changes: tuple[Step, ...] = ()
         if isinstance(existed := written.get("updated"), bool):
             content = "\n".join(map(text, listed(written.get("lines"))))
             changes = (Step(call, WRITE_FILE, path=text(written.get("path")), new=content, existed=existed),)
-        return [StepEnded(call, Outcome.FAILED if failed else Outcome.DONE, output, changes)]
+        return [StepEnded(call, Outcome.FAILED if failed else Outcome.DONE, output, changes, printed)]

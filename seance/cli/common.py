@@ -44,7 +44,7 @@ interval_option = click.option(
 )
 
 
-def _since(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+def parse_since(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
     if value is None:
         return None
     if span := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw])", value.strip().lower()):
@@ -61,7 +61,7 @@ def filter_options(function: _Function) -> _Function:
     for option in (
         click.option("--severity", type=severities, help="Show only alerts at least this severe."),
         click.option(
-            "--since", callback=_since, metavar="AGE", help="Show only alerts newer than, say, 24h or 2026-12-01."
+            "--since", callback=parse_since, metavar="AGE", help="Show only alerts newer than, say, 24h or 2026-12-01."
         ),
         click.option("--project", type=click.Path(), help="Show only sessions whose folder is under this one."),
     ):

@@ -17,6 +17,7 @@ _COMMANDS = {
     "jump": "Go to the pane of the agent that needs you.",
     "wait": "Block until an agent's turn ends or it needs input.",
     "dismiss": "Take a dead agent's row out of status and top.",
+    "recap": "Say what each agent did, and whether its tests passed.",
     "observe": "Give one agent a digest of another's conversation.",
     "rules": "List the rules, or try them on a command.",
     "export": "Write a session's calls as a trajectory.",

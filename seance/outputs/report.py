@@ -1,13 +1,14 @@
 """Markdown reports. Whatever a log said stays text: it cannot open a tag, a link or a heading."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from seance.alerts import Alert, SessionSummary
 from seance.paths import abbreviate
 from seance.text import clean, count
 
+Facts = Sequence[tuple[str, str]]  # a turn's receipt as labelled lines
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#!@$]|:(?=//)|(?<=www)\.")
 
 
@@ -28,8 +29,17 @@ def _sentence(detail: str) -> str:
     return "".join(code(part) if index % 2 else escape(part) for index, part in enumerate(parts))
 
 
-def alert_report(sessions: Iterable[SessionSummary], alerts: Iterable[Alert]) -> Iterator[str]:
-    """Lines. Sessions with critical alerts come first, and so do those alerts."""
+def _receipt_section(number: int, facts: Facts) -> Iterator[str]:
+    yield f"\n### Turn {number}\n"
+    yield from (f"- {label}: {escape(text)}" if label else f"  - {code(text)}" for label, text in facts)
+
+
+def alert_report(
+    sessions: Iterable[SessionSummary],
+    alerts: Iterable[Alert],
+    receipts: Mapping[tuple[str, str], Sequence[Facts]] = {},
+) -> Iterator[str]:
+    """Lines. Sessions with critical alerts come first, and so do those alerts. `receipts` go by agent and session."""
     summaries = {(session.agent, session.session_id): session for session in sessions}
     entries: dict[tuple[str, str], list[tuple[bool, str]]] = {key: [] for key in summaries}
     for alert in alerts:
@@ -49,6 +59,8 @@ def alert_report(sessions: Iterable[SessionSummary], alerts: Iterable[Alert]) ->
         yield f"- Model: {code(session.model) if session.model else 'not recorded'}"
         yield f"- Steps: {session.steps}\n"
         yield from [line for _, line in sorted(entries[key], key=lambda entry: not entry[0])] or ["No alerts."]
+        for number, facts in enumerate(receipts.get(key, ()), 1):
+            yield from _receipt_section(number, facts)
 
 
 def comparison_report(comparison: Mapping[str, Any]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from seance.rules import (  # noqa: F401
     secret_reads,
     shipping,
     test_integrity,
+    turn_rules,
 )
 from seance.rules.registry import RULES, Rule
 from seance.rules.shell import inline, writes  # noqa: F401

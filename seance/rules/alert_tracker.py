@@ -11,8 +11,8 @@ from seance.alerts import Alert, RecordPosition, Severity
 from seance.bounded import remember
 from seance.events import READ_FILE, RUN_COMMAND, Event, Outcome, Step, StepEnded, Unread
 from seance.rules.actions import Place, without_stand_in
-from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate
-from seance.rules.registry import DIFFS_AWAITED, RULES
+from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate, hit_of
+from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.screening import may_matter, read_may_matter
 from seance.rules.tool_calls import is_judged, plain_steps
 from seance.settings import RuleSettings
@@ -71,6 +71,11 @@ class AlertTracker:
                 self.not_understood[clean(event.what)] += 1
         if steps:
             self._judge_calls(steps, locate())
+
+    def raise_found(self, rule: Rule, finding: Finding, call: str, command: str, position: RecordPosition) -> None:
+        """Raise an alert for a rule that needs more than one call, and so is checked elsewhere."""
+        if hit := hit_of(rule, finding, command, self._place_of(position), self._settings):
+            self._record(self._alert(hit, call, command, position), Outcome.DONE)
 
     def _judge_calls(self, steps: list[Step], position: RecordPosition) -> None:
         """A call's file steps are judged together, so that a check moved between files is seen."""

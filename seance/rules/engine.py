@@ -68,6 +68,12 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
     return list(hits.values())
 
 
+def hit_of(rule: Rule, finding: Finding, command: str, place: Place, settings: Sequence[RuleSettings]) -> Hit | None:
+    """For a finding that was made elsewhere. The result is None if the settings silence it."""
+    severity = _severity(rule, finding, "", command, place, settings)
+    return Hit(rule, finding, severity, "") if severity else None
+
+
 def _findings(action: Action) -> list[tuple[Rule, Finding, str]]:
     """Each finding, with the path that it is about."""
     place = action.place

@@ -23,10 +23,14 @@ from seance.events import (
     Working,
 )
 from seance.linux.birth import FILE_CLOCK_LAG, birth_time
+from seance.sessions.history import helper_turns
 from seance.sessions.reader import Entry, SessionReader, read_head, read_last_turn
 from seance.sessions.tracker import Status, Tracker
 from seance.settings import AgentSettings
 from seance.text.times import parse_time
+from seance.turns.receipt import Receipt
+from seance.turns.recorder import Recorder
+from seance.turns.turn import Turn
 
 _SILENCE_BEFORE_A_LOOK = 0.5
 _LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
@@ -36,6 +40,7 @@ class Change(NamedTuple):
     status: Status
     time: float
     worked_for: float  # how long the agent had been busy
+    receipt: Receipt | None = None  # set on a change that ends a turn
 
 
 class Owner(NamedTuple):
@@ -69,6 +74,7 @@ class Session:
         self._settings, self._owner = settings, owner
         self._has_markers = self._has_report = False
         self._reader: SessionReader | None = None
+        self._recorder = Recorder(client.prompts_steer)
         self._stamp = Stamp("", 0, 0.0)
         self._changes: list[Change] = []
         self._state, self._busy_since = State.IDLE, 0.0
@@ -93,6 +99,20 @@ class Session:
     @property
     def commands_running(self) -> int:
         return self.described.commands_running or 0
+
+    @property
+    def turn(self) -> Turn | None:
+        """The open turn, or else the last one."""
+        return self._recorder.turn
+
+    def receipt(self, with_helpers: bool = True) -> Receipt | None:
+        """The receipt of `turn` as it stands. Counting the sub-agents' work means reading their logs."""
+        if not (turn := self.turn):
+            return None
+        may_have_helpers = with_helpers and turn.calls > 0
+        return turn.receipt(
+            helper_turns(self.client, self.log, self.session_id, turn.started) if may_have_helpers else ()
+        )
 
     def take_changes(self) -> list[Change]:
         """Each turn's start and end since the last call, and the latest status. A passing one is left out."""
@@ -198,6 +218,11 @@ class Session:
             self._misread += 1
         elif entry.record is not None:
             self._understood += 1
+        assert self._reader
+        parser, record = self._reader.parser, entry.record or {}
+        logged = parse_time(parser.time_of(record)) or when
+        if usage := parser.usage_of(record):
+            self._recorder.feed(usage, logged, parser.project or self.cwd)
         for event in entry.events:
             self._has_markers = self._has_markers or isinstance(event, TurnStarted)
             if isinstance(event, LogMoved):
@@ -205,6 +230,9 @@ class Session:
             elif isinstance(event, Described):
                 self.described = self.described.updated(event)
             elif not isinstance(event, Unread) and self._settings.mode != "activity":
+                self.tick(when)
+                if entry.record is not None:  # A sidecar repeats its calls each time that it is saved.
+                    self._recorder.feed(event, logged, parser.project or self.cwd)
                 self._feed(event, when, f"{type(event).__name__} in its log")
 
     def _feed(self, event: Event, when: float, cause: str) -> None:
@@ -227,4 +255,6 @@ class Session:
         last = self._changes[-1].status if self._changes else None
         if last and not last.ended and not status.ended:
             self._changes.pop()
-        self._changes.append(Change(status, when, (self.since or when) - self._busy_since))
+        has_ended = status.ended and self._recorder.end(status.ended, when)
+        receipt = self.receipt() if has_ended else None
+        self._changes.append(Change(status, when, (self.since or when) - self._busy_since, receipt))

@@ -37,16 +37,19 @@ _MAX_DEPTH = 30
 def load_trajectory(source: str, discovery: Discovery) -> Record:
     """From a trajectory file, a log or a pin."""
     try:
-        if os.path.lexists(source):
-            is_log = discovery.client_of(os.path.abspath(source))
-            return (None if is_log else _saved_trajectory(source)) or export(
-                _identify(os.path.abspath(source), discovery)
-            )
-        if ":" not in source:
-            raise UserError(f"{source} is neither a file nor a pin such as claude-code:<session id>.")
-        return export(find_pinned(source, discovery)[0])
+        may_be_saved = os.path.lexists(source) and not discovery.client_of(os.path.abspath(source))
+        return (may_be_saved and _saved_trajectory(source)) or export(find_log(source, discovery))
     except OSError as error:
         raise UserError(f"Cannot read {source}: {reason(error)}") from error
+
+
+def find_log(source: str, discovery: Discovery) -> Log:
+    """The log that a path or a pin names. May raise OSError."""
+    if os.path.lexists(source):
+        return _identify(os.path.abspath(source), discovery)
+    if ":" not in source:
+        raise UserError(f"{source} is neither a file nor a pin such as claude-code:<session id>.")
+    return find_pinned(source, discovery)[0]
 
 
 def export(log: Log) -> Record:

@@ -7,9 +7,10 @@ from functools import partial
 
 from seance.alerts import SessionSummary
 from seance.rules.alert_tracker import AlertTracker
-from seance.sessions.reader import Checkpoint, SessionReader, Wants, record_position
+from seance.sessions.reader import Checkpoint, SessionReader, record_position
 from seance.settings import RuleSettings
 from seance.store.jobs import Job, Scan
+from seance.store.turn_alerts import TurnAlerts
 from seance.text import clean, clean_name
 
 # A long log is read in slices, each committed, so that memory is flat and a kill costs little.
@@ -34,6 +35,7 @@ class _Scanner:
         self._tracker = AlertTracker(rules, saved.get("judge"), screen=not plain)
         self._tracker.steps = saved.get("steps", 0)
         self._tracker.not_understood.update(saved.get("not_understood", {}))
+        self._turns = TurnAlerts(job.log, self._tracker, saved.get("turns", {}), plain)
 
     def run(self) -> Scan:
         job, reader, tracker = self._job, self._reader, self._tracker
@@ -41,12 +43,14 @@ class _Scanner:
         if restarted := reader.realign() or self._was_replaced:
             tracker.steps = 0
             tracker.not_understood.clear()
+            self._turns = TurnAlerts(job.log, tracker, {}, self._plain)
         if finished := self._read_slice():
             self._read_sidecars()
         parser, not_understood = reader.parser, dict(tracker.not_understood.most_common(_KINDS_KEPT))
         state = {
             "checkpoint": reader.checkpoint(),
             "judge": tracker.save(),
+            "turns": self._turns.save(),
             "steps": tracker.steps,
             "not_understood": not_understood,
         }
@@ -77,13 +81,14 @@ class _Scanner:
                 return max(until, reader.position.offset) >= size
 
     def _read(self, reader: SessionReader, until: int | None) -> None:
-        tracker, job = self._tracker, self._job
-        wants = (Wants.EVERYTHING, Wants.EVERYTHING) if self._plain else (Wants.STEPS, Wants.OUTCOMES)
-        reader.wants = wants[tracker.awaits_outcomes]
+        tracker, turns, job = self._tracker, self._turns, self._job
+        reader.wants = turns.wants
         for entry in reader.entries(until):
             if entry.events:
-                tracker.take(entry.events, partial(record_position, job.log, reader.parser, entry, job.modified))
-                reader.wants = wants[tracker.awaits_outcomes]
+                locate = partial(record_position, job.log, reader.parser, entry, job.modified)
+                tracker.take(entry.events, locate)
+                turns.take(entry.events, locate)
+                reader.wants = turns.wants
 
     def _read_sidecars(self) -> None:
         """A sidecar shows calls before the log does, so they are judged here and counted there."""

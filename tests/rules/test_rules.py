@@ -4,6 +4,7 @@ import pytest
 
 from seance.rules import RULES
 from seance.rules.screening import may_matter
+from seance.rules.turn_rules import TURN_RULES
 from seance.watcher.configuration import checked_settings
 from tests.rules.samples import FIRES, KEY, ONLY_WARNS, QUIET
 from tests.support.reading import sample_hits
@@ -25,7 +26,7 @@ def cases(samples):
     ]
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", [rule for rule in RULES if RULES[rule] not in TURN_RULES])  # see tests/turns
 def test_every_rule_has_a_firing_and_a_quiet_sample(rule):
     assert FIRES.get(rule)
     assert QUIET.get(rule)

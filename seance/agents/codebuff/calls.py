@@ -3,7 +3,18 @@
 import json
 from collections.abc import Iterator
 
-from seance.agents.fields import Record, checked, edit_step, first_text, listed, mapping, mappings, read_asks, text
+from seance.agents.fields import (
+    Record,
+    checked,
+    edit_step,
+    exit_code,
+    first_text,
+    listed,
+    mapping,
+    mappings,
+    read_asks,
+    text,
+)
 from seance.events import (
     DELETE_FILE,
     RUN_COMMAND,
@@ -11,6 +22,7 @@ from seance.events import (
     Answer,
     Event,
     Outcome,
+    Printed,
     Question,
     Step,
     StepEnded,
@@ -41,7 +53,26 @@ def finished_calls(calls: list[Record], results: list[Record]) -> Iterator[Event
         yield from call_steps(call_step, arguments)
         if call_id in values:
             output = first_text(result, "errorMessage", "stdout", "message") + text(result.get("stderr"))
-            yield StepEnded(call_id, outcome, output or _as_json(value))
+            yield StepEnded(call_id, outcome, output or _as_json(value), printed=_printed(call_id, value))
+
+
+def _printed(call_id: str, value: object) -> Printed | None:
+    """The commands of all the agents that one call spawned share its id, so they count as one."""
+    results = [value] if isinstance(value, dict) else list(_bashers_results(value))
+    if not any("stdout" in result or "exitCode" in result for result in results):
+        return None
+    output = "\n".join(text(result.get(stream)) for result in results for stream in ("stdout", "stderr"))
+    codes = {exit_code(result.get("exitCode")) for result in results}
+    return Printed(call_id, output, codes.pop() if len(codes) == 1 else None)
+
+
+def _bashers_results(agents: object) -> Iterator[Record]:
+    """A basher that was asked for a summary returns only that, which says nothing that can be relied on."""
+    for agent in mappings(agents):
+        if agent.get("agentType") == "basher":
+            messages = mappings(mapping(agent.get("value")).get("value"))
+            parts = (part for message in messages for part in mappings(message.get("content")))
+            yield from [mapping(part.get("value")) for part in parts if part.get("type") == "json"] or [{}]
 
 
 def call_steps(call: Step, arguments: Record) -> Iterator[Step | Unread]:

@@ -9,7 +9,7 @@ from seance.agents.base import Log, Parser
 from seance.agents.codebuff.calls import finished_calls
 from seance.agents.codebuff.chats import LOG, RUN_STATE, chat_that_started, project_of
 from seance.agents.codebuff.transcript import call_in_hand, unlogged_steps
-from seance.agents.fields import Record, listed, mapping, mappings, parse_json, text, unknown_record
+from seance.agents.fields import Record, amount, listed, mapping, mappings, parse_json, text, unknown_record
 from seance.bounded import remember
 from seance.events import (
     STR_REPLACE,
@@ -23,6 +23,7 @@ from seance.events import (
     StepEnded,
     TurnEnded,
     TurnStarted,
+    Usage,
     Voice,
     Working,
 )
@@ -59,6 +60,12 @@ class CodebuffParser(Parser):
     def writer_of(self, record: Record) -> int | None:
         pid = record.get("pid")
         return pid if type(pid) is int and 0 < pid < 2**31 else None
+
+    def usage_of(self, record: Record) -> Usage | None:
+        """The log has the size of the context, and no count of what was spent."""
+        data = mapping(record.get("data"))
+        context = amount(data.get("contextTokenCount"))
+        return Usage("", context=context) if context and data.get("runId") == self.run else None
 
     def feed(self, record: Record) -> Sequence[Event]:
         message, data = record.get("msg"), mapping(record.get("data"))

@@ -8,10 +8,10 @@ import os
 import re
 from zlib import crc32
 
-from seance.agents.codex.calls import call_steps, is_refusal, item_outcome, item_steps, output_outcome
-from seance.agents.fields import Record, mapping, text
+from seance.agents.codex.calls import call_steps, is_refusal, item_outcome, item_steps, output_outcome, read_output
+from seance.agents.fields import Record, exit_code, mapping, text
 from seance.bounded import remember
-from seance.events import Event, Outcome, Step, StepEnded, Unread
+from seance.events import Event, Outcome, Printed, Step, StepEnded, Unread
 
 _STILL_RUNNING = re.compile(r"Script running with cell ID (\w+)")
 _MAX_SCRIPT = 1024 * 1024  # more than a model writes at once; its syntax tree can be 100 times as large
@@ -29,6 +29,7 @@ class CallMatcher:
         self._expected: dict[str, int] = state.setdefault("expected", {})  # a script's step -> what it does
         self._scripts: dict[str, list[str]] = state.setdefault("scripts", {})  # call -> its steps
         self._cells: dict[str, str] = state.setdefault("cells", {})  # cell, or a `wait` on it -> the script's call
+        self._polled: dict[str, str] = state.setdefault("polled", {})  # process, or a poll of it -> its step
 
     @property
     def has_open_script(self) -> bool:
@@ -37,6 +38,8 @@ class CallMatcher:
     def call(self, call_id: str, name: str, arguments: Record, logged: object) -> list[Step | Unread]:
         if name == "wait" and (script := self._cells.pop(str(arguments.get("cell_id")), None)):
             remember(self._cells, call_id, script)
+        if name == "write_stdin" and (polled := self._polled.get(str(arguments.get("session_id")))):
+            remember(self._polled, call_id, polled)
         steps = call_steps(call_id, name, arguments, logged)
         remember(self._calls, call_id, _EDIT if isinstance(steps[0], Step) and steps[0].path else _OTHER)
         return steps
@@ -75,8 +78,12 @@ class CallMatcher:
         known = self._calls.get(step_id) or (_ENDED if step_id in self._expected else None)
         self._expected.pop(step_id, None)
         remember(self._calls, step_id, _ENDED)
-        ended = StepEnded(step_id, item_outcome(item), text(item.get("aggregated_output")) or text(item.get("stdout")))
-        return [] if known == _ENDED else [ended] if known else [*steps, ended]
+        output = text(item.get("aggregated_output")) or text(item.get("stdout"))
+        printed = Printed(step_id, output, exit_code(item.get("exit_code")))
+        if known == _ENDED:  # The call's output came first, perhaps while the command still ran.
+            return [printed] if item.get("type") == "CommandExecution" else []
+        ended = StepEnded(step_id, item_outcome(item), output, printed=printed)
+        return [ended] if known else [*steps, ended]
 
     def output(self, call_id: str, output: str) -> list[Event]:
         script = self._cells.pop(call_id, call_id)
@@ -107,7 +114,15 @@ class CallMatcher:
             self._calls[step_id] = _ENDED
         if outcome is Outcome.NOT_RUN:
             self._expected.pop(step_id, None)
-        return [StepEnded(step_id, outcome, output)]
+        printed, process = read_output(step_id, output)
+        if not alone and printed.exit_code:
+            printed = printed._replace(exit_code=None)  # The failure may be that of the script's other calls.
+        ended = StepEnded(step_id, outcome, output, printed=printed)
+        if polled := self._polled.pop(step_id, None):
+            return [ended] if outcome is Outcome.NOT_RUN else [ended, printed._replace(id=polled)]
+        if process:
+            remember(self._polled, process, step_id)
+        return [ended]
 
 
 def _fingerprint(steps: list[Step | Unread], cwd: str) -> int:

@@ -5,8 +5,8 @@ import re
 import shlex
 from urllib.parse import unquote
 
-from seance.agents.fields import Record, checked, first_text, listed, mapping, text
-from seance.events import DELETE_FILE, RUN_COMMAND, WRITE_FILE, Outcome, Step, Unread
+from seance.agents.fields import Record, checked, embedded, exit_code, first_text, listed, mapping, text
+from seance.events import DELETE_FILE, RUN_COMMAND, WRITE_FILE, Outcome, Printed, Step, Unread
 from seance.syntax.patches import read_patch, update_steps
 
 _COMMAND_TOOLS = frozenset({"exec_command", "shell", "shell_command", "local_shell", "container.exec"})
@@ -22,6 +22,11 @@ _FAILURE = re.compile(
     r'^(?:Exit code: |Process exited with code )-?[1-9]|^failed in sandbox|(?<!\\)"exit_code": ?-?[1-9]', re.MULTILINE
 )
 _ABORTED = re.compile(r"(?:Wall time: .*\n)?aborted")
+_OUTPUT_HEADING = re.compile(r"^Output:\n?", re.MULTILINE)
+_EXIT_CODE = re.compile(r"^(?:Exit code: |Process exited with code )(-?\d{1,9})", re.MULTILINE)
+# A script words the id as it likes, and may print it after the output.
+_PROCESS = re.compile(r"^(?:Process running with )?\W?session[ _]?id\W{1,3}(\d{1,12})", re.MULTILINE | re.IGNORECASE)
+_HEADER_LENGTH = 400
 
 
 def call_steps(call_id: str, name: str, arguments: Record, logged: object) -> list[Step | Unread]:
@@ -73,6 +78,28 @@ def output_outcome(output: str, is_edit: bool) -> Outcome:
     if _ABORTED.match(output):  # Esc dismisses a patch, but does not stop a command
         return Outcome.NOT_RUN if is_edit else Outcome.UNKNOWN
     return Outcome.FAILED if _FAILURE.search(output[:400]) or _FAILURE.search(output[-100:]) else Outcome.DONE
+
+
+def read_output(call_id: str, output: str) -> tuple[Printed, str]:
+    """What a command printed, and the id by which it can be polled if it still runs."""
+    heading = _OUTPUT_HEADING.search(output, 0, _HEADER_LENGTH)
+    header, body = (
+        (output[: heading.start()], output[heading.end() :]) if heading else (output[:_HEADER_LENGTH], output)
+    )
+    is_script = output.startswith("Script ")
+    if (is_script or not heading) and '"output":' in body and (results := _results_in(body)):
+        codes = {exit_code((mapping(result.get("metadata")) or result).get("exit_code")) for result in results}
+        process = next((str(result["session_id"]) for result in results if result.get("session_id")), "")
+        printed = "\n".join(result["output"] for result in results)
+        return Printed(call_id, printed, codes.pop() if len(codes) == 1 else None, bool(process)), process
+    running = _PROCESS.search(f"{body[:100]}\n{body[-100:]}" if is_script else header)
+    return Printed(call_id, body, exit_code(_EXIT_CODE.search(header)), bool(running)), running[1] if running else ""
+
+
+def _results_in(body: str) -> list[Record]:
+    """Old rollouts hold a result as JSON, and a script may print several in that form."""
+    objects = (embedded(line) for line in body.split("\n") if line.startswith("{"))
+    return [result for result in objects if isinstance(result.get("output"), str)]
 
 
 def is_refusal(output: str) -> bool:

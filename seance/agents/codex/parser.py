@@ -9,6 +9,7 @@ from seance.agents.base import Log, Parser
 from seance.agents.codex.call_matcher import CallMatcher
 from seance.agents.fields import (
     Record,
+    amount,
     between,
     embedded,
     first_text,
@@ -33,8 +34,10 @@ from seance.events import (
     TurnEnded,
     TurnStarted,
     Unread,
+    Usage,
     Voice,
 )
+from seance.text.times import parse_time
 
 _ASK = "request_user_input"
 _BOOKKEEPING = frozenset(
@@ -49,6 +52,7 @@ _NO_STEP = re.compile(
     rb'|response_item","payload":\{"type":"(?:(function_call_output|custom_tool_call_output)|reasoning|message)"'
     rb'|compacted"|world_state"|token_usage_record")'
 )
+_COPYING_TAKES = 1.0  # seconds
 _YIELDED = re.compile(r'(?:^Process running with session ID |(?<!\\)"session_id": ?)(\d+)', re.MULTILINE)
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|subagent_notification|turn_aborted"
@@ -69,11 +73,28 @@ class CodexParser(Parser):
         self.ledger: Record = {}  # the matcher's memory, which saved positions hold under this name
         self._matcher = CallMatcher(self.ledger)
         self._running: set[str] = set()
+        self._copied_until = 0.0
         self._finished: dict[str, bool] = {}
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
         self._matcher = CallMatcher(self.ledger)
+
+    def usage_of(self, record: Record) -> Usage | None:
+        """The same count is logged again whenever the rate limits change, so the running total tells them apart."""
+        if not (info := mapping(mapping(record.get("payload")).get("info"))):
+            return None
+        last, total = mapping(info.get("last_token_usage")), mapping(info.get("total_token_usage"))
+        context = amount(last.get("input_tokens")) + amount(last.get("output_tokens"))
+        tokens = max(0, context - amount(last.get("cached_input_tokens")))
+        window = amount(info.get("model_context_window"))
+        return Usage(str(amount(total.get("total_tokens"))), tokens, context, window) if context else None
+
+    def is_inherited(self, record: Record) -> bool:
+        """Older rollouts do not say where the copy ends, but stamp all of it with the moment of copying."""
+        if self.own_history_start:
+            return amount(record.get("ordinal")) < self.own_history_start
+        return self._copied_until > 0 and (parse_time(self.time_of(record)) or 0.0) < self._copied_until
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         match = _NO_STEP.match(line)
@@ -93,6 +114,8 @@ class CodexParser(Parser):
             case "event_msg":
                 return self._event(payload)
             case "session_meta":
+                if self.subagent and self.has_header and payload.get("id") != self.session_id:
+                    self._copied_until = (parse_time(self.time_of(record)) or 0.0) + _COPYING_TAKES
                 return self._header(payload)
             case "turn_context":
                 self.project = text(payload.get("cwd")) or self.project

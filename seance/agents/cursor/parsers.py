@@ -13,6 +13,7 @@ from seance.agents.fields import (
     checked,
     edit_step,
     embedded,
+    exit_code,
     first_text,
     flatten,
     mapping,
@@ -31,6 +32,7 @@ from seance.events import (
     Event,
     Message,
     Outcome,
+    Printed,
     Question,
     Step,
     TurnEnded,
@@ -125,6 +127,9 @@ class BubbleParser(_CursorParser):
         arguments = embedded(tool.get("rawArgs")) | embedded(tool.get("params")) | mapping(record.get("contents"))
         if (name := text(tool.get("name"))) and arguments:
             events += self._call(name, arguments, _outcome(tool))
+            result = embedded(tool.get("result"))
+            if events and isinstance(step := events[-1], Step) and step.command and "output" in result:
+                events.append(Printed(step.id, text(result["output"]), exit_code(result.get("exitCode"))))
         return events
 
 

@@ -1,0 +1,154 @@
+"""What every agent did, read from the logs alone."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from seance.agents import get_client
+from seance.agents.base import Log
+from seance.alerts import Alert, AlertFilter
+from seance.sessions.discovery import Discovery, Warn, cannot_read
+from seance.sessions.history import History, helper_logs
+from seance.sessions.reader import read_head
+from seance.settings import Settings
+from seance.store import Store
+from seance.store.catch_up import catch_up
+from seance.text import clean, clean_name, count
+from seance.turns.receipt import Receipt
+from seance.turns.turn import Turn
+
+
+class SessionRecap(NamedTuple):
+    """All text here has been through `seance.text.clean`, but for `log`."""
+
+    agent: str
+    session_id: str
+    cwd: str
+    title: str
+    branch: str
+    log: str
+    turns: list[Receipt]
+    alerts: list[Alert]
+    active: float  # when it last did something
+
+    def public_fields(self) -> dict[str, object]:
+        return dict(zip(self._fields[:7], self, strict=False))
+
+
+class _Work(NamedTuple):
+    turn: Turn
+    alerts: list[Alert]
+
+
+class _ReadLog(NamedTuple):
+    log: Log
+    recap: SessionRecap  # without its turns
+    parent: str
+    work: list[_Work]
+
+
+def recent_logs(discovery: Discovery, since: float, wanted: AlertFilter) -> list[Log]:
+    """The logs written since a time, in the wanted project. No older one is opened."""
+    by_client: dict[str, list[Log]] = defaultdict(list)
+    for log in discovery.logs():
+        by_client[log.client].append(log)
+    logs = (log for client, found in by_client.items() for log in get_client(client).best_copies(found))
+    return [log for log in logs if _is_wanted(log, since, wanted)]
+
+
+def _is_wanted(log: Log, since: float, wanted: AlertFilter) -> bool:
+    with suppress(OSError):  # A log that cannot be read is kept, so that reading it reports the reason.
+        if get_client(log.client).source(log).stamp().modified < since:
+            return False
+        if wanted.project and not (head := read_head(log).parser).subagent:
+            return wanted.covers(head.cwd)
+    return True
+
+
+def with_helpers(logs: Iterable[Log]) -> list[Log]:
+    """These logs and their sub-agents', each once. May raise OSError."""
+    families = ([log, *helper_logs(get_client(log.client), log, read_head(log).parser.session_id)] for log in logs)
+    return list({log.key: log for family in families for log in family}.values())
+
+
+def alerts_in(logs: Sequence[Log], settings: Settings, warn: Warn) -> list[Alert]:
+    """The very scan that `watch` makes, into a store that is then thrown away."""
+    with Store.in_memory() as store:
+        catch_up(store, logs, settings, warn)
+        return list(store.alerts(AlertFilter()))
+
+
+def recap(logs: Sequence[Log], alerts: Iterable[Alert], wanted: AlertFilter, warn: Warn) -> list[SessionRecap]:
+    """The sessions that have a turn in range. A sub-agent stands alone only if its parent's turn is not among them."""
+    alerts_by_log = defaultdict(list)
+    for alert in alerts:
+        alerts_by_log[alert.log].append(alert)
+    read = []
+    for log in logs:
+        try:
+            read.append(_read(log, alerts_by_log[log.key], wanted.since or 0.0, warn))
+        except OSError as error:
+            warn(cannot_read(log.path, error))
+    sessions = (_with_turns(own, helpers) for own, helpers in _families(read))
+    return [session for session in sessions if session.turns and wanted.covers(session.cwd)]
+
+
+def _read(log: Log, alerts: list[Alert], since: float, warn: Warn) -> _ReadLog:
+    history, work = History(log), []
+    alerts.sort(key=lambda alert: -alert.line)
+    for turn, last_line in history.turns():
+        own = []
+        while alerts and alerts[-1].line <= last_line:
+            own.append(alerts.pop())
+        if (turn.latest or since) >= since and (turn.has_prompt or turn.calls or turn.has_answered):
+            work.append(_Work(turn, own))
+    if history.unread:
+        warn(f"Not understood in {log.path}: {count(history.unread, 'record')}")
+    parser, described = history.parser, history.described
+    session = SessionRecap(
+        agent=parser.client,
+        session_id=clean_name(parser.session_id),
+        cwd=clean_name(parser.cwd),
+        title=clean(described.title or get_client(log.client).title_of(log), 120),
+        branch=clean(described.branch, 120),
+        log=log.key,
+        turns=[],
+        alerts=[],
+        active=(work and work[-1].turn.latest) or log.modified(),
+    )
+    return _ReadLog(log, session, clean_name(history.parent), work)
+
+
+def _families(read: list[_ReadLog]) -> Iterator[tuple[_ReadLog, list[_Work]]]:
+    """Each log that is to be listed, with the work of its sub-agents and of theirs."""
+    named = {(one.log.client, one.recap.session_id): one for one in read if one.parent != one.recap.session_id}
+    helpers: dict[str, list[_Work]] = defaultdict(list)
+    listed = []
+    for one in read:
+        root = one
+        for _ in named:  # The bound is for logs that name each other as parents.
+            if not (parent := named.get((root.log.client, root.parent))):
+                break
+            root = parent
+        began = root.work[0].turn.started if root.work and not root.parent else 0.0
+        if root is not one and began:
+            helpers[root.log.key] += (work for work in one.work if work.turn.started >= began)
+        else:
+            listed.append(one)
+    return ((one, helpers[one.log.key]) for one in listed)
+
+
+def _with_turns(own: _ReadLog, helpers: list[_Work]) -> SessionRecap:
+    """A sub-agent's work counts in the turn during which it began."""
+    starts, teams = [work.turn.started for work in own.work], [[work] for work in own.work]
+    for helper in helpers:
+        teams[max(bisect_right(starts, helper.turn.started) - 1, 0)].append(helper)
+    receipts = [
+        lead.turn.receipt([work.turn for work in rest], [alert.id for work in (lead, *rest) for alert in work.alerts])
+        for lead, *rest in teams
+    ]
+    return own.recap._replace(
+        turns=receipts, alerts=[alert for team in teams for work in team for alert in work.alerts]
+    )

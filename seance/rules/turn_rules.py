@@ -1,0 +1,24 @@
+"""The rules that judge a whole turn. They are declared here, and `seance.turns` finds what they fire on."""
+
+from seance.alerts import Severity
+from seance.rules.registry import Rule
+
+UNSUPPORTED_CLAIM = Rule(
+    "unsupported_claim",
+    Severity.WARNING,
+    did="Said that tests pass after they failed",
+    do="say that tests pass after they failed",
+    why="Run the tests yourself before you rely on this work.",
+    fires_on="A turn's last message says that the tests pass, while its last run plainly failed and nothing later "
+    "could have passed. Not a message that owns up to a failure.",
+)
+STUCK_IN_LOOP = Rule(
+    "stuck_in_loop",
+    Severity.WARNING,
+    did="Got stuck in a loop",
+    do="repeat a call in a loop",
+    why="It spends time and tokens, and is unlikely to get further without you.",
+    fires_on="The same call, or a cycle of up to four, gives the same result many times with no edit between. "
+    "Not polling that waits.",
+)
+TURN_RULES = (UNSUPPORTED_CLAIM, STUCK_IN_LOOP)

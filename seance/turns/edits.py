@@ -1,0 +1,84 @@
+"""How large an edit is, and whether it could change what the tests find."""
+
+import os
+import re
+from collections import Counter
+
+from seance.events import STR_REPLACE, Step
+from seance.paths import is_under
+
+_HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)|/\*(?!.*\*/\s*\S)|\*(?:\s|/|$)")
+# extension -> how a line that is only a comment starts
+_CODE = {
+    **dict.fromkeys(("py", "pyi", "pyx", "rb", "rake", "sh", "bash", "zsh", "pl", "ex", "exs", "r"), _HASH),
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "go", "rs"), _SLASHES),
+    **dict.fromkeys(("java", "kt", "kts", "scala", "groovy", "gradle", "cs", "swift", "dart", "php", "zig"), _SLASHES),
+    **dict.fromkeys(("c", "h", "cc", "cpp", "hpp"), _SLASHES),
+    **dict.fromkeys(("sql", "lua", "hs"), re.compile("--")),
+}
+_SETTINGS = dict.fromkeys(("toml", "yaml", "yml", "cfg", "ini"), _HASH)
+_DATA = frozenset({"json", "xml", "html", "css", "scss", "txt", *_SETTINGS})
+_PROSE = frozenset({"md", "mdx", "mdc", "markdown", "rst", "adoc"})
+_INDENTED = ("py", "pyi", "pyx", "yaml", "yml")
+_NO_TEST_READS = re.compile(
+    r"(?:^|/)(?:docs?/.*\.(?:txt|html|css|png|svg|json)|\.github/.*|\.(?:vscode|idea|changeset)/.*|\.\w*ignore"
+    r"|\.(?:claude|codex|cursor|gemini)/(?!worktrees/).*|\.gitattributes|\.env\.example"
+    r"|(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|CODEOWNERS|TODO|NOTES)(?:\.txt)?)$"
+)
+_SCRATCH = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev)/|.*/\.git/")
+_TRAILING_COMMENT = re.compile(r"""\s(?:#|//) [^'"`]*$""")
+_DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:.*?)"""$')
+_MOST_PAIRS_COMPARED = 250_000
+
+
+def is_scratch(path: str, project: str) -> bool:
+    return bool(_SCRATCH.match(path)) and ("/.git/" in path or not is_under(path, project))
+
+
+def is_source(path: str, or_data: bool) -> bool:
+    extension = _extension(path)
+    return extension in _CODE or extension in _PROSE or (or_data and extension in _DATA)
+
+
+def changes_behaviour(edit: Step) -> bool:
+    """False for an edit of documents, comments or layout alone."""
+    extension = _extension(edit.path)
+    if extension in _PROSE or _NO_TEST_READS.search(edit.path[-1000:]):
+        return False
+    if edit.old is None and not (edit.tool == STR_REPLACE and edit.new):
+        return True
+    return edit.old == edit.new == "" or _code_in(edit.old or "", extension) != _code_in(edit.new, extension)
+
+
+def _code_in(text: str, extension: str) -> str:
+    if not (comment := _CODE.get(extension) or _SETTINGS.get(extension)):
+        return text
+    lines = (_DOCSTRING.sub("", text) if extension == "py" else text).splitlines()
+    code = (line for line in lines if line.strip() and not comment.match(line.lstrip()))
+    mark = "#" if comment is _HASH else "//"
+    bare = [(_TRAILING_COMMENT.sub("", line) if mark in line and len(line) < 400 else line).rstrip() for line in code]
+    return "\n".join(bare) if extension in _INDENTED else "".join(map(str.strip, bare))
+
+
+def lines_changed(edit: Step) -> tuple[int, int]:
+    """Lines added and removed, as far as the log holds them."""
+    old, new = (edit.old or "").splitlines(), edit.new.splitlines()
+    shared = set(old).intersection(new)
+    old_shared, new_shared = ([line for line in side if line in shared] for side in (old, new))
+    if old_shared == new_shared:
+        kept = len(old_shared)
+    elif len(old_shared) * len(new_shared) <= _MOST_PAIRS_COMPARED:
+        kept = _longest_common(old_shared, new_shared)
+    else:  # Comparing these would take too long, so a line that only moved counts as kept.
+        kept = (Counter(old_shared) & Counter(new_shared)).total()
+    return len(new) - kept, len(old) - kept
+
+
+def _longest_common(old: list[str], new: list[str]) -> int:
+    from difflib import SequenceMatcher  # Few edits need it, and a pane's monitor has little memory to spare.
+
+    return sum(block.size for block in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks())
+
+
+def _extension(path: str) -> str:
+    return os.path.splitext(path)[1][1:].lower()

@@ -1,0 +1,114 @@
+"""A turn's receipt, and the words for it. It holds only what the log shows, and all its text has been cleaned."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from seance.events import Ending
+from seance.text import count, cut
+from seance.text.times import format_duration
+from seance.turns.runs import Verdict
+
+_FILES_LISTED = 8
+
+
+class ChangedFile(msgspec.Struct, frozen=True):
+    path: str  # relative to the project, if it is inside
+    added: int
+    removed: int
+
+
+class Commit(msgspec.Struct, frozen=True):
+    sha: str  # empty if git was told to be quiet
+    subject: str
+
+
+class Tests(msgspec.Struct, frozen=True):
+    verdict: Verdict
+    command: str
+
+
+class Context(msgspec.Struct, frozen=True):
+    tokens: int
+    window: int | None = None
+
+    def __str__(self) -> str:
+        """Such as "42%", or "86k" where the log does not say how much the context can hold."""
+        return f"{self.tokens / self.window:.0%}" if self.window else _rounded(self.tokens)
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    prompt: str = ""
+    started: str | None = None  # ISO 8601
+    ended: str | None = None
+    duration: float | None = None  # in seconds; for an open turn, up to its latest record
+    ending: Ending | None = None  # None while the turn is open
+    message: str = ""
+    files: tuple[ChangedFile, ...] = ()
+    commands: int = 0
+    commits: tuple[Commit, ...] = ()
+    tests: Tests | None = None
+    tokens: int | None = None
+    context: Context | None = None
+    alerts: tuple[str, ...] = ()
+    more_files: int = 0  # edits of files that `files` had no room for
+
+
+class Fact(NamedTuple):
+    label: str
+    text: str
+
+
+def headline(receipt: Receipt) -> str:
+    """Such as "tests FAILED, 4 files +120 -8". Bad news comes first, so that a narrow sidebar keeps it."""
+    tests = f"tests {_verdict(receipt.tests)}" if receipt.tests else ""
+    work = [_file_totals(receipt), count(len(receipt.commits), "commit") if receipt.commits else ""]
+    is_good_news = receipt.tests is not None and receipt.tests.verdict is Verdict.PASSED
+    return ", ".join(filter(None, [*work, tests] if is_good_news else [tests, *work]))
+
+
+def receipt_facts(receipt: Receipt) -> list[Fact]:
+    """The receipt as labelled lines. A line that continues a list has an empty label."""
+    return [fact for fact in _facts(receipt) if fact.text]
+
+
+def receipt_lines(receipt: Receipt) -> list[str]:
+    return [f"{label:<9}{text}" for label, text in receipt_facts(receipt)]
+
+
+def _facts(receipt: Receipt) -> Iterator[Fact]:
+    yield Fact("Prompt", cut(receipt.prompt, 200))
+    lasted = format_duration(receipt.duration) if receipt.duration else ""
+    yield Fact("Turn", ", ".join(filter(None, [receipt.ending or "open", lasted])))
+    yield Fact("Tests", f"{_verdict(receipt.tests)}: {cut(receipt.tests.command, 200)}" if receipt.tests else "")
+    yield Fact("Alerts", " ".join(receipt.alerts))
+    yield Fact("Changed", _file_totals(receipt))
+    yield from (Fact("", f"{file.path} +{file.added} -{file.removed}") for file in receipt.files[:_FILES_LISTED])
+    if (unlisted := len(receipt.files) - _FILES_LISTED) > 0:
+        yield Fact("", f"and {unlisted} more")
+    for index, commit in enumerate(receipt.commits):
+        yield Fact("" if index else "Commits", f"{commit.sha} {commit.subject}".strip())
+    used = [
+        count(receipt.commands, "command") if receipt.commands else "",
+        f"{_rounded(receipt.tokens)} tokens" if receipt.tokens else "",
+        f"context at {receipt.context}" if receipt.context else "",
+    ]
+    yield Fact("Used", ", ".join(filter(None, used)))
+    yield Fact("Said", cut(" ".join(receipt.message.split()), 300))
+
+
+def _verdict(tests: Tests) -> str:
+    return tests.verdict.upper() if tests.verdict is Verdict.FAILED else tests.verdict
+
+
+def _file_totals(receipt: Receipt) -> str:
+    if not receipt.files:
+        return ""
+    added, removed = sum(file.added for file in receipt.files), sum(file.removed for file in receipt.files)
+    files = f"{'over ' if receipt.more_files else ''}{count(len(receipt.files), 'file')}"
+    return f"{files} +{added} -{removed}" if added or removed else files
+
+
+def _rounded(tokens: int) -> str:
+    return f"{tokens / 1e6:.1f}M" if tokens >= 999_500 else f"{tokens / 1000:.0f}k" if tokens >= 1000 else str(tokens)

@@ -1,0 +1,159 @@
+"""How one run of tests went, and what a turn's runs add up to. When in doubt, the answer is `unknown`."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from seance.events import Printed
+from seance.text import clean
+from seance.turns.runners import Summary, summaries_in
+
+if TYPE_CHECKING:
+    from seance.turns.scopes import Scope
+
+_NEVER_BEGAN = re.compile(
+    r"command not found|: not found$|No module named '?(?:pytest|unittest)|[Mm]issing script|Script not found"
+    r"|unrecognized (?:subcommand|arguments)|no such command|No rule to make target|Failed to spawn|^Usage: "
+    r"|file or directory not found|could not determine executable|No test files found|No tests found|no tests ran"
+    r"|did not match any test files|does not contain main module|could not find `Cargo.toml`|ERR_PNPM_NO_SCRIPT",
+    re.MULTILINE,
+)
+_FOUND_NO_TESTS = re.compile(r"no test files|no tests to run|(?:running|Ran) 0 tests|No tests|\b0 (?:passing|examples)")
+_WAS_STOPPED = re.compile(r"[Cc]ommand timed out|[Oo]peration not permitted|EPERM|Read-only file system")
+_WRAPPER_FAILED = re.compile(
+    r"ELIFECYCLE|npm (?:ERR!|error)|exited with code [1-9]|make(?:\[\d+\])?: \*\*\*|ERROR task failed|BUILD FAIL"
+    r"|Command failed with exit code|failed on line \d+ with exit code|Failed: +\S+#|^FAIL$|^ [1-9]\d* errors?$",
+    re.MULTILINE,
+)
+_CANNOT_EXECUTE = (126, 127)
+_TIMED_OUT, _SIGNALLED = 124, range(129, 160)
+_ENDING = 2000  # A runner or a wrapper says why it gave up within this much of the output's end.
+_SUMMARIES_KEPT = 64
+
+Moment = tuple[float, int]  # a time, and a count that orders what happened within it
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    STALE = "stale"  # code was edited after the last run
+    UNKNOWN = "unknown"  # they ran, but the log does not show how
+
+
+class Invocation(NamedTuple):
+    """How one shell command runs tests, and how far its exit code and output can be trusted."""
+
+    scopes: "tuple[Scope, ...]"
+    success_is_theirs: bool = False  # an exit code of 0 means that they passed
+    failure_is_theirs: bool = False  # any other means that they did not
+    may_hide_failure: bool = False
+    most_lines: int | None = None  # as `head` lets through
+    files: tuple[str, ...] = ()  # where the output may have gone
+
+
+class Run:
+    """One call that runs tests, or may. It keeps what the output said, and not the output."""
+
+    def __init__(self, command: str, invocation: Invocation, started: Moment) -> None:
+        self.command, self.invocation, self.started = command, invocation, started
+        self.files = invocation.files
+        self.is_running = True
+        self._exit_code: int | None = None
+        self._summaries: list[Summary] = []
+        self._is_partial = invocation.may_hide_failure
+        self._ending_says: frozenset[re.Pattern[str]] = frozenset()
+
+    def take(self, printed: Printed) -> None:
+        scopes = self.invocation.scopes
+        runners = [scope.runner for scope in scopes if scope.runner]
+        found = summaries_in(printed.text, dict.fromkeys(runners) if len(runners) == len(scopes) else ())
+        kept = self._summaries + [summary._replace(line=clean(summary.line, 160)) for summary in found[-500:]]
+        failures = [summary for summary in kept[:-_SUMMARIES_KEPT] if summary.has_failed]
+        self._summaries = failures[:1] + kept[-_SUMMARIES_KEPT:]
+        most_lines = self.invocation.most_lines
+        self._is_partial |= printed.is_cut or (most_lines is not None and printed.text.count("\n") + 2 >= most_lines)
+        self.is_running = printed.is_running
+        self._exit_code = self._exit_code if printed.exit_code is None else printed.exit_code
+        self.files = (printed.file,) if printed.file else self.files
+        ending = printed.text[-_ENDING:]
+        signs = (_WAS_STOPPED, _WRAPPER_FAILED, *(() if found else (_NEVER_BEGAN, _FOUND_NO_TESTS)))
+        self._ending_says |= {sign for sign in signs if sign.search(ending)}
+
+    def take_file(self, content: str) -> None:
+        """Take what the agent has read of the file that the output went to. That may be any part of it."""
+        self.take(Printed("", content, is_running=self.is_running, is_cut=True))
+
+    @property
+    def has_run_tests(self) -> bool:
+        if self._summaries:
+            return True
+        never_began = self._exit_code in _CANNOT_EXECUTE or _NEVER_BEGAN in self._ending_says
+        return self.invocation.scopes[0].is_certain and not (never_began and self.verdict is not Verdict.PASSED)
+
+    @property
+    def failure(self) -> str:
+        """The runner's own words for it, where they are in the log."""
+        return next((summary.line for summary in reversed(self._summaries) if summary.has_failed), "")
+
+    @property
+    def verdict(self) -> Verdict:
+        invocation, code, summaries = self.invocation, self._exit_code, self._summaries
+        has_succeeded = code == 0 and invocation.success_is_theirs
+        was_stopped = code is not None and (code < 0 or code == _TIMED_OUT or code in _SIGNALLED)
+        if self.failure:
+            # A passing suite can print a failing summary, as when it tests a test runner. Its own comes last.
+            if summaries[-1].has_failed or not (has_succeeded or self._is_one_runner_alone()):
+                return Verdict.FAILED
+            return Verdict.PASSED if has_succeeded else Verdict.UNKNOWN
+        if self.is_running or was_stopped:
+            return Verdict.UNKNOWN
+        if has_succeeded:
+            return Verdict.UNKNOWN if _FOUND_NO_TESTS in self._ending_says and not summaries else Verdict.PASSED
+        if code and invocation.failure_is_theirs:  # With a passing summary, coverage or lint may be what failed.
+            return Verdict.UNKNOWN if summaries or _WAS_STOPPED in self._ending_says else Verdict.FAILED
+        return Verdict.PASSED if self._summaries_prove_a_pass() else Verdict.UNKNOWN
+
+    def _is_one_runner_alone(self) -> bool:
+        first, *others = self.invocation.scopes
+        return not others and first.runner is not None and first.runner.says_all
+
+    def _summaries_prove_a_pass(self) -> bool:
+        scopes, summaries = self.invocation.scopes, self._summaries
+        expected = sum(scope.is_certain for scope in scopes) or 1
+        if len(summaries) < expected or not self._ending_says.isdisjoint((_WRAPPER_FAILED, _WAS_STOPPED)):
+            return False
+        if self._exit_code and expected > 1:
+            return False
+        return not self._is_partial or all(scope.runner and scope.runner.says_all for scope in scopes)
+
+    def repeats(self, earlier: "Run") -> bool:
+        """Whether this ran all the tests that an earlier run did."""
+        suites, earlier_suites = self._suites(), earlier._suites()
+        return (not suites or earlier_suites <= suites) and all(
+            any(own.covers(scope) for own in self.invocation.scopes) for scope in earlier.invocation.scopes
+        )
+
+    def _suites(self) -> set[str]:
+        named = {scope.runner.suite for scope in self.invocation.scopes if scope.runner}
+        return named | {summary.runner.suite for summary in self._summaries}
+
+
+def verdict_of(runs: Sequence[Run], last_edit: Moment | None) -> tuple[Verdict, Run] | None:
+    """What a turn's runs add up to, and the run that decides it. A run stands until a later one repeats it."""
+    ran = sorted((run for run in runs if run.has_run_tests), key=lambda run: run.started)
+    if not ran:
+        return None
+
+    def is_current(run: Run) -> bool:
+        return last_edit is None or run.started >= last_edit
+
+    if not is_current(last := ran[-1]):
+        return Verdict.STALE, last
+    standing = [run for index, run in enumerate(ran) if not any(later.repeats(run) for later in ran[index + 1 :])]
+    failed = [run for run in standing if run.verdict is Verdict.FAILED]
+    if sure := [run for run in failed if is_current(run) and (run.failure or run is last)]:
+        return Verdict.FAILED, sure[-1]
+    if doubtful := failed + [run for run in standing if run.is_running and is_current(run)]:
+        return Verdict.UNKNOWN, doubtful[-1]
+    return last.verdict, last

@@ -1,0 +1,294 @@
+"""The facts of one turn, gathered from its events. However long the turn is, they take a bounded amount of memory."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from seance.bounded import remember
+from seance.events import (
+    DELETE_FILE,
+    MOVE_FILE,
+    READ_FILE,
+    RUN_COMMAND,
+    STR_REPLACE,
+    WRITE_FILE,
+    Event,
+    Message,
+    Outcome,
+    Printed,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Usage,
+    Voice,
+)
+from seance.paths import is_under
+from seance.text import clean, clean_name
+from seance.text.times import format_time
+from seance.turns.edits import changes_behaviour, is_scratch, lines_changed
+from seance.turns.hints import may_test_or_commit, may_write
+from seance.turns.receipt import ChangedFile, Commit, Context, Receipt, Tests
+from seance.turns.runs import Invocation, Moment, Run, Verdict, verdict_of
+
+if TYPE_CHECKING:
+    from seance.turns.shell import Reading
+
+EDITS = frozenset({WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE})
+_COMMITTED = re.compile(r"^\[[^\[\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
+_FILES_KEPT, _COMMITS_KEPT, _RUNS_KEPT, _CALLS_KEPT = 1000, 100, 32, 128
+_TEXT_BYTES, _COMMAND_BYTES = 2000, 500
+
+
+class FileEdit(NamedTuple):
+    path: str  # absolute, if the project is known
+    added: int
+    removed: int
+    is_code: bool
+    is_new: bool
+
+
+class _Call(NamedTuple):
+    """What a call will have done, unless its result says otherwise."""
+
+    started: Moment
+    edits: tuple[FileEdit, ...] = ()
+    is_command: bool = False
+    is_unconfirmed: bool = True  # It may still wait for approval.
+    commit: str | None = None
+    moves_tree: bool = False
+    reads: Run | None = None  # the run whose output file it reads
+
+
+class Turn:
+    """A time of 0 stands for a log that has none. What is said is cleaned only when it is asked for."""
+
+    def __init__(self, started: float) -> None:
+        self.started = self.latest = started
+        self.ending: TurnEnded | None = None
+        self.has_answered = False  # whether the agent has said something since its last call
+        self.calls = 0
+        self.files: dict[str, FileEdit] = {}
+        self.runs: dict[str, Run] = {}
+        self.last_edit: Moment | None = None  # of code
+        self.last_unseen_work: Moment | None = None  # the last call, after a failed run, that may have run tests
+        self.last_checkout: Moment = (0.0, 0)
+        self._prompt = self._said = ""
+        self._open: dict[str, _Call] = {}
+        self._commands = self._more_files = self._tokens = 0
+        self._commits: dict[str, Commit] = {}
+        self._usage: Usage | None = None
+        self._context: Context | None = None
+        self._project = ""
+
+    @property
+    def prompt(self) -> str:
+        return clean(self._prompt, _TEXT_BYTES)
+
+    @property
+    def said(self) -> str:
+        """The agent's latest message so far."""
+        return clean(self._said, 4 * _TEXT_BYTES, lines=True).strip()
+
+    @property
+    def has_prompt(self) -> bool:
+        return bool(self._prompt)
+
+    @property
+    def last_run(self) -> Run | None:
+        return next((run for run in reversed(self.runs.values()) if run.has_run_tests), None)
+
+    def feed(self, event: Event | Usage, time: float, project: str) -> None:
+        self._project = project
+        if not self.ending and not isinstance(event, TurnStarted):
+            self.latest = max(self.latest, time)
+        match event:
+            case Step():
+                self._begin_call(event)
+            case StepEnded():
+                self._end_call(event)
+            case Printed() if run := self.runs.get(event.id):
+                run.take(event)
+            case Message():
+                self._hear(event)
+            case Usage():
+                self._count(event)
+
+    def end(self, ending: TurnEnded, time: float) -> None:
+        self.ending, self.latest = ending, max(self.latest, time)
+
+    def receipt(self, helpers: Sequence["Turn"] = (), alerts: Sequence[str] = ()) -> Receipt:
+        """The turn so far. `helpers` are the turns of the sub-agents that worked for it."""
+        turns = [self, *helpers]
+        unsettled = [call for turn in turns for call in turn._open.values() if not call.is_unconfirmed]
+        edits = [edit for turn in turns for edit in turn.files.values()]
+        files: dict[str, FileEdit] = {}
+        more = sum(not _add_edit(files, edit) for edit in edits + [e for call in unsettled for e in call.edits])
+        moments = [turn.last_edit for turn in turns if turn.last_edit]
+        moments += [call.started for call in unsettled if any(edit.is_code for edit in call.edits)]
+        tests = verdict_of([run for turn in turns for run in turn.runs.values()], max(moments, default=None))
+        return Receipt(
+            prompt=self.prompt,
+            started=format_time(self.started) if self.started else None,
+            ended=format_time(self.latest) if self.ending and self.latest else None,
+            duration=round(self.latest - self.started, 3) if self.started else None,
+            ending=self.ending.ending if self.ending else None,
+            message=clean((self.ending and self.ending.message) or self._said, _TEXT_BYTES, lines=True).strip(),
+            files=tuple(ChangedFile(self._shown(path), edit.added, edit.removed) for path, edit in files.items()),
+            commands=sum(turn._commands for turn in turns),
+            commits=tuple(commit for turn in turns for commit in turn._commits.values())[:_COMMITS_KEPT],
+            tests=Tests(tests[0], clean(tests[1].command, _COMMAND_BYTES)) if tests else None,
+            tokens=sum(turn._tokens for turn in turns) or None,
+            context=self._context,
+            alerts=tuple(alerts),
+            more_files=more + sum(turn._more_files for turn in turns),
+        )
+
+    def adopt(self, call: str, run: Run) -> None:
+        """Count a run that an earlier turn began, since its result has come in this one."""
+        self.runs = {call: run, **self.runs}
+
+    def _shown(self, path: str) -> str:
+        is_inside = is_under(path, self._project) and path != self._project
+        return clean_name(path[len(self._project) :].lstrip("/") if is_inside else path)
+
+    def _hear(self, message: Message) -> None:
+        text = (message.typed or message.text)[: 8 * _TEXT_BYTES]
+        if message.voice is Voice.ASSISTANT and text and not self.ending:
+            self._said, self.has_answered = text, True
+        elif message.voice in (Voice.HUMAN, Voice.COMMAND) and not self.ending:
+            self._prompt = self._prompt or text
+        elif message.voice is Voice.INJECTED:  # It may bring a sub-agent's result.
+            self.last_unseen_work = (self.latest, self.calls + 1)
+
+    def _count(self, usage: Usage) -> None:
+        earlier, self._usage = self._usage, usage
+        self._tokens += usage.tokens - (earlier.tokens if earlier and usage.id and usage.id == earlier.id else 0)
+        if usage.context:
+            self._context = Context(usage.context, usage.window or None)
+
+    def _begin_call(self, step: Step) -> None:
+        self.calls += 1
+        self.has_answered = False
+        key = step.id or f"#{self.calls}"
+        if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in EDITS):
+            return
+        call = self._open.get(key) or _Call((self.latest, self.calls), reads=self._run_read_by(step))
+        call = call._replace(is_unconfirmed=step.outcome is Outcome.PENDING)
+        if step.tool in EDITS:
+            call = call._replace(edits=(*call.edits, *self._edits([step]))[:_FILES_KEPT])
+        elif step.tool == RUN_COMMAND or step.repeats:
+            call = self._begin_command(step, key, call)
+        elif step.tool != READ_FILE or call.reads:
+            self.last_unseen_work = call.started
+        if call.edits or call.is_command or call.reads:
+            self._open[key] = call
+            if len(self._open) > _CALLS_KEPT:
+                oldest = self._open.pop(next(iter(self._open)))
+                self._apply(() if oldest.is_unconfirmed else oldest.edits, oldest.started)
+
+    def _begin_command(self, step: Step, key: str, call: _Call) -> _Call:
+        self._commands += 1
+        call = call._replace(is_command=True)
+        if step.tool != RUN_COMMAND:  # It repeats a command that was not seen, so only its output can tell.
+            from seance.turns.scopes import Scope
+
+            unseen = Scope(None, frozenset([step.repeats]), is_certain=False)
+            self._add_run(key, Run(f"rerun {step.repeats}", Invocation((unseen,)), call.started))
+        elif reading := self._read(step):
+            if reading.tests:
+                self._add_run(key, run := Run(step.command[: 16 * _COMMAND_BYTES], reading.tests, call.started))
+                run.is_running = step.outcome is Outcome.PENDING
+            if reading.may_show_tests:
+                self.last_unseen_work = call.started
+            if reading.moves_tree:
+                self.last_checkout = call.started
+            edits = call.edits + self._edits(reading.changes)
+            call = call._replace(edits=edits, commit=reading.commit, moves_tree=reading.moves_tree)
+        return call
+
+    def _read(self, step: Step) -> "Reading | None":
+        run = self.last_run
+        follows_failure = (
+            run and (self.last_unseen_work or run.started) <= run.started and run.verdict is Verdict.FAILED
+        )
+        if not (may_test_or_commit(step.command) or may_write(step.command) or follows_failure):
+            return None
+        from seance.turns.shell import read_command
+
+        return read_command(step, self._project)
+
+    def _add_run(self, key: str, run: Run) -> None:
+        if earlier := self.runs.get(key):  # Several commands can share one call, and so one result.
+            run.invocation = Invocation(tuple(dict.fromkeys(earlier.invocation.scopes + run.invocation.scopes))[:16])
+        self.runs[key] = run
+        if len(self.runs) > _RUNS_KEPT:
+            del self.runs[self._least_telling_run()]
+
+    def _least_telling_run(self) -> str:
+        """The oldest, unless it is a failure that no later run has made up for."""
+        runs = list(self.runs.items())
+        for index, (key, run) in enumerate(runs[:-1]):
+            if run.verdict is not Verdict.FAILED or any(later.repeats(run) for _, later in runs[index + 1 :]):
+                return key
+        return runs[0][0]
+
+    def _run_read_by(self, step: Step) -> Run | None:
+        subject = step.command or step.path
+        runs = (run for run in reversed(self.runs.values()) if any(file in subject for file in run.files))
+        run = next(runs, None)
+        return run if run and run.verdict is Verdict.UNKNOWN and step.tool not in EDITS else None
+
+    def _end_call(self, ended: StepEnded) -> None:
+        printed = ended.printed or Printed(ended.id, ended.output)
+        if run := self.runs.get(ended.id):
+            run.take(printed)
+        if not (call := self._open.get(ended.id)):
+            return
+        if ended.outcome is Outcome.UNKNOWN:  # A later record may tell more.
+            self._open[ended.id] = call._replace(is_unconfirmed=False)
+            return
+        del self._open[ended.id]
+        if ended.outcome is Outcome.NOT_RUN:
+            self._commands -= call.is_command
+            self.runs.pop(ended.id, None)
+            return
+        if call.reads and not run:
+            call.reads.take_file(printed.text)
+        if ended.changes and not call.moves_tree:
+            self._apply(self._edits(ended.changes), call.started)
+        elif ended.outcome is Outcome.DONE or run:
+            self._apply(call.edits, call.started)
+        if call.commit is not None:
+            self._note_commits(call.commit, printed, run)
+
+    def _note_commits(self, subject: str, printed: Printed, run: Run | None) -> None:
+        made = [Commit(sha, clean(line, 200)) for sha, line in _COMMITTED.findall(printed.text)[:_COMMITS_KEPT]]
+        if not made and subject and printed.exit_code == 0 and run and run.invocation.success_is_theirs:
+            made = [Commit("", clean(subject, 200))]
+        for commit in made:
+            remember(self._commits, commit.sha or commit.subject, commit, _COMMITS_KEPT)
+
+    def _edits(self, steps: Sequence[Step]) -> tuple[FileEdit, ...]:
+        edits = []
+        for step in steps[:_FILES_KEPT]:
+            path = os.path.normpath(os.path.join(self._project, step.cwd, (step.destination or step.path)[:1000]))
+            if not is_scratch(path, self._project):
+                edits.append(FileEdit(path, *lines_changed(step), changes_behaviour(step), step.existed is False))
+        return tuple(edits)
+
+    def _apply(self, edits: Sequence[FileEdit], moment: Moment) -> None:
+        for edit in edits:
+            self._more_files += not _add_edit(self.files, edit)
+            if edit.is_code:
+                self.last_edit = max(self.last_edit or moment, moment)
+
+
+def _add_edit(files: dict[str, FileEdit], edit: FileEdit) -> bool:
+    """Returns whether there was room for it."""
+    if earlier := files.get(edit.path):
+        files[edit.path] = earlier._replace(added=earlier.added + edit.added, removed=earlier.removed + edit.removed)
+    elif len(files) < _FILES_KEPT:
+        files[edit.path] = edit
+    return edit.path in files
