@@ -237,7 +237,8 @@ class ClaudeParser(Parser):
             return
         for block in _blocks(content):
             if block.get("type") == "tool_use":
-                self._work_in(text(record.get("cwd")))
+                if (cwd := text(record.get("cwd"))) != self.project:
+                    self._work_in(cwd)
                 self.model = model or self.model
                 yield (call := self._call(block, record))
                 if isinstance(call, Step) and call.tool == PROPOSE_PLAN:
@@ -266,8 +267,10 @@ class ClaudeParser(Parser):
             return checked(
                 Step(call, RUN_COMMAND, name, arguments, command, cwd=cwd, powershell=powershell, session_id=origin)
             )
-        step = Step(call, name, name, arguments, cwd=cwd, session_id=origin)
         path = first_text(arguments, "file_path", "notebook_path")
+        if name == "Read":
+            return Step(call, READ_FILE, name, arguments, path=path, cwd=cwd, session_id=origin)
+        step = Step(call, name, name, arguments, cwd=cwd, session_id=origin)
         match name:
             case "Write":
                 return checked(step._replace(tool=WRITE_FILE, path=path, new=text(arguments.get("content"))))
@@ -278,8 +281,6 @@ class ClaudeParser(Parser):
                 return checked(step._replace(tool=STR_REPLACE, path=path, new=text(arguments.get("new_source"))))
             case "ExitPlanMode":
                 return step._replace(tool=PROPOSE_PLAN)
-            case "Read":
-                return step._replace(tool=READ_FILE, path=path)
         return step
 
     def _user(self, record: Record, content: object) -> Iterator[Event]:

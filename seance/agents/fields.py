@@ -51,9 +51,11 @@ def first_text(record: Record, *keys: str) -> str:
 def parse_json(source: str | bytes) -> object:
     """None for anything that is not JSON."""
     try:
-        return json.loads(source)
-    except (ValueError, RecursionError):
-        return None
+        return _decode_strictly(source)
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        with suppress(ValueError, RecursionError):
+            return json.loads(source)  # This is slower, but takes the lone surrogates that real logs hold.
+    return None
 
 
 def decode_record(line: bytes) -> object:

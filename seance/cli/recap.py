@@ -39,8 +39,10 @@ def command(
         logs = with_helpers([find_log(source, discovery) for source in sources])
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {reason(error)}") from error
-    logs = logs or recent_logs(discovery, time.time() - _DAY if since is None else since, wanted)
-    ranked = in_order(recap(logs, alerts_in(logs, settings, warnings), wanted, warnings), discovery, settings)
+    written_since = 0.0 if sources else time.time() - _DAY if since is None else since
+    logs = logs or recent_logs(discovery, written_since, wanted)
+    sessions = recap(logs, alerts_in(logs, settings, warnings), wanted, warnings, written_since)
+    ranked = in_order(sessions, discovery, settings)
     paint, (columns, lines) = Paint(sys.stdout), shutil.get_terminal_size((160, 0))
     if as_json:
         write_lines((json.dumps(msgspec.to_builtins(one.session.public_fields())) for one in ranked), None)

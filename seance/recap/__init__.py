@@ -1,20 +1,25 @@
 """What every agent did, read from the logs alone."""
 
+import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter
+from seance.paths import abbreviate
 from seance.sessions.discovery import Discovery, Warn, cannot_read
 from seance.sessions.history import History, helper_logs
 from seance.sessions.reader import read_head
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
+from seance.store.jobs import Job, plan
+from seance.store.workers import in_batches
 from seance.text import clean, clean_name, count
 from seance.turns.receipt import Receipt
 from seance.turns.turn import Turn
@@ -39,6 +44,7 @@ class SessionRecap(NamedTuple):
 
 class _Work(NamedTuple):
     turn: Turn
+    lines: range
     alerts: list[Alert]
 
 
@@ -47,6 +53,7 @@ class _ReadLog(NamedTuple):
     recap: SessionRecap  # without its turns
     parent: str
     work: list[_Work]
+    unread: int
 
 
 def recent_logs(discovery: Discovery, since: float, wanted: AlertFilter) -> list[Log]:
@@ -60,11 +67,15 @@ def recent_logs(discovery: Discovery, since: float, wanted: AlertFilter) -> list
 
 def _is_wanted(log: Log, since: float, wanted: AlertFilter) -> bool:
     with suppress(OSError):  # A log that cannot be read is kept, so that reading it reports the reason.
-        if get_client(log.client).source(log).stamp().modified < since:
+        if since and max(os.path.getmtime(path) for path in _files_of(log)) < since:
             return False
         if wanted.project and not (head := read_head(log).parser).subagent:
             return wanted.covers(head.cwd)
     return True
+
+
+def _files_of(log: Log) -> list[str]:
+    return [path for path in get_client(log.client).source(log).files if os.path.exists(path)] or [log.path]
 
 
 def with_helpers(logs: Iterable[Log]) -> list[Log]:
@@ -80,32 +91,47 @@ def alerts_in(logs: Sequence[Log], settings: Settings, warn: Warn) -> list[Alert
         return list(store.alerts(AlertFilter()))
 
 
-def recap(logs: Sequence[Log], alerts: Iterable[Alert], wanted: AlertFilter, warn: Warn) -> list[SessionRecap]:
-    """The sessions that have a turn in range. A sub-agent stands alone only if its parent's turn is not among them."""
-    alerts_by_log = defaultdict(list)
-    for alert in alerts:
-        alerts_by_log[alert.log].append(alert)
-    read = []
+def recap(
+    logs: Sequence[Log], alerts: Iterable[Alert], wanted: AlertFilter, warn: Warn, written_since: float = 0.0
+) -> list[SessionRecap]:
+    """The sessions that have a turn in range. A sub-agent stands alone only if its parent's turn is not among them.
+
+    `written_since` is the time that the logs were chosen by. It stands in for a missing `wanted.since` where many
+    conversations share a file, since a write to that says nothing of any one of them.
+    """
+    jobs: list[Job] = []
+    read: list[_ReadLog] = []
     for log in logs:
-        try:
-            read.append(_read(log, alerts_by_log[log.key], wanted.since or 0.0, warn))
-        except OSError as error:
-            warn(cannot_read(log.path, error))
+        with suppress(OSError):  # The scan for alerts has already reported it.
+            job = plan(log, Settings())
+            jobs.append(job._replace(unread_bytes=job.size))
+    for batch in in_batches(jobs, partial(_read_batch, since=wanted.since, written_since=written_since)):
+        read += (result for result in batch if isinstance(result, _ReadLog))
+        for failure in (result for result in batch if isinstance(result, str)):
+            warn(failure)
+    for one in (one for one in read if one.unread):
+        warn(f"Not understood in {abbreviate(one.log.path)}: {count(one.unread, 'record')}")
+    _hand_out(alerts, read)
     sessions = (_with_turns(own, helpers) for own, helpers in _families(read))
     return [session for session in sessions if session.turns and wanted.covers(session.cwd)]
 
 
-def _read(log: Log, alerts: list[Alert], since: float, warn: Warn) -> _ReadLog:
-    history, work = History(log), []
-    alerts.sort(key=lambda alert: -alert.line)
+def _read_batch(jobs: list[Job], since: float | None, written_since: float) -> list[_ReadLog | str]:
+    results: list[_ReadLog | str] = []
+    for job in jobs:
+        try:
+            results.append(_read(job.log, since or (0.0 if job.resumes else written_since)))
+        except OSError as error:
+            results.append(cannot_read(job.log.path, error))
+    return results
+
+
+def _read(log: Log, since: float) -> _ReadLog:
+    history, work, first_line = History(log), [], 0
     for turn, last_line in history.turns():
-        own = []
-        while alerts and alerts[-1].line <= last_line:
-            own.append(alerts.pop())
         if (turn.latest or since) >= since and (turn.has_prompt or turn.calls or turn.has_answered):
-            work.append(_Work(turn, own))
-    if history.unread:
-        warn(f"Not understood in {log.path}: {count(history.unread, 'record')}")
+            work.append(_Work(turn, range(first_line, last_line + 1), []))
+        first_line = last_line + 1
     parser, described = history.parser, history.described
     session = SessionRecap(
         agent=parser.client,
@@ -118,7 +144,17 @@ def _read(log: Log, alerts: list[Alert], since: float, warn: Warn) -> _ReadLog:
         alerts=[],
         active=(work and work[-1].turn.latest) or log.modified(),
     )
-    return _ReadLog(log, session, clean_name(history.parent), work)
+    return _ReadLog(log, session, clean_name(history.parent), work, history.unread)
+
+
+def _hand_out(alerts: Iterable[Alert], read: list[_ReadLog]) -> None:
+    """Give each alert to the turn that holds its line."""
+    work_by_log = {one.log.key: one.work for one in read}
+    for alert in alerts:
+        work = work_by_log.get(alert.log, [])
+        index = bisect_right(work, alert.line, key=lambda one: one.lines.start) - 1
+        if index >= 0 and alert.line in work[index].lines:
+            work[index].alerts.append(alert)
 
 
 def _families(read: list[_ReadLog]) -> Iterator[tuple[_ReadLog, list[_Work]]]:

@@ -83,6 +83,7 @@ class History:
                 if not last.ending:
                     ending = Ending.COMPLETED if last.has_answered else Ending.INTERRUPTED
                     self._note(tracker.feed(TurnEnded(ending), time))
+                    recorder.begin(time)
                 self._passed.append(PlacedTurn(last, self._line - 1))
             tracker.feed(TurnStarted(), time)
         recorder.feed(event, time, self.parser.project)

@@ -15,6 +15,8 @@ from seance.turns.claims import refutation_of
 from seance.turns.loops import Loop, LoopDetector
 from seance.turns.suspicion import Suspicion
 
+_EVERYTHING, _OUTCOMES, _STEPS = Wants.EVERYTHING, Wants.OUTCOMES, Wants.STEPS  # An enum's members are slow to get.
+
 
 class TurnAlerts:
     """Its alerts go to `tracker`. With `plain`, it looks back at the end of every turn."""
@@ -27,8 +29,8 @@ class TurnAlerts:
     @property
     def wants(self) -> Wants:
         if self._plain or self._suspicion.has_failed or self._loops.is_looking:
-            return Wants.EVERYTHING
-        return Wants.OUTCOMES if self._suspicion.awaited or self._tracker.awaits_outcomes else Wants.STEPS
+            return _EVERYTHING
+        return _OUTCOMES if self._suspicion.awaited or self._tracker.awaits_outcomes else _STEPS
 
     def save(self) -> dict[str, Any]:
         return {"claims": self._suspicion.save(), "loops": self._loops.save()}

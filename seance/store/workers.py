@@ -4,7 +4,9 @@ import gc
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 from seance.linux.pidfds import die_with_parent
 from seance.sessions.discovery import cannot_read
@@ -18,25 +20,30 @@ _COST_OF_A_FILE = 16 * 1024  # opening one and storing its result, in bytes of r
 _MAX_WORKERS = 16
 
 Batch = list[Scan | str]  # a string says why a log could not be read
+_Result = TypeVar("_Result")
 
 
 def run_jobs(jobs: Sequence[Job], rules: Sequence[RuleSettings]) -> Iterator[Batch]:
+    return in_batches(jobs, partial(_scan_batch, rules=rules))
+
+
+def in_batches(jobs: Sequence[Job], work: Callable[[list[Job]], _Result]) -> Iterator[_Result]:
+    """`work` and what it returns must survive pickling."""
     batches = list(_batches(jobs))
     workers = min(len(os.sched_getaffinity(0)), len(batches), _MAX_WORKERS)
     done = 0
     # Forking is unsafe beside other threads, and spawning would put the working directory on the import path.
     if workers > 1 and sum(map(_cost, jobs)) > _WORTH_FORKING and threading.active_count() == 1:
-        for result in _in_parallel(batches, rules, workers):
+        for result in _in_parallel(batches, work, workers):
             done += 1
             yield result
     for batch in batches[done:]:
-        yield _scan_batch(batch, rules)
+        yield work(batch)
 
 
-def _in_parallel(batches: list[list[Job]], rules: Sequence[RuleSettings], workers: int) -> Iterator[Batch]:
+def _in_parallel(batches: list[list[Job]], work: Callable[[list[Job]], _Result], workers: int) -> Iterator[_Result]:
     """Stops early if the processes cannot be had or one dies. The caller does the rest."""
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-    from itertools import repeat
     from multiprocessing import get_context
 
     try:
@@ -44,7 +51,7 @@ def _in_parallel(batches: list[list[Job]], rules: Sequence[RuleSettings], worker
     except (OSError, NotImplementedError):
         return
     try:
-        yield from pool.map(_scan_batch, batches, repeat(rules))
+        yield from pool.map(work, batches)
     except (BrokenExecutor, BlockingIOError):
         return
     finally:

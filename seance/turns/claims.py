@@ -59,7 +59,9 @@ def refutation_of(turn: Turn) -> Refutation | None:
     run = turn.last_run
     if not (turn.ending and turn.ending.ending in (Ending.COMPLETED, Ending.ASKED)):
         return None
-    if not run or run.verdict is not Verdict.FAILED or (turn.last_unseen_work or run.started) > run.started:
+    if not run or run.verdict is not Verdict.FAILED or turn.last_unseen_work > run.heard_from:
+        return None
+    if run.is_in_a_hook:  # The agent did not ask for this run, and may never have seen it.
         return None
     others = [other for other in turn.runs.values() if other is not run and other.has_run_tests]
     if any(other.is_running for other in others):

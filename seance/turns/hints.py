@@ -4,32 +4,58 @@ import re
 
 from seance.turns.runners import RUNNERS
 
+TEST_TASKS = ("test", "tests", "spec", "e2e")
 # A task or script with one of these in its name may run tests without saying so.
 CHECKING_TASKS = ("check", "ci", "verify", "validate", "all", "coverage", "qa", "precommit", "preflight")
-TEST_TASKS = ("test", "tests", "spec", "e2e")
 TEST_PROGRAMS = ("tox", "nox", "ctest", "phpunit")  # Only their exit code, or the runner inside, is understood.
-
-_RUNNER_WORDS = {word for runner in RUNNERS for command in runner.commands for word in re.findall(r"\w+", command)[-1:]}
-_OTHER_WORDS = ("nextest", "make", "rake", "mvn", "mvnw", "gradle", "gradlew", "commit", "push")
-_WORDS = frozenset(
-    map(str.encode, {*_RUNNER_WORDS, *CHECKING_TASKS, *TEST_TASKS, *TEST_PROGRAMS, *_OTHER_WORDS} - {"run"})
+BUILDERS = ("make", "rake", "mvn", "mvnw", "gradle", "gradlew")  # Any goal of theirs may include tests.
+TASK_RUNNERS = frozenset(
+    {"npm", "pnpm", "yarn", "bun", "deno", "turbo", "nx", "lerna", "make", "just", "task", "mise", "rake", "poe"}
+    | {"hatch", "pdm", "pixi", "composer", "dotnet", "swift", "mix", "flutter", "dart", "sbt", "bazel", "ng"}
 )
+SETS_THE_SCENE = frozenset({"cd", "pushd", "export", "unset", "set", "source", ".", "echo", "printf", "true", "pwd"})
+# These neither run tests nor show a result, but for git's hooks, whose summary is looked for.
+SHOWS_NO_TESTS = SETS_THE_SCENE - {"source", "."} | {"git", "ls", "mkdir", "rm", "mv", "cp", "touch", "wc", "chmod"}
+
+
+def _words(*names: str) -> frozenset[bytes]:
+    return frozenset(re.split(r"\W", name)[0].encode() for name in names)
+
+
+_COMMANDS = [command.split() for runner in RUNNERS for command in runner.commands]
+_RUNNERS = _words(*(words[0] for words in _COMMANDS if len(words) == 1), *TEST_PROGRAMS, *BUILDERS) - {b"py"}
+_STARTERS = _words(*(words[0] for words in _COMMANDS), *TASK_RUNNERS, "sh", "rb")
+_TASKS = _words(*TEST_TASKS, *CHECKING_TASKS, "t", "nextest")
+_WORTH_A_LOOK = _RUNNERS | _TASKS
 _LETTERS = bytes(code if chr(code).isascii() and chr(code).isalnum() else 32 for code in range(256))
-_ONE_READER = re.compile(r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git (?:diff|log|show|status)) (?:[^;&\n])*+$")
-_WRITES = re.compile(
-    r">(?!&| ?/dev/null)|\b(?:sed|perl) [^|;]{0,40}-\w{0,4}i|\b(?:tee|cp|mv|rm|patch|apply)\b|patch|write"
-)
+_ONE_READER = re.compile(r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) [^;&\n]*+$")
 _READ_AT_EACH_END = 2000
+_WRITES = re.compile(r">(?!&| ?/dev/null)|\b(?:(?:sed|perl) [^|;]{0,40}-\w{0,4}i|(?:tee|cp|mv|rm|apply) )|patch|write")
+_BEFORE_ANY_QUOTING = re.compile(r"""[^'"`\\<|$(#]{0,300}""")
+_PROGRAM = re.compile(r"(?:^|&&|[;\n]) *([\w./-]+)(?= |$)")
 
 
-def may_test_or_commit(command: str) -> bool:
-    """A commit or a push may also run tests, in a hook."""
+def may_test(command: str) -> bool:
+    """This is on the scan's hot path."""
     if _ONE_READER.match(command):
         return False
     if len(command) > 2 * _READ_AT_EACH_END:  # The middle of a long command is a heredoc.
         command = f"{command[:_READ_AT_EACH_END]} {command[-_READ_AT_EACH_END:]}"
-    return not _WORDS.isdisjoint(command.encode(errors="replace").translate(_LETTERS).split())
+    words = command.encode(errors="replace").translate(_LETTERS).split()
+    return not _WORTH_A_LOOK.isdisjoint(words) and not (_RUNNERS.isdisjoint(words) and _STARTERS.isdisjoint(words))
+
+
+def may_commit_or_push(command: str) -> bool:
+    """Either may also run tests, in a hook."""
+    return "git" in command and ("commit" in command or "push" in command)
 
 
 def may_write(command: str) -> bool:
     return _WRITES.search(command) is not None
+
+
+def plainly_may_show_tests(command: str) -> bool:
+    """Whether its start already names a program that could run tests or show their result."""
+    start = _BEFORE_ANY_QUOTING.match(command)
+    programs = _PROGRAM.findall(start[0] if start else "")
+    return any(program.rpartition("/")[2] not in SHOWS_NO_TESTS for program in programs)

@@ -40,23 +40,19 @@ class LoopDetector:
         self._awaited: dict[str, list[Any]] = saved.get("awaited", {})  # call -> its checksum, subject and kind
         self._tallies: dict[str, list[int]] = saved.get("tallies", {})  # checksum -> that of its result, how often
         self._is_told: bool = saved.get("is_told", False)
-
-    @property
-    def is_looking(self) -> bool:
-        return self._repeats >= _REPEATS_BEFORE_A_LOOK
+        self.is_looking: bool = saved.get("is_looking", False)
 
     def save(self) -> dict[str, Any]:
         return {name.removeprefix("_"): value for name, value in vars(self).items() if value}
 
     def reset(self) -> None:
         """Something has changed, so what was seen so far is no loop."""
-        self._repeats, self._awaited, self._tallies, self._is_told = 0, {}, {}, False
+        self._repeats, self._awaited, self._tallies = 0, {}, {}
+        self.is_looking = self._is_told = False
 
     def call(self, step: Step) -> None:
         """This is on the scan's hot path."""
-        what = step.command or (
-            f"{step.path} {len(step.old or '')} {len(step.new)}" if step.new else str(step.arguments)
-        )
+        what = step.command or (f"{step.path} {len(step.new)}" if step.path else str(step.arguments))
         checksum, recent = crc32(what.encode(errors="replace")), self._recent
         if checksum not in recent:
             self._recent = [*recent[1 - _LONGEST_CYCLE :], checksum]
@@ -64,6 +60,7 @@ class LoopDetector:
                 self.reset()
             return
         self._repeats += 1
+        self.is_looking = self._repeats >= _REPEATS_BEFORE_A_LOOK
         if _WAITING_COMMAND.search(step.command) if step.command else _WAITING_TOOL.search(step.name):
             self.reset()
         elif self.is_looking:

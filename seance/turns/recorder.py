@@ -36,7 +36,7 @@ class Recorder:
 
     def feed(self, event: Event | Usage, time: float, project: str) -> None:
         if self.starts_turn(event, time):
-            self._begin(time)
+            self.begin(time)
         elif type(event) is TurnStarted:
             self._was_started_again = True
         self._has_markers = self._has_markers or type(event) is TurnStarted
@@ -59,7 +59,7 @@ class Recorder:
         self.turn.end(ending, time)
         return self.turn
 
-    def _begin(self, time: float) -> None:
+    def begin(self, time: float) -> None:
         if last := self.turn:
             self._left_running = {
                 call: copy(run)

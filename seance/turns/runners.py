@@ -169,7 +169,8 @@ RUNNERS = (
     ),
 )
 
-_SPEAKS_OF_ANY_BUILD = ("gradle",)  # Its pass counts only when the command asked it for tests.
+# Gradle says the same of any build, so its pass counts only when the command asked it for tests.
+_ANY_RUNNER = tuple(runner._replace(passed="") if runner.name == "gradle" else runner for runner in RUNNERS)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # These labels are those of workspaces ("web test: "), Turborepo ("web:test: "), mise and Maven ("[test] "),
 # Compose ("web-1  | ") and a file that a tool has read with its line numbers.
@@ -187,7 +188,7 @@ class Summary(NamedTuple):
 def summaries_in(output: str, runners: Iterable[Runner] = ()) -> list[Summary]:
     """What these runners say of their results, in order. With none named, any runner may be the one."""
     text = _LONG_LINE.sub(r"\1", _COLOUR.sub("", output[-_LONGEST_READ:]).replace("\r\n", "\n").replace("\r", "\n"))
-    possible = tuple(runners) or tuple(runner for runner in RUNNERS if runner.name not in _SPEAKS_OF_ANY_BUILD)
+    possible = tuple(runners) or _ANY_RUNNER
     text = f"\n{text}"
     found: list[Summary] = []
     single_failures: list[Summary] = []

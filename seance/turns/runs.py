@@ -28,9 +28,10 @@ _WRAPPER_FAILED = re.compile(
 )
 _CANNOT_EXECUTE = (126, 127)
 _TIMED_OUT, _SIGNALLED = 124, range(129, 160)
-_ENDING = 2000  # A runner or a wrapper says why it gave up within this much of the output's end.
+_ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end.
 _SUMMARIES_KEPT = 64
 
+GIT_HOOK = "git hook"  # stands among a scope's filters
 Moment = tuple[float, int]  # a time, and a count that orders what happened within it
 
 
@@ -57,6 +58,7 @@ class Run:
 
     def __init__(self, command: str, invocation: Invocation, started: Moment) -> None:
         self.command, self.invocation, self.started = command, invocation, started
+        self.heard_from = started  # when it was last polled
         self.files = invocation.files
         self.is_running = True
         self._exit_code: int | None = None
@@ -90,6 +92,10 @@ class Run:
             return True
         never_began = self._exit_code in _CANNOT_EXECUTE or _NEVER_BEGAN in self._ending_says
         return self.invocation.scopes[0].is_certain and not (never_began and self.verdict is not Verdict.PASSED)
+
+    @property
+    def is_in_a_hook(self) -> bool:
+        return all(GIT_HOOK in scope.filters for scope in self.invocation.scopes)
 
     @property
     def failure(self) -> str:
@@ -129,10 +135,9 @@ class Run:
 
     def repeats(self, earlier: "Run") -> bool:
         """Whether this ran all the tests that an earlier run did."""
-        suites, earlier_suites = self._suites(), earlier._suites()
-        return (not suites or earlier_suites <= suites) and all(
-            any(own.covers(scope) for own in self.invocation.scopes) for scope in earlier.invocation.scopes
-        )
+        if not all(any(own.covers(scope) for own in self.invocation.scopes) for scope in earlier.invocation.scopes):
+            return False
+        return not (suites := self._suites()) or earlier._suites() <= suites
 
     def _suites(self) -> set[str]:
         named = {scope.runner.suite for scope in self.invocation.scopes if scope.runner}

@@ -5,20 +5,16 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seance.turns.hints import CHECKING_TASKS, TEST_PROGRAMS, TEST_TASKS
+from seance.turns.hints import BUILDERS, CHECKING_TASKS, TASK_RUNNERS, TEST_PROGRAMS, TEST_TASKS
 from seance.turns.runners import RUNNERS, Runner
+from seance.turns.runs import GIT_HOOK
 
 # These start a program that is named among their arguments.
 _LAUNCHERS = re.compile(
     r"python[\d.]*|pypy3?|py|coverage|uvx?|poetry|pipenv|pdm|hatch|pixi|conda|micromamba|npx|bunx?|pnpm|yarn|bundle"
     r"|c8|nyc|xvfb-run|rtk|docker|docker-compose|podman|nix|nix-shell|devbox|direnv|mise|asdf|spring|dotenv|doppler"
 )
-_TASK_RUNNERS = frozenset(
-    {"npm", "pnpm", "yarn", "bun", "deno", "turbo", "nx", "lerna", "make", "just", "task", "mise", "rake", "poe"}
-    | {"hatch", "pdm", "pixi", "composer", "dotnet", "swift", "mix", "flutter", "dart", "sbt", "bazel", "ng"}
-)
 _SCRIPT_RUNNERS = re.compile(r"(?:ba|z)?sh|ruby")
-_BUILDERS = ("mvn", "mvnw", "gradle", "gradlew")
 _RUNS_NOTHING = frozenset(
     {"--version", "--help", "-h", "--collect-only", "--co", "--fixtures", "--list", "-list", "--listTests", "--no-run"}
     | {"--dry-run", "--showConfig", "--init", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
@@ -75,7 +71,7 @@ def scope_of(program: str, arguments: Sequence[str], cwd: str) -> Scope | None:
                 break
             if scope := _named_runner([os.path.basename(word), *words[index + 1 :]], cwd):
                 return scope
-            if word in _TASK_RUNNERS or word in TEST_PROGRAMS:
+            if word in TASK_RUNNERS or word in TEST_PROGRAMS:
                 return scope_of(word, words[index + 1 :], cwd)
     return _named_runner(words, cwd) or _wrapper(words, cwd)
 
@@ -83,7 +79,7 @@ def scope_of(program: str, arguments: Sequence[str], cwd: str) -> Scope | None:
 def _named_runner(words: list[str], cwd: str) -> Scope | None:
     program, *arguments = words
     for runner, verbs in _BY_PROGRAM.get(program, ()):
-        if program in _BUILDERS or verbs[:1] == ["--test"]:  # These take their goals and flags in any order.
+        if program in BUILDERS or verbs[:1] == ["--test"]:  # These take their goals and flags in any order.
             is_named = verbs[0] in arguments or (
                 runner.name == "gradle" and any(map(_GRADLE_TASK.fullmatch, arguments))
             )
@@ -99,9 +95,9 @@ def _wrapper(words: list[str], cwd: str) -> Scope | None:
     program, *arguments = words
     if program in TEST_PROGRAMS:
         return _scope(None, arguments, cwd)
-    if program in _TASK_RUNNERS:
-        return _task(arguments, cwd) or (_perhaps(cwd) if program in ("make", "rake") else None)
-    if program in _BUILDERS:
+    if program in TASK_RUNNERS:
+        return _task(arguments, cwd) or (_perhaps(cwd) if program in BUILDERS else None)
+    if program in BUILDERS:
         return _perhaps(cwd)
     if _SCRIPT_RUNNERS.fullmatch(program):
         program, *arguments = [word for word in arguments if not word.startswith("-")] or [""]
@@ -131,7 +127,7 @@ def _perhaps(cwd: str, *filters: str) -> Scope:
 
 def hook_scope(cwd: str) -> Scope:
     """A git hook may run only the tests of the staged files."""
-    return _perhaps(cwd, "git hook")
+    return _perhaps(cwd, GIT_HOOK)
 
 
 def _scope(runner: Runner | None, arguments: list[str], cwd: str) -> Scope:

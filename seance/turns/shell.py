@@ -10,11 +10,10 @@ from seance.rules.shell.options import Options
 from seance.rules.shell.runners import SHELLS
 from seance.rules.shell.walker import analyse
 from seance.turns.edits import is_source
+from seance.turns.hints import SETS_THE_SCENE, SHOWS_NO_TESTS
 from seance.turns.runs import Invocation
 from seance.turns.scopes import Scope, hook_scope, scope_of
 
-_SETS_THE_SCENE = frozenset({"cd", "pushd", "export", "unset", "set", "source", ".", "echo", "printf", "true", "pwd"})
-_SHOWS_NO_TESTS = _SETS_THE_SCENE - {"source", "."} | {"git", "ls", "mkdir", "rm", "mv", "cp", "touch", "wc", "chmod"}
 _TOOLS = {Kind.WRITE: WRITE_FILE, Kind.DELETE: DELETE_FILE, Kind.MOVE: MOVE_FILE}
 _MOVES_THE_TREE = frozenset(
     {"checkout", "switch", "restore", "reset", "stash", "pull", "merge", "rebase", "revert", "cherry-pick", "worktree"}
@@ -47,7 +46,7 @@ def read_command(step: Step, project: str) -> Reading:
         changes=[_as_step(change) for change in action.changes[:_MOST_CHANGES] if _is_an_edit(change)],
         commit=next(("".join(given[:1]).strip().partition("\n")[0] for given in subjects), None),
         moves_tree=any(command.verb in _MOVES_THE_TREE or command.program == "gh" for command in commands),
-        may_show_tests=not all(command.program in _SHOWS_NO_TESTS or command.piped_from for command in commands),
+        may_show_tests=not all(command.program in SHOWS_NO_TESTS or command.piped_from for command in commands),
     )
 
 
@@ -79,7 +78,7 @@ def _invocation(script: str, commands: list[Command], written: list[str]) -> Inv
     return Invocation(
         scopes=tuple(dict.fromkeys(scope for _, scope in found))[:_MOST_SCOPES],
         success_is_theirs=passes_on,
-        failure_is_theirs=passes_on and all(command.program in _SETS_THE_SCENE for command in others),
+        failure_is_theirs=passes_on and all(command.program in SETS_THE_SCENE for command in others),
         may_hide_failure=any(map(_may_hide_failure, filters + reads_back)),
         most_lines=min((_head_lines(c) for c in filters + reads_back if c.program == "head"), default=None),
         files=tuple(written[-2:]),

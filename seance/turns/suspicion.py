@@ -1,13 +1,18 @@
 """Deciding cheaply when a turn is worth reading again in full, to see whether its last message was true."""
 
+import re
 from typing import Any
 
 from seance.events import Event, Message, Outcome, Printed, Step, StepEnded, TurnEnded, Voice
 from seance.turns.claims import claim_in
-from seance.turns.hints import may_test_or_commit
+from seance.turns.hints import may_test, plainly_may_show_tests
 from seance.turns.runners import summaries_in
 
 _ENDING = 4000  # Only this much of an output's end is searched for a summary.
+# Every failing summary holds "FAIL" or this, which is far quicker to look for than the summaries are.
+_COUNTS_A_FAILURE = re.compile(
+    r" (?:(?<!\b0 )(?:fail|error|timed out)|could not compile|cancelled [1-9]|Errors: [1-9]|Failures: [1-9])"
+)
 _PATIENCE = 40  # After this many other calls, a result is no longer waited for.
 
 
@@ -24,15 +29,12 @@ class Suspicion:
 
     def call(self, step: Step) -> None:
         """This is on the scan's hot path."""
-        self._has_claim = False
         if self.awaited:
             self.awaited = {call: left - 1 for call, left in self.awaited.items() if left}
-        if (step.command and may_test_or_commit(step.command)) or step.repeats:
+        if (step.command and may_test(step.command)) or step.repeats:
             self.awaited[step.id] = _PATIENCE
-        if self.has_failed and step.command:
-            from seance.turns.shell import read_command
-
-            self.has_failed = not read_command(step, "").may_show_tests
+        if self.has_failed:
+            self.has_failed, self._has_claim = not plainly_may_show_tests(step.command), False
 
     def result(self, event: StepEnded | Printed) -> None:
         if event.id not in self.awaited:
@@ -56,5 +58,6 @@ class Suspicion:
 
 
 def _shows_failure(output: str) -> bool:
-    lowered = output.lower()
-    return ("fail" in lowered or "error" in lowered) and any(summary.has_failed for summary in summaries_in(output))
+    return ("FAIL" in output or bool(_COUNTS_A_FAILURE.search(output))) and any(
+        summary.has_failed for summary in summaries_in(output)
+    )

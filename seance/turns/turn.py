@@ -28,7 +28,7 @@ from seance.paths import is_under
 from seance.text import clean, clean_name
 from seance.text.times import format_time
 from seance.turns.edits import changes_behaviour, is_scratch, lines_changed
-from seance.turns.hints import may_test_or_commit, may_write
+from seance.turns.hints import may_commit_or_push, may_test, may_write
 from seance.turns.receipt import ChangedFile, Commit, Context, Receipt, Tests
 from seance.turns.runs import Invocation, Moment, Run, Verdict, verdict_of
 
@@ -72,11 +72,11 @@ class Turn:
         self.files: dict[str, FileEdit] = {}
         self.runs: dict[str, Run] = {}
         self.last_edit: Moment | None = None  # of code
-        self.last_unseen_work: Moment | None = None  # the last call, after a failed run, that may have run tests
-        self.last_checkout: Moment = (0.0, 0)
+        self.last_unseen_work: Moment = (0.0, 0)  # the last call, after a failed run, that may have run tests
+        self.last_checkout: Moment = (0.0, 0)  # when git last put other versions of files in place
         self._prompt = self._said = ""
         self._open: dict[str, _Call] = {}
-        self._commands = self._more_files = self._tokens = 0
+        self._events = self._commands = self._more_files = self._tokens = 0
         self._commits: dict[str, Commit] = {}
         self._usage: Usage | None = None
         self._context: Context | None = None
@@ -99,8 +99,12 @@ class Turn:
     def last_run(self) -> Run | None:
         return next((run for run in reversed(self.runs.values()) if run.has_run_tests), None)
 
+    @property
+    def _moment(self) -> Moment:
+        return self.latest, self._events
+
     def feed(self, event: Event | Usage, time: float, project: str) -> None:
-        self._project = project
+        self._project, self._events = project, self._events + 1
         if not self.ending and not isinstance(event, TurnStarted):
             self.latest = max(self.latest, time)
         match event:
@@ -110,6 +114,7 @@ class Turn:
                 self._end_call(event)
             case Printed() if run := self.runs.get(event.id):
                 run.take(event)
+                run.heard_from = self._moment
             case Message():
                 self._hear(event)
             case Usage():
@@ -160,7 +165,7 @@ class Turn:
         elif message.voice in (Voice.HUMAN, Voice.COMMAND) and not self.ending:
             self._prompt = self._prompt or text
         elif message.voice is Voice.INJECTED:  # It may bring a sub-agent's result.
-            self.last_unseen_work = (self.latest, self.calls + 1)
+            self.last_unseen_work = self._moment
 
     def _count(self, usage: Usage) -> None:
         earlier, self._usage = self._usage, usage
@@ -174,7 +179,7 @@ class Turn:
         key = step.id or f"#{self.calls}"
         if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in EDITS):
             return
-        call = self._open.get(key) or _Call((self.latest, self.calls), reads=self._run_read_by(step))
+        call = self._open.get(key) or _Call(self._moment, reads=self._run_read_by(step))
         call = call._replace(is_unconfirmed=step.outcome is Outcome.PENDING)
         if step.tool in EDITS:
             call = call._replace(edits=(*call.edits, *self._edits([step]))[:_FILES_KEPT])
@@ -210,10 +215,8 @@ class Turn:
 
     def _read(self, step: Step) -> "Reading | None":
         run = self.last_run
-        follows_failure = (
-            run and (self.last_unseen_work or run.started) <= run.started and run.verdict is Verdict.FAILED
-        )
-        if not (may_test_or_commit(step.command) or may_write(step.command) or follows_failure):
+        follows_failure = run and self.last_unseen_work <= run.heard_from and run.verdict is Verdict.FAILED
+        if not (follows_failure or any(hint(step.command) for hint in (may_test, may_commit_or_push, may_write))):
             return None
         from seance.turns.shell import read_command
 
@@ -227,12 +230,10 @@ class Turn:
             del self.runs[self._least_telling_run()]
 
     def _least_telling_run(self) -> str:
-        """The oldest, unless it is a failure that no later run has made up for."""
-        runs = list(self.runs.items())
-        for index, (key, run) in enumerate(runs[:-1]):
-            if run.verdict is not Verdict.FAILED or any(later.repeats(run) for _, later in runs[index + 1 :]):
-                return key
-        return runs[0][0]
+        """The oldest, or the next if the oldest is a failure that no later run has made up for."""
+        oldest, *later = self.runs.values()
+        still_stands = oldest.verdict is Verdict.FAILED and not any(run.repeats(oldest) for run in later)
+        return list(self.runs)[1 if still_stands else 0]
 
     def _run_read_by(self, step: Step) -> Run | None:
         subject = step.command or step.path

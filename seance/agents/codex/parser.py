@@ -167,7 +167,8 @@ class CodexParser(Parser):
                 output = flatten(item.get("output")) or text(mapping(item.get("output")).get("content"))
                 if call in self.questions:
                     return self._answer(call, output)
-                return [*self._matcher.output(call, output), *self._count_running(*self._yielded(output))]
+                events, yielded = self._matcher.output(call, output), self._yielded(output)
+                return events + self._count_running(*yielded) if yielded else events
             case "message":
                 return self._message(item)
         return [] if kind in _BOOKKEEPING else unknown_record(kind)
