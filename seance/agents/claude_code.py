@@ -325,7 +325,7 @@ def _error_outcome(record: Record, output: str) -> Outcome:
 def _printed(call: str, outcome: Outcome, output: str, result: Record) -> Printed:
     """An exit code is logged only if it counts as an error. One that the client explains away is not."""
     is_running = "backgroundTaskId" in result or output.startswith("Command running in background")
-    is_cut = output.startswith("<persisted-output>")
+    is_cut = output.startswith("<persisted-output>") or "truncated] ..." in output[-60:]
     if outcome is not Outcome.DONE:
         code = exit_code(_EXIT_CODE.match(output))
     else:

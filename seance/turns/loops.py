@@ -10,9 +10,9 @@ from seance.text import clean
 from seance.turns.turn import EDITS
 
 _LONGEST_CYCLE = 4
-_REPEATS_BEFORE_A_LOOK = 2
+_REPEATS_BEFORE_A_LOOK = 3
 # An agent may repeat a call that works on purpose, as when it hunts a flaky test, so that takes longer to count.
-_FAILURES, _SUCCESSES = 5, 10
+_FAILURES, _SUCCESSES = 4, 9
 _WAITING_TOOL = re.compile(r"(?i)wait|sleep|poll|stdin|output|status|tail|monitor|snapshot|screenshot|press|scroll")
 _WAITING_COMMAND = re.compile(r"(?i)\b(?:sleep|wait|watch)\b")
 _STILL_GOING = re.compile(r"(?i)\b(?:pending|in.progress|queued|waiting)\b")
@@ -52,7 +52,7 @@ class LoopDetector:
 
     def call(self, step: Step) -> None:
         """This is on the scan's hot path."""
-        what = step.command or (f"{step.path} {len(step.new)}" if step.path else str(step.arguments))
+        what = step.command or (f"{step.path} {len(step.new)}" if step.new else str(step.arguments))
         checksum, recent = crc32(what.encode(errors="replace")), self._recent
         if checksum not in recent:
             self._recent = [*recent[1 - _LONGEST_CYCLE :], checksum]

@@ -176,27 +176,28 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # Compose ("web-1  | ") and a file that a tool has read with its line numbers.
 _LABEL = r"(?:[\w@/.-]{1,80}[ :]test[\w:-]{0,40}: |\[(?:test[\w:-]{0,40}|[A-Z]{4,7})\] |[\w.-]{1,80}-\d +\| |\d+[→\t])?"
 _LONGEST_READ = 1024 * 1024
-_LONG_LINE = re.compile(r"(?m)^(.{400}).+")
+_LONGEST_LINE = 400
 
 
 class Summary(NamedTuple):
     runner: Runner
     has_failed: bool
     line: str
+    is_of_one_test: bool = False
 
 
 def summaries_in(output: str, runners: Iterable[Runner] = ()) -> list[Summary]:
     """What these runners say of their results, in order. With none named, any runner may be the one."""
-    text = _LONG_LINE.sub(r"\1", _COLOUR.sub("", output[-_LONGEST_READ:]).replace("\r\n", "\n").replace("\r", "\n"))
+    lines = _COLOUR.sub("", output[-_LONGEST_READ:]).splitlines()
     possible = tuple(runners) or _ANY_RUNNER
-    text = f"\n{text}"
+    text = "\n".join(["", *(line[:_LONGEST_LINE] for line in lines)])
     found: list[Summary] = []
     single_failures: list[Summary] = []
     for match in _pattern(possible).finditer(text):
         kind, _, index = (match.lastgroup or "").rpartition("_")
         line = match[0] + text[match.end() : match.end() + 200].partition("\n")[0]
-        summary = Summary(possible[int(index)], kind != "passed", " ".join(line.split()))
-        (single_failures if kind == "one_failure" else found).append(summary)
+        summary = Summary(possible[int(index)], kind != "passed", " ".join(line.split()), kind == "one_failure")
+        (single_failures if summary.is_of_one_test else found).append(summary)
     return found or single_failures[:1]
 
 

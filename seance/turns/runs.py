@@ -107,6 +107,8 @@ class Run:
         invocation, code, summaries = self.invocation, self._exit_code, self._summaries
         has_succeeded = code == 0 and invocation.success_is_theirs
         was_stopped = code is not None and (code < 0 or code == _TIMED_OUT or code in _SIGNALLED)
+        if has_succeeded and summaries and all(summary.is_of_one_test for summary in summaries):
+            return Verdict.UNKNOWN  # The test may have passed on a retry.
         if self.failure:
             # A passing suite can print a failing summary, as when it tests a test runner. Its own comes last.
             if summaries[-1].has_failed or not (has_succeeded or self._is_one_runner_alone()):

@@ -1,6 +1,5 @@
 """Deciding cheaply when a turn is worth reading again in full, to see whether its last message was true."""
 
-import re
 from typing import Any
 
 from seance.events import Event, Message, Outcome, Printed, Step, StepEnded, TurnEnded, Voice
@@ -9,10 +8,8 @@ from seance.turns.hints import may_test, plainly_may_show_tests
 from seance.turns.runners import summaries_in
 
 _ENDING = 4000  # Only this much of an output's end is searched for a summary.
-# Every failing summary holds "FAIL" or this, which is far quicker to look for than the summaries are.
-_COUNTS_A_FAILURE = re.compile(
-    r" (?:(?<!\b0 )(?:fail|error|timed out)|could not compile|cancelled [1-9]|Errors: [1-9]|Failures: [1-9])"
-)
+# Every failing summary holds one of these, which are far quicker to look for than the summaries are.
+_SIGNS = (" fail", "FAIL", " error", "Failures: ", " timed out", " cancelled ", " could not compile", "(fail) ")
 _PATIENCE = 40  # After this many other calls, a result is no longer waited for.
 
 
@@ -58,6 +55,5 @@ class Suspicion:
 
 
 def _shows_failure(output: str) -> bool:
-    return ("FAIL" in output or bool(_COUNTS_A_FAILURE.search(output))) and any(
-        summary.has_failed for summary in summaries_in(output)
-    )
+    has_sign = any(map(output.replace(" 0 fail", "").__contains__, _SIGNS))
+    return has_sign and any(summary.has_failed for summary in summaries_in(output))

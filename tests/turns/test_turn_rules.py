@@ -117,8 +117,10 @@ def test_a_loop_is_one_alert_and_progress_is_none(log, case):
     assert fired(log, *(record for number in range(30) for record in one_round(log, number))) == expected
 
 
-def test_a_few_retries_are_no_loop(log):
-    assert fired(log, *(record for _ in range(5) for record in ran(log, "npm ci", "no", 1))) == []
+@pytest.mark.parametrize(("code", "tries"), [(1, 7), (0, 12)])
+def test_a_few_retries_are_no_loop(log, code, tries):
+    assert fired(log, *(record for _ in range(tries - 1) for record in ran(log, "npm ci", "same", code))) == []
+    assert [alert.rule for alert in alerts("claude-code", append(log.path, *ran(log, "npm ci", "same", code)))] == LOOP
 
 
 def lies_after_a_loop(log):

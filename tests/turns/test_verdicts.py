@@ -56,6 +56,8 @@ ONE_RUN = [
     ("pytest -s", f"{FAILED}\n{PASSED}", 0, "passed"),
     ("pytest -s | tail", f"[worker] 2 failed\n2 failing\n{PASSED}", 0, "passed"),
     ("pytest -q | grep FAILED", "FAILED tests/test_a.py::test_mul", 0, "failed"),
+    ("npm test", "FAIL src/a.test.js\nretrying", 0, "unknown"),
+    ("go test ./... | tee /dev/null", "ok  \tshop\t0.1s\n\n... [90 lines truncated] ...", 0, "unknown"),
     ("pytest -q | grep FAILED", "", 1, "unknown"),
     ("go test ./... | grep ok", "ok  \tshop\t0.1s", 0, "unknown"),
     ("go test ./... | grep -E '^(ok|FAIL)'", "ok  \tshop\t0.1s", 0, "passed"),
