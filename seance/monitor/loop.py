@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack, suppress
 
 from seance.agents import CLIENT_IDS
+from seance.events import Ending
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import Signals, wait
 from seance.monitor.claim import claim, nudge_holder
@@ -16,12 +17,15 @@ from seance.monitor.pill_cleanup import cleared_if_killed
 from seance.monitor.pill_sender import PillSender
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
+from seance.sessions.session import Change
 from seance.sessions.table import LiveTable
+from seance.sessions.tracker import Status
 from seance.sessions.wrapped import WrappedLaunch
 from seance.settings import Settings, SettingsError, load_settings
 from seance.tail.lines import open_regular
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill
+from seance.turns.receipt import headline
 
 _LAST_HOOKS_TIME = 40.0
 
@@ -59,6 +63,14 @@ def _settings() -> Settings:
         return Settings()
 
 
+def _with_receipt(change: Change) -> Status:
+    """A finished turn's message begins with what the turn changed and how its tests went."""
+    ended, work = change.status.ended, headline(change.receipt) if change.receipt else ""
+    if not (ended and ended.ending is Ending.COMPLETED and work):
+        return change.status
+    return change.status._replace(ended=ended._replace(message=f"{work}. {ended.message}".strip()))
+
+
 class _Monitor:
     def __init__(self, launch: WrappedLaunch, discovery: Discovery, settings: Settings, sender: PillSender) -> None:
         launched = launch.time or time.time() - 1
@@ -87,7 +99,7 @@ class _Monitor:
     def _advance(self, changed: list[str]) -> None:
         self._table.files_changed(changed)
         if changes := self._table.advance(time.time()):
-            self._sender.send([change.status for _, change in changes], changes[-1][0].cwd)
+            self._sender.send([_with_receipt(change) for _, change in changes], changes[-1][0].cwd)
         for path in filter(self._table.is_anothers, changed):
             self._watch.forget(os.path.dirname(path))  # Another pane's writes need not wake us.
         for agent in self._table.agents:

@@ -16,6 +16,7 @@ from seance.sessions.tracker import Status
 from seance.settings import AgentSettings, Settings
 from seance.text import clean, clean_name
 from seance.text.prose import last_sentence
+from seance.turns.receipt import headline, receipt_lines
 
 _APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"
 _NO_LOG = "no log found yet"  # It has had no prompt, or it logs where we do not look.
@@ -43,6 +44,11 @@ class AgentRow(NamedTuple):
     pane: str = ""
     decided_by: str = ""
     session_ids: tuple[str, ...] = ()  # every session that this launch has had
+    tests: str = ""  # the verdict of the open or last turn
+    tests_command: str = ""
+    context: str = ""  # how full it is
+    work: str = ""  # the receipt's headline
+    receipt: tuple[str, ...] = ()  # its lines
     critical: int = 0
     warnings: int = 0
     is_gone: bool = False  # Its process has ended.
@@ -87,6 +93,8 @@ def row_of(agent: LiveAgent) -> AgentRow:
     session_id = session.session_id or (agent.report.session_id if agent.report else "")
     bound = f". Bound because {evidence}" if session.log.path else ""
     pane = next(iter(agent.panes), None)
+    receipt = session.latest_receipt()
+    tests = receipt and receipt.tests
     return AgentRow(
         agent=agent.client.id,
         pid=None if evidence is Evidence.GUESSED and not agent.has_monitor else agent.pid,
@@ -104,6 +112,11 @@ def row_of(agent: LiveAgent) -> AgentRow:
         terminal=pane.terminal if pane else "",
         pane=pane.name if pane else "",
         pane_variables=tuple(agent.variables.items()) if pane else (),
+        tests=tests.verdict if tests else "",
+        tests_command=clean(tests.command, 300) if tests else "",
+        context=str(receipt.context) if receipt and receipt.context else "",
+        work=headline(receipt) if receipt else "",
+        receipt=tuple(receipt_lines(receipt)) if receipt else (),
         decided_by=clean(f"{session.decided_by or 'the launch'}{bound}"),
         session_ids=tuple(filter(None, map(clean_name, {session_id, *agent.session_ids}))),
     )

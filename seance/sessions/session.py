@@ -77,6 +77,7 @@ class Session:
         self._recorder = Recorder(client.prompts_steer)
         self._stamp = Stamp("", 0, 0.0)
         self._changes: list[Change] = []
+        self._receipt: tuple[object, Receipt | None] = (None, None)
         self._state, self._busy_since = State.IDLE, 0.0
         self.last_event = self._last_look = 0.0
         self._understood = self._misread = 0
@@ -113,6 +114,12 @@ class Session:
         return turn.receipt(
             helper_turns(self.client, self.log, self.session_id, turn.started) if may_have_helpers else ()
         )
+
+    def latest_receipt(self) -> Receipt | None:
+        """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""
+        if self._receipt[0] != (moment := (self._stamp, self.last_event, self.since)):
+            self._receipt = moment, self.receipt()
+        return self._receipt[1]
 
     def take_changes(self) -> list[Change]:
         """Each turn's start and end since the last call, and the latest status. A passing one is left out."""

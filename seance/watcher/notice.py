@@ -6,7 +6,7 @@ from functools import partial
 
 from seance.outputs import desktop
 from seance.sessions.agent import LiveAgent
-from seance.sessions.live import row_of
+from seance.sessions.live import AgentRow, row_of
 from seance.terminals import Pane, SeancePane
 from seance.watcher.jump import focus
 from seance.watcher.routes import Routes
@@ -25,8 +25,7 @@ class Notice:
     def __init__(self, agent: LiveAgent, kind: Kind, routes: Routes) -> None:
         self.kind, self._routes = kind, routes
         self._row, self._panes, self._seance_pane = row_of(agent), agent.panes, seance_pane(agent)
-        self._title = f"{agent.client.name} {kind.replace('_', ' ')} in {os.path.basename(self._row.cwd) or '/'}"
-        self._body = self._row.message or ("Its process ended in mid-turn." if kind is Kind.DIED else "")
+        self._title, self._body = _words(self._row, agent.client.name, kind)
         self._is_told_in_seance = _is_told_in_seance(agent, kind)
         self._is_withdrawn = False
         self._desktop_id: int | None = None
@@ -72,6 +71,17 @@ class Notice:
     def _withdraw_from_desktop(self) -> None:
         if self._desktop_id:
             desktop.withdraw(self._desktop_id)
+
+
+def done_title(cwd: str, work: str) -> str:
+    return ": ".join(filter(None, (f"Done in {os.path.basename(cwd) or '/'}", work)))
+
+
+def _words(row: AgentRow, name: str, kind: Kind) -> tuple[str, str]:
+    if kind is Kind.FINISHED:
+        return done_title(row.cwd, row.work), f"{name}: {row.message}" if row.message else name
+    body = "Its process ended in mid-turn." if kind is Kind.DIED else row.message
+    return f"{name} {kind.replace('_', ' ')} in {os.path.basename(row.cwd) or '/'}", body
 
 
 def _is_told_in_seance(agent: LiveAgent, kind: Kind) -> bool:

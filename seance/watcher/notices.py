@@ -5,8 +5,12 @@ from seance.sessions.agent import LiveAgent
 from seance.sessions.session import Change
 from seance.sessions.tracker import Status
 from seance.settings import NotificationSettings
-from seance.watcher.notice import Kind, Notice
+from seance.turns.receipt import headline
+from seance.turns.runs import Verdict
+from seance.watcher.notice import Kind, Notice, done_title
 from seance.watcher.routes import Routes
+from seance.watcher.seance_cover import seance_pane
+from seance.watcher.sidebar_lines import SidebarLines
 
 NEEDS_INPUT_DELAY = 3.0  # Someone who is at the pane answers within this time, and needs no notice.
 
@@ -14,8 +18,10 @@ NEEDS_INPUT_DELAY = 3.0  # Someone who is at the pane answers within this time, 
 class Notices:
     """Give it every change, and call it again by `deadline`."""
 
-    def __init__(self, routes: Routes, settings: NotificationSettings, news_since: float) -> None:
-        self._routes, self._settings, self._news_since = routes, settings, news_since
+    def __init__(
+        self, routes: Routes, sidebar: SidebarLines, settings: NotificationSettings, news_since: float
+    ) -> None:
+        self._routes, self._sidebar, self._settings, self._news_since = routes, sidebar, settings, news_since
         self._statuses: dict[LiveAgent, Status] = {}
         self._due: dict[LiveAgent, float] = {}
         self._shown: dict[LiveAgent, Notice] = {}
@@ -41,12 +47,22 @@ class Notices:
             self._withdraw(agent)
         if change.time <= self._news_since:
             return
+        self._show_receipt(agent, change)
         if starts_waiting or ending is Ending.ASKED:
             self._due[agent] = change.time + NEEDS_INPUT_DELAY
         elif ending is Ending.FAILED:
             self._send(agent, Kind.FAILED)
         elif ending is Ending.COMPLETED and change.worked_for >= self._settings.finished_after:
             self._send(agent, Kind.FINISHED)
+
+    def _show_receipt(self, agent: LiveAgent, change: Change) -> None:
+        if not (pane := seance_pane(agent)):
+            return
+        if change.status.state is not State.IDLE:
+            self._sidebar.clear_receipt(pane)
+        elif (receipt := change.receipt) and receipt.ending is Ending.COMPLETED and (work := headline(receipt)):
+            has_failed = receipt.tests is not None and receipt.tests.verdict is Verdict.FAILED
+            self._sidebar.show_receipt(pane, done_title(agent.cwd, work), has_failed)
 
     def _send(self, agent: LiveAgent, kind: Kind) -> None:
         is_overtaken = kind is not Kind.NEEDS_INPUT and agent.session.status.state is not State.IDLE

@@ -17,6 +17,7 @@ from seance.terminals import Pane, SeancePane
 from seance.text import count
 from seance.watcher.alert_stream import Update
 from seance.watcher.routes import Routes
+from seance.watcher.sidebar_lines import SidebarLines
 
 _PAUSE = 0.25  # between deliveries, so that a burst is gathered
 _BURST_GAP = 10.0  # after this much quiet, a new notification instead of an updated one
@@ -34,7 +35,7 @@ class AlertNotifier:
     ) -> None:
         self.warnings, self._routes = warnings, routes or Routes()
         self._discovery, self._known_agents = discovery, known_agents
-        self._sidebar_lines: dict[SeancePane, str] = {}  # the alert that each pane's line shows
+        self.sidebar = SidebarLines(self._routes)
         self._queue: SimpleQueue[list[Update] | tuple[str, str, bool] | None] = SimpleQueue()
         self._closing = threading.Event()
         self._burst: dict[str, Alert] = {}
@@ -52,12 +53,6 @@ class AlertNotifier:
         if critical or (total and self.warnings):
             summary = f"{count(total, 'issue')} in your agents' history ({critical} critical)"
             self._queue.put((summary, "Run seance-monitor alerts to see them.", bool(critical)))
-
-    def clear_acknowledged(self, is_acknowledged: Callable[[str], bool]) -> None:
-        for pane, alert_id in self._sidebar_lines.copy().items():
-            if is_acknowledged(alert_id):
-                del self._sidebar_lines[pane]
-                self._routes.to_pane(pane, pane.clear_log)
 
     def close(self) -> None:
         self._closing.set()
@@ -115,9 +110,8 @@ class AlertNotifier:
         """The log line matters: Séance drops a notification for the pane that has the focus."""
         alerts = [update.alert for update in updates]
         worst = _worst(alerts)
-        if not pane.log(f"{worst.title}: {worst.detail}", "error" if worst.critical else "warning"):
+        if not self.sidebar.show_alert(pane, worst):
             return False
-        self._sidebar_lines[pane] = worst.id
         return not any(map(self._pops_up, updates)) or pane.notify(headline(alerts), worst.detail)
 
     def _to_desktop(self, updates: list[Update]) -> None:

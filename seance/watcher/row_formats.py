@@ -10,7 +10,7 @@ from seance.sessions.live import AgentRow
 from seance.text import clean, clean_name, count
 from seance.text.times import format_duration, format_time
 
-_HEADINGS = ["AGENT", "PID", "PROJECT", "STATE", "FOR", "ALERTS", "DOING"]
+_HEADINGS = ["AGENT", "PID", "PROJECT", "STATE", "FOR", "ALERTS", "TESTS", "CONTEXT", "DOING"]
 
 
 def row_as_json(row: AgentRow) -> dict[str, object]:
@@ -33,6 +33,8 @@ def row_as_json(row: AgentRow) -> dict[str, object]:
         "branch": row.branch or None,
         "pane": row.pane or None,
         "terminal": row.terminal or None,
+        "tests": {"verdict": row.tests, "command": row.tests_command} if row.tests else None,
+        "context": row.context or None,
     }
 
 
@@ -74,7 +76,8 @@ def _cells(row: AgentRow) -> list[str]:
     ]
     duration = format_duration(time.time() - row.since) if row.since else "-"
     shown_alerts = ", ".join(filter(None, alerts)) or "-"
-    return [row.agent, str(row.pid or "?"), abbreviate(row.cwd), row.state, duration, shown_alerts, _doing(row)]
+    facts = [duration, shown_alerts, row.tests or "-", row.context or "-"]
+    return [row.agent, str(row.pid or "?"), abbreviate(row.cwd), row.state, *facts, _doing(row)]
 
 
 def _doing(row: AgentRow) -> str:

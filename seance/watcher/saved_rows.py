@@ -22,6 +22,7 @@ def rows_from_text(text: str) -> list[AgentRow]:
         row._replace(
             state=State(row.state),
             ending=row.ending and Ending(row.ending),
+            receipt=tuple(row.receipt),
             session_ids=tuple(row.session_ids),
             pane_variables=tuple((name, value) for name, value in row.pane_variables),
         )

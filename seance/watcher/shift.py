@@ -45,7 +45,8 @@ class Shift:
             closing(AlertNotifier(discovery, settings.notify_warnings, routes, lambda: self._board.table.agents))
         )
         self._announcer = Announcer(store, discovery, settings, self._notifier)
-        self._notices, self._pills = Notices(routes, settings.notifications, time.time()), ServicePills(routes)
+        self._notices = Notices(routes, self._notifier.sidebar, settings.notifications, time.time())
+        self._pills = ServicePills(routes)
         self._history: HistoryReader | None = None
         self._changed_logs: list[Log] = []
         self._store_check_due: float | None = None
@@ -97,7 +98,7 @@ class Shift:
             self._finish_history(list(self._discovery.logs()))
         if self._store_check_due and self._store_check_due <= time.time():
             self._store_check_due = None
-            self._notifier.clear_acknowledged(self._store.is_acknowledged)
+            self._notifier.sidebar.clear_acknowledged(self._store.is_acknowledged)
         if not self._store_check_due and any(p.startswith(self._store.path) for p in self._follower.changed_paths):
             self._store_check_due = time.time() + _COMMIT_TIME
 

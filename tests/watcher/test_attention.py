@@ -43,7 +43,7 @@ class Scene:
 @pytest.mark.parametrize(
     ("act", "notice", "code"),
     [
-        (Scene.finish, ("finished", "All done."), 0),
+        (Scene.finish, ("finished", "Codex CLI: All done."), 0),
         (Scene.ask, ("needs_input", "Which port?"), 3),
         (lambda scene: scene.finish("Shall I push it?"), ("needs_input", "Shall I push it?"), 4),
         (Scene.kill, ("died", "Its process ended in mid-turn."), 7),
@@ -96,7 +96,7 @@ def test_in_seance_an_uncovered_client_gets_a_pill_and_notices_unless_it_is_look
     seance.focused = 1
     scene.write(scene.log.event("task_started"))
     scene.finish("Unseen.")
-    assert [sent["body"] for sent in eventually(lambda: seance.sent("notification.create"))] == ["Unseen."]
+    assert [sent["body"] for sent in eventually(lambda: seance.sent("notification.create"))] == ["Codex CLI: Unseen."]
     box.run("jump", "shop")
     assert seance.sent("surface.focus") == [{"surface_id": 7}]
     scene.agent.quit()
@@ -125,6 +125,21 @@ def test_a_dead_row_stays_until_it_is_dismissed_or_resumed(box, way_out):
     else:
         box.launch("codex", "resume", wrapped=False).log(scene.log.path, scene.log.event("task_started"))
     assert "died" not in box.run("status").stdout
+
+
+def test_a_receipt_leads_the_notice_and_the_sidebar_until_an_alert_needs_the_line(box, seance):
+    scene = Scene(box, surface=7, SEANCE_CODEX_HOOKS_DISABLED="1")
+    failure = "Process exited with code 1\nOutput:\n1 failed, 2 passed in 0.02s\n"
+    scene.write(scene.log.call("exec_command", cmd="pytest -q"), scene.log.output(failure))
+    scene.finish("One test still fails.")
+    assert eventually(lambda: seance.sent("notification.create"))[0]["title"] == "Done in shop: tests FAILED"
+    assert seance.sent("workspace.log")[0]["message"] == "Done in shop: tests FAILED"
+    assert box.json("status")[0]["tests"] == {"verdict": "failed", "command": "pytest -q"}
+    scene.write(scene.log.event("task_started"), *scene.log.ran("sudo ls"))
+    eventually(lambda: seance.sent("workspace.log")[-1]["level"] == "error")
+    cleared = len(seance.sent("workspace.clear_log"))
+    box.run("alerts", "ack", "--all")
+    eventually(lambda: len(seance.sent("workspace.clear_log")) == cleared + 1)
 
 
 def test_follow_prints_a_line_at_each_change(box):
