@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.sandbox import Sandbox
+from tests.support.tmux import Tmux
 
 settings.register_profile(
     "seeded",
@@ -40,6 +41,12 @@ def box(monkeypatch):
 @pytest.fixture
 def seance(box):
     return box.start_seance()
+
+
+@pytest.fixture
+def tmux(box):
+    with Tmux(box) as server:
+        yield server
 
 
 @pytest.hookimpl(wrapper=True)

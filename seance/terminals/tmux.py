@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,17 +15,26 @@ from seance.text import clean
 
 _TIMEOUT = 2.0
 _MESSAGE_MILLISECONDS = 5000
+_ATTENTION_SECONDS = 60  # how long a key press shows that the user is there, if the terminal does not report focus
 _FLAG = "@seance-monitor"  # a pane option that holds the notice, for the user's own status formats
 _SAVED_STYLE = "@seance-monitor-style"  # a window option that holds the window's own style while ours is on
-_STYLE, _FLAGGED_STYLE = "window-status-style", "fg=black,bg=yellow,bold"
+_STYLE = "window-status-style"
 _NO_STYLE = "inherited"
+_FLAGGED_PANES = "#{P:#{?#{n:" + _FLAG + "},1,}}"  # a format that is empty unless a pane of the window has a notice
+# tmux decides the colour at each redraw, so a pane that is closed takes its flag with it.
+_FLAGGED_STYLE = "#{?" + _FLAGGED_PANES + ",fg=black bg=yellow bold,}"
 
 
 class _Client(NamedTuple):
     last_active: int
     name: str
     pane: str
-    has_focus: bool
+    is_watched: bool
+
+
+def _escape(word: str) -> str:
+    """tmux reads a `;` at the end of a word as the end of the command."""
+    return word.removesuffix(";") + r"\;" if word.endswith(";") else word
 
 
 @dataclass(frozen=True)
@@ -64,26 +74,22 @@ class TmuxPane(Pane):
 
     def notify(self, title: str, body: str) -> bool:
         """Flag the pane's window in the status line, and show a message on every attached client."""
-        # tmux reads a message as a format, in which `#(...)` runs a command, and a last `;` as a separator.
-        message = clean(f"{title}: {body}" if body else title, 300).replace("#", "\uff03").replace("%", "%%") + " "
-        if (styles := self._run(self._window_option(_SAVED_STYLE), self._window_option(_STYLE))) is None:
+        # The status line reads `#[` as the start of a style, even in an option's value.
+        message = clean(f"{title}: {body}" if body else title, 300).replace("#[", "# [")
+        if (flag_window := self._flag_window()) is None:
             return False
-        commands = [["set-option", "-p", "-t", self.pane, _FLAG, message]]
-        if _SAVED_STYLE not in styles:
-            own_style = styles.partition(" ")[2].strip().strip('"') or _NO_STYLE
-            commands += [self._set_window(_SAVED_STYLE, own_style), self._set_window(_STYLE, _FLAGGED_STYLE)]
-        # Before tmux 3.4, `-c` is not honoured unless the client is also the target.
-        show = ["display-message", "-d", str(_MESSAGE_MILLISECONDS)]
-        commands += [[*show, "-c", client.name, "--", message] for client in self._clients()]
-        return self._run(*commands) is not None
+        # A message is a format, in which `#(...)` runs a command. The value of an option that it names stays text.
+        show = ["display-message", "-d", str(_MESSAGE_MILLISECONDS), "-t", self.pane]
+        messages = [[*show, "-c", client.name, f"#{{{_FLAG}}}"] for client in self._clients()]
+        return self._run(["set-option", "-p", "-t", self.pane, _FLAG, message], *flag_window, *messages) is not None
 
     def withdraw(self) -> None:
         """The window keeps its flag while another of its panes has a notice."""
-        unset = ["set-option", "-pu", "-t", self.pane, _FLAG]
-        others = self._run(unset, ["list-panes", "-t", self.pane, "-F", f"#{{{_FLAG}}}"])
+        others = self._run(["set-option", "-pu", "-t", self.pane, _FLAG], self._show(_FLAGGED_PANES))
         if others is None or others.strip():
             return
-        if style := (self._run(self._show(f"#{{{_SAVED_STYLE}}}")) or "").strip():
+        if saved := self._run(self._window_option(_SAVED_STYLE)):
+            style = saved.removesuffix("\n")
             self._run(self._set_window(_STYLE, None if style == _NO_STYLE else style), self._set_window(_SAVED_STYLE))
 
     def focus(self) -> bool:
@@ -94,26 +100,46 @@ class TmuxPane(Pane):
         return self._run(*commands) is not None
 
     def is_focused(self) -> bool:
-        return any(client.pane == self.pane and client.has_focus for client in self._clients())
+        return any(client.pane == self.pane and client.is_watched for client in self._clients())
+
+    def _flag_window(self) -> list[list[str]] | None:
+        """The commands that save the window's style and add ours, unless that is done. None if tmux does not answer."""
+        output = self._run(self._show(f"#{{{_STYLE}}}"), self._window_option(_STYLE))
+        if output is None:
+            return None
+        style, _, own_style = output.partition("\n")
+        if _FLAGGED_STYLE in style:
+            return []
+        return [
+            self._set_window(_SAVED_STYLE, style if own_style else _NO_STYLE),
+            self._set_window(_STYLE, f"{style} {_FLAGGED_STYLE}"),
+        ]
 
     def _clients(self) -> list[_Client]:
-        fields = "#{client_activity} #{pane_id} #{client_flags} #{client_name}"
-        rows = (line.split(" ", 3) for line in (self._run(["list-clients", "-F", fields]) or "").splitlines())
-        return [_Client(int(active), name, pane, "focused" in flags.split(",")) for active, pane, flags, name in rows]
+        fields = "#{client_activity} #{focus-events} #{pane_id} #{client_flags} #{client_name}"
+        clients = []
+        for line in (self._run(["list-clients", "-F", fields]) or "").splitlines():
+            last_active, reports_focus, pane, flags, name = line.split(" ", 4)
+            # With `focus-events` off, which is the default, tmux calls a client focused for ever.
+            is_current = reports_focus == "1" or time.time() - int(last_active) < _ATTENTION_SECONDS
+            clients.append(_Client(int(last_active), name, pane, is_current and "focused" in flags.split(",")))
+        return clients
 
     def _show(self, template: str) -> list[str]:
         return ["display-message", "-p", "-t", self.pane, template]
 
     def _window_option(self, name: str) -> list[str]:
-        return ["show-options", "-wq", "-t", self.pane, name]
+        return ["show-options", "-wqv", "-t", self.pane, name]
 
     def _set_window(self, name: str, value: str | None = None) -> list[str]:
         """A value of None unsets the option."""
-        return ["set-option", "-wu" if value is None else "-w", "-t", self.pane, name, *filter(None, [value])]
+        if value is None:
+            return ["set-option", "-wu", "-t", self.pane, name]
+        return ["set-option", "-w", "-t", self.pane, name, value]
 
     def _run(self, *commands: list[str]) -> str | None:
         """The output of some commands, given in one call. None if any failed."""
-        words = [word for command in commands for word in (*command, ";")][:-1]
+        words = [word for command in commands for word in (*map(_escape, command), ";")][:-1]
         with suppress(OSError, subprocess.SubprocessError):
             return subprocess.run(
                 [self.program, "-u", "-S", self.socket_path, *words],
