@@ -1,7 +1,7 @@
 VENV := .venv/bin
-SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run $(wildcard wrappers/*)
+SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run live/run live/isolate $(wildcard wrappers/*)
 
-.PHONY: demo test golden lint bench soak install uninstall venv dev
+.PHONY: demo test golden lint bench soak live install uninstall venv dev
 
 demo:
 	@bin/seance-monitor demo
@@ -25,6 +25,10 @@ bench: dev
 
 soak: dev
 	$(VENV)/python -m benchmarks.soak
+
+# The real Claude Code and Codex against a scripted model: see live/README.md.
+live:
+	@live/run
 
 install:
 	@bin/user-install

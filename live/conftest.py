@@ -1,0 +1,60 @@
+"""The service, tmux and a client in the middle of a turn."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from clients import CLIENTS
+from driving import PRODUCT, Agent, output, tmux, until
+from model import Model
+
+
+def pytest_configure():
+    if Path.home() != Path("/home/live") or Path(__file__).parent != Path("/mnt/live"):
+        raise pytest.UsageError("These tests overwrite the clients' settings, so only `make live` may run them.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def service():
+    log = Path.home() / "serve.log"
+    with log.open("w") as stream:
+        process = subprocess.Popen([*PRODUCT, "serve"], stdout=stream, stderr=stream)
+    until(log.read_text, lambda text: "Watching" in text)
+    yield
+    has_survived = process.poll() is None
+    process.terminate()
+    process.wait(30)
+    assert has_survived, log.read_text()
+    assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def desk():
+    """The pane that the user looks at. Its client runs in a pane of a second tmux server."""
+    pane = tmux("-f", "/dev/null", "new-session", "-dPF#{pane_id}", "cat")
+    tmux("-f", "/dev/null", "-L", "terminal", "new-session", "-d", "-x120", "-y41", "env -u TMUX tmux attach")
+    until(lambda: tmux("list-clients"))
+    return pane
+
+
+@pytest.fixture
+def model():
+    with Model() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(params=CLIENTS, ids=lambda client: client.id)
+def agent(request, model, desk):
+    """A client whose first request the model holds, and which `status` shows as running."""
+    project = Path(tempfile.mkdtemp(prefix="shop-", dir=Path.home()))
+    output("git", "init", "--initial-branch=trunk", project)
+    tmux("switch-client", "-t", desk)
+    agent = Agent(request.param, project, model)
+    agent.start_turn()
+    agent.expect(state="Running", ending=None)
+    yield agent
+    print(agent.screen(), agent.rows("--all"), sep="\n")  # pytest shows this if the test has failed.
+    agent.kill()
+    tmux("kill-session", "-t", agent.pane)

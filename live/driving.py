@@ -1,0 +1,80 @@
+"""The user's side of a situation: typing into a tmux pane, and asking the product."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+
+PRODUCT = [sys.executable, "-I", "-m", "seance"]
+
+
+def output(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert done.returncode == 0, f"{command} exited with {done.returncode}: {done.stderr}"
+    return done.stdout.strip()
+
+
+def tmux(*words):
+    return output("tmux", *words)
+
+
+def until(read, is_right=bool, timeout=60):
+    """Wait until `read` returns something right, and return that."""
+    give_up = time.monotonic() + timeout
+    while not is_right(value := read()):
+        assert time.monotonic() < give_up, f"After {timeout} s there was still: {value}"
+        time.sleep(0.1)
+    return value
+
+
+class Agent:
+    """A real client that is started from a shell, in a tmux session of its own."""
+
+    def __init__(self, client, project, model):
+        self.client, self.project, self.model = client, project, model
+        variables = [f"-e{name}={value}" for name, value in client.configure(project, model.url).items()]
+        self.pane = tmux("new-session", "-dPF#{pane_id}", "-x120", "-y40", f"-c{project}", *variables, "bash --norc")
+        tmux("send-keys", "-t", self.pane, client.command, "Enter")
+
+    def screen(self):
+        return tmux("capture-pane", "-p", "-t", self.pane)
+
+    def wait_for_screen(self, text):
+        until(self.screen, lambda screen: text in screen)
+
+    def press(self, key):
+        tmux("send-keys", "-t", self.pane, key)
+
+    def start_turn(self):
+        prompt = "Please do the chore"
+        self.wait_for_screen(self.client.ready)
+        tmux("send-keys", "-t", self.pane, "-l", prompt)
+        self.wait_for_screen(prompt)
+        time.sleep(1)  # The clients take an Enter that follows the text at once for part of a paste.
+        self.press("Enter")
+        until(self.model.is_asked)
+
+    def kill(self):
+        shell = psutil.Process(int(tmux("display-message", "-p", "-t", self.pane, "#{pane_pid}")))
+        for process in shell.children(recursive=True):
+            try:
+                process.kill()
+            except psutil.NoSuchProcess:
+                continue
+
+    def rows(self, *flags):
+        rows = json.loads(output(*PRODUCT, "status", "--json", *flags))
+        return [row for row in rows if row["cwd"] == str(self.project)]
+
+    def expect(self, *flags, **fields):
+        """Wait until `status` has just one row for this project, with these fields. Returns the row."""
+
+        def agrees(rows):
+            return len(rows) == 1 and fields.items() <= rows[0].items()
+
+        return until(lambda: self.rows(*flags), agrees, timeout=10)[0]
+
+    def start_wait(self, seconds=30):
+        return subprocess.Popen([*PRODUCT, "wait", self.project.name, "--timeout", str(seconds)])
