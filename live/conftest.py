@@ -52,9 +52,7 @@ def agent(request, model, desk):
     output("git", "init", "--initial-branch=trunk", project)
     tmux("switch-client", "-t", desk)
     agent = Agent(request.param, project, model)
+    request.addfinalizer(agent.close)
     agent.start_turn()
     agent.expect(state="Running", ending=None)
-    yield agent
-    print(agent.screen(), agent.rows("--all"), sep="\n")  # pytest shows this if the test has failed.
-    agent.kill()
-    tmux("kill-session", "-t", agent.pane)
+    return agent

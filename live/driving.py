@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -59,10 +60,13 @@ class Agent:
     def kill(self):
         shell = psutil.Process(int(tmux("display-message", "-p", "-t", self.pane, "#{pane_pid}")))
         for process in shell.children(recursive=True):
-            try:
+            with suppress(psutil.NoSuchProcess):
                 process.kill()
-            except psutil.NoSuchProcess:
-                continue
+
+    def close(self):
+        print(self.screen())  # pytest shows this if the test has failed.
+        self.kill()
+        tmux("kill-session", "-t", self.pane)
 
     def rows(self, *flags):
         rows = json.loads(output(*PRODUCT, "status", "--json", *flags))
