@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -51,8 +52,7 @@ def agent(request, model, desk):
     project = Path(tempfile.mkdtemp(prefix="shop-", dir=Path.home()))
     output("git", "init", "--initial-branch=trunk", project)
     tmux("switch-client", "-t", desk)
-    agent = Agent(request.param, project, model)
-    request.addfinalizer(agent.close)
-    agent.start_turn()
-    agent.expect(state="Running", ending=None)
-    return agent
+    with closing(Agent(request.param, project, model)) as agent:
+        agent.start_turn()
+        agent.expect(state="Running", ending=None)
+        yield agent

@@ -107,10 +107,12 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self._held = queue.Queue()
+        self._held, self._refusal = queue.Queue(), None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def hold(self):
+        if self._refusal:
+            return self._refusal
         replies = queue.Queue()
         self._held.put(replies)
         return replies.get()
@@ -119,4 +121,6 @@ class Model(ThreadingHTTPServer):
         return not self._held.empty()
 
     def reply(self, reply):
+        if isinstance(reply, Refuse):
+            self._refusal = reply  # Claude Code tries again, even after HTTP 400.
         self._held.get(timeout=30).put(reply)
