@@ -34,6 +34,7 @@ def service():
 def desk():
     """The pane that the user looks at. Its client runs in a pane of a second tmux server."""
     pane = tmux("-f", "/dev/null", "new-session", "-dPF#{pane_id}", "cat")
+    tmux("set-option", "-g", "detach-on-destroy", "off")
     tmux("-f", "/dev/null", "-L", "terminal", "new-session", "-d", "-x120", "-y41", "env -u TMUX tmux attach")
     until(lambda: tmux("list-clients"))
     return pane
@@ -51,6 +52,8 @@ def agent(request, model, desk):
     """A client whose first request the model holds, and which `status` shows as running."""
     project = Path(tempfile.mkdtemp(prefix="shop-", dir=Path.home()))
     output("git", "init", "--initial-branch=trunk", project)
+    # Codex logs no branch until the repository has a commit.
+    output("git", "-C", project, "-c", "user.name=Live", "-c", "user.email=", "commit", "--allow-empty", "-mStart")
     tmux("switch-client", "-t", desk)
     with closing(Agent(request.param, project, model)) as agent:
         agent.start_turn()
