@@ -4,6 +4,8 @@ import ctypes
 import os
 import signal
 
+from seance.linux.waiting import wait
+
 _PR_SET_PDEATHSIG = 1
 _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434  # the same on every architecture in common use
 
@@ -11,6 +13,17 @@ _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434  # the same on every architecture in 
 def pidfd_open(pid: int) -> int:
     """It becomes readable when the process ends. May raise OSError."""
     return _system_call(_PIDFD_OPEN, pid, 0)
+
+
+def ends_within(pid: int, seconds: float) -> bool:
+    try:
+        descriptor = pidfd_open(pid)
+    except ProcessLookupError:
+        return True
+    try:
+        return bool(wait([descriptor], seconds))
+    finally:
+        os.close(descriptor)
 
 
 def pidfd_send_signal(descriptor: int, number: int) -> None:

@@ -3,11 +3,13 @@
 from seance.agents.base import Client, Log, SelfReport
 from seance.events import RUN_COMMAND, Ending, Reported, Seen
 from seance.linux import processes
+from seance.linux.pidfds import ends_within
 from seance.sessions.matching import Evidence, Launch, Match
 from seance.sessions.session import Change, Owner, Session
 from seance.settings import AgentSettings
 from seance.terminals import Pane, panes_of, terminal_variables
 
+_DAEMON_LAG = 0.25
 _LAUNCHER_LAG = 5.0  # A launcher outlives the program that it started by at most this long.
 
 
@@ -101,7 +103,7 @@ class LiveAgent:
         path, writer = self.session.log.path, self.match.writer
         self.read(path, now)
         changes = self.advance(now)
-        if not is_whole_launch or writer in (None, *self._pids):  # Otherwise a daemon carries the turn on.
+        if not (is_whole_launch and self._is_carried_on_by(writer)):
             self.session.end(Ending.DIED, now)
             self.report = self.report and self.report._replace(reported=Reported())
         if path in self.matches:
@@ -118,6 +120,12 @@ class LiveAgent:
         if seen is None and (earlier := self.session.tracker.seen):
             return earlier._replace(command="")
         return seen
+
+    def _is_carried_on_by(self, writer: int | None) -> bool:
+        """Whether a daemon goes on with the turn. One that is killed along with the launch takes a moment to end."""
+        if writer is None or writer in self._pids:
+            return False
+        return not ends_within(writer, _DAEMON_LAG if self.session.tracker.in_turn else 0)
 
     def _running_command(self) -> str:
         if not self.client.shows_commands_as_processes:

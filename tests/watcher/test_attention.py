@@ -67,6 +67,17 @@ def test_a_death_is_told_when_the_launcher_goes_after_its_program(box):
     assert [kind for kind, _ in eventually(scene.told)] == ["died"]
 
 
+def test_an_agent_killed_together_with_its_daemon_has_died(box):
+    log, terminal = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False)
+    daemon = box.launch("codex", "app-server", wrapped=False)
+    daemon.log(log.path, log.meta(), log.event("task_started"))
+    box.serve()
+    assert [(row["pid"], row["state"]) for row in box.json("status")] == [(terminal.pid, "Running")]
+    for process in (terminal, daemon):
+        os.killpg(process.pid, signal.SIGKILL)
+    eventually(lambda: [row["ending"] for row in box.json("status", "--all")] == ["died"])
+
+
 @pytest.mark.parametrize("settings", ["", "finished_after = 0\nfinished = false"])
 def test_a_short_turn_and_a_silenced_kind_give_no_notice(box, settings):
     scene = Scene(box, settings)
