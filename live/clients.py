@@ -25,7 +25,7 @@ class ClaudeCode:
 
 class Codex:
     id = "codex"
-    command = "codex --no-daemon --ask-for-approval on-request --sandbox workspace-write"
+    command = "codex --ask-for-approval on-request --sandbox workspace-write"
     ready = "· ~/"
     approval = "Would you like to run"
 
