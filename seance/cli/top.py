@@ -1,4 +1,5 @@
 import sys
+from contextlib import closing
 
 import click
 
@@ -11,7 +12,8 @@ from seance.watcher.configuration import checked_settings
 
 @click.command(epilog="Example: seance-monitor top")
 def command() -> None:
-    """Show the live agents and the alerts on one screen. Its keys are listed at the bottom."""
+    """Show who needs you, the other agents and the alerts on one screen, which lists its keys."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UserError("top needs a terminal. `status` and `alerts` print the same things.")
-    TopApp(Model(Home.current(), checked_settings())).run()
+    with closing(Model(Home.current(), checked_settings())) as model:
+        TopApp(model).run()

@@ -9,38 +9,20 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import DataTable, Footer, Input, Static
+from textual.widgets import Footer, Input, Static
 
 from seance.alerts import Alert
 from seance.errors import UserError, reason
+from seance.events import Ending
+from seance.sessions.live import AgentRow
 from seance.text import clean
 from seance.top import cells
 from seance.top.model import Alerts, AlertSearch, Model
-from seance.watcher.overview import Row
+from seance.top.table import Table
+from seance.watcher.jump import jump_to
+from seance.watcher.queries import dismiss
 
 _REFRESH = 1.0
-
-
-class Table(DataTable[Text]):
-    """Fixed columns, then one that takes what is left, so that it never scrolls sideways."""
-
-    def __init__(self, name: str, columns: dict[str, int]) -> None:
-        super().__init__(id=name, cursor_type="row", cursor_foreground_priority="renderable")
-        self._widths = columns
-        self._shown: tuple[int, list[list[Text]]] | None = None
-
-    def show(self, rows: list[list[Text]], cursor: int = 0) -> None:
-        if self._shown == (self.size.width, rows):
-            return
-        self._shown, scrolled = (self.size.width, rows), self.scroll_y
-        self.clear(columns=True)
-        spare = self.size.width - sum(width + 2 for width in self._widths.values()) - 1
-        for label, width in self._widths.items():
-            if width or spare > 8:
-                self.add_column(label, width=width or spare)
-        self.add_rows(row[: len(self.columns)] for row in rows)
-        self.scroll_y = scrolled
-        self.move_cursor(row=cursor)
 
 
 class Details(ModalScreen[None]):
@@ -62,18 +44,18 @@ class TopApp(App[None]):
     CSS = """
     #strip { padding: 0 1; background: $panel; }
     Table, #summary, #filter, Details VerticalScroll { border: round $primary 60%; background: $background; }
-    Table, #summary { border-title-color: $text-primary; }
-    Table { overflow-x: hidden; scrollbar-size-vertical: 1; }
-    Table > .datatable--header { background: $background; color: $text-muted; }
-    Table:focus { background-tint: 0%; }
-    Table:focus > .datatable--cursor { background: $primary 35%; }
-    #agents { height: auto; max-height: 40%; }
+    Table, #summary { border-title-color: $text-primary; border-subtitle-color: $text-muted; }
+    Table:focus { border: round $primary; }
+    #agents { height: auto; max-height: 50%; }
     #alerts { height: 1fr; }
     #summary { height: 5; padding: 0 1; }
+    .-short #summary { height: 4; }
+    .-short #strip { height: 1; }
     #filter { display: none; }
     Details { align: center middle; }
     Details VerticalScroll { width: 94%; height: auto; max-height: 85%; padding: 0 1; }
     """
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012 - Textual declares it as an instance's.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "filter", "Filter"),
         Binding("c", "critical", "Critical only"),
@@ -81,99 +63,155 @@ class TopApp(App[None]):
         Binding("A", "acknowledge_shown", "Ack shown"),
         Binding("s", "save", "Save report"),
         Binding("q", "quit", "Quit"),
+        Binding("g", "go_to_first", show=False),
+        Binding("d", "dismiss_dead", show=False),
         Binding("escape", "clear_filter", show=False),
     ]
 
     def __init__(self, model: Model) -> None:
         super().__init__()
         self._model, self._view = model, AlertSearch()
+        self._agents: list[AgentRow] = []
         self._alerts: list[Alert] = []
-        self._loading = False
-        self._agent_table = Table(
-            "agents", {"State": 13, "Agent": 11, "Project": 12, "For": 3, "Alerts": 6, "Doing": 0}
-        )
-        self._alert_table = Table("alerts", {"Alert": 41, "Agent": 11, "Project": 12, "Age": 4, "Detail": 0})
-        self._strip, self._summary = Static("Reading logs...", id="strip"), Static(id="summary")
+        self._has_loaded_alerts = False
+        self._headline, self._totals = Text(), Text("Reading logs...")
+        self._agent_table = Table("agents", cells.AGENT_COLUMNS)
+        self._alert_table = Table("alerts", cells.ALERT_COLUMNS)
+        self._strip, self._summary = Static(self._totals, id="strip"), Static(id="summary")
         self._filter = Input(placeholder="Filter by any word", id="filter")
 
     def compose(self) -> ComposeResult:
-        self._agent_table.show_cursor = self._agent_table.can_focus = False
-        self._summary.border_title = "Enter shows the evidence"
         yield from (self._strip, self._agent_table, self._alert_table, self._summary, self._filter, Footer())
 
     def on_mount(self) -> None:
-        self._tick()
-        self.set_interval(_REFRESH, self._tick)
+        self._follow_agents()
+        self._follow_alerts()
 
     def on_unmount(self) -> None:
-        self._model.closing = True
+        self._model.stop()
 
-    def _tick(self) -> None:
-        if not self._loading:
-            self._loading = True
-            self._in_background(self._load)
+    # These run in threads. They wake the screen only when they have something new for it.
+
+    @work(thread=True)
+    def _follow_agents(self) -> None:
+        while not self._model.closing.is_set():
+            shown = None
+            try:
+                for agents in self._model.follow_agents():
+                    if agents != shown:
+                        self._on_screen(self._show_agents, shown := agents)
+            except (UserError, OSError) as error:
+                self._on_screen(self._show_agents_lost, reason(error))
+            self._model.closing.wait(_REFRESH)
+
+    @work(thread=True)
+    def _follow_alerts(self) -> None:
+        shown, warned = None, ()
+        while not self._model.closing.is_set():
+            try:
+                self._model.scan(lambda done, total: self._on_screen(self._show_progress, done, total))
+                if (alerts := self._model.alerts(self._view)) is not shown:
+                    self._on_screen(self._show_alerts, shown := alerts)
+            except (UserError, OSError) as error:
+                self._model.warnings.append(reason(error))
+            if (warnings := tuple(self._model.warnings)) != warned:
+                warned = warnings
+                self._on_screen(self._show_problem, warnings[-1])
+            self._model.closing.wait(_REFRESH)
 
     @work(thread=True)
     def _in_background(self, task: Callable[[], None]) -> None:
+        """Does what a key asked for, and says so if that fails."""
         try:
             task()
-            view = self._view
-            self._on_screen(lambda alerts: self._show_alerts(alerts, view), self._model.alerts(view))
         except (UserError, OSError) as error:
-            self._model.warnings.append(reason(error))
-            self._on_screen(self._show_problem, reason(error))
+            self.notify(clean(reason(error), 300), severity="error", markup=False)
 
-    def _on_screen(self, show: Callable[..., object], value: object) -> None:
-        if not self._model.closing:
-            self.call_later(show, value)
+    def _on_screen(self, show: Callable[..., object], *values: object) -> None:
+        if not self._model.closing.is_set():
+            self.call_later(show, *values)
 
-    def _load(self) -> None:
-        try:
-            self._on_screen(self._show_agents, self._model.agents())
-            self._model.scan(
-                lambda done, total: self._on_screen(
-                    self._strip.update, f"Reading logs... {100 * done // max(total, 1)}%"
-                )
-            )
-        finally:
-            self._loading = False
+    def _reload_alerts(self) -> None:
+        self._on_screen(self._show_alerts, self._model.alerts(self._view))
+
+    def _acknowledge(self, ids: list[str]) -> None:
+        self._model.acknowledge(ids)
+        self._reload_alerts()
+
+    # These draw.
 
     def _show_problem(self, message: str) -> None:
         self._alert_table.border_subtitle = Text(clean(message, 200), "yellow")
 
-    def _show_agents(self, rows: list[Row]) -> None:
-        self._agent_table.border_title = f"Agents ({len(rows)} live)"
-        self._agent_table.show(list(map(cells.agent_cells, rows)))
+    def _show_progress(self, done: int, total: int) -> None:
+        self._show_strip(Text(f"Reading logs... {100 * done // max(total, 1)}%") if done < total else None)
 
-    def _show_alerts(self, alerts: Alerts, view: AlertSearch) -> None:
-        if view != self._view:
+    def _show_strip(self, progress: Text | None = None) -> None:
+        self._strip.update(Text("  ").join(filter(None, (self._headline, progress or self._totals))))
+
+    def _show_agents(self, agents: list[AgentRow]) -> None:
+        table = self._agent_table
+        self._agents, self._headline = agents, cells.headline(agents)
+        table.border_title = cells.agents_title(agents)
+        table.show(cells.agent_rows(agents))
+        if not table.has_focus:
+            table.move_to(0)
+        self._show_strip()
+        self._show_selection()
+
+    def _show_agents_lost(self, why: str) -> None:
+        """The old rows go, since they may no longer be true."""
+        self._show_agents([])
+        self._headline = Text(f"Cannot follow the agents: {clean(why, 200)}", "bold red")
+        self._agent_table.border_title = "Agents (unknown)"
+        self._show_strip()
+
+    def _show_alerts(self, alerts: Alerts) -> None:
+        if (view := alerts.view) != self._view:
             return
-        table, selected = self._alert_table, self._selected()
-        self._alerts, ids = alerts.shown, [alert.id for alert in alerts.shown]
+        table = self._alert_table
         narrowed = (", critical only" if view.critical_only else "") + (f', with "{view.text}"' if view.text else "")
-        shown = f"{len(ids)} of {alerts.matching}" if len(ids) < alerts.matching else len(ids)
+        listed = len(alerts.shown)
+        shown = f"{listed} of {alerts.matching}" if listed < alerts.matching else listed
         table.border_title = Text(f"Alerts ({shown} unacknowledged{narrowed})")
-        table.show(
-            list(map(cells.alert_cells, alerts.shown)),
-            ids.index(selected.id) if selected and selected.id in ids else table.cursor_row,
-        )
-        self._strip.update(cells.strip(alerts))
-        self._show_summary()
-        for warning in list(self._model.warnings):
-            self._show_problem(warning)
+        if alerts.shown != self._alerts:
+            self._alerts = alerts.shown
+            table.show(cells.alert_rows(alerts.shown))
+        if not self._has_loaded_alerts and not listed and table.has_focus:
+            self._agent_table.focus()
+        self._has_loaded_alerts, self._totals = True, cells.totals(alerts)
+        self._show_strip()
+        self._show_selection()
 
-    def _selected(self) -> Alert | None:
-        row = self._alert_table.cursor_row
-        return self._alerts[row] if 0 <= row < len(self._alerts) else None
+    @on(Table.Moved)
+    def _show_selection(self) -> None:
+        if self._agent_table.has_focus:
+            agent = self._selected_agent()
+            text = cells.agent_summary(agent) if agent else Text("No agent is running.", "dim")
+            is_dead = agent and agent.ending is Ending.DIED
+            title, hint = "d dismisses it" if is_dead else "Enter goes to its pane", "Tab selects an alert"
+        else:
+            alert = self._selected_alert()
+            text = Text(alert.detail) if alert else Text("No alerts.", "dim")
+            title, hint = "Enter shows the evidence", "Tab selects an agent"
+        if any(agent.needs_user for agent in self._agents):
+            hint += " · g goes to who needs you"
+        self._summary.update(text, layout=False)
+        self._summary.border_title, self._agent_table.border_subtitle = title, hint
 
-    @on(DataTable.RowHighlighted, "#alerts")
-    def _show_summary(self) -> None:
-        alert = self._selected()
-        self._summary.update(Text(alert.detail) if alert else Text("No alerts.", "dim"))
+    # These answer keys.
 
-    @on(DataTable.RowSelected, "#alerts")
-    def _open_details(self) -> None:
-        if alert := self._selected():
+    def _selected_agent(self) -> AgentRow | None:
+        return self._agents[self._agent_table.cursor] if self._agents and self._agent_table.has_focus else None
+
+    def _selected_alert(self) -> Alert | None:
+        return self._alerts[self._alert_table.cursor] if self._alerts and not self._agent_table.has_focus else None
+
+    @on(Table.Chosen)
+    def _open_selection(self) -> None:
+        if agent := self._selected_agent():
+            self._in_background(lambda: jump_to(agent))
+        elif alert := self._selected_alert():
             self.push_screen(Details(alert))
 
     @on(Input.Changed)
@@ -187,7 +225,20 @@ class TopApp(App[None]):
 
     def _change_view(self, view: AlertSearch) -> None:
         self._view = view
-        self._in_background(lambda: None)
+        self._in_background(self._reload_alerts)
+
+    def action_go_to_first(self) -> None:
+        if waiting := [agent for agent in self._agents if agent.needs_user]:
+            first = next((agent for agent in waiting if agent.pane), waiting[0])
+            self._in_background(lambda: jump_to(first))
+        else:
+            self.notify("No agent needs you.")
+
+    def action_dismiss_dead(self) -> None:
+        if (agent := self._selected_agent()) and agent.ending is Ending.DIED:
+            self._in_background(lambda: dismiss([agent]))
+        else:
+            self.notify("Select a dead agent's row to dismiss it.")
 
     def action_filter(self) -> None:
         self._filter.display = True
@@ -201,12 +252,12 @@ class TopApp(App[None]):
         self._change_view(self._view._replace(critical_only=not self._view.critical_only))
 
     def action_acknowledge(self) -> None:
-        if alert := self._selected():
-            self._in_background(lambda: self._model.acknowledge([alert.id]))
+        if alert := self._selected_alert():
+            self._in_background(lambda: self._acknowledge([alert.id]))
 
     def action_acknowledge_shown(self) -> None:
         ids = [alert.id for alert in self._alerts]
-        self._in_background(lambda: self._model.acknowledge(ids))
+        self._in_background(lambda: self._acknowledge(ids))
 
     def action_save(self) -> None:
         self._in_background(lambda: self.notify(f"Wrote {self._model.save_report()}", markup=False))

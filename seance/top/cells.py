@@ -1,32 +1,65 @@
 """Agents and alerts as styled text. Log text only ever goes into `Text`, which reads no markup."""
 
-import os
-import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 
+import rich.table
 from rich.console import Group
-from rich.table import Column, Table
 from rich.text import Text
 
 from seance.alerts import Alert
-from seance.events import State
+from seance.events import Ending, State
 from seance.outputs.terminal import alert_facts
+from seance.paths import abbreviate
+from seance.sessions.live import AgentRow
 from seance.text import count
-from seance.text.times import format_duration
+from seance.top.columns import Column
 from seance.top.model import Alerts
-from seance.watcher.overview import Row
+from seance.top.table import Row
+
+_PROJECT = Column("Project", share=0.35, keeps_end=True)
+AGENT_COLUMNS = (
+    Column("State"),
+    Column("Agent"),
+    _PROJECT,
+    Column("Branch", share=0.15, is_extra=True, keeps_end=True),
+    Column("Title", share=0.2, is_extra=True),
+    Column("For", is_clock=True),
+    Column("Alerts"),
+    Column("Doing"),
+)
+ALERT_COLUMNS = (Column("Alert"), Column("Agent"), _PROJECT, Column("Age", is_clock=True), Column("Detail"))
 
 _STATES = {State.NEEDS_INPUT: ("◆", "bold yellow"), State.RUNNING: ("●", "green"), State.IDLE: ("○", "dim")}
+_ENDINGS = {
+    Ending.ASKED: ("? Asked", "bold yellow"),
+    Ending.FAILED: ("✗ Failed", "bold red"),
+    Ending.DIED: ("✗ Died", "bold red"),
+    Ending.INTERRUPTED: ("○ Interrupted", "dim"),
+}
 
 
-def _cell(text: str, style: str = "") -> Text:
-    return Text(text, style, no_wrap=True, overflow="ellipsis")
+def project_names(folders: Iterable[str]) -> dict[str, str]:
+    """Each folder's own name, with as many of its parents as tell it from the others."""
+    paths = {folder: PurePath(folder).parts for folder in set(folders)}
+    sharing = Counter(parts[start:] for parts in paths.values() for start in range(len(parts)))
+
+    def name(parts: tuple[str, ...]) -> str:
+        ends = (parts[start:] for start in reversed(range(len(parts))))
+        return str(PurePath(*next((end for end in ends if sharing[end] == 1), parts))) if parts else "-"
+
+    return {folder: name(parts) for folder, parts in paths.items()}
 
 
-def _project(cwd: str) -> Text:
-    return _cell(os.path.basename(cwd) or "-")
+def headline(agents: Sequence[AgentRow]) -> Text:
+    waiting = sum(agent.needs_user for agent in agents)
+    if not waiting:
+        return Text("No agent needs you", "dim")
+    return Text(f" {count(waiting, 'agent')} {'needs' if waiting == 1 else 'need'} you ", "bold black on yellow")
 
 
-def strip(alerts: Alerts) -> Text:
+def totals(alerts: Alerts) -> Text:
     counts = Text.assemble(
         (count(alerts.sessions.total(), "session"), "bold"),
         "  ",
@@ -40,39 +73,69 @@ def strip(alerts: Alerts) -> Text:
     return counts
 
 
-def agent_cells(row: Row) -> list[Text]:
-    agent = row.agent
+def agents_title(agents: Sequence[AgentRow]) -> str:
+    dead = sum(agent.ending is Ending.DIED for agent in agents)
+    return f"Agents ({f'{dead} dead, ' if dead else ''}{len(agents) - dead} live)"
+
+
+def agent_rows(agents: Sequence[AgentRow]) -> list[Row]:
+    projects = project_names(agent.cwd for agent in agents)
+    return [_agent_row(agent, projects[agent.cwd]) for agent in agents]
+
+
+def _agent_row(agent: AgentRow, project: str) -> Row:
+    critical, warnings = f"{agent.critical}! " if agent.critical else "", str(agent.warnings or "")
+    cells = {
+        "State": _state(agent),
+        "Agent": Text(agent.agent),
+        "Project": Text(project, "bold" if agent.needs_user else ""),
+        "Branch": Text(agent.branch, "dim"),
+        "Title": Text(agent.title, "dim"),
+        "Alerts": Text.assemble((critical, "bold red"), (warnings, "yellow")),
+        "Doing": _doing(agent),
+    }
+    return Row((agent.agent, agent.pid or agent.session_id), cells, agent.since, may_overflow=agent.needs_user)
+
+
+def _state(agent: AgentRow) -> Text:
+    if agent.state is not State.NEEDS_INPUT and agent.ending in _ENDINGS:
+        return Text(*_ENDINGS[agent.ending])
     icon, style = _STATES[agent.state]
-    alerts = Text.assemble(
-        (f"{row.critical}! " if row.critical else "", "bold red"), (str(row.warnings or ""), "yellow")
-    )
-    duration = format_duration(time.time() - agent.since) if agent.since else "-"
-    doing = " ".join(filter(None, (agent.tool, agent.note and f"({agent.note})")))
-    return [
-        _cell(f"{icon} {agent.state}", style),
-        _cell(agent.agent),
-        _project(agent.cwd),
-        _cell(duration),
-        alerts,
-        _cell(doing),
-    ]
+    return Text(f"{icon} {agent.state}", style)
 
 
-def alert_cells(alert: Alert) -> list[Text]:
+def _doing(agent: AgentRow) -> Text:
+    # A waiting agent's tool already holds its request, with a verb in front.
+    said = agent.message or agent.tool if agent.state is State.IDLE else agent.tool or agent.message
+    is_at_rest = agent.state is State.IDLE and not agent.needs_user
+    return Text(" ".join(filter(None, (said, agent.note and f"({agent.note})"))), "dim" if is_at_rest else "")
+
+
+def agent_summary(agent: AgentRow) -> Text:
+    pane = f"{agent.terminal} pane {agent.pane}" if agent.pane else "no known pane"
+    place = " · ".join(filter(None, (abbreviate(agent.cwd), agent.branch, pane, agent.title)))
+    return Text("\n").join(filter(None, (_doing(agent), Text(place, "dim"))))
+
+
+def alert_rows(alerts: Sequence[Alert]) -> list[Row]:
+    projects = project_names(alert.cwd for alert in alerts)
+    return [_alert_row(alert, projects[alert.cwd]) for alert in alerts]
+
+
+def _alert_row(alert: Alert, project: str) -> Row:
     mark, style = ("!", "bold red") if alert.critical else ("-", "yellow")
-    age = format_duration(time.time() - alert.time)
-    return [
-        _cell(f"{mark} {alert.title}", style),
-        _cell(alert.agent),
-        _project(alert.cwd),
-        _cell(age),
-        _cell(alert.detail, "dim"),
-    ]
+    cells = {
+        "Alert": Text(f"{mark} {alert.title}", style),
+        "Agent": Text(alert.agent),
+        "Project": Text(project),
+        "Detail": Text(alert.detail, "dim"),
+    }
+    return Row(alert.id, cells, alert.time)
 
 
 def details(alert: Alert) -> Group:
     heading = Text.assemble((alert.title, "bold red" if alert.critical else "bold yellow"), f"\n{alert.detail}\n")
-    facts = Table.grid(Column(style="dim", width=10), Column(overflow="fold"))
+    facts = rich.table.Table.grid(rich.table.Column(style="dim", width=10), rich.table.Column(overflow="fold"))
     for name, value in alert_facts(alert).items():
         facts.add_row(name, Text(value))
     return Group(heading, facts)

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,12 +12,13 @@ from seance.alerts import Alert, AlertFilter
 from seance.outputs.report import alert_report
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
+from seance.sessions.live import AgentRow
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
 from seance.watcher.instance import service_pid
-from seance.watcher.overview import Row, overview
+from seance.watcher.queries import follow_rows
 
 _SHOWN = 500  # of each severity
 _RESCAN_AFTER = 10.0
@@ -35,6 +36,7 @@ class AlertSearch(NamedTuple):
 
 
 class Alerts(NamedTuple):
+    view: AlertSearch
     shown: list[Alert]  # critical first, then newest first
     matching: int
     critical: int
@@ -45,7 +47,8 @@ class Alerts(NamedTuple):
 class Model:
     def __init__(self, home: Home, settings: Settings) -> None:
         self.warnings: deque[str] = deque(maxlen=1)
-        self.closing = False
+        self.closing = threading.Event()
+        self._stop = os.eventfd(0)
         self._settings = settings
         self._discovery = Discovery(home, settings.roots, self.warnings.append)
         self._lock = threading.Lock()
@@ -57,8 +60,18 @@ class Model:
             self.warnings.append(str(error))
             self._store = Store.in_memory()
 
-    def agents(self) -> list[Row]:
-        return overview(self._discovery, self._settings, self.warnings.append)
+    def stop(self) -> None:
+        """Ends a scan and `follow_agents`. This method alone never blocks."""
+        self.closing.set()
+        os.eventfd_write(self._stop, 1)
+
+    def close(self) -> None:
+        os.close(self._stop)
+        with self._lock:
+            self._store.close()
+
+    def follow_agents(self) -> Iterator[list[AgentRow]]:
+        return follow_rows(self._discovery, self._settings, self.warnings.append, self._stop)
 
     def scan(self, progress: Callable[[int, int], None]) -> None:
         """Do the service's work now and then, if it is not running."""
@@ -67,7 +80,7 @@ class Model:
             return
 
         def report(done: int, total: int) -> None:
-            if self.closing:
+            if self.closing.is_set():
                 raise InterruptedError
             progress(done, total)
 
@@ -92,7 +105,7 @@ class Model:
                 matching += 1
                 latest[alert.critical].appendleft(alert)
         sessions = Counter(session.agent for session in self._store.sessions())
-        return Alerts([*latest[True], *latest[False]], matching, totals[True], totals[False], sessions)
+        return Alerts(view, [*latest[True], *latest[False]], matching, totals[True], totals[False], sessions)
 
     def acknowledge(self, ids: list[str]) -> None:
         with self._lock:
