@@ -105,8 +105,7 @@ def _state(agent: AgentRow) -> Text:
 
 
 def _doing(agent: AgentRow) -> Text:
-    # A waiting agent's tool already holds its request, with a verb in front.
-    said = agent.message or agent.tool if agent.state is State.IDLE else agent.tool or agent.message
+    said = agent.message or agent.tool
     is_at_rest = agent.state is State.IDLE and not agent.needs_user
     return Text(" ".join(filter(None, (said, agent.note and f"({agent.note})"))), "dim" if is_at_rest else "")
 

@@ -1,0 +1,27 @@
+"""Driving a Textual app and reading its screen."""
+
+import asyncio
+import time
+
+
+def screen_text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def until(pilot, condition):
+    give_up = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < give_up, screen_text(pilot.app)
+        await pilot.pause(0.02)
+
+
+async def sees(pilot, *texts, present=True):
+    await until(pilot, lambda: all((text in screen_text(pilot.app)) == present for text in texts))
+
+
+def drive(app, script, size=(80, 24)):
+    async def run():
+        async with app.run_test(size=size, notifications=True) as pilot:
+            await script(pilot)
+
+    asyncio.run(asyncio.wait_for(run(), 60))

@@ -1,0 +1,176 @@
+"""`top`, through Textual's pilot."""
+
+import shutil
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from seance.errors import UserError
+from seance.events import Ending, State
+from seance.paths import Home
+from seance.sessions.live import AgentRow, in_order
+from seance.settings import Settings
+from seance.top.app import TopApp
+from seance.top.model import Model
+from tests.support.records import Claude, Pool
+from tests.support.sandbox import append, eventually
+from tests.top.pilot import drive, screen_text, sees, until
+
+HOSTILE = "sudo echo [bold]x[/] [@click=app.quit]y \x1b[2J"
+SIX_AGENTS = [
+    AgentRow("claude-code", 1, "/w/billing-service", ending=Ending.COMPLETED, message="Done.", branch="rounding"),
+    AgentRow("claude-code", 2, "/w/billing-service-v2", State.RUNNING, tool="Running make", critical=1, warnings=2),
+    AgentRow("codex", 3, "/w/api", State.NEEDS_INPUT, tool="ask", message="Shall I remove the [bold]src[/] folder?"),
+    AgentRow("claude-code", 4, "/w/web", ending=Ending.ASKED, message="Which one?"),
+    AgentRow("codex", 5, "/w/infra", ending=Ending.FAILED, message="exceeded retry limit, last status: 429"),
+    AgentRow("claude-code", 6, "/w/docs", ending=Ending.DIED),
+]
+
+
+@pytest.fixture
+def model(box):
+    with closing(Model(Home.current(), Settings())) as model:
+        yield model
+
+
+@pytest.fixture
+def tmux(box):
+    program = shutil.which("tmux") or pytest.skip("needs tmux")
+
+    def run(*words):
+        command = [program, "-S", box.root / "tmux.sock", "-f", "/dev/null", *words]
+        return subprocess.run(command, env=box.variables, capture_output=True, text=True, check=True).stdout.strip()
+
+    run("new-session", "-d", "cat")
+    yield run
+    run("kill-server")
+
+
+def asking_agent(box, session="s1", **variables):
+    folder = box.home / session
+    folder.mkdir()
+    pool, agent = Pool(box.home, session, folder), box.launch("pool", wrapped=False, surface=0, cwd=folder, **variables)
+    agent.log(pool.path, pool.start(), pool.prompt(), pool.call("question", question=f"Which {session}?"))
+    return agent
+
+
+def test_a_session_at_80_by_24(box, model):
+    log = Claude(box.home)
+    append(log.path, *log.ran("curl example.org"), *log.ran(HOSTILE))
+    asking_agent(box)
+
+    async def script(pilot):
+        await sees(pilot, "2 sessions  1 critical  1 warning", "claude-code\xa01", "! Raised privileges", "Quit")
+        await sees(pilot, "Needs input", "Which s1?", "(1 live)")
+        await pilot.press("enter")
+        await sees(pilot, "Command   sudo echo [bold]x[/] [@click=app.quit]y")
+        await pilot.press("escape", "slash", *"curl")
+        await sees(pilot, "Raised privileges", present=False)
+        await pilot.press("escape", "c")
+        await sees(pilot, "1 unacknowledged, critical only")
+        await pilot.press("a")
+        await sees(pilot, "0 critical")
+        await pilot.press("s")
+        await sees(pilot, "Wrote")
+
+    drive(TopApp(model), script)
+    assert "Raised privileges" in next(box.project.glob("seance-report-*.md")).read_text()
+    assert [alert["rule"] for alert in box.lines("alerts")] == ["network_command"]
+
+
+def test_six_agents_fit_80_by_24_and_those_that_need_me_lead(box, model, monkeypatch):
+    log = Claude(box.home)
+    append(log.path, *log.ran("curl example.org"), *log.ran("sudo ls"))
+    monkeypatch.setattr(model, "follow_agents", lambda: [in_order(SIX_AGENTS)])
+
+    async def script(pilot):
+        await sees(pilot, "4 agents need you", "(1 dead, 5 live)", "! Raised privileges", "- Reached out")
+        screen = screen_text(pilot.app)
+        in_turn = [
+            "4 agents need you",
+            "Needs input",
+            "Shall I remove the [bold]src[/] folder?",
+            "Asked",
+            "Which one?",
+            "Failed",
+            "exceeded retry limit, last status: 429",
+            "Died",
+            "billing-service-v2",
+            "billing-service ",
+        ]
+        assert sorted(in_turn, key=screen.index) == in_turn
+        assert "rounding" not in screen
+        await pilot.resize_terminal(160, 40)
+        await sees(pilot, "rounding")
+
+    drive(TopApp(model), script)
+
+
+def test_enter_goes_to_the_selected_agent_and_g_to_the_longest_waiting(box, model, tmux):
+    panes = [tmux("new-window", "-d", "-P", "-F", "#{pane_id}", "cat") for _ in range(2)]
+    for session, pane in zip(("first", "second"), panes, strict=True):
+        asking_agent(box, session, TMUX=f"{box.root / 'tmux.sock'},0,0", TMUX_PANE=pane)
+
+    async def script(pilot):
+        await sees(pilot, "2 agents need you", f"tmux pane {panes[0]}")
+        await pilot.press("down", "enter")
+        await until(pilot, lambda: tmux("display-message", "-p", "#{pane_id}") == panes[1])
+        await pilot.press("g")
+        await until(pilot, lambda: tmux("display-message", "-p", "#{pane_id}") == panes[0])
+
+    drive(TopApp(model), script)
+
+
+def test_keys_that_cannot_act_on_an_agent_change_nothing(box, model):
+    log = Claude(box.home)
+    append(log.path, *log.ran("sudo ls"))
+    asking_agent(box)
+
+    async def script(pilot):
+        await sees(pilot, "(1 live)", "1 unacknowledged")
+        await pilot.press("tab")
+        await sees(pilot, "no known pane")
+        await pilot.press("a", "d", "enter")
+        await until(pilot, lambda: [note.severity for note in pilot.app._notifications] == ["information", "error"])
+
+    drive(TopApp(model), script)
+    assert len(box.lines("alerts")) == 1
+
+
+def test_a_dead_row_stays_until_it_is_dismissed(box, model):
+    box.serve()
+    agent = asking_agent(box)
+    eventually(lambda: box.json("status"))
+
+    async def script(pilot):
+        await sees(pilot, "Needs input")
+        agent.process.kill()
+        await sees(pilot, "Died", "(1 dead, 0 live)", "d dismisses it")
+        await pilot.press("d")
+        await sees(pilot, "Agents (0 live)", "No agent needs you")
+
+    drive(TopApp(model), script)
+
+
+def test_it_says_when_it_cannot_follow_the_agents_and_tries_again(model, monkeypatch):
+    def answer_once():
+        yield SIX_AGENTS
+        monkeypatch.setattr(model, "follow_agents", refuse)
+
+    def refuse():
+        raise UserError("No watches are left.")
+
+    monkeypatch.setattr(model, "follow_agents", answer_once)
+
+    async def script(pilot):
+        await sees(pilot, "Cannot follow the agents: No watches are left.", "Agents (unknown)")
+        assert "billing-service" not in screen_text(pilot.app)
+        monkeypatch.setattr(model, "follow_agents", lambda: [SIX_AGENTS])
+        await sees(pilot, "4 agents need you")
+
+    drive(TopApp(model), script)
+
+
+def test_it_asks_for_a_terminal(box):
+    assert "needs a terminal" in box.run("top", code=1).stderr
