@@ -16,7 +16,7 @@ from seance.sessions.live import AgentRow
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
-from seance.store.schema import StoreError
+from seance.store.schema import StoreError, store_path
 from seance.watcher.instance import service_pid
 from seance.watcher.queries import follow_rows
 
@@ -54,11 +54,23 @@ class Model:
         self._lock = threading.Lock()
         self._scanned_at = -_RESCAN_AFTER
         self._loaded: tuple[object, Alerts] | None = None
+        self._open_store()
+
+    def _open_store(self) -> None:
         try:
             self._store = Store.open()
         except StoreError as error:
             self.warnings.append(str(error))
             self._store = Store.in_memory()
+        self._store_file = _store_file()
+
+    def _follow_store_file(self) -> None:
+        """A store that was removed stays readable through our connection, but would never get another alert."""
+        with self._lock:
+            if _store_file() != self._store_file:
+                self._store.close()
+                self._open_store()
+                self._loaded, self._scanned_at = None, -_RESCAN_AFTER
 
     def stop(self) -> None:
         """Ends a scan and `follow_agents`. This method alone never blocks."""
@@ -75,6 +87,7 @@ class Model:
 
     def scan(self, progress: Callable[[int, int], None]) -> None:
         """Do the service's work now and then, if it is not running."""
+        self._follow_store_file()
         served = service_pid() is not None and self._store.is_shared
         if served or time.monotonic() - self._scanned_at < _RESCAN_AFTER:
             return
@@ -118,3 +131,9 @@ class Model:
                 f"{line}\n" for line in alert_report(self._store.sessions(), self._store.alerts(AlertFilter()))
             )
         return path
+
+
+def _store_file() -> int | None:
+    with suppress(OSError):
+        return os.stat(store_path()).st_ino
+    return None

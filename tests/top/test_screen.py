@@ -172,5 +172,19 @@ def test_it_says_when_it_cannot_follow_the_agents_and_tries_again(model, monkeyp
     drive(TopApp(model), script)
 
 
+def test_a_removed_store_is_built_again(box, model):
+    log = Claude(box.home)
+    append(log.path, *log.ran("curl example.org"))
+
+    async def script(pilot):
+        await sees(pilot, "1 unacknowledged")
+        append(log.path, *log.ran("sudo ls"))
+        shutil.rmtree(box.state)
+        await sees(pilot, "2 unacknowledged")
+
+    drive(TopApp(model), script)
+    assert (box.state / "alerts.db").exists()
+
+
 def test_it_asks_for_a_terminal(box):
     assert "needs a terminal" in box.run("top", code=1).stderr
