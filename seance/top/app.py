@@ -13,13 +13,12 @@ from textual.widgets import Footer, Input, Static
 
 from seance.alerts import Alert
 from seance.errors import UserError, reason
-from seance.events import Ending
 from seance.sessions.live import AgentRow
 from seance.text import clean
 from seance.top import cells
 from seance.top.model import Alerts, AlertSearch, Model
 from seance.top.table import Table
-from seance.watcher.jump import jump_to
+from seance.watcher.jump import jump_to, longest_waiting
 from seance.watcher.queries import dismiss
 
 _REFRESH = 1.0
@@ -63,7 +62,7 @@ class TopApp(App[None]):
         Binding("A", "acknowledge_shown", "Ack shown"),
         Binding("s", "save", "Save report"),
         Binding("q", "quit", "Quit"),
-        Binding("g", "go_to_first", show=False),
+        Binding("g", "go_to_waiting", show=False),
         Binding("d", "dismiss_dead", show=False),
         Binding("escape", "clear_filter", show=False),
     ]
@@ -188,7 +187,7 @@ class TopApp(App[None]):
         if self._agent_table.has_focus:
             agent = self._selected_agent()
             text = cells.agent_summary(agent) if agent else Text("No agent is running.", "dim")
-            is_dead = agent and agent.ending is Ending.DIED
+            is_dead = agent and agent.is_gone
             title, hint = "d dismisses it" if is_dead else "Enter goes to its pane", "Tab selects an alert"
         else:
             alert = self._selected_alert()
@@ -227,15 +226,11 @@ class TopApp(App[None]):
         self._view = view
         self._in_background(self._reload_alerts)
 
-    def action_go_to_first(self) -> None:
-        if waiting := [agent for agent in self._agents if agent.needs_user]:
-            first = next((agent for agent in waiting if agent.pane), waiting[0])
-            self._in_background(lambda: jump_to(first))
-        else:
-            self.notify("No agent needs you.")
+    def action_go_to_waiting(self) -> None:
+        self._in_background(lambda: jump_to(longest_waiting(self._agents)))
 
     def action_dismiss_dead(self) -> None:
-        if (agent := self._selected_agent()) and agent.ending is Ending.DIED:
+        if (agent := self._selected_agent()) and agent.is_gone:
             self._in_background(lambda: dismiss([agent]))
         else:
             self.notify("Select a dead agent's row to dismiss it.")

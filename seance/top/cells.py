@@ -74,7 +74,7 @@ def totals(alerts: Alerts) -> Text:
 
 
 def agents_title(agents: Sequence[AgentRow]) -> str:
-    dead = sum(agent.ending is Ending.DIED for agent in agents)
+    dead = sum(agent.is_gone for agent in agents)
     return f"Agents ({f'{dead} dead, ' if dead else ''}{len(agents) - dead} live)"
 
 

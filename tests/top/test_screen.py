@@ -1,6 +1,8 @@
 """`top`, through Textual's pilot."""
 
+import os
 import shutil
+import signal
 import subprocess
 from contextlib import closing
 
@@ -24,7 +26,7 @@ SIX_AGENTS = [
     AgentRow("codex", 3, "/w/api", State.NEEDS_INPUT, tool="ask", message="Shall I remove the [bold]src[/] folder?"),
     AgentRow("claude-code", 4, "/w/web", ending=Ending.ASKED, message="Which one?"),
     AgentRow("codex", 5, "/w/infra", ending=Ending.FAILED, message="exceeded retry limit, last status: 429"),
-    AgentRow("claude-code", 6, "/w/docs", ending=Ending.DIED),
+    AgentRow("claude-code", 6, "/w/docs", ending=Ending.DIED, is_gone=True),
 ]
 
 
@@ -145,7 +147,7 @@ def test_a_dead_row_stays_until_it_is_dismissed(box, model):
 
     async def script(pilot):
         await sees(pilot, "Needs input")
-        agent.process.kill()
+        os.killpg(agent.pid, signal.SIGKILL)
         await sees(pilot, "Died", "(1 dead, 0 live)", "d dismisses it")
         await pilot.press("d")
         await sees(pilot, "Agents (0 live)", "No agent needs you")

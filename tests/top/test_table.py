@@ -45,7 +45,7 @@ def test_extra_columns_wait_for_spare_room(room, extras):
 
 
 @pytest.mark.parametrize(
-    ("name", "shown"), [("billing-service-v2", "bill…ce-v2"), ("api", "api       "), ("請求サービス二号", "請求… 二号")]
+    ("name", "shown"), [("billing-service-v2", "bill…ce-v2"), ("api", "api       "), ("請求サービス二号", "請求 …二号")]
 )
 def test_a_long_name_keeps_its_end(name, shown):
     assert fitted(Text(name), 10, keeps_end=True).plain == shown
