@@ -105,7 +105,8 @@ class TopApp(App[None]):
 
     @work(thread=True)
     def _follow_alerts(self) -> None:
-        shown, warned = None, ()
+        shown: Alerts | None = None
+        warned: tuple[str, ...] = ()
         while not self._model.closing.is_set():
             try:
                 self._model.scan(lambda done, total: self._on_screen(self._show_progress, done, total))
