@@ -1,6 +1,6 @@
 """A table that draws only the lines in view.
 
-Textual's DataTable draws every visible cell again when one changes, and here a clock changes each second.
+Textual's DataTable draws every visible cell again when one changes, and here the clocks change all the time.
 """
 
 import time
@@ -21,6 +21,7 @@ from seance.top.columns import GAP, Column, fitted, share_width
 _HEADER_LINES = 1
 _MARGIN = 1
 _CLOCK_WIDTH = len("59m")
+_CLOCK_STEP = 5.0  # Drawing a few clocks every second would by itself take 1% of a core.
 _OVERFLOW_MARK = "  └ "
 
 
@@ -70,7 +71,7 @@ class Table(ScrollView, can_focus=True):
         self._drawn_clocks: dict[int, str] = {}
 
     def on_mount(self) -> None:
-        self.set_interval(1, self._redraw_clocks)
+        self.set_interval(_CLOCK_STEP, self._redraw_clocks)
 
     def show(self, rows: Sequence[Row]) -> None:
         key = self._rows[self.cursor].key if self._rows else None

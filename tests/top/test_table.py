@@ -80,6 +80,7 @@ def test_the_cursor_stays_in_view_and_on_its_row():
 
 
 def test_a_ticking_clock_draws_only_its_own_line(monkeypatch):
+    monkeypatch.setattr("seance.top.table._CLOCK_STEP", 0.05)
     app, drawn = OneTable(), []
 
     async def next_tick(pilot):
