@@ -49,14 +49,15 @@ class TopApp(App[None]):
     #alerts { height: 1fr; }
     #summary { height: 5; padding: 0 1; }
     .-short #summary { height: 4; }
-    .-short #strip { height: 1; }
+    .-short #strip { text-wrap: nowrap; text-overflow: ellipsis; }
     #filter { display: none; }
     Details { align: center middle; }
     Details VerticalScroll { width: 94%; height: auto; max-height: 85%; padding: 0 1; }
     """
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012 - Textual declares it as an instance's.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "filter", "Filter"),
+        # Without priority, letters that arrive together with the slash would be taken as keys, such as `a`.
+        Binding("slash", "filter", "Filter", priority=True),
         Binding("c", "critical", "Critical only"),
         Binding("a", "acknowledge", "Ack"),
         Binding("A", "acknowledge_shown", "Ack shown"),
@@ -227,6 +228,9 @@ class TopApp(App[None]):
         self._view = view
         self._in_background(self._reload_alerts)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (action == "filter" and self.screen.is_modal)
+
     def action_go_to_waiting(self) -> None:
         self._in_background(lambda: jump_to(longest_waiting(self._agents)))
 
@@ -238,7 +242,7 @@ class TopApp(App[None]):
 
     def action_filter(self) -> None:
         self._filter.display = True
-        self._filter.focus()
+        self.screen.set_focus(self._filter)
 
     def action_clear_filter(self) -> None:
         self._filter.value = ""

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from textual.events import Key
 
 from seance.errors import UserError
 from seance.events import Ending, State
@@ -170,6 +171,19 @@ def test_it_says_when_it_cannot_follow_the_agents_and_tries_again(model, monkeyp
         assert "billing-service" not in screen_text(pilot.app)
         monkeypatch.setattr(model, "follow_agents", lambda: [SIX_AGENTS])
         await sees(pilot, "4 agents need you")
+
+    drive(TopApp(model), script)
+
+
+def test_a_filter_that_arrives_in_one_burst_presses_no_keys(box, model):
+    log = Claude(box.home)
+    append(log.path, *log.ran("sudo cat /a"))
+
+    async def script(pilot):
+        await sees(pilot, "1 unacknowledged")
+        for character in "/cat /a":
+            pilot.app.post_message(Key({"/": "slash", " ": "space"}.get(character, character), character))
+        await sees(pilot, '(1 unacknowledged, with "cat /a")')
 
     drive(TopApp(model), script)
 
