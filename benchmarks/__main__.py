@@ -1,6 +1,6 @@
 import click
 
-from benchmarks import alerts, commands, huge_input, observer, recap, scan, sidebar
+from benchmarks import alerts, commands, huge_input, observer, recap, scan, sidebar, top
 
 SUITES = {
     "scan": scan,
@@ -8,6 +8,7 @@ SUITES = {
     "sidebar": sidebar,
     "alerts": alerts,
     "commands": commands,
+    "top": top,
     "observer": observer,
     "huge-input": huge_input,
 }

@@ -229,7 +229,8 @@ class TopApp(App[None]):
         self._in_background(self._reload_alerts)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (action == "filter" and self.screen.is_modal)
+        """A slash is text while the filter is being typed, and does nothing over the evidence."""
+        return action != "filter" or not (self.focused is self._filter or self.screen.is_modal)
 
     def action_go_to_waiting(self) -> None:
         self._in_background(lambda: jump_to(longest_waiting(self._agents)))
