@@ -113,6 +113,7 @@ def _reader_name(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @click.option("--include-tool-results", is_flag=True, help="Add tool results.")
 @click.option("--include-command-messages", is_flag=True, help="Add slash commands and shell escapes.")
 @click.option("--include-alerts", is_flag=True, help="Add the alerts raised in the same range.")
+@click.option("--include-receipts", is_flag=True, help="Add what each turn changed, and how its tests went.")
 @click.option("--debug", is_flag=True, help="Add tool calls and results.")
 @click.option("--max-turns", type=click.IntRange(0), metavar="N", help="Keep the last N groups of entries.")
 @click.option("--max-bytes", type=click.IntRange(0), metavar="N", help="Print at most N bytes.")

@@ -106,6 +106,7 @@ class DigestBuilder:
             },
             "entries": [],
             **self._alerts(span),
+            **self._receipts(span),
         }
         kept = [entry | {"text": clean(entry["text"], _MOST_CHARACTERS, lines=True)} for entry in self._entries]
         if self._dropped and not (request.max_bytes or request.max_turns):
@@ -127,6 +128,13 @@ class DigestBuilder:
             return {}
         after, last = (span["fromIndex"], span["nextIndex"]) if self._choice.winner.has_frames else (0, math.inf)
         return {"alerts": [a.public_fields() for a in self._tracker.raised.values() if after < a.line <= last]}
+
+    def _receipts(self, span: Span) -> DigestExtras:
+        if not self._request.include_receipts:
+            return {}
+        from seance.observer.receipts import receipts_in  # It loads the rules.
+
+        return {"receipts": receipts_in(self._choice.winner.log, span, self._request)}
 
 
 def last_entries(digest: Digest, count: int) -> Digest:

@@ -20,7 +20,8 @@ _HEADINGS = {
     "automatic-control": "Hook/control (automatic)",
 }
 _LOOKS_LIKE_OURS = re.compile(
-    r"(?i)#{1,6}(?= ?(?:user|assistant|tool result|hook/control|alerts|session-observer)\b)|\*End(?= of digest)"
+    r"(?i)#{1,6}(?= ?(?:user|assistant|tool result|hook/control|alerts|receipts|session-observer)\b)"
+    r"|\*End(?= of digest)"
 )
 _FLAGS = {
     "toolCalls": "--include-tools",
@@ -111,6 +112,11 @@ def _body(digest: Digest) -> Iterator[str]:
         yield "### Alerts in this range"
         alerts = [_quoted(f"[{a['severity']}] {a['title']}: {a['detail']}") + "\n" for a in digest["alerts"]]
         yield from alerts or ["*None.*"]
+    if "receipts" in digest:
+        from seance.observer.receipts import receipt_text  # It loads the rules.
+
+        yield "### Receipts of the turns in this range"
+        yield from [_quoted(receipt_text(receipt)) + "\n" for receipt in digest["receipts"]] or ["*None.*"]
 
 
 def _heading(entry: DigestEntry) -> str:

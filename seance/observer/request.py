@@ -28,6 +28,7 @@ class Request(NamedTuple):
     include_tool_results: bool
     include_command_messages: bool
     include_alerts: bool
+    include_receipts: bool
     debug: bool
     max_turns: int | None
     max_bytes: int | None

@@ -128,6 +128,7 @@ class FramesEvidence(TypedDict):
 
 class DigestExtras(TypedDict, total=False):
     alerts: Sequence[Reply]
+    receipts: Sequence[Reply]
     cursorEvidence: FramesEvidence
 
 

@@ -51,6 +51,9 @@ def _bare(digest: Digest, count: int) -> Digest:
     if (surplus := len(digest.get("alerts", ())) - _ALERTS_KEPT) > 0:
         bare["alerts"] = sorted(digest["alerts"], key=lambda alert: str(alert["severity"]))[:_ALERTS_KEPT]
         bare["warnings"] = [*digest["warnings"], f"{surplus} more alert(s) did not fit."]
+    if receipts := digest.get("receipts"):
+        bare["receipts"] = [{**receipts[-1], "prompt": "", "message": "", "files": [], "commits": [], "alerts": []}]
+        bare["warnings"] = [*bare["warnings"], "Only the last receipt fitted, without its texts and lists."]
     return bare
 
 

@@ -218,7 +218,7 @@ class _WatchLoop:
         if session.has_frames:
             require_exact_identity(target.choice, self._request)
         if not show_backlog:
-            skip = self._request._replace(debounce_sec=0.0, max_turns=1, include_alerts=False)
+            skip = self._request._replace(debounce_sec=0.0, max_turns=1, include_alerts=False, include_receipts=False)
             report = self._report_gap if saved or session.has_frames else lambda _: ""
             target.last_digest = deliver(target.choice, skip, report, lambda _: None)
             target.baseline = target.last_digest["range"]["nextIndex"]

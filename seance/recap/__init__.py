@@ -35,6 +35,7 @@ class SessionRecap(NamedTuple):
     branch: str
     log: str
     turns: list[Receipt]
+    lines: list[range]  # each turn's, in the log
     alerts: list[Alert]
     active: float  # when it last did something
 
@@ -141,6 +142,7 @@ def _read(log: Log, since: float) -> _ReadLog:
         branch=clean(described.branch, 120),
         log=log.key,
         turns=[],
+        lines=[],
         alerts=[],
         active=(work and work[-1].turn.latest) or log.modified(),
     )
@@ -186,5 +188,7 @@ def _with_turns(own: _ReadLog, helpers: list[_Work]) -> SessionRecap:
         for lead, *rest in teams
     ]
     return own.recap._replace(
-        turns=receipts, alerts=[alert for team in teams for work in team for alert in work.alerts]
+        turns=receipts,
+        lines=[work.lines for work in own.work],
+        alerts=[alert for team in teams for work in team for alert in work.alerts],
     )

@@ -104,7 +104,7 @@ def test_bad_sources_and_an_empty_day_are_said_plainly(box):
 
 
 def test_many_sessions_fit_one_screen_and_none_that_needs_me_is_left_out(tmp_path):
-    one = SessionRecap("codex", THREAD, SHOP, "", "", "", [Receipt("go")], [], time.time())
+    one = SessionRecap("codex", THREAD, SHOP, "", "", "", [Receipt("go")], [range(1)], [], time.time())
     ranked = [Ranked(one, [Need(Urgency.ASKED, "Asks: " + "why? " * 50)])] * 5 + [Ranked(one, [])] * 40
     with open(tmp_path / "plain", "w") as stream:
         lines = list(overview(ranked, Paint(stream), 80, 24))
@@ -120,3 +120,19 @@ def test_a_source_and_the_report_show_every_receipt_as_text(box):
     report = (box.project / "report.md").read_text()
     assert "### Turn 1\n\n- Prompt: Fix \\<b\\>it\\</b\\> \\# now\n" in report
     assert "- Tests: FAILED: pytest\n- Changed: 1 file +1 -1\n  - `src/calc.py +1 -1`\n" in report
+
+
+def test_another_agent_gets_the_receipts_of_the_turns_that_are_new_to_it(box):
+    log, flags = Claude(box.home), ("--session", f"claude-code:{SESSION}", "--cwd", SHOP, "--include-receipts")
+    append(log.path, log.user("first"), *ends(log), log.user("second"), *ran(log, "pytest", FAILED, 1))
+
+    def caught_up():
+        return box.json("observe", "catch-up", *flags)["receipts"]
+
+    assert [receipt["prompt"] for receipt in caught_up()] == ["first", "second"]
+    assert caught_up() == []
+    append(log.path, *ends(log, "All tests pass. " + "So it goes. " * 150))
+    assert caught_up() == box.lines("recap")[0]["turns"][1:]
+    assert "> Tests    FAILED: pytest\n" in box.run("observe", "review", *flags).stdout
+    small = box.run("observe", "review", *flags, "--max-bytes", "1200").stdout
+    assert ("FAILED: pytest" in small, len(small.encode()) <= 1200) == (True, True)
