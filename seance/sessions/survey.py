@@ -31,21 +31,25 @@ class Snapshot(NamedTuple):
     reports: dict[int, SelfReport]
 
 
+def is_at_home(pid: int, home: str) -> bool:
+    """A process with another HOME keeps its logs there, where we were not asked to look."""
+    return os.path.realpath(processes.environment(pid).get("HOME") or home) == os.path.realpath(home)
+
+
 class ProcessTree:
     """This user's processes at one moment."""
 
     def __init__(self, home: str) -> None:
         self.all = {process.pid: process for process in filter(None, map(processes.read_process, processes.own_pids()))}
         self.monitors = list(filter(None, map(WrappedLaunch.watched_by, self.all.values())))
-        self._home = os.path.realpath(home)
+        self._home = home
         self.wrapped = {w.pid: w for w in self.monitors if w.pid in self.all and self.is_at_home(w.pid)}
         self._children: dict[int, list[int]] = {}
         for process in self.all.values():
             self._children.setdefault(process.parent, []).append(process.pid)
 
     def is_at_home(self, pid: int) -> bool:
-        """A process with another HOME keeps its logs there, where we were not asked to look."""
-        return os.path.realpath(processes.environment(pid).get("HOME") or self._home) == self._home
+        return is_at_home(pid, self._home)
 
     def families(self, pids: Iterable[int]) -> set[int]:
         found, pending = set(), list(pids)

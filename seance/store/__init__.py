@@ -47,6 +47,7 @@ class Store:
         self.path = path
         with explained(path):
             self._database = connect(path)
+            self._inode = _inode(path)
             self._database.execute("CREATE TEMP TABLE scope (id INTEGER PRIMARY KEY)")
 
     @classmethod
@@ -71,6 +72,11 @@ class Store:
     @property
     def is_shared(self) -> bool:
         return self.path != _IN_MEMORY
+
+    @property
+    def is_replaced(self) -> bool:
+        """A file that was removed or replaced stays usable through this connection, but nobody else sees it."""
+        return self.is_shared and _inode(self.path) != self._inode
 
     def generation(self) -> tuple[int, int]:
         """Changes whenever anyone changes the store."""
@@ -233,3 +239,10 @@ class Store:
     def _rows(self, query: str, *parameters: object) -> Iterator[Any]:
         with explained(self.path):
             yield from self._database.execute(query, parameters)
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual import on, work
 from textual.app import App, ComposeResult
@@ -27,12 +28,12 @@ _REFRESH = 1.0
 class Details(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,enter,q", "dismiss", "Back")]
 
-    def __init__(self, alert: Alert) -> None:
+    def __init__(self, facts: RenderableType) -> None:
         super().__init__()
-        self._alert = alert
+        self._facts = facts
 
     def compose(self) -> ComposeResult:
-        yield VerticalScroll(Static(cells.details(self._alert), id="facts"))
+        yield VerticalScroll(Static(self._facts, id="facts"))
         yield Footer()
 
 
@@ -64,6 +65,7 @@ class TopApp(App[None]):
         Binding("s", "save", "Save report"),
         Binding("q", "quit", "Quit"),
         Binding("g", "go_to_waiting", show=False),
+        Binding("r", "show_receipt", show=False),
         Binding("d", "dismiss_dead", show=False),
         Binding("escape", "clear_filter", show=False),
     ]
@@ -190,7 +192,10 @@ class TopApp(App[None]):
             agent = self._selected_agent()
             text = cells.agent_summary(agent) if agent else Text("No agent is running.", "dim")
             is_dead = agent and agent.is_gone
-            title, hint = "d dismisses it" if is_dead else "Enter goes to its pane", "Tab selects an alert"
+            title, hint = (
+                "d dismisses it" if is_dead else "Enter goes to its pane · r shows its receipt",
+                "Tab selects an alert",
+            )
         else:
             alert = self._selected_alert()
             text = Text(alert.detail) if alert else Text("No alerts.", "dim")
@@ -213,7 +218,7 @@ class TopApp(App[None]):
         if agent := self._selected_agent():
             self._in_background(lambda: jump_to(agent))
         elif alert := self._selected_alert():
-            self.push_screen(Details(alert))
+            self.push_screen(Details(cells.details(alert)))
 
     @on(Input.Changed)
     def _narrow(self, event: Input.Changed) -> None:
@@ -234,6 +239,12 @@ class TopApp(App[None]):
 
     def action_go_to_waiting(self) -> None:
         self._in_background(lambda: jump_to(longest_waiting(self._agents)))
+
+    def action_show_receipt(self) -> None:
+        if agent := self._selected_agent():
+            self.push_screen(Details(cells.receipt(agent)))
+        else:
+            self.notify("Select an agent to see its receipt.")
 
     def action_dismiss_dead(self) -> None:
         if (agent := self._selected_agent()) and agent.is_gone:

@@ -17,6 +17,7 @@ from seance.text import count
 from seance.top.columns import Column
 from seance.top.model import Alerts
 from seance.top.table import Row
+from seance.turns.runs import Verdict
 
 _PROJECT = Column("Project", share=0.35, keeps_end=True)
 AGENT_COLUMNS = (
@@ -27,11 +28,14 @@ AGENT_COLUMNS = (
     Column("Title", share=0.2, is_extra=True),
     Column("For", is_clock=True),
     Column("Alerts"),
+    Column("Tests", hides_empty=True),
+    Column("Context", is_extra=True),
     Column("Doing"),
 )
 ALERT_COLUMNS = (Column("Alert"), Column("Agent"), _PROJECT, Column("Age", is_clock=True), Column("Detail"))
 
 _STATES = {State.NEEDS_INPUT: ("◆", "bold yellow"), State.RUNNING: ("●", "green"), State.IDLE: ("○", "dim")}
+_VERDICT_STYLES: dict[str, str] = {Verdict.PASSED: "green", Verdict.FAILED: "bold red"}
 _ENDINGS = {
     Ending.ASKED: ("? Asked", "bold yellow"),
     Ending.FAILED: ("✗ Failed", "bold red"),
@@ -92,6 +96,8 @@ def _agent_row(agent: AgentRow, project: str) -> Row:
         "Branch": Text(agent.branch, "dim"),
         "Title": Text(agent.title, "dim"),
         "Alerts": Text.assemble((critical, "bold red"), (warnings, "yellow")),
+        "Tests": Text(agent.tests, _VERDICT_STYLES.get(agent.tests, "yellow")),
+        "Context": Text(agent.context, "dim"),
         "Doing": _doing(agent),
     }
     return Row((agent.agent, agent.pid or agent.session_id), cells, agent.since, may_overflow=agent.needs_user)
@@ -113,7 +119,12 @@ def _doing(agent: AgentRow) -> Text:
 def agent_summary(agent: AgentRow) -> Text:
     pane = f"{agent.terminal} pane {agent.pane}" if agent.pane else "no known pane"
     place = " · ".join(filter(None, (abbreviate(agent.cwd), agent.branch, pane, agent.title)))
-    return Text("\n").join(filter(None, (_doing(agent), Text(place, "dim"))))
+    work = " · ".join(filter(None, (agent.work, agent.context and f"context at {agent.context}")))
+    return Text("\n").join(filter(None, (Text(work), _doing(agent), Text(place, "dim"))))
+
+
+def receipt(agent: AgentRow) -> Text:
+    return Text("\n".join(agent.receipt) or "This agent has had no turn yet.")
 
 
 def alert_rows(alerts: Sequence[Alert]) -> list[Row]:

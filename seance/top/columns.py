@@ -14,6 +14,7 @@ class Column(NamedTuple):
     label: str
     share: float = 1.0  # This is the most that it may take of the table's width.
     is_extra: bool = False  # It is shown only if it has text and there is room to spare.
+    hides_empty: bool = False  # It is shown only if it has text.
     is_clock: bool = False  # It shows how long ago the row's time was.
     keeps_end: bool = False  # Its text is cut in the middle, because similar names tend to differ at the end.
 
@@ -24,7 +25,7 @@ def share_width(columns: Sequence[Column], longest: Mapping[str, int], room: int
     widths = {
         column: max(len(column.label), min(longest.get(column.label, 0), int(room * column.share)))
         for column in leading
-        if longest.get(column.label) or not column.is_extra
+        if longest.get(column.label) or not (column.is_extra or column.hides_empty)
     }
 
     def left() -> int:

@@ -16,7 +16,7 @@ from seance.sessions.live import AgentRow
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
-from seance.store.schema import StoreError, store_path
+from seance.store.schema import StoreError
 from seance.watcher.instance import service_pid
 from seance.watcher.queries import follow_rows
 
@@ -62,12 +62,11 @@ class Model:
         except StoreError as error:
             self.warnings.append(str(error))
             self._store = Store.in_memory()
-        self._store_file = _store_file()
 
     def _follow_store_file(self) -> None:
         """A store that was removed stays readable through our connection, but would never get another alert."""
         with self._lock:
-            if _store_file() != self._store_file:
+            if self._store.is_replaced:
                 self._store.close()
                 self._open_store()
                 self._loaded, self._scanned_at = None, -_RESCAN_AFTER
@@ -131,9 +130,3 @@ class Model:
                 f"{line}\n" for line in alert_report(self._store.sessions(), self._store.alerts(AlertFilter()))
             )
         return path
-
-
-def _store_file() -> int | None:
-    with suppress(OSError):
-        return os.stat(store_path()).st_ino
-    return None

@@ -12,6 +12,7 @@ from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
 from seance.sessions.live import AgentRow, in_order, row_of, rows_of
 from seance.sessions.session import Change
+from seance.sessions.survey import is_at_home
 from seance.sessions.table import LiveTable
 from seance.sessions.wrapped import WrappedLaunch
 from seance.settings import Settings
@@ -68,7 +69,8 @@ class Board:
         self._known_pids &= pids
         for process in filter(None, map(processes.read_process, pids - self._known_pids)):
             is_agent = any(client.runs(process.arguments) for client in self._discovery.clients)
-            if is_wanted := is_agent or WrappedLaunch.watched_by(process) is not None:
+            is_wanted = is_agent or WrappedLaunch.watched_by(process) is not None
+            if is_wanted and is_at_home(process.pid, self._discovery.home.path):
                 self.table.survey_soon()
             if is_wanted or time.time() - process.started > _STILL_STARTING:
                 self._known_pids.add(process.pid)

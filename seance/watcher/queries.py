@@ -59,6 +59,13 @@ def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
 def follow(discovery: Discovery, settings: Settings, warn: Warn, stop: int | None = None) -> Iterator[Moment]:
     """Yield at once, at every change, and at least every two seconds, until the descriptor `stop` is readable."""
     stops = [] if stop is None else [stop]
+    while True:
+        yield from _follow_one_store(discovery, settings, warn, stops)
+        if wait(stops, 0):
+            return
+
+
+def _follow_one_store(discovery: Discovery, settings: Settings, warn: Warn, stops: list[int]) -> Iterator[Moment]:
     with (
         _open_store(warn) as store,
         closing(Follower(store, discovery, settings, warn, _REFRESH)) as follower,
@@ -66,7 +73,7 @@ def follow(discovery: Discovery, settings: Settings, warn: Warn, stop: int | Non
     ):
         follower.start()
         refresh_due = 0.0
-        while not refresh_due or not wait(stops, 0):
+        while not refresh_due or not (wait(stops, 0) or store.is_replaced):
             if is_refresh := time.time() >= refresh_due:
                 refresh_due = time.time() + _REFRESH
                 board.seek_new_agents()

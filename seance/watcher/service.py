@@ -1,6 +1,5 @@
 """`serve`: the service's life. It holds the lock, and begins a new shift when the settings or the store change."""
 
-import os
 import signal
 import time
 from contextlib import ExitStack, closing
@@ -53,7 +52,7 @@ class _Service:
 
     def run(self, store: Store, answers: Answers) -> None:
         """Work until asked to stop, until the settings change, or until the store is taken away."""
-        identity, reload_due = _identity(store.path), None
+        reload_due: float | None = None
         with closing(Shift(store, self._settings, self._warn, self._interval)) as shift:
             shift.begin(self._is_rebuilding)
             self._is_rebuilding = False
@@ -62,7 +61,7 @@ class _Service:
                 self._watchdog.reassure()
                 received = self._signals.take()
                 self.is_stopping = bool(received - {signal.SIGHUP})
-                self._is_rebuilding = _identity(store.path) != identity
+                self._is_rebuilding = store.is_replaced
                 if self.is_stopping or self._is_rebuilding:
                     break
                 if config_file() in changed:
@@ -92,10 +91,3 @@ def _load(fallback: Settings, name: str) -> Settings:
     except SettingsError as error:
         journal(systemd.ERROR, f"{error}. Keeping {name}.")
         return fallback
-
-
-def _identity(path: str) -> int | None:
-    try:
-        return os.stat(path).st_ino
-    except OSError:
-        return None

@@ -16,7 +16,7 @@ from seance.sessions.live import AgentRow, in_order
 from seance.settings import Settings
 from seance.top.app import TopApp
 from seance.top.model import Model
-from tests.support.records import Claude, Pool
+from tests.support.records import Claude, Codex, Pool
 from tests.support.sandbox import append, eventually
 from tests.top.pilot import drive, screen_text, sees, until
 
@@ -152,6 +152,19 @@ def test_a_dead_row_stays_until_it_is_dismissed(box, model):
         await sees(pilot, "Died", "(1 dead, 0 live)", "d dismisses it")
         await pilot.press("d")
         await sees(pilot, "Agents (0 live)", "No agent needs you")
+
+    drive(TopApp(model), script)
+
+
+def test_the_selected_agents_receipt_is_shown(box, model):
+    log, agent = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False)
+    run = [log.call("exec_command", cmd="pytest -q"), log.output("Process exited with code 1\nOutput:\n1 failed in 1s")]
+    agent.log(log.path, log.meta(), log.event("task_started"), *run, log.event("task_complete"))
+
+    async def script(pilot):
+        await sees(pilot, "Tests", "failed", "tests FAILED")
+        await pilot.press("r")
+        await sees(pilot, "Tests    FAILED: pytest -q")
 
     drive(TopApp(model), script)
 
