@@ -5,6 +5,7 @@ import shutil
 import statistics
 import time
 from functools import partial
+from pathlib import Path
 
 import psutil
 
@@ -14,6 +15,8 @@ from tests.support.sandbox import append, eventually
 from tests.support.sidebar import pill, pill_history, wait_for_pill
 
 _QUIET_SPELL = 20
+_CTL_SECONDS = 2
+_FULL_SCREEN = "\n".join(["│ " + "word " * 21 + " │"] * 45)
 _LOOP = """
 inotifywait -qm -e modify "$1" | while :; do
   if read -rt 5; then [[ $state == Running ]] || echo "${state:=Running}"
@@ -23,10 +26,33 @@ done
 """
 
 
+class _Pane:
+    """A scripted Freebuff behind its wrapper. Starting or ending a turn returns the seconds until the pill shows it."""
+
+    def __init__(self, box, seance, surface=1):
+        self._seance, self._log = seance, Codebuff(box.home, f"chat{surface}")
+        self.key, self.agent = f"freebuff-{surface}", box.launch("freebuff", surface=surface)
+        self.agent.log(self._log.path, self._log.noise())
+        wait_for_pill(seance, self.key, "Idle")
+
+    def start_turn(self):
+        return self._time(self._log.prompt(), "Running")
+
+    def end_turn(self):
+        return self._time(self._log.finished(), "Idle")
+
+    def _time(self, record, state):
+        order = json.dumps(["log", str(self._log.path), [record], True])
+        write = partial(print, order, file=self.agent.process.stdin, flush=True)
+        return time_until(self._seance, write, lambda: pill(self._seance, self.key) == state)
+
+
 def run():
     _launch_delay()
     for panes in (1, 32):
         _panes(panes)
+    _slow_ctl()
+    _silent_turn()
     if shutil.which("inotifywait"):
         _baseline()
     else:
@@ -49,24 +75,14 @@ def _launch_delay():
 def _panes(count):
     with sandbox() as box:
         seance = box.start_seance()
-        panes = [
-            (f"freebuff-{n}", box.launch("freebuff", surface=n), Codebuff(box.home, f"chat{n}"))
-            for n in range(1, count + 1)
-        ]
-        for key, agent, log in panes:
-            agent.log(log.path, log.noise())
-            wait_for_pill(seance, key, "Idle")
+        panes = [_Pane(box, seance, surface) for surface in range(1, count + 1)]
         time.sleep(1)
         latencies, turns = {"Running": [], "Idle": []}, max(2, 40 // count)
-        for key, agent, log in panes * turns:
-            for record, state in ((log.prompt(), "Running"), (log.finished(), "Idle")):
-                order = json.dumps(["log", str(log.path), [record], True])
-                write = partial(print, order, file=agent.process.stdin, flush=True)
-                latencies[state].append(
-                    time_until(seance, write, lambda key=key, state=state: pill(seance, key) == state)
-                )
-        strays = sum(pill_history(seance, key) != ["Idle", *["Running", "Idle"] * turns] for key, *_ in panes)
-        monitors = [box.monitor_of(agent) for _, agent, _ in panes]
+        for pane in panes * turns:
+            latencies["Running"].append(pane.start_turn())
+            latencies["Idle"].append(pane.end_turn())
+        strays = sum(pill_history(seance, pane.key) != ["Idle", *["Running", "Idle"] * turns] for pane in panes)
+        monitors = [box.monitor_of(pane.agent) for pane in panes]
         memory = statistics.median(_pss([monitor, *monitor.children()]) for monitor in monitors)
         print(f"{count} pane(s), {strays} with an update that was not their own")
         report("  Prompt to Running", spread(latencies["Running"]))
@@ -75,6 +91,43 @@ def _panes(count):
             f"  Wake-ups in {_QUIET_SPELL} idle seconds", wake_ups([*monitors, *monitors[0].children()], _QUIET_SPELL)
         )
         report("  Memory for each pane (PSS)", f"{memory:.1f} MB")
+
+
+def _slow_ctl():
+    """Each turn ends while the hook for its prompt is still running, and that hook then sets a stale pill."""
+    with sandbox() as box:
+        seance, finished = box.start_seance(), box.root / "finished-hooks"
+        box.install_ctl()
+        (box.bin / "seance").rename(box.bin / "ctl")
+        box.script("seance", f'sleep {_CTL_SECONDS}; ctl "$@" && echo "$3" >>{finished}')
+        finished.touch()
+        pane, running, idle, left_wrong = _Pane(box, seance), [], [], 0
+        eventually(finished.read_text)
+        for turn in range(1, 11):
+            running.append(pane.start_turn())
+            time.sleep(_CTL_SECONDS / 4)
+            idle.append(pane.end_turn())
+            eventually(lambda turn=turn: finished.read_text().split().count("stop") == turn)
+            time.sleep(0.2)
+            left_wrong += pill(seance, pane.key) != "Idle"
+        print(f"1 pane with a `ctl` that takes {_CTL_SECONDS} s, {left_wrong} turn(s) left with a wrong pill")
+        report("  Prompt to Running", spread(running))
+        report("  Turn's end to Idle", spread(idle))
+
+
+def _silent_turn():
+    with sandbox() as box:
+        seance = box.start_seance()
+        seance.screens[1] = _FULL_SCREEN
+        pane = _Pane(box, seance)
+        pane.start_turn()
+        monitor = box.monitor_of(pane.agent)
+        eventually(lambda: seance.sent("surface.read_screen"))
+        looks, used = len(seance.sent("surface.read_screen")), _cpu_seconds(monitor)
+        time.sleep(_QUIET_SPELL)
+        looks, used = len(seance.sent("surface.read_screen")) - looks, _cpu_seconds(monitor) - used
+        print(f"1 pane in a turn that is silent for {_QUIET_SPELL} s, {looks} readings of its screen")
+        report("  CPU", f"{used / _QUIET_SPELL:.2%} of a core")
 
 
 def _baseline():
@@ -99,3 +152,9 @@ def _baseline():
 
 def _pss(processes):
     return sum(process.memory_full_info().pss for process in processes) / 2**20
+
+
+def _cpu_seconds(process):
+    """The scheduler counts nanoseconds, while `cpu_times` counts ticks that are longer than a reading takes."""
+    tasks = Path(f"/proc/{process.pid}/task").iterdir()
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
