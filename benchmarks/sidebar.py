@@ -68,7 +68,7 @@ def _launch_delay():
         for _ in range(50):
             direct.append(timed(box, [box.bin / "pool"], **box.pane()))
             wrapped.append(timed(box, [box.home / ".local/share/seance-monitor/bin/pool"], **box.pane()))
-            time.sleep(0.2)  # let that monitor finish
+            eventually(lambda: not _processes_in(box))  # A monitor that is still starting would slow the next launch.
         report("Delay added to launch", f"{median_ms(wrapped) - median_ms(direct):.1f} ms")
 
 
@@ -76,13 +76,13 @@ def _panes(count):
     with sandbox() as box:
         seance = box.start_seance()
         panes = [_Pane(box, seance, surface) for surface in range(1, count + 1)]
-        time.sleep(1)
+        monitors = [box.monitor_of(pane.agent) for pane in panes]
+        eventually(lambda: _are_asleep(monitors), 60)  # Each new chat has every monitor check whose it is.
         latencies, turns = {"Running": [], "Idle": []}, max(2, 40 // count)
         for pane in panes * turns:
             latencies["Running"].append(pane.start_turn())
             latencies["Idle"].append(pane.end_turn())
         strays = sum(pill_history(seance, pane.key) != ["Idle", *["Running", "Idle"] * turns] for pane in panes)
-        monitors = [box.monitor_of(pane.agent) for pane in panes]
         memory = statistics.median(_pss([monitor, *monitor.children()]) for monitor in monitors)
         print(f"{count} pane(s), {strays} with an update that was not their own")
         report("  Prompt to Running", spread(latencies["Running"]))
@@ -148,6 +148,17 @@ def _baseline():
         report("  Turn's end to Idle", spread(idle))
         report(f"  Wake-ups in {_QUIET_SPELL} idle seconds", wake_ups(family, _QUIET_SPELL))
         report("  Memory (PSS)", f"{_pss(family):.1f} MB")
+
+
+def _processes_in(box):
+    everyone = psutil.process_iter(["environ"])
+    return [process for process in everyone if (process.info["environ"] or {}).get("HOME") == str(box.home)]
+
+
+def _are_asleep(processes):
+    used = sum(map(_cpu_seconds, processes))
+    time.sleep(1)
+    return sum(map(_cpu_seconds, processes)) == used
 
 
 def _pss(processes):
