@@ -69,7 +69,8 @@ def _launch_delay():
             direct.append(timed(box, [box.bin / "pool"], **box.pane()))
             wrapped.append(timed(box, [box.home / ".local/share/seance-monitor/bin/pool"], **box.pane()))
             eventually(lambda: not _processes_in(box))  # A monitor that is still starting would slow the next launch.
-        report("Delay added to launch", f"{median_ms(wrapped) - median_ms(direct):.1f} ms")
+        report("Delay added to launch, between medians", f"{median_ms(wrapped) - median_ms(direct):.1f} ms")
+        report("  Between the fastest launches", f"{1000 * (min(wrapped) - min(direct)):.1f} ms")
 
 
 def _panes(count):
