@@ -78,14 +78,19 @@ def _panes(count):
         seance = box.start_seance()
         panes = [_Pane(box, seance, surface) for surface in range(1, count + 1)]
         monitors = [box.monitor_of(pane.agent) for pane in panes]
-        eventually(lambda: _are_asleep(monitors), 60)  # Each new chat has every monitor check whose it is.
+        # A monitor checks whose a chat is when it first sees a write to it, so first turns are timed apart.
+        eventually(lambda: _are_asleep(monitors), 60)
+        first_turns = [seconds for pane in panes for seconds in (pane.start_turn(), pane.end_turn())]
+        eventually(lambda: _are_asleep(monitors), 60)
         latencies, turns = {"Running": [], "Idle": []}, max(2, 40 // count)
         for pane in panes * turns:
             latencies["Running"].append(pane.start_turn())
             latencies["Idle"].append(pane.end_turn())
-        strays = sum(pill_history(seance, pane.key) != ["Idle", *["Running", "Idle"] * turns] for pane in panes)
+        expected = ["Idle", *["Running", "Idle"] * (1 + turns)]
+        strays = sum(pill_history(seance, pane.key) != expected for pane in panes)
         memory = statistics.median(_pss([monitor, *monitor.children()]) for monitor in monitors)
         print(f"{count} pane(s), {strays} with an update that was not their own")
+        report("  Start or end of a pane's first turn", spread(first_turns))
         report("  Prompt to Running", spread(latencies["Running"]))
         report("  Turn's end to Idle", spread(latencies["Idle"]))
         report(
