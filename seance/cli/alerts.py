@@ -5,13 +5,17 @@ import sys
 import click
 
 from seance.alerts import Alert, AlertFilter
-from seance.cli.common import alert_filter, filter_options, json_option, warn, write_lines
+from seance.cli.common import alert_filter, discover, filter_options, json_option, warn, write_lines
 from seance.errors import UserError
 from seance.outputs.report import alert_report
 from seance.outputs.terminal import Paint, alert_facts, describe_alert
 from seance.store import Store
+from seance.store.catch_up import catch_up
+from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, store_path
 from seance.text import clean_name, count
-from seance.watcher.instance import service_pid
+from seance.watcher.ask import ask_service
+from seance.watcher.backlog import written_since
+from seance.watcher.configuration import checked_settings
 
 
 @click.group(invoke_without_command=True, epilog="Example: seance-monitor alerts --since 24h --severity critical")
@@ -22,19 +26,35 @@ from seance.watcher.instance import service_pid
 def command(
     ctx: click.Context, project: str | None, since: float | None, severity: str | None, everything: bool, as_json: bool
 ) -> None:
-    """List the stored alerts that you have not acknowledged."""
+    """List the alerts that you have not acknowledged. If no service answers, the logs are read first."""
     ctx.obj = wanted = alert_filter(project, since, severity)
     if ctx.invoked_subcommand:
         return
     paint, shown = Paint(sys.stdout), 0
+    is_current = _bring_up_to_date(wanted)
     with Store.existing() as store:
         for alert in store.alerts(wanted, unacknowledged=not everything):
             print(json.dumps(alert.public_fields()) if as_json else describe_alert(alert, paint, with_id=True))
             shown += 1
     if not as_json and not shown:
-        print("No alerts.")
-    if not as_json and service_pid() is None:
-        warn("The service is not running, so this is as of the last `seance-monitor watch`.")
+        print("No alerts." if is_current else "None is stored, but not every log has been checked.")
+
+
+def _bring_up_to_date(wanted: AlertFilter) -> bool:
+    """Reads the logs that no service has read. Returns whether all have now been checked, and warns if not."""
+    if os.path.exists(store_path()) and ask_service("ping") == "watching":
+        return True
+    problems: list[str] = []
+    try:
+        settings = checked_settings()
+        if logs := list(written_since(discover(settings, warn=problems.append).logs(), wanted.since)):
+            with Store.open(READERS_PATIENCE) as store:
+                catch_up(store, logs, settings, problems.append)
+    except UserError as error:
+        problems.append(f"The newest activity was not checked. {error}")
+    for problem in problems:
+        warn(problem)
+    return not problems
 
 
 def _find(store: Store, alert_id: str) -> Alert:
@@ -66,7 +86,7 @@ def ack(wanted: AlertFilter, ids: tuple[str, ...], everything: bool) -> None:
     """Acknowledge alerts, so that they are no longer listed or counted."""
     if bool(ids) == everything:
         raise click.UsageError("Give either some ids or --all.")
-    with Store.existing() as store:
+    with Store.existing(WRITERS_PATIENCE) as store:
         alerts = (
             store.alerts(wanted, unacknowledged=True) if everything else (_find(store, alert_id) for alert_id in ids)
         )
@@ -80,6 +100,7 @@ def ack(wanted: AlertFilter, ids: tuple[str, ...], everything: bool) -> None:
 @click.pass_obj
 def report(wanted: AlertFilter, path: str) -> None:
     """Write a Markdown report of the stored sessions and alerts, acknowledged or not."""
+    _bring_up_to_date(wanted)
     with Store.existing() as store:
         sessions = [session for session in store.sessions() if wanted.covers(session.cwd)]
         write_lines(alert_report(sessions, store.alerts(wanted)), path)

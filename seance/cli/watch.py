@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -60,13 +61,13 @@ def command(
         alert_filter(project, since, severity), once, live_only, interval, not once if notify is None else notify
     )
     view = _JsonDisplay() if as_json else _TextDisplay()
-    discovery, began = discover(settings, home, warnings), time.time()
-    watch = AlertWatch(discovery, settings, options, view, warnings)
+    began = time.time()
+    watch = AlertWatch(partial(discover, home=home, warn=warnings), settings, options, view, warnings)
     with suppress(BrokenPipeError):
         watch.run()
     view.end_progress()
     if digest:
-        _write_report(watch, discovery, options.wanted._replace(since=began) if live_only else options.wanted, digest)
+        _write_report(watch, watch.discovery, options.wanted._replace(since=began) if live_only else options.wanted, digest)
     if code := 1 if fail_on_alert and watch.raised_critical else _INTERRUPTED if once and not watch.finished else 0:
         with suppress(BrokenPipeError):
             sys.stdout.flush()
@@ -116,6 +117,10 @@ class _JsonDisplay:
     def history(self, alerts: Iterator[Alert]) -> None:
         sys.stdout.writelines(json.dumps(alert.public_fields()) + "\n" for alert in alerts)
         sys.stdout.flush()
+
+    def reloaded(self, problem: str | None) -> None:
+        self.end_progress()
+        warn(f"{problem}. Keeping the old settings." if problem else "Reloaded the settings.")
 
     def watching(self) -> None:
         print("Watching for new agent activity... (Ctrl+C to stop)", file=sys.stderr, flush=True)

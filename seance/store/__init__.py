@@ -10,7 +10,7 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.store.jobs import Job, Scan
-from seance.store.schema import connect, explained, store_path, transaction
+from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, connect, explained, store_path, transaction
 
 _IN_MEMORY = ":memory:"
 _STORED_FIELDS = [field for field in Alert._fields if field != "log"]
@@ -43,25 +43,25 @@ class OpenCount(NamedTuple):
 class Store:
     """Every method may raise StoreError. The scope is the set of logs that this process was asked about."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, patience: float = WRITERS_PATIENCE) -> None:
         self.path = path
         with explained(path):
-            self._database = connect(path)
+            self._database = connect(path, patience)
             self._inode = _inode(path)
             self._database.execute("CREATE TEMP TABLE scope (id INTEGER PRIMARY KEY)")
 
     @classmethod
-    def open(cls) -> Self:
-        return cls(store_path())
+    def open(cls, patience: float = WRITERS_PATIENCE) -> Self:
+        return cls(store_path(), patience)
 
     @classmethod
     def in_memory(cls) -> Self:
         return cls(_IN_MEMORY)
 
     @classmethod
-    def existing(cls) -> Self:
+    def existing(cls, patience: float = READERS_PATIENCE) -> Self:
         """For a reader, which has no cause to make the file."""
-        return cls.open() if os.path.lexists(store_path()) else cls.in_memory()
+        return cls.open(patience) if os.path.lexists(store_path()) else cls.in_memory()
 
     def __enter__(self) -> Self:
         return self

@@ -4,13 +4,14 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from seance.errors import UserError, reason
 from seance.paths import make_state_folder, open_private, state_folder
 
 _APPLICATION_ID = 0x53454D4F
-_BUSY_TIMEOUT = 15.0
+# These are the seconds to wait for another process's write lock. A reader has a person or a status bar waiting.
+WRITERS_PATIENCE, READERS_PATIENCE = 15.0, 1.0
 
 # Step N takes a store from version N to N + 1. A step that has been released is never edited.
 MIGRATIONS = (
@@ -60,16 +61,31 @@ def explained(path: str) -> Iterator[None]:
         raise StoreError(f"Cannot use the alert store {path}: {reason(error)}.", passing=True) from error
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-            remedy = "It was left as it is. Move it away, and a new one will be built from the logs."
-            raise StoreError(f"The alert store {path} is corrupt ({error}). {remedy}") from error
+            raise _corrupt(path, str(error)) from error
         raise StoreError(f"Cannot use the alert store {path}: {error}.", passing=True) from error
 
 
-def connect(path: str) -> sqlite3.Connection:
+def _corrupt(path: str, symptom: str) -> StoreError:
+    remedy = "It was left as it is. Move it away, and a new one will be built from the logs."
+    return StoreError(f"The alert store {path} is corrupt ({symptom}). {remedy}")
+
+
+def verify(path: str) -> None:
+    """Raises StoreError unless every page is sound and a writer could get in. It changes no row."""
+    with explained(path), closing(connect(path, READERS_PATIENCE)) as database:
+        (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise _corrupt(path, verdict.splitlines()[-1])
+        database.execute("BEGIN IMMEDIATE")
+        database.execute("INSERT INTO marks VALUES ('a trial write', 0)")
+        database.rollback()
+
+
+def connect(path: str, patience: float = WRITERS_PATIENCE) -> sqlite3.Connection:
     if path != ":memory:" and not os.path.exists(path):
         make_state_folder()
         open(path, "ab", opener=open_private).close()
-    database = sqlite3.connect(path, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
+    database = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
     try:
         if _version(database, path) < len(MIGRATIONS):
             _migrate(database, path)

@@ -1,6 +1,7 @@
-"""`watch --live-only`: the history that is passed over, and read only when something new depends on it."""
+"""The history that `--since` and `--live-only` pass over."""
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from seance.agents import get_client
@@ -9,10 +10,24 @@ from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import run
 from seance.store.jobs import Job, plan
-from seance.store.scan import scan_log
+
+
+def written_since(logs: Iterable[Log], moment: float | None) -> Iterator[Log]:
+    """The logs that can hold an alert from `moment` on."""
+    return (log for log in logs if moment is None or not _is_older(log, moment))
+
+
+def _is_older(log: Log, moment: float) -> bool:
+    """False when in doubt. A database's newest rows may be in its write-ahead log, so its own time says nothing."""
+    if log.chat_stamp:
+        return False
+    sidecars = (sidecar.stamp().modified for sidecar in get_client(log.client).sidecars_of(log))
+    return 0 < log.modified() < moment and all(modified < moment for modified in sidecars)
 
 
 class Backlog:
+    """The logs as they stood at the start. One is read only when something new depends on it."""
+
     def __init__(self, store: Store, logs: list[Log], settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._unread: dict[str, Job] = {}
@@ -34,6 +49,8 @@ class Backlog:
 
     def _sources_of(self, log: Log) -> list[str]:
         """A file can be new and yet hold history: it was archived, compressed or forked."""
+        from seance.store.scan import scan_log  # The rules are slow to load, and `written_since` needs none.
+
         job = plan(log, self._settings)
         same_session = (old for old in self._unread.values() if old.log.session_id == log.session_id)
         if get_client(log.client).source(log).is_archive:

@@ -7,6 +7,8 @@ from seance.paths import config_file
 from seance.settings import Settings, load_settings
 from seance.tail.layout import Layout
 
+SETTLING_TIME = 0.3  # An editor saves in several steps, so the file is read this long after the last.
+
 
 def checked_settings() -> Settings:
     settings = load_settings(CLIENT_IDS)

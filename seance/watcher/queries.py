@@ -15,7 +15,7 @@ from seance.sessions.session import Change
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
-from seance.store.schema import StoreError
+from seance.store.schema import READERS_PATIENCE, StoreError
 from seance.watcher.ask import ask_service
 from seance.watcher.board import Board
 from seance.watcher.follower import Follower
@@ -50,7 +50,7 @@ def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
             return Overview(board.rows(), board.critical())
 
     try:
-        return overview(Store.open())
+        return overview(Store.open(READERS_PATIENCE))
     except StoreError as error:
         warn(str(error))
         return overview(Store.in_memory())
@@ -79,7 +79,10 @@ def _follow_one_store(discovery: Discovery, settings: Settings, warn: Warn, stop
                 board.seek_new_agents()
             changes = board.advance(follower.changed_paths)
             if is_refresh and ask_service("ping") is None:
-                catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
+                try:
+                    catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
+                except StoreError as error:
+                    warn(str(error))
             if is_refresh or changes:
                 yield Moment(Overview(board.rows(), board.critical()), changes)
             due = refresh_due if board.deadline is None else min(refresh_due, board.deadline)
@@ -99,7 +102,7 @@ def dismiss(rows: Iterable[AgentRow]) -> None:
 
 def _open_store(warn: Warn) -> Store:
     try:
-        return Store.open()
+        return Store.open(READERS_PATIENCE)
     except StoreError as error:
         warn(str(error))
         return Store.in_memory()

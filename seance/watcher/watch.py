@@ -1,24 +1,32 @@
 """`watch`: the history, then what happens next, for one person at one terminal."""
 
+import math
 import signal
+import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from seance.agents import all_clients
 from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.errors import UserError
 from seance.linux.waiting import Signals
-from seance.paths import abbreviate
+from seance.paths import abbreviate, config_file
 from seance.sessions.discovery import Discovery
-from seance.settings import Settings
+from seance.settings import Settings, SettingsError
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
 from seance.watcher.alert_stream import AlertStream, Update
+from seance.watcher.backlog import Backlog, written_since
+from seance.watcher.configuration import SETTLING_TIME, checked_settings, settings_layout
 from seance.watcher.instance import service_pid
 from seance.watcher.warnings import Warnings
+
+if TYPE_CHECKING:  # These are slow to load, and `--once` needs neither.
+    from seance.watcher.follower import Follower
+    from seance.watcher.notifier import AlertNotifier
 
 
 class WatchRequest(NamedTuple):
@@ -34,7 +42,16 @@ class WatchDisplay(Protocol):
     def found(self, clients: list[str], sessions: int | None) -> None: ...
     def history(self, alerts: Iterator[Alert]) -> None: ...
     def watching(self) -> None: ...
+    def reloaded(self, problem: str | None) -> None: ...
     def update(self, update: Update) -> None: ...
+
+
+class _Shift(NamedTuple):
+    """The parts that are made anew when the settings change."""
+
+    follower: "Follower"
+    backlog: Backlog | None
+    notifier: "AlertNotifier | None"
 
 
 class _InterruptedError(Exception):
@@ -43,26 +60,28 @@ class _InterruptedError(Exception):
 
 class AlertWatch:
     def __init__(
-        self, discovery: Discovery, settings: Settings, options: WatchRequest, view: WatchDisplay, warn: Warnings
+        self,
+        discover: Callable[[Settings], Discovery],
+        settings: Settings,
+        options: WatchRequest,
+        view: WatchDisplay,
+        warn: Warnings,
     ) -> None:
+        discovery = discover(settings)
         if not discovery.installed():
             places = "".join(f"\n  {root.client.name}: {abbreviate(root.path)}" for root in discovery.roots)
             raise UserError(
                 f"No agent's logs were found. Looked in:{places}\nName other folders under [roots] in config.toml."
             )
-        self._discovery, self._settings, self._options, self._view, self._warn = (
-            discovery,
-            settings,
-            options,
-            view,
-            warn,
-        )
+        self._discover, self.discovery, self._settings = discover, discovery, settings
+        self._options, self._view, self._warn = options, view, warn
         self._signals = Signals(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         self._store = Store.in_memory()
         self._told_live: set[str] = set()
         self._critical: set[str] = set()
+        self._clients_passed_over: set[str] = set()
         self._history_shown = options.live_only
-        self.finished = False  # the history was read to its end
+        self.finished = False  # This is set once the history has been read to its end.
 
     @property
     def raised_critical(self) -> bool:
@@ -72,7 +91,7 @@ class AlertWatch:
         """Returns when done, or on a signal."""
         try:
             try:
-                if not self._options.live_only:  # skipping history must not move the shared positions
+                if not self._options.live_only:  # Skipping history must not move the shared positions.
                     self._store = Store.open()
                 self._run()
             except StoreError as error:
@@ -91,7 +110,10 @@ class AlertWatch:
 
     def _run(self) -> None:
         if self._options.once:
-            catch_up(self._store, self._discovery.logs(), self._settings, self._warn, self._progress)
+            logs = list(self.discovery.logs())
+            recent = list(written_since(logs, self._options.wanted.since))
+            self._clients_passed_over = {log.client for log in set(logs).difference(recent)}
+            catch_up(self._store, recent, self._settings, self._warn, self._progress)
             self._show_history()
             if self._options.notify and service_pid() is None:
                 self._summarise()
@@ -107,8 +129,8 @@ class AlertWatch:
         self.finished = True
         if self._history_shown:
             return
-        with_sessions = {session.agent for session in self._store.sessions(scoped=True)}
-        present = self._discovery.installed()
+        with_sessions = {session.agent for session in self._store.sessions(scoped=True)} | self._clients_passed_over
+        present = self.discovery.installed()
         installed = [client for client in all_clients() if client.id in with_sessions or client in present]
         shared = {client.shares_logs_with for client in installed} - with_sessions
         names = [
@@ -119,7 +141,7 @@ class AlertWatch:
             self._view.found(names, len(self.sessions()))
             self._view.history(alerts)
         finally:
-            deque(alerts, maxlen=0)  # a closed pipe must not hide a critical alert from the exit code
+            deque(alerts, maxlen=0)  # A closed pipe must not hide a critical alert from the exit code.
         self._warn.not_understood(self._store)
         self._history_shown = True
 
@@ -130,41 +152,86 @@ class AlertWatch:
     def _summarise(self) -> None:
         from seance.watcher.notifier import AlertNotifier
 
-        with closing(AlertNotifier(self._discovery, self._settings.notify_warnings)) as notifier:
+        with closing(AlertNotifier(self.discovery, self._settings.notify_warnings)) as notifier:
             notifier.summarise(len(self._critical), sum(1 for _ in self.alerts()))
 
     def _follow(self) -> None:
-        from seance.watcher.backlog import Backlog
+        store = self._store
+        with ExitStack() as stack:
+            shift = self._begin_shift(stack)
+            if self._options.live_only:
+                self._view.found([client.name for client in self.discovery.installed()], None)
+            with store.snapshot():  # What the service stores meanwhile is then told exactly once.
+                stream = AlertStream(store, store.latest_sequence(), self.discovery)
+                self._show_history()
+            self._view.watching()
+            while self._follow_until_reload(shift, stream):
+                with stack.pop_all():
+                    previous, began = shift, time.time()
+                    shift = self._begin_shift(stack)
+                    if shift.backlog:  # The new backlog would pass over what was written during the change.
+                        stream.skip_to(store.latest_sequence())
+                        self._take_turn(previous, stream, timeout=0)
+                self._view.reloaded(None)
+                self._tell(shift, stream, history_until=began)
+
+    def _begin_shift(self, stack: ExitStack) -> _Shift:
         from seance.watcher.follower import Follower
         from seance.watcher.notifier import AlertNotifier
 
-        options, store = self._options, self._store
-        with ExitStack() as stack:
-            follower = stack.enter_context(
-                closing(Follower(store, self._discovery, self._settings, self._warn, options.interval))
-            )
-            backlog = Backlog(store, follower.start(), self._settings) if options.live_only else None
-            if backlog:
-                self._view.found([client.name for client in self._discovery.installed()], None)
-            else:
-                follower.read_history(self._progress)
-            with store.snapshot():  # so that what the service stores meanwhile is told exactly once
-                stream = AlertStream(store, store.latest_sequence(), self._discovery)
-                self._show_history()
-            notifier = AlertNotifier(self._discovery, self._settings.notify_warnings) if options.notify else None
-            if notifier:
-                stack.callback(notifier.close)
-            self._view.watching()
-            while not self._signals.take():
-                logs = follower.wait([self._signals.descriptor], stream.timeout())
-                if backlog:
-                    backlog.absorb(logs)
-                    stream.skip_to(store.latest_sequence())
-                follower.read(logs)
-                while updates := stream.take():
-                    shown = [update for update in updates if self._show(update)]
-                    if notifier and service_pid() is None:
-                        notifier.tell(shown)
+        options, store, settings = self._options, self._store, self._settings
+        follower = stack.enter_context(
+            closing(Follower(store, self.discovery, settings, self._warn, options.interval))
+        )
+        follower.include(settings_layout())
+        backlog = Backlog(store, follower.start(), settings) if options.live_only else None
+        if not backlog:
+            follower.read_history(self._progress)
+        notifier = AlertNotifier(self.discovery, settings.notify_warnings) if options.notify else None
+        if notifier:
+            stack.callback(notifier.close)
+        return _Shift(follower, backlog, notifier)
+
+    def _follow_until_reload(self, shift: _Shift, stream: AlertStream) -> bool:
+        """Returns True when new settings have been taken up, and False on a signal."""
+        reload_due: float | None = 0.0  # The file may have changed before it was watched.
+        while not self._signals.take():
+            if reload_due is not None and reload_due <= time.monotonic():
+                reload_due = None
+                if self._reload():
+                    return True
+            timeouts = (stream.timeout(), reload_due and reload_due - time.monotonic())
+            self._take_turn(shift, stream, min((seconds for seconds in timeouts if seconds is not None), default=None))
+            if config_file() in shift.follower.changed_paths:
+                reload_due = time.monotonic() + SETTLING_TIME
+        return False
+
+    def _reload(self) -> bool:
+        """Returns whether the settings have changed. With other rules than the service's, each would undo the other."""
+        try:
+            settings = checked_settings()
+        except SettingsError as error:
+            self._view.reloaded(str(error))
+            return False
+        if settings == self._settings:
+            return False
+        self._settings, self.discovery = settings, self._discover(settings)
+        return True
+
+    def _take_turn(self, shift: _Shift, stream: AlertStream, timeout: float | None) -> None:
+        logs = shift.follower.wait([self._signals.descriptor], timeout)
+        if shift.backlog:
+            shift.backlog.absorb(logs)
+            stream.skip_to(self._store.latest_sequence())
+        shift.follower.read(logs)
+        self._tell(shift, stream)
+
+    def _tell(self, shift: _Shift, stream: AlertStream, history_until: float = -math.inf) -> None:
+        """What new rules find in the history is printed, but raises no notification."""
+        while updates := stream.take():
+            shown = [update for update in updates if self._show(update)]
+            if shift.notifier and service_pid() is None:
+                shift.notifier.tell([update for update in shown if update.alert.time >= history_until])
 
     def _show(self, update: Update) -> bool:
         alert, wanted = update.alert, self._options.wanted
