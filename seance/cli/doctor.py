@@ -4,7 +4,8 @@ import textwrap
 import click
 
 from seance.outputs.terminal import GREEN, RED, YELLOW, Paint
-from seance.setup.doctor import NOTE, OK, PROBLEM, run_checks
+from seance.setup.doctor import run_checks
+from seance.setup.doctor.check import NOTE, OK, PROBLEM
 from seance.text import clean
 
 _STYLES = {OK: GREEN, NOTE: YELLOW, PROBLEM: RED}
