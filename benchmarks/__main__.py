@@ -1,12 +1,13 @@
 import click
 
-from benchmarks import alerts, commands, huge_input, observer, recap, scan, sidebar, top
+from benchmarks import alerts, commands, huge_input, observer, recap, scan, service, sidebar, top
 
 SUITES = {
     "scan": scan,
     "recap": recap,
     "sidebar": sidebar,
     "alerts": alerts,
+    "service": service,
     "commands": commands,
     "top": top,
     "observer": observer,

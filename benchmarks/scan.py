@@ -1,9 +1,11 @@
 """`watch --once`, beside json.loads on every line and beside grep."""
 
+import os
 import re
 import shutil
 import statistics
 import sys
+import time
 from pathlib import Path
 
 from benchmarks.generated import Generator
@@ -20,6 +22,7 @@ for path in open(sys.argv[1]).read().split("\\0"):
         except ValueError:
             pass
 """
+_RECENT_SHARE = 0.05
 _IDS = re.compile(
     rb"\b[0-9a-f]{4}(?=[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-)|(?<=\"call_)(?!id\")\w{4}|(?<=\"toolu_)\w{4}"
 )
@@ -30,6 +33,7 @@ def run():
         with sandbox() as box:
             Generator().write_home(box.home, megabytes)
             _measure(box, box.home)
+            measure_since(box)
 
 
 def run_on(home, copies):
@@ -42,6 +46,27 @@ def run_on(home, copies):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(_IDS.sub(tag, content))
         _measure(box, box.home if copies else home)
+
+
+def measure_since(box):
+    """Backdates all but a twentieth of the bytes."""
+    sizes = {path: os.path.getsize(path) for path in _logs(box.home)}
+    total = recent = sum(sizes.values())
+    last_week = time.time() - 7 * 86400
+    for path, size in sizes.items():
+        if recent - size >= total * _RECENT_SHARE:
+            os.utime(path, (last_week, last_week))
+            recent -= size
+
+    def cold(*flags):
+        shutil.rmtree(box.state, ignore_errors=True)
+        return timed(box, [CLI, "watch", "--once", "--json", *flags])
+
+    full, since = map(statistics.median, zip(*((cold(), cold("--since", "24h")) for _ in range(3)), strict=True))
+    report(
+        f"  --since 24h, with {recent / total:.0%} of the bytes that new",
+        f"{since:.2f} s, {since / full:.2f} of a full scan's {full:.2f} s",
+    )
 
 
 def _logs(home):
