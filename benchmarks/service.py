@@ -12,17 +12,18 @@ from benchmarks.measuring import CLI, median_ms, report, sandbox, spread, time_u
 from tests.support.records import Claude
 from tests.support.sandbox import append
 
-_AGENTS, _QUIET_SPELL, _HISTORY_MEGABYTES = 30, 20, 1000
+_AGENTS, _QUIET_SPELL = 30, 20
 
 
 def run():
     with_agents()
-    during_first_scan()
+    during_first_scan(1000)
 
 
 def with_agents():
     with sandbox() as box:
         seance, generator = box.start_seance(), Generator()
+        box.variables["SEANCE_CLAUDE_HOOKS_DISABLED"] = "1"  # Séance's own hooks would give the notices.
         box.configure("[notifications]\nfinished_after = 0")
         logs = [Claude(box.home, f"session{number}") for number in range(_AGENTS)]
         for log in logs:
@@ -39,15 +40,15 @@ def with_agents():
         report("End of a turn written to its notice", spread(turns))
 
 
-def during_first_scan():
+def during_first_scan(megabytes):
     with sandbox() as box:
         seance, log = box.start_seance(), Claude(box.home, "live")
-        Generator().write_home(box.home, _HISTORY_MEGABYTES)
+        Generator().write_home(box.home, megabytes)
         append(log.path, log.user("go"))
         box.launch_claude(log, status="busy")
         started = time.perf_counter()
         service = psutil.Process(box.serve().pid)
-        report(f"Ready, with {_HISTORY_MEGABYTES} MB of unread history", f"{time.perf_counter() - started:.2f} s")
+        report(f"Ready, with {megabytes} MB of unread history", f"{time.perf_counter() - started:.2f} s")
         delays = []
         while not delays or service.children():
             delays.append(_time_to_notice(seance, partial(append, log.path, log.bash("sudo ls"))))
