@@ -10,7 +10,7 @@ import psutil
 from benchmarks.generated import Generator
 from benchmarks.measuring import CLI, median_ms, report, sandbox, spread, time_until, timed, wake_ups
 from tests.support.records import Claude
-from tests.support.sandbox import append
+from tests.support.sandbox import append, eventually
 
 _AGENTS, _QUIET_SPELL = 30, 20
 
@@ -30,6 +30,7 @@ def with_agents():
             generator.claude(box.home, log.session, 100)
         agents = [box.launch_claude(log, status="idle") for log in logs]
         service = psutil.Process(box.serve().pid)
+        eventually(lambda: not service.children(), 300)  # A child process reads the history.
         time.sleep(5)
         report(f"Wake-ups in {_QUIET_SPELL} s with {_AGENTS} idle agents", wake_ups([service], _QUIET_SPELL))
         report("Memory (RSS)", f"{service.memory_info().rss / 2**20:.1f} MB")

@@ -14,7 +14,6 @@ from seance.alerts import Alert, AlertFilter
 from seance.cli.common import alert_filter, discover, filter_options, home_option, interval_option, warn, write_lines
 from seance.outputs.report import Facts, alert_report
 from seance.outputs.terminal import Paint, describe_alert, fold
-from seance.sessions.discovery import Discovery
 from seance.text import count
 from seance.watcher.alert_stream import Update
 from seance.watcher.configuration import checked_settings
@@ -67,20 +66,20 @@ def command(
         watch.run()
     view.end_progress()
     if digest:
-        _write_report(watch, watch.discovery, options.wanted._replace(since=began) if live_only else options.wanted, digest)
+        _write_report(watch, options.wanted._replace(since=began) if live_only else options.wanted, digest)
     if code := 1 if fail_on_alert and watch.raised_critical else _INTERRUPTED if once and not watch.finished else 0:
         with suppress(BrokenPipeError):
             sys.stdout.flush()
         sys.exit(code)
 
 
-def _write_report(watch: AlertWatch, discovery: Discovery, wanted: AlertFilter, path: str) -> None:
+def _write_report(watch: AlertWatch, wanted: AlertFilter, path: str) -> None:
     """Receipts take a second reading of the logs, so a scan that was cut short gets none."""
     from seance.recap import recap, recent_logs
     from seance.turns.receipt import receipt_facts
 
     alerts, receipts = list(watch.alerts()), defaultdict[tuple[str, str], list[Facts]](list)
-    logs = recent_logs(discovery, wanted.since or 0.0, wanted) if watch.finished else []
+    logs = recent_logs(watch.discovery, wanted.since or 0.0, wanted) if watch.finished else []
     for session in recap(logs, alerts, wanted, warn=lambda _: None):  # The scan has given the same warnings.
         receipts[session.agent, session.session_id] += map(receipt_facts, session.turns)
     write_lines(alert_report(watch.sessions(), alerts, receipts), path)

@@ -180,9 +180,7 @@ class AlertWatch:
         from seance.watcher.notifier import AlertNotifier
 
         options, store, settings = self._options, self._store, self._settings
-        follower = stack.enter_context(
-            closing(Follower(store, self.discovery, settings, self._warn, options.interval))
-        )
+        follower = stack.enter_context(closing(Follower(store, self.discovery, settings, self._warn, options.interval)))
         follower.include(settings_layout())
         backlog = Backlog(store, follower.start(), settings) if options.live_only else None
         if not backlog:
