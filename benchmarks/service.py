@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from datetime import UTC, datetime
 from functools import partial
 
 import psutil
@@ -52,7 +53,7 @@ def during_first_scan(megabytes):
         report(f"Ready, with {megabytes} MB of unread history", f"{time.perf_counter() - started:.2f} s")
         delays = []
         while not delays or service.children():
-            delays.append(_time_to_notice(seance, partial(append, log.path, log.bash("sudo ls"))))
+            delays.append(_time_to_notice(seance, partial(append, log.path, _dated_now(log.bash("sudo ls")))))
             time.sleep(0.5)
         report("Record written to alert, while the history is read", spread(delays))
 
@@ -61,13 +62,18 @@ def _end_a_turn(box, seance, agent, log):
     status_file = box.home / f".claude/sessions/{agent.pid}.json"
 
     def write(status, record):
-        append(log.path, record)
+        append(log.path, _dated_now(record))
         fields = {"status": status, "statusUpdatedAt": int(time.time() * 1000)}
         status_file.write_text(json.dumps(json.loads(status_file.read_text()) | fields))
 
     write("busy", log.user("go"))
     time.sleep(1)
     return _time_to_notice(seance, partial(write, "idle", log.says("Done.")))
+
+
+def _dated_now(record):
+    """The service gives no notice for a record from before its start."""
+    return record | {"timestamp": datetime.now(UTC).isoformat()}
 
 
 def _time_to_notice(seance, action):
