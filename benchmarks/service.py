@@ -1,6 +1,5 @@
 """The service with 30 live agents, and during its first scan of a gigabyte."""
 
-import json
 import sys
 import time
 from datetime import UTC, datetime
@@ -10,7 +9,8 @@ import psutil
 
 from benchmarks.generated import Generator
 from benchmarks.measuring import CLI, median_ms, report, sandbox, spread, time_until, timed, wake_ups
-from tests.support.records import Claude
+from tests.support.desktop import Desktop
+from tests.support.records import Claude, Codex
 from tests.support.sandbox import append, eventually
 
 _AGENTS, _QUIET_SPELL = 30, 20
@@ -18,18 +18,17 @@ _AGENTS, _QUIET_SPELL = 30, 20
 
 def run():
     with_agents()
+    turn_to_notice()
     during_first_scan(1000)
 
 
 def with_agents():
     with sandbox() as box:
-        seance, generator = box.start_seance(), Generator()
-        box.variables["SEANCE_CLAUDE_HOOKS_DISABLED"] = "1"  # Séance's own hooks would give the notices.
-        box.configure("[notifications]\nfinished_after = 0")
+        generator = Generator()
         logs = [Claude(box.home, f"session{number}") for number in range(_AGENTS)]
         for log in logs:
             generator.claude(box.home, log.session, 100)
-        agents = [box.launch_claude(log, status="idle") for log in logs]
+            box.launch_claude(log, status="idle")
         service = psutil.Process(box.serve().pid)
         eventually(lambda: not service.children(), 300)  # A child process reads the history.
         time.sleep(5)
@@ -38,8 +37,6 @@ def with_agents():
         commands = ([sys.executable, "-c", "pass"], [CLI, "status", "--short"])
         bare, ours = map(median_ms, zip(*([timed(box, line) for line in commands] for _ in range(30)), strict=True))
         report("status --short, over a bare Python start", f"{ours / bare:.2f}: {ours:.1f} ms over {bare:.1f} ms")
-        turns = [_end_a_turn(box, seance, agent, log) for agent, log in zip(agents[:10], logs, strict=False)]
-        report("End of a turn written to its notice", spread(turns))
 
 
 def during_first_scan(megabytes):
@@ -58,17 +55,20 @@ def during_first_scan(megabytes):
         report("Record written to alert, while the history is read", spread(delays))
 
 
-def _end_a_turn(box, seance, agent, log):
-    status_file = box.home / f".claude/sessions/{agent.pid}.json"
-
-    def write(status, record):
-        append(log.path, _dated_now(record))
-        fields = {"status": status, "statusUpdatedAt": int(time.time() * 1000)}
-        status_file.write_text(json.dumps(json.loads(status_file.read_text()) | fields))
-
-    write("busy", log.user("go"))
-    time.sleep(1)
-    return _time_to_notice(seance, partial(write, "idle", log.says("Done.")))
+def turn_to_notice():
+    with sandbox() as box, Desktop(box.root / "run") as desktop:
+        box.configure("[notifications]\nfinished_after = 0")
+        box.serve()
+        log, delays = Codex(box.home, cwd=box.project), []
+        box.launch("codex", wrapped=False, surface=None).log(log.path, _dated_now(log.meta()))
+        for _ in range(10):
+            append(log.path, _dated_now(log.event("task_started")))
+            time.sleep(1)
+            shown, started = len(desktop.shown), time.perf_counter()
+            append(log.path, _dated_now(log.event("task_complete", last_agent_message="Done.")))
+            eventually(lambda before=shown: len(desktop.shown) > before)
+            delays.append(time.perf_counter() - started)
+        report("End of a turn written to its desktop notice", spread(delays))
 
 
 def _dated_now(record):
