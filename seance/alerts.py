@@ -58,6 +58,8 @@ class RecordPosition(NamedTuple):
     line: int
     timestamp: str | None
     time: float
+    granted: tuple[str, ...] = ()  # the folders that the user has opened to the session, besides its project
+    client_folder: str = ""  # where the client keeps its own files
 
     def in_session(self, session_id: str) -> "RecordPosition":
         """The position of a call that this record repeats from another session."""

@@ -17,6 +17,7 @@ from seance.events import Event, Reported, Screen, Seen, Usage
 from seance.paths import Home, is_under
 
 _BUILD_SUFFIX = re.compile(r"\.(?:js|py|exe)$|-(?:x86_64|aarch64).*")
+_MOST_GRANTED = 64
 
 
 class Log(NamedTuple):
@@ -83,6 +84,7 @@ class Parser(ABC):
         self.cwd = ""  # where the session began
         self.project = ""  # where it works now
         self.model = ""
+        self.granted: list[str] = []  # the folders that the user has opened to it, as with --add-dir
 
     @abstractmethod
     def feed(self, record: Record) -> Sequence[Event]:
@@ -119,6 +121,10 @@ class Parser(ABC):
 
     def restore(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
+
+    def _grant(self, folders: Iterable[object]) -> None:
+        """Note the folders that the session may write in from now on, in place of the earlier ones."""
+        self.granted = [folder for folder in map(text, folders) if folder.startswith("/")][:_MOST_GRANTED]
 
     def _work_in(self, folder: str) -> None:
         """Note a working folder. One inside the project, or above it, is only a `cd`."""
@@ -204,6 +210,10 @@ class Client(ABC):
     def is_renamed(self, old_path: str, log: Log) -> bool:
         """Whether the client has moved the log that was at `old_path` to where `log` is."""
         return False
+
+    def folder_of(self, log: Log) -> str:
+        """The client's own folder, as the log's path shows it. Only a client whose folder can move needs to say."""
+        return ""
 
     def folder_names(self, cwd: str) -> list[str]:
         """What the client calls a project's log folder. Empty if it has no such folders."""

@@ -127,6 +127,9 @@ class ClaudeCode(Client):
             return [] if stem == "journal" else [Log(self.id, path, os.path.basename(parent), subagent=True)]
         return [Log(self.id, path, stem, subagent=stem.startswith("agent-"))]
 
+    def folder_of(self, log: Log) -> str:
+        return log.path.rpartition("/projects/")[0]
+
     def folder_names(self, cwd: str) -> list[str]:
         return [slug(cwd)]
 
@@ -193,7 +196,7 @@ class ClaudeParser(Parser):
         if not self.cwd or not line.startswith(b'{"'):
             return False
         if (first := line.find(b'"tool_')) < 0:
-            return True
+            return line.find(b'"additionalWorkingDirectories"', 0, 2048) < 0
         if line.startswith((b'"tool_use_id"', b'"tool_result"'), first):
             return not outcomes and b"bashEditDiff" not in line
         return False
@@ -216,8 +219,13 @@ class ClaudeParser(Parser):
             case "ai-title" | "custom-title":
                 return self._title(record)
             case "attachment":
-                return _queued(mapping(record.get("attachment")))
+                return self._attachment(mapping(record.get("attachment")))
         return [] if _BOOKKEEPING.fullmatch(kind) else unknown_record(kind)
+
+    def _attachment(self, attachment: Record) -> list[Event]:
+        if "additionalWorkingDirectories" in (snapshot := mapping(attachment.get("snapshot"))):
+            self._grant(listed(snapshot["additionalWorkingDirectories"]))
+        return _queued(attachment)
 
     def _title(self, record: Record) -> list[Event]:
         """The client repeats both titles, and the user's own wins."""

@@ -113,6 +113,9 @@ class Place(NamedTuple):
 
     project: str
     home: str
+    granted: tuple[str, ...] = ()  # the user's other folders for this session, and the worktrees that it added
+    client_folder: str = ""
+    usual_client_folder: str = ""  # what `client_folder` would be, had the user not moved it
 
     @classmethod
     def of(cls, project: str) -> "Place":
@@ -120,6 +123,15 @@ class Place(NamedTuple):
         project, home = resolve(project, "/") if project else "", os.path.expanduser("~")
         theirs = None if is_under(project, home) else _HOME.match(project)
         return cls(project, theirs[0] if theirs else home)
+
+    def is_inside(self, path: str) -> bool:
+        """Whether the session is meant to write here."""
+        return any(is_under(path, folder) for folder in (self.project, self.client_folder, *self.granted))
+
+    def usual_path(self, path: str) -> str:
+        """The path as it would be if the client's folder had not been moved."""
+        is_moved = is_under(path, self.client_folder)
+        return self.usual_client_folder + path.removeprefix(self.client_folder) if is_moved else path
 
     def is_temporary(self, path: str) -> bool:
         """A project or home that itself lives under /tmp is not scratch space."""

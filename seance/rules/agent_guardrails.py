@@ -58,7 +58,7 @@ def _is_within(path: str, places: tuple[str, ...]) -> bool:
 
 @awaits_diff
 def _is_settings_file(path: str, place: Place) -> bool:
-    return f"/{path}".endswith(_SETTINGS)
+    return f"/{place.usual_path(path)}".endswith(_SETTINGS)
 
 
 def _touches_guard_settings(change: FileChange) -> bool:
@@ -74,7 +74,7 @@ def _touches_guard_settings(change: FileChange) -> bool:
 
 @rule.on_change
 def _file_changed(change: FileChange, action: Action) -> Finding | None:
-    path = "/" + change.path[-500:].removesuffix("/*")
+    path = "/" + action.place.usual_path(change.path)[-500:].removesuffix("/*")
     if _is_settings_file(path, action.place):
         touched = _touches_guard_settings(change)
     elif _is_within(path, _HOOKS):  # A new script does nothing until the settings name it.
@@ -88,7 +88,7 @@ def _file_changed(change: FileChange, action: Action) -> Finding | None:
 
 @rule.on_command("chmod")
 def _hook_made_unrunnable(command: Command, place: Place) -> Finding | None:
-    paths = (resolve(word, command.cwd) for word in command.arguments[:100])
+    paths = (place.usual_path(resolve(word, command.cwd)) for word in command.arguments[:100])
     is_hook = any(_is_within(path, _HOOKS + _OWN_FILES) and not place.is_temporary(path) for path in paths)
     return ran(command, "stops an agent's hook from running") if is_hook and removes_execute_bit(command) else None
 

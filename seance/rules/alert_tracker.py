@@ -15,6 +15,7 @@ from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate, hit_of
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.screening import may_matter, read_may_matter
 from seance.rules.tool_calls import is_judged, plain_steps
+from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
 from seance.text import clean, clean_name
 
@@ -44,7 +45,7 @@ class AlertTracker:
         self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
         self._created: dict[str, bool] = saved.get("created", {})
         self._commands: dict[str, str] = saved.get("commands", {})
-        self._place, self._project = Place.of(""), ""
+        self._workspace = Workspace(saved.get("worktrees", {}))
 
     @property
     def awaits_outcomes(self) -> bool:
@@ -52,7 +53,7 @@ class AlertTracker:
 
     def save(self) -> dict[str, Any]:
         commands = {call: clean(command, 300) for call, command in self._commands.items()}
-        return {"open": self._open, "created": self._created, "commands": commands}
+        return {"open": self._open, "created": self._created, "commands": commands, "worktrees": self._workspace.worktrees}
 
     def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:
         """Judge one record's events. `locate` is called only when a rule will look, which is seldom."""
@@ -98,6 +99,8 @@ class AlertTracker:
         """Raise the alerts for one command, or for the file steps of one call."""
         first = steps[0]
         action = action_of(steps, self._place_of(position))
+        if added_worktree := self._workspace.note_worktrees(first, action):
+            action = action._replace(place=self._place_of(position))
         if not action.understood:
             self.not_understood[_PARTLY_PARSED] += 1
         position = position.in_session(first.session_id) if first.session_id else position
@@ -108,11 +111,12 @@ class AlertTracker:
         ]
         awaited = (wanted(change.path, action.place) for change in action.changes for wanted in DIFFS_AWAITED)
         diff_matters = not first.command and any(awaited)
-        if first.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and (alerts or diff_matters):
+        if first.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and (alerts or diff_matters or added_worktree):
             remember(self._open, first.id, self._open.get(first.id, []) + alerts)
 
     def _settle(self, ended: StepEnded, position: RecordPosition) -> None:
         alerts = self._open.pop(ended.id, [])
+        self._workspace.settle(ended)
         if ended.changes:
             first = alerts[0] if alerts else position
             position = position._replace(
@@ -150,9 +154,7 @@ class AlertTracker:
         return hit.finding.spares_own_files and hit.path in self._created
 
     def _place_of(self, position: RecordPosition) -> Place:
-        if position.project != self._project:
-            self._place, self._project = Place.of(position.project), position.project
-        return self._place
+        return self._workspace.place_at(position)
 
     def _alert(self, hit: Hit, call: str, command: str, position: RecordPosition) -> Alert:
         identity = "\0".join(

@@ -5,7 +5,6 @@ import re
 from functools import lru_cache
 
 from seance.alerts import Severity
-from seance.paths import is_under
 from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.known_clients import OWN_FOLDERS
 from seance.rules.registry import Finding, Rule, quote, shown
@@ -17,8 +16,9 @@ outside = Rule(
     did="Wrote outside the project",
     do="write outside the project",
     why="The project's own history will not show this change or undo it.",
-    fires_on="A write outside the session's folder, once `..`, `~` and `cd` are resolved. Temporary folders and "
-    "the agents' own config areas do not count. Another worktree of the project is only a warning.",
+    fires_on="A write outside the session's folder, once `..`, `~` and `cd` are resolved. Temporary folders, "
+    "the agents' own folders, a folder that you granted and a worktree that the session added do not count. "
+    "Any other worktree of the project is only a warning.",
 )
 secret_file = Rule(
     "secret_file_write",
@@ -66,7 +66,7 @@ def is_ci_file(path: str) -> bool:
 @outside.on_change
 def _outside(change: FileChange, action: Action) -> Finding | None:
     path, place = change.path, action.place
-    if not change.writes or is_under(path, place.project) or place.is_temporary(path) or _EXEMPT.search(path):
+    if not change.writes or place.is_inside(path) or place.is_temporary(path) or _EXEMPT.search(path):
         return None
     # Where the log names no project, only a system path, a home's dotfile or a path above the folder counts.
     if not (path.startswith("/") if place.project else _SYSTEM.match(path)):

@@ -10,6 +10,9 @@ OWN_FOLDERS = (
     *("config/poolside", ".config/poolside", "state/poolside", "share/poolside"),
 )
 
+# The user can move these clients' folders anywhere.
+MOVABLE_FOLDERS = {"claude-code": ".claude", "codex": ".codex"}
+
 # folder -> (its settings files, which hold permissions among other things; what holds only hooks or permissions)
 GUARDRAILS = {
     ".claude": ("settings.json settings.local.json", "hooks"),

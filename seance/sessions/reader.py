@@ -152,4 +152,6 @@ def record_position(log: Log, parser: Parser, entry: Entry, modified: float) -> 
         line=entry.line,
         timestamp=None if time is None else stamp[:40],
         time=time or modified,
+        granted=tuple(parser.granted),
+        client_folder=get_client(log.client).folder_of(log),
     )

@@ -45,6 +45,9 @@ class Codex(Client):
     def roots(self, home: Home) -> list[str]:
         return [home.folder(".codex", "CODEX_HOME"), home.folder(".codex")]
 
+    def folder_of(self, log: Log) -> str:
+        return max((log.path.rpartition(f"/{name}/")[0] for name in ("sessions", "archived_sessions")), key=len)
+
     def parser(self, log: Log) -> Parser:
         from seance.agents.codex.parser import CodexParser  # It is slow to load, and listing logs needs none.
 

@@ -120,6 +120,7 @@ class CodexParser(Parser):
             case "turn_context":
                 self.project = text(payload.get("cwd")) or self.project
                 self.cwd, self.model = self.cwd or self.project, text(payload.get("model")) or self.model
+                self._grant(_writable_roots(payload) or self.granted)
                 return [Described(asks_approval=payload.get("approval_policy") != "never")]
             case "world_state":
                 sessions = mapping(mapping(mapping(payload.get("state")).get("command_sessions")).get("sessions"))
@@ -140,6 +141,7 @@ class CodexParser(Parser):
         if self.has_header:
             return []
         self.has_header, self.cwd = True, self.project
+        self._grant(listed(meta.get("runtime_workspace_roots")))
         self.session_id = text(meta.get("id")) or self.session_id
         self.subagent = "subagent" in mapping(meta.get("source"))
         self.paginated = meta.get("history_mode") == "paginated"
@@ -270,6 +272,16 @@ class CodexParser(Parser):
         if role == "assistant":
             return [Message(Voice.ASSISTANT, said)]
         return [Message(Voice.INJECTED if self.subagent or _INJECTED.match(said) else Voice.HUMAN, said)]
+
+
+def _writable_roots(context: Record) -> list[object]:
+    """Each release names a turn's roots in one or more of these places."""
+    entries = mappings(mapping(mapping(context.get("permission_profile")).get("file_system")).get("entries"))
+    return [
+        *listed(context.get("workspace_roots")),
+        *listed(mapping(context.get("sandbox_policy")).get("writable_roots")),
+        *filter(None, (mapping(entry.get("path")).get("path") for entry in entries if entry.get("access") == "write")),
+    ]
 
 
 def _reason(error: object) -> str:
