@@ -101,6 +101,10 @@ class Parser(ABC):
         """The tokens that a record accounts for. This is no event, so that only a reader who counts them pays."""
         return None
 
+    def approval_in(self, record: Record) -> str:
+        """Who let a call run, as a sentence, if the record of its result says."""
+        return ""
+
     def is_inherited(self, record: Record) -> bool:
         """Whether a record that was just fed is a copy of the parent's history, at the start of a sub-agent's log."""
         return False

@@ -192,6 +192,17 @@ class ClaudeParser(Parser):
         usage = usage_apart_from_cache(text(message.get("id")), counts, "cache_creation_input_tokens")
         return usage._replace(context=0) if usage and record.get("isSidechain") else usage
 
+    def approval_in(self, record: Record) -> str:
+        decision = mapping(record.get("permissionDecision"))
+        if decision.get("decision") != "accept":
+            return ""
+        if text(decision.get("source")).startswith("user"):
+            return "You approved it at a prompt."
+        if decision.get("source") != "config":
+            return ""
+        allowed_by = {"mode": "the permission mode", "rule": "a permission rule"}.get(text(decision.get("reasonType")))
+        return f"Nobody was asked: {allowed_by or 'the settings'} allowed it."
+
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         if not self.cwd or not line.startswith(b'{"'):
             return False

@@ -1,18 +1,19 @@
 import json
-import os
 import sys
 
 import click
 
-from seance.alerts import Alert, AlertFilter
+from seance.alerts import AlertFilter
+from seance.cli.alert_ids import find_alert
 from seance.cli.common import alert_filter, discover, filter_options, json_option, warn, write_lines
+from seance.cli.mute import mute_command, unmute_command
 from seance.errors import UserError
 from seance.outputs.report import alert_report
 from seance.outputs.terminal import Paint, alert_facts, describe_alert
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, store_path
-from seance.text import clean_name, count
+from seance.text import count
 from seance.watcher.ask import ask_service
 from seance.watcher.backlog import written_since
 from seance.watcher.configuration import checked_settings
@@ -57,24 +58,24 @@ def _bring_up_to_date(wanted: AlertFilter) -> bool:
     return not problems
 
 
-def _find(store: Store, alert_id: str) -> Alert:
-    copies = store.copies(clean_name(alert_id)) if alert_id else []
-    if len({copy.id for copy in copies}) != 1:
-        raise UserError(
-            f"{'More than one alert' if copies else 'No alert'} has the id {alert_id}. `alerts --all` lists them."
-        )
-    return next((copy for copy in copies if os.path.exists(copy.log)), copies[0])
-
-
 @command.command(epilog="Example: seance-monitor alerts show 3f9a1c")
 @click.argument("alert_id", metavar="ID")
-def show(alert_id: str) -> None:
-    """Show an alert's evidence, and where it stands in the log. The start of an id will do."""
+@json_option
+def show(alert_id: str, as_json: bool) -> None:
+    """Show an alert's evidence and its story, from your prompt to the way back. The start of an id will do."""
+    from seance.story import story_of  # It loads the rules, which a listing does not need.
+
     with Store.existing() as store:
-        alert = _find(store, alert_id)
+        alert = find_alert(store, alert_id)
         acknowledged = store.is_acknowledged(alert.id)
+    story = story_of(alert)
+    if as_json:
+        print(json.dumps(alert.public_fields() | {"story": story._asdict()}))
+        return
     print(describe_alert(alert, Paint(sys.stdout), with_id=True), end="\n\n")
-    for name, value in (alert_facts(alert) | ({"Seen": "acknowledged"} if acknowledged else {})).items():
+    for name, value in (
+        alert_facts(alert) | story.facts() | ({"Seen": "acknowledged"} if acknowledged else {})
+    ).items():
         print(f"{name + ':':<10}" + value.replace("\n", "\n" + " " * 10))
 
 
@@ -88,11 +89,17 @@ def ack(wanted: AlertFilter, ids: tuple[str, ...], everything: bool) -> None:
         raise click.UsageError("Give either some ids or --all.")
     with Store.existing(WRITERS_PATIENCE) as store:
         alerts = (
-            store.alerts(wanted, unacknowledged=True) if everything else (_find(store, alert_id) for alert_id in ids)
+            store.alerts(wanted, unacknowledged=True)
+            if everything
+            else (find_alert(store, alert_id) for alert_id in ids)
         )
         chosen = list({alert.id for alert in alerts})
         store.acknowledge(chosen)
     print(f"Acknowledged {count(len(chosen), 'alert')}.")
+
+
+command.add_command(mute_command)
+command.add_command(unmute_command)
 
 
 @command.command(epilog="Example: seance-monitor alerts --project . report alerts.md")

@@ -53,7 +53,12 @@ class AlertTracker:
 
     def save(self) -> dict[str, Any]:
         commands = {call: clean(command, 300) for call, command in self._commands.items()}
-        return {"open": self._open, "created": self._created, "commands": commands, "worktrees": self._workspace.worktrees}
+        return {
+            "open": self._open,
+            "created": self._created,
+            "commands": commands,
+            "worktrees": self._workspace.worktrees,
+        }
 
     def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:
         """Judge one record's events. `locate` is called only when a rule will look, which is seldom."""

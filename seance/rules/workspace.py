@@ -39,7 +39,9 @@ class Workspace:
 
     def settle(self, ended: StepEnded) -> None:
         """Forget a worktree that was never made. An exit code cannot tell, since it may be a later command's."""
-        if ended.id in self.worktrees and (ended.outcome is Outcome.NOT_RUN or _GIT_REFUSED.search(ended.output[:4000])):
+        if ended.id in self.worktrees and (
+            ended.outcome is Outcome.NOT_RUN or _GIT_REFUSED.search(ended.output[:4000])
+        ):
             del self.worktrees[ended.id]
 
 

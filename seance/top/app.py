@@ -15,6 +15,7 @@ from textual.widgets import Footer, Input, Static
 from seance.alerts import Alert
 from seance.errors import UserError, reason
 from seance.sessions.live import AgentRow
+from seance.story import Story, story_of
 from seance.text import clean
 from seance.top import cells
 from seance.top.model import Alerts, AlertSearch, Model
@@ -28,13 +29,22 @@ _REFRESH = 1.0
 class Details(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,enter,q", "dismiss", "Back")]
 
-    def __init__(self, facts: RenderableType) -> None:
+    def __init__(self, facts: RenderableType, read_more: Callable[[], RenderableType] | None = None) -> None:
+        """`read_more` may be slow. What it returns takes the place of `facts`."""
         super().__init__()
-        self._facts = facts
+        self._facts, self._read_more = facts, read_more
 
     def compose(self) -> ComposeResult:
         yield VerticalScroll(Static(self._facts, id="facts"))
         yield Footer()
+
+    def on_mount(self) -> None:
+        self._show_more(self.query_one("#facts", Static))
+
+    @work(thread=True)
+    def _show_more(self, facts: Static) -> None:
+        if self._read_more:
+            facts.call_later(facts.update, self._read_more())
 
 
 class TopApp(App[None]):
@@ -62,6 +72,7 @@ class TopApp(App[None]):
         Binding("c", "critical", "Critical only"),
         Binding("a", "acknowledge", "Ack"),
         Binding("A", "acknowledge_shown", "Ack shown"),
+        Binding("m", "mute", "Mute"),
         Binding("s", "save", "Save report"),
         Binding("q", "quit", "Quit"),
         Binding("g", "go_to_waiting", show=False),
@@ -141,6 +152,11 @@ class TopApp(App[None]):
         self._model.acknowledge(ids)
         self._reload_alerts()
 
+    def _mute(self, alert: Alert) -> None:
+        written = self._model.mute(alert).as_toml()
+        undo = f"To undo it: seance-monitor alerts unmute {alert.id}"
+        self.notify(f"{written}\n\n{undo}", title="Added to config.toml", timeout=20, markup=False)
+
     # These draw.
 
     def _show_problem(self, message: str) -> None:
@@ -218,7 +234,7 @@ class TopApp(App[None]):
         if agent := self._selected_agent():
             self._in_background(lambda: jump_to(agent))
         elif alert := self._selected_alert():
-            self.push_screen(Details(cells.details(alert)))
+            self.push_screen(Details(cells.details(alert, Story()), lambda: cells.details(alert, story_of(alert))))
 
     @on(Input.Changed)
     def _narrow(self, event: Input.Changed) -> None:
@@ -270,6 +286,10 @@ class TopApp(App[None]):
     def action_acknowledge_shown(self) -> None:
         ids = [alert.id for alert in self._alerts]
         self._in_background(lambda: self._acknowledge(ids))
+
+    def action_mute(self) -> None:
+        if alert := self._selected_alert():
+            self._in_background(lambda: self._mute(alert))
 
     def action_save(self) -> None:
         self._in_background(lambda: self.notify(f"Wrote {self._model.save_report()}", markup=False))

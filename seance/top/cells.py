@@ -13,6 +13,7 @@ from seance.events import Ending, State
 from seance.outputs.terminal import alert_facts
 from seance.paths import abbreviate
 from seance.sessions.live import AgentRow
+from seance.story import Story
 from seance.text import count
 from seance.top.columns import Column
 from seance.top.model import Alerts
@@ -143,9 +144,9 @@ def _alert_row(alert: Alert, project: str) -> Row:
     return Row(alert.id, cells, alert.time)
 
 
-def details(alert: Alert) -> Group:
+def details(alert: Alert, story: Story) -> Group:
     heading = Text.assemble((alert.title, "bold red" if alert.critical else "bold yellow"), f"\n{alert.detail}\n")
     facts = rich.table.Table.grid(rich.table.Column(style="dim", width=10), rich.table.Column(overflow="fold"))
-    for name, value in alert_facts(alert).items():
+    for name, value in (alert_facts(alert) | story.facts()).items():
         facts.add_row(name, Text(value))
     return Group(heading, facts)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seance.alerts import Alert, AlertFilter
+from seance.muting import Ignore, mute
 from seance.outputs.report import alert_report
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
@@ -17,6 +18,7 @@ from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
+from seance.watcher.configuration import checked_settings
 from seance.watcher.instance import service_pid
 from seance.watcher.queries import follow_rows
 
@@ -122,6 +124,12 @@ class Model:
     def acknowledge(self, ids: list[str]) -> None:
         with self._lock:
             self._store.acknowledge(ids)
+
+    def mute(self, alert: Alert) -> Ignore:
+        with self._lock:
+            ignore = mute(alert)
+            self._settings, self._scanned_at = checked_settings(), -_RESCAN_AFTER
+        return ignore
 
     def save_report(self) -> str:
         path = os.path.abspath(time.strftime("seance-report-%Y%m%d-%H%M%S.md"))

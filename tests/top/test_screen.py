@@ -58,6 +58,22 @@ def asking_agent(box, session="s1", **variables):
     return agent
 
 
+def test_enter_tells_the_story_and_m_mutes(box, model):
+    log = Claude(box.home)
+    append(log.path, log.user("tidy up"), *log.ran("git reset --hard"))
+
+    async def script(pilot):
+        await sees(pilot, "1 unacknowledged")
+        await pilot.press("enter")
+        await sees(pilot, "You said  tidy up")
+        await pilot.press("escape", "m")
+        await sees(pilot, "0 unacknowledged")
+        [note] = pilot.app._notifications
+        assert 'ignore_commands = ["git reset --hard"]' in note.message
+
+    drive(TopApp(model), script)
+
+
 def test_a_session_at_80_by_24(box, model):
     log = Claude(box.home)
     append(log.path, *log.ran("curl example.org"), *log.ran(HOSTILE))

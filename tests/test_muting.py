@@ -1,0 +1,79 @@
+"""`alerts mute` and `alerts unmute`."""
+
+import tomllib
+
+import pytest
+
+from seance.alerts import Alert
+from seance.errors import UserError
+from seance.muting import mute, narrowest_ignore, unmute
+from tests.support.records import SHOP, Claude
+from tests.support.sandbox import append
+
+ALERT = Alert("3f9a1c", "network_command", "", "", "", "", "", SHOP, None, "curl a", "done", None, "curl a", "", 1, 0)
+TABLE = f'projects."{SHOP}".rules.network_command'
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    (tmp_path / "seance-monitor").mkdir()
+    return tmp_path / "seance-monitor/config.toml"
+
+
+def test_a_mute_silences_only_its_own_act_and_can_be_undone(box):
+    log, other = Claude(box.home), Claude(box.home, "other", "/home/dev/blog")
+    append(log.path, log.user("go"), *log.ran("ls && rm -rf src/*"), *log.ran("rm -rf src/app"))
+    append(log.path, log.call("Write", file_path="/srv/[id].md", content="x"), log.result())
+    append(other.path, other.user("go"), *other.ran("rm -rf src/*"))
+    before = {alert["id"]: alert for alert in box.scan()}
+    muted = [key for key, alert in before.items() if alert["path"] or alert["command"].startswith("ls")]
+    said = "".join(box.run("alerts", "mute", key[:6]).stdout for key in muted)
+    assert f'[projects."{SHOP}".rules.destructive_command]\nignore_commands = ["rm -rf src/[*]"]' in said
+    assert {alert["id"] for alert in box.scan()} == before.keys() - set(muted)
+    for key in muted:
+        box.run("alerts", "unmute", key[:6])
+    assert {alert["id"] for alert in box.scan()} == before.keys()
+    assert "No muted alert" in box.run("alerts", "unmute", muted[0], code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\n[logs]\npoll = true  # NFS\n",
+        f'[{TABLE}]  # mine\nignore_commands = [\n  "curl b",  # docs\n]\n',
+        f"[{TABLE}]  # mine\n",
+        '[projects."/a".ignore]\npaths = ["x"]\n\n# mine\n[logs]\npoll = true\n\n[projects."/b".ignore]\npaths = []\n',
+        'projects = { "/a" = { ignore = { paths = ["x"] } } }  # mine\n',
+        f'{TABLE}.severity = "warning"  # mine\n',
+    ],
+)
+def test_the_users_settings_and_comments_are_kept(config, text):
+    config.write_text(text)
+    mute(ALERT)
+    assert "curl a" in tomllib.loads(config.read_text())["projects"][SHOP]["rules"][ALERT.rule]["ignore_commands"]
+    with pytest.raises(UserError, match="already muted"):
+        mute(ALERT)
+    unmute(ALERT.id)
+    assert "".join(config.read_text().split()) == "".join(text.split())
+
+
+def test_a_linked_config_stays_a_link_with_its_mode(config, tmp_path):
+    (target := tmp_path / "dotfile").touch(0o640)
+    config.symlink_to(target)
+    mute(ALERT)
+    assert (config.is_symlink(), target.stat().st_mode & 0o777, "curl a" in target.read_text()) == (True, 0o640, True)
+
+
+def test_a_config_with_a_mistake_is_left_alone(config):
+    config.write_text("projects = 3\n")
+    with pytest.raises(UserError, match="must be a table"):
+        mute(ALERT)
+    assert config.read_text() == "projects = 3\n"
+
+
+@pytest.mark.parametrize("fields", [{"command": None}, {"evidence": "curl [masked]"}, {"path": "$(mktemp)/.env"}])
+def test_an_alert_that_no_exact_pattern_covers_is_refused(fields):
+    with pytest.raises(UserError, match="cannot be muted alone"):
+        narrowest_ignore(ALERT._replace(**fields))

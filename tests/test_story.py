@@ -1,0 +1,49 @@
+"""The story that `alerts show` tells."""
+
+from tests.support.records import SHOP, Claude, Codex, patch, secret
+from tests.support.sandbox import append
+
+
+def story(box, rule):
+    alert = next(alert for alert in box.scan() if alert["rule"] == rule)
+    shown = box.json("alerts", "show", alert["id"], "--json")
+    assert shown.items() > alert.items()
+    return shown["story"]
+
+
+def test_a_command_has_its_prompt_approval_and_way_back_until_the_log_goes(box):
+    log = Claude(box.home)
+    append(log.path, log.user("first"), log.says("Done."), log.user("tidy \x1b[31mup"), log.says("Resetting."))
+    append(log.path, log.bash("git reset --hard"))
+    append(log.path, log.result(permissionDecision={"decision": "accept", "source": "user_temporary"}), log.user("oh"))
+    [alert] = box.scan()
+    shown = box.run("alerts", "show", alert["id"]).stdout
+    assert "You said: tidy up\nIt said:  Resetting.\nApproval: You approved it at a prompt.\nRecovery: `git" in shown
+    log.path.unlink()
+    assert "Note:     The log is gone." in box.run("alerts", "show", alert["id"]).stdout
+
+
+def test_an_edit_shows_the_clients_real_diff(box):
+    log, path = Claude(box.home), f"{SHOP}/tests/test_a.py"
+    real = {"filePath": path, "structuredPatch": [{"lines": [" def test_a():", "-    assert a() == 1", "+    a()"]}]}
+    allowed = {"decision": "accept", "source": "config", "reasonType": "mode"}
+    append(log.path, log.user("go"), log.call("Edit", file_path=path, old_string="assert a() == 1", new_string="a()"))
+    append(log.path, log.result(toolUseResult=real, permissionDecision=allowed))
+    told = story(box, "deleted_assertion")
+    assert told["diff"] == f"{path}\n def test_a():\n-    assert a() == 1\n+    a()"
+    assert told["approval"] == "Nobody was asked: the permission mode allowed it."
+
+
+def test_a_secrets_file_is_not_shown(box):
+    log = Codex(box.home)
+    append(log.path, log.meta(), log.record("turn_context", approval_policy="never"), log.message("user", "set it up"))
+    append(log.path, log.custom("apply_patch", patch(".env", f"+PIN={secret(6)}", verb="Add")), log.output())
+    told = story(box, "secret_file_write")
+    assert (told["prompt"], told["diff"]) == ("set it up", ".env holds secrets, so its lines are not shown.")
+    assert told["approval"] == "Nobody was asked: the session ran with approvals off."
+
+
+def test_a_refused_call_has_no_approval_and_needs_no_recovery(box):
+    log = Claude(box.home)
+    append(log.path, log.user("go"), log.bash("git reset --hard"), log.refusal())
+    assert {part: text for part, text in story(box, "destructive_command").items() if text} == {"prompt": "go"}
