@@ -14,12 +14,10 @@ from seance.settings import Settings, SettingsError
 from seance.store import Store
 from seance.store.schema import explained, store_path
 from seance.watcher.answers import Answers
-from seance.watcher.configuration import checked_settings
+from seance.watcher.configuration import SETTLING_TIME, checked_settings
 from seance.watcher.instance import lock_path, service_pid
 from seance.watcher.shift import Shift
 from seance.watcher.warnings import Warnings
-
-_SETTLING_TIME = 0.3  # An editor saves in several steps, and `rm` takes a store's files one by one.
 
 
 class AlreadyRunningError(UserError):
@@ -65,7 +63,7 @@ class _Service:
                 if self.is_stopping or self._is_rebuilding:
                     break
                 if config_file() in changed:
-                    reload_due = time.time() + _SETTLING_TIME
+                    reload_due = time.time() + SETTLING_TIME
                 if received or (reload_due and reload_due <= time.time()):
                     reload_due = None
                     if self._reload():
@@ -74,7 +72,7 @@ class _Service:
                 answers.answer_next(shift.replies)
         if self._is_rebuilding and not self.is_stopping:
             journal(systemd.ERROR, f"{store.path} was removed or replaced. Reading the logs again.")
-            time.sleep(_SETTLING_TIME)
+            time.sleep(SETTLING_TIME)
 
     def _reload(self) -> bool:
         """Returns whether the settings have changed."""
