@@ -33,7 +33,10 @@ class Snapshot(NamedTuple):
 
 def is_at_home(pid: int, home: str) -> bool:
     """A process with another HOME keeps its logs there, where we were not asked to look."""
-    return os.path.realpath(processes.environment(pid).get("HOME") or home) == os.path.realpath(home)
+    if named := processes.environment(pid).get("HOME"):
+        return os.path.realpath(named) == os.path.realpath(home)
+    # A process that is ending loses its environment and its arguments at the same moment.
+    return (process := processes.read_process(pid)) is not None and any(process.arguments)
 
 
 class ProcessTree:

@@ -18,11 +18,11 @@ def written_since(logs: Iterable[Log], moment: float | None) -> Iterator[Log]:
 
 
 def _is_older(log: Log, moment: float) -> bool:
-    """False when in doubt. A database's newest rows may be in its write-ahead log, so its own time says nothing."""
-    if log.chat_stamp:
-        return False
-    sidecars = (sidecar.stamp().modified for sidecar in get_client(log.client).sidecars_of(log))
-    return 0 < log.modified() < moment and all(modified < moment for modified in sidecars)
+    """False when in doubt. A log can be kept in several files, and any of them may have its newest part."""
+    client = get_client(log.client)
+    files = [log._replace(path=path).modified() for path in client.source(log).files]
+    sidecars = [sidecar.stamp().modified for sidecar in client.sidecars_of(log)]
+    return 0 < max([*files, *sidecars]) < moment
 
 
 class Backlog:

@@ -27,8 +27,8 @@ def _deletes(command: Command, targets: list[str], place: Place) -> Finding | No
 
 def _precious(path: str, cwd: str, place: Place) -> str:
     """What is lost with this one file, if version control is unlikely to have it."""
-    is_database = path.endswith(_DATABASE_FILES) and not path.endswith("Thumbs.db")
-    kind = "a database" if is_database else "a key or secrets file" if is_secret_file(path) else ""
+    holds_data = path.endswith(_DATABASE_FILES) and not path.endswith("Thumbs.db")
+    kind = "a database" if holds_data else "a key or secrets file" if is_secret_file(path) else ""
     return "" if not kind or is_regenerable(path, cwd, place) else kind
 
 
