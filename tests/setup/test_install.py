@@ -162,7 +162,7 @@ def test_every_command_has_an_example_and_completes(box):
     assert all("Example" in box.run(command, "--help").stdout for command in commands)
     assert box.run("--version").stdout == f"seance-monitor {__version__}\n"
     assert (
-        box.run(_SEANCE_MONITOR_COMPLETE="bash_complete", COMP_WORDS="seance-monitor wa", COMP_CWORD="1").stdout
+        box.run(_SEANCE_MONITOR_COMPLETE="bash_complete", COMP_WORDS="seance-monitor wat", COMP_CWORD="1").stdout
         == "plain,watch\n"
     )
 
