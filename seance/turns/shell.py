@@ -74,7 +74,7 @@ def _invocation(script: str, commands: list[Command], written: list[str]) -> Inv
     passes_on = _passes_on_status(script, first, commands)
     filters = [command for command in commands if _is_fed_by(command, tests)]
     reads_back = [command for command in commands[len(before) :] if written and command.program in ("grep", "head")]
-    others = [command for command in commands if command not in tests and not _launches(command, tests)]
+    others = [command for command in commands if command not in tests and not _is_part_of(command, tests)]
     return Invocation(
         scopes=tuple(dict.fromkeys(scope for _, scope in found))[:_MOST_SCOPES],
         success_is_theirs=passes_on,
@@ -91,9 +91,10 @@ def _scope_of(command: Command) -> Scope | None:
     return scope_of(command.program, command.arguments, command.cwd)
 
 
-def _launches(command: Command, tests: list[Command]) -> bool:
-    """Whether it only starts one of them, as `timeout` does."""
-    return any(test.program in word for test in tests for word in command.arguments[:20])
+def _is_part_of(command: Command, tests: list[Command]) -> bool:
+    """Whether it only starts one of them, as `timeout` does, or is the script that one of them names."""
+    is_named = any(command.program in test.arguments[:20] for test in tests)
+    return is_named or any(test.program in word for test in tests for word in command.arguments[:20])
 
 
 def _passes_on_status(script: str, first: Command, commands: list[Command]) -> bool:

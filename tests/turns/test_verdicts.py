@@ -44,6 +44,8 @@ ONE_RUN = [
     ("cd web && CI=1 timeout 60 npm test -- --silent", "", 1, "failed"),
     ("set -o pipefail; npm test | tail -1", "", 0, "passed"),
     ('pytest -k "a|b" && git status', "", 0, "passed"),
+    ("pnpm test", "", 1, "failed"),
+    ("yarn test:unit", "", 1, "failed"),
     ("pytest; echo done", "done", 0, "unknown"),
     ("pytest || true", "", 0, "unknown"),
     ("true || pytest", "", 0, "unknown"),
