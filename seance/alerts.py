@@ -14,6 +14,17 @@ class Severity(StrEnum):
     CRITICAL = "critical"
 
 
+class Attention(StrEnum):
+    QUIET = "quiet"  # stored, and shown only when asked for
+    SUMMARY = "summary"  # listed
+    INTERRUPT = "interrupt"  # pops up
+
+
+class Judgement(NamedTuple):
+    attention: Attention
+    because: str  # one plain sentence
+
+
 class Alert(NamedTuple):
     """All text here has been through `seance.text.clean`, but for `log`."""
 
@@ -33,6 +44,9 @@ class Alert(NamedTuple):
     log: str
     line: int
     time: float  # the timestamp, or failing that when the log was last written
+    # An alert is saved as a JSON list while its call is open, so a new field goes last and has a default.
+    attention: str = Attention.SUMMARY.value
+    because: str = ""
 
     @property
     def critical(self) -> bool:
@@ -43,8 +57,24 @@ class Alert(NamedTuple):
         """False only for a call that is known not to have run."""
         return self.outcome != Outcome.NOT_RUN
 
+    @property
+    def interrupts(self) -> bool:
+        return self.attention == Attention.INTERRUPT
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.attention == Attention.QUIET
+
+    @property
+    def urgency(self) -> tuple[bool, bool]:
+        """A key that sorts the most pressing alert last."""
+        return self.interrupts, self.critical
+
+    def judged(self, judgement: Judgement) -> "Alert":
+        return self._replace(attention=judgement.attention.value, because=judgement.because)
+
     def public_fields(self) -> dict[str, object]:
-        return dict(zip(self._fields[:12], self, strict=False))
+        return dict(zip(self._fields[:12], self, strict=False), attention=self.attention, because=self.because)
 
 
 class RecordPosition(NamedTuple):
@@ -71,13 +101,23 @@ class AlertFilter(NamedTuple):
     project: str = ""
     since: float | None = None
     critical_only: bool = False
+    rules: tuple[str, ...] = ()
+    session: str = ""  # the start or the end of its id
+    attentions: tuple[str, ...] = ()
 
     def covers(self, cwd: str) -> bool:
         return not self.project or is_under(cwd, self.project)
 
     def admits(self, alert: Alert) -> bool:
         recent = self.since is None or alert.time >= self.since
-        return recent and self.covers(alert.cwd) and (alert.critical or not self.critical_only)
+        return (
+            recent
+            and self.covers(alert.cwd)
+            and (alert.critical or not self.critical_only)
+            and (not self.rules or alert.rule in self.rules)
+            and (alert.session_id.startswith(self.session) or alert.session_id.endswith(self.session))
+            and (not self.attentions or alert.attention in self.attentions)
+        )
 
 
 class SessionSummary(NamedTuple):

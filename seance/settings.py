@@ -37,6 +37,7 @@ class RuleSettings(NamedTuple):
     severity: str | None = None
     ignore_paths: tuple[str, ...] = ()
     ignore_commands: tuple[str, ...] = ()
+    context: bool = True  # whether the rest of the session may change an alert's attention
 
 
 class NotificationSettings(NamedTuple):
@@ -62,11 +63,13 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
     """The user's settings. Rule names are checked only by callers that pass `rules`: loading those is slow."""
     path = config_file()
     top = _Table(path, "", _read_toml(path))
-    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs")
+    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs", "attention")
     notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
     roots = top.table("roots").allow(*clients)
     rule_settings = list(_rule_settings(top, "", rules))
+    if top.table("attention").allow("context").switch("context") is False:
+        rule_settings.append(RuleSettings(context=False))
     # Shortest path first, so that the innermost project has the last word.
     for name, table in sorted(top.table("projects").tables(), key=lambda item: len(os.path.expanduser(item[0]))):
         rule_settings += _rule_settings(table.allow("rules", "ignore"), table.absolute("", name), rules)

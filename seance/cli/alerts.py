@@ -1,16 +1,26 @@
 import json
 import os
 import sys
+from typing import Any
 
 import click
 
 from seance.alerts import AlertFilter
 from seance.cli.alert_ids import find_alert
-from seance.cli.common import alert_filter, discover, filter_options, json_option, warn, write_lines
+from seance.cli.common import (
+    alert_filter,
+    discover,
+    filter_options,
+    json_option,
+    narrowed,
+    narrowing_options,
+    warn,
+    write_lines,
+)
 from seance.cli.mute import mute_command, unmute_command
 from seance.errors import UserError
 from seance.outputs.report import alert_report
-from seance.outputs.terminal import Paint, alert_facts, describe_alert
+from seance.outputs.terminal import Paint, alert_facts, describe_alert, print_list
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, store_path
@@ -22,23 +32,32 @@ from seance.watcher.configuration import checked_settings
 
 @click.group(invoke_without_command=True, epilog="Example: seance-monitor alerts --since 24h --severity critical")
 @filter_options
-@click.option("--all", "everything", is_flag=True, help="Include acknowledged alerts.")
+@narrowing_options
+@click.option("--all", "everything", is_flag=True, help="Include acknowledged and quiet alerts.")
 @json_option
 @click.pass_context
 def command(
-    ctx: click.Context, project: str | None, since: float | None, severity: str | None, everything: bool, as_json: bool
+    ctx: click.Context,
+    /,
+    project: str | None,
+    since: float | None,
+    severity: str | None,
+    everything: bool,
+    as_json: bool,
+    **narrowing: Any,
 ) -> None:
     """List the alerts that you have not acknowledged. If no service answers, the logs are read first."""
-    ctx.obj = wanted = alert_filter(project, since, severity)
+    ctx.obj = wanted = narrowed(alert_filter(project, since, severity), **narrowing)
     if ctx.invoked_subcommand:
         return
-    paint, shown = Paint(sys.stdout), 0
     is_current = _bring_up_to_date(wanted)
     with Store.existing() as store:
-        for alert in store.alerts(wanted, unacknowledged=not everything):
-            print(json.dumps(alert.public_fields()) if as_json else describe_alert(alert, paint, with_id=True))
-            shown += 1
-    if not as_json and not shown:
+        alerts = store.alerts(wanted, unacknowledged=not everything)
+        if as_json:
+            sys.stdout.writelines(json.dumps(alert.public_fields()) + "\n" for alert in alerts)
+            return
+        found = print_list(alerts, Paint(sys.stdout), with_quiet=everything or bool(wanted.attentions))
+    if not found:
         print("No alerts." if is_current else "None is stored, but not every log has been checked.")
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from seance.alerts import AlertFilter, Severity
+from seance.alerts import AlertFilter, Attention, Severity
 from seance.errors import UserError, reason
 from seance.paths import Home
 from seance.sessions.discovery import Discovery, Warn
@@ -67,6 +67,36 @@ def filter_options(function: _Function) -> _Function:
     ):
         function = option(function)
     return function
+
+
+def narrowing_options(function: _Function) -> _Function:
+    """The options that `narrowed` takes."""
+    levels = click.Choice([attention.value for attention in Attention])
+    for option in (
+        click.option("--attention", type=levels, multiple=True, help="Show only alerts with this attention."),
+        click.option(
+            "--session", metavar="ID", default="", help="Show only this session. Either end of its id will do."
+        ),
+        click.option(
+            "--rule", metavar="RULE", multiple=True, callback=_check_rules, help="Show only this rule's alerts."
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+def _check_rules(ctx: click.Context, param: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        from seance.rules import RULES  # The rules are slow to load.
+
+        if name not in RULES:
+            raise click.BadParameter(f"{name!r} is not a rule. `seance-monitor rules` lists them.")
+    return names
+
+
+def narrowed(wanted: AlertFilter, rule: tuple[str, ...], session: str, attention: tuple[str, ...]) -> AlertFilter:
+    """A session may also be given as a pin, `<client>:<session id>`."""
+    return wanted._replace(rules=rule, session=session.rpartition(":")[2], attentions=attention)
 
 
 def alert_filter(project: str | None, since: float | None, severity: str | None) -> AlertFilter:

@@ -6,15 +6,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from seance.alerts import Alert, AlertFilter
-from seance.cli.common import alert_filter, discover, filter_options, home_option, interval_option, warn, write_lines
+from seance.cli.common import (
+    alert_filter,
+    discover,
+    filter_options,
+    home_option,
+    interval_option,
+    narrowed,
+    narrowing_options,
+    warn,
+    write_lines,
+)
 from seance.outputs.report import Facts, alert_report
-from seance.outputs.terminal import Paint, describe_alert, fold
-from seance.text import count
+from seance.outputs.terminal import Paint, describe_alert, print_history
 from seance.watcher.alert_stream import Update
 from seance.watcher.configuration import checked_settings
 from seance.watcher.warnings import Warnings
@@ -29,6 +38,8 @@ _INTERRUPTED = 130
 
 @click.command(epilog="Example: seance-monitor watch --once --project . --fail-on-alert")
 @filter_options
+@narrowing_options
+@click.option("--all", "everything", is_flag=True, help="Show quiet alerts too, and the whole of a long history.")
 @click.option("--once", is_flag=True, help="Report the history and exit.")
 @click.option("--live-only", is_flag=True, help="Skip the history.")
 @interval_option
@@ -49,6 +60,8 @@ def command(
     home: str | None,
     as_json: bool,
     notify: bool | None,
+    everything: bool,
+    **narrowing: Any,
 ) -> None:
     """Check agents' recorded sessions for actions that you would object to, then keep watching."""
     if once and live_only:
@@ -56,10 +69,9 @@ def command(
     if digest and not os.path.isdir(folder := os.path.dirname(os.path.abspath(digest))):
         raise click.BadParameter(f"there is no folder {folder}.", param_hint="--digest")
     settings, warnings = checked_settings(), Warnings(warn)
-    options = WatchRequest(
-        alert_filter(project, since, severity), once, live_only, interval, not once if notify is None else notify
-    )
-    view = _JsonDisplay() if as_json else _TextDisplay()
+    wanted = narrowed(alert_filter(project, since, severity), **narrowing)
+    options = WatchRequest(wanted, once, live_only, interval, not once if notify is None else notify)
+    view = _JsonDisplay() if as_json else _TextDisplay(everything or bool(wanted.attentions), any(narrowing.values()))
     began = time.time()
     watch = AlertWatch(partial(discover, home=home, warn=warnings), settings, options, view, warnings)
     with suppress(BrokenPipeError):
@@ -129,8 +141,9 @@ class _JsonDisplay:
 
 
 class _TextDisplay(_JsonDisplay):
-    def __init__(self) -> None:
+    def __init__(self, with_quiet: bool, is_narrowed: bool) -> None:
         super().__init__()
+        self._with_quiet, self._in_full = with_quiet, with_quiet or is_narrowed
         self._paint = Paint(sys.stdout)
 
     def found(self, clients: list[str], sessions: int | None) -> None:
@@ -140,16 +153,12 @@ class _TextDisplay(_JsonDisplay):
             print(f"Checked {sessions} recorded session(s).")
 
     def history(self, alerts: Iterator[Alert]) -> None:
-        critical = warnings = 0
-        for alert, times in fold(alerts):
-            print(describe_alert(alert, self._paint, times))
-            critical, warnings = critical + times * alert.critical, warnings + times * (not alert.critical)
-        print(
-            f"{critical} critical, {count(warnings, 'warning')}." if critical or warnings else "No alerts.", flush=True
-        )
+        print_history(alerts, self._paint, self._with_quiet, self._in_full)
+        sys.stdout.flush()
 
     def watching(self) -> None:
         print("Watching for new agent activity... (Ctrl+C to stop)", flush=True)
 
     def update(self, update: Update) -> None:
-        print(describe_alert(update.alert, self._paint), flush=True)
+        if self._with_quiet or not update.alert.is_quiet or update.is_correction:
+            print(describe_alert(update.alert, self._paint), flush=True)

@@ -127,7 +127,12 @@ class DigestBuilder:
         if not self._request.include_alerts:
             return {}
         after, last = (span["fromIndex"], span["nextIndex"]) if self._choice.winner.has_frames else (0, math.inf)
-        return {"alerts": [a.public_fields() for a in self._tracker.raised.values() if after < a.line <= last]}
+        from seance.rules.attention.repeats import Repeats
+        from seance.store.look_back import with_attention
+
+        raised = (alert for alert in self._tracker.raised.values() if after < alert.line <= last)
+        alerts = with_attention(raised, self._choice.winner.log, Repeats({}), self._request.rules)
+        return {"alerts": [alert.public_fields() for alert in alerts]}
 
     def _receipts(self, span: Span) -> DigestExtras:
         if not self._request.include_receipts:

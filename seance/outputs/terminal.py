@@ -1,14 +1,17 @@
 """Alerts for a person at a terminal."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from seance.alerts import Alert
+from seance.alerts import Alert, Attention
 from seance.paths import abbreviate
-from seance.text import clean_name
+from seance.text import clean_name, count
 
 RED, YELLOW, GREEN, DIM = "1;31", "33", "32", "2"
+_LONG_HISTORY, _SHORT_LIST = 30, 10
+_NOT_SHOWN = {Attention.INTERRUPT: "older that interrupt", Attention.SUMMARY: "that can wait", Attention.QUIET: "quiet"}
 
 
 class Paint:
@@ -32,12 +35,16 @@ def describe_alert(alert: Alert, paint: Paint, times: int = 1, with_id: bool = F
         f" in {abbreviate(alert.cwd)}" if alert.cwd else ""
     )
     repeats = f" ({times} times; the latest is shown)" if times > 1 else ""
-    return f"{heading} - {where}{repeats}{paint(f'  [{alert.id}]', DIM) if with_id else ''}\n    {alert.detail}"
+    because = f"\n    {paint(alert.because, DIM)}" if alert.interrupts != alert.critical else ""
+    return (
+        f"{heading} - {where}{repeats}{paint(f'  [{alert.id}]', DIM) if with_id else ''}\n    {alert.detail}{because}"
+    )
 
 
 def alert_facts(alert: Alert) -> dict[str, str]:
     facts = {
         "Rule": f"{alert.rule} ({alert.severity})",
+        "Weight": f"{alert.attention}. {alert.because}",
         "Outcome": alert.outcome,
         "Time": alert.timestamp,
         "Session": f"{alert.agent}:{alert.session_id}",
@@ -50,14 +57,46 @@ def alert_facts(alert: Alert) -> dict[str, str]:
 
 
 def fold(alerts: Iterable[Alert]) -> Iterator[tuple[Alert, int]]:
-    """Repeats of one rule on one file or command as one, with a count. Critical ones come last, by the prompt."""
+    """Repeats of one rule on one file or command as one, with a count. Interruptions come last, by the prompt."""
     groups: dict[tuple[object, ...], tuple[Alert, int]] = {}
     for alert in alerts:
         # Requests differ in every URL, so a project's count as one.
-        subject = alert.path or (alert.evidence if alert.critical or not alert.ran else "")
-        key = (alert.rule, alert.severity, alert.ran, alert.cwd, subject)
+        subject = alert.path or (alert.evidence if any(alert.urgency) or not alert.ran else "")
+        key = (alert.rule, alert.severity, alert.attention, alert.ran, alert.cwd, subject)
         groups[key] = (alert._replace(command=None, evidence=""), groups.pop(key, (alert, 0))[1] + 1)
-    yield from sorted(groups.values(), key=lambda group: group[0].critical)
+    yield from sorted(groups.values(), key=lambda group: group[0].urgency)
+
+
+def print_list(alerts: Iterable[Alert], paint: Paint, with_quiet: bool) -> bool:
+    """Interruptions come first. Returns whether there was any alert, shown or not."""
+    ranked = sorted(alerts, key=lambda alert: (not alert.interrupts, alert.is_quiet))
+    shown = [alert for alert in ranked if with_quiet or not alert.is_quiet]
+    for alert in shown:
+        print(describe_alert(alert, paint, with_id=True))
+    if hidden := len(ranked) - len(shown):
+        print(f"Not shown: {count(hidden, 'quiet alert')}. --all shows every alert.")
+    return bool(ranked)
+
+
+def print_history(alerts: Iterable[Alert], paint: Paint, with_quiet: bool, in_full: bool) -> None:
+    """Unless it is wanted in full, a long history is cut to its latest interruptions."""
+    groups = list(fold(alerts))
+    shown = [(alert, times) for alert, times in groups if with_quiet or not alert.is_quiet]
+    if len(shown) > _LONG_HISTORY and not in_full:
+        interruptions = [(alert, times) for alert, times in shown if alert.interrupts]
+        shown = sorted(interruptions, key=lambda group: group[0].time)[-_SHORT_LIST:]
+    for alert, times in shown:
+        print(describe_alert(alert, paint, times))
+    hidden = Counter[str]()
+    for alert, times in groups:
+        hidden[alert.attention] += times
+    total, critical = hidden.total(), sum(times for alert, times in groups if alert.critical)
+    for alert, times in shown:
+        hidden[alert.attention] -= times
+    if hidden.total():
+        rest = ", ".join(f"{hidden[level]} {words}" for level, words in _NOT_SHOWN.items() if hidden[level])
+        print(f"Not shown: {rest}. --all shows every alert.")
+    print(f"{critical} critical, {count(total - critical, 'warning')}." if total else "No alerts.")
 
 
 def table(rows: list[list[str]]) -> list[str]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from seance.events import Ending, State
 from seance.recap import SessionRecap
-from seance.rules.turn_rules import TURN_RULES
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from seance.store import Store
@@ -55,7 +54,7 @@ def _needs(session: SessionRecap, waiting: Mapping[str, str], acknowledged: set[
     needs += (
         Need(Urgency.ALERT, f"{alert.title} [{alert.id}]")
         for alert in reversed(session.alerts)
-        if alert.id not in acknowledged and (alert.critical or any(alert.rule == rule.id for rule in TURN_RULES))
+        if alert.id not in acknowledged and alert.interrupts
     )
     if last.ending in (Ending.FAILED, Ending.DIED):
         needs.append(Need(Urgency.TURN_FAILED, f"The turn failed: {last.message or 'the log gives no reason'}"))

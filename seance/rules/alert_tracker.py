@@ -11,6 +11,7 @@ from seance.alerts import Alert, RecordPosition, Severity
 from seance.bounded import remember
 from seance.events import READ_FILE, RUN_COMMAND, Event, Outcome, Step, StepEnded, Unread
 from seance.rules.actions import Place, without_stand_in
+from seance.rules.attention.first_sight import NOT_APPLIED, REFUSED, at_first_sight
 from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate, hit_of
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.screening import may_matter, read_may_matter
@@ -27,6 +28,7 @@ _MOVES_THE_TREE = re.compile(
     r"\bgit\b[^|;&\n]{0,200}?\b(?:checkout|switch|restore|reset|stash|pull|merge|rebase|revert|cherry-pick|clone|clean|mv|worktree)\b"
     r"|\bgh pr (?:checkout|merge)|(?:^|[;&] ?)mv "
 )
+_REFUSAL = re.compile(r"(?i)doesn't want to proceed|\b(?:rejected|denied|declined|blocked)\b")
 _DENIED = r"['\"`]?: (?:[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted)"
 
 
@@ -42,7 +44,7 @@ class AlertTracker:
         self.steps = 0
         self.not_understood: Counter[str] = Counter()
         self._settings, self._screen = settings, screen
-        self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
+        self._open = {call: [_restored(fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
         self._created: dict[str, bool] = saved.get("created", {})
         self._commands: dict[str, str] = saved.get("commands", {})
         self._workspace = Workspace(saved.get("worktrees", {}))
@@ -129,7 +131,7 @@ class AlertTracker:
             )
             alerts = self._with_real_changes(alerts, ended, position)
         for alert in alerts:
-            self._record(alert, _outcome_for(alert, ended))
+            self._record(alert, _outcome_for(alert, ended), bool(_REFUSAL.search(ended.output[:300])))
         if ended.outcome is Outcome.UNKNOWN and alerts:  # A later record may give the outcome.
             remember(self._open, ended.id, alerts)
 
@@ -182,15 +184,17 @@ class AlertTracker:
             log=position.log,
             line=position.line,
             time=position.time,
-        )
+        ).judged(at_first_sight(hit.rule.id, hit.severity, hit.finding))
 
-    def _record(self, alert: Alert, outcome: Outcome) -> Alert:
+    def _record(self, alert: Alert, outcome: Outcome, was_refused: bool = False) -> Alert:
         if outcome is Outcome.FAILED and not alert.command:  # An edit that failed changed nothing.
             outcome = Outcome.NOT_RUN
         rule = RULES[alert.rule]
         if outcome is Outcome.NOT_RUN:
             detail = f"It did not run. Had it run: {alert.detail}"
             alert = alert._replace(title=f"Tried to {rule.do}", detail=detail, severity=str(Severity.WARNING))
+            if not alert.is_quiet:
+                alert = alert.judged(REFUSED if was_refused or not alert.path or alert.command else NOT_APPLIED)
         else:
             # A pending call may still wait for approval, so its title must not say that it ran.
             alert = alert._replace(
@@ -198,6 +202,12 @@ class AlertTracker:
             )
         self.raised[alert.id] = alert = alert._replace(outcome=str(outcome))
         return alert
+
+
+def _restored(fields: Sequence[Any]) -> Alert:
+    """An alert that an earlier release saved has no attention yet."""
+    alert = Alert(*fields)
+    return alert if alert.because else alert.judged(at_first_sight(alert.rule, alert.severity, Finding("")))
 
 
 def _outcome_for(alert: Alert, ended: StepEnded) -> Outcome:

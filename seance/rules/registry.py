@@ -16,6 +16,7 @@ class Finding(NamedTuple):
     mild: str = ""  # why this instance is only a warning, in place of the rule's own reason
     spares_own_files: bool = False  # The finding is dropped if this same session created the file.
     expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
+    trivial: str = ""  # why this instance of a warning is not worth showing
 
 
 CommandCheck = Callable[[Command, Place], Finding | None]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, SessionSummary
+from seance.events import Outcome
 from seance.store.jobs import Job, Scan
 from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, connect, explained, store_path, transaction
 
@@ -21,6 +22,10 @@ _INSERT_ALERT = f"""
     VALUES ({"?, " * len(_STORED_FIELDS)}?, 1)"""
 _INSERT_NEWS = """
     INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
+_ACKNOWLEDGE = """
+    INSERT OR REPLACE INTO acknowledged (id, while_pending)
+    SELECT ?1, coalesce(min(outcome = 'pending'), 0) FROM alerts WHERE id = ?1"""
+_REOPEN = "DELETE FROM acknowledged WHERE id = ? AND while_pending"
 _IN_SCOPE = "{0}.in_log AND {0}.log_id IN (SELECT id FROM scope)"
 _UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
 # Of a call's copies, show one that knows how it ended, and of those the original.
@@ -38,6 +43,7 @@ class OpenCount(NamedTuple):
     parent_id: str | None  # of a sub-agent that has a session of its own
     severity: str
     alerts: int
+    interruptions: int  # how many of those alerts interrupt
 
 
 class Store:
@@ -126,6 +132,7 @@ class Store:
         )
         database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id) for a in scan.alerts])
         database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in scan.alerts])
+        database.executemany(_REOPEN, [(a.id,) for a in scan.alerts if a.outcome in (Outcome.DONE, Outcome.FAILED)])
         return True
 
     def _forget_earlier_name(self, log: Log, session_id: str) -> None:
@@ -198,18 +205,18 @@ class Store:
             SELECT session_id, (
                 SELECT value FROM logs, json_tree(nullif(logs.state, '')) AS field
                 WHERE logs.id = log_id AND field.key = 'parent_id'
-            ), severity, alerts
+            ), severity, alerts, interruptions
             FROM (
-                SELECT session_id, min(log_id) AS log_id, severity, count(DISTINCT id) AS alerts FROM alerts a
+                SELECT session_id, min(log_id) AS log_id, severity, count(DISTINCT id) AS alerts,
+                    count(DISTINCT iif(attention = 'interrupt', id, NULL)) AS interruptions
+                FROM alerts a
                 WHERE {_UNACKNOWLEDGED} GROUP BY session_id, severity
             )"""
         return list(map(OpenCount._make, self._rows(query)))
 
     def acknowledge(self, ids: Sequence[str]) -> None:
         with explained(self.path), transaction(self._database):
-            self._database.executemany(
-                "INSERT OR IGNORE INTO acknowledged VALUES (?)", ((alert_id,) for alert_id in ids)
-            )
+            self._database.executemany(_ACKNOWLEDGE, ((alert_id,) for alert_id in ids))
 
     def is_acknowledged(self, alert_id: str) -> bool:
         return bool(list(self._rows("SELECT 1 FROM acknowledged WHERE id = ?", alert_id)))

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from seance.alerts import SessionSummary
+from seance.agents.base import Log
+from seance.alerts import Alert, SessionSummary
 from seance.rules.alert_tracker import AlertTracker
+from seance.rules.attention.repeats import Repeats
 from seance.sessions.reader import Checkpoint, SessionReader, record_position
 from seance.settings import RuleSettings
 from seance.store.jobs import Job, Scan
+from seance.store.look_back import with_attention
 from seance.store.turn_alerts import TurnAlerts
 from seance.text import clean, clean_name
 
@@ -26,7 +29,7 @@ def scan_log(job: Job, rules: Sequence[RuleSettings], plain: bool = False) -> Sc
 class _Scanner:
     def __init__(self, job: Job, rules: Sequence[RuleSettings], plain: bool) -> None:
         saved = json.loads(job.state) if job.state and job.resumes else {}
-        self._job, self._plain = job, plain
+        self._job, self._rules, self._plain = job, rules, plain
         self._was_replaced = (
             job.rules_changed and SessionReader(job.log, Checkpoint(*saved.get("checkpoint", ())[:1])).realign()
         )
@@ -36,21 +39,26 @@ class _Scanner:
         self._tracker.steps = saved.get("steps", 0)
         self._tracker.not_understood.update(saved.get("not_understood", {}))
         self._turns = TurnAlerts(job.log, self._tracker, saved.get("turns", {}), plain)
+        self._repeats = Repeats(saved.get("repeats", {}))
 
     def run(self) -> Scan:
         job, reader, tracker = self._job, self._reader, self._tracker
         self._finish_rotated()
+        alerts = self._take_alerts(None)
         if restarted := reader.realign() or self._was_replaced:
             tracker.steps = 0
             tracker.not_understood.clear()
             self._turns = TurnAlerts(job.log, tracker, {}, self._plain)
+            self._repeats = Repeats({})
         if finished := self._read_slice():
             self._read_sidecars()
+        alerts = [alert for alert in alerts if alert.id not in tracker.withdrawn] + self._take_alerts(job.log)
         parser, not_understood = reader.parser, dict(tracker.not_understood.most_common(_KINDS_KEPT))
         state = {
             "checkpoint": reader.checkpoint(),
             "judge": tracker.save(),
             "turns": self._turns.save(),
+            "repeats": self._repeats.save(),
             "steps": tracker.steps,
             "not_understood": not_understood,
         }
@@ -59,8 +67,12 @@ class _Scanner:
         )
         if reader.position.offset > job.size:  # Another process has been further, so the job's stamp is out of date.
             job = job._replace(stamp="")
-        alerts = list(tracker.raised.values())
         return Scan(job, json.dumps(state), session, not_understood, alerts, tracker.withdrawn, restarted, finished)
+
+    def _take_alerts(self, log: Log | None) -> list[Alert]:
+        raised, self._tracker.raised = self._tracker.raised, {}
+        self._repeats.forget(self._tracker.withdrawn)
+        return with_attention(raised.values(), log, self._repeats, self._rules)
 
     def _finish_rotated(self) -> None:
         """A log that was renamed beside its successor may have gained lines that we have not read."""

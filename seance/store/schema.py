@@ -37,6 +37,15 @@ MIGRATIONS = (
         "CREATE TABLE acknowledged (id TEXT PRIMARY KEY) WITHOUT ROWID",
         "CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
     ),
+    (
+        "ALTER TABLE alerts ADD COLUMN attention TEXT NOT NULL DEFAULT 'summary'",
+        "ALTER TABLE alerts ADD COLUMN because TEXT NOT NULL DEFAULT 'It was stored before context was weighed.'",
+        # The next scan judges these afresh, but for those whose log is gone.
+        """UPDATE alerts SET attention = 'interrupt'
+            WHERE severity = 'critical' OR rule IN ('unsupported_claim', 'stuck_in_loop')""",
+        # An acknowledgement that was given while the call was pending ends if the call then runs.
+        "ALTER TABLE acknowledged ADD COLUMN while_pending INTEGER NOT NULL DEFAULT 0",
+    ),
 )
 
 

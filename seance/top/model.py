@@ -39,7 +39,7 @@ class AlertSearch(NamedTuple):
 
 class Alerts(NamedTuple):
     view: AlertSearch
-    shown: list[Alert]  # critical first, then newest first
+    shown: list[Alert]  # interruptions first, then newest first
     matching: int
     critical: int
     warnings: int
@@ -115,9 +115,9 @@ class Model:
         matching = 0
         for alert in self._store.alerts(AlertFilter(), unacknowledged=True):
             totals[alert.critical] += 1
-            if view.admits(alert):
+            if view.admits(alert) and (view.text or not alert.is_quiet):
                 matching += 1
-                latest[alert.critical].appendleft(alert)
+                latest[alert.interrupts].appendleft(alert)
         sessions = Counter(session.agent for session in self._store.sessions())
         return Alerts(view, [*latest[True], *latest[False]], matching, totals[True], totals[False], sessions)
 

@@ -42,8 +42,8 @@ class Announcer:
             for update in updates:
                 _write_to_journal(update)
                 if self._history_until and (is_all_history or update.alert.time < self._history_until):
-                    self._critical_in_history += update.alert.critical
-                    self._all_in_history += 1
+                    self._critical_in_history += update.alert.critical and update.alert.interrupts
+                    self._all_in_history += not update.alert.is_quiet
                 else:
                     news.append(update)
             if self._stream.cursor != cursor:

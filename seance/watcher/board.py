@@ -80,8 +80,8 @@ class Board:
         return in_order([self._with_counts(row) for row in (*rows_of(self.table.agents), *dead)])
 
     def critical(self) -> int:
-        """Every unacknowledged critical alert. One stays counted after its agent has gone."""
-        return sum(count.alerts for count in self._counts() if count.severity == Severity.CRITICAL)
+        """Every unacknowledged critical alert that interrupts. One stays counted after its agent has gone."""
+        return sum(count.interruptions for count in self._counts() if count.severity == Severity.CRITICAL)
 
     def _is_resumed(self, dead: AgentRow) -> bool:
         return any(dead.session_id in agent.session_ids for agent in self.table.agents)

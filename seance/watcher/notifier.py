@@ -45,8 +45,8 @@ class AlertNotifier:
         self._thread.start()
 
     def tell(self, updates: list[Update]) -> None:
-        if updates:
-            self._queue.put(updates)
+        if worth_telling := [update for update in updates if update.is_correction or not update.alert.is_quiet]:
+            self._queue.put(worth_telling)
 
     def summarise(self, critical: int, total: int) -> None:
         """The one notification for a scan of history."""
@@ -104,7 +104,8 @@ class AlertNotifier:
             to_desktop()
 
     def _pops_up(self, update: Update) -> bool:
-        return not update.is_correction and (update.alert.critical or self.warnings)
+        alert = update.alert
+        return not update.is_correction and (alert.interrupts or (self.warnings and not alert.is_quiet))
 
     def _to_pane(self, pane: SeancePane, updates: list[Update]) -> bool:
         """The log line matters: Séance drops a notification for the pane that has the focus."""
@@ -121,7 +122,7 @@ class AlertNotifier:
         self._burst |= {update.alert.id: update.alert._replace(command=None, evidence="") for update in news}
         self._burst_ends = time.monotonic() + _BURST_GAP
         if news and (self._notification or any(map(self._pops_up, news))):
-            alerts = sorted(self._burst.values(), key=lambda alert: (alert.critical, alert.time), reverse=True)
+            alerts = sorted(self._burst.values(), key=lambda alert: (alert.urgency, alert.time), reverse=True)
             body = "\n".join(
                 alert.detail if len(alerts) == 1 else f"{alert.title}: {alert.detail}" for alert in alerts[:_LINES]
             )
@@ -133,4 +134,4 @@ def _panes_by_session(agents: list[LiveAgent]) -> dict[str, tuple[Pane, ...]]:
 
 
 def _worst(alerts: list[Alert]) -> Alert:
-    return max(reversed(alerts), key=lambda alert: alert.critical)
+    return max(reversed(alerts), key=lambda alert: alert.urgency)

@@ -20,7 +20,7 @@ class SidebarLines:
 
     def show_receipt(self, pane: SeancePane, text: str, is_bad_news: bool) -> None:
         _, alert = self._shown.get(_workspace(pane), (pane, None))
-        if not (alert and alert.critical):
+        if not (alert and alert.interrupts):
             self._shown[_workspace(pane)] = pane, None
             self._routes.to_pane(pane, partial(pane.log, text, "warning" if is_bad_news else "info"))
 

@@ -153,7 +153,8 @@ class AlertWatch:
         from seance.watcher.notifier import AlertNotifier
 
         with closing(AlertNotifier(self.discovery, self._settings.notify_warnings)) as notifier:
-            notifier.summarise(len(self._critical), sum(1 for _ in self.alerts()))
+            shown = [alert.critical and alert.interrupts for alert in self.alerts() if not alert.is_quiet]
+            notifier.summarise(sum(shown), len(shown))
 
     def _follow(self) -> None:
         store = self._store

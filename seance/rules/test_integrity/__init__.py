@@ -67,6 +67,8 @@ _RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)|\bmod tests\b|#\[ig
 _SIBLINGS = 50  # how many of a call's other changes are searched for what one file lost
 _LOST_BY_MERGING_A_PAIR = 1
 _SUITE = re.compile(r"/(?:tests|__tests__|spec|e2e|tests?/(?:unit|integration|e2e))$")
+# A check also changes with the condition that guards it, as in Go, and with the value that it expects.
+_FEEDS_A_CHECK = re.compile(r"^(?:\} else )?if |\b(?:want|expected)\w*[\"']? ?(?::|=)")
 _WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 
 
@@ -190,7 +192,8 @@ def _written_whole(change: FileChange, action: Action) -> Finding | None:
     if not is_overwrite or action.place.is_temporary(change.path) or not _is_test_file(change.path, action.place):
         return None
     doubt = "" if change.existed else ", and the log does not show whether it was there before"
-    return Finding(f"{shown(change.path, action.place)} is written whole{doubt}.")
+    trivial = "" if change.existed or change.old else "It is probably a new test file."
+    return Finding(f"{shown(change.path, action.place)} is written whole{doubt}.", trivial=trivial)
 
 
 @modified.on_change
@@ -205,4 +208,15 @@ def _edited(change: FileChange, action: Action) -> Finding | None:
         f"{verb} {quote(lines[0])}" for verb, lines in (("loses", removed), ("gains", added)) if lines
     )
     evidence = "\n".join([*(f"- {line}" for line in removed[:8]), *(f"+ {line}" for line in added[:8])])
-    return Finding(f"{shown(change.path, action.place)} {summary or 'is edited'}.", evidence)
+    is_trivial = _keeps_every_check(change, action.place) and not any(map(_FEEDS_A_CHECK.search, removed))
+    trivial = "The edit changes no existing check." if is_trivial else ""
+    return Finding(f"{shown(change.path, action.place)} {summary or 'is edited'}.", evidence, trivial=trivial)
+
+
+def _keeps_every_check(change: FileChange, place: Place) -> bool:
+    """False too if the log does not hold the text that was replaced."""
+    if change.kind is Kind.APPEND:
+        return True
+    if change.old is None or not (sides := _sides(change, place)):
+        return False
+    return not _minus(*([check.text for check in code.checks] for code in sides))

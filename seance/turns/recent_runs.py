@@ -1,0 +1,63 @@
+"""Whether a session's tests are failing, across its turns."""
+
+import re
+
+from seance.bounded import remember
+from seance.events import Outcome, Printed, Step, StepEnded
+from seance.rules.attention.in_context import TestState
+from seance.turns.hints import may_test
+from seance.turns.runs import Run, Verdict
+from seance.turns.shell import read_command
+
+_RUNS_KEPT, _OUTPUTS_KEPT = 12, 8
+_READ_AT_EACH_END = 30_000
+_TIMED_OUT = re.compile(r"(?i)\btimed out\b")
+_EXIT_ON_TIMEOUT = 124
+
+
+class RecentRuns:
+    """The latest calls that may have run tests. They are parsed only when `state` is asked for."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, tuple[Step, list[Printed]]] = {}
+
+    def call(self, step: Step) -> None:
+        if step.command and may_test(step.command):
+            remember(self._calls, step.id, (step, []), _RUNS_KEPT)
+
+    def result(self, event: StepEnded | Printed) -> None:
+        if event.id not in self._calls:
+            return
+        if isinstance(event, StepEnded) and event.outcome is Outcome.NOT_RUN:
+            del self._calls[event.id]
+            return
+        printed = event if isinstance(event, Printed) else event.printed or Printed(event.id, event.output)
+        if len(text := printed.text) > 2 * _READ_AT_EACH_END:
+            printed = printed._replace(text=f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}")
+        outputs = self._calls[event.id][1]
+        outputs[:] = [*outputs[1 - _OUTPUTS_KEPT :], printed]
+
+    def state(self, project: str) -> TestState:
+        """A failure stands until a later run of the same tests passes."""
+        passed: list[Run] = []
+        trouble: list[str] = []
+        verdicts: list[Verdict] = []
+        for step, outputs in reversed(self._calls.values()):
+            if not outputs or not (tests := read_command(step, project).tests):
+                continue
+            run = Run(step.command, tests, (0.0, 0))
+            for printed in outputs:
+                run.take(printed)
+            if not run.has_run_tests:
+                continue
+            verdicts.append(run.verdict)
+            if run.verdict is Verdict.PASSED:
+                passed.append(run)
+            elif _is_in_trouble(run, outputs[-1], len(verdicts) == 1) and not any(ok.repeats(run) for ok in passed):
+                trouble += (step.command, *(printed.text for printed in outputs))
+        return TestState(not trouble and verdicts[:1] == [Verdict.PASSED], "\n".join(trouble))
+
+
+def _is_in_trouble(run: Run, last: Printed, is_latest: bool) -> bool:
+    hangs = last.is_running or last.exit_code == _EXIT_ON_TIMEOUT or bool(_TIMED_OUT.search(last.text[-1000:]))
+    return run.verdict is Verdict.FAILED or (is_latest and hangs)
