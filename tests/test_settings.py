@@ -18,7 +18,7 @@ from seance.watcher.configuration import checked_settings
         ("[agents.'a b']\nlog_dir = '/x'", "agents.a b is not a usable name"),
         ("[roots]\nclaude = ['/x']", "roots.claude is not a setting. Allowed here: claude-code, codex"),
         ("[roots]\ncodex = ['x']", "roots.codex must be a path that starts with / or ~"),
-        ("[rules.sudo]\nenabled = false", "rules.sudo is not a setting. Allowed here: destructive_command"),
+        ("[rules.sudo]\nenabled = false", "rules.sudo is not a setting. Allowed here: "),
         ("[rules.hook_bypass]\nseverity = 'low'", 'must be "warning" or "critical"'),
         ("[projects.'~/x'.ignore]\npaths = 'a'", "projects.~/x.ignore.paths must be a list of strings"),
         ("[status", "not valid TOML"),

@@ -89,6 +89,7 @@ def test_since_reads_an_old_log_whose_database_or_sidecar_may_be_newer(box):
     )
     for path in (log, chat):
         os.utime(path, LONG_AGO)
+    append(box.home / "state.vscdb-wal", {})
     logs = [Log("codebuff", str(log), "one"), Log("cursor", str(chat), "two", chat_stamp="1")]
     assert list(written_since(logs, time.time() - 60)) == logs
     os.utime(sidecar, LONG_AGO)
