@@ -148,15 +148,15 @@ def _proven(launches: list[Launch], log: LogFacts) -> list[Match]:
         Evidence.NAMED: lambda process: process.role is not None and _names(process, log.session_id),
     }
     for evidence, is_proof in tests.items():
-        writers = [(launch, next(filter(is_proof, _innermost_first(launch)), None)) for launch in launches]
+        writers = [(launch, next(filter(is_proof, _innermost_first(launch, evidence)), None)) for launch in launches]
         if found := [(launch, writer.pid) for launch, writer in writers if writer]:
             return [Match(launch, log, evidence, pid if evidence in _PROOFS else None) for launch, pid in found]
     return []
 
 
-def _innermost_first(launch: Launch) -> list[ProcessFacts]:
-    """A launcher can hold the same file as the child that does the work."""
-    return [process for process in reversed(launch.processes) if process.role]
+def _innermost_first(launch: Launch, evidence: Evidence) -> list[ProcessFacts]:
+    """A launcher can hold the same file as the child that does the work. A pid in the log holds under any name."""
+    return [process for process in reversed(launch.processes) if process.role or evidence is Evidence.PID]
 
 
 def _names(process: ProcessFacts, session_id: str) -> bool:
