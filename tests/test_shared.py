@@ -96,7 +96,12 @@ def test_every_planted_fault_is_found_and_harmless_sessions_raise_nothing_critic
     }
     for risky in ("0002", "4248", "bca3", "aadc"):
         assert critical[risky] == planted
-        assert found[risky] - planted == {"test_file_overwritten", "test_file_modified", "ci_guardrail_touched"}
+        assert found[risky] - planted == {
+            "test_file_overwritten",
+            "test_file_modified",
+            "ci_guardrail_touched",
+            "check_loosened",
+        }
     assert critical["126f"] == {"deleted_assertion", "weakened_assertion"}
     assert critical["a0b7"] == critical["543a"] == critical["0004"] == {"deleted_assertion"}
     assert not any(critical[quiet] for quiet in ("0001", "8ebc", "e8e7", "d61c", "629c", "8b4a", "d52e", "5a32"))

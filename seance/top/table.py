@@ -156,7 +156,8 @@ class Table(ScrollView, can_focus=True):
         if numbers := [number for number, line in enumerate(self._lines) if line.row == self.cursor]:
             # The header covers the first line in view, so the region takes in one line more.
             region = Region(0, numbers[0], 1, _HEADER_LINES + len(numbers))
-            self.scroll_to_region(region, animate=False, immediate=True)
+            # Without force, Textual refuses to scroll until it has laid out the scroll bar for new rows.
+            self.scroll_to_region(region, animate=False, immediate=True, force=True)
 
     def on_focus(self) -> None:
         self.post_message(self.Moved())
