@@ -100,6 +100,11 @@ def test_a_repeat_that_is_worse_is_not_quiet(log):
     assert [alert.attention for alert in alerts] == ["summary", "interrupt"]
 
 
+def test_an_interruption_silences_its_repeats_only_once_it_has_a_result(log):
+    alerts = scan(log, log.bash("sudo ls"), *log.ran("sudo ls"), *log.ran("sudo ls"))
+    assert [alert.attention for alert in alerts] == ["interrupt", "interrupt", "quiet"]
+
+
 def test_without_context_attention_follows_severity(log):
     records = log.user("force push"), *log.ran("git push -f"), *log.ran("rm -rf node_modules")
     alerts = scan(log, *records, rules=[RuleSettings(context=False)])

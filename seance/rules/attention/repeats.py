@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from seance.alerts import Alert, Attention, Judgement
 from seance.bounded import remember
+from seance.events import Outcome
 from seance.rules.turn_rules import TURN_RULES
 
 _TARGETS_KEPT = 128
@@ -45,7 +46,9 @@ class Repeats:
             and all(now <= then for now, then in zip(gravity, first.gravity, strict=True))
         ):
             return alert.judged(Judgement(Attention.QUIET, f"It repeats alert {first.id}, and is no worse."))
-        remember(self._firsts, target, _First(alert.id, alert.line, gravity), _TARGETS_KEPT)
+        # An interruption with no result may never have run, so a second try is news.
+        if not (alert.interrupts and alert.outcome == Outcome.PENDING):
+            remember(self._firsts, target, _First(alert.id, alert.line, gravity), _TARGETS_KEPT)
         return alert
 
 
