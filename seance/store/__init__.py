@@ -193,13 +193,6 @@ class Store:
         )
         return ((key, json.loads(counts)) for key, counts in rows)
 
-    def open_counts(self, session_id: str) -> dict[str, int]:
-        """A session's unacknowledged alerts, by severity."""
-        query = f"""
-            SELECT severity, count(DISTINCT id) FROM alerts a
-            WHERE session_id = ? AND {_UNACKNOWLEDGED} GROUP BY severity"""
-        return dict(self._rows(query, session_id))
-
     def open_counts_by_session(self) -> list[OpenCount]:
         query = f"""
             SELECT session_id, (

@@ -32,8 +32,8 @@ def wait_for(
     moments: Iterator[Moment], name: str | None, wanted: Collection[Result], skip_present: bool
 ) -> tuple[Result, AgentRow]:
     """Wait for a wanted result, or for the agent to go. If `moments` runs out, that is a timeout."""
-    first = next(moments)
-    others = [row for row in first.overview.rows if not row.is_gone and row.pid not in _ancestors()]
+    first, ancestors = next(moments), _ancestors()
+    others = [row for row in first.overview.rows if not row.is_gone and row.pid not in ancestors]
     row = choose(first.overview.rows, name) if name else only(others)
     for moment in chain([first], moments):
         ended = [row_of(agent)._replace(is_gone=True) for agent, _ in moment.changes if agent.ended]
