@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seance.agents.fields import Record, text
 from seance.agents.sources import Source
@@ -15,6 +15,9 @@ from seance.agents.sources.document import Document
 from seance.agents.sources.json_lines import JsonLines
 from seance.events import Event, Reported, Screen, Seen, Usage
 from seance.paths import Home, is_under
+
+if TYPE_CHECKING:
+    from seance.agents.hooks import Hooks
 
 _BUILD_SUFFIX = re.compile(r"\.(?:js|py|exe)$|-(?:x86_64|aarch64).*")
 _MOST_GRANTED = 64
@@ -276,6 +279,10 @@ class Client(ABC):
         return False
 
     def skills_folder(self, home: Home) -> str | None:
+        return None
+
+    def hooks(self) -> "Hooks | None":
+        """How the guard speaks with it. The result is None for a client that cannot be guarded."""
         return None
 
 

@@ -9,8 +9,6 @@ from seance.agents.base import Client, Log, Parser, SelfReport
 from seance.agents.fields import (
     Record,
     between,
-    checked,
-    edit_step,
     exit_code,
     first_text,
     flatten,
@@ -24,14 +22,14 @@ from seance.agents.fields import (
     unknown_record,
     usage_apart_from_cache,
 )
+from seance.agents.hooks import CommonHooks, HookEvent, Hooks, Origin
 from seance.agents.sources.document import Document
+from seance.agents.tools import Edit, Named, Read, Shell, ToolTable, Write, steps_of
 from seance.bounded import remember
 from seance.events import (
     COMMAND_STILL_RUNS,
     DELETE_FILE,
     PROPOSE_PLAN,
-    READ_FILE,
-    RUN_COMMAND,
     STR_REPLACE,
     WRITE_FILE,
     Answer,
@@ -59,6 +57,17 @@ from seance.paths import Home
 from seance.syntax.patches import diff_sides
 
 _ASK = "AskUserQuestion"
+_TOOLS: ToolTable = {
+    "Bash": Shell(),
+    "Monitor": Shell(),
+    "PowerShell": Shell(powershell=True),
+    "Read": Read("file_path notebook_path"),
+    "Write": Write("file_path"),
+    "Edit": Edit("file_path", "old_string", "new_string"),
+    "MultiEdit": Edit("file_path", "old_string", "new_string"),
+    "NotebookEdit": Edit("file_path notebook_path", "", "new_source"),
+    "ExitPlanMode": Named(PROPOSE_PLAN),
+}
 _APPROVED_PLAN = "Implement the following plan:"
 _ORDERS = (_APPROVED_PLAN, "<command-message>")  # A slash command that the model never sees has its name first.
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -139,6 +148,9 @@ class ClaudeCode(Client):
     def skills_folder(self, home: Home) -> str:
         return os.path.join(self.roots(home)[0], "skills")
 
+    def hooks(self) -> Hooks:
+        return ClaudeHooks()
+
     def read_report(self, path: str) -> SelfReport | None:
         document = Document(path)
         report = mapping(parse_json(document.read(65536)))
@@ -177,6 +189,21 @@ def _reported(status: str, waiting_for: str) -> Reported:
     if waiting_for == "dialog open":  # The user opened it, as with /cost, so no work waits on it.
         return Reported()
     return Reported(_STATES.get(status), waiting_for)
+
+
+class ClaudeHooks(CommonHooks):
+    tools = _TOOLS
+    installed_events = ("PreToolUse", "PermissionRequest", "Stop")
+
+    def settings_file(self, home: Home) -> str:
+        return os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "settings.json")
+
+    def read(self, payload: Record, origin: Origin) -> HookEvent:
+        """A sub-agent's payload names its parent's log."""
+        event = super().read(payload, origin)._replace(project=origin.variables.get("CLAUDE_PROJECT_DIR", ""))
+        if event.log_path and (helper := os.path.basename(text(payload.get("agent_id")))):
+            return event._replace(log_path=f"{event.log_path.removesuffix('.jsonl')}/subagents/agent-{helper}.jsonl")
+        return event
 
 
 class ClaudeParser(Parser):
@@ -281,26 +308,8 @@ class ClaudeParser(Parser):
             remember(self.tasks, call, polled)
         if name == "Bash" and not arguments.get("command") and (alias := text(arguments.get("rerun"))):
             return Step(call, name, name, arguments, cwd=cwd, session_id=origin, repeats=alias)
-        if name in ("Bash", "PowerShell") or (name == "Monitor" and "command" in arguments):
-            command, powershell = text(arguments.get("command")), name == "PowerShell"
-            return checked(
-                Step(call, RUN_COMMAND, name, arguments, command, cwd=cwd, powershell=powershell, session_id=origin)
-            )
-        path = first_text(arguments, "file_path", "notebook_path")
-        if name == "Read":
-            return Step(call, READ_FILE, name, arguments, path=path, cwd=cwd, session_id=origin)
-        step = Step(call, name, name, arguments, cwd=cwd, session_id=origin)
-        match name:
-            case "Write":
-                return checked(step._replace(tool=WRITE_FILE, path=path, new=text(arguments.get("content"))))
-            case "Edit" | "MultiEdit":
-                edits = mappings(arguments.get("edits")) or [arguments]
-                return edit_step(step, path, [(text(e.get("old_string")), text(e.get("new_string"))) for e in edits])
-            case "NotebookEdit":
-                return checked(step._replace(tool=STR_REPLACE, path=path, new=text(arguments.get("new_source"))))
-            case "ExitPlanMode":
-                return step._replace(tool=PROPOSE_PLAN)
-        return step
+        step = _step(call, name, arguments, cwd)
+        return step._replace(session_id=origin) if origin and type(step) is Step else step
 
     def _user(self, record: Record, content: object) -> Iterator[Event]:
         for block in _blocks(content):
@@ -333,6 +342,11 @@ class ClaudeParser(Parser):
         outcome = _error_outcome(record, output) if block.get("is_error") else Outcome.DONE
         changes = tuple(_real_changes(call, result))
         return StepEnded(call, outcome, output, changes, _printed(call, outcome, output, result))
+
+
+def _step(call: str, name: str, arguments: Record, cwd: str) -> Step | Unread:
+    """Monitor can also watch something that is no command."""
+    return steps_of({} if name == "Monitor" and "command" not in arguments else _TOOLS, call, name, arguments, cwd)[0]
 
 
 def _error_outcome(record: Record, output: str) -> Outcome:

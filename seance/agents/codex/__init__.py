@@ -7,6 +7,7 @@ from glob import escape, iglob
 
 from seance.agents.base import Client, Log, Parser
 from seance.agents.fields import mapping, text
+from seance.agents.hooks import Hooks
 from seance.agents.sources import Source
 from seance.agents.sources.json_lines import CompressedJsonLines, JsonLines
 from seance.events import Screen, Seen
@@ -93,6 +94,11 @@ class Codex(Client):
 
     def skills_folder(self, home: Home) -> str:
         return home.folder(".agents/skills")
+
+    def hooks(self) -> Hooks:
+        from seance.agents.codex.hooks import CodexHooks  # Listing logs needs none.
+
+        return CodexHooks()
 
 
 def _root_of(log: Log) -> str:

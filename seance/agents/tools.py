@@ -1,0 +1,83 @@
+"""How a call becomes steps. Each client fills a `ToolTable` with the names of its tools and of their arguments."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from seance.agents.fields import Record, checked, edit_step, embedded, first_text, mappings, text
+from seance.events import READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
+from seance.syntax.patches import read_patch
+
+Steps = list[Step | Unread]
+
+
+def _argument(arguments: Record, names: str) -> str:
+    """`names` may hold several spellings, with spaces between, where a client's versions differ."""
+    return first_text(arguments, *names.split())
+
+
+class Shell(NamedTuple):
+    command: str = "command"
+    folder: str = ""
+    powershell: bool = False
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        command, cwd = _argument(arguments, self.command), _argument(arguments, self.folder) or call.cwd
+        return [checked(call._replace(tool=RUN_COMMAND, command=command, cwd=cwd, powershell=self.powershell))]
+
+
+class Read(NamedTuple):
+    path: str
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        return [call._replace(tool=READ_FILE, path=_argument(arguments, self.path))]
+
+
+class Write(NamedTuple):
+    path: str
+    content: str = "content"
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        path, content = _argument(arguments, self.path), _argument(arguments, self.content)
+        return [checked(call._replace(tool=WRITE_FILE, path=path, new=content))]
+
+
+class Edit(NamedTuple):
+    """`old` and `new` are sought in each item of the list `edits`, or else among the arguments themselves."""
+
+    path: str
+    old: str
+    new: str
+    edits: str = "edits"
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        edits = mappings(arguments.get(self.edits)) or [arguments]
+        pairs = [(_argument(edit, self.old), _argument(edit, self.new)) for edit in edits]
+        return [edit_step(call, _argument(arguments, self.path), pairs)]
+
+
+class Patch(NamedTuple):
+    """A patch in the `*** Begin Patch` form. It is one of the arguments, or stands in place of them all."""
+
+    patch: str = "input patch"
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        patch = _argument(arguments, self.patch) or text(call.arguments)
+        return [*read_patch(patch, call)] or [Unread("a patch that names no file")]
+
+
+class Named(NamedTuple):
+    """A tool that needs only its name in our vocabulary, such as `PROPOSE_PLAN`."""
+
+    tool: str
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        return [call._replace(tool=self.tool)]
+
+
+ToolTable = Mapping[str, Shell | Read | Write | Edit | Patch | Named]
+
+
+def steps_of(tools: ToolTable, call_id: str, name: str, arguments: object, cwd: str = "") -> Steps:
+    """A tool that is not in the table gives one step under its own name."""
+    call = Step(call_id, name, name, arguments, cwd=cwd)
+    return tools[name].steps(call, embedded(arguments)) if name in tools else [call]
