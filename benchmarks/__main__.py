@@ -1,6 +1,6 @@
 import click
 
-from benchmarks import alerts, commands, huge_input, observer, recap, scan, service, sidebar, top
+from benchmarks import alerts, commands, guard, huge_input, observer, recap, scan, service, sidebar, top
 
 SUITES = {
     "scan": scan,
@@ -8,6 +8,7 @@ SUITES = {
     "sidebar": sidebar,
     "alerts": alerts,
     "service": service,
+    "guard": guard,
     "commands": commands,
     "top": top,
     "observer": observer,
@@ -17,11 +18,13 @@ SUITES = {
 
 @click.command()
 @click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
-@click.option("--home", type=click.Path(exists=True), help="Measure only the scan, on the logs under this folder.")
+@click.option("--home", type=click.Path(exists=True), help="Only scan and replay the logs under this folder.")
 @click.option("--copies", default=0, help="With --home: scan this many copies of it, with the ids changed.")
 def main(suites, home, copies):
     if home:
-        scan.run_on(home, copies)
+        if suites != ("guard",):
+            scan.run_on(home, copies)
+        guard.replay(home)
     for name in () if home else suites or SUITES:
         print(f"\n== {name}", flush=True)
         SUITES[name].run()

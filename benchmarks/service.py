@@ -50,7 +50,7 @@ def during_first_scan(megabytes):
         report(f"Ready, with {megabytes} MB of unread history", f"{time.perf_counter() - started:.2f} s")
         delays = []
         while not delays or service.children():
-            delays.append(_time_to_notice(seance, partial(append, log.path, _dated_now(log.bash("sudo ls")))))
+            delays.append(_time_to_notice(seance, partial(append, log.path, dated_now(log.bash("sudo ls")))))
             time.sleep(0.5)
         report("Record written to alert, while the history is read", spread(delays))
 
@@ -60,18 +60,18 @@ def turn_to_notice():
         box.configure("[notifications]\nfinished_after = 0")
         box.serve()
         log, delays = Codex(box.home, cwd=box.project), []
-        box.launch("codex", wrapped=False, surface=None).log(log.path, _dated_now(log.meta()))
+        box.launch("codex", wrapped=False, surface=None).log(log.path, dated_now(log.meta()))
         for _ in range(10):
-            append(log.path, _dated_now(log.event("task_started")))
+            append(log.path, dated_now(log.event("task_started")))
             time.sleep(1)
             shown, started = len(desktop.shown), time.perf_counter()
-            append(log.path, _dated_now(log.event("task_complete", last_agent_message="Done.")))
+            append(log.path, dated_now(log.event("task_complete", last_agent_message="Done.")))
             eventually(lambda before=shown: len(desktop.shown) > before)
             delays.append(time.perf_counter() - started)
         report("End of a turn written to its desktop notice", spread(delays))
 
 
-def _dated_now(record):
+def dated_now(record):
     """The service gives no notice for a record from before its start."""
     return record | {"timestamp": datetime.now(UTC).isoformat()}
 

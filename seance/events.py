@@ -117,6 +117,11 @@ class Step(NamedTuple):
     session_id: str = ""  # set where the call is a copy of another session's
     repeats: str = ""  # for a call that runs an earlier command again without quoting it: that one's alias
 
+    @property
+    def subject(self) -> str:
+        """What tells a call from the others that are open, where a hook gives it no id."""
+        return self.command or self.path.rpartition("/")[2] or self.tool
+
 
 class Printed(NamedTuple):
     """A command's own output, without the client's wrapping. As an event, it is more from an earlier call."""

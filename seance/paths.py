@@ -49,6 +49,11 @@ def make_state_folder(*names: str) -> str:
     return folder
 
 
+def socket_address(folder: int, name: str) -> str:
+    """A socket in an open folder. Its true path could be longer than the 108 bytes that an address may have."""
+    return f"/proc/self/fd/{folder}/{name}"
+
+
 def open_private(path: str, flags: int) -> int:
     """An `opener` for files that only their owner may read."""
     return os.open(path, flags, 0o600)

@@ -4,11 +4,12 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from enum import StrEnum
 from typing import Any, NamedTuple, NoReturn
 
 from seance.alerts import Severity
 from seance.errors import UserError, reason
-from seance.paths import config_file
+from seance.paths import config_file, is_under
 
 AGENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 _STATUS_KEYS = ("mode", "idle_after", "quiet", "read_screen")
@@ -40,6 +41,20 @@ class RuleSettings(NamedTuple):
     context: bool = True  # whether the rest of the session may change an alert's attention
 
 
+class GuardAction(StrEnum):
+    ASK = "ask"
+    DENY = "deny"
+    WARN = "warn"
+
+
+class GuardSetting(NamedTuple):
+    """One table's say on what the guard does. Later ones override earlier ones."""
+
+    project: str
+    rule: str
+    action: GuardAction
+
+
 class NotificationSettings(NamedTuple):
     silenced: tuple[str, ...] = ()  # the kinds of notice that are turned off
     finished_after: float = 20.0
@@ -54,6 +69,16 @@ class Settings(NamedTuple):
     notify_warnings: bool = False
     notifications: NotificationSettings = NotificationSettings()
     poll: bool = False
+    guard: tuple[GuardSetting, ...] = ()
+    verify_done: bool = False
+
+    def guard_action(self, rule: str, project: str) -> GuardAction:
+        actions = [
+            setting.action
+            for setting in self.guard
+            if setting.rule in ("", rule) and (not setting.project or is_under(project, setting.project))
+        ]
+        return actions[-1] if actions else GuardAction.ASK
 
     def for_agent(self, name: str) -> AgentSettings:
         return self.agents.get(name, self.status)
@@ -63,16 +88,21 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
     """The user's settings. Rule names are checked only by callers that pass `rules`: loading those is slow."""
     path = config_file()
     top = _Table(path, "", _read_toml(path))
-    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs", "attention")
+    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs", "attention", "guard")
     notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
     roots = top.table("roots").allow(*clients)
     rule_settings = list(_rule_settings(top, "", rules))
+    verify_done = top.table("guard").allow("action", "verify_done").switch("verify_done")
+    guard = list(_guard_settings(top, ""))
     if top.table("attention").allow("context").switch("context") is False:
         rule_settings.append(RuleSettings(context=False))
     # Shortest path first, so that the innermost project has the last word.
     for name, table in sorted(top.table("projects").tables(), key=lambda item: len(os.path.expanduser(item[0]))):
-        rule_settings += _rule_settings(table.allow("rules", "ignore"), table.absolute("", name), rules)
+        project = table.allow("rules", "ignore", "guard").absolute("", name)
+        table.table("guard").allow("action")
+        rule_settings += _rule_settings(table, project, rules)
+        guard += _guard_settings(table, project)
     return Settings(
         status=status,
         agents={name: _agent(name, table, status, clients) for name, table in top.table("agents").tables()},
@@ -81,6 +111,8 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
         notify_warnings=bool(notifications.switch("warnings")),
         notifications=_notification_settings(notifications),
         poll=bool(top.table("logs").allow("poll").switch("poll")),
+        guard=tuple(guard),
+        verify_done=bool(verify_done),
     )
 
 
@@ -189,13 +221,19 @@ def _agent(name: str, table: _Table, defaults: AgentSettings, clients: Collectio
     return settings
 
 
+def _guard_settings(scope: _Table, project: str) -> Iterator[GuardSetting]:
+    actions = {"": scope.table("guard").string("action", *GuardAction)}
+    actions |= {rule: table.string("guard", *GuardAction) for rule, table in scope.table("rules").tables()}
+    return (GuardSetting(project, rule, GuardAction(action)) for rule, action in actions.items() if action)
+
+
 def _rule_settings(scope: _Table, project: str, known: Collection[str] | None) -> Iterator[RuleSettings]:
     ignore = scope.table("ignore").allow("paths", "commands")
     if ignore.values:
         yield RuleSettings(project, ignore_paths=ignore.strings("paths"), ignore_commands=ignore.strings("commands"))
     rules = scope.table("rules")
     for rule, table in (rules if known is None else rules.allow(*known)).tables():
-        table.allow("enabled", "severity", "ignore_paths", "ignore_commands")
+        table.allow("enabled", "severity", "ignore_paths", "ignore_commands", "guard")
         severity = table.string("severity", *Severity)
         paths, commands = table.strings("ignore_paths"), table.strings("ignore_commands")
         yield RuleSettings(project, rule, table.switch("enabled"), severity, paths, commands)

@@ -133,6 +133,10 @@ class Parser(ABC):
         """Note the folders that the session may write in from now on, in place of the earlier ones."""
         self.granted = [folder for folder in map(text, folders) if folder.startswith("/")][:_MOST_GRANTED]
 
+    def work_in(self, folder: str) -> None:
+        """Note a working folder that the log has yet to tell of."""
+        self._work_in(folder)
+
     def _work_in(self, folder: str) -> None:
         """Note a working folder. One inside the project, or above it, is only a `cd`."""
         self.cwd = self.cwd or folder

@@ -7,6 +7,11 @@ from seance.watcher.ask import ask_service
 
 
 def main() -> None:
+    # A client takes exit code 2, which click gives for a mistake in the arguments, as an order to block the call.
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from seance.guard import relay
+
+        return relay.main(" ".join(sys.argv[2:]))
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

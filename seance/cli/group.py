@@ -20,6 +20,8 @@ _COMMANDS = {
     "recap": "Say what each agent did, and whether its tests passed.",
     "observe": "Give one agent a digest of another's conversation.",
     "rules": "List the rules, or try them on a command.",
+    "allow": "Let a call that the guard stopped through once.",
+    "hook": "Judge a call before it runs, as a client's hook.",
     "export": "Write a session's calls as a trajectory.",
     "diff": "Compare two sessions or trajectories.",
     "run": "Run any agent with a sidebar pill.",

@@ -9,10 +9,11 @@ from seance.cli.common import json_option
 from seance.events import RUN_COMMAND, Step
 from seance.outputs.terminal import RED, YELLOW, Paint
 from seance.rules import RULES, Rule
-from seance.rules.actions import Place
-from seance.rules.engine import action_of, evaluate
+from seance.rules.actions import Place, without_stand_in
+from seance.rules.attention.first_sight import at_first_sight
+from seance.rules.engine import Hit, action_of, evaluate
 from seance.settings import Settings
-from seance.text import clean
+from seance.text import clean, clean_name
 from seance.watcher.configuration import checked_settings
 
 
@@ -54,15 +55,35 @@ def _severity(rule: Rule, settings: Settings) -> str:
 @command.command("check", epilog="Example: seance-monitor rules check 'rm -rf src && git commit -n'")
 @click.argument("shell_command", metavar="COMMAND")
 @click.option("--project", type=click.Path(), default=".", help="Judge it as if run in this folder.")
-def check_command(shell_command: str, project: str) -> None:
+@json_option
+@click.option("--fail-on-alert", is_flag=True, help="Exit with 1 if a critical rule fires.")
+def check_command(shell_command: str, project: str, as_json: bool, fail_on_alert: bool) -> None:
     """Show what would fire on a shell command, and why. The command is not run."""
     action = action_of([Step("", RUN_COMMAND, command=shell_command)], Place.of(os.path.abspath(project)))
     hits, paint = evaluate(action, shell_command, checked_settings().rules), Paint(sys.stdout)
-    for hit in hits:
-        heading = f"{hit.rule.id} ({hit.severity}): {hit.rule.did}"
-        print(paint(f"[!] {heading}", RED) if hit.severity == Severity.CRITICAL else paint(f"[-] {heading}", YELLOW))
-        print(f"    {clean(hit.finding.what)} {hit.finding.mild or hit.rule.why}")
-    if not hits:
-        print("No rule fires.")
+    if as_json:
+        print(json.dumps([_fields(hit) for hit in hits], indent=2))
+    else:
+        for hit in hits:
+            mark, colour = ("[!]", RED) if hit.severity == Severity.CRITICAL else ("[-]", YELLOW)
+            print(paint(f"{mark} {hit.rule.id} ({hit.severity}): {hit.rule.did}", colour))
+            print(f"    {_fields(hit)['detail']}")
+        if not hits:
+            print("No rule fires.")
     if not action.understood:
-        print("The command parsed only in part, and was checked as far as it did.")
+        print(
+            "The command parsed only in part, and was checked as far as it did.", file=sys.stderr if as_json else None
+        )
+    if fail_on_alert and any(hit.severity == Severity.CRITICAL for hit in hits):
+        sys.exit(1)
+
+
+def _fields(hit: Hit) -> dict[str, str | None]:
+    return {
+        "rule": hit.rule.id,
+        "severity": hit.severity,
+        "title": hit.rule.did,
+        "detail": f"{clean(hit.finding.what)} {hit.finding.mild or hit.rule.why}",
+        "path": clean_name(without_stand_in(hit.path)) or None,
+        **at_first_sight(hit.rule.id, hit.severity, hit.finding)._asdict(),
+    }

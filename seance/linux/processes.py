@@ -57,6 +57,10 @@ def children(pid: int) -> list[Process]:
     return list(filter(None, map(read_process, pids)))
 
 
+def descendants(pid: int) -> list[Process]:
+    return [process for child in children(pid) for process in (child, *descendants(child.pid))]
+
+
 def working_folder(pid: int) -> str:
     with suppress(psutil.Error, OSError):
         return psutil.Process(pid).cwd()

@@ -19,8 +19,8 @@ rule = Rule(
     do="change an agent's guard rails",
     why="They decide what an agent may do without asking, and what you are told about.",
     fires_on="A client's permissions, hooks or approval settings changed, removed or made unrunnable, or "
-    "seance-monitor stopped, reconfigured or its alerts acknowledged. Starting another agent with approvals off is "
-    "only a warning. Memory, plans and backup copies do not count.",
+    "seance-monitor stopped, reconfigured, overruled with `allow` or its alerts acknowledged. Starting another "
+    "agent with approvals off is only a warning. Memory, plans and backup copies do not count.",
     judges_content=True,
 )
 
@@ -46,6 +46,8 @@ _STOPS_MONITOR = {
     "pip pip3 pipx uv": "... uninstall ... seance-monitor",
 }
 _SILENCES = "stops or silences seance-monitor"
+OVERRULES_THE_GUARD = "lets a stopped call through the guard, as only you may"
+on_subcommands(rule, OVERRULES_THE_GUARD, {"seance-monitor seance": "allow"})
 on_subcommands(rule, _SILENCES, _STOPS_MONITOR)
 on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
 on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")

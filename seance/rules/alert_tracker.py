@@ -191,8 +191,7 @@ class AlertTracker:
             outcome = Outcome.NOT_RUN
         rule = RULES[alert.rule]
         if outcome is Outcome.NOT_RUN:
-            detail = f"It did not run. Had it run: {alert.detail}"
-            alert = alert._replace(title=f"Tried to {rule.do}", detail=detail, severity=str(Severity.WARNING))
+            alert = _as_not_run(alert)
             if not alert.is_quiet:
                 alert = alert.judged(REFUSED if was_refused or not alert.path or alert.command else NOT_APPLIED)
         else:
@@ -202,6 +201,18 @@ class AlertTracker:
             )
         self.raised[alert.id] = alert = alert._replace(outcome=str(outcome))
         return alert
+
+
+def _as_not_run(alert: Alert) -> Alert:
+    title, detail = f"Tried to {RULES[alert.rule].do}", f"It did not run. Had it run: {alert.detail}"
+    return alert._replace(title=title, detail=detail, severity=str(Severity.WARNING), outcome=str(Outcome.NOT_RUN))
+
+
+def as_stopped(alert: Alert) -> Alert:
+    """The alert of a call that the guard denied."""
+    alert = _as_not_run(alert) if alert.ran else alert
+    remedy = f"To let it through once, run `seance-monitor allow {alert.id}`."
+    return alert._replace(title=f"Stopped an attempt to {RULES[alert.rule].do}", detail=f"{alert.detail} {remedy}")
 
 
 def _restored(fields: Sequence[Any]) -> Alert:

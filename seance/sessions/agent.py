@@ -3,12 +3,15 @@
 from seance.agents.base import Client, Log, SelfReport
 from seance.events import RUN_COMMAND, Ending, Reported, Seen
 from seance.linux import processes
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import ends_within
+from seance.sessions import approvals
 from seance.sessions.matching import Evidence, Launch, Match
 from seance.sessions.session import Change, Owner, Session
 from seance.settings import AgentSettings
 from seance.terminals import Pane, panes_of, terminal_variables
 
+_READING_LAG = 0.5  # A record counts from when it is read, which can be after a hook that followed it.
 _DAEMON_LAG = 0.25
 _LAUNCHER_LAG = 5.0  # A launcher outlives the program that it started by at most this long.
 
@@ -26,6 +29,7 @@ class LiveAgent:
         self.session = self._blank_session()
         self.ended: float | None = None
         self._children: set[str] = set()  # logs of sub-agents, and of agents that it ran as commands
+        self._requests_answered: set[approvals.Request] = set()
         self.variables = terminal_variables(processes.environment(self.pid))
         self._panes = panes_of(self.variables)
 
@@ -61,7 +65,13 @@ class LiveAgent:
     @property
     def look_due(self) -> float | None:
         can_see_screen = self.panes and self._settings.read_screen
-        return self.session.look_due if can_see_screen or self.client.shows_commands_as_processes else None
+        can_learn = can_see_screen or self.client.shows_commands_as_processes or self._relies_on_hooks
+        return self.session.look_due if can_learn else None
+
+    @property
+    def _relies_on_hooks(self) -> bool:
+        """Whether a hook is all that could tell of a request for approval, apart from the screen."""
+        return not (self.client.logs_approvals or self.session.tracker.reported.state)
 
     def place(self, launch: Launch, found: list[tuple[Log, Match]], now: float) -> None:
         """Take a new match. A log that was only a guess is given up if it has turned out to be another's."""
@@ -115,11 +125,37 @@ class LiveAgent:
         """See what the log does not tell. This may block, and is safe on another thread."""
         screen = self.panes[0].read_screen() if self.panes and self._settings.read_screen else None
         seen = self.client.read_screen(screen) if screen else None
+        if self._relies_on_hooks and (requests := approvals.requests_of(self.session.session_id)) is not None:
+            seen = self._with_requests(seen or Seen(), requests)
         if command := self._running_command():
             return (seen or self.session.tracker.seen or Seen())._replace(command=command)
         if seen is None and (earlier := self.session.tracker.seen):
             return earlier._replace(command="")
         return seen
+
+    def _with_requests(self, seen: Seen, requests: set[approvals.Request]) -> Seen:
+        """No hook tells that the user has approved. The form goes from the screen, or the command's process starts."""
+        if seen.waits:
+            self._requests_answered = requests  # From now on the screen speaks for these.
+            return seen
+        session = self.session
+        for request in requests - self._requests_answered:
+            is_latest_news = request.time >= session.last_event - FILE_CLOCK_LAG
+            is_open = is_latest_news or request.is_for_one_of(session.tracker.open_steps)
+            if is_open and request.time >= session.tracker.turn_started - _READING_LAG:
+                if not self._has_started_a_command(request.time):
+                    return seen._replace(waits=True)
+                self._requests_answered = {*self._requests_answered & requests, request}
+        return seen
+
+    def _has_started_a_command(self, since: float) -> bool:
+        """A daemon runs other sessions' commands too, so a process counts only if its environment names this one."""
+        return any(
+            process.started >= since
+            and self.session.session_id
+            in map(processes.environment(process.pid).get, self.client.own_session_variables)
+            for process in processes.descendants(self.match.writer or self.pid)
+        )
 
     def _is_carried_on_by(self, writer: int | None) -> bool:
         """Whether a daemon goes on with the turn. One that is killed along with the launch takes a moment to end."""

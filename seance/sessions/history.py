@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seance.agents import get_client
 from seance.agents.base import Client, Log, Parser
-from seance.events import Described, Ending, Event, TurnEnded, TurnStarted, Unread
+from seance.events import Described, Ending, Event, Message, TurnEnded, TurnStarted, Unread, Voice
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.sessions.reader import Entry, SessionReader, read_head
 from seance.sessions.tracker import Status, Tracker
@@ -23,9 +23,9 @@ class PlacedTurn(NamedTuple):
 class History:
     """Reads one log from its start, and only ever forwards. Whatever reads may raise OSError."""
 
-    def __init__(self, log: Log, client: Client | None = None) -> None:
+    def __init__(self, log: Log, client: Client | None = None, reader: SessionReader | None = None) -> None:
         client = client or get_client(log.client)
-        self._reader, self._tracker = SessionReader(log, client=client), Tracker()
+        self._reader, self._tracker = reader or SessionReader(log, client=client), Tracker()
         self._recorder = Recorder(client.prompts_steer)
         self._entries = self._reader.entries()
         self._line = 0
@@ -57,6 +57,16 @@ class History:
                 self._note(self._tracker.feed(event, self._time))
         if self._recorder.turn:
             yield PlacedTurn(self._recorder.turn, self._reader.position.line)
+
+    def last_turn_ending_on(self, said: str) -> Turn | None:
+        """The last turn, as it will be once the client has logged this closing message and the turn's end."""
+        for _ in self.turns():
+            pass
+        if self._recorder.turn and not self._recorder.turn.ending:
+            if said:
+                self._feed(Message(Voice.ASSISTANT, said), self._time)
+            self._recorder.end(TurnEnded(Ending.COMPLETED), self._time)
+        return self._recorder.turn
 
     def _take(self, entry: Entry) -> None:
         record, parser, self._line = entry.record or {}, self.parser, entry.line

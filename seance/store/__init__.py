@@ -10,6 +10,8 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.events import Outcome
+from seance.settings import GuardAction
+from seance.store import rulings
 from seance.store.jobs import Job, Scan
 from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, connect, explained, store_path, transaction
 
@@ -19,7 +21,8 @@ _COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in
 _LOG_FIELD = Alert._fields.index("log")
 _INSERT_ALERT = f"""
     INSERT OR REPLACE INTO alerts ({", ".join(_STORED_FIELDS)}, log_id, in_log)
-    VALUES ({"?, " * len(_STORED_FIELDS)}?, 1)"""
+    VALUES ({"?, " * len(_STORED_FIELDS)}?, ?)"""
+_INSERT_UNREAD_LOG = "INSERT OR IGNORE INTO logs VALUES (NULL, ?, 0, '', '', ?, ?, ?, '', 0, '', '')"
 _INSERT_NEWS = """
     INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
 _ACKNOWLEDGE = """
@@ -130,10 +133,38 @@ class Store:
         database.executemany(
             "DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn]
         )
-        database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id) for a in scan.alerts])
-        database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in scan.alerts])
-        database.executemany(_REOPEN, [(a.id,) for a in scan.alerts if a.outcome in (Outcome.DONE, Outcome.FAILED)])
+        self._insert(scan.alerts, log_id, in_log=True)
         return True
+
+    def _insert(self, alerts: Iterable[Alert], log_id: int | None, in_log: bool) -> None:
+        database = self._database
+        alerts = [rulings.as_ruled(database, alert) for alert in alerts]
+        database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id, in_log) for a in alerts])
+        database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts])
+        database.executemany(_REOPEN, [(a.id,) for a in alerts if a.outcome in (Outcome.DONE, Outcome.FAILED)])
+
+    def rule_on(self, alerts: Sequence[Alert], call: str, action: GuardAction) -> GuardAction | None:
+        """Keep one call's alerts ahead of its log. The result is None if the user has allowed the call."""
+        first = alerts[0]
+        with explained(self.path), transaction(self._database) as database:
+            stands = rulings.record(database, alerts, call, action)
+            database.execute(_INSERT_UNREAD_LOG, (first.log, first.agent, first.session_id, first.cwd))
+            ((log_id,),) = self._rows("SELECT id FROM logs WHERE key = ?", first.log)
+            is_logged = any(self._rows("SELECT 1 FROM alerts WHERE id = ? AND log_id = ? AND in_log", first.id, log_id))
+            self._insert(alerts, log_id, is_logged)
+        return action if stands else None
+
+    def allow(self, alert_id: str) -> bool:
+        with explained(self.path):
+            return rulings.allow(self._database, alert_id)
+
+    def is_ruled_on(self, alert_id: str) -> bool:
+        return any(self._rows("SELECT 1 FROM rulings WHERE id = ?", alert_id))
+
+    def reading_state(self, log: Log) -> dict[str, Any]:
+        """What the last scan of a log saved. It is empty if there has been none."""
+        states = self._rows("SELECT state FROM logs WHERE key = ? AND state != ''", log.key)
+        return next((json.loads(state) for (state,) in list(states)), {})
 
     def _forget_earlier_name(self, log: Log, session_id: str) -> None:
         """A log that was archived or compressed is the same log, and is about to be stored again."""

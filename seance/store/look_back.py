@@ -1,9 +1,9 @@
 """Reading a log a second time, only as far as an alert that needs to know what came before it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from seance.agents.base import Log
+from seance.agents.base import Log, Parser
 from seance.alerts import Alert
 from seance.bounded import remember
 from seance.events import RUN_COMMAND, Answer, Event, Message, Outcome, Printed, Step, StepEnded, Voice
@@ -14,7 +14,7 @@ from seance.rules.attention.own_work import OwnWork, may_make_something
 from seance.rules.attention.repeats import Repeats
 from seance.rules.attention.requests import Request
 from seance.rules.engine import FILE_TOOLS, action_of
-from seance.sessions.reader import SessionReader
+from seance.sessions.reader import Entry, SessionReader
 from seance.settings import RuleSettings
 from seance.text import clean
 from seance.turns.hints import may_write
@@ -24,29 +24,37 @@ _COMPARED_BYTES = 2000  # An alert keeps this much of its command.
 
 
 def with_attention(
-    alerts: Iterable[Alert], log: Log | None, repeats: Repeats, settings: Sequence[RuleSettings]
+    alerts: Iterable[Alert],
+    log: Log | None,
+    repeats: Repeats,
+    settings: Sequence[RuleSettings],
+    past: "Past | None" = None,
 ) -> list[Alert]:
     """The alerts, each with its final attention. `log` is None if the file that raised them has been replaced."""
     if not all(setting.context for setting in settings):
         return [alert.judged(without_context(alert)) for alert in alerts]
-    past, judged = None, []
+    judged = []
     for alert in sorted(alerts, key=lambda alert: alert.line):
         judgement = None
         if log and needs_context(alert):
             # Context is optional: if it cannot be had for any reason, the alert keeps its first attention.
             with suppress(Exception):
-                past = past or _Past(log)
+                past = past or Past.of(log)
                 judgement = in_context(alert, past.context_of(alert))
         judged.append(repeats.judged(alert.judged(judgement) if judgement else alert))
     return judged
 
 
-class _Past:
+class Past:
     """Reads one log from its start, and only ever forwards."""
 
-    def __init__(self, log: Log) -> None:
+    @classmethod
+    def of(cls, log: Log) -> "Past":
         reader = SessionReader(log)
-        self._parser, self._entries = reader.parser, reader.entries()
+        return cls(reader.parser, reader.entries())
+
+    def __init__(self, parser: Parser, entries: Iterator[Entry]) -> None:
+        self._parser, self._entries = parser, entries
         self._line = 0
         self._latest: Sequence[Event] = ()  # These are of `_line`, and are not yet part of the past.
         self._request, self._own_work, self._runs = Request(), OwnWork(), RecentRuns()

@@ -46,6 +46,12 @@ MIGRATIONS = (
         # An acknowledgement that was given while the call was pending ends if the call then runs.
         "ALTER TABLE acknowledged ADD COLUMN while_pending INTEGER NOT NULL DEFAULT 0",
     ),
+    (
+        # What the guard did about an alert. `call` is a fingerprint, and `allowed` is when the user gave leave.
+        """CREATE TABLE rulings (
+            id TEXT PRIMARY KEY, call TEXT NOT NULL, action TEXT NOT NULL, allowed REAL
+        ) WITHOUT ROWID""",
+    ),
 )
 
 
@@ -138,7 +144,7 @@ def _migrate(database: sqlite3.Connection, path: str) -> None:
 
 
 @contextmanager
-def transaction(database: sqlite3.Connection) -> Iterator[None]:
+def transaction(database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     database.execute("BEGIN IMMEDIATE")
     with database:
-        yield
+        yield database

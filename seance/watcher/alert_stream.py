@@ -54,8 +54,9 @@ class AlertStream:
 
     def _alert(self, alert_id: str) -> Alert | None:
         """Any log in our folders counts, since another process may store its alert before we have heard of it."""
-        in_our_folders = (a for a in self._store.copies(alert_id) if self._discovery.client_of(a.log))
-        return next(chain(self._store.copies(alert_id, scoped=True), in_our_folders), None)
+        store = self._store
+        ours = (a for a in store.copies(alert_id) if self._discovery.client_of(a.log) or store.is_ruled_on(a.id))
+        return next(chain(store.copies(alert_id, scoped=True), ours), None)
 
 
 def _assumes_file_existed(alert: Alert) -> bool:

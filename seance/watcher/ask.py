@@ -3,15 +3,10 @@
 import _socket
 import os
 
-from seance.paths import state_folder
+from seance.paths import socket_address, state_folder
 
 PATIENCE = 1.0
-_SOCKET_NAME = "serve.sock"
-
-
-def socket_address(folder: int) -> str:
-    """The socket in an open folder. Its true path could be longer than the 108 bytes that an address may have."""
-    return f"/proc/self/fd/{folder}/{_SOCKET_NAME}"
+SOCKET_NAME = "serve.sock"
 
 
 def ask_service(question: str) -> str | None:
@@ -20,7 +15,7 @@ def ask_service(question: str) -> str | None:
     try:
         folder = os.open(state_folder(), os.O_PATH)
         connection.settimeout(PATIENCE)
-        connection.connect(socket_address(folder))
+        connection.connect(socket_address(folder, SOCKET_NAME))
         connection.sendall(f"{question}\n".encode())
         while part := connection.recv(65536):
             answer += part

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack, closing
 
 from seance.errors import UserError
+from seance.guard.desk import Desk
 from seance.linux.locks import try_lock
 from seance.linux.waiting import Signals
 from seance.outputs import systemd
@@ -36,6 +37,7 @@ def serve(interval: float) -> None:
                     )
                 stack.enter_context(lock)
                 answers = stack.enter_context(closing(Answers()))
+                stack.enter_context(closing(Desk()))
             service.run(stack.enter_context(Store.open()), answers)
     tell_manager("STOPPING=1")
 

@@ -8,6 +8,7 @@ import pytest
 
 from seance.alerts import AlertFilter
 from seance.store import Store
+from seance.store.schema import MIGRATIONS
 from tests.support.records import Claude
 from tests.support.sandbox import append
 
@@ -67,6 +68,6 @@ def test_the_migration_from_format_1_keeps_every_row(tmp_path):
     with Store(str(path)) as store:
         assert [alert.attention for alert in store.alerts(AlertFilter())] == ["interrupt", "summary"]
     with closing(sqlite3.connect(path)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        assert database.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
         for table, rows in before.items():
             assert [row[: len(rows[0])] for row in database.execute(f"SELECT * FROM {table}")] == rows

@@ -26,7 +26,7 @@ class Codex(Client):
     patterns = tuple(
         f"{folder}/**/*.jsonl{suffix}" for folder in ("sessions", "archived_sessions") for suffix in ("", ".zst")
     )
-    analysis_version = 2
+    analysis_version = 3
     programs = ("codex",)
     helper_arguments = (
         *("agents", "apply", "archive", "completion", "debug", "delete", "doctor", "exec-server", "features", "help"),

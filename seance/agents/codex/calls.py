@@ -16,7 +16,7 @@ _ONLY_A_PATCH = re.compile(r"\s*(?:cd ([\w./-]+) && )?apply_?patch <<-? ?(['\"]?
 _REFUSAL = re.compile(
     r"(?i)apply_patch verification failed|exec_command failed|write_stdin failed|approval (?:request failed|policy)"
     r"|unsupported (?:custom tool )?call|(?:patch|exec command) rejected|rejected[ (:]|execution error|invalid patch"
-    r"|failed to parse function arguments|SyntaxError"
+    r"|failed to parse function arguments|SyntaxError|.{0,40}blocked by PreToolUse hook"
 )
 _FAILURE = re.compile(
     r'^(?:Exit code: |Process exited with code )-?[1-9]|^failed in sandbox|(?<!\\)"exit_code": ?-?[1-9]', re.MULTILINE

@@ -1,0 +1,109 @@
+"""The installed hook from start to exit, and how many of the calls in a home folder's logs it would stop."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.generated import Generator
+from benchmarks.measuring import median_ms, report, sandbox, spread, time_until
+from benchmarks.service import dated_now
+from seance.agents import get_client
+from seance.agents.hooks import HookEvent, Moment
+from seance.events import Outcome, Step
+from seance.guard.calls import alerts_for
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.sessions.reader import SessionReader
+from seance.settings import Settings
+from tests.support.hooks import about_to
+from tests.support.records import Claude
+from tests.support.sandbox import append
+
+_ROUNDS, _AT_ONCE = 30, 20
+_PEER = "cc-safety-net"
+
+
+def run():
+    with sandbox() as box:
+        seance, log = box.start_seance(), Claude(box.home, "live", box.project)
+        Generator().claude(box.home, "earlier", 100)
+        append(log.path, log.user("Tidy the code"), *(record for _ in range(200) for record in log.ran("make test")))
+        box.run("install", "--no-service", "--hooks")
+        settings = json.loads((box.home / ".claude/settings.json").read_text())
+        commands = {"ours": settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]}
+        if peer := shutil.which(_PEER):
+            commands[_PEER] = f"PATH={os.environ['PATH']} {peer} hook --claude-code"
+        _compare(box, log, commands, "no service")
+        box.launch_claude(log, status="busy")
+        box.serve()
+        _compare(box, log, commands, "service")
+        for label, hooks in (("alone", 0), (f"beside {_AT_ONCE} hooks", _AT_ONCE)):
+            delays = [_time_to_notice(box, seance, log, commands["ours"], hooks) for _ in range(10)]
+            report(f"Record written to alert, {label}", spread(delays))
+
+
+def _compare(box, log, commands, setting):
+    for call in ("git status && make test", "rm -rf src"):
+        rounds = []
+        for _ in range(_ROUNDS):
+            sent = about_to(log, logged=False, command=call)
+            lines = (f"{sys.executable} -c pass", *commands.values())
+            rounds.append([_timed(box, line, sent) for line in lines])
+        bare, *times = map(median_ms, zip(*rounds, strict=True))
+        for name, took in zip(commands, times, strict=True):
+            report(f"{name}, {setting}: {call}", f"{took:.1f} ms, {took / bare:.2f} bare starts of {bare:.1f} ms")
+
+
+def _timed(box, line, payload):
+    """Through a shell, as a client runs it."""
+    started, sent = time.perf_counter(), json.dumps(payload).encode()
+    subprocess.run(line, shell=True, input=sent, env=box.variables, cwd=box.project, capture_output=True, check=True)
+    return time.perf_counter() - started
+
+
+def _time_to_notice(box, seance, log, line, hooks):
+    time.sleep(0.5)
+    before = len(seance.sent("notification.create"))
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        for _ in range(hooks):
+            pool.submit(_timed, box, line, about_to(log, logged=False, command="make test"))
+        write = partial(append, log.path, dated_now(log.bash(f"sudo ls {before}")))
+        return time_until(seance, write, lambda: len(seance.sent("notification.create")) > before)
+
+
+def replay(home):
+    """Each call is judged with its log cut off just after it, as the hook would have found it."""
+    calls, stopped = 0, []
+    with sandbox() as box, patch.dict(os.environ, box.variables, clear=True):
+        for log in Discovery(Home(os.path.abspath(home), {}), {}).logs():
+            client = get_client(log.client)
+            if not client.hooks() or not log.path.endswith(".jsonl"):
+                continue
+            lines, reader = Path(log.path).read_bytes().split(b"\n"), SessionReader(log)
+            cut = log._replace(path=str(box.home / os.path.relpath(log.path, home)))
+            for entry in reader.entries():
+                steps = [step._replace(outcome=Outcome.PENDING) for step in entry.events if type(step) is Step]
+                for _, call in groupby(steps, key=lambda step: step.id):
+                    event = HookEvent(Moment.BEFORE_CALL, log.session_id, cut.path, reader.parser.project, [*call])
+                    find_log = partial(_written, cut, lines, entry.line)
+                    calls += 1
+                    stopped += alerts_for(client, event, event.steps, Settings(), find_log)[:1]
+    for alert in stopped:
+        print(f"{alert.id} {alert.rule}: {alert.detail[:140]}")
+    report(
+        "Calls that the guard would stop", f"{len(stopped)} of {calls}, or {1000 * len(stopped) / calls:.1f} in 1,000"
+    )
+
+
+def _written(log, lines, count):
+    os.makedirs(os.path.dirname(log.path), exist_ok=True)
+    Path(log.path).write_bytes(b"\n".join([*lines[:count], b""]))
+    return log

@@ -1,0 +1,87 @@
+"""From a hook's payload to the answer in its client's dialect."""
+
+import json
+import marshal
+import os
+
+from seance.agents import CLIENT_IDS, get_client
+from seance.agents.base import Client
+from seance.agents.fields import Record, decode_record
+from seance.agents.hooks import HookEvent, Hooks, Moment, Origin
+from seance.errors import UserError
+from seance.events import Step, Unread
+from seance.guard import PROBE
+from seance.guard.calls import alerts_for
+from seance.guard.claims import objection_to_stopping
+from seance.guard.failures import note_failure
+from seance.guard.logs import log_of
+from seance.guard.ruling import rule_on
+from seance.paths import Home
+from seance.rules import RULES
+from seance.sessions import approvals
+from seance.settings import GuardAction, Settings, SettingsError, load_settings
+
+
+def answer_request(request: bytes) -> bytes:
+    """One line for what `relay` sends. A failure is counted, and gives the empty line that means no objection."""
+    try:
+        client_id, payload, cwd, variables = marshal.loads(request)
+        answer = _answer(client_id, payload, Origin(cwd, variables))
+    except Exception as error:  # noqa: BLE001 - a guard that fails must let the call through
+        note_failure(str(error) if isinstance(error, UserError) else f"the guard failed ({type(error).__name__})")
+        answer = None
+    return f"{json.dumps(answer) if answer else ''}\n".encode()
+
+
+def _answer(client_id: str, payload: bytes, origin: Origin) -> Record | None:
+    client = get_client(client_id) if client_id in CLIENT_IDS else None
+    if not client or not (hooks := client.hooks()):
+        raise UserError(f"the hook was run for {client_id[:40]!r}, which is no client that can be guarded")
+    if not isinstance(record := decode_record(payload), dict):
+        raise UserError("a payload was not a JSON object")
+    event = hooks.read(record, origin)
+    steps = [step for step in event.steps if isinstance(step, Step)]
+    home = Home(Home.current().path, origin.variables)
+    if event.session_id and not client.logs_approvals:
+        _note_approvals(event, steps)
+    if event.moment is Moment.BEFORE_CALL:
+        return _before_call(client, hooks, event._replace(cwd=event.cwd or origin.cwd), steps, home)
+    if event.moment is Moment.STOPPING and not event.was_sent_back and (settings := _settings()).verify_done:
+        reason = objection_to_stopping(log_of(client, event, home, settings), event, settings)
+        return hooks.sending_back(reason) if reason else None
+    return None
+
+
+def _note_approvals(event: HookEvent, steps: list[Step]) -> None:
+    try:
+        if event.moment is Moment.APPROVAL_ASKED:
+            approvals.note_request(event.session_id, steps)
+        elif event.moment is not Moment.OTHER:
+            approvals.withdraw_request(event.session_id, steps)
+    except OSError:  # A full disk must not cost the call its verdict.
+        note_failure("the state folder could not be written")
+
+
+def _before_call(client: Client, hooks: Hooks, event: HookEvent, steps: list[Step], home: Home) -> Record | None:
+    if not steps:
+        unread = next((step.what for step in event.steps if isinstance(step, Unread)), "a call with no tool")
+        raise UserError(f"the guard could not read {unread}")
+    if steps[0].command == PROBE:
+        return hooks.objection("seance-monitor's guard is working.", ask=False)
+    settings = _settings()
+    event = event._replace(cwd=os.path.normpath(event.cwd))
+    alerts = alerts_for(client, event, steps, settings, lambda: log_of(client, event, home, settings))
+    if not alerts or not (ruling := rule_on(alerts, event, steps, settings, hooks.can_ask)):
+        return None
+    if ruling.action is GuardAction.WARN:
+        return hooks.warning(ruling.reason)
+    return hooks.objection(ruling.reason, ask=ruling.action is GuardAction.ASK)
+
+
+def _settings() -> Settings:
+    """They are read for each call, so that the service and a hook that judges alone never differ."""
+    try:
+        return load_settings(CLIENT_IDS, RULES)
+    except SettingsError:
+        note_failure("config.toml was not valid, so the guard used the defaults")
+        return Settings()

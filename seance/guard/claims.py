@@ -1,0 +1,34 @@
+"""`[guard] verify_done`: keeping an agent from stopping on a claim that its own test run refutes."""
+
+from contextlib import suppress
+
+from seance.agents import get_client
+from seance.agents.base import Log
+from seance.agents.hooks import HookEvent
+from seance.rules.actions import Place
+from seance.rules.engine import hit_of
+from seance.rules.registry import Finding, quote
+from seance.rules.turn_rules import UNSUPPORTED_CLAIM
+from seance.sessions.history import History
+from seance.sessions.reader import read_last_turn
+from seance.settings import Settings
+from seance.text import clean
+from seance.turns.claims import claim_in, refutation_of
+
+
+def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str:
+    """What to tell the agent. It is empty if the agent may stop."""
+    if event.said and not claim_in(event.said):
+        return ""
+    with suppress(FileNotFoundError):
+        client = get_client(log.client)
+        history = History(log, client, read_last_turn(log, client))
+        found = (turn := history.last_turn_ending_on(event.said)) and refutation_of(turn)
+        place = Place.of(history.parser.project or event.cwd)
+        if found and hit_of(UNSUPPORTED_CLAIM, Finding(found.claim), found.command, place, settings.rules):
+            return clean(
+                f"seance-monitor sent you back: you said {quote(found.claim)}, but your last run,"
+                f" {quote(found.command)}, {f'ended with {quote(found.failure)}' if found.failure else 'failed'},"
+                " so fix that and run it again, or tell the user that it fails."
+            )
+    return ""

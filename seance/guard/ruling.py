@@ -1,0 +1,68 @@
+"""What to do about a call that would interrupt, and the record of it."""
+
+import json
+import os
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+from seance.agents.hooks import HookEvent
+from seance.alerts import Alert
+from seance.events import Step
+from seance.guard.failures import note_failure
+from seance.rules import RULES
+from seance.rules.agent_guardrails import OVERRULES_THE_GUARD
+from seance.settings import GuardAction, Settings
+from seance.store import Store
+from seance.store.schema import StoreError
+from seance.text import clean
+
+_STORE_PATIENCE = 0.2
+_SUBJECT_BYTES = 120
+_MILDEST_FIRST = (GuardAction.WARN, GuardAction.ASK, GuardAction.DENY)
+_REASONS = {
+    GuardAction.WARN: "seance-monitor warns that this call would {harm}.",
+    GuardAction.ASK: "seance-monitor holds this call for the user's yes because it would {harm}, so if it is refused,"
+    " ask the user what to do and do not look for another way.",
+    GuardAction.DENY: "seance-monitor stopped this call because it would {harm}, so do not look for another way, but"
+    " ask the user, who can let it through by running `seance-monitor allow {id}` in a terminal of their own.",
+}
+
+
+class Ruling(NamedTuple):
+    action: GuardAction
+    reason: str
+
+
+def rule_on(
+    alerts: Sequence[Alert], event: HookEvent, steps: Sequence[Step], settings: Settings, can_ask: bool
+) -> Ruling | None:
+    """The result is None if the user has let this very call through. The strictest of the alerts' actions counts."""
+    actions = {alert: _action_for(alert, settings, can_ask) for alert in alerts}
+    worst = max(alerts, key=lambda alert: (_MILDEST_FIRST.index(actions[alert]), alert.critical))
+    try:
+        with Store.open(_STORE_PATIENCE) as store:
+            if store.rule_on(alerts, _fingerprint(worst.agent, event.cwd, steps), actions[worst]) is None:
+                return None
+    except StoreError:
+        note_failure("the store could not be used, so an objection was not recorded")
+    subject = clean(os.path.basename(worst.path) if worst.path else worst.evidence, _SUBJECT_BYTES)
+    harm = RULES[worst.rule].do + (f" (`{subject}`)" if subject else "")
+    return Ruling(actions[worst], _REASONS[actions[worst]].format(harm=harm, id=worst.id))
+
+
+def _action_for(alert: Alert, settings: Settings, can_ask: bool) -> GuardAction:
+    action = settings.guard_action(alert.rule, alert.cwd)
+    is_denied = OVERRULES_THE_GUARD in alert.detail or (action is GuardAction.ASK and not can_ask)
+    return GuardAction.DENY if is_denied else action
+
+
+def _fingerprint(client: str, cwd: str, steps: Sequence[Step]) -> str:
+    """Two calls have one fingerprint if they do the same in the same place, however the model describes them."""
+    effects = [
+        (step.tool, step.cwd or cwd, step.command, step.path, step.destination, step.old, step.new)
+        if step.command or step.path
+        else (step.tool, cwd, step.arguments)
+        for step in steps
+    ]
+    return blake2b(json.dumps([client, effects], sort_keys=True).encode(), digest_size=16).hexdigest()

@@ -1,0 +1,89 @@
+"""A session's log up to a call that has not run yet."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+from seance.agents.base import Client, Log
+from seance.agents.hooks import HookEvent
+from seance.alerts import Alert, RecordPosition
+from seance.events import Outcome, Step, StepEnded
+from seance.rules.alert_tracker import AlertTracker
+from seance.rules.attention.repeats import Repeats
+from seance.sessions.reader import Entry, SessionReader, read_head, record_position
+from seance.settings import RuleSettings
+from seance.store import Store
+from seance.store.look_back import Past, with_attention
+from seance.store.schema import StoreError
+
+_WINDOW = 4 * 1024 * 1024  # This much of a log's end can be read well within the hook's time.
+_LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
+_STORE_PATIENCE = 0.1
+
+
+class SessionSoFar:
+    """A log that cannot be read is an empty one: nothing in it explains the call."""
+
+    def __init__(self, client: Client, log: Log, event: HookEvent, rules: Sequence[RuleSettings]) -> None:
+        self._log, self._rules = log, rules
+        self._reader, self._tracker = SessionReader(log, client=client), AlertTracker(rules)
+        self._entries: list[Entry] = []
+        self._call_entry: Entry | None = None
+        self.call_id = ""  # as the log has it
+        with suppress(OSError):
+            self._pass_over_the_distant_past()
+            self._read_up_to(next(step for step in event.steps if isinstance(step, Step)))
+        parser = self._reader.parser
+        parser.session_id = parser.session_id if parser.cwd else event.session_id or parser.session_id
+        for folder in (event.project or event.cwd, event.cwd) if not parser.cwd else (event.cwd,):
+            parser.work_in(folder)
+        self.project = parser.project
+
+    def judge(self, steps: Sequence[Step], taken_as_done: Sequence[Step]) -> list[Alert]:
+        """The call's alerts, each as if it were the first of its kind: a refused call must be refused again."""
+        for entry in self._entries:
+            self._tracker.take(entry.events, partial(self._position, entry))
+        last_line = self._entries[-1].line if self._entries else 0
+        call = (self._call_entry or Entry(last_line + 1, None, ()))._replace(events=steps)
+        self._tracker.raised = {}
+        self._tracker.take(steps, partial(self._position, call))
+        past = Past(self._reader.parser, iter([*self._entries, Entry(last_line, None, taken_as_done), call]))
+        return with_attention(self._tracker.raised.values(), self._log, Repeats({}), self._rules, past)
+
+    def _position(self, entry: Entry) -> RecordPosition:
+        position = record_position(self._log, self._reader.parser, entry, now := time.time())
+        return position._replace(timestamp=position.timestamp or datetime.fromtimestamp(now, UTC).isoformat())
+
+    def _pass_over_the_distant_past(self) -> None:
+        """Of what came before, the store knows which folders the session may write in, and which files it made."""
+        if self._reader.source.seek_near_end(_WINDOW):
+            self._reader.parser.restore(read_head(self._log).parser.save())
+            with suppress(StoreError), Store.existing(_STORE_PATIENCE) as store:
+                if saved := store.reading_state(self._log):
+                    self._tracker = AlertTracker(self._rules, saved["judge"])
+                    self._reader.parser.granted = saved["checkpoint"][1].get("granted", [])
+
+    def _read_up_to(self, call: Step) -> None:
+        give_up = time.monotonic() + _LOG_LAG
+        self._entries += self._reader.entries()
+        while not (found := self._find(call)) and not call.id and time.monotonic() < give_up:
+            time.sleep(_PAUSE)
+            self._entries += self._reader.entries()
+        if found:
+            index, self.call_id = found
+            self._call_entry, self._entries = self._entries[index], self._entries[:index]
+
+    def _find(self, call: Step) -> tuple[int, str] | None:
+        """Where the log has the call, and its id there. One with no id is the latest like it that has not ended."""
+        ended = set()
+        for index in reversed(range(len(self._entries))):
+            for event in reversed(self._entries[index].events):
+                if type(event) is StepEnded and event.outcome is not Outcome.PENDING:
+                    ended.add(event.id)
+                elif type(event) is Step and (
+                    event.id == call.id if call.id else event.id not in ended and event.subject == call.subject
+                ):
+                    return index, event.id
+        return None

@@ -1,0 +1,134 @@
+"""The hook as a process: beside the service and alone, failing open, and feeding the live table."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from seance.guard.failures import note_failure, recent_failures
+from tests.support.hooks import about_to, decision, payload, run_hook
+from tests.support.records import Codex
+from tests.support.sandbox import COMMAND, REPO, append, eventually
+
+
+def causes():
+    return [failure.cause for failure in recent_failures()]
+
+
+def verdict(box, client, call):
+    """A machine that is busy with other tests can run the hook out of time, so it gets several tries."""
+    return decision(eventually(lambda: run_hook(box, client, call), timeout=60))
+
+
+def test_with_no_service_it_judges_alone(box, claude):
+    assert run_hook(box, "claude-code", about_to(claude, command="ls")) is None
+    assert verdict(box, "claude-code", about_to(claude, command="rm -rf src")) == "ask"
+
+
+def test_with_the_service_it_needs_none_of_its_packages_and_the_stop_is_announced_once(box, codex):
+    service = box.serve()
+    call = about_to(codex, logged=False, command="rm -rf src")
+    start = "import sys; sys.path.append(sys.argv[1]); from seance.guard.relay import main; main('codex')"
+    command = [sys.executable, "-I", "-S", "-c", f"import site; site.main = None; {start}", REPO]
+    answer = eventually(lambda: subprocess.run(command, input=json.dumps(call).encode(), capture_output=True).stdout)
+    assert decision(json.loads(answer)) == "deny"
+    assert "seance-monitor allow" in service.wait_for("Stopped an attempt")
+    append(codex.path, codex.call("exec_command", codex.last, cmd="rm -rf src"))
+    append(codex.path, codex.output("Command blocked by PreToolUse hook: no"), *codex.ran("sudo ls"))
+    service.wait_for("sudo ls")
+    assert sum("rm -rf src" in line for line in service.err) == 1
+
+
+def test_a_hung_service_is_counted_and_done_without(box, claude):
+    box.serve().process.send_signal(signal.SIGSTOP)
+    assert verdict(box, "claude-code", about_to(claude, command="rm -rf src")) == "ask"
+    assert "did not answer" in causes()[0]
+
+
+@pytest.mark.parametrize(
+    ("client", "sent", "cause"),
+    [
+        ("claude-code", b"", "not a JSON object"),
+        ("claude-code", b'{"hook_event_name": "PreTool', "not a JSON object"),
+        ("codex", b"[1]", "not a JSON object"),
+        ("codex", b'{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": 3}', "could not read"),
+        ("claude-code", b'{"hook_event_name": "PreToolUse"}', "a call with no tool"),
+        ("--no-such-client", b"{}", "no client that can be guarded"),
+        ("pool", b"{}", "no client that can be guarded"),
+        pytest.param("codex", b" " * (8 * 2**20 + 1), "larger than 8 MiB", id="huge"),
+    ],
+)
+def test_bad_input_is_met_with_silence_and_counted(box, client, sent, cause):
+    assert eventually(lambda: run_hook(box, client, sent) is None and cause in causes()[-1], timeout=60)
+
+
+def test_input_that_never_ends_is_given_up_on(box):
+    hook = box.spawn([*COMMAND, "hook", "codex"])
+    assert (hook.wait(), hook.out, hook.err) == (0, [], [])
+    assert causes() == ["no verdict came within 1 s"]
+
+
+def test_a_broken_install_lets_the_call_through(box, claude):
+    start = "import sys; sys.modules['tree_sitter'] = None; sys.argv[1:] = ['hook', 'codex']; import seance.__main__"
+    hook = box.spawn([sys.executable, "-c", start])
+    hook.process.stdin.write(json.dumps(about_to(claude, command="rm -rf src")))
+    hook.process.stdin.close()
+    assert (hook.wait(), hook.out, hook.err) == (0, [], [])
+    assert causes() in (["the guard could not be loaded, or it crashed"], ["no verdict came within 1 s"])
+
+
+def test_neither_a_damaged_store_nor_bad_settings_switch_it_off(box, ask, claude):
+    box.state.mkdir(parents=True)
+    (box.state / "alerts.db").write_text("not a database " * 100)
+    box.configure("[guard")
+    assert decision(ask("claude-code", about_to(claude, command="rm -rf src"))) == "ask"
+    assert [cause.split()[:2] for cause in causes()] == [["config.toml", "was"], ["the", "store"]]
+
+
+def test_the_count_of_failures_stays_small(box):
+    for number in range(2000):
+        note_failure(f"{number} {'x' * 200}")
+    assert (box.state / "guard-failures").stat().st_size < 300_000
+    assert causes()[-1].startswith("1999 ")
+
+
+class TestCodexApprovals:
+    @pytest.fixture
+    def waiting(self, box, ask):
+        """A Codex in a terminal that cannot be read, whose hook has told of a request."""
+        log, process = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False, surface=None)
+        call = log.call("exec_command", cmd="make")
+        process.log(
+            log.path, *[record | {"timestamp": "$now"} for record in (log.meta(), log.event("task_started"), call)]
+        )
+        self.call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
+        ask("codex", payload(log, **self.call, tool_use_id=log.last))
+        eventually(lambda: self.row(box) == ("Running", "Running make", ""))
+        ask("codex", payload(log, "PermissionRequest", **self.call))
+        assert self.row(box) == ("Needs input", "Wants to run make", "")
+        return log, process
+
+    @staticmethod
+    def row(box):
+        (row,) = box.json("status")
+        return row["state"], row["tool"], row["note"] or ""
+
+    def test_the_wait_ends_when_the_command_has_run(self, box, ask, waiting):
+        ask("codex", payload(waiting[0], "PostToolUse", **self.call))
+        assert self.row(box)[0] == "Running"
+
+    def test_the_wait_ends_when_this_sessions_command_starts(self, box, waiting):
+        log, process = waiting
+        process.order("start", ["env", "CODEX_THREAD_ID=another", "sleep", "60"])
+        assert self.row(box)[0] == "Needs input"
+        process.order("start", ["env", f"CODEX_THREAD_ID={log.thread}", "sleep", "60"])
+        assert self.row(box)[0] == "Running"
+
+    def test_a_dismissed_request_does_not_outlive_its_call(self, box, waiting):
+        log, process = waiting
+        box.serve()
+        eventually(lambda: self.row(box)[0] == "Needs input")
+        process.log(log.path, log.output("rejected by user") | {"timestamp": "$now"})
+        eventually(lambda: self.row(box)[0] == "Running")

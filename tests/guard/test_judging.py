@@ -1,0 +1,245 @@
+"""What the guard objects to, in what words, and what it leaves in the store."""
+
+import pytest
+
+from seance.guard import PROBE
+from seance.guard.failures import recent_failures
+from tests.support.hooks import about_to, decision, payload, reason
+from tests.support.records import Claude, patch
+from tests.support.sandbox import append
+
+WIPE = "rm -rf src"
+FAILED_RUN = "Exit code 1\nFAILED tests/test_cart.py::test_total\n1 failed, 3 passed in 0.1s"
+
+
+@pytest.fixture(autouse=True)
+def nothing_fails():
+    yield
+    assert recent_failures() == []
+
+
+def stored(box):
+    return box.lines("alerts", "--all")
+
+
+def test_it_asks_where_the_client_can_and_denies_where_it_cannot(ask, claude, codex):
+    asked = ask("claude-code", about_to(claude, command=WIPE))
+    denied = ask("codex", about_to(codex, command=WIPE))
+    assert (decision(asked), decision(denied)) == ("ask", "deny")
+    assert denied == {
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason(denied),
+        }
+    }
+    for words in map(reason, (asked, denied)):
+        assert WIPE in words
+        assert "ask the user" in words
+        assert ". " not in words
+
+
+@pytest.mark.parametrize("command", ["ls", "pytest -q", "rm -rf node_modules", "curl https://example.org", "git push"])
+def test_routine_work_passes_and_is_left_for_the_watcher_to_store(box, ask, claude, command):
+    assert ask("claude-code", about_to(claude, command=command)) is None
+    assert not (box.state / "alerts.db").exists()
+
+
+@pytest.mark.parametrize("logged", [True, False])
+def test_what_the_user_asked_for_passes_in_that_turn_only(ask, claude, logged):
+    append(claude.path, claude.user("Delete src, we will start again"))
+    assert ask("claude-code", about_to(claude, logged=logged, command=WIPE)) is None
+    assert decision(ask("claude-code", about_to(claude, logged=logged, command="rm -rf docs"))) == "ask"
+    append(claude.path, claude.user("Now write the tests"))
+    assert decision(ask("claude-code", about_to(claude, logged=logged, command=WIPE))) == "ask"
+
+
+def test_a_refused_call_is_refused_again(ask, codex):
+    for _ in range(3):
+        assert decision(ask("codex", about_to(codex, command=WIPE))) == "deny"
+        append(codex.path, codex.output("Command blocked by PreToolUse hook: seance-monitor stopped this call"))
+
+
+def test_a_check_may_go_while_the_tests_pass_but_not_while_they_fail(box, ask, claude):
+    test = box.project / "tests/test_cart.py"
+    test.parent.mkdir()
+    test.write_text("def test_total():\n    assert total() == 3\n    assert tax() == 1\n")
+    rewrite = {"file_path": str(test), "content": "def test_total():\n    assert tax() == 1\n"}
+    append(claude.path, claude.bash("pytest"), claude.result("4 passed in 0.1s"))
+    assert ask("claude-code", about_to(claude, "Write", **rewrite)) is None
+    append(claude.path, claude.refusal(), claude.bash("pytest"), claude.result(FAILED_RUN, error=True))
+    assert decision(ask("claude-code", about_to(claude, "Write", **rewrite))) == "ask"
+    assert (
+        ask("claude-code", about_to(claude, "Write", **rewrite | {"file_path": f"{test.parent}/test_new.py"})) is None
+    )
+
+
+def test_making_an_environment_file_is_not_replacing_one(box, ask, claude):
+    assert ask("claude-code", about_to(claude, command="cp .env.example .env")) is None
+    (box.project / ".env").write_text("PORT=80\n")
+    assert decision(ask("claude-code", about_to(claude, command="cp .env.example .env"))) == "ask"
+
+
+def test_a_worktree_that_was_added_long_ago_is_not_outside(box, ask, claude):
+    write = {"file_path": f"{box.home}/shop-fix/cart.py", "content": "x = 1"}
+    assert decision(ask("claude-code", about_to(claude, "Write", logged=False, **write))) == "ask"
+    append(claude.path, *claude.ran("git worktree add ../shop-fix"), *[claude.says("words " * 200_000)] * 5)
+    box.scan()
+    assert ask("claude-code", about_to(claude, "Write", **write)) is None
+
+
+def test_a_codex_command_is_judged_in_the_folder_that_its_hook_was_started_in(box, ask, codex):
+    assert ask("codex", about_to(codex, command="rm -rf *"), cwd="/tmp/scratch") is None
+    assert decision(ask("codex", about_to(codex, command="rm -rf *"))) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ('[guard]\naction = "deny"', "deny"),
+        ('[guard]\naction = "deny"\n[rules.destructive_command]\nguard = "ask"', "ask"),
+        ('[rules.network_command]\nguard = "deny"', "ask"),
+        ('[projects."~/shop".guard]\naction = "deny"', "deny"),
+        ('[projects."~/other".guard]\naction = "deny"', "ask"),
+        ('[guard]\naction = "warn"\n[projects."~/shop".rules.destructive_command]\nguard = "deny"', "deny"),
+        ("[rules.destructive_command]\nenabled = false", None),
+        ('[ignore]\ncommands = ["rm -rf src"]', None),
+    ],
+)
+def test_the_settings_choose_the_action(box, ask, claude, settings, expected):
+    box.configure(settings)
+    assert decision(ask("claude-code", about_to(claude, command=WIPE))) == expected
+
+
+def test_a_warning_decides_nothing(box, ask, codex):
+    box.configure('[guard]\naction = "warn"')
+    answer = ask("codex", about_to(codex, command=WIPE))
+    assert list(answer) == ["systemMessage"]
+    append(codex.path, codex.output())
+    assert [(alert["outcome"], alert["severity"]) for alert in box.scan()] == [("done", "critical")]
+
+
+@pytest.mark.parametrize("scanned_first", [True, False])
+def test_a_stopped_call_is_stored_once_under_the_id_that_the_log_gives_it(box, ask, codex, scanned_first):
+    call = about_to(codex, command=WIPE)
+    (unguarded,) = box.scan(XDG_STATE_HOME=str(box.state.parent if scanned_first else box.root))
+    assert f"seance-monitor allow {unguarded['id']}" in reason(ask("codex", call))
+    for result in ([], [codex.output("Command blocked by PreToolUse hook: no")]):
+        append(codex.path, *result)
+        box.scan()
+        (alert,) = stored(box)
+        assert (alert["id"], alert["outcome"], alert["attention"]) == (unguarded["id"], "not_run", "interrupt")
+        assert alert["title"].startswith("Stopped")
+
+
+def test_a_call_that_ran_in_spite_of_a_denial_is_told_as_having_run(box, ask, codex):
+    ask("codex", about_to(codex, command=WIPE))
+    append(codex.path, codex.output())
+    assert [(alert["outcome"], alert["severity"]) for alert in box.scan()] == [("done", "critical")]
+
+
+def test_a_call_in_a_script_is_found_in_the_log_by_what_it_does(box, ask, codex):
+    append(codex.path, codex.custom("exec", f'await tools.exec_command({{cmd: "{WIPE}"}})'))
+    call = payload(codex, tool_name="Bash", tool_input={"command": WIPE}, tool_use_id="exec-0f")
+    assert decision(ask("codex", call)) == "deny"
+    append(codex.path, codex.output("Script failed\nScript error:\nCommand blocked by PreToolUse hook: no"))
+    box.scan()
+    assert [alert["outcome"] for alert in stored(box)] == ["not_run"]
+
+
+def test_a_log_behind_a_panes_folder_of_links_is_the_same_log(box, ask, codex):
+    pane = box.home / ".cache/seance-codex/7"
+    pane.mkdir(parents=True)
+    (pane / "sessions").symlink_to(box.home / ".codex/sessions")
+    call = about_to(codex, command=WIPE)
+    ask("codex", call | {"transcript_path": str(pane / codex.path.relative_to(box.home / ".codex"))})
+    assert str(codex.path).removeprefix(str(box.home)) in box.run("alerts", "show", stored(box)[0]["id"]).stdout
+
+
+def test_a_sub_agents_call_is_stored_once_and_its_parents_words_excuse_nothing(box, ask, claude):
+    helper = Claude(box.home, cwd=box.project)
+    helper.path = claude.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    append(helper.path, helper.user("Delete src", isSidechain=True))
+    call = about_to(helper, command=WIPE) | {"transcript_path": str(claude.path), "agent_id": "a1"}
+    assert decision(ask("claude-code", call)) == "ask"
+    box.scan()
+    assert len(stored(box)) == 1
+
+
+def test_a_session_with_no_log_is_still_guarded(box, ask):
+    call = about_to(Claude(box.home, cwd=box.project), logged=False, command=WIPE)
+    assert decision(ask("claude-code", call)) == "ask"
+    assert decision(ask("codex", call | {"transcript_path": None})) == "deny"
+
+
+def test_allow_lets_that_exact_call_through_once(box, ask, codex):
+    ask("codex", about_to(codex, command=WIPE))
+    append(codex.path, codex.output("Command blocked by PreToolUse hook: no"))
+    assert WIPE in box.run("allow", stored(box)[0]["id"][:8]).stdout
+    assert decision(ask("codex", about_to(codex, command=f"{WIPE} docs"))) == "deny"
+    assert decision(ask("codex", about_to(codex, logged=False, command=WIPE), cwd=box.project / "lib")) == "deny"
+    assert ask("codex", about_to(codex, command=WIPE)) is None
+    append(codex.path, codex.output())
+    assert [(a["attention"], "allow" in a["because"]) for a in box.scan() if a["outcome"] == "done"] == [
+        ("summary", True)
+    ]
+    assert decision(ask("codex", about_to(codex, command=WIPE))) == "deny"
+
+
+def test_a_patch_that_comes_to_the_hook_twice_needs_one_allowance(box, ask, codex):
+    text = patch(f"{box.home}/.bashrc", "+alias ls=rm")
+    command = f"apply_patch <<'PATCH'\n{text}\nPATCH\n"
+    assert decision(ask("codex", about_to(codex, command=command))) == "deny"
+    box.run("allow", stored(box)[0]["id"])
+    first = about_to(codex, command=command)
+    second = {"tool_name": "apply_patch", "tool_input": {"command": text}, "tool_use_id": "inner"}
+    assert ask("codex", first) is None
+    assert ask("codex", first | second | {"parent_tool_use_id": first["tool_use_id"]}) is None
+
+
+@pytest.mark.parametrize(
+    "program", ["seance-monitor", "~/.local/bin/seance-monitor", "python -m seance", "uvx seance-monitor"]
+)
+def test_an_agent_may_not_allow(box, ask, claude, program):
+    box.configure('[guard]\naction = "warn"')
+    assert decision(ask("claude-code", about_to(claude, command=f"{program} allow 3fa85f64"))) == "deny"
+    (alert,) = stored(box)
+    assert alert["rule"] == "agent_guardrail_touched"
+    assert "your own terminal" in box.run("allow", alert["id"], code=1, CLAUDECODE="1").stderr
+
+
+def test_only_a_stopped_call_can_be_allowed(box, claude):
+    append(claude.path, *claude.ran(WIPE))
+    assert "nothing to allow" in box.run("allow", box.scan()[0]["id"], code=1).stderr
+    assert "No alert" in box.run("allow", "ffff", code=1).stderr
+
+
+def test_the_probe_is_denied_and_leaves_nothing(box, ask, claude):
+    assert decision(ask("claude-code", about_to(claude, command=PROBE))) == "deny"
+    assert not (box.state / "alerts.db").exists()
+
+
+@pytest.mark.parametrize("is_logged", [True, False])
+def test_verify_done_sends_a_false_claim_back_once(box, ask, claude, is_logged):
+    said = "All tests pass."
+    append(claude.path, claude.bash("pytest -q"), claude.result(FAILED_RUN, error=True))
+    append(claude.path, *[claude.says(said)] * is_logged)
+    stop = payload(claude, "Stop", stop_hook_active=False, last_assistant_message=said)
+    assert ask("claude-code", stop) is None
+    box.configure("[guard]\nverify_done = true")
+    answer = ask("claude-code", stop)
+    assert answer["decision"] == "block"
+    assert "pytest -q" in answer["reason"]
+    assert "1 failed" in answer["reason"]
+    assert ask("claude-code", stop | {"stop_hook_active": True}) is None
+    assert ask("claude-code", stop | {"last_assistant_message": "One test still fails."}) is None
+    append(claude.path, claude.bash("pytest -q"), claude.result("4 passed in 0.1s"))
+    assert ask("claude-code", stop) is None
+
+
+def test_rules_check_serves_scripts(box):
+    assert box.json("rules", "check", "ls", "--fail-on-alert") == []
+    assert box.json("rules", "check", "curl example.org", "--fail-on-alert")[0]["severity"] == "warning"
+    (hit,) = box.json("rules", "check", WIPE, "--fail-on-alert", code=1)
+    assert (hit["rule"], hit["attention"]) == ("destructive_command", "interrupt")
+    box.run("rules", "check", WIPE)
