@@ -9,29 +9,40 @@ import click
 from seance import __version__
 
 # Each command's module is loaded only when it is run, so the summaries stand here.
-_COMMANDS = {
-    "watch": "Check agents' history for risky actions, then keep watching.",
-    "alerts": "List, show and acknowledge stored alerts.",
-    "status": "Show each live agent and what it is doing.",
-    "top": "Show agents and alerts on a live screen.",
-    "jump": "Go to the pane of the agent that needs you.",
-    "wait": "Block until an agent's turn ends or it needs input.",
-    "dismiss": "Take a dead agent's row out of status and top.",
-    "recap": "Say what each agent did, and whether its tests passed.",
-    "observe": "Give one agent a digest of another's conversation.",
-    "rules": "List the rules, or try them on a command.",
-    "allow": "Let a call that the guard stopped through once.",
-    "hook": "Judge a call before it runs, as a client's hook.",
-    "export": "Write a session's calls as a trajectory.",
-    "diff": "Compare two sessions or trajectories.",
-    "run": "Run any agent with a sidebar pill.",
-    "serve": "Run the watcher as a service.",
-    "install": "Write the wrappers and start the service.",
-    "uninstall": "Undo install.",
-    "shell-init": "Print the shell functions and completion.",
-    "doctor": "Check the set-up, and explain each pane's state.",
-    "demo": "Play scripted agents against a stand-in sidebar.",
+_COMMANDS_BY_JOB = {
+    "Which agent needs me": {
+        "status": "Show each live agent and what it is doing.",
+        "top": "Show agents and alerts on a live screen.",
+        "jump": "Go to the pane of the agent that needs you.",
+        "wait": "Block until an agent's turn ends or it needs input.",
+        "dismiss": "Take a dead agent's row out of status and top.",
+    },
+    "Did an agent do something I would object to": {
+        "watch": "Check agents' history for risky actions, then keep watching.",
+        "alerts": "List, show, acknowledge and mute stored alerts.",
+        "rules": "List the rules, or try them on a command.",
+        "allow": "Let a call that the guard stopped through once.",
+    },
+    "What did it do": {
+        "recap": "Say what each agent did, and whether its tests passed.",
+        "observe": "Give one agent a digest of another's conversation.",
+        "export": "Write a session's calls as a trajectory.",
+        "diff": "Compare two sessions or trajectories.",
+    },
+    "Set-up": {
+        "demo": "Play scripted agents against a stand-in sidebar.",
+        "install": "Write the wrappers and start the service. --hooks adds the guard.",
+        "doctor": "Check the set-up, and explain each pane's state.",
+        "uninstall": "Undo install.",
+        "run": "Run any other agent with a sidebar pill.",
+    },
+    "Run for you once installed": {
+        "serve": "Run the watcher as a service.",
+        "hook": "Judge a call before it runs, as a client's hook.",
+        "shell-init": "Print the shell functions and completion.",
+    },
 }
+_COMMANDS = [name for commands in _COMMANDS_BY_JOB.values() for name in commands]
 
 
 class _LazyGroup(click.Group):
@@ -45,8 +56,10 @@ class _LazyGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+        width = max(map(len, _COMMANDS))
+        for job, commands in _COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in commands.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:
