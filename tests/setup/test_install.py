@@ -157,7 +157,7 @@ def test_doctor_names_the_build_the_clients_and_what_was_not_understood(box, sea
 
 
 def test_every_command_has_an_example_and_completes(box):
-    commands = re.findall(r"(?m)^  ([a-z-]+)  ", box.run("--help").stdout.partition("Commands:")[2])
+    commands = re.findall(r"(?m)^  ([a-z-]+)  ", box.run("--help").stdout.partition("this message")[2])
     assert len(commands) > 10
     assert all("Example" in box.run(command, "--help").stdout for command in commands)
     assert box.run("--version").stdout == f"seance-monitor {__version__}\n"
