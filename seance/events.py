@@ -96,6 +96,7 @@ class Answer(NamedTuple):
     choices: tuple[tuple[str, str], ...]  # (what was asked, the reply); empty when there was no reply
     note: str = ""
     certainly_human: bool = True
+    choice_notes: tuple[str, ...] = ()  # what the user added to each of `choices`, in the same order
 
 
 class Step(NamedTuple):

@@ -52,6 +52,9 @@ class Antigravity(Client):
         usual = home.folder(".gemini/antigravity")
         return [usual, f"{usual}-cli", *sorted(glob(f"{escape(usual)}*"))]
 
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(".gemini/config/skills")
+
     def parser(self, log: Log) -> Parser:
         return AntigravityParser(log)
 

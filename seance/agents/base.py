@@ -19,6 +19,7 @@ from seance.paths import Home, is_under
 if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
+SHARED_SKILLS = ".agents/skills"  # below the home folder
 _BUILD_SUFFIX = re.compile(r"\.(?:js|py|exe)$|-(?:x86_64|aarch64).*")
 _MOST_GRANTED = 64
 
@@ -96,6 +97,10 @@ class Parser(ABC):
     def time_of(self, record: Record) -> str:
         return text(record.get("timestamp"))
 
+    def folder_at(self, record: Record) -> str:
+        """The folder that the session was in at the record that was just fed. Empty if that is not known."""
+        return self.project
+
     def writer_of(self, record: Record) -> int | None:
         """The pid that wrote a record, where the client logs one."""
         return None
@@ -167,6 +172,7 @@ class Client(ABC):
     look_interval: float | None = None  # seconds between looks at its pane, if its log cannot tell everything
     shows_commands_as_processes = False
     is_known_to_seance = False  # Séance's own integration gives it a pill and notifications
+    is_in_both = False  # `observe watch --runtime both` follows it, as session-observer's does
     own_session_variables: tuple[str, ...] = ()  # these tell a command which session ran it
     own_presence_variables: tuple[str, ...] = ()  # these tell it only which client did
 
@@ -283,6 +289,7 @@ class Client(ABC):
         return False
 
     def skills_folder(self, home: Home) -> str | None:
+        """Where it looks for the user's Agent Skills. Many clients share `SHARED_SKILLS`."""
         return None
 
     def hooks(self) -> "Hooks | None":

@@ -73,7 +73,7 @@ _ORDERS = (_APPROVED_PLAN, "<command-message>")  # A slash command that the mode
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BOOKKEEPING = re.compile(
     r"progress|summary|queue-operation|call-started|declined-call|api-request.*|file-history-.*|.*-(?:title|name|state)"
-    r"|last-prompt|mode|permission-mode|tools-used|atis-latch|pr-link|bridge-session|tag"
+    r"|last-prompt|mode|permission-mode|tools-used|atis-latch|pr-link|bridge-session|relocated|tag"
 )
 # The client writes these on the human's order. An approved plan is among them.
 _COMMAND = re.compile(
@@ -119,6 +119,7 @@ class ClaudeCode(Client):
     is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False
+    is_in_both = True
     own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
     own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
 
@@ -218,6 +219,9 @@ class ClaudeParser(Parser):
         counts = mapping(message.get("usage"))
         usage = usage_apart_from_cache(text(message.get("id")), counts, "cache_creation_input_tokens")
         return usage._replace(context=0) if usage and record.get("isSidechain") else usage
+
+    def folder_at(self, record: Record) -> str:
+        return "" if record.get("isSidechain") else first_text(record, "cwd", "relocatedCwd")
 
     def approval_in(self, record: Record) -> str:
         decision = mapping(record.get("permissionDecision"))
@@ -332,11 +336,7 @@ class ClaudeParser(Parser):
         call, output = text(block.get("tool_use_id")), flatten(block.get("content"))
         result = mapping(record.get("toolUseResult"))
         if self.questions.pop(call, False):
-            notes = (text(mapping(note).get("notes")) for note in mapping(result.get("annotations")).values())
-            choices = tuple((asked, text(reply)) for asked, reply in mapping(result.get("answers")).items())
-            return Answer(
-                call, _ASK, choices or (() if block.get("is_error") else (("", output),)), " ".join(filter(None, notes))
-            )
+            return _answer(call, result, () if block.get("is_error") else (("", output),))
         if task := text(result.get("backgroundTaskId")):
             remember(self.tasks, task, call)
         outcome = _error_outcome(record, output) if block.get("is_error") else Outcome.DONE
@@ -347,6 +347,14 @@ class ClaudeParser(Parser):
 def _step(call: str, name: str, arguments: Record, cwd: str) -> Step | Unread:
     """Monitor can also watch something that is no command."""
     return steps_of({} if name == "Monitor" and "command" not in arguments else _TOOLS, call, name, arguments, cwd)[0]
+
+
+def _answer(call: str, result: Record, as_printed: tuple[tuple[str, str], ...]) -> Answer:
+    """A note is filed under its question, which may have been left without an answer."""
+    notes = {asked: text(mapping(note).get("notes")) for asked, note in mapping(result.get("annotations")).items()}
+    choices = tuple((asked, text(reply)) for asked, reply in mapping(result.get("answers")).items())
+    choice_notes = tuple(notes.pop(asked, "") for asked, _ in choices)
+    return Answer(call, _ASK, choices or as_printed, " ".join(filter(None, notes.values())), choice_notes=choice_notes)
 
 
 def _error_outcome(record: Record, output: str) -> Outcome:

@@ -65,6 +65,9 @@ class Pool(Client):
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(home.folder(".local/state", "XDG_STATE_HOME"), "poolside")]
 
+    def skills_folder(self, home: Home) -> str:
+        return os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "poolside/skills")
+
     def parser(self, log: Log) -> Parser:
         return PoolParser(log)
 

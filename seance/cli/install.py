@@ -6,7 +6,7 @@ from seance.watcher.configuration import checked_settings
 
 @click.command(epilog="Example: seance-monitor install --skill")
 @click.option("--no-service", is_flag=True, help="Leave the systemd unit alone.")
-@click.option("--skill", is_flag=True, help="Also give Claude Code and Codex the skill for `observe`.")
+@click.option("--skill", is_flag=True, help="Also install the skill that teaches agents to use `observe`.")
 def command(no_service: bool, skill: bool) -> None:
     """Write the wrappers, start the service, and print the line for your shell's rc file."""
     for line in install(checked_settings(), service=not no_service, skill=skill):

@@ -4,6 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import click
@@ -15,12 +17,16 @@ from seance.observer import control
 from seance.observer.choice import locate, whoami
 from seance.observer.delivery import write_digest
 from seance.observer.positions import ReadPositions
-from seance.observer.rendering import as_json, pin_of
+from seance.observer.rendering import as_json, as_json_line, pin_of
 from seance.observer.request import BLOCKED, CONFIRMED_COMPLETION, OBSERVATION, DeclinedError, Request
 from seance.observer.schema import Mode, Reply, WatcherStatus
 from seance.sessions.pins import split_pin
 from seance.settings import load_settings
 from seance.text import clean
+from seance.text.times import now
+
+_WATCH_VERBS = ("watch", "catch-up-then-watch")
+_PRINTS_EVENTS = "observe.prints_events"  # a key of click's `Context.meta`
 
 
 class _ObserveGroup(click.Group):
@@ -29,10 +35,19 @@ class _ObserveGroup(click.Group):
     allow_interspersed_args = True
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_PRINTS_EVENTS] = self._is_json_watch(args)
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
-            _fail(error.format_message())
+            _fail(ctx, error.format_message())
+
+    def _is_json_watch(self, args: list[str]) -> bool:
+        """The answer is needed even for a command line that click refuses."""
+        options = (param for param in self.params if isinstance(param, click.Option))
+        takes_value = {name for option in options if not option.is_flag for name in option.opts}
+        words = {word for before, word in pairwise(["", *args]) if before not in takes_value}
+        verbs = words & self.commands.keys()
+        return "--json" in words and (not verbs.isdisjoint(_WATCH_VERBS) if verbs else "--watch" in words)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -53,21 +68,28 @@ class _ObserveGroup(click.Group):
         except click.UsageError as error:
             level = error.ctx and error.ctx.command
             verbs = f" The verbs are {', '.join(level.commands)}." if isinstance(level, click.Group) else ""
-            _fail(error.format_message() + verbs)
+            _fail(ctx, error.format_message() + verbs)
         except UserError as error:
-            _fail(str(error))
+            _fail(ctx, str(error))
         except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Standard output may be what failed.
-            _fail(f"{error.filename or 'Cannot write the digest'}: {reason(error)}")
+            _fail(ctx, f"{error.filename or 'Cannot write the digest'}: {reason(error)}")
 
 
-def _fail(message: str) -> NoReturn:
+def _fail(ctx: click.Context, message: str) -> NoReturn:
+    """A program that follows a watch reads only its events, so the failure is told there too."""
+    if ctx.meta[_PRINTS_EVENTS]:
+        with suppress(OSError):
+            _write(as_json_line({"type": "error", "ts": now(), "message": clean(message)}))
     print(f"[session-observer] {clean(message)}", file=sys.stderr)
     sys.exit(1)
 
 
 def _write(text: str) -> None:
-    print(text, end="", flush=True)
+    try:
+        print(text, end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would try it again at exit.
+        raise
 
 
 def _answer(request: Request, reply: Reply, *lines: str) -> None:
@@ -100,7 +122,7 @@ def _reader_name(ctx: click.Context, param: click.Parameter, value: str) -> str:
     type=click.Choice(["auto", "both", *CLIENT_IDS]),
     default="auto",
     metavar="CLIENT",
-    help="A client, auto, or for a watch both (Claude Code and Codex).",
+    help="A client's id, or auto. A watch also takes both, as session-observer's does.",
 )
 @click.option("--cwd", type=click.Path(), help="The project (default: this folder).")
 @click.option("--session", metavar="PIN", help="Read exactly this session: <client>:<id>.")
@@ -122,11 +144,11 @@ def _reader_name(ctx: click.Context, param: click.Parameter, value: str) -> str:
     "--projection",
     type=click.Choice([OBSERVATION, CONFIRMED_COMPLETION]),
     default=OBSERVATION,
-    help="For Cursor: also show open turns, or only closed ones.",
+    help="In a schema 2 digest, also show open turns, or only closed ones.",
 )
 @click.option("--watch", is_flag=True, help="The same as the verb watch.")
-@_time_option("--poll-sec", 2, 2, "The fall-back period beside inotify")
-@_time_option("--debounce-sec", 2, 0, "The quiet before a delta, and Cursor's stability wait")
+@_time_option("--poll-sec", 2, 2, "How often a watch looks where inotify cannot tell it")
+@_time_option("--debounce-sec", 2, 0, "How long a log must be quiet before its news is shown")
 @_time_option("--max-pending-sec", 30, 30, "The longest that a delta waits")
 @_time_option("--max-runtime-min", None, None, "Stop watching after this long")
 @_time_option("--heartbeat-sec", 120, None, "The time between heartbeats; 0 for none")
@@ -142,7 +164,7 @@ def command(ctx: click.Context, /, cwd: str | None, watch: bool, **fields: Any) 
         ctx.fail("A verb is missing.")
     settings, folder = load_settings(CLIENT_IDS), os.path.abspath(os.path.expanduser(cwd or "."))
     request = Request(discover(settings, warn=lambda _: None), settings.rules, folder, cwd is not None, **fields)
-    if request.runtime == "both" and ctx.invoked_subcommand not in (None, "watch", "catch-up-then-watch", "watch-ctl"):
+    if request.runtime == "both" and ctx.invoked_subcommand not in (None, *_WATCH_VERBS, "watch-ctl"):
         raise UserError("--runtime both is for watches only.")
     ctx.obj = request._replace(include_tools=True, include_tool_results=True) if request.debug else request
     if not ctx.invoked_subcommand:

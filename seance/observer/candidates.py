@@ -1,46 +1,53 @@
-"""The sessions that a project has, and their order."""
+"""A session that may be the one meant, and the order of several."""
 
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from seance.agents import get_client
-from seance.agents.base import Client, Log
-from seance.agents.sources import Stamp
+from seance.agents.base import Log
 from seance.events import Message
 from seance.observer.engagement import MessageCounts, count_messages
 from seance.observer.schema import Engagement, Identity, Progress, ReadPosition, Reply
 from seance.paths import is_under
 from seance.sessions.discovery import Discovery
+from seance.sessions.parts import last_written, read_ending
 from seance.sessions.reader import SessionReader, read_head
 from seance.text import clean, clean_name
 
 LIVE = 2  # The highest `liveliness`.
-_ACTIVE, _RECENT, _WEEK = 60, 30 * 60, 7 * 86400
+RECENT = 30 * 60  # seconds
+_ACTIVE = 60
 _CONTEXT = 80
 _NOT_COPIED = ("status", "operatorAskUserAnswers", "syntheticUserMessages", "bootstrapRecordIndexes")
 
 
 class Candidate:
-    """A session that may be the one meant, and how near it is to the project that was asked about."""
+    """A session's log, and how near the session is to the project that was asked about."""
 
     def __init__(self, log: Log, cwd: str) -> None:
         """May raise OSError."""
-        stamp, parser, client = Stamp.of_file(log.path), read_head(log).parser, get_client(log.client)
+        client = get_client(log.client)
+        self.size, parser = client.source(log).stamp().size, read_head(log).parser
         self.log = log._replace(session_id=parser.session_id)
+        self.other_logs: Sequence[Log] = ()  # The session has left these behind.
         self.runtime, self.subagent, self.pin = parser.client, parser.subagent, f"{parser.client}:{parser.session_id}"
-        self.size, self.modified = stamp.size, stamp.modified
         self.has_frames = client.rewrites_open_turn(log)  # Such a log gets digest schema 2.
         names = client.folder_names(cwd) + client.folder_names(os.path.realpath(cwd))
         self.slug = next((name for name in names if f"/{name}/" in log.path), None)
         # Frames record no working folder, so the name of the log's own folder has to stand in for it.
         self.cwd = parser.cwd or (cwd if self.slug and self.has_frames else "")
-        self.tier = _tier(self.cwd, cwd) or ("C" if self.slug and not self.cwd else None)
+        # A client files a log that began elsewhere under this project only if its session has moved here.
+        moved_here = self.cwd and _is_filed_under(log, cwd) and not _is_filed_under(log, self.cwd)
+        self.tier = "A" if moved_here else _tier(self.cwd, cwd) or ("C" if self.slug and not self.cwd else None)
         self._snippet_match: Reply | None = None
+
+    @cached_property
+    def modified(self) -> float:
+        return last_written(self.log)
 
     @property
     def age(self) -> float:
@@ -95,6 +102,16 @@ class Candidate:
                     return True
         return False
 
+    def is_now_in(self, cwd: str) -> bool:
+        with suppress(OSError):
+            return _tier(read_ending(self.log).folder, cwd) == "A"
+        return False
+
+    def is_apart_from(self, other: "Candidate") -> bool:
+        """Whether the two are only neighbours: each is below the folder asked about, and neither holds the other."""
+        mine, theirs = _real(self.cwd), _real(other.cwd)
+        return self.tier == other.tier == "B" and not is_under(mine, theirs) and not is_under(theirs, mine)
+
     def ties_with(self, other: "Candidate") -> bool:
         mine, theirs = self.engagement, other.engagement
         smaller, larger = sorted((self.size, other.size))
@@ -113,42 +130,22 @@ def _searchable(log: Log) -> Iterator[str]:
         yield json.dumps(entry.record, ensure_ascii=False, separators=(",", ":"))
 
 
+def _is_filed_under(log: Log, cwd: str) -> bool:
+    client, folders = get_client(log.client), {cwd, _real(cwd)}
+    return any(log.path.endswith(f"/{path}") for at in folders for path in client.likely_paths(at, log.session_id))
+
+
+def _real(recorded: str) -> str:
+    return os.path.realpath(recorded.replace("\0", ""))
+
+
 def _tier(recorded: str, cwd: str) -> str | None:
     if not recorded:
         return None
-    theirs, ours = os.path.realpath(recorded.replace("\0", "")), os.path.realpath(cwd)
+    theirs, ours = _real(recorded), os.path.realpath(cwd)
     # A session in the home folder, or above it, is above every project and belongs to none.
     above = is_under(ours, theirs) and not is_under(os.path.realpath(os.path.expanduser("~")), theirs)
     return "A" if theirs == ours else "B" if above or is_under(theirs, ours) else None
-
-
-def in_project(discovery: Discovery, runtimes: Collection[str], cwd: str) -> list[Candidate]:
-    """Of each client's logs, the likely ones are opened first, and the rest only if those hold nothing."""
-
-    def among(logs: Iterable[Log]) -> list[Candidate]:
-        return [c for c in as_candidates(sorted(logs), cwd) if c.tier and not c.subagent and c.runtime in runtimes]
-
-    found: list[Candidate] = []
-    last_resort: set[Log] = set()
-    for client in map(get_client, sorted({get_client(name).shares_logs_with or name for name in runtimes})):
-        logs = {log for log in client.best_copies(discovery.logs(client)) if not log.subagent}
-        likely = set(filter(_likelihood(client, cwd), logs))
-        if client.folder_names(cwd):
-            found += among(likely)
-            last_resort |= logs - likely
-        else:
-            found += among(likely) or among(logs - likely)
-    return found or among(last_resort)
-
-
-def _likelihood(client: Client, cwd: str) -> Callable[[Log], bool]:
-    """A log is judged by its folder's name if the client names folders after projects, and else by its age."""
-    paths = {Path(cwd), Path(cwd).resolve()}
-    marks = [f"/{name}" for path in paths for name in client.folder_names(str(path))]
-    marks += [f"/{name}/" for path in paths for parent in path.parents for name in client.folder_names(str(parent))]
-    if marks:
-        return lambda log: any(mark in log.path for mark in marks)
-    return lambda log: time.time() - log.modified() < _WEEK
 
 
 def as_candidates(logs: Iterable[Log], cwd: str) -> Iterator[Candidate]:
@@ -169,7 +166,7 @@ def liveliness(candidates: list[Candidate], discovery: Discovery) -> dict[Candid
         from seance.sessions.live import live_agents  # Most calls need no processes, and psutil is slow to load.
 
         running = {agent.session_id for agent in live_agents(discovery)}
-    return {c: LIVE if c.active or c.log.session_id in running else int(c.age < _RECENT) for c in candidates}
+    return {c: LIVE if c.active or c.log.session_id in running else int(c.age < RECENT) for c in candidates}
 
 
 def ranked(candidates: list[Candidate], discovery: Discovery) -> list[Candidate]:

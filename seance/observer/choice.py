@@ -3,20 +3,24 @@
 import os
 import re
 from contextlib import suppress
-from glob import escape, glob
+from operator import attrgetter
 from typing import NamedTuple
 
 from seance.agents import CLIENT_IDS, all_clients, get_client
 from seance.agents.base import Log
 from seance.errors import UserError
-from seance.observer.candidates import LIVE, Candidate, as_candidates, best_tier, in_project, liveliness, ranked
+from seance.observer.candidates import LIVE, Candidate, as_candidates, best_tier, liveliness, ranked
 from seance.observer.positions import ReadPositions
+from seance.observer.project import in_project
 from seance.observer.request import AMBIGUOUS, NO_MATCH, DeclinedError, Request
 from seance.observer.schema import Reply
-from seance.sessions.pins import find_pinned
+from seance.observer.worktrees import other_worktrees
+from seance.sessions.pins import find_pinned, resolve_pin
+from seance.text import clean_name
 
 _SELF = "SESSION_OBSERVER_SELF"
-_MOST_LISTED = 10
+_MOST_LISTED, _MOST_ELSEWHERE, _MOST_OPENED = 10, 5, 50
+_written = attrgetter("modified")
 
 
 class Choice(NamedTuple):
@@ -30,22 +34,41 @@ class Choice(NamedTuple):
         return self._replace(warnings=(*self.warnings, warning))
 
 
-def choose(request: Request) -> Choice:
+def choose(request: Request, keeps_position: bool = True) -> Choice:
     if request.session:
-        copies = find_pinned(request.session, request.discovery)
-        return Choice(Candidate(copies[0], request.cwd), pinned=True, copies=len(copies))
-    candidates = _matching(request, without_self=True)
+        return _pinned(request.session, request, keeps_position)
+    nearest = best_tier(candidates := _matching(request, without_self=True))
     if request.runtime == "auto":
-        candidates = _one_runtime(best_tier(candidates), request)
+        candidates = _one_runtime(nearest, request)
     winner, *fallbacks = tier = ranked(best_tier(candidates), request.discovery)
     _require_engaged(tier, runtime=winner.runtime, cwd=request.cwd)
-    if ties := list(filter(winner.ties_with, fallbacks)):
+    if ties := _ties(winner, fallbacks, request):
         message = "Several sessions fit equally well. Choose one with --session."
         raise _declined(AMBIGUOUS, message, [winner, *ties], ties=True, runtime=winner.runtime, cwd=request.cwd)
     choice = Choice(winner, tuple(fallbacks[:_MOST_LISTED]), copies=sum(c.pin == winner.pin for c in candidates))
+    if any(map(winner.is_apart_from, nearest)):
+        choice = choice.with_warning(f"Several projects are below this folder. This one is {clean_name(winner.cwd)}.")
     if request.snippet:
         choice = choice.with_warning("This session was chosen by --snippet.")
     return choice.with_warning("This is the caller's own session.") if winner.pin in _own_pins() else choice
+
+
+def _pinned(pin: str, request: Request, keeps_position: bool) -> Choice:
+    """A pin may name a log that its session has left. A review reads that log, but a position follows the session."""
+    (named, *_), logs = resolve_pin(pin, request.discovery)
+    if not keeps_position and not os.path.samefile(named.path, logs[0].path):
+        warning = f"This session has carried on in {clean_name(logs[0].path)}."
+        return Choice(Candidate(named, request.cwd), pinned=True, warnings=(warning,))
+    winner = Candidate(logs[0], request.cwd)
+    winner.other_logs = logs[1:]
+    return Choice(winner, pinned=True, copies=len(logs))
+
+
+def _ties(winner: Candidate, others: list[Candidate], request: Request) -> list[Candidate]:
+    """Those that are much like the winner, and those of other projects that are at work as much as it is."""
+    neighbours = [other for other in others if winner.is_apart_from(other) and other.engagement["engaged"]]
+    live = liveliness([winner, *neighbours], request.discovery)
+    return [other for other in others if winner.ties_with(other) or 0 < live.get(other, 0) >= live[winner]]
 
 
 def locate(request: Request) -> tuple[list[Candidate], Reply]:
@@ -56,7 +79,7 @@ def locate(request: Request) -> tuple[list[Candidate], Reply]:
     located: dict[str, object] = {
         "winner": {**winner.describe(), "active": winner.active},
         "tier": winner.tier,
-        "ties": [other.describe() for other in fallbacks if winner.ties_with(other)],
+        "ties": [other.describe() for other in _ties(winner, fallbacks, request)],
         "fallbacks": [other.describe() for other in fallbacks],
     }
     if request.snippet:
@@ -75,7 +98,8 @@ def whoami(request: Request) -> tuple[Candidate, str]:
         source, found = "explicit-self" if _explicit_pin() else "harness-environment", []
         for pin in _own_pins():
             with suppress(UserError):
-                found += [c for c in as_candidates(find_pinned(pin, request.discovery)[:1], cwd) if c.tier == "A"]
+                named = as_candidates(find_pinned(pin, request.discovery)[:1], cwd)
+                found += [c for c in named if c.tier == "A" or c.is_now_in(cwd)]
     if len(signals) > 1 or len(found) > 1:
         message = f"More than one session could be this one. Set {_SELF} to its pin."
         raise _declined(AMBIGUOUS, message, found or here, ambiguousIdentity=True, signals=signals, cwd=cwd)
@@ -111,7 +135,7 @@ def _matching(request: Request, without_self: bool) -> list[Candidate]:
         candidates = _without_self(candidates, is_auto)
     if not candidates:
         logs = {log for name in runtimes for log in request.discovery.logs(get_client(name)) if not log.subagent}
-        recent, sisters = list(as_candidates(sorted(logs, key=Log.modified, reverse=True)[:5], cwd)), _worktrees(cwd)
+        recent, sisters = _latest(logs, cwd), other_worktrees(cwd)
         message = f"No {'other agent' if is_auto else request.runtime} session was found for {cwd}."
         details = [f"  worktree: {path}" for path in sisters]
         if recent:
@@ -121,6 +145,13 @@ def _matching(request: Request, without_self: bool) -> list[Candidate]:
     if (snippet := request.snippet) and not (candidates := [c for c in candidates if c.contains(snippet)]):
         raise DeclinedError(NO_MATCH, "No session here holds that snippet.", noMatch=True, snippet=snippet, **where)
     return candidates
+
+
+def _latest(logs: set[Log], cwd: str) -> list[Candidate]:
+    """Sessions that share a file share its time too, so more are opened than are listed."""
+    opened = as_candidates(sorted(logs, key=Log.modified, reverse=True)[:_MOST_OPENED], cwd)
+    oldest_first = {candidate.pin: candidate for candidate in sorted(opened, key=_written)}
+    return sorted(oldest_first.values(), key=_written, reverse=True)[:_MOST_ELSEWHERE]
 
 
 def _without_self(candidates: list[Candidate], is_auto: bool) -> list[Candidate]:
@@ -174,20 +205,3 @@ def _expected_folders(request: Request) -> Reply:
         for client in all_clients()
         if (folders := list(map(os.path.dirname, request.discovery.likely_paths(client, request.cwd, ""))))
     }
-
-
-def _worktrees(cwd: str) -> list[str]:
-    """The repository's other worktrees. Its files are read, because git could run what the project configures."""
-    folder = cwd
-    while not os.path.exists(git := os.path.join(folder, ".git")) and folder != "/":
-        folder = os.path.dirname(folder)
-    if os.path.isfile(git):
-        git = os.path.normpath(os.path.join(folder, _first_line(git).removeprefix("gitdir: "), "../.."))
-    linked = map(_first_line, glob(os.path.join(escape(git), "worktrees/*/gitdir")))
-    return sorted({os.path.dirname(path) for path in (git, *linked) if path} - {folder})
-
-
-def _first_line(path: str) -> str:
-    with suppress(OSError), open(path, errors="replace") as file:
-        return file.readline().strip()
-    return ""

@@ -17,9 +17,10 @@ from seance.paths import is_under
 
 def write_digest(request: Request, mode: Mode, write: Write) -> Digest:
     """Choose a session and write its digest. Only a plain review leaves the position alone."""
-    choice = choose(request)
+    keeps_position = mode != "review" or request.mark_read
+    choice = choose(request, keeps_position)
     render = partial(render_within, limit=request.max_bytes, renderers=JSON if request.as_json else MARKDOWN)
-    if mode == "review" and not request.mark_read:
+    if not keeps_position:
         write(render(digest := _read(choice, request, mode, None).digest))
         return digest
     if watcher := ReadPositions(request.reader).watcher_of(choice.winner.pin):

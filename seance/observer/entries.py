@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain, repeat
 
 from seance.agents.fields import mapping, parse_json
 from seance.events import Answer, Ask, Message, Question, Step, StepEnded, Voice
@@ -83,13 +84,20 @@ def question_entry(question: Question, descriptions: bool) -> Content:
 
 
 def answer_entry(answer: Answer) -> Content:
-    replies = [f'{_cut(asked, 200) or "answer"}: "{_cut(reply, 500)}"' for asked, reply in answer.choices]
+    replies = [
+        f'{_cut(asked, 200) or "answer"}: "{_cut(reply, 500)}"{_note(note)}'
+        for (asked, reply), note in zip(answer.choices, chain(answer.choice_notes, repeat("")), strict=False)
+    ]
     numbered = "".join(f"\n{number}. {reply}" for number, reply in enumerate(replies, 1))
     verdict = "answered" if replies else "not answered"
     body = f"[{answer.name} → {verdict}]" + (f" {replies[0]}" if len(replies) == 1 else numbered)
-    note = f"\n   note: {_cut(answer.note, 500)}" if answer.note else ""
+    note = _note(answer.note, "note" if len(replies) < 2 else "general note")
     entry = _tool_entry("user", "ask_user", answer.name, body + note)
     return {**entry, "origin": "human"} if replies and answer.certainly_human else entry
+
+
+def _note(note: str, label: str = "note") -> str:
+    return f"\n   {label}: {_cut(note, 500)}" if note else ""
 
 
 def _ask(ask: Ask, descriptions: bool) -> str:

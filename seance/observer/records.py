@@ -1,43 +1,74 @@
-"""Digest schema 1: a log as numbered records. Reading resumes at a byte offset."""
+"""Digest schema 1: a log as numbered records. Reading resumes where it stopped, if the log's storage allows."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from seance.bounded import remember
 from seance.events import Answer, Event, Message, Question, Step, StepEnded, Unread, Voice
 from seance.observer import entries
+from seance.observer.candidates import Candidate
 from seance.observer.choice import Choice
 from seance.observer.digest import DigestBuilder, Reading
 from seance.observer.engagement import CountingReader
 from seance.observer.request import Request
+from seance.observer.revisions import Revisions
 from seance.observer.schema import Content, Mode, ReadPosition, Span
-from seance.text import clean
+from seance.sessions.parts import read_ending
+from seance.sessions.pins import pin_of_file
+from seance.text import clean, clean_name
 from seance.text.times import now
 
 _FILTERS = ("toolCalls", "toolResults", "commandMessages", "bootstrapRecords", "bootstrapMessages", "metadataRecords")
+_MOST_PARTS_NAMED = 5
 
 
 def read_records_digest(choice: Choice, request: Request, mode: Mode, saved: ReadPosition | None) -> Reading:
     """Read from the saved position, or else from the start. May raise OSError."""
-    winner, counting, warnings = choice.winner, CountingReader(choice.winner.log, saved), []
-    if counting.restarted:
-        warnings.append("The log was replaced or cut short, so this digest starts again from its beginning.")
+    winner, counting = choice.winner, CountingReader(choice.winner.log, saved)
+    warnings = [_why_restarted(winner, saved)] if saved and counting.restarted else []
     if counting.restarted or not saved:
         saved = winner.position()
     start = counting.counts.records if counting.resumes else saved["lastRecordIndex"]
+    warnings += [] if start else _earlier_parts(winner)
+    revisions = None if counting.resumes else Revisions(saved)
     wanted, builder = _EntryFilter(request, saved.get("tools", {})), DigestBuilder(choice, request)
     for index, entry in counting.entries():
-        if index >= start:
-            for content in wanted.entries(entry.events, is_record=entry.record is not None):
+        events = revisions.untold(index, entry.events) if revisions else entry.events
+        if events or index >= start:
+            start = min(start, index)
+            for content in wanted.entries(events, is_record=entry.record is not None):
                 builder.add({**content, "recordIndex": index})
-            builder.examine(entry, counting.reader.parser, winner.modified)
+            builder.examine(entry._replace(events=events), counting.reader.parser, winner.modified)
     total = counting.counts.records
     start = min(start, total)
     span = Span(fromIndex=start, toIndex=max(start, total - 1), nextIndex=total, totalRecords=total)
     warnings += [f"Not understood: {times} x {what}." for what, times in wanted.not_understood.most_common(5)]
     digest = builder.finish(mode, span, counting.counts.engagement(), wanted.filtered, warnings)
     progress = counting.progress() | {"lastReadAt": now(), "tools": wanted.tools}
+    if revisions:
+        progress["told"] = revisions.checksums
     return Reading(digest, winner.position(total, total, progress))
+
+
+def _why_restarted(winner: Candidate, saved: ReadPosition) -> str:
+    if os.path.realpath(saved["transcriptPath"]) == os.path.realpath(winner.identity()["transcriptPath"]):
+        return "The log was replaced or cut short, so this digest starts again from its beginning."
+    return (
+        "The session has carried on in a new log, and this digest starts at its beginning."
+        f" The old log was read up to record {saved['lastRecordIndex']}."
+    )
+
+
+def _earlier_parts(winner: Candidate) -> list[str]:
+    """A digest covers one log, so it names the others that hold some of the conversation."""
+    parts = []
+    for log in winner.other_logs[:_MOST_PARTS_NAMED]:
+        with suppress(OSError):
+            if read_ending(log).spoken is not None:
+                parts.append(f"An earlier part is in another log. Read it with: review --session {pin_of_file(log)}")
+    return list(map(clean_name, parts))
 
 
 class _EntryFilter:

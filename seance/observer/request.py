@@ -8,7 +8,6 @@ from seance.settings import RuleSettings
 
 NO_MATCH, AMBIGUOUS, BLOCKED = 2, 3, 4
 OBSERVATION, CONFIRMED_COMPLETION = "observation", "confirmed-completion"
-BOTH = ("claude-code", "codex")  # The contract defines `--runtime both` as these.
 DEFAULT_DEBOUNCE = 2.0
 
 

@@ -6,8 +6,8 @@ import time
 from contextlib import closing, suppress
 from glob import escape
 
-from seance.agents import CLIENT_IDS, get_client
-from seance.agents.sources import Stamp
+from seance.agents import CLIENT_IDS, all_clients, get_client
+from seance.agents.base import Log
 from seance.errors import UserError, reason
 from seance.linux.waiting import Signals, wait
 from seance.observer import control
@@ -16,20 +16,12 @@ from seance.observer.choice import Choice, choose
 from seance.observer.delivery import deliver, require_exact_identity
 from seance.observer.engagement import count_messages
 from seance.observer.event_printer import EventPrinter
-from seance.observer.positions import CorruptStateError, ReadPositions
-from seance.observer.rendering import Write, as_json_line
-from seance.observer.request import BOTH, DEFAULT_DEBOUNCE, NO_MATCH, DeclinedError, Request
-from seance.observer.schema import (
-    Baseline,
-    BaselineGap,
-    Digest,
-    Heartbeat,
-    ReadPosition,
-    Reply,
-    TargetExtras,
-    TargetStatus,
-    WatcherStatus,
-)
+from seance.observer.positions import ReadPositions
+from seance.observer.rendering import Write
+from seance.observer.request import DEFAULT_DEBOUNCE, NO_MATCH, DeclinedError, Request
+from seance.observer.schema import Baseline, BaselineGap, Digest, Heartbeat, Reply, WatcherStatus
+from seance.observer.target import Target
+from seance.sessions.parts import last_written
 from seance.sessions.pins import split_pin
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
@@ -42,107 +34,18 @@ def watch(request: Request, write: Write, show_backlog: bool) -> None:
     try:
         request = request._replace(debounce_sec=request.debounce_sec or DEFAULT_DEBOUNCE)
         _WatchLoop(request, EventPrinter(request, write)).run(show_backlog)
-    except (UserError, DeclinedError) as error:
-        if request.as_json:
-            write(as_json_line({"type": "error", "ts": now(), "message": str(error)}))
-        raise UserError(str(error)) from error
-
-
-class _Target:
-    """A session that is being watched: when it changed, and when that change is due to be printed."""
-
-    def __init__(self, choice: Choice, request: Request) -> None:
-        self.choice, self.session, self._request = choice, choice.winner, request
-        self.baseline = 0
-        self.last_digest: Digest | None = None
-        self.problem: tuple[str, str] | None = None  # A health reason and its message.
-        self.newer_seen: set[str] = set()
-        self._positions = ReadPositions(request.reader)
-        self._claim = self._positions.claim_for_watching(self.session.pin)
-        self._locked_at, self._stamps = now(), self._current_stamps()
-        self._first_change: float | None = None
-        self._last_change = 0.0
-        self._behind_since: str | None = None
-
-    def notice_changes(self) -> None:
-        """A session that has a problem is tried again even if its files have not changed."""
-        before, self._stamps = self._stamps, self._current_stamps()
-        if before != self._stamps or (self.problem and not self.due()):
-            self.mark_changed()
-
-    def mark_changed(self) -> None:
-        self._last_change = time.monotonic()
-        self._first_change = self._first_change or self._last_change
-        self._behind_since = self._behind_since or now()
-
-    def mark_printed(self) -> None:
-        self._first_change = self._behind_since = None
-
-    def due(self) -> float | None:
-        """A change is due once the log has been quiet for long enough, or once it has waited for too long."""
-        if self._first_change is None:
-            return None
-        return min(self._last_change + self._request.debounce_sec, self._first_change + self._request.max_pending_sec)
-
-    def saved(self) -> ReadPosition | None:
-        with suppress(CorruptStateError):
-            return self._positions.load(self.session.pin)
-        return None
-
-    def status(self) -> TargetStatus:
-        session, digest, saved = self.session, self.last_digest, self.saved() or self.session.position()
-        read, total = saved["lastRecordIndex"], saved["lastTotalRecords"]
-        with suppress(OSError):
-            total = max(total, count_messages(session.log).records) if self._first_change else total
-        return {
-            **session.identity(),
-            "key": session.pin,
-            "cwd": session.cwd,
-            "transcriptRecords": total,
-            "recordCount": total,
-            "lastRecordIndex": read,
-            "consumedThrough": read - 1 if read else None,
-            "recordsBehind": max(0, total - read),
-            "baselineRecordIndex": self.baseline,
-            "engagementStatus": digest["engagement"]["status"] if digest else "unknown",
-            "lockedAt": self._locked_at,
-            "behindSince": self._behind_since,
-            "healthy": not self.problem,
-            "healthReasons": [self.problem[0]] if self.problem else [],
-            "error": self.problem[1] if self.problem else None,
-            **(self._frames_status(saved) if session.has_frames else TargetExtras()),
-        }
-
-    def _frames_status(self, saved: ReadPosition) -> TargetExtras:
-        digest = self.last_digest
-        facets: Reply = {**saved.get("lastStatus", {}), **({"health": "blocked"} if self.problem else {})}
-        return {
-            "indexBase": saved.get("indexBase"),
-            "canonicalTranscriptPath": os.path.realpath(self.session.log.path),
-            "observationCursor": saved["lastRecordIndex"],
-            "bufferedFromFrame": digest["cursorEvidence"]["bufferedFromFrame"] if digest else None,
-            "continuity": saved.get("continuity"),
-            "continuityState": "blocked" if self.problem else "verified",
-            "pendingCandidateDeadline": None,  # The stability wait is over before anything is reported.
-            "status": facets,
-            "lastStatus": facets,
-            "ownerPid": os.getpid(),
-        }
-
-    def _current_stamps(self) -> list[Stamp]:
-        log, stamps = self.session.log, []
-        for path in get_client(log.client).source(log).files:
-            with suppress(OSError):
-                stamps.append(Stamp.of_file(path))
-        return stamps
+    except DeclinedError as declined:  # Every failed watch exits 1.
+        raise UserError(str(declined)) from declined
 
 
 class _WatchLoop:
     def __init__(self, request: Request, printer: EventPrinter) -> None:
         self._request, self._printer = request, printer
         runtime = split_pin(request.session)[0] if request.session else request.runtime
-        self._unresolved = list(BOTH) if runtime == "both" else [runtime]
-        self._targets: list[_Target] = []
+        self._unresolved = (
+            [client.id for client in all_clients() if client.is_in_both] if runtime == "both" else [runtime]
+        )
+        self._targets: list[Target] = []
         self._paused, self._deltas = False, 0
         self._started_at, self._last_delta_at, self._silent_since = now(), "", time.monotonic()
 
@@ -156,7 +59,7 @@ class _WatchLoop:
             self._lock_on(show_backlog)
             while why is None:
                 control.publish(self._status())
-                deadlines = [ends, self._heartbeat_due(), *(() if self._paused else map(_Target.due, self._targets))]
+                deadlines = [ends, self._heartbeat_due(), *(() if self._paused else map(Target.due, self._targets))]
                 timeouts = [deadline - time.monotonic() for deadline in deadlines if deadline]
                 if wait([signals.descriptor, *folders.descriptors], request.poll_sec, *timeouts):
                     wait([signals.descriptor], _SHORTEST_SLEEP)
@@ -182,10 +85,13 @@ class _WatchLoop:
             self._paused = directive == "pause"
         if changed:
             self._lock_on(show_backlog=True)  # A session that begins after the watch is news from its first line.
+            logs = list(dict.fromkeys(self._request.discovery.logs_at(changed, only_changed=True)))
             for target in self._targets:
-                self._look_for_newer(target, changed)
+                self._look_around(target, logs)
         forced = directive == "flush" or (out_of_time and not self._paused)
         for target in self._targets:
+            if target.sequel and (forced or not self._paused):
+                self._move_on(target, target.sequel)
             target.notice_changes()
             if (due := target.due()) and (forced or (due <= time.monotonic() and not self._paused)):
                 self._print_delta(target, at_once=forced)
@@ -207,12 +113,12 @@ class _WatchLoop:
                     continue  # The session may yet begin.
                 raise
             self._unresolved.remove(runtime)
-            found.append(_Target(choice._replace(fallbacks=()), self._request))
+            found.append(Target(choice._replace(fallbacks=()), self._request))
         for target in found:
             self._targets.append(target)
             self._set_baseline(target, show_backlog)
 
-    def _set_baseline(self, target: _Target, show_backlog: bool) -> None:
+    def _set_baseline(self, target: Target, show_backlog: bool) -> None:
         session, saved, counts = target.session, target.saved(), count_messages(target.session.log)
         target.baseline = saved["lastRecordIndex"] if saved else 0
         if session.has_frames:
@@ -256,7 +162,7 @@ class _WatchLoop:
                 raise UserError(f"--strict-baseline: {message}.")
         return ""
 
-    def _print_delta(self, target: _Target, at_once: bool) -> None:
+    def _print_delta(self, target: Target, at_once: bool) -> None:
         def is_news(digest: Digest) -> bool:
             shown = digest["entries"] or digest.get("alerts")
             return bool(shown or (digest["accounting"]["raw"]["count"] and not self._request.quiet_empty))
@@ -272,7 +178,7 @@ class _WatchLoop:
             self._report_problem(target, "cursor-continuity-blocked", str(declined))
             return
         except OSError as error:
-            if error.filename != target.session.log.path:  # Our own output or state has failed.
+            if error.filename not in target.files:  # Our own output or state has failed.
                 raise
             self._report_problem(target, "transcript-read-error", f"cannot read the transcript: {reason(error)}")
             return
@@ -283,28 +189,47 @@ class _WatchLoop:
             self._deltas, self._last_delta_at, self._silent_since = self._deltas + 1, now(), time.monotonic()
             self._printer.log_delta(digest)
 
-    def _report_problem(self, target: _Target, health_reason: str, message: str) -> None:
+    def _report_problem(self, target: Target, health_reason: str, message: str) -> None:
         if target.problem != (health_reason, message):
             target.problem = (health_reason, message)
             self._heartbeat()
 
-    def _look_for_newer(self, target: _Target, changed: list[str]) -> None:
+    def _look_around(self, target: Target, changed: list[Log]) -> None:
+        """Another log that changes may be this session's own sequel, or a newer session in the same folder."""
         watched = target.session
-        paths = (path for path in changed if path != watched.log.path and path not in target.newer_seen)
-        logs = filter(None, map(self._request.discovery.own_log_at, paths))
-        newer = (log for log in logs if not log.subagent and log.modified() >= watched.log.modified())
-        for other in as_candidates(newer, watched.cwd or self._request.cwd):
-            if other.cwd:
-                target.newer_seen.add(other.log.path)
-            if (
-                (other.tier, other.runtime) == ("A", watched.runtime)
-                and not other.subagent
-                and other.pin != watched.pin
-            ):
-                self._printer.event(
-                    f"a newer session is here: {other.pin}. Still watching {watched.pin}",
-                    {"type": "newer-session-candidate", "watched": _brief(watched), "candidate": _brief(other)},
-                )
+        logs = (log for log in changed if not log.subagent and log.key not in {watched.log.key, *target.newer_seen})
+        for other in as_candidates(logs, watched.cwd or self._request.cwd):
+            if other.pin == watched.pin:
+                self._follow(target)
+            elif other.modified >= last_written(watched.log):
+                self._report_newer(target, other)
+
+    def _follow(self, target: Target) -> None:
+        """A position in frames belongs to one file, so such a session is never followed to another."""
+        if target.session.has_frames:
+            return
+        with suppress(UserError, OSError):  # The log may be on the move just now. Its arrival is a change too.
+            winner = choose(self._request._replace(session=target.session.pin)).winner
+            if os.path.realpath(winner.log.path) != os.path.realpath(target.session.log.path):
+                target.sequel = target.choice._replace(winner=winner)
+
+    def _move_on(self, target: Target, sequel: Choice) -> None:
+        """What the old log still holds is told first."""
+        if os.path.exists(target.session.log.path):
+            self._print_delta(target, at_once=True)
+        target.move_to(sequel)
+
+    def _report_newer(self, target: Target, other: Candidate) -> None:
+        watched = target.session
+        if other.cwd:
+            target.newer_seen.add(other.log.key)
+        is_here = (other.tier, other.runtime) == ("A", watched.runtime) and not other.subagent
+        if is_here and other.pin not in target.newer_named:
+            target.newer_named.add(other.pin)
+            self._printer.event(
+                f"a newer session is here: {other.pin}. Still watching {watched.pin}",
+                {"type": "newer-session-candidate", "watched": _brief(watched), "candidate": _brief(other)},
+            )
 
     def _heartbeat(self) -> None:
         self._silent_since = time.monotonic()
@@ -350,4 +275,4 @@ class _WatchLoop:
 
 
 def _brief(candidate: Candidate) -> Reply:
-    return {**candidate.identity(), "mtime": int(candidate.log.modified()), "size": candidate.size}
+    return {**candidate.identity(), "mtime": int(last_written(candidate.log)), "size": candidate.size}

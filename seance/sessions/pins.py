@@ -1,15 +1,19 @@
 """Naming a session as `<client>:<session id>`."""
 
 import os
+import re
 from contextlib import suppress
+from typing import NamedTuple
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log
 from seance.errors import UserError
 from seance.sessions.discovery import Discovery
+from seance.sessions.parts import current_first
 from seance.sessions.reader import read_head
 
-_SHORT_ID = 8  # alerts show this much of an id, from one end or the other
+_SHORT_ID = 8  # Alerts show this much of an id, from one end or the other.
+_EXTENSIONS = re.compile(r"(?:\.[a-z]+)+$")
 
 
 def split_pin(pin: str) -> tuple[str, str]:
@@ -23,20 +27,42 @@ def names_session(given: str, session_id: str) -> bool:
     return len(given) >= _SHORT_ID and (session_id.startswith(given) or session_id.endswith(given))
 
 
+def pin_of_file(log: Log) -> str:
+    """A pin for this one log, even if its session has others."""
+    return f"{log.client}:{log.path}"
+
+
+class Pinned(NamedTuple):
+    named: list[Log]  # A pin that is a file's name leaves out the session's other logs.
+    of_session: list[Log]
+
+
 def find_pinned(pin: str, discovery: Discovery) -> list[Log]:
-    """Every good copy of the session, the newest first."""
+    """The logs that a pin names. The one in which the session carries on comes first."""
+    return resolve_pin(pin, discovery).named
+
+
+def resolve_pin(pin: str, discovery: Discovery) -> Pinned:
+    """Each list starts with the log in which the session carries on."""
     client, wanted = split_pin(pin)
     logs = get_client(client).best_copies(discovery.logs(get_client(client)))
-    own = [log for log in logs if not log.subagent]
+    own, files = [log for log in logs if not log.subagent], [log for log in logs if not log.chat_stamp]
     matches = (
         [log for log in own if log.session_id == wanted]
-        or [log for log in logs if os.path.basename(log.path).partition(".jsonl")[0] == wanted]
+        or [log for log in files if wanted in (log.path, _stem(log))]
         or [log for log in own if names_session(wanted, log.session_id)]
+        or [log for log in files if not log.subagent and len(wanted) >= _SHORT_ID and _stem(log).endswith(wanted)]
         or [log._replace(session_id=wanted) for log in own if _recorded_id(log) == wanted]
     )
     if len({log.session_id for log in matches}) != 1:
         raise UserError(f"{'More than one' if matches else 'No'} {client} session has the id {wanted}.")
-    return sorted(matches, key=lambda log: -os.lstat(log.path).st_mtime)
+    named = current_first(matches)
+    others = [log for log in own if log.session_id == named[0].session_id and log not in matches]
+    return Pinned(named, current_first([*named, *others]) if others and not named[0].subagent else named)
+
+
+def _stem(log: Log) -> str:
+    return _EXTENSIONS.sub("", os.path.basename(log.path))
 
 
 def _recorded_id(log: Log) -> str:

@@ -1,8 +1,9 @@
 """The Agent Skill. Installing it, on request, is the only write into an agent's folder."""
 
+import os
+import re
 import shlex
 import shutil
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +13,23 @@ from seance.paths import Home, replace_file
 from seance.setup.resources import own_command, shipped
 
 _SIGNATURE = "Written by seance-monitor install --skill"
+_COMMAND = re.compile(r"seance-monitor(?= (?:observe|recap|status|wait)\b)")
 
 
-def _skill_files() -> Iterator[Path]:
-    folders = filter(None, (client.skills_folder(Home.current()) for client in all_clients()))
-    return (Path(folder, "seance-observe/SKILL.md") for folder in folders)
+def _skill_files() -> list[Path]:
+    """Clients that share a folder, by name or through a link, get one file."""
+    files: dict[str, Path] = {}
+    for folder in filter(None, (client.skills_folder(Home.current()) for client in all_clients())):
+        files.setdefault(os.path.realpath(folder), Path(folder, "seance-observe/SKILL.md"))
+    return list(files.values())
+
+
+def _skill_text() -> str:
+    """An agent's shell may not find the command by its name, so the skill then spells out where it is."""
+    skill = shipped("SKILL.md").read_text("utf-8")
+    skill = skill.replace("{client names}", ", ".join(client.name for client in all_clients()))
+    skill = skill.replace("{client ids}", ", ".join(f"`{client.id}`" for client in all_clients()))
+    return skill if shutil.which("seance-monitor") else _COMMAND.sub(lambda _: shlex.join(own_command()), skill)
 
 
 def _is_ours(path: Path) -> bool:
@@ -24,10 +37,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def install_skill() -> list[str]:
-    skill = shipped("SKILL.md").read_text("utf-8")
-    if not shutil.which("seance-monitor"):
-        skill = skill.replace("seance-monitor observe", f"{shlex.join(own_command())} observe")
-    paths = list(_skill_files())
+    skill, paths = _skill_text(), _skill_files()
     if foreign := [path for path in paths if path.exists() and not _is_ours(path)]:
         raise UserError(f"{foreign[0]} is a skill of your own, so it was left as it is. Move it away to install ours.")
     for path in paths:

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.codebuff.chats import LOG, RUN_STATE, TRANSCRIPT
 from seance.agents.codebuff.form import open_question
 from seance.agents.codebuff.parser import CodebuffParser
@@ -27,6 +27,9 @@ class Codebuff(Client):
 
     def roots(self, home: Home) -> list[str]:
         return [home.folder(".config/manicode", "FREEBUFF_CONFIG_DIR"), home.folder(".config/manicode")]
+
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(SHARED_SKILLS)
 
     def parser(self, log: Log) -> Parser:
         return CodebuffParser(log)

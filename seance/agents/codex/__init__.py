@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from glob import escape, iglob
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.fields import mapping, text
 from seance.agents.hooks import Hooks
 from seance.agents.sources import Source
@@ -13,7 +13,9 @@ from seance.agents.sources.json_lines import CompressedJsonLines, JsonLines
 from seance.events import Screen, Seen
 from seance.paths import Home
 
-_LAST_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+_UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# After a rewind, the thread carries on in a new rollout, whose own id is added to the name.
+_THREAD_IN_NAME = re.compile(f"({_UUID})(?:_{_UUID})?$")
 _INDEX_WINDOW = 512 * 1024
 _TITLE_WHILE_WAITING = re.compile(r"(?:\[ . \] )?Action Required\b")
 _FORM_FOOTER = re.compile(r"(?i)press enter to confirm or esc to cancel.*")
@@ -40,6 +42,7 @@ class Codex(Client):
     is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False
+    is_in_both = True
     own_session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "OPENAI_CODEX_SESSION_ID")
     own_presence_variables = ("CODEX_SANDBOX",)
 
@@ -67,7 +70,7 @@ class Codex(Client):
         if plain != path and os.path.exists(plain):  # a resume has unpacked it
             return []
         stem = os.path.basename(plain).removesuffix(".jsonl")
-        return [Log(self.id, path, match[0] if (match := _LAST_UUID.search(stem)) else stem)]
+        return [Log(self.id, path, match[1] if (match := _THREAD_IN_NAME.search(stem)) else stem)]
 
     def nearby_logs(self, log: Log) -> list[Log]:
         """A sub-agent's rollout is filed by its date like any other, so it sorts after its parent's."""
@@ -93,7 +96,7 @@ class Codex(Client):
         return Seen(waits=waits, note=f"retrying: attempt {retry[1]}" if retry else "")
 
     def skills_folder(self, home: Home) -> str:
-        return home.folder(".agents/skills")
+        return home.folder(SHARED_SKILLS)
 
     def hooks(self) -> Hooks:
         from seance.agents.codex.hooks import CodexHooks  # Listing logs needs none.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from seance.agents.base import Client, Log, Parser, Role
+from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, Role
 from seance.agents.cursor.database import Chat, Database
 from seance.agents.cursor.parsers import BubbleParser, TranscriptParser
 from seance.agents.cursor.projects import folder_name
@@ -36,6 +36,9 @@ class Cursor(Client):
 
     def roots(self, home: Home) -> list[str]:
         return [home.folder(".cursor"), os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "Cursor")]
+
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(SHARED_SKILLS)
 
     def parser(self, log: Log) -> Parser:
         return BubbleParser(log) if log.chat_stamp else TranscriptParser(log)

@@ -21,19 +21,29 @@ from seance.observer.schema import DigestEntry, FramesStatus, Mode, Pointer, Pro
 from seance.sessions.reader import Entry
 from seance.tail.lines import open_regular
 
+_MOST_SCANS = 3  # A transcript that never rests is being appended to, which harms no scan.
+
 
 def read_frames_digest(choice: Choice, request: Request, mode: Mode, saved: ReadPosition | None) -> Reading:
     """An open turn's text is shown only if it is still the same after the stability wait. May raise OSError."""
-    scan = _Scan(choice, request, saved)
+    scan = _steady_scan(choice, request, saved)
     stable = set(map(fingerprint, scan.undelivered))
     quiet_for = time.time() - scan.stat.st_mtime
     if stable and request.projection != CONFIRMED_COMPLETION and quiet_for < request.debounce_sec:
         time.sleep(request.debounce_sec - max(0.0, quiet_for))
-        scan = _Scan(choice, request, saved)
+        scan = _steady_scan(choice, request, saved)
     if mode != "review" and scan.blocking and scan.blocking.state == "malformed":
         why = f"Frame {scan.blocking.number} is not a JSON object, so only `review` can show what precedes it"
         raise blocked(choice.winner.pin, request, "MALFORMED_FRAME", why)
     return scan.reading(mode, stable)
+
+
+def _steady_scan(choice: Choice, request: Request, saved: ReadPosition | None) -> "_Scan":
+    """A scan checks the closed turns, then reads on. It would misread a prompt written between the two."""
+    for _ in range(_MOST_SCANS):
+        if not (scan := _Scan(choice, request, saved)).was_disturbed:
+            break
+    return scan
 
 
 class _Scan:
@@ -60,6 +70,8 @@ class _Scan:
             prefix = f"{choice.winner.runtime}:{hashlib.sha256(os.fsencode(identity)).hexdigest()}"
             self._projection = Projection(prefix, self._settled.frame, self._from, self._delivered, self._keep)
             self._total = saved["lastTotalRecords"] if saved and self._unchanged else self._read(file)
+            after = os.fstat(file.fileno())
+            self.was_disturbed = (after.st_size, after.st_ctime_ns) != (stat.st_size, stat.st_ctime_ns)
         self.undelivered = [e for e in self._projection.open_entries if fingerprint(e) not in self._delivered]
 
     def _keep(self, entry: DigestEntry) -> None:
