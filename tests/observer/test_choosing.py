@@ -81,3 +81,23 @@ def test_the_caller_is_not_its_own_peer(box, log, variables):
 )
 def test_whoami(box, log, variables, code, expected):
     assert box.json("observe", "whoami", code=code, **variables).items() >= expected.items()
+
+
+def test_from_above_several_live_projects_none_is_guessed(box):
+    session(box, "long", turns=9, cwd=box.project / "api")
+    session(box, "short", age=20, cwd=box.project / "web")
+    session(box, "stale", age=7200, cwd=box.project / "docs")
+    assert [candidate["sessionId"] for candidate in box.json("observe", "review", code=3)["candidates"]] == [
+        "long",
+        "short",
+    ]
+    assert [tie["sessionId"] for tie in box.json("observe", "locate")["ties"]] == ["short"]
+
+
+def test_from_above_the_only_live_project_is_chosen_and_named(box):
+    session(box, "live", cwd=box.project / "api")
+    assert box.json("observe", "review")["warnings"] == []
+    session(box, "stale", turns=9, age=7200, cwd=box.project / "web")
+    assert box.json("observe", "review")["warnings"] == [
+        f"Several projects are below this folder. This one is {box.project}/api."
+    ]

@@ -1,10 +1,13 @@
 """Digest schema 2, and failing closed."""
 
+import json
 import shutil
 import subprocess
 
 import pytest
 
+from seance.cli.observe import command
+from seance.observer import frames
 from tests.support.records import Cursor
 from tests.support.sandbox import COMMAND, append
 
@@ -145,3 +148,21 @@ def test_a_wake_up_and_its_acknowledgement_are_left_out(box, cursor):
     digest = catch_up(box, cursor)
     assert (shown(digest), digest["accounting"]["filtered"]["automaticControls"]) == ([("answer", "completed", 3)], 1)
     assert (digest["engagement"]["genuineUserMessages"], digest["engagement"]["bootstrapRecordCount"]) == (1, 0)
+
+
+def test_a_prompt_written_in_the_middle_of_a_scan_is_not_misread(box, cursor, monkeypatch, capsys):
+    catch_up(box, cursor)
+    cursor.path.touch()
+    verify, prompts = frames.verify, [cursor.user("a prompt that is longer than the line that it replaces")]
+
+    def verify_then_prompt(*arguments):
+        settled = verify(*arguments)
+        if prompts:
+            cursor.replace_last_line(prompts.pop())
+            append(cursor.path, cursor.says("again"), cursor.ended())
+        return settled
+
+    monkeypatch.setattr(frames, "verify", verify_then_prompt)
+    flags = ["--json", "--session", f"cursor:{cursor.chat}", "--cwd", cursor.cwd]
+    command.main(["catch-up", *flags], standalone_mode=False)
+    assert shown(json.loads(capsys.readouterr().out)) == [("again", "completed", 5)]

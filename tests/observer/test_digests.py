@@ -5,15 +5,12 @@ import subprocess
 
 import pytest
 
+from tests.support.observing import texts
 from tests.support.records import SESSION
 from tests.support.samples import conversations
 from tests.support.sandbox import COMMAND, append
 
 PIN = f"claude-code:{SESSION}"
-
-
-def texts(digest):
-    return [entry["text"] for entry in digest["entries"]]
 
 
 def catch_up(box, *flags):
@@ -187,3 +184,17 @@ def test_a_flag_is_accepted_with_any_verb_and_in_any_place(box, log, verb):
 
 def test_a_bare_watch_ctl_prints_the_help(box):
     assert box.run("observe", "watch-ctl").stdout == box.run("observe", "state", "get", "--help").stdout != ""
+
+
+def test_a_note_stays_with_the_answer_that_it_was_added_to(box, log):
+    asked = log.call("AskUserQuestion", questions=[{"question": question} for question in ("Drop?", "Push?", "Tag?")])
+    notes = {"Drop?": {"notes": "after a backup"}, "Tag?": {"notes": "ask me later"}}
+    append(
+        log.path, asked, log.result(toolUseResult={"answers": {"Drop?": "Yes", "Push?": "No"}, "annotations": notes})
+    )
+    assert texts(catch_up(box))[-1].splitlines()[1:] == [
+        '1. Drop?: "Yes"',
+        "   note: after a backup",
+        '2. Push?: "No"',
+        "   general note: ask me later",
+    ]

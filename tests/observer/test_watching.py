@@ -5,18 +5,9 @@ import signal
 
 import pytest
 
+from tests.support.observing import start, told
 from tests.support.records import Claude, Codex, Cursor
 from tests.support.sandbox import append, eventually
-
-
-def start(box, *flags, verb="watch"):
-    watch = box.start("observe", verb, "--json", "--poll-sec", "60", "--debounce-sec", "0.05", *flags)
-    watch.wait_for('"type":"baseline"')
-    return watch
-
-
-def told(watch):
-    return [entry["text"] for delta in watch.json("delta") for entry in delta["digest"]["entries"]]
 
 
 @pytest.mark.parametrize(("verb", "backlog"), [("watch", []), ("catch-up-then-watch", ["first", "reply"])])
@@ -114,3 +105,22 @@ def test_a_blocked_cursor_session_leaves_the_watcher_running_but_unhealthy(box):
     watch.wait_for("PREFIX_MISMATCH")  # the log is quiet now, so only the reset can wake it
     box.run("observe", "state", "reset", "--session", f"cursor:{cursor.chat}")
     eventually(lambda: told(watch) == ["two", "replayed"])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["watch", "--runtime", "codx"],
+        ["--watch", "--nope"],
+        ["catch-up-then-watch", "stray"],
+        ["watch", "--session", "x"],
+    ],
+)
+def test_any_failure_of_a_json_watch_is_one_error_event(box, words):
+    done = box.run("observe", *words, "--json", code=1)
+    event = json.loads(done.stdout)
+    assert (event["type"], done.stderr) == ("error", f"[session-observer] {event['message']}\n")
+
+
+def test_a_flags_value_is_not_taken_for_the_verb(box):
+    assert box.run("observe", "--snippet", "watch", "review", "--json", "--nope", code=1).stdout == ""

@@ -111,7 +111,7 @@ def patch(path, *lines, verb="Update"):
 class Cursor:
     def __init__(self, home, chat="c4a70000-0000-4000-8000-000000000001", cwd=SHOP):
         self.chat, self.cwd = chat, str(cwd)
-        folder = "".join(c if c.isalnum() else "-" for c in self.cwd).strip("-").replace("--", "-")
+        folder = "-".join("".join(c if c.isalnum() else " " for c in self.cwd).split())
         self.path = home / ".cursor/projects" / folder / "agent-transcripts" / chat / f"{chat}.jsonl"
         self.database_path = home / ".config/Cursor/User/globalStorage/state.vscdb"
 
