@@ -289,7 +289,7 @@ class Client(ABC):
         return False
 
     def skills_folder(self, home: Home) -> str | None:
-        """Where it looks for the user's Agent Skills. Many clients share `SHARED_SKILLS`."""
+        """Where it looks for the user's Agent Skills, if it has skills. Many clients share `SHARED_SKILLS`."""
         return None
 
     def hooks(self) -> "Hooks | None":

@@ -102,6 +102,10 @@ class Candidate:
                     return True
         return False
 
+    def is_at(self, path: str) -> bool:
+        """Whether a path, perhaps through links, is that of this log."""
+        return _real(path) == _real(self.log.path)
+
     def is_now_in(self, cwd: str) -> bool:
         with suppress(OSError):
             return _tier(read_ending(self.log).folder, cwd) == "A"

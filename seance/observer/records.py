@@ -1,6 +1,5 @@
 """Digest schema 1: a log as numbered records. Reading resumes where it stopped, if the log's storage allows."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -53,7 +52,7 @@ def read_records_digest(choice: Choice, request: Request, mode: Mode, saved: Rea
 
 
 def _why_restarted(winner: Candidate, saved: ReadPosition) -> str:
-    if os.path.realpath(saved["transcriptPath"]) == os.path.realpath(winner.identity()["transcriptPath"]):
+    if winner.is_at(saved["transcriptPath"]):
         return "The log was replaced or cut short, so this digest starts again from its beginning."
     return (
         "The session has carried on in a new log, and this digest starts at its beginning."

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from seance.agents import get_client
 from seance.agents.sources import Stamp
+from seance.observer.candidates import Candidate
 from seance.observer.choice import Choice
 from seance.observer.engagement import count_messages
 from seance.observer.positions import CorruptStateError, ReadPositions
@@ -22,9 +23,8 @@ class Target:
         self.baseline = 0
         self.last_digest: Digest | None = None
         self.problem: tuple[str, str] | None = None  # A health reason and its message.
-        self.newer_seen: set[str] = set()  # These logs are of other sessions, and need no second look.
-        self.newer_named: set[str] = set()  # The user has been told of these pins.
-        self.sequel: Choice | None = None  # The session has carried on there, and the watch has yet to follow.
+        self.passed_over: set[str] = set()  # Other sessions' pins and logs' keys that need no second look.
+        self.may_have_moved = False
         self._positions = ReadPositions(request.reader)
         self._claim = self._positions.claim_for_watching(self.session.pin)
         self._locked_at, self._stamps = now(), self._current_stamps()
@@ -36,9 +36,9 @@ class Target:
     def files(self) -> tuple[str, ...]:
         return get_client(self.session.log.client).source(self.session.log).files
 
-    def move_to(self, choice: Choice) -> None:
+    def move_to(self, session: Candidate) -> None:
         """The same session has carried on in another log."""
-        self.choice, self.session, self.sequel = choice, choice.winner, None
+        self.choice, self.session = self.choice._replace(winner=session), session
         self._stamps = self._current_stamps()
         self.mark_changed()
 

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from glob import escape
 
 from seance.agents import CLIENT_IDS, all_clients, get_client
@@ -90,8 +90,8 @@ class _WatchLoop:
                 self._look_around(target, logs)
         forced = directive == "flush" or (out_of_time and not self._paused)
         for target in self._targets:
-            if target.sequel and (forced or not self._paused):
-                self._move_on(target, target.sequel)
+            if target.may_have_moved and (forced or not self._paused):
+                self._follow(target)
             target.notice_changes()
             if (due := target.due()) and (forced or (due <= time.monotonic() and not self._paused)):
                 self._print_delta(target, at_once=forced)
@@ -197,39 +197,32 @@ class _WatchLoop:
     def _look_around(self, target: Target, changed: list[Log]) -> None:
         """Another log that changes may be this session's own sequel, or a newer session in the same folder."""
         watched = target.session
-        logs = (log for log in changed if not log.subagent and log.key not in {watched.log.key, *target.newer_seen})
+        logs = (log for log in changed if not log.subagent and log.key not in {watched.log.key, *target.passed_over})
         for other in as_candidates(logs, watched.cwd or self._request.cwd):
             if other.pin == watched.pin:
-                self._follow(target)
-            elif other.modified >= last_written(watched.log):
-                self._report_newer(target, other)
+                # A position in frames belongs to one file, so such a session is never followed to another.
+                target.may_have_moved |= not watched.has_frames and not watched.is_at(other.log.path)
+            elif other.subagent or (other.tier, other.runtime) != ("A", watched.runtime):
+                if other.cwd:  # Until a log names its folder, it may yet turn out to be here.
+                    target.passed_over.add(other.log.key)
+            elif other.pin not in target.passed_over and other.modified >= last_written(watched.log):
+                target.passed_over |= {other.pin, other.log.key}
+                self._printer.event(
+                    f"a newer session is here: {other.pin}. Still watching {watched.pin}",
+                    {"type": "newer-session-candidate", "watched": _brief(watched), "candidate": _brief(other)},
+                )
 
     def _follow(self, target: Target) -> None:
-        """A position in frames belongs to one file, so such a session is never followed to another."""
-        if target.session.has_frames:
-            return
-        with suppress(UserError, OSError):  # The log may be on the move just now. Its arrival is a change too.
-            winner = choose(self._request._replace(session=target.session.pin)).winner
-            if os.path.realpath(winner.log.path) != os.path.realpath(target.session.log.path):
-                target.sequel = target.choice._replace(winner=winner)
-
-    def _move_on(self, target: Target, sequel: Choice) -> None:
-        """What the old log still holds is told first."""
-        if os.path.exists(target.session.log.path):
-            self._print_delta(target, at_once=True)
-        target.move_to(sequel)
-
-    def _report_newer(self, target: Target, other: Candidate) -> None:
-        watched = target.session
-        if other.cwd:
-            target.newer_seen.add(other.log.key)
-        is_here = (other.tier, other.runtime) == ("A", watched.runtime) and not other.subagent
-        if is_here and other.pin not in target.newer_named:
-            target.newer_named.add(other.pin)
-            self._printer.event(
-                f"a newer session is here: {other.pin}. Still watching {watched.pin}",
-                {"type": "newer-session-candidate", "watched": _brief(watched), "candidate": _brief(other)},
-            )
+        """Go on in the session's current log, after telling what is still unread in the one that it has left."""
+        left, target.may_have_moved = target.session, False
+        try:
+            current = choose(self._request._replace(session=left.pin)).winner
+        except (UserError, OSError):
+            return  # The log is on the move again, and its arrival will be noticed.
+        if not left.is_at(current.log.path):
+            if os.path.exists(left.log.path) and (saved := target.saved()) and left.is_at(saved["transcriptPath"]):
+                self._print_delta(target, at_once=True)
+            target.move_to(current)
 
     def _heartbeat(self) -> None:
         self._silent_since = time.monotonic()
