@@ -12,7 +12,7 @@ from seance.errors import UserError, reason
 from seance.linux.waiting import Signals, wait
 from seance.observer import control
 from seance.observer.candidates import Candidate, as_candidates
-from seance.observer.choice import Choice, choose
+from seance.observer.choice import choose
 from seance.observer.delivery import deliver, require_exact_identity
 from seance.observer.engagement import count_messages
 from seance.observer.event_printer import EventPrinter
