@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from seance.agents import get_client
-from seance.agents.sources import Stamp
+from seance.agents.sources import Source, Stamp
 from seance.observer.candidates import Candidate
 from seance.observer.choice import Choice
 from seance.observer.engagement import count_messages
@@ -30,11 +30,12 @@ class Target:
         self._locked_at, self._stamps = now(), self._current_stamps()
         self._first_change: float | None = None
         self._last_change = 0.0
+        self._later_looks: list[float] = []  # A write to a database can show some time after we hear of it.
         self._behind_since: str | None = None
 
     @property
-    def files(self) -> tuple[str, ...]:
-        return get_client(self.session.log.client).source(self.session.log).files
+    def source(self) -> Source:
+        return get_client(self.session.log.client).source(self.session.log)
 
     def move_to(self, session: Candidate) -> None:
         """The same session has carried on in another log."""
@@ -45,8 +46,11 @@ class Target:
     def notice_changes(self) -> None:
         """A session that has a problem is tried again even if its files have not changed."""
         before, self._stamps = self._stamps, self._current_stamps()
-        if before != self._stamps or (self.problem and not self.due()):
+        if before != self._stamps or (self.problem and self._first_change is None):
             self.mark_changed()
+        if before != self._stamps:
+            delays = get_client(self.session.log.client).read_delays(self.session.log.path)
+            self._later_looks = [self._last_change + delay for delay in delays if delay > self._request.debounce_sec]
 
     def mark_changed(self) -> None:
         self._last_change = time.monotonic()
@@ -55,14 +59,13 @@ class Target:
 
     def mark_printed(self) -> None:
         self._first_change = self._behind_since = None
+        self._later_looks = [look for look in self._later_looks if look > time.monotonic()]
 
     def due(self) -> float | None:
         """A change is due once the log has been quiet for long enough, or once it has waited for too long."""
         if self._first_change is None:
-            return None
-        log = self.session.log
-        quiet = max(self._request.debounce_sec, *get_client(log.client).read_delays(log.path))
-        return min(self._last_change + quiet, self._first_change + self._request.max_pending_sec)
+            return min(self._later_looks, default=None)
+        return min(self._last_change + self._request.debounce_sec, self._first_change + self._request.max_pending_sec)
 
     def saved(self) -> ReadPosition | None:
         with suppress(CorruptStateError):
@@ -111,7 +114,9 @@ class Target:
 
     def _current_stamps(self) -> list[Stamp]:
         stamps = []
-        for path in self.files:
+        with suppress(OSError):
+            stamps.append(self.source.stamp())
+        for path in self.source.files:
             with suppress(OSError):
                 stamps.append(Stamp.of_file(path))
         return stamps

@@ -178,7 +178,7 @@ class _WatchLoop:
             self._report_problem(target, "cursor-continuity-blocked", str(declined))
             return
         except OSError as error:
-            if error.filename not in target.files:  # Our own output or state has failed.
+            if error.filename not in target.source.files:  # Our own output or state has failed.
                 raise
             self._report_problem(target, "transcript-read-error", f"cannot read the transcript: {reason(error)}")
             return

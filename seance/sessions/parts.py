@@ -33,10 +33,13 @@ def read_ending(log: Log) -> LogEnding:
 
 
 def last_written(log: Log) -> float:
-    """A file that holds many sessions changes with each of them, so there the session's own records tell."""
+    """A file that holds many sessions changes with each of them, so there the session's own records tell.
+
+    The time is 0 for a log that has gone.
+    """
     with suppress(OSError):
-        return (log.chat_stamp and read_ending(log).written) or log.modified()
-    return log.modified()
+        return (log.chat_stamp and read_ending(log).written) or get_client(log.client).source(log).stamp().modified
+    return 0.0
 
 
 def distinct(logs: Iterable[Log]) -> list[Log]:
