@@ -39,6 +39,7 @@ class DigestBuilder:
     def __init__(self, choice: Choice, request: Request) -> None:
         self._choice, self._request = choice, request
         self._entries: deque[DigestEntry] = deque()
+        self._lines = range(0)  # These are the source's own numbers, which may have gaps that indexes have not.
         self._groups = self._characters = self._characters_seen = self._dropped = 0
         self._dropped_user: deque[DigestEntry] = deque(maxlen=POINTERS_KEPT)
         self._dropped_assistant: deque[DigestEntry] = deque(maxlen=POINTERS_KEPT)
@@ -48,7 +49,8 @@ class DigestBuilder:
             self._tracker = AlertTracker(request.rules)
 
     def examine(self, entry: Entry, parser: Parser, modified: float) -> None:
-        """Run the rules on a record, if the caller asked for alerts."""
+        """Note a record that was read, and run the rules on it if the caller asked for alerts."""
+        self._lines = range(self._lines.start or entry.line, entry.line + 1)
         if self._request.include_alerts:
             self._tracker.take(entry.events, lambda: record_position(self._choice.winner.log, parser, entry, modified))
 
@@ -139,7 +141,9 @@ class DigestBuilder:
             return {}
         from seance.observer.receipts import receipts_in  # It loads the rules.
 
-        return {"receipts": receipts_in(self._choice.winner.log, span, self._request)}
+        winner = self._choice.winner
+        lines = range(span["fromIndex"] + 1, span["nextIndex"] + 1) if winner.has_frames else self._lines
+        return {"receipts": receipts_in(winner.log, lines, self._request)}
 
 
 def last_entries(digest: Digest, count: int) -> Digest:

@@ -5,7 +5,7 @@ import msgspec
 from seance.agents.base import Log
 from seance.alerts import AlertFilter
 from seance.observer.request import Request
-from seance.observer.schema import Reply, Span
+from seance.observer.schema import Reply
 from seance.recap import alerts_in, recap, with_helpers
 from seance.settings import Settings
 from seance.turns.receipt import Receipt, receipt_lines
@@ -13,7 +13,7 @@ from seance.turns.receipt import Receipt, receipt_lines
 _MOST_RECEIPTS = 20
 
 
-def receipts_in(log: Log, span: Span, request: Request) -> list[Reply]:
+def receipts_in(log: Log, read: range, request: Request) -> list[Reply]:
     """May raise OSError."""
 
     def ignore(_: str) -> None:
@@ -26,7 +26,7 @@ def receipts_in(log: Log, span: Span, request: Request) -> list[Reply]:
         for session in sessions
         if session.log == log.key
         for receipt, lines in zip(session.turns, session.lines, strict=True)
-        if max(lines.start, span["fromIndex"] + 1) < min(lines.stop, span["nextIndex"] + 1)
+        if max(lines.start, read.start) < min(lines.stop, read.stop)
     ]
     return [msgspec.to_builtins(receipt) for receipt in touched[-_MOST_RECEIPTS:]]
 

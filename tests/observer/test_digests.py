@@ -198,3 +198,12 @@ def test_a_note_stays_with_the_answer_that_it_was_added_to(box, log):
         '2. Push?: "No"',
         "   general note: ask me later",
     ]
+
+
+def test_receipts_are_those_of_the_new_turns_even_where_lines_outnumber_records(box, log):
+    with log.path.open("a") as file:
+        file.write("\n" * 10)
+    catch_up(box)
+    append(log.path, log.user("second"), log.says("done"))
+    assert [receipt["prompt"] for receipt in catch_up(box, "--include-receipts")["receipts"]] == ["second"]
+    assert catch_up(box, "--include-receipts")["receipts"] == []
