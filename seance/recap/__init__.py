@@ -14,6 +14,7 @@ from seance.alerts import Alert, AlertFilter
 from seance.paths import abbreviate
 from seance.sessions.discovery import Discovery, Warn, cannot_read
 from seance.sessions.history import History, helper_logs
+from seance.sessions.parts import distinct
 from seance.sessions.reader import read_head
 from seance.settings import Settings
 from seance.store import Store
@@ -62,7 +63,7 @@ def recent_logs(discovery: Discovery, since: float, wanted: AlertFilter) -> list
     by_client: dict[str, list[Log]] = defaultdict(list)
     for log in discovery.logs():
         by_client[log.client].append(log)
-    logs = (log for client, found in by_client.items() for log in get_client(client).best_copies(found))
+    logs = (log for client, found in by_client.items() for log in distinct(get_client(client).best_copies(found)))
     return [log for log in logs if _is_wanted(log, since, wanted)]
 
 

@@ -84,6 +84,7 @@ def test_a_folder_of_links_does_not_make_a_session_two(box, codex):
     assert (os.path.realpath(digest["transcriptPath"]), digest["warnings"]) == (str(codex.path), [])
     assert texts(box.json("observe", "catch-up")) == []
     assert box.json("observe", "whoami", CODEX_SANDBOX="1", **inside)["session"] == THREAD
+    assert box.json("recap", **inside) == box.json("recap") != []
 
 
 @pytest.mark.parametrize("began_in_worktree", [False, True])
