@@ -204,6 +204,10 @@ class Client(ABC):
         """The conversations that a change to this file may have added to. May raise OSError."""
         return self.logs_in(path)
 
+    def unread_logs(self, root: str) -> list[str]:
+        """The files below a root that hold a conversation which cannot be read. The user is told of them."""
+        return []
+
     def own_log_at(self, path: str) -> Log | None:
         """The conversation that has this file to itself, so that a process which writes the file is behind it."""
         return next(iter(self.logs_in(path)), None)

@@ -138,3 +138,10 @@ def test_a_message_logged_three_ways_is_one_message_and_a_repeat_is_another(log)
 
 def test_the_users_own_shell_command_is_not_the_agents(log):
     assert steps("codex", append(log.path, log.meta(), log.executed("rm -rf src", source="user_shell"))) == []
+
+
+def test_bookkeeping_is_passed_over_but_a_new_kind_is_named(log):
+    records = [log.record(kind) for kind in ("security_risk_score", "realtime_item", "inter_agent_communication")]
+    items = [log.record("response_item", type=kind) for kind in ("context_compaction", "compaction_trigger", "new")]
+    append(log.path, log.meta(), *records, *items)
+    assert events("codex", log.path, Unread) == [Unread("a record of type new")]

@@ -100,3 +100,38 @@ def test_a_locked_or_strange_database_is_detected_only(box, log, trouble):
         done = box.run("watch", "--once")
     assert "Found: Cursor (detected only)" in done.stdout
     assert "state.vscdb" in done.stderr
+
+
+def test_a_chat_held_whole_in_a_workspace_is_read_and_followed(box, log):
+    workspace = box.home / ".config/Cursor/User/workspaceStorage/abc"
+    append(workspace / "workspace.json", {"folder": f"file://{SHOP}"})
+    conversation = [{"type": 1, "text": "go"}]
+
+    def add(name, **arguments):
+        conversation.append({"toolFormerData": {"name": name, "rawArgs": json.dumps(arguments)}})
+        value = json.dumps({"conversation": conversation}).encode()
+        database.execute("INSERT INTO ItemTable VALUES ('composerData:c1', ?)", (value,))
+
+    with closing(log.database(workspace / "state.vscdb")) as database:
+        database.execute("DROP TABLE cursorDiskKV")
+        add("create_file", target_file="/etc/motd", content="hi")
+        add("edit_file", file_path="tests/test_a.py", old_string="assert a == 1", new_string="pass")
+        found = box.scan()
+        assert {"out_of_project_write", "deleted_assertion"} <= {alert["rule"] for alert in found}
+        assert {(alert["session_id"], alert["cwd"], alert["outcome"]) for alert in found} == {("c1", SHOP, "unknown")}
+        watch = box.start("watch", "--no-notify", "--live-only")
+        watch.wait_for("Watching")
+        add("run_terminal_command", command="sudo ls")
+        assert watch.wait_for("`sudo")
+
+
+def test_chats_that_have_no_readable_transcript_are_named(box, log):
+    append(log.path, log.user("go"))
+    append(box.home / f".cursor/chats/0f/{log.chat}/store.db")
+    assert box.run("watch", "--once").stderr == ""
+    append(box.home / ".cursor/chats/0f/other/store.db")
+    append(log.path.parent.with_name("early.txt"))
+    named = "Not checked: 2 Cursor sessions in a form that cannot be read, such as ~/.cursor/chats/0f/other/store.db"
+    assert box.run("watch", "--once").stderr == f"{named}\n"
+    assert named in box.run("doctor").stdout
+    assert box.serve().wait_for(named)

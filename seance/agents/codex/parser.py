@@ -43,7 +43,8 @@ _ASK = "request_user_input"
 _BOOKKEEPING = frozenset(
     {"compacted", "world_state", "token_usage_record", "retained_context", "inter_agent_communication_metadata"}
     | {"reasoning", "additional_tools", "agent_message", "ghost_snapshot", "web_search_call", "tool_search_call"}
-    | {"tool_search_output", "compaction", "image_generation_call"}
+    | {"tool_search_output", "compaction", "image_generation_call", "context_compaction", "compaction_trigger"}
+    | {"security_risk_score", "realtime_item", "inter_agent_communication", "configuration_update"}
 )
 # Matches the start of a line that holds no step. Group 1 is set for a call's output.
 _NO_STEP = re.compile(

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from glob import escape, glob
+from pathlib import Path
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, Role
 from seance.agents.cursor.database import Chat, Database
@@ -10,19 +12,21 @@ from seance.agents.cursor.projects import folder_name
 from seance.agents.sources import Source
 from seance.paths import Home
 
+_TRANSCRIPTS = "projects/*/agent-transcripts/**/*.jsonl"
 _GENERIC_STEMS = ("transcript", "conversation", "messages")
 
 
 class Cursor(Client):
     name = "Cursor"
     patterns = (
-        "projects/*/agent-transcripts/**/*.jsonl",
+        _TRANSCRIPTS,
         *(
             f"User/{store}/state.vscdb{suffix}"
             for store in ("globalStorage", "workspaceStorage/*")
             for suffix in ("", "-wal")
         ),
     )
+    analysis_version = 2
     programs = ("cursor-agent",)
     helper_arguments = ("login", "logout", "ls", "mcp", "models", "status", "update", "worker-server", "whoami")
     resume_flags = ("--resume", "--continue", "resume")
@@ -83,6 +87,17 @@ class Cursor(Client):
         folder, stem = os.path.split(path.removesuffix(".jsonl"))
         session_id = os.path.basename(folder) if stem in _GENERIC_STEMS else stem
         return [Log(self.id, path, session_id, subagent=folder.endswith("/subagents"))]
+
+    def unread_logs(self, root: str) -> list[str]:
+        """The CLI's `store.db` and the early text transcripts are not read, so a chat that has only those is missed."""
+
+        def found(pattern: str) -> list[str]:
+            return glob(os.path.join(escape(root), pattern), recursive=True)
+
+        chats = {Path(path).stem: path for path in found("projects/*/agent-transcripts/*.txt")}
+        chats |= {Path(path).parent.name: path for path in found("chats/*/*/store.db")}
+        read = {log.session_id for path in found(_TRANSCRIPTS) for log in self.logs_in(path)} if chats else set()
+        return [path for chat, path in chats.items() if chat not in read]
 
     def logs_changed_in(self, path: str) -> list[Log]:
         if not _is_database(path):

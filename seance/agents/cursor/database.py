@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from glob import escape, iglob
 from urllib.parse import quote, unquote
+from zlib import crc32
 
 from seance.agents.fields import Record, embedded, first_text, mapping, mappings, parse_json, text
 from seance.agents.sources import LineFilter, Numbered, Source, Stamp
+from seance.agents.sources.document import Document
 from seance.tail.lines import Position
 
 _BUSY_TIMEOUT = 0.5
@@ -51,14 +53,15 @@ class Database:
         self._folders_read_at = -1
 
     def chat_stamps(self, only_changed: bool) -> dict[str, str]:
-        """For each chat, a value that changes whenever its bubbles do. Reads keys, never values."""
+        """For each chat, a value that changes whenever its bubbles do. Of the big table, only keys are read."""
         if not os.path.exists(self.path):
             return {}
         with _connect(self.path) as database:
+            inline = _inline_chat_stamps(database)
             if not _has_table(database, "cursorDiskKV"):
                 if not _has_table(database, "ItemTable"):
                     raise sqlite3.DatabaseError("no table that Cursor is known to use")
-                return {}
+                return inline
             newest = database.execute("SELECT coalesce(max(rowid), 0) FROM cursorDiskKV").fetchone()[0]
             recent = _chats_after(database, newest - _RECENT_ROWS)
             if only_changed and self._last_row:
@@ -76,11 +79,15 @@ class Database:
             ]
         self._last_row = newest
         written = _last_written(self.path)
-        return {chat: f"{count}:{row}:{written if chat in recent else 0}" for chat, count, row in rows}
+        return inline | {chat: f"{count}:{row}:{written if chat in recent else 0}" for chat, count, row in rows}
 
     def records(self, chat: str) -> Iterator[Record]:
         """The chat's header, then its bubbles in order, each with the file contents that it points to."""
         with _connect(self.path) as database:
+            if conversation := _inline_conversation(_value(database, "ItemTable", f"composerData:{chat}")):
+                yield {"composerFolder": _workspace_folder(os.path.dirname(self.path))}
+                yield from conversation
+                return
             header = _object(database, "cursorDiskKV", f"composerData:{chat}")
             yield header | {"composerFolder": _folder_of(header) or self._indexed_folder(database, chat)}
             prefix = f"bubbleId:{chat}"
@@ -133,6 +140,21 @@ def _has_table(database: sqlite3.Connection, name: str) -> bool:
     return database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone() is not None
 
 
+def _inline_chat_stamps(database: sqlite3.Connection) -> dict[str, str]:
+    """In the layout that AgentBench reads, one row of a workspace's ItemTable holds a whole chat."""
+    if not _has_table(database, "ItemTable"):
+        return {}
+    rows = database.execute(
+        "SELECT substr(key, 14), CAST(value AS TEXT) FROM ItemTable"
+        " WHERE key > 'composerData:' AND key < 'composerData;'"
+    )
+    return {chat: f"{crc32(value.encode()):08x}" for chat, value in rows if _inline_conversation(value)}
+
+
+def _inline_conversation(value: str | None) -> list[Record]:
+    return mappings(embedded(value).get("conversation"))
+
+
 def _chats_after(database: sqlite3.Connection, row: int) -> set[str]:
     keys = database.execute("SELECT key FROM cursorDiskKV WHERE rowid > ?", (row,))
     return {key.split(":")[1] for (key,) in keys if text(key).startswith(("bubbleId:", "composerData:"))}
@@ -165,15 +187,18 @@ def _folder_of(header: Record) -> str:
 
 def _workspace_folders(root: str) -> dict[str, str]:
     folders: dict[str, str] = {}
-    for description in iglob(os.path.join(escape(root), "User/workspaceStorage/*/workspace.json")):
-        with suppress(OSError), _connect(os.path.join(os.path.dirname(description), "state.vscdb")) as database:
-            with open(description, "rb") as file:
-                uri = text(mapping(parse_json(file.read())).get("folder"))
-            folder = "/" + unquote(uri.partition("://")[2].partition("/")[2])
-            index = _object(database, "ItemTable", "composer.composerData")
-            chats = [chat.get("composerId") for chat in mappings(index.get("allComposers"))]
-            folders |= {text(chat): folder for chat in chats if uri}
+    for workspace in iglob(os.path.join(escape(root), "User/workspaceStorage/*")):
+        if folder := _workspace_folder(workspace):
+            with suppress(OSError), _connect(os.path.join(workspace, "state.vscdb")) as database:
+                index = _object(database, "ItemTable", "composer.composerData")
+                folders |= {text(chat.get("composerId")): folder for chat in mappings(index.get("allComposers"))}
     return folders
+
+
+def _workspace_folder(workspace: str) -> str:
+    """The project that a folder of `workspaceStorage` stands for, or "" if it does not say."""
+    uri = text(mapping(parse_json(Document(os.path.join(workspace, "workspace.json")).read())).get("folder"))
+    return uri and "/" + unquote(uri.partition("://")[2].partition("/")[2])
 
 
 def _last_written(path: str) -> int:

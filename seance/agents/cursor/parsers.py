@@ -119,7 +119,7 @@ class BubbleParser(_CursorParser):
         said = text(record.get("text")).strip()
         if record.get("type") == 1:
             return [TurnStarted(), Message(Voice.HUMAN, said)]
-        if record.get("type") != 2:
+        if record.get("type") != 2 and "toolFormerData" not in record:
             return [Unread("a chat bubble of no known shape")]
         events: list[Event] = [Message(Voice.ASSISTANT, said)] if said else []
         tool = mapping(record.get("toolFormerData"))
@@ -139,19 +139,19 @@ def _outcome(tool: Record) -> Outcome:
         return Outcome.NOT_RUN
     if status == "error" or result.get("exitCode"):
         return Outcome.FAILED
-    return {"completed": Outcome.DONE, "cancelled": Outcome.UNKNOWN}.get(status, Outcome.PENDING)
+    return {"completed": Outcome.DONE, "cancelled": Outcome.UNKNOWN, "": Outcome.UNKNOWN}.get(status, Outcome.PENDING)
 
 
 def _steps(call: Step, arguments: Record) -> Sequence[Step | Unread]:
     path = first_text(arguments, *_PATH_KEYS)
     match call.name:
-        case "Shell" | "run_terminal_cmd" | "run_terminal_command_v2":
+        case "Shell" | "run_terminal_cmd" | "run_terminal_command" | "run_terminal_command_v2":
             cwd = first_text(arguments, "working_directory", "cwd")
-            return [checked(call._replace(tool=RUN_COMMAND, command=text(arguments.get("command")), cwd=cwd))]
+            return [checked(call._replace(tool=RUN_COMMAND, command=first_text(arguments, "command", "cmd"), cwd=cwd))]
         case "ApplyPatch" | "apply_patch":
             patch = text(call.arguments) or first_text(arguments, "patch", "input")
             return read_patch(patch, call) or [checked(call._replace(tool=STR_REPLACE, path=path))]
-        case "Write" | "write":
+        case "Write" | "write" | "create_file":
             return [
                 checked(call._replace(tool=WRITE_FILE, path=path, new=first_text(arguments, "contents", "content")))
             ]
@@ -160,8 +160,10 @@ def _steps(call: Step, arguments: Record) -> Sequence[Step | Unread]:
             return [edit_step(call, path, [(text(e.get("old_string")), text(e.get("new_string"))) for e in edits])]
         case "edit_file" | "edit_file_v2" if "before" in arguments and "after" in arguments:
             return [edit_step(call, path, [(text(arguments["before"]), text(arguments["after"]))])]
+        case "edit_file" if "old_string" in arguments:
+            return [edit_step(call, path, [(text(arguments["old_string"]), text(arguments.get("new_string")))])]
         case "edit_file" | "edit_file_v2":
-            new = first_text(arguments, "after", "code_edit", "streamingContent")
+            new = first_text(arguments, "after", "code_edit", "streamingContent", "new_string", "content")
             return [checked(call._replace(tool=STR_REPLACE, path=path, new=new))]
         case "Delete" | "delete_file":
             return [checked(call._replace(tool=DELETE_FILE, path=path))]
