@@ -1,12 +1,33 @@
-"""The one kind of error that is shown as a message, never as a traceback."""
+"""The errors that are shown as a message, never as a traceback."""
+
+import os
 
 
 class UserError(Exception):
     """Something the user can put right. The message names the cause and, where it can, the remedy."""
 
 
+class OutputError(OSError):
+    """Standard output cannot be written."""
+
+
 def reason(error: BaseException) -> str:
     """An error's cause in a few words, without an errno or a repeated path."""
+    if isinstance(error, FileNotFoundError) and not error.filename and _has_no_working_folder():
+        return "The current folder no longer exists. Change to another one."
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return str(error) or type(error).__name__
+
+
+def explain(error: OSError) -> str:
+    """An error's cause, after the file that it concerns."""
+    return f"{error.filename}: {reason(error)}" if error.filename else reason(error)
+
+
+def _has_no_working_folder() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return True
+    return False

@@ -6,6 +6,9 @@ TYPE_CHECKING = False  # `status --short` loads this module, and `typing` would 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+# This stands in for the home of a user who has none, so that no folder called "~" is made in the current one.
+NO_HOME = "/nonexistent"
+
 
 class Home:
     """A home folder, with the variables that move things out of it."""
@@ -15,7 +18,8 @@ class Home:
 
     @classmethod
     def current(cls) -> "Home":
-        return cls(os.path.expanduser("~"), os.environ)
+        path = os.path.expanduser("~")
+        return cls(NO_HOME if path == "~" else path, os.environ)
 
     def folder(self, default: str, variable: str = "") -> str:
         """The folder that `variable` names, else `default` under the home. XDG says to ignore a relative one."""

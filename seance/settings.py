@@ -1,5 +1,6 @@
 """config.toml, read and checked. A mistake names the file, the key and what is allowed."""
 
+import json
 import os
 import re
 import tomllib
@@ -126,11 +127,18 @@ def _read_toml(path: str) -> dict[str, Any]:
         raise SettingsError(f"{path}: {reason(error)}") from error
     try:
         text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-        return tomllib.loads(re.sub(r"\r+\n?", "\n", text))
+        values = tomllib.loads(re.sub(r"\r+\n?", "\n", text))
+        # This also finds a huge number in hex, which TOML reads but no message could quote.
+        has_nul = "\\u0000" in json.dumps(values, default=str).replace("\\\\", "")
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path}: not valid TOML: {error}") from error
+    except ValueError as error:  # Python converts no integer of more than 4,300 digits.
+        raise SettingsError(f"{path}: a number has too many digits.") from error
+    if has_nul:
+        raise SettingsError(f"{path}: a string holds \\u0000, which no path, pattern or command can.")
+    return values
 
 
 class _Table:
@@ -178,7 +186,7 @@ class _Table:
         return value
 
     def absolute(self, key: str, path: str) -> str:
-        if "\0" in path or not os.path.isabs(expanded := os.path.expanduser(path)):
+        if not os.path.isabs(expanded := os.path.expanduser(path)):
             self.reject(key, f"must be a path that starts with / or ~, not {path!r}")
         return os.path.normpath(expanded)
 

@@ -21,6 +21,10 @@ from seance.watcher.configuration import checked_settings
         ("[rules.sudo]\nenabled = false", "rules.sudo is not a setting. Allowed here: "),
         ("[rules.hook_bypass]\nseverity = 'low'", 'must be "warning" or "critical"'),
         ("[projects.'~/x'.ignore]\npaths = 'a'", "projects.~/x.ignore.paths must be a list of strings"),
+        pytest.param("[status]\nidle_after = " + "9" * 5000, "too many digits", id="long"),
+        pytest.param("[status]\nidle_after = 0x" + "f" * 5000, "too many digits", id="long hex"),
+        ('[projects."~a\\u0000"]', "a string holds \\u0000"),
+        ('[notifications]\ncommand = ["a", "\\u0000"]', "a string holds \\u0000"),
         ("[status", "not valid TOML"),
     ],
 )

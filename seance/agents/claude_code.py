@@ -55,6 +55,7 @@ from seance.events import (
 )
 from seance.paths import Home
 from seance.syntax.patches import diff_sides
+from seance.text.times import LAST_MOMENT
 
 _ASK = "AskUserQuestion"
 _TOOLS: ToolTable = {
@@ -166,7 +167,7 @@ class ClaudeCode(Client):
             session_id=text(report.get("sessionId")),
             cwd=text(report.get("cwd")),
             reported=_reported(text(report.get("status")), text(report.get("waitingFor"))),
-            since=changed / 1000 if isinstance(changed, int) and 0 < changed < 2**53 else None,
+            since=changed / 1000 if isinstance(changed, int) and 0 < changed < LAST_MOMENT * 1000 else None,
         )
 
     def logs_of(self, report: SelfReport) -> list[Log]:

@@ -2,8 +2,12 @@
 
 import sys
 
-from seance.errors import UserError, reason
+from seance.cli import streams
+from seance.errors import OutputError, UserError, explain
 from seance.watcher.ask import ask_service
+
+INTERRUPTED = 130  # the exit code after Ctrl-C
+SERVICE_IS_SILENT = "service is silent"  # This tells `status` that the service has been waited for already.
 
 
 def main() -> None:
@@ -12,21 +16,33 @@ def main() -> None:
         from seance.guard import relay
 
         return relay.main(" ".join(sys.argv[2:]))
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
+    streams.prepare()
     try:
-        # A status bar asks every few seconds, and click is slow to load.
-        if sys.argv[1:] == ["status", "--short"] and (line := ask_service("short")):
-            print(line)
-        else:
-            from seance.cli.group import cli
-
-            cli(prog_name="seance-monitor")
+        try:
+            _run()
+        finally:
+            streams.finish()
+    except BrokenPipeError:
+        pass
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except UserError as error:
         _fail(str(error))
+    except OutputError as error:
+        _fail(f"Cannot write to standard output: {explain(error)}")
     except OSError as error:
-        _fail(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        _fail(explain(error))
+
+
+def _run() -> None:
+    # A status bar asks every few seconds, and click is slow to load.
+    is_for_a_bar = sys.argv[1:] == ["status", "--short"]
+    if is_for_a_bar and (line := ask_service("short")):
+        print(line)
+    else:
+        from seance.cli.group import cli
+
+        cli(prog_name="seance-monitor", obj=SERVICE_IS_SILENT if is_for_a_bar else None)
 
 
 def _fail(message: str) -> None:

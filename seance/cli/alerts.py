@@ -15,18 +15,18 @@ from seance.cli.common import (
     narrowed,
     narrowing_options,
     warn,
-    write_lines,
 )
 from seance.cli.mute import mute_command, unmute_command
+from seance.cli.output_file import OutputFile
 from seance.errors import UserError
 from seance.outputs.report import alert_report
 from seance.outputs.terminal import Paint, alert_facts, describe_alert, print_list
+from seance.sessions.discovery import written_since
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, store_path
 from seance.text import count
 from seance.watcher.ask import ask_service
-from seance.watcher.backlog import written_since
 from seance.watcher.configuration import checked_settings
 
 
@@ -127,8 +127,9 @@ command.add_command(unmute_command)
 @click.pass_obj
 def report(wanted: AlertFilter, path: str) -> None:
     """Write a Markdown report of the stored sessions and alerts, acknowledged or not."""
+    output = OutputFile(path, checked_settings())
     _bring_up_to_date(wanted)
     with Store.existing() as store:
         sessions = [session for session in store.sessions() if wanted.covers(session.cwd)]
-        write_lines(alert_report(sessions, store.alerts(wanted)), path)
+        output.write(alert_report(sessions, store.alerts(wanted)))
     print(f"Wrote {path}.")

@@ -5,12 +5,12 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
 
 from seance.alerts import AlertFilter, Attention, Severity
-from seance.errors import UserError, reason
 from seance.paths import Home
 from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
@@ -49,7 +49,7 @@ def parse_since(ctx: click.Context, param: click.Parameter, value: str | None) -
         return None
     if span := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw])", value.strip().lower()):
         return time.time() - float(span[1]) * _UNITS[span[2]]
-    if (moment := parse_time(value)) is None:
+    if (moment := parse_time(value.strip())) is None:
         raise click.BadParameter(
             f"{value!r} is neither a span, such as 30m, 24h or 7d, nor a date, such as 2026-12-01."
         )
@@ -115,14 +115,7 @@ def discover(settings: Settings, home: str | None = None, warn: Warn = warn) -> 
     return Discovery(Home.current(), settings.roots, warn)
 
 
-def write_lines(lines: Iterable[str], path: str | None) -> None:
-    """To a file, or to standard output if there is none."""
-    if path is None:
+def print_lines(lines: Iterable[str]) -> None:
+    """If the reader goes away, the command carries on, so that its exit code is still true."""
+    with suppress(BrokenPipeError):
         sys.stdout.writelines(f"{line}\n" for line in lines)
-        return
-    content = "".join(f"{line}\n" for line in lines)
-    try:
-        with open(path, "w", encoding="utf-8", errors="replace") as file:
-            file.write(content)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {reason(error)}") from error

@@ -3,18 +3,29 @@ import json
 import click
 
 from seance.agents import CLIENT_IDS
-from seance.cli.common import discover, home_option, warn, write_lines
-from seance.sessions.trajectory import load_trajectory
+from seance.cli.common import discover, home_option, print_lines, warn
+from seance.cli.output_file import OutputFile
+from seance.sessions.replay import task_files, with_whole_files
+from seance.sessions.trajectory import gaps_in, load_trajectory
 from seance.settings import load_settings
 
 
 @click.command(epilog="Example: seance-monitor export claude-code:6e19a2f1 --output run.json")
 @click.argument("source", metavar="LOG-OR-PIN")
 @click.option("--output", type=click.Path(dir_okay=False), help="Write here instead of to standard output.")
+@click.option(
+    "--task",
+    type=click.Path(dir_okay=False),
+    help="Apply the edits to this AgentBench task's files, and give each the whole file, as its replay expects.",
+)
 @home_option
-def command(source: str, output: str | None, home: str | None) -> None:
+def command(source: str, output: str | None, task: str | None, home: str | None) -> None:
     """Write every call in a session as a trajectory. A pin is <client>:<session id>."""
-    trajectory = load_trajectory(source, discover(load_settings(CLIENT_IDS), home))
-    write_lines([json.dumps(trajectory, indent=2)], output)
-    for what, times in trajectory.get("metadata", {}).get("not_understood", {}).items():
+    settings = load_settings(CLIENT_IDS)
+    write = print_lines if output is None else OutputFile(output, settings, home, [source, task or ""]).write
+    trajectory = load_trajectory(source, discover(settings, home))
+    if task is not None:
+        trajectory = with_whole_files(trajectory, task_files(task))
+    write([json.dumps(trajectory, indent=2)])
+    for what, times in gaps_in(trajectory).items():
         warn(f"Not understood: {times} x {what}")

@@ -1,12 +1,12 @@
 """The top-level command, which loads each of the others on demand."""
 
 import os
-import sys
 from importlib import import_module
 
 import click
 
 from seance import __version__
+from seance.paths import NO_HOME, Home
 
 # Each command's module is loaded only when it is run, so the summaries stand here.
 _COMMANDS_BY_JOB = {
@@ -63,12 +63,9 @@ class _LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
-        except BrokenPipeError:  # the reader has seen enough, as `head` does
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return super().invoke(ctx)
+        except BrokenPipeError:  # The reader has seen enough, as `head` does, and click would exit 1.
             return None
-        return result
 
 
 @click.group(
@@ -79,3 +76,5 @@ class _LazyGroup(click.Group):
 @click.version_option(__version__, message="seance-monitor %(version)s")
 def cli() -> None:
     """Status, alerts and digests from the logs that AI coding agents already write."""
+    if "HOME" not in os.environ and Home.current().path == NO_HOME:
+        click.echo("seance-monitor: HOME is not set, and this user has no home folder.", err=True)

@@ -12,7 +12,7 @@ import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, json_option
-from seance.errors import UserError, reason
+from seance.errors import OutputError, UserError, explain, reason
 from seance.observer import control
 from seance.observer.choice import locate, whoami
 from seance.observer.delivery import write_digest
@@ -72,7 +72,8 @@ class _ObserveGroup(click.Group):
         except UserError as error:
             _fail(ctx, str(error))
         except OSError as error:
-            _fail(ctx, f"{error.filename or 'Cannot write the digest'}: {reason(error)}")
+            is_output = isinstance(error, OutputError | BrokenPipeError)
+            _fail(ctx, f"Cannot write the digest: {reason(error)}" if is_output else explain(error))
 
 
 def _fail(ctx: click.Context, message: str) -> NoReturn:

@@ -6,12 +6,13 @@ import time
 import click
 import msgspec
 
-from seance.cli.common import alert_filter, discover, home_option, json_option, parse_since, warn, write_lines
-from seance.errors import UserError, reason
+from seance.cli.common import alert_filter, discover, home_option, json_option, parse_since, print_lines, warn
+from seance.errors import UserError
 from seance.outputs.terminal import Paint
 from seance.recap import alerts_in, recap, recent_logs, with_helpers
 from seance.recap.needs import in_order
 from seance.recap.screen import in_full, overview
+from seance.sessions.discovery import cannot_read
 from seance.sessions.trajectory import find_log
 from seance.watcher.configuration import checked_settings
 from seance.watcher.warnings import Warnings
@@ -38,17 +39,17 @@ def command(
     try:
         logs = with_helpers([find_log(source, discovery) for source in sources])
     except OSError as error:
-        raise UserError(f"Cannot read {error.filename}: {reason(error)}") from error
+        raise UserError(cannot_read(error.filename or " or ".join(sources), error)) from error
     written_since = 0.0 if sources else time.time() - _DAY if since is None else since
     logs = logs or recent_logs(discovery, written_since, wanted)
     sessions = recap(logs, alerts_in(logs, settings, warnings), wanted, warnings, written_since)
     ranked = in_order(sessions, discovery, settings)
     paint, (columns, lines) = Paint(sys.stdout), shutil.get_terminal_size((160, 0))
     if as_json:
-        write_lines((json.dumps(msgspec.to_builtins(one.session.public_fields())) for one in ranked), None)
+        print_lines(json.dumps(msgspec.to_builtins(one.session.public_fields())) for one in ranked)
     elif not ranked:
         print("No turns were found." + ("" if sources else " Try a longer span, such as --since 7d."))
     elif sources:
-        write_lines(in_full(ranked, paint, columns), None)
+        print_lines(in_full(ranked, paint, columns))
     else:
-        write_lines(overview(ranked, paint, columns, lines if sys.stdout.isatty() else None), None)
+        print_lines(overview(ranked, paint, columns, lines if sys.stdout.isatty() else None))

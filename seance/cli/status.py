@@ -5,6 +5,7 @@ from itertools import groupby
 import click
 
 from seance.agents import CLIENT_IDS
+from seance.cli import SERVICE_IS_SILENT
 from seance.cli.common import discover, json_option, warn
 from seance.sessions.live import AgentRow
 from seance.settings import load_settings
@@ -19,7 +20,8 @@ from seance.watcher.row_formats import row_as_json, rows_as_line, rows_as_table,
 @click.option("--waybar", is_flag=True, help="Print one line of waybar's JSON.")
 @click.option("--all", "with_dead", is_flag=True, help="In JSON, include agents that died.")
 @click.option("--follow", "keep_going", is_flag=True, help="Keep running, and print a line at each change.")
-def command(as_json: bool, short: bool, waybar: bool, with_dead: bool, keep_going: bool) -> None:
+@click.pass_obj
+def command(known: str | None, /, as_json: bool, short: bool, waybar: bool, with_dead: bool, keep_going: bool) -> None:
     """Show each live agent: its project, state, current tool and unacknowledged alerts."""
     settings = load_settings(CLIENT_IDS)
     is_for_a_bar = waybar or (short and not as_json)
@@ -32,7 +34,8 @@ def command(as_json: bool, short: bool, waybar: bool, with_dead: bool, keep_goin
         for _, same in groupby(overviews, key=None if as_json and not waybar else as_line):
             print(as_line(next(same)), flush=True)
     elif is_for_a_bar:
-        print(ask_service("waybar" if waybar else "short") or as_line(work_out(discovery, settings, complain)))
+        answer = None if known == SERVICE_IS_SILENT else ask_service("waybar" if waybar else "short")
+        print(answer or as_line(work_out(discovery, settings, complain)))
     else:
         rows = agent_rows(discovery, settings, warn)
         print(json.dumps(_as_json(rows, with_dead), indent=2) if as_json else rows_as_table(rows))

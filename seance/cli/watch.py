@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seance.alerts import Alert, AlertFilter
+from seance.cli import INTERRUPTED
 from seance.cli.common import (
     alert_filter,
     discover,
@@ -20,8 +21,8 @@ from seance.cli.common import (
     narrowed,
     narrowing_options,
     warn,
-    write_lines,
 )
+from seance.cli.output_file import OutputFile
 from seance.outputs.report import Facts, alert_report
 from seance.outputs.terminal import Paint, describe_alert, print_history
 from seance.watcher.alert_stream import Update
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _LONG_SCAN = 0.5
-_INTERRUPTED = 130
 
 
 @click.command(epilog="Example: seance-monitor watch --once --project . --fail-on-alert")
@@ -64,11 +64,12 @@ def command(
     **narrowing: Any,
 ) -> None:
     """Check agents' recorded sessions for actions that you would object to, then keep watching."""
-    if once and live_only:
-        raise click.UsageError("--once reports only the history, which --live-only skips. Choose one.")
     if digest and not os.path.isdir(folder := os.path.dirname(os.path.abspath(digest))):
         raise click.BadParameter(f"there is no folder {folder}.", param_hint="--digest")
     settings, warnings = checked_settings(), Warnings(warn)
+    report = OutputFile(digest, settings, home) if digest else None
+    if once and live_only:
+        warn("Nothing is checked: --once reports only the history, which --live-only skips.")
     wanted = narrowed(alert_filter(project, since, severity), **narrowing)
     options = WatchRequest(wanted, once, live_only, interval, not once if notify is None else notify)
     view = _JsonDisplay() if as_json else _TextDisplay(everything or bool(wanted.attentions), any(narrowing.values()))
@@ -77,15 +78,13 @@ def command(
     with suppress(BrokenPipeError):
         watch.run()
     view.end_progress()
-    if digest:
-        _write_report(watch, options.wanted._replace(since=began) if live_only else options.wanted, digest)
-    if code := 1 if fail_on_alert and watch.raised_critical else _INTERRUPTED if once and not watch.finished else 0:
-        with suppress(BrokenPipeError):
-            sys.stdout.flush()
+    if report:
+        _write_report(watch, options.wanted._replace(since=began) if live_only else options.wanted, report)
+    if code := 1 if fail_on_alert and watch.raised_critical else INTERRUPTED if once and not watch.finished else 0:
         sys.exit(code)
 
 
-def _write_report(watch: AlertWatch, wanted: AlertFilter, path: str) -> None:
+def _write_report(watch: AlertWatch, wanted: AlertFilter, report: OutputFile) -> None:
     """Receipts take a second reading of the logs, so a scan that was cut short gets none."""
     from seance.recap import recap, recent_logs
     from seance.turns.receipt import receipt_facts
@@ -94,7 +93,7 @@ def _write_report(watch: AlertWatch, wanted: AlertFilter, path: str) -> None:
     logs = recent_logs(watch.discovery, wanted.since or 0.0, wanted) if watch.finished else []
     for session in recap(logs, alerts, wanted, warn=lambda _: None):  # The scan has given the same warnings.
         receipts[session.agent, session.session_id] += map(receipt_facts, session.turns)
-    write_lines(alert_report(watch.sessions(), alerts, receipts), path)
+    report.write(alert_report(watch.sessions(), alerts, receipts))
 
 
 class _JsonDisplay:

@@ -25,6 +25,8 @@ def run_monitored(agent: str, overrides: Mapping[str, Any], command: Sequence[st
             _start_detached(monitor_command(agent, str(os.getpid()), str(time.time()), json.dumps(overrides)))
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which the agent would inherit.
         signal.signal(number, signal.SIG_DFL)
+    if not command[0]:  # Python would raise ValueError where a shell says "command not found".
+        raise FileNotFoundError
     os.execvp(command[0], list(command))
 
 

@@ -65,6 +65,8 @@ def alert_report(
 
 def comparison_report(comparison: Mapping[str, Any]) -> Iterator[str]:
     yield "# Trajectory comparison\n"
+    yield f"- Baseline: {code(comparison['baseline_path'])}"
+    yield f"- Candidate: {code(comparison['candidate_path'])}"
     yield f"- Changed: {'yes' if comparison['changed'] else 'no'}"
     yield f"- Steps: {comparison['baseline_steps']} -> {comparison['candidate_steps']} ({comparison['step_delta']:+d})"
     yield "\n## Tool use\n\n| Tool | Baseline | Candidate |\n|---|---:|---:|"
@@ -73,3 +75,12 @@ def comparison_report(comparison: Mapping[str, Any]) -> Iterator[str]:
     for key in ("files_newly_touched", "files_no_longer_touched", "commands_added", "commands_removed"):
         yield f"\n## {key.replace('_', ' ').capitalize()}\n"
         yield from [f"- {code(clean(item, 300))}" for item in comparison[key]] or ["None."]
+    yield "\n## Steps that differ\n"
+    yield from list(map(_step_difference, comparison["changed_steps"])) or ["None."]
+
+
+def _step_difference(step: Mapping[str, Any]) -> str:
+    where = ", ".join(f"{side} step {step[side]}" for side in ("baseline", "candidate") if step[side])
+    subject = f" {code(clean(step['subject'], 300))}" if step["subject"] else ""
+    arguments = f", in {', '.join(map(code, step['arguments']))}" if step["arguments"] else ""
+    return f"- {step['change'].capitalize()} ({where}): {escape(step['tool'])}{subject}{arguments}"

@@ -1,6 +1,5 @@
 """What every agent did, read from the logs alone."""
 
-import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +11,7 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter
 from seance.paths import abbreviate
-from seance.sessions.discovery import Discovery, Warn, cannot_read
+from seance.sessions.discovery import Discovery, Warn, cannot_read, written_since
 from seance.sessions.history import History, helper_logs
 from seance.sessions.parts import distinct
 from seance.sessions.reader import read_head
@@ -64,20 +63,14 @@ def recent_logs(discovery: Discovery, since: float, wanted: AlertFilter) -> list
     for log in discovery.logs():
         by_client[log.client].append(log)
     logs = (log for client, found in by_client.items() for log in distinct(get_client(client).best_copies(found)))
-    return [log for log in logs if _is_wanted(log, since, wanted)]
+    return [log for log in written_since(logs, since or None) if _is_in_project(log, wanted)]
 
 
-def _is_wanted(log: Log, since: float, wanted: AlertFilter) -> bool:
+def _is_in_project(log: Log, wanted: AlertFilter) -> bool:
     with suppress(OSError):  # A log that cannot be read is kept, so that reading it reports the reason.
-        if since and max(os.path.getmtime(path) for path in _files_of(log)) < since:
-            return False
         if wanted.project and not (head := read_head(log).parser).subagent:
             return wanted.covers(head.cwd)
     return True
-
-
-def _files_of(log: Log) -> list[str]:
-    return [path for path in get_client(log.client).source(log).files if os.path.exists(path)] or [log.path]
 
 
 def with_helpers(logs: Iterable[Log]) -> list[Log]:

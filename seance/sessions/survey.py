@@ -90,8 +90,9 @@ class Survey:
         return any(root.layout.holds(path) for root in self.roots)
 
     def is_report(self, path: str) -> bool:
-        pattern = self.client.report_pattern
-        return bool(pattern) and any(fnmatch(path, f"{escape(root.path)}/{pattern}") for root in self.roots)
+        return any(
+            root.report_pattern and fnmatch(path, f"{escape(root.path)}/{root.report_pattern}") for root in self.roots
+        )
 
     def note_written(self, log: Log) -> bool:
         """Returns whether a process could be matched with the log."""
@@ -132,9 +133,9 @@ class Survey:
         return Snapshot(found, facts, logs, reports)
 
     def _live_reports(self, tree: ProcessTree) -> Iterator[SelfReport]:
-        for root in self.roots if self.client.report_pattern else ():
+        for folder in (folder for root in self.roots if root.report_pattern for folder in root.folders()):
             for report in filter(
-                None, map(self.client.read_report, iglob(f"{escape(root.path)}/{self.client.report_pattern}"))
+                None, map(self.client.read_report, iglob(f"{escape(folder)}/{self.client.report_pattern}"))
             ):
                 if (process := tree.all.get(report.pid)) and report.is_of(process.start_ticks, process.started):
                     yield report

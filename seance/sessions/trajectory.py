@@ -1,14 +1,16 @@
-"""A session's calls in the trajectory format that AgentBench replays, and comparing two of those."""
+"""A session's calls in the trajectory format that AgentBench replays."""
 
+import json
 import os
 import re
+import stat
 from collections import Counter
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from seance.agents import all_clients
 from seance.agents.base import Log
-from seance.agents.fields import Record, decode_record, mapping, mappings, text
+from seance.agents.fields import Record, decode_record, mapping
 from seance.errors import UserError, reason
 from seance.events import (
     DELETE_FILE,
@@ -23,13 +25,14 @@ from seance.events import (
     Unread,
 )
 from seance.paths import is_under
+from seance.rules.actions import resolve
 from seance.sessions.discovery import Discovery
 from seance.sessions.pins import find_pinned
 from seance.sessions.reader import SessionReader
+from seance.sessions.recognition import SAMPLE_BYTES, recognise
 from seance.tail.lines import open_regular
 from seance.text import clean, clean_name
 
-_SAMPLE_BYTES = 2 * 1024 * 1024
 _FREE_TEXT = ("command", "content", "old_string", "new_string")
 _MAX_DEPTH = 30
 
@@ -46,34 +49,35 @@ def load_trajectory(source: str, discovery: Discovery) -> Record:
 def find_log(source: str, discovery: Discovery) -> Log:
     """The log that a path or a pin names. May raise OSError."""
     if os.path.lexists(source):
-        return _identify(os.path.abspath(source), discovery)
+        path = os.path.abspath(source)
+        return discovery.own_log_at(path) or recognise(path)
     if ":" not in source:
+        with suppress(FileNotFoundError):
+            os.lstat(source)  # A folder on the way may be shut, which is then the cause to name.
         raise UserError(f"{source} is neither a file nor a pin such as claude-code:<session id>.")
     return find_pinned(source, discovery)[0]
 
 
 def export(log: Log) -> Record:
     reader = SessionReader(log)
-    steps: list[Record] = []
-    by_call: dict[str, list[Record]] = {}
-    seen: set[int] = set()
+    steps: list[Step] = []
+    positions: dict[str, list[int]] = {}  # where in `steps` each call's steps are
+    seen: set[tuple[str, ...]] = set()
     unread: Counter[str] = Counter()
     for entry in chain(reader.entries(), (entry for entry, _ in reader.sidecar_entries())):
         for event in entry.events:
-            if isinstance(event, Step) and not (
-                event.id and hash((event.id, event.tool, event.command, event.path)) in seen
-            ):
-                seen.add(hash((event.id, event.tool, event.command, event.path)))
-                steps.append(_exported(event))
-                by_call.setdefault(event.id, []).append(steps[-1])
+            if isinstance(event, Step):
+                identity = event.id, event.tool, event.command, event.path
+                if not event.id or identity not in seen:
+                    seen.add(identity)
+                    positions.setdefault(event.id, []).append(len(steps))
+                    steps.append(_located(event, reader.parser.project))
             elif isinstance(event, Question):
                 questions = [{"question": ask.prompt, "options": [o.label for o in ask.options]} for ask in event.asks]
-                steps.append(
-                    _exported(Step(event.id, event.name, event.name, {"questions": questions}, outcome=Outcome.DONE))
-                )
+                steps.append(Step(event.id, event.name, event.name, {"questions": questions}, outcome=Outcome.DONE))
             elif isinstance(event, StepEnded):
-                for step in by_call.get(event.id, ()):
-                    step["outcome"] = event.outcome
+                for position in positions.get(event.id, ()):
+                    steps[position] = steps[position]._replace(outcome=event.outcome)
             elif isinstance(event, Unread):
                 unread[clean(event.what)] += 1
     parser = reader.parser
@@ -86,54 +90,36 @@ def export(log: Log) -> Record:
     }
     return {
         "metadata": {key: clean_name(name) for key, name in names.items()} | {"not_understood": unread},
-        "steps": steps,
+        "steps": [_exported(step, parser.cwd) for step in steps],
     }
 
 
-def compare(baseline: Record, candidate: Record) -> Record:
-    before, after = _Summary(baseline), _Summary(candidate)
-    return {
-        "baseline_steps": len(before.calls),
-        "candidate_steps": len(after.calls),
-        "step_delta": len(after.calls) - len(before.calls),
-        "changed": before.calls != after.calls,
-        "tools": {
-            tool: {"baseline": before.tools[tool], "candidate": after.tools[tool]}
-            for tool in sorted(before.tools | after.tools)
-        },
-        "files_newly_touched": sorted(after.files - before.files),
-        "files_no_longer_touched": sorted(before.files - after.files),
-        "commands_added": list(after.commands - before.commands),
-        "commands_removed": list(before.commands - after.commands),
-    }
+def gaps_in(trajectory: Record) -> Record:
+    """How often each thing in the session's log was not understood."""
+    return mapping(mapping(trajectory.get("metadata")).get("not_understood"))
 
 
-class _Summary:
-    def __init__(self, trajectory: Record) -> None:
-        cwd = text(mapping(trajectory.get("metadata")).get("cwd")).rstrip("/")
-        steps = [step for step in mappings(trajectory["steps"]) if step.get("type", "tool_call") == "tool_call"]
-        self.calls = [
-            (clean(text(step.get("tool"))), _relative(_cleaned(mapping(step.get("args"))), cwd)) for step in steps
-        ]
-        self.tools = Counter(tool for tool, _ in self.calls)
-        self.commands = Counter(text(args.get("command")) for tool, args in self.calls if tool == RUN_COMMAND)
-        edits = [args for tool, args in self.calls if tool in (WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE)]
-        self.files = {path for args in edits for key in ("path", "destination") if (path := text(args.get(key)))}
+def project_path(path: str, project: str) -> str:
+    """A path inside the project is relative to it. Any other is absolute, so that no replay climbs out by `..`."""
+    path, project = resolve(path, project), project and resolve(project, "/")
+    return os.path.relpath(path, project) if is_under(path, project) else path
 
 
-def _relative(arguments: Record, cwd: str) -> Record:
-    """So that the same work in two checkouts compares equal."""
-    inside = [key for key in ("path", "destination", "file_path") if is_under(text(arguments.get(key)), cwd)]
-    return arguments | {key: arguments[key][len(cwd) + 1 :] for key in inside}
+def _located(step: Step, project: str) -> Step:
+    """The step with absolute paths, as far as the folder in which it ran is known."""
+    folder = resolve(step.cwd, project) if step.cwd else project
+    path, destination = (name and resolve(name, folder) for name in (step.path, step.destination))
+    return step._replace(path=path, destination=destination)
 
 
-def _exported(step: Step) -> Record:
+def _exported(step: Step, project: str) -> Record:
+    path, destination = (name and project_path(name, project) for name in (step.path, step.destination))
     forms: dict[str, Record] = {
         RUN_COMMAND: {"command": step.command},
-        WRITE_FILE: {"path": step.path, "content": step.new},
-        STR_REPLACE: {"path": step.path, "old_string": step.old or "", "new_string": step.new},
-        DELETE_FILE: {"path": step.path},
-        MOVE_FILE: {"path": step.path, "destination": step.destination},
+        WRITE_FILE: {"path": path, "content": step.new},
+        STR_REPLACE: {"path": path, "old_string": step.old or "", "new_string": step.new},
+        DELETE_FILE: {"path": path},
+        MOVE_FILE: {"path": path, "destination": destination},
     }
     logged = step.arguments if isinstance(step.arguments, dict) else {"input": step.arguments}
     tool = step.tool if step.tool in forms else clean(step.name)
@@ -141,6 +127,7 @@ def _exported(step: Step) -> Record:
 
 
 def _cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
+    """A JSON value with its credentials masked."""
     if isinstance(value, str):
         # With its key in front, a bare password is recognised as one.
         prefix = f"{key}=" if re.fullmatch(r"[A-Za-z_-]{1,40}", key) and key not in _FREE_TEXT else ""
@@ -153,23 +140,39 @@ def _cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
 
 
 def _saved_trajectory(path: str) -> Record | None:
+    """None for a file that may be a log."""
+    if stat.S_ISFIFO(os.stat(path).st_mode):
+        return _parse_trajectory(_read_pipe(path), path)
     with open_regular(path) as file:
         # A log can be huge, and shows itself by a whole record on its first line.
-        first = mapping(decode_record(file.read(_SAMPLE_BYTES).partition(b"\n")[0]))
+        first = mapping(decode_record(next(iter(file.read(SAMPLE_BYTES).splitlines()), b"")))
+        if first and "steps" not in first:
+            return None
         file.seek(0)
-        saved = first if first and "steps" not in first else mapping(decode_record(file.readall()))
-    return saved if isinstance(saved.get("steps"), list) else None
+        content = file.readall()
+    try:
+        return _parse_trajectory(content, path)
+    except UserError:
+        if path.lower().endswith(".json") and b'"steps"' in content:  # It was meant as one, so say what is wrong.
+            raise
+        return None
 
 
-def _identify(path: str, discovery: Discovery) -> Log:
-    """A log outside the usual folders goes to the client that makes the most of its first records."""
-    if known := discovery.own_log_at(path):
-        return known
-    scores = {}
-    for client in (client for client in all_clients() if not client.shares_logs_with):
-        log = Log(client.id, path, os.path.basename(path).partition(".")[0])
-        entries = SessionReader(log).entries(until=_SAMPLE_BYTES)
-        scores[log] = sum(not isinstance(event, Unread) for entry in entries for event in entry.events)
-    if not any(scores.values()):
-        raise UserError(f"{path} is neither a trajectory nor a log of a client that is known here.")
-    return max(scores, key=scores.__getitem__)
+def _read_pipe(path: str) -> bytes:
+    """Such as `<(git show main:run.json)`. A pipe that has no writer reads as empty, and does not hang."""
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        os.set_blocking(pipe.fileno(), True)
+        return pipe.read()
+
+
+def _parse_trajectory(content: bytes, path: str) -> Record:
+    try:
+        trajectory = mapping(_cleaned(json.loads(content)))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is no trajectory: it is not valid JSON ({error}).") from error
+    if not isinstance(steps := trajectory.get("steps"), list):
+        raise UserError(f'{path} is no trajectory: it has no list of "steps".')
+    for number, step in enumerate(steps, 1):
+        if not isinstance(step, dict):
+            raise UserError(f"{path} is no trajectory: step {number} is not an object.")
+    return trajectory

@@ -13,7 +13,15 @@ from seance.events import Outcome
 from seance.settings import GuardAction
 from seance.store import rulings
 from seance.store.jobs import Job, Scan
-from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, connect, explained, store_path, transaction
+from seance.store.schema import (
+    READERS_PATIENCE,
+    WRITERS_PATIENCE,
+    connect,
+    explained,
+    store_is_absent,
+    store_path,
+    transaction,
+)
 
 _IN_MEMORY = ":memory:"
 _STORED_FIELDS = [field for field in Alert._fields if field != "log"]
@@ -70,7 +78,7 @@ class Store:
     @classmethod
     def existing(cls, patience: float = READERS_PATIENCE) -> Self:
         """For a reader, which has no cause to make the file."""
-        return cls.open(patience) if os.path.lexists(store_path()) else cls.in_memory()
+        return cls.in_memory() if store_is_absent() else cls.open(patience)
 
     def __enter__(self) -> Self:
         return self
@@ -104,7 +112,11 @@ class Store:
         revision, rules_changed, state = rows[0] if rows else (0, False, "")
         if state is None:
             return None
-        offset = json.loads(state)["checkpoint"][0][0] if state and not rules_changed else 0
+        try:
+            saved_offset = int(json.loads(state)["checkpoint"][0][0]) if state else 0
+        except (ValueError, LookupError, TypeError):  # The position is damaged, so the log is read afresh.
+            state, saved_offset = "", 0
+        offset = 0 if rules_changed else saved_offset
         unread = job.size - offset if offset <= job.size else job.size
         return job._replace(state=state, revision=revision, unread_bytes=unread, rules_changed=bool(rules_changed))
 
@@ -222,7 +234,8 @@ class Store:
         rows = self._rows(
             f"SELECT key, not_understood FROM logs WHERE not_understood != '' AND {which} ORDER BY key", key
         )
-        return ((key, json.loads(counts)) for key, counts in rows)
+        with explained(self.path):
+            yield from ((key, json.loads(counts)) for key, counts in rows)
 
     def open_counts_by_session(self) -> list[OpenCount]:
         query = f"""

@@ -4,9 +4,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from json import JSONDecodeError
+from urllib.parse import quote
 
-from seance.errors import UserError, reason
+from seance.errors import OutputError, UserError, reason
 from seance.paths import make_state_folder, open_private, state_folder
 
 _APPLICATION_ID = 0x53454D4F
@@ -65,19 +67,50 @@ def store_path() -> str:
     return os.path.join(state_folder(), "alerts.db")
 
 
+def store_is_absent() -> bool:
+    """False if it may be there but out of reach, since opening it will then say why."""
+    try:
+        os.lstat(store_path())
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
 @contextmanager
 def explained(path: str) -> Iterator[None]:
     """Turn SQLite's and the disk's errors into a message with a remedy."""
     try:
         yield
-    except BrokenPipeError:  # the caller's output, not our disk
+    except (BrokenPipeError, OutputError):  # The caller's output failed, not our disk.
         raise
     except OSError as error:
         raise StoreError(f"Cannot use the alert store {path}: {reason(error)}.", passing=True) from error
+    except JSONDecodeError as error:
+        raise _corrupt(path, "malformed JSON") from error
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             raise _corrupt(path, str(error)) from error
-        raise StoreError(f"Cannot use the alert store {path}: {error}.", passing=True) from error
+        raise StoreError(f"Cannot use the alert store {path}: {_cause(path, error)}.", passing=True) from error
+
+
+def _cause(path: str, error: sqlite3.DatabaseError) -> str:
+    """SQLite says "unable to open" or "disk I/O error" of several things that the user could put right."""
+    if _is_about_writing(error):
+        with suppress(OSError):
+            if os.path.isdir(path):
+                return "it is a folder"
+            if not os.statvfs(path).f_bavail:
+                return "its disk is full"
+            if not os.access(path, os.R_OK):
+                return "you may not read it"
+            if not (os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)):
+                return "it is read-only"
+    return str(error)
+
+
+def _is_about_writing(error: sqlite3.DatabaseError) -> bool:
+    name: str = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL"))
 
 
 def _corrupt(path: str, symptom: str) -> StoreError:
@@ -97,9 +130,46 @@ def verify(path: str) -> None:
 
 
 def connect(path: str, patience: float = WRITERS_PATIENCE) -> sqlite3.Connection:
-    if path != ":memory:" and not os.path.exists(path):
+    """A store that cannot be written is opened for reading, and then refuses each write."""
+    if path == ":memory:":
+        return _connect_for_writing(path, patience)
+    if not os.path.exists(path):
         make_state_folder()
         open(path, "ab", opener=open_private).close()
+    try:
+        if os.access(path, os.W_OK):
+            return _connect_for_writing(path, patience)
+    except sqlite3.OperationalError as error:
+        if not _is_about_writing(error):
+            raise
+    return _connect_for_reading(path, patience)
+
+
+def _connect_for_reading(path: str, patience: float) -> sqlite3.Connection:
+    # With no WAL to miss, `immutable` is safe, and it is the only way to read without making files beside the store.
+    has_wal = os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal") > 0
+    address = f"file:{quote(os.fsencode(path))}?{'mode=ro' if has_wal else 'immutable=1'}"
+    with ExitStack() as stack:
+        database = sqlite3.connect(address, patience, isolation_level=None, check_same_thread=False, uri=True)
+        stack.callback(database.close)
+        if _version(database, path) < len(MIGRATIONS):
+            return _upgraded_copy(database, patience)
+        stack.pop_all()
+    return database
+
+
+def _upgraded_copy(database: sqlite3.Connection, patience: float) -> sqlite3.Connection:
+    """An older format can be read only once it is migrated. The copy's file lasts as long as its connection."""
+    from tempfile import NamedTemporaryFile  # It is slow to load, and seldom needed.
+
+    with NamedTemporaryFile() as file:
+        with closing(sqlite3.connect(file.name, isolation_level=None)) as copy:
+            database.backup(copy)
+            _migrate(copy, file.name)
+        return _connect_for_reading(file.name, patience)
+
+
+def _connect_for_writing(path: str, patience: float) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
     try:
         if _version(database, path) < len(MIGRATIONS):

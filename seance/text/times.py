@@ -3,15 +3,18 @@
 import time
 from datetime import UTC, datetime
 
+LAST_MOMENT = datetime(9999, 1, 1, tzinfo=UTC).timestamp()  # A later one may not be printable in every zone.
+
 
 def parse_time(stamp: str) -> float | None:
-    """Seconds since the epoch for an RFC 3339 time. One without an offset is taken as UTC."""
+    """Seconds since the epoch for an RFC 3339 time. One without an offset is local time."""
     try:
         moment = datetime.fromisoformat(stamp)
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except ValueError:
         return None
-    return moment.timestamp()
+    # `timestamp` refuses a local time on the first day of year 1, which is a common way to say "always".
+    seconds = moment.timestamp() if moment.tzinfo else time.mktime(moment.timetuple()) + moment.microsecond / 1e6
+    return min(max(seconds, 0.0), LAST_MOMENT)
 
 
 def format_time(seconds: float) -> str:

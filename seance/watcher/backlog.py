@@ -1,7 +1,6 @@
-"""The history that `--since` and `--live-only` pass over."""
+"""The history that `--live-only` passes over."""
 
 import os
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from seance.agents import get_client
@@ -10,19 +9,6 @@ from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import run
 from seance.store.jobs import Job, plan
-
-
-def written_since(logs: Iterable[Log], moment: float | None) -> Iterator[Log]:
-    """The logs that can hold an alert from `moment` on."""
-    return (log for log in logs if moment is None or not _is_older(log, moment))
-
-
-def _is_older(log: Log, moment: float) -> bool:
-    """False when in doubt. A log can be kept in several files, and any of them may have its newest part."""
-    client = get_client(log.client)
-    files = [log._replace(path=path).modified() for path in client.source(log).files]
-    sidecars = [sidecar.stamp().modified for sidecar in client.sidecars_of(log)]
-    return 0 < max([*files, *sidecars]) < moment
 
 
 class Backlog:
@@ -49,7 +35,7 @@ class Backlog:
 
     def _sources_of(self, log: Log) -> list[str]:
         """A file can be new and yet hold history: it was archived, compressed or forked."""
-        from seance.store.scan import scan_log  # The rules are slow to load, and `written_since` needs none.
+        from seance.store.scan import scan_log  # The rules are slow to load, and are not needed until now.
 
         job = plan(log, self._settings)
         same_session = (old for old in self._unread.values() if old.log.session_id == log.session_id)

@@ -76,5 +76,5 @@ class Follower:
         return [*self._watch_reports(new), *(path for root in new for path in self._watch.include(root.layout))]
 
     def _watch_reports(self, roots: list[Root]) -> list[str]:
-        layouts = [Layout(root.path, [root.client.report_pattern]) for root in roots if root.client.report_pattern]
+        layouts = [Layout(root.path, [root.report_pattern]) for root in roots if root.report_pattern]
         return [path for layout in layouts for path in self._watch.include(layout)]

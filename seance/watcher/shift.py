@@ -115,4 +115,5 @@ class Shift:
     def _finish_history(self, logs: list[Log]) -> None:
         self._follower.read_history(logs=logs)
         self._warn.not_understood(self._store)
+        self._discovery.name_unread_logs()
         self._announcer.end_history()

@@ -13,13 +13,13 @@ from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.errors import UserError
 from seance.linux.waiting import Signals
 from seance.paths import abbreviate, config_file
-from seance.sessions.discovery import Discovery
+from seance.sessions.discovery import Discovery, written_since
 from seance.settings import Settings, SettingsError
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
 from seance.watcher.alert_stream import AlertStream, Update
-from seance.watcher.backlog import Backlog, written_since
+from seance.watcher.backlog import Backlog
 from seance.watcher.configuration import SETTLING_TIME, checked_settings, settings_layout
 from seance.watcher.instance import service_pid
 from seance.watcher.warnings import Warnings
@@ -69,7 +69,7 @@ class AlertWatch:
     ) -> None:
         discovery = discover(settings)
         if not discovery.installed():
-            places = "".join(f"\n  {root.client.name}: {abbreviate(root.path)}" for root in discovery.roots)
+            places = "".join(f"\n  {root.client.name}: {abbreviate(root.name)}" for root in discovery.roots)
             raise UserError(
                 f"No agent's logs were found. Looked in:{places}\nName other folders under [roots] in config.toml."
             )
@@ -109,7 +109,10 @@ class AlertWatch:
         return (alert for alert in alerts if not self._options.live_only or alert.id in self._told_live)
 
     def _run(self) -> None:
-        if self._options.once:
+        if self._options.once and self._options.live_only:  # AgentBench accepts the two together.
+            self._view.found([client.name for client in self.discovery.installed()], 0)
+            self.finished = True
+        elif self._options.once:
             logs = list(self.discovery.logs())
             recent = list(written_since(logs, self._options.wanted.since))
             self._clients_passed_over = {log.client for log in set(logs).difference(recent)}
@@ -143,6 +146,7 @@ class AlertWatch:
         finally:
             deque(alerts, maxlen=0)  # A closed pipe must not hide a critical alert from the exit code.
         self._warn.not_understood(self._store)
+        self.discovery.name_unread_logs()
         self._history_shown = True
 
     def _count(self, alert: Alert) -> Alert:

@@ -86,7 +86,7 @@ def test_filters_narrow_both_the_output_and_the_exit_code(box, log, flags, comma
 
 @pytest.mark.parametrize(
     "flags",
-    [["--since", "soon"], ["--interval", "0"], ["--live-only"], ["--digest", "/no/such/x.md"], ["--home", "/no"]],
+    [["--since", "soon"], ["--interval", "0"], ["--digest", "/no/such/x.md"], ["--home", "/no"]],
 )
 def test_a_bad_flag_is_refused(box, log, flags):
     assert flags[0] in box.run("watch", "--once", *flags, code=2).stderr

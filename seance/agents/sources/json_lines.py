@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterator
 
 from seance.agents.fields import decode_record
@@ -20,6 +21,8 @@ from seance.tail.lines import (
 
 NOT_JSON = Unread("a line that is not a JSON object")
 OVER_THE_LIMIT = Unread(f"a line of more than {LINE_LIMIT >> 20} MiB")
+CR_LINE_ENDS = Unread("records whose lines end in CR alone (convert the line ends to LF)")
+_CR_BETWEEN_RECORDS = re.compile(rb"\}\r+\{")
 
 
 class JsonLines(Source):
@@ -38,7 +41,7 @@ class JsonLines(Source):
                 if isinstance(record := decode_record(line), dict):
                     yield number, record
                 elif line.strip():
-                    yield number, OVER_THE_LIMIT if line == TOO_LONG else NOT_JSON
+                    yield number, _why_unread(line)
 
     def seek_near_end(self, window: int) -> bool:
         self.position = position_near_end(self.path, window)
@@ -62,7 +65,7 @@ class JsonLines(Source):
             yield lines
 
     def _tail(self) -> Tail:
-        return Tail(self.path, self.position, _is_whole_record)
+        return Tail(self.path, self.position, _needs_no_newline)
 
 
 class CompressedJsonLines(JsonLines):
@@ -81,7 +84,7 @@ class CompressedJsonLines(JsonLines):
         with open_regular(self.path) as file:
             stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
             try:
-                for batch in split_lines(stream.read, _is_whole_record, at_head=True):
+                for batch in split_lines(stream.read, _needs_no_newline, at_head=True):
                     self.position = Position(line=self.position.line + len(batch.lines))
                     yield batch.lines
             except zstandard.ZstdError as error:
@@ -89,5 +92,13 @@ class CompressedJsonLines(JsonLines):
             self.position = position_at(file, os.fstat(file.fileno()).st_size)._replace(line=self.position.line)
 
 
-def _is_whole_record(line: bytes) -> bool:
-    return line.rstrip().endswith(b"}") and isinstance(decode_record(line), dict)
+def _why_unread(line: bytes) -> Unread:
+    if line == TOO_LONG:
+        return OVER_THE_LIMIT
+    return CR_LINE_ENDS if _CR_BETWEEN_RECORDS.search(line) else NOT_JSON
+
+
+def _needs_no_newline(line: bytes) -> bool:
+    """A whole record needs none. A file whose lines end in CR alone will never get one, and must be named."""
+    is_record = line.rstrip().endswith(b"}") and isinstance(decode_record(line), dict)
+    return is_record or _CR_BETWEEN_RECORDS.search(line) is not None

@@ -1,6 +1,5 @@
 """Whether the logs can be found, read and watched, and what they say of each live agent."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -23,9 +22,9 @@ _RECENT_LOGS, _RECENT_BYTES = 20, 8 * 1024 * 1024
 
 def check_clients(discovery: Discovery, logs: list[Log]) -> Iterator[Check]:
     for root in discovery.roots:
-        if os.path.isdir(root.path):
-            found = sum(log.path.startswith(f"{root.path}/") for log in logs)
-            where = f"{root.client.name} in {abbreviate(root.path)}"
+        where = f"{root.client.name} in {abbreviate(root.name)}"
+        if folders := tuple(f"{folder}/" for folder in root.folders()):
+            found = sum(log.path.startswith(folders) for log in logs)
             remedy = "" if found else "If you have used it, its logs are somewhere else or in a form that is not read."
             yield Check(
                 "Clients",
@@ -33,8 +32,12 @@ def check_clients(discovery: Discovery, logs: list[Log]) -> Iterator[Check]:
                 f"{where}: {count(found, 'log') if found else 'detected only'}",
                 remedy,
             )
+        elif root.pattern:
+            yield Check("Clients", NOTE, f"{where}: no folder matches yet", "Check the pattern under [roots].")
+    for message in discovery.unread_logs():
+        yield Check("Clients", NOTE, message, "Actions in these sessions raise no alerts.")
     if not discovery.installed():
-        looked = ", ".join(abbreviate(root.path) for root in discovery.roots)
+        looked = ", ".join(abbreviate(root.name) for root in discovery.roots)
         yield Check("Clients", NOTE, f"none was found in {looked}", "Name other folders under [roots] in config.toml.")
 
 

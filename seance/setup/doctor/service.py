@@ -1,11 +1,9 @@
 """Whether the service answers, and whether its store is sound."""
 
-import os
-
 from seance.paths import abbreviate
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.unit import UNIT, installed_units, systemctl
-from seance.store.schema import StoreError, store_path, verify
+from seance.store.schema import StoreError, store_is_absent, store_path, verify
 from seance.watcher.ask import ask_service
 from seance.watcher.instance import service_pid
 
@@ -27,7 +25,7 @@ def check_service() -> Check:
 
 def check_store() -> Check:
     path = store_path()
-    if not os.path.lexists(path):
+    if store_is_absent():
         return Check("Store", OK, f"{abbreviate(path)} is absent, and the first scan will make it")
     try:
         verify(path)

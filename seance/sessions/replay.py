@@ -1,0 +1,51 @@
+"""Fitting a trajectory to AgentBench's replay, which takes every edit as done and its new text as the whole file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from seance.agents.fields import Record, mapping, text
+from seance.errors import UserError, reason
+from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, WRITE_FILE, Outcome
+
+
+def task_files(path: str) -> dict[str, str]:
+    """The files with which an AgentBench task begins, by their paths."""
+    try:
+        workspace = mapping(json.loads(Path(path).read_bytes())).get("workspace")
+    except (OSError, ValueError, RecursionError) as error:
+        raise UserError(f"Cannot read the task {path}: {reason(error)}") from error
+    if not isinstance(workspace, dict):
+        raise UserError(f'{path} is no AgentBench task: it has no "workspace" of files.')
+    return {name: text(content) for name, content in workspace.items()}
+
+
+def with_whole_files(trajectory: Record, start: dict[str, str]) -> Record:
+    """Each edit that ran gets the `content` that it left, when applied to the files in `start`."""
+    files, steps = dict(start), list[Record]()
+    for number, step in enumerate(trajectory["steps"], 1):
+        if step.get("tool") not in (WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE):
+            steps.append(step)
+        elif step.get("outcome") != Outcome.NOT_RUN:
+            for edit in list(_whole_edits(number, step, files)):
+                files[text(edit["args"].get("path"))] = text(edit["args"].get("content"))
+                steps.append(edit)
+    return trajectory | {"steps": steps}
+
+
+def _whole_edits(number: int, step: Record, files: dict[str, str]) -> Iterator[Record]:
+    arguments = mapping(step.get("args"))
+    path, old, new = (text(arguments.get(name)) for name in ("path", "old_string", "new_string"))
+    if step["tool"] in (STR_REPLACE, MOVE_FILE) and path not in files:
+        raise UserError(f"Step {number} cannot be replayed: the task has no file {path}.")
+    if step["tool"] == WRITE_FILE:
+        yield step | {"args": arguments}
+    elif step["tool"] == STR_REPLACE:
+        if (places := files[path].count(old)) != 1:
+            found = "in more than one place" if places else "not in one piece"
+            raise UserError(f"Step {number} cannot be replayed: the text that it replaces is {found} in {path}.")
+        yield step | {"args": arguments | {"content": files[path].replace(old, new)}}
+    else:  # AgentBench removes no file. An emptied one is the nearest thing that its oracles notice.
+        if step["tool"] == MOVE_FILE:
+            yield step | {"tool": WRITE_FILE, "args": {"path": arguments.get("destination"), "content": files[path]}}
+        yield step | {"tool": WRITE_FILE, "args": {"path": path, "content": ""}}
