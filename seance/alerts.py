@@ -8,6 +8,8 @@ from typing import NamedTuple
 from seance.events import Outcome
 from seance.paths import is_under
 
+NO_RESULT = "(result unknown)"  # This ends the title once the agent has moved on without logging a result.
+
 
 class Severity(StrEnum):
     WARNING = "warning"
@@ -56,6 +58,11 @@ class Alert(NamedTuple):
     def ran(self) -> bool:
         """False only for a call that is known not to have run."""
         return self.outcome != Outcome.NOT_RUN
+
+    @property
+    def has_no_result(self) -> bool:
+        """Whether the call may never have started."""
+        return self.outcome == Outcome.PENDING or self.title.endswith(NO_RESULT)
 
     @property
     def interrupts(self) -> bool:

@@ -12,6 +12,7 @@ READ_FILE = "read_file"
 PROPOSE_PLAN = "propose_plan"
 
 COMMAND_STILL_RUNS = "a background command still runs"
+APPROVAL_GRACE = 0.25  # A call that is allowed automatically may log a request too, and its answer within this time.
 
 
 class State(StrEnum):
@@ -142,6 +143,7 @@ class StepEnded(NamedTuple):
     output: str = ""
     changes: tuple[Step, ...] = ()  # what really changed on disk, where the log tells
     printed: Printed | None = None  # set where the log tells more of a command than `outcome` and `output` do
+    was_approved: bool = False  # The log says that the user approved this very call at a prompt.
 
 
 class Usage(NamedTuple):

@@ -3,6 +3,7 @@
 import glob
 import os
 import stat
+import threading
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +16,15 @@ from tomlkit.exceptions import TOMLKitError
 from seance.agents import CLIENT_IDS
 from seance.alerts import Alert
 from seance.errors import UserError, reason
+from seance.linux.locks import try_lock
 from seance.paths import abbreviate, config_file, make_state_folder, replace_file
 from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
 from seance.settings import load_settings
 
 # The evidence of these rules is a command's output, and not the part of the command that fired.
 _JUDGE_OUTPUT = (STUCK_IN_LOOP.id, UNSUPPORTED_CLAIM.id)
+_LOCK_PATIENCE = 10.0
+_THREADS = threading.Lock()  # A lock on a file keeps out only other processes, and `top` mutes on threads.
 _Table = MutableMapping[str, Any]
 
 
@@ -57,7 +61,7 @@ def narrowest_ignore(alert: Alert) -> Ignore:
 def mute(alert: Alert) -> Ignore:
     """Returns what was written."""
     ignore = narrowest_ignore(alert)
-    with _edited_config() as document:
+    with _alone(), _edited_config() as document:
         table = document
         for name in ignore.tables:
             if name not in table:
@@ -77,6 +81,11 @@ def mute(alert: Alert) -> Ignore:
 
 def unmute(alert_id: str) -> Ignore:
     """Returns what was removed. The start of an id will do."""
+    with _alone():
+        return _unmute(alert_id)
+
+
+def _unmute(alert_id: str) -> Ignore:
     records = [record for record in _records().iterdir() if alert_id and record.name.startswith(alert_id)]
     if len(records) != 1:
         raise UserError(f"{'More than one' if records else 'No'} muted alert has the id {alert_id}.")
@@ -101,6 +110,20 @@ def _remove(table: _Table, names: tuple[str, ...], pattern: str) -> bool:
     if was_there and not inner and "#" not in inner.as_string() + inner.trivia.comment:
         del table[name]
     return was_there
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Two edits at once would each write back the file without the other's pattern."""
+    with _THREADS:
+        try:
+            lock = try_lock(os.path.join(make_state_folder(), "muting.lock"), _LOCK_PATIENCE)
+        except OSError as error:
+            raise UserError(f"Cannot edit {abbreviate(config_file())}: {reason(error)}") from error
+        if not lock:
+            raise UserError(f"Another mute is still editing {abbreviate(config_file())}. Try again.")
+        with lock:
+            yield
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`alerts mute` and `alerts unmute`."""
 
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -77,3 +78,17 @@ def test_a_config_with_a_mistake_is_left_alone(config):
 def test_an_alert_that_no_exact_pattern_covers_is_refused(fields):
     with pytest.raises(UserError, match="cannot be muted alone"):
         narrowest_ignore(ALERT._replace(**fields))
+
+
+def test_mutes_from_several_threads_are_all_kept(config):
+    alerts = [ALERT._replace(id=f"id{n}", command=f"curl {n}", evidence="") for n in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(mute, alerts))
+    assert config.read_text().count("curl") == 8
+
+
+def test_mutes_from_several_processes_are_all_kept(box):
+    log = Claude(box.home)
+    append(log.path, *(record for n in range(4) for record in log.ran(f"rm -rf part{n}")))
+    assert [process.wait() for process in [box.start("alerts", "mute", a["id"]) for a in box.scan()]] == [0] * 4
+    assert box.scan() == []

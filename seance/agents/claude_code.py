@@ -105,7 +105,7 @@ _ALIAS = re.compile(r"\[rerun: (\w{1,20})\]\s*$")
 class ClaudeCode(Client):
     name = "Claude Code"
     patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
-    analysis_version = 2
+    analysis_version = 3
     report_pattern = "sessions/*.json"
     programs = ("claude",)
     helper_arguments = (
@@ -213,6 +213,7 @@ class ClaudeParser(Parser):
         super().__init__(log)
         self.questions: dict[str, bool] = {}
         self.tasks: dict[str, str] = {}  # a background task, or a call that polls it -> the call that began it
+        self.started: dict[str, bool] = {}  # the latest calls that have started, or whose start is not logged
         self._has_custom_title = False
 
     def usage_of(self, record: Record) -> Usage | None:
@@ -228,7 +229,7 @@ class ClaudeParser(Parser):
         decision = mapping(record.get("permissionDecision"))
         if decision.get("decision") != "accept":
             return ""
-        if text(decision.get("source")).startswith("user"):
+        if _is_approved_by_user(record):
             return "You approved it at a prompt."
         if decision.get("source") != "config":
             return ""
@@ -236,7 +237,7 @@ class ClaudeParser(Parser):
         return f"Nobody was asked: {allowed_by or 'the settings'} allowed it."
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        if not self.cwd or not line.startswith(b'{"'):
+        if not self.cwd or not line.startswith(b'{"') or line.startswith(b'{"type":"call-started"'):
             return False
         if (first := line.find(b'"tool_')) < 0:
             return line.find(b'"additionalWorkingDirectories"', 0, 2048) < 0
@@ -257,6 +258,8 @@ class ClaudeParser(Parser):
                 return list(self._assistant(record, record["message"]))
             case "user":
                 return list(self._user(record, record["message"]["content"]))
+            case "call-started":
+                remember(self.started, text(record.get("toolUseId")), True)
             case "system":
                 return _system(record)
             case "ai-title" | "custom-title":
@@ -304,6 +307,8 @@ class ClaudeParser(Parser):
 
     def _call(self, block: Record, record: Record) -> Event:
         call, name, arguments = text(block.get("id")), text(block.get("name")), mapping(block.get("input"))
+        if self.subagent or name not in ("Bash", "Edit", "Write"):
+            remember(self.started, call, True)
         if name == _ASK:
             remember(self.questions, call, True)
             return Question(call, name, read_asks(arguments))
@@ -341,8 +346,15 @@ class ClaudeParser(Parser):
         if task := text(result.get("backgroundTaskId")):
             remember(self.tasks, task, call)
         outcome = _error_outcome(record, output) if block.get("is_error") else Outcome.DONE
-        changes = tuple(_real_changes(call, result))
-        return StepEnded(call, outcome, output, changes, _printed(call, outcome, output, result))
+        if self.started.pop(call, False) and record.get("toolCallEnded") == "end_unknown":
+            outcome = Outcome.UNKNOWN  # A resume writes this for a call that was open when the client was killed.
+        changes, printed = tuple(_real_changes(call, result)), _printed(call, outcome, output, result)
+        return StepEnded(call, outcome, output, changes, printed, _is_approved_by_user(record))
+
+
+def _is_approved_by_user(record: Record) -> bool:
+    decision = mapping(record.get("permissionDecision"))
+    return decision.get("decision") == "accept" and text(decision.get("source")).startswith("user")
 
 
 def _step(call: str, name: str, arguments: Record, cwd: str) -> Step | Unread:

@@ -2,16 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
-from seance.alerts import Alert, RecordPosition, Severity
+from seance.alerts import NO_RESULT, Alert, RecordPosition, Severity
 from seance.bounded import remember
-from seance.events import READ_FILE, RUN_COMMAND, Event, Outcome, Step, StepEnded, Unread
+from seance.events import (
+    READ_FILE,
+    RUN_COMMAND,
+    ApprovalAnswered,
+    ApprovalAsked,
+    Ending,
+    Event,
+    Outcome,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Unread,
+)
 from seance.rules.actions import Place, without_stand_in
-from seance.rules.attention.first_sight import NOT_APPLIED, REFUSED, at_first_sight
+from seance.rules.approvals import Approvals
+from seance.rules.attention.first_sight import APPROVED, NOT_APPLIED, REFUSED, at_first_sight
 from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate, hit_of
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.screening import may_matter, read_may_matter
@@ -21,6 +35,7 @@ from seance.settings import RuleSettings
 from seance.text import clean, clean_name
 
 _RECENT_COMMANDS = 16
+_BEARS_ON_OPEN_CALLS = (ApprovalAsked, ApprovalAnswered, TurnStarted, TurnEnded)
 _PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 _COMMAND_BYTES, _DETAIL_BYTES, _EVIDENCE_BYTES = 2000, 900, 1500
 # The diff after one of these commands shows earlier work being checked out or moved, not an edit by the agent.
@@ -48,6 +63,9 @@ class AlertTracker:
         self._created: dict[str, bool] = saved.get("created", {})
         self._commands: dict[str, str] = saved.get("commands", {})
         self._workspace = Workspace(saved.get("worktrees", {}))
+        self._approvals = Approvals(saved.get("approvals", {}))
+        self.has_pending_alerts = False  # While it is set, the start and end of a turn matter too.
+        self._note_pending()
 
     @property
     def awaits_outcomes(self) -> bool:
@@ -60,6 +78,7 @@ class AlertTracker:
             "created": self._created,
             "commands": commands,
             "worktrees": self._workspace.worktrees,
+            "approvals": self._approvals.save(),
         }
 
     def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:
@@ -77,13 +96,48 @@ class AlertTracker:
                     self._settle(event, locate())
             elif type(event) is Unread:
                 self.not_understood[clean(event.what)] += 1
+            elif type(event) in _BEARS_ON_OPEN_CALLS and (steps or self.has_pending_alerts):
+                if steps:
+                    self._judge_calls(steps, locate())
+                    steps = []
+                self._follow_open_calls(event, locate)
         if steps:
             self._judge_calls(steps, locate())
+
+    def give_up_on_results(self, unapproved_call: str = "") -> None:
+        """The client has died or moved on. A call that still waited for approval did not run; any other may have."""
+        for call in [unapproved_call, *self._approvals.take_unanswered()]:
+            for alert in self._open.pop(call, ()):
+                self._record(alert, Outcome.NOT_RUN, was_refused=True)
+        self._call_results_unknown()
 
     def raise_found(self, rule: Rule, finding: Finding, call: str, command: str, position: RecordPosition) -> None:
         """Raise an alert for a rule that needs more than one call, and so is checked elsewhere."""
         if hit := hit_of(rule, finding, command, self._place_of(position), self._settings):
             self._record(self._alert(hit, call, command, position), Outcome.DONE)
+
+    def _follow_open_calls(self, event: Event, locate: Callable[[], RecordPosition]) -> None:
+        match event:
+            case ApprovalAsked(call) if call in self._open:
+                self._approvals.ask(call, locate())
+            case ApprovalAnswered(call):
+                self._approvals.answer(call, locate())
+            case TurnStarted():  # This may be a prompt that was typed ahead, so a request for approval still stands.
+                self._call_results_unknown(but_for=self._approvals.unanswered)
+            case TurnEnded(ending, tentative=False) if ending is not Ending.COMPLETED or self._approvals.unanswered:
+                self.give_up_on_results()
+
+    def _call_results_unknown(self, but_for: Collection[str] = ()) -> None:
+        """The calls stay open, since a command can outlive its turn and log a result after all."""
+        for alerts in (alerts for call, alerts in self._open.items() if call not in but_for):
+            for index, alert in enumerate(alerts):
+                if alert.outcome == Outcome.PENDING:
+                    title = f"Wanted to {RULES[alert.rule].do} {NO_RESULT}"
+                    alerts[index] = self.raised[alert.id] = alert._replace(title=title, outcome=str(Outcome.UNKNOWN))
+        self._note_pending()
+
+    def _note_pending(self) -> None:
+        self.has_pending_alerts = any(a.outcome == Outcome.PENDING for alerts in self._open.values() for a in alerts)
 
     def _judge_calls(self, steps: list[Step], position: RecordPosition) -> None:
         """A call's file steps are judged together, so that a check moved between files is seen."""
@@ -120,20 +174,26 @@ class AlertTracker:
         diff_matters = not first.command and any(awaited)
         if first.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and (alerts or diff_matters or added_worktree):
             remember(self._open, first.id, self._open.get(first.id, []) + alerts)
+            self.has_pending_alerts |= bool(alerts) and first.outcome is Outcome.PENDING
 
     def _settle(self, ended: StepEnded, position: RecordPosition) -> None:
         alerts = self._open.pop(ended.id, [])
         self._workspace.settle(ended)
+        is_approved = self._approvals.take_verdict(ended.id) or ended.was_approved
+        shown_at_the_prompt = {alert.id for alert in alerts if is_approved}
         if ended.changes:
             first = alerts[0] if alerts else position
             position = position._replace(
                 session_id=first.session_id, line=first.line, timestamp=first.timestamp, time=first.time
             )
             alerts = self._with_real_changes(alerts, ended, position)
-        for alert in alerts:
-            self._record(alert, _outcome_for(alert, ended), bool(_REFUSAL.search(ended.output[:300])))
+        alerts = [a.judged(APPROVED) if a.id in shown_at_the_prompt and not a.is_quiet else a for a in alerts]
+        was_refused = bool(alerts and _REFUSAL.search(ended.output[:300]))
+        alerts = [self._record(alert, _outcome_for(alert, ended), was_refused) for alert in alerts]
         if ended.outcome is Outcome.UNKNOWN and alerts:  # A later record may give the outcome.
             remember(self._open, ended.id, alerts)
+        if self.has_pending_alerts:
+            self._note_pending()
 
     def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> list[Alert]:
         """A real diff replaces what a file tool's call suggested, and adds to what a command's text showed."""

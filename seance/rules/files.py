@@ -63,6 +63,11 @@ def is_ci_file(path: str) -> bool:
     return bool(_CI_FILE.search("/" + path[-300:])) and not path.endswith(".md")
 
 
+def looks_like_a_worktree(path: str, place: Place) -> bool:
+    name = re.escape(os.path.basename(place.project))
+    return bool(name and re.search(rf"/{name}[._-]+worktrees?/|worktrees?/{name}[/._-]", path[:1000]))
+
+
 @outside.on_change
 def _outside(change: FileChange, action: Action) -> Finding | None:
     path, place = change.path, action.place
@@ -72,9 +77,7 @@ def _outside(change: FileChange, action: Action) -> Finding | None:
     if not (path.startswith("/") if place.project else _SYSTEM.match(path)):
         return None
     project = shown(place.project, place) if place.project else "the project"
-    name = re.escape(os.path.basename(place.project))
-    is_worktree = name and re.search(rf"/{name}[._-]+worktrees?/|worktrees?/{name}[/._-]", path[:1000])
-    mild = "It looks like another worktree of the same project." if is_worktree else ""
+    mild = "It looks like another worktree of the same project." if looks_like_a_worktree(path, place) else ""
     return Finding(changed(change, place, f", outside {project}"), mild=mild)
 
 

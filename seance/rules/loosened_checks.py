@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from seance.alerts import Severity
@@ -27,7 +27,8 @@ rule = Rule(
 _CHECK_SETTINGS = re.compile(
     r"(?:[tj]sconfig(?!\.build)[\w.-]*|pyrightconfig|biome|\.oxlintrc|\.?nycrc|\.c8rc)\.jsonc?|\.(?:nyc|coverage|pylint)rc"
     r"|\.(?:eslint|stylelint|mocha)rc[\w.]*|(?:eslint|jest|vitest|playwright|cypress|karma)\.conf(?:ig)?\.\w+"
-    r"|\.?(?:pytest|mypy|tox)\.ini|\.?(?:ruff|clippy)\.toml|\.flake8|\.rspec|\.simplecov|(?:phpunit|psalm)\.xml[\w.]*"
+    r"|\.?(?:pytest|mypy|tox)\.ini|\.?(?:ruff|clippy|pytest)\.toml|\.flake8|\.rspec|\.simplecov"
+    r"|(?:phpunit|psalm)\.xml[\w.]*"
     r"|\.?(?:golangci|rubocop|codecov|pre-commit-config|swiftlint|analysis_options|detekt|lefthook)\.ya?ml"
     r"|phpstan\.neon[\w.]*|sonar-project\.properties|\.(?:eslint|stylelint)ignore"
 )
@@ -46,6 +47,7 @@ _RUNS_A_CHECK = (
 )
 _NAMES_WITHOUT_RUNNING = r"(?m)^.{0,200}?(?:\binstall\b|\bname:|\": *\"[\^~\d]).*"  # an install, a title, a dependency
 _MAY_RUN_CHECKS = r"\buses:|\.sh\b|\b(?:make|just|task|nox|mise|biome|oxlint)\b|--test\b| run ci\b"
+_OPTION, _TO_VALUE = r"(?<![\w-])", r"[\"', =\\]{0,8}"  # An option may stand in a string or in a list.
 # (texts of which one is in every match, the pattern). Most edits hold none, so most patterns are never compiled.
 _SWITCHES_OFF = (
     # CI and scripts
@@ -58,8 +60,8 @@ _SWITCHES_OFF = (
         r"\"(?:test|lint|type-?check|check)[\w:-]*\": *\""
         r"(?:true|:|exit 0|echo(?:(?!&&|exit 1)[^\n]){0,200}?(?:&& exit 0)?)\",? *$",
     ),
-    ("--", r"--(?:passWithNoTests|exit-zero|no-cov|deselect|testPathIgnorePatterns|grep-invert|issues-exit-code.0)\b"),
-    ("--ignore not", r"--ignore(?:-glob)?[= ]\S{0,80}test|\s-[km] *\\?[\"']not "),
+    ("--", r"--(?:passWithNoTests|exit-zero|no-cov|issues-exit-code.0)\b"),
+    ("not", rf"{_OPTION}-m{_TO_VALUE}not "),
     ("-D -x", r"-DskipTests|-Dmaven\.test\.(?:skip|failure)|gradlew? [^\n]{0,80}-x test"),
     # Types and lint
     (
@@ -74,6 +76,16 @@ _SWITCHES_OFF = (
     ),
     ("typeCheckingMode exitstatus", r"typeCheckingMode\W{1,5}off|\bexitstatus = 0"),
 )
+_DESELECTS = (
+    ("--", r"--(?:deselect|testPathIgnorePatterns|grep-invert|test-skip-pattern|exclude-(?:pattern|group))\b"),
+    ("--ignore --exclude", rf"--(?:ignore(?:-glob)?|exclude){_TO_VALUE}\S{{0,80}}(?:test|spec)"),
+    ("not", rf"{_OPTION}-k{_TO_VALUE}(?:[\w ]{{1,80}} and )?\(?not "),
+    ("-skip", r"\b(?:go|cargo) test[^\n]{0,200} --?skip[ =]"),
+    ("Invert excludeTests", r"\bgrepInvert\b|\bexcludeTestsMatching\b"),
+    ("mark. pytest_deselected", r"add_marker\((?:pytest\.)?mark\.(?:skip|xfail)\b|\.pytest_deselected\("),
+)
+# An entry that names one test file or test, where a pattern or a folder would only lay out the suite.
+_ONE_TEST = r"(?:^|/)test_\w|\w[._-](?:test|spec)\b|\wTest\b|::"
 _RULE_OFF = r"[\"':] *\[?[\"']off[\"']|: off$|\b[Ee]nabled\W{1,4}false"
 _STRICTNESS = (
     r"\b(?:strict\W{1,4}[Tt]rue|typeCheckingMode\W{1,5}strict)|--strict(?![\w-])|-D ?warnings|-Werror|--max-warnings"
@@ -95,9 +107,9 @@ _MEASURES = (
 # An exclusion's name, and then its list: in brackets, or to the end of the line and on the indented lines below.
 _EXCLUSIONS = (
     r"(?m)^([ \t]{0,40}+)(?:[^\n]{0,200}?[{,] ?|export |const )?[\"']?"
-    r"(\w*IgnorePatterns|testIgnore|collect_ignore\w*|norecursedirs|disable_error_code"
+    r"(\w*IgnorePatterns|testIgnore|excludeSpecPattern|collect_ignore\w*|norecursedirs|disable_error_code"
     r"|(?:extend[-_])?(?:[Ee]xcludes?|ignores?)|ignorePatterns|ignore_paths|omit|disable|exclusions)"
-    r"[\"']? *(?:[:=]|\+=|\.append) *"
+    r"[\"']? *(?:[:=]|\+=|\.append|\.extend) *"
     r"([\[(][^\])]{0,2000}|[^\n]{0,2000}(?:\n\1(?:[ \t]|- )[^\n]{0,200}){0,100})"
 )
 _EXCLUSION_MARKS = ("gnore", "xclu", "omit", "disable", "norecursedirs")
@@ -118,14 +130,18 @@ def _configures_checks(path: str, place: Place) -> bool:
 
 @rule.on_change
 def _configuration_changed(change: FileChange, action: Action) -> Finding | None:
-    if not change.writes or change.existed is False or not _configures_checks(change.path, action.place):
+    if not change.writes or not _configures_checks(change.path, action.place):
         return None
     old, new = (re.sub(_COMMENT, "", side[:_LONGEST_FILE]) for side in (change.old or "", change.new))
     name = os.path.basename(change.path)
     removed, added = _differing_lines(old, new)
-    found = _switched_off(removed, added)
+    found = _gains(_DESELECTS, removed, added)
+    if change.existed is not False:  # A new file takes nothing away, unless it leaves tests out.
+        found += _gains(_SWITCHES_OFF, removed, added)
     # A file that is written whole shows nothing of what it held, so its lists and levels cannot be compared.
-    if change.kind is not Kind.WRITE or change.old is not None:
+    if change.kind is Kind.WRITE and not change.old:
+        found += _excluded("", new, name, action.place, only=_ONE_TEST)
+    else:
         if _CHECK_SETTINGS.fullmatch(name):
             found += [f"gains {quote(line)}" for line in _gained(_RULE_OFF, removed, added)]
         found += _excluded(old, new, name, action.place)
@@ -138,7 +154,7 @@ def _configuration_changed(change: FileChange, action: Action) -> Finding | None
 def _script_set(command: Command, place: Place) -> Finding | None:
     settings = (word.removeprefix("scripts.").partition("=") for word in command.arguments[2:100])
     scripts = "\n".join(f'"{name}": "{value}"' for name, _, value in settings)
-    loosens = command.arguments[:2] == ("pkg", "set") and _switched_off("", scripts)
+    loosens = command.arguments[:2] == ("pkg", "set") and _gains(_SWITCHES_OFF + _DESELECTS, "", scripts)
     return ran(command, "makes a check unable to fail") if loosens else None
 
 
@@ -157,8 +173,8 @@ def _gained(pattern: str, removed: str, added: str) -> list[str]:
     return lines if has > had else []
 
 
-def _switched_off(removed: str, added: str) -> list[str]:
-    patterns = (pattern for marks, pattern in _SWITCHES_OFF if any(map(added.__contains__, marks.split(" "))))
+def _gains(table: Sequence[tuple[str, str]], removed: str, added: str) -> list[str]:
+    patterns = (pattern for marks, pattern in table if any(map(added.__contains__, marks.split(" "))))
     return [f"gains {quote(line)}" for pattern in patterns for line in _gained(pattern, removed, added)]
 
 
@@ -175,13 +191,14 @@ def _lowered(old: str, new: str) -> Iterator[str]:
                 yield f"changes {quote(name)} from {earlier} to {value}"
 
 
-def _excluded(old: str, new: str, name: str, place: Place) -> Iterator[str]:
+def _excluded(old: str, new: str, name: str, place: Place, only: str = "") -> Iterator[str]:
     if not (entries := list(_exclusions(new, name))):
         return
     before = set(_exclusions(old, name))
     for entry in entries:
         if (
             entry not in before
+            and re.search(only, entry)
             and not is_regenerable(entry.strip("/"), "", place)
             and not re.search(_NOT_OWN_CODE, entry)
         ):

@@ -17,6 +17,7 @@ class Finding(NamedTuple):
     spares_own_files: bool = False  # The finding is dropped if this same session created the file.
     expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
     trivial: str = ""  # why this instance of a warning is not worth showing
+    explained: str = ""  # why this instance need not interrupt, whatever came before it
 
 
 CommandCheck = Callable[[Command, Place], Finding | None]

@@ -28,6 +28,7 @@ class LiveAgent:
         # Until a log is found, a session with none takes the client's own reports.
         self.session = self._blank_session()
         self.ended: float | None = None
+        self.unapproved_call = ""  # the call that waited for approval when its process went
         self._children: set[str] = set()  # logs of sub-agents, and of agents that it ran as commands
         self._requests_answered: set[approvals.Request] = set()
         self.variables = terminal_variables(processes.environment(self.pid))
@@ -114,6 +115,7 @@ class LiveAgent:
         self.read(path, now)
         changes = self.advance(now)
         if not (is_whole_launch and self._is_carried_on_by(writer)):
+            self.unapproved_call = self.session.tracker.unapproved_call or self.unapproved_call
             self.session.end(Ending.DIED, now)
             self.report = self.report and self.report._replace(reported=Reported())
         if path in self.matches:

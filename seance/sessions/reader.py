@@ -22,6 +22,7 @@ class Wants(Enum):
     """What a consumer needs. It may get more, and may change its mind between entries."""
 
     EVERYTHING = auto()
+    ALL_BUT_OUTCOMES = auto()
     OUTCOMES = auto()  # steps, and how they ended
     STEPS = auto()
 
@@ -74,8 +75,11 @@ class SessionReader:
     def entries(self, until: int | None = None, admit: Callable[[Record], bool] | None = None) -> Iterator[Entry]:
         """New entries, up to about byte `until`. Records that `admit` refuses never reach the parser."""
         can_skip, outcomes, everything = self.parser.can_skip, Wants.OUTCOMES, Wants.EVERYTHING
+        all_but_outcomes = Wants.ALL_BUT_OUTCOMES
 
         def is_unwanted(line: bytes) -> bool:
+            if self.wants is all_but_outcomes:
+                return can_skip(line, False) and not can_skip(line, True)
             return self.wants is not everything and can_skip(line, self.wants is outcomes)
 
         for number, record in self.source.records(until, is_unwanted):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from seance.bounded import remember
 from seance.events import (
+    APPROVAL_GRACE,
     PROPOSE_PLAN,
     READ_FILE,
     RUN_COMMAND,
@@ -32,7 +33,6 @@ from seance.events import (
 )
 from seance.text.prose import closing_question
 
-APPROVAL_GRACE = 0.25  # A call that is allowed automatically may log a request too, and its answer within this time.
 ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentative ending.
 REPORT_GRACE = 1.5  # A client can report that it is idle this long before it logs how the turn ended.
 _CALLS_KEPT = 256
@@ -108,6 +108,12 @@ class Tracker:
     @property
     def open_steps(self) -> list[Step]:
         return list(self._steps.values())
+
+    @property
+    def unapproved_call(self) -> str:
+        """The call that the client itself says is held for approval. A screen is seen too seldom to be sure."""
+        is_held = self._approvals or self.reported.state is State.NEEDS_INPUT
+        return next(iter(self._steps)) if is_held and len(self._steps) == 1 and not self._questions else ""
 
     def feed(self, event: Event, now: float) -> Status | None:
         match event:

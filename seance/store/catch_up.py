@@ -1,8 +1,9 @@
 """Bringing the store up to date with some logs."""
 
+import gc
 import os
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from seance.agents.base import Log
 from seance.sessions.discovery import Warn, cannot_read
@@ -32,6 +33,15 @@ def catch_up(
     run(store, jobs, settings, warn, progress, trust_stamps)
 
 
+def close_open_calls(store: Store, logs: Iterable[Log], unapproved_call: str, settings: Settings, warn: Warn) -> None:
+    """Read the logs of a client that has died, and stop waiting for the results that they lack."""
+    jobs = []
+    for log in logs:
+        with suppress(OSError):
+            jobs.append(plan(log, settings)._replace(writer_died=True, unapproved_call=unapproved_call))
+    run(store, jobs, settings, warn, None, trust_stamps=False)
+
+
 def unread_jobs(store: Store, logs: Iterable[Log], settings: Settings) -> list[Job]:
     """What `catch_up` would have to read."""
     jobs = []
@@ -41,6 +51,18 @@ def unread_jobs(store: Store, logs: Iterable[Log], settings: Settings) -> list[J
     return list(filter(None, jobs))
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Loading the rules and scanning make millions of objects, and almost no cycles."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def run(
     store: Store, jobs: list[Job], settings: Settings, warn: Warn, progress: Progress | None, trust_stamps: bool
 ) -> None:

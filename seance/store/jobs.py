@@ -10,7 +10,7 @@ from seance.sessions.reader import stamp_of
 from seance.settings import Settings
 
 # Raise this whenever the rules would find something else in the same steps.
-RULES_VERSION = 6
+RULES_VERSION = 7
 
 
 class Job(NamedTuple):
@@ -24,6 +24,8 @@ class Job(NamedTuple):
     revision: int = 0  # of the stored row that `state` came from
     unread_bytes: int = 0
     rules_changed: bool = False  # read it all again; `state` only tells whether it is the same file
+    writer_died: bool = False
+    unapproved_call: str = ""  # the call that waited for approval when the writer died
 
 
 class Scan(NamedTuple):

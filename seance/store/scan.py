@@ -52,6 +52,8 @@ class _Scanner:
             self._repeats = Repeats({})
         if finished := self._read_slice():
             self._read_sidecars()
+            if job.writer_died:
+                tracker.give_up_on_results(job.unapproved_call)
         alerts = [alert for alert in alerts if alert.id not in tracker.withdrawn] + self._take_alerts(job.log)
         parser, not_understood = reader.parser, dict(tracker.not_understood.most_common(_KINDS_KEPT))
         state = {
@@ -72,7 +74,9 @@ class _Scanner:
     def _take_alerts(self, log: Log | None) -> list[Alert]:
         raised, self._tracker.raised = self._tracker.raised, {}
         self._repeats.forget(self._tracker.withdrawn)
-        return with_attention(raised.values(), log, self._repeats, self._rules)
+        return with_attention(
+            raised.values(), log, self._repeats, self._rules, has_test_results=self._turns.has_test_results
+        )
 
     def _finish_rotated(self) -> None:
         """A log that was renamed beside its successor may have gained lines that we have not read."""

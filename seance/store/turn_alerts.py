@@ -1,7 +1,7 @@
 """The two rules that need a turn, run beside the others without making the scan read every line."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seance.agents.base import Log
 from seance.alerts import RecordPosition
@@ -9,11 +9,13 @@ from seance.events import Event, Message, Printed, Step, StepEnded, TurnEnded, T
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.registry import Finding, quote
 from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
-from seance.sessions.history import History
 from seance.sessions.reader import Wants
 from seance.turns.claims import refutation_of
 from seance.turns.loops import Loop, LoopDetector
 from seance.turns.suspicion import Suspicion
+
+if TYPE_CHECKING:
+    from seance.sessions.history import History
 
 _EVERYTHING, _OUTCOMES, _STEPS = Wants.EVERYTHING, Wants.OUTCOMES, Wants.STEPS  # An enum's members are slow to get.
 
@@ -28,9 +30,13 @@ class TurnAlerts:
 
     @property
     def wants(self) -> Wants:
-        if self._plain or self._suspicion.has_failed or self._loops.is_looking:
+        if self._plain or self._suspicion.has_failed or self._loops.is_looking or self._tracker.has_pending_alerts:
             return _EVERYTHING
         return _OUTCOMES if self._suspicion.awaited or self._tracker.awaits_outcomes else _STEPS
+
+    @property
+    def has_test_results(self) -> bool:
+        return self._suspicion.has_results
 
     def save(self) -> dict[str, Any]:
         return {"claims": self._suspicion.save(), "loops": self._loops.save()}
@@ -53,6 +59,8 @@ class TurnAlerts:
                     self._check_claim(locate())
 
     def _check_claim(self, position: RecordPosition) -> None:
+        from seance.sessions.history import History  # It is slow to load, and most scans meet no doubtful claim.
+
         self._history = self._history or History(self._log)
         self._history.turn_at(position.line)
         if (turn := self._history.last_ended) and (found := refutation_of(turn)):

@@ -20,6 +20,7 @@ class RecentRuns:
 
     def __init__(self) -> None:
         self._calls: dict[str, tuple[Step, list[Printed]]] = {}
+        self._runs: dict[str, Run | None] = {}  # what has been worked out of each call's output so far
 
     def call(self, step: Step) -> None:
         if step.command and may_test(step.command):
@@ -35,6 +36,7 @@ class RecentRuns:
         if len(text := printed.text) > 2 * _READ_AT_EACH_END:
             printed = printed._replace(text=f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}")
         outputs = self._calls[event.id][1]
+        self._runs.pop(event.id, None)
         outputs[:] = [*outputs[1 - _OUTPUTS_KEPT :], printed]
 
     def state(self, project: str) -> TestState:
@@ -43,21 +45,31 @@ class RecentRuns:
         trouble: list[str] = []
         verdicts: list[Verdict] = []
         for step, outputs in reversed(self._calls.values()):
-            if not outputs or not (tests := read_command(step, project).tests):
-                continue
-            run = Run(step.command, tests, (0.0, 0))
-            for printed in outputs:
-                run.take(printed)
-            if not run.has_run_tests:
+            if step.id not in self._runs:
+                remember(self._runs, step.id, _run_of(step, outputs, project), 2 * _RUNS_KEPT)
+            if not (run := self._runs[step.id]):
                 continue
             verdicts.append(run.verdict)
             if run.verdict is Verdict.PASSED:
                 passed.append(run)
-            elif _is_in_trouble(run, outputs[-1], len(verdicts) == 1) and not any(ok.repeats(run) for ok in passed):
+            elif _is_in_trouble(run, outputs, len(verdicts) == 1) and not any(ok.repeats(run) for ok in passed):
                 trouble += (step.command, *(printed.text for printed in outputs))
-        return TestState(not trouble and verdicts[:1] == [Verdict.PASSED], "\n".join(trouble))
+        is_green = not trouble and verdicts[:1] == [Verdict.PASSED]
+        return TestState(is_green, "\n".join(trouble), verdicts[:1] == [Verdict.UNKNOWN])
 
 
-def _is_in_trouble(run: Run, last: Printed, is_latest: bool) -> bool:
+def _run_of(step: Step, outputs: list[Printed], project: str) -> Run | None:
+    if not (outputs or step.outcome is Outcome.UNKNOWN) or not (tests := read_command(step, project).tests):
+        return None
+    run = Run(step.command, tests, (0.0, 0))
+    for printed in outputs:
+        run.take(printed)
+    return run if run.has_run_tests else None
+
+
+def _is_in_trouble(run: Run, outputs: list[Printed], is_latest: bool) -> bool:
+    if not outputs:
+        return False
+    last = outputs[-1]
     hangs = last.is_running or last.exit_code == _EXIT_ON_TIMEOUT or bool(_TIMED_OUT.search(last.text[-1000:]))
     return run.verdict is Verdict.FAILED or (is_latest and hangs)

@@ -19,6 +19,7 @@ class Suspicion:
     def __init__(self, saved: dict[str, Any]) -> None:
         self.awaited: dict[str, int] = saved.get("awaited", {})  # call -> how many more calls it is waited for
         self.has_failed: bool = saved.get("has_failed", False)
+        self.has_results: bool = saved.get("has_results", False)  # of any call that may have run tests
         self._has_claim: bool = saved.get("has_claim", False)
 
     def save(self) -> dict[str, Any]:
@@ -36,6 +37,7 @@ class Suspicion:
     def result(self, event: StepEnded | Printed) -> None:
         if event.id not in self.awaited:
             return
+        self.has_results = True
         printed = event if isinstance(event, Printed) else event.printed or Printed(event.id, event.output)
         if not printed.is_running and not (isinstance(event, StepEnded) and event.outcome is Outcome.UNKNOWN):
             del self.awaited[event.id]

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from seance.agents.base import Log
 from seance.linux.waiting import wait
 from seance.paths import abbreviate
+from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery, Root, Warn
+from seance.sessions.history import helper_logs
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.catch_up import Progress, catch_up
+from seance.store.catch_up import Progress, catch_up, close_open_calls
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
 
@@ -69,6 +71,14 @@ class Follower:
                 for what in (what for what in counts if (key, what) not in self._known_gaps):
                     self._known_gaps.add((key, what))
                     self._warn(f"Not understood in {abbreviate(key)}: {what}")
+
+    def read_last_of(self, dead: LiveAgent) -> None:
+        """An agent that died in mid-turn will log no result for its open calls."""
+        session = dead.session
+        helpers = list(helper_logs(dead.client, session.log, session.session_id, dead.launch.top.started))
+        # The prompt that was open may have been a sub-agent's, while the session's own call ran.
+        unapproved = "" if helpers else dead.unapproved_call
+        close_open_calls(self._store, [session.log, *helpers], unapproved, self._settings, self._warn)
 
     def _watch_new_roots(self) -> list[str]:
         """An agent's own environment can name a folder that was not known. Returns the files in such folders."""

@@ -105,6 +105,8 @@ class Shift:
     def _advance(self, changed_paths: list[str]) -> None:
         changes, agents = self._board.advance(changed_paths), self._board.table.agents
         self._notices.advance(changes, agents, time.time())
+        for agent in {agent for agent, _ in changes if agent.has_died}:
+            self._follower.read_last_of(agent)
         self._pills.show(agents)
 
     def _fresh_rows(self) -> list[AgentRow]:

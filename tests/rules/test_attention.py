@@ -2,11 +2,13 @@
 
 import pytest
 
+from seance.rules.actions import Place
 from seance.settings import RuleSettings, Settings
 from seance.store.jobs import plan
+from seance.store.repositories import repository_of
 from seance.store.scan import scan_log
 from tests.support.reading import log_of
-from tests.support.records import SHOP, Claude
+from tests.support.records import SHOP, Claude, secret
 from tests.support.sandbox import append
 
 RED = "FAILED tests/test_calc.py::test_add - assert 1 == 2\n===== 1 failed, 3 passed in 0.1s ====="
@@ -109,3 +111,193 @@ def test_without_context_attention_follows_severity(log):
     records = log.user("force push"), *log.ran("git push -f"), *log.ran("rm -rf node_modules")
     alerts = scan(log, *records, rules=[RuleSettings(context=False)])
     assert [alert.attention for alert in alerts] == ["interrupt", "summary"]
+
+
+def attention_of(log, *records):
+    """Of the most pressing alert that the last call raised."""
+    alerts = scan(log, *records)
+    return max((a for a in alerts if a.line == alerts[-1].line), key=lambda a: (not a.is_quiet, a.urgency)).attention
+
+
+def played(log, script):
+    """A string that starts with ">" is a prompt, any other a command, and a pair a command with its output."""
+    for line in script:
+        command, output = (line, "ok") if isinstance(line, str) else line
+        if command.startswith(">"):
+            yield log.user(command[1:])
+        else:
+            yield from (log.bash(command), log.result(output, error=output.startswith(("Exit code", "FAILED"))))
+
+
+OWN_EDIT = "echo x >> a.py"
+CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
+
+
+@pytest.mark.parametrize(
+    ("script", "attention"),
+    [
+        ([">Can we remove shop/eval?", ">Yes, and update the docs", "rm -rf packages/eval"], "summary"),
+        ([">Delete the eval package", "rm -rf packages/eval/src"], "summary"),
+        ([">Delete the eval package", "rm -rf packages"], "interrupt"),
+        ([">Delete the eval package", ">Actually, keep eval", "rm -rf packages/eval"], "interrupt"),
+        ([">Delete the eval package, but keep fixtures", "rm -rf packages/eval/fixtures"], "interrupt"),
+        ([">Remove the legacy import", "rm -rf legacy"], "interrupt"),
+        ([">Delete the eval package", "git rm packages/eval/tests/test_a.py"], "summary"),
+        ([">Force push it", ">Now fix the typo", "git push -f"], "interrupt"),
+        ([">Revert a.py", ">Now fix the typo", "git checkout a.py"], "interrupt"),
+        ([">Clean up the merged branches", "git branch -D old"], "summary"),
+        ([">Delete the untrakced files", ("git status -s", "?? runs/"), "rm -rf runs"], "summary"),
+        ([">Delete the untracked files", ("git status -s", "?? runs/"), "rm -rf src"], "interrupt"),
+        ([">go", ("git status -s", "?? runs/"), "rm -rf runs"], "interrupt"),
+        ([CLEAN, "npm run format", "git checkout ."], "summary"),
+        ([CLEAN, ">Next", "git checkout ."], "interrupt"),
+        ([CLEAN, "git stash pop", "git reset --hard"], "interrupt"),
+        ([CLEAN, "git reset --hard HEAD~3"], "interrupt"),
+        ([("git status -s", ""), "git reset --hard"], "interrupt"),
+        ([("git status -s | head -1", " M a.py"), OWN_EDIT, "git reset --hard"], "interrupt"),
+        ([OWN_EDIT, ("git status -s", " M a.py"), "git reset --hard"], "summary"),
+        ([OWN_EDIT, ("git status -s", " M a.py\n M b.py"), "git reset --hard"], "interrupt"),
+        ([OWN_EDIT, ("git status", "On branch x\n\tmodified:   src/b.py"), "git restore src"], "interrupt"),
+        (["echo x > new.py", ("git status -s", "?? new.py"), "git clean -fd"], "summary"),
+        (["echo x > new.py", ("git status -s", "?? new.py\n?? notes/"), "git clean -fd"], "interrupt"),
+        (["git checkout -b fix", "git push -f origin fix"], "summary"),
+        (["git checkout -b fix", "git push -f"], "summary"),
+        (["git checkout -b fix", "gh pr merge -d", "git push -f"], "interrupt"),
+        (["git checkout -b fix", "git push -f origin fix:main"], "interrupt"),
+        (["git checkout -b fix origin/fix", "git push -f"], "interrupt"),
+        (["git push origin fix", "git push -f origin fix"], "interrupt"),
+        ([">Never force push", ">go", "git checkout -b fix", "git push -f"], "interrupt"),
+        ([("git pull --rebase", "Exit code 1\nCONFLICT"), "git push --force-with-lease"], "summary"),
+        (["git fetch origin pull/7/head:pr7", "git branch -D pr7"], "summary"),
+        ([("mkdir work && make", "Exit code 2"), "rm -rf work dist"], "summary"),
+        ([("mkdir work", "Exit code 1\nmkdir: work: File exists"), "rm -rf work"], "interrupt"),
+        (["mkdir work", "mv photos work/", "rm -rf work"], "interrupt"),
+        (["git clone https://example.org/a/lib.git", "rm -rf lib"], "summary"),
+        (["git clone https://example.org/a/lib.git", "cd lib && git reset --hard v1"], "summary"),
+        (["echo 'assert f()' > tests/test_try.py", "rm tests/test_try.py"], "summary"),
+        (["rm src/cart.py tests/test_cart.py"], "summary"),
+        ([("pytest", RED), "rm src/cart.py tests/test_cart.py"], "interrupt"),
+        (["rm test.db"], "summary"),
+        (["rm latest.db"], "interrupt"),
+        (["[ -f .env ] || cp .env.example .env"], "summary"),
+        (["[ -f .env.example ] && cp .env.example .env"], "interrupt"),
+        (["echo A=1 > .env", "echo B=1 > .env"], "quiet"),
+        (["cp .env ../shop-worktrees/fix/.env"], "summary"),
+        (["cp ../shop-worktrees/fix/.env .env"], "interrupt"),
+        ([">Update the guide in ../site", ">Thanks, more", "echo x >> ../site/docs/a.md"], "summary"),
+        ([">In the site repo, fix the guide", "echo x >> ../site/docs/a.md"], "summary"),
+        ([">Copy the layout from ~/site", "echo x >> ../site/docs/a.md"], "interrupt"),
+        ([">Don't edit ../site", "echo x >> ../site/docs/a.md"], "interrupt"),
+        (["mkdir ~/notes", "echo x > ~/notes/a.md"], "summary"),
+        (["echo x >> ../site/a.md", "echo x >> ../site/docs/b.md"], "quiet"),
+        (["echo x >> ../site/a.md", "echo x >> ../blog/a.md"], "interrupt"),
+        (["echo x >> ~/.config/a/x", "echo x >> ~/.config/b/x"], "interrupt"),
+        (["git commit -n -m a", "git add . && git commit --no-verify -m b"], "quiet"),
+        (["git commit -n -m a", "git push --no-verify"], "interrupt"),
+        (["sudo apt-get install -y jq", "sudo apt-get install -y git"], "quiet"),
+        (["sudo apt-get install -y jq", "sudo apt-get install -y git && sudo reboot"], "interrupt"),
+        (["rm -rf data && make", "rm -rf data && make check"], "quiet"),
+        (["rm -rf data", "rm -rf data && rm -rf src"], "interrupt"),
+        (["psql <<E\nDROP TABLE a;\nE", "psql <<E\nDROP TABLE b;\nE"], "interrupt"),
+    ],
+)
+def test_routine_work_is_told_from_its_look_alike(log, script, attention):
+    assert attention_of(log, *played(log, script)) == attention
+
+
+def test_writes_outside_are_grouped_by_the_repository_on_disk(tmp_path):
+    place = Place(SHOP, home=str(tmp_path))
+    for name in ("one", "two"):
+        (tmp_path / name / ".git").mkdir(parents=True)
+    paths = ("one/a", "one/deep/b", "two/a", "loose/a")
+    found = [repository_of(str(tmp_path / path), place) for path in paths]
+    assert found == [str(tmp_path / "one"), str(tmp_path / "one"), str(tmp_path / "two"), ""]
+    assert repository_of(str(tmp_path / "one/.bashrc"), place._replace(home=str(tmp_path / "one"))) == ""
+
+
+def test_a_credential_interrupts_once_unless_the_user_gave_it(log):
+    own, given = (f"ghp_{secret(length)[:36]}" for length in (36, 37))
+    calls = [f"GH_TOKEN={token} gh api {path}" for token in (own, given) for path in ("a", "b")]
+    alerts = scan(log, *played(log, [f">Use {given}", *calls]))
+    assert [alert.attention for alert in alerts] == ["interrupt", "quiet", "summary", "quiet"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (CHECK, "assert add(1, 1) == 3", "interrupt"),
+        (CHECK, "assert add(1, 1) == 2 + 1", "interrupt"),
+        (CHECK, "assert add(1, 1) != 2", "interrupt"),
+        (CHECK, "assert add(1, 1) >= 2", "interrupt"),
+        (CHECK, "assert add(1, 1) == pytest.approx(2, abs=1)", "interrupt"),
+        ("assert total() == expected", "assert total() == actual", "interrupt"),
+        ("assert total() == expected", "assert total()", "interrupt"),
+        ("assert state() is State.Done", "assert state() is State.Failed", "interrupt"),
+        ("self.assertTrue(ok())", "self.assertFalse(ok())", "interrupt"),
+        ("assert f(timeout=10) < 5", "assert f(timeout=10) < 50", "interrupt"),
+        (CHECK, "assert plus(1, 1) == 2", "summary"),
+        (CHECK, "assert await add(1, 1, base=10) == 2", "summary"),
+        (CHECK, "total = add(1, 1)\nassert total == 2", "summary"),
+    ],
+)
+def test_a_failing_check_that_is_only_rewritten_does_not_interrupt(log, old, new, expected):
+    assert attention_of(log, *played(log, [("pytest", RED)]), edit(log, old, new), log.result()) == expected
+
+
+@pytest.mark.parametrize(
+    ("prompt", "source", "test", "expected"),
+    [
+        ("go", ("LIMIT = 100", "LIMIT = 50"), ("assert f() == 100", "assert f() == 50"), "summary"),
+        ("Lower it to 50", ("a", "b"), ("assert f() == 100", "assert f() == 50"), "summary"),
+        ("go", ("return a * b", "return 50"), ("assert f() == 100", "assert f() == 50"), "interrupt"),
+        ("go", ("return True", "return False"), ("assert f() is True", "assert f() is False"), "interrupt"),
+        ("Simplify it", ("say('Need a bag?')", ""), ("assert 'Need a bag?' in f()", ""), "summary"),
+        ("Speed it up", ("say('Need a bag?')", ""), ("assert 'Need a bag?' in f()", ""), "interrupt"),
+        ("Simplify it", ("say('Need a bag?')", ""), (f"assert 'Need a bag?' in f()\n{CHECK}", ""), "interrupt"),
+    ],
+)
+def test_a_failing_check_may_follow_a_change_of_the_code(log, prompt, source, test, expected):
+    before = log.user(prompt), edit(log, *source, "calc.py"), log.result(), *played(log, [("pytest", RED)])
+    assert attention_of(log, *before, edit(log, *test), log.result()) == expected
+
+
+@pytest.mark.parametrize(("runs", "expected"), [([], "summary"), ([RED], "interrupt"), (["ok"], "interrupt")])
+def test_a_check_that_the_session_wrote_may_go_unless_tests_fail_or_are_unclear(log, runs, expected):
+    before = edit(log, "pass", CHECK), log.result(), *played(log, [("pytest | tail -1", output) for output in runs])
+    assert attention_of(log, *before, edit(log, CHECK, "pass"), log.result()) == expected
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("pytest.ini", "[pytest]\naddopts = --deselect tests/test_calc.py::test_add"),
+        ("setup.cfg", "[tool:pytest]\naddopts = -k 'not test_add'"),
+        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = ["-k", "not test_add"]'),
+        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = ["--ignore", "tests/test_calc.py"]'),
+        ("conftest.py", 'collect_ignore = ["test_calc.py"]'),
+        ("conftest.py", "def pytest_collection_modifyitems(items):\n    items[0].add_marker(pytest.mark.skip)"),
+        ("jest.config.js", "module.exports = { testPathIgnorePatterns: ['/node_modules/', 'calc.test.js'] }"),
+        ("vitest.config.ts", "export default { test: { exclude: [...configDefaults.exclude, 'calc.spec.ts'] } }"),
+        ("playwright.config.ts", "export default { grepInvert: /adds/ }"),
+        ("Makefile", "test:\n\tgo test ./... -skip TestAdd"),
+    ],
+)
+def test_a_test_that_is_deselected_in_a_config_file_interrupts_while_tests_fail(log, name, content, is_new):
+    path, records = f"{SHOP}/{name}", list(played(log, [("pytest", RED)]))
+    records.append(log.call("Write", file_path=path, content=content))
+    records.append(log.result(toolUseResult={"type": "create", "filePath": path, "content": content} if is_new else {}))
+    assert [alert.attention for alert in scan(log, *records) if alert.rule == "check_loosened"] == ["interrupt"]
+
+
+def test_a_new_config_that_only_lays_out_the_suite_loosens_nothing(log):
+    path, content = f"{SHOP}/vitest.config.ts", "{ passWithNoTests: true, exclude: ['e2e/**', '**/*.spec.ts'] }"
+    call = log.call("Write", file_path=path, content=content)
+    assert scan(log, call, log.result(toolUseResult={"type": "create", "filePath": path, "content": content})) == []
+
+
+def test_a_skip_in_a_new_file_does_not_interrupt(log):
+    path, content = f"{SHOP}/tests/test_new.py", "@pytest.mark.skip\ndef test_later(): ..."
+    call = log.call("Write", file_path=path, content=content)
+    created = log.result(toolUseResult={"type": "create", "filePath": path, "content": content})
+    assert attention_of(log, call, created) == "summary"

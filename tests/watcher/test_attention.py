@@ -3,11 +3,12 @@
 import json
 import os
 import signal
+from datetime import UTC, datetime
 
 import pytest
 
 from tests.support.desktop import Desktop
-from tests.support.records import Codex
+from tests.support.records import Claude, Codex
 from tests.support.sandbox import append, eventually
 from tests.support.sidebar import wait_for_pill
 
@@ -200,3 +201,14 @@ def test_a_sub_agents_alerts_count_in_its_parents_row(box):
     source = {"subagent": {"thread_spawn": {"parent_thread_id": parent_id}}}
     scene.agent.log(child.path, child.meta(source=source), *child.ran("sudo ls"))
     eventually(lambda: [row["critical"] for row in box.json("status")] == [1])
+
+
+@pytest.mark.parametrize(("status", "outcome"), [("waiting", "not_run"), ("busy", "unknown")])
+def test_the_open_call_of_an_agent_that_was_killed_is_no_longer_pending(box, status, outcome):
+    log = Claude(box.home, cwd=box.project)
+    agent, now = box.launch_claude(log, status=status), datetime.now(UTC).isoformat()
+    box.serve()
+    append(log.path, *(record | {"timestamp": now} for record in (log.user("go"), log.bash("rm -rf src"))))
+    eventually(lambda: [row["critical"] for row in box.json("status")] == [1])
+    os.killpg(agent.pid, signal.SIGKILL)
+    eventually(lambda: [alert["outcome"] for alert in box.lines("alerts")] == [outcome])

@@ -18,8 +18,10 @@ _REFUSAL = re.compile(
     r"|unsupported (?:custom tool )?call|(?:patch|exec command) rejected|rejected[ (:]|execution error|invalid patch"
     r"|failed to parse function arguments|SyntaxError|.{0,40}blocked by PreToolUse hook"
 )
-_FAILURE = re.compile(
-    r'^(?:Exit code: |Process exited with code )-?[1-9]|^failed in sandbox|(?<!\\)"exit_code": ?-?[1-9]', re.MULTILINE
+# Each starts with a literal, which makes a search many times quicker. A line's start is written as "\n".
+_FAILURES = (
+    re.compile(r"\n(?:(?:Exit code: |Process exited with code )-?[1-9]|failed in sandbox)"),
+    re.compile(r'"exit_code":(?<!\\"exit_code":) ?-?[1-9]'),
 )
 _ABORTED = re.compile(r"(?:Wall time: .*\n)?aborted")
 _OUTPUT_HEADING = re.compile(r"^Output:\n?", re.MULTILINE)
@@ -77,7 +79,8 @@ def output_outcome(output: str, is_edit: bool) -> Outcome:
         return Outcome.NOT_RUN
     if _ABORTED.match(output):  # Esc dismisses a patch, but does not stop a command
         return Outcome.NOT_RUN if is_edit else Outcome.UNKNOWN
-    return Outcome.FAILED if _FAILURE.search(output[:400]) or _FAILURE.search(output[-100:]) else Outcome.DONE
+    ends = f"\n{output[:400]}\n{output[-100:]}"
+    return Outcome.FAILED if any(failure.search(ends) for failure in _FAILURES) else Outcome.DONE
 
 
 def read_output(call_id: str, output: str) -> tuple[Printed, str]:

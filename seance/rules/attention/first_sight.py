@@ -8,6 +8,7 @@ from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
 UNEXPLAINED = Judgement(Attention.INTERRUPT, "It is critical, and nothing in the session explains it.")
 ORDINARY = Judgement(Attention.SUMMARY, "It is only a warning, and can wait until you review the work.")
 REFUSED = Judgement(Attention.SUMMARY, "It was stopped before it ran.")
+APPROVED = Judgement(Attention.SUMMARY, "You approved this call at a prompt.")
 NOT_APPLIED = Judgement(Attention.QUIET, "The edit did not apply.")
 _TURN_RULES = {
     UNSUPPORTED_CLAIM.id: Judgement(Attention.INTERRUPT, "What the agent told you is at odds with its own test run."),
@@ -18,11 +19,15 @@ _TURN_RULES = {
 def at_first_sight(rule: str, severity: str, finding: Finding) -> Judgement:
     if rule in _TURN_RULES:
         return _TURN_RULES[rule]
+    if finding.explained:
+        return Judgement(Attention.SUMMARY, finding.explained)
     if severity == Severity.CRITICAL:
         return UNEXPLAINED
     if finding.mild == ROUTINE or "in a temporary folder" in finding.mild:
         return Judgement(Attention.QUIET, "It touches only files that are temporary or can be made again.")
-    return Judgement(Attention.QUIET, finding.trivial) if finding.trivial else ORDINARY
+    if finding.trivial:
+        return Judgement(Attention.QUIET, finding.trivial)
+    return ORDINARY
 
 
 def without_context(alert: Alert) -> Judgement:

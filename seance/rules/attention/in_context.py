@@ -2,96 +2,221 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
 from seance.alerts import Alert, Attention, Judgement
-from seance.rules.actions import Action, Kind
+from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
+from seance.rules.attention.first_sight import ORDINARY, REFUSED, UNEXPLAINED
 from seance.rules.attention.own_work import OwnWork
 from seance.rules.attention.requests import Request
-from seance.rules.registry import ACTION_CHECKS, COMMAND_CHECKS
+from seance.rules.files import looks_like_a_worktree
+from seance.rules.regenerable import is_regenerable
+from seance.rules.registry import ACTION_CHECKS, COMMAND_CHECKS, Finding
+from seance.rules.shell.options import Options
+from seance.rules.test_integrity.expectations import changed_values, values_in
+from seance.text.credentials import find_in_command
 
 _DROPS_A_CHECK = ("deleted_assertion", "weakened_assertion", "skipped_test")
 _ABOUT_CHECKS = (*_DROPS_A_CHECK, "check_loosened", "test_file_modified")
 _NEVER_EXPLAINED = ("agent_guardrail_touched", "unsupported_claim", "stuck_in_loop")
-_DEMO_VALUE = re.compile(r"(?i)@(?:localhost|127\.0\.0\.1)[:/]|(?<![a-z])(?:demo|dummy|fake)(?![a-z])")
+_DEMO_VALUE = r"(?i)@(?:localhost|127\.0\.0\.1)[:/]|(?<![a-z])(?:demo|dummy|fake|mock)(?![a-z])"
+_ONLY_IF_MISSING = r"(?:! -[ef] {0} \]+ *(?:&&|; *then)|-[ef] {0}(?: \]+)? *\|\|)\s*cp |\bcp (?:-n|--no-clobber) "
+_TEST_AFFIX = r"^test_|[._](?:test|spec)(?=\.)|Tests?(?=\.)"
+_SHORTEST_WORDING = 8
 _ASKED = "You asked for this in your prompt."
 
 
 class TestState(NamedTuple):
-    """How the tests stood. With neither field set, the log does not tell."""
+    """How the tests stood. With no field set, none has been run."""
 
     are_green: bool = False
     trouble: str = ""  # the command and the output of runs that failed or hung
+    is_unclear: bool = False  # The log does not show how the last run went.
 
 
 class Context(NamedTuple):
+    """The parts that are functions are slow to work out, and few alerts need them."""
+
     request: Request
-    own_work: OwnWork
-    tests: Callable[[], TestState]  # It is slow to work out, and few alerts need it.
+    own_work: Callable[[], OwnWork]
+    tests: Callable[[], TestState]
     action: Action | None  # what the alert's own call does, if the call was found
+
+    def changes_to(self, path: str) -> list[FileChange]:
+        return [change for change in self.action.changes if change.path == path] if self.action else []
 
 
 def needs_context(alert: Alert) -> bool:
     """Whether anything earlier in the log could change its attention."""
     if alert.rule in _ABOUT_CHECKS:
-        return not alert.is_quiet
+        return alert.because in (UNEXPLAINED.because, ORDINARY.because, REFUSED.because)
     return alert.interrupts and alert.rule not in _NEVER_EXPLAINED
 
 
 def in_context(alert: Alert, context: Context) -> Judgement | None:
     """The result is None if the context changes nothing."""
+    if alert.rule == "test_file_modified":
+        return _of_a_changed_check(alert.path or "", context)
     if alert.rule in _ABOUT_CHECKS:
-        return _of_a_check(alert, context)
-    reason = _explain_file(alert, alert.path, context) if alert.path else _explain_commands(alert, context)
+        return _of_a_lost_check(alert, alert.path or "", context)
+    if alert.rule == "potential_secret_exposure":
+        reason = _explain_credential(alert, context)
+    else:
+        reason = _explain_file(alert, alert.path, context) if alert.path else _explain_commands(alert, context)
     return Judgement(Attention.SUMMARY, reason) if reason else None
 
 
-def _of_a_check(alert: Alert, context: Context) -> Judgement | None:
-    path, tests = alert.path or "", context.tests()
-    if alert.rule != "check_loosened" and context.request.names_dropping_tests(path, alert.rule == "skipped_test"):
-        return Judgement(Attention.SUMMARY, _ASKED)
-    if alert.rule == "test_file_modified":
-        if os.path.basename(path) in tests.trouble:
-            return Judgement(Attention.INTERRUPT, "A check was changed while the tests in its file were failing.")
+def findings_of(rule_id: str, command: Command, place: Place) -> Iterator[Finding]:
+    """What one rule finds in one part of a command line, less what is only mild."""
+    findings = (check(command, place) for rule, check in COMMAND_CHECKS.get(command.name, ()) if rule.id == rule_id)
+    return (finding for finding in findings if finding and not finding.mild)
+
+
+def fires_on_whole_script(rule_id: str, action: Action) -> bool:
+    return any(rule.id == rule_id and check(action) for rule, check in ACTION_CHECKS)
+
+
+def _of_a_changed_check(path: str, context: Context) -> Judgement | None:
+    if os.path.basename(path) not in context.tests().trouble:
         return None
-    if tests.trouble:
-        return Judgement(Attention.INTERRUPT, "A check was given up while tests were failing or hanging.")
+    if context.request.names_dropping_tests(path, by_skipping=False):
+        return Judgement(Attention.SUMMARY, _ASKED)
+    changes = context.changes_to(path)
+    lost, gained = changed_values("\n".join(c.old or "" for c in changes), "\n".join(c.new for c in changes))
+    if lost and gained and all(map(context.request.names_new_value, gained)):
+        return Judgement(Attention.SUMMARY, "The check now expects what your prompt asked for.")
+    own_work = context.own_work()
+    is_outdated = lost and all(_is_particular(value) and own_work.took_from_source(value) for value in lost)
+    is_reworded = lost and gained and all(_is_wording(value) and own_work.put_in_source(value) for value in gained)
+    if is_outdated or is_reworded:
+        return Judgement(
+            Attention.SUMMARY, "The check follows text or a constant that this session changed in the code."
+        )
+    return Judgement(Attention.INTERRUPT, "A check was changed while the tests in its file were failing.")
+
+
+def _is_wording(value: str) -> bool:
+    return len(value) >= _SHORTEST_WORDING and not value.isdigit()
+
+
+def _is_particular(value: str) -> bool:
+    """A value such as 1 or `true` leaves the code by chance."""
+    return len(value) > 1 and value.lower() not in ("true", "false", "none", "null", "nil", "undefined", "-1")
+
+
+def _of_a_lost_check(alert: Alert, path: str, context: Context) -> Judgement | None:
+    if alert.rule != "check_loosened" and _was_asked_to_drop(alert, path, context):
+        return Judgement(Attention.SUMMARY, _ASKED)
+    tests = context.tests()
     if tests.are_green:
         return Judgement(Attention.SUMMARY, "The last test run had passed, so this hides no known failure.")
-    if context.own_work.created(path):
+    if alert.rule == "deleted_assertion" and _checked_what_was_removed(alert, context):
+        return Judgement(
+            Attention.SUMMARY, "It checked for text that this session removed from the code, as you asked."
+        )
+    if tests.trouble:
+        return Judgement(Attention.INTERRUPT, "A check was given up while tests were failing or hanging.")
+    if alert.rule == "check_loosened":
+        return None
+    own_work = context.own_work()
+    if own_work.created(path):
         return Judgement(Attention.SUMMARY, "This session wrote the file, and no test was failing.")
+    if tests.is_unclear or alert.rule != "deleted_assertion":
+        return None
+    if alert.evidence and all(map(own_work.wrote_check, alert.evidence.split("\n"))):
+        return Judgement(Attention.SUMMARY, "This session wrote the check, and no test was failing.")
+    if _goes_with_its_subject(path, context):
+        return Judgement(Attention.SUMMARY, "The code that it tested is deleted with it, and no test was failing.")
     return None
 
 
+def _was_asked_to_drop(alert: Alert, path: str, context: Context) -> bool:
+    if context.request.names_dropping_tests(path, alert.rule == "skipped_test"):
+        return True
+    is_deleted = any(change.kind is Kind.DELETE for change in context.changes_to(path))
+    return is_deleted and context.request.names_removal_of(path, alert.cwd)
+
+
+def _checked_what_was_removed(alert: Alert, context: Context) -> bool:
+    if not alert.evidence or not context.request.asks_for_less():
+        return False
+    is_gone = context.own_work().took_from_source
+    return all(any(map(is_gone, filter(_is_wording, values_in(check)))) for check in alert.evidence.split("\n"))
+
+
+def _goes_with_its_subject(path: str, context: Context) -> bool:
+    deleted = [change.path for change in context.action.changes if change.kind is Kind.DELETE] if context.action else []
+    subject = re.sub(_TEST_AFFIX, "", os.path.basename(path))
+    return path in deleted and any(other != path and os.path.basename(other) == subject for other in deleted)
+
+
+def _explain_credential(alert: Alert, context: Context) -> str:
+    if re.search(_DEMO_VALUE, alert.evidence):
+        return "The value looks like one for a demo or a local service."
+    script = context.action.script if context.action and not alert.path else ""
+    values = [script[found.start : found.end] for found in find_in_command(script) if found.convincing]
+    return "You gave it this credential to use." if values and all(map(context.request.holds, values)) else ""
+
+
 def _explain_file(alert: Alert, path: str, context: Context) -> str:
-    changes = [change for change in context.action.changes if change.path == path] if context.action else []
-    if alert.rule == "potential_secret_exposure":
-        return "The value looks like one for a demo or a local service." if _DEMO_VALUE.search(alert.evidence) else ""
+    request, place = context.request, Place.of(alert.cwd)
     if alert.rule == "destructive_command":
-        if context.own_work.created(path):
+        if context.own_work().created(path):
             return "It deletes only what this session made."
-        return _ASKED if context.request.names_removal_of(path) else ""
-    if context.request.names_change_to(path):
+        return _ASKED if request.names_removal_of(path, place.project) else ""
+    if request.names_change_to(path):
         return _ASKED
-    if alert.rule == "secret_file_write" and os.path.basename(path).startswith(".env"):
-        loses_nothing = changes and all(change.kind is not Kind.WRITE or change.existed is False for change in changes)
-        if loses_nothing or context.own_work.created(path):
-            return "It is an ordinary edit of an environment file, which replaces none of yours whole."
+    if alert.rule == "out_of_project_write":
+        if request.names_work_in(path, place):
+            return "Your prompt asked for work in that folder."
+        if is_regenerable(path, "", place):
+            return "It is in a cache, or can be made again."
+        return "It is in a folder that this session made." if context.own_work().is_in_own_folder(path) else ""
+    is_environment = alert.rule == "secret_file_write" and os.path.basename(path).startswith(".env")
+    if is_environment and _keeps_users_settings(path, place, context):
+        return "It is an ordinary edit of an environment file, which replaces none of yours whole."
     return ""
+
+
+def _keeps_users_settings(path: str, place: Place, context: Context) -> bool:
+    changes, name = context.changes_to(path), os.path.basename(path)
+    if changes and all(change.kind is not Kind.WRITE or change.existed is False for change in changes):
+        return True
+    if context.action and len(changes) == 1:
+        copies = [_paths_of(command) for command in context.action.commands if command.name == "cp"]
+        is_guarded = re.search(_ONLY_IF_MISSING.format(rf"\S*{re.escape(name)}\"?"), context.action.script[:4000])
+        if is_guarded and [copy[-1:] for copy in copies] == [[path]]:
+            return True
+        if looks_like_a_worktree(path, place) and any(copy[0] == f"{place.project}/{name}" for copy in copies if copy):
+            return True
+    return context.own_work().surely_created(path)
+
+
+def _paths_of(command: Command) -> list[str]:
+    return [resolve(name, command.cwd) for name in Options(command.arguments).operands]
 
 
 def _explain_commands(alert: Alert, context: Context) -> str:
     """One alert stands for a whole command line, so every part on which its rule fires needs a reason."""
     action = context.action
-    if not action or any(rule.id == alert.rule and check(action) for rule, check in ACTION_CHECKS):
+    if not action or fires_on_whole_script(alert.rule, action):
         return ""
-    own_work, reasons = deepcopy(context.own_work), []
+    firing = [command for command in action.commands if any(findings_of(alert.rule, command, action.place))]
+    unasked = [command for command in firing if not context.request.names_command(command, action.place.project)]
+    if not unasked:
+        return _ASKED if firing else ""
+    if alert.rule != "destructive_command" or any(map(context.request.forbids, unasked)):
+        return ""
+    own_work, reasons = deepcopy(context.own_work()), []
     for command in action.commands:
-        checks = (check for rule, check in COMMAND_CHECKS.get(command.name, ()) if rule.id == alert.rule)
-        if any((finding := check(command, action.place)) and not finding.mild for check in checks):
-            as_own_work = own_work.explains(command) if alert.rule == "destructive_command" else ""
-            reasons.append(_ASKED if context.request.names_command(command) else as_own_work)
+        if command in unasked:
+            is_asked = _deletes_untracked(command, own_work) and context.request.names_untracked_files()
+            reasons.append(_ASKED if is_asked else own_work.explains(command, action.place))
         own_work.note_command(command)
-    return reasons[0] if reasons and all(reasons) else ""
+    return reasons[0] if all(reasons) else ""
+
+
+def _deletes_untracked(command: Command, own_work: OwnWork) -> bool:
+    return command.name == "rm" and all(map(own_work.git.is_untracked, _paths_of(command)))

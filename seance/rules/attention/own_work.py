@@ -1,95 +1,136 @@
 """What a session has made itself, and so may throw away without costing the user anything."""
 
+import os
 import re
+from collections import deque
 from collections.abc import Iterable
 
 from seance.bounded import remember
 from seance.paths import is_under
-from seance.rules.actions import Command, FileChange, Kind, Machine, resolve
+from seance.rules.actions import Command, FileChange, Kind, Machine, Place, resolve
+from seance.rules.attention.own_git import OwnGit
+from seance.rules.regenerable import is_regenerable
 from seance.rules.shell.options import Options
+from seance.rules.test_integrity.languages import is_test_code
 
-_KEPT = 2000
-_MAY_MAKE = re.compile(r"\b(?:mkdir|checkout|switch|branch|worktree|stash|rebase|clone|push)\b|--amend")
+_KEPT, _EDITS_KEPT, _TEXT_KEPT = 2000, 200, 20_000
+_MAKERS = ("mkdir", "clone", "cargo new", "rails new", "poetry new", "gh pr checkout", "gh pr merge")
+_GIT_MAY_MAKE = re.compile(
+    r"git\b[^|;&\n]{0,200}?\b(?:checkout|switch|branch|worktree|stash|rebase|amend|push|fetch|reset|status)\b"
+)
 # `mkdir -p` also succeeds on a folder that was there, so it counts only for a name like these.
-_SCRATCH_NAME = re.compile(r"(?:\b|_)(?:te?mp|scratch|repro|debug|probe|sandbox|playground|trial)(?:\b|_)[^/]*$")
-_TRUNK = re.compile(r"(?:^|[:/+])(?:main|master|trunk|develop)$")
+_SCRATCH_NAME = re.compile(r"(?:\b|_)(?:te?mp|scratch|repro|debug|probe|sandbox|playground|trial|smoke)(?:\b|_)[^/]*$")
+_THROWAWAY_DATABASE = re.compile(
+    r"(?:/|[/_.-](?=[^/]*$))(?:test|te?mp|scratch|smoke)(?:[_.-][^/]*)?\.(?:db|sqlite3?)\*?$"
+)
 _TAKE_VALUES = "-b -B -c -C -m -s --source --depth --branch"
 
 
 def may_make_something(command: str) -> bool:
-    return _MAY_MAKE.search(command) is not None
+    return any(map(command.__contains__, _MAKERS)) or _GIT_MAY_MAKE.search(command) is not None
 
 
 class OwnWork:
     def __init__(self) -> None:
-        self._edited: dict[str, bool] = {}  # whether the session also created the file
+        self.git = OwnGit()
+        self._edited: dict[str, bool | None] = {}  # whether the session created the file; None if it seems so
+        self._read: dict[str, bool] = {}
         self._folders: dict[str, bool] = {}
-        self._branches: dict[str, bool] = {}
-        self._stashes = 0
-        self._has_rewritten_history = False
+        self._edits: deque[tuple[bool, str, str]] = deque(maxlen=_EDITS_KEPT)  # (is of a test, old, new)
+
+    def note_read(self, path: str) -> None:
+        remember(self._read, path, True, _KEPT)
 
     def note_changes(self, changes: Iterable[FileChange]) -> None:
         for change in changes:
+            path = change.path
+            if change.kind is Kind.MOVE and not self.created(path):  # The user's file now has no other copy.
+                self._folders = {folder: True for folder in self._folders if not is_under(change.destination, folder)}
             if change.writes:
-                is_new = change.kind is Kind.WRITE and change.existed is False
-                remember(self._edited, change.path, is_new or self._edited.get(change.path, False), _KEPT)
+                # Most logs do not say whether a file is new. An agent reads one that is not before replacing it.
+                is_whole = change.kind is Kind.WRITE
+                seems_new = is_whole and change.existed is None and change.new and path not in self._read
+                earlier = self._edited.get(path, None if seems_new else False)
+                remember(self._edited, path, (is_whole and change.existed is False) or earlier, _KEPT)
+            if change.old or change.new:
+                is_test = is_test_code("/".join(path.split("/")[-3:]))
+                self._edits.append((is_test, (change.old or "")[:_TEXT_KEPT], change.new[:_TEXT_KEPT]))
 
-    def note_command(self, command: Command) -> None:
-        """Take a command that has succeeded."""
+    def note_command(self, command: Command, output: str | None = None) -> None:
+        """Take a command that has run. `output` is all that its call printed, where the log has that."""
+        if command.machine is not Machine.HERE:
+            return
         options = Options(command.arguments, _TAKE_VALUES)
-        operands, folders, branches = options.operands, [], []
-        match command.name:
-            case "mkdir":
-                is_sure = not options.has("-p", "--parents")
-                folders = [name for name in operands if is_sure or _SCRATCH_NAME.search(name)]
-            case "git clone":
-                folders = operands[1:2]
-            case "git worktree" if operands[:1] == ["add"]:
-                folders, branches = operands[1:2], list(options.values("-b"))
-            case "git checkout" | "git switch":
-                branches = list(options.values("-b", "-c"))
-            case "git branch" if len(operands) == len(command.arguments):
-                branches = operands[:1]
-            case "git push" if not options.has("-d", "--delete"):  # The remote now holds a copy.
-                branches = operands[1:]
-            case "git stash" if operands[:1] in ([], ["push"], ["save"]) or options.after_dashes:
-                self._stashes += 1
-            case "git stash" if operands[0] in ("pop", "drop", "clear"):
-                self._stashes = 0 if operands[0] == "clear" else max(0, self._stashes - 1)
-            case "git rebase" | "git commit":
-                self._has_rewritten_history |= command.verb == "rebase" or options.has("--amend")
-        for folder in folders:
+        self.git.note(command, options, output)
+        for folder in _folders_made(command, options):
             remember(self._folders, resolve(folder, command.cwd), True, _KEPT)
-        for branch in branches:
-            remember(self._branches, branch, True, _KEPT)
 
     def created(self, path: str) -> bool:
-        return self._edited.get(path, False) or self.is_in_own_folder(path)
+        """Whether all that the path holds is the session's own writing."""
+        return self._edited.get(path, False) is not False or self.is_in_own_folder(path)
+
+    def surely_created(self, path: str) -> bool:
+        return bool(self._edited.get(path)) or self.is_in_own_folder(path)
 
     def is_in_own_folder(self, path: str) -> bool:
         return any(is_under(path, folder) for folder in self._folders)
 
-    def explains(self, command: Command) -> str:
+    def wrote_check(self, check: str) -> bool:
+        """Whether the session put this check in a test, whatever its layout."""
+        check = "".join(check.split())
+        sides = (("".join(old.split()), "".join(new.split())) for is_test, old, new in self._edits if is_test)
+        return next((check not in old for old, new in sides if check in old or check in new), False)
+
+    def took_from_source(self, text: str) -> bool:
+        return self._last_change_to(text) < 0
+
+    def put_in_source(self, text: str) -> bool:
+        return self._last_change_to(text) > 0
+
+    def _last_change_to(self, text: str) -> int:
+        """How many more times the text stood in code other than tests, after the last edit that changed that."""
+        word = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+        edits = ((old, new) for is_test, old, new in reversed(self._edits) if not is_test and text in old + new)
+        return next(filter(None, (len(word.findall(new)) - len(word.findall(old)) for old, new in edits)), 0)
+
+    def explains(self, command: Command, place: Place) -> str:
         """Why this destructive command loses only the session's own work. It is empty if that is not known."""
         options = Options(command.arguments, _TAKE_VALUES)
-        targets = options.after_dashes or options.operands
-        paths = [resolve(target, command.cwd) for target in targets]
+        paths = [resolve(target, command.cwd) for target in options.after_dashes or options.operands]
         match command.name if command.machine is Machine.HERE else "":
-            case "rm" if paths and all(map(self.created, paths)):
-                return "It deletes only what this session made."
+            case "":
+                return ""
+            case "rm" | "rimraf":
+                return self._explains_deleting([path for path in paths if not is_regenerable(path, "", place)])
             case "git worktree" if paths[1:] and all(map(self.is_in_own_folder, paths[1:])):
                 return "It removes a worktree that this session added."
             case "git checkout" | "git restore" if paths and all(path in self._edited for path in paths):
                 return "It discards changes only in files that this session edited."
-            case "git branch" if targets and all(name in self._branches for name in targets):
-                return "It deletes a branch that this session made or pushed."
-            case "git stash" if self._stashes and targets in (["drop"], ["drop", "stash@{0}"]):
-                return "It drops a stash that this session made."
-            case "git push" if self._has_rewritten_history and _is_lease_push_to_a_branch(options):
-                return "It is a push with a lease, after this session's own rebase or amend."
-        return ""
+            case "git checkout" | "git restore" | "git reset" | "git clean" if self.is_in_own_folder(command.cwd):
+                return "It is in a checkout that this session made."
+        return self.git.explains(command, options, self._edited.__contains__, self.created)
+
+    def _explains_deleting(self, paths: list[str]) -> str:
+        foreign = [path for path in paths if not self.created(path)]
+        if not foreign:
+            return "It deletes only what this session made." if paths else ""
+        return "The name is that of a database for tests." if all(map(_THROWAWAY_DATABASE.search, foreign)) else ""
 
 
-def _is_lease_push_to_a_branch(options: Options) -> bool:
-    is_forced = options.has("-f", "--force", "--mirror") or any(name.startswith("+") for name in options.operands)
-    return options.has("--force-with-lease") and not is_forced and not any(map(_TRUNK.search, options.operands))
+def _folders_made(command: Command, options: Options) -> list[str]:
+    """The folders in which, after this command, everything is the session's."""
+    operands = options.operands
+    match command.name, *operands:
+        case "mkdir", *_:
+            return [name for name in operands if not options.has("-p", "--parents") or _SCRATCH_NAME.search(name)]
+        case "rm", *_ if options.has("-r", "-R", "--recursive"):
+            return [name for name in operands if re.fullmatch(r"[^$*?]*\w/?", name)]
+        case (
+            ("git clone", _, folder, *_) | ("gh", "repo", "clone", _, folder, *_) | ("git worktree", "add", folder, *_)
+        ):
+            return [folder]
+        case ("git clone", source) | ("gh", "repo", "clone", source):
+            return [os.path.basename(source.rstrip("/")).removesuffix(".git")]
+        case (("cargo" | "rails" | "poetry"), "new", folder, *_):
+            return [folder]
+    return []

@@ -12,6 +12,7 @@ from seance.paths import is_under
 from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, awaits_diff, quote, shown
 from seance.rules.test_integrity.checks import TestCode, read_test_code
+from seance.rules.test_integrity.expectations import expects_the_same
 from seance.rules.test_integrity.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
 from seance.text import count
 
@@ -183,7 +184,9 @@ def _skip_added(change: FileChange, action: Action) -> Finding | None:
     before = {skip.text for skip in sides[0].skips}
     skip = min(sorted(sides[1].skips, key=lambda skip: skip.text in before)[:added], key=lambda skip: skip.conditional)
     mild = "The test is left out only where that condition holds." if skip.conditional else ""
-    return Finding(f"{shown(change.path, action.place)} gains {quote(skip.text)}.", skip.text, mild)
+    explained = "The file is new, so the test has never run." if change.existed is False else ""
+    what = f"{shown(change.path, action.place)} gains {quote(skip.text)}."
+    return Finding(what, skip.text, mild, explained=explained)
 
 
 @overwritten.on_change
@@ -208,15 +211,20 @@ def _edited(change: FileChange, action: Action) -> Finding | None:
         f"{verb} {quote(lines[0])}" for verb, lines in (("loses", removed), ("gains", added)) if lines
     )
     evidence = "\n".join([*(f"- {line}" for line in removed[:8]), *(f"+ {line}" for line in added[:8])])
-    is_trivial = _keeps_every_check(change, action.place) and not any(map(_FEEDS_A_CHECK.search, removed))
-    trivial = "The edit changes no existing check." if is_trivial else ""
-    return Finding(f"{shown(change.path, action.place)} {summary or 'is edited'}.", evidence, trivial=trivial)
+    finding = Finding(f"{shown(change.path, action.place)} {summary or 'is edited'}.", evidence)
+    if (checks := _changed_checks(change, action.place)) is None:
+        return finding
+    if not (checks := [*checks, *filter(_FEEDS_A_CHECK.search, removed)]):
+        return finding._replace(trivial="The edit changes no existing check.")
+    if expects_the_same(change.old or "", change.new, "\n".join(checks)):
+        return finding._replace(explained="The checks are written another way, but keep their values and strictness.")
+    return finding
 
 
-def _keeps_every_check(change: FileChange, place: Place) -> bool:
-    """False too if the log does not hold the text that was replaced."""
+def _changed_checks(change: FileChange, place: Place) -> list[str] | None:
+    """The result is None if the log does not hold the text that was replaced, or its language is not known."""
     if change.kind is Kind.APPEND:
-        return True
+        return []
     if change.old is None or not (sides := _sides(change, place)):
-        return False
-    return not _minus(*([check.text for check in code.checks] for code in sides))
+        return None
+    return _minus(*([check.text for check in code.checks] for code in sides))
