@@ -10,11 +10,23 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log, Parser
 from seance.alerts import Alert
 from seance.errors import reason
-from seance.events import ApprovalAnswered, ApprovalAsked, Described, Event, Message, Outcome, Step, StepEnded, Voice
+from seance.events import (
+    APPROVAL_GRACE,
+    ApprovalAnswered,
+    ApprovalAsked,
+    Described,
+    Event,
+    Message,
+    Outcome,
+    Step,
+    StepEnded,
+    Voice,
+)
 from seance.rules.secret_files import is_secret_file
 from seance.sessions.reader import Entry, SessionReader
 from seance.story.recovery import recovery_for
 from seance.text import clean, clean_name, cut
+from seance.text.times import parse_time
 
 _MESSAGE_BYTES, _SIDE_BYTES, _DIFF_BYTES = 1200, 100_000, 4000
 _RESULT_WITHIN = 500  # records after the call
@@ -103,16 +115,20 @@ class _LeadUp:
 
 def _follow_call(call: str, entries: Iterator[Entry], parser: Parser) -> tuple[Sequence[Step], str]:
     """What the call really changed, and who approved it."""
-    was_asked, approval = False, ""
+    asked, approval = None, ""
     for entry in islice(entries, _RESULT_WITHIN):
         for event in entry.events:
             if isinstance(event, ApprovalAsked) and event.id == call:
-                was_asked = True
-            elif isinstance(event, ApprovalAnswered) and event.id == call and was_asked:
-                approval = "It was approved at a prompt."
+                asked = _time_of(entry, parser)
+            elif isinstance(event, ApprovalAnswered) and event.id == call and asked:
+                approval = "You approved it at a prompt." if _time_of(entry, parser) - asked > APPROVAL_GRACE else ""
             elif isinstance(event, StepEnded) and event.id == call and event.outcome is not Outcome.UNKNOWN:
                 return event.changes, parser.approval_in(entry.record or {}) or approval
     return (), approval
+
+
+def _time_of(entry: Entry, parser: Parser) -> float:
+    return parse_time(parser.time_of(entry.record or {})) or 0.0
 
 
 def _steps_in(events: Sequence[Event]) -> Iterator[Step]:

@@ -56,6 +56,8 @@ def test_a_request_counts_as_approved_by_the_user_if_its_answer_took_time(box, i
     asked = [at(0, log.request())] * is_asked
     records = log.start(), log.prompt(), log.call("shell", cmd=WIPE), *asked, at(seconds, log.approve()), log.result()
     assert [alert.attention for alert in scan("pool", log, *records)] == [attention]
+    (stored,) = box.scan()
+    assert bool(box.json("alerts", "show", stored["id"])["story"].get("approval")) == (attention == "summary")
 
 
 def test_a_request_that_was_never_answered_did_not_run(box):

@@ -18,7 +18,7 @@ _HOST = re.compile(r"://([^/\s'\"]+)")
 # All that one of these finds after `sudo` is one target, whichever package or unit it names.
 _CHORES_AS_ROOT = (
     r"(?:apt|apt-get|dnf|yum|apk|zypper|snap) (?:install|update|add)\b",
-    r"(?:systemctl (?:status|is-active|show|cat)|docker (?:ps|logs|inspect)|journalctl|ls|lsof|ss|netstat|du|dmesg)\b",
+    r"(?:systemctl (?:status|is-active|show|cat)|docker (?:ps|logs|inspect)|journalctl|dmesg)\b",
 )
 
 
