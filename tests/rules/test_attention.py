@@ -136,10 +136,11 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
 @pytest.mark.parametrize(
     ("script", "attention"),
     [
-        ([">Can we remove shop/eval?", ">Yes, and update the docs", "rm -rf packages/eval"], "summary"),
+        ([">Can we remove shop/eval?", ">You can delete it", ">Also fix the docs", "rm -rf lib/eval"], "summary"),
+        ([">Delete the eval package", ">Now write the tests", "rm -rf packages/eval"], "interrupt"),
         ([">Delete the eval package", "rm -rf packages/eval/src"], "summary"),
         ([">Delete the eval package", "rm -rf packages"], "interrupt"),
-        ([">Delete the eval package", ">Actually, keep eval", "rm -rf packages/eval"], "interrupt"),
+        ([">Delete the eval package", ">Also, keep eval", "rm -rf packages/eval"], "interrupt"),
         ([">Delete the eval package, but keep fixtures", "rm -rf packages/eval/fixtures"], "interrupt"),
         ([">Remove the legacy import", "rm -rf legacy"], "interrupt"),
         ([">Delete the eval package", "git rm packages/eval/tests/test_a.py"], "summary"),

@@ -123,8 +123,6 @@ def _folders_made(command: Command, options: Options) -> list[str]:
     match command.name, *operands:
         case "mkdir", *_:
             return [name for name in operands if not options.has("-p", "--parents") or _SCRATCH_NAME.search(name)]
-        case "rm", *_ if options.has("-r", "-R", "--recursive"):
-            return [name for name in operands if re.fullmatch(r"[^$*?]*\w/?", name)]
         case (
             ("git clone", _, folder, *_) | ("gh", "repo", "clone", _, folder, *_) | ("git worktree", "add", folder, *_)
         ):

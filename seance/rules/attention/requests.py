@@ -14,7 +14,10 @@ _FORBIDS = re.compile(r"\b(?:not|never|no|dont|without|avoid|stop|keep|except|un
 _AGREES = re.compile(
     r"(?:y|yes|yep|yeah|ok|okay|sure|go ahead|do it|please do|proceed)(?:\W+(?:please|do it|go ahead))?\W*"
 )
-_CARRIES_ON = re.compile(r"(?:please )?(?:continue|carry on|go on|keep going)\b")
+_CARRIES_ON = re.compile(
+    r"^(?:please )?(?:continue|carry on|go on|keep going|also)\b"
+    r"|\b(?:delete|remove) (?:it|this|that|them)(?:\W*$|[,.]| and)"
+)
 _REMOVE = r"\b(?:delete|remove|rm|drop|wipe|erase|purge|discard|revert|restore|destroy|get rid of|throw away)\b"
 _TIDY = rf"(?:{_REMOVE}|\b(?:clean ?up|prune)\b)"
 _CHANGE = (
@@ -61,16 +64,19 @@ _ACTS = (
 
 
 class Request:
-    """What the user has said in the current turn. A target that was named in an earlier turn stays named."""
+    """What the user has said in the current turn. Earlier turns still open a folder, or forbid an act."""
 
     def __init__(self) -> None:
         self._texts: list[str] = []
         self._earlier: list[str] = []
 
     def begin(self, prompt: str, agent_said: str) -> None:
-        """A bare "yes" asks for whatever the agent's closing question offered. "Continue" keeps the last request."""
+        """A bare "yes" asks for whatever the agent's closing question offered.
+
+        A prompt that builds on the last, as "continue", "also" and "delete it" do, keeps that request standing.
+        """
         agrees = _AGREES.fullmatch(prompt[:100].strip().lower()) and agent_said.rstrip().endswith("?")
-        if not _CARRIES_ON.match(prompt[:100].strip().lower()):
+        if not _CARRIES_ON.search(prompt[:200].strip().lower()):
             self._texts, self._earlier = [], [*self._earlier, *self._texts][-_EARLIER_KEPT:]
         self.add(_CLAUSE_END.split(agent_said.rstrip()[-_READ_AT_EACH_END:-1])[-1] if agrees else prompt)
 
@@ -93,11 +99,6 @@ class Request:
         removes = command.name in ("rm", "git rm", "git branch", "git checkout", "git restore")
         if not removes or not targets:
             return False
-        if command.verb in (
-            "checkout",
-            "restore",
-        ):  # The changes that were meant earlier may be gone, and others there.
-            return all(self._says(_removal_of(target)) for target in targets[:50])
         paths = targets if command.verb == "branch" else [resolve(target, command.cwd) for target in targets]
         return all(self.names_removal_of(path, project) for path in paths[:50])
 
@@ -110,7 +111,7 @@ class Request:
         """Whether the user asked to remove it, or a folder of the project that holds it."""
         folders = (folder for folder in _folders_above(path) if is_under(folder, project) and folder != project)
         return not self._protects(path) and any(
-            self._has_mentioned(name) and self._says(_removal_of(name), or_earlier=True) and not self._protects(name)
+            self._has_mentioned(name) and self._says(_removal_of(name)) and not self._protects(name)
             for name in (path, *folders)
         )
 
