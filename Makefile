@@ -1,5 +1,5 @@
 VENV := .venv/bin
-SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run live/run live/isolate $(wildcard wrappers/*)
+SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run live/run live/isolate seance/setup/hooks/launcher.sh $(wildcard wrappers/*)
 
 .PHONY: demo test golden lint bench soak live install uninstall venv dev
 
@@ -30,8 +30,9 @@ soak: dev
 live:
 	@live/run
 
+# `make install FLAGS=--hooks` passes options to `seance-monitor install`.
 install:
-	@bin/user-install
+	@bin/user-install $(FLAGS)
 
 uninstall:
 	@bin/user-install --undo

@@ -196,9 +196,15 @@ def _reported(status: str, waiting_for: str) -> Reported:
 class ClaudeHooks(CommonHooks):
     tools = _TOOLS
     installed_events = ("PreToolUse", "PermissionRequest", "Stop")
+    is_default = True
 
     def settings_file(self, home: Home) -> str:
         return os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "settings.json")
+
+    def hindrances(self, home: Home, command: str) -> list[str]:
+        from seance.agents.claude_settings import why_hooks_are_off  # Only `doctor` needs it.
+
+        return list(why_hooks_are_off(self.settings_file(home), os.getcwd()))
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """A sub-agent's payload names its parent's log."""

@@ -58,6 +58,8 @@ class OwnFile(NamedTuple):
 class Hooks(ABC):
     can_ask = True  # whether it can put a question to the user on the hook's behalf
     next_step = ""  # what the user must still do once the hooks are installed
+    after_move = ""  # what the user must do if hooks of their own change places when ours are removed
+    is_default = False  # whether `install --hooks` sets it up on a machine where no client is found
 
     @abstractmethod
     def placement(self, home: Home, command: str) -> SharedSettings | OwnFile:

@@ -6,7 +6,7 @@ from seance.setup.installing import uninstall
 @click.command(epilog="Example: seance-monitor uninstall --purge")
 @click.option("--purge", is_flag=True, help="Also remove the stored alerts and read positions.")
 def command(purge: bool) -> None:
-    """Remove the wrappers, the service and the skill. config.toml stays."""
+    """Remove the wrappers, the service, the skill and the guard's hooks. config.toml stays."""
     line = None
     for line in uninstall(purge):
         print(line)

@@ -9,6 +9,8 @@ from contextlib import suppress
 from seance.errors import UserError
 from seance.paths import abbreviate, state_folder, wrappers_folder
 from seance.settings import Settings
+from seance.setup.hooks.launcher import launcher_path, write_launcher
+from seance.setup.hooks.placing import install_hooks, remove_hooks
 from seance.setup.resources import own_command
 from seance.setup.shells import current_shell, rc_instruction
 from seance.setup.skill import install_skill, remove_skill
@@ -17,9 +19,12 @@ from seance.setup.wrapping import agents_on_path, remove_wrappers, write_wrapper
 from seance.watcher.instance import service_pid
 
 
-def install(settings: Settings, service: bool, skill: bool) -> Iterator[str]:
+def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iterator[str]:
     agents = write_wrappers(wrappers_folder(), settings)
     yield f"Wrote wrappers for {', '.join(agents)} in {abbreviate(wrappers_folder())}."
+    if hooks or launcher_path().exists():
+        write_launcher()
+        yield f"Wrote the guard's launcher {abbreviate(str(launcher_path()))}."
     if skill:
         yield from (f"Wrote the skill {abbreviate(path)}." for path in install_skill())
     if service:
@@ -30,6 +35,9 @@ def install(settings: Settings, service: bool, skill: bool) -> Iterator[str]:
     found = ", ".join(agents_on_path(agents)) or "none"
     yield f"\nOnly the wrapped agents need the line below, for their sidebar pills. Found on PATH: {found}."
     yield f"If you use one, add this line to {rc_file}, then open a new pane:\n  {line}"
+    if hooks:
+        yield ""
+        yield from install_hooks()
 
 
 def _start_service() -> str:
@@ -56,6 +64,7 @@ def uninstall(purge: bool) -> Iterator[str]:
         os.rmdir(wrappers_folder())
         os.rmdir(os.path.dirname(wrappers_folder()))
     yield from (f"Removed the skill {abbreviate(path)}." for path in remove_skill())
+    yield from remove_hooks()
     venv = os.path.join(os.path.dirname(wrappers_folder()), "venv")
     if os.path.isdir(venv) and not os.environ.get("MAKELEVEL"):
         yield f"The program itself is in {abbreviate(venv)}. `make uninstall`, in a clone, removes that too."

@@ -1,14 +1,26 @@
 """Codex's hooks. They are Claude Code's in form, but cannot ask, and run only once the user has trusted them."""
 
 import os
+import re
+import tomllib
+from contextlib import suppress
+from pathlib import Path
 
 from seance.agents.codex.calls import call_steps
+from seance.agents.codex.trust import Trust, trust_in
 from seance.agents.fields import Record, first_text, mapping, text
 from seance.agents.hooks import CommonHooks, Origin
 from seance.agents.tools import Steps
-from seance.paths import Home
+from seance.paths import Home, abbreviate
 
 _SCRIPT_CALL = "exec-"  # The log knows a call that a script makes by its place in the script, not by this id.
+_SEANCE_HOMES = ".cache/seance-codex"  # Séance's wrapper makes a temporary CODEX_HOME here for each pane.
+_OUR_COMMAND = re.compile(rb"seance-monitor'? hook ")
+_DISTRUST = {
+    Trust.MISSING: 'Codex has not been told to trust our hook for {}. Start it and accept "Hooks need review".',
+    Trust.STALE: 'Our hook for {} has changed since it was trusted. Start Codex and accept "Hooks need review".',
+    Trust.DISABLED: "Our hook for {} has `enabled = false` under [hooks.state]. Turn it on with /hooks in Codex.",
+}
 
 
 class CodexHooks(CommonHooks):
@@ -18,10 +30,33 @@ class CodexHooks(CommonHooks):
         'Start Codex and accept "Hooks need review": it runs no hook until you do.'
         " In Séance it asks once more in each pane."
     )
+    after_move = 'Codex trusts a hook by its place, so it skips them until you accept "Hooks need review" again.'
+    is_default = True
 
     def settings_file(self, home: Home) -> str:
         """Séance's wrapper gives each pane a CODEX_HOME with no hooks.json of the user's, but links this file in."""
-        return os.path.join(home.folder(".codex", "CODEX_HOME"), "config.toml")
+        return os.path.join(_lasting_home(home), "config.toml")
+
+    def hindrances(self, home: Home, command: str) -> list[str]:
+        path, config = Path(self.settings_file(home)), {}
+        with suppress(OSError, ValueError):
+            config = tomllib.loads(path.read_text("utf-8-sig"))
+        trust = list(trust_in(config, command, _homes_in_use(home)))
+        found = [
+            sentence.format(", ".join(events))
+            for kind, sentence in _DISTRUST.items()
+            if (events := [event for event, given in trust if given is kind])
+        ]
+        features = mapping(config.get("features"))
+        if features.get(flag := "hooks" if "hooks" in features else "codex_hooks") is False:
+            found.append(f"{abbreviate(str(path))} turns all hooks off. Remove `{flag} = false` from its features.")
+        with suppress(OSError):
+            if not trust and _OUR_COMMAND.search((other := path.with_name("hooks.json")).read_bytes()):
+                found.append(
+                    f"Our hook is only in {abbreviate(str(other))}, which Codex does not load in a Séance pane."
+                    " Remove it there, and run: seance-monitor install --hooks"
+                )
+        return found
 
     def steps_in(self, payload: Record, origin: Origin) -> Steps:
         """A patch that is given to the shell comes twice, the second time with its parent's id."""
@@ -30,3 +65,20 @@ class CodexHooks(CommonHooks):
         if name == "Bash":  # The payload lacks the call's folder, but the hook is started in it.
             return call_steps(call, "exec_command", {"cmd": given.get("command"), "workdir": origin.cwd}, given)
         return call_steps(call, name, {"input": given.get("command")} if name == "apply_patch" else given, given)
+
+
+def _lasting_home(home: Home) -> str:
+    """Codex's folder. In a Séance pane it is the one that the links lead to, which may have no config.toml yet."""
+    folder = Path(home.folder(".codex", "CODEX_HOME"))
+    if folder.parent.resolve() != Path(home.folder(_SEANCE_HOMES)).resolve():
+        return str(folder)
+    targets = (folder / link.readlink() for link in folder.glob("*") if link.is_symlink())
+    return next((str(target.parent) for target in targets), home.folder(".codex"))
+
+
+def _homes_in_use(home: Home) -> list[str]:
+    """What CODEX_HOME may be for a Codex that is started from here."""
+    folders = [home.folder(".codex", "CODEX_HOME")]
+    if pane := home.variables.get("SEANCE_SURFACE_ID"):
+        folders.append(home.folder(f"{_SEANCE_HOMES}/{pane}"))
+    return folders
