@@ -7,6 +7,7 @@ from seance.paths import Home, abbreviate, config_file
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings, SettingsError
 from seance.setup.doctor.check import OK, PROBLEM, Check
+from seance.setup.doctor.guard import check_guard
 from seance.setup.doctor.logs import check_agents, check_clients, check_inotify, check_recent_logs
 from seance.setup.doctor.notifications import check_command, check_desktop
 from seance.setup.doctor.service import check_service, check_store
@@ -34,6 +35,7 @@ def run_checks() -> Iterator[Check]:
     yield check_inotify(discovery)
     yield check_service()
     yield check_store()
+    yield from check_guard()
     yield check_desktop()
     if settings.notifications.command:
         yield check_command(settings.notifications.command[0])

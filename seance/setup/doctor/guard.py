@@ -1,0 +1,80 @@
+"""Whether each client's hook reaches the guard, whether the client will run it, and how often it has failed."""
+
+import json
+import os
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from seance.agents.fields import mapping, parse_json
+from seance.agents.hooks import HOOK_TIMEOUT, OwnFile
+from seance.errors import reason
+from seance.guard import PROBE
+from seance.guard.failures import recent_failures
+from seance.paths import Home, abbreviate
+from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
+from seance.setup.hooks.placing import Site, all_sites, mentions_launcher
+from seance.setup.hooks.shared_settings import SettingsText
+from seance.setup.hooks.user_file import UserFile
+
+_INSTALL = "Run: seance-monitor install --hooks"
+_MOST_CAUSES = 5
+
+
+def check_guard() -> Iterator[Check]:
+    sites = all_sites()
+    guarded = [site for site in sites if mentions_launcher(site.placement.path)]
+    for site in guarded:
+        yield from _check_site(site)
+    if unguarded := [site for site in sites if site not in guarded and site.is_present()]:
+        names = ", ".join(site.client.name for site in unguarded)
+        yield Check("Guard", NOTE, f"no hooks are installed for {names}, so no call is stopped there", _INSTALL)
+        for site in unguarded:
+            yield from _hindrances(site, site.command, NOTE)
+    if causes := Counter(failure.cause for failure in recent_failures()):
+        counts = "\n".join(f"{count} x {cause}" for cause, count in causes.most_common(_MOST_CAUSES))
+        times = "once" if causes.total() == 1 else f"{causes.total()} times"
+        yield Check("Guard", NOTE, f"it failed {times} in the last 7 days, and may have let a call through", counts)
+
+
+def _check_site(site: Site) -> Iterator[Check]:
+    hook = f"{site.client.name}'s hook in {abbreviate(site.placement.path)}"
+    try:
+        command, gap = _installed_command(site)
+    except (OSError, ValueError) as error:
+        yield Check("Guard", PROBLEM, f"{hook} cannot be tested, because {reason(error)}", "Correct the file.")
+        return
+    if gap:
+        yield Check("Guard", NOTE if command else PROBLEM, f"{hook} {gap}", _INSTALL)
+    if not command:
+        return
+    if _is_refused(site, command):
+        yield Check("Guard", OK, f"{hook} refused a test call, as it should")
+    else:
+        yield Check("Guard", PROBLEM, f"{hook} did not answer a test call, so it stops nothing", _INSTALL)
+    yield from _hindrances(site, command, PROBLEM)
+
+
+def _installed_command(site: Site) -> tuple[str, str]:
+    """The command that the client runs before a call, if any, and how the file falls short, if it does."""
+    text = UserFile(site.placement.path).text
+    if isinstance(site.placement, OwnFile):
+        command = site.command if json.dumps(site.command) in text or site.command in text else ""
+        return command, "" if text == site.placement.content else "was edited, or written by another version"
+    commands = {handler.event: handler.fields["command"] for handler in SettingsText(site.placement.path, text).ours()}
+    missing = ", ".join(event for event in site.placement.groups if event not in commands)
+    return commands.get(next(iter(site.placement.groups)), ""), missing and f"is missing for {missing}"
+
+
+def _is_refused(site: Site, command: str) -> bool:
+    payload = json.dumps(site.hooks.shell_payload(PROBE, os.getcwd())).encode()
+    with suppress(OSError, subprocess.TimeoutExpired):
+        answer = subprocess.run(["/bin/sh", "-c", command], input=payload, capture_output=True, timeout=HOOK_TIMEOUT)
+        return mapping(parse_json(answer.stdout)).keys() == site.hooks.objection("", ask=False).keys()
+    return False
+
+
+def _hindrances(site: Site, command: str, verdict: str) -> Iterator[Check]:
+    for sentence in site.hooks.hindrances(Home.current(), command):
+        yield Check("Guard", verdict, f"{site.client.name} would not run the hook", sentence)

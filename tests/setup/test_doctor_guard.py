@@ -1,0 +1,116 @@
+"""`doctor` runs the installed hook, and knows what would keep a client from running it."""
+
+import json
+import re
+
+import pytest
+
+from seance.agents import claude_settings, get_client
+from seance.paths import Home
+from seance.setup.hooks.launcher import launcher_path
+
+# Codex 0.177.3 wrote this hash when it was told to trust this entry.
+COMMAND = "/home/live/.local/share/seance-monitor/guard/seance-monitor hook codex 2>/dev/null || true"
+HASH = "sha256:FILL"
+ENTRY = f'[[hooks.PreToolUse]]\nhooks = [{{ type = "command", command = "{COMMAND}", timeout = 5 }}]\n'
+TRUST = f'[hooks.state."HOME/.codex/config.toml:pre_tool_use:0:0"]\ntrusted_hash = "{HASH}"\n'
+PANE_TRUST = TRUST.replace(".codex", ".cache/seance-codex/7")
+
+
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def findings(box, code=0, **variables):
+    box.script("systemctl", "exit 1")
+    return "".join(re.findall(r"(?m)^\w+ +Guard: .*\n(?:  .*\n)*", box.run("doctor", code=code, **variables).stdout))
+
+
+def hindrances(client):
+    return "\n".join(get_client(client).hooks().hindrances(Home.current(), COMMAND))
+
+
+@pytest.fixture
+def settings(box):
+    path = put(box.home / ".claude/settings.json", "{}")
+    box.run("install", "--no-service", "--hooks")
+    return path
+
+
+def test_no_hooks_is_only_a_note(box):
+    put(box.home / ".claude/settings.json", '{"disableAllHooks": true}')
+    assert re.match("note .* no hooks are installed for Claude Code,.*\n.*install --hooks", findings(box))
+
+
+def test_the_hook_is_tested_as_it_stands_and_nothing_is_stored(box):
+    box.run("install", "--no-service", "--hooks", XDG_DATA_HOME=str(box.home / "my 'data'"))
+    found = findings(box, code=1)
+    assert re.findall(r"(?m)^ok +Guard: (.*)'s hook .* refused a test call", found) == ["Claude Code", "Codex CLI"]
+    assert re.search("problem .*Codex CLI would not run.*\n.*not been told to trust", found)
+    assert not (box.state / "alerts.db").exists()
+
+
+def test_a_silent_hook_is_a_problem_and_its_failures_are_counted(box, settings):
+    launcher_path().write_text(re.sub("(?m)^python=.*", "python=/gone", launcher_path().read_text()))
+    assert re.match("problem .* did not answer a test call", findings(box, code=1))
+    assert re.search("failed 2 times.*\n +2 x the Python that runs the guard is gone", findings(box, code=1))
+
+
+@pytest.mark.parametrize(("event", "verdict"), [("PreToolUse", "problem"), ("Stop", "note")])
+def test_a_missing_event_is_named(box, settings, event, verdict):
+    settings.write_text(settings.read_text().replace(event, "Other"))
+    assert re.match(f"{verdict} .* is missing for {event}\n", findings(box, code=verdict == "problem"))
+
+
+def test_a_file_that_has_broken_is_a_problem(box, settings):
+    settings.write_text(settings.read_text() + ",")
+    assert re.match("problem .* does not parse", findings(box, code=1))
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        ({}, None),
+        ({".claude/settings.json": True}, "~/.claude/settings.json"),
+        ({"shop/.claude/settings.local.json": True}, "~/shop/.claude/settings.local.json"),
+        ({"shop/.claude/settings.json": False, ".claude/settings.json": True}, None),
+        ({"etc/managed-settings.json": True, "shop/.claude/settings.json": False}, "~/etc/managed-settings.json"),
+    ],
+)
+def test_claude_codes_strongest_switch_decides(box, monkeypatch, files, named):
+    monkeypatch.setattr(claude_settings, "MANAGED_FOLDER", box.home / "etc")
+    for name, is_off in files.items():
+        put(box.home / name, json.dumps({"disableAllHooks": is_off}))
+    assert re.findall(r"`disableAllHooks` in (\S+)", hindrances("claude-code")) == ([named] if named else [])
+
+
+@pytest.mark.parametrize(
+    ("config", "finding"),
+    [
+        (ENTRY + TRUST, "^$"),
+        (ENTRY, "not been told to trust our hook for PreToolUse"),
+        (ENTRY + PANE_TRUST, "not been told to trust"),
+        ("[[hooks.PreToolUse]]\nhooks = []\n" + ENTRY + TRUST, "not been told to trust"),
+        (ENTRY.replace("= 5", "= 6") + TRUST, "has changed since it was trusted"),
+        (ENTRY + TRUST + "enabled = false\n", "has `enabled = false`"),
+        ("features.hooks = false\n" + ENTRY + TRUST, "Remove `hooks = false`"),
+        ("features.codex_hooks = false\n" + ENTRY + TRUST, "Remove `codex_hooks = false`"),
+    ],
+)
+def test_what_keeps_codex_from_running_the_hook(box, config, finding):
+    put(box.home / ".codex/config.toml", config.replace("HOME", str(box.home)))
+    assert re.search(finding, hindrances("codex"))
+
+
+def test_codex_in_a_seance_pane_needs_the_panes_own_trust(box, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(box.home / ".cache/seance-codex/7"))
+    for trust, is_hindered in ((TRUST, True), (PANE_TRUST, False)):
+        put(box.home / ".codex/config.toml", (ENTRY + trust).replace("HOME", str(box.home)))
+        assert bool(hindrances("codex")) == is_hindered
+
+
+def test_a_hook_only_in_hooks_json_does_not_reach_seance(box):
+    put(box.home / ".codex/hooks.json", json.dumps({"hooks": {"PreToolUse": [{"hooks": [{"command": COMMAND}]}]}}))
+    assert "only in ~/.codex/hooks.json" in findings(box)
