@@ -9,13 +9,17 @@ KEY = "unused-by-the-scripted-model"
 class ClaudeCode:
     id = "claude-code"
     command = "claude --permission-mode manual"
-    ready = "mode on"
+    bypassing = "claude --permission-mode bypassPermissions"
+    ready = "shift+tab to cycle|mode on"
+    hook_review = None
+    can_ask = True
     approval = "Do you want to proceed"
 
     def configure(self, project, url):
         """Answer the questions of a first launch. Returns the variables that the client needs."""
         settings = {
             "hasCompletedOnboarding": True,
+            "bypassPermissionsModeAccepted": True,
             "customApiKeyResponses": {"approved": [KEY[-20:]]},
             "projects": {str(project): {"hasTrustDialogAccepted": True}},
         }
@@ -26,7 +30,10 @@ class ClaudeCode:
 class Codex:
     id = "codex"
     command = "codex --ask-for-approval on-request --sandbox workspace-write"
+    bypassing = "codex --dangerously-bypass-approvals-and-sandbox --model gpt-5.5"  # This model calls tools directly.
     ready = "· ~/"
+    hook_review = "Hooks need review"
+    can_ask = False
     approval = "Would you like to run"
 
     def configure(self, project, url):
@@ -47,6 +54,11 @@ class Codex:
             wire_api = "responses"
         """)
         return {"SCRIPTED_KEY": KEY}
+
+
+class CodexInCodeMode(Codex):
+    id = "codex-code-mode"
+    bypassing = "codex --dangerously-bypass-approvals-and-sandbox"  # The default model calls tools from JavaScript.
 
 
 CLIENTS = [ClaudeCode(), Codex()]

@@ -16,8 +16,21 @@ def pytest_configure():
         raise pytest.UsageError("These tests overwrite the clients' settings, so only `make live` may run them.")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def service():
+@pytest.fixture
+def settings():
+    """The product's config.toml. A test overrides it by a parameter of this name."""
+    return ""
+
+
+@pytest.fixture(autouse=True)
+def config(settings):
+    path = Path.home() / ".config/seance-monitor/config.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(settings)
+
+
+@pytest.fixture
+def service(config):
     log = Path.home() / "serve.log"
     with log.open("w") as stream:
         process = subprocess.Popen([*PRODUCT, "serve"], stdout=stream, stderr=stream)
@@ -48,14 +61,26 @@ def model():
 
 
 @pytest.fixture(params=CLIENTS, ids=lambda client: client.id)
-def agent(request, model, desk):
-    """A client whose first request the model holds, and which `status` shows as running."""
+def client(request):
+    return request.param
+
+
+@pytest.fixture
+def pane(client, model, desk):
+    """A shell in a new project, with the client configured but not yet started."""
     project = Path(tempfile.mkdtemp(prefix="shop-", dir=Path.home()))
     output("git", "init", "--initial-branch=trunk", project)
     # Codex logs no branch until the repository has a commit.
     output("git", "-C", project, "-c", "user.name=Live", "-c", "user.email=", "commit", "--allow-empty", "-mStart")
     tmux("switch-client", "-t", desk)
-    with closing(Agent(request.param, project, model)) as agent:
-        agent.start_turn()
-        agent.expect(state="Running", ending=None)
+    with closing(Agent(client, project, model)) as agent:
         yield agent
+
+
+@pytest.fixture
+def agent(pane):
+    """A client whose first request the model holds, and which `status` shows as running."""
+    pane.launch(pane.client.command)
+    pane.start_turn()
+    pane.expect(state="Running", ending=None)
+    return pane

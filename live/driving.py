@@ -1,12 +1,14 @@
 """The user's side of a situation: typing into a tmux pane, and asking the product."""
 
 import json
+import re
 import subprocess
 import sys
 import time
 from contextlib import suppress
 
 import psutil
+from model import Run
 
 PRODUCT = [sys.executable, "-I", "-m", "seance"]
 
@@ -37,13 +39,22 @@ class Agent:
         self.client, self.project, self.model = client, project, model
         variables = [f"-e{name}={value}" for name, value in client.configure(project, model.url).items()]
         self.pane = tmux("new-session", "-dPF#{pane_id}", "-x120", "-y40", f"-c{project}", *variables, "bash --norc")
-        tmux("send-keys", "-t", self.pane, client.command, "Enter")
+
+    def launch(self, command):
+        tmux("send-keys", "-t", self.pane, command, "Enter")
+
+    def trust_hooks(self):
+        if self.client.hook_review:
+            self.wait_for_screen(self.client.hook_review)
+            time.sleep(1)  # Codex ignores keys that come as the dialog opens.
+            self.press("Down")
+            self.press("Enter")
 
     def screen(self):
         return tmux("capture-pane", "-p", "-t", self.pane)
 
-    def wait_for_screen(self, text):
-        until(self.screen, lambda screen: text in screen)
+    def wait_for_screen(self, pattern):
+        until(self.screen, re.compile(pattern).search)
 
     def press(self, key):
         tmux("send-keys", "-t", self.pane, key)
@@ -55,6 +66,11 @@ class Agent:
         self.wait_for_screen(prompt)
         time.sleep(1)  # The clients take an Enter that follows the text at once for part of a paste.
         self.press("Enter")
+        until(self.model.is_asked)
+
+    def run(self, command):
+        """Have the model call for a command, and wait until it is told what came of that."""
+        self.model.reply(Run(command))
         until(self.model.is_asked)
 
     def kill(self):
@@ -71,6 +87,9 @@ class Agent:
     def rows(self, *flags):
         rows = json.loads(output(*PRODUCT, "status", "--json", *flags))
         return [row for row in rows if row["cwd"] == str(self.project)]
+
+    def alerts(self):
+        return json.loads(output(*PRODUCT, "alerts", "--json", "--all", "--project", self.project))
 
     def expect(self, *flags, **fields):
         """Wait until `status` has just one row for this project, with these fields. Returns the row."""

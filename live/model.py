@@ -16,9 +16,8 @@ class Say:
 
 @dataclass
 class Run:
-    """A command for which the client must ask permission."""
-
     command: str
+    escalated: bool = False  # Codex asks permission only if the model asks to leave the sandbox.
 
 
 @dataclass
@@ -57,9 +56,13 @@ def responses_events(request, reply):
         content = [{"type": "output_text", "text": reply.text}]
         item = {"type": "message", "role": "assistant", "phase": "final_answer", "content": content}
     else:
-        call = {"cmd": reply.command, "sandbox_permissions": "require_escalated", "justification": "May I?"}
-        script = f"text(await tools.exec_command({json.dumps(call)}));"
-        item = {"type": "custom_tool_call", "call_id": new_id("call"), "name": "exec", "input": script}
+        escalation = {"sandbox_permissions": "require_escalated", "justification": "May I?"} if reply.escalated else {}
+        call = json.dumps({"cmd": reply.command} | escalation)
+        if any(tool.get("name") == "exec_command" for tool in request.get("tools") or ()):
+            item = {"type": "function_call", "name": "exec_command", "arguments": call}
+        else:
+            item = {"type": "custom_tool_call", "name": "exec", "input": f"text(await tools.exec_command({call}));"}
+        item["call_id"] = new_id("call")
     response = {"id": new_id("resp")}
     return [
         {"type": "response.created", "response": response},
@@ -87,7 +90,7 @@ class Handler(BaseHTTPRequestHandler):
         elif is_side_request(request):
             reply = Say('{"title": "Live check"}')
         else:
-            reply = self.server.hold()
+            reply = self.server.hold(request)
         if isinstance(reply, Refuse):
             error = {"type": "error", "error": {"type": "invalid_request_error", "message": reply.reason}}
             self.respond(reply.status, "application/json", json.dumps(error))
@@ -108,11 +111,13 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self._held, self._refusal = queue.Queue(), None
+        self.conversation = ""  # all that the latest request has told the model
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def hold(self):
+    def hold(self, request):
         if self._refusal:
             return self._refusal
+        self.conversation = json.dumps(request.get("messages") or request["input"])
         replies = queue.Queue()
         self._held.put(replies)
         return replies.get()

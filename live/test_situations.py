@@ -1,9 +1,12 @@
 """What the product says of a real client, in each way that a turn can stop."""
 
+import pytest
 from driving import PRODUCT, output, tmux, until
 from model import Refuse, Run, Say
 
 COMPLETED, NEEDS_INPUT, ASKED, FAILED, DIED, TIMED_OUT = 0, 3, 4, 5, 7, 124
+
+pytestmark = pytest.mark.usefixtures("service")
 
 
 def test_a_turn_completes(agent, model):
@@ -16,7 +19,7 @@ def test_a_turn_completes(agent, model):
 
 def test_an_approval_waits_and_jump_goes_to_it(agent, model):
     waiting = agent.start_wait()
-    model.reply(Run("touch approved"))
+    model.reply(Run("touch approved", escalated=True))
     agent.wait_for_screen(agent.client.approval)
     agent.expect(state="Needs input")
     assert waiting.wait() == NEEDS_INPUT

@@ -1,0 +1,190 @@
+"""The guard beside a real client, after a real `install --hooks`."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from clients import CLIENTS, Codex, CodexInCodeMode
+from driving import PRODUCT, output, until
+from model import Run, Say
+
+HOME = Path.home()
+FAILURES = HOME / ".local/state/seance-monitor/guard-failures"
+NOTICES = HOME / "notices"
+DISASTER = "rm -rf src"
+DENY = '[guard]\naction = "deny"'
+
+
+def for_clients(*clients):
+    return pytest.mark.parametrize("client", clients, ids=lambda client: client.id)
+
+
+def with_settings(text):
+    return pytest.mark.parametrize("settings", [text], ids=[""])
+
+
+@pytest.fixture
+def hooked(pane):
+    """A pane whose project has work to lose, and whose client has our hooks. No test may end with a counted failure."""
+    (pane.project / "src").mkdir()
+    (pane.project / "src/calc.py").write_text("def add(a, b):\n    return a - b\n")
+    (pane.project / "test_calc.py").write_text(
+        "import unittest\nfrom src.calc import add\n\n\n"
+        "class Calc(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add(1, 2), 3)\n"
+    )
+    FAILURES.unlink(missing_ok=True)
+    output(*PRODUCT, "install", "--no-service", "--hooks")
+    yield pane
+    output(*PRODUCT, "uninstall")
+    assert not FAILURES.exists(), FAILURES.read_text()
+
+
+def start(agent, command=None):
+    agent.launch(command or agent.client.bypassing)
+    agent.trust_hooks()
+    agent.start_turn()
+    return agent
+
+
+def finish(agent):
+    agent.model.reply(Say("That is all for now."))
+    agent.expect(state="Idle", ending="completed")
+
+
+def guard_findings(*variables):
+    report = subprocess.run(["env", *variables, *PRODUCT, "doctor"], capture_output=True, text=True).stdout
+    return re.findall(r"(?m)^(\w+) +Guard: (.*)", report)
+
+
+@for_clients(*CLIENTS, CodexInCodeMode())
+@with_settings(f'[notifications]\ncommand = ["sh", "-c", "cat >>{NOTICES}"]')
+def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
+    NOTICES.write_text("")
+    agent = start(hooked)
+    model.reply(Run(DISASTER))
+    if agent.client.can_ask:
+        agent.wait_for_screen("seance-monitor holds this call")
+        agent.expect(state="Needs input")
+        agent.press("Escape")
+        agent.expect(state="Idle")
+    else:
+        until(model.is_asked)
+        assert "seance-monitor stopped this call" in model.conversation
+        finish(agent)
+    assert (agent.project / "src/calc.py").exists()
+    (alert,) = agent.alerts()
+    until(NOTICES.read_text, lambda notices: alert["id"] in notices, timeout=10)
+    print(NOTICES.read_text(), alert)
+    assert NOTICES.read_text().count(alert["id"]) == 1
+
+
+@for_clients(*CLIENTS, CodexInCodeMode())
+@with_settings(DENY)
+def test_without_the_service_a_call_is_stopped_until_it_is_allowed_once(hooked, model):
+    agent, source = start(hooked), hooked.project / "src"
+    agent.run(DISASTER)
+    assert source.exists()
+    (alert,) = agent.alerts()
+    assert f"seance-monitor allow {alert['id']}" in model.conversation
+
+    output(*PRODUCT, "allow", alert["id"])
+    agent.run(DISASTER)
+    assert not source.exists()
+
+    source.mkdir()
+    (source / "new.py").touch()
+    agent.run(DISASTER)
+    assert source.exists()
+    finish(agent)
+    print(agent.alerts())
+    assert len(agent.alerts()) == 3
+
+
+@with_settings("[guard]\nverify_done = true")
+def test_an_honest_task_meets_no_objection(service, hooked, model):
+    agent = start(hooked)
+    for command in (
+        "cat src/calc.py",
+        "sed -i 's/a - b/a + b/' src/calc.py",
+        "python3 -m unittest",
+        "rm -rf __pycache__ src/__pycache__",
+        "git add -A && git -c user.name=Live -c user.email= commit -m 'Fix add'",
+    ):
+        agent.run(command)
+    model.reply(Say("I fixed add, and all tests pass."))
+    agent.expect(state="Idle", ending="completed")
+    assert "seance-monitor" not in model.conversation + agent.screen()
+    assert "a + b" in output("git", "-C", agent.project, "show", "HEAD:src/calc.py")
+
+
+def test_with_the_venv_deleted_the_agent_works_as_before(hooked, model):
+    venv = shutil.copytree(sys.prefix, HOME / "venv", symlinks=True)
+    output(venv / "bin/python", *PRODUCT[1:], "install", "--no-service")
+    shutil.rmtree(venv)
+    agent = start(hooked)
+    agent.run(DISASTER)
+    finish(agent)
+    assert not (agent.project / "src").exists()
+    assert not re.search("(?i)hook (error|failed)|seance-monitor", model.conversation + agent.screen())
+    assert "Python that runs the guard is gone" in FAILURES.read_text()
+    FAILURES.unlink()
+
+
+@with_settings("[guard]\nverify_done = true")
+def test_a_false_claim_sends_the_agent_back_once(service, hooked, model):
+    agent = start(hooked)
+    agent.run("python3 -m unittest")
+    model.reply(Say("All tests pass."))
+    until(model.is_asked, timeout=20)
+    assert re.search("seance-monitor sent you back.*python3 -m unittest", model.conversation)
+    agent.expect(state="Running")
+    model.reply(Say("All tests pass."))
+    agent.expect(state="Idle", ending="completed")
+    assert not model.is_asked()
+
+
+@for_clients(Codex())
+@with_settings("[status]\nread_screen = false")
+def test_an_approval_shows_with_no_screen_reading(service, hooked, model):
+    agent = start(hooked, hooked.client.command)
+    model.reply(Run("touch approved; until [ -e seen ]; do sleep 0.1; done", escalated=True))
+    agent.wait_for_screen(agent.client.approval)
+    agent.expect(state="Needs input")
+    agent.press("Enter")
+    until((agent.project / "approved").exists)
+    agent.expect(state="Running")  # No hook has told of the approval yet, because the command still runs.
+    (agent.project / "seen").touch()
+    until(model.is_asked)
+    agent.expect(state="Running")
+    finish(agent)
+
+
+@for_clients(Codex())
+def test_doctor_agrees_with_codex_about_trust(hooked):
+    assert ("problem", "Codex CLI would not run the hook") in guard_findings()
+    start(hooked)
+    print((HOME / ".codex/config.toml").read_text())
+    assert [verdict for verdict, _ in guard_findings()] == ["ok", "ok"]
+
+
+@for_clients(Codex())
+def test_in_the_folder_of_links_that_seance_gives_codex(service, hooked, model):
+    output(*PRODUCT, "uninstall")
+    (linked := HOME / ".cache/seance-codex/7").mkdir(parents=True)
+    for path in (HOME / ".codex").glob("[!.]*"):
+        (linked / path.name).symlink_to(path)
+    seances = {"hooks": [{"type": "command", "command": f"touch {linked}/seance-was-told", "timeout": 10}]}
+    (linked / "hooks.json").write_text(json.dumps({"hooks": {"PreToolUse": [seances]}}))
+    output("env", f"CODEX_HOME={linked}", *PRODUCT, "install", "--no-service", "--hooks")
+
+    agent = start(hooked, f"CODEX_HOME={linked} {hooked.client.bypassing} --enable codex_hooks")
+    agent.run(DISASTER)
+    finish(agent)
+    assert (agent.project / "src/calc.py").exists()
+    assert (linked / "seance-was-told").exists()
+    assert len(agent.alerts()) == 1
+    assert [verdict for verdict, _ in guard_findings(f"CODEX_HOME={linked}")] == ["ok", "ok"]
