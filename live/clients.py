@@ -10,7 +10,7 @@ class ClaudeCode:
     id = "claude-code"
     command = "claude --permission-mode manual"
     bypassing = "claude --permission-mode bypassPermissions"
-    ready = "shift+tab to cycle|mode on"
+    ready = "(mode|permissions) on"
     hook_review = None
     can_ask = True
     approval = "Do you want to proceed"
@@ -30,7 +30,7 @@ class ClaudeCode:
 class Codex:
     id = "codex"
     command = "codex --ask-for-approval on-request --sandbox workspace-write"
-    bypassing = "codex --dangerously-bypass-approvals-and-sandbox --model gpt-5.5"  # This model calls tools directly.
+    bypassing = "codex --dangerously-bypass-approvals-and-sandbox --model scripted"  # It gets plain tools.
     ready = "· ~/"
     hook_review = "Hooks need review"
     can_ask = False

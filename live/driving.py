@@ -23,7 +23,7 @@ def tmux(*words):
     return output("tmux", *words)
 
 
-def until(read, is_right=bool, timeout=60):
+def until(read, is_right=bool, timeout=30):
     """Wait until `read` returns something right, and return that."""
     give_up = time.monotonic() + timeout
     while not is_right(value := read()):

@@ -76,6 +76,7 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
         assert "seance-monitor stopped this call" in model.conversation
         finish(agent)
     assert (agent.project / "src/calc.py").exists()
+    print(agent.alerts())
     (alert,) = agent.alerts()
     until(NOTICES.read_text, lambda notices: alert["id"] in notices, timeout=10)
     print(NOTICES.read_text(), alert)
@@ -88,6 +89,7 @@ def test_without_the_service_a_call_is_stopped_until_it_is_allowed_once(hooked, 
     agent, source = start(hooked), hooked.project / "src"
     agent.run(DISASTER)
     assert source.exists()
+    print(agent.alerts())
     (alert,) = agent.alerts()
     assert f"seance-monitor allow {alert['id']}" in model.conversation
 
