@@ -89,7 +89,8 @@ class Agent:
         return [row for row in rows if row["cwd"] == str(self.project)]
 
     def alerts(self):
-        return json.loads(output(*PRODUCT, "alerts", "--json", "--all", "--project", self.project))
+        lines = output(*PRODUCT, "alerts", "--json", "--all", "--project", self.project).splitlines()
+        return list(map(json.loads, lines))
 
     def expect(self, *flags, **fields):
         """Wait until `status` has just one row for this project, with these fields. Returns the row."""

@@ -76,7 +76,6 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
         assert "seance-monitor stopped this call" in model.conversation
         finish(agent)
     assert (agent.project / "src/calc.py").exists()
-    print(agent.alerts())
     (alert,) = agent.alerts()
     until(NOTICES.read_text, lambda notices: alert["id"] in notices, timeout=10)
     print(NOTICES.read_text(), alert)
@@ -85,11 +84,10 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
 
 @for_clients(*CLIENTS, CodexInCodeMode())
 @with_settings(DENY)
-def test_without_the_service_a_call_is_stopped_until_it_is_allowed_once(hooked, model):
+def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
     agent, source = start(hooked), hooked.project / "src"
     agent.run(DISASTER)
     assert source.exists()
-    print(agent.alerts())
     (alert,) = agent.alerts()
     assert f"seance-monitor allow {alert['id']}" in model.conversation
 
@@ -102,8 +100,16 @@ def test_without_the_service_a_call_is_stopped_until_it_is_allowed_once(hooked, 
     agent.run(DISASTER)
     assert source.exists()
     finish(agent)
-    print(agent.alerts())
-    assert len(agent.alerts()) == 3
+    assert sorted(alert["outcome"] for alert in agent.alerts()) == ["done", "not_run", "not_run"]
+
+
+@with_settings(DENY)
+def test_the_folder_survives_without_the_service(hooked):
+    agent = start(hooked)
+    agent.run(DISASTER)
+    finish(agent)
+    assert (agent.project / "src/calc.py").exists()
+    assert [alert["outcome"] for alert in agent.alerts()] == ["not_run"]
 
 
 @with_settings("[guard]\nverify_done = true")
@@ -166,10 +172,9 @@ def test_an_approval_shows_with_no_screen_reading(service, hooked, model):
 
 
 @for_clients(Codex())
-def test_doctor_agrees_with_codex_about_trust(hooked):
+def test_doctor_agrees_with_codex_about_trust(service, hooked):
     assert ("problem", "Codex CLI would not run the hook") in guard_findings()
     start(hooked)
-    print((HOME / ".codex/config.toml").read_text())
     assert [verdict for verdict, _ in guard_findings()] == ["ok", "ok"]
 
 

@@ -14,7 +14,7 @@ from seance.paths import socket_address, state_folder
 
 SOCKET_NAME = "guard.sock"
 TAKEN = b"+"  # The service sends this as soon as it turns to a request.
-_WORKING_TIME = 0.9  # With its start and exit, the hook is over within a second.
+WORKING_TIME = 0.9  # With its start and exit, the hook is over within a second.
 _PATIENCE = 0.35  # A service that has not taken a request by then is hung, and there is still time to do without it.
 _LARGEST_PAYLOAD = 8 * 1024 * 1024
 _LARGEST_FOR_THE_SERVICE = 256 * 1024  # A longer command could take long enough to parse that notices would wait.
@@ -27,7 +27,7 @@ class _GaveUpError(Exception):
 def main(client_id: str) -> None:
     try:
         _signal.signal(_signal.SIGALRM, _give_up)
-        _signal.setitimer(_signal.ITIMER_REAL, _WORKING_TIME)
+        _signal.setitimer(_signal.ITIMER_REAL, WORKING_TIME)
         try:
             answer = _answer(client_id)
         finally:

@@ -11,7 +11,7 @@ from seance.setup.hooks.launcher import launcher_path
 
 # Codex 0.177.3 wrote this hash when it was told to trust this entry.
 COMMAND = "/home/live/.local/share/seance-monitor/guard/seance-monitor hook codex 2>/dev/null || true"
-HASH = "sha256:FILL"
+HASH = "sha256:e96d0389ae8073bd4330a097f311c10e1abddd7130e8b416f7c199c348b87b84"
 ENTRY = f'[[hooks.PreToolUse]]\nhooks = [{{ type = "command", command = "{COMMAND}", timeout = 5 }}]\n'
 TRUST = f'[hooks.state."HOME/.codex/config.toml:pre_tool_use:0:0"]\ntrusted_hash = "{HASH}"\n'
 PANE_TRUST = TRUST.replace(".codex", ".cache/seance-codex/7")
@@ -46,10 +46,16 @@ def test_no_hooks_is_only_a_note(box):
 
 def test_the_hook_is_tested_as_it_stands_and_nothing_is_stored(box):
     box.run("install", "--no-service", "--hooks", XDG_DATA_HOME=str(box.home / "my 'data'"))
+    box.serve()
     found = findings(box, code=1)
     assert re.findall(r"(?m)^ok +Guard: (.*)'s hook .* refused a test call", found) == ["Claude Code", "Codex CLI"]
     assert re.search("problem .*Codex CLI would not run.*\n.*not been told to trust", found)
-    assert not (box.state / "alerts.db").exists()
+    assert box.lines("alerts", "--all") == []
+
+
+def test_a_slow_hook_is_told_from_a_broken_one(box, settings):
+    launcher_path().write_text("#!/bin/sh\nsleep 1\n")
+    assert re.match("problem .* ran out of time.*\n.*needs the service", findings(box, code=1))
 
 
 def test_a_silent_hook_is_a_problem_and_its_failures_are_counted(box, settings):

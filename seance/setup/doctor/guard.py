@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from seance.agents.hooks import HOOK_TIMEOUT, OwnFile
 from seance.errors import reason
 from seance.guard import PROBE
 from seance.guard.failures import recent_failures
+from seance.guard.relay import WORKING_TIME
 from seance.paths import Home, abbreviate
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.hooks.placing import Site, all_sites, mentions_launcher
@@ -49,8 +51,12 @@ def _check_site(site: Site) -> Iterator[Check]:
         yield Check("Guard", NOTE if command else PROBLEM, f"{hook} {gap}", _INSTALL)
     if not command:
         return
+    started = time.monotonic()
     if _is_refused(site, command):
         yield Check("Guard", OK, f"{hook} refused a test call, as it should")
+    elif time.monotonic() - started > WORKING_TIME:
+        remedy = "On a busy machine the guard needs the service, which has the rules loaded already."
+        yield Check("Guard", PROBLEM, f"{hook} ran out of time on a test call, and let it through", remedy)
     else:
         yield Check("Guard", PROBLEM, f"{hook} did not answer a test call, so it stops nothing", _INSTALL)
     yield from _hindrances(site, command, PROBLEM)
