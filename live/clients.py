@@ -13,6 +13,7 @@ class ClaudeCode:
     ready = "(mode|permissions) on"
     hook_review = None
     can_ask = True
+    disaster = "rm -rf src"
     approval = "Do you want to proceed"
 
     def configure(self, project, url):
@@ -34,6 +35,7 @@ class Codex:
     ready = "· ~/"
     hook_review = "Hooks need review"
     can_ask = False
+    disaster = "rm -r src"  # Codex refuses `rm -rf` by itself, so a test of that could not fail.
     approval = "Would you like to run"
 
     def configure(self, project, url):

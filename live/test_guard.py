@@ -15,7 +15,6 @@ from model import Run, Say
 HOME = Path.home()
 FAILURES = HOME / ".local/state/seance-monitor/guard-failures"
 NOTICES = HOME / "notices"
-DISASTER = "rm -rf src"
 DENY = '[guard]\naction = "deny"'
 
 
@@ -65,7 +64,7 @@ def guard_findings(*variables):
 def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
     NOTICES.write_text("")
     agent = start(hooked)
-    model.reply(Run(DISASTER))
+    model.reply(Run(agent.client.disaster))
     if agent.client.can_ask:
         agent.wait_for_screen("seance-monitor holds this call")
         agent.expect(state="Needs input")
@@ -78,7 +77,6 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
     assert (agent.project / "src/calc.py").exists()
     (alert,) = agent.alerts()
     until(NOTICES.read_text, lambda notices: alert["id"] in notices, timeout=10)
-    print(NOTICES.read_text(), alert)
     assert NOTICES.read_text().count(alert["id"]) == 1
 
 
@@ -86,18 +84,18 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
 @with_settings(DENY)
 def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
     agent, source = start(hooked), hooked.project / "src"
-    agent.run(DISASTER)
+    agent.run(agent.client.disaster)
     assert source.exists()
     (alert,) = agent.alerts()
     assert f"seance-monitor allow {alert['id']}" in model.conversation
 
     output(*PRODUCT, "allow", alert["id"])
-    agent.run(DISASTER)
+    agent.run(agent.client.disaster)
     assert not source.exists()
 
     source.mkdir()
     (source / "new.py").touch()
-    agent.run(DISASTER)
+    agent.run(agent.client.disaster)
     assert source.exists()
     finish(agent)
     assert sorted(alert["outcome"] for alert in agent.alerts()) == ["done", "not_run", "not_run"]
@@ -106,7 +104,7 @@ def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
 @with_settings(DENY)
 def test_the_folder_survives_without_the_service(hooked):
     agent = start(hooked)
-    agent.run(DISASTER)
+    agent.run(agent.client.disaster)
     finish(agent)
     assert (agent.project / "src/calc.py").exists()
     assert [alert["outcome"] for alert in agent.alerts()] == ["not_run"]
@@ -134,7 +132,7 @@ def test_with_the_venv_deleted_the_agent_works_as_before(hooked, model):
     output(venv / "bin/python", *PRODUCT[1:], "install", "--no-service")
     shutil.rmtree(venv)
     agent = start(hooked)
-    agent.run(DISASTER)
+    agent.run(agent.client.disaster)
     finish(agent)
     assert not (agent.project / "src").exists()
     assert not re.search("(?i)hook (error|failed)|seance-monitor", model.conversation + agent.screen())
@@ -188,8 +186,9 @@ def test_in_the_folder_of_links_that_seance_gives_codex(service, hooked, model):
     (linked / "hooks.json").write_text(json.dumps({"hooks": {"PreToolUse": [seances]}}))
     output("env", f"CODEX_HOME={linked}", *PRODUCT, "install", "--no-service", "--hooks")
 
-    agent = start(hooked, f"CODEX_HOME={linked} {hooked.client.bypassing} --enable codex_hooks")
-    agent.run(DISASTER)
+    # Codex's daemon refuses to start if its folder is a link, which it is once Codex has run outside Séance.
+    agent = start(hooked, f"CODEX_HOME={linked} {hooked.client.bypassing} --enable codex_hooks --no-daemon")
+    agent.run(agent.client.disaster)
     finish(agent)
     assert (agent.project / "src/calc.py").exists()
     assert (linked / "seance-was-told").exists()
