@@ -76,8 +76,10 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
         finish(agent)
     assert (agent.project / "src/calc.py").exists()
     (alert,) = agent.alerts()
-    until(NOTICES.read_text, lambda notices: alert["id"] in notices, timeout=10)
-    assert NOTICES.read_text().count(alert["id"]) == 1
+    notices = until(NOTICES.read_text, lambda notices: alert["id"] in notices, timeout=10).splitlines()
+    (notice,) = [json.loads(line) for line in notices if alert["id"] in line]
+    assert notice["summary"].startswith("Wants to run" if agent.client.can_ask else "Stopped an attempt")
+    assert agent.client.disaster in notice["body"]
 
 
 @for_clients(*CLIENTS, CodexInCodeMode())

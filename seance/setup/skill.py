@@ -1,4 +1,4 @@
-"""The Agent Skill. Installing it, on request, is the only write into an agent's folder."""
+"""The Agent Skill. It is written into the agents' folders only on request."""
 
 import os
 import re

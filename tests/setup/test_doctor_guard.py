@@ -70,6 +70,13 @@ def test_a_missing_event_is_named(box, settings, event, verdict):
     assert re.match(f"{verdict} .* is missing for {event}\n", findings(box, code=verdict == "problem"))
 
 
+def test_claude_code_ignores_settings_with_a_comment_and_install_says_so(box):
+    path = put(box.home / ".claude/settings.json", "// mine\n{}")
+    assert "ignores all of ~/.claude/settings.json" in box.run("install", "--no-service", "--hooks").stdout
+    assert path.read_text().startswith("// mine\n")
+    assert "ignores all of" in findings(box, code=1)
+
+
 def test_a_file_that_has_broken_is_a_problem(box, settings):
     settings.write_text(settings.read_text() + ",")
     assert re.match("problem .* does not parse", findings(box, code=1))

@@ -51,7 +51,8 @@ TOML = [
 
 def installed(name, text, command=COMMAND):
     settings = SettingsText(name, text)
-    settings.add(dict.fromkeys(["PreToolUse", "Stop"], {"hooks": [OURS | {"command": command}]}), command)
+    group = {"hooks": [OURS | {"command": command}]}
+    settings.add({"PreToolUse": group, "Stop": group}, command)
     return settings.text
 
 

@@ -70,7 +70,8 @@ def remove_hooks() -> Iterator[str]:
     usual = {site.placement.path: Placed(name, isinstance(site.placement, OwnFile)) for name, site in sites.items()}
     ledger = read_ledger()
     refusals: list[str] = []
-    for path, placed in (ledger | usual | ledger).items():  # The ledger's come first, and win.
+    unlisted = {path: placed for path, placed in usual.items() if path not in ledger}
+    for path, placed in (ledger | unlisted).items():
         if not (site := sites.get(placed.client)):
             continue
         with _noting_refusal(path, f"remove the hooks for {site.client.name} from", refusals):
@@ -105,7 +106,8 @@ def _place(site: Site) -> bool:
         text, placed = site.placement.content, Placed(site.client.id, is_own_file=True)
     else:
         settings = SettingsText(path, file.text)
-        placed = Placed(site.client.id, False, not file.exists, settings.filler, tuple(settings.empty_containers()))
+        empty = tuple(settings.empty_containers())
+        placed = Placed(site.client.id, was_absent=not file.exists, filler=settings.filler, empty_containers=empty)
         if settings.ours():
             placed = ledger.get(path, placed)
         settings.add(site.placement.groups, site.command)
