@@ -195,7 +195,7 @@ def _reported(status: str, waiting_for: str) -> Reported:
 
 class ClaudeHooks(CommonHooks):
     tools = _TOOLS
-    installed_events = ("PreToolUse", "PermissionRequest", "Stop")
+    installed_events = ("PreToolUse", "PermissionRequest", "Stop", "UserPromptSubmit")
     is_default = True
 
     def settings_file(self, home: Home) -> str:

@@ -16,6 +16,7 @@ HOOK_TIMEOUT = 5  # A client gives up on the hook after this many seconds. Codex
 class Moment(Enum):
     """When a hook was run."""
 
+    PROMPTED = auto()  # A turn begins. This tells that the session is guarded before its first call is logged.
     BEFORE_CALL = auto()
     APPROVAL_ASKED = auto()
     AFTER_CALL = auto()
@@ -96,6 +97,7 @@ class CommonHooks(Hooks):
     shell_tool = "Bash"
     timeout = HOOK_TIMEOUT
     moments: Mapping[str, Moment] = {
+        "UserPromptSubmit": Moment.PROMPTED,
         "PreToolUse": Moment.BEFORE_CALL,
         "PermissionRequest": Moment.APPROVAL_ASKED,
         "PostToolUse": Moment.AFTER_CALL,

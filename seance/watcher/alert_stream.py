@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from seance.alerts import Alert
 from seance.events import Outcome
+from seance.sessions import approvals
 from seance.sessions.discovery import Discovery
 from seance.store import Store
 
 _PAGE = 500
 # A new file looks like an overwrite until the result says otherwise, which takes a moment.
+# A client also logs a call before its hook has ruled on it, and the guard may take as long.
 _HOLD = 1.0
+_LOOK_AGAIN = 0.05
 
 
 class Update(NamedTuple):
@@ -30,7 +33,7 @@ class AlertStream:
         return min((number - 1 for number, _ in self._held.values()), default=self._read)
 
     def timeout(self) -> float | None:
-        return min((due - time.monotonic() for _, due in self._held.values()), default=None)
+        return _LOOK_AGAIN if self._held else None
 
     def skip_to(self, number: int) -> None:
         self._read = number
@@ -38,7 +41,11 @@ class AlertStream:
     def take(self) -> list[Update]:
         """At most a page. Call until it is empty."""
         now = time.monotonic()
-        released = [alert_id for alert_id, (_, due) in self._held.items() if due <= now]
+        released = [
+            alert_id
+            for alert_id, (_, due) in self._held.items()
+            if due <= now or not self._is_unsettled(self._alert(alert_id))
+        ]
         self._held = {alert_id: held for alert_id, held in self._held.items() if alert_id not in released}
         updates = {alert.id: Update(alert, False) for alert in map(self._alert, released) if alert}
         while len(updates) < _PAGE and (page := self._store.changes_after(self._read, _PAGE)):
@@ -46,11 +53,17 @@ class AlertStream:
                 self._read = change.number
                 if change.id in updates or change.id in self._held or not (alert := self._alert(change.id)):
                     continue
-                if alert.outcome == Outcome.PENDING and _assumes_file_existed(alert):
+                if self._is_unsettled(alert):
                     self._held[alert.id] = (change.number, now + _HOLD)
                 else:
                     updates[alert.id] = Update(alert, change.is_correction)
         return list(updates.values())
+
+    def _is_unsettled(self, alert: Alert | None) -> bool:
+        if not alert or alert.outcome != Outcome.PENDING:
+            return False
+        is_guarded = alert.interrupts and approvals.requests_of(alert.session_id) is not None
+        return _assumes_file_existed(alert) or (is_guarded and not self._store.is_ruled_on(alert.id))
 
     def _alert(self, alert_id: str) -> Alert | None:
         """Any log in our folders counts, since another process may store its alert before we have heard of it."""

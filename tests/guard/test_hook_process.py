@@ -1,13 +1,19 @@
 """The hook as a process: beside the service and alone, failing open, and feeding the live table."""
 
 import json
+import marshal
 import signal
 import subprocess
 import sys
 
 import pytest
 
+from seance.guard.answering import answer_request
 from seance.guard.failures import note_failure, recent_failures
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.store import Store
+from seance.watcher import alert_stream
 from tests.support.hooks import about_to, decision, payload, run_hook
 from tests.support.records import Codex
 from tests.support.sandbox import COMMAND, REPO, append, eventually
@@ -39,6 +45,22 @@ def test_with_the_service_it_needs_none_of_its_packages_and_the_stop_is_announce
     append(codex.path, codex.output("Command blocked by PreToolUse hook: no"), *codex.ran("sudo ls"))
     service.wait_for("sudo ls")
     assert sum("rm -rf src" in line for line in service.err) == 1
+
+
+def test_a_call_that_is_logged_before_its_hook_runs_is_announced_as_stopped(box, codex, monkeypatch):
+    def hook(sent):
+        answer_request(marshal.dumps(("codex", json.dumps(sent).encode(), "", {})))
+
+    monkeypatch.setattr(alert_stream, "_HOLD", 600)
+    hook(payload(codex) | {"hook_event_name": "UserPromptSubmit"})
+    call = about_to(codex, command="rm -rf src")
+    assert len(box.scan()) == 1
+    with Store.existing() as store:
+        stream = alert_stream.AlertStream(store, 0, Discovery(Home.current(), {}))
+        assert stream.take() == []
+        hook(call)
+        (update,) = stream.take()
+    assert (update.alert.title, update.is_correction) == ("Stopped an attempt to run a destructive command", False)
 
 
 def test_a_hung_service_is_counted_and_done_without(box, claude):

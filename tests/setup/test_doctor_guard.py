@@ -67,6 +67,7 @@ def test_a_silent_hook_is_a_problem_and_its_failures_are_counted(box, settings):
 @pytest.mark.parametrize(("event", "verdict"), [("PreToolUse", "problem"), ("Stop", "note")])
 def test_a_missing_event_is_named(box, settings, event, verdict):
     settings.write_text(settings.read_text().replace(event, "Other"))
+    box.serve()
     assert re.match(f"{verdict} .* is missing for {event}\n", findings(box, code=verdict == "problem"))
 
 

@@ -25,7 +25,7 @@ _DISTRUST = {
 
 class CodexHooks(CommonHooks):
     can_ask = False
-    installed_events = ("PreToolUse", "PermissionRequest", "PostToolUse", "Stop")
+    installed_events = ("PreToolUse", "PermissionRequest", "PostToolUse", "Stop", "UserPromptSubmit")
     next_step = (
         'Start Codex and accept "Hooks need review": it runs no hook until you do.'
         " In Séance it asks once more in each pane."

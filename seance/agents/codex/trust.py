@@ -47,7 +47,7 @@ def _trust(states: list[Record], fingerprint: str) -> Trust:
 def _fingerprint(label: str, group: Record, handler: Record) -> str:
     """Codex hashes the event, the matcher and the one handler with its defaults filled in, as sorted JSON."""
     identity = {"event_name": label, "hooks": [{"async": False, "timeout": _DEFAULT_TIMEOUT} | handler]}
-    if "matcher" in group and label != "stop":
+    if "matcher" in group and label not in ("stop", "user_prompt_submit"):
         identity["matcher"] = group["matcher"]
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=str)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
