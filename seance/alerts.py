@@ -127,6 +127,13 @@ class AlertFilter(NamedTuple):
         )
 
 
+class Interruptions(NamedTuple):
+    """How many unacknowledged alerts interrupt. One stays counted after its agent has gone."""
+
+    critical: int = 0
+    warnings: int = 0
+
+
 class SessionSummary(NamedTuple):
     agent: str
     session_id: str

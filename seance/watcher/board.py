@@ -5,7 +5,7 @@ import time
 from functools import partial
 from queue import SimpleQueue
 
-from seance.alerts import Severity
+from seance.alerts import Interruptions, Severity
 from seance.events import Seen
 from seance.linux import processes
 from seance.sessions.agent import LiveAgent
@@ -79,9 +79,9 @@ class Board:
         dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
         return in_order([self._with_counts(row) for row in (*rows_of(self.table.agents), *dead)])
 
-    def critical(self) -> int:
-        """Every unacknowledged critical alert that interrupts. One stays counted after its agent has gone."""
-        return sum(count.interruptions for count in self._counts() if count.severity == Severity.CRITICAL)
+    def interruptions(self) -> Interruptions:
+        critical = sum(count.interruptions for count in self._counts() if count.severity == Severity.CRITICAL)
+        return Interruptions(critical, sum(count.interruptions for count in self._counts()) - critical)
 
     def _is_resumed(self, dead: AgentRow) -> bool:
         return any(dead.session_id in agent.session_ids for agent in self.table.agents)

@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from seance.agents.base import Log
+from seance.alerts import Interruptions
 from seance.linux.waiting import wait
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery, Warn
@@ -26,7 +27,7 @@ _REFRESH = 2.0  # A new process and an acknowledgement write no log, so a follow
 
 class Overview(NamedTuple):
     rows: list[AgentRow]  # those that need the user first
-    critical: int  # unacknowledged, of live and ended sessions alike
+    interruptions: Interruptions
 
 
 class Moment(NamedTuple):
@@ -47,7 +48,7 @@ def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
             board.table.advance(time.time())
             board.table.look_at_panes(time.time())
             catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
-            return Overview(board.rows(), board.critical())
+            return Overview(board.rows(), board.interruptions())
 
     try:
         return overview(Store.open(READERS_PATIENCE))
@@ -84,7 +85,7 @@ def _follow_one_store(discovery: Discovery, settings: Settings, warn: Warn, stop
                 except StoreError as error:
                     warn(str(error))
             if is_refresh or changes:
-                yield Moment(Overview(board.rows(), board.critical()), changes)
+                yield Moment(Overview(board.rows(), board.interruptions()), changes)
             due = refresh_due if board.deadline is None else min(refresh_due, board.deadline)
             follower.wait([*stops, *board.descriptors], due - time.time())
 

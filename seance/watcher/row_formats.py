@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 
+from seance.alerts import Interruptions
 from seance.events import Ending, State
 from seance.outputs.terminal import table
 from seance.paths import abbreviate
@@ -42,42 +43,43 @@ def rows_as_table(rows: list[AgentRow]) -> str:
     return "\n".join(table([_HEADINGS, *map(_cells, rows)])) if rows else "No agent is running."
 
 
-def rows_as_line(rows: list[AgentRow], critical: int) -> str:
+def rows_as_line(rows: list[AgentRow], interruptions: Interruptions) -> str:
     states = Counter(row.state for row in rows if not row.is_gone)
     endings = Counter(row.ending for row in rows if row.state is State.IDLE)
     parts = [
         ", ".join(f"{states[s]} {s.lower()}" for s in (State.NEEDS_INPUT, State.RUNNING, State.IDLE) if states[s])
         or "no agents",
         ", ".join(f"{endings[e]} {e}" for e in (Ending.ASKED, Ending.FAILED, Ending.DIED) if endings[e]),
-        f"{critical} critical" if critical else "",
+        _alert_counts(*interruptions),
     ]
     return " | ".join(filter(None, parts))
 
 
-def rows_for_waybar(rows: list[AgentRow], critical: int) -> dict[str, str]:
+def rows_for_waybar(rows: list[AgentRow], interruptions: Interruptions) -> dict[str, str]:
     """Waybar reads the tooltip as markup."""
     from html import escape  # Nothing else needs it, and its tables are slow to load.
 
     classes = {
-        "critical": critical,
+        "critical": interruptions.critical,
         "needs-input": any(row.needs_user for row in rows),
         "running": any(row.state is State.RUNNING for row in rows),
         "idle": True,
     }
     style = next(name for name, applies in classes.items() if applies)
     tooltip = "\n".join(f"{row.agent} in {abbreviate(row.cwd)}: {row.state}. {_doing(row)}".strip() for row in rows)
-    return {"text": rows_as_line(rows, critical), "tooltip": escape(tooltip), "class": style, "alt": style}
+    return {"text": rows_as_line(rows, interruptions), "tooltip": escape(tooltip), "class": style, "alt": style}
 
 
 def _cells(row: AgentRow) -> list[str]:
-    alerts = [
-        f"{row.critical} critical" if row.critical else "",
-        count(row.warnings, "warning") if row.warnings else "",
-    ]
     duration = format_duration(time.time() - row.since) if row.since else "-"
-    shown_alerts = ", ".join(filter(None, alerts)) or "-"
-    facts = [duration, shown_alerts, row.tests or "-", row.context or "-"]
+    facts = [duration, _alert_counts(row.critical, row.warnings) or "-", row.tests or "-", row.context or "-"]
     return [row.agent, str(row.pid or "?"), abbreviate(row.cwd), row.state, *facts, _doing(row)]
+
+
+def _alert_counts(critical: int, warnings: int) -> str:
+    return ", ".join(
+        filter(None, (f"{critical} critical" if critical else "", count(warnings, "warning") if warnings else ""))
+    )
 
 
 def _doing(row: AgentRow) -> str:

@@ -53,8 +53,8 @@ class Shift:
         self.replies: dict[str, Callable[[], str]] = {
             "ping": lambda: "reading history" if self._history else "watching",
             "rows": lambda: rows_to_text(self._fresh_rows()),
-            "short": lambda: rows_as_line(self._fresh_rows(), self._board.critical()),
-            "waybar": lambda: json.dumps(rows_for_waybar(self._fresh_rows(), self._board.critical())),
+            "short": lambda: rows_as_line(self._fresh_rows(), self._board.interruptions()),
+            "waybar": lambda: json.dumps(rows_for_waybar(self._fresh_rows(), self._board.interruptions())),
         }
 
     def close(self) -> None:

@@ -130,6 +130,7 @@ def test_a_stopped_call_is_stored_once_under_the_id_that_the_log_gives_it(box, a
         (alert,) = stored(box)
         assert (alert["id"], alert["outcome"], alert["attention"]) == (unguarded["id"], "not_run", "interrupt")
         assert alert["title"].startswith("Stopped")
+    assert box.run("status", "--short").stdout == "no agents | 1 warning\n"
 
 
 def test_a_call_that_ran_in_spite_of_a_denial_is_told_as_having_run(box, ask, codex):

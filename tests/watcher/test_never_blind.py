@@ -10,7 +10,7 @@ import pytest
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.watcher.backlog import written_since
+from seance.sessions.discovery import written_since
 from tests.support.records import Claude
 from tests.support.sandbox import append, eventually
 

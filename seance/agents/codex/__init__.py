@@ -6,6 +6,7 @@ from contextlib import suppress
 from glob import escape, iglob
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
+from seance.agents.codex.home import lasting_home
 from seance.agents.fields import mapping, text
 from seance.agents.hooks import Hooks
 from seance.agents.sources import Source
@@ -47,7 +48,7 @@ class Codex(Client):
     own_presence_variables = ("CODEX_SANDBOX",)
 
     def roots(self, home: Home) -> list[str]:
-        return [home.folder(".codex", "CODEX_HOME"), home.folder(".codex")]
+        return [lasting_home(home), home.folder(".codex")]
 
     def folder_of(self, log: Log) -> str:
         return max((log.path.rpartition(f"/{name}/")[0] for name in ("sessions", "archived_sessions")), key=len)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seance.agents.codex.calls import call_steps
+from seance.agents.codex.home import SEANCE_HOMES, lasting_home
 from seance.agents.codex.trust import Trust, trust_in
 from seance.agents.fields import Record, first_text, mapping, text
 from seance.agents.hooks import CommonHooks, Origin
@@ -14,7 +15,6 @@ from seance.agents.tools import Steps
 from seance.paths import Home, abbreviate
 
 _SCRIPT_CALL = "exec-"  # The log knows a call that a script makes by its place in the script, not by this id.
-_SEANCE_HOMES = ".cache/seance-codex"  # Séance's wrapper makes a temporary CODEX_HOME here for each pane.
 _OUR_COMMAND = re.compile(rb"seance-monitor'? hook ")
 _DISTRUST = {
     Trust.MISSING: 'Codex has not been told to trust our hook for {}. Start it and accept "Hooks need review".',
@@ -35,7 +35,7 @@ class CodexHooks(CommonHooks):
 
     def settings_file(self, home: Home) -> str:
         """Séance's wrapper gives each pane a CODEX_HOME with no hooks.json of the user's, but links this file in."""
-        return os.path.join(_lasting_home(home), "config.toml")
+        return os.path.join(lasting_home(home), "config.toml")
 
     def hindrances(self, home: Home, command: str) -> list[str]:
         path, config = Path(self.settings_file(home)), {}
@@ -67,18 +67,9 @@ class CodexHooks(CommonHooks):
         return call_steps(call, name, {"input": given.get("command")} if name == "apply_patch" else given, given)
 
 
-def _lasting_home(home: Home) -> str:
-    """Codex's folder. In a Séance pane it is the one that the links lead to, which may have no config.toml yet."""
-    folder = Path(home.folder(".codex", "CODEX_HOME"))
-    if folder.parent.resolve() != Path(home.folder(_SEANCE_HOMES)).resolve():
-        return str(folder)
-    targets = (folder / link.readlink() for link in folder.glob("*") if link.is_symlink())
-    return next((str(target.parent) for target in targets), home.folder(".codex"))
-
-
 def _homes_in_use(home: Home) -> list[str]:
     """What CODEX_HOME may be for a Codex that is started from here."""
     folders = [home.folder(".codex", "CODEX_HOME")]
     if pane := home.variables.get("SEANCE_SURFACE_ID"):
-        folders.append(home.folder(f"{_SEANCE_HOMES}/{pane}"))
+        folders.append(home.folder(f"{SEANCE_HOMES}/{pane}"))
     return folders
