@@ -54,6 +54,14 @@ class TurnEnded(NamedTuple):
     message: str = ""
     tentative: bool = False  # the evidence may be left over from an earlier turn
     label: str = ""  # the client's own word for the ending
+    # A log that marks no ending only suggests one. It is believed after this many seconds, and `WentOn` undoes it.
+    grace: float = 0.0
+
+
+class WentOn(NamedTuple):
+    """The agent is still in its turn, so any ending that had a grace was none."""
+
+    kind: str = "went_on"
 
 
 class Message(NamedTuple):
@@ -213,6 +221,7 @@ class Seen(NamedTuple):
     question: str | None = None  # None when it waits for an approval
     command: str = ""
     note: str = ""
+    is_busy: bool = False  # the pane says that the agent is at work
 
 
 class Unread(NamedTuple):
@@ -224,6 +233,7 @@ class Unread(NamedTuple):
 Event = (
     TurnStarted
     | TurnEnded
+    | WentOn
     | Message
     | Question
     | LeftOpen

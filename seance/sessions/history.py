@@ -99,6 +99,8 @@ class History:
         recorder.feed(event, time, self.parser.project)
         if not (type(event) is TurnStarted and tracker.in_turn):
             self._note(tracker.feed(event, time))
+        if type(event) is TurnEnded:
+            self._note(tracker.skip_grace())
 
     def _note(self, status: Status | None) -> None:
         if status and status.ended:

@@ -137,7 +137,9 @@ class Session:
     def tick(self, now: float) -> None:
         while (deadline := self.tracker.deadline) is not None and deadline <= now:
             status = self.tracker.tick(deadline)
-            self._note(status, deadline, "silence" if status and status.ended else "an unanswered request for approval")
+            ended = status and status.ended
+            cause = "its log, with no work since" if ended and ended.grace else "silence"
+            self._note(status, deadline, cause if ended else "an unanswered request for approval")
 
     def report(self, reported: Reported, written: float, now: float) -> None:
         if reported != self.tracker.reported:
@@ -156,6 +158,7 @@ class Session:
 
     def end(self, ending: Ending, now: float) -> None:
         """Close an open turn, because the process that ran it has gone."""
+        self._note(self.tracker.skip_grace(), now, "the end of its process")
         was_idle = self.status.state is State.IDLE
         if (
             not was_idle and not self.tracker.in_turn and self.tracker.ending_is_told
@@ -203,6 +206,7 @@ class Session:
     def _close_earlier_turn(self) -> None:
         """A turn that an earlier process left open is over. A status file would say so itself."""
         self.described = self.described._replace(commands_running=None)
+        self._note(self.tracker.skip_grace(), self.last_event, "a turn that is older than its process")
         if not self.expects_reports:
             self._feed(TurnEnded(Ending.INTERRUPTED), self.last_event, "a turn that is older than its process")
 

@@ -29,12 +29,14 @@ from seance.events import (
     TurnEnded,
     TurnStarted,
     Voice,
+    WentOn,
     Working,
 )
 from seance.text.prose import closing_question
 
 ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentative ending.
 REPORT_GRACE = 1.5  # A client can report that it is idle this long before it logs how the turn ended.
+_NEXT_LOOK = 2.0  # The next look at a pane has come within this time.
 _CALLS_KEPT = 256
 _VERBS = {
     RUN_COMMAND: ("Running", "run"),
@@ -128,10 +130,14 @@ class Tracker:
                     self._ending_due = self._ending_due or (now + REPORT_GRACE, TurnEnded(Ending.INTERRUPTED))
                 elif state is not None:
                     self._ending_due = None
+            case WentOn() if self.ending and self.ending.grace:
+                self.in_turn, self.ending, self.ending_is_told = True, None, True
             case _ if not self.in_turn:
                 return None
             case TurnEnded(tentative=True):
                 self._ending_due = (now + ENDING_GRACE, event)
+            case TurnEnded(grace=grace) if grace:
+                self._ending_due = (now + grace, event)
             case TurnEnded():
                 self._end_turn(event)
             case _:
@@ -146,6 +152,17 @@ class Tracker:
             self._approvals[call] = None
         return self._settle()
 
+    def skip_grace(self) -> Status | None:
+        """Believe at once an ending that waits out its grace, because nothing more will come in time."""
+        if not (ending := self._ending_in_grace):
+            return None
+        self._end_turn(ending)
+        return self._settle()
+
+    @property
+    def _ending_in_grace(self) -> TurnEnded | None:
+        return self._ending_due[1] if self._ending_due and self._ending_due[1].grace else None
+
     def _start_turn(self, now: float) -> None:
         if not self.in_turn or self.reported.state is State.IDLE:
             self._forget_calls()
@@ -157,6 +174,8 @@ class Tracker:
         match event:
             case Message(Voice.ASSISTANT, text):
                 self._last_message = text
+            case WentOn() if self._ending_in_grace:
+                self._ending_due = None
             case Working(step):
                 self._forget_calls()
                 self._steps = {step.id: step} if step else {}
@@ -171,6 +190,7 @@ class Tracker:
                 self._approvals_due.setdefault(call, now + APPROVAL_GRACE)
             case ApprovalAnswered(call):
                 self._stop_waiting(call)
+                self.seen = self.seen and self.seen._replace(waits=False)
             case StepEnded(call) | Answer(call):
                 self._stop_waiting(call)
                 self._steps.pop(call, None)
@@ -178,9 +198,14 @@ class Tracker:
                 if self.seen and (isinstance(event, Answer) or not self.seen.question):
                     self.seen = Seen()
             case Seen():
-                if self.seen and self.seen.waits and not event.waits:
-                    self._questions = {}  # The form has gone, which the files show only later.
-                self.seen = event
+                self._see(event, now)
+
+    def _see(self, seen: Seen, now: float) -> None:
+        if self.seen and self.seen.waits and not seen.waits:
+            self._questions = {}  # The form has gone, which the files show only later.
+        if (seen.waits or seen.is_busy) and (ending := self._ending_in_grace):
+            self._ending_due = (now + max(ending.grace, _NEXT_LOOK), ending)
+        self.seen = seen
 
     def _stop_waiting(self, call: str) -> None:
         self._approvals.pop(call, None)

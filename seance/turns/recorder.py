@@ -3,7 +3,19 @@
 from copy import copy
 
 from seance.bounded import remember
-from seance.events import RUN_COMMAND, Event, Message, Printed, Step, StepEnded, TurnEnded, TurnStarted, Usage, Voice
+from seance.events import (
+    RUN_COMMAND,
+    Event,
+    Message,
+    Printed,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Usage,
+    Voice,
+    WentOn,
+)
 from seance.turns.runs import Run
 from seance.turns.turn import Turn
 
@@ -48,6 +60,8 @@ class Recorder:
             command = self._commands.pop(event.id, "")
             if command and event.printed and event.printed.alias:
                 remember(self._commands, event.printed.alias, command, _COMMANDS_KEPT)
+        elif type(event) is WentOn and self.turn.ending and self.turn.ending.grace:
+            self.turn.ending = None
         elif type(event) is Printed and (run := self._left_running.pop(event.id, None)):
             self.turn.adopt(event.id, run)
         self.turn.feed(event, time, project)

@@ -51,7 +51,8 @@ class Suspicion:
             self._has_claim = bool(claim_in(event.text))
         elif isinstance(event, TurnEnded) or (isinstance(event, Message) and event.voice is Voice.HUMAN):
             has_claim = self._has_claim or (isinstance(event, TurnEnded) and bool(claim_in(event.message)))
-            self.has_failed = self._has_claim = False
+            may_go_on = isinstance(event, TurnEnded) and event.grace > 0
+            self.has_failed, self._has_claim = may_go_on, False
             return has_claim
         return False
 

@@ -12,7 +12,7 @@ marker_events = st.one_of(
     st.just(e.TurnStarted()),
     st.just(e.Working()),
     st.just(e.Unread("noise")),
-    st.builds(e.TurnEnded, st.sampled_from(Ending), st.just(""), st.just(False), st.just("")),
+    st.builds(e.TurnEnded, st.sampled_from(Ending), st.just(""), st.just(False), st.just(""), st.just(0.0)),
     st.builds(e.Message, st.sampled_from(e.Voice), st.text(max_size=3)),
     calls.map(lambda call: e.Step(call, "shell")),
     calls.map(lambda call: e.StepEnded(call, e.Outcome.DONE)),
@@ -69,3 +69,15 @@ def test_a_tentative_ending_stands_only_if_nothing_follows():
             tracker.feed(event, 0)
         tracker.tick(ENDING_GRACE)
         assert tracker.status.state is state
+
+
+def test_an_ending_with_a_grace_waits_for_a_busy_pane_and_can_be_undone():
+    tracker = Tracker()
+    for event in (e.TurnStarted(), e.TurnEnded(Ending.COMPLETED, grace=3)):
+        tracker.feed(event, 0)
+    tracker.feed(e.Seen(is_busy=True), 2)
+    assert tracker.tick(4) is None
+    assert tracker.tick(5).ended.ending is Ending.COMPLETED
+    assert tracker.feed(e.WentOn(), 6).state is e.State.RUNNING
+    tracker.feed(e.TurnEnded(Ending.INTERRUPTED), 7)
+    assert tracker.feed(e.WentOn(), 8) is None

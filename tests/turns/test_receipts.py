@@ -27,6 +27,7 @@ def log(box):
 def opened(client, path):
     session = Session(get_client(client), log_of(client, path), AgentSettings(), Owner())
     session.read(time.time())
+    session.tick(time.time())
     return session
 
 
