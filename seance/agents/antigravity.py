@@ -9,8 +9,6 @@ from seance.agents.base import Client, Log, Parser
 from seance.agents.fields import (
     Record,
     between,
-    checked,
-    edit_step,
     exit_code,
     mapping,
     mappings,
@@ -18,11 +16,9 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
+from seance.agents.tools import Edit, Read, Shell, ToolTable, Write, steps_from
 from seance.bounded import remember
 from seance.events import (
-    READ_FILE,
-    RUN_COMMAND,
-    WRITE_FILE,
     Ending,
     Event,
     Message,
@@ -36,6 +32,14 @@ from seance.events import (
 )
 from seance.paths import Home, is_under
 
+_REPLACE = Edit("TargetFile", "TargetContent", "ReplacementContent", edits="ReplacementChunks")
+_TOOLS: ToolTable = {
+    "run_command": Shell("CommandLine", folder="Cwd"),
+    "view_file": Read("AbsolutePath"),
+    "write_to_file": Write("TargetFile", "CodeContent"),
+    "replace_file_content": _REPLACE,
+    "multi_replace_file_content": _REPLACE,
+}
 _SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"
 _HOLDS_MANY_PROJECTS = re.compile(r"/[^/]*/?|/(?:home|Users)/[^/]+/?")
 _EXIT_CODE = re.compile(r"The command failed with exit code: (\d{1,3})")
@@ -100,7 +104,10 @@ class AntigravityParser(Parser):
                 arguments = {name: _decoded(value) for name, value in arguments.items()}
             name, call_id = text(call.get("name")), f"step-{position}"
             outcome = Outcome(self.results.get(call_id, Outcome.PENDING))
-            yield self._step(Step(call_id, name, name, arguments, outcome=outcome), arguments)
+            existed = False if arguments.get("Overwrite") is False else None
+            if name == "run_command":
+                self._widen_project(text(arguments.get("Cwd")))
+            yield from steps_from(_TOOLS, Step(call_id, name, name, arguments, existed=existed, outcome=outcome))
         if not calls:
             yield TurnEnded(Ending.COMPLETED)
 
@@ -108,26 +115,6 @@ class AntigravityParser(Parser):
         """No record names the project. It is taken to be the first command's folder, or a later one above that."""
         if not self.cwd or (is_under(self.cwd, folder) and not _HOLDS_MANY_PROJECTS.fullmatch(folder)):
             self.cwd = self.project = folder
-
-    def _step(self, call: Step, arguments: Record) -> Event:
-        path = text(arguments.get("TargetFile"))
-        match call.name:
-            case "run_command":
-                self._widen_project(cwd := text(arguments.get("Cwd")))
-                return checked(call._replace(tool=RUN_COMMAND, command=text(arguments.get("CommandLine")), cwd=cwd))
-            case "write_to_file":
-                existed = False if arguments.get("Overwrite") is False else None
-                return checked(
-                    call._replace(tool=WRITE_FILE, path=path, new=text(arguments.get("CodeContent")), existed=existed)
-                )
-            case "replace_file_content" | "multi_replace_file_content":
-                edits = mappings(arguments.get("ReplacementChunks")) or [arguments]
-                return edit_step(
-                    call, path, [(text(e.get("TargetContent")), text(e.get("ReplacementContent"))) for e in edits]
-                )
-            case "view_file":
-                return call._replace(tool=READ_FILE, path=text(arguments.get("AbsolutePath")))
-        return call
 
 
 def _printed(call: str, record: Record, content: str) -> Printed:

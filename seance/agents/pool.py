@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from seance.agents.base import Client, Log, Parser
 from seance.agents.fields import (
     Record,
-    checked,
-    edit_step,
     embedded,
     exit_code,
     first_text,
@@ -19,10 +17,9 @@ from seance.agents.fields import (
     unknown_record,
     usage_apart_from_cache,
 )
+from seance.agents.tools import Delete, Edit, Read, Shell, ToolTable, Write, steps_from
 from seance.bounded import remember
 from seance.events import (
-    DELETE_FILE,
-    READ_FILE,
     RUN_COMMAND,
     WRITE_FILE,
     Answer,
@@ -44,6 +41,13 @@ from seance.events import (
 )
 from seance.paths import Home, is_under
 
+_TOOLS: ToolTable = {
+    "shell": Shell("cmd command"),
+    "read": Read("path"),
+    "write": Write("path", "contents content"),
+    "edit": Edit("path", "old_string", "new_string"),
+    "remove": Delete("path"),
+}
 _BOOKKEEPING = frozenset(
     {"thought.start", "thought.end", "assistant_message.start", "tool_call.start", "tool_call.inference.end"}
     | {"model_reminder", "session.rewind"}
@@ -175,20 +179,9 @@ class PoolParser(Parser):
         step = Step(call, name, name, arguments, outcome=Outcome.NOT_RUN if invalid else Outcome.PENDING)
         path = text(arguments.get("path"))
         self.project = next((folder for folder in self.folders if is_under(path, folder)), self.cwd)
-        match name:
-            case "shell":
-                return [checked(step._replace(tool=RUN_COMMAND, command=first_text(arguments, "cmd", "command")))]
-            case "shell_send" if typed := first_text(arguments, "input", "text", "cmd").strip():
-                return [step._replace(tool=RUN_COMMAND, command=typed)]
-            case "write":
-                return [
-                    checked(step._replace(tool=WRITE_FILE, path=path, new=first_text(arguments, "contents", "content")))
-                ]
-            case "edit":
-                return [edit_step(step, path, [(text(arguments.get("old_string")), text(arguments.get("new_string")))])]
-            case "remove" | "read":
-                return [checked(step._replace(tool=DELETE_FILE if name == "remove" else READ_FILE, path=path))]
-        return [step]
+        if name == "shell_send" and (typed := first_text(arguments, "input", "text", "cmd").strip()):
+            return [step._replace(tool=RUN_COMMAND, command=typed)]
+        return steps_from(_TOOLS, step)
 
     def _request(self, call: str) -> ApprovalAsked:
         """A request need not name its call. It is then for the oldest one that has had none."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from seance.agents.fields import Record, checked, edit_step, embedded, first_text, mappings, text
-from seance.events import READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
+from seance.events import DELETE_FILE, READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
 from seance.syntax.patches import read_patch
 
 Steps = list[Step | Unread]
@@ -41,6 +41,13 @@ class Write(NamedTuple):
         return [checked(call._replace(tool=WRITE_FILE, path=path, new=content))]
 
 
+class Delete(NamedTuple):
+    path: str
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        return [checked(call._replace(tool=DELETE_FILE, path=_argument(arguments, self.path)))]
+
+
 class Edit(NamedTuple):
     """`old` and `new` are sought in each item of the list `edits`, or else among the arguments themselves."""
 
@@ -74,10 +81,14 @@ class Named(NamedTuple):
         return [call._replace(tool=self.tool)]
 
 
-ToolTable = Mapping[str, Shell | Read | Write | Edit | Patch | Named]
+ToolTable = Mapping[str, Shell | Read | Write | Delete | Edit | Patch | Named]
 
 
 def steps_of(tools: ToolTable, call_id: str, name: str, arguments: object, cwd: str = "") -> Steps:
     """A tool that is not in the table gives one step under its own name."""
-    call = Step(call_id, name, name, arguments, cwd=cwd)
-    return tools[name].steps(call, embedded(arguments)) if name in tools else [call]
+    return steps_from(tools, Step(call_id, name, name, arguments, cwd=cwd))
+
+
+def steps_from(tools: ToolTable, call: Step) -> Steps:
+    """As `steps_of`, for a call of which more is known, such as its outcome. Each step keeps that."""
+    return tools[call.name].steps(call, embedded(call.arguments)) if call.name in tools else [call]

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.codebuff.chats import LOG, RUN_STATE, TRANSCRIPT
 from seance.agents.codebuff.form import open_question
-from seance.agents.codebuff.parser import CodebuffParser
 from seance.events import Screen, Seen
 from seance.paths import Home
 
@@ -32,6 +31,8 @@ class Codebuff(Client):
         return home.folder(SHARED_SKILLS)
 
     def parser(self, log: Log) -> Parser:
+        from seance.agents.codebuff.parser import CodebuffParser
+
         return CodebuffParser(log)
 
     def logs_in(self, path: str) -> list[Log]:

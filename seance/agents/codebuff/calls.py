@@ -15,9 +15,9 @@ from seance.agents.fields import (
     read_asks,
     text,
 )
+from seance.agents.tools import Edit, Shell, ToolTable, Write
 from seance.events import (
     DELETE_FILE,
-    RUN_COMMAND,
     WRITE_FILE,
     Answer,
     Event,
@@ -31,6 +31,12 @@ from seance.events import (
 from seance.syntax.patches import diff_sides
 
 ASK = "ask_user"
+_SHELL = Shell(folder="cwd")
+_TOOLS: ToolTable = {
+    "run_terminal_command": _SHELL,
+    "write_file": Write("path"),
+    "str_replace": Edit("path", "oldString old", "newString new", edits="replacements"),
+}
 
 
 def finished_calls(calls: list[Record], results: list[Record]) -> Iterator[Event]:
@@ -76,17 +82,7 @@ def _bashers_results(agents: object) -> Iterator[Record]:
 
 
 def call_steps(call: Step, arguments: Record) -> Iterator[Step | Unread]:
-    path = text(arguments.get("path"))
     match call.name:
-        case "run_terminal_command":
-            yield _command(call, arguments)
-        case "write_file":
-            yield checked(call._replace(tool=WRITE_FILE, path=path, new=text(arguments.get("content"))))
-        case "str_replace":
-            edits = mappings(arguments.get("replacements"))
-            yield edit_step(
-                call, path, [(first_text(e, "oldString", "old"), first_text(e, "newString", "new")) for e in edits]
-            )
         case "apply_patch":
             yield _patch(call, mapping(arguments.get("operation")))
         case "spawn_agents" | "spawn_agent_inline":
@@ -94,17 +90,11 @@ def call_steps(call: Step, arguments: Record) -> Iterator[Step | Unread]:
             # A sub-agent that is handed a command runs it from a script, which logs no call of its own.
             for agent in mappings(arguments.get("agents")) or [arguments]:
                 if "command" in (params := mapping(agent.get("params"))):
-                    yield _command(call, params)
+                    yield from _SHELL.steps(call, params)
         case "basher":
-            yield _command(call, mapping(arguments.get("params")) or arguments)
+            yield from _SHELL.steps(call, mapping(arguments.get("params")) or arguments)
         case _:
-            yield call
-
-
-def _command(call: Step, arguments: Record) -> Step | Unread:
-    return checked(
-        call._replace(tool=RUN_COMMAND, command=text(arguments.get("command")), cwd=text(arguments.get("cwd")))
-    )
+            yield from _TOOLS[call.name].steps(call, arguments) if call.name in _TOOLS else [call]
 
 
 def _patch(call: Step, operation: Record) -> Step | Unread:
