@@ -171,6 +171,7 @@ class Working(NamedTuple):
 
 class ApprovalAsked(NamedTuple):
     id: str
+    is_guess: bool = False  # the log shows only that the call has not started
 
 
 class ApprovalAnswered(NamedTuple):

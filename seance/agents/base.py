@@ -3,7 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
@@ -32,17 +32,27 @@ class Log(NamedTuple):
     session_id: str
     subagent: bool = False
     chat_stamp: str = ""  # for a chat in a database: changes whenever the chat does
+    written: float = 0.0  # for a chat in a database that tells: when it was last written, as of its listing
+
+    @property
+    def has_own_file(self) -> bool:
+        return not self.chat_stamp
+
+    @property
+    def place(self) -> str:
+        """Its path, with the chat's id if it shares that file."""
+        return self.path if self.has_own_file else f"{self.path}#{self.session_id}"
 
     @property
     def key(self) -> str:
         """Names the log for good. It is valid UTF-8, which a file's name need not be."""
-        key = f"{self.path}#{self.session_id}" if self.chat_stamp else self.path
+        key = self.place
         return key if key.isascii() else key.encode(errors="backslashreplace").decode()
 
     def modified(self) -> float:
         """0 for a log that has gone."""
         try:
-            return os.path.getmtime(self.path)
+            return self.written or os.path.getmtime(self.path)
         except OSError:
             return 0.0
 
@@ -190,6 +200,9 @@ class Client(ABC):
     @abstractmethod
     def parser(self, log: Log) -> Parser: ...
 
+    def patterns_below(self, root: str, home: Home) -> tuple[str, ...]:
+        return self.patterns
+
     def source(self, log: Log) -> Source:
         return JsonLines(log.path)
 
@@ -215,6 +228,13 @@ class Client(ABC):
     def own_log_behind(self, path: str) -> Log | None:
         """Like `own_log_at`, for a file that may also be one of its sidecars."""
         return self.own_log_at(path)
+
+    def logs_sharing(self, path: str, since: float, named: Collection[str] = ()) -> list[Log]:
+        """For a file that several processes write: its conversations written since a time, and those that are named.
+
+        May raise OSError.
+        """
+        return []
 
     def read_delays(self, path: str) -> tuple[float, ...]:
         """How long after a write to this file its effect may show. The file is read after each delay."""
@@ -287,6 +307,10 @@ class Client(ABC):
     def command_run_by(self, helper: Sequence[str], child: Sequence[str]) -> str:
         """The shell command in hand, given the command lines of a child of the log's writer and of its child."""
         return ""
+
+    def has_seances_plugin(self, home: Home) -> bool:
+        """Whether Séance covers it from inside, even where Séance's wrapper did not start it."""
+        return False
 
     def announces_itself(self, home: Home) -> bool:
         """Whether the client's own hooks already tell Séance when a turn ends."""

@@ -15,7 +15,7 @@ def log_of(client: Client, event: HookEvent, home: Home, settings: Settings) -> 
     discovery, logs = Discovery(home, settings.roots, only=client), []
     with suppress(OSError):
         logs = client.logs_in(_as_discovered(event.log_path, discovery)) if event.log_path else []
-    if len(logs) == 1 and not logs[0].chat_stamp:
+    if len(logs) == 1 and logs[0].has_own_file:
         return logs[0]
     named = (log for log in logs or discovery.logs() if log.session_id == event.session_id)
     return min(named, key=lambda log: log.subagent, default=Log(client.id, "", event.session_id))

@@ -23,7 +23,7 @@ class LiveAgent:
         self._pids: set[int] = set()
         self._settings, self._owner = settings, Owner(launch.top.started, launch.top.resumes, self._pids)
         self.report: SelfReport | None = None
-        self.sessions: dict[str, Session] = {}  # by path
+        self.sessions: dict[str, Session] = {}  # by each log's place
         self.matches: dict[str, Match] = {}
         # Until a log is found, a session with none takes the client's own reports.
         self.session = self._blank_session()
@@ -37,7 +37,7 @@ class LiveAgent:
     @property
     def match(self) -> Match:
         """How its current session was found."""
-        return self.matches.get(self.session.log.path) or Match(self.launch, None, Evidence.NONE)
+        return self.matches.get(self.session.log.place) or Match(self.launch, None, Evidence.NONE)
 
     @property
     def panes(self) -> tuple[Pane, ...]:
@@ -78,14 +78,14 @@ class LiveAgent:
         """Take a new match. A log that was only a guess is given up if it has turned out to be another's."""
         self.launch = launch
         self._pids.update(process.pid for process in launch.processes)
-        current = {log.path for log, _ in found}
+        current = {log.place for log, _ in found}
         for path, match in list(self.matches.items()):
             if match.evidence is Evidence.GUESSED and path not in current:
                 del self.matches[path], self.sessions[path]
         for log, match in found:
-            if log.path not in self.sessions and self._may_be_a_childs(match):
-                self._children.add(log.path)
-            if log.path not in self._children:
+            if log.place not in self.sessions and self._may_be_a_childs(match):
+                self._children.add(log.place)
+            if log.place not in self._children:
                 self._adopt(log, match, now)
 
     def read(self, path: str, now: float) -> None:
@@ -111,7 +111,7 @@ class LiveAgent:
 
     def lose_process(self, is_whole_launch: bool, now: float) -> list[Change]:
         """The launch has ended, or only the process that wrote its log, as in a self-update."""
-        path, writer = self.session.log.path, self.match.writer
+        path, writer = self.session.log.place, self.match.writer
         self.read(path, now)
         changes = self.advance(now)
         if not (is_whole_launch and self._is_carried_on_by(writer)):
@@ -174,18 +174,20 @@ class LiveAgent:
         return next(filter(None, commands), "")
 
     def _adopt(self, log: Log, match: Match, now: float) -> None:
-        earlier = self.matches.get(log.path)
-        self.matches[log.path] = match._replace(writer=match.writer or (earlier and earlier.writer))
-        if log.path not in self.sessions:
-            self.sessions[log.path] = Session(self.client, log, self._settings, self._owner)
-            self.sessions[log.path].expects_reports = self.report is not None and self.report.reported.state is not None
-            self.read(log.path, now)
+        earlier = self.matches.get(log.place)
+        self.matches[log.place] = match._replace(writer=match.writer or (earlier and earlier.writer))
+        if log.place not in self.sessions:
+            self.sessions[log.place] = Session(self.client, log, self._settings, self._owner)
+            self.sessions[log.place].expects_reports = (
+                self.report is not None and self.report.reported.state is not None
+            )
+            self.read(log.place, now)
 
     def _follow_move(self, session: Session, now: float) -> None:
         """A resume is announced in the log that the process leaves."""
         target, session.moved_to = session.moved_to, ""
-        if target and target != session.log.path and (log := self.client.own_log_at(target)):
-            self._adopt(log, self.matches[session.log.path], now)
+        if target and target != session.log.place and (log := self.client.own_log_at(target)):
+            self._adopt(log, self.matches[session.log.place], now)
             self.sessions[target].last_worked = max(self.sessions[target].last_worked, session.last_worked)
             session.last_worked = 0.0
 
@@ -206,7 +208,7 @@ class LiveAgent:
             sessions = sorted(named, key=lambda session: session.log.modified())[-1:]
         if sessions:
             return max(reversed(sessions), key=lambda session: session.last_worked)
-        return self._blank_session() if self.session.log.path else self.session
+        return self._blank_session() if self.session.log.place else self.session
 
     def _blank_session(self) -> Session:
         return Session(self.client, Log(self.client.id, "", ""), self._settings, self._owner)

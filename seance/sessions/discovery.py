@@ -52,12 +52,13 @@ def client_roots(client: Client, home: Home, extra: Mapping[str, Iterable[str]])
     folders: dict[str, str] = {}
     for folder in (*client.roots(home), *(folder for name in sharers for folder in extra[name])):
         folders.setdefault(os.path.realpath(folder), folder)
-    return [_root(client, *_split_at_wildcard(folder)) for folder in folders.values()]
+    return [_root(client, home, *_split_at_wildcard(folder)) for folder in folders.values()]
 
 
-def _root(client: Client, top: str, pattern: str) -> Root:
+def _root(client: Client, home: Home, top: str, pattern: str) -> Root:
     sidecars = [f"{os.path.dirname(logs)}/{name}" for logs in client.patterns for name in client.sidecars]
-    return Root(client, Layout(top, [pattern + files for files in (*client.patterns, *sidecars)]), pattern)
+    wanted = (*client.patterns_below(top, home), *sidecars)
+    return Root(client, Layout(top, [pattern + files for files in wanted]), pattern)
 
 
 def _split_at_wildcard(folder: str) -> tuple[str, str]:
@@ -85,6 +86,8 @@ def written_since(logs: Iterable[Log], moment: float | None) -> Iterator[Log]:
 
 def _is_older(log: Log, moment: float) -> bool:
     """False when in doubt. A log can be kept in several files, and any of them may have its newest part."""
+    if log.written:
+        return log.written < moment
     client = get_client(log.client)
     files = [*map(Document, client.source(log).files), *client.sidecars_of(log)]
     times = [stamp.modified for file in files if (stamp := file.stamp()).mark]

@@ -123,9 +123,9 @@ def row_of(agent: LiveAgent) -> AgentRow:
 
 
 def status_of(agent: LiveAgent) -> Status:
-    """When the client says that it waits and its log shows no open call, the call is a sub-agent's."""
+    """When an agent waits and its log shows no open call but a delegation, the call is a sub-agent's."""
     status = agent.session.status
-    if status.state is not State.NEEDS_INPUT or status.question is not None or not agent.report:
+    if status.state is not State.NEEDS_INPUT or status.question is not None or not (agent.report or status.step):
         return status
     if status.step and status.step.name not in agent.client.delegating_tools:
         return status

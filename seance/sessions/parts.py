@@ -38,7 +38,8 @@ def last_written(log: Log) -> float:
     The time is 0 for a log that has gone.
     """
     with suppress(OSError):
-        return (log.chat_stamp and read_ending(log).written) or get_client(log.client).source(log).stamp().modified
+        own_time = 0.0 if log.has_own_file else log.written or read_ending(log).written
+        return own_time or get_client(log.client).source(log).stamp().modified
     return 0.0
 
 

@@ -46,7 +46,7 @@ def resolve_pin(pin: str, discovery: Discovery) -> Pinned:
     """Each list starts with the log in which the session carries on."""
     client, wanted = split_pin(pin)
     logs = get_client(client).best_copies(discovery.logs(get_client(client)))
-    own, files = [log for log in logs if not log.subagent], [log for log in logs if not log.chat_stamp]
+    own, files = [log for log in logs if not log.subagent], [log for log in logs if log.has_own_file]
     matches = (
         [log for log in own if log.session_id == wanted]
         or [log for log in files if wanted in (log.path, _stem(log))]

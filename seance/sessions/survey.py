@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cached_property
@@ -101,6 +101,11 @@ class Survey:
         self._reported.get(log.session_id, set()).add(log)
         return self._head_facts(log) is not None
 
+    def logs_sharing(self, path: str, since: float, named: Collection[str] = ()) -> list[Log]:
+        with suppress(OSError):  # The scan for alerts reports it.
+            return self.client.logs_sharing(path, since, named)
+        return []
+
     def find_holders(self, open_files: Mapping[int, list[str]]) -> None:
         """A process that writes one of the client's logs is the client, whatever it is called."""
         self._holders = {pid for pid, paths in open_files.items() if any(map(self._log_held_at, paths))}
@@ -119,8 +124,8 @@ class Survey:
             for pid in tree.families(own)
         ]
         self._bytes_written = {process.pid: self._bytes_written[process.pid] for process in found}
-        logs = {os.path.realpath(log.path): log for log in self._candidates(found, reports.values())}
-        self._heads = {log.path: self._heads[log.path] for log in logs.values() if log.path in self._heads}
+        logs = {os.path.realpath(log.place): log for log in self._candidates(found, reports.values())}
+        self._heads = {log.place: self._heads[log.place] for log in logs.values() if log.place in self._heads}
         facts = []
         for path, log in logs.items():
             with suppress(OSError):
@@ -181,10 +186,14 @@ class Survey:
         earliest = min(process.started for process in unreported) - FILE_CLOCK_LAG
         if self._written is None or any(process.resumes for process in unreported):
             self._written = dict.fromkeys(path for root in self.roots for path in root.layout.walk())
-        logs = filter(None, map(self.client.own_log_at, self._written))
-        recent = [log for log in logs if log.session_id in words - {""} or log.modified() >= earliest]
+        recent = [log for path in self._written for log in self._recent_logs_in(path, earliest, words - {""})]
         self._written = dict.fromkeys(log.path for log in recent)
         yield from recent
+
+    def _recent_logs_in(self, path: str, since: float, named: set[str]) -> list[Log]:
+        if log := self.client.own_log_at(path):
+            return [log] if log.session_id in named or log.modified() >= since else []
+        return self.logs_sharing(path, since, named)
 
     def _log_held_at(self, real_path: str) -> Log | None:
         """The kernel names an open file by its real path, while a root may be reached through a link."""
@@ -204,17 +213,17 @@ class Survey:
 
     def _head_facts(self, log: Log) -> LogFacts | None:
         """None for a sub-agent's log, and for one whose first record is still being written."""
-        if log.path in self._heads:
-            return self._heads[log.path]
+        if log.place in self._heads:
+            return self._heads[log.place]
         try:
             head = read_head(log, self.client)
             if not (head.lines if self.client.has_sessions else os.path.getsize(log.path)):
                 return None
         except OSError:
             return None
-        born = birth_time(log.path)
+        born = birth_time(log.path) if log.has_own_file else None
         facts = LogFacts(
-            path=os.path.realpath(log.path),
+            path=os.path.realpath(log.place),
             session_id=head.parser.session_id,
             folder=os.path.realpath(cwd) if (cwd := head.parser.cwd.replace("\0", "")) else "",
             created=born + FILE_CLOCK_LAG if born else parse_time(head.started) or log.modified(),
@@ -223,7 +232,7 @@ class Survey:
             is_plain_file=not self.client.has_sessions,
         )
         if facts.folder:  # Until then, a later record may still name it.
-            remember(self._heads, log.path, None if head.parser.subagent else facts, _HEADS_KEPT)
+            remember(self._heads, log.place, None if head.parser.subagent else facts, _HEADS_KEPT)
         return None if head.parser.subagent else facts
 
     def _with_last_turn(self, log: Log, facts: LogFacts) -> LogFacts:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from seance.agents.base import Client
+from seance.agents.base import Client, Log
 from seance.bounded import remember
 from seance.linux import processes
 from seance.linux.birth import FILE_CLOCK_LAG
@@ -19,6 +19,7 @@ from seance.settings import Settings
 
 # A log that no agent here accounts for is matched again while it is written, but ever more seldom.
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 30.0
+_JUST_WRITTEN = 60.0  # In a shared file, a write may be to any conversation that is dated this recently.
 _REMEMBERED = 1000
 
 _Key = tuple[str, int, str]  # a client, a launch's pid, and for a daemon one of its logs
@@ -115,7 +116,7 @@ class LiveTable:
 
     def _news(self, agent: LiveAgent, changes: list[Change]) -> list[Change]:
         """Of the changes that are history, only the last is kept, and it ends no turn."""
-        path = agent.session.log.path
+        path = agent.session.log.place
         since = max(self._news_since, agent.launch.top.started - FILE_CLOCK_LAG, self._last_ending.get(path, 0.0))
         news = [change for change in changes if change.time > since]
         if path and (endings := [change.time for change in news if change.status.ended]):
@@ -132,11 +133,18 @@ class LiveTable:
         for survey in self._surveys.values():
             if survey.is_report(path):
                 self._reread_report(survey.client, path)
-            elif survey.holds(path) and (log := survey.client.own_log_behind(path)):
-                if any(log.path in agent.sessions for agent in self.agents):
-                    yield log.path
-                elif not log.subagent and self._is_retry_allowed(log.path, now) and survey.note_written(log):
-                    self._match_again(log.path, survey.client, now)
+            elif survey.holds(path):
+                for log in self._logs_behind(survey, path, now):
+                    if any(log.place in agent.sessions for agent in self.agents):
+                        yield log.place
+                    elif not log.subagent and self._is_retry_allowed(log.place, now) and survey.note_written(log):
+                        self._match_again(log.place, survey.client, now)
+
+    def _logs_behind(self, survey: Survey, path: str, now: float) -> list[Log]:
+        if own := survey.client.own_log_behind(path):
+            return [own]
+        agents = (agent for agent in self.agents if agent.client is survey.client)
+        return survey.logs_sharing(path, now - _JUST_WRITTEN, {name for agent in agents for name in agent.session_ids})
 
     def _reread_report(self, client: Client, path: str) -> None:
         report = client.read_report(path)

@@ -34,6 +34,7 @@ from seance.events import (
 )
 from seance.text.prose import closing_question
 
+GUESS_GRACE = 3.0  # A call that needs no approval has started within this time.
 ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentative ending.
 REPORT_GRACE = 1.5  # A client can report that it is idle this long before it logs how the turn ended.
 _NEXT_LOOK = 2.0  # The next look at a pane has come within this time.
@@ -101,6 +102,7 @@ class Tracker:
         self._questions: dict[str, str] = {}
         self._approvals_due: dict[str, float] = {}
         self._approvals: dict[str, None] = {}
+        self._guesses: set[str] = set()  # Those of the approvals that a look at the screen can disprove.
 
     @property
     def deadline(self) -> float | None:
@@ -186,8 +188,10 @@ class Tracker:
                 self._questions[event.id] = event.prompt
             case LeftOpen(text):
                 self._open_question = text
-            case ApprovalAsked(call) if call not in self._approvals:
-                self._approvals_due.setdefault(call, now + APPROVAL_GRACE)
+            case ApprovalAsked(call, is_guess) if call not in self._approvals:
+                self._approvals_due.setdefault(call, now + (GUESS_GRACE if is_guess else APPROVAL_GRACE))
+                if is_guess:
+                    self._guesses.add(call)
             case ApprovalAnswered(call):
                 self._stop_waiting(call)
                 self.seen = self.seen and self.seen._replace(waits=False)
@@ -210,9 +214,11 @@ class Tracker:
     def _stop_waiting(self, call: str) -> None:
         self._approvals.pop(call, None)
         self._approvals_due.pop(call, None)
+        self._guesses.discard(call)
 
     def _forget_calls(self) -> None:
         self._steps, self._questions, self._approvals, self._approvals_due = {}, {}, {}, {}
+        self._guesses = set()
         self._ending_due = None
         self.seen = self.seen and self.seen._replace(command="")
 
@@ -242,8 +248,8 @@ class Tracker:
             return Status()
         if self._questions:
             return Status(State.NEEDS_INPUT, question=next(iter(self._questions.values())))
-        if self._approvals:
-            return Status(State.NEEDS_INPUT, self._steps.get(next(iter(self._approvals))))
+        if asked := [call for call in self._approvals if self.seen is None or call not in self._guesses]:
+            return Status(State.NEEDS_INPUT, self._steps.get(asked[0]))
         if seen.waits:
             return Status(
                 State.NEEDS_INPUT, None if seen.question else self._likely_step(State.NEEDS_INPUT), seen.question

@@ -50,7 +50,9 @@ def find_log(source: str, discovery: Discovery) -> Log:
     """The log that a path or a pin names. May raise OSError."""
     if os.path.lexists(source):
         path = os.path.abspath(source)
-        return discovery.own_log_at(path) or recognise(path)
+        if not (own := discovery.own_log_at(path)) and (chat := next(discovery.logs_at([path]), None)):
+            raise UserError(f"{path} can hold many sessions. Name one, such as {chat.client}:{chat.session_id}.")
+        return own or recognise(path)
     if ":" not in source:
         with suppress(FileNotFoundError):
             os.lstat(source)  # A folder on the way may be shut, which is then the cause to name.

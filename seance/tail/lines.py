@@ -25,6 +25,7 @@ class Position(NamedTuple):
     last_line_start: int = 0
     last_line_checksum: int = 0  # the same, taken at `last_line_start`
     unterminated: bool = False  # the last line was whole, but its newline had not come
+    bookmark: str = ""  # for a source that is not a file of lines: its own note of where it stands
 
 
 def open_regular(path: str) -> FileIO:

@@ -21,7 +21,7 @@ class Backlog:
             with suppress(OSError):
                 self._unread[log.key] = plan(log, self._settings)
         self._seen = set(self._unread)
-        self.absorb([job.log for job in self._unread.values() if not job.resumes])  # These have no end to note.
+        self.absorb([job.log for job in self._unread.values() if not job.size])  # These have no end to note.
 
     def absorb(self, changed: list[Log]) -> None:
         """Read the history that these logs build on. The caller then passes over the news that it makes."""

@@ -114,6 +114,7 @@ def _logs_of(agents: list[LiveAgent], discovery: Discovery) -> Iterator[Log]:
     for agent in agents:
         for session in agent.sessions.values():
             below = os.path.splitext(session.log.path)[0]
-            paths = [session.log.path, *(path for root in discovery.roots for path in root.layout.walk(below))]
-            yield from (logs := list(discovery.logs_at(paths)))
+            paths = [path for root in discovery.roots for path in root.layout.walk(below)]
+            own = (log for log in discovery.logs_at([session.log.path]) if log.key == session.log.key)
+            yield from (logs := [*own, *discovery.logs_at(paths)])
             yield from (log for log in agent.client.nearby_logs(session.log) if log not in logs)

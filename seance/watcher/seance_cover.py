@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from seance.paths import Home
 from seance.sessions.agent import LiveAgent
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill, pill_label
@@ -15,7 +16,8 @@ def seance_pane(agent: LiveAgent) -> SeancePane | None:
 def has_seances_hooks(agent: LiveAgent) -> bool:
     """Whether Séance's own integration gives the agent a pill and notifications."""
     prefix, variables = f"SEANCE_{agent.client.id.partition('-')[0].upper()}", agent.variables
-    is_on_by_default = agent.client.is_known_to_seance and variables.get(f"{prefix}_HOOKS_DISABLED") != "1"
+    is_known = agent.client.is_known_to_seance or agent.client.has_seances_plugin(Home(Home.current().path, variables))
+    is_on_by_default = is_known and variables.get(f"{prefix}_HOOKS_DISABLED") != "1"
     return is_on_by_default or f"{prefix}_PID" in variables
 
 
