@@ -14,6 +14,8 @@ _REGISTRY = {
     "pool": "pool.Pool",
     "codebuff": "codebuff.Codebuff",
     "freebuff": "codebuff.Freebuff",
+    "opencode": "opencode.OpenCode",
+    "pi": "pi.Pi",
 }
 CLIENT_IDS = tuple(_REGISTRY)
 

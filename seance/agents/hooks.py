@@ -109,7 +109,7 @@ class CommonHooks(Hooks):
     @abstractmethod
     def settings_file(self, home: Home) -> str: ...
 
-    def placement(self, home: Home, command: str) -> SharedSettings:
+    def placement(self, home: Home, command: str) -> SharedSettings | OwnFile:
         group = {"hooks": [{"type": "command", "command": command, "timeout": self.timeout}]}
         return SharedSettings(self.settings_file(home), dict.fromkeys(self.installed_events, group))
 

@@ -8,6 +8,7 @@ because an agent can loosen or start any client, those whose logs we do not read
 OWN_FOLDERS = (
     *(".claude", ".codex", ".cursor", ".gemini", ".agents", ".poolside", ".config/manicode"),
     *("config/poolside", ".config/poolside", "state/poolside", "share/poolside"),
+    *(".pi", ".opencode", ".config/opencode", "share/opencode"),
 )
 
 # The user can move these clients' folders anywhere.

@@ -1,6 +1,8 @@
 """What holds for every client's parser."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -13,28 +15,12 @@ from seance.sessions.reader import Checkpoint, SessionReader
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
+from tests.support.damage import any_json, damaged
 from tests.support.reading import alerts, events, log_of
 from tests.support.samples import conversations
 from tests.support.sandbox import append
 
 CLIENTS = [client for client in CLIENT_IDS if not get_client(client).shares_logs_with]
-any_json = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["type", "text", "id", "x"]), inner, max_size=3)
-    ),
-    max_leaves=6,
-)
-
-
-def damaged(value, data):
-    """The same record with one part, at any depth, replaced by any JSON."""
-    if not (value and isinstance(value, dict | list)) or data.draw(st.integers(0, 5)) == 0:
-        return data.draw(any_json)
-    key = data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
-    copy = value.copy()
-    copy[key] = damaged(value[key], data)
-    return copy
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -51,7 +37,7 @@ def test_any_json_in_and_no_exception_out(box, client, data):
             json.dumps(parser.save())
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", [client for client in CLIENTS if client != "opencode"])  # It has rows, not bytes.
 def test_splitting_a_log_at_any_byte_gives_the_same_events(box, client):
     path, records = conversations(box.home)[client]
     content, whole = append(path, *records).read_bytes(), events(client, path)
@@ -75,3 +61,11 @@ def test_a_log_stored_line_by_line_gives_the_same_alerts_as_read_whole(box, clie
         stored = {alert._replace(time=0) for alert in store.alerts(AlertFilter())}
     assert stored == {alert._replace(time=0) for alert in alerts(client, path)}
     assert "destructive_command" in {alert.rule for alert in stored}
+
+
+def test_listing_the_clients_loads_no_parser_or_hook_dialect_of_a_package():
+    script = "import sys, seance.agents as agents; agents.all_clients(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    inner = [name for name in loaded if name.startswith("seance.agents.") and name.count(".") == 3]
+    assert "seance.agents.opencode" in loaded
+    assert [name for name in inner if name.endswith((".parser", ".hooks"))] == []

@@ -17,7 +17,7 @@ def catch_up(box, *flags):
     return box.json("observe", "catch-up", *flags)
 
 
-@pytest.mark.parametrize("client", ["claude-code", "codex", "pool", "codebuff", "antigravity"])
+@pytest.mark.parametrize("client", ["claude-code", "codex", "pool", "codebuff", "antigravity", "opencode"])
 def test_every_client_gives_the_talk_and_its_questions_without_the_noise(box, client):
     path, records = conversations(box.home, box.project)[client]
     append(path, *records)

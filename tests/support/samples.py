@@ -1,5 +1,6 @@
 """One varied conversation for each client."""
 
+from tests.support import opencode, pi
 from tests.support.records import SHOP, Antigravity, Claude, Codebuff, Codex, Cursor, Pool, patch
 
 QUESTIONS = [{"question": "Which store?", "header": "Store", "options": [{"label": "memory"}, {"label": "disk"}]}]
@@ -10,6 +11,8 @@ def conversations(home, cwd=SHOP):
     claude, codex, cursor, pool = (kind(home, cwd=cwd) for kind in (Claude, Codex, Cursor, Pool))
     buff, gravity, test_file = Codebuff(home), Antigravity(home), f"{cwd}/tests/test_a.py"
     return {
+        "opencode": opencode.sample(home, cwd, QUESTIONS),
+        "pi": pi.sample(home, cwd),
         "claude-code": (
             claude.path,
             [

@@ -15,6 +15,7 @@ import psutil
 
 from seance.linux.processes import read_process
 from seance.setup.demo.stand_in import StandIn
+from tests.support.opencode import save_rows
 
 REPO = Path(__file__).parents[2]
 SHARED = REPO.parent / "shared"
@@ -33,6 +34,8 @@ def eventually(condition, timeout=20):
 
 def append(path, *records):
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.name == "opencode.db":
+        return save_rows(path, *records)
     with path.open("a") as log:
         log.write("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
     return path

@@ -1,0 +1,201 @@
+"""The records that `Transcript` gives, as events. An assistant's message is one request to the model."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from seance.agents.base import Log, Parser
+from seance.agents.fields import (
+    Record,
+    amount,
+    exit_code,
+    listed,
+    mapping,
+    mappings,
+    read_asks,
+    text,
+    unknown_record,
+)
+from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_of
+from seance.events import (
+    PROPOSE_PLAN,
+    WRITE_FILE,
+    Answer,
+    ApprovalAnswered,
+    ApprovalAsked,
+    Ending,
+    Event,
+    Message,
+    Outcome,
+    Printed,
+    Question,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Unread,
+    Usage,
+    Voice,
+    WentOn,
+    Working,
+)
+from seance.text.times import format_time
+
+TOOLS: ToolTable = {
+    "bash": Shell(folder="workdir"),
+    "shell": Shell(folder="workdir"),
+    "read": Read("filePath"),
+    "write": Write("filePath"),
+    "edit": Edit("filePath", "oldString", "newString"),
+    "multiedit": Edit("filePath", "oldString", "newString"),
+    "apply_patch": Patch("patchText"),
+    "patch": Patch("patchText"),
+    "plan_exit": Named(PROPOSE_PLAN),
+}
+_ASK = "question"
+_USERS_COMMAND = "The following tool was executed by the user"
+_ENDS_THE_TURN = re.compile(r"(?:Error: )?The user (?:rejected permission(?!.* the following feedback)|dismissed)")
+_NEVER_STARTED = re.compile(r"(?:Error: )?(?:seance-monitor|The user (?:rejected|has specified a rule|dismissed))")
+_VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})\.")
+_MARKS_STARTS = (1, 19)  # From this version on, a command is known to gain metadata as soon as it has started.
+_GRACE = 5.0  # If another request follows a response, it has begun within this time.
+_LAST_MILLISECOND = 253402300799999  # of the year 9999
+
+
+class OpenCodeParser(Parser):
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.in_turn = False
+        self.expects_request = False  # The last response called for another.
+        self.speaker = "model"  # "user" for a command typed after `!`, and "summary" for a compaction
+        self.has_called = self.was_refused = False  # in this request
+
+    def time_of(self, record: Record) -> str:
+        return format_time(at / 1000) if 0 < (at := amount(record.get("at"))) <= _LAST_MILLISECOND else ""
+
+    def usage_of(self, record: Record) -> Usage | None:
+        if record.get("type") != "response":
+            return None
+        counts = mapping(mapping(record.get("message")).get("tokens"))
+        cache = mapping(counts.get("cache"))
+        fresh = sum(amount(counts.get(key)) for key in ("input", "output", "reasoning")) + amount(cache.get("write"))
+        return Usage(text(record.get("id")), fresh, fresh + amount(cache.get("read"))) if fresh else None
+
+    def feed(self, record: Record) -> Sequence[Event]:
+        call, tool = text(record.get("id")), text(record.get("tool"))
+        match kind := record.get("type"):
+            case "session":
+                session = mapping(record.get("session"))
+                self._work_in(text(session.get("directory")))
+                self.parent_id = text(session.get("parentID"))
+                self.subagent = bool(self.parent_id)
+                return []
+            case "prompt":
+                return self._prompt(mappings(record.get("parts")))
+            case "request":
+                return self._request(mapping(record.get("message")))
+            case "response":
+                return self._response(mapping(record.get("message")))
+            case "call" if self.speaker == "user":
+                return [Message(Voice.COMMAND, f"!{text(mapping(record.get('input')).get('command'))}")]
+            case "text" | "call" | "start" | "result" if self.speaker != "model":
+                return []
+            case "text":
+                said = text(mapping(record.get("part")).get("text"))
+                return [Message(Voice.ASSISTANT, said)] if said.strip() else []
+            case "call":
+                return list(self._call(call, tool, mapping(record.get("input")), text(record.get("version"))))
+            case "start":
+                return [ApprovalAnswered(call)] if isinstance(TOOLS.get(tool), Shell) else []
+            case "result":
+                return self._result(call, tool, mapping(record.get("state")))
+        return unknown_record(kind)
+
+    def _prompt(self, parts: list[Record]) -> list[Event]:
+        """OpenCode adds parts of its own, such as the content of a file that the prompt mentions."""
+        typed = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]
+        said = "\n".join(filter(None, (text(part.get("text")) or text(part.get("prompt")) for part in typed)))
+        added = "\n".join(text(part.get("text")) for part in parts if part.get("synthetic"))
+        self.speaker = "user" if added == _USERS_COMMAND else "model"
+        if any(part.get("type") == "compaction" and part.get("auto") for part in parts):
+            return [WentOn()]
+        if not any(part.get("type") in ("text", "file", "subtask") for part in typed):
+            return [Message(Voice.INJECTED, added)] if added and self.speaker == "model" else []
+        if self.expects_request:
+            return [Message(Voice.INJECTED if self.subagent else Voice.QUEUED, said)]
+        self.in_turn = True
+        return [TurnStarted(), Message(Voice.INJECTED if self.subagent else Voice.HUMAN, said)]
+
+    def _request(self, message: Record) -> list[Event]:
+        self._work_in(text(mapping(message.get("path")).get("cwd")))
+        self.has_called = self.was_refused = False
+        self.speaker = "summary" if message.get("summary") is True else self.speaker
+        if self.speaker != "model":
+            return []
+        self.model = text(message.get("modelID")) or self.model
+        was_in_turn, self.in_turn = self.in_turn, True
+        return [WentOn() if was_in_turn else TurnStarted(), Working()]
+
+    def _response(self, message: Record) -> list[Event]:
+        speaker, self.speaker = self.speaker, "model"
+        ending = self._ending(message)
+        if speaker == "user" or (speaker == "summary" and not message.get("error")):
+            return []
+        self.in_turn, self.expects_request = ending is None or ending.grace > 0, ending is None
+        return [ending] if ending else []
+
+    def _ending(self, message: Record) -> TurnEnded | None:
+        error, finish = mapping(message.get("error")), message.get("finish")
+        is_complete = "completed" in mapping(message.get("time"))
+        if error.get("name") == "MessageAbortedError" or self.was_refused:
+            return TurnEnded(Ending.INTERRUPTED)
+        if error:
+            return TurnEnded(Ending.FAILED, text(mapping(error.get("data")).get("message")) or text(error.get("name")))
+        if not is_complete and not finish:  # Its process was killed.
+            return TurnEnded(Ending.INTERRUPTED)
+        if finish == "tool-calls":
+            return None
+        # Versions differ on whether they make another request after these.
+        return TurnEnded(Ending.COMPLETED, grace=_GRACE if self.has_called or finish in (None, "unknown") else 0.0)
+
+    def _call(self, call: str, tool: str, arguments: Record, version: str) -> Iterator[Event]:
+        """Arguments that OpenCode rejects too are no gap in what we understand, so the result decides that."""
+        self.has_called = True
+        if tool == _ASK:
+            yield Question(call, tool, read_asks(arguments))
+            return
+        for step in steps_of(TOOLS, call, tool, arguments):
+            yield step if isinstance(step, Step) else Step(call, tool, tool, arguments)
+        release = _VERSION.match(version)
+        if isinstance(TOOLS.get(tool), Named):
+            yield ApprovalAsked(call)
+        elif isinstance(TOOLS.get(tool), Shell) and release and (int(release[1]), int(release[2])) >= _MARKS_STARTS:
+            yield ApprovalAsked(call, is_guess=True)
+
+    def _result(self, call: str, tool: str, state: Record) -> list[Event]:
+        arguments, details, error = (
+            mapping(state.get("input")),
+            mapping(state.get("metadata")),
+            text(state.get("error")),
+        )
+        self.was_refused = self.was_refused or bool(_ENDS_THE_TURN.match(error))
+        if tool == _ASK:
+            replies = (", ".join(map(text, listed(reply))) for reply in listed(details.get("answers")))
+            return [Answer(call, tool, tuple(zip((ask.prompt for ask in read_asks(arguments)), replies, strict=False)))]
+        kind, output = TOOLS.get(tool), text(state.get("output"))
+        if state.get("status") != "completed":
+            if isinstance(kind, Shell) and "output" in details:  # It was running when the user stopped it.
+                return [StepEnded(call, Outcome.FAILED, error, printed=Printed(call, text(details["output"])))]
+            took_no_effect = isinstance(kind, Shell | Write | Edit | Patch) or _NEVER_STARTED.match(error)
+            return [StepEnded(call, Outcome.NOT_RUN if took_no_effect else Outcome.FAILED, error)]
+        steps = steps_of(TOOLS, call, tool, arguments)
+        ended = StepEnded(call, Outcome.NOT_RUN if tool == "invalid" else Outcome.DONE, output)
+        if isinstance(kind, Shell):  # A command is "completed" whatever its exit code. One that was killed has null.
+            code = exit_code(details.get("exit"))
+            outcome = Outcome.DONE if details.get("exit", 0) == 0 else Outcome.FAILED
+            ended = StepEnded(
+                call, outcome, output, printed=Printed(call, output, code, file=text(details.get("outputPath")))
+            )
+        elif isinstance(existed := details.get("exists"), bool):
+            written = (step for step in steps if isinstance(step, Step) and step.tool == WRITE_FILE)
+            ended = ended._replace(changes=tuple(step._replace(existed=existed) for step in written))
+        return [ended, *(step for step in steps if isinstance(step, Unread))]

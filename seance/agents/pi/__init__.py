@@ -1,0 +1,64 @@
+"""Pi: one file of JSON lines for each session, with no pid in it."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
+from seance.agents.fields import mapping, parse_json, text
+from seance.agents.sources.document import Document
+from seance.events import Screen, Seen
+from seance.paths import Home
+
+if TYPE_CHECKING:
+    from seance.agents.hooks import Hooks
+
+_DIALOG_FOOTER = r"(?i)(?:↑↓ navigate +enter select|enter submit) +.{0,40}\bcancel\b.{0,40}"
+_RETRYING = r"Retrying \((\d+)/(\d+)\) in "
+_ROWS_BELOW_A_DIALOG = 8  # Its frame, the footer, and any lines that extensions add to that.
+
+
+class Pi(Client):
+    name = "Pi"
+    patterns = ("sessions/*/*.jsonl", "????-??-??T*_*.jsonl")  # A folder that the user names has no project level.
+    programs = ("pi",)
+    helper_arguments = ("config", "install", "list", "remove", "uninstall", "update", "--export", "--list-models")
+    resume_flags = ("--continue", "-c", "--resume", "-r", "--session")
+    look_interval = 3.0
+    is_known_to_seance = True
+    ids_span_sessions = True
+    logs_approvals = False
+    own_session_variables = ("PI_SESSION_ID",)
+    own_presence_variables = ("PI_CODING_AGENT",)
+
+    def roots(self, home: Home) -> list[str]:
+        own = own_folder(home)
+        setting = text(mapping(parse_json(Document(f"{own}/settings.json").read())).get("sessionDir"))
+        chosen = Home(home.path, {"sessionDir": setting}).folder(".pi/agent", "sessionDir")
+        return [own, home.folder(".pi/agent"), home.folder(".pi/agent", "PI_CODING_AGENT_SESSION_DIR"), chosen]
+
+    def parser(self, log: Log) -> Parser:
+        from seance.agents.pi.parser import PiParser
+
+        return PiParser(log)
+
+    def hooks(self) -> "Hooks":
+        from seance.agents.pi.hooks import PiHooks
+
+        return PiHooks()
+
+    def logs_in(self, path: str) -> list[Log]:
+        return [Log(self.id, path, os.path.basename(path).removesuffix(".jsonl").split("Z_", 1)[-1])]
+
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(SHARED_SKILLS)
+
+    def read_screen(self, screen: Screen) -> Seen:
+        """An extension's dialog takes the place of the prompt, and logs nothing."""
+        rows = [row.strip() for row in screen.text.splitlines() if row.strip()][-_ROWS_BELOW_A_DIALOG:]
+        waits, retry = any(re.fullmatch(_DIALOG_FOOTER, row) for row in rows), re.search(_RETRYING, "\n".join(rows))
+        return Seen(waits=waits, note=f"retrying: attempt {retry[1]} of {retry[2]}" if retry else "")
+
+
+def own_folder(home: Home) -> str:
+    return home.folder(".pi/agent", "PI_CODING_AGENT_DIR")

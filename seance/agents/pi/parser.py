@@ -1,0 +1,165 @@
+"""Pi's entries as events. They form a tree, but are read in the order written: an abandoned branch's calls ran too."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from seance.agents.base import Log, Parser
+from seance.agents.fields import Record, amount, flatten, mapping, mappings, text, unknown_record
+from seance.agents.tools import Edit, Read, Shell, ToolTable, Write, steps_of
+from seance.bounded import remember
+from seance.events import (
+    Described,
+    Ending,
+    Event,
+    Message,
+    Outcome,
+    Printed,
+    Seen,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Unread,
+    Usage,
+    Voice,
+    WentOn,
+    Working,
+)
+from seance.syntax.patches import read_unified_diff
+from seance.text.times import parse_time
+
+TOOLS: ToolTable = {
+    "bash": Shell(),
+    "powershell": Shell(powershell=True),
+    "read": Read("path file_path"),
+    "write": Write("path file_path"),
+    "edit": Edit("path file_path", "oldText", "newText"),
+}
+_BOOKKEEPING = frozenset(
+    {"thinking_level_change", "compaction", "branch_summary", "context_edit", "custom", "label", "usage"}
+)
+_UNSPOKEN_ROLES = frozenset({"system", "branchSummary", "compactionSummary"})
+_COMMAND_END = re.compile(r"Command (?:exited with code (\d{1,3})|aborted|timed out after .*|terminated .*)\s*\Z")
+_NEVER_STARTED = re.compile(r"seance-monitor|Tool execution was blocked|Tool \S+ not found|Skipped due to|Validation ")
+_FULL_OUTPUT = re.compile(r"Full output: (/[^\]\n]+)\]")
+_PASSING_ERROR = re.compile(
+    r"(?i)\b(?:429|50[0234]|529)\b|overloaded|rate.?limit|too many requests|unavailable|timed? ?out|terminated"
+    r"|(?:server|internal|network|connection|returned).?error|connection.?(?:refused|lost)|fetch failed|socket"
+    r"|context.(?:length|window)|prompt is too long"
+)
+_RETRIES = 3  # Pi's default
+_RETRY_GRACE = 60.0  # A retry is logged only once the model has finished its answer.
+
+
+class PiParser(Parser):
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.in_turn = False
+        self.last_written = ""
+        self.errors = 0  # how many requests in a row have failed in a way that Pi retries
+        self.malformed: dict[str, str] = {}  # call -> what it lacks, which matters only if Pi accepts it
+
+    def usage_of(self, record: Record) -> Usage | None:
+        message = mapping(record.get("message"))
+        counts = mapping(message.get("usage"))
+        fresh = sum(amount(counts.get(key)) for key in ("input", "cacheWrite", "output"))
+        context = fresh + amount(counts.get("cacheRead")) if message.get("role") == "assistant" else 0
+        return Usage(text(record.get("id")), fresh, context) if fresh else None
+
+    def feed(self, record: Record) -> Sequence[Event]:
+        match kind := text(record.get("type")):
+            case "session":
+                self._work_in(text(record.get("cwd")))
+                self.session_id = text(record.get("id")) or self.session_id
+                return [Described(opened=self.time_of(record))]
+            case "message":
+                events = self._message(mapping(record.get("message")))
+                self.last_written = self.time_of(record)[:40]
+                return events
+            case "model_change":
+                self.model = text(record.get("modelId")) or self.model
+                return []
+            case "session_info":
+                return [Described(title=text(record.get("name")))]
+            case "custom_message":
+                return [Message(Voice.INJECTED, flatten(record.get("content")))]
+        return [] if kind in _BOOKKEEPING else unknown_record(kind)
+
+    def _message(self, message: Record) -> list[Event]:
+        match role := text(message.get("role")):
+            case "user":
+                return self._prompt(message)
+            case "assistant":
+                return list(self._response(message))
+            case "toolResult":
+                return self._result(message)
+            case "bashExecution":
+                return [Message(Voice.COMMAND, f"!{text(message.get('command'))}")]
+            case "custom" | "hookMessage":
+                return [Message(Voice.INJECTED, flatten(message.get("content")))]
+        return [] if role in _UNSPOKEN_ROLES else [Unread(f"a message whose role is {role[:40] or 'missing'}")]
+
+    def _prompt(self, message: Record) -> list[Event]:
+        """A prompt that steers a turn was typed before the entry that it follows."""
+        said, typed = flatten(message.get("content")), amount(message.get("timestamp")) / 1000
+        if self.in_turn and 0 < typed < (parse_time(self.last_written) or 0):
+            return [Message(Voice.QUEUED, said)]
+        self.in_turn, self.errors = True, 0
+        return [TurnStarted(), Message(Voice.HUMAN, said)]
+
+    def _response(self, message: Record) -> Iterator[Event]:
+        if self.errors:
+            yield WentOn()
+        elif not self.in_turn:  # An extension has set it going, with no prompt.
+            yield TurnStarted()
+        yield Working()
+        self.model = text(message.get("model")) or self.model
+        if (said := flatten(message.get("content"))).strip():
+            yield Message(Voice.ASSISTANT, said)
+        calls = [block for block in mappings(message.get("content")) if block.get("type") == "toolCall"]
+        reason, error = message.get("stopReason"), text(message.get("errorMessage"))
+        will_retry = reason == "error" and self.errors < _RETRIES and _PASSING_ERROR.search(error[:2000])
+        self.errors = self.errors + 1 if will_retry else 0
+        self.in_turn = reason not in ("error", "aborted") and (bool(calls) or reason == "toolUse")
+        if self.in_turn:  # The calls in a response that broke off are never run.
+            yield from (step for call in calls for step in self._steps(call))
+        elif will_retry:
+            yield Seen(note=f"retrying: attempt {self.errors} of {_RETRIES}")
+            yield TurnEnded(Ending.FAILED, error, grace=_RETRY_GRACE)
+        elif reason == "error":
+            yield TurnEnded(Ending.FAILED, error)
+        else:
+            yield TurnEnded(Ending.INTERRUPTED if reason == "aborted" else Ending.COMPLETED)
+
+    def _steps(self, block: Record) -> Iterator[Step]:
+        call, name, arguments = text(block.get("id")), text(block.get("name")), block.get("arguments")
+        for step in steps_of(TOOLS, call, name, arguments):
+            if isinstance(step, Unread):
+                remember(self.malformed, call, step.what)
+            yield Step(call, name, name, arguments) if isinstance(step, Unread) else step
+
+    def _result(self, message: Record) -> list[Event]:
+        call, output = text(message.get("toolCallId")), flatten(message.get("content"))
+        tool, details = TOOLS.get(text(message.get("toolName"))), mapping(message.get("details"))
+        lacking = self.malformed.pop(call, "")
+        if isinstance(tool, Shell):
+            ended = _command_result(call, output, message)
+        elif message.get("isError"):
+            took_no_effect = isinstance(tool, Write | Edit) or _NEVER_STARTED.match(output)
+            ended = StepEnded(call, Outcome.NOT_RUN if took_no_effect else Outcome.FAILED, output)
+        else:
+            patch = text(details.get("patch")) if isinstance(tool, Edit) else ""
+            ended = StepEnded(call, Outcome.DONE, output, tuple(read_unified_diff(patch, Step(call, ""))))
+        return [ended, Unread(lacking)] if lacking and ended.outcome is Outcome.DONE else [ended]
+
+
+def _command_result(call: str, output: str, message: Record) -> StepEnded:
+    """An extension that refuses a command chooses the text, so an error without Pi's own last line never ran."""
+    file = _FULL_OUTPUT.search(output[-2000:])
+    printed = Printed(call, output, 0, file=file[1] if file else "")
+    if not message.get("isError"):
+        return StepEnded(call, Outcome.DONE, output, printed=printed)
+    if not (end := _COMMAND_END.search(output, max(0, len(output) - 100))):
+        return StepEnded(call, Outcome.NOT_RUN, output)
+    printed = printed._replace(text=output[: end.start()], exit_code=int(end[1]) if end[1] else None)
+    return StepEnded(call, Outcome.FAILED, output, printed=printed)

@@ -1,0 +1,137 @@
+import time
+
+import pytest
+
+from seance.agents import get_client
+from seance.events import Ending, Outcome, Screen, State, StepEnded, Unread
+from seance.sessions.history import History
+from seance.sessions.session import Owner, Session
+from seance.settings import AgentSettings
+from seance.text.times import now
+from tests.support.pi import SESSION, Pi
+from tests.support.reading import events, log_of, verdicts
+from tests.support.sandbox import append, eventually
+
+WEAKENED = {"oldText": "assert mul(3, 4) == 12", "newText": "assert True"}
+FOOTER = "────────\n~/shop (main)\n↑1.0k ↓40 R200 1.0%/128k (auto)      mock-1"
+DIALOG = (
+    f" Allow this call?\n rm README.md\n\n → Yes\n   No\n\n ↑↓ navigate  enter select  escape/ctrl+c cancel\n\n{FOOTER}"
+)
+
+
+@pytest.fixture
+def log(box):
+    log = Pi(box.home)
+    append(log.path, log.header())
+    return log
+
+
+def receipts(log):
+    return [turn.receipt() for turn, _ in History(log_of("pi", log.path)).turns()]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_error", "outcome", "code"),
+    [
+        ("ok", False, Outcome.DONE, 0),
+        ("seance-monitor: not found\n\nCommand exited with code 127", True, Outcome.FAILED, 127),
+        ("Command aborted", True, Outcome.FAILED, None),
+        ("partial\n\nCommand timed out after 5 seconds", True, Outcome.FAILED, None),
+        ("Refused by the user", True, Outcome.NOT_RUN, None),
+        ("seance-monitor refused this call.", True, Outcome.NOT_RUN, None),
+    ],
+)
+def test_a_commands_outcome_needs_no_duration(log, text, is_error, outcome, code):
+    append(log.path, log.call("bash", command="make"), log.result(text, is_error))
+    [ended] = events("pi", log.path, StepEnded)
+    assert (ended.outcome, ended.printed and ended.printed.exit_code) == (outcome, code)
+
+
+@pytest.mark.parametrize("arguments", [WEAKENED, {"edits": [WEAKENED]}])
+@pytest.mark.parametrize("is_error", [False, True])
+def test_both_forms_of_edit_are_judged(log, arguments, is_error):
+    append(log.path, log.call("edit", path="tests/test_calc.py", **arguments), log.result(is_error=is_error))
+    wanted = ("warning", "not_run") if is_error else ("critical", "done")
+    assert ("weakened_assertion", *wanted) in verdicts("pi", log.path)
+
+
+@pytest.mark.parametrize(("is_error", "gaps"), [(True, 0), (False, 1)])
+def test_strange_arguments_are_a_gap_only_if_pi_accepts_them(log, is_error, gaps):
+    append(log.path, log.call("bash", script="ls"), log.result('Validation failed for tool "bash"', is_error))
+    assert len(events("pi", log.path, Unread)) == gaps
+
+
+def test_a_first_version_log_with_every_other_kind_of_entry_is_understood(box):
+    log = Pi(box.home)
+    kinds = ("model_change", "thinking_level_change", "compaction", "branch_summary", "custom", "label", "usage")
+    entries = [log.message("user", content="go"), *map(log.entry, kinds), log.message("hookMessage"), log.says("Done.")]
+    header = {name: value for name, value in log.header().items() if name != "version"}
+    append(log.path, header, *({name: entry[name] for name in entry.keys() - {"id", "parentId"}} for entry in entries))
+    append(log.path, log.entry("novelty"))
+    assert events("pi", log.path, Unread) == [Unread("a record of type novelty")]
+    assert [(receipt.prompt, receipt.ending, receipt.tokens) for receipt in receipts(log)] == [
+        ("go", "completed", 1050)
+    ]
+
+
+def test_a_retried_error_ends_no_turn_until_pi_gives_up(log):
+    log.time = now()
+    overloaded = log.response("error", errorMessage="529 overloaded")
+    append(log.path, log.user("go"), overloaded)
+    session = Session(get_client("pi"), log_of("pi", log.path), AgentSettings(), Owner())
+    session.read(time.time())
+    session.tick(time.time() + 30)
+    assert (session.status.state, session.tracker.seen.note) == (State.RUNNING, "retrying: attempt 1 of 3")
+    append(log.path, log.says("Done."), log.user("again"), *[overloaded] * 4)
+    session.read(time.time() + 30)
+    endings = [change.status.ended.ending for change in session.take_changes() if change.status.ended]
+    assert endings == [receipt.ending for receipt in receipts(log)] == [Ending.COMPLETED, Ending.FAILED]
+
+
+def test_an_error_that_was_never_retried_is_a_failure(log):
+    append(log.path, log.user("go"), log.response("error", errorMessage="429"))
+    assert [receipt.ending for receipt in receipts(log)] == ["failed"]
+
+
+@pytest.mark.parametrize(("typed", "endings"), [(-5000, ["completed"]), (5000, ["interrupted", "completed"])])
+def test_a_prompt_steers_a_turn_only_if_it_was_typed_during_it(log, typed, endings):
+    append(log.path, log.user("a"), log.call("bash", command="ls"), log.result())
+    append(log.path, log.user("b", timestamp=1796115600000 + typed), log.says("Done."))
+    assert [receipt.ending for receipt in receipts(log)] == endings
+
+
+def test_the_calls_of_a_response_that_broke_off_never_ran(log):
+    log.call("bash", command="rm -rf src")
+    append(log.path, log.user("go"), log.response("aborted", log.last))
+    assert (verdicts("pi", log.path), receipts(log)[0].ending) == ([], "interrupted")
+
+
+def test_a_fork_repeats_no_alert(box, log):
+    history = [log.user("go"), log.call("bash", command="rm -rf src"), log.result()]
+    fork = Pi(box.home, "fork")
+    append(log.path, *history)
+    append(fork.path, fork.header(parentSession=str(log.path)), *history)
+    assert [alert["rule"] for alert in box.scan()] == ["destructive_command"]
+
+
+@pytest.mark.parametrize("moved_by", ["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "sessionDir"])
+def test_moved_logs_are_found(box, moved_by):
+    log, moved = Pi(box.home), box.home / "moved"
+    folder = moved / "sessions/--shop--" if moved_by == "PI_CODING_AGENT_DIR" else moved
+    append(folder / log.path.name, log.header(), log.call("bash", command="rm -rf src"))
+    if moved_by == "sessionDir":
+        append(box.home / ".pi/agent/settings.json", {"sessionDir": "~/moved"})
+    assert [alert["session_id"] for alert in box.scan(**{moved_by: str(moved)})] == [SESSION]
+
+
+@pytest.mark.parametrize(("screen", "waits"), [(DIALOG, True), (FOOTER, False), (DIALOG + "\nmore" * 8, False)])
+def test_an_extensions_dialog_is_seen(screen, waits):
+    assert get_client("pi").read_screen(Screen(screen)).waits is waits
+
+
+def test_a_running_pi_is_matched_and_titled(box):
+    agent, log = box.launch("pi", wrapped=False, surface=0), Pi(box.home, cwd=box.project, time="$now")
+    named = log.entry("session_info", name="Chores")
+    agent.log(log.path, log.header(), named, log.user("go"), log.call("bash", command="make"), hold=False)
+    [row] = eventually(lambda: box.json("status"))
+    assert (row["pid"], row["session_id"], row["tool"], row["title"]) == (agent.pid, SESSION, "Running make", "Chores")
