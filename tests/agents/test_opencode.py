@@ -316,7 +316,7 @@ def test_an_old_session_is_matched_with_the_process_that_resumes_it(box, argumen
 
 
 def test_export_asks_for_a_pin_in_place_of_the_database(box, log):
-    assert f"such as opencode:{SESSION}" in box.run("export", log.path, code=2).stderr
+    assert f"such as opencode:{SESSION}" in box.run("export", log.path, code=1).stderr
 
 
 def test_a_response_that_stops_after_a_call_ends_no_turn_if_another_follows(log):

@@ -34,10 +34,10 @@ def settled(session, now):
 
 @pytest.mark.parametrize("client", SAMPLED)
 def test_a_session_opened_after_any_record_agrees_with_one_followed_all_along(box, client):
-    path, records = conversations(box.home)[client]
-    followed, states = session_of(client, path), set()
+    (path, records), followed, states = conversations(box.home)[client], None, set()
     for record in records:
         append(path, json.loads(re.sub(f"{TIME}|\\$now", format_time(time.time()), json.dumps(record))))
+        followed = followed or session_of(client, path)
         assert settled(followed, time.time()) == settled(session_of(client, path), time.time()), record
         states.add(followed.status.state)
     assert State.RUNNING in states

@@ -41,6 +41,9 @@ class Database:
         self._watched: dict[str, str] = {}  # session -> its stamp then
 
     def sessions(self) -> list[Log]:
+        if not os.path.lexists(self._path):
+            self._last_rows = {}  # The next database of this name counts its rows afresh.
+            return []
         with self._connect() as database:
             last_rows = _last_rows(database)
             logs = self._list(database, "1") if last_rows else []
@@ -50,7 +53,7 @@ class Database:
 
     def changed(self) -> list[Log]:
         """The sessions that have been written since the last call, or since they were first listed."""
-        if not self._last_rows:
+        if not (self._last_rows and os.path.lexists(self._path)):
             return self.sessions()
         with self._connect() as database:
             if not (last_rows := _last_rows(database)):
