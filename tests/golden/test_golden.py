@@ -11,7 +11,7 @@ import pytest
 from seance.agents import get_client
 from seance.store.jobs import RULES_VERSION
 from tests.rules.samples import FIRES, ONLY_WARNS, QUIET
-from tests.support import records
+from tests.support import opencode, pi, records
 from tests.support.reading import alerts, log_of, sample_hits
 from tests.support.records import SESSION, SHOP, THREAD, TIME, Claude
 from tests.support.samples import conversations
@@ -20,6 +20,8 @@ from tests.support.sandbox import append, eventually
 EXPECTED = Path(__file__).with_name("expected")
 UPDATING = bool(os.environ.get("UPDATE_GOLDEN"))
 PINS = {
+    "opencode": f"opencode:{opencode.SESSION}",
+    "pi": f"pi:{pi.SESSION}",
     "claude-code": f"claude-code:{SESSION}",
     "codex": f"codex:{THREAD}",
     "cursor": "cursor:c4a70000",
@@ -145,7 +147,7 @@ def test_a_clients_version_moves_with_its_findings(box, logs, client):
     check_analysis(box, client, get_client(client).analysis_version, found)
 
 
-@pytest.mark.parametrize("client", PINS)
+@pytest.mark.parametrize("client", stored("released-parser-memory"))
 def test_a_parser_keeps_the_names_that_saved_positions_hold(logs, client):
     released = stored("released-parser-memory")[client].split()
     assert get_client(client).parser(log_of(client, logs[client])).save().keys() >= set(released)
