@@ -13,6 +13,7 @@ from seance.sessions.session import Owner, Session
 from seance.sessions.tracker import ENDING_GRACE
 from seance.settings import AgentSettings
 from seance.text.times import format_time
+from tests.support.opencode import MILLISECONDS
 from tests.support.reading import log_of
 from tests.support.records import TIME, Codebuff
 from tests.support.samples import conversations
@@ -36,7 +37,8 @@ def settled(session, now):
 def test_a_session_opened_after_any_record_agrees_with_one_followed_all_along(box, client):
     (path, records), followed, states = conversations(box.home)[client], None, set()
     for record in records:
-        append(path, json.loads(re.sub(f"{TIME}|\\$now", format_time(time.time()), json.dumps(record))))
+        written = json.dumps(record).replace(str(MILLISECONDS), str(int(time.time() * 1000)))
+        append(path, json.loads(re.sub(f"{TIME}|\\$now", format_time(time.time()), written)))
         followed = followed or session_of(client, path)
         assert settled(followed, time.time()) == settled(session_of(client, path), time.time()), record
         states.add(followed.status.state)
