@@ -171,10 +171,19 @@ class Working(NamedTuple):
 
 class ApprovalAsked(NamedTuple):
     id: str
-    is_guess: bool = False  # the log shows only that the call has not started
 
 
 class ApprovalAnswered(NamedTuple):
+    id: str
+
+
+class StartAwaited(NamedTuple):
+    """The log will tell when this call starts. A long delay hints at a request for approval, but proves none."""
+
+    id: str
+
+
+class StepStarted(NamedTuple):
     id: str
 
 
@@ -245,6 +254,8 @@ Event = (
     | Working
     | ApprovalAsked
     | ApprovalAnswered
+    | StartAwaited
+    | StepStarted
     | LogMoved
     | Activity
     | Described

@@ -23,9 +23,11 @@ from seance.events import (
     Question,
     Reported,
     Seen,
+    StartAwaited,
     State,
     Step,
     StepEnded,
+    StepStarted,
     TurnEnded,
     TurnStarted,
     Voice,
@@ -34,7 +36,7 @@ from seance.events import (
 )
 from seance.text.prose import closing_question
 
-GUESS_GRACE = 3.0  # A call that needs no approval has started within this time.
+START_GRACE = 3.0  # A call that needs no approval has started within this time.
 ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentative ending.
 REPORT_GRACE = 1.5  # A client can report that it is idle this long before it logs how the turn ended.
 _NEXT_LOOK = 2.0  # The next look at a pane has come within this time.
@@ -102,12 +104,14 @@ class Tracker:
         self._questions: dict[str, str] = {}
         self._approvals_due: dict[str, float] = {}
         self._approvals: dict[str, None] = {}
-        self._guesses: set[str] = set()  # Those of the approvals that a look at the screen can disprove.
+        self._starts_due: dict[str, float] = {}
+        self._late_starts: dict[str, None] = {}
 
     @property
     def deadline(self) -> float | None:
         """When `tick` next has something to do. None while only an event can change the status."""
-        return min([*self._approvals_due.values(), *([self._ending_due[0]] if self._ending_due else [])], default=None)
+        ending = [self._ending_due[0]] if self._ending_due else []
+        return min([*self._approvals_due.values(), *self._starts_due.values(), *ending], default=None)
 
     @property
     def open_steps(self) -> list[Step]:
@@ -149,9 +153,10 @@ class Tracker:
     def tick(self, now: float) -> Status | None:
         if self._ending_due and self._ending_due[0] <= now:
             self._end_turn(self._ending_due[1])
-        for call in [call for call, due in self._approvals_due.items() if due <= now]:
-            del self._approvals_due[call]
-            self._approvals[call] = None
+        for awaited, overdue in ((self._approvals_due, self._approvals), (self._starts_due, self._late_starts)):
+            for call in [call for call, due in awaited.items() if due <= now]:
+                del awaited[call]
+                overdue[call] = None
         return self._settle()
 
     def skip_grace(self) -> Status | None:
@@ -188,11 +193,11 @@ class Tracker:
                 self._questions[event.id] = event.prompt
             case LeftOpen(text):
                 self._open_question = text
-            case ApprovalAsked(call, is_guess) if call not in self._approvals:
-                self._approvals_due.setdefault(call, now + (GUESS_GRACE if is_guess else APPROVAL_GRACE))
-                if is_guess:
-                    self._guesses.add(call)
-            case ApprovalAnswered(call):
+            case ApprovalAsked(call) if call not in self._approvals:
+                self._approvals_due.setdefault(call, now + APPROVAL_GRACE)
+            case StartAwaited(call):
+                self._starts_due[call] = now + START_GRACE
+            case ApprovalAnswered(call) | StepStarted(call):
                 self._stop_waiting(call)
                 self.seen = self.seen and self.seen._replace(waits=False)
             case StepEnded(call) | Answer(call):
@@ -214,11 +219,12 @@ class Tracker:
     def _stop_waiting(self, call: str) -> None:
         self._approvals.pop(call, None)
         self._approvals_due.pop(call, None)
-        self._guesses.discard(call)
+        self._starts_due.pop(call, None)
+        self._late_starts.pop(call, None)
 
     def _forget_calls(self) -> None:
         self._steps, self._questions, self._approvals, self._approvals_due = {}, {}, {}, {}
-        self._guesses = set()
+        self._starts_due, self._late_starts = {}, {}
         self._ending_due = None
         self.seen = self.seen and self.seen._replace(command="")
 
@@ -248,8 +254,8 @@ class Tracker:
             return Status()
         if self._questions:
             return Status(State.NEEDS_INPUT, question=next(iter(self._questions.values())))
-        if asked := [call for call in self._approvals if self.seen is None or call not in self._guesses]:
-            return Status(State.NEEDS_INPUT, self._steps.get(asked[0]))
+        if held := self._approvals or (self.seen is None and self._late_starts):  # A screen knows better than a delay.
+            return Status(State.NEEDS_INPUT, self._steps.get(next(iter(held))))
         if seen.waits:
             return Status(
                 State.NEEDS_INPUT, None if seen.question else self._likely_step(State.NEEDS_INPUT), seen.question

@@ -14,7 +14,7 @@ from seance.events import Message, Outcome, Screen, Seen, State, StepEnded, Unre
 from seance.sessions.history import History
 from seance.sessions.reader import Checkpoint, SessionReader
 from seance.sessions.session import Owner, Session
-from seance.sessions.tracker import GUESS_GRACE
+from seance.sessions.tracker import START_GRACE
 from seance.settings import AgentSettings
 from tests.support.damage import damaged
 from tests.support.opencode import SESSION, OpenCode, connect, save_files
@@ -147,7 +147,7 @@ def test_the_users_own_command_is_no_step_and_no_turn(log):
 def test_a_command_that_has_not_started_waits_unless_the_screen_shows_otherwise(box):
     log = OpenCode(box.home, live=True)
     append(log.path, log.start(), *log.prompt("go"), log.request(), log.call("bash", command="rm a"))
-    blind, seeing, later = opened(log), opened(log), time.time() + GUESS_GRACE + 1
+    blind, seeing, later = opened(log), opened(log), time.time() + START_GRACE + 1
     assert blind.status.state is State.RUNNING
     seeing.see(Seen(), later)
     for session in (blind, seeing):

@@ -33,7 +33,11 @@ def test_requests_that_name_no_call_pair_with_the_oldest(log):
         log.request(),
         log.approve("b"),
     )
-    assert [event.id for event in events("pool", log.path, ApprovalAsked | ApprovalAnswered)] == ["a", "b", "b"]
+    assert [tuple(event) for event in events("pool", log.path, ApprovalAsked | ApprovalAnswered)] == [
+        ("a",),
+        ("b",),
+        ("b",),
+    ]
 
 
 def test_a_denied_call_did_not_run(log):

@@ -20,7 +20,6 @@ from seance.events import (
     PROPOSE_PLAN,
     WRITE_FILE,
     Answer,
-    ApprovalAnswered,
     ApprovalAsked,
     Ending,
     Event,
@@ -28,8 +27,10 @@ from seance.events import (
     Outcome,
     Printed,
     Question,
+    StartAwaited,
     Step,
     StepEnded,
+    StepStarted,
     TurnEnded,
     TurnStarted,
     Unread,
@@ -105,7 +106,7 @@ class OpenCodeParser(Parser):
             case "call":
                 return list(self._call(call, tool, mapping(record.get("input")), text(record.get("version"))))
             case "start":
-                return [ApprovalAnswered(call)] if isinstance(TOOLS.get(tool), Shell) else []
+                return [StepStarted(call)] if isinstance(TOOLS.get(tool), Shell) else []
             case "result":
                 return self._result(call, tool, mapping(record.get("state")))
         return unknown_record(kind)
@@ -169,7 +170,7 @@ class OpenCodeParser(Parser):
         if isinstance(TOOLS.get(tool), Named):
             yield ApprovalAsked(call)
         elif isinstance(TOOLS.get(tool), Shell) and release and (int(release[1]), int(release[2])) >= _MARKS_STARTS:
-            yield ApprovalAsked(call, is_guess=True)
+            yield StartAwaited(call)
 
     def _result(self, call: str, tool: str, state: Record) -> list[Event]:
         arguments, details, error = (
