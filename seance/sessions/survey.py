@@ -117,7 +117,7 @@ class Survey:
         at_home = set(filter(tree.is_at_home, named))
         for pid in at_home:
             self._discovery.add_roots(client, processes.environment(pid))
-        reports = {report.pid: report for report in self._live_reports(tree)}
+        reports = {report.pid: report for report in sorted(self._live_reports(tree), key=lambda found: found.written)}
         own = at_home | reports.keys() | (wrapped.keys() | self._holders) & tree.all.keys()
         found = [
             self._process_facts(tree.all[pid], pid in own or pid in named, reports.get(pid), wrapped.get(pid))
@@ -174,8 +174,7 @@ class Survey:
     def _candidates(self, found: list[ProcessFacts], reports: Iterable[SelfReport]) -> Iterator[Log]:
         yield from filter(None, (self._log_held_at(path) for process in found for path in process.open_files))
         self._reported = {
-            report.session_id: self._reported.get(report.session_id) or set(self.client.logs_of(report))
-            for report in reports
+            report.session_id: self._reported.get(report.session_id) or self._logs_of(report) for report in reports
         }
         yield from (log for logs in self._reported.values() for log in logs)
         unreported = [process for process in found if process.role is Role.SESSION and not process.reported_session]
@@ -194,6 +193,11 @@ class Survey:
         if log := self.client.own_log_at(path):
             return [log] if log.session_id in named or log.modified() >= since else []
         return self.logs_sharing(path, since, named)
+
+    def _logs_of(self, report: SelfReport) -> set[Log]:
+        """A client may keep its status files under one root, and its logs under another."""
+        likely = filter(os.path.exists, self._discovery.likely_paths(self.client, report.cwd, report.session_id))
+        return set(self.client.logs_of(report)) or set(filter(None, map(self.client.own_log_at, likely)))
 
     def _log_held_at(self, real_path: str) -> Log | None:
         """The kernel names an open file by its real path, while a root may be reached through a link."""
