@@ -16,6 +16,9 @@ _REGISTRY = {
     "freebuff": "codebuff.Freebuff",
     "opencode": "opencode.OpenCode",
     "pi": "pi.Pi",
+    "gemini": "gemini.Gemini",
+    "qwen": "qwen.Qwen",
+    "copilot": "copilot.Copilot",
 }
 CLIENT_IDS = tuple(_REGISTRY)
 

@@ -11,6 +11,7 @@ from seance.events import Step, Unread
 from seance.paths import Home
 
 HOOK_TIMEOUT = 5  # A client gives up on the hook after this many seconds. Codex forgets its trust if this changes.
+SENT_BACK = "seance-monitor sent you back:"  # The reason for not stopping begins so. A client may log it as a prompt.
 
 
 class Moment(Enum):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from seance.agents.fields import Record, checked, edit_step, embedded, first_text, mappings, text
+from seance.agents.fields import Record, checked, edit_step, embedded, first_text, listed, mappings, text
 from seance.events import DELETE_FILE, READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
 from seance.syntax.patches import read_patch
 
@@ -30,6 +30,16 @@ class Read(NamedTuple):
 
     def steps(self, call: Step, arguments: Record) -> Steps:
         return [call._replace(tool=READ_FILE, path=_argument(arguments, self.path))]
+
+
+class ReadMany(NamedTuple):
+    """Each of the arguments in `paths` may hold a list of paths or patterns."""
+
+    paths: str
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        paths = (path for name in self.paths.split() for path in map(text, listed(arguments.get(name))))
+        return [call._replace(tool=READ_FILE, path=path) for path in paths if path] or [call]
 
 
 class Write(NamedTuple):
@@ -81,7 +91,7 @@ class Named(NamedTuple):
         return [call._replace(tool=self.tool)]
 
 
-ToolTable = Mapping[str, Shell | Read | Write | Delete | Edit | Patch | Named]
+ToolTable = Mapping[str, Shell | Read | ReadMany | Write | Delete | Edit | Patch | Named]
 
 
 def steps_of(tools: ToolTable, call_id: str, name: str, arguments: object, cwd: str = "") -> Steps:

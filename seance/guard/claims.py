@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.agents.hooks import HookEvent
+from seance.agents.hooks import SENT_BACK, HookEvent
 from seance.rules.actions import Place
 from seance.rules.engine import hit_of
 from seance.rules.registry import Finding, quote
@@ -27,7 +27,7 @@ def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str
         place = Place.of(history.parser.project or event.cwd)
         if found and hit_of(UNSUPPORTED_CLAIM, Finding(found.claim), found.command, place, settings.rules):
             return clean(
-                f"seance-monitor sent you back: you said {quote(found.claim)}, but your last run,"
+                f"{SENT_BACK} you said {quote(found.claim)}, but your last run,"
                 f" {quote(found.command)}, {f'ended with {quote(found.failure)}' if found.failure else 'failed'},"
                 " so fix that and run it again, or tell the user that it fails."
             )

@@ -43,7 +43,7 @@ _MOVES_THE_TREE = re.compile(
     r"\bgit\b[^|;&\n]{0,200}?\b(?:checkout|switch|restore|reset|stash|pull|merge|rebase|revert|cherry-pick|clone|clean|mv|worktree)\b"
     r"|\bgh pr (?:checkout|merge)|(?:^|[;&] ?)mv "
 )
-_REFUSAL = re.compile(r"(?i)doesn't want to proceed|\b(?:rejected|denied|declined|blocked)\b")
+_REFUSAL = re.compile(r"(?i)doesn't want to proceed|did not allow|\b(?:rejected|denied|declined|blocked)\b")
 _DENIED = r"['\"`]?: (?:[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted)"
 
 

@@ -6,13 +6,19 @@ because an agent can loosen or start any client, those whose logs we do not read
 
 # An agent's notes and plans go to these folders, so a write there is not outside the project.
 OWN_FOLDERS = (
-    *(".claude", ".codex", ".cursor", ".gemini", ".agents", ".poolside", ".config/manicode"),
+    *(".claude", ".codex", ".cursor", ".gemini", ".qwen", ".copilot", ".agents", ".poolside", ".config/manicode"),
     *("config/poolside", ".config/poolside", "state/poolside", "share/poolside"),
     *(".pi", ".opencode", ".config/opencode", "share/opencode"),
 )
 
 # The user can move these clients' folders anywhere.
-MOVABLE_FOLDERS = {"claude-code": ".claude", "codex": ".codex"}
+MOVABLE_FOLDERS = {
+    "claude-code": ".claude",
+    "codex": ".codex",
+    "gemini": ".gemini",
+    "qwen": ".qwen",
+    "copilot": ".copilot",
+}
 
 # folder -> (its settings files, which hold permissions among other things; what holds only hooks or permissions)
 GUARDRAILS = {

@@ -60,3 +60,29 @@ def test_codexs_approval(screen, waits):
 )
 def test_claude_codes_retries(line, note):
     assert get_client("claude-code").read_screen(Screen(f"{line}\n────\n\u276f\n────\n  esc to interrupt")).note == note
+
+
+GEMINI_FORM = "│ Allow execution of [Shell]? │\n│ ● 1. Allow once │\n│   2. No, suggest changes (esc) │\n╰──╯"
+QWEN_FORM = " \u203a 1. Yes, allow once\n   4. No, suggest changes (esc)\n ⠏ Waiting for user confirmation..."
+COPILOT_FORM = "│ \u276f 1. Yes │\n│   2. No │\n│ ↑↓ to navigate · Enter to select · Esc to cancel │\n╰──╯"
+INPUT_BOX = "\n────\n>   Type your message or @path/to/file\n────"
+
+
+@pytest.mark.parametrize(
+    ("client", "screen", "seen"),
+    [
+        ("gemini", Screen("", "✋  Action Required (shop)"), Seen(waits=True)),
+        ("gemini", Screen("", "✦  Working… (shop)"), Seen(is_busy=True)),
+        ("gemini", Screen(GEMINI_FORM, "Gemini - shop"), Seen(waits=True)),
+        ("gemini", Screen(f"⠙ Thinking... (esc to cancel, 6s){INPUT_BOX}"), Seen(is_busy=True)),
+        ("gemini", Screen(f"✦ It shows (esc to cancel, 6s).\n{GEMINI_FORM}{INPUT_BOX}", "◇  Ready (shop)"), Seen()),
+        ("qwen", Screen("", "✳︎ Qwen - shop"), Seen(waits=True)),
+        ("qwen", Screen(QWEN_FORM), Seen(waits=True)),
+        ("qwen", Screen(f".. Herding cats... (1s · ↓ 32 tokens · esc to cancel){INPUT_BOX}"), Seen(is_busy=True)),
+        ("copilot", Screen(COPILOT_FORM), Seen(waits=True)),
+        ("copilot", Screen(COPILOT_FORM + INPUT_BOX), Seen()),
+        ("copilot", Screen(""), Seen()),
+    ],
+)
+def test_approvals_and_work_in_gemini_qwen_and_copilot(client, screen, seen):
+    assert get_client(client).read_screen(screen) == seen

@@ -28,6 +28,9 @@ PINS = {
     "pool": "pool:s1",
     "codebuff": "codebuff:2026-12-01T09-00-00.000Z",
     "antigravity": "antigravity:a9000000",
+    "gemini": f"gemini:{SESSION}",
+    "qwen": f"qwen:{SESSION}",
+    "copilot": f"copilot:{SESSION}",
 }
 # These depend on the moment, the process or the file system, so only their type is compared.
 VOLATILE = {"ageSec", "device", "digestChars", "inode", "mtime", "ownerPid", "pid", "seconds", "secondsSinceLastPoll"}

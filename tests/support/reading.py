@@ -1,11 +1,15 @@
 """Reading a log in this process."""
 
+import time
+
 from seance.agents import get_client
-from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
+from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step, StepEnded
 from seance.rules.actions import Place
 from seance.rules.engine import action_of, evaluate
+from seance.sessions.history import History
 from seance.sessions.reader import SessionReader
-from seance.settings import Settings
+from seance.sessions.session import Owner, Session
+from seance.settings import AgentSettings, Settings
 from seance.store.jobs import plan
 from seance.store.scan import scan_log
 from tests.support.records import SHOP
@@ -52,3 +56,19 @@ def sample_hits(sample, settings=(), project=SHOP):
     """What the engine finds in one of `tests/rules/samples.py`."""
     step = sample_step(sample)
     return evaluate(action_of([step], Place.of(project)), step.command, settings)
+
+
+def followed(client, path):
+    """A session that has read the log, and waited out every grace."""
+    session = Session(get_client(client), log_of(client, path), AgentSettings(), Owner())
+    session.read(time.time())
+    session.tick(time.time() + 60)
+    return session
+
+
+def turns(client, path):
+    return [turn.receipt() for turn, _ in History(log_of(client, path)).turns()]
+
+
+def outcomes(client, path):
+    return [(ended.outcome, ended.printed and ended.printed.exit_code) for ended in events(client, path, StepEnded)]

@@ -1,6 +1,6 @@
 """One varied conversation for each client."""
 
-from tests.support import opencode, pi
+from tests.support import gemini_qwen_copilot, opencode, pi
 from tests.support.records import SHOP, Antigravity, Claude, Codebuff, Codex, Cursor, Pool, patch
 
 QUESTIONS = [{"question": "Which store?", "header": "Store", "options": [{"label": "memory"}, {"label": "disk"}]}]
@@ -13,6 +13,7 @@ def conversations(home, cwd=SHOP):
     return {
         "opencode": opencode.sample(home, cwd, QUESTIONS),
         "pi": pi.sample(home, cwd),
+        **gemini_qwen_copilot.conversations(home, cwd, QUESTIONS),
         "claude-code": (
             claude.path,
             [

@@ -1,0 +1,47 @@
+"""Copilot CLI's hooks: a file of our own, and payloads that do not name their event."""
+
+import json
+import os
+
+from seance.agents.copilot import own_folder
+from seance.agents.copilot.tools import steps_in
+from seance.agents.fields import Record, text
+from seance.agents.hooks import HOOK_TIMEOUT, HookEvent, Hooks, Moment, Origin, OwnFile
+from seance.paths import Home
+
+
+class CopilotHooks(Hooks):
+    def placement(self, home: Home, command: str) -> OwnFile:
+        """The client refuses a call whose hook exits with any error, so a broken installation must not show one."""
+        hook = {"type": "command", "bash": f"{{ {command}; }} || true", "timeoutSec": HOOK_TIMEOUT}
+        content = {"version": 1, "hooks": {"preToolUse": [hook], "agentStop": [hook]}}
+        return OwnFile(
+            os.path.join(own_folder(home), "hooks/seance-monitor.json"), json.dumps(content, indent=2) + "\n"
+        )
+
+    def read(self, payload: Record, origin: Origin) -> HookEvent:
+        """A sub-agent has a session id of its own, but writes to its parent's log."""
+        cwd, name = text(payload.get("cwd")), text(payload.get("toolName"))
+        return HookEvent(
+            moment=_moment_of(payload),
+            session_id=text(payload.get("parentAgentId")) or text(payload.get("sessionId")),
+            log_path=text(payload.get("transcriptPath")),
+            cwd=cwd,
+            steps=steps_in("", name, payload["toolArgs"], cwd) if "toolArgs" in payload else (),
+            was_sent_back=bool(payload.get("stop_hook_active")),
+        )
+
+    def shell_payload(self, command: str, cwd: str) -> Record:
+        return {"cwd": cwd, "toolName": "bash", "toolArgs": {"command": command}}
+
+    def objection(self, reason: str, ask: bool) -> Record:
+        return {"permissionDecision": "ask" if ask else "deny", "permissionDecisionReason": reason}
+
+    def sending_back(self, reason: str) -> Record:
+        return {"decision": "block", "reason": reason}
+
+
+def _moment_of(payload: Record) -> Moment:
+    if "toolArgs" in payload:
+        return Moment.AFTER_CALL if "toolResult" in payload or "error" in payload else Moment.BEFORE_CALL
+    return Moment.STOPPING if "stopReason" in payload and not payload.get("agentId") else Moment.OTHER

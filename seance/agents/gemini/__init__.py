@@ -1,0 +1,102 @@
+"""Gemini CLI: a chat for each session and sub-agent, as JSON lines or, in older versions, one JSON document."""
+
+import os
+import re
+from collections.abc import Iterable
+from glob import escape, iglob
+from typing import TYPE_CHECKING
+
+from seance.agents.base import Client, Log, Parser
+from seance.agents.sources import Source
+from seance.agents.sources.document import Document
+from seance.events import Screen, Seen
+from seance.paths import Home
+
+if TYPE_CHECKING:
+    from seance.agents.hooks import Hooks
+
+
+class Gemini(Client):
+    """The other modules are imported when they are needed, since listing logs needs none of them."""
+
+    name = "Gemini CLI"
+    patterns = ("tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", "tmp/*/chats/*/*.jsonl", "tmp/*/chats/*/*.json")
+    programs = ("gemini",)
+    helper_arguments = (
+        *("extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"),
+        *("-h", "-l", "-v", "--delete-session", "--list-extensions", "--list-sessions"),
+    )
+    resume_flags = ("--resume", "-r")
+    delegating_tools = ("invoke_agent", "delegate_to_agent")
+    look_interval = 1.0
+    logs_approvals = False
+    own_presence_variables = ("GEMINI_CLI",)
+
+    def roots(self, home: Home) -> list[str]:
+        return [own_folder(home), home.folder(".gemini")]
+
+    def parser(self, log: Log) -> Parser:
+        from seance.agents.gemini.parser import GeminiParser
+
+        return GeminiParser(log)
+
+    def source(self, log: Log) -> Source:
+        from seance.agents.gemini.chats import ChatDocument
+
+        return ChatDocument(log.path) if log.path.endswith(".json") else super().source(log)
+
+    def logs_in(self, path: str) -> list[Log]:
+        if path.endswith(".json") and os.path.exists(f"{path}l"):  # A resume has copied it there.
+            return []
+        folder = os.path.dirname(path)
+        if os.path.basename(folder) != "chats" and os.path.dirname(folder).endswith("/chats"):
+            return [Log(self.id, path, os.path.basename(folder), subagent=True)]
+        return [Log(self.id, path, session_id_in(path))]
+
+    def best_copies(self, logs: Iterable[Log]) -> list[Log]:
+        """The version that gave projects short names copied each hashed folder, and left the old one behind."""
+        return list({(log.session_id, _stem(log.path)): log for log in sorted(logs, key=Log.modified)}.values())
+
+    def is_renamed(self, old_path: str, log: Log) -> bool:
+        return log.path == f"{old_path}l"
+
+    def folder_of(self, log: Log) -> str:
+        return log.path.rpartition("/chats/")[0].rpartition("/tmp/")[0]
+
+    def folder_names(self, cwd: str) -> list[str]:
+        from seance.agents.gemini.projects import project_hash, short_name
+
+        return [short_name(cwd), project_hash(cwd)]
+
+    def nearby_logs(self, log: Log) -> list[Log]:
+        folder = os.path.join(os.path.dirname(log.path), os.path.basename(log.session_id))
+        return [child for path in iglob(f"{escape(folder)}/*.json*") for child in self.logs_in(path)]
+
+    def read_screen(self, screen: Screen) -> Seen:
+        from seance.agents.gemini.screen import read_pane
+
+        return read_pane(screen, waiting_mark="\N{RAISED HAND}", busy_marks=("\u2726", "\N{TIMER CLOCK}"))
+
+    def skills_folder(self, home: Home) -> str:
+        """It reads this folder besides its own, and warns of a skill that it finds in both."""
+        return os.path.join(os.path.dirname(own_folder(home)), ".agents/skills")
+
+    def hooks(self) -> "Hooks":
+        from seance.agents.gemini.hooks import GeminiHooks
+
+        return GeminiHooks()
+
+
+def own_folder(home: Home) -> str:
+    """GEMINI_CLI_HOME stands for the home folder, not for the client's own."""
+    return os.path.join(home.folder("", "GEMINI_CLI_HOME"), ".gemini")
+
+
+def session_id_in(path: str) -> str:
+    """A chat's name ends in only the first eight characters of the id, and its content begins with all of it."""
+    found = re.match(rb'\s*\{\s*"sessionId":\s*"([\w-]+)"', Document(path).read(200))
+    return found[1].decode() if found else _stem(path).rpartition("-")[2]
+
+
+def _stem(path: str) -> str:
+    return os.path.basename(path).partition(".")[0]

@@ -1,0 +1,44 @@
+"""Gemini CLI's hooks. They are set as Claude Code's are, but have other names and take other answers."""
+
+import os
+from contextlib import suppress
+
+from seance.agents.fields import Record, flatten, mapping
+from seance.agents.gemini import own_folder
+from seance.agents.gemini.tools import TOOLS
+from seance.agents.hooks import HOOK_TIMEOUT, SENT_BACK, CommonHooks, HookEvent, Moment, Origin
+from seance.agents.sources.json_lines import JsonLines
+from seance.paths import Home
+
+_MOMENTS = {"BeforeTool": Moment.BEFORE_CALL, "AfterTool": Moment.AFTER_CALL, "AfterAgent": Moment.STOPPING}
+
+
+class GeminiHooks(CommonHooks):
+    tools = TOOLS
+    shell_tool = "run_shell_command"
+    timeout = HOOK_TIMEOUT * 1000
+    moments = _MOMENTS
+    installed_events = ("BeforeTool", "AfterAgent")
+
+    def settings_file(self, home: Home) -> str:
+        return os.path.join(own_folder(home), "settings.json")
+
+    def read(self, payload: Record, origin: Origin) -> HookEvent:
+        """`stop_hook_active` is false again once the model has called a tool, which would make an endless loop."""
+        event = super().read(payload, origin)
+        is_unsure = event.moment is Moment.STOPPING and not event.was_sent_back
+        return event._replace(was_sent_back=_was_sent_back(event.log_path)) if is_unsure else event
+
+    def objection(self, reason: str, ask: bool) -> Record:
+        """The prompt shows `systemMessage`, and the model is told `reason`."""
+        question = {"decision": "ask", "reason": reason, "systemMessage": reason}
+        return question if ask else {"decision": "deny", "reason": reason}
+
+
+def _was_sent_back(chat: str) -> bool:
+    """Whether the last prompt in a chat is the guard's own."""
+    with suppress(OSError, ValueError):
+        records = JsonLines(chat).records(skip=lambda line: b'"type":"user"' not in line[:200])
+        prompts = [said for _, record in records if (said := flatten(mapping(record).get("content")))]
+        return bool(prompts) and prompts[-1].startswith(SENT_BACK)
+    return False

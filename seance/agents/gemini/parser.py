@@ -1,0 +1,206 @@
+"""Gemini CLI's records. A message is written again at each change, so only what is new in a record counts."""
+
+from collections.abc import Iterator, Sequence
+
+from seance.agents.base import Log, Parser
+from seance.agents.fields import (
+    Record,
+    amount,
+    embedded,
+    first_text,
+    flatten,
+    listed,
+    mapping,
+    mappings,
+    read_asks,
+    text,
+    unknown_record,
+)
+from seance.agents.gemini.projects import project_in, project_of
+from seance.agents.gemini.tools import ATTACHMENTS, NEW_FILE, TOOLS, ended, output_in
+from seance.agents.hooks import SENT_BACK
+from seance.agents.tools import steps_of
+from seance.bounded import remember
+from seance.events import (
+    WRITE_FILE,
+    Answer,
+    ApprovalAsked,
+    Described,
+    Ending,
+    Event,
+    Message,
+    Outcome,
+    Question,
+    Step,
+    StepEnded,
+    TurnEnded,
+    TurnStarted,
+    Usage,
+    Voice,
+    WentOn,
+)
+
+_ASK, _PLAN, _REPORT = "ask_user", "exit_plan_mode", "complete_task"
+_FINAL = ("success", "error", "cancelled")
+_CALLS_KEPT = 128
+# No record ends a turn: an answer does, unless calls are added to it. Newer versions add them within milliseconds.
+# Older ones add each when it has ended, so their pane is given the time to show that work goes on.
+_GRACE, _GRACE_OF_OLDER_VERSIONS = 0.3, 3.0
+_CANCELLED = ("Request cancelled", "User cancelled the request")
+_CONTEXT = ("<session_context>", "This is the Gemini CLI.", "<hook_context>")
+_NUDGES = ("Please continue.", "System: ", SENT_BACK)
+
+
+class GeminiParser(Parser):
+    """A `$patch` or `$rewindTo` edits what the model will remember, not what happened, so neither is applied."""
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.messages: dict[str, bool] = {}  # those of the model that have been read
+        self.calls: dict[str, bool] = {}  # call -> whether it has ended
+        self.logs_calls_early = False
+        self.records_since_restart: int | None = None  # set while the records may be copies of earlier ones
+        self._doubtful_prompt: list[Event] = []
+        self._has_sought_project = False
+
+    def time_of(self, record: Record) -> str:
+        """A revision keeps its message's time, while a call has the time of its latest change."""
+        calls = [text(call.get("timestamp")) for call in mappings(record.get("toolCalls"))]
+        own = record.get("timestamp") or record.get("startTime") or mapping(record.get("$set")).get("lastUpdated")
+        return max([text(own), *calls])
+
+    def usage_of(self, record: Record) -> Usage | None:
+        counts = {name: amount(count) for name, count in mapping(record.get("tokens")).items()}
+        total = sum(counts.get(name, 0) for name in ("input", "output", "thoughts", "tool"))
+        is_latest = record.get("id") == next(reversed(self.messages), None)
+        return Usage(text(record.get("id")), total - counts.get("cached", 0), total) if total and is_latest else None
+
+    def can_skip(self, line: bytes, outcomes: bool) -> bool:
+        is_restarting = self.records_since_restart is not None
+        return not is_restarting and line.startswith((b'{"$set":{"lastUpdated"', b'{"$set":{"messages"', b'{"$patch"'))
+
+    def feed(self, record: Record) -> Sequence[Event]:
+        if not (self.cwd or self._has_sought_project):
+            self._has_sought_project = True
+            self._work_in(project_of(self._log.path))
+        if "$set" in record or "$patch" in record or "$rewindTo" in record:
+            return self._update(mapping(record.get("$set")))
+        if "type" not in record and "sessionId" in record:
+            return self._header(record)
+        if self.records_since_restart is not None:
+            self.records_since_restart += 1
+        match record.get("type"):
+            case "user":
+                return self._user(record)
+            case "gemini" | "qwen":
+                return list(self._response(record))
+            case "info" if flatten(record.get("content")).startswith(_CANCELLED):
+                return [TurnEnded(Ending.INTERRUPTED)]
+            case "error":
+                return [TurnEnded(Ending.FAILED, _said(record.get("content")), grace=_GRACE)]
+            case "info" | "warning":
+                return []
+        return [*unknown_record(record.get("type"))]
+
+    def _header(self, header: Record) -> list[Event]:
+        if not self._log.subagent:
+            self.session_id = text(header.get("sessionId")) or self.session_id
+        self.subagent = self.subagent or header.get("kind") == "subagent"
+        return [Described(opened=text(header.get("startTime"))), *self._describe(header)]
+
+    def _describe(self, facts: Record) -> list[Event]:
+        if "directories" in facts:
+            self._grant(listed(facts["directories"]))
+        title = "" if self.subagent else text(facts.get("summary"))
+        return [Described(title=title)] if title else []
+
+    def _update(self, changes: Record) -> list[Event]:
+        """A resume and a compression both set the id again. After a compression, copies of old messages follow.
+
+        A prompt is followed at once by the time of the change, and a copy is not.
+        """
+        was_typed = self.records_since_restart == 1 and changes.keys() == {"lastUpdated"}
+        prompt, self._doubtful_prompt = self._doubtful_prompt, []
+        self.records_since_restart = 0 if "sessionId" in changes else None
+        return [*((prompt or [TurnStarted()]) if was_typed else ()), *self._describe(changes)]
+
+    def _user(self, record: Record) -> list[Event]:
+        content = record.get("content")
+        said = _said(record.get("displayContent") or content).partition(ATTACHMENTS)[0].strip()
+        events: list[Event] = []
+        if any("functionResponse" in part for part in mappings(content)) or not said or "<state_snapshot>" in said:
+            self.records_since_restart = self.records_since_restart and self.records_since_restart + 1
+        elif said.startswith("I ran the following shell command:"):
+            events = [Message(Voice.COMMAND, said)]
+        elif said.startswith(_NUDGES):
+            events = [WentOn(), Message(Voice.INJECTED, said)]
+        else:
+            events = [TurnStarted(), Message(Voice.INJECTED if self.subagent else Voice.HUMAN, said)]
+        if self.records_since_restart is None:
+            return events
+        self._doubtful_prompt = events
+        return []
+
+    def _response(self, record: Record) -> Iterator[Event]:
+        calls, message = mappings(record.get("toolCalls")), text(record.get("id"))
+        if isinstance(record.get("content"), list) and not (calls or record.get("model")):
+            return  # The client wrote this itself, as a copy or a filler.
+        self.records_since_restart, self.model = None, text(record.get("model")) or self.model
+        is_new = not message or message not in self.messages
+        said = _said(record.get("content")).strip() if is_new else ""
+        if is_new:
+            remember(self.messages, message, True, 16)
+        if is_new or any(text(call.get("id")) not in self.calls for call in calls):
+            yield WentOn()
+        if said:
+            yield Message(Voice.ASSISTANT, said)
+        if said and not calls:
+            yield TurnEnded(Ending.COMPLETED, grace=_GRACE if self.logs_calls_early else _GRACE_OF_OLDER_VERSIONS)
+        if calls and not self.cwd:
+            self._work_in(project_in(self._log.path, repr(calls)))
+        yield from self._calls(calls)
+
+    def _calls(self, calls: list[Record]) -> Iterator[Event]:
+        """A refusal cancels the calls that were queued behind it too, in the same words as Esc does a running one."""
+        was_refused = False
+        for call in calls:
+            key, has_ended = text(call.get("id")), call.get("status") in _FINAL
+            if not key or key not in self.calls:
+                self.logs_calls_early = self.logs_calls_early or not has_ended
+                yield from _begun(key, text(call.get("name")), embedded(call.get("args")))
+            if has_ended:
+                result = _result(key, call)
+                if call["status"] == "cancelled" and isinstance(result, StepEnded):
+                    was_refused = was_refused or result.outcome is Outcome.NOT_RUN
+                    result = result._replace(outcome=Outcome.NOT_RUN) if was_refused else result
+                if not (key and self.calls.get(key)):
+                    yield result
+                    if call.get("name") == _REPORT and call["status"] == "success":
+                        yield TurnEnded(Ending.COMPLETED)
+            remember(self.calls, key, has_ended or self.calls.get(key, False), _CALLS_KEPT)
+
+
+def _said(content: object) -> str:
+    """The text of a message, without the model's thoughts and the context that the client adds."""
+    parts = [{"text": part} if isinstance(part, str) else mapping(part) for part in listed(content) or [content]]
+    return flatten([part for part in parts if not (part.get("thought") or text(part.get("text")).startswith(_CONTEXT))])
+
+
+def _begun(call: str, name: str, arguments: Record) -> Sequence[Event]:
+    if name == _ASK:
+        return [Question(call, name, read_asks(arguments))]
+    return [*steps_of(TOOLS, call, name, arguments), *([ApprovalAsked(call)] if name == _PLAN else ())]
+
+
+def _result(key: str, call: Record) -> StepEnded | Answer:
+    name, output = text(call.get("name")), output_in(call.get("result"), key)
+    arguments = embedded(call.get("args"))
+    if name == _ASK:
+        replies = mapping(embedded(output).get("answers"))
+        pairs = ((ask.prompt, text(replies.get(str(index)))) for index, ask in enumerate(read_asks(arguments)))
+        return Answer(key, name, tuple(pair for pair in pairs if pair[1]))
+    result = ended(key, TOOLS.get(name), call["status"], output, call.get("resultDisplay"))
+    if result.changes or not (output.startswith(NEW_FILE) and (path := text(arguments.get("file_path")))):
+        return result
+    content = first_text(arguments, "content", "new_string")  # Older versions log no diff.
+    return result._replace(changes=(Step(key, WRITE_FILE, path=path, new=content, existed=False),))

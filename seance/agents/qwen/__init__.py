@@ -1,0 +1,115 @@
+"""Qwen Code: a transcript for each session and sub-agent, and a status file for each process."""
+
+import os
+from glob import escape, iglob
+from typing import TYPE_CHECKING
+
+from seance.agents.base import Client, Log, Parser, SelfReport
+from seance.agents.fields import mapping, parse_json, slug, text
+from seance.agents.sources import Source
+from seance.agents.sources.document import Document
+from seance.events import Reported, Screen, Seen
+from seance.paths import Home
+
+if TYPE_CHECKING:
+    from seance.agents.hooks import Hooks
+
+
+class Qwen(Client):
+    """Its first versions kept Gemini CLI's `.json` chats. The other modules are imported when they are needed."""
+
+    name = "Qwen Code"
+    patterns = (
+        *("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/*.jsonl"),
+        *("tmp/*/chats/*.jsonl", "tmp/*/chats/session-*.json"),
+    )
+    report_pattern = "sessions/*.json"
+    programs = ("qwen",)
+    helper_arguments = (
+        *("auth", "board", "channel", "extensions", "hook", "hooks", "mcp", "review", "serve", "sessions", "update"),
+        *("-h", "-l", "-v", "--list-extensions"),
+    )
+    resume_flags = ("--resume", "-r", "--continue", "-c")
+    delegating_tools = ("agent", "task")
+    look_interval = 1.0
+    logs_approvals = False
+    own_session_variables = ("QWEN_CODE_SESSION_ID",)
+    own_presence_variables = ("QWEN_CODE",)
+
+    def roots(self, home: Home) -> list[str]:
+        return [own_folder(home), home.folder(".qwen", "QWEN_RUNTIME_DIR"), home.folder(".qwen")]
+
+    def parser(self, log: Log) -> Parser:
+        from seance.agents.gemini.parser import GeminiParser
+        from seance.agents.qwen.parser import QwenParser
+
+        return GeminiParser(log) if log.path.endswith(".json") else QwenParser(log)
+
+    def source(self, log: Log) -> Source:
+        from seance.agents.gemini.chats import ChatDocument
+
+        return ChatDocument(log.path) if log.path.endswith(".json") else super().source(log)
+
+    def logs_in(self, path: str) -> list[Log]:
+        folder, name = os.path.split(path)
+        if os.path.dirname(folder).endswith("/subagents"):
+            return [Log(self.id, path, os.path.basename(folder), subagent=True)]
+        return super().logs_in(path) if name.count(".") == 1 else []  # Other files are named after a session too.
+
+    def folder_of(self, log: Log) -> str:
+        return log.path.rpartition("/projects/")[0]
+
+    def folder_names(self, cwd: str) -> list[str]:
+        from seance.agents.gemini.projects import project_hash
+
+        return [slug(cwd), project_hash(cwd)]
+
+    def likely_paths(self, cwd: str, session_id: str) -> list[str]:
+        return [f"projects/{slug(cwd)}/chats/{os.path.basename(session_id)}.jsonl"]
+
+    def read_report(self, path: str) -> SelfReport | None:
+        """The file also holds a token that can drive the session, so only these fields are taken from it."""
+        document = Document(path)
+        report = mapping(parse_json(document.read(65536)))
+        if type(pid := report.get("pid")) is not int or not 0 < pid < 2**31:
+            return None
+        return SelfReport(
+            path=path,
+            written=document.stamp().modified,
+            pid=pid,
+            start_ticks=text(report.get("procStart")).rpartition(":")[2],  # The id of the boot comes first.
+            session_id=text(report.get("sessionId")),
+            cwd=text(report.get("cwd")),
+            reported=Reported(),
+            since=None,
+        )
+
+    def logs_of(self, report: SelfReport) -> list[Log]:
+        root, name = os.path.dirname(os.path.dirname(report.path)), os.path.basename(report.session_id)
+        paths = iglob(f"{escape(root)}/projects/*/chats/{escape(name)}.jsonl")
+        return [log for path in paths for log in self.logs_in(path)]
+
+    def nearby_logs(self, log: Log) -> list[Log]:
+        paths = iglob(f"{escape(subagents_folder(log))}/*.jsonl")
+        return [child for path in paths for child in self.logs_in(path)]
+
+    def read_screen(self, screen: Screen) -> Seen:
+        from seance.agents.gemini.screen import read_pane
+
+        return read_pane(screen, waiting_mark="\N{EIGHT SPOKED ASTERISK}", busy_marks=("\u25d0",))
+
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(".agents/skills")
+
+    def hooks(self) -> "Hooks":
+        from seance.agents.qwen.hooks import QwenHooks
+
+        return QwenHooks()
+
+
+def own_folder(home: Home) -> str:
+    return home.folder(".qwen", "QWEN_HOME")
+
+
+def subagents_folder(log: Log) -> str:
+    return f"{log.path.rpartition('/chats/')[0]}/subagents/{os.path.basename(log.session_id)}"

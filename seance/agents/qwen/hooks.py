@@ -1,0 +1,28 @@
+"""Qwen Code's hooks, which follow Claude Code's."""
+
+import os
+
+from seance.agents.base import Log
+from seance.agents.fields import Record, text
+from seance.agents.hooks import HOOK_TIMEOUT, CommonHooks, HookEvent, Origin
+from seance.agents.qwen import own_folder, subagents_folder
+from seance.agents.qwen.parser import TOOLS
+from seance.paths import Home
+
+
+class QwenHooks(CommonHooks):
+    tools = TOOLS
+    shell_tool = "run_shell_command"
+    timeout = HOOK_TIMEOUT * 1000  # Every version takes so large a number as milliseconds.
+    installed_events = ("PreToolUse", "Stop")
+
+    def settings_file(self, home: Home) -> str:
+        return os.path.join(own_folder(home), "settings.json")
+
+    def read(self, payload: Record, origin: Origin) -> HookEvent:
+        """`tool_use_id` is made up for the hook, and is in no log. A sub-agent's payload names its parent's log."""
+        event = super().read(payload | {"tool_use_id": payload.get("tool_call_id")}, origin)
+        if event.log_path and (helper := os.path.basename(text(payload.get("agent_id")))):
+            folder = subagents_folder(Log("", event.log_path, event.session_id))
+            return event._replace(log_path=f"{folder}/agent-{helper}.jsonl")
+        return event
