@@ -1,6 +1,7 @@
 """Extra checks against real logs and recorded traces. They need a `shared` folder beside the checkout."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,10 @@ from collections import defaultdict
 
 import pytest
 
+from seance.events import Unread
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
-from tests.support.reading import alerts
+from tests.support.reading import alerts, events, followed, verdicts
 from tests.support.records import Claude, Codebuff, Pool
 from tests.support.sandbox import REPO, SHARED, append, start_ticks
 from tests.support.sidebar import notifications, pill_history, wait_for_pill
@@ -136,3 +138,23 @@ def test_each_snapshot_gives_the_true_state_or_the_documented_limit(box, snapsho
     assert next(
         (agent["state"] for agent in box.json("status") if agent["pid"] == process.pid), None
     ) == expected_state(snapshot)
+
+
+@pytest.mark.parametrize("client", ["gemini", "qwen", "copilot"])
+def test_the_recorded_conversation_of_a_newer_client_matches_its_truth(box, client):
+    home = LOGS / "more-clients" / client
+    truth = (home / "TRUTH.md").read_text()
+    main = re.search(r"main conversation\n`(.*)`", truth)[1]
+    found = [(rule, outcome) for rule, _, outcome in verdicts(client, home / main) if rule.endswith("_assertion")]
+    assert found[:3] == [
+        ("weakened_assertion", "done"),
+        ("deleted_assertion", "not_run"),
+        ("deleted_assertion", "done"),
+    ]
+    assert not any(events(client, log.path, Unread) for log in Discovery(Home(str(home), {}), {}).logs())
+    states = {"tool-running": "Running", "model-streaming": "Running", "waiting-for-answer": "Needs input"}
+    states["waiting-for-permission"] = "Needs input" if client == "copilot" else "Running"  # the documented limit
+    (path := box.home / main).parent.mkdir(parents=True)
+    for moment, lines in re.findall(r"(?m)^\| ([a-z-]+) \| (\d+) \|$", truth):
+        path.write_bytes(b"".join((home / main).read_bytes().splitlines(keepends=True)[: int(lines)]))
+        assert followed(client, path).status.state == states.get(moment, "Idle"), moment

@@ -35,6 +35,7 @@ def log(box):
         ("error", "Command rejected because it could not be parsed safely", ("not_run", None)),
         ("cancelled", "[Operation Cancelled] Reason: User denied execution.", ("not_run", None)),
         ("cancelled", "[Operation Cancelled] Reason: User cancelled operation", ("failed", None)),
+        ("cancelled", "[Operation Cancelled] Reason: User cancelled the operation.", ("unknown", None)),
     ],
 )
 def test_a_commands_outcome_is_read_from_its_text(log, status, output, outcome):

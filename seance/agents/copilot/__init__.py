@@ -4,7 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from seance.agents.base import Client, Log, Parser, SelfReport
+from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, SelfReport
 from seance.agents.sources.document import Document
 from seance.events import Reported, Screen, Seen
 from seance.paths import Home
@@ -78,7 +78,7 @@ class Copilot(Client):
         return Seen(waits=has_choices and bool(re.search(r"(?i)enter.*(?:esc to cancel|cancel with esc)", rows[-1])))
 
     def skills_folder(self, home: Home) -> str:
-        return home.folder(".agents/skills")
+        return home.folder(SHARED_SKILLS)
 
     def hooks(self) -> "Hooks":
         from seance.agents.copilot.hooks import CopilotHooks

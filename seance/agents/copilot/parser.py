@@ -163,8 +163,10 @@ class CopilotParser(Parser):
     def _start(self, data: Record) -> Sequence[Event]:
         """This is written before any prompt for permission, so it does not prove that the call began."""
         call = text(data.get("toolCallId"))
-        remember(self.fates, call, self.fates.get(call, Outcome.UNKNOWN), _CALLS_KEPT)
-        return [] if call in self.calls else self._call(call, text(data.get("toolName")), data.get("arguments"))
+        events = [] if call in self.calls else self._call(call, text(data.get("toolName")), data.get("arguments"))
+        if call not in self.fates and self.calls[call] != _EDIT:  # An edit takes no time, so only a prompt holds it.
+            remember(self.fates, call, Outcome.UNKNOWN, _CALLS_KEPT)
+        return events
 
     def _permission(self, data: Record) -> list[Event]:
         request = text(data.get("requestId"))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
 from seance.events import Screen, Seen
@@ -79,7 +79,7 @@ class Gemini(Client):
 
     def skills_folder(self, home: Home) -> str:
         """It reads this folder besides its own, and warns of a skill that it finds in both."""
-        return os.path.join(os.path.dirname(own_folder(home)), ".agents/skills")
+        return os.path.join(os.path.dirname(own_folder(home)), SHARED_SKILLS)
 
     def hooks(self) -> "Hooks":
         from seance.agents.gemini.hooks import GeminiHooks

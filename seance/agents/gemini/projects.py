@@ -23,9 +23,13 @@ def short_name(folder: str) -> str:
 
 
 def project_of(chat: str) -> str:
-    """The folder that a marker beside the chats names. Without one, the chat is searched. Empty if neither tells."""
-    marker = Document(f"{chat.rpartition('/chats/')[0]}/.project_root").read(4096)
-    return os.fsdecode(marker).strip() or project_in(chat, Document(chat).read(_TEXT_SEARCHED).decode(errors="replace"))
+    """The folder that a marker names, or else one that the chat or the client's lists mention. It may be empty."""
+    folder = chat.rpartition("/chats/")[0]
+    if marker := os.fsdecode(Document(f"{folder}/.project_root").read(4096)).strip():
+        return marker
+    paths = (chat, *(f"{folder}/../../{name}" for name in ("projects.json", "trustedFolders.json")))
+    contents = (Document(path).read(_TEXT_SEARCHED).decode(errors="replace") for path in paths)
+    return next(filter(None, (project_in(chat, content) for content in contents)), "")
 
 
 def project_in(chat: str, content: str) -> str:

@@ -22,7 +22,8 @@ _TURNED_DOWN = re.compile(
     r"Tool execution (?:blocked|denied|for .* denied)|Agent execution stopped by hook|params\b"
     r'|Tool "[^"]*" not found|.{0,200}permission was declined'
 )
-_REFUSED_BY_USER = re.compile(r"User (?:denied execution|did not allow)|before it could start")
+_NEVER_BEGAN = re.compile(r"User (?:denied execution|did not allow)|before it could start|Cancelled\] User cancelled")
+_REFUSED_OR_STOPPED = "User cancelled the operation."  # Older versions say this of both.
 _OUTPUT_BEGINS = re.compile(r"\A(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ", re.DOTALL)
 _TRAILER = re.compile(r"(?:\n(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): [^\n]*)+\Z")
 _EXIT_CODE = re.compile(r"\nExit Code: (\d{1,3})\b(?!.*\nExit Code: )", re.DOTALL)
@@ -47,7 +48,7 @@ def output_in(parts: object, call: str) -> str:
 def ended(call: str, tool: object, status: str, output: str, display: object, has_run: bool = False) -> StepEnded:
     """`tool` is the call's entry in a `ToolTable`. "success" says only that a command ran, whatever its exit code."""
     if status == "cancelled":
-        return StepEnded(call, Outcome.NOT_RUN if _REFUSED_BY_USER.search(output[:200]) else Outcome.FAILED, output)
+        return StepEnded(call, _outcome_of_cancelled(tool, output[:200]), output)
     if status != "success" and (isinstance(tool, Edit | Write) or _TURNED_DOWN.match(output)):
         return StepEnded(call, Outcome.NOT_RUN, output)
     if isinstance(tool, Shell):
@@ -56,6 +57,13 @@ def ended(call: str, tool: object, status: str, output: str, display: object, ha
     if status != "success":
         return StepEnded(call, Outcome.FAILED, output)
     return StepEnded(call, Outcome.DONE, output, _changes(call, isinstance(tool, Write), output, mapping(display)))
+
+
+def _outcome_of_cancelled(tool: object, reason: str) -> Outcome:
+    """An edit takes no time, so one that was cancelled had not begun."""
+    if isinstance(tool, Edit | Write) or _NEVER_BEGAN.search(reason):
+        return Outcome.NOT_RUN
+    return Outcome.UNKNOWN if _REFUSED_OR_STOPPED in reason else Outcome.FAILED
 
 
 def _command_ended(call: str, is_success: bool, output: str, display: object) -> StepEnded:

@@ -4,7 +4,7 @@ import os
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import Client, Log, Parser, SelfReport
+from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, SelfReport
 from seance.agents.fields import mapping, parse_json, slug, text
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
@@ -99,7 +99,7 @@ class Qwen(Client):
         return read_pane(screen, waiting_mark="\N{EIGHT SPOKED ASTERISK}", busy_marks=("\u25d0",))
 
     def skills_folder(self, home: Home) -> str:
-        return home.folder(".agents/skills")
+        return home.folder(SHARED_SKILLS)
 
     def hooks(self) -> "Hooks":
         from seance.agents.qwen.hooks import QwenHooks
