@@ -78,6 +78,8 @@ class Status(NamedTuple):
     def starts_waiting(self, before: "Status") -> bool:
         """Whether this is a new request. The screen and the files may word one question differently."""
         is_another_call = (self.step and self.step.id) != (before.step and before.step.id)
+        if before.step is None and before.question is None:  # The screen showed this request before the log did.
+            is_another_call = False
         return self.state is State.NEEDS_INPUT and (before.state is not self.state or is_another_call)
 
 

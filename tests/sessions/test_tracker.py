@@ -81,3 +81,10 @@ def test_an_ending_with_a_grace_waits_for_a_busy_pane_and_can_be_undone():
     assert tracker.feed(e.WentOn(), 6).state is e.State.RUNNING
     tracker.feed(e.TurnEnded(Ending.INTERRUPTED), 7)
     assert tracker.feed(e.WentOn(), 8) is None
+
+
+def test_a_request_that_the_log_names_only_later_is_no_new_one():
+    unnamed, first, second = (Status(State.NEEDS_INPUT, call and e.Step(call, "shell")) for call in (None, "a", "b"))
+    assert unnamed.starts_waiting(Status(State.RUNNING))
+    assert not first.starts_waiting(unnamed)
+    assert second.starts_waiting(first)
