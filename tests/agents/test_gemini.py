@@ -58,6 +58,12 @@ def test_revisions_patches_and_a_compression_double_nothing(log):
     assert [(turn.prompt, turn.ending, turn.tokens) for turn in turns("gemini", log.path)] == [("go", "completed", 50)]
 
 
+def test_a_message_may_gain_any_number_of_calls(log):
+    calls, message = [log.call("run_shell_command", "success", "", command="ls") for _ in range(300)], log.says("")
+    append(log.path, message | {"toolCalls": calls[:-1]}, message | {"toolCalls": calls})
+    assert len(steps("gemini", log.path)) == 300
+
+
 def test_the_first_prompt_after_a_resume_is_no_copy(log):
     append(log.path, log.header(), RESTARTED, log.user("again"), TOUCHED)
     assert followed("gemini", log.path).status.state == "Running"

@@ -164,20 +164,23 @@ class GeminiParser(Parser):
         """A refusal cancels the calls that were queued behind it too, in the same words as Esc does a running one."""
         was_refused = False
         for call in calls:
-            key, has_ended = text(call.get("id")), call.get("status") in _FINAL
+            key, status = text(call.get("id")), call.get("status")
+            if key and self.calls.get(key):
+                continue
             if not key or key not in self.calls:
-                self.logs_calls_early = self.logs_calls_early or not has_ended
+                self.logs_calls_early = self.logs_calls_early or status not in _FINAL
                 yield from _begun(key, text(call.get("name")), embedded(call.get("args")))
-            if has_ended:
-                result = _result(key, call)
-                if call["status"] == "cancelled" and isinstance(result, StepEnded):
-                    was_refused = was_refused or result.outcome is Outcome.NOT_RUN
-                    result = result._replace(outcome=Outcome.NOT_RUN) if was_refused else result
-                if not (key and self.calls.get(key)):
-                    yield result
-                    if call.get("name") == _REPORT and call["status"] == "success":
-                        yield TurnEnded(Ending.COMPLETED)
-            remember(self.calls, key, has_ended or self.calls.get(key, False), _CALLS_KEPT)
+            # An older version adds calls to one message for as long as the model says nothing.
+            remember(self.calls, key, status in _FINAL, _CALLS_KEPT + len(calls))
+            if status not in _FINAL:
+                continue
+            result = _result(key, call)
+            if status == "cancelled" and isinstance(result, StepEnded):
+                was_refused = was_refused or result.outcome is Outcome.NOT_RUN
+                result = result._replace(outcome=Outcome.NOT_RUN) if was_refused else result
+            yield result
+            if call.get("name") == _REPORT and status == "success":
+                yield TurnEnded(Ending.COMPLETED)
 
 
 def _said(content: object) -> str:
