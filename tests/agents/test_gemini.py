@@ -58,6 +58,17 @@ def test_revisions_patches_and_a_compression_double_nothing(log):
     assert [(turn.prompt, turn.ending, turn.tokens) for turn in turns("gemini", log.path)] == [("go", "completed", 50)]
 
 
+def test_history_that_is_logged_again_after_a_trim_starts_no_turn(log):
+    context = "<session_context>Workspace"
+    append(log.path, log.user(context), log.user("go"), *log.ran("make"), log.says("Made."))
+    for copy in (log.user(context), log.user("go"), log.message("gemini", [{"text": "Made."}])):
+        append(log.path, copy, TOUCHED)
+    append(log.path, {"$set": {"messages": [], "lastUpdated": TIME}})
+    assert followed("gemini", log.path).status.state == "Idle"
+    append(log.path, log.user("go on"))
+    assert [turn.prompt for turn in turns("gemini", log.path)] == ["go", "go on"]
+
+
 def test_a_message_may_gain_any_number_of_calls(log):
     calls, message = [log.call("run_shell_command", "success", "", command="ls") for _ in range(300)], log.says("")
     append(log.path, message | {"toolCalls": calls[:-1]}, message | {"toolCalls": calls})
@@ -65,7 +76,9 @@ def test_a_message_may_gain_any_number_of_calls(log):
 
 
 def test_the_first_prompt_after_a_resume_is_no_copy(log):
-    append(log.path, log.header(), RESTARTED, log.user("again"), TOUCHED)
+    append(log.path, log.header(), RESTARTED, log.message("info", "Resumed."), TOUCHED)
+    assert followed("gemini", log.path).status.state == "Idle"
+    append(log.path, RESTARTED, log.user("again"), TOUCHED)
     assert followed("gemini", log.path).status.state == "Running"
     assert events("gemini", log.path, Message) == [Message(Voice.HUMAN, "again")]
 

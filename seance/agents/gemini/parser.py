@@ -39,6 +39,7 @@ from seance.events import (
     Voice,
     WentOn,
 )
+from seance.text.times import parse_time
 
 _ASK, _PLAN, _REPORT = "ask_user", "exit_plan_mode", "complete_task"
 _FINAL = ("success", "error", "cancelled")
@@ -48,6 +49,8 @@ _CALLS_KEPT = 128
 _GRACE, _GRACE_OF_OLDER_VERSIONS = 0.3, 3.0
 _CANCELLED = ("Request cancelled", "User cancelled the request")
 _CONTEXT = ("<session_context>", "This is the Gemini CLI.", "<hook_context>")
+_UPDATES = (b'{"$set":{"lastUpdated"', b'{"$set":{"messages"', b'{"$patch"')
+_COPIES_APART = 2.0  # The client writes one copy after another within this many seconds.
 _NUDGES = ("Please continue.", "System: ", SENT_BACK)
 
 
@@ -59,8 +62,10 @@ class GeminiParser(Parser):
         self.messages: dict[str, bool] = {}  # those of the model that have been read
         self.calls: dict[str, bool] = {}  # call -> whether it has ended
         self.logs_calls_early = False
-        self.records_since_restart: int | None = None  # set while the records may be copies of earlier ones
-        self._doubtful_prompt: list[Event] = []
+        self.has_restarted = False  # Until the next update, a prompt may be a copy of an earlier one.
+        self.holds_prompt = False
+        self.last_copied = 0.0  # the time of the latest copy, while the client writes its whole history again
+        self._held_prompt: list[Event] = [TurnStarted()]  # A reader that resumes here has lost the text.
         self._has_sought_project = False
 
     def time_of(self, record: Record) -> str:
@@ -76,8 +81,8 @@ class GeminiParser(Parser):
         return Usage(text(record.get("id")), total - counts.get("cached", 0), total) if total and is_latest else None
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        is_restarting = self.records_since_restart is not None
-        return not is_restarting and line.startswith((b'{"$set":{"lastUpdated"', b'{"$set":{"messages"', b'{"$patch"'))
+        may_end_copies = self.has_restarted or self.last_copied
+        return not may_end_copies and line.startswith(_UPDATES)
 
     def feed(self, record: Record) -> Sequence[Event]:
         if not (self.cwd or self._has_sought_project):
@@ -87,11 +92,12 @@ class GeminiParser(Parser):
             return self._update(mapping(record.get("$set")))
         if "type" not in record and "sessionId" in record:
             return self._header(record)
-        if self.records_since_restart is not None:
-            self.records_since_restart += 1
+        self.holds_prompt = False
+        if self._is_a_copy(record):
+            return []
         match record.get("type"):
             case "user":
-                return self._user(record)
+                return self._unless_doubtful(self._user(record))
             case "gemini" | "qwen":
                 return list(self._response(record))
             case "info" if flatten(record.get("content")).startswith(_CANCELLED):
@@ -101,6 +107,18 @@ class GeminiParser(Parser):
             case "info" | "warning":
                 return []
         return [*unknown_record(record.get("type"))]
+
+    def _is_a_copy(self, record: Record) -> bool:
+        """When the client trims its history, it logs all that it keeps again under new ids, the prompts included."""
+        content, time = record.get("content"), parse_time(text(record.get("timestamp"))) or 0.0
+        if not isinstance(content, list) or record.get("model") or record.get("toolCalls"):
+            return False
+        said, is_the_users = flatten(content), record.get("type") == "user"
+        opens_history = is_the_users and (said.startswith("<session_context>") or "<state_snapshot>" in said)
+        if (opens_history and self.messages) or (self.last_copied and abs(time - self.last_copied) < _COPIES_APART):
+            self.last_copied = time
+            return True
+        return record.get("type") == "gemini"  # A response that names no model is the client's own filler.
 
     def _header(self, header: Record) -> list[Event]:
         if not self._log.subagent:
@@ -119,33 +137,33 @@ class GeminiParser(Parser):
 
         A prompt is followed at once by the time of the change, and a copy is not.
         """
-        was_typed = self.records_since_restart == 1 and changes.keys() == {"lastUpdated"}
-        prompt, self._doubtful_prompt = self._doubtful_prompt, []
-        self.records_since_restart = 0 if "sessionId" in changes else None
-        return [*((prompt or [TurnStarted()]) if was_typed else ()), *self._describe(changes)]
+        is_only_the_time = changes.keys() == {"lastUpdated"}
+        prompt = self._held_prompt if self.holds_prompt and is_only_the_time else []
+        self.last_copied = self.last_copied if is_only_the_time else 0.0
+        self.has_restarted, self.holds_prompt = "sessionId" in changes, False
+        return [*prompt, *self._describe(changes)]
 
     def _user(self, record: Record) -> list[Event]:
         content = record.get("content")
         said = _said(record.get("displayContent") or content).partition(ATTACHMENTS)[0].strip()
-        events: list[Event] = []
         if any("functionResponse" in part for part in mappings(content)) or not said or "<state_snapshot>" in said:
-            self.records_since_restart = self.records_since_restart and self.records_since_restart + 1
-        elif said.startswith("I ran the following shell command:"):
-            events = [Message(Voice.COMMAND, said)]
-        elif said.startswith(_NUDGES):
-            events = [WentOn(), Message(Voice.INJECTED, said)]
-        else:
-            events = [TurnStarted(), Message(Voice.INJECTED if self.subagent else Voice.HUMAN, said)]
-        if self.records_since_restart is None:
+            return []
+        if said.startswith("I ran the following shell command:"):
+            return [Message(Voice.COMMAND, said)]
+        if said.startswith(_NUDGES):
+            return [WentOn(), Message(Voice.INJECTED, said)]
+        return [TurnStarted(), Message(Voice.INJECTED if self.subagent else Voice.HUMAN, said)]
+
+    def _unless_doubtful(self, events: list[Event]) -> list[Event]:
+        """Just after a restart, only the next record tells a prompt from a copy."""
+        if not self.has_restarted:
             return events
-        self._doubtful_prompt = events
+        self._held_prompt, self.holds_prompt = events, TurnStarted() in events
         return []
 
     def _response(self, record: Record) -> Iterator[Event]:
         calls, message = mappings(record.get("toolCalls")), text(record.get("id"))
-        if isinstance(record.get("content"), list) and not (calls or record.get("model")):
-            return  # The client wrote this itself, as a copy or a filler.
-        self.records_since_restart, self.model = None, text(record.get("model")) or self.model
+        self.has_restarted, self.model = False, text(record.get("model")) or self.model
         is_new = not message or message not in self.messages
         said = _said(record.get("content")).strip() if is_new else ""
         if is_new:
