@@ -42,7 +42,7 @@ def _answer(client_id: str, payload: bytes, origin: Origin) -> Record | None:
     event = hooks.read(record, origin)
     steps = [step for step in event.steps if isinstance(step, Step)]
     home = Home(Home.current().path, origin.variables)
-    if event.session_id and not client.logs_approvals:
+    if event.session_id:  # This also tells the service that the session is guarded.
         _note_approvals(event, steps)
     if event.moment is Moment.BEFORE_CALL:
         return _before_call(client, hooks, event._replace(cwd=event.cwd or origin.cwd), steps, home)

@@ -1,5 +1,6 @@
 """`[guard] verify_done`: keeping an agent from stopping on a claim that its own test run refutes."""
 
+import time
 from contextlib import suppress
 
 from seance.agents import get_client
@@ -14,6 +15,9 @@ from seance.sessions.reader import read_last_turn
 from seance.settings import Settings
 from seance.text import clean
 from seance.turns.claims import claim_in, refutation_of
+from seance.turns.turn import Turn
+
+_LOG_LAG, _PAUSE = 0.5, 0.05
 
 
 def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str:
@@ -21,9 +25,8 @@ def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str
     if event.said and not claim_in(event.said):
         return ""
     with suppress(FileNotFoundError):
-        client = get_client(log.client)
-        history = History(log, client, read_last_turn(log, client))
-        found = (turn := history.last_turn_ending_on(event.said)) and refutation_of(turn)
+        history, turn = _last_turn(log, event.said)
+        found = turn and refutation_of(turn)
         place = Place.of(history.parser.project or event.cwd)
         if found and hit_of(UNSUPPORTED_CLAIM, Finding(found.claim), found.command, place, settings.rules):
             return clean(
@@ -32,3 +35,14 @@ def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str
                 " so fix that and run it again, or tell the user that it fails."
             )
     return ""
+
+
+def _last_turn(log: Log, said: str) -> tuple[History, Turn | None]:
+    """Where the payload lacks the closing message, the log is given a moment to catch up."""
+    client, give_up = get_client(log.client), time.monotonic() + _LOG_LAG
+    while True:
+        history = History(log, client, read_last_turn(log, client))
+        turn = history.last_turn_ending_on(said)
+        if said or (turn and turn.has_answered) or time.monotonic() >= give_up:
+            return history, turn
+        time.sleep(_PAUSE)

@@ -124,6 +124,8 @@ class AlertTracker:
                 self._approvals.answer(call, locate())
             case TurnStarted():  # This may be a prompt that was typed ahead, so a request for approval still stands.
                 self._call_results_unknown(but_for=self._approvals.unanswered)
+            case TurnEnded(grace=grace) if grace:  # The results may be among the next records.
+                pass
             case TurnEnded(ending, tentative=False) if ending is not Ending.COMPLETED or self._approvals.unanswered:
                 self.give_up_on_results()
 

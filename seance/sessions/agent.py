@@ -152,11 +152,14 @@ class LiveAgent:
 
     def _has_started_a_command(self, since: float) -> bool:
         """A daemon runs other sessions' commands too, so a process counts only if its environment names this one."""
+        newer = (
+            process for process in processes.descendants(self.match.writer or self.pid) if process.started >= since
+        )
+        environments, client = (processes.environment(process.pid) for process in newer), self.client
+        if not client.own_session_variables:  # The most that its commands can show is whose they are.
+            return any(name in variables for variables in environments for name in client.own_presence_variables)
         return any(
-            process.started >= since
-            and self.session.session_id
-            in map(processes.environment(process.pid).get, self.client.own_session_variables)
-            for process in processes.descendants(self.match.writer or self.pid)
+            self.session.session_id in map(variables.get, client.own_session_variables) for variables in environments
         )
 
     def _is_carried_on_by(self, writer: int | None) -> bool:

@@ -1,14 +1,17 @@
 import json
 import os
 import subprocess
+import threading
 
 import pytest
 
 from seance.agents import get_client
-from seance.agents.hooks import Moment, Origin
+from seance.agents.hooks import HookEvent, Moment, Origin
 from seance.events import Printed, StepEnded, Unread
+from seance.guard.claims import objection_to_stopping
 from seance.paths import Home
 from seance.sessions.reader import read_head
+from seance.settings import Settings
 from tests.support.gemini_qwen_copilot import Copilot
 from tests.support.reading import events, followed, log_of, outcomes, steps, turns, verdicts
 from tests.support.records import SESSION, SHOP, TIME
@@ -109,6 +112,7 @@ def test_the_newest_lock_of_a_live_process_names_its_session(box):
         ({"toolName": "bash", "toolArgs": MAKE}, Moment.BEFORE_CALL),
         ({"toolName": "bash", "toolArgs": json.dumps(MAKE)}, Moment.BEFORE_CALL),
         ({"toolName": "bash", "toolArgs": MAKE, "toolResult": {}}, Moment.AFTER_CALL),
+        ({"prompt": "go"}, Moment.PROMPTED),
         ({"stopReason": "end_turn"}, Moment.STOPPING),
         ({"stopReason": "end_turn", "sessionId": "h", "agentId": "h", "parentAgentId": SESSION}, Moment.OTHER),
     ],
@@ -124,3 +128,13 @@ def test_a_hook_that_cannot_start_refuses_nothing():
     (hook,) = json.loads(content)["hooks"]["preToolUse"]
     assert path == "/srv/hooks/seance-monitor.json"
     assert subprocess.run(["bash", "-c", hook["bash"]], capture_output=True).returncode == 0
+
+
+def test_a_false_claim_that_is_logged_just_after_the_stop_hook_is_still_sent_back(log):
+    append(log.path, log.start(), log.user("go"), *log.call("bash", {"command": "pytest"}))
+    append(log.path, log.result("1 failed in 0.1s\n<exited with exit code 1>"))
+    writer = threading.Timer(0.1, append, (log.path, log.says("All tests pass.")))
+    writer.start()
+    reason = objection_to_stopping(log_of("copilot", log.path), HookEvent(Moment.STOPPING), Settings())
+    writer.join()
+    assert "1 failed" in reason

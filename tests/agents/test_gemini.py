@@ -176,6 +176,15 @@ def test_its_hooks_have_their_own_names_units_and_answers():
     assert hooks.objection("No.", ask=False) == {"decision": "deny", "reason": "No."}
 
 
+def test_only_a_notification_of_a_prompt_is_a_request_for_approval():
+    notice = {"hook_event_name": "Notification", "details": {"type": "exec", "command": "make"}}
+    other, prompt = (
+        get_client("gemini").hooks().read(notice | {"notification_type": kind}, Origin())
+        for kind in ("", "ToolPermission")
+    )
+    assert (other.moment, prompt.moment, prompt.steps[0].subject) == (Moment.OTHER, Moment.APPROVAL_ASKED, "make")
+
+
 def test_an_agent_is_sent_back_once_although_the_client_forgets_that_it_was(log):
     stop = {"hook_event_name": "AfterAgent", "transcript_path": str(log.path), "stop_hook_active": False}
     answers = []

@@ -4,7 +4,7 @@ import pytest
 
 from seance.agents import get_client
 from seance.agents.hooks import Moment, Origin
-from seance.events import Message, Step, Voice
+from seance.events import Message, Step, StepEnded, Voice
 from seance.sessions.reader import SessionReader
 from tests.support.gemini_qwen_copilot import DIFF, Qwen
 from tests.support.reading import events, followed, log_of, outcomes, steps, turns, verdicts
@@ -77,6 +77,7 @@ def test_a_sub_agents_call_is_taken_from_telemetry_only_if_it_has_no_log(log):
 def test_who_approved_a_call_is_told_just_before_its_result(log):
     append(log.path, log.call("run_shell_command", command="make"))
     append(log.path, log.telemetry("tool_call", call_id=log.last["id"], decision="accept"), log.result())
+    assert events("qwen", log.path, StepEnded)[0].was_approved
     reader = SessionReader(log_of("qwen", log.path))
     assert [reader.parser.approval_in(entry.record) for entry in reader.entries()][-1] == "You approved it at a prompt."
 

@@ -9,12 +9,14 @@ from seance.agents.fields import Record, text
 from seance.agents.hooks import HOOK_TIMEOUT, HookEvent, Hooks, Moment, Origin, OwnFile
 from seance.paths import Home
 
+_EVENTS = ("preToolUse", "agentStop", "userPromptSubmitted")
+
 
 class CopilotHooks(Hooks):
     def placement(self, home: Home, command: str) -> OwnFile:
         """The client refuses a call whose hook exits with any error, so a broken installation must not show one."""
         hook = {"type": "command", "bash": f"{{ {command}; }} || true", "timeoutSec": HOOK_TIMEOUT}
-        content = {"version": 1, "hooks": {"preToolUse": [hook], "agentStop": [hook]}}
+        content = {"version": 1, "hooks": {event: [hook] for event in _EVENTS}}
         return OwnFile(
             os.path.join(own_folder(home), "hooks/seance-monitor.json"), json.dumps(content, indent=2) + "\n"
         )
@@ -44,4 +46,6 @@ class CopilotHooks(Hooks):
 def _moment_of(payload: Record) -> Moment:
     if "toolArgs" in payload:
         return Moment.AFTER_CALL if "toolResult" in payload or "error" in payload else Moment.BEFORE_CALL
-    return Moment.STOPPING if "stopReason" in payload and not payload.get("agentId") else Moment.OTHER
+    if payload.get("agentId"):  # A sub-agent's turn is not the session's.
+        return Moment.OTHER
+    return Moment.STOPPING if "stopReason" in payload else Moment.PROMPTED if "prompt" in payload else Moment.OTHER

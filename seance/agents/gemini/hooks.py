@@ -3,14 +3,20 @@
 import os
 from contextlib import suppress
 
-from seance.agents.fields import Record, flatten, mapping
+from seance.agents.fields import Record, flatten, mapping, text
 from seance.agents.gemini import own_folder
 from seance.agents.gemini.tools import TOOLS
 from seance.agents.hooks import HOOK_TIMEOUT, SENT_BACK, CommonHooks, HookEvent, Moment, Origin
 from seance.agents.sources.json_lines import JsonLines
+from seance.events import Step
 from seance.paths import Home
 
-_MOMENTS = {"BeforeTool": Moment.BEFORE_CALL, "AfterTool": Moment.AFTER_CALL, "AfterAgent": Moment.STOPPING}
+_MOMENTS = {
+    "BeforeAgent": Moment.PROMPTED,
+    "BeforeTool": Moment.BEFORE_CALL,
+    "AfterTool": Moment.AFTER_CALL,
+    "AfterAgent": Moment.STOPPING,
+}
 
 
 class GeminiHooks(CommonHooks):
@@ -18,7 +24,7 @@ class GeminiHooks(CommonHooks):
     shell_tool = "run_shell_command"
     timeout = HOOK_TIMEOUT * 1000
     moments = _MOMENTS
-    installed_events = ("BeforeTool", "AfterAgent")
+    installed_events = ("BeforeTool", "Notification", "AfterAgent", "BeforeAgent")
 
     def settings_file(self, home: Home) -> str:
         return os.path.join(own_folder(home), "settings.json")
@@ -26,6 +32,10 @@ class GeminiHooks(CommonHooks):
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """`stop_hook_active` is false again once the model has called a tool, which would make an endless loop."""
         event = super().read(payload, origin)
+        if payload.get("notification_type") == "ToolPermission":
+            details = mapping(payload.get("details"))
+            call = Step("", "", command=text(details.get("command")), path=text(details.get("filePath")))
+            return event._replace(moment=Moment.APPROVAL_ASKED, steps=[call] if call.subject else [])
         is_unsure = event.moment is Moment.STOPPING and not event.was_sent_back
         return event._replace(was_sent_back=_was_sent_back(event.log_path)) if is_unsure else event
 

@@ -14,7 +14,7 @@ class QwenHooks(CommonHooks):
     tools = TOOLS
     shell_tool = "run_shell_command"
     timeout = HOOK_TIMEOUT * 1000  # Every version takes so large a number as milliseconds.
-    installed_events = ("PreToolUse", "Stop")
+    installed_events = ("PreToolUse", "PermissionRequest", "Stop", "UserPromptSubmit")
 
     def settings_file(self, home: Home) -> str:
         return os.path.join(own_folder(home), "settings.json")

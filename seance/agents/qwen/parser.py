@@ -63,7 +63,7 @@ class QwenParser(Parser):
         super().__init__(log)
         self.calls: dict[str, str] = {}  # each call that has no result yet -> its tool
         self.response_was_whole = False  # telemetry has told of a response that is not logged yet
-        self._decisions: dict[str, str] = {}
+        self.decisions: dict[str, str] = {}  # call -> how it came to be allowed
 
     def usage_of(self, record: Record) -> Usage | None:
         counts = mapping(record.get("usageMetadata"))
@@ -74,7 +74,7 @@ class QwenParser(Parser):
 
     def approval_in(self, record: Record) -> str:
         call = text(mapping(record.get("toolCallResult")).get("callId"))
-        return _APPROVALS.get(self._decisions.get(call, ""), "")
+        return _APPROVALS.get(self.decisions.get(call, ""), "")
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         """Snapshots are bulky. Telemetry is read, since it alone tells of an older version's sub-agents."""
@@ -142,7 +142,11 @@ class QwenParser(Parser):
             status = text(result.get("status")) or (
                 "error" if "error" in mapping(response.get("response")) else "success"
             )
-            yield _answer(call, status, output, result) if name == _ASK else _ended(call, name, status, output, result)
+            if name == _ASK:
+                yield _answer(call, status, output, result)
+            else:
+                was_approved = self.decisions.get(logged) == "accept"
+                yield _ended(call, name, status, output, result)._replace(was_approved=was_approved)
             if status == "cancelled":
                 yield TurnEnded(Ending.INTERRUPTED, grace=_GRACE)
 
@@ -158,7 +162,7 @@ class QwenParser(Parser):
         event = mapping(payload.get("uiEvent"))
         kind, prompt = text(event.get("event.name")).rpartition(".")[2], text(event.get("prompt_id"))
         if kind == "tool_call":
-            remember(self._decisions, text(event.get("call_id")), text(event.get("decision")))
+            remember(self.decisions, text(event.get("call_id")), text(event.get("decision")))
             if helper := _SUBAGENT_PROMPT.fullmatch(prompt):
                 return self._subagents_call(helper[1], text(record.get("uuid")), event)
         if not _OWN_PROMPT.fullmatch(prompt) or event.get("subagent_name"):
