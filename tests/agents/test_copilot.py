@@ -138,3 +138,9 @@ def test_a_false_claim_that_is_logged_just_after_the_stop_hook_is_still_sent_bac
     reason = objection_to_stopping(log_of("copilot", log.path), HookEvent(Moment.STOPPING), Settings())
     writer.join()
     assert "1 failed" in reason
+
+
+def test_an_approval_counts_although_a_sub_agents_request_is_logged_before_its_call(log):
+    call = log.call("bash", MAKE)
+    append(log.path, log.asks(), *call, log.answers(), log.result())
+    assert events("copilot", log.path, StepEnded)[0].was_approved

@@ -32,6 +32,7 @@ from seance.events import (
 
 _ASK, _POLLS = "ask_user", ("read_bash", "write_bash", "read_powershell", "write_powershell")
 _COMMAND, _EDIT, _OTHER = "command", "edit", "other"
+_THE_USER = "human_response"
 _GRACE = 0.3  # One response can be logged as several messages, the one with its calls last.
 _CALLS_KEPT = 256
 # Calls, prompts and endings have a few fixed types. Any other type in these families only keeps the books.
@@ -52,7 +53,7 @@ class CopilotParser(Parser):
         self.requests: dict[str, str] = {}  # a request for permission -> its call
         self.shells: dict[str, str] = {}  # a shell that still runs, or a call that polls it -> the call that began it
         self.was_sent_back = False
-        self._approvals: dict[str, str] = {}
+        self.approvers: dict[str, str] = {}  # call -> who approved it
         self._has_sought_project = False
 
     def usage_of(self, record: Record) -> Usage | None:
@@ -64,10 +65,10 @@ class CopilotParser(Parser):
         return Usage(text(record.get("id")), fresh, context, amount(counts.get("maxPromptTokens"))) if total else None
 
     def approval_in(self, record: Record) -> str:
-        source = self._approvals.get(text(mapping(record.get("data")).get("toolCallId")))
+        source = self.approvers.get(text(mapping(record.get("data")).get("toolCallId")))
         if not source:
             return ""
-        return "You approved it at a prompt." if source == "human_response" else "The client approved it for you."
+        return "You approved it at a prompt." if source == _THE_USER else "The client approved it for you."
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         return line.startswith(_BULKY)
@@ -178,14 +179,14 @@ class CopilotParser(Parser):
         call = self.requests.pop(request, "") or text(data.get("toolCallId"))
         if text(mapping(data["result"]).get("kind")).startswith("approved"):
             remember(self.fates, call, Outcome.FAILED, _CALLS_KEPT)
-            remember(self._approvals, call, text(data.get("decisionSource")))
+            remember(self.approvers, call, text(data.get("decisionSource")))
         return [ApprovalAnswered(call)]
 
     def _result(self, data: Record) -> Iterator[Event]:
         call, error = text(data.get("toolCallId")), mapping(data.get("error"))
         kind, fate = self.calls.pop(call, ""), self.fates.pop(call, "")
         output = text(mapping(data.get("result")).get("content")) or text(error.get("message") or data.get("error"))
-        has_failed = data.get("success") is False
+        has_failed, was_approved = data.get("success") is False, self.approvers.get(call) == _THE_USER
         if kind == _ASK:
             reply = output.removeprefix("User responded: ").removeprefix("User selected: ")
             yield Answer(call, _ASK, () if has_failed else (("", reply),))
@@ -197,9 +198,9 @@ class CopilotParser(Parser):
             if printed.alias:
                 remember(self.shells, printed.alias, call)
             outcome = Outcome.FAILED if printed.exit_code else Outcome.DONE
-            yield StepEnded(call, outcome, output, printed=printed._replace(alias=""))
+            yield StepEnded(call, outcome, output, printed=printed._replace(alias=""), was_approved=was_approved)
         else:
-            yield StepEnded(call, Outcome.DONE, output, changes_in(call, data))
+            yield StepEnded(call, Outcome.DONE, output, changes_in(call, data), was_approved=was_approved)
             if polled := self.shells.pop(call, ""):
                 yield printed_in(polled, output, data)._replace(alias="")
         if error.get("code") == "rejected":  # A refusal that comes with no advice stops the turn.
