@@ -161,8 +161,9 @@ class Discovery:
 
     def likely_paths(self, client: Client, cwd: str, session_id: str) -> Iterator[str]:
         """Where a session's log would be, for a client that names its folders after projects."""
-        for folder in (folder for root in self.roots_of(client) for folder in root.folders()):
-            yield from (os.path.join(folder, path) for path in client.likely_paths(cwd, session_id))
+        for root in self.roots_of(client):
+            for folder in root.folders() if root.pattern else [root.path]:
+                yield from (os.path.join(folder, path) for path in client.likely_paths(cwd, session_id))
 
     def _open(self, logs_in: Callable[[str], list[Log]], path: str) -> list[Log]:
         try:
