@@ -1,10 +1,14 @@
 VENV := .venv/bin
+BIOME := node_modules/.bin/biome
 SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run live/run live/isolate seance/setup/hooks/launcher.sh $(wildcard wrappers/*)
 
-.PHONY: demo test golden lint bench soak live install uninstall venv dev
+.PHONY: demo demo-web test golden lint bench soak live install uninstall venv dev
 
 demo:
 	@bin/seance-monitor demo
+
+demo-web: venv
+	@$(VENV)/python -m seance.setup.demo.web
 
 test: dev
 	$(VENV)/pytest -q -n 3
@@ -12,12 +16,17 @@ test: dev
 golden: dev
 	UPDATE_GOLDEN=1 $(VENV)/pytest -q tests/golden
 
-lint: dev
+lint: dev $(BIOME)
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
 	$(VENV)/mypy --strict
 	$(VENV)/lint-imports
 	$(VENV)/shellcheck -x $(SHELL_FILES)
+	$(BIOME) ci --error-on-warnings
+
+$(BIOME): package-lock.json
+	npm ci --no-audit --no-fund --ignore-scripts
+	@touch $@
 
 # `make bench LOGS=~` measures the scan on a real home folder instead of generated logs.
 bench: dev

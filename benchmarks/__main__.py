@@ -1,6 +1,6 @@
 import click
 
-from benchmarks import alerts, commands, guard, huge_input, observer, recap, scan, service, sidebar, top
+from benchmarks import alerts, commands, guard, huge_input, observer, recap, scan, service, sidebar, top, web
 
 SUITES = {
     "scan": scan,
@@ -11,6 +11,7 @@ SUITES = {
     "guard": guard,
     "commands": commands,
     "top": top,
+    "web": web,
     "observer": observer,
     "huge-input": huge_input,
 }

@@ -13,6 +13,7 @@ _COMMANDS_BY_JOB = {
     "Which agent needs me": {
         "status": "Show each live agent and what it is doing.",
         "top": "Show agents and alerts on a live screen.",
+        "web": "Show agents, a timeline and alerts in the browser.",
         "jump": "Go to the pane of the agent that needs you.",
         "wait": "Block until an agent's turn ends or it needs input.",
         "dismiss": "Take a dead agent's row out of status and top.",

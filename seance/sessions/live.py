@@ -56,7 +56,11 @@ class AgentRow(NamedTuple):
 
     @property
     def needs_user(self) -> bool:
-        return self.state is State.NEEDS_INPUT or self.ending in (Ending.ASKED, Ending.FAILED, Ending.DIED)
+        return needs_user(self.state, self.ending)
+
+
+def needs_user(state: State, ending: Ending | None) -> bool:
+    return state is State.NEEDS_INPUT or ending in (Ending.ASKED, Ending.FAILED, Ending.DIED)
 
 
 def survey_once(discovery: Discovery, settings: Settings) -> list[LiveAgent]:

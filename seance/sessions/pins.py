@@ -65,6 +65,14 @@ def _stem(log: Log) -> str:
     return _EXTENSIONS.sub("", os.path.basename(log.path))
 
 
+def stored_log(client: str, session_id: str, key: str) -> Log | None:
+    """The log that the store knows by this key, if it is still there. May raise OSError."""
+    path = key.removesuffix(f"#{session_id}")
+    if client not in CLIENT_IDS or not os.path.exists(path):
+        return None
+    return next((log for log in get_client(client).logs_in(path) if log.key == key), None)
+
+
 def _recorded_id(log: Log) -> str:
     with suppress(OSError):
         return read_head(log).parser.session_id

@@ -6,8 +6,7 @@ from difflib import unified_diff
 from itertools import chain, islice
 from typing import NamedTuple
 
-from seance.agents import CLIENT_IDS, get_client
-from seance.agents.base import Log, Parser
+from seance.agents.base import Parser
 from seance.alerts import Alert
 from seance.errors import reason
 from seance.events import (
@@ -23,6 +22,7 @@ from seance.events import (
     Voice,
 )
 from seance.rules.secret_files import is_secret_file
+from seance.sessions.pins import stored_log
 from seance.sessions.reader import Entry, SessionReader
 from seance.story.recovery import recovery_for
 from seance.text import clean, clean_name, cut
@@ -50,18 +50,11 @@ class Story(NamedTuple):
 def story_of(alert: Alert) -> Story:
     """This reads the log from its start, so a screen calls it in the background."""
     try:
-        log = _log_of(alert)
+        log = stored_log(alert.agent, alert.session_id, alert.log)
         story = _read(alert, SessionReader(log)) if log else Story(note="The log is gone.")
     except OSError as error:
         story = Story(note=f"The log cannot be read: {clean(reason(error))}.")
     return story._replace(recovery=recovery_for(alert))
-
-
-def _log_of(alert: Alert) -> Log | None:
-    path = alert.log.removesuffix(f"#{alert.session_id}")
-    if alert.agent not in CLIENT_IDS or not os.path.exists(path):
-        return None
-    return next((log for log in get_client(alert.agent).logs_in(path) if log.key == alert.log), None)
 
 
 def _read(alert: Alert, reader: SessionReader) -> Story:
@@ -69,11 +62,11 @@ def _read(alert: Alert, reader: SessionReader) -> Story:
     entry = lead_up.read(entries, alert)
     if entry is None or (alert.timestamp and reader.parser.time_of(entry.record or {})[:40] != alert.timestamp):
         return Story(note="The log has changed since this alert.")
-    steps = [step for step in _steps_in(entry.events) if _is_about(alert, step)]
+    steps = [step for step in _steps_in(entry.events) if is_about(alert, step)]
     approval = ""
     if steps:
         changes, approval = _follow_call(steps[0].id, chain([entry], entries), reader.parser)
-        steps = [step for step in changes if not alert.path or _is_about(alert, step)] or steps
+        steps = [step for step in changes if not alert.path or is_about(alert, step)] or steps
         approval = approval or ("Nobody was asked: the session ran with approvals off." if lead_up.never_asks else "")
     return Story(
         prompt=clean(lead_up.prompt, _MESSAGE_BYTES, lines=True).strip(),
@@ -94,7 +87,7 @@ class _LeadUp:
         """Returns the alert's own entry, if the log still reaches that far."""
         for entry in entries:
             for event in entry.events:
-                if entry.line >= alert.line and isinstance(event, Step) and _is_about(alert, event):
+                if entry.line >= alert.line and isinstance(event, Step) and is_about(alert, event):
                     break
                 self._take(event)
             if entry.line >= alert.line:
@@ -139,7 +132,7 @@ def _steps_in(events: Sequence[Event]) -> Iterator[Step]:
             yield from event.changes
 
 
-def _is_about(alert: Alert, step: Step) -> bool:
+def is_about(alert: Alert, step: Step) -> bool:
     if step.command:
         return bool(alert.command) and clean(step.command, 200)[:100] == clean(alert.command or "", 200)[:100]
     paths = (clean_name(os.path.normpath(path)) for path in (step.path, step.destination) if path)

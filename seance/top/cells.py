@@ -1,8 +1,6 @@
 """Agents and alerts as styled text. Log text only ever goes into `Text`, which reads no markup."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from collections.abc import Sequence
 
 import rich.table
 from rich.console import Group
@@ -15,6 +13,7 @@ from seance.paths import abbreviate
 from seance.sessions.live import AgentRow
 from seance.story import Story
 from seance.text import count
+from seance.text.projects import project_names
 from seance.top.columns import Column
 from seance.top.model import Alerts
 from seance.top.table import Row
@@ -43,18 +42,6 @@ _ENDINGS = {
     Ending.DIED: ("✗ Died", "bold red"),
     Ending.INTERRUPTED: ("○ Interrupted", "dim"),
 }
-
-
-def project_names(folders: Iterable[str]) -> dict[str, str]:
-    """Each folder's own name, with as many of its parents as tell it from the others."""
-    paths = {folder: PurePath(folder).parts for folder in set(folders)}
-    sharing = Counter(parts[start:] for parts in paths.values() for start in range(len(parts)))
-
-    def name(parts: tuple[str, ...]) -> str:
-        ends = (parts[start:] for start in reversed(range(len(parts))))
-        return str(PurePath(*next((end for end in ends if sharing[end] == 1), parts))) if parts else "-"
-
-    return {folder: name(parts) for folder, parts in paths.items()}
 
 
 def headline(agents: Sequence[AgentRow]) -> Text:

@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from seance.alerts import Alert, AlertFilter
+from seance.alerts import Alert, AlertFilter, Attention, Severity
 from seance.muting import Ignore, mute
 from seance.outputs.report import alert_report
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.live import AgentRow
 from seance.settings import Settings
-from seance.store import Store
+from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
 from seance.watcher.configuration import checked_settings
 from seance.watcher.instance import service_pid
 from seance.watcher.queries import follow_rows
 
-_SHOWN = 500  # of each severity
+_SHOWN = 500  # of those that interrupt, and as many of the others
 _RESCAN_AFTER = 10.0
 
 
@@ -31,10 +31,6 @@ class AlertSearch(NamedTuple):
 
     text: str = ""
     critical_only: bool = False
-
-    def admits(self, alert: Alert) -> bool:
-        words = (alert.title, alert.detail, alert.rule, alert.agent, alert.cwd, alert.session_id)
-        return (alert.critical or not self.critical_only) and self.text.lower() in " ".join(words).lower()
 
 
 class Alerts(NamedTuple):
@@ -60,10 +56,10 @@ class Model:
 
     def _open_store(self) -> None:
         try:
-            self._store = Store.open()
+            self._store = BrowsableStore.open()
         except StoreError as error:
             self.warnings.append(str(error))
-            self._store = Store.in_memory()
+            self._store = BrowsableStore.in_memory()
 
     def _follow_store_file(self) -> None:
         """A store that was removed stays readable through our connection, but would never get another alert."""
@@ -110,16 +106,21 @@ class Model:
             return self._loaded[1]
 
     def _load(self, view: AlertSearch) -> Alerts:
-        latest: dict[bool, deque[Alert]] = {True: deque(maxlen=_SHOWN), False: deque(maxlen=_SHOWN)}
-        totals: Counter[bool] = Counter()
-        matching = 0
-        for alert in self._store.alerts(AlertFilter(), unacknowledged=True):
-            totals[alert.critical] += 1
-            if view.admits(alert) and (view.text or not alert.is_quiet):
-                matching += 1
-                latest[alert.interrupts].appendleft(alert)
-        sessions = Counter(session.agent for session in self._store.sessions())
-        return Alerts(view, [*latest[True], *latest[False]], matching, totals[True], totals[False], sessions)
+        wanted = AlertQuery(view.text, severity=Severity.CRITICAL if view.critical_only else "")
+        others = (Attention.SUMMARY, Attention.QUIET) if view.text else (Attention.SUMMARY,)
+        pages = [
+            self._store.alert_page(wanted._replace(attentions=attentions), Span(0, _SHOWN))
+            for attentions in ((Attention.INTERRUPT,), others)
+        ]
+        totals = self._store.totals()
+        return Alerts(
+            view,
+            shown=[listed.alert for page in pages for listed in page.items],
+            matching=sum(page.total for page in pages),
+            critical=sum(total.critical for total in totals),
+            warnings=sum(total.warnings for total in totals),
+            sessions=Counter({total.agent: total.sessions for total in totals}),
+        )
 
     def acknowledge(self, ids: list[str]) -> None:
         with self._lock:

@@ -19,6 +19,7 @@ from seance.settings import Settings
 from seance.store import OpenCount, Store
 from seance.watcher.lanes import Lanes
 from seance.watcher.saved_rows import dead_rows, forget_dead, keep_dead
+from seance.watcher.waits import WaitRecorder
 
 _STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
 
@@ -29,7 +30,7 @@ class Board:
     def __init__(self, discovery: Discovery, settings: Settings, store: Store, news_since: float) -> None:
         self._discovery, self._store = discovery, store
         self.table = LiveTable(discovery, settings, news_since)
-        self._lanes = Lanes()
+        self._lanes, self._waits = Lanes(), WaitRecorder(store)
         self._looking: set[LiveAgent] = set()
         self._seen: SimpleQueue[tuple[LiveAgent, Seen | None, float]] = SimpleQueue()
         self._has_seen = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
@@ -59,6 +60,7 @@ class Board:
             keep_dead(self._store, row_of(agent)._replace(is_gone=True, note=""))
         if changes:
             forget_dead(self._store, filter(self._is_resumed, dead_rows(self._store)))
+        self._waits.note(self.table.agents, now)
         for agent in self.table.looks_due(now):
             self._start_look(agent, now)
         return changes
@@ -76,8 +78,12 @@ class Board:
                 self._known_pids.add(process.pid)
 
     def rows(self) -> list[AgentRow]:
+        return list(map(self._with_counts, self.uncounted_rows()))
+
+    def uncounted_rows(self) -> list[AgentRow]:
+        """The rows without their alert counts, which take a pass over the whole store."""
         dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
-        return in_order([self._with_counts(row) for row in (*rows_of(self.table.agents), *dead)])
+        return in_order([*rows_of(self.table.agents), *dead])
 
     def interruptions(self) -> Interruptions:
         critical = sum(count.interruptions for count in self._counts() if count.severity == Severity.CRITICAL)

@@ -1,0 +1,149 @@
+"""The store as a screen reads it: totals, searches and pages. SQLite does the work, however long the history is."""
+
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from seance.alerts import Alert, SessionSummary
+from seance.store import _BEST_FIRST, _COLUMNS, _UNACKNOWLEDGED, Store
+from seance.store.schema import explained, transaction
+
+_Item = TypeVar("_Item")
+
+# A call that is in several logs counts once. Few are, so only those are compared.
+_IS_BEST_COPY = f"""a.rowid NOT IN (
+    SELECT copy.rowid FROM alerts copy
+    WHERE copy.id IN (SELECT id FROM alerts GROUP BY id HAVING count(*) > 1)
+    AND copy.rowid != (SELECT b.rowid FROM alerts b WHERE b.id = copy.id ORDER BY {_BEST_FIRST} LIMIT 1))"""
+_ALERT_WORDS = (
+    "printf('%s %s %s %s %s %s %s %s', a.title, a.detail, a.rule, a.agent, a.cwd, a.session_id, a.path, a.command)"
+)
+# A file's stamp ends with the time of its last change, in nanoseconds. A sidecar's stamp may follow after a space.
+_WRITTEN = "CAST(substr(ltrim(substr(stamp, instr(stamp, ':') + 1), '0123456789'), 2) AS INTEGER) / 1e9"
+
+
+class Span(NamedTuple):
+    offset: int
+    limit: int
+
+
+class Page(NamedTuple, Generic[_Item]):
+    items: list[_Item]
+    total: int  # on every page together
+
+
+class AlertQuery(NamedTuple):
+    """An empty field admits every alert."""
+
+    text: str = ""
+    agent: str = ""
+    session_id: str = ""
+    severity: str = ""
+    attentions: tuple[str, ...] = ()
+    since: float = 0.0
+    is_acknowledged: bool | None = False  # None admits both
+
+
+class ListedAlert(NamedTuple):
+    alert: Alert
+    is_acknowledged: bool
+
+
+class ListedSession(NamedTuple):
+    summary: SessionSummary
+    written: float  # 0 where the log has no file of its own
+
+
+class Totals(NamedTuple):
+    """One client's sessions, and its unacknowledged alerts."""
+
+    agent: str
+    sessions: int
+    critical: int
+    warnings: int
+
+
+class BrowsableStore(Store):
+    def totals(self) -> list[Totals]:
+        """The client with the most sessions comes first."""
+        query = f"""
+            SELECT agent, sum(sessions), sum(critical), sum(alerts - critical) FROM (
+                SELECT agent, count(DISTINCT session_id) AS sessions, 0 AS critical, 0 AS alerts
+                FROM logs GROUP BY agent
+                UNION ALL
+                SELECT agent, 0, sum(severity = 'critical'), count(*)
+                FROM alerts a WHERE {_UNACKNOWLEDGED} AND {_IS_BEST_COPY} GROUP BY agent
+            ) GROUP BY agent ORDER BY 2 DESC, agent"""
+        return list(map(Totals._make, self._rows(query)))
+
+    def alert_page(self, wanted: AlertQuery, span: Span) -> Page[ListedAlert]:
+        """Newest first."""
+        condition, values = self._condition(wanted)
+        query = f"""
+            SELECT {_COLUMNS}, NOT {_UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
+            WHERE a.rowid IN (
+                SELECT a.rowid FROM alerts a WHERE {condition}
+                ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ? OFFSET ?
+            ) ORDER BY a.time DESC, a.line DESC, a.rowid DESC"""
+        rows = self._rows(query, *values, span.limit, span.offset)
+        items = [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
+        is_everything = not span.offset and len(items) < span.limit
+        return Page(items, len(items) if is_everything else self.count_alerts(wanted))
+
+    def count_alerts(self, wanted: AlertQuery) -> int:
+        condition, values = self._condition(wanted)
+        ((total,),) = self._rows(f"SELECT count(*) FROM alerts a WHERE {condition}", *values)
+        return int(total)
+
+    def session_page(self, text: str, agent: str, span: Span) -> Page[ListedSession]:
+        """The one that was written last comes first."""
+        words = self._holds("printf('%s:%s %s %s', agent, session_id, cwd, model)", text)
+        sessions = f"""
+            SELECT agent, session_id, max(cwd), max(model), sum(steps), max({_WRITTEN}) AS written FROM logs
+            WHERE {words} AND ? IN ('', agent) GROUP BY session_id, agent"""
+        query = f"{sessions} ORDER BY written DESC, session_id LIMIT ? OFFSET ?"
+        rows = self._rows(query, text.lower(), agent, span.limit, span.offset)
+        items = [ListedSession(SessionSummary._make(fields), written) for *fields, written in rows]
+        ((total,),) = self._rows(f"SELECT count(*) FROM ({sessions})", text.lower(), agent)
+        return Page(items, total)
+
+    def log_keys(self, agent: str, session_id: str) -> list[str]:
+        """The logs of one session, its sub-agents' among them."""
+        query = "SELECT key FROM logs WHERE session_id = ? AND agent = ?"
+        return [key for (key,) in self._rows(query, session_id, agent)]
+
+    def main_log_keys(self) -> dict[tuple[str, str], str]:
+        """Each session's own log, by client and session id. A sub-agent's lies below it, so it has a longer path."""
+        rows = self._rows("SELECT agent, session_id, key FROM logs ORDER BY steps > 0, length(key) DESC")
+        return {(agent, session_id): key for agent, session_id, key in rows}
+
+    def alerts_mark(self) -> tuple[int, ...]:
+        """Changes when alerts, acknowledgements or sessions come or go, but not when a log merely grows."""
+        (mark,) = self._rows("""
+            SELECT (SELECT count(*) FROM alerts), (SELECT coalesce(max(rowid), 0) FROM alerts),
+                (SELECT count(*) FROM acknowledged), (SELECT coalesce(max(id), 0) FROM logs)""")
+        return (*mark, self.latest_sequence())
+
+    def reopen(self, ids: Sequence[str]) -> None:
+        """Undo `acknowledge`."""
+        with explained(self.path), transaction(self._database):
+            self._database.executemany("DELETE FROM acknowledged WHERE id = ?", ((alert_id,) for alert_id in ids))
+
+    def _condition(self, wanted: AlertQuery) -> tuple[str, list[object]]:
+        tests: dict[str, object] = {
+            "a.agent = ?": wanted.agent,
+            "a.session_id = ?": wanted.session_id,
+            "a.severity = ?": wanted.severity,
+            "instr(?, a.attention)": " ".join(wanted.attentions),
+            "a.time >= ?": wanted.since,
+            self._holds(_ALERT_WORDS, wanted.text): wanted.text.lower(),
+        }
+        used = {test: value for test, value in tests.items() if value}
+        seen = {False: _UNACKNOWLEDGED, True: f"NOT {_UNACKNOWLEDGED}", None: "1"}[wanted.is_acknowledged]
+        return " AND ".join([*used, seen, _IS_BEST_COPY]), list(used.values())
+
+    def _holds(self, words: str, text: str) -> str:
+        """A test that takes `text` in lower case. SQLite's own `lower` is the faster, but knows only ASCII."""
+        if text.isascii():
+            return f"instr(lower({words}), ?)"
+        self._database.create_function("lower_any", 1, str.lower, deterministic=True)
+        return f"instr(lower_any({words}), ?)"

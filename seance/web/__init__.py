@@ -1,0 +1,1 @@
+"""Live Watch in the browser: a server on the loopback address, and the page that it serves."""

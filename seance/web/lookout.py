@@ -1,0 +1,155 @@
+"""Keeping the feed true. It uses the same board and follower as `top` and the service, so it needs no service."""
+
+import os
+import threading
+import time
+import traceback
+from contextlib import ExitStack, closing
+
+from seance.agents.base import Log
+from seance.errors import UserError, reason
+from seance.linux.waiting import wait
+from seance.paths import Home, config_file
+from seance.sessions.discovery import Discovery, Warn
+from seance.settings import Settings, SettingsError
+from seance.store.browsing import BrowsableStore
+from seance.store.catch_up import unread_jobs
+from seance.tail.layout import Layout
+from seance.text import clean
+from seance.watcher.board import Board
+from seance.watcher.configuration import SETTLING_TIME, checked_settings, settings_layout
+from seance.watcher.follower import Follower
+from seance.watcher.history import HistoryReader
+from seance.web.feed import Feed
+from seance.web.timeline import Timeline
+
+_REFRESH = 2.0  # A new process writes no file, so it is sought this often.
+_COMMIT_TIME = 0.05  # Another process's write to the store can be heard of before it can be read.
+_HISTORY_REFRESH = 1.0  # While history is read, alerts come in floods, and tabs hear of them only this often.
+_QUICK_READS = 20  # Up to this many logs, of `_QUICK_BYTES` in all, are read sooner than another process could start.
+_QUICK_BYTES = 1024 * 1024
+_PROBLEMS_SHOWN = 5
+
+
+class Lookout:
+    """A thread that begins a new watch whenever the settings or the store change, and after any failure."""
+
+    def __init__(self, settings: Settings, feed: Feed, timeline: Timeline) -> None:
+        self.settings, self._feed, self._timeline = settings, feed, timeline
+        self._stop = os.eventfd(0, os.EFD_CLOEXEC)
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        os.eventfd_write(self._stop, 1)
+        self._thread.join(_REFRESH)
+
+    def discovery(self) -> Discovery:
+        return Discovery(Home.current(), self.settings.roots, self.warn)
+
+    def warn(self, message: str) -> None:
+        problems = dict.fromkeys([*self._feed.present.problems, clean(message, 400)])
+        self._feed.publish(problems=tuple(problems)[-_PROBLEMS_SHOWN:])
+
+    def _run(self) -> None:
+        while not wait([self._stop], 0):
+            try:
+                with BrowsableStore.open() as store, ExitStack() as stack:
+                    self._feed.publish(problems=())
+                    self._reload_settings()
+                    watch = _Watch(stack, store, self.discovery(), self.settings, self.warn, self._feed, self._timeline)
+                    watch.run(self._stop)
+            except Exception as error:  # noqa: BLE001 - the page must say so, and must not go on showing old rows
+                self._feed.publish(agents=None, problems=(clean(f"Cannot follow the agents: {reason(error)}", 400),))
+                if not isinstance(error, UserError | OSError):
+                    traceback.print_exc()
+                wait([self._stop], _REFRESH)
+
+    def _reload_settings(self) -> None:
+        try:
+            self.settings = checked_settings()
+        except SettingsError as error:
+            self.warn(f"{error}. The earlier settings still apply.")
+
+
+class _Watch:
+    """The work under one set of settings, on one store."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        store: BrowsableStore,
+        discovery: Discovery,
+        settings: Settings,
+        warn: Warn,
+        feed: Feed,
+        timeline: Timeline,
+    ) -> None:
+        self._stack, self._store, self._settings, self._feed, self._timeline = stack, store, settings, feed, timeline
+        self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, _REFRESH)))
+        self._board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
+        self._history: HistoryReader | None = None
+        self._unread: list[Log] = []
+        self._mark: tuple[int, ...] = ()
+        self._refresh_due = 0.0
+        self._check_due: float | None = None
+        self._reload_due: float | None = None
+
+    def run(self, stop: int) -> None:
+        """Return when `stop` is readable, the settings have been edited, or the store has been taken away."""
+        self._begin()
+        while not (wait([stop], 0) or self._store.is_replaced or _is_due(self._reload_due)):
+            times = (self._refresh_due, self._check_due, self._reload_due, self._board.deadline)
+            descriptors = [stop, *self._board.descriptors, *([self._history.descriptor] if self._history else [])]
+            logs = self._follower.wait(descriptors, min(due for due in times if due is not None) - time.time())
+            paths = self._follower.changed_paths
+            if config_file() in paths:
+                self._reload_due = time.time() + SETTLING_TIME
+            self._timeline.note_written(logs)
+            self._show_agents(paths, logs_changed=bool(logs))
+            self._follower.read(logs)
+            self._show_alerts(any(path.startswith(self._store.path) for path in paths))
+
+    def _begin(self) -> None:
+        folder, name = os.path.split(self._store.path)
+        self._follower.include(Layout(folder, [name, f"{name}-wal"]))
+        self._follower.include(settings_layout())
+        self._show_agents([])  # Who needs the user is known long before every log has been listed.
+        logs = self._follower.start()
+        self._timeline.begin(logs, self._settings)
+        self._board.table.survey_soon()  # Until now, nothing was listening for what the agents wrote.
+        self._show_agents([path for agent in self._board.table.agents for path in agent.sessions], logs_changed=True)
+        jobs = unread_jobs(self._store, logs, self._settings)
+        self._unread = [job.log for job in jobs]
+        if len(jobs) > _QUICK_READS or sum(job.unread_bytes for job in jobs) > _QUICK_BYTES:
+            self._history = self._stack.enter_context(closing(HistoryReader(jobs, self._settings)))
+            self._feed.publish(is_reading_history=True)
+        else:
+            self._finish_history()
+
+    def _finish_history(self) -> None:
+        """Whatever the other process could not read is tried again here, where the reason can be shown."""
+        self._history = None
+        self._follower.read_history(logs=self._unread)
+        self._mark = self._store.alerts_mark()
+        self._feed.publish(is_reading_history=False, alerts_changed=True)
+
+    def _show_agents(self, paths: list[str], logs_changed: bool = False) -> None:
+        if _is_due(self._refresh_due):
+            self._refresh_due = time.time() + _REFRESH
+            self._board.seek_new_agents()
+        self._board.advance(paths)
+        self._feed.publish(agents=self._board.uncounted_rows(), logs_changed=logs_changed)
+
+    def _show_alerts(self, was_store_written: bool) -> None:
+        if self._history and self._history.has_ended:
+            self._finish_history()
+        if _is_due(self._check_due) or (was_store_written and not self._history):
+            mark, self._mark, self._check_due = self._mark, self._store.alerts_mark(), None
+            self._feed.publish(alerts_changed=mark != self._mark)
+        if was_store_written and self._check_due is None:
+            self._check_due = time.time() + (_HISTORY_REFRESH if self._history else _COMMIT_TIME)
+
+
+def _is_due(moment: float | None) -> bool:
+    return moment is not None and moment <= time.time()

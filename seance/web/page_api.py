@@ -1,0 +1,157 @@
+"""What the page asks and does. Every method may block, so each is called on a worker thread."""
+
+import time
+from contextlib import suppress
+from http import HTTPStatus
+
+from starlette.exceptions import HTTPException
+
+from seance.alerts import Alert, Attention
+from seance.errors import UserError
+from seance.muting import mute, unmute
+from seance.outputs.terminal import alert_facts
+from seance.sessions.live import AgentRow
+from seance.sessions.pins import split_pin, stored_log
+from seance.store.browsing import AlertQuery, BrowsableStore
+from seance.store.catch_up import catch_up
+from seance.store.schema import StoreError
+from seance.story import story_of
+from seance.text import clean, clean_name
+from seance.watcher.configuration import checked_settings
+from seance.watcher.jump import jump_to
+from seance.watcher.queries import dismiss
+from seance.web import inputs, shapes
+from seance.web.feed import Feed
+from seance.web.lookout import Lookout
+from seance.web.sessions import Session, conversation, read_session
+from seance.web.shapes import Json
+from seance.web.timeline import Timeline
+
+_SHOWN = {
+    "open": AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY)),
+    "interrupting": AlertQuery(attentions=(Attention.INTERRUPT,)),
+    "quiet": AlertQuery(attentions=(Attention.QUIET,)),
+    "acknowledged": AlertQuery(is_acknowledged=True),
+    "all": AlertQuery(is_acknowledged=None),
+}
+
+
+class PageApi:
+    def __init__(self, lookout: Lookout, feed: Feed, timeline: Timeline) -> None:
+        self._lookout, self._feed, self._timeline = lookout, feed, timeline
+
+    def totals(self, _: inputs.Paged) -> Json:
+        with BrowsableStore.existing() as store:
+            return {"clients": list(map(shapes.totals, store.totals()))}
+
+    def timeline(self, asked: inputs.Hours) -> Json:
+        since, rows = time.time() - asked.hours * 3600, self._feed.present.agents or []
+        with BrowsableStore.existing() as store:
+            lanes, has_more = self._timeline.lanes(store, rows, asked.client, since, asked.span)
+        return {"items": shapes.lanes(lanes), "has_more": has_more}
+
+    def alerts(self, asked: inputs.AlertSearch) -> Json:
+        agent, session_id = split_pin(asked.pin) if asked.pin else (asked.client, "")
+        wanted = _SHOWN[asked.show]._replace(text=asked.q, agent=agent, session_id=session_id, severity=asked.severity)
+        if asked.show == "open" and asked.q:  # As in `top`, a search finds quiet alerts too.
+            wanted = wanted._replace(attentions=())
+        hides_quiet = asked.show == "open" and not asked.q
+        with BrowsableStore.existing() as store:
+            page = store.alert_page(wanted, asked.span)
+            quiet = store.count_alerts(wanted._replace(attentions=(Attention.QUIET,))) if hides_quiet else 0
+        return {"items": [shapes.alert(*listed) for listed in page.items], "total": page.total, "quiet": quiet}
+
+    def alert(self, asked: inputs.OneAlert) -> Json:
+        with BrowsableStore.existing() as store:
+            alert = _find(store, asked.id)
+            fields = shapes.alert(alert, store.is_acknowledged(alert.id))
+        return fields | {"facts": alert_facts(alert)}
+
+    def story(self, asked: inputs.OneAlert) -> Json:
+        with BrowsableStore.existing() as store:
+            alert = _find(store, asked.id)
+        return story_of(alert)._asdict()
+
+    def sessions(self, asked: inputs.Search) -> Json:
+        with BrowsableStore.existing() as store:
+            page = store.session_page(asked.q, asked.client, asked.span)
+        return {"items": list(map(shapes.session, page.items)), "total": page.total}
+
+    def turns(self, asked: inputs.Turns) -> Json:
+        with BrowsableStore.existing() as store:
+            log, recap, problems = self._session(asked.pin, store)
+            if not recap:
+                place = shapes.place(log.client, clean_name(log.session_id), "")
+                return place | {"title": "", "branch": "", "problems": problems, "items": [], "total": 0}
+            alerts = {alert.id: alert for alert in recap.alerts}
+            newest_first = list(enumerate(recap.turns, 1))[::-1]
+            items = [
+                shapes.turn(number, turn, (shapes.alert(alerts[x], store.is_acknowledged(x)) for x in turn.alerts))
+                for number, turn in newest_first[asked.offset :][: asked.limit]
+            ]
+        facts = {"title": recap.title, "branch": recap.branch, "problems": problems}
+        return shapes.place(*recap[:3]) | facts | {"items": items, "total": len(recap.turns)}
+
+    def conversation(self, asked: inputs.Conversation) -> Json:
+        with BrowsableStore.existing() as store:
+            session = self._session(asked.pin, store)
+        page = conversation(session, asked.turn, asked.span)
+        return {"items": [remark._asdict() for remark in page.items], "total": page.total}
+
+    def acknowledge(self, asked: inputs.Alerts) -> Json:
+        with BrowsableStore.open() as store:
+            store.acknowledge([_find(store, alert_id).id for alert_id in asked.ids])
+        return self._changed_alerts()
+
+    def reopen(self, asked: inputs.Alerts) -> Json:
+        with BrowsableStore.open() as store:
+            store.reopen(asked.ids)
+        return self._changed_alerts()
+
+    def mute(self, asked: inputs.OneAlert) -> Json:
+        """Every log is now judged again. The alert's own goes first, so that the alert leaves the page at once."""
+        with BrowsableStore.open() as store:
+            alert = _find(store, asked.id)
+            ignore = mute(alert)
+            with suppress(OSError):
+                if log := stored_log(alert.agent, alert.session_id, alert.log):
+                    catch_up(store, [log], checked_settings(), self._lookout.warn)
+        return self._changed_alerts() | {"toml": clean(ignore.as_toml(), lines=True)}
+
+    def unmute(self, asked: inputs.OneAlert) -> Json:
+        return {"toml": clean(unmute(asked.id).as_toml(), lines=True)}
+
+    def jump(self, asked: inputs.OneAgent) -> Json:
+        jump_to(self._agent(asked.id))
+        return {}
+
+    def dismiss(self, asked: inputs.OneAgent) -> Json:
+        if not (row := self._agent(asked.id)).is_gone:
+            raise UserError("Only an agent that has died can be dismissed.")
+        dismiss([row])
+        return {}
+
+    def _changed_alerts(self) -> Json:
+        self._feed.publish(alerts_changed=True)
+        return {}
+
+    def _agent(self, wanted: str) -> AgentRow:
+        for row in self._feed.present.agents or ():
+            if shapes.agent_id(row) == wanted:
+                return row
+        raise HTTPException(HTTPStatus.NOT_FOUND, "That agent is no longer there.")
+
+    def _session(self, pin: str, store: BrowsableStore) -> Session:
+        split_pin(pin)  # What is no pin at all is a bad request, and not a missing session.
+        try:
+            return read_session(pin, store, self._lookout.discovery())
+        except StoreError:
+            raise
+        except UserError as error:
+            raise HTTPException(HTTPStatus.NOT_FOUND, f"{error} Its log may have been deleted.") from error
+
+
+def _find(store: BrowsableStore, alert_id: str) -> Alert:
+    if copies := store.copies(alert_id):
+        return copies[0]
+    raise HTTPException(HTTPStatus.NOT_FOUND, f"No alert has the id {alert_id}. It may have been muted.")

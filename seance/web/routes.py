@@ -1,0 +1,102 @@
+"""Every address that the server answers. docs/web.md describes them. Only a POST changes anything."""
+
+from collections.abc import AsyncIterator, Callable
+from http import HTTPStatus
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from seance.errors import UserError, reason
+from seance.store.schema import StoreError
+from seance.text import clean
+from seance.web import inputs, shapes
+from seance.web.feed import Feed
+from seance.web.page_api import PageApi
+from seance.web.shapes import Json
+from seance.web.watch_api import WatchApi
+
+_Asked = TypeVar("_Asked", bound=msgspec.Struct)
+_STATIC = Path(__file__).parent / "static"
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
+    def digest(_: Request) -> Response:
+        attachment = {"Content-Disposition": 'attachment; filename="seance-report.md"'}
+        return Response(watch.digest().encode(errors="replace"), headers=attachment, media_type="text/markdown")
+
+    async def events(_: Request) -> Response:
+        return StreamingResponse(_events(feed), media_type="text/event-stream")
+
+    routes = [
+        Route("/api/watch", lambda _: _json(watch.snapshot())),
+        Route("/api/watch/digest", digest),
+        Route("/api/events", events),
+        _get("/api/totals", inputs.Paged, page.totals),
+        _get("/api/timeline", inputs.Hours, page.timeline),
+        _get("/api/alerts", inputs.AlertSearch, page.alerts),
+        _get("/api/alert", inputs.OneAlert, page.alert),
+        _get("/api/story", inputs.OneAlert, page.story),
+        _get("/api/sessions", inputs.Search, page.sessions),
+        _get("/api/turns", inputs.Turns, page.turns),
+        _get("/api/conversation", inputs.Conversation, page.conversation),
+        _post("/api/acknowledge", inputs.Alerts, page.acknowledge),
+        _post("/api/reopen", inputs.Alerts, page.reopen),
+        _post("/api/mute", inputs.OneAlert, page.mute),
+        _post("/api/unmute", inputs.OneAlert, page.unmute),
+        _post("/api/jump", inputs.OneAgent, page.jump),
+        _post("/api/dismiss", inputs.OneAgent, page.dismiss),
+        _file("/", _STATIC / "index.html"),
+        *(_file(f"/static/{x.relative_to(_STATIC)}", x) for x in _STATIC.rglob("*") if x.suffix in _MEDIA_TYPES),
+    ]
+    return Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, UserError, OSError), _failure))
+
+
+def _get(path: str, shape: type[_Asked], answer: Callable[[_Asked], Json]) -> Route:
+    return Route(path, lambda request: _json(answer(inputs.parameters(request, shape))))
+
+
+def _post(path: str, shape: type[_Asked], act: Callable[[_Asked], Json]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        return _json(await run_in_threadpool(act, await inputs.body(request, shape)))
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def _file(path: str, file: Path) -> Route:
+    """Each file has a route of its own, so no part of a request ever becomes a path to open."""
+    content = file.read_bytes()
+
+    async def endpoint(_: Request) -> Response:
+        return Response(content, media_type=_MEDIA_TYPES[file.suffix])
+
+    return Route(path, endpoint)
+
+
+async def _events(feed: Feed) -> AsyncIterator[bytes]:
+    async for present in feed.listen():
+        if present:
+            yield b"event: state\ndata: " + msgspec.json.encode(shapes.present(present)) + b"\n\n"
+        else:
+            yield b"event: heartbeat\ndata: {}\n\n"
+
+
+def _json(content: Json, status: int = HTTPStatus.OK) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+def _failure(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        response = _json({"error": clean(error.detail, 600)}, error.status_code)
+        response.headers.update(error.headers or {})
+        return response
+    is_ours = isinstance(error, StoreError | OSError)
+    status = HTTPStatus.SERVICE_UNAVAILABLE if is_ours else HTTPStatus.BAD_REQUEST
+    return _json({"error": clean(reason(error), 600)}, status)

@@ -1,0 +1,78 @@
+"""The server's life: its port, its token, and stopping cleanly."""
+
+import errno
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import uvicorn
+
+from seance.errors import UserError, reason
+from seance.outputs.browser import opened_in_browser
+from seance.paths import make_state_folder
+from seance.settings import Settings
+from seance.store import Store
+from seance.web.access import ADDRESS, Gate, cookie_secret, new_token
+from seance.web.feed import Feed
+from seance.web.lookout import Lookout
+from seance.web.page_api import PageApi
+from seance.web.routes import application
+from seance.web.timeline import Timeline
+from seance.web.watch_api import WatchApi
+
+_SHUTDOWN_PATIENCE = 2
+
+
+class _Server(uvicorn.Server):
+    """Uvicorn waits for every response to end before it stops, and a stream of events never would."""
+
+    def __init__(self, config: uvicorn.Config, feed: Feed) -> None:
+        super().__init__(config)
+        self._feed = feed
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._feed.close()
+        await super().shutdown(sockets)
+
+
+def serve(port: int, settings: Settings, announce: Callable[[str], None], opens_browser: bool) -> None:
+    """Run until SIGINT or SIGTERM. `announce` is given the address once it can be opened."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(port))
+        Store.open().close()  # A store that cannot be used is reported here, before any page depends on it.
+        port, token, feed, timeline = listener.getsockname()[1], new_token(), Feed(), Timeline()
+        lookout = stack.enter_context(closing(Lookout(settings, feed, timeline)))
+        app = application(PageApi(lookout, feed, timeline), WatchApi(lookout), feed)
+        config = uvicorn.Config(
+            Gate(app, port, token, cookie_secret()),
+            access_log=False,  # It would show the token.
+            log_level="error",
+            proxy_headers=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            workers=1,
+            timeout_graceful_shutdown=_SHUTDOWN_PATIENCE,
+        )
+        server = _Server(config, feed)
+        # Uvicorn raises the signal again when it has stopped, which would otherwise end us before we clean up.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        announce(address := f"http://{ADDRESS}:{port}/?token={token}")
+        if opens_browser:
+            stack.enter_context(opened_in_browser(address, Path(make_state_folder(), f"web-{port}.html")))
+        server.run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((ADDRESS, port))
+    except OSError as error:
+        is_busy = error.errno == errno.EADDRINUSE
+        problem = f"Port {port} is already in use" if is_busy else f"Cannot listen on port {port}: {reason(error)}"
+        raise UserError(f"{problem}. Name another with --port, or let --port 0 pick a free one.") from error
+    # Connections inherit this. Without it, a small response waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener

@@ -1,0 +1,84 @@
+"""The JSON that the page is given. Each field is named here, so that nothing private goes out by accident."""
+
+import os
+from collections.abc import Iterable
+
+import msgspec
+
+from seance.agents import CLIENT_IDS, get_client
+from seance.alerts import Alert
+from seance.paths import abbreviate
+from seance.sessions.live import AgentRow
+from seance.store.browsing import ListedSession, Totals
+from seance.text.projects import project_names
+from seance.turns.receipt import Receipt
+from seance.web.feed import Present
+from seance.web.timeline import Lane
+
+Json = dict[str, object]
+_AGENT_FIELDS = ("state", "ending", "since", "needs_user", "is_gone", "message", "tool", "note", "title", "branch")
+
+
+def client_name(agent: str) -> str:
+    return get_client(agent).name if agent in CLIENT_IDS else agent
+
+
+def agent_id(row: AgentRow) -> str:
+    return f"{row.agent}:{row.pid or ''}:{row.session_id}"
+
+
+def place(agent: str, session_id: str, cwd: str, project: str = "") -> Json:
+    """Whose work something is. Without a better name, a project goes by its folder's."""
+    return {
+        "agent": agent,
+        "client": client_name(agent),
+        "pin": f"{agent}:{session_id}" if session_id and agent in CLIENT_IDS else None,
+        "project": (project or os.path.basename(cwd)) if cwd else "",
+        "folder": abbreviate(cwd),
+    }
+
+
+def present(state: Present) -> Json:
+    rows = state.agents or []
+    projects = project_names(row.cwd for row in rows)
+    agents = None if state.agents is None else [_agent(row, projects[row.cwd]) for row in rows]
+    return state._asdict() | {"agents": agents}
+
+
+def _agent(row: AgentRow, project: str) -> Json:
+    fields = {name: getattr(row, name) for name in (*_AGENT_FIELDS, "terminal", "pane", "work", "tests")}
+    return {"id": agent_id(row)} | place(row.agent, row.session_id, row.cwd, project) | fields
+
+
+def totals(client: Totals) -> Json:
+    return client._asdict() | {"client": client_name(client.agent)}
+
+
+def alert(one: Alert, is_acknowledged: bool) -> Json:
+    extra = {"time": one.time, "acknowledged": is_acknowledged}
+    return one.public_fields() | place(one.agent, one.session_id, one.cwd) | extra
+
+
+def session(listed: ListedSession) -> Json:
+    agent, session_id, cwd, model, steps = listed.summary
+    return place(agent, session_id, cwd) | {"model": model, "steps": steps, "written": listed.written or None}
+
+
+def turn(number: int, receipt: Receipt, alerts: Iterable[Json]) -> Json:
+    fields: Json = msgspec.to_builtins(receipt)
+    context = str(receipt.context) if receipt.context else None
+    return fields | {"number": number, "context": context, "alerts": list(alerts)}
+
+
+def lanes(page: list[Lane]) -> list[Json]:
+    projects = project_names(lane.cwd for lane in page)
+    return [
+        place(lane.agent, lane.session_id, lane.cwd, projects[lane.cwd])
+        | {
+            "id": lane.id,
+            "title": lane.title,
+            "stretches": [stretch._asdict() for stretch in lane.stretches],
+            "marks": [mark._asdict() for mark in lane.marks],
+        }
+        for lane in page
+    ]

@@ -1,0 +1,32 @@
+import { address, followLinks } from "./address.js";
+import { changed, onChange } from "./changes.js";
+import { patch } from "./dom.js";
+import { listenToKeys } from "./keys.js";
+import { connect, live } from "./live.js";
+import { alerts } from "./views/alerts.js";
+import { frame } from "./views/frame.js";
+import { overview } from "./views/overview.js";
+import { session } from "./views/session.js";
+import { sessions } from "./views/sessions.js";
+
+const VIEWS = new Map(Object.entries({ alerts, sessions, session }));
+
+function title() {
+  if (live.lostAt) return "(offline) Live Watch";
+  const waiting = live.agents?.filter((agent) => agent.needs_user).length;
+  return waiting ? `(${waiting}) Live Watch` : "Live Watch";
+}
+
+onChange(() => {
+  const here = address();
+  const view = VIEWS.get(here.view) ?? overview;
+  document.title = title();
+  patch(document.getElementById("app"), frame(view.name, here, view(here)));
+});
+
+// The clocks on the page move on without asking the server.
+setInterval(() => document.hidden || changed(), 1000);
+followLinks();
+listenToKeys();
+connect();
+changed();

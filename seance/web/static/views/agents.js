@@ -1,0 +1,76 @@
+// Live agents: a card for each that needs the user, and a row for each of the others.
+
+import { dismiss, jump } from "../actions.js";
+import { h } from "../dom.js";
+import { dotted, duration } from "../format.js";
+import { now } from "../live.js";
+import { icon } from "./icons.js";
+import { badge, sessionLink } from "./parts.js";
+
+const ENDINGS = {
+  asked: ["waiting", "asked", "Asked"],
+  failed: ["bad", "cross", "Failed"],
+  died: ["bad", "cross", "Died"],
+  interrupted: ["idle", "idle", "Interrupted"],
+};
+const STATES = {
+  "Needs input": ["waiting", "waiting", "Needs input"],
+  Running: ["good", "running", "Running"],
+  Idle: ["idle", "idle", "Idle"],
+};
+
+/** Its tone, its icon and its name. */
+function look({ state, ending }) {
+  return (state === "Idle" && ENDINGS[ending]) || STATES[state];
+}
+
+function doing(agent) {
+  const said = agent.message || agent.tool || (agent.ending === "died" ? "Its process ended in mid-turn." : "");
+  return [said, agent.note && h("span.note", {}, ` (${agent.note})`)];
+}
+
+function identity(agent) {
+  return h("div.who", {}, sessionLink(agent, { "data-row": "" }), h("small", {}, dotted(agent.client, agent.branch)));
+}
+
+function elapsed(agent) {
+  return agent.since && h("span.elapsed", {}, duration(now() - agent.since));
+}
+
+function control(agent, { isFirst = false, isMain = false }) {
+  if (agent.is_gone) return h("button.button", { onclick: () => dismiss(agent) }, "Dismiss");
+  if (!agent.pane) return h("small", { title: "It is in no Séance or tmux pane that is known." }, "No known pane");
+  const props = { title: `${agent.terminal} pane ${agent.pane}`, "aria-keyshortcuts": isFirst && "g" };
+  const kind = isMain ? "button.button.primary" : "button.button";
+  return h(kind, { ...props, onclick: () => jump(agent) }, "Jump to pane", icon("jump"));
+}
+
+export function agentCard(agent, isFirst) {
+  return h(
+    `li.card.need.${look(agent)[0]}`,
+    { key: agent.id },
+    identity(agent),
+    h("div.line", {}, elapsed(agent), badge(...look(agent))),
+    h("p.reason", {}, doing(agent)),
+    h("div.line", {}, h("small", {}, agent.work), control(agent, { isFirst, isMain: true })),
+  );
+}
+
+export function agentRow(agent) {
+  return h(
+    "li.agent",
+    { key: agent.id },
+    identity(agent),
+    h("div.line", {}, elapsed(agent), badge(...look(agent))),
+    h("p", {}, doing(agent), agent.work && h("small", {}, agent.work)),
+    control(agent, {}),
+  );
+}
+
+/** The present state of the agent on a session's page. */
+export function agentBanner(agent) {
+  const tone = agent.needs_user ? look(agent)[0] : "";
+  const state = h("div.line", {}, badge(...look(agent)), elapsed(agent));
+  const options = { isFirst: true, isMain: agent.needs_user };
+  return h("div.card.present", { class: tone }, state, h("p", {}, doing(agent)), control(agent, options));
+}

@@ -1,0 +1,95 @@
+// The small pieces that several views share.
+
+import { go, linkTo, linkWith } from "../address.js";
+import { h } from "../dom.js";
+import { ago, dotted, moment, number } from "../format.js";
+import { icon } from "./icons.js";
+
+export function section(title, aside, ...content) {
+  return h("section", { "aria-label": title }, h("div.heading", {}, h("h2", {}, title), aside), content);
+}
+
+export function badge(tone, shape, text) {
+  return h(`span.badge.${tone}`, {}, icon(shape), text);
+}
+
+export function empty(title, ...advice) {
+  return h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
+}
+
+export function problem(text) {
+  return h("p.banner.bad", { role: "alert" }, icon("critical"), text);
+}
+
+/** What `draw` makes of a route's answer, or else why there is none. */
+export function answered({ data, error }, draw) {
+  if (error) return problem(error);
+  return data ? draw(data) : h("p.loading", {}, "Reading…");
+}
+
+/** Text in which `backticks` mark code. If they do not pair up plainly, they are left as they are. */
+export function prose(text) {
+  const parts = text.split("`");
+  if (parts.length % 2 === 0 || text.includes("``")) return text;
+  return parts.map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
+export function when(time) {
+  return h("time", { title: moment(time) }, ago(time));
+}
+
+export function projectName(place) {
+  return place.project || "Unknown project";
+}
+
+/** A project's name, as a link to the session that works in it. */
+export function sessionLink(place, props = {}) {
+  const href = place.pin && linkTo("session", { pin: place.pin });
+  return h(href ? "a.project" : "span.project", { href, title: place.folder, ...props }, projectName(place));
+}
+
+/** Links that set one parameter. `options` are pairs of a value and its label. */
+export function choice(label, name, chosen, options) {
+  const option = ([value, text]) =>
+    h("a", { href: linkWith({ [name]: value, offset: null }), "aria-current": value === (chosen ?? "") }, text);
+  return h("div.choice", { role: "group", "aria-label": label }, options.map(option));
+}
+
+export function search(label, text) {
+  const oninput = ({ target }) => go(linkWith({ q: target.value, offset: null }), { replace: Boolean(text) });
+  const props = { type: "search", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/", maxlength: 200 };
+  return h("label.search", {}, icon("search"), h("input", { ...props, value: text ?? "", oninput }));
+}
+
+/** The way through a long list. The parameter `name` holds the offset of the page. */
+export function pager(offset, size, total, { name = "offset", back = "Newer", on = "Older" } = {}) {
+  const start = Number(offset ?? 0);
+  if (!start && total <= size) return null;
+  const step = (text, to, isPossible) =>
+    h("a.button", { href: isPossible && linkWith({ [name]: to }), "aria-disabled": !isPossible }, text);
+  const range = start < total ? `${number(start + 1)}–${number(Math.min(start + size, total))}` : "None";
+  return h(
+    "nav.pager",
+    { "aria-label": "Pages" },
+    step(back, Math.max(0, Math.min(start, total) - size), start > 0),
+    h("span", {}, `${range} of ${number(total)}`),
+    step(on, start + size, start + size < total),
+  );
+}
+
+export function alertRow(alert, props) {
+  const state = alert.acknowledged ? "acknowledged" : alert.attention === "quiet" && "quiet";
+  return h(
+    "li",
+    { key: alert.id },
+    h(
+      `a.alert.${alert.severity}`,
+      { href: linkTo("alerts", { alert: alert.id }), "data-row": "", ...props },
+      icon(alert.severity),
+      h("strong", {}, alert.title),
+      when(alert.time),
+      h("span.detail", {}, prose(alert.detail)),
+      h("small", {}, h("span.severity", {}, alert.severity), " · ", dotted(projectName(alert), alert.client, state)),
+    ),
+  );
+}

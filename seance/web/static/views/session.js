@@ -1,0 +1,139 @@
+// One session: its turns as receipts, the latest first, and a turn's conversation on request.
+
+import { linkTo, linkWith } from "../address.js";
+import { h } from "../dom.js";
+import { count, dotted, duration, moment, number } from "../format.js";
+import { live } from "../live.js";
+import { load } from "../requests.js";
+import { agentBanner } from "./agents.js";
+import { icon } from "./icons.js";
+import { answered, badge, empty, pager, problem, projectName, prose } from "./parts.js";
+
+const TURNS = 20;
+const REMARKS = 100;
+const FILES = 12;
+const ENDINGS = {
+  completed: ["good", "check", "Completed"],
+  asked: ["waiting", "asked", "Asked"],
+  interrupted: ["idle", "idle", "Interrupted"],
+  failed: ["bad", "cross", "Failed"],
+  died: ["bad", "cross", "Died"],
+};
+const VERDICTS = {
+  passed: ["good", "check", "Passed"],
+  failed: ["bad", "cross", "Failed"],
+  stale: ["waiting", "warning", "Ran before the last edit"],
+  unknown: ["idle", "asked", "Result unknown"],
+};
+const SPEAKERS = { user: "You", agent: "Agent" };
+const MISHAPS = { failed: "failed", not_run: "did not run", pending: "no result yet" };
+
+export function session(here) {
+  const { pin, offset } = here;
+  const page = load("turns", { pin, offset, limit: TURNS }, [live.logs_version, live.alerts_version]);
+  const draw = (answer) => {
+    const agent = live.agents?.find((one) => one.pin === answer.pin);
+    return [
+      heading(answer),
+      agent && agentBanner(agent),
+      answer.problems.map(problem),
+      !answer.total && empty("No turn yet", "A receipt appears here once the agent has been given a prompt."),
+      h(
+        "ol.turns",
+        {},
+        answer.items.map((turn) => receipt(turn, here)),
+      ),
+      pager(offset, TURNS, answer.total),
+    ];
+  };
+  const back = h("a.back", { href: linkTo("sessions"), "aria-keyshortcuts": "Escape" }, icon("back"), "Sessions");
+  return h("div.page", { key: pin }, back, answered(page, draw));
+}
+
+function heading(answer) {
+  return h(
+    "header",
+    {},
+    h("h2", {}, projectName(answer), answer.title && h("span", {}, ` ${answer.title}`)),
+    h("small", {}, dotted(answer.client, answer.folder, answer.branch, count(answer.total, "turn"))),
+    h("code", { title: "Its pin, by which commands such as observe and export name it" }, answer.pin),
+  );
+}
+
+function receipt(turn, here) {
+  const isOpen = here.turn === String(turn.number);
+  const began = turn.started && moment(Date.parse(turn.started) / 1000);
+  const toggle = { href: linkWith({ turn: !isOpen && turn.number, from: null }), "aria-expanded": String(isOpen) };
+  const used = dotted(
+    turn.commands && count(turn.commands, "command"),
+    turn.tokens && count(turn.tokens, "token"),
+    turn.context && `context at ${turn.context}`,
+  );
+  return h(
+    "li.card.receipt",
+    { key: turn.number },
+    h(
+      "div.line",
+      {},
+      h("h3", {}, `Turn ${turn.number}`),
+      h("small", {}, dotted(began, turn.duration && duration(turn.duration))),
+      badge(...(ENDINGS[turn.ending] ?? ["idle", "running", "Open"])),
+    ),
+    turn.prompt && h("p.prompt", {}, prose(turn.prompt)),
+    h("dl", {}, facts(turn)),
+    h(
+      "div.line",
+      {},
+      h("small", {}, used),
+      h("a.button", { ...toggle, "data-row": "" }, isOpen ? "Hide conversation" : "Show conversation"),
+    ),
+    isOpen && conversation(turn, here),
+  );
+}
+
+function facts({ tests, alerts, files, more_files, commits, message }) {
+  const fact = (label, content) => content && [h("dt", {}, label), h("dd", {}, content)];
+  const list = (items, draw) =>
+    items.length > 0 &&
+    h(
+      "ul",
+      {},
+      items.map((item) => h("li", {}, draw(item))),
+    );
+  const unlisted = Math.max(0, files.length - FILES) + more_files;
+  return [
+    fact("Tests", tests && [badge(...VERDICTS[tests.verdict]), " ", h("code", {}, tests.command)]),
+    fact("Alerts", list(alerts, alertLink)),
+    fact("Changed", files.length > 0 && [list(files.slice(0, FILES), file), unlisted > 0 && `and ${unlisted} more`]),
+    fact(
+      "Commits",
+      list(commits, ({ sha, subject }) => [sha && h("code", {}, sha), ` ${subject}`]),
+    ),
+    fact("Said", message && h("p.said", {}, prose(message))),
+  ];
+}
+
+function alertLink({ id, pin, severity, title, acknowledged }) {
+  const href = linkTo("alerts", { pin, show: "all", alert: id });
+  return [h(`a.flag.${severity}`, { href }, icon(severity), title), acknowledged && h("small", {}, " acknowledged")];
+}
+
+function file({ path, added, removed }) {
+  return [h("span.path", {}, path), h("ins", {}, ` +${number(added)}`), h("del", {}, ` −${number(removed)}`)];
+}
+
+function conversation(turn, { pin, from }) {
+  // Only an open turn can have more to say.
+  const version = turn.ending ?? live.logs_version;
+  const page = load("conversation", { pin, turn: turn.number, offset: from, limit: REMARKS }, version);
+  return answered(page, ({ items, total }) => [
+    h("ol.conversation", { "aria-label": "Conversation" }, items.map(remark)),
+    pager(from, REMARKS, total, { name: "from", back: "Earlier", on: "Later" }),
+  ]);
+}
+
+function remark({ kind, text, tool, outcome }) {
+  const mishap = MISHAPS[outcome] && h("small", {}, ` (${MISHAPS[outcome]})`);
+  const body = kind === "call" ? [h("span.path", {}, text), mishap] : prose(text);
+  return h(`li.from-${kind}`, {}, h("b", {}, SPEAKERS[kind] ?? tool), h("p", {}, body));
+}

@@ -1,0 +1,98 @@
+// One alert, from the user's prompt to the way back.
+
+import { acknowledge, mute, reopen } from "../actions.js";
+import { address, go, linkWith } from "../address.js";
+import { h } from "../dom.js";
+import { moment } from "../format.js";
+import { live } from "../live.js";
+import { load } from "../requests.js";
+import { icon } from "./icons.js";
+import { answered, badge, prose, sessionLink } from "./parts.js";
+
+const SEVERITIES = { critical: ["bad", "critical", "Critical"], warning: ["waiting", "warning", "Warning"] };
+const OUTCOMES = { pending: "Not confirmed", not_run: "Did not run", failed: "Ran and failed" };
+const LINES = { "+": "ins", "-": "del", " ": "span" };
+
+export function story(id, next) {
+  const close = { href: linkWith({ alert: null }), "aria-keyshortcuts": "Escape", "aria-label": "Close this alert" };
+  return h(
+    "article.card.story",
+    { "aria-label": "Story" },
+    h("a.button.plain.close", close, icon("cross")),
+    answered(load("alert", { id }, live.alerts_version), (alert) => [
+      heading(alert),
+      controls(alert, next),
+      answered(load("story", { id }, alert.outcome), (told) => telling(alert, told)),
+      facts(alert),
+    ]),
+  );
+}
+
+function heading(alert) {
+  return h(
+    "header",
+    {},
+    h(
+      "div.badges",
+      {},
+      badge(...SEVERITIES[alert.severity]),
+      OUTCOMES[alert.outcome] && badge("idle", "idle", OUTCOMES[alert.outcome]),
+      alert.acknowledged && badge("good", "check", "Acknowledged"),
+    ),
+    h("h2", {}, alert.title),
+    h("small", {}, sessionLink(alert), ` · ${alert.client} · ${moment(alert.time)}`),
+    h("p", {}, prose(alert.detail)),
+  );
+}
+
+function controls({ id, acknowledged }, next) {
+  async function thenMoveOn(work) {
+    if ((await work) && address().alert === id) go(linkWith({ alert: next }), { replace: true });
+  }
+  const seen = { onclick: () => thenMoveOn(acknowledge([id])), "aria-keyshortcuts": "a" };
+  const muted = { onclick: () => thenMoveOn(mute(id)), "aria-keyshortcuts": "m" };
+  const meaning = "Ignore this rule, in this project, for exactly this file or command";
+  return h(
+    "div.controls",
+    {},
+    acknowledged
+      ? h("button.button", { onclick: () => reopen([id]) }, "Reopen")
+      : h("button.button.primary", seen, icon("check"), "Acknowledge"),
+    h("button.button", { ...muted, title: meaning }, icon("mute"), "Mute"),
+  );
+}
+
+function telling(alert, told) {
+  const part = (label, content) => content && h("div.part", {}, h("h3", {}, label), content);
+  const quote = (text) => text && h("blockquote", {}, prose(text));
+  const sentence = (text) => text && h("p", {}, prose(text));
+  return [
+    part("You said", quote(told.prompt)),
+    part("The agent said", quote(told.agent_said)),
+    part("Command", alert.command && h("pre", {}, alert.command)),
+    part(
+      "Diff",
+      told.diff &&
+        h(
+          "pre.diff",
+          {},
+          told.diff.split("\n").map((line) => diffLine(line, alert.cwd)),
+        ),
+    ),
+    part("Approval", sentence(told.approval)),
+    part("The way back", sentence(told.recovery)),
+    part("Note", sentence(told.note)),
+  ];
+}
+
+/** A line keeps its sign, so that the colour only repeats it. A line with none names a file or a gap. */
+function diffLine(line, folder) {
+  if (line[0] in LINES) return h(LINES[line[0]], {}, line);
+  return h("span.file", {}, folder && line.startsWith(`${folder}/`) ? line.slice(folder.length + 1) : line);
+}
+
+function facts(alert) {
+  const rows = Object.entries(alert.facts).filter(([name]) => name !== "Command");
+  const fact = ([name, value]) => [h("dt", {}, name), h("dd", {}, value)];
+  return h("details", {}, h("summary", {}, "Rule and evidence"), h("dl", {}, [...rows, ["Id", alert.id]].map(fact)));
+}

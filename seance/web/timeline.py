@@ -1,0 +1,145 @@
+"""A lane for each recent session: when it ran, when it waited for the user, and what went wrong on the way."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+from zlib import crc32
+
+from seance.agents import get_client
+from seance.agents.base import Log
+from seance.alerts import Attention
+from seance.sessions.course import Course, Phase
+from seance.sessions.live import AgentRow
+from seance.settings import Settings
+from seance.store.browsing import AlertQuery, BrowsableStore, Span
+from seance.text import clean, clean_name
+from seance.watcher.waits import KEPT_FOR, Wait, past_waits
+
+MOST_HOURS = KEPT_FOR // 3600
+_MOST_LOGS_READ = 200
+_MOST_MARKS = 100  # of each kind, in one lane
+
+
+class Stretch(NamedTuple):
+    phase: Phase
+    start: float
+    end: float | None  # None while it lasts
+
+
+class Mark(NamedTuple):
+    kind: str  # "tests", or an alert's severity
+    time: float
+    text: str
+    alert: str | None = None
+
+
+class Lane(NamedTuple):
+    id: int  # Two logs can hold one session, so its id would not do.
+    agent: str
+    session_id: str
+    cwd: str
+    title: str
+    stretches: list[Stretch]
+    marks: list[Mark]
+
+
+class Timeline:
+    """The lookout tells it which logs are written. A log is read when its lane is asked for, and each line once."""
+
+    def __init__(self) -> None:
+        self._settings = Settings()
+        self._logs: dict[str, tuple[float, Log]] = {}  # with the time of its last change, by key
+        self._courses: dict[str, Course] = {}
+        self._reading = threading.Lock()
+
+    def begin(self, logs: list[Log], settings: Settings) -> None:
+        oldest = time.time() - KEPT_FOR
+        stamped = ((log.modified(), log) for log in logs if not log.subagent)
+        self._settings, self._logs = settings, {log.key: (at, log) for at, log in stamped if at >= oldest}
+
+    def note_written(self, logs: list[Log]) -> None:
+        self._logs.update({log.key: (log.modified(), log) for log in logs if not log.subagent})
+
+    def lanes(
+        self, store: BrowsableStore, rows: list[AgentRow], agent: str, since: float, span: Span
+    ) -> tuple[list[Lane], bool]:
+        """One page of lanes, the live agents' first, and whether there are more."""
+        waits = past_waits(store)
+        with self._reading:
+            found = (
+                (course, stretches)
+                for course, row in self._read(rows, agent, since)
+                if (stretches := _stretches(course, row, waits, since))
+            )
+            page = list(islice(found, span.offset, span.offset + span.limit + 1))
+            lanes = [_lane(course, stretches, store, since) for course, stretches in page[: span.limit]]
+        return lanes, len(page) > span.limit
+
+    def _read(self, rows: list[AgentRow], agent: str, since: float) -> Iterator[tuple[Course, AgentRow | None]]:
+        now, live = time.time(), {row.log: row for row in rows if row.log}
+        logs = self._candidates(live, since)
+        for key in self._courses.keys() - {log.key for log in self._candidates(live, now - KEPT_FOR)}:
+            del self._courses[key]
+        wanted = (log for log in logs if not agent or log.client in (agent, get_client(agent).shares_logs_with))
+        for log in islice(wanted, _MOST_LOGS_READ):
+            if log.key not in self._courses:
+                self._courses[log.key] = Course(log, self._settings.for_agent(log.client), now - KEPT_FOR)
+            course = self._courses[log.key]
+            course.read(now)
+            course.tick(now)
+            if agent in ("", course.agent):
+                yield course, live.get(log.path)
+
+    def _candidates(self, live: dict[str, AgentRow], since: float) -> list[Log]:
+        """A chat in a database comes last, since the time of the file says nothing of that one chat."""
+        known = self._logs.copy()
+        own = (get_client(row.agent).own_log_at(path) for path, row in live.items() if path not in known)
+        by_client: dict[str, list[Log]] = defaultdict(list)
+        for log in (*filter(None, own), *(log for at, log in known.values() if at >= since or log.path in live)):
+            by_client[log.client].append(log)
+        logs = [log for client, found in by_client.items() for log in get_client(client).best_copies(found)]
+        # The lanes of live agents keep their order, so that none jumps from under the pointer.
+        return sorted(
+            logs,
+            key=lambda log: (
+                (0, 0.0, live[log.path].cwd, log.key)
+                if log.path in live
+                else (1 + bool(log.chat_stamp), -known[log.key][0], "", log.key)
+            ),
+        )
+
+
+def _stretches(course: Course, row: AgentRow | None, waits: Iterable[Wait], since: float) -> list[Stretch]:
+    """What the log shows, overlaid with the waits that were seen at the time, and with what `status` says now."""
+    phases: list[tuple[float, Phase]] = list(course.phases)
+    for wait in waits:
+        if (wait.agent, wait.session_id) == (course.agent, clean_name(course.session_id)):
+            after = next((phase for start, phase in reversed(phases) if start <= wait.end), Phase.IDLE)
+            kept = [change for change in phases if not wait.start <= change[0] <= wait.end]
+            phases = sorted([*kept, (wait.start, Phase.WAITING), (wait.end, after)])
+    if row and row.since:
+        phases = [*(change for change in phases if change[0] < row.since), (row.since, Phase.of(row.state, row.ending))]
+    # Without its process, a session is known to have lasted only until its last record.
+    end = None if row else course.last_event
+    changes = [next(same) for _, same in groupby(phases, key=lambda change: change[1])]
+    ends = [*(start for start, _ in changes[1:]), end]
+    return [
+        Stretch(phase, max(start, since), until)
+        for (start, phase), until in zip(changes, ends, strict=False)
+        if until is None or until > max(start, since)
+    ]
+
+
+def _lane(course: Course, stretches: list[Stretch], store: BrowsableStore, since: float) -> Lane:
+    session_id, listed = clean_name(course.session_id), (Attention.INTERRUPT, Attention.SUMMARY)
+    wanted = AlertQuery(agent=course.agent, session_id=session_id, attentions=listed, since=since, is_acknowledged=None)
+    alerts = (alert for alert, _ in store.alert_page(wanted, Span(0, _MOST_MARKS)).items)
+    marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert in alerts]
+    marks += [Mark("tests", *run) for run in course.failed_runs.values() if run.time >= since][-_MOST_MARKS:]
+    title = clean(course.described.title or course.client.title_of(course.log), 120)
+    marks.sort(key=lambda mark: mark.time)
+    lane_id = crc32(course.log.key.encode())
+    return Lane(lane_id, course.agent, session_id, clean_name(course.cwd), title, stretches, marks)

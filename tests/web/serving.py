@@ -1,0 +1,61 @@
+"""A running `seance-monitor web`, plain HTTP to it, and Chromium. The benchmark uses this too."""
+
+import json
+import shutil
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urlsplit
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.sandbox import eventually
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=CHROMIUM)) as browser:
+        yield browser
+
+
+class Server:
+    def __init__(self, box, port=0, options=("--no-browser",), **variables):
+        self.process = box.start("web", "--port", port, *options, **variables)
+        eventually(lambda: self.process.out or self.process.process.poll() is not None)
+        assert self.process.out, self.process.err
+        self.url = self.process.out[0].strip()
+        self.port, self.token = urlsplit(self.url).port, self.url.partition("?token=")[2]
+        self.origin = f"http://127.0.0.1:{self.port}"
+        self.bearer = {"Authorization": f"Bearer {self.token}"}
+
+    def request(self, path, headers, method="GET", body=None):
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            response.text = response.read().decode()
+        return response
+
+    def get(self, route, status=200, **parameters):
+        return self._json(self.request(f"/api/{route}?{urlencode(parameters)}", self.bearer), status)
+
+    def post(self, route, status=200, **body):
+        return self._json(self.request(f"/api/{route}", self.bearer, "POST", json.dumps(body)), status)
+
+    def state(self, condition=lambda state: not state["is_reading_history"]):
+        """The first state in the stream of events that meets the condition."""
+
+        def next_match():
+            line = stream.readline()
+            state = line.startswith(b"data: ") and json.loads(line[6:])
+            return state and condition(state) and state
+
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
+            connection.request("GET", "/api/events", headers=self.bearer)
+            stream = connection.getresponse()
+            return eventually(next_match)
+
+    @staticmethod
+    def _json(response, status):
+        assert response.status == status, response.text
+        return json.loads(response.text)
