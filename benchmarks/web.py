@@ -54,7 +54,8 @@ def measure(box, browser, log):
         for n in range(_REPEATS)
     ]
     report("from a question in the log to the page", spread(questions))
-    alerts = [_update(page, ".alert", f"sudo new{n}", log, *log.ran(f"sudo new{n}")) for n in range(_REPEATS)]
+    commands = (f"sudo ls {time.time()}" for _ in range(_REPEATS))
+    alerts = [_update(page, ".alert", command, log, *log.ran(command)) for command in commands]
     report("from a risky call in the log to its alert on the page", spread(alerts))
     time.sleep(3)
     before = _cpu(process)

@@ -9,11 +9,10 @@ from seance.store.schema import explained, transaction
 
 _Item = TypeVar("_Item")
 
-# A call that is in several logs counts once. Few are, so only those are compared.
-_IS_BEST_COPY = f"""a.rowid NOT IN (
-    SELECT copy.rowid FROM alerts copy
-    WHERE copy.id IN (SELECT id FROM alerts GROUP BY id HAVING count(*) > 1)
-    AND copy.rowid != (SELECT b.rowid FROM alerts b WHERE b.id = copy.id ORDER BY {_BEST_FIRST} LIMIT 1))"""
+# A call that is in several logs counts once. The first test suits a few alerts, and the second a pass over them all.
+_BEST_COPY = f"(SELECT b.rowid FROM alerts b WHERE b.id = a.id ORDER BY {_BEST_FIRST} LIMIT 1)"
+_IS_BEST_COPY = f"a.rowid = {_BEST_COPY}"
+_IS_ONLY_OR_BEST_COPY = f"(a.id NOT IN (SELECT id FROM alerts GROUP BY id HAVING count(*) > 1) OR {_IS_BEST_COPY})"
 _ALERT_WORDS = (
     "printf('%s %s %s %s %s %s %s %s', a.title, a.detail, a.rule, a.agent, a.cwd, a.session_id, a.path, a.command)"
 )
@@ -71,7 +70,7 @@ class BrowsableStore(Store):
                 FROM logs GROUP BY agent
                 UNION ALL
                 SELECT agent, 0, sum(severity = 'critical'), count(*)
-                FROM alerts a WHERE {_UNACKNOWLEDGED} AND {_IS_BEST_COPY} GROUP BY agent
+                FROM alerts a WHERE {_UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
             ) GROUP BY agent ORDER BY 2 DESC, agent"""
         return list(map(Totals._make, self._rows(query)))
 
@@ -80,10 +79,7 @@ class BrowsableStore(Store):
         condition, values = self._condition(wanted)
         query = f"""
             SELECT {_COLUMNS}, NOT {_UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
-            WHERE a.rowid IN (
-                SELECT a.rowid FROM alerts a WHERE {condition}
-                ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ? OFFSET ?
-            ) ORDER BY a.time DESC, a.line DESC, a.rowid DESC"""
+            WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ? OFFSET ?"""
         rows = self._rows(query, *values, span.limit, span.offset)
         items = [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
         is_everything = not span.offset and len(items) < span.limit
@@ -91,19 +87,20 @@ class BrowsableStore(Store):
 
     def count_alerts(self, wanted: AlertQuery) -> int:
         condition, values = self._condition(wanted)
-        ((total,),) = self._rows(f"SELECT count(*) FROM alerts a WHERE {condition}", *values)
+        is_counted = _IS_BEST_COPY if wanted.session_id else _IS_ONLY_OR_BEST_COPY
+        ((total,),) = self._rows(f"SELECT count(*) FROM alerts a WHERE {condition} AND {is_counted}", *values)
         return int(total)
 
     def session_page(self, text: str, agent: str, span: Span) -> Page[ListedSession]:
         """The one that was written last comes first."""
-        words = self._holds("printf('%s:%s %s %s', agent, session_id, cwd, model)", text)
-        sessions = f"""
-            SELECT agent, session_id, max(cwd), max(model), sum(steps), max({_WRITTEN}) AS written FROM logs
-            WHERE {words} AND ? IN ('', agent) GROUP BY session_id, agent"""
-        query = f"{sessions} ORDER BY written DESC, session_id LIMIT ? OFFSET ?"
+        words = self._holds("printf('%s:%s %s %s', agent, session_id, cwd, model)", text, "?1")
+        sessions = f"FROM logs WHERE (?1 = '' OR {words}) AND ?2 IN ('', agent) GROUP BY session_id, agent"
+        query = f"""
+            SELECT agent, session_id, max(cwd), max(model), sum(steps), max({_WRITTEN}) AS written {sessions}
+            ORDER BY written DESC, session_id LIMIT ?3 OFFSET ?4"""
         rows = self._rows(query, text.lower(), agent, span.limit, span.offset)
         items = [ListedSession(SessionSummary._make(fields), written) for *fields, written in rows]
-        ((total,),) = self._rows(f"SELECT count(*) FROM ({sessions})", text.lower(), agent)
+        ((total,),) = self._rows(f"SELECT count(*) FROM (SELECT 1 {sessions})", text.lower(), agent)
         return Page(items, total)
 
     def log_keys(self, agent: str, session_id: str) -> list[str]:
@@ -129,8 +126,9 @@ class BrowsableStore(Store):
             self._database.executemany("DELETE FROM acknowledged WHERE id = ?", ((alert_id,) for alert_id in ids))
 
     def _condition(self, wanted: AlertQuery) -> tuple[str, list[object]]:
+        # The plus keeps SQLite from choosing the index by client, after which it would have to sort every alert.
         tests: dict[str, object] = {
-            "a.agent = ?": wanted.agent,
+            "+a.agent = ?": wanted.agent,
             "a.session_id = ?": wanted.session_id,
             "a.severity = ?": wanted.severity,
             "instr(?, a.attention)": " ".join(wanted.attentions),
@@ -139,11 +137,11 @@ class BrowsableStore(Store):
         }
         used = {test: value for test, value in tests.items() if value}
         seen = {False: _UNACKNOWLEDGED, True: f"NOT {_UNACKNOWLEDGED}", None: "1"}[wanted.is_acknowledged]
-        return " AND ".join([*used, seen, _IS_BEST_COPY]), list(used.values())
+        return " AND ".join([*used, seen]), list(used.values())
 
-    def _holds(self, words: str, text: str) -> str:
-        """A test that takes `text` in lower case. SQLite's own `lower` is the faster, but knows only ASCII."""
+    def _holds(self, words: str, text: str, parameter: str = "?") -> str:
+        """A test whose parameter is `text` in lower case. SQLite's own `lower` is the faster, but knows only ASCII."""
         if text.isascii():
-            return f"instr(lower({words}), ?)"
+            return f"instr(lower({words}), {parameter})"
         self._database.create_function("lower_any", 1, str.lower, deterministic=True)
-        return f"instr(lower_any({words}), ?)"
+        return f"instr(lower_any({words}), {parameter})"
