@@ -15,7 +15,8 @@ _SESSIONS, _ALERTS_EACH, _LIVE = 10_000, 5, 6
 _APART = 600  # seconds, from one session to the next
 _IDLE_SECONDS, _REPEATS = 30, 10
 # The page notes the time itself, since asking it from outside would add to every figure.
-_WHEN_SHOWN = """([selector, text]) => { window.shown = new Promise((resolve) => {
+_WHEN_SHOWN = """([selector, text]) => { window.shown = new Promise((resolve, reject) => {
+    setTimeout(reject, 30_000, new Error(`${selector} never showed ${text}`));
     const isShown = () => [...document.querySelectorAll(selector)].some((node) => node.textContent.includes(text));
     const check = () => isShown() && resolve(Date.now() / 1000);
     new MutationObserver(check).observe(document, { subtree: true, childList: true, characterData: true });
@@ -49,10 +50,11 @@ def measure(box, browser, log):
     page = views[-1][0]
     totals = server.get("totals")["clients"][0]
     report("  of", f"{totals['sessions']} sessions, {totals['critical'] + totals['warnings']} alerts")
-    questions = [
-        _update(page, ".need", f"Which {n}?", log, log.user("Go"), _question(log, f"Which {n}?"))
-        for n in range(_REPEATS)
-    ]
+    questions = []
+    for question in (f"Which {number}?" for number in range(_REPEATS)):
+        asking = log.call("AskUserQuestion", questions=[{"question": question}])
+        questions.append(_update(page, ".need", question, log, log.user("Go"), asking))
+        append(log.path, *_at(time.time(), log.result("This one.")))
     report("from a question in the log to the page", spread(questions))
     commands = (f"sudo ls {time.time()}" for _ in range(_REPEATS))
     alerts = [_update(page, ".alert", command, log, *log.ran(command)) for command in commands]
@@ -79,10 +81,6 @@ def _write_history(box):
 
 def _at(moment, *records, apart=0):
     return [record | {"timestamp": format_time(moment + apart * index)} for index, record in enumerate(records)]
-
-
-def _question(log, text):
-    return log.call("AskUserQuestion", questions=[{"question": text}])
 
 
 def _first_view(browser, server):

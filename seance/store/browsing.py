@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from seance.alerts import Alert, SessionSummary
+from seance.alerts import Alert, Attention, SessionSummary
 from seance.store import _BEST_FIRST, _COLUMNS, _UNACKNOWLEDGED, Store
 from seance.store.schema import explained, transaction
 
@@ -74,22 +74,22 @@ class BrowsableStore(Store):
             ) GROUP BY agent ORDER BY 2 DESC, agent"""
         return list(map(Totals._make, self._rows(query)))
 
-    def alert_page(self, wanted: AlertQuery, span: Span) -> Page[ListedAlert]:
+    def latest_alerts(self, wanted: AlertQuery, span: Span) -> list[ListedAlert]:
         """Newest first."""
         condition, values = self._condition(wanted)
         query = f"""
             SELECT {_COLUMNS}, NOT {_UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
             WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ? OFFSET ?"""
         rows = self._rows(query, *values, span.limit, span.offset)
-        items = [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
-        is_everything = not span.offset and len(items) < span.limit
-        return Page(items, len(items) if is_everything else self.count_alerts(wanted))
+        return [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
 
-    def count_alerts(self, wanted: AlertQuery) -> int:
-        condition, values = self._condition(wanted)
+    def count_alerts(self, wanted: AlertQuery) -> dict[str, int]:
+        """How many there are of each attention, whichever attentions are wanted."""
+        condition, values = self._condition(wanted._replace(attentions=()))
+        sums = ", ".join(f"total(a.attention = '{attention}')" for attention in Attention)
         is_counted = _IS_BEST_COPY if wanted.session_id else _IS_ONLY_OR_BEST_COPY
-        ((total,),) = self._rows(f"SELECT count(*) FROM alerts a WHERE {condition} AND {is_counted}", *values)
-        return int(total)
+        (counts,) = self._rows(f"SELECT {sums} FROM alerts a WHERE {condition} AND {is_counted}", *values)
+        return dict(zip(Attention, map(int, counts), strict=True))
 
     def session_page(self, text: str, agent: str, span: Span) -> Page[ListedSession]:
         """The one that was written last comes first."""

@@ -47,15 +47,18 @@ MIGRATIONS = (
             WHERE severity = 'critical' OR rule IN ('unsupported_claim', 'stuck_in_loop')""",
         # An acknowledgement that was given while the call was pending ends if the call then runs.
         "ALTER TABLE acknowledged ADD COLUMN while_pending INTEGER NOT NULL DEFAULT 0",
-        # With these, a screen gets the latest alerts and the totals without reading every alert.
-        "CREATE INDEX alerts_by_time ON alerts (time, line)",
-        "CREATE INDEX alerts_by_kind ON alerts (agent, severity, attention, id)",
     ),
     (
         # What the guard did about an alert. `call` is a fingerprint, and `allowed` is when the user gave leave.
         """CREATE TABLE rulings (
             id TEXT PRIMARY KEY, call TEXT NOT NULL, action TEXT NOT NULL, allowed REAL
         ) WITHOUT ROWID""",
+    ),
+    (
+        # With these, a screen gets the latest alerts and the totals without reading every row.
+        "CREATE INDEX alerts_by_time ON alerts (time, line)",
+        "CREATE INDEX alerts_by_kind ON alerts (agent, severity, attention, id)",
+        "CREATE INDEX logs_by_client ON logs (agent, session_id)",
     ),
 )
 

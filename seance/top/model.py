@@ -109,14 +109,14 @@ class Model:
         wanted = AlertQuery(view.text, severity=Severity.CRITICAL if view.critical_only else "")
         others = (Attention.SUMMARY, Attention.QUIET) if view.text else (Attention.SUMMARY,)
         pages = [
-            self._store.alert_page(wanted._replace(attentions=attentions), Span(0, _SHOWN))
+            self._store.latest_alerts(wanted._replace(attentions=attentions), Span(0, _SHOWN))
             for attentions in ((Attention.INTERRUPT,), others)
         ]
-        totals = self._store.totals()
+        counts, totals = self._store.count_alerts(wanted), self._store.totals()
         return Alerts(
             view,
-            shown=[listed.alert for page in pages for listed in page.items],
-            matching=sum(page.total for page in pages),
+            shown=[listed.alert for page in pages for listed in page],
+            matching=sum(counts[attention] for attention in (Attention.INTERRUPT, *others)),
             critical=sum(total.critical for total in totals),
             warnings=sum(total.warnings for total in totals),
             sessions=Counter({total.agent: total.sessions for total in totals}),

@@ -55,11 +55,13 @@ class PageApi:
         wanted = _SHOWN[asked.show]._replace(text=asked.q, agent=agent, session_id=session_id, severity=asked.severity)
         if asked.show == "open" and asked.q:  # As in `top`, a search finds quiet alerts too.
             wanted = wanted._replace(attentions=())
-        hides_quiet = asked.show == "open" and not asked.q
-        with BrowsableStore.existing() as store:
-            page = store.alert_page(wanted, asked.span)
-            quiet = store.count_alerts(wanted._replace(attentions=(Attention.QUIET,))) if hides_quiet else 0
-        return {"items": [shapes.alert(*listed) for listed in page.items], "total": page.total, "quiet": quiet}
+        with BrowsableStore.existing() as store, store.snapshot():
+            listed, counts = store.latest_alerts(wanted, asked.span), store.count_alerts(wanted)
+        return {
+            "items": [shapes.alert(*one) for one in listed],
+            "total": sum(counts[attention] for attention in wanted.attentions or counts),
+            "quiet": counts[Attention.QUIET] if asked.show == "open" and not asked.q else 0,
+        }
 
     def alert(self, asked: inputs.OneAlert) -> Json:
         with BrowsableStore.existing() as store:

@@ -42,7 +42,7 @@ def read_session(pin: str, store: BrowsableStore, discovery: Discovery) -> Sessi
     log = max(own, key=Log.modified) if own else find_pinned(pin, discovery)[0]
     logs = with_helpers([log])
     queries = (AlertQuery(session_id=name, is_acknowledged=None) for name in {clean_name(x.session_id) for x in logs})
-    alerts = [alert for query in queries for alert, _ in store.alert_page(query, Span(0, _MOST_ALERTS)).items]
+    alerts = [alert for query in queries for alert, _ in store.latest_alerts(query, Span(0, _MOST_ALERTS))]
     return _read(tuple(logs), tuple(reversed(alerts)), tuple(stamp_of(log).mark for log in logs))
 
 

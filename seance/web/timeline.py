@@ -136,7 +136,7 @@ def _stretches(course: Course, row: AgentRow | None, waits: Iterable[Wait], sinc
 def _lane(course: Course, stretches: list[Stretch], store: BrowsableStore, since: float) -> Lane:
     session_id, listed = clean_name(course.session_id), (Attention.INTERRUPT, Attention.SUMMARY)
     wanted = AlertQuery(agent=course.agent, session_id=session_id, attentions=listed, since=since, is_acknowledged=None)
-    alerts = (alert for alert, _ in store.alert_page(wanted, Span(0, _MOST_MARKS)).items)
+    alerts = (alert for alert, _ in store.latest_alerts(wanted, Span(0, _MOST_MARKS)))
     marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert in alerts]
     marks += [Mark("tests", *run) for run in course.failed_runs.values() if run.time >= since][-_MOST_MARKS:]
     title = clean(course.described.title or course.client.title_of(course.log), 120)

@@ -1,0 +1,31 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.serving import CHROMIUM, Server, chromium
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def server(box):
+    return Server(box)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """It does not outlive its module, because Playwright keeps an event loop running in the thread that it is in."""
+    if not CHROMIUM:
+        pytest.skip("needs Chromium")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A tab of its own. An uncaught error or a breach of the Content-Security-Policy fails the test."""
+    page, errors = browser.new_page(), []
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+    yield page
+    page.context.close()
+    assert errors == []

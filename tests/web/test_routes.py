@@ -1,0 +1,119 @@
+"""The routes, as a script meets them."""
+
+import shutil
+
+from tests.support.records import SESSION, THREAD, Claude, Codex
+from tests.support.sandbox import append, eventually
+from tests.web.scenes import ago, asking_agent, risky_calls, weakened_test
+from tests.web.serving import Server
+
+
+def commands(page):
+    return [alert["command"] for alert in page["items"]]
+
+
+def test_watch_has_agentbenchs_shape_and_covers_what_was_just_written(box, server):
+    assert server.get("watch") == {"detected_agents": [], "clients": [], "sessions": []}
+    claude, codex = Claude(box.home), Codex(box.home)
+    append(claude.path, claude.user("Go"), *claude.ran("ls"), *claude.ran("sudo ls"), *claude.ran("pwd"))
+    append(codex.path, codex.meta(), *codex.ran("git reset --hard"))
+    watch = server.get("watch")
+    first, second = (alert | {"step_index": n} for alert, n in zip(box.lines("alerts"), (1, 0), strict=True))
+    assert watch["detected_agents"] == ["claude-code", "codex"]
+    assert watch["clients"][0] == {"name": "claude-code", "display": "Claude Code", "parsed": True}
+    assert watch["sessions"][0] == {
+        "agent": "claude-code",
+        "client": "Claude Code",
+        "session_id": SESSION,
+        "path": str(claude.path),
+        "cwd": claude.cwd,
+        "model": "opus",
+        "steps": 3,
+        "alerts": [first],
+    }
+    assert (watch["sessions"][1]["session_id"], watch["sessions"][1]["alerts"]) == (THREAD, [second])
+    both = claude.bash("ls")
+    both["message"]["content"] += claude.bash("sudo id")["message"]["content"]
+    append(claude.path, both)
+    assert [alert["step_index"] for alert in server.get("watch")["sessions"][0]["alerts"]] == [1, 4]
+
+
+def test_the_digest_is_the_report(box, server):
+    weakened_test(box)
+    digest = server.request("/api/watch/digest", server.bearer)
+    box.run("alerts", "report", "report.md")
+    assert "Deleted a test assertion" in digest.text
+    assert digest.text == (box.project / "report.md").read_text()
+    assert digest.getheader("Content-Type") == "text/markdown; charset=utf-8"
+    assert digest.getheader("Content-Disposition").startswith("attachment")
+
+
+def test_alerts_and_sessions_are_paged_and_searched_and_a_forked_call_counts_once(box):
+    log = risky_calls(box, ["sudo ls 1", "sudo ls 100%", "sudo ls ÄPFEL", "git reset --hard"])
+    log.path.with_name("fork.jsonl").write_text(log.path.read_text())
+    codex = Codex(box.home)
+    append(codex.path, codex.meta(), *codex.ran("sudo id"))
+    server = Server(box)
+    server.state()
+    page = server.get("alerts", client="claude-code", offset=1, limit=2)
+    assert (commands(page), page["total"]) == (["sudo ls ÄPFEL", "sudo ls 100%"], 4)
+    for text, found in {"äpfel": "sudo ls ÄPFEL", "%": "sudo ls 100%", "RESET": "git reset --hard"}.items():
+        assert commands(server.get("alerts", q=text)) == [found]
+    assert commands(server.get("alerts", pin=f"codex:{THREAD}")) == ["sudo id"]
+    assert sum(client["critical"] for client in server.get("totals")["clients"]) == len(box.lines("alerts")) == 5
+    (latest,) = server.get("sessions", limit=1)["items"]
+    assert (latest["pin"], round(latest["written"] - codex.path.stat().st_mtime)) == (f"codex:{THREAD}", 0)
+    assert server.get("sessions", q=THREAD.upper())["total"] == 1
+
+
+def test_bad_input_is_refused_with_its_reason(server):
+    for route, parameters in (
+        ("alerts", {"limit": 201}),
+        ("alerts", {"offset": -1}),
+        ("alerts", {"show": "none"}),
+        ("timeline", {"hours": "nan"}),
+        ("timeline", {"client": "nobody"}),
+        ("alert", {"id": "../x"}),
+    ):
+        assert next(iter(parameters)) in server.get(route, 400, **parameters)["error"]
+    assert "ids" in server.post("acknowledge", 400, ids=[])["error"]
+    assert "No alert" in server.post("acknowledge", 404, ids=["0" * 12])["error"]
+    assert "no longer" in server.post("jump", 404, id="x")["error"]
+    assert "64 KiB" in server.post("jump", 413, id="x" * 70_000)["error"]
+    assert server.request("/api/mute", server.bearer, "POST", b"\xff{").status == 400
+
+
+def test_it_agrees_with_status_and_hears_of_other_processes_while_the_service_runs(box):
+    box.serve()
+    server = Server(box)
+    asking_agent(box, "Which one?")
+    (shown,) = server.state(lambda state: any(agent["needs_user"] for agent in state["agents"] or ()))["agents"]
+    (row,) = box.json("status")
+    assert (shown["state"], shown["message"]) == (row["state"], "Which one?")
+    assert not {"log", "pane_variables"} & shown.keys()
+    risky_calls(box, ["sudo ls"])
+    eventually(lambda: server.get("alerts")["total"])
+    before = server.state()["alerts_version"]
+    box.run("alerts", "ack", "--all")
+    server.state(lambda state: state["alerts_version"] > before)
+    assert server.get("alerts")["total"] == 0
+
+
+def test_a_long_history_is_read_by_another_process_and_a_lost_store_is_made_again(box):
+    for number in range(30):
+        risky_calls(box, [f"sudo ls {number}"], f"session-{number}")
+    server = Server(box)
+    server.state()
+    assert server.get("alerts")["total"] == 30
+    shutil.rmtree(box.state)
+    eventually(lambda: '"total":30' in server.request("/api/alerts", server.bearer).text)
+
+
+def test_trouble_is_told(box, server):
+    server.state()
+    log = Claude(box.home)
+    append(log.path, *ago(1, log.user("Go")), "not a record")
+    server.state(lambda state: "Not understood" in str(state["problems"]))
+    box.configure("[status")
+    state = server.state(lambda state: "earlier settings still apply" in str(state["problems"]))
+    assert state["agents"] == []
