@@ -41,7 +41,8 @@ def read_session(pin: str, store: BrowsableStore, discovery: Discovery) -> Sessi
     own = get_client(client).best_copies(log for log in stored if not log.subagent)
     log = max(own, key=Log.modified) if own else find_pinned(pin, discovery)[0]
     logs = with_helpers([log])
-    queries = (AlertQuery(session_id=name, is_acknowledged=None) for name in {clean_name(x.session_id) for x in logs})
+    names = sorted({session_id, *(clean_name(one.session_id) for one in logs)})
+    queries = (AlertQuery(session_id=name, is_acknowledged=None) for name in names)
     alerts = [alert for query in queries for alert, _ in store.latest_alerts(query, Span(0, _MOST_ALERTS))]
     return _read(tuple(logs), tuple(reversed(alerts)), tuple(stamp_of(log).mark for log in logs))
 

@@ -113,15 +113,15 @@ class Timeline:
 
 
 def _stretches(course: Course, row: AgentRow | None, waits: Iterable[Wait], since: float) -> list[Stretch]:
-    """What the log shows, overlaid with the waits that were seen at the time, and with what `status` says now."""
+    """What the log shows, overlaid with what `status` says now, and with the waits that were seen at the time."""
     phases: list[tuple[float, Phase]] = list(course.phases)
+    if row and row.since:
+        phases = [*(change for change in phases if change[0] < row.since), (row.since, Phase.of(row.state, row.ending))]
     for wait in waits:
         if (wait.agent, wait.session_id) == (course.agent, clean_name(course.session_id)):
             after = next((phase for start, phase in reversed(phases) if start <= wait.end), Phase.IDLE)
             kept = [change for change in phases if not wait.start <= change[0] <= wait.end]
             phases = sorted([*kept, (wait.start, Phase.WAITING), (wait.end, after)])
-    if row and row.since:
-        phases = [*(change for change in phases if change[0] < row.since), (row.since, Phase.of(row.state, row.ending))]
     # Without its process, a session is known to have lasted only until its last record.
     end = None if row else course.last_event
     changes = [next(same) for _, same in groupby(phases, key=lambda change: change[1])]
