@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from seance.agents import get_client
 from seance.agents.base import Log
+from seance.agents.fields import mapping
 from seance.alerts import Alert, AlertFilter
 from seance.errors import UserError
 from seance.events import Answer, Event, Message, Outcome, Question, Step, StepEnded, Voice
-from seance.observer.entries import answer_entry, call_entry, question_entry
+from seance.observer.entries import answer_entry, question_entry
 from seance.recap import SessionRecap, recap, with_helpers
 from seance.sessions.discovery import Discovery
 from seance.sessions.pins import find_pinned, split_pin, stored_log
@@ -94,6 +95,13 @@ def _remark(event: Event, outcomes: dict[str, Outcome], project: str) -> Remark:
         case Answer():
             return Remark("user", clean(answer_entry(event)["text"], lines=True))
     assert isinstance(event, Step)
-    subject = event.command or event.path.removeprefix(f"{project}/") or call_entry(event)["text"].partition("] ")[2]
+    subject = event.command or event.path.removeprefix(f"{project}/") or _arguments(event)
     outcome = outcomes.get(event.id, event.outcome)
     return Remark("call", clean(subject, _CALL_BYTES, lines=True), clean(event.name or event.tool, 80), outcome)
+
+
+def _arguments(step: Step) -> str:
+    """Only the plain ones. Quoting a nested one would put escapes beside a credential, and so hide it from masking."""
+    return " ".join(
+        f"{name}={value}" for name, value in mapping(step.arguments).items() if isinstance(value, str | int)
+    )

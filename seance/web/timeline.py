@@ -4,13 +4,14 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 from zlib import crc32
 
-from seance.agents import get_client
+from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log
 from seance.alerts import Attention
+from seance.bounded import remember
 from seance.sessions.course import Course, Phase
 from seance.sessions.live import AgentRow
 from seance.settings import Settings
@@ -68,30 +69,25 @@ class Timeline:
     ) -> tuple[list[Lane], bool]:
         """One page of lanes, the live agents' first, and whether there are more."""
         waits = past_waits(store)
+        live = {row.log: row for row in rows if row.log and row.agent in CLIENT_IDS}
+        logless = (_lane_without_log(row, since) for row in rows if row.log not in live and agent in ("", row.agent))
         with self._reading:
-            found = (
-                (course, stretches)
-                for course, row in self._read(rows, agent, since)
-                if (stretches := _stretches(course, row, waits, since))
-            )
+            logged = (_lane(one, live.get(one.log.path), waits, since) for one in self._read(live, agent, since))
+            found = (lane for lane in chain(logless, logged) if lane.stretches)
             page = list(islice(found, span.offset, span.offset + span.limit + 1))
-            lanes = [_lane(course, stretches, store, since) for course, stretches in page[: span.limit]]
-        return lanes, len(page) > span.limit
+        return [_with_alerts(lane, store, since) for lane in page[: span.limit]], len(page) > span.limit
 
-    def _read(self, rows: list[AgentRow], agent: str, since: float) -> Iterator[tuple[Course, AgentRow | None]]:
-        now, live = time.time(), {row.log: row for row in rows if row.log}
-        logs = self._candidates(live, since)
-        for key in self._courses.keys() - {log.key for log in self._candidates(live, now - KEPT_FOR)}:
-            del self._courses[key]
-        wanted = (log for log in logs if not agent or log.client in (agent, get_client(agent).shares_logs_with))
-        for log in islice(wanted, _MOST_LOGS_READ):
-            if log.key not in self._courses:
-                self._courses[log.key] = Course(log, self._settings.for_agent(log.client), now - KEPT_FOR)
-            course = self._courses[log.key]
+    def _read(self, live: dict[str, AgentRow], agent: str, since: float) -> Iterator[Course]:
+        now, logs = time.time(), self._candidates(live, since)
+        writers = (agent, get_client(agent).shares_logs_with) if agent else CLIENT_IDS
+        for log in islice((log for log in logs if log.client in writers), _MOST_LOGS_READ):
+            settings = self._settings.for_agent(log.client)
+            course = self._courses.pop(log.key, None) or Course(log, settings, now - KEPT_FOR)
+            remember(self._courses, log.key, course, _MOST_LOGS_READ)
             course.read(now)
             course.tick(now)
             if agent in ("", course.agent):
-                yield course, live.get(log.path)
+                yield course
 
     def _candidates(self, live: dict[str, AgentRow], since: float) -> list[Log]:
         """A chat in a database comes last, since the time of the file says nothing of that one chat."""
@@ -133,13 +129,27 @@ def _stretches(course: Course, row: AgentRow | None, waits: Iterable[Wait], sinc
     ]
 
 
-def _lane(course: Course, stretches: list[Stretch], store: BrowsableStore, since: float) -> Lane:
-    session_id, listed = clean_name(course.session_id), (Attention.INTERRUPT, Attention.SUMMARY)
-    wanted = AlertQuery(agent=course.agent, session_id=session_id, attentions=listed, since=since, is_acknowledged=None)
-    alerts = (alert for alert, _ in store.latest_alerts(wanted, Span(0, _MOST_MARKS)))
-    marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert in alerts]
-    marks += [Mark("tests", *run) for run in course.failed_runs.values() if run.time >= since][-_MOST_MARKS:]
-    title = clean(course.described.title or course.client.title_of(course.log), 120)
-    marks.sort(key=lambda mark: mark.time)
-    lane_id = crc32(course.log.key.encode())
-    return Lane(lane_id, course.agent, session_id, clean_name(course.cwd), title, stretches, marks)
+def _lane(course: Course, row: AgentRow | None, waits: Iterable[Wait], since: float) -> Lane:
+    return Lane(
+        id=crc32(course.log.key.encode()),
+        agent=course.agent,
+        session_id=clean_name(course.session_id),
+        cwd=row.cwd if row else clean_name(course.cwd),
+        title=clean(course.described.title or course.client.title_of(course.log), 120),
+        stretches=_stretches(course, row, waits, since),
+        marks=[Mark("tests", *run) for run in course.failed_runs.values() if run.time >= since][-_MOST_MARKS:],
+    )
+
+
+def _lane_without_log(row: AgentRow, since: float) -> Lane:
+    """Of an agent whose log is unknown, or is only a sign of activity, nothing but the present state is known."""
+    stretch = Stretch(Phase.of(row.state, row.ending), max(row.since or time.time(), since), None)
+    return Lane(row.pid or 0, row.agent, row.session_id, row.cwd, row.title, [stretch], [])
+
+
+def _with_alerts(lane: Lane, store: BrowsableStore, since: float) -> Lane:
+    listed = AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY), since=since, is_acknowledged=None)
+    wanted = listed._replace(agent=lane.agent, session_id=lane.session_id)
+    alerts = store.latest_alerts(wanted, Span(0, _MOST_MARKS)) if lane.session_id else []
+    marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert, _ in alerts]
+    return lane._replace(marks=sorted([*lane.marks, *marks], key=lambda mark: mark.time))
