@@ -5,7 +5,7 @@ import time
 
 import psutil
 
-from benchmarks.measuring import report, sandbox, spread
+from benchmarks.measuring import median_ms, report, sandbox, spread
 from seance.text.times import format_time
 from tests.support.records import Claude
 from tests.support.sandbox import append
@@ -45,8 +45,9 @@ def measure(box, browser, log):
     server.state()
     before = _cpu(process)
     views = [_first_view(browser, server) for _ in range(_REPEATS)]
-    report("first view", spread([seconds for _, seconds in views]))
+    report("first view", spread([seconds for _, seconds, _ in views]))
     report("  the server's CPU for each", f"{1000 * (_cpu(process) - before) / _REPEATS:.0f} ms")
+    report("  the page's CPU for each", f"{median_ms([cpu for *_, cpu in views]):.0f} ms")
     page = views[-1][0]
     totals = server.get("totals")["clients"][0]
     report("  of", f"{totals['sessions']} sessions, {totals['critical'] + totals['warnings']} alerts")
@@ -57,9 +58,11 @@ def measure(box, browser, log):
         append(log.path, *_at(time.time(), log.result("This one.")))
     report("from a question in the log to the page", spread(questions))
     commands = (f"sudo ls {time.time()}" for _ in range(_REPEATS))
+    before = _cpu(process)
     alerts = [_update(page, ".alert", command, log, *log.ran(command)) for command in commands]
     report("from a risky call in the log to its alert on the page", spread(alerts))
     time.sleep(3)
+    report("  the server's CPU for each", f"{1000 * (_cpu(process) - before) / _REPEATS:.0f} ms")
     before = _cpu(process)
     time.sleep(_IDLE_SECONDS)
     report(f"idle tab, {_LIVE} agents", f"{(_cpu(process) - before) / _IDLE_SECONDS:.2%} of a core")
@@ -84,15 +87,19 @@ def _at(moment, *records, apart=0):
 
 
 def _first_view(browser, server):
-    """The seconds until a browser with no cookie and no cache has drawn every part of the overview."""
+    """A new tab with no cookie, the seconds until it had every part of the overview, and its CPU time."""
     for context in browser.contexts:
         context.close()
     page = browser.new_page()
     parts = "#app:has(.chip):has(.agent):has(.bar[title]):has(.alert)"
     page.add_init_script(f"({_WHEN_SHOWN})(['{parts}', ''])")
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable")
     started = time.time()
     page.goto(server.url, wait_until="commit")
-    return page, page.evaluate("window.shown") - started
+    seconds = page.evaluate("window.shown") - started
+    metrics = {metric["name"]: metric["value"] for metric in tools.send("Performance.getMetrics")["metrics"]}
+    return page, seconds, metrics["ProcessTime"]
 
 
 def _update(page, selector, text, log, *records):

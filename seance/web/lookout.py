@@ -105,9 +105,8 @@ class _Watch:
             paths = self._follower.changed_paths
             if config_file() in paths:
                 self._reload_due = time.time() + SETTLING_TIME
-            self._timeline.note_written(logs)
-            self._show_agents(paths, logs_changed=bool(logs))
-            self._follower.read(logs)
+            self._show_agents(paths)
+            self._read(logs)
             self._show_alerts(any(path.startswith(self._store.path) for path in paths))
 
     def _begin(self) -> None:
@@ -118,7 +117,8 @@ class _Watch:
         logs = self._follower.start()
         self._timeline.begin(logs, self._settings)
         self._board.table.survey_soon()  # Until now, nothing was listening for what the agents wrote.
-        self._show_agents([path for agent in self._board.table.agents for path in agent.sessions], logs_changed=True)
+        self._show_agents([path for agent in self._board.table.agents for path in agent.sessions])
+        self._feed.publish(logs_changed=True)
         jobs = unread_jobs(self._store, logs, self._settings)
         self._unread = [job.log for job in jobs]
         if len(jobs) > _QUICK_READS or sum(job.unread_bytes for job in jobs) > _QUICK_BYTES:
@@ -134,12 +134,17 @@ class _Watch:
         self._mark = self._store.alerts_mark()
         self._feed.publish(is_reading_history=False, alerts_changed=True)
 
-    def _show_agents(self, paths: list[str], logs_changed: bool = False) -> None:
+    def _show_agents(self, paths: list[str]) -> None:
         if _is_due(self._refresh_due):
             self._refresh_due = time.time() + _REFRESH
             self._board.seek_new_agents()
         self._board.advance(paths)
-        self._feed.publish(agents=self._board.uncounted_rows(), logs_changed=logs_changed)
+        self._feed.publish(agents=self._board.uncounted_rows())
+
+    def _read(self, logs: list[Log]) -> None:
+        self._timeline.note_written(logs)
+        self._follower.read(logs)
+        self._feed.publish(logs_changed=bool(logs))
 
     def _show_alerts(self, was_store_written: bool) -> None:
         if self._history and self._history.has_ended:

@@ -103,7 +103,5 @@ def test_an_agent_of_an_unknown_client_has_a_lane(box, seance, server):
     (logs := box.project / "logs").mkdir()
     box.start("run", "--name", "acme", "--log-dir", logs, "--", "cat", **box.pane())
     server.state(lambda state: state["agents"])
-    append(logs / "one.log", "at work")
-    server.state(lambda state: state["agents"][0]["state"] == "Running")
     (lane,) = server.get("timeline")["items"]
     assert (lane["client"], lane["pin"], lane["stretches"][-1]["end"]) == ("acme", None, None)

@@ -138,7 +138,7 @@ def _billing(home: Path) -> Script:
     agent.at(112).finish("Totals are now rounded once, and all 48 tests pass.")
     agent.at(47).prompt("Recalculate last month's invoices on staging.")
     agent.at(31).edit("scripts/recalculate.py", "DRY_RUN = True", "DRY_RUN = False")
-    return agent.at(18).ask_to_run("python scripts/recalculate.py --month 11")
+    return agent.at(18).ask_to_run("python scripts/recalculate.py staging")
 
 
 def _storefront(home: Path) -> Script:

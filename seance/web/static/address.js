@@ -2,6 +2,8 @@
 
 import { changed } from "./changes.js";
 
+const ONE_COLUMN = matchMedia("(width < 56rem)"); // This is the width at which reading.css drops a column.
+
 /** The view's name as `view`, and its parameters. */
 export function address() {
   const { hash } = location;
@@ -31,7 +33,8 @@ export function go(link, { replace = false } = {}) {
   if (replace || link === location.hash) history.replaceState(null, "", link);
   else history.pushState(null, "", link);
   const after = address();
-  if (after.view !== before.view || after.offset !== before.offset) scrollTo(0, 0);
+  const coversList = after.alert && after.alert !== before.alert && ONE_COLUMN.matches;
+  if (after.view !== before.view || after.offset !== before.offset || coversList) scrollTo(0, 0);
   changed();
 }
 
