@@ -5,7 +5,7 @@ import time
 
 import psutil
 
-from benchmarks.measuring import median_ms, report, sandbox, spread
+from benchmarks.measuring import CLI, median_ms, report, sandbox, spread, timed
 from seance.text.times import format_time
 from tests.support.records import Claude
 from tests.support.sandbox import append
@@ -29,15 +29,15 @@ def run():
         return
     with sandbox() as box, chromium() as browser:
         _write_history(box)
-        box.run("watch", "--once")
+        timed(box, [CLI, "watch", "--once"])
         live = [Claude(box.home, f"live-{number}") for number in range(_LIVE)]
         for log in live:
             append(log.path, *_at(time.time(), log.user("Hello"), log.says("Done.")))
             box.launch_claude(log)
-        measure(box, browser, live[0])
+        _measure(box, browser, live[0])
 
 
-def measure(box, browser, log):
+def _measure(box, browser, log):
     started, server = time.time(), Server(box)
     report("web: from its start to its address", f"{time.time() - started:.2f} s")
     process = psutil.Process(server.process.pid)
