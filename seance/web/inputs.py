@@ -40,6 +40,7 @@ class Search(Paged, kw_only=True):
 class AlertSearch(Search, kw_only=True):
     severity: Literal["", "critical", "warning"] = ""
     show: Literal["open", "interrupting", "quiet", "acknowledged", "all"] = "open"
+    counted: bool = True  # Counting takes a pass over every alert, which a page of the latest does not.
     pin: _Text = ""
 
 

@@ -56,9 +56,12 @@ class PageApi:
         if asked.show == "open" and asked.q:  # As in `top`, a search finds quiet alerts too.
             wanted = wanted._replace(attentions=())
         with BrowsableStore.existing() as store, store.snapshot():
-            listed, counts = store.latest_alerts(wanted, asked.span), store.count_alerts(wanted)
+            items = [shapes.alert(*listed) for listed in store.latest_alerts(wanted, asked.span)]
+            if not asked.counted:
+                return {"items": items}
+            counts = store.count_alerts(wanted)
         return {
-            "items": [shapes.alert(*one) for one in listed],
+            "items": items,
             "total": sum(counts[attention] for attention in wanted.attentions or counts),
             "quiet": counts[Attention.QUIET] if asked.show == "open" and not asked.q else 0,
         }

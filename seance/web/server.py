@@ -1,5 +1,6 @@
 """The server's life: its port, its token, and stopping cleanly."""
 
+import asyncio
 import errno
 import signal
 import socket
@@ -23,16 +24,21 @@ from seance.web.timeline import Timeline
 from seance.web.watch_api import WatchApi
 
 _SHUTDOWN_PATIENCE = 2
+_TICK = 0.5
 
 
 class _Server(uvicorn.Server):
-    """Uvicorn waits for every response to end before it stops, and a stream of events never would."""
-
     def __init__(self, config: uvicorn.Config, feed: Feed) -> None:
         super().__init__(config)
         self._feed = feed
 
+    async def main_loop(self) -> None:
+        """Uvicorn's own looks for a signal ten times a second, which would be much of what an idle server costs."""
+        while not await self.on_tick(0):
+            await asyncio.sleep(_TICK)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Uvicorn waits for every response to end, and a stream of events never would."""
         self._feed.close()
         await super().shutdown(sockets)
 

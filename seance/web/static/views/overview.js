@@ -2,7 +2,7 @@
 
 import { linkTo, linkWith } from "../address.js";
 import { h } from "../dom.js";
-import { count, number } from "../format.js";
+import { count } from "../format.js";
 import { live } from "../live.js";
 import { load } from "../requests.js";
 import { agentCard, agentRow } from "./agents.js";
@@ -41,7 +41,7 @@ function otherAgents(agents) {
 }
 
 function latestAlerts({ client }) {
-  const page = load("alerts", { client, limit: LATEST_ALERTS }, live.alerts_version);
+  const page = load("alerts", { client, limit: LATEST_ALERTS, counted: "false" }, live.alerts_version);
   const none = live.is_reading_history ? "None so far" : "No open alerts";
   const list = ({ items }) =>
     items.length
@@ -51,6 +51,6 @@ function latestAlerts({ client }) {
           items.map((alert) => alertRow(alert)),
         )
       : empty(none, "An alert tells of a step that you might object to, such as deleting a test.");
-  const all = page.data?.total > LATEST_ALERTS && h("a", { href: linkTo("alerts") }, `All ${number(page.data.total)}`);
+  const all = h("a", { href: linkTo("alerts") }, "All alerts");
   return section("Latest alerts", all, answered(page, list));
 }
