@@ -78,6 +78,8 @@ class Gate:
             return _refusal(request, HTTPStatus.UNAUTHORIZED, message)
         if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return _refusal(request, HTTPStatus.FORBIDDEN, "Another site may not use this server.")
+        if request.scope["path"].startswith("/static/"):  # These hold nothing private, and the next check is slow.
+            return None
         if not (request.client and is_own_connection(request.client, (ADDRESS, self._port))):
             return _refusal(request, HTTPStatus.FORBIDDEN, "The cookie works only for the user who runs the server.")
         return None

@@ -23,7 +23,8 @@ from seance.watcher.history import HistoryReader
 from seance.web.feed import Feed
 from seance.web.timeline import Timeline
 
-_REFRESH = 2.0  # A new process writes no file, so it is sought this often.
+_REFRESH = 4.0  # An agent that has started but written no file is sought this often.
+_PAUSE = 2.0  # This is the period of polling, where that is needed, and of trying again after a failure.
 _COMMIT_TIME = 0.05  # Another process's write to the store can be heard of before it can be read.
 _HISTORY_REFRESH = 1.0  # While history is read, alerts come in floods, and tabs hear of them only this often.
 _QUICK_READS = 20  # Up to this many logs, of `_QUICK_BYTES` in all, are read sooner than another process could start.
@@ -42,7 +43,7 @@ class Lookout:
 
     def close(self) -> None:
         os.eventfd_write(self._stop, 1)
-        self._thread.join(_REFRESH)
+        self._thread.join(_PAUSE)
 
     def discovery(self) -> Discovery:
         return Discovery(Home.current(), self.settings.roots, self.warn)
@@ -63,7 +64,7 @@ class Lookout:
                 self._feed.publish(agents=None, problems=(clean(f"Cannot follow the agents: {reason(error)}", 400),))
                 if not isinstance(error, UserError | OSError):
                     traceback.print_exc()
-                wait([self._stop], _REFRESH)
+                wait([self._stop], _PAUSE)
 
     def _reload_settings(self) -> None:
         try:
@@ -86,7 +87,7 @@ class _Watch:
         timeline: Timeline,
     ) -> None:
         self._stack, self._store, self._settings, self._feed, self._timeline = stack, store, settings, feed, timeline
-        self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, _REFRESH)))
+        self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, _PAUSE)))
         self._board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
         self._history: HistoryReader | None = None
         self._unread: list[Log] = []

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
+from itertools import starmap
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,6 +36,9 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
     async def events(_: Request) -> Response:
         return StreamingResponse(_events(feed), media_type="text/event-stream")
 
+    files = {f"/static/{x.relative_to(_STATIC)}": x for x in _STATIC.rglob("*") if x.suffix in _MEDIA_TYPES}
+    # Without this, a browser learns of each module only when the one that imports it has arrived.
+    preloads = ", ".join(f"<{path}>; rel=modulepreload" for path in files if path.endswith(".js"))
     routes = [
         Route("/api/watch", lambda _: _json(watch.snapshot())),
         Route("/api/watch/digest", digest),
@@ -53,8 +57,8 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
         _post("/api/unmute", inputs.OneAlert, page.unmute),
         _post("/api/jump", inputs.OneAgent, page.jump),
         _post("/api/dismiss", inputs.OneAgent, page.dismiss),
-        _file("/", _STATIC / "index.html"),
-        *(_file(f"/static/{x.relative_to(_STATIC)}", x) for x in _STATIC.rglob("*") if x.suffix in _MEDIA_TYPES),
+        _file("/", _STATIC / "index.html", Link=preloads),
+        *starmap(_file, files.items()),
     ]
     return Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, UserError, OSError), _failure))
 
@@ -70,12 +74,12 @@ def _post(path: str, shape: type[_Asked], act: Callable[[_Asked], Json]) -> Rout
     return Route(path, endpoint, methods=["POST"])
 
 
-def _file(path: str, file: Path) -> Route:
+def _file(path: str, file: Path, **headers: str) -> Route:
     """Each file has a route of its own, so no part of a request ever becomes a path to open."""
     content = file.read_bytes()
 
     async def endpoint(_: Request) -> Response:
-        return Response(content, media_type=_MEDIA_TYPES[file.suffix])
+        return Response(content, headers=headers, media_type=_MEDIA_TYPES[file.suffix])
 
     return Route(path, endpoint)
 

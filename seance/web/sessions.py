@@ -13,6 +13,7 @@ from seance.events import Answer, Event, Message, Outcome, Question, Step, StepE
 from seance.observer.entries import answer_entry, question_entry
 from seance.recap import SessionRecap, recap, with_helpers
 from seance.sessions.discovery import Discovery
+from seance.sessions.parts import current_first
 from seance.sessions.pins import find_pinned, split_pin, stored_log
 from seance.sessions.reader import SessionReader, stamp_of
 from seance.store.browsing import AlertQuery, BrowsableStore, Page, Span
@@ -40,7 +41,9 @@ def read_session(pin: str, store: BrowsableStore, discovery: Discovery) -> Sessi
     client, session_id = split_pin(pin)
     stored = filter(None, (stored_log(client, session_id, key) for key in store.log_keys(client, session_id)))
     own = get_client(client).best_copies(log for log in stored if not log.subagent)
-    log = max(own, key=Log.modified) if own else find_pinned(pin, discovery)[0]
+    if not own and "/" in session_id:  # A command also takes a log's path in a pin, but a request may not.
+        raise UserError(f"No {client} session has the id {session_id}.")
+    log = (current_first(own) if own else find_pinned(pin, discovery))[0]
     logs = with_helpers([log])
     names = sorted({session_id, *(clean_name(one.session_id) for one in logs)})
     queries = (AlertQuery(session_id=name, is_acknowledged=None) for name in names)

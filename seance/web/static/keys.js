@@ -40,7 +40,7 @@ function leaveField(event) {
 function moveBy(step) {
   const rows = shown("[data-row]");
   const open = rows.find((row) => row.hasAttribute("aria-current"));
-  const from = rows.indexOf(open ?? document.activeElement.closest("[data-row]"));
+  const from = rows.indexOf(open ?? document.activeElement.closest("[data-row='']"));
   const row = rows[from < 0 ? 0 : from + step];
   row?.focus();
   if (row?.dataset.row === "opens") go(row.getAttribute("href"), { replace: true });
