@@ -15,7 +15,8 @@ export default function (pi) {
       const answer = await consult({ hook_event_name: "PreToolUse", ...sessionOf(ctx), ...call });
       if (answer.systemMessage && ctx.hasUI) ctx.ui.notify(answer.systemMessage, "warning");
       const { permissionDecision: decision, permissionDecisionReason: reason } = answer.hookSpecificOutput ?? {};
-      const isAllowed = !reason || (decision === "ask" && ctx.hasUI && (await ctx.ui.confirm("Allow this call?", reason)));
+      const isAllowed =
+        !reason || (decision === "ask" && ctx.hasUI && (await ctx.ui.confirm("Allow this call?", reason)));
       if (!isAllowed) return { block: true, reason };
     } catch {}
   });
