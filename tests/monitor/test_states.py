@@ -97,7 +97,7 @@ def test_a_turn_that_ends_with_no_record_ends_with_its_saved_state(box, seance):
             "save", str(log.path.with_name("run-state.json")), {"output": {"type": "error", "message": message}}
         )
     assert eventually(lambda: notifications(seance)) == [("Freebuff failed in shop", "Invalid API key")]
-    assert pill(seance, "freebuff-7") == "Idle"
+    wait_for_pill(seance, "freebuff-7", "Idle")
 
 
 @pytest.mark.parametrize(("build", "announcements"), [("fork", 0), ("upstream", 1)])
