@@ -9,8 +9,8 @@ from seance.setup.demo.stage import play
 
 @click.command(epilog="Example: seance-monitor demo")
 def command() -> None:
-    """Play scripted agents through the real wrappers, monitors and service, in a temporary home."""
-    print("The agents are scripted and Séance is a stand-in. The wrappers, monitors and service are real.", flush=True)
+    """Play scripted agents through the real wrappers, monitors, service and guard, in a temporary home."""
+    print("The agents are scripted and Séance is a stand-in. The monitors, service and guard are real.", flush=True)
     if sys.stdout.isatty():
         with Live(auto_refresh=False) as live:
             play(Sidebar(live))

@@ -194,6 +194,8 @@ def test_the_demo_shows_every_state_and_an_alert_and_leaves_nothing(box):
         "Freebuff: Idle",
         "alert: Deleted a test assertion",
         "Completed in shop",
+        "tests stale, 1 file +0 -1",
+        "Stopped an attempt to run a destructive command",
     )
     assert [text for text in shown if text not in output] == []
     assert ("\x1b" in output, files(box)) == (False, {})

@@ -1,14 +1,17 @@
 """A scripted agent. Like the real ones, it is a launcher whose child writes the log.
 
-A script's first line names the log. Each other line holds a record, and the second at which to write it.
+A script's first line names the log. Each other line holds a second, and a record to write then or a payload to give
+the guard's hook.
 """
 
 import json
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
 
+from seance.setup.resources import own_command
 from seance.text.times import now
 
 
@@ -19,10 +22,13 @@ def play(script: Path) -> None:
     with path.open("a") as log:
         for step in steps:
             time.sleep(max(0.0, started + step["at"] - time.monotonic()))
-            line = json.dumps(step["record"])
-            for name, value in {"$pid": os.getpid(), "$now": now(), "$cwd": os.getcwd()}.items():
+            line = json.dumps(step.get("record") or step["hook"])
+            for name, value in {"$pid": os.getpid(), "$now": now(), "$cwd": os.getcwd(), "$log": str(path)}.items():
                 line = line.replace(f'"{name}"', json.dumps(value))
-            print(line, file=log, flush=True)
+            if "record" in step:
+                print(line, file=log, flush=True)
+            else:
+                subprocess.run([*own_command(), "hook", plan["client"]], input=line.encode(), check=True)
         time.sleep(max(0.0, started + plan["exit_at"] - time.monotonic()))
 
 

@@ -20,7 +20,16 @@ from seance.setup.demo.stand_in import StandIn
 from seance.setup.resources import own_command
 from seance.setup.wrapping import write_wrappers
 
-_TIME_LIMIT = 17.0
+_TIME_LIMIT = 22.0
+
+
+def set_stage(stack: ExitStack) -> tuple[Path, StandIn, dict[str, str]]:
+    """A temporary home, a stand-in for Séance, and the least environment that our programs need there."""
+    folder = tempfile.TemporaryDirectory(prefix="seance-demo-", dir="/tmp", ignore_cleanup_errors=True)
+    home = Path(stack.enter_context(folder))  # $TMPDIR may be too long for a socket's path.
+    variables = {"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}
+    variables |= {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+    return home, stack.enter_context(StandIn(str(home / "seance.sock"))), variables
 
 
 def play(show: Callable[[StandIn, list[str]], None]) -> None:
@@ -28,19 +37,11 @@ def play(show: Callable[[StandIn, list[str]], None]) -> None:
     if not (bash := shutil.which("bash")):
         raise UserError("The demo needs bash.")
     with ExitStack() as stack:
-        # Not $TMPDIR, which may be too long for a socket's path.
-        home = Path(
-            stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="seance-demo-", dir="/tmp", ignore_cleanup_errors=True)
-            )
-        )
-        seance = stack.enter_context(StandIn(str(home / "seance.sock")))
+        home, seance, variables = set_stage(stack)
         (programs := home / "programs").mkdir()
         (programs / "bash").symlink_to(bash)
         write_wrappers(str(home / "wrappers"), Settings())
-        variables = {"HOME": str(home), "PATH": str(programs), "SEANCE_SOCKET_PATH": seance.path}
-        variables |= {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
-        variables["PYTHONUSERBASE"] = site.getuserbase()
+        variables |= {"PATH": str(programs), "SEANCE_SOCKET_PATH": seance.path}
 
         def start(command: list[str], cwd: Path, **pane: str) -> subprocess.Popen[bytes]:
             silent = subprocess.DEVNULL
@@ -56,10 +57,11 @@ def play(show: Callable[[StandIn, list[str]], None]) -> None:
             projects.append(json.loads(script.read_text().partition("\n")[0])["project"])
             (folder := home / projects[-1]).mkdir()
             player = shlex.join([sys.executable, "-E", "-P", "-m", "seance.setup.demo.player", str(script)])
-            (programs / script.stem).write_text(f"#!/bin/sh\nexec {player}\n")
+            (programs / script.stem).write_text(f"#!/bin/sh\n{player}\nexit\n")  # The shell stays, to bear the name.
             (programs / script.stem).chmod(0o755)
-            wrapper = str(home / "wrappers" / script.stem)
-            agents.append(start([wrapper], folder, SEANCE_WORKSPACE_ID=str(number), SEANCE_SURFACE_ID=str(number)))
+            wrapper = home / "wrappers" / script.stem
+            program = str(wrapper if wrapper.exists() else programs / script.stem)
+            agents.append(start([program], folder, SEANCE_WORKSPACE_ID=str(number), SEANCE_SURFACE_ID=str(number)))
         give_up, shown = time.monotonic() + _TIME_LIMIT, -1
         while time.monotonic() < give_up:
             with seance.changed:

@@ -1,12 +1,9 @@
 """`make demo-web`: the real server in a temporary home, where scripted agents have been at work all morning."""
 
 import json
-import os
 import shutil
 import signal
-import site
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,7 +12,7 @@ from pathlib import Path
 
 from seance.outputs.browser import opened_in_browser
 from seance.setup.demo.morning import Claude, Script, write_morning
-from seance.setup.demo.stand_in import StandIn
+from seance.setup.demo.stage import set_stage
 from seance.setup.resources import own_command
 
 _PAUSE = 6.0
@@ -25,11 +22,7 @@ _PAUSE = 6.0
 def staged() -> Iterator[tuple[str, Path, list[Script]]]:
     """Yields the server's address, the temporary home, and the agents."""
     with ExitStack() as stack:
-        # Not $TMPDIR, which may be too long for a socket's path.
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="seance-demo-", dir="/tmp")))
-        seance = stack.enter_context(StandIn(str(home / "seance.sock")))
-        variables = {"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}
-        variables |= {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        home, seance, variables = set_stage(stack)
         agents = write_morning(home)
         time.sleep(0.1)  # A log that is no older than its process is taken to have no past.
         for surface, agent in enumerate(agents, 1):
