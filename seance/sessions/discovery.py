@@ -103,6 +103,7 @@ class Discovery:
         only: Client | None = None,
     ) -> None:
         self.home, self._warn = home, warn
+        self.other_layouts: list[Layout] = []  # the folders of agents with no known client, until they are watched
         self.clients = [only] if only else all_clients()
         self.roots = [
             root

@@ -172,8 +172,9 @@ class LiveTable:
         for launch in (tree.wrapped | ({self._only.pid: self._only} if self._only else {})).values():
             if client := launch.client(self._settings):
                 wrapped.setdefault(client.key, {})[launch.pid] = launch
-                if not self._only:
-                    self._surveys.setdefault(client.key, Survey(client, self._discovery))
+                if not self._only and client.key not in self._surveys:
+                    self._surveys[client.key] = survey = Survey(client, self._discovery)
+                    self._discovery.other_layouts += [root.layout for root in survey.roots]
         self._match_all(tree, wrapped, now, seek_holders=self._unexplained is None)
         if any(not self._is_settled(path) for path in self._unexplained or ()):
             self._match_all(tree, wrapped, now, seek_holders=True)

@@ -83,7 +83,9 @@ class Follower:
     def _watch_new_roots(self) -> list[str]:
         """An agent's own environment can name a folder that was not known. Returns the files in such folders."""
         new, self._roots_watched = self._discovery.roots[self._roots_watched :], len(self._discovery.roots)
-        return [*self._watch_reports(new), *(path for root in new for path in self._watch.include(root.layout))]
+        layouts = [*(root.layout for root in new), *self._discovery.other_layouts]
+        self._discovery.other_layouts.clear()
+        return [*self._watch_reports(new), *(path for layout in layouts for path in self._watch.include(layout))]
 
     def _watch_reports(self, roots: list[Root]) -> list[str]:
         layouts = [Layout(root.path, [root.report_pattern]) for root in roots if root.report_pattern]

@@ -9,7 +9,7 @@ import pytest
 
 from seance.linux.processes import read_process
 from tests.support.records import Claude, Codebuff, Codex, Pool
-from tests.support.sandbox import append
+from tests.support.sandbox import append, eventually
 from tests.support.sidebar import wait_for_pill
 
 # `status` sees every process of this user, so each test looks only at its own project.
@@ -100,3 +100,13 @@ def test_a_second_process_in_the_folder_does_not_borrow_the_first_ones_session(b
     report = {"pid": first.pid, "sessionId": log.session, "cwd": log.cwd, "status": "busy"}
     append(box.home / f".claude/sessions/{first.pid}.json", report)
     assert [(agent["pid"], agent["state"]) for agent in agents(box)] == [(first.pid, "Running"), (second.pid, "Idle")]
+
+
+def test_the_service_follows_an_agent_of_no_known_client(box, seance):
+    (logs := box.home / "logs").mkdir()
+    box.configure("[status]\nidle_after = 600")
+    box.serve()
+    box.start("run", "--name", "acme", "--log-dir", logs, "--", "cat", **box.pane())
+    eventually(lambda: states(box) == [("acme", "Idle", None)])
+    append(logs / "chat.jsonl", "hello")
+    eventually(lambda: states(box) == [("acme", "Running", None)])
