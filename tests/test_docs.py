@@ -43,16 +43,18 @@ def is_broken(link, page):
 
 def unknown_word(line):
     """The first subcommand or flag in a command line that the CLI does not have."""
-    command, words = cli, iter(shlex.split(line))
+    command, inherited, words = cli, {}, iter(shlex.split(line))
     for word in takewhile(lambda word: word != "--", words):
         context = click.Context(command)
         options = {flag: one for one in command.get_params(context) for flag in (*one.opts, *one.secondary_opts)}
+        options |= inherited
         if word.startswith("--"):
             if word not in options:
                 return word
             if not options[word].is_flag:
                 next(words, None)
         elif isinstance(command, click.Group) and word.islower():  # A word in capitals is a placeholder.
+            inherited = options if command.allow_interspersed_args else {}  # `observe` takes flags after its verb.
             command = command.get_command(context, word)
             if not command:
                 return word
