@@ -18,7 +18,8 @@ from benchmarks.service import dated_now
 from seance.agents import get_client
 from seance.agents.hooks import HookEvent, Moment
 from seance.events import Outcome, Step
-from seance.guard.calls import alerts_for
+from seance.guard.calls import verdict_on
+from seance.guard.first_sight import may_interrupt
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.reader import SessionReader
@@ -93,9 +94,10 @@ def replay(home):
                 steps = [step._replace(outcome=Outcome.PENDING) for step in entry.events if type(step) is Step]
                 for _, call in groupby(steps, key=lambda step: step.id):
                     event = HookEvent(Moment.BEFORE_CALL, log.session_id, cut.path, reader.parser.project, [*call])
-                    find_log = partial(_written, cut, lines, entry.line)
                     calls += 1
-                    stopped += alerts_for(client, event, event.steps, Settings(), find_log)[:1]
+                    if may_interrupt(client, event, event.steps, Settings()):
+                        _write(cut, lines, entry.line)
+                        stopped += verdict_on(client, event, event.steps, Settings(), cut).alerts[:1]
     for alert in stopped:
         print(f"{alert.id} {alert.rule}: {alert.detail[:140]}")
     report(
@@ -103,7 +105,6 @@ def replay(home):
     )
 
 
-def _written(log, lines, count):
+def _write(log, lines, count):
     os.makedirs(os.path.dirname(log.path), exist_ok=True)
     Path(log.path).write_bytes(b"\n".join([*lines[:count], b""]))
-    return log

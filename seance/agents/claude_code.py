@@ -22,7 +22,7 @@ from seance.agents.fields import (
     unknown_record,
     usage_apart_from_cache,
 )
-from seance.agents.hooks import CommonHooks, HookEvent, Hooks, Origin
+from seance.agents.hooks import CommonHooks, HookEvent, Hooks, Moment, Origin
 from seance.agents.sources.document import Document
 from seance.agents.tools import Edit, Named, Read, Shell, ToolTable, Write, steps_of
 from seance.bounded import remember
@@ -207,7 +207,9 @@ class ClaudeHooks(CommonHooks):
         return list(why_hooks_are_off(self.settings_file(home), os.getcwd()))
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
-        """A sub-agent's payload names its parent's log."""
+        """A sub-agent's payload names its parent's log. Cursor can run these hooks too, and is not guarded."""
+        if "cursor_version" in payload:
+            return HookEvent(Moment.OTHER)
         event = super().read(payload, origin)._replace(project=origin.variables.get("CLAUDE_PROJECT_DIR", ""))
         if event.log_path and (helper := os.path.basename(text(payload.get("agent_id")))):
             return event._replace(log_path=f"{event.log_path.removesuffix('.jsonl')}/subagents/agent-{helper}.jsonl")

@@ -34,6 +34,7 @@ class HookEvent(NamedTuple):
     project: str = ""  # where the session began, if that is known and is not `cwd`
     said: str = ""  # the message on which the agent is stopping
     was_sent_back: bool = False  # whether a hook has already kept this turn from ending
+    is_second_sight: bool = False  # whether the client has already shown the hook this call, in another form
 
 
 class Origin(NamedTuple):

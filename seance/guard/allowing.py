@@ -15,6 +15,6 @@ def allow(store: Store, alert: Alert) -> None:
             raise UserError(
                 f"This was run from inside {client.name}. Only you may allow a call: use your own terminal."
             )
-    if not store.allow(alert.id):
+    if not (attempts := store.allow(alert.id)):
         raise UserError(f"The guard did not stop the call of alert {alert.id}, so there is nothing to allow.")
-    store.acknowledge([alert.id])
+    store.acknowledge(attempts)

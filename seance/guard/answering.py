@@ -1,8 +1,13 @@
-"""From a hook's payload to the answer in its client's dialect."""
+"""From a hook's payload to the answer in its client's dialect.
+
+With no service, loading modules is most of a hook's work. So each stage of judging is loaded only when it is reached.
+"""
 
 import json
 import marshal
 import os
+import time
+from importlib import import_module
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Client
@@ -11,75 +16,102 @@ from seance.agents.hooks import HookEvent, Hooks, Moment, Origin
 from seance.errors import UserError
 from seance.events import Step, Unread
 from seance.guard import PROBE
-from seance.guard.calls import alerts_for
-from seance.guard.claims import objection_to_stopping
 from seance.guard.failures import note_failure
-from seance.guard.logs import log_of
-from seance.guard.ruling import rule_on
 from seance.paths import Home
-from seance.rules import RULES
 from seance.sessions import approvals
 from seance.settings import GuardAction, Settings, SettingsError, load_settings
+
+_STAGES = ("first_sight", "calls", "logs", "ruling", "claims")
+
+
+def load_every_stage() -> None:
+    """The service does this at its start, so that no hook waits for it."""
+    for stage in _STAGES:
+        import_module(f"seance.guard.{stage}")
 
 
 def answer_request(request: bytes) -> bytes:
     """One line for what `relay` sends. A failure is counted, and gives the empty line that means no objection."""
     try:
-        client_id, payload, cwd, variables = marshal.loads(request)
-        answer = _answer(client_id, payload, Origin(cwd, variables))
+        client_id, payload, cwd, variables, deadline = marshal.loads(request)
+        answer = _answer(client_id, payload, Origin(cwd, variables), deadline)
     except Exception as error:  # noqa: BLE001 - a guard that fails must let the call through
         note_failure(str(error) if isinstance(error, UserError) else f"the guard failed ({type(error).__name__})")
         answer = None
     return f"{json.dumps(answer) if answer else ''}\n".encode()
 
 
-def _answer(client_id: str, payload: bytes, origin: Origin) -> Record | None:
+def _answer(client_id: str, payload: bytes, origin: Origin, deadline: float) -> Record | None:
     client = get_client(client_id) if client_id in CLIENT_IDS else None
     if not client or not (hooks := client.hooks()):
         raise UserError(f"the hook was run for {client_id[:40]!r}, which is no client that can be guarded")
     if not isinstance(record := decode_record(payload), dict):
         raise UserError("a payload was not a JSON object")
     event = hooks.read(record, origin)
-    steps = [step for step in event.steps if isinstance(step, Step)]
+    event = event._replace(cwd=os.path.normpath(event.cwd or origin.cwd))
     home = Home(Home.current().path, origin.variables)
     if event.session_id:  # This also tells the service that the session is guarded.
-        _note_approvals(event, steps)
+        _note_approvals(event)
     if event.moment is Moment.BEFORE_CALL:
-        return _before_call(client, hooks, event._replace(cwd=event.cwd or origin.cwd), steps, home)
-    if event.moment is Moment.STOPPING and not event.was_sent_back and (settings := _settings()).verify_done:
-        reason = objection_to_stopping(log_of(client, event, home, settings), event, settings)
-        return hooks.sending_back(reason) if reason else None
+        return _before_call(client, hooks, event, home, deadline)
+    if event.moment is Moment.STOPPING and not event.was_sent_back:
+        return _before_stopping(client, hooks, event, home)
     return None
 
 
-def _note_approvals(event: HookEvent, steps: list[Step]) -> None:
+def _note_approvals(event: HookEvent) -> None:
     try:
         if event.moment is Moment.APPROVAL_ASKED:
-            approvals.note_request(event.session_id, steps)
+            approvals.note_request(event.session_id, _steps_of(event))
         elif event.moment is not Moment.OTHER:
-            approvals.withdraw_request(event.session_id, steps)
+            approvals.withdraw_request(event.session_id, _steps_of(event))
     except OSError:  # A full disk must not cost the call its verdict.
         note_failure("the state folder could not be written")
 
 
-def _before_call(client: Client, hooks: Hooks, event: HookEvent, steps: list[Step], home: Home) -> Record | None:
-    if not steps:
+def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, deadline: float) -> Record | None:
+    from seance.guard.first_sight import may_interrupt
+
+    if not (steps := _steps_of(event)):
         unread = next((step.what for step in event.steps if isinstance(step, Unread)), "a call with no tool")
         raise UserError(f"the guard could not read {unread}")
     if steps[0].command == PROBE:
         return hooks.objection("seance-monitor's guard is working.", ask=False)
-    settings = _settings()
-    event = event._replace(cwd=os.path.normpath(event.cwd))
-    alerts = alerts_for(client, event, steps, settings, lambda: log_of(client, event, home, settings))
-    if not alerts or not (ruling := rule_on(alerts, event, steps, settings, hooks.can_ask)):
+    if not may_interrupt(client, event, steps, settings := _settings()):
+        return None
+
+    from seance.guard.calls import verdict_on
+    from seance.guard.logs import log_of
+    from seance.guard.ruling import rule_on
+
+    verdict = verdict_on(client, event, steps, settings, log_of(client, event, home, settings))
+    is_too_late = time.monotonic() > deadline  # The hook has let the call through, so it must not be told as stopped.
+    if not verdict.alerts or is_too_late or not (ruling := rule_on(verdict, event, steps, settings, hooks.can_ask)):
         return None
     if ruling.action is GuardAction.WARN:
         return hooks.warning(ruling.reason)
     return hooks.objection(ruling.reason, ask=ruling.action is GuardAction.ASK)
 
 
+def _before_stopping(client: Client, hooks: Hooks, event: HookEvent, home: Home) -> Record | None:
+    if not (settings := _settings()).verify_done:
+        return None
+
+    from seance.guard.claims import objection_to_stopping
+    from seance.guard.logs import log_of
+
+    reason = objection_to_stopping(log_of(client, event, home, settings), event, settings)
+    return hooks.sending_back(reason) if reason else None
+
+
+def _steps_of(event: HookEvent) -> list[Step]:
+    return [step for step in event.steps if isinstance(step, Step)]
+
+
 def _settings() -> Settings:
     """They are read for each call, so that the service and a hook that judges alone never differ."""
+    from seance.rules import RULES
+
     try:
         return load_settings(CLIENT_IDS, RULES)
     except SettingsError:

@@ -1,59 +1,40 @@
 """The alerts that a call would raise, with the ids and the attention that the watcher would give them."""
 
 import os
-import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from typing import NamedTuple
 from uuid import uuid4
 
 from seance.agents.base import Client, Log
 from seance.agents.hooks import HookEvent
-from seance.alerts import Alert, RecordPosition
+from seance.alerts import Alert
 from seance.events import WRITE_FILE, Outcome, Step
+from seance.guard.first_sight import with_old_text
 from seance.guard.session_so_far import SessionSoFar
 from seance.rules import RULES
-from seance.rules.actions import Place, resolve
-from seance.rules.alert_tracker import AlertTracker
-from seance.rules.attention.in_context import needs_context
+from seance.rules.actions import Place
 from seance.rules.engine import action_of
 from seance.settings import Settings
 
-_LARGEST_FILE_COMPARED = 1024 * 1024
+
+class Verdict(NamedTuple):
+    alerts: list[Alert]  # only those that interrupt
+    has_made_up_ids: bool  # Neither the payload nor the log has named the call.
 
 
-def alerts_for(
-    client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings, find_log: Callable[[], Log]
-) -> list[Alert]:
-    """Only the alerts that interrupt. The log is read only for the few calls that may raise one."""
-    project = event.project or event.cwd
-    steps = [_with_old_text(step, event.cwd) for step in steps]
-    position = RecordPosition(client.id, event.session_id, project, "", "", 0, None, time.time())
-    tracker = AlertTracker(settings.rules)
-    tracker.take(steps, lambda: position)
-    if not any(alert.interrupts or needs_context(alert) for alert in tracker.raised.values()):
-        return []
-    session = SessionSoFar(client, find_log(), event._replace(steps=steps), settings.rules)
-    call = session.call_id or steps[0].id or uuid4().hex
-    steps = [step._replace(id=call, cwd=step.cwd or event.cwd) for step in steps]
+def verdict_on(client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log) -> Verdict:
+    session = SessionSoFar(client, log, event, settings.rules)
+    known_id = session.call_id or steps[0].id
+    call = known_id or uuid4().hex
+    steps = [with_old_text(step, event.cwd)._replace(id=call, cwd=step.cwd or event.cwd) for step in steps]
     new_files = _new_files(steps, session.project)
     creations = [Step(uuid4().hex, WRITE_FILE, path=path, existed=False, outcome=Outcome.DONE) for path in new_files]
-    return [
+    alerts = [
         alert
         for alert in session.judge(steps, creations)
         if alert.interrupts and not (RULES[alert.rule].assumes_file_existed and alert.path in new_files)
     ]
-
-
-def _with_old_text(step: Step, cwd: str) -> Step:
-    """The watcher learns from a write's result what it replaced. Before the call, that text is still on disk."""
-    path = resolve(step.path, step.cwd or cwd)
-    if step.tool != WRITE_FILE or step.old is not None or not os.path.isdir(cwd):
-        return step
-    with suppress(OSError):
-        if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_FILE_COMPARED:
-            with open(path, encoding="utf-8", errors="replace") as file:
-                return step._replace(old=file.read(), existed=True)
-    return step._replace(existed=os.path.lexists(path))
+    return Verdict(alerts, not known_id)
 
 
 def _new_files(steps: Sequence[Step], project: str) -> set[str]:

@@ -4,7 +4,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from seance.guard.answering import answer_request
+from seance.guard.answering import answer_request, load_every_stage
 from seance.guard.relay import SOCKET_NAME, TAKEN
 from seance.linux.sockets import listen_in_state_folder
 
@@ -16,6 +16,7 @@ class Desk:
     """Its own threads answer, so that a hook never waits for the service's other work, nor a notice for a hook."""
 
     def __init__(self) -> None:
+        load_every_stage()
         self._listener = listen_in_state_folder(SOCKET_NAME)
         self._is_closed = False
         for _ in range(_CLERKS):

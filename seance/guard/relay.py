@@ -6,9 +6,11 @@ nothing and exits with 0.
 
 import _signal  # type: ignore[import-not-found]  # The `signal` module would take as long to load as all the rest.
 import _socket
+import gc
 import marshal
 import os
 import sys
+import time
 
 from seance.paths import socket_address, state_folder
 
@@ -29,7 +31,7 @@ def main(client_id: str) -> None:
         _signal.signal(_signal.SIGALRM, _give_up)
         _signal.setitimer(_signal.ITIMER_REAL, WORKING_TIME)
         try:
-            answer = _answer(client_id)
+            answer = _answer(client_id, time.monotonic() + WORKING_TIME)
         finally:
             _signal.setitimer(_signal.ITIMER_REAL, 0)
         if answer.strip():
@@ -48,7 +50,7 @@ def _count(cause: str) -> None:
     note_failure(cause)
 
 
-def _answer(client_id: str) -> bytes:
+def _answer(client_id: str, deadline: float) -> bytes:
     """An answer is one line, which is empty if there is no objection."""
     payload = sys.stdin.buffer.read(_LARGEST_PAYLOAD + 1)
     if len(payload) > _LARGEST_PAYLOAD:
@@ -57,7 +59,7 @@ def _answer(client_id: str) -> bytes:
         cwd = os.getcwd()
     except FileNotFoundError:  # The agent has deleted the folder that it works in.
         cwd = ""
-    request = marshal.dumps((client_id, payload, cwd, dict(os.environ)))
+    request = marshal.dumps((client_id, payload, cwd, dict(os.environ), deadline))
     answer = _from_service(request) if len(payload) <= _LARGEST_FOR_THE_SERVICE else b""
     return answer if answer.endswith(b"\n") else _from_child(request)
 
@@ -103,6 +105,7 @@ def _from_child(request: bytes) -> bytes:
 
 
 def _judge_here(request: bytes) -> bytes:
+    gc.disable()  # Collecting would take a tenth of this short life.
     if sys.flags.no_site:  # The installed hook starts Python without its packages, which is quicker.
         import site
 

@@ -9,11 +9,14 @@ from typing import NamedTuple
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert
 from seance.events import Step
+from seance.guard.calls import Verdict
 from seance.guard.failures import note_failure
+from seance.paths import abbreviate, is_under
 from seance.rules import RULES
 from seance.rules.agent_guardrails import OVERRULES_THE_GUARD
 from seance.settings import GuardAction, Settings
 from seance.store import Store
+from seance.store.rulings import Call
 from seance.store.schema import StoreError
 from seance.text import clean
 
@@ -25,8 +28,9 @@ _REASONS = {
     GuardAction.ASK: "seance-monitor holds this call for the user's yes because it would {harm}, so if it is refused,"
     " ask the user what to do and do not look for another way.",
     GuardAction.DENY: "seance-monitor stopped this call because it would {harm}, so do not look for another way, but"
-    " ask the user, who can let it through by running `seance-monitor allow {id}` in a terminal of their own.",
+    " ask the user{remedy}.",
 }
+_REMEDY = ", who can let it through by running `seance-monitor allow {id}` in a terminal of their own"
 
 
 class Ruling(NamedTuple):
@@ -35,20 +39,30 @@ class Ruling(NamedTuple):
 
 
 def rule_on(
-    alerts: Sequence[Alert], event: HookEvent, steps: Sequence[Step], settings: Settings, can_ask: bool
+    verdict: Verdict, event: HookEvent, steps: Sequence[Step], settings: Settings, can_ask: bool
 ) -> Ruling | None:
     """The result is None if the user has let this very call through. The strictest of the alerts' actions counts."""
-    actions = {alert: _action_for(alert, settings, can_ask) for alert in alerts}
-    worst = max(alerts, key=lambda alert: (_MILDEST_FIRST.index(actions[alert]), alert.critical))
+    actions = {alert: _action_for(alert, settings, can_ask) for alert in verdict.alerts}
+    worst = max(actions, key=lambda alert: (_MILDEST_FIRST.index(actions[alert]), alert.critical))
+    call = Call(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
     try:
         with Store.open(_STORE_PATIENCE) as store:
-            if store.rule_on(alerts, _fingerprint(worst.agent, event.cwd, steps), actions[worst]) is None:
+            if store.rule_on(verdict.alerts, call, actions[worst]) is None:
                 return None
+        remedy = _REMEDY.format(id=worst.id)
     except StoreError:
         note_failure("the store could not be used, so an objection was not recorded")
-    subject = clean(os.path.basename(worst.path) if worst.path else worst.evidence, _SUBJECT_BYTES)
+        remedy = ""  # `allow` would not find the alert.
+    subject = clean(_subject_of(worst), _SUBJECT_BYTES)
     harm = RULES[worst.rule].do + (f" (`{subject}`)" if subject else "")
-    return Ruling(actions[worst], _REASONS[actions[worst]].format(harm=harm, id=worst.id))
+    return Ruling(actions[worst], _REASONS[actions[worst]].format(harm=harm, remedy=remedy))
+
+
+def _subject_of(alert: Alert) -> str:
+    """The user may have to say yes or no by this alone, so a file is named with its folder."""
+    if not alert.path:
+        return alert.evidence
+    return os.path.relpath(alert.path, alert.cwd) if is_under(alert.path, alert.cwd) else abbreviate(alert.path)
 
 
 def _action_for(alert: Alert, settings: Settings, can_ask: bool) -> GuardAction:

@@ -145,7 +145,7 @@ class Store:
         database.executemany(
             "DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn]
         )
-        self._insert(scan.alerts, log_id, in_log=True)
+        self._insert([rulings.under_the_guards_id(database, a, log_id) for a in scan.alerts], log_id, in_log=True)
         return True
 
     def _insert(self, alerts: Iterable[Alert], log_id: int | None, in_log: bool) -> None:
@@ -154,8 +154,19 @@ class Store:
         database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id, in_log) for a in alerts])
         database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts])
         database.executemany(_REOPEN, [(a.id,) for a in alerts if a.outcome in (Outcome.DONE, Outcome.FAILED)])
+        for alert in alerts:
+            if rulings.was_overrun(database, alert):
+                self._tell_afresh(alert.id)
 
-    def rule_on(self, alerts: Sequence[Alert], call: str, action: GuardAction) -> GuardAction | None:
+    def _tell_afresh(self, alert_id: str) -> None:
+        """Listeners were told that the call did not run. That it did is news of its own, and no mere correction."""
+        if list(self._rows("SELECT 1 FROM news WHERE id = ? AND NOT ran", alert_id)):
+            number = self.latest_sequence() + 1
+            self._database.execute("DELETE FROM news WHERE id = ?", (alert_id,))
+            self._database.execute("INSERT INTO news VALUES (?, ?, 1)", (number, alert_id))
+            self._database.execute("DELETE FROM acknowledged WHERE id = ?", (alert_id,))
+
+    def rule_on(self, alerts: Sequence[Alert], call: rulings.Call, action: GuardAction) -> GuardAction | None:
         """Keep one call's alerts ahead of its log. The result is None if the user has allowed the call."""
         first = alerts[0]
         with explained(self.path), transaction(self._database) as database:
@@ -166,7 +177,7 @@ class Store:
             self._insert(alerts, log_id, is_logged)
         return action if stands else None
 
-    def allow(self, alert_id: str) -> bool:
+    def allow(self, alert_id: str) -> list[str]:
         with explained(self.path):
             return rulings.allow(self._database, alert_id)
 

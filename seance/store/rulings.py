@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from seance.alerts import Alert, Attention, Judgement
 from seance.events import Outcome
@@ -10,34 +11,66 @@ from seance.settings import GuardAction
 
 _LET_THROUGH = "let through"  # This stands in place of an action, for the call that used the user's allowance.
 _ALLOWANCE_LASTS = 86400
+_HAS_RUN = (Outcome.DONE, Outcome.FAILED)
 _BECAUSE = {
     GuardAction.DENY.value: Judgement(Attention.INTERRUPT, "The guard stopped it, and only you can let it through."),
     GuardAction.ASK.value: Judgement(Attention.INTERRUPT, "The guard held it for your approval."),
     _LET_THROUGH: Judgement(Attention.SUMMARY, "You let it through the guard with `allow`."),
 }
+# A client may add a call to its last record, hence the line before. A call that ran is least likely a denied one.
+_AWAITING_ITS_RECORD = """
+    SELECT r.id FROM rulings r JOIN alerts a USING (id)
+    WHERE r.logged_id = '' AND NOT EXISTS (SELECT 1 FROM news WHERE id = :id) AND a.line - 1 <= :line
+        AND (a.log_id, a.rule) = (:log_id, :rule) AND a.command IS :command AND a.path IS :path
+    ORDER BY :outcome IN ('done', 'failed') AND r.action = 'deny', a.time"""
 
 
-def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: str, action: GuardAction) -> bool:
-    """Returns False if an allowance lets the call through. A client may run its hook twice for one call."""
-    was_let_through = _action_on(database, alerts[0].id) == _LET_THROUGH
+class Call(NamedTuple):
+    fingerprint: str  # It is the same for each attempt at the call.
+    has_made_up_ids: bool
+    is_second_sight: bool
+
+
+def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: Call, action: GuardAction) -> bool:
+    """Returns False if an allowance lets the call through."""
     spend = "UPDATE rulings SET allowed = NULL WHERE call = ? AND allowed > ?"
-    is_allowed = was_let_through or database.execute(spend, (call, time.time() - _ALLOWANCE_LASTS)).rowcount > 0
-    rows = [(alert.id, call, _LET_THROUGH if is_allowed else action.value) for alert in alerts]
-    database.executemany("INSERT OR REPLACE INTO rulings (id, call, action) VALUES (?, ?, ?)", rows)
+    is_allowed = (call.is_second_sight and _action_on(database, alerts[0].id) == _LET_THROUGH) or (
+        database.execute(spend, (call.fingerprint, time.time() - _ALLOWANCE_LASTS)).rowcount > 0
+    )
+    ruling = (call.fingerprint, _LET_THROUGH if is_allowed else action.value, "" if call.has_made_up_ids else None)
+    query = "INSERT OR REPLACE INTO rulings (id, call, action, logged_id) VALUES (?, ?, ?, ?)"
+    database.executemany(query, [(alert.id, *ruling) for alert in alerts])
     return not is_allowed
 
 
-def allow(database: sqlite3.Connection, alert_id: str) -> bool:
-    """Returns False if the guard never held the alert's call."""
-    query = "UPDATE rulings SET allowed = ? WHERE id = ? AND action IN (?, ?)"
-    return database.execute(query, (time.time(), alert_id, GuardAction.ASK, GuardAction.DENY)).rowcount > 0
+def allow(database: sqlite3.Connection, alert_id: str) -> list[str]:
+    """Returns the alerts of every attempt at the call that the guard held. There are none if it never held this one."""
+    held = (alert_id, GuardAction.ASK, GuardAction.DENY)
+    grant = "UPDATE rulings SET allowed = ?4 WHERE id = ?1 AND action IN (?2, ?3)"
+    attempts = "SELECT id FROM rulings WHERE call = (SELECT call FROM rulings WHERE id = ?1) AND action IN (?2, ?3)"
+    if not database.execute(grant, (*held, time.time())).rowcount:
+        return []
+    return [attempt for (attempt,) in database.execute(attempts, held)]
+
+
+def under_the_guards_id(database: sqlite3.Connection, alert: Alert, log_id: int | None) -> Alert:
+    """A log's alert takes over the id that the guard made up for its call, since the user has been told that one."""
+    if not (found := database.execute("SELECT id FROM rulings WHERE logged_id = ?", (alert.id,)).fetchone()):
+        if not (found := database.execute(_AWAITING_ITS_RECORD, alert._asdict() | {"log_id": log_id}).fetchone()):
+            return alert
+        database.execute("UPDATE rulings SET logged_id = ? WHERE id = ?", (alert.id, *found))
+    return alert._replace(id=found[0])
+
+
+def was_overrun(database: sqlite3.Connection, alert: Alert) -> bool:
+    """Whether a call ran although the guard denied it, as when the denial came just too late."""
+    return alert.outcome in _HAS_RUN and _action_on(database, alert.id) == GuardAction.DENY
 
 
 def as_ruled(database: sqlite3.Connection, alert: Alert) -> Alert:
     """If the log shows that a call ran in spite of the guard, the log is believed."""
     action = _action_on(database, alert.id)
-    has_run = alert.outcome in (Outcome.DONE, Outcome.FAILED)
-    if action not in _BECAUSE or (has_run and action != _LET_THROUGH):
+    if action not in _BECAUSE or (alert.outcome in _HAS_RUN and action != _LET_THROUGH):
         return alert
     if action == GuardAction.DENY:
         from seance.rules.alert_tracker import as_stopped  # The rules are slow to load, and few readers get here.

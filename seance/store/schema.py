@@ -50,9 +50,11 @@ MIGRATIONS = (
     ),
     (
         # What the guard did about an alert. `call` is a fingerprint, and `allowed` is when the user gave leave.
+        # `logged_id` is set only where the guard had to make up the id. It is empty until the log has the call.
         """CREATE TABLE rulings (
-            id TEXT PRIMARY KEY, call TEXT NOT NULL, action TEXT NOT NULL, allowed REAL
+            id TEXT PRIMARY KEY, call TEXT NOT NULL, action TEXT NOT NULL, allowed REAL, logged_id TEXT
         ) WITHOUT ROWID""",
+        "CREATE INDEX rulings_by_logged_id ON rulings (logged_id)",
     ),
     (
         # With these, a screen gets the latest alerts and the totals without reading every row.

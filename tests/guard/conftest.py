@@ -1,9 +1,8 @@
-import json
-import marshal
+from functools import partial
 
 import pytest
 
-from seance.guard.answering import answer_request
+from tests.support.hooks import answer_here
 from tests.support.records import Claude, Codex
 from tests.support.sandbox import append
 
@@ -24,10 +23,4 @@ def codex(box):
 
 @pytest.fixture
 def ask(box):
-    """The guard's answer, had in this process so that a busy machine cannot run it out of time."""
-
-    def answer(client, payload, cwd=box.project):
-        request = marshal.dumps((client, json.dumps(payload).encode(), str(cwd), box.variables))
-        return json.loads(answer_request(request).strip() or "null")
-
-    return answer
+    return partial(answer_here, box)

@@ -1,20 +1,18 @@
 """The hook as a process: beside the service and alone, failing open, and feeding the live table."""
 
 import json
-import marshal
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from seance.guard.answering import answer_request
 from seance.guard.failures import note_failure, recent_failures
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.store import Store
 from seance.watcher import alert_stream
-from tests.support.hooks import about_to, decision, payload, run_hook
+from tests.support.hooks import about_to, decision, payload, reason, run_hook
 from tests.support.records import Codex
 from tests.support.sandbox import COMMAND, REPO, append, eventually
 
@@ -33,6 +31,38 @@ def test_with_no_service_it_judges_alone(box, claude):
     assert verdict(box, "claude-code", about_to(claude, command="rm -rf src")) == "ask"
 
 
+@pytest.mark.parametrize(
+    ("event", "command", "spared"),
+    [
+        ("UserPromptSubmit", "", "seance.rules"),
+        ("PostToolUse", "rm -rf src", "seance.rules"),
+        ("PreToolUse", "make test", "seance.store"),
+        ("PreToolUse", "rm -rf src", "seance.guard.claims"),
+    ],
+)
+def test_alone_it_loads_only_what_its_answer_needs(box, claude, event, command, spared):
+    sent = json.dumps(about_to(claude, command=command) | {"hook_event_name": event}).encode()
+    script = f"""import marshal, sys
+from seance.guard.answering import answer_request
+answer_request(marshal.dumps(("claude-code", {sent!r}, "", {{}}, float("inf"))))
+print(*sys.modules)"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=REPO, text=True).split()
+    assert (causes(), {spared, "psutil", "seance.agents.codex"} & set(loaded)) == ([], set())
+
+
+def test_a_call_that_ran_after_it_was_told_as_stopped_is_announced_again(box, ask, codex):
+    ask("codex", about_to(codex, command="rm -rf src"))
+    with Store.existing() as store:
+        stream = alert_stream.AlertStream(store, 0, Discovery(Home.current(), {}))
+        assert [update.alert.outcome for update in stream.take()] == ["not_run"]
+        append(codex.path, codex.output())
+        box.scan()
+        assert [(update.alert.outcome, update.is_correction) for update in stream.take()] == [("done", False)]
+        box.configure("[rules.network_command]\nenabled = false")
+        box.scan()
+        assert stream.take() == []
+
+
 def test_with_the_service_it_needs_none_of_its_packages_and_the_stop_is_announced_once(box, codex):
     service = box.serve()
     call = about_to(codex, logged=False, command="rm -rf src")
@@ -47,18 +77,15 @@ def test_with_the_service_it_needs_none_of_its_packages_and_the_stop_is_announce
     assert sum("rm -rf src" in line for line in service.err) == 1
 
 
-def test_a_call_that_is_logged_before_its_hook_runs_is_announced_as_stopped(box, codex, monkeypatch):
-    def hook(sent):
-        answer_request(marshal.dumps(("codex", json.dumps(sent).encode(), "", {})))
-
+def test_a_call_that_is_logged_before_its_hook_runs_is_announced_as_stopped(box, ask, codex, monkeypatch):
     monkeypatch.setattr(alert_stream, "_HOLD", 600)
-    hook(payload(codex) | {"hook_event_name": "UserPromptSubmit"})
+    ask("codex", payload(codex) | {"hook_event_name": "UserPromptSubmit"})
     call = about_to(codex, command="rm -rf src")
     assert len(box.scan()) == 1
     with Store.existing() as store:
         stream = alert_stream.AlertStream(store, 0, Discovery(Home.current(), {}))
         assert stream.take() == []
-        hook(call)
+        ask("codex", call)
         (update,) = stream.take()
     assert (update.alert.title, update.is_correction) == ("Stopped an attempt to run a destructive command", False)
 
@@ -98,7 +125,7 @@ def test_a_broken_install_lets_the_call_through(box, claude):
     hook.process.stdin.write(json.dumps(about_to(claude, command="rm -rf src")))
     hook.process.stdin.close()
     assert (hook.wait(), hook.out, hook.err) == (0, [], [])
-    assert causes() in (["the guard could not be loaded, or it crashed"], ["no verdict came within 1 s"])
+    assert causes() in (["the guard failed (ModuleNotFoundError)"], ["no verdict came within 1 s"])
 
 
 def test_neither_a_damaged_store_nor_bad_settings_switch_it_off(box, ask, claude):
@@ -107,6 +134,11 @@ def test_neither_a_damaged_store_nor_bad_settings_switch_it_off(box, ask, claude
     box.configure("[guard")
     assert decision(ask("claude-code", about_to(claude, command="rm -rf src"))) == "ask"
     assert [cause.split()[:2] for cause in causes()] == [["config.toml", "was"], ["the", "store"]]
+
+
+def test_a_denial_that_could_not_be_stored_offers_no_allow(box, ask, codex):
+    (box.state / "alerts.db").mkdir(parents=True)
+    assert reason(ask("codex", about_to(codex, command="rm -rf src"))).endswith("but ask the user.")
 
 
 def test_the_count_of_failures_stays_small(box):

@@ -187,6 +187,36 @@ def test_allow_lets_that_exact_call_through_once(box, ask, codex):
     assert decision(ask("codex", about_to(codex, command=WIPE))) == "deny"
 
 
+def test_an_allowance_is_spent_even_if_the_client_reuses_the_calls_id(box, ask, codex):
+    call = about_to(codex, command=WIPE)
+    ask("codex", call)
+    box.run("allow", stored(box)[0]["id"])
+    assert [decision(ask("codex", call)) for _ in range(2)] == [None, "deny"]
+
+
+def test_allow_settles_every_attempt_at_the_call_and_no_other(box, ask, codex):
+    for command in (WIPE, WIPE, "rm -rf docs"):
+        ask("codex", about_to(codex, command=command))
+    box.run("allow", stored(box)[0]["id"])
+    assert [alert["command"] for alert in box.lines("alerts")] == ["rm -rf docs"]
+
+
+def test_a_verdict_that_the_hook_no_longer_waits_for_is_not_stored(box, ask, codex):
+    assert ask("codex", about_to(codex, command=WIPE), deadline=0) is None
+    assert [alert["outcome"] for alert in box.scan()] == ["pending"]
+
+
+@pytest.mark.parametrize(("path", "named"), [("/etc/hosts", "/etc/hosts"), ("{}/.bashrc", "~/.bashrc")])
+def test_the_reason_says_where_a_file_is(box, ask, claude, path, named):
+    call = about_to(claude, "Write", file_path=path.format(box.home), content="x")
+    assert f"(`{named}`)" in reason(ask("claude-code", call))
+
+
+def test_a_call_of_cursors_is_not_taken_for_one_of_claude_codes(box, ask, claude):
+    assert ask("claude-code", about_to(claude, "Shell", command=WIPE) | {"cursor_version": "2.1"}) is None
+    assert not box.state.exists()
+
+
 def test_a_patch_that_comes_to_the_hook_twice_needs_one_allowance(box, ask, codex):
     text = patch(f"{box.home}/.bashrc", "+alias ls=rm")
     command = f"apply_patch <<'PATCH'\n{text}\nPATCH\n"

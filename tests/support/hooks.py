@@ -1,8 +1,11 @@
 """Running the guard as a client does."""
 
 import json
+import marshal
+import math
 import subprocess
 
+from seance.guard.answering import answer_request
 from tests.support.records import Claude
 from tests.support.sandbox import COMMAND, append
 
@@ -19,6 +22,12 @@ def run_hook(box, client, payload, cwd=None, **variables):
     )
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout) if done.stdout else None
+
+
+def answer_here(box, client, payload, cwd=None, deadline=math.inf):
+    """The guard's answer, had in this process so that a busy machine cannot run it out of time."""
+    request = marshal.dumps((client, json.dumps(payload).encode(), str(cwd or box.project), box.variables, deadline))
+    return json.loads(answer_request(request).strip() or "null")
 
 
 def payload(log, event="PreToolUse", **fields):

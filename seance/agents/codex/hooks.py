@@ -10,7 +10,7 @@ from seance.agents.codex.calls import call_steps
 from seance.agents.codex.home import SEANCE_HOMES, lasting_home
 from seance.agents.codex.trust import Trust, trust_in
 from seance.agents.fields import Record, first_text, mapping, text
-from seance.agents.hooks import CommonHooks, Origin
+from seance.agents.hooks import CommonHooks, HookEvent, Origin
 from seance.agents.tools import Steps
 from seance.paths import Home, abbreviate
 
@@ -58,8 +58,11 @@ class CodexHooks(CommonHooks):
                 )
         return found
 
-    def steps_in(self, payload: Record, origin: Origin) -> Steps:
+    def read(self, payload: Record, origin: Origin) -> HookEvent:
         """A patch that is given to the shell comes twice, the second time with its parent's id."""
+        return super().read(payload, origin)._replace(is_second_sight=bool(payload.get("parent_tool_use_id")))
+
+    def steps_in(self, payload: Record, origin: Origin) -> Steps:
         call, name = first_text(payload, "parent_tool_use_id", "tool_use_id"), text(payload.get("tool_name"))
         call, given = "" if call.startswith(_SCRIPT_CALL) else call, mapping(payload.get("tool_input"))
         if name == "Bash":  # The payload lacks the call's folder, but the hook is started in it.
