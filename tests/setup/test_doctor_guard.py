@@ -14,6 +14,7 @@ COMMAND = "/home/live/.local/share/seance-monitor/guard/seance-monitor hook code
 HASH = "sha256:e96d0389ae8073bd4330a097f311c10e1abddd7130e8b416f7c199c348b87b84"
 ENTRY = f'[[hooks.PreToolUse]]\nhooks = [{{ type = "command", command = "{COMMAND}", timeout = 5 }}]\n'
 TRUST = f'[hooks.state."HOME/.codex/config.toml:pre_tool_use:0:0"]\ntrusted_hash = "{HASH}"\n'
+OFF = {"disableAllHooks": True}
 PANE_TRUST = TRUST.replace(".codex", ".cache/seance-codex/7")
 
 
@@ -116,6 +117,29 @@ def test_claude_codes_strongest_switch_decides(box, monkeypatch, files, named):
 def test_what_keeps_codex_from_running_the_hook(box, config, finding):
     put(box.home / ".codex/config.toml", config.replace("HOME", str(box.home)))
     assert re.search(finding, hindrances("codex"))
+
+
+@pytest.mark.parametrize(
+    ("client", "files", "named"),
+    [
+        ("gemini", {".gemini/settings.json": {"hooksConfig": {"enabled": True, "disabled": ["other"]}}}, None),
+        ("gemini", {".gemini/settings.json": {"hooksConfig": {"enabled": False}}}, "~/.gemini/settings.json"),
+        ("gemini", {"shop/.gemini/settings.json": {"hooksConfig": {"disabled": [COMMAND]}}}, "~/shop/.gemini/"),
+        ("gemini", {"system.json": {"hooksConfig": {"enabled": False}}}, "administrator"),
+        ("qwen", {".qwen/settings.json": OFF}, "~/.qwen/settings.json"),
+        ("qwen", {".qwen/settings.json": OFF, "shop/.qwen/settings.json": {"disableAllHooks": False}}, None),
+        ("qwen", {"system.json": OFF}, "administrator"),
+        ("copilot", {".copilot/settings.json": []}, None),
+        ("copilot", {".copilot/settings.json": OFF}, "~/.copilot/settings.json"),
+        ("copilot", {"shop/.github/copilot/settings.local.json": OFF}, "~/shop/.github/copilot/settings.local.json"),
+    ],
+)
+def test_other_clients_switches_are_found_in_settings_with_comments(box, monkeypatch, client, files, named):
+    for program in ("GEMINI_CLI", "QWEN_CODE"):
+        monkeypatch.setenv(f"{program}_SYSTEM_SETTINGS_PATH", str(box.home / "system.json"))
+    for name, content in files.items():
+        put(box.home / name, f"// mine\n{json.dumps(content)}")
+    assert named in hindrances(client) if named else hindrances(client) == ""
 
 
 def test_codex_in_a_seance_pane_needs_the_panes_own_trust(box, monkeypatch):

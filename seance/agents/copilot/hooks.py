@@ -6,6 +6,7 @@ import os
 from seance.agents.copilot import own_folder
 from seance.agents.copilot.tools import steps_in
 from seance.agents.fields import Record, text
+from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, HookEvent, Hooks, Moment, Origin, OwnFile
 from seance.paths import Home
 
@@ -20,6 +21,10 @@ class CopilotHooks(Hooks):
         return OwnFile(
             os.path.join(own_folder(home), "hooks/seance-monitor.json"), json.dumps(content, indent=2) + "\n"
         )
+
+    def hindrances(self, home: Home, command: str) -> list[str]:
+        project = [os.path.abspath(f".github/copilot/{name}") for name in ("settings.local.json", "settings.json")]
+        return Layers([], [*project, os.path.join(own_folder(home), "settings.json")]).switch("disableAllHooks")
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """A sub-agent has a session id of its own, but writes to its parent's log."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from seance.agents.fields import Record, flatten, mapping, text
 from seance.agents.gemini import own_folder
 from seance.agents.gemini.tools import TOOLS
+from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, SENT_BACK, CommonHooks, HookEvent, Moment, Origin
 from seance.agents.sources.json_lines import JsonLines
 from seance.events import Step
@@ -28,6 +29,11 @@ class GeminiHooks(CommonHooks):
 
     def settings_file(self, home: Home) -> str:
         return os.path.join(own_folder(home), "settings.json")
+
+    def hindrances(self, home: Home, command: str) -> list[str]:
+        system = home.variables.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
+        layers = Layers([system], [os.path.abspath(".gemini/settings.json"), self.settings_file(home)])
+        return layers.switch("hooksConfig.enabled", off=False) + layers.listing("hooksConfig.disabled", command)
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """`stop_hook_active` is false again once the model has called a tool, which would make an endless loop."""

@@ -4,6 +4,7 @@ import os
 
 from seance.agents.base import Log
 from seance.agents.fields import Record, text
+from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, CommonHooks, HookEvent, Origin
 from seance.agents.qwen import own_folder, subagents_folder
 from seance.agents.qwen.parser import TOOLS
@@ -18,6 +19,11 @@ class QwenHooks(CommonHooks):
 
     def settings_file(self, home: Home) -> str:
         return os.path.join(own_folder(home), "settings.json")
+
+    def hindrances(self, home: Home, command: str) -> list[str]:
+        system = home.variables.get("QWEN_CODE_SYSTEM_SETTINGS_PATH") or "/etc/qwen-code/settings.json"
+        layers = Layers([system], [os.path.abspath(".qwen/settings.json"), self.settings_file(home)])
+        return layers.switch("disableAllHooks")
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """`tool_use_id` is made up for the hook, and is in no log. A sub-agent's payload names its parent's log."""

@@ -6,8 +6,8 @@ from typing import NamedTuple, NoReturn
 
 from seance.agents.fields import Record
 from seance.setup.hooks.syntax import Keys, line_ending, nested
+from seance.syntax.json_comments import STRING_OR_COMMENT, without_comments
 
-_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _NEXT_TOKEN = re.compile(r"[^\s,:]")
 _INDENT = re.compile(r"[ \t]*")
 _FIRST_INDENT = re.compile(r"\n([ \t]+)\S")
@@ -26,10 +26,10 @@ class JsonSyntax:
     empty = "{}\n"
 
     def parse(self, text: str) -> object:
-        return json.loads(_without_comments(text), parse_constant=_refuse)
+        return json.loads(without_comments(text), parse_constant=_refuse)
 
     def append(self, text: str, keys: tuple[str, ...], item: Record) -> str:
-        bare = _without_comments(text)
+        bare = without_comments(text)
         container = _find(bare, ())
         for depth, key in enumerate(keys):
             if not (member := _member_of(bare, container, key)):
@@ -38,11 +38,11 @@ class JsonSyntax:
         return _insert(text, container, "", item)
 
     def replace(self, text: str, keys: Keys, value: str) -> str:
-        member = _find(_without_comments(text), keys)
+        member = _find(without_comments(text), keys)
         return text[: member.value_start] + json.dumps(value, ensure_ascii=False) + text[member.end :]
 
     def delete(self, text: str, keys: Keys) -> str:
-        bare = _without_comments(text)
+        bare = without_comments(text)
         container, member = _find(bare, keys[:-1]), _find(bare, keys)
         siblings = _members(bare, container)
         if len(siblings) == 1:
@@ -57,11 +57,6 @@ class JsonSyntax:
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
-
-
-def _without_comments(text: str) -> str:
-    """Comments become spaces, so that offsets and line numbers hold for the text too."""
-    return _STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
 
 
 def _next_token(bare: str, offset: int) -> int:
@@ -99,7 +94,7 @@ def _indent_at(text: str, offset: int) -> str:
 
 def _insert(text: str, container: _Member, label: str, value: object) -> str:
     """Add a last member, laid out as the others are."""
-    bare, newline = _without_comments(text), line_ending(text)
+    bare, newline = without_comments(text), line_ending(text)
     step = found[1] if (found := _FIRST_INDENT.search(bare)) else "  "
     lines = (label + json.dumps(value, indent=step, ensure_ascii=False)).split("\n")
     if not (members := _members(bare, container)):
@@ -117,7 +112,7 @@ def _insert(text: str, container: _Member, label: str, value: object) -> str:
 def _cut(text: str, member: _Member, rest: str) -> str:
     """Join what precedes a member to `rest`. Comments that the user wrote inside the member stay."""
     margin = line_ending(text) + _indent_at(text, member.start)
-    comments = filter(None, _STRING_OR_COMMENT.findall(text, member.start, member.end))
+    comments = filter(None, STRING_OR_COMMENT.findall(text, member.start, member.end))
     before = text[: member.start].rstrip() + "".join(margin + comment for comment in comments)
-    ends_in_line_comment = _without_comments(before + "x")[-1] != "x"
+    ends_in_line_comment = without_comments(before + "x")[-1] != "x"
     return before + (margin if ends_in_line_comment and not rest.startswith(("\r", "\n")) else "") + rest
