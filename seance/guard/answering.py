@@ -77,7 +77,7 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
         raise UserError(f"the guard could not read {unread}")
     if steps[0].command == PROBE:
         return hooks.objection("seance-monitor's guard is working.", ask=False)
-    if not may_interrupt(client, event, steps, settings := _settings()):
+    if time.monotonic() > deadline or not may_interrupt(client, event, steps, settings := _settings()):
         return None
 
     from seance.guard.calls import verdict_on

@@ -15,9 +15,9 @@ import time
 from seance.paths import socket_address, state_folder
 
 SOCKET_NAME = "guard.sock"
-TAKEN = b"+"  # The service sends this as soon as it turns to a request.
+TAKEN = b"+"  # The service sends this as soon as a hook connects.
 WORKING_TIME = 0.9  # With its start and exit, the hook is over within a second.
-_PATIENCE = 0.35  # A service that has not taken a request by then is hung, and there is still time to do without it.
+_PATIENCE = 0.35  # A service that has not sent it by then is hung, and there is still time to do without it.
 _LARGEST_PAYLOAD = 8 * 1024 * 1024
 _LARGEST_FOR_THE_SERVICE = 256 * 1024  # A longer command could take long enough to parse that notices would wait.
 

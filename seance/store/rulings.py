@@ -17,9 +17,10 @@ _BECAUSE = {
     GuardAction.ASK.value: Judgement(Attention.INTERRUPT, "The guard held it for your approval."),
     _LET_THROUGH: Judgement(Attention.SUMMARY, "You let it through the guard with `allow`."),
 }
+# CROSS JOIN makes SQLite begin with the few rulings, not with the many alerts.
 # A client may add a call to its last record, hence the line before. A call that ran is least likely a denied one.
 _AWAITING_ITS_RECORD = """
-    SELECT r.id FROM rulings r JOIN alerts a USING (id)
+    SELECT r.id FROM rulings r CROSS JOIN alerts a USING (id)
     WHERE r.logged_id = '' AND NOT EXISTS (SELECT 1 FROM news WHERE id = :id) AND a.line - 1 <= :line
         AND (a.log_id, a.rule) = (:log_id, :rule) AND a.command IS :command AND a.path IS :path
     ORDER BY :outcome IN ('done', 'failed') AND r.action = 'deny', a.time"""

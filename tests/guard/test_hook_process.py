@@ -1,14 +1,19 @@
 """The hook as a process: beside the service and alone, failing open, and feeding the live table."""
 
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack, closing
 
 import pytest
 
+from seance.guard import desk
 from seance.guard.failures import note_failure, recent_failures
-from seance.paths import Home
+from seance.guard.relay import SOCKET_NAME, TAKEN
+from seance.paths import Home, socket_address
 from seance.sessions.discovery import Discovery
 from seance.store import Store
 from seance.watcher import alert_stream
@@ -88,6 +93,17 @@ def test_a_call_that_is_logged_before_its_hook_runs_is_announced_as_stopped(box,
         ask("codex", call)
         (update,) = stream.take()
     assert (update.alert.title, update.is_correction) == ("Stopped an attempt to run a destructive command", False)
+
+
+def test_a_hook_that_waits_behind_others_is_told_that_the_service_is_there(box, monkeypatch):
+    monkeypatch.setattr(desk, "_PATIENCE", 600)
+    with closing(desk.Desk()), ExitStack() as stack:
+        hooks = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(20)]
+        for hook in hooks:  # None sends its request, so each holds up a clerk.
+            hook.settimeout(20)
+            hook.connect(socket_address(folder := os.open(box.state, os.O_PATH), SOCKET_NAME))
+            os.close(folder)
+            assert hook.recv(1) == TAKEN
 
 
 def test_a_hung_service_is_counted_and_done_without(box, claude):
