@@ -1,4 +1,8 @@
-"""One module for each client: where its logs are, and how its records become events."""
+"""One package for each client: where its logs are, and how its records become events.
+
+Most commands load every client to look for its logs. A client therefore imports its parser, sources and hooks inside
+the methods that return them, so that one which is not installed costs next to nothing.
+"""
 
 from functools import cache
 from importlib import import_module

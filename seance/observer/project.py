@@ -29,6 +29,8 @@ def in_project(discovery: Discovery, runtimes: Collection[str], cwd: str) -> lis
     last_resort: set[Log] = set()
     for client in map(get_client, sorted({get_client(name).shares_logs_with or name for name in runtimes})):
         logs = {log for log in client.best_copies(discovery.logs(client)) if not log.subagent}
+        if not logs:
+            continue
         likely_ids = {log.session_id for log in filter(_likelihood(client, cwd, worktrees), logs)}
         likely = {log for log in logs if log.session_id in likely_ids}
         if client.folder_names(cwd):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.codebuff.chats import LOG, RUN_STATE, TRANSCRIPT
-from seance.agents.codebuff.form import open_question
 from seance.events import Screen, Seen
 from seance.paths import Home
 
@@ -46,6 +45,8 @@ class Codebuff(Client):
         return self.logs_changed_in(path)[0]
 
     def read_screen(self, screen: Screen) -> Seen:
+        from seance.agents.codebuff.form import open_question
+
         question = open_question(screen.text)
         return Seen(waits=question is not None, question=question)
 

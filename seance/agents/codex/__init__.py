@@ -4,15 +4,18 @@ import os
 import re
 from contextlib import suppress
 from glob import escape, iglob
+from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.codex.home import lasting_home
 from seance.agents.fields import mapping, text
-from seance.agents.hooks import Hooks
 from seance.agents.sources import Source
 from seance.agents.sources.json_lines import CompressedJsonLines, JsonLines
 from seance.events import Screen, Seen
 from seance.paths import Home
+
+if TYPE_CHECKING:
+    from seance.agents.hooks import Hooks
 
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # After a rewind, the thread carries on in a new rollout, whose own id is added to the name.
@@ -54,7 +57,7 @@ class Codex(Client):
         return max((log.path.rpartition(f"/{name}/")[0] for name in ("sessions", "archived_sessions")), key=len)
 
     def parser(self, log: Log) -> Parser:
-        from seance.agents.codex.parser import CodexParser  # It is slow to load, and listing logs needs none.
+        from seance.agents.codex.parser import CodexParser
 
         return CodexParser(log)
 
@@ -99,8 +102,8 @@ class Codex(Client):
     def skills_folder(self, home: Home) -> str:
         return home.folder(SHARED_SKILLS)
 
-    def hooks(self) -> Hooks:
-        from seance.agents.codex.hooks import CodexHooks  # Listing logs needs none.
+    def hooks(self) -> "Hooks":
+        from seance.agents.codex.hooks import CodexHooks
 
         return CodexHooks()
 

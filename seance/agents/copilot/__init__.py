@@ -18,8 +18,6 @@ _OF_ITS_NAMESAKE = ("app", "deploy", "docs", "env", "job", "pipeline", "run", "s
 
 
 class Copilot(Client):
-    """The other modules are imported when they are needed, since listing logs needs none of them."""
-
     name = "Copilot CLI"
     patterns = (f"session-state/*/{_EVENTS}", "session-state/*.jsonl")
     report_pattern = "session-state/*/inuse.*.lock"

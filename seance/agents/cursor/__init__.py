@@ -4,13 +4,15 @@ import os
 from collections.abc import Iterable, Sequence
 from glob import escape, glob
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, Role
-from seance.agents.cursor.database import Chat, Database
-from seance.agents.cursor.parsers import BubbleParser, TranscriptParser
 from seance.agents.cursor.projects import folder_name
 from seance.agents.sources import Source
 from seance.paths import Home
+
+if TYPE_CHECKING:
+    from seance.agents.cursor.database import Database
 
 _TRANSCRIPTS = "projects/*/agent-transcripts/**/*.jsonl"
 _GENERIC_STEMS = ("transcript", "conversation", "messages")
@@ -45,6 +47,8 @@ class Cursor(Client):
         return home.folder(SHARED_SKILLS)
 
     def parser(self, log: Log) -> Parser:
+        from seance.agents.cursor.parsers import BubbleParser, TranscriptParser
+
         return BubbleParser(log) if log.chat_stamp else TranscriptParser(log)
 
     def folder_names(self, cwd: str) -> list[str]:
@@ -52,6 +56,8 @@ class Cursor(Client):
 
     def source(self, log: Log) -> Source:
         if log.chat_stamp:
+            from seance.agents.cursor.database import Chat
+
             return Chat(self._database(log.path), log.session_id, log.chat_stamp)
         return super().source(log)
 
@@ -108,7 +114,9 @@ class Cursor(Client):
         stamps = self._database(path).chat_stamps(only_changed)
         return [Log(self.id, path, chat, chat_stamp=stamp) for chat, stamp in stamps.items()]
 
-    def _database(self, path: str) -> Database:
+    def _database(self, path: str) -> "Database":
+        from seance.agents.cursor.database import Database
+
         return self._databases.setdefault(path, Database(path))
 
 

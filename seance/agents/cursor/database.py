@@ -1,20 +1,20 @@
 """Cursor's state.vscdb: live, up to many gigabytes, and holding the login token. Read by named key only."""
 
-import errno
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from glob import escape, iglob
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 from zlib import crc32
 
 from seance.agents.fields import Record, embedded, first_text, mapping, mappings, parse_json, text
 from seance.agents.sources import LineFilter, Numbered, Source, Stamp
 from seance.agents.sources.document import Document
+from seance.agents.sources.sqlite import read_only
 from seance.tail.lines import Position
 
-_BUSY_TIMEOUT = 0.5
+_TABLES = ("ItemTable", "cursorDiskKV", "composerHeaders")
 # A rewritten row gets a new rowid. These newest rows are looked at again in case one was updated in place.
 _RECENT_ROWS = 16
 
@@ -56,7 +56,7 @@ class Database:
         """For each chat, a value that changes whenever its bubbles do. Of the big table, only keys are read."""
         if not os.path.exists(self.path):
             return {}
-        with _connect(self.path) as database:
+        with read_only(self.path, _TABLES) as database:
             inline = _inline_chat_stamps(database)
             if not _has_table(database, "cursorDiskKV"):
                 if not _has_table(database, "ItemTable"):
@@ -83,7 +83,7 @@ class Database:
 
     def records(self, chat: str) -> Iterator[Record]:
         """The chat's header, then its bubbles in order, each with the file contents that it points to."""
-        with _connect(self.path) as database:
+        with read_only(self.path, _TABLES) as database:
             if conversation := _inline_conversation(_value(database, "ItemTable", f"composerData:{chat}")):
                 yield {"composerFolder": _workspace_folder(os.path.dirname(self.path))}
                 yield from conversation
@@ -115,25 +115,6 @@ class Database:
             if chat not in self._folders:
                 self._folders |= _workspace_folders(self.path.rpartition("/User/")[0])
         return self._folders.get(chat, "")
-
-
-@contextmanager
-def _connect(path: str) -> Iterator[sqlite3.Connection]:
-    """Read-only, down to the shared-memory file. SQLite's errors leave as OSError."""
-    if not os.path.isfile(path):
-        raise OSError(errno.EINVAL, "Not a regular file", path)
-    with open(path, "rb") as file:
-        uses_wal = file.read(20)[18:19] == b"\2"
-    # With no WAL to miss, `immutable` is safe, and the only way to stop SQLite from creating one.
-    options = "immutable=1" if uses_wal and not os.path.exists(f"{path}-wal") else "mode=ro&readonly_shm=1"
-    try:
-        with closing(
-            sqlite3.connect(f"file:{quote(os.fsencode(path))}?{options}", timeout=_BUSY_TIMEOUT, uri=True)
-        ) as database:
-            database.text_factory = lambda raw: raw.decode(errors="replace")
-            yield database
-    except sqlite3.Error as error:
-        raise OSError(errno.EIO, f"{error} (detected only)", path) from error
 
 
 def _has_table(database: sqlite3.Connection, name: str) -> bool:
@@ -189,7 +170,7 @@ def _workspace_folders(root: str) -> dict[str, str]:
     folders: dict[str, str] = {}
     for workspace in iglob(os.path.join(escape(root), "User/workspaceStorage/*")):
         if folder := _workspace_folder(workspace):
-            with suppress(OSError), _connect(os.path.join(workspace, "state.vscdb")) as database:
+            with suppress(OSError), read_only(os.path.join(workspace, "state.vscdb"), _TABLES) as database:
                 index = _object(database, "ItemTable", "composer.composerData")
                 folders |= {text(chat.get("composerId")): folder for chat in mappings(index.get("allComposers"))}
     return folders

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 
 class Gemini(Client):
-    """The other modules are imported when they are needed, since listing logs needs none of them."""
-
     name = "Gemini CLI"
     patterns = ("tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", "tmp/*/chats/*/*.jsonl", "tmp/*/chats/*/*.json")
     programs = ("gemini",)

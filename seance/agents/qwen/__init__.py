@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Qwen(Client):
-    """Its first versions kept Gemini CLI's `.json` chats. The other modules are imported when they are needed."""
+    """Its first versions kept Gemini CLI's `.json` chats."""
 
     name = "Qwen Code"
     patterns = (

@@ -1,10 +1,9 @@
-"""Pool: one trajectory for each session, all in one folder, with no pid in them."""
+"""Pool's records as events."""
 
-import os
 import re
 from collections.abc import Sequence
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import Log, Parser
 from seance.agents.fields import (
     Record,
     embedded,
@@ -39,7 +38,7 @@ from seance.events import (
     Voice,
     Working,
 )
-from seance.paths import Home, is_under
+from seance.paths import is_under
 
 _TOOLS: ToolTable = {
     "shell": Shell("cmd command"),
@@ -52,41 +51,7 @@ _BOOKKEEPING = frozenset(
     {"thought.start", "thought.end", "assistant_message.start", "tool_call.start", "tool_call.inference.end"}
     | {"model_reminder", "session.rewind"}
 )
-_NATIVE_HOOK = re.compile(r"^[^#\n]*\bctl\s+pool-hook", re.MULTILINE)
 _INFERENCE = re.compile(rb'[^{]*\{[^{]{0,300}"type": ?"tool_call\.inference\.start"')
-
-
-class Pool(Client):
-    name = "Pool"
-    patterns = ("trajectories/trajectory-*.ndjson",)
-    programs = ("pool",)
-    helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
-    folder_flags = ("-C", "--directory")
-    delegating_tools = ("subagent",)
-    prompts_steer = True
-    resume_flags = ("--resume", "-r", "--continue")
-
-    def roots(self, home: Home) -> list[str]:
-        return [os.path.join(home.folder(".local/state", "XDG_STATE_HOME"), "poolside")]
-
-    def skills_folder(self, home: Home) -> str:
-        return os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "poolside/skills")
-
-    def parser(self, log: Log) -> Parser:
-        return PoolParser(log)
-
-    def logs_in(self, path: str) -> list[Log]:
-        return [Log(self.id, path, os.path.basename(path).removesuffix(".ndjson").rpartition("_")[2])]
-
-    def announces_itself(self, home: Home) -> bool:
-        for folder in {home.folder(".config"), home.folder(".config", "XDG_CONFIG_HOME")}:
-            try:
-                with open(os.path.join(folder, "poolside/settings.yaml"), errors="replace") as settings:
-                    if _NATIVE_HOOK.search(settings.read()):
-                        return True
-            except OSError:
-                continue
-        return False
 
 
 class PoolParser(Parser):

@@ -1,11 +1,10 @@
-"""Antigravity: the plain transcripts that it keeps beside its encrypted conversations."""
+"""Antigravity's steps as events."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
-from glob import escape, glob
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.antigravity import SHORT_TRANSCRIPT
+from seance.agents.base import Log, Parser
 from seance.agents.fields import (
     Record,
     between,
@@ -30,7 +29,7 @@ from seance.events import (
     TurnStarted,
     Voice,
 )
-from seance.paths import Home, is_under
+from seance.paths import is_under
 
 _REPLACE = Edit("TargetFile", "TargetContent", "ReplacementContent", edits="ReplacementChunks")
 _TOOLS: ToolTable = {
@@ -40,32 +39,9 @@ _TOOLS: ToolTable = {
     "replace_file_content": _REPLACE,
     "multi_replace_file_content": _REPLACE,
 }
-_SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"
 _HOLDS_MANY_PROJECTS = re.compile(r"/[^/]*/?|/(?:home|Users)/[^/]+/?")
 _EXIT_CODE = re.compile(r"The command failed with exit code: (\d{1,3})")
 _OUTCOMES = {"DONE": Outcome.DONE, "RUNNING": Outcome.DONE, "ERROR": Outcome.FAILED}
-
-
-class Antigravity(Client):
-    name = "Antigravity"
-    patterns = tuple(f"brain/*/.system_generated/logs/{name}" for name in (_SHORT, _FULL))
-    programs = ("agy",)
-    logs_approvals = False
-
-    def roots(self, home: Home) -> list[str]:
-        usual = home.folder(".gemini/antigravity")
-        return [usual, f"{usual}-cli", *sorted(glob(f"{escape(usual)}*"))]
-
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(".gemini/config/skills")
-
-    def parser(self, log: Log) -> Parser:
-        return AntigravityParser(log)
-
-    def logs_in(self, path: str) -> list[Log]:
-        if path.endswith(_SHORT) and os.path.exists(path.removesuffix(_SHORT) + _FULL):
-            return []
-        return [Log(self.id, path, os.path.basename(path.rpartition("/.system_generated/")[0]))]
 
 
 class AntigravityParser(Parser):
@@ -100,7 +76,7 @@ class AntigravityParser(Parser):
             yield Message(Voice.ASSISTANT, said)
         for position, call in enumerate(calls, index + 1):
             arguments = mapping(call.get("args"))
-            if self._log.path.endswith(_SHORT):
+            if self._log.path.endswith(SHORT_TRANSCRIPT):
                 arguments = {name: _decoded(value) for name, value in arguments.items()}
             name, call_id = text(call.get("name")), f"step-{position}"
             outcome = Outcome(self.results.get(call_id, Outcome.PENDING))

@@ -1,0 +1,44 @@
+"""Pool: one trajectory for each session, all in one folder, with no pid in them."""
+
+import os
+import re
+
+from seance.agents.base import Client, Log, Parser
+from seance.paths import Home
+
+_NATIVE_HOOK = re.compile(r"^[^#\n]*\bctl\s+pool-hook", re.MULTILINE)
+
+
+class Pool(Client):
+    name = "Pool"
+    patterns = ("trajectories/trajectory-*.ndjson",)
+    programs = ("pool",)
+    helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
+    folder_flags = ("-C", "--directory")
+    delegating_tools = ("subagent",)
+    prompts_steer = True
+    resume_flags = ("--resume", "-r", "--continue")
+
+    def roots(self, home: Home) -> list[str]:
+        return [os.path.join(home.folder(".local/state", "XDG_STATE_HOME"), "poolside")]
+
+    def skills_folder(self, home: Home) -> str:
+        return os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "poolside/skills")
+
+    def parser(self, log: Log) -> Parser:
+        from seance.agents.pool.parser import PoolParser
+
+        return PoolParser(log)
+
+    def logs_in(self, path: str) -> list[Log]:
+        return [Log(self.id, path, os.path.basename(path).removesuffix(".ndjson").rpartition("_")[2])]
+
+    def announces_itself(self, home: Home) -> bool:
+        for folder in {home.folder(".config"), home.folder(".config", "XDG_CONFIG_HOME")}:
+            try:
+                with open(os.path.join(folder, "poolside/settings.yaml"), errors="replace") as settings:
+                    if _NATIVE_HOOK.search(settings.read()):
+                        return True
+            except OSError:
+                continue
+        return False
