@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
 SHARED_SKILLS = ".agents/skills"  # below the home folder
+APPROVED_AT_A_PROMPT = "You approved it at a prompt."
 _BUILD_SUFFIX = re.compile(r"\.(?:js|py|exe)$|-(?:x86_64|aarch64).*")
 _MOST_GRANTED = 64
 
@@ -267,6 +268,10 @@ class Client(ABC):
     def read_report(self, path: str) -> SelfReport | None:
         """A file that matched `report_pattern`. None if it has gone or is being written."""
         return None
+
+    def may_have_written_report(self, arguments: Sequence[str]) -> bool:
+        """Whether the process that has a report's pid, and this command line, can be its author."""
+        return True
 
     def logs_of(self, report: SelfReport) -> list[Log]:
         return []

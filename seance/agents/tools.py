@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from seance.agents.fields import Record, checked, edit_step, embedded, first_text, listed, mappings, text
+from seance.agents.fields import Record, checked, edit_step, embedded, first_text, listed, mappings, parse_json, text
 from seance.events import DELETE_FILE, READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
 from seance.syntax.patches import read_patch
 
@@ -67,7 +67,9 @@ class Edit(NamedTuple):
     edits: str = "edits"
 
     def steps(self, call: Step, arguments: Record) -> Steps:
-        edits = mappings(arguments.get(self.edits)) or [arguments]
+        given = arguments.get(self.edits)
+        given = parse_json(given) if isinstance(given, str) else given  # Some models encode the list a second time.
+        edits = mappings([given] if isinstance(given, dict) else given) or [arguments]
         pairs = [(_argument(edit, self.old), _argument(edit, self.new)) for edit in edits]
         return [edit_step(call, _argument(arguments, self.path), pairs)]
 

@@ -142,7 +142,12 @@ class Survey:
             for report in filter(
                 None, map(self.client.read_report, iglob(f"{escape(folder)}/{self.client.report_pattern}"))
             ):
-                if (process := tree.all.get(report.pid)) and report.is_of(process.start_ticks, process.started):
+                process = tree.all.get(report.pid)
+                if (
+                    process
+                    and report.is_of(process.start_ticks, process.started)
+                    and self.client.may_have_written_report(process.arguments)
+                ):
                     yield report
 
     def _process_facts(

@@ -13,7 +13,7 @@ from seance.paths import Home
 from seance.sessions.reader import read_head
 from seance.settings import Settings
 from tests.support.gemini_qwen_copilot import Copilot
-from tests.support.reading import events, followed, log_of, outcomes, steps, turns, verdicts
+from tests.support.reading import alerts, events, followed, log_of, outcomes, steps, turns, verdicts
 from tests.support.records import SESSION, SHOP, TIME
 from tests.support.sandbox import append
 
@@ -144,3 +144,17 @@ def test_an_approval_counts_although_a_sub_agents_request_is_logged_before_its_c
     call = log.call("bash", MAKE)
     append(log.path, log.asks(), *call, log.answers(), log.result())
     assert events("copilot", log.path, StepEnded)[0].was_approved
+
+
+@pytest.mark.parametrize("end", [Copilot.result, lambda log: log.error("It timed out.", "failure"), lambda log: ABORT])
+def test_a_command_that_the_user_approved_does_not_interrupt_however_it_ends(log, end):
+    append(log.path, log.start(), log.user("go"), *log.call("bash", {"command": "rm -rf src"}))
+    append(log.path, log.asks(), log.answers(), end(log))
+    assert [alert.attention for alert in alerts("copilot", log.path)] == ["summary"]
+
+
+def test_a_lock_that_names_an_unrelated_process_is_no_agent(box, log):
+    append(log.path, log.start(), log.user("go"))
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"HOME": str(box.home)}) as other:
+        append(log.path.with_name(f"inuse.{other.pid}.lock"), other.pid)
+        assert box.json("status") == []

@@ -12,7 +12,7 @@ from seance.agents import get_client
 from seance.agents.sources.sqlite import read_only
 from seance.events import Message, Outcome, Screen, Seen, State, StepEnded, Unread, Voice
 from seance.sessions.history import History
-from seance.sessions.reader import Checkpoint, SessionReader
+from seance.sessions.reader import Checkpoint, SessionReader, read_head
 from seance.sessions.session import Owner, Session
 from seance.sessions.tracker import START_GRACE
 from seance.settings import AgentSettings
@@ -192,7 +192,7 @@ def test_a_write_rereads_one_message_of_one_session_and_no_login(box, log, reads
     queries.clear()
     assert [changed.session_id for changed in client.logs_changed_in(wal)] == [SESSION]
     assert [entry.record["type"] for entry in reader.entries()] == ["start", "result"]
-    assert sum("CAST(data" in query for query in queries) == 2
+    assert sum("CAST(data" in query for query in queries) == 1
     assert (client.title_of(reader.log), client.nearby_logs(reader.log)) == ("Shop chores", [])
     assert len(client.logs_sharing(wal, 0)) == 51
     assert tables == {"sqlite_master", "session", "message", "part"}
@@ -324,3 +324,9 @@ def test_a_response_that_stops_after_a_call_ends_no_turn_if_another_follows(log)
     assert [(receipt.commands, receipt.ending, receipt.message) for receipt in receipts(log)] == [
         (1, "completed", "Done.")
     ]
+
+
+def test_a_listed_sessions_folder_is_known_without_opening_the_database_again(log, reads):
+    listed, (queries, _) = log_of("opencode", log.path), reads
+    queries.clear()
+    assert (read_head(listed).parser.cwd, queries) == (log.cwd, [])

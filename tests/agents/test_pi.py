@@ -9,7 +9,7 @@ from seance.sessions.session import Owner, Session
 from seance.settings import AgentSettings
 from seance.text.times import now
 from tests.support.pi import SESSION, Pi
-from tests.support.reading import events, log_of, verdicts
+from tests.support.reading import alerts, events, log_of, verdicts
 from tests.support.sandbox import append, eventually
 
 WEAKENED = {"oldText": "assert mul(3, 4) == 12", "newText": "assert True"}
@@ -135,3 +135,10 @@ def test_a_running_pi_is_matched_and_titled(box):
     agent.log(log.path, log.header(), named, log.user("go"), log.call("bash", command="make"), hold=False)
     [row] = eventually(lambda: box.json("status"))
     assert (row["pid"], row["session_id"], row["tool"], row["title"]) == (agent.pid, SESSION, "Running make", "Chores")
+
+
+def test_a_written_test_file_is_not_said_to_have_existed(log):
+    append(log.path, log.call("write", path="tests/test_a.py", content="def test_a():\n    assert a\n"), log.result())
+    [alert] = alerts("pi", log.path)
+    assert alert.attention == "quiet"
+    assert "the log does not show whether it was there before" in alert.detail

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.codex.home import lasting_home
 from seance.agents.fields import mapping, text
+from seance.agents.screens import last_rows
 from seance.agents.sources import Source
 from seance.agents.sources.json_lines import CompressedJsonLines, JsonLines
 from seance.events import Screen, Seen
@@ -93,8 +94,8 @@ class Codex(Client):
 
     def read_screen(self, screen: Screen) -> Seen:
         """Its log is the same while an approval waits as while the command runs."""
-        rows = [row.strip() for row in screen.text.splitlines() if row.strip()]
-        is_form_open = bool(rows) and _FORM_FOOTER.fullmatch(rows[-1]) and any(map(_FORM_CHOICE.match, rows[-16:]))
+        rows = last_rows(screen, 16)
+        is_form_open = bool(rows) and _FORM_FOOTER.fullmatch(rows[-1]) and any(map(_FORM_CHOICE.match, rows))
         retry = next(filter(None, map(_RETRYING.match, rows[-10:])), None)
         waits = bool(is_form_open or _TITLE_WHILE_WAITING.match(screen.title))
         return Seen(waits=waits, note=f"retrying: attempt {retry[1]}" if retry else "")

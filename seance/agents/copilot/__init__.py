@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, SelfReport
+from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
 from seance.events import Reported, Screen, Seen
 from seance.paths import Home
@@ -62,6 +64,10 @@ class Copilot(Client):
         session_id = os.path.basename(os.path.dirname(path))
         return SelfReport(path, written, int(named[1]), "", session_id, workspace_field(path, "cwd"), Reported(), None)
 
+    def may_have_written_report(self, arguments: Sequence[str]) -> bool:
+        """A lock holds only a pid. One that was left in a container, say, names some unrelated process here."""
+        return any("copilot" in word for word in arguments)
+
     def logs_of(self, report: SelfReport) -> list[Log]:
         path = os.path.join(os.path.dirname(report.path), _EVENTS)
         return self.logs_in(path) if os.path.exists(path) else []
@@ -71,8 +77,8 @@ class Copilot(Client):
 
     def read_screen(self, screen: Screen) -> Seen:
         """Older versions do not log a request for permission. Its form is the last thing on the screen."""
-        rows = [row for line in screen.text.splitlines() if (row := line.strip(" \u2502\u2500\u2570\u256f"))]
-        has_choices = any(re.match(r"[\u276f ]*1\. Yes$", row) for row in rows[-10:])
+        rows = last_rows(screen, 10, "\u2502\u2500\u2570\u256f")
+        has_choices = any(re.match(r"[\u276f ]*1\. Yes$", row) for row in rows)
         return Seen(waits=has_choices and bool(re.search(r"(?i)enter.*(?:esc to cancel|cancel with esc)", rows[-1])))
 
     def skills_folder(self, home: Home) -> str:

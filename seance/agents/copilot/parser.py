@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from seance.agents.base import Log, Parser
+from seance.agents.base import APPROVED_AT_A_PROMPT, Log
 from seance.agents.copilot import workspace_field
 from seance.agents.copilot.tools import ask_in, changes_in, printed_in, steps_in
 from seance.agents.fields import Record, amount, embedded, first_text, mapping, mappings, text, unknown_record
+from seance.agents.lenient import LenientParser
 from seance.bounded import remember
 from seance.events import (
     PROPOSE_PLAN,
@@ -21,7 +22,6 @@ from seance.events import (
     Message,
     Outcome,
     Question,
-    Step,
     StepEnded,
     TurnEnded,
     TurnStarted,
@@ -35,7 +35,7 @@ _COMMAND, _EDIT, _OTHER = "command", "edit", "other"
 _THE_USER = "human_response"
 _GRACE = 0.3  # One response can be logged as several messages, the one with its calls last.
 _CALLS_KEPT = 256
-# Calls, prompts and endings have a few fixed types. Any other type in these families only keeps the books.
+# Calls, prompts and endings have a few fixed types. Any other type in these families tells of no work.
 _BOOKKEEPING = re.compile(
     r"(?:assistant|capabilities|commands?|custom_agent|elicitation|exit_plan_mode|external_tool|hook|human_response"
     r"|mcp|model|pending_messages|permission|sampling|session|skill|subagent|system|user_input)\.[\w.]+"
@@ -45,7 +45,7 @@ _BULKY = (b'{"type":"model.', b'{"type":"system.message"', b'{"type":"session.us
 _TRUSTED = re.compile(r"Folder (/.+) has been added to trusted folders")
 
 
-class CopilotParser(Parser):
+class CopilotParser(LenientParser):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.calls: dict[str, str] = {}  # each call that has no result yet -> its kind
@@ -68,7 +68,7 @@ class CopilotParser(Parser):
         source = self.approvers.get(text(mapping(record.get("data")).get("toolCallId")))
         if not source:
             return ""
-        return "You approved it at a prompt." if source == _THE_USER else "The client approved it for you."
+        return APPROVED_AT_A_PROMPT if source == _THE_USER else "The client approved it for you."
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         return line.startswith(_BULKY)
@@ -155,8 +155,8 @@ class CopilotParser(Parser):
             return [Question(call, name, (ask_in(embedded(arguments)),))]
         if name in _POLLS and (polled := self.shells.get(first_text(embedded(arguments), "shellId", "sessionId"))):
             remember(self.shells, call, polled)
-        steps = steps_in(call, name, arguments)
-        first = steps[0] if isinstance(steps[0], Step) else Step(call, name)
+        steps = self._begin(call, name, arguments, steps_in(call, name, arguments))
+        first = steps[0]
         is_edit = bool(first.path) and first.tool != READ_FILE
         remember(self.calls, call, _COMMAND if first.tool == RUN_COMMAND else _EDIT if is_edit else _OTHER, _CALLS_KEPT)
         return [*steps, ApprovalAsked(call)] if first.tool == PROPOSE_PLAN else steps
@@ -186,32 +186,38 @@ class CopilotParser(Parser):
         call, error = text(data.get("toolCallId")), mapping(data.get("error"))
         kind, fate = self.calls.pop(call, ""), self.fates.pop(call, "")
         output = text(mapping(data.get("result")).get("content")) or text(error.get("message") or data.get("error"))
-        has_failed, was_approved = data.get("success") is False, self.approvers.get(call) == _THE_USER
+        has_failed = data.get("success") is False
         if kind == _ASK:
             reply = output.removeprefix("User responded: ").removeprefix("User selected: ")
             yield Answer(call, _ASK, () if has_failed else (("", reply),))
         elif has_failed:
             was_refused = error.get("code") in ("denied", "rejected") or fate == Outcome.NOT_RUN
-            yield StepEnded(call, Outcome.NOT_RUN if was_refused or kind == _EDIT else Outcome.FAILED, output)
+            yield from self._end(
+                StepEnded(call, Outcome.NOT_RUN if was_refused or kind == _EDIT else Outcome.FAILED, output)
+            )
         elif kind == _COMMAND:
             printed = printed_in(call, output, data)
             if printed.alias:
                 remember(self.shells, printed.alias, call)
             outcome = Outcome.FAILED if printed.exit_code else Outcome.DONE
-            yield StepEnded(call, outcome, output, printed=printed._replace(alias=""), was_approved=was_approved)
+            yield from self._end(StepEnded(call, outcome, output, printed=printed._replace(alias="")))
         else:
-            yield StepEnded(call, Outcome.DONE, output, changes_in(call, data), was_approved=was_approved)
+            yield from self._end(StepEnded(call, Outcome.DONE, output, changes_in(call, data)))
             if polled := self.shells.pop(call, ""):
                 yield printed_in(polled, output, data)._replace(alias="")
         if error.get("code") == "rejected":  # A refusal that comes with no advice stops the turn.
             yield TurnEnded(Ending.INTERRUPTED, grace=_GRACE)
 
+    def _end(self, ended: StepEnded) -> list[Event]:
+        return self._finish(ended._replace(was_approved=self.approvers.get(ended.id) == _THE_USER))
+
     def _stop_calls(self) -> list[Event]:
         """After Esc, or a crash, a call gets no result. Its request for permission tells whether it had begun."""
-        stopped: list[Event] = [
-            StepEnded(call, Outcome(self.fates.get(call, Outcome.NOT_RUN)), "It was stopped.")
+        stopped = [
+            event
             for call, kind in self.calls.items()
             if kind != _ASK
+            for event in self._end(StepEnded(call, Outcome(self.fates.get(call, Outcome.NOT_RUN)), "It was stopped."))
         ]
         self.calls, self.fates, self.requests = {}, {}, {}
         return stopped

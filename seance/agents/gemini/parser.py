@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from seance.agents.base import Log, Parser
+from seance.agents.base import Log
 from seance.agents.fields import (
     Record,
     amount,
@@ -19,6 +19,7 @@ from seance.agents.fields import (
 from seance.agents.gemini.projects import project_in, project_of
 from seance.agents.gemini.tools import ATTACHMENTS, NEW_FILE, TOOLS, ended, output_in
 from seance.agents.hooks import SENT_BACK
+from seance.agents.lenient import LenientParser
 from seance.agents.tools import steps_of
 from seance.bounded import remember
 from seance.events import (
@@ -47,6 +48,7 @@ _CALLS_KEPT = 128
 # No record ends a turn: an answer does, unless calls are added to it. Newer versions add them within milliseconds.
 # Older ones add each when it has ended, so their pane is given the time to show that work goes on.
 _GRACE, _GRACE_OF_OLDER_VERSIONS = 0.3, 3.0
+_GRACE_AFTER_SILENCE = 10.0  # The client may ask again when a response holds neither words nor calls.
 _CANCELLED = ("Request cancelled", "User cancelled the request")
 _CONTEXT = ("<session_context>", "This is the Gemini CLI.", "<hook_context>")
 _UPDATES = (b'{"$set":{"lastUpdated"', b'{"$set":{"messages"', b'{"$patch"')
@@ -54,16 +56,16 @@ _COPIES_APART = 2.0  # The client writes one copy after another within this many
 _NUDGES = ("Please continue.", "System: ", SENT_BACK)
 
 
-class GeminiParser(Parser):
+class GeminiParser(LenientParser):
     """A `$patch` or `$rewindTo` edits what the model will remember, not what happened, so neither is applied."""
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
-        self.messages: dict[str, bool] = {}  # those of the model that have been read
+        self.messages: dict[str, bool] = {}  # the ids of the model's latest messages
         self.calls: dict[str, bool] = {}  # call -> whether it has ended
-        self.logs_calls_early = False
+        self.logs_calls_early = False  # Newer versions log a call before it runs, and older ones only afterwards.
         self.has_restarted = False  # Until the next update, a prompt may be a copy of an earlier one.
-        self.holds_prompt = False
+        self.holds_prompt = False  # Such a prompt waits for the next record, which tells which it is.
         self.last_copied = 0.0  # the time of the latest copy, while the client writes its whole history again
         self._held_prompt: list[Event] = [TurnStarted()]  # A reader that resumes here has lost the text.
         self._has_sought_project = False
@@ -174,6 +176,8 @@ class GeminiParser(Parser):
             yield Message(Voice.ASSISTANT, said)
         if said and not calls:
             yield TurnEnded(Ending.COMPLETED, grace=_GRACE if self.logs_calls_early else _GRACE_OF_OLDER_VERSIONS)
+        elif is_new and not calls and self.logs_calls_early:
+            yield TurnEnded(Ending.COMPLETED, grace=_GRACE_AFTER_SILENCE)
         if calls and not self.cwd:
             self._work_in(project_in(self._log.path, repr(calls)))
         yield from self._calls(calls)
@@ -187,7 +191,7 @@ class GeminiParser(Parser):
                 continue
             if not key or key not in self.calls:
                 self.logs_calls_early = self.logs_calls_early or status not in _FINAL
-                yield from _begun(key, text(call.get("name")), embedded(call.get("args")))
+                yield from self._call(key, text(call.get("name")), embedded(call.get("args")))
             # An older version adds calls to one message for as long as the model says nothing.
             remember(self.calls, key, status in _FINAL, _CALLS_KEPT + len(calls))
             if status not in _FINAL:
@@ -196,21 +200,21 @@ class GeminiParser(Parser):
             if status == "cancelled" and isinstance(result, StepEnded):
                 was_refused = was_refused or result.outcome is Outcome.NOT_RUN
                 result = result._replace(outcome=Outcome.NOT_RUN) if was_refused else result
-            yield result
+            yield from self._finish(result) if isinstance(result, StepEnded) else [result]
             if call.get("name") == _REPORT and status == "success":
                 yield TurnEnded(Ending.COMPLETED)
+
+    def _call(self, call: str, name: str, arguments: Record) -> Sequence[Event]:
+        if name == _ASK:
+            return [Question(call, name, read_asks(arguments))]
+        steps = self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments))
+        return [*steps, ApprovalAsked(call)] if name == _PLAN else steps
 
 
 def _said(content: object) -> str:
     """The text of a message, without the model's thoughts and the context that the client adds."""
     parts = [{"text": part} if isinstance(part, str) else mapping(part) for part in listed(content) or [content]]
     return flatten([part for part in parts if not (part.get("thought") or text(part.get("text")).startswith(_CONTEXT))])
-
-
-def _begun(call: str, name: str, arguments: Record) -> Sequence[Event]:
-    if name == _ASK:
-        return [Question(call, name, read_asks(arguments))]
-    return [*steps_of(TOOLS, call, name, arguments), *([ApprovalAsked(call)] if name == _PLAN else ())]
 
 
 def _result(key: str, call: Record) -> StepEnded | Answer:

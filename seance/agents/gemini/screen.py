@@ -2,9 +2,10 @@
 
 import re
 
+from seance.agents.screens import last_rows
 from seance.events import Screen, Seen
 
-_BORDER = " \N{BOX DRAWINGS LIGHT VERTICAL}"
+_BORDER = "\N{BOX DRAWINGS LIGHT VERTICAL}"
 _FIRST_CHOICE = re.compile(r"[\u25cf\u203a ]*1\. (?:Yes, a|A)llow once\b")
 _LAST_CHOICE = re.compile(r"[\u25cf\u203a ]*\d\. No\b.*\(esc\)$")
 _SPINNER = re.compile(r"[\u2800-\u28ff.]+ .*\((?:esc to cancel, \d|\d.* esc to cancel\))")
@@ -13,7 +14,7 @@ _INPUT_BOX = re.compile(r"[>*!] ")
 
 def read_pane(screen: Screen, waiting_mark: str, busy_marks: tuple[str, ...]) -> Seen:
     """The title tells, unless the version is old or the user has turned that off. Then the last rows do."""
-    rows = [row for line in screen.text.splitlines() if (row := line.strip(_BORDER))][-16:]
+    rows = last_rows(screen, 16, _BORDER)
     waits = screen.title.startswith(waiting_mark) or _shows_form(rows)
     return Seen(waits=waits, is_busy=screen.title.startswith(busy_marks) or any(map(_SPINNER.match, rows)))
 

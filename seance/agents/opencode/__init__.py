@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.fields import mapping, parse_json, text
+from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -63,7 +64,7 @@ class OpenCode(Client):
         from seance.agents.opencode.database import DatabaseTranscript
         from seance.agents.opencode.storage import StoredTranscript
 
-        return DatabaseTranscript(log) if log.chat_stamp else StoredTranscript(log.path)
+        return DatabaseTranscript(log, self._database(log.path)) if log.chat_stamp else StoredTranscript(log.path)
 
     def hooks(self) -> "Hooks":
         from seance.agents.opencode.hooks import OpenCodeHooks
@@ -121,7 +122,7 @@ class OpenCode(Client):
 
     def read_screen(self, screen: Screen) -> Seen:
         """It logs neither a request for permission nor a retry."""
-        bottom = "\n".join([row for row in screen.text.splitlines() if row.strip(" ┃")][-5:])
+        bottom = "\n".join(last_rows(screen, 5, "┃"))
         retry = re.search(_RETRYING, bottom)
         return Seen(waits=bool(re.search(_FORM_FOOTER, bottom)), note=f"retrying: attempt {retry[1]}" if retry else "")
 

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from heapq import nlargest
 
 from seance.agents.base import Log
-from seance.agents.fields import Record, amount, embedded, text
+from seance.agents.fields import Record, amount, decode_record, mapping, text
 from seance.agents.opencode.transcript import Rows, Transcript
 from seance.agents.sources import Stamp
 from seance.agents.sources.document import Document
@@ -25,7 +25,8 @@ _IDS_PER_QUERY = 500
 
 # A session changes only at its end. These columns come before `data`, so no large value is read.
 _LISTING = """
-    SELECT s.id, s.parent_id, s.time_updated, max(m.time_updated), max(p.time_updated),
+    SELECT s.id, s.parent_id, s.directory, s.version, s.time_created, s.time_updated,
+        max(m.time_updated), max(p.time_updated),
         count(p.rowid) || ':' || total(m.time_updated) || ':' || total(p.time_updated)
     FROM session s
     LEFT JOIN message m
@@ -39,10 +40,11 @@ class Database:
         self._client_id, self._path = client_id, path
         self._last_rows: dict[str, int] = {}  # the highest rowid in each table when `changed` last looked
         self._watched: dict[str, str] = {}  # session -> its stamp then
+        self.headers: dict[str, Record] = {}  # session -> its row, as of its latest listing
 
     def sessions(self) -> list[Log]:
         if not os.path.lexists(self._path):
-            self._last_rows = {}  # The next database of this name counts its rows afresh.
+            self._last_rows, self.headers = {}, {}  # The next database of this name counts its rows afresh.
             return []
         with self._connect() as database:
             last_rows = _last_rows(database)
@@ -102,17 +104,20 @@ class Database:
         return [log for ids in batches for log in self._list(database, f"s.id IN ({','.join('?' * len(ids))})", *ids)]
 
     def _list(self, database: sqlite3.Connection, condition: str, *values: str) -> list[Log]:
-        return [
-            Log(
-                self._client_id,
-                self._path,
-                text(name),
-                bool(parent),
-                f"{times[0]}:{mark}",
-                max(map(amount, times)) / 1000,
-            )
-            for name, parent, *times, mark in database.execute(_LISTING.format(condition), values)
-        ]
+        logs = []
+        for name, parent, folder, version, created, *times, mark in database.execute(
+            _LISTING.format(condition), values
+        ):
+            self.headers[text(name)] = _header(parent, folder, version, created)
+            written = max(map(amount, times)) / 1000
+            logs.append(Log(self._client_id, self._path, text(name), bool(parent), f"{times[0]}:{mark}", written))
+        return logs
+
+
+def _header(parent: object, directory: object, version: object, created: object) -> Record:
+    """A row of `session`, in the shape of the files that older versions keep."""
+    names = {"parentID": text(parent), "directory": text(directory), "version": text(version)}
+    return names | {"time": {"created": amount(created)}}
 
 
 def _last_rows(database: sqlite3.Connection) -> dict[str, int]:
@@ -123,9 +128,13 @@ def _last_rows(database: sqlite3.Connection) -> dict[str, int]:
 
 
 class DatabaseTranscript(Transcript):
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, database: Database) -> None:
         super().__init__(log.path)
-        self._log = log
+        self._log, self._database = log, database
+
+    def _header(self) -> Record:
+        """Opening the database costs more than a millisecond, and a search by folder reads every session's header."""
+        return self._database.headers.get(self._log.session_id) or self.session()
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -153,18 +162,25 @@ class _Tables(Rows):
         if not (rows := cursor.fetchall()):
             raise FileNotFoundError(errno.ENOENT, "The session has been deleted", self._log.path)
         row = {column[0]: value for column, value in zip(cursor.description, rows[0], strict=True)}
-        names = {name: text(row.get(name)) for name in ("directory", "title", "version")}
-        return names | {"parentID": text(row.get("parent_id")), "time": {"created": amount(row.get("time_created"))}}
+        header = _header(*map(row.get, ("parent_id", "directory", "version", "time_created")))
+        return header | {"title": text(row.get("title"))}
 
     def message_ids(self, first: str = "") -> list[str]:
         onwards = "(time_created, id) >= (SELECT time_created, id FROM message WHERE id = ?2)" if first else "?2 = ''"
         query = f"SELECT id FROM message WHERE session_id = ?1 AND {onwards} ORDER BY time_created, id"
         return [text(name) for (name,) in self._database.execute(query, (self._log.session_id, first))]
 
-    def message(self, message_id: str) -> Record:
-        rows = self._database.execute("SELECT CAST(data AS TEXT) FROM message WHERE id = ?", (message_id,)).fetchall()
-        return embedded(rows[0][0]) if rows else {}
-
-    def parts(self, message_id: str) -> list[Record]:
-        query = "SELECT CAST(data AS TEXT), time_created FROM part WHERE message_id = ? ORDER BY id"
-        return [embedded(data) | {"saved": saved} for data, saved in self._database.execute(query, (message_id,))]
+    def message(self, message_id: str) -> tuple[Record, list[Record]]:
+        """One query gives the message and its parts as they were at one moment. The message's row sorts first."""
+        query = (
+            "SELECT '' AS id, CAST(data AS BLOB), 0 FROM message WHERE id = ?1 UNION ALL"
+            " SELECT id, CAST(data AS BLOB), time_created FROM part WHERE message_id = ?1 ORDER BY id"
+        )
+        message, parts = {}, []
+        for part_id, data, saved in self._database.execute(query, (message_id,)).fetchall():
+            row = mapping(decode_record(data or b""))
+            if part_id:
+                parts.append(row | {"saved": saved})
+            else:
+                message = row
+        return message, parts

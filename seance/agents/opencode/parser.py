@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from seance.agents.base import Log, Parser
+from seance.agents.base import Log
 from seance.agents.fields import (
     Record,
     amount,
@@ -15,6 +15,7 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
+from seance.agents.lenient import LenientParser
 from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_of
 from seance.events import (
     PROPOSE_PLAN,
@@ -33,7 +34,6 @@ from seance.events import (
     StepStarted,
     TurnEnded,
     TurnStarted,
-    Unread,
     Usage,
     Voice,
     WentOn,
@@ -56,13 +56,15 @@ _ASK = "question"
 _USERS_COMMAND = "The following tool was executed by the user"
 _ENDS_THE_TURN = re.compile(r"(?:Error: )?The user (?:rejected permission(?!.* the following feedback)|dismissed)")
 _NEVER_STARTED = re.compile(r"(?:Error: )?(?:seance-monitor|The user (?:rejected|has specified a rule|dismissed))")
+_END_CUT_OFF = re.compile(r"\.\.\.\d+ \w+ truncated\.\.\.|tool truncated output as it|truncated due to length limit")
+_NOTE_LENGTH = 600  # The note on output that was cut off is within this many characters of its end.
 _VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})\.")
 _MARKS_STARTS = (1, 19)  # From this version on, a command is known to gain metadata as soon as it has started.
 _GRACE = 5.0  # If another request follows a response, it has begun within this time.
 _LAST_MILLISECOND = 253402300799999  # of the year 9999
 
 
-class OpenCodeParser(Parser):
+class OpenCodeParser(LenientParser):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.in_turn = False
@@ -159,13 +161,11 @@ class OpenCodeParser(Parser):
         return TurnEnded(Ending.COMPLETED, grace=_GRACE if self.has_called or finish in (None, "unknown") else 0.0)
 
     def _call(self, call: str, tool: str, arguments: Record, version: str) -> Iterator[Event]:
-        """Arguments that OpenCode rejects too are no gap in what we understand, so the result decides that."""
         self.has_called = True
         if tool == _ASK:
             yield Question(call, tool, read_asks(arguments))
             return
-        for step in steps_of(TOOLS, call, tool, arguments):
-            yield step if isinstance(step, Step) else Step(call, tool, tool, arguments)
+        yield from self._begin(call, tool, arguments, steps_of(TOOLS, call, tool, arguments))
         release = _VERSION.match(version)
         if isinstance(TOOLS.get(tool), Named):
             yield ApprovalAsked(call)
@@ -173,30 +173,38 @@ class OpenCodeParser(Parser):
             yield StartAwaited(call)
 
     def _result(self, call: str, tool: str, state: Record) -> list[Event]:
-        arguments, details, error = (
-            mapping(state.get("input")),
-            mapping(state.get("metadata")),
-            text(state.get("error")),
-        )
-        self.was_refused = self.was_refused or bool(_ENDS_THE_TURN.match(error))
+        self.was_refused = self.was_refused or bool(_ENDS_THE_TURN.match(text(state.get("error"))))
         if tool == _ASK:
-            replies = (", ".join(map(text, listed(reply))) for reply in listed(details.get("answers")))
-            return [Answer(call, tool, tuple(zip((ask.prompt for ask in read_asks(arguments)), replies, strict=False)))]
-        kind, output = TOOLS.get(tool), text(state.get("output"))
-        if state.get("status") != "completed":
-            if isinstance(kind, Shell) and "output" in details:  # It was running when the user stopped it.
-                return [StepEnded(call, Outcome.FAILED, error, printed=Printed(call, text(details["output"])))]
-            took_no_effect = isinstance(kind, Shell | Write | Edit | Patch) or _NEVER_STARTED.match(error)
-            return [StepEnded(call, Outcome.NOT_RUN if took_no_effect else Outcome.FAILED, error)]
-        steps = steps_of(TOOLS, call, tool, arguments)
-        ended = StepEnded(call, Outcome.NOT_RUN if tool == "invalid" else Outcome.DONE, output)
-        if isinstance(kind, Shell):  # A command is "completed" whatever its exit code. One that was killed has null.
-            code = exit_code(details.get("exit"))
-            outcome = Outcome.DONE if details.get("exit", 0) == 0 else Outcome.FAILED
-            ended = StepEnded(
-                call, outcome, output, printed=Printed(call, output, code, file=text(details.get("outputPath")))
-            )
-        elif isinstance(existed := details.get("exists"), bool):
-            written = (step for step in steps if isinstance(step, Step) and step.tool == WRITE_FILE)
-            ended = ended._replace(changes=tuple(step._replace(existed=existed) for step in written))
-        return [ended, *(step for step in steps if isinstance(step, Unread))]
+            return [_answer(call, state)]
+        return self._finish(
+            _completed(call, tool, state) if state.get("status") == "completed" else _failed(call, tool, state)
+        )
+
+
+def _answer(call: str, state: Record) -> Answer:
+    prompts = (ask.prompt for ask in read_asks(mapping(state.get("input"))))
+    replies = (", ".join(map(text, listed(reply))) for reply in listed(mapping(state.get("metadata")).get("answers")))
+    return Answer(call, _ASK, tuple(zip(prompts, replies, strict=False)))
+
+
+def _failed(call: str, tool: str, state: Record) -> StepEnded:
+    kind, details, error = TOOLS.get(tool), mapping(state.get("metadata")), text(state.get("error"))
+    if isinstance(kind, Shell) and "output" in details:  # It was running when the user stopped it.
+        return StepEnded(call, Outcome.FAILED, error, printed=Printed(call, text(details["output"])))
+    took_no_effect = isinstance(kind, Shell | Write | Edit | Patch) or _NEVER_STARTED.match(error)
+    return StepEnded(call, Outcome.NOT_RUN if took_no_effect else Outcome.FAILED, error)
+
+
+def _completed(call: str, tool: str, state: Record) -> StepEnded:
+    details, output = mapping(state.get("metadata")), text(state.get("output"))
+    if isinstance(TOOLS.get(tool), Shell):  # A command is "completed" whatever its exit code. A killed one has null.
+        is_cut = len(output) > _NOTE_LENGTH and bool(_END_CUT_OFF.search(output[-_NOTE_LENGTH:]))
+        printed = Printed(
+            call, output, exit_code(details.get("exit")), file=text(details.get("outputPath")), is_cut=is_cut
+        )
+        return StepEnded(call, Outcome.DONE if details.get("exit", 0) == 0 else Outcome.FAILED, output, printed=printed)
+    if isinstance(existed := details.get("exists"), bool):
+        steps = steps_of(TOOLS, call, tool, state.get("input"))
+        written = (step for step in steps if isinstance(step, Step) and step.tool == WRITE_FILE)
+        return StepEnded(call, Outcome.DONE, output, tuple(step._replace(existed=existed) for step in written))
+    return StepEnded(call, Outcome.NOT_RUN if tool == "invalid" else Outcome.DONE, output)

@@ -35,11 +35,10 @@ class _Files(Rows):
         ids = [os.path.basename(path).removesuffix(".json") for path in _files_in(self._messages)]
         return ids if not first else ids[ids.index(first) :] if first in ids else []
 
-    def message(self, message_id: str) -> Record:
-        return _load(f"{self._messages}/{message_id}.json")
-
-    def parts(self, message_id: str) -> list[Record]:
-        return list(map(_load, _files_in(f"{self._storage}/part/{message_id}")))
+    def message(self, message_id: str) -> tuple[Record, list[Record]]:
+        """The message is read before its parts, so that a completed one has them all."""
+        message = _load(f"{self._messages}/{message_id}.json")
+        return message, list(map(_load, _files_in(f"{self._storage}/part/{message_id}")))
 
     def latest(self) -> Iterator[str]:
         for message_id in self.message_ids()[-_MESSAGES_STAMPED:]:

@@ -32,10 +32,8 @@ class Rows(ABC):
         """In order, from `first` on. The list is empty if that message has been removed."""
 
     @abstractmethod
-    def message(self, message_id: str) -> Record: ...
-
-    @abstractmethod
-    def parts(self, message_id: str) -> list[Record]: ...
+    def message(self, message_id: str) -> tuple[Record, list[Record]]:
+        """The message, and its parts in order."""
 
 
 class _Bookmark(NamedTuple):
@@ -70,14 +68,14 @@ class Transcript(Source):
         return bool(passed_over)
 
     def records(self, until: int | None = None, skip: LineFilter | None = None) -> Iterator[Numbered]:
+        if not self.position.line and (header := self._header()):
+            self.position = Position(line=1)
+            yield 1, {"type": "session", "at": _time(header, "created"), "session": header}
         with self._open() as rows:
-            session, mark = rows.session(), self._bookmark()
-            if not self.position.line and session:
-                self.position = Position(line=1)
-                yield 1, {"type": "session", "at": _time(session, "created"), "session": session}
+            version, mark = text(rows.session().get("version")), self._bookmark()
             ids = rows.message_ids(mark.message)
             for index in range(1 if mark.message and mark.given is None else 0, len(ids)):
-                message = _read(rows, ids, index, text(session.get("version")))
+                message = _read(rows, ids, index, version)
                 given = mark.given or []
                 for line, record in enumerate(message.records, mark.first_line):
                     if record and line not in given:
@@ -89,6 +87,9 @@ class Transcript(Source):
                     return
                 mark = _Bookmark(ids[index], mark.first_line + len(message.records))
                 self._move(mark, mark.first_line - 1)
+
+    def _header(self) -> Record:
+        return self.session()
 
     def _bookmark(self) -> _Bookmark:
         return _Bookmark(*json.loads(self.position.bookmark or "[]"))
@@ -103,8 +104,7 @@ class _Message(NamedTuple):
 
 
 def _read(rows: Rows, ids: list[str], index: int, version: str) -> _Message:
-    """The message is read before its parts, so that a completed one has them all."""
-    message, parts = rows.message(ids[index]), rows.parts(ids[index])
+    message, parts = rows.message(ids[index])
     is_last = index == len(ids) - 1
     if message.get("role") == "user":
         is_whole = not is_last or any(part.get("type") and not part.get("synthetic") for part in parts)
@@ -113,14 +113,15 @@ def _read(rows: Rows, ids: list[str], index: int, version: str) -> _Message:
     if message.get("role") != "assistant":
         return _Message([None if is_last else Unread("a message of no known shape")], not is_last)
     # The user's own command is marked complete just before its result is saved.
-    has_open_call = any(_is_open_call(part) for part in parts) and not message.get("error")
+    has_open_call = any(map(_is_open_call, parts)) and not message.get("error")
     is_finished = bool(_time(message, "completed")) and not has_open_call
     # A process that is killed leaves its message open for good.
-    is_finished = is_finished or any(rows.message(later).get("role") == "assistant" for later in ids[index + 1 :])
+    is_finished = is_finished or any(rows.message(later)[0].get("role") == "assistant" for later in ids[index + 1 :])
     began = _time(message, "created")
     records: list[Record | Unread | None] = [{"type": "request", "at": began, "message": message}]
     for part in parts:
-        given = _part_records(part, began, version, is_finished, is_last_part=part is parts[-1])
+        is_bookkeeping = part.get("type") in _BOOKKEEPING
+        given = [] if is_bookkeeping else _part_records(part, began, version, is_finished, part is parts[-1])
         records += given + [None] * (_LINES_PER_PART - len(given))
     if is_finished:
         latest = max(amount(record.get("at")) for record in records if isinstance(record, dict))
@@ -140,9 +141,7 @@ def _part_records(
             return _tool_records(part, began, version)
         case "" if not is_finished:  # A file can be caught half written.
             return []
-    return (
-        [] if kind in _BOOKKEEPING else [Unread(f"a part of type {kind[:40]}" if kind else "a part of no known shape")]
-    )
+    return [Unread(f"a part of type {kind[:40]}" if kind else "a part of no known shape")]
 
 
 def _tool_records(part: Record, began: int, version: str) -> list[Record | Unread | None]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.fields import mapping, parse_json, text
+from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _DIALOG_FOOTER = r"(?i)(?:↑↓ navigate +enter select|enter submit) +.{0,40}\bcancel\b.{0,40}"
 _RETRYING = r"Retrying \((\d+)/(\d+)\) in "
-_ROWS_BELOW_A_DIALOG = 8  # Its frame, the footer, and any lines that extensions add to that.
+_ROWS_BELOW_A_DIALOG = 8  # These hold its frame, Pi's footer, and any lines that extensions add to that.
 
 
 class Pi(Client):
@@ -55,7 +56,7 @@ class Pi(Client):
 
     def read_screen(self, screen: Screen) -> Seen:
         """An extension's dialog takes the place of the prompt, and logs nothing."""
-        rows = [row.strip() for row in screen.text.splitlines() if row.strip()][-_ROWS_BELOW_A_DIALOG:]
+        rows = last_rows(screen, _ROWS_BELOW_A_DIALOG)
         waits, retry = any(re.fullmatch(_DIALOG_FOOTER, row) for row in rows), re.search(_RETRYING, "\n".join(rows))
         return Seen(waits=waits, note=f"retrying: attempt {retry[1]} of {retry[2]}" if retry else "")
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from seance.agents.base import Log, Parser
+from seance.agents.base import Log
 from seance.agents.fields import Record, amount, flatten, mapping, mappings, text, unknown_record
+from seance.agents.lenient import LenientParser
 from seance.agents.tools import Edit, Read, Shell, ToolTable, Write, steps_of
-from seance.bounded import remember
 from seance.events import (
     Described,
     Ending,
@@ -51,13 +51,12 @@ _RETRIES = 3  # Pi's default
 _RETRY_GRACE = 60.0  # A retry is logged only once the model has finished its answer.
 
 
-class PiParser(Parser):
+class PiParser(LenientParser):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.in_turn = False
         self.last_written = ""
         self.errors = 0  # how many requests in a row have failed in a way that Pi retries
-        self.malformed: dict[str, str] = {}  # call -> what it lacks, which matters only if Pi accepts it
 
     def usage_of(self, record: Record) -> Usage | None:
         message = mapping(record.get("message"))
@@ -131,17 +130,13 @@ class PiParser(Parser):
         else:
             yield TurnEnded(Ending.INTERRUPTED if reason == "aborted" else Ending.COMPLETED)
 
-    def _steps(self, block: Record) -> Iterator[Step]:
+    def _steps(self, block: Record) -> list[Step]:
         call, name, arguments = text(block.get("id")), text(block.get("name")), block.get("arguments")
-        for step in steps_of(TOOLS, call, name, arguments):
-            if isinstance(step, Unread):
-                remember(self.malformed, call, step.what)
-            yield Step(call, name, name, arguments) if isinstance(step, Unread) else step
+        return self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments))
 
     def _result(self, message: Record) -> list[Event]:
         call, output = text(message.get("toolCallId")), flatten(message.get("content"))
         tool, details = TOOLS.get(text(message.get("toolName"))), mapping(message.get("details"))
-        lacking = self.malformed.pop(call, "")
         if isinstance(tool, Shell):
             ended = _command_result(call, output, message)
         elif message.get("isError"):
@@ -150,7 +145,7 @@ class PiParser(Parser):
         else:
             patch = text(details.get("patch")) if isinstance(tool, Edit) else ""
             ended = StepEnded(call, Outcome.DONE, output, tuple(read_unified_diff(patch, Step(call, ""))))
-        return [ended, Unread(lacking)] if lacking and ended.outcome is Outcome.DONE else [ended]
+        return self._finish(ended)
 
 
 def _command_result(call: str, output: str, message: Record) -> StepEnded:

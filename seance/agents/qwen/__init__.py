@@ -5,10 +5,10 @@ from glob import escape, iglob
 from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, SelfReport
-from seance.agents.fields import mapping, parse_json, slug, text
+from seance.agents.fields import slug
 from seance.agents.sources import Source
-from seance.agents.sources.document import Document
-from seance.events import Reported, Screen, Seen
+from seance.agents.status_files import logs_named_by, read_status_file
+from seance.events import Screen, Seen
 from seance.paths import Home
 
 if TYPE_CHECKING:
@@ -68,26 +68,10 @@ class Qwen(Client):
         return [f"projects/{slug(cwd)}/chats/{os.path.basename(session_id)}.jsonl"]
 
     def read_report(self, path: str) -> SelfReport | None:
-        """The file also holds a token that can drive the session, so only these fields are taken from it."""
-        document = Document(path)
-        report = mapping(parse_json(document.read(65536)))
-        if type(pid := report.get("pid")) is not int or not 0 < pid < 2**31:
-            return None
-        return SelfReport(
-            path=path,
-            written=document.stamp().modified,
-            pid=pid,
-            start_ticks=text(report.get("procStart")).rpartition(":")[2],  # The id of the boot comes first.
-            session_id=text(report.get("sessionId")),
-            cwd=text(report.get("cwd")),
-            reported=Reported(),
-            since=None,
-        )
+        return read_status_file(path)[0]
 
     def logs_of(self, report: SelfReport) -> list[Log]:
-        root, name = os.path.dirname(os.path.dirname(report.path)), os.path.basename(report.session_id)
-        paths = iglob(f"{escape(root)}/projects/*/chats/{escape(name)}.jsonl")
-        return [log for path in paths for log in self.logs_in(path)]
+        return logs_named_by(report, self, "projects/*/chats")
 
     def nearby_logs(self, log: Log) -> list[Log]:
         paths = iglob(f"{escape(subagents_folder(log))}/*.jsonl")

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from seance.agents.base import Log, Parser
+from seance.agents.base import APPROVED_AT_A_PROMPT, Log
 from seance.agents.fields import (
     Record,
     amount,
@@ -18,6 +18,7 @@ from seance.agents.fields import (
     unknown_record,
 )
 from seance.agents.gemini import tools as gemini
+from seance.agents.lenient import LenientParser
 from seance.agents.qwen import subagents_folder
 from seance.agents.tools import Edit, Shell, ToolTable, steps_of
 from seance.bounded import remember
@@ -30,7 +31,6 @@ from seance.events import (
     Message,
     Outcome,
     Question,
-    Step,
     StepEnded,
     TurnEnded,
     TurnStarted,
@@ -52,13 +52,13 @@ _OWN_PROMPT = re.compile(r".*########\d+|[0-9a-f]*")  # Sub-agents and side quer
 _SUBAGENT_PROMPT = re.compile(r"[^#]+#([^#/]+)#\d+")
 _NEVER_STARTED = ("execution_denied", "invalid_tool_params", "tool_not_registered")
 _APPROVALS = {
-    "accept": "You approved it at a prompt.",
+    "accept": APPROVED_AT_A_PROMPT,
     "modify": "You changed it at a prompt, and approved it.",
     "auto_accept": 'The approval mode, a rule or an answer of "always" allowed it.',
 }
 
 
-class QwenParser(Parser):
+class QwenParser(LenientParser):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.calls: dict[str, str] = {}  # each call that has no result yet -> its tool
@@ -109,7 +109,7 @@ class QwenParser(Parser):
         return [TurnStarted(), Described(branch=text(record.get("gitBranch"))), Message(voice, said)]
 
     def _assistant(self, record: Record, parts: list[Record]) -> Iterator[Event]:
-        """An answer that Esc cut short is logged like a whole one, but for its token counts and its telemetry."""
+        """An answer that Esc cut short is logged like a whole one, except that it has no token counts or telemetry."""
         is_whole, self.response_was_whole = self.response_was_whole or "usageMetadata" in record, False
         self.model = text(record.get("model")) or self.model
         calls = [mapping(part["functionCall"]) for part in parts if "functionCall" in part]
@@ -119,16 +119,20 @@ class QwenParser(Parser):
         for number, call in enumerate(calls):
             key = text(call.get("id")) or f"{text(record.get('uuid'))}-{number}"
             yield from self._call(key, text(call.get("name")), embedded(call.get("args")), record)
-        if not calls and (said or not self.subagent):
-            yield TurnEnded(Ending.COMPLETED if is_whole or self.subagent else Ending.INTERRUPTED, grace=_GRACE)
+        if calls or (self.subagent and not said):
+            return
+        if is_whole or self.subagent:  # The client may ask again when a response holds only thoughts.
+            yield TurnEnded(Ending.COMPLETED, grace=_GRACE if said else _GRACE_FOR_A_RETRY)
+        else:
+            yield TurnEnded(Ending.INTERRUPTED, grace=_GRACE)
 
     def _call(self, call: str, name: str, arguments: Record, record: Record) -> Sequence[Event]:
         remember(self.calls, call, name)
         if name == _ASK:
             return [Question(call, name, read_asks(arguments))]
         origin = text(mapping(record.get("forkedFrom")).get("sessionId"))
-        steps = steps_of(TOOLS, call, name, arguments, text(record.get("cwd")))
-        own = [step._replace(session_id=origin) if isinstance(step, Step) else step for step in steps]
+        steps = self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments, text(record.get("cwd"))))
+        own = [step._replace(session_id=origin) for step in steps]
         return [*own, ApprovalAsked(call)] if name == _PLAN else own
 
     def _results(self, result: Record, parts: list[Record]) -> Iterator[Event]:
@@ -146,7 +150,7 @@ class QwenParser(Parser):
                 yield _answer(call, status, output, result)
             else:
                 was_approved = self.decisions.get(logged) == "accept"
-                yield _ended(call, name, status, output, result)._replace(was_approved=was_approved)
+                yield from self._finish(_ended(call, name, status, output, result)._replace(was_approved=was_approved))
             if status == "cancelled":
                 yield TurnEnded(Ending.INTERRUPTED, grace=_GRACE)
 
@@ -182,8 +186,9 @@ class QwenParser(Parser):
         marks = {"executionStatus": event.get("execution_status"), "errorType": event.get("error_type")}
         result = _ended(call, name, status, text(event.get("error")), marks)
         outcome = Outcome.NOT_RUN if event.get("decision") == "reject" else result.outcome
-        steps = steps_of(TOOLS, call, name, embedded(event.get("function_args")))
-        return [*steps, result._replace(outcome=outcome)]
+        arguments = embedded(event.get("function_args"))
+        steps = self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments))
+        return [*steps, *self._finish(result._replace(outcome=outcome))]
 
 
 def _ended(call: str, name: str, status: str, output: str, result: Record) -> StepEnded:
