@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from seance.agents import claude_settings, get_client
+from seance.agents import get_client
+from seance.agents.claude_code import settings as claude_settings
 from seance.paths import Home
 from seance.setup.hooks.launcher import launcher_path
 

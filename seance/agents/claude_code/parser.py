@@ -1,11 +1,10 @@
-"""Claude Code: a transcript for each session and sub-agent, and a status file for each process."""
+"""Claude Code's transcript records as events."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
-from glob import escape, iglob
 
-from seance.agents.base import Client, Log, Parser, SelfReport
+from seance.agents.base import APPROVED_AT_A_PROMPT, Log, Parser
+from seance.agents.claude_code.tools import TOOLS
 from seance.agents.fields import (
     Record,
     between,
@@ -15,19 +14,15 @@ from seance.agents.fields import (
     listed,
     mapping,
     mappings,
-    parse_json,
     read_asks,
     slug,
     text,
     unknown_record,
     usage_apart_from_cache,
 )
-from seance.agents.hooks import CommonHooks, HookEvent, Hooks, Moment, Origin
-from seance.agents.sources.document import Document
-from seance.agents.tools import Edit, Named, Read, Shell, ToolTable, Write, steps_of
+from seance.agents.tools import steps_of
 from seance.bounded import remember
 from seance.events import (
-    COMMAND_STILL_RUNS,
     DELETE_FILE,
     PROPOSE_PLAN,
     STR_REPLACE,
@@ -41,10 +36,7 @@ from seance.events import (
     Outcome,
     Printed,
     Question,
-    Reported,
-    Screen,
     Seen,
-    State,
     Step,
     StepEnded,
     TurnEnded,
@@ -53,22 +45,9 @@ from seance.events import (
     Usage,
     Voice,
 )
-from seance.paths import Home
 from seance.syntax.patches import diff_sides
-from seance.text.times import LAST_MOMENT
 
 _ASK = "AskUserQuestion"
-_TOOLS: ToolTable = {
-    "Bash": Shell(),
-    "Monitor": Shell(),
-    "PowerShell": Shell(powershell=True),
-    "Read": Read("file_path notebook_path"),
-    "Write": Write("file_path"),
-    "Edit": Edit("file_path", "old_string", "new_string"),
-    "MultiEdit": Edit("file_path", "old_string", "new_string"),
-    "NotebookEdit": Edit("file_path notebook_path", "", "new_source"),
-    "ExitPlanMode": Named(PROPOSE_PLAN),
-}
 _APPROVED_PLAN = "Implement the following plan:"
 _ORDERS = (_APPROVED_PLAN, "<command-message>")  # A slash command that the model never sees has its name first.
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -91,8 +70,6 @@ _NEVER_STARTED = re.compile(
     r"<tool_use_error>|The user doesn't want to|Hook PreToolUse|PreToolUse:|Claude requested permissions"
     r"|Permission (?:to use|for this)|This (?:Bash )?command (?:requires approval|contains multiple)"
 )
-_STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT, "idle": State.IDLE}
-_RETRYING = re.compile(r"(?im)^\W*(.{1,200}?) · retrying in \w+(?: seconds?)?…? \W?\W?attempt \d+/\d+")
 _MARKS_END = ("end_turn", "stop_sequence", "refusal")
 _POLLS = ("TaskOutput", "BashOutput")
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
@@ -100,120 +77,6 @@ _POLLED_EXIT_CODE = re.compile(r"<exit_code>(\d{1,3})</exit_code>")
 _NOTIFIED_EXIT_CODE = re.compile(r"exit code (\d{1,3})\)?$")
 _OUTPUT_FILE = re.compile(r"(?:being written|output saved) to: (/\S{1,1000}[^\s.])")
 _ALIAS = re.compile(r"\[rerun: (\w{1,20})\]\s*$")
-
-
-class ClaudeCode(Client):
-    name = "Claude Code"
-    patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
-    analysis_version = 3
-    report_pattern = "sessions/*.json"
-    programs = ("claude",)
-    helper_arguments = (
-        *("accept-program", "agents", "attach", "auth", "auto-mode", "config", "daemon", "doctor", "gateway"),
-        *("import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "remote-control", "respawn"),
-        *("rm", "setup-token", "stop", "update", "upgrade"),
-        *("--bg-pty-host", "--bg-spare", "--chrome-native-host", "--claude-in-chrome-mcp", "--ripgrep"),
-    )
-    resume_flags = ("--resume", "-r", "--continue", "-c")
-    delegating_tools = ("Agent", "Task")
-    look_interval = 3.0
-    is_known_to_seance = True
-    ids_span_sessions = True
-    logs_approvals = False
-    is_in_both = True
-    own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
-    own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
-
-    def roots(self, home: Home) -> list[str]:
-        under_config = os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "claude")  # one release used it
-        return [home.folder(".claude", "CLAUDE_CONFIG_DIR"), home.folder(".claude"), under_config]
-
-    def parser(self, log: Log) -> Parser:
-        return ClaudeParser(log)
-
-    def logs_in(self, path: str) -> list[Log]:
-        stem = os.path.basename(path).removesuffix(".jsonl")
-        parent, nested, _ = path.rpartition("/subagents/")
-        if nested:
-            return [] if stem == "journal" else [Log(self.id, path, os.path.basename(parent), subagent=True)]
-        return [Log(self.id, path, stem, subagent=stem.startswith("agent-"))]
-
-    def folder_of(self, log: Log) -> str:
-        return log.path.rpartition("/projects/")[0]
-
-    def folder_names(self, cwd: str) -> list[str]:
-        return [slug(cwd)]
-
-    def likely_paths(self, cwd: str, session_id: str) -> list[str]:
-        return [f"projects/{slug(cwd)}/{os.path.basename(session_id)}.jsonl"]
-
-    def skills_folder(self, home: Home) -> str:
-        return os.path.join(self.roots(home)[0], "skills")
-
-    def hooks(self) -> Hooks:
-        return ClaudeHooks()
-
-    def read_report(self, path: str) -> SelfReport | None:
-        document = Document(path)
-        report = mapping(parse_json(document.read(65536)))
-        if type(pid := report.get("pid")) is not int or not 0 < pid < 2**31:
-            return None
-        changed = report.get("statusUpdatedAt")
-        return SelfReport(
-            path=path,
-            written=document.stamp().modified,
-            pid=pid,
-            start_ticks=str(report.get("procStart") or ""),
-            session_id=text(report.get("sessionId")),
-            cwd=text(report.get("cwd")),
-            reported=_reported(text(report.get("status")), text(report.get("waitingFor"))),
-            since=changed / 1000 if isinstance(changed, int) and 0 < changed < LAST_MOMENT * 1000 else None,
-        )
-
-    def logs_of(self, report: SelfReport) -> list[Log]:
-        """A log is sought by its name: how its folder is spelled varies, and a session can move."""
-        root, name = os.path.dirname(os.path.dirname(report.path)), os.path.basename(report.session_id)
-        return [log for path in iglob(f"{escape(root)}/projects/*/{escape(name)}.jsonl") for log in self.logs_in(path)]
-
-    def nearby_logs(self, log: Log) -> list[Log]:
-        paths = iglob(f"{escape(log.path.removesuffix('.jsonl'))}/subagents/**/*.jsonl", recursive=True)
-        return [child for path in paths for child in self.logs_in(path)]
-
-    def read_screen(self, screen: Screen) -> Seen:
-        """It logs nothing while it retries a request, and shows that just above the prompt."""
-        retry = _RETRYING.search("\n".join([line for line in screen.text.splitlines() if line.strip()][-8:]))
-        return Seen(note=f"retrying: {retry[1]}" if retry else "")
-
-
-def _reported(status: str, waiting_for: str) -> Reported:
-    if status == "shell":
-        return Reported(State.IDLE, COMMAND_STILL_RUNS)
-    if waiting_for == "dialog open":  # The user opened it, as with /cost, so no work waits on it.
-        return Reported()
-    return Reported(_STATES.get(status), waiting_for)
-
-
-class ClaudeHooks(CommonHooks):
-    tools = _TOOLS
-    installed_events = ("PreToolUse", "PermissionRequest", "Stop", "UserPromptSubmit")
-    is_default = True
-
-    def settings_file(self, home: Home) -> str:
-        return os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "settings.json")
-
-    def hindrances(self, home: Home, command: str) -> list[str]:
-        from seance.agents.claude_settings import why_hooks_are_off  # Only `doctor` needs it.
-
-        return list(why_hooks_are_off(self.settings_file(home), os.getcwd()))
-
-    def read(self, payload: Record, origin: Origin) -> HookEvent:
-        """A sub-agent's payload names its parent's log. Cursor can run these hooks too, and is not guarded."""
-        if "cursor_version" in payload:
-            return HookEvent(Moment.OTHER)
-        event = super().read(payload, origin)._replace(project=origin.variables.get("CLAUDE_PROJECT_DIR", ""))
-        if event.log_path and (helper := os.path.basename(text(payload.get("agent_id")))):
-            return event._replace(log_path=f"{event.log_path.removesuffix('.jsonl')}/subagents/agent-{helper}.jsonl")
-        return event
 
 
 class ClaudeParser(Parser):
@@ -238,7 +101,7 @@ class ClaudeParser(Parser):
         if decision.get("decision") != "accept":
             return ""
         if _is_approved_by_user(record):
-            return "You approved it at a prompt."
+            return APPROVED_AT_A_PROMPT
         if decision.get("source") != "config":
             return ""
         allowed_by = {"mode": "the permission mode", "rule": "a permission rule"}.get(text(decision.get("reasonType")))
@@ -367,7 +230,7 @@ def _is_approved_by_user(record: Record) -> bool:
 
 def _step(call: str, name: str, arguments: Record, cwd: str) -> Step | Unread:
     """Monitor can also watch something that is no command."""
-    return steps_of({} if name == "Monitor" and "command" not in arguments else _TOOLS, call, name, arguments, cwd)[0]
+    return steps_of({} if name == "Monitor" and "command" not in arguments else TOOLS, call, name, arguments, cwd)[0]
 
 
 def _answer(call: str, result: Record, as_printed: tuple[tuple[str, str], ...]) -> Answer:
