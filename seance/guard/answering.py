@@ -84,7 +84,7 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
     from seance.guard.logs import log_of
     from seance.guard.ruling import rule_on
 
-    verdict = verdict_on(client, event, steps, settings, log_of(client, event, home, settings))
+    verdict = verdict_on(client, event, steps, settings, log_of(client, event, home, settings), deadline)
     is_too_late = time.monotonic() > deadline  # The hook has let the call through, so it must not be told as stopped.
     if not verdict.alerts or is_too_late or not (ruling := rule_on(verdict, event, steps, settings, hooks.can_ask)):
         return None

@@ -1,6 +1,8 @@
 """The alerts that a call would raise, with the ids and the attention that the watcher would give them."""
 
+import math
 import os
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import uuid4
@@ -16,14 +18,30 @@ from seance.rules.actions import Place
 from seance.rules.engine import action_of
 from seance.settings import Settings
 
+_FIRST_WINDOW, _GROWTH = 512 * 1024, 3
+_TIME_TO_SPARE = 0.3  # The next reading may be slower than was reckoned, and the ruling is still to be stored.
+
 
 class Verdict(NamedTuple):
     alerts: list[Alert]  # only those that interrupt
     has_made_up_ids: bool  # Neither the payload nor the log has named the call.
 
 
-def verdict_on(client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log) -> Verdict:
-    session = SessionSoFar(client, log, event, settings.rules)
+def verdict_on(
+    client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log, deadline: float = math.inf
+) -> Verdict:
+    """Ever more of a long log is read while there is time. A verdict with less context is better than none."""
+    window = _FIRST_WINDOW
+    while True:
+        began = time.monotonic()
+        session = SessionSoFar(client, log, event, settings.rules, window)
+        verdict, now = _verdict_in(session, event, steps), time.monotonic()
+        if session.is_whole or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline:
+            return verdict
+        window *= _GROWTH
+
+
+def _verdict_in(session: SessionSoFar, event: HookEvent, steps: Sequence[Step]) -> Verdict:
     known_id = session.call_id or steps[0].id
     call = known_id or uuid4().hex
     steps = [with_old_text(step, event.cwd)._replace(id=call, cwd=step.cwd or event.cwd) for step in steps]

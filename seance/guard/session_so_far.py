@@ -18,7 +18,6 @@ from seance.store import Store
 from seance.store.look_back import Past, with_attention
 from seance.store.schema import StoreError
 
-_WINDOW = 4 * 1024 * 1024  # This much of a log's end can be read well within the hook's time.
 _LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
 _STORE_PATIENCE = 0.1
 
@@ -26,14 +25,16 @@ _STORE_PATIENCE = 0.1
 class SessionSoFar:
     """A log that cannot be read is an empty one: nothing in it explains the call."""
 
-    def __init__(self, client: Client, log: Log, event: HookEvent, rules: Sequence[RuleSettings]) -> None:
+    def __init__(self, client: Client, log: Log, event: HookEvent, rules: Sequence[RuleSettings], window: int) -> None:
+        """Only about the last `window` bytes of the log are read."""
         self._log, self._rules = log, rules
         self._reader, self._tracker = SessionReader(log, client=client), AlertTracker(rules)
         self._entries: list[Entry] = []
         self._call_entry: Entry | None = None
         self.call_id = ""  # as the log has it
+        self.is_whole = True
         with suppress(OSError):
-            self._pass_over_the_distant_past()
+            self._pass_over_the_distant_past(window)
             self._read_up_to(next(step for step in event.steps if isinstance(step, Step)))
         parser = self._reader.parser
         parser.session_id = parser.session_id if parser.cwd else event.session_id or parser.session_id
@@ -56,9 +57,10 @@ class SessionSoFar:
         position = record_position(self._log, self._reader.parser, entry, now := time.time())
         return position._replace(timestamp=position.timestamp or datetime.fromtimestamp(now, UTC).isoformat())
 
-    def _pass_over_the_distant_past(self) -> None:
+    def _pass_over_the_distant_past(self, window: int) -> None:
         """Of what came before, the store knows which folders the session may write in, and which files it made."""
-        if self._reader.source.seek_near_end(_WINDOW):
+        if self._reader.source.seek_near_end(window):
+            self.is_whole = False
             self._reader.parser.restore(read_head(self._log).parser.save())
             with suppress(StoreError), Store.existing(_STORE_PATIENCE) as store:
                 if saved := store.reading_state(self._log):

@@ -1,9 +1,16 @@
 """What the guard objects to, in what words, and what it leaves in the store."""
 
+import time
+from functools import partial
+
 import pytest
 
+from seance.agents import get_client
+from seance.agents.hooks import Origin
 from seance.guard import PROBE
+from seance.guard.calls import verdict_on
 from seance.guard.failures import recent_failures
+from seance.settings import Settings
 from tests.support.hooks import about_to, decision, payload, reason
 from tests.support.records import Claude, patch
 from tests.support.sandbox import append
@@ -274,3 +281,12 @@ def test_rules_check_serves_scripts(box):
     (hit,) = box.json("rules", "check", WIPE, "--fail-on-alert", code=1)
     assert (hit["rule"], hit["attention"]) == ("destructive_command", "interrupt")
     box.run("rules", "check", WIPE)
+
+
+def test_a_long_log_is_read_only_as_far_back_as_there_is_time(box, claude):
+    append(claude.path, claude.user("Delete src"), *[claude.says("words " * 20_000)] * 30)
+    client = get_client("claude-code")
+    event = client.hooks().read(about_to(claude, command=WIPE), Origin())
+    judge = partial(verdict_on, client, event, event.steps, Settings(), *client.logs_in(str(claude.path)))
+    assert judge().alerts == []
+    assert [alert.rule for alert in judge(deadline=time.monotonic()).alerts] == ["destructive_command"]
