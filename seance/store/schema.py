@@ -50,20 +50,15 @@ MIGRATIONS = (
     ),
     (
         # What the guard did about an alert. `call` is a fingerprint, and `allowed` is when the user gave leave.
+        # `logged_id` is set only where the guard had to make up the alert's id. It is empty until the call is logged.
         """CREATE TABLE rulings (
-            id TEXT PRIMARY KEY, call TEXT NOT NULL, action TEXT NOT NULL, allowed REAL
+            id TEXT PRIMARY KEY, call TEXT NOT NULL, action TEXT NOT NULL, allowed REAL, logged_id TEXT
         ) WITHOUT ROWID""",
-    ),
-    (
+        "CREATE INDEX rulings_by_logged_id ON rulings (logged_id)",
         # With these, a screen gets the latest alerts and the totals without reading every row.
         "CREATE INDEX alerts_by_time ON alerts (time, line)",
         "CREATE INDEX alerts_by_kind ON alerts (agent, severity, attention, id)",
         "CREATE INDEX logs_by_client ON logs (agent, session_id)",
-    ),
-    (
-        # This is set only where the guard had to make up an alert's id. It is empty until the log has the call.
-        "ALTER TABLE rulings ADD COLUMN logged_id TEXT",
-        "CREATE INDEX rulings_by_logged_id ON rulings (logged_id)",
     ),
 )
 
