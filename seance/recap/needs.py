@@ -53,7 +53,7 @@ def _needs(session: SessionRecap, waiting: Mapping[str, str], acknowledged: set[
         needs.append(Need(Urgency.BLOCKED, f"Waits for you: {waiting[session.log]}"))
     needs += (
         Need(Urgency.ALERT, f"{alert.title} [{alert.id}]")
-        for alert in reversed(session.alerts)
+        for alert in sorted(session.alerts, key=lambda alert: (alert.critical, alert.time), reverse=True)
         if alert.id not in acknowledged and alert.interrupts
     )
     if last.ending in (Ending.FAILED, Ending.DIED):

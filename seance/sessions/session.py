@@ -1,5 +1,7 @@
 """One conversation, followed. The pill, `status`, `top` and the service all read their answer from this."""
 
+import re
+from functools import cache
 from typing import NamedTuple
 
 from seance.agents.base import Client, Log
@@ -244,7 +246,7 @@ class Session:
                 self.tick(when)
                 if entry.record is not None:  # A sidecar repeats its calls each time that it is saved.
                     self._recorder.feed(event, logged, parser.project or self.cwd)
-                self._feed(event, when, f"{type(event).__name__} in its log")
+                self._feed(event, when, f"its log ({_in_words(type(event))})")
 
     def _feed(self, event: Event, when: float, cause: str) -> None:
         self.tick(when)
@@ -269,3 +271,9 @@ class Session:
         has_ended = status.ended and self._recorder.end(status.ended, when)
         receipt = self.receipt() if has_ended else None
         self._changes.append(Change(status, when, (self.since or when) - self._busy_since, receipt))
+
+
+@cache
+def _in_words(kind: type) -> str:
+    """Such as "turn ended"."""
+    return re.sub(r"\B(?=[A-Z])", " ", kind.__name__).lower()

@@ -103,7 +103,7 @@ class Timeline:
             key=lambda log: (
                 (0, 0.0, live[log.path].cwd, log.key)
                 if log.path in live
-                else (1 + bool(log.chat_stamp), -known[log.key][0], "", log.key)
+                else (1 if log.has_own_file else 2, -known[log.key][0], "", log.key)
             ),
         )
 
