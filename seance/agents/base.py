@@ -132,6 +132,10 @@ class Parser(ABC):
         """Whether a reader that wants only steps, and perhaps their outcomes, may leave a line undecoded."""
         return False
 
+    def is_bookkeeping(self, line: bytes) -> bool:
+        """Whether a line surely gives no event, so that a reader that wants only events may leave it undecoded."""
+        return False
+
     def retract(self) -> None:  # noqa: B027 - most parsers have nothing to undo
         """The client has replaced the line that was fed last."""
 

@@ -75,11 +75,11 @@ class SessionReader:
     def entries(self, until: int | None = None, admit: Callable[[Record], bool] | None = None) -> Iterator[Entry]:
         """New entries, up to about byte `until`. Records that `admit` refuses never reach the parser."""
         can_skip, outcomes, everything = self.parser.can_skip, Wants.OUTCOMES, Wants.EVERYTHING
-        all_but_outcomes = Wants.ALL_BUT_OUTCOMES
+        is_bookkeeping, all_but_outcomes = self.parser.is_bookkeeping, Wants.ALL_BUT_OUTCOMES
 
         def is_unwanted(line: bytes) -> bool:
             if self.wants is all_but_outcomes:
-                return can_skip(line, False) and not can_skip(line, True)
+                return is_bookkeeping(line) or (can_skip(line, False) and not can_skip(line, True))
             return self.wants is not everything and can_skip(line, self.wants is outcomes)
 
         for number, record in self.source.records(until, is_unwanted):

@@ -47,7 +47,7 @@ def with_attention(
     repeats: Repeats,
     settings: Sequence[RuleSettings],
     past: "Past | None" = None,
-    has_test_results: bool = True,
+    may_have_tested: Callable[[str, int], bool] = lambda path, line: True,
 ) -> list[Alert]:
     """The alerts, each with its final attention. `log` is None if the file that raised them has been replaced."""
     if not all(setting.context for setting in settings):
@@ -55,8 +55,12 @@ def with_attention(
     judged = []
     for alert in sorted(alerts, key=lambda alert: alert.line):
         judgement, subject = None, []
-        # Only a failing run can make a changed check interrupt.
-        if log and needs_context(alert) and (has_test_results or alert.rule != "test_file_modified"):
+        # Only a failing run that names its file can make a changed check interrupt.
+        if (
+            log
+            and needs_context(alert)
+            and (alert.rule != "test_file_modified" or may_have_tested(alert.path or "", alert.line))
+        ):
             # Context is optional: if it cannot be had for any reason, the alert keeps its first attention.
             with suppress(Exception):
                 past = past or Past.of(log)

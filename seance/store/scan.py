@@ -75,7 +75,7 @@ class _Scanner:
         raised, self._tracker.raised = self._tracker.raised, {}
         self._repeats.forget(self._tracker.withdrawn)
         return with_attention(
-            raised.values(), log, self._repeats, self._rules, has_test_results=self._turns.has_test_results
+            raised.values(), log, self._repeats, self._rules, may_have_tested=self._turns.may_have_tested
         )
 
     def _finish_rotated(self) -> None:
@@ -103,7 +103,7 @@ class _Scanner:
             if entry.events:
                 locate = partial(record_position, job.log, reader.parser, entry, job.modified)
                 tracker.take(entry.events, locate)
-                turns.take(entry.events, locate)
+                turns.take(entry.events, entry.line, locate)
                 reader.wants = turns.wants
 
     def _read_sidecars(self) -> None:

@@ -1,5 +1,6 @@
 """The two rules that need a turn, run beside the others without making the scan read every line."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,9 @@ from seance.rules.registry import Finding, quote
 from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
 from seance.sessions.reader import Wants
 from seance.turns.claims import refutation_of
+from seance.turns.hints import may_test
 from seance.turns.loops import Loop, LoopDetector
+from seance.turns.mentions import Mentions
 from seance.turns.suspicion import Suspicion
 
 if TYPE_CHECKING:
@@ -26,6 +29,7 @@ class TurnAlerts:
     def __init__(self, log: Log, tracker: AlertTracker, saved: dict[str, Any], plain: bool) -> None:
         self._log, self._tracker, self._plain = log, tracker, plain
         self._suspicion, self._loops = Suspicion(saved.get("claims", {})), LoopDetector(saved.get("loops", {}))
+        self._mentions = Mentions(from_the_start=not saved)
         self._history: History | None = None
 
     @property
@@ -34,23 +38,27 @@ class TurnAlerts:
             return _EVERYTHING
         return _OUTCOMES if self._suspicion.awaited or self._tracker.awaits_outcomes else _STEPS
 
-    @property
-    def has_test_results(self) -> bool:
-        return self._suspicion.has_results
+    def may_have_tested(self, path: str, line: int) -> bool:
+        """False only if no test run shortly before this line can have named the file."""
+        return self._plain or (self._suspicion.has_results and self._mentions.may_name(os.path.basename(path), line))
 
     def save(self) -> dict[str, Any]:
         return {"claims": self._suspicion.save(), "loops": self._loops.save()}
 
-    def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:
+    def take(self, events: Sequence[Event], line: int, locate: Callable[[], RecordPosition]) -> None:
         for event in events:
             if type(event) is Step:
-                self._suspicion.call(event)
+                if may_run_tests := bool(event.command) and may_test(event.command):
+                    self._mentions.call(event, line)
+                self._suspicion.call(event, may_run_tests)
                 self._loops.call(event)
             elif type(event) is StepEnded:
+                self._mentions.result(event)
                 self._suspicion.result(event)
                 if loop := self._loops.result(event):
                     self._raise_loop(loop, locate())
             elif type(event) is Printed:
+                self._mentions.result(event)
                 self._suspicion.result(event)
             elif type(event) in (Message, TurnStarted, TurnEnded):
                 if self._loops.is_looking and type(event) is Message and event.voice in (Voice.HUMAN, Voice.QUEUED):

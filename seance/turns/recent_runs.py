@@ -6,10 +6,10 @@ from seance.bounded import remember
 from seance.events import Outcome, Printed, Step, StepEnded
 from seance.rules.attention.in_context import TestState
 from seance.turns.hints import may_test
-from seance.turns.runs import Run, Verdict
+from seance.turns.runs import Invocation, Run, Verdict
 from seance.turns.shell import read_command
 
-_RUNS_KEPT, _OUTPUTS_KEPT = 12, 8
+RUNS_KEPT, _OUTPUTS_KEPT = 12, 8
 _READ_AT_EACH_END = 30_000
 _TIMED_OUT = re.compile(r"(?i)\btimed out\b")
 _EXIT_ON_TIMEOUT = 124
@@ -21,10 +21,11 @@ class RecentRuns:
     def __init__(self) -> None:
         self._calls: dict[str, tuple[Step, list[Printed]]] = {}
         self._runs: dict[str, Run | None] = {}  # what has been worked out of each call's output so far
+        self._invocations: dict[str, Invocation | None] = {}  # A session runs the same few commands again and again.
 
     def call(self, step: Step) -> None:
         if step.command and may_test(step.command):
-            remember(self._calls, step.id, (step, []), _RUNS_KEPT)
+            remember(self._calls, step.id, (step, []), RUNS_KEPT)
 
     def result(self, event: StepEnded | Printed) -> None:
         if event.id not in self._calls:
@@ -46,7 +47,7 @@ class RecentRuns:
         verdicts: list[Verdict] = []
         for step, outputs in reversed(self._calls.values()):
             if step.id not in self._runs:
-                remember(self._runs, step.id, _run_of(step, outputs, project), 2 * _RUNS_KEPT)
+                remember(self._runs, step.id, self._run_of(step, outputs, project), 2 * RUNS_KEPT)
             if not (run := self._runs[step.id]):
                 continue
             verdicts.append(run.verdict)
@@ -57,14 +58,19 @@ class RecentRuns:
         is_green = not trouble and verdicts[:1] == [Verdict.PASSED]
         return TestState(is_green, "\n".join(trouble), verdicts[:1] == [Verdict.UNKNOWN])
 
+    def _run_of(self, step: Step, outputs: list[Printed], project: str) -> Run | None:
+        if not (outputs or step.outcome is Outcome.UNKNOWN) or not (tests := self._invocation_of(step, project)):
+            return None
+        run = Run(step.command, tests, (0.0, 0))
+        for printed in outputs:
+            run.take(printed)
+        return run if run.has_run_tests else None
 
-def _run_of(step: Step, outputs: list[Printed], project: str) -> Run | None:
-    if not (outputs or step.outcome is Outcome.UNKNOWN) or not (tests := read_command(step, project).tests):
-        return None
-    run = Run(step.command, tests, (0.0, 0))
-    for printed in outputs:
-        run.take(printed)
-    return run if run.has_run_tests else None
+    def _invocation_of(self, step: Step, project: str) -> Invocation | None:
+        key = f"{project}\0{step.cwd}\0{step.powershell}\0{step.command}"
+        if key not in self._invocations:
+            remember(self._invocations, key, read_command(step, project).tests, 2 * RUNS_KEPT)
+        return self._invocations[key]
 
 
 def _is_in_trouble(run: Run, outputs: list[Printed], is_latest: bool) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from seance.events import Event, Message, Outcome, Printed, Step, StepEnded, TurnEnded, Voice
 from seance.turns.claims import claim_in
-from seance.turns.hints import may_test, plainly_may_show_tests
+from seance.turns.hints import plainly_may_show_tests
 from seance.turns.runners import summaries_in
 
 _ENDING = 4000  # Only this much of an output's end is searched for a summary.
@@ -25,11 +25,11 @@ class Suspicion:
     def save(self) -> dict[str, Any]:
         return {name.removeprefix("_"): value for name, value in vars(self).items() if value}
 
-    def call(self, step: Step) -> None:
+    def call(self, step: Step, may_run_tests: bool) -> None:
         """This is on the scan's hot path."""
         if self.awaited:
             self.awaited = {call: left - 1 for call, left in self.awaited.items() if left}
-        if (step.command and may_test(step.command)) or step.repeats:
+        if may_run_tests or step.repeats:
             self.awaited[step.id] = _PATIENCE
         if self.has_failed:
             self.has_failed, self._has_claim = not plainly_may_show_tests(step.command), False

@@ -46,12 +46,16 @@ _BOOKKEEPING = frozenset(
     | {"tool_search_output", "compaction", "image_generation_call", "context_compaction", "compaction_trigger"}
     | {"security_risk_score", "realtime_item", "inter_agent_communication", "configuration_update"}
 )
+_LINE_START = rb'\{"timestamp":"[^"]*+",(?:"ordinal":\d++,)?"type":"'
 # Matches the start of a line that holds no step. Group 1 is set for a call's output.
 _NO_STEP = re.compile(
-    rb'\{"timestamp":"[^"]*+",(?:"ordinal":\d++,)?"type":"(?:'
-    rb'event_msg","payload":\{"type":"(?!item_completed")'
+    _LINE_START + rb'(?:event_msg","payload":\{"type":"(?!item_completed")'
     rb'|response_item","payload":\{"type":"(?:(function_call_output|custom_tool_call_output)|reasoning|message)"'
     rb'|compacted"|world_state"|token_usage_record")'
+)
+_NO_EVENT = re.compile(
+    _LINE_START + rb'(?:event_msg|response_item)","payload":\{"type":"'
+    rb'(?:token_count|reasoning|agent_reasoning|exec_command_end|patch_apply_end)"'
 )
 _COPYING_TAKES = 1.0  # seconds
 _YIELDED = re.compile(r'(?:^Process running with session ID |(?<!\\)"session_id": ?)(\d+)', re.MULTILINE)
@@ -102,6 +106,9 @@ class CodexParser(Parser):
         if match is None or not self.cwd:
             return False
         return not match.lastindex or not (outcomes or self._matcher.has_open_script)
+
+    def is_bookkeeping(self, line: bytes) -> bool:
+        return _NO_EVENT.match(line) is not None
 
     def feed(self, record: Record) -> Sequence[Event]:
         kind, payload, ordinal = record.get("type"), mapping(record.get("payload")), record.get("ordinal")
