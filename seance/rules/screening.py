@@ -5,6 +5,7 @@ This module knows only the shell's syntax. Each check, writer and interpreter de
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 _QUOTES = b"\"'\\"
 _WORD_BYTES = bytes(
@@ -15,6 +16,7 @@ _HARMLESS_REDIRECT = re.compile(r">&[12]|> ?/dev/null(?![\w/.-])")
 # A pattern that ends in `$` and a quote, as in `grep 'a$' b`, is not a `$'...'` string.
 _EXPANSION = re.compile(r"\$[({]|\$'(?:[^\s;|)]|[^'\\]{0,2000}+\\)|`|\{[^{}\s]{0,80},|=|\bfor\s")
 _ESCAPE = re.compile(r"\\[ntx0-7]")
+_PRINTS, _RUNS_TEXT = re.compile(b"echo|printf"), re.compile(rb"\||eval")
 
 # Hints are compiled only when they are needed, since a short run needs few of them.
 HINTS_BY_WORD: dict[bytes, set[str]] = {}
@@ -22,6 +24,7 @@ HINTS_BY_STEM: dict[bytes, set[str]] = {}
 TEXT_TESTS: list[Callable[[str], bool]] = []
 READ_HINTS: list[str] = []
 CALL_HINTS: list[str] = []
+_compiled = cache(re.compile)
 
 
 def screen_in(programs: Iterable[str], hint: str = "", any_version: bool = False) -> None:
@@ -44,7 +47,7 @@ def screen_by_text(test: Callable[[str], bool]) -> None:
 
 
 def read_may_matter(path: str) -> bool:
-    return any(re.search(hint, path) for hint in READ_HINTS)
+    return any(_compiled(hint).search(path) for hint in READ_HINTS)
 
 
 def call_may_matter(words: str) -> bool:
@@ -58,7 +61,7 @@ def may_matter(command: str) -> bool:
         return True  # A program's name could be put together from pieces.
     unquoted = command.replace("\\\n", "").encode(errors="replace").translate(None, _QUOTES)
     words = unquoted.translate(_WORD_BYTES)
-    if _ESCAPE.search(command) and re.search(b"echo|printf", words) and re.search(rb"\||eval", unquoted):
+    if "\\" in command and _ESCAPE.search(command) and _PRINTS.search(words) and _RUNS_TEXT.search(unquoted):
         return True  # Printed text could be run, and an escape hides where its words start.
     named = [HINTS_BY_WORD[word] for word in HINTS_BY_WORD.keys() & words.split()]
     named += [hints for stem, hints in HINTS_BY_STEM.items() if words.find(stem) >= 0]
@@ -68,4 +71,4 @@ def may_matter(command: str) -> bool:
 
 
 def _has_hint(command: str, hints: set[str]) -> bool:
-    return "" in hints or any(re.search(hint, command) for hint in sorted(hints, key=len))
+    return "" in hints or any(_compiled(hint).search(command) for hint in sorted(hints, key=len))

@@ -40,15 +40,11 @@ _TOKEN_SHAPES = (
     ("an age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
     ("a signed token", "eyJ", r"[\w-]{8,400}+\.[\w-]{10,4000}+\.[\w-]{16,700}"),
 )
-_TOKEN_HEADS = tuple(head for _, head, _ in _TOKEN_SHAPES)
 _VALUE = r"[\"']?([^\s\"'$<\[-][^\s\"']{2,400})"
 _LONG_VALUE = r"[\"']?((?=[\w+/=.~-]{0,400}?\d)[\w+/=.~-]{12,2000})"
 # Places where a value is a secret whatever it looks like: masked, but no alert. (words that hint at it, the pattern)
 _ON_COMMAND_LINES = (
-    (
-        ("--pass", "--token", "--secret", "--api", "--client"),
-        r"--(?:passw\w{1,3}|token|(?:client-)?secret|api-?key) " + _VALUE,
-    ),
+    (("--",), r"--(?:passw\w{1,3}|token|(?:client-)?secret|api-?key) " + _VALUE),
     (("-u",), r" (?:-u ?|--user[ =])[\"']?[\w.@-]{1,60}:(?!\d{1,6}\b|//)" + _VALUE),
     (("sshpass", "login"), r"(?:sshpass|(?:docker|podman|helm|az) (?:registry )?login[^\n|;]{0,100}?) -p ?" + _VALUE),
     (("mysql", "maria"), r"(?:mysql|mariadb)[^\n|;]{0,100}? -p" + _VALUE),
@@ -68,7 +64,6 @@ _ON_COMMAND_LINES = (
 _HINTED = {hint: pattern for hints, pattern in _ON_COMMAND_LINES for hint in hints}
 _LONG_WORD = b"w" * 16
 _SECRET_WORDS = ("secret", "passw", "passphrase", "_pass", "pwd", "token", "key", "credential")
-_ANY_HINT = (*_SECRET_WORDS, "://", "bearer ", "basic ")
 
 
 class _TokenPatterns:
@@ -77,9 +72,7 @@ class _TokenPatterns:
     def __init__(self) -> None:
         self.word_bytes, self.token_bytes = (_byte_class(extra) for extra in ("_-", "_-./+"))
         self.tokens = re.compile(
-            f"(?=[{''.join({head[0] for _, head, _ in _TOKEN_SHAPES})}])(?<![A-Za-z0-9])(?:"
-            + "|".join(f"({re.escape(head)}{rest})" for _, head, rest in _TOKEN_SHAPES)
-            + ")"
+            "(?<![A-Za-z0-9])(?:" + "|".join(f"{re.escape(head)}({rest})" for _, head, rest in _TOKEN_SHAPES) + ")"
         )
 
 
@@ -118,8 +111,19 @@ def find_credentials(text: str) -> list[Credential]:
     encoded = text.encode("ascii", "replace")
     lowered = encoded.lower().decode()  # unlike str.lower, this keeps every index
     found = list(_tokens(text, encoded))
-    if any(map(lowered.__contains__, _ANY_HINT)):  # most text has none
-        found += [*_private_keys(text), *_in_urls_and_headers(text, lowered), *_assigned(text, lowered)]
+    # One character is far quicker to look for than a word is.
+    if "-" in text and "PRIVATE KEY" in text:
+        found += _private_keys(text)
+    if "@" in text and "://" in text:
+        found += _in_urls(text)
+    if "bearer " in lowered or "basic " in lowered:
+        found += _in_headers(text, lowered)
+    if "=" in text or ":" in text:
+        found += _assigned(text, lowered)
+    return _merged(found) if found else found
+
+
+def _merged(found: list[Credential]) -> list[Credential]:
     kept: list[Credential] = []
     for credential in sorted(found, key=lambda credential: credential.start):
         if kept and credential.start < kept[-1].end:
@@ -170,8 +174,7 @@ def _tokens(text: str, encoded: bytes) -> Iterator[Credential]:
     while start >= 0:
         end = spans.find(b" ", start)
         begin = spans.rfind(b" ", 0, start) + 1
-        has_head = any(map(text[begin:end].__contains__, _TOKEN_HEADS))  # Most long words are parts of paths.
-        for match in patterns.tokens.finditer(text, begin, end) if has_head else ():
+        for match in patterns.tokens.finditer(text, begin, end):
             if _looks_random(match[0]):
                 kind = _TOKEN_SHAPES[(match.lastindex or 1) - 1][0]
                 yield Credential(kind, *match.span(), not _patterns().placeholder.search(match[0]))
@@ -191,20 +194,22 @@ def _private_keys(text: str) -> Iterator[Credential]:
             yield Credential("a private key", *match.span(1), convincing=True)
 
 
-def _in_urls_and_headers(text: str, lowered: str) -> Iterator[Credential]:
-    patterns = _patterns()
-    for index in _occurrences(lowered, "://"):
-        if (match := patterns.url.match(text, index)) and not match[1].startswith(("$", "{", "<")):
+def _in_urls(text: str) -> Iterator[Credential]:
+    for index in _occurrences(text, "://"):
+        if (match := _patterns().url.match(text, index)) and not match[1].startswith(("$", "{", "<")):
             yield Credential("a password in a URL", *match.span(1), _is_convincing(match[1], 8))
+
+
+def _in_headers(text: str, lowered: str) -> Iterator[Credential]:
     for index in _occurrences(lowered, "bearer ", "basic "):
-        if (match := patterns.header.match(text, index)) and _looks_random(match[1]):
+        if (match := _patterns().header.match(text, index)) and _looks_random(match[1]):
             yield Credential("an authorization header", *match.span(1), _is_convincing(match[1], 20))
 
 
 def _assigned(text: str, lowered: str) -> Iterator[Credential]:
-    patterns = _patterns()
     skip_to = 0
     for index in sorted(_occurrences(lowered, *_SECRET_WORDS)):
+        patterns = _patterns()
         if index < skip_to or not (match := patterns.assignment.match(text, index)):
             continue
         group = "quoted" if match["quoted"] else "bare"

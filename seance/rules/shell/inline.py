@@ -170,6 +170,11 @@ class _PythonReader(ast.NodeVisitor):
         self.calls: list[_Call] = []
         self._variables: dict[str, object] = {}
 
+    def visit_Constant(self, node: ast.expr) -> None:
+        """Most nodes are constants or names. They hold no call, and looking inside them is slow."""
+
+    visit_Name = visit_Constant  # noqa: N815 - `NodeVisitor` chooses the name
+
     def visit_Assign(self, node: ast.Assign) -> None:
         self.visit(node.value)
         self._bind(node.targets[0], node.value)

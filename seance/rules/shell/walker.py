@@ -22,6 +22,7 @@ _PLAIN_STRING = re.compile(r"""\\.|'[^']*+'|"(?>(?:[^"\\$`]++|\\.)*)\"""", re.DO
 _MAX_NESTING = 12
 _LOOP_PASSES = 8
 _LOGICAL_LINE = re.compile(r"""(?>(?:\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|(?<![^\s;])#[^\n]*+|[^\n])+)""", re.DOTALL)
+_STANDS_FOR_ITSELF = re.compile(r"[\w./-]+")  # Most words are like this, and need no expanding.
 _REDIRECTS = ("file_redirect", "herestring_redirect")
 _OUTPUT_TO_FILE = re.compile(rb"[1&]?>(?!&[12]| ?/dev/(?:std|tty))")
 _WORDS = frozenset(
@@ -181,25 +182,26 @@ class _Walker:
         own: list[Node] = []
         assigned: dict[str, str] = {}
         for child in children:
-            if child.type == "variable_assignment":
+            if (node_type := child.type) == "variable_assignment":
                 assigned.update([self._assignment(child)])
-            elif child.type in _REDIRECTS:
+            elif node_type in _REDIRECTS:
                 own.append(child)
-            elif child.type in ("subshell", "ERROR"):
+            elif node_type in ("subshell", "ERROR"):
                 self._visit(child, Input())
-            elif child.type != "comment":
-                fields = self._words.fields(
-                    child.children[0] if child.type == "command_name" and child.child_count == 1 else child
-                )
+            elif node_type != "comment":
+                word = child.children[0] if node_type == "command_name" and child.child_count == 1 else child
+                source = source_of(child)
+                fields = [source] if _STANDS_FOR_ITSELF.fullmatch(source) else self._words.fields(word)
                 words += fields
                 # A word that held a heredoc is quoted by its value, since the heredoc has been lifted out of it.
-                typed.append(shlex.join(fields) if PREFIX in (source := source_of(child)) else source)
+                typed.append(shlex.join(fields) if PREFIX in source else source)
                 if "$" in source:
                     inherited += self._words.inherited(child)
         before_redirects = len(words)
-        given, targets = self._redirections([*own, *redirects], given, words)
+        redirects = [*own, *redirects]
+        given, targets = self._redirections(redirects, given, words)
         cwd = self.effects.cwd
-        with self.effects.capturing(_takes_output([*own, *redirects])):
+        with self.effects.capturing(_takes_output(redirects)):
             output = self.effects.execute(
                 words, given, assigned, Typed((*typed, *words[before_redirects:]), tuple(inherited))
             )

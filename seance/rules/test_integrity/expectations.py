@@ -11,12 +11,13 @@ _VALUE = (
     r"|(True|False|Truthy|Falsy|\b(?:true|false|None|null|nil|undefined|[A-Z][A-Z_\d]{1,60}|\w{1,60}Error)\b)"
     r"|(?:== |\.to(?:Be|Equal)\(|\.)((?<=[ (])[a-z_][\w.]{0,80}+|[A-Z]\w{0,60}+)(?![(\[])"
 )
-_EXACT = r"[=!]=|Equal|toBe\(|_eq\b|\beq\b|toHaveLength|With\(|Times\(|_with\(|_once"
-_LOOSE = (
-    r"(?i)contain|match|approx|almost|close_?to|greater|less|defined|truthy|\bany|prefix|suffix|swith|tol\b|delta"
+# Each choice in these starts with a literal, which lets a search skip ahead. So `x(?<!\wx)` stands for `\bx`.
+_EXACT = r"==|!=|Equal|toBe\(|_eq\b|eq(?<!\weq)\b|toHaveLength|With\(|Times\(|_with\(|_once"
+_LOOSE = (  # This is for text in lower case.
+    r"contain|match|approx|almost|close_?to|greater|less|defined|truthy|any(?<!\wany)|prefix|suffix|swith|tol\b|delta"
     r"| (?:[<>]=?|in|or|\|\||[-+*/]) "
 )
-_NEGATION = r"\bnot\b|Not[A-Z]|!(?=[=\w(])|_ne\b|refute"
+_NEGATION = r"not(?<!\wnot)\b|Not[A-Z]|!(?=[=\w(])|_ne\b|refute"
 
 
 class Values(NamedTuple):
@@ -38,14 +39,16 @@ def changed_values(old: str, new: str) -> Values:
 def expects_the_same(old: str, new: str, changed_checks: str) -> bool:
     """Whether the changed checks keep every value, and compare no more loosely than they did."""
     old, new = _differing_lines(old, new)
-    if max(len(old), len(new)) > _MOST_COMPARED:
+    if max(len(old), len(new)) > _MOST_COMPARED or _gain(_NEGATION, old, new):
         return False
-    if not changed_values(old, new).lost.isdisjoint(values_in(changed_checks)):
+    loose = _gain(_LOOSE, old.lower(), new.lower())
+    if loose > 0 or (loose == 0 and _gain(_EXACT, old, new) < 0):
         return False
-    exact, loose, negated = (
-        len(re.findall(mark, new)) - len(re.findall(mark, old)) for mark in (_EXACT, _LOOSE, _NEGATION)
-    )
-    return not negated and loose <= 0 and (exact >= 0 or loose < 0)
+    return set(values_in(old) - values_in(new)).isdisjoint(values_in(changed_checks))
+
+
+def _gain(mark: str, old: str, new: str) -> int:
+    return len(re.findall(mark, new)) - len(re.findall(mark, old))
 
 
 def _differing_lines(old: str, new: str) -> tuple[str, str]:
