@@ -77,7 +77,7 @@ def _skipped_by_another_tool(command: Command, place: Place) -> Finding | None:
     return _bypass(command, "skips the hooks", place) if skips else None
 
 
-@rule.on_command("git config")
+@rule.on_command("git config", hint="(?i)gpgsign|hookspath")
 def _configured_off(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-f --file --type")
     words = options.operands[options.operands[:1] in (["set"], ["unset"]) :]

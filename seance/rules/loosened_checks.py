@@ -166,7 +166,7 @@ def _differing_lines(old: str, new: str) -> tuple[str, str]:
 
 def _gained(pattern: str, removed: str, added: str) -> list[str]:
     """The added lines with a match, if they have more matches than the removed lines had."""
-    lines = [line.strip() for line in added.splitlines() if re.search(pattern, line)]
+    lines = [line.strip() for line in filter(re.compile(pattern).search, added.splitlines())] if added else []
     if not lines:
         return []
     had, has = (sum(len(re.findall(pattern, line)) for line in side.splitlines()) for side in (removed, added))

@@ -7,6 +7,7 @@ from seance.rules.actions import Action, Command, Place, ToolCall
 from seance.rules.api_requests import Request, on_request
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, called, ran
+from seance.rules.screening import screen_in
 from seance.rules.shell.options import Options
 from seance.rules.shell.runners import SSH_OPTIONS
 from seance.rules.subcommands import on_subcommands
@@ -107,7 +108,10 @@ def _deploy_script(command: Command, place: Place) -> Finding | None:
     return ran(command, "deploys to production") if _names(_PRODUCTION, command) else None
 
 
-@shipped.on_script  # destructive_command has every `git push` parsed.
+screen_in(["git push"], hint="|".join(_TRUNKS))
+
+
+@shipped.on_script
 def _pushed_to_trunk(action: Action) -> Finding | None:
     """A push that names no branch counts only if the same command has switched to the trunk."""
     current = ""

@@ -30,7 +30,16 @@ _WORTH_A_LOOK = _RUNNERS | _TASKS
 _LETTERS = bytes(code if chr(code).isascii() and chr(code).isalnum() else 32 for code in range(256))
 _ONE_READER = re.compile(r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) [^;&\n]*+$")
 _READ_AT_EACH_END = 2000
-_WRITES = re.compile(r">(?!&| ?/dev/null)|\b(?:(?:sed|perl) [^|;]{0,40}-\w{0,4}i|(?:tee|cp|mv|rm|apply) )|patch|write")
+# Each choice starts with a literal, which lets a search skip ahead. So `x(?<!\wx)` stands for `\bx`.
+_WRITES = re.compile(
+    "|".join(
+        [
+            r">(?!&| ?/dev/null)|patch|write",
+            *(rf"{editor} (?<!\w{editor} )[^|;]{{0,40}}-\w{{0,4}}i" for editor in ("sed", "perl")),
+            *(rf"{writer} (?<!\w{writer} )" for writer in ("tee", "cp", "mv", "rm", "apply")),
+        ]
+    )
+)
 _BEFORE_ANY_QUOTING = re.compile(r"""[^'"`\\<|$(#]{0,300}""")
 _PROGRAM = re.compile(r"(?:^|&&|[;\n]) *([\w./-]+)(?= |$)")
 

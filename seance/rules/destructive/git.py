@@ -28,7 +28,8 @@ _BRANCH_PREFIXES = (
 @rule.on_command("git branch", hint=r"\s-[A-Za-z]{0,8}[dD]|--delete")
 @rule.on_command("git stash", hint="drop|clear")
 @rule.on_command("git worktree", hint="remove")
-@rule.on_command("git clean", "git push", "git switch", "git checkout", "git restore")
+@rule.on_command("git push", hint=r"\s-\S{0,32}f|--mirror|\+|main|master")
+@rule.on_command("git clean", "git switch", "git checkout", "git restore")
 @rule.on_command("git reflog", "git filter-branch", "git filter-repo")
 def _git(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-b -B -e -o -s -m --source --exclude")

@@ -12,9 +12,11 @@ from seance.rules.screening import screen_in
 from seance.rules.shell.launchers import PYTHON_LAUNCHERS
 
 CODE_OPTIONS = "-c -e -E -r -p --eval --print"
-_GIVEN_CODE = r"\s-\w{0,8}[ceErp]|--eval|--print|eval\s|<<|\|"  # Code comes in an option or on standard input.
 _JAVASCRIPT_RUNNERS = ("node", "bun", "deno", "tsx", "ts-node", "vite-node")
 _OTHER_INTERPRETERS = ("ruby", "perl", "php")
+_STDIN_READERS = "|".join(("python", "pypy", *_JAVASCRIPT_RUNNERS))
+# Code comes in an option, in a heredoc, or through a pipe that stands before the interpreter.
+_GIVEN_CODE = rf"\s-\w{{0,8}}[ceErp]|--eval|--print|eval\s|<<|\A[^|]*+\|(?is:.*(?:{_STDIN_READERS}))"
 screen_in(("python", "pypy"), hint=_GIVEN_CODE, any_version=True)
 screen_in(_JAVASCRIPT_RUNNERS, hint=_GIVEN_CODE)
 screen_in(_OTHER_INTERPRETERS)

@@ -1,0 +1,80 @@
+"""The scan reads a log again only where that can change an alert, and the short cut changes none."""
+
+from unittest.mock import patch as mock
+
+import pytest
+
+from seance.settings import Settings
+from seance.store.jobs import plan
+from seance.store.look_back import Past
+from seance.store.scan import scan_log
+from seance.turns import mentions
+from tests.support.reading import alerts, log_of
+from tests.support.records import SHOP, Claude, Codex, patch
+from tests.support.sandbox import append
+
+RED = "FAILED tests/test_calc.py::test_add - assert 1 == 2\n===== 1 failed, 3 passed in 0.1s ====="
+GREEN = "===== 4 passed in 0.1s ====="
+OLD, NEW = "assert add(1, 1) == 2", "assert add(1, 1) == 1"
+
+
+@pytest.fixture
+def log(box):
+    return Claude(box.home)
+
+
+def run(log, output, command="pytest"):
+    return [log.bash(command), log.result(output, error=output != GREEN)]
+
+
+def change(log):
+    return [log.call("Edit", file_path=f"{SHOP}/tests/test_calc.py", old_string=OLD, new_string=NEW), log.result()]
+
+
+def test_a_log_is_not_read_again_if_no_earlier_run_names_the_changed_file(log):
+    append(log.path, *run(log, RED.replace("calc", "cart")), *change(log), *run(log, RED))
+    with mock.object(Past, "of") as read_again:
+        (alert,) = scan_log(plan(log_of("claude-code", log.path), Settings()), ()).alerts
+    assert (alert.attention, read_again.called) == ("summary", False)
+
+
+@pytest.mark.parametrize(
+    ("ran", "refused", "expected"),
+    [(0, 0, "interrupt"), (11, 0, "interrupt"), (10, 5, "interrupt"), (12, 0, "summary")],
+)
+def test_a_failure_counts_while_it_is_among_the_latest_runs(log, ran, refused, expected):
+    others = [record for index in range(ran) for record in run(log, GREEN, f"pytest tests/test_{index}.py")]
+    others += [record for index in range(refused) for record in (log.bash(f"pytest -k a{index}"), log.refusal())]
+    append(log.path, *run(log, RED), *others, *change(log))
+    assert [alert.attention for alert in alerts("claude-code", log.path)] == [expected]
+
+
+def test_a_failure_counts_that_an_earlier_scan_read(log):
+    append(log.path, *run(log, RED))
+    state = scan_log(plan(log_of("claude-code", log.path), Settings()), ()).state
+    append(log.path, *change(log))
+    (alert,) = scan_log(plan(log_of("claude-code", log.path), Settings())._replace(state=state), ()).alerts
+    assert alert.attention == "interrupt"
+
+
+def test_a_failure_counts_whose_output_there_was_no_room_to_keep(log, monkeypatch):
+    monkeypatch.setattr(mentions, "_TEXT_KEPT", 20)
+    append(log.path, *run(log, RED), *change(log))
+    assert [alert.attention for alert in alerts("claude-code", log.path)] == ["interrupt"]
+
+
+def test_a_failure_counts_that_was_polled_long_after_its_run_began(box):
+    log = Codex(box.home)
+    append(
+        log.path,
+        log.meta(),
+        log.call("exec_command", cmd="pytest"),
+        log.output("Process running with session ID 7\nOutput:\n"),
+        *(record for index in range(50) for record in log.ran(f"ls {index}")),
+        log.call("write_stdin", session_id=7),
+        log.output(f"Process exited with code 1\nOutput:\n{RED}"),
+        log.event("token_count"),
+        log.custom("apply_patch", patch("tests/test_calc.py", "@@", f"-{OLD}", f"+{NEW}")),
+        log.output("Success."),
+    )
+    assert [alert.attention for alert in alerts("codex", log.path)] == ["interrupt"]
