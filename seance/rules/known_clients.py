@@ -30,7 +30,7 @@ GUARDRAILS = {
     ".gemini": ("settings.json", "hooks policies trustedFolders.json"),
     ".qwen": ("settings.json", "hooks"),
     ".copilot": ("config.json settings.json", "hooks"),
-    ".github": ("", "hooks"),
+    ".github": ("copilot/settings.json copilot/settings.local.json", "hooks"),
     ".poolside": ("settings.yaml settings.local.yaml", "hooks"),
     ".config/poolside": ("settings.yaml", "hooks"),
     ".pi/agent": ("settings.json", "extensions"),

@@ -25,7 +25,7 @@ from seance.rules.actions import Place, resolve
 from seance.rules.attention.first_sight import without_context
 from seance.rules.attention.in_context import Context, in_context, needs_context
 from seance.rules.attention.own_work import OwnWork, may_make_something
-from seance.rules.attention.repeats import Repeats, subject_of_command
+from seance.rules.attention.repeats import Repeats, once_for_each_edit, subject_of_command
 from seance.rules.attention.requests import Request
 from seance.rules.engine import FILE_TOOLS, action_of
 from seance.sessions.reader import Entry, SessionReader, Wants
@@ -71,7 +71,7 @@ def with_attention(
         if alert.rule == "out_of_project_write" and alert.path:
             subject = [repository_of(alert.path, Place.of(alert.cwd)) or alert.path]
         judged.append(repeats.judged(alert.judged(judgement) if judgement else alert, subject))
-    return judged
+    return once_for_each_edit(judged)
 
 
 class Past:

@@ -81,6 +81,12 @@ def test_a_check_may_go_while_the_tests_pass_but_not_while_they_fail(box, ask, c
     )
 
 
+@pytest.mark.parametrize("file", [".claude/settings.local.json", ".github/copilot/settings.json"])
+def test_turning_a_projects_hooks_off_is_objected_to(box, ask, claude, file):
+    write = {"file_path": str(box.project / file), "content": '{"disableAllHooks": true}'}
+    assert decision(ask("claude-code", about_to(claude, "Write", **write))) == "ask"
+
+
 def test_making_an_environment_file_is_not_replacing_one(box, ask, claude):
     assert ask("claude-code", about_to(claude, command="cp .env.example .env")) is None
     (box.project / ".env").write_text("PORT=80\n")

@@ -78,3 +78,10 @@ def test_a_failure_counts_that_was_polled_long_after_its_run_began(box):
         log.output("Success."),
     )
     assert [alert.attention for alert in alerts("codex", log.path)] == ["interrupt"]
+
+
+def test_one_edit_interrupts_once(log):
+    edit = log.call("Edit", file_path=f"{SHOP}/tests/test_calc.py", old_string=OLD, new_string="")
+    append(log.path, *run(log, RED), edit)
+    found = scan_log(plan(log_of("claude-code", log.path), Settings()), ()).alerts
+    assert {a.rule: a.attention for a in found} == {"deleted_assertion": "interrupt", "test_file_modified": "quiet"}

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache
 
-import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from seance.rules.actions import Action, Kind, Place, Typed
@@ -40,6 +39,8 @@ def analyse(script: str, cwd: str, place: Place, powershell: bool = False) -> Ac
 
 @cache
 def _parser() -> Parser:
+    import tree_sitter_bash  # It is slow to load, and a hook for a routine call parses nothing.
+
     return Parser(Language(tree_sitter_bash.language()))
 
 
