@@ -5,17 +5,14 @@ from typing import NamedTuple
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.events import Ending, Printed, State, StepEnded, TurnStarted
+from seance.events import Ending, Printed, State, StepEnded
 from seance.sessions.live import needs_user
-from seance.sessions.reader import Entry, SessionReader
+from seance.sessions.reader import Entry, SessionReader, read_since
 from seance.sessions.session import Owner, Session
 from seance.sessions.tracker import Status
 from seance.settings import AgentSettings
 from seance.text import clean
-from seance.text.times import parse_time
 from seance.turns.runs import Verdict
-
-_WINDOWS = (2**21, 2**24, 2**27)  # Each is a number of bytes at a log's end that may reach back far enough.
 
 
 class Phase(StrEnum):
@@ -38,34 +35,21 @@ class Course(Session):
 
     def __init__(self, log: Log, settings: AgentSettings, since: float) -> None:
         super().__init__(get_client(log.client), log, settings, Owner())
+        self.agent = log.client  # Where two clients share a folder, the records correct this.
         self.phases: list[tuple[float, Phase]] = []  # when each began, in order
         self.failed_runs: dict[str, FailedRun] = {}  # of tests, by call
         self._reach, self._clock = since, 0.0
 
-    @property
-    def agent(self) -> str:
-        """The client that wrote it. Where two share a folder, only the records tell which."""
-        return self._reader.parser.client if self._reader else self.log.client
-
-    def _open(self, now: float) -> SessionReader:
-        super()._open(now)
+    def first_reader(self) -> SessionReader:
         self.phases, self.failed_runs, self._clock, self.last_event = [], {}, 0.0, 0.0
-        for window in _WINDOWS:
-            trial, reader = SessionReader(self.log), SessionReader(self.log)
-            if not trial.source.seek_near_end(window):
-                break
-            reader.source.position = trial.position
-            turns = (entry for entry in trial.entries() if TurnStarted() in entry.events)
-            if (first := next(turns, None)) and 0 < _time_of(trial, first) <= self._reach:
-                return reader
-        return SessionReader(self.log)
+        return read_since(self.log, self.client, self._reach)
 
-    def _take(self, entry: Entry, when: float) -> None:
-        assert self._reader
+    def take(self, reader: SessionReader, entry: Entry, when: float) -> None:
+        self.agent = reader.parser.client
         if entry.events:
-            self._clock = max(self._clock, min(_time_of(self._reader, entry), when))
+            self._clock = max(self._clock, min(reader.time_of(entry), when))
         turn, last_event, when = self.turn, self.last_event, self._clock or when
-        super()._take(entry, when)
+        super().take(reader, entry, when)
         if turn and not turn.ending and self.turn is not turn:  # The log has no end for it, so it ended in silence.
             self._enter(Phase.IDLE, last_event)
             self._enter(Phase.of(self.status.state, None), when)
@@ -74,19 +58,11 @@ class Course(Session):
             if run and run.has_run_tests and run.verdict is Verdict.FAILED:
                 self.failed_runs.setdefault(call, FailedRun(when, clean(run.command, 200)))
 
-    def _note(self, status: Status | None, when: float, cause: str) -> None:
-        """This leaves out what `Session` does here for its listeners, such as working out each turn's receipt."""
-        if status:
-            self._enter(Phase.of(status.state, status.ended and status.ended.ending), when)
-            if status.ended:
-                self._recorder.end(status.ended, when)
+    def record_change(self, status: Status, when: float, has_ended: bool) -> None:
+        self._enter(Phase.of(status.state, status.ended and status.ended.ending), when)
 
     def _enter(self, phase: Phase, when: float) -> None:
         while self.phases and self.phases[-1][0] >= when:
             self.phases.pop()
         if not self.phases or self.phases[-1][1] is not phase:
             self.phases.append((when, phase))
-
-
-def _time_of(reader: SessionReader, entry: Entry) -> float:
-    return parse_time(reader.parser.time_of(entry.record or {})) or 0.0

@@ -88,6 +88,10 @@ class SessionReader:
             elif admit is None or admit(record):
                 yield Entry(number, record, _parsed(self.parser.feed, record))
 
+    def time_of(self, entry: Entry) -> float:
+        """When the log says that it was written, or 0 if it does not say."""
+        return parse_time(self.parser.time_of(entry.record or {})) or 0.0
+
     def sidecar_entries(self) -> Iterator[tuple[Entry, float]]:
         """An entry for each sidecar that has changed, with the time of the change. Read the log first."""
         for sidecar in self._client.sidecars_of(self.log):
@@ -133,14 +137,28 @@ def read_head(log: Log, client: Client | None = None) -> Head:
 
 def read_last_turn(log: Log, client: Client) -> SessionReader:
     """A reader that stands before the start of the last turn, however long the log is. May raise OSError."""
+    for reader, first_turn in _ever_earlier(log, client):  # noqa: B007 - the last reader serves if none has a turn
+        if first_turn is not None:
+            break
+    return reader
+
+
+def read_since(log: Log, client: Client, since: float) -> SessionReader:
+    """A reader that stands before a turn which began by `since`, or else at the log's start. May raise OSError."""
+    found = (reader for reader, first_turn in _ever_earlier(log, client) if first_turn and first_turn <= since)
+    return next(found, None) or SessionReader(log, client=client)
+
+
+def _ever_earlier(log: Log, client: Client) -> Iterator[tuple[SessionReader, float | None]]:
+    """Readers ever further from the log's end, each with the time of the first turn ahead of it, if there is one."""
     for window in _WINDOWS:
         trial, reader = SessionReader(log, client=client), SessionReader(log, client=client)
         if not trial.source.seek_near_end(window):
-            break
+            yield reader, None
+            return
         reader.source.position = trial.position
-        if any(isinstance(event, TurnStarted) for entry in trial.entries() for event in entry.events):
-            break
-    return reader
+        starts = (entry for entry in trial.entries() if any(isinstance(event, TurnStarted) for event in entry.events))
+        yield reader, next((trial.time_of(entry) for entry in starts), None)
 
 
 def record_position(log: Log, parser: Parser, entry: Entry, modified: float) -> RecordPosition:

@@ -58,6 +58,8 @@ class Session:
 
     An event happens when it is read. What was there before the first reading is replayed at its own times, so a
     session that is opened late comes to the same state as one that was followed all along.
+
+    A subclass may override `first_reader`, `take` and `record_change`, which are called only from within.
     """
 
     def __init__(self, client: Client, log: Log, settings: AgentSettings, owner: Owner) -> None:
@@ -173,22 +175,23 @@ class Session:
         previous, self._stamp = self._stamp, self.client.source(self.log).stamp()
         if is_first := self._reader is None or self._reader.realign():
             self._reader = self._open(now)
-        assert self._reader
+        reader = self._reader
+        assert reader
         if is_first:
-            self._replay(self._reader, now)
-        for entry in self._reader.entries(admit=self._admit):
-            self._take(entry, now)
-        self.cwd = self.cwd or self._reader.parser.cwd
+            self._replay(reader, now)
+        for entry in reader.entries(admit=self._admit):
+            self.take(reader, entry, now)
+        self.cwd = self.cwd or reader.parser.cwd
         is_strange = self._misread > self._understood and not self._has_markers
         self.by_activity = self._settings.mode == "activity" or is_strange
         _, size, modified = self._stamp
         if self.by_activity and self._stamp != previous and size and modified + FILE_CLOCK_LAG >= self._owner.started:
             self._feed(Activity(), min(modified, now) if is_first else now, "a write to the log")
         last_worked = self.last_worked  # A chat that is left gets one last save, which is no sign of work.
-        for entry, written in self._reader.sidecar_entries():
+        for entry, written in reader.sidecar_entries():
             # A sidecar lags behind the log, so one that is older than the log's last word says nothing.
             if self._last_record_was_own and (not is_first or written + FILE_CLOCK_LAG >= self.last_event):
-                self._take(entry, min(written, now) if is_first else now)
+                self.take(reader, entry, min(written, now) if is_first else now)
         self.last_worked = last_worked
 
     def _replay(self, reader: SessionReader, now: float) -> None:
@@ -198,10 +201,10 @@ class Session:
         earliest, latest = started if is_all_new else 0.0, min(self._stamp.modified + FILE_CLOCK_LAG, now)
         launch = started - (0.0 if resumes else _LAUNCH_SLACK)
         for entry in reader.entries(admit=self._admit):
-            when = max(earliest, min(parse_time(reader.parser.time_of(entry.record or {})) or latest, latest))
+            when = max(earliest, min(reader.time_of(entry) or latest, latest))
             if entry.events and self.last_event < launch <= when:
                 self._close_earlier_turn()
-            self._take(entry, when)
+            self.take(reader, entry, when)
         if self.last_event < launch:
             self._close_earlier_turn()
 
@@ -218,6 +221,10 @@ class Session:
         head = read_head(self.log, self.client)
         self.cwd, self.session_id, self.described = head.parser.cwd, head.parser.session_id, head.described
         self.last_worked = min(parse_time(head.started) or now, now)
+        return self.first_reader()
+
+    def first_reader(self) -> SessionReader:
+        """Where reading begins, and begins again if the log is replaced."""
         return read_last_turn(self.log, self.client)
 
     def _admit(self, record: Record) -> bool:
@@ -226,14 +233,13 @@ class Session:
         self._last_record_was_own = writer is None or self._owner.pids is None or writer in self._owner.pids
         return self._last_record_was_own
 
-    def _take(self, entry: Entry, when: float) -> None:
+    def take(self, reader: SessionReader, entry: Entry, when: float) -> None:
+        """Feed one record's events to the state machine, as having happened at `when`."""
         if entry.events and isinstance(entry.events[0], Unread):
             self._misread += 1
         elif entry.record is not None:
             self._understood += 1
-        assert self._reader
-        parser, record = self._reader.parser, entry.record or {}
-        logged = parse_time(parser.time_of(record)) or when
+        parser, record, logged = reader.parser, entry.record or {}, reader.time_of(entry) or when
         if usage := parser.usage_of(record):
             self._recorder.feed(usage, logged, parser.project or self.cwd)
         for event in entry.events:
@@ -265,10 +271,13 @@ class Session:
             self._busy_since = when if self._state is State.IDLE else self._busy_since
             self._state, self.since = status.state, when
         self.decided_by = cause
+        self.record_change(status, when, has_ended=bool(status.ended and self._recorder.end(status.ended, when)))
+
+    def record_change(self, status: Status, when: float, has_ended: bool) -> None:
+        """Keep a new status for `take_changes`. `has_ended` says whether it closed a turn."""
         last = self._changes[-1].status if self._changes else None
         if last and not last.ended and not status.ended:
             self._changes.pop()
-        has_ended = status.ended and self._recorder.end(status.ended, when)
         receipt = self.receipt() if has_ended else None
         self._changes.append(Change(status, when, (self.since or when) - self._busy_since, receipt))
 

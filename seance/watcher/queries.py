@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from seance.agents.base import Log
@@ -33,6 +33,38 @@ class Overview(NamedTuple):
 class Moment(NamedTuple):
     overview: Overview
     changes: list[tuple[LiveAgent, Change]]  # since the last moment
+
+
+class Following:
+    """The live agents, kept true without the service. Every screen that stays open calls `advance` and `wait` in turn.
+
+    A new process writes no log, so it is sought every `refresh` seconds.
+    """
+
+    def __init__(
+        self, store: Store, discovery: Discovery, settings: Settings, warn: Warn, refresh: float = _REFRESH
+    ) -> None:
+        self._refresh, self._refresh_due = refresh, 0.0
+        self.has_refreshed = False  # whether the last `advance` sought new agents
+        with ExitStack() as stack:
+            self.follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, _REFRESH)))
+            self.board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
+            self._parts = stack.pop_all()
+
+    def close(self) -> None:
+        self._parts.close()
+
+    def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, Change]]:
+        self.has_refreshed = time.time() >= self._refresh_due
+        if self.has_refreshed:
+            self._refresh_due = time.time() + self._refresh
+            self.board.seek_new_agents()
+        return self.board.advance(changed_paths)
+
+    def wait(self, descriptors: Iterable[int], *deadlines: float | None) -> list[Log]:
+        """Sleep until there is work for `advance`, or for the caller. Returns the logs that changed meanwhile."""
+        due = min(due for due in (self._refresh_due, self.board.deadline, *deadlines) if due is not None)
+        return self.follower.wait([*descriptors, *self.board.descriptors], due - time.time())
 
 
 def agent_rows(discovery: Discovery, settings: Settings, warn: Warn) -> list[AgentRow]:
@@ -67,27 +99,21 @@ def follow(discovery: Discovery, settings: Settings, warn: Warn, stop: int | Non
 
 
 def _follow_one_store(discovery: Discovery, settings: Settings, warn: Warn, stops: list[int]) -> Iterator[Moment]:
-    with (
-        _open_store(warn) as store,
-        closing(Follower(store, discovery, settings, warn, _REFRESH)) as follower,
-        closing(Board(discovery, settings, store, time.time())) as board,
-    ):
+    with _open_store(warn) as store, closing(Following(store, discovery, settings, warn)) as following:
+        board, follower = following.board, following.follower
         follower.start()
-        refresh_due = 0.0
-        while not refresh_due or not (wait(stops, 0) or store.is_replaced):
-            if is_refresh := time.time() >= refresh_due:
-                refresh_due = time.time() + _REFRESH
-                board.seek_new_agents()
-            changes = board.advance(follower.changed_paths)
-            if is_refresh and ask_service("ping") is None:
+        while True:
+            changes = following.advance(follower.changed_paths)
+            if following.has_refreshed and ask_service("ping") is None:
                 try:
                     catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
                 except StoreError as error:
                     warn(str(error))
-            if is_refresh or changes:
+            if following.has_refreshed or changes:
                 yield Moment(Overview(board.rows(), board.interruptions()), changes)
-            due = refresh_due if board.deadline is None else min(refresh_due, board.deadline)
-            follower.wait([*stops, *board.descriptors], due - time.time())
+            following.wait(stops)
+            if wait(stops, 0) or store.is_replaced:
+                return
 
 
 def follow_rows(

@@ -1,10 +1,11 @@
-"""Keeping the feed true. It uses the same board and follower as `top` and the service, so it needs no service."""
+"""Keeping the feed true. It follows the agents through the same query layer as `top`, so it needs no service."""
 
 import os
 import threading
 import time
 import traceback
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
 from seance.agents.base import Log
 from seance.errors import UserError, reason
@@ -14,17 +15,18 @@ from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings, SettingsError
 from seance.store.browsing import BrowsableStore
 from seance.store.catch_up import unread_jobs
+from seance.store.schema import StoreError
 from seance.tail.layout import Layout
 from seance.text import clean
-from seance.watcher.board import Board
 from seance.watcher.configuration import SETTLING_TIME, checked_settings, settings_layout
-from seance.watcher.follower import Follower
 from seance.watcher.history import HistoryReader
+from seance.watcher.queries import Following
 from seance.web.feed import Feed
 from seance.web.timeline import Timeline
 
 _REFRESH = 4.0  # An agent that has started but written no file is sought this often.
-_PAUSE = 2.0  # This is the period of polling, where that is needed, and of trying again after a failure.
+_PAUSE = 2.0  # A watch that has failed is begun again after this long.
+_STORE_RETRY = 15.0  # After a write to the store has failed, a new watch reads what was missed.
 _COMMIT_TIME = 0.05  # Another process's write to the store can be heard of before it can be read.
 _HISTORY_REFRESH = 1.0  # While history is read, alerts come in floods, and tabs hear of them only this often.
 _QUICK_READS = 20  # Up to this many logs, of `_QUICK_BYTES` in all, are read sooner than another process could start.
@@ -87,25 +89,23 @@ class _Watch:
         timeline: Timeline,
     ) -> None:
         self._stack, self._store, self._settings, self._feed, self._timeline = stack, store, settings, feed, timeline
-        self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, _PAUSE)))
-        self._board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
+        self._following = stack.enter_context(closing(Following(store, discovery, settings, warn, _REFRESH)))
+        self._follower, self._board, self._warn = self._following.follower, self._following.board, warn
         self._history: HistoryReader | None = None
         self._unread: list[Log] = []
         self._mark: tuple[int, ...] = ()
-        self._refresh_due = 0.0
         self._check_due: float | None = None
-        self._reload_due: float | None = None
+        self._restart_due: float | None = None
 
     def run(self, stop: int) -> None:
-        """Return when `stop` is readable, the settings have been edited, or the store has been taken away."""
+        """Return when `stop` is readable, the settings were edited, or the store has gone or refused a write."""
         self._begin()
-        while not (wait([stop], 0) or self._store.is_replaced or _is_due(self._reload_due)):
-            times = (self._refresh_due, self._check_due, self._reload_due, self._board.deadline)
-            descriptors = [stop, *self._board.descriptors, *([self._history.descriptor] if self._history else [])]
-            logs = self._follower.wait(descriptors, min(due for due in times if due is not None) - time.time())
+        while not (wait([stop], 0) or self._store.is_replaced or _is_due(self._restart_due)):
+            descriptors = [stop, self._history.descriptor] if self._history else [stop]
+            logs = self._following.wait(descriptors, self._check_due, self._restart_due)
             paths = self._follower.changed_paths
             if config_file() in paths:
-                self._reload_due = time.time() + SETTLING_TIME
+                self._restart_due = time.time() + SETTLING_TIME
             self._show_agents(paths)
             self._read(logs)
             self._show_alerts(any(path.startswith(self._store.path) for path in paths))
@@ -131,21 +131,29 @@ class _Watch:
     def _finish_history(self) -> None:
         """Whatever the other process could not read is tried again here, where the reason can be shown."""
         self._history = None
-        self._follower.read_history(logs=self._unread)
+        with self._storing():
+            self._follower.read_history(logs=self._unread)
         self._mark = self._store.alerts_mark()
         self._feed.publish(is_reading_history=False, alerts_changed=True)
 
     def _show_agents(self, paths: list[str]) -> None:
-        if _is_due(self._refresh_due):
-            self._refresh_due = time.time() + _REFRESH
-            self._board.seek_new_agents()
-        self._board.advance(paths)
+        self._following.advance(paths)
         self._feed.publish(agents=self._board.uncounted_rows())
 
     def _read(self, logs: list[Log]) -> None:
         self._timeline.note_written(logs)
-        self._follower.read(logs)
+        with self._storing():
+            self._follower.read(logs)
         self._feed.publish(logs_changed=bool(logs))
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        """A store that takes no writes costs the new alerts, but the agents can still be shown."""
+        try:
+            yield
+        except StoreError as error:
+            self._warn(f"{error} New alerts may be missing.")
+            self._restart_due = self._restart_due or time.time() + _STORE_RETRY
 
     def _show_alerts(self, was_store_written: bool) -> None:
         if self._history and self._history.has_ended:

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from seance.agents import get_client
-from seance.sessions import course
+from seance.sessions import reader
 from seance.sessions.course import Course, Phase
 from seance.sessions.session import Owner, Session
 from seance.settings import AgentSettings
@@ -77,7 +77,7 @@ def test_only_as_much_of_a_long_log_is_read_as_reaches_back_far_enough(box, monk
     for minutes in range(100, 0, -10):
         append(log.path, *ago(minutes, log.user("Go")), *ago(minutes - 5, finishes(log, "Done.")))
     turn = log.path.stat().st_size // 10
-    monkeypatch.setattr(course, "_WINDOWS", (turn + 20, 6 * turn + 20))
+    monkeypatch.setattr(reader, "_WINDOWS", (turn + 20, 6 * turn + 20))
     assert phases("claude-code", log.path, time.time() - 60 * since)[0] == (first, "running")
 
 
