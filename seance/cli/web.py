@@ -26,4 +26,4 @@ def command(port: int, no_browser: bool) -> None:
         print(address, flush=True)
         warn("Keep that address to yourself. Ctrl-C stops the server.")
 
-    serve(port, checked_settings(), announce, opens_browser=not no_browser)
+    serve(port, checked_settings(), announce, warn, opens_browser=not no_browser)

@@ -1,6 +1,6 @@
 """The store as a screen reads it: totals, searches and pages. SQLite does the work, however long the history is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from seance.alerts import Alert, Attention, SessionSummary
@@ -17,7 +17,8 @@ _ALERT_WORDS = (
     "printf('%s %s %s %s %s %s %s %s', a.title, a.detail, a.rule, a.agent, a.cwd, a.session_id, a.path, a.command)"
 )
 # A file's stamp ends with the time of its last change, in nanoseconds. A sidecar's stamp may follow after a space.
-_WRITTEN = "CAST(substr(ltrim(substr(stamp, instr(stamp, ':') + 1), '0123456789'), 2) AS INTEGER) / 1e9"
+_FILE_TIME = "CAST(substr(ltrim(substr(stamp, instr(stamp, ':') + 1), '0123456789'), 2) AS INTEGER) / 1e9"
+_WRITTEN = f"iif(instr(key, '#' || session_id), chat_time(key), {_FILE_TIME})"
 
 
 class Span(NamedTuple):
@@ -49,7 +50,7 @@ class ListedAlert(NamedTuple):
 
 class ListedSession(NamedTuple):
     summary: SessionSummary
-    written: float  # 0 where the log has no file of its own
+    written: float  # 0 where that is unknown
 
 
 class Totals(NamedTuple):
@@ -91,8 +92,9 @@ class BrowsableStore(Store):
         (counts,) = self._rows(f"SELECT {sums} FROM alerts a WHERE {condition} AND {is_counted}", *values)
         return dict(zip(Attention, map(int, counts), strict=True))
 
-    def session_page(self, text: str, agent: str, span: Span) -> Page[ListedSession]:
-        """The one that was written last comes first."""
+    def session_page(self, text: str, agent: str, span: Span, chat_times: Mapping[str, float]) -> Page[ListedSession]:
+        """The one that was written last comes first. The store has no time for a chat, so those are given by key."""
+        self._database.create_function("chat_time", 1, lambda key: chat_times.get(key, 0.0))
         words = self._holds("printf('%s:%s %s %s', agent, session_id, cwd, model)", text, "?1")
         sessions = f"FROM logs WHERE (?1 = '' OR {words}) AND ?2 IN ('', agent) GROUP BY session_id, agent"
         query = f"""

@@ -52,7 +52,7 @@ def unread_jobs(store: Store, logs: Iterable[Log], settings: Settings) -> list[J
 
 
 @contextmanager
-def _collecting_seldom() -> Iterator[None]:
+def collecting_seldom() -> Iterator[None]:
     """Loading the rules and scanning make millions of objects, and almost no cycles."""
     usual = gc.get_threshold()
     gc.set_threshold(50_000)
@@ -62,7 +62,7 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-@_collecting_seldom()
+@collecting_seldom()
 def run(
     store: Store, jobs: list[Job], settings: Settings, warn: Warn, progress: Progress | None, trust_stamps: bool
 ) -> None:

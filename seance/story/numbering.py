@@ -29,11 +29,16 @@ def step_indexes(alerts: Sequence[Alert]) -> dict[str, int]:
             steps = [event for event in entry.events if type(event) is Step]
             while lines and lines[-1] <= entry.line:
                 for alert in by_line[lines.pop()]:
-                    own = (n for n, step in enumerate(steps) if alert.line == entry.line and is_about(alert, step))
-                    otherwise = 0 if steps and alert.line == entry.line else -1
-                    indexes[alert.id] = max(passed + next(own, otherwise), 0)
+                    indexes[alert.id] = max(passed + _place(alert, steps if alert.line == entry.line else []), 0)
             passed += len(steps)
             if not lines:
                 break
         indexes |= {alert.id: max(passed - 1, 0) for line in lines for alert in by_line[line]}
     return indexes
+
+
+def _place(alert: Alert, steps: list[Step]) -> int:
+    """Which of its record's steps the alert is about, or -1 if the record has none."""
+    if len(steps) < 2:  # Comparing is slow, since it masks both commands.
+        return len(steps) - 1
+    return next((index for index, step in enumerate(steps) if is_about(alert, step)), 0)

@@ -1,6 +1,7 @@
 """Who may come in. Other users and other web pages can reach a loopback port, so every request passes through here."""
 
 import secrets
+from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 
@@ -34,10 +35,13 @@ def new_token() -> str:
 
 def cookie_secret() -> str:
     """Unlike the token, it outlives the server, so that an open tab can reconnect after a restart."""
-    path = Path(make_state_folder(), "web-cookie")
-    if not path.exists() or len(path.read_bytes()) != len(new_token()):
-        replace_file(str(path), new_token())
-    return path.read_bytes().decode("latin-1")
+    path, fresh = Path(make_state_folder(), "web-cookie"), new_token()
+    with suppress(OSError, UnicodeError):
+        if len(kept := path.read_text("ascii")) == len(fresh) and kept.isalnum():
+            return kept
+    with suppress(OSError):  # In a read-only folder it lasts only as long as the server.
+        replace_file(str(path), fresh)
+    return fresh
 
 
 class Gate:

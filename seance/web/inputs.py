@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from seance.agents import CLIENT_IDS
 from seance.store.browsing import Span
@@ -77,10 +77,12 @@ def parameters(request: Request, shape: type[_Shape]) -> _Shape:
 
 async def body(request: Request, shape: type[_Shape]) -> _Shape:
     content = b""
-    async for part in request.stream():
-        if len(content := content + part) > _MOST_BODY_BYTES:
-            raise HTTPException(413, f"A request may hold at most {_MOST_BODY_BYTES // 1024} KiB.")
     try:
+        async for part in request.stream():
+            if len(content := content + part) > _MOST_BODY_BYTES:
+                raise HTTPException(413, f"A request may hold at most {_MOST_BODY_BYTES // 1024} KiB.")
         return msgspec.json.decode(content, type=shape)
+    except ClientDisconnect as error:
+        raise HTTPException(HTTPStatus.BAD_REQUEST, "The request was cut short.") from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise HTTPException(HTTPStatus.BAD_REQUEST, f"Bad request: {error}.") from error

@@ -79,7 +79,7 @@ class PageApi:
 
     def sessions(self, asked: inputs.Search) -> Json:
         with BrowsableStore.existing() as store:
-            page = store.session_page(asked.q, asked.client, asked.span)
+            page = store.session_page(asked.q, asked.client, asked.span, self._timeline.chat_times)
         return {"items": list(map(shapes.session, page.items)), "total": page.total}
 
     def turns(self, asked: inputs.Turns) -> Json:

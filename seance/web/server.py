@@ -13,6 +13,7 @@ import uvicorn
 from seance.errors import UserError, reason
 from seance.outputs.browser import opened_in_browser
 from seance.paths import make_state_folder
+from seance.sessions.discovery import Warn
 from seance.settings import Settings
 from seance.store import Store
 from seance.web.access import ADDRESS, Gate, cookie_secret, new_token
@@ -43,7 +44,7 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(port: int, settings: Settings, announce: Callable[[str], None], opens_browser: bool) -> None:
+def serve(port: int, settings: Settings, announce: Callable[[str], None], warn: Warn, opens_browser: bool) -> None:
     """Run until SIGINT or SIGTERM. `announce` is given the address once it can be opened."""
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(port))
@@ -68,7 +69,10 @@ def serve(port: int, settings: Settings, announce: Callable[[str], None], opens_
             signal.signal(number, server.handle_exit)
         announce(address := f"http://{ADDRESS}:{port}/?token={token}")
         if opens_browser:
-            stack.enter_context(opened_in_browser(address, Path(make_state_folder(), f"web-{port}.html")))
+            try:
+                stack.enter_context(opened_in_browser(address, Path(make_state_folder(), f"web-{port}.html")))
+            except OSError as error:
+                warn(f"Cannot open the browser: {reason(error)}. Open the address yourself.")
         server.run([listener])
 
 

@@ -39,8 +39,9 @@ class Remark(NamedTuple):
 def read_session(pin: str, store: BrowsableStore, discovery: Discovery) -> Session:
     """The pin is only ever compared with the ids of known logs, and never becomes part of a path. May raise OSError."""
     client, session_id = split_pin(pin)
-    stored = filter(None, (stored_log(client, session_id, key) for key in store.log_keys(client, session_id)))
-    own = get_client(client).best_copies(log for log in stored if not log.subagent)
+    stored = list(filter(None, (stored_log(client, session_id, key) for key in store.log_keys(client, session_id))))
+    # A sub-agent's log stands in where it is a session of its own, or its parent's log has gone.
+    own = get_client(client).best_copies([log for log in stored if not log.subagent] or stored)
     if not own and "/" in session_id:  # A command also takes a log's path in a pin, but a request may not.
         raise UserError(f"No {client} session has the id {session_id}.")
     log = (current_first(own) if own else find_pinned(pin, discovery))[0]

@@ -53,6 +53,7 @@ class Timeline:
     def __init__(self) -> None:
         self._settings = Settings()
         self._logs: dict[str, tuple[float, Log]] = {}  # with the time of its last change, by key
+        self.chat_times: dict[str, float] = {}  # when each chat in a database was written, where that is known, by key
         self._courses: dict[str, Course] = {}
         self._reading = threading.Lock()
 
@@ -60,19 +61,21 @@ class Timeline:
         oldest = time.time() - KEPT_FOR
         stamped = ((log.modified(), log) for log in logs if not log.subagent)
         self._settings, self._logs = settings, {log.key: (at, log) for at, log in stamped if at >= oldest}
+        self.chat_times = {log.key: log.written for log in logs if log.written}
 
     def note_written(self, logs: list[Log]) -> None:
         self._logs.update({log.key: (log.modified(), log) for log in logs if not log.subagent})
+        self.chat_times.update({log.key: log.written for log in logs if log.written})
 
     def lanes(
         self, store: BrowsableStore, rows: list[AgentRow], agent: str, since: float, span: Span
     ) -> tuple[list[Lane], bool]:
         """One page of lanes, the live agents' first, and whether there are more."""
         waits = past_waits(store)
-        live = {row.log: row for row in rows if row.log and row.agent in CLIENT_IDS}
+        live = _by_place(row for row in rows if row.agent in CLIENT_IDS)
         logless = (_lane_without_log(row, since) for row in rows if row.log not in live and agent in ("", row.agent))
         with self._reading:
-            logged = (_lane(one, live.get(one.log.path), waits, since) for one in self._read(live, agent, since))
+            logged = (_lane(one, live.get(one.log.place), waits, since) for one in self._read(live, agent, since))
             found = (lane for lane in chain(logless, logged) if lane.stretches)
             page = list(islice(found, span.offset, span.offset + span.limit + 1))
         return [_with_alerts(lane, store, since) for lane in page[: span.limit]], len(page) > span.limit
@@ -90,22 +93,31 @@ class Timeline:
                 yield course
 
     def _candidates(self, live: dict[str, AgentRow], since: float) -> list[Log]:
-        """A chat in a database comes last, since the time of the file says nothing of that one chat."""
+        """A chat that has no time of its own comes last, since its database's time says nothing of that one chat."""
         known = self._logs.copy()
-        own = (get_client(row.agent).own_log_at(path) for path, row in live.items() if path not in known)
+        own = (
+            get_client(row.agent).own_log_at(path)
+            for path, row in live.items()
+            if path == row.log and path not in known
+        )
         by_client: dict[str, list[Log]] = defaultdict(list)
-        for log in (*filter(None, own), *(log for at, log in known.values() if at >= since or log.path in live)):
+        for log in (*filter(None, own), *(log for at, log in known.values() if at >= since or log.place in live)):
             by_client[log.client].append(log)
         logs = [log for client, found in by_client.items() for log in get_client(client).best_copies(found)]
         # The lanes of live agents keep their order, so that none jumps from under the pointer.
         return sorted(
             logs,
             key=lambda log: (
-                (0, 0.0, live[log.path].cwd, log.key)
-                if log.path in live
-                else (1 if log.has_own_file else 2, -known[log.key][0], "", log.key)
+                (0, 0.0, live[log.place].cwd, log.key)
+                if log.place in live
+                else (1 if log.has_own_file or log.written else 2, -known[log.key][0], "", log.key)
             ),
         )
+
+
+def _by_place(rows: Iterable[AgentRow]) -> dict[str, AgentRow]:
+    """Each row under both forms of `Log.place`, since a row does not say whether its session shares the file."""
+    return {place: row for row in rows if row.log for place in (row.log, f"{row.log}#{row.session_id}")}
 
 
 def _stretches(course: Course, row: AgentRow | None, waits: Iterable[Wait], since: float) -> list[Stretch]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from seance.alerts import Alert, AlertFilter
 from seance.outputs.report import alert_report
 from seance.store.browsing import BrowsableStore
-from seance.store.catch_up import catch_up
+from seance.store.catch_up import catch_up, collecting_seldom
 from seance.story.numbering import step_indexes
 from seance.text import clean_name
 from seance.web.lookout import Lookout
@@ -19,6 +19,7 @@ class WatchApi:
         self._lookout = lookout
         self._indexes: dict[tuple[str, int, str], int | None] = {}  # by an alert's log, line and id
 
+    @collecting_seldom()
     def snapshot(self) -> Json:
         with self._current_store() as store, store.snapshot():
             sessions, paths = list(store.sessions()), store.main_log_keys()
@@ -52,6 +53,7 @@ class WatchApi:
             ],
         }
 
+    @collecting_seldom()
     def digest(self) -> str:
         with self._current_store() as store, store.snapshot():
             return "".join(f"{line}\n" for line in alert_report(store.sessions(), store.alerts(AlertFilter())))

@@ -1,14 +1,10 @@
-import os
 import shlex
 import subprocess
 
 import pytest
 
 from tests.support.records import Claude
-from tests.support.sandbox import COMMAND, append
-
-# Without these capabilities, file modes bind root too.
-AS_ORDINARY_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
+from tests.support.sandbox import AS_ORDINARY_USER, COMMAND, append
 
 
 @pytest.fixture

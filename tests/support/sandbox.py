@@ -20,6 +20,8 @@ from tests.support.opencode import save_rows
 REPO = Path(__file__).parents[2]
 SHARED = REPO.parent / "shared"
 COMMAND = [sys.executable, "-E", "-P", "-m", "seance"]
+# Without these capabilities, file modes bind root too.
+AS_ORDINARY_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
 _SUPPORT = Path(__file__).parent
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlencode, urlsplit
 
 from playwright.sync_api import sync_playwright
 
-from tests.support.sandbox import eventually
+from tests.support.sandbox import COMMAND, eventually
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 
@@ -20,8 +20,8 @@ def chromium():
 
 
 class Server:
-    def __init__(self, box, port=0, options=("--no-browser",), **variables):
-        self.process = box.start("web", "--port", port, *options, **variables)
+    def __init__(self, box, port=0, options=("--no-browser",), through=(), **variables):
+        self.process = box.spawn([*through, *COMMAND, "web", "--port", str(port), *options], **variables)
         eventually(lambda: self.process.out or self.process.process.poll() is not None)
         assert self.process.out, self.process.err
         self.url = self.process.out[0].strip()

@@ -99,6 +99,13 @@ def test_an_alert_is_found_read_acknowledged_and_muted_by_keyboard_and_both_are_
     expect(page.get_by_role("dialog")).to_contain_text("Undo")
 
 
+def test_backticks_that_belong_to_a_command_are_shown(box, page):
+    risky_calls(box, ["sudo ls", "sudo kill `cat pid` now"])
+    visit(page, Server(box), "#/alerts")
+    expect(page.locator("a.alert").first).to_contain_text("sudo kill `cat pid` now")
+    expect(page.locator("a.alert code")).to_have_text(["sudo ls"])
+
+
 def test_an_update_keeps_scroll_selection_and_typing(box, page):
     log = risky_calls(box, [f"sudo ls {number}" for number in range(60)])
     visit(page, Server(box), "#/alerts")

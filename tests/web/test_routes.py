@@ -1,9 +1,13 @@
 """The routes, as a script meets them."""
 
 import shutil
+import socket
+import time
 
+from tests.support.hooks import about_to, run_hook
+from tests.support.opencode import OpenCode
 from tests.support.records import SESSION, THREAD, Claude, Codex
-from tests.support.sandbox import append, eventually
+from tests.support.sandbox import AS_ORDINARY_USER, append, eventually
 from tests.web.scenes import ago, asking_agent, risky_calls, weakened_test
 from tests.web.serving import Server
 
@@ -117,3 +121,54 @@ def test_trouble_is_told(box, server):
     box.configure("[status")
     state = server.state(lambda state: "earlier settings still apply" in str(state["problems"]))
     assert state["agents"] == []
+
+
+def test_a_request_that_is_cut_short_leaves_no_traceback(server):
+    head = f"POST /api/mute HTTP/1.1\r\nHost: 127.0.0.1:{server.port}\r\nAuthorization: Bearer {server.token}\r\n"
+    with socket.create_connection(("127.0.0.1", server.port)) as client:
+        client.sendall(f"{head}Content-Length: 50\r\nExpect: 100-continue\r\n\r\n".encode())
+        assert b"100 Continue" in client.recv(100)
+    assert server.process.stop() == 0
+    assert "Traceback" not in "".join(server.process.err)
+
+
+def test_a_chat_in_a_database_is_listed_at_its_own_time_and_a_sub_agents_has_a_page(box):
+    risky_calls(box, ["ls"])
+    lead, helper = OpenCode(box.home, "ses_lead"), OpenCode(box.home, "ses_help", live=True)
+    append(lead.path, lead.start(), *lead.prompt("Go"), *lead.says("Done."))
+    append(helper.path, helper.start(parent="ses_lead"), *helper.prompt("Look around"), *helper.ran("sudo ls"))
+    server = Server(box)
+    server.state()
+    latest = server.get("sessions")["items"][0]
+    assert latest["pin"] == "opencode:ses_help"
+    assert abs(latest["written"] - time.time()) < 600
+    (turn,) = server.get("turns", pin=latest["pin"])["items"]
+    assert [alert["command"] for alert in turn["alerts"]] == ["sudo ls"]
+
+
+def test_a_call_that_the_guard_stopped_is_shown_with_the_way_to_allow_it(box, server):
+    before = server.state()["alerts_version"]
+    log = Codex(box.home, cwd=box.project)
+    append(log.path, log.meta(), log.event("task_started"), log.message("user", "Tidy the code"))
+    eventually(lambda: run_hook(box, "codex", about_to(log, logged=False, command="rm -rf src")))
+    server.state(lambda state: state["alerts_version"] > before)
+    alert = server.get("alerts")["items"][0]
+    assert (alert["outcome"], f"seance-monitor allow {alert['id']}" in alert["detail"]) == ("not_run", True)
+
+
+def test_with_a_read_only_store_it_shows_the_agents_and_the_stored_alerts_and_says_what_is_missing(box):
+    log = risky_calls(box, ["sudo ls"])
+    box.scan()
+    append(log.path, *ago(0, *log.ran("sudo new")))
+    asking_agent(box, "Which one?")
+    (box.state / "alerts.db").chmod(0o400)
+    box.state.chmod(0o500)
+    server = Server(box, options=(), through=AS_ORDINARY_USER, BROWSER="true")
+    state = server.state()
+    assert [agent["message"] for agent in state["agents"]] == ["Which one?"]
+    assert "it is read-only. New alerts may be missing." in str(state["problems"])
+    assert commands(server.get("alerts")) == ["sudo ls"]
+    assert "it is read-only" in server.get("watch", 503)["error"]
+    assert server.process.stop() == 0
+    assert "Open the address yourself" in "".join(server.process.err)
+    box.state.chmod(0o700)

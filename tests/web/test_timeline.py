@@ -10,6 +10,7 @@ from seance.sessions import reader
 from seance.sessions.course import Course, Phase
 from seance.sessions.session import Owner, Session
 from seance.settings import AgentSettings
+from tests.support.opencode import OpenCode
 from tests.support.records import Claude, Pool
 from tests.support.sandbox import append, eventually
 from tests.web.scenes import ago, finishes, weakened_test
@@ -105,3 +106,19 @@ def test_an_agent_of_an_unknown_client_has_a_lane(box, seance, server):
     server.state(lambda state: state["agents"])
     (lane,) = server.get("timeline")["items"]
     assert (lane["client"], lane["pin"], lane["stretches"][-1]["end"]) == ("acme", None, None)
+
+
+def test_of_the_chats_in_one_database_only_the_live_one_takes_its_agents_state(box):
+    past, live = OpenCode(box.home, "ses_past", live=True), OpenCode(box.home, "ses_live", box.project, live=True)
+    append(past.path, past.start(), *past.prompt("Go"), *past.says("Done."))
+    box.launch("opencode", wrapped=False, surface=0)
+    append(live.path, live.start(), *live.prompt("Go"), live.request(), live.call("question", questions=[]))
+    server = Server(box)
+    server.state(lambda state: not state["is_reading_history"] and state["agents"] and state["agents"][0]["needs_user"])
+    lasting = [
+        (lane["pin"], stretch["phase"])
+        for lane in server.get("timeline")["items"]
+        for stretch in lane["stretches"]
+        if stretch["end"] is None
+    ]
+    assert lasting == [("opencode:ses_live", "waiting")]

@@ -2,13 +2,10 @@
 
 import { now } from "./live.js";
 
-const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
-const NUMBER = new Intl.NumberFormat("en");
-
-export const clock = (time) => CLOCK.format(time * 1000);
-export const moment = (time) => MOMENT.format(time * 1000);
-export const number = (value) => NUMBER.format(value);
+// Nothing here uses `Intl`, since loading its data would take longer than all else that the first view runs.
+export const clock = (time) => new Date(time * 1000).toTimeString().slice(0, 5);
+export const moment = (time) => `${new Date(time * 1000).toDateString()}, ${clock(time)}`;
+export const number = (value) => String(value).replace(/\B(?=(\d{3})+$)/g, ",");
 export const plural = (value, noun) => (value === 1 ? noun : `${noun}s`);
 export const count = (value, noun) => `${number(value)} ${plural(value, noun)}`;
 export const ago = (time) => (now() - time < 60 ? "just now" : `${duration(now() - time)} ago`);

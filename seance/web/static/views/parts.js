@@ -5,6 +5,8 @@ import { h } from "../dom.js";
 import { ago, dotted, moment, number } from "../format.js";
 import { icon } from "./icons.js";
 
+const CODE_SPAN = /(?<=^|[\s(["'*])`(?!\s)([^`]+)(?<!\s)`(?=$|[\s.,:;!?)\]"'*…])/;
+
 export function section(title, aside, ...content) {
   return h("section", { "aria-label": title }, h("div.heading", {}, h("h2", {}, title), aside), content);
 }
@@ -27,10 +29,10 @@ export function answered({ data, error }, draw) {
   return data ? draw(data) : h("p.loading", {}, "Reading…");
 }
 
-/** Text in which `backticks` mark code. If they do not pair up plainly, they are left as they are. */
+/** Text in which `backticks` mark code. Backticks that may belong to the code, as in a shell, are all left in place. */
 export function prose(text) {
-  const parts = text.split("`");
-  if (parts.length % 2 === 0 || text.includes("``")) return text;
+  const parts = text.split(CODE_SPAN);
+  if (parts.some((part) => part.includes("`"))) return text;
   return parts.map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
