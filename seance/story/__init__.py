@@ -61,6 +61,8 @@ def _read(alert: Alert, reader: SessionReader) -> Story:
     lead_up, entries = _LeadUp(), reader.entries()
     entry = lead_up.read(entries, alert)
     if entry is None or (alert.timestamp and reader.parser.time_of(entry.record or {})[:40] != alert.timestamp):
+        if alert.outcome in (Outcome.PENDING, Outcome.NOT_RUN):  # The guard can see a call before the log has it.
+            return Story(note="The call has not been logged yet, or the log has changed since this alert.")
         return Story(note="The log has changed since this alert.")
     steps = [step for step in _steps_in(entry.events) if is_about(alert, step)]
     approval = ""

@@ -39,10 +39,16 @@ _SHOWN = {
 class PageApi:
     def __init__(self, lookout: Lookout, feed: Feed, timeline: Timeline) -> None:
         self._lookout, self._feed, self._timeline = lookout, feed, timeline
+        self._totals: tuple[object, Json] = (None, {})
 
     def totals(self, _: inputs.Paged) -> Json:
-        with BrowsableStore.existing() as store:
-            return {"clients": list(map(shapes.totals, store.totals()))}
+        """Counting is most of what a view costs the server, so it is done only once for each change."""
+        with BrowsableStore.existing() as store, store.snapshot():
+            mark, (counted_at, answer) = (self._feed.present.alerts_version, store.alerts_mark()), self._totals
+            if mark != counted_at:
+                answer = {"clients": list(map(shapes.totals, store.totals()))}
+                self._totals = mark, answer
+        return answer
 
     def timeline(self, asked: inputs.Hours) -> Json:
         since, rows = time.time() - asked.hours * 3600, self._feed.present.agents or []

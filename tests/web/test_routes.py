@@ -98,7 +98,9 @@ def test_it_agrees_with_status_and_hears_of_other_processes_while_the_service_ru
     risky_calls(box, ["sudo ls"])
     eventually(lambda: server.get("alerts")["total"])
     before = server.state()["alerts_version"]
+    assert sum(client["critical"] for client in server.get("totals")["clients"]) == 1
     box.run("alerts", "ack", "--all")
+    assert sum(client["critical"] for client in server.get("totals")["clients"]) == 0
     server.state(lambda state: state["alerts_version"] > before)
     assert server.get("alerts")["total"] == 0
 
@@ -154,6 +156,7 @@ def test_a_call_that_the_guard_stopped_is_shown_with_the_way_to_allow_it(box, se
     server.state(lambda state: state["alerts_version"] > before)
     alert = server.get("alerts")["items"][0]
     assert (alert["outcome"], f"seance-monitor allow {alert['id']}" in alert["detail"]) == ("not_run", True)
+    assert "not been logged yet" in server.get("story", id=alert["id"])["note"]
 
 
 def test_with_a_read_only_store_it_shows_the_agents_and_the_stored_alerts_and_says_what_is_missing(box):
