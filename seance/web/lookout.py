@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from seance.agents.base import Log
+from seance.agents.sources import Stamp
+from seance.agents.sources.document import Document
 from seance.errors import UserError, reason
 from seance.linux.waiting import wait
 from seance.paths import Home, config_file
@@ -59,9 +61,10 @@ class Lookout:
             try:
                 with BrowsableStore.open() as store, ExitStack() as stack:
                     self._feed.publish(problems=())
+                    settings_stamp = _settings_stamp()
                     self._reload_settings()
                     watch = _Watch(stack, store, self.discovery(), self.settings, self.warn, self._feed, self._timeline)
-                    watch.run(self._stop)
+                    watch.run(self._stop, settings_stamp)
             except Exception as error:  # noqa: BLE001 - the page must say so, and must not go on showing old rows
                 self._feed.publish(agents=None, problems=(clean(f"Cannot follow the agents: {reason(error)}", 400),))
                 if not isinstance(error, UserError | OSError):
@@ -97,9 +100,11 @@ class _Watch:
         self._check_due: float | None = None
         self._restart_due: float | None = None
 
-    def run(self, stop: int) -> None:
+    def run(self, stop: int, settings_stamp: Stamp) -> None:
         """Return when `stop` is readable, the settings were edited, or the store has gone or refused a write."""
         self._begin()
+        if _settings_stamp() != settings_stamp:  # They were edited after they were read, but before they were watched.
+            return
         while not (wait([stop], 0) or self._store.is_replaced or _is_due(self._restart_due)):
             descriptors = [stop, self._history.descriptor] if self._history else [stop]
             logs = self._following.wait(descriptors, self._check_due, self._restart_due)
@@ -163,6 +168,10 @@ class _Watch:
             self._feed.publish(alerts_changed=mark != self._mark)
         if was_store_written and self._check_due is None:
             self._check_due = time.time() + (_HISTORY_REFRESH if self._history else _COMMIT_TIME)
+
+
+def _settings_stamp() -> Stamp:
+    return Document(config_file()).stamp()
 
 
 def _is_due(moment: float | None) -> bool:

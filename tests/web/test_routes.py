@@ -3,7 +3,13 @@
 import shutil
 import socket
 import time
+from contextlib import closing
 
+from seance.settings import Settings
+from seance.watcher.configuration import checked_settings
+from seance.web import lookout
+from seance.web.feed import Feed
+from seance.web.timeline import Timeline
 from tests.support.hooks import about_to, run_hook
 from tests.support.opencode import OpenCode
 from tests.support.records import SESSION, THREAD, Claude, Codex
@@ -175,3 +181,15 @@ def test_with_a_read_only_store_it_shows_the_agents_and_the_stored_alerts_and_sa
     assert server.process.stop() == 0
     assert "Open the address yourself" in "".join(server.process.err)
     box.state.chmod(0o700)
+
+
+def test_an_edit_to_the_settings_just_after_they_were_read_is_not_missed(box, monkeypatch):
+    def read_then_edit():
+        settings = checked_settings()
+        monkeypatch.setattr(lookout, "checked_settings", checked_settings)
+        box.configure("[logs]\npoll = true")
+        return settings
+
+    monkeypatch.setattr(lookout, "checked_settings", read_then_edit)
+    with closing(lookout.Lookout(Settings(), Feed(), Timeline())) as watching:
+        eventually(lambda: watching.settings.poll)
