@@ -252,7 +252,7 @@ class Session:
                 self.tick(when)
                 if entry.record is not None:  # A sidecar repeats its calls each time that it is saved.
                     self._recorder.feed(event, logged, parser.project or self.cwd)
-                self._feed(event, when, f"its log ({_in_words(type(event))})")
+                self._feed(event, when, f"its log ({_in_words(type(event).__name__)})")
 
     def _feed(self, event: Event, when: float, cause: str) -> None:
         self.tick(when)
@@ -283,6 +283,6 @@ class Session:
 
 
 @cache
-def _in_words(kind: type) -> str:
+def _in_words(class_name: str) -> str:
     """Such as "turn ended"."""
-    return re.sub(r"\B(?=[A-Z])", " ", kind.__name__).lower()
+    return re.sub(r"\B(?=[A-Z])", " ", class_name).lower()
