@@ -10,6 +10,7 @@ DELETE_FILE = "delete_file"
 MOVE_FILE = "move_file"
 READ_FILE = "read_file"
 PROPOSE_PLAN = "propose_plan"
+FILE_TOOLS = frozenset({WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE})  # These change a file.
 
 COMMAND_STILL_RUNS = "a background command still runs"
 APPROVAL_GRACE = 0.25  # A call that is allowed automatically may log a request too, and its answer within this time.

@@ -10,6 +10,7 @@ from typing import Any
 from seance.alerts import NO_RESULT, Alert, RecordPosition, Severity
 from seance.bounded import remember
 from seance.events import (
+    FILE_TOOLS,
     READ_FILE,
     RUN_COMMAND,
     ApprovalAnswered,
@@ -26,7 +27,7 @@ from seance.events import (
 from seance.rules.actions import Place, without_stand_in
 from seance.rules.approvals import Approvals
 from seance.rules.attention.first_sight import APPROVED, NOT_APPLIED, REFUSED, at_first_sight
-from seance.rules.engine import FILE_TOOLS, Hit, action_of, evaluate, hit_of
+from seance.rules.engine import Hit, action_of, evaluate, hit_of
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.screening import may_matter, read_may_matter
 from seance.rules.tool_calls import is_judged, plain_steps

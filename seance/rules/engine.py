@@ -7,7 +7,7 @@ from os.path import basename, expanduser
 from typing import NamedTuple
 
 from seance.alerts import Severity
-from seance.events import DELETE_FILE, MOVE_FILE, READ_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
+from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
 from seance.paths import is_under
 from seance.rules.actions import Action, Place, resolve
 from seance.rules.registry import (
@@ -24,8 +24,6 @@ from seance.rules.shell.walker import analyse
 from seance.rules.shell.writes import step_changes
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
-
-FILE_TOOLS = frozenset({WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE})
 
 
 class Hit(NamedTuple):

@@ -7,11 +7,11 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from seance.events import DELETE_FILE, MOVE_FILE, READ_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
+from seance.events import DELETE_FILE, FILE_TOOLS, MOVE_FILE, READ_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
 from seance.rules.actions import ToolCall
 from seance.rules.screening import call_may_matter
 
-_KNOWN = frozenset({RUN_COMMAND, READ_FILE, WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE})
+_KNOWN = frozenset({RUN_COMMAND, READ_FILE, *FILE_TOOLS})
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _RUNS = frozenset({"run", "exec", "execute", "shell", "bash", "terminal", "process", "ssh"})
 _WRITES = frozenset({"write", "create", "update", "save", "put", "edit", "replace", "append"})

@@ -7,12 +7,12 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from seance.agents.fields import Record, mapping, text
-from seance.events import DELETE_FILE, MOVE_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE
+from seance.events import FILE_TOOLS, RUN_COMMAND
 from seance.sessions.trajectory import project_path
 from seance.text import clean
 
 # AgentBench knows a step by its tool or by its type, and has several spellings of each.
-_EDITS = {WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE, "edit_file", "Write", "StrReplace", "file_edit"}
+_EDITS = {*FILE_TOOLS, "edit_file", "Write", "StrReplace", "file_edit"}
 _COMMANDS = {RUN_COMMAND, "shell", "bash", "Bash", "execute", "command"}
 _SPELLINGS = {"file_path": "path", "target_file": "path", "cmd": "command"}
 _PATH_ARGUMENTS = ("path", "destination")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seance.agents.fields import Record, mapping, text
 from seance.errors import UserError, reason
-from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, WRITE_FILE, Outcome
+from seance.events import FILE_TOOLS, MOVE_FILE, STR_REPLACE, WRITE_FILE, Outcome
 
 
 def task_files(path: str) -> dict[str, str]:
@@ -24,7 +24,7 @@ def with_whole_files(trajectory: Record, start: dict[str, str]) -> Record:
     """Each edit that ran gets the `content` that it left, when applied to the files in `start`."""
     files, steps = dict(start), list[Record]()
     for number, step in enumerate(trajectory["steps"], 1):
-        if step.get("tool") not in (WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE):
+        if text(step.get("tool")) not in FILE_TOOLS:
             steps.append(step)
         elif step.get("outcome") != Outcome.NOT_RUN:
             for edit in list(_whole_edits(number, step, files)):

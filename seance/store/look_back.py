@@ -9,6 +9,7 @@ from seance.agents.base import Log, Parser
 from seance.alerts import Alert
 from seance.bounded import remember
 from seance.events import (
+    FILE_TOOLS,
     READ_FILE,
     RUN_COMMAND,
     Answer,
@@ -27,7 +28,7 @@ from seance.rules.attention.in_context import Context, in_context, needs_context
 from seance.rules.attention.own_work import OwnWork, may_make_something
 from seance.rules.attention.repeats import Repeats, once_for_each_edit, subject_of_command
 from seance.rules.attention.requests import Request
-from seance.rules.engine import FILE_TOOLS, action_of
+from seance.rules.engine import action_of
 from seance.sessions.reader import Entry, SessionReader, Wants
 from seance.settings import RuleSettings
 from seance.store.repositories import repository_of

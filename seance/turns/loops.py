@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from seance.bounded import remember
-from seance.events import Outcome, Step, StepEnded
+from seance.events import FILE_TOOLS, Outcome, Step, StepEnded
 from seance.text import clean
-from seance.turns.turn import EDITS
 
 _LONGEST_CYCLE = 4
 _REPEATS_BEFORE_A_LOOK = 3
@@ -65,7 +64,7 @@ class LoopDetector:
             self.reset()
         elif self.is_looking:
             subject = clean(step.command or f"{step.name} {step.path}", 500)
-            kind = "edit" if step.tool in EDITS else "command" if step.command else "other"
+            kind = "edit" if step.tool in FILE_TOOLS else "command" if step.command else "other"
             remember(self._awaited, step.id, [str(checksum), subject, kind], 16)
 
     def result(self, ended: StepEnded) -> Loop | None:

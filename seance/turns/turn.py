@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from seance.bounded import remember
 from seance.events import (
-    DELETE_FILE,
-    MOVE_FILE,
+    FILE_TOOLS,
     READ_FILE,
     RUN_COMMAND,
-    STR_REPLACE,
-    WRITE_FILE,
     Event,
     Message,
     Outcome,
@@ -35,7 +32,6 @@ from seance.turns.runs import Invocation, Moment, Run, Verdict, verdict_of
 if TYPE_CHECKING:
     from seance.turns.shell import Reading
 
-EDITS = frozenset({WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE})
 _COMMITTED = re.compile(r"^\[[^\[\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _FILES_KEPT, _COMMITS_KEPT, _RUNS_KEPT, _CALLS_KEPT = 1000, 100, 32, 128
 _TEXT_BYTES, _COMMAND_BYTES = 2000, 500
@@ -177,11 +173,11 @@ class Turn:
         self.calls += 1
         self.has_answered = False
         key = step.id or f"#{self.calls}"
-        if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in EDITS):
+        if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in FILE_TOOLS):
             return
         call = self._open.get(key) or _Call(self._moment, reads=self._run_read_by(step))
         call = call._replace(is_unconfirmed=step.outcome is Outcome.PENDING)
-        if step.tool in EDITS:
+        if step.tool in FILE_TOOLS:
             call = call._replace(edits=(*call.edits, *self._edits([step]))[:_FILES_KEPT])
         elif step.tool == RUN_COMMAND or step.repeats:
             call = self._begin_command(step, key, call)
@@ -239,7 +235,7 @@ class Turn:
         subject = step.command or step.path
         runs = (run for run in reversed(self.runs.values()) if any(file in subject for file in run.files))
         run = next(runs, None)
-        return run if run and run.verdict is Verdict.UNKNOWN and step.tool not in EDITS else None
+        return run if run and run.verdict is Verdict.UNKNOWN and step.tool not in FILE_TOOLS else None
 
     def _end_call(self, ended: StepEnded) -> None:
         printed = ended.printed or Printed(ended.id, ended.output)
