@@ -149,13 +149,16 @@ class Parser(ABC):
     def restore(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
 
+    def take_hooks_word(self, session_id: str, project: str, cwd: str) -> None:
+        """Take from a hook what the log has yet to tell. A log that has named its folder is believed on the rest."""
+        if not self.cwd:
+            self.session_id = session_id or self.session_id
+            self._work_in(project or cwd)
+        self._work_in(cwd)
+
     def _grant(self, folders: Iterable[object]) -> None:
         """Note the folders that the session may write in from now on, in place of the earlier ones."""
         self.granted = [folder for folder in map(text, folders) if folder.startswith("/")][:_MOST_GRANTED]
-
-    def work_in(self, folder: str) -> None:
-        """Note a working folder that the log has yet to tell of."""
-        self._work_in(folder)
 
     def _work_in(self, folder: str) -> None:
         """Note a working folder. One inside the project, or above it, is only a `cd`."""

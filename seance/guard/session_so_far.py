@@ -36,11 +36,8 @@ class SessionSoFar:
         with suppress(OSError):
             self._pass_over_the_distant_past(window)
             self._read_up_to(next(step for step in event.steps if isinstance(step, Step)))
-        parser = self._reader.parser
-        parser.session_id = parser.session_id if parser.cwd else event.session_id or parser.session_id
-        for folder in (event.project or event.cwd, event.cwd) if not parser.cwd else (event.cwd,):
-            parser.work_in(folder)
-        self.project = parser.project
+        self._reader.parser.take_hooks_word(event.session_id, event.project, event.cwd)
+        self.project = self._reader.parser.project
 
     def judge(self, steps: Sequence[Step], taken_as_done: Sequence[Step]) -> list[Alert]:
         """The call's alerts, each as if it were the first of its kind: a refused call must be refused again."""
