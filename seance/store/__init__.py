@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
-from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, SessionSummary
-from seance.events import Outcome
 from seance.settings import GuardAction
-from seance.store import rulings
+from seance.store import recording, rulings
 from seance.store.jobs import Job, Scan
 from seance.store.schema import (
     READERS_PATIENCE,
@@ -24,19 +22,10 @@ from seance.store.schema import (
 )
 
 _IN_MEMORY = ":memory:"
-_STORED_FIELDS = [field for field in Alert._fields if field != "log"]
 _COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
-_LOG_FIELD = Alert._fields.index("log")
-_INSERT_ALERT = f"""
-    INSERT OR REPLACE INTO alerts ({", ".join(_STORED_FIELDS)}, log_id, in_log)
-    VALUES ({"?, " * len(_STORED_FIELDS)}?, ?)"""
-_INSERT_UNREAD_LOG = "INSERT OR IGNORE INTO logs VALUES (NULL, ?, 0, '', '', ?, ?, ?, '', 0, '', '')"
-_INSERT_NEWS = """
-    INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
 _ACKNOWLEDGE = """
     INSERT OR REPLACE INTO acknowledged (id, while_pending)
     SELECT ?1, coalesce(min(outcome = 'pending'), 0) FROM alerts WHERE id = ?1"""
-_REOPEN = "DELETE FROM acknowledged WHERE id = ? AND while_pending"
 _IN_SCOPE = "{0}.in_log AND {0}.log_id IN (SELECT id FROM scope)"
 _UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
 # Of a call's copies, show one that knows how it ended, and of those the original.
@@ -122,59 +111,14 @@ class Store:
 
     def commit(self, scans: Sequence[Scan]) -> list[Job]:
         """Returns the jobs to resume: those unfinished, and those that another process got to first."""
-        with explained(self.path), transaction(self._database):
-            return [scan.job for scan in scans if not self._save(scan) or not scan.finished]
-
-    def _save(self, scan: Scan) -> bool:
-        database, job, key = self._database, scan.job, scan.job.log.key
-        log_id, revision = database.execute("SELECT id, revision FROM logs WHERE key = ?", (key,)).fetchone() or (
-            None,
-            0,
-        )
-        if revision != job.revision:
-            return False
-        if log_id is None:
-            self._forget_earlier_name(job.log, scan.session.session_id)
-        elif job.rules_changed and not scan.restarted:
-            database.execute("DELETE FROM alerts WHERE log_id = ? AND in_log", (log_id,))
-        elif scan.restarted or not job.resumes:  # Taking a call out of a log must not erase its alert.
-            database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
-        stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
-        row = (log_id, key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state)
-        log_id = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
-        database.executemany(
-            "DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn]
-        )
-        self._insert([rulings.under_the_guards_id(database, a, log_id) for a in scan.alerts], log_id, in_log=True)
-        return True
-
-    def _insert(self, alerts: Iterable[Alert], log_id: int | None, in_log: bool) -> None:
-        database = self._database
-        alerts = [rulings.as_ruled(database, alert) for alert in alerts]
-        database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id, in_log) for a in alerts])
-        database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts])
-        database.executemany(_REOPEN, [(a.id,) for a in alerts if a.outcome in (Outcome.DONE, Outcome.FAILED)])
-        for alert in alerts:
-            if rulings.was_overrun(database, alert):
-                self._tell_afresh(alert.id)
-
-    def _tell_afresh(self, alert_id: str) -> None:
-        """Listeners were told that the call did not run. That it did is news of its own, and no mere correction."""
-        if list(self._rows("SELECT 1 FROM news WHERE id = ? AND NOT ran", alert_id)):
-            number = self.latest_sequence() + 1
-            self._database.execute("DELETE FROM news WHERE id = ?", (alert_id,))
-            self._database.execute("INSERT INTO news VALUES (?, ?, 1)", (number, alert_id))
-            self._database.execute("DELETE FROM acknowledged WHERE id = ?", (alert_id,))
+        with explained(self.path), transaction(self._database) as database:
+            return [scan.job for scan in scans if not recording.save_scan(database, scan) or not scan.finished]
 
     def rule_on(self, alerts: Sequence[Alert], call: rulings.Call, action: GuardAction) -> GuardAction | None:
         """Keep one call's alerts ahead of its log. The result is None if the user has allowed the call."""
-        first = alerts[0]
         with explained(self.path), transaction(self._database) as database:
             stands = rulings.record(database, alerts, call, action)
-            database.execute(_INSERT_UNREAD_LOG, (first.log, first.agent, first.session_id, first.cwd))
-            ((log_id,),) = self._rows("SELECT id FROM logs WHERE key = ?", first.log)
-            is_logged = any(self._rows("SELECT 1 FROM alerts WHERE id = ? AND log_id = ? AND in_log", first.id, log_id))
-            self._insert(alerts, log_id, is_logged)
+            recording.save_ahead_of_log(database, alerts)
         return action if stands else None
 
     def allow(self, alert_id: str) -> list[str]:
@@ -188,13 +132,6 @@ class Store:
         """What the last scan of a log saved. It is empty if there has been none."""
         states = self._rows("SELECT state FROM logs WHERE key = ? AND state != ''", log.key)
         return next((json.loads(state) for (state,) in list(states)), {})
-
-    def _forget_earlier_name(self, log: Log, session_id: str) -> None:
-        """A log that was archived or compressed is the same log, and is about to be stored again."""
-        for log_id, earlier in list(self._rows("SELECT id, key FROM logs WHERE session_id = ?", session_id)):
-            if get_client(log.client).is_renamed(earlier, log):
-                self._database.execute("DELETE FROM alerts WHERE log_id = ? AND in_log", (log_id,))
-                self._database.execute("UPDATE logs SET steps = 0, fingerprint = '' WHERE id = ?", (log_id,))
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

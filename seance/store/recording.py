@@ -1,0 +1,79 @@
+"""Writing alerts to the store, with the news that they make. The caller holds a transaction open."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+
+from seance.agents import get_client
+from seance.agents.base import Log
+from seance.alerts import Alert
+from seance.events import Outcome
+from seance.store import rulings
+from seance.store.jobs import Scan
+
+_STORED_FIELDS = [field for field in Alert._fields if field != "log"]
+_LOG_FIELD = Alert._fields.index("log")
+_INSERT_ALERT = f"""
+    INSERT OR REPLACE INTO alerts ({", ".join(_STORED_FIELDS)}, log_id, in_log)
+    VALUES ({"?, " * len(_STORED_FIELDS)}?, ?)"""
+_INSERT_UNREAD_LOG = "INSERT OR IGNORE INTO logs VALUES (NULL, ?, 0, '', '', ?, ?, ?, '', 0, '', '')"
+_INSERT_NEWS = """
+    INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
+_REOPEN = "DELETE FROM acknowledged WHERE id = ? AND while_pending"
+_FORGET_LOGGED = "DELETE FROM alerts WHERE log_id = ? AND in_log"
+
+
+def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
+    """Returns False, and saves nothing, if another process has moved the log's position meanwhile."""
+    job, key = scan.job, scan.job.log.key
+    log_id, revision = database.execute("SELECT id, revision FROM logs WHERE key = ?", (key,)).fetchone() or (None, 0)
+    if revision != job.revision:
+        return False
+    if log_id is None:
+        _forget_earlier_name(database, job.log, scan.session.session_id)
+    elif job.rules_changed and not scan.restarted:
+        database.execute(_FORGET_LOGGED, (log_id,))
+    elif scan.restarted or not job.resumes:  # Taking a call out of a log must not erase its alert.
+        database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
+    stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
+    row = (log_id, key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state)
+    log_id = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
+    database.executemany("DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn])
+    _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in scan.alerts], log_id, in_log=True)
+    return True
+
+
+def save_ahead_of_log(database: sqlite3.Connection, alerts: Sequence[Alert]) -> None:
+    """Keep the alerts of one call, which its log may not hold yet."""
+    first = alerts[0]
+    database.execute(_INSERT_UNREAD_LOG, (first.log, first.agent, first.session_id, first.cwd))
+    (log_id,) = database.execute("SELECT id FROM logs WHERE key = ?", (first.log,)).fetchone()
+    logged = database.execute("SELECT 1 FROM alerts WHERE id = ? AND log_id = ? AND in_log", (first.id, log_id))
+    _insert(database, alerts, log_id, in_log=logged.fetchone() is not None)
+
+
+def _insert(database: sqlite3.Connection, alerts: Iterable[Alert], log_id: int | None, in_log: bool) -> None:
+    alerts = [rulings.as_ruled(database, alert) for alert in alerts]
+    database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id, in_log) for a in alerts])
+    database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts])
+    database.executemany(_REOPEN, [(a.id,) for a in alerts if a.outcome in (Outcome.DONE, Outcome.FAILED)])
+    for alert in alerts:
+        if rulings.was_overrun(database, alert):
+            _tell_afresh(database, alert.id)
+
+
+def _tell_afresh(database: sqlite3.Connection, alert_id: str) -> None:
+    """Listeners were told that the call did not run. That it did is news of its own, and no mere correction."""
+    if database.execute("SELECT 1 FROM news WHERE id = ? AND NOT ran", (alert_id,)).fetchone():
+        (number,) = database.execute("SELECT max(number) + 1 FROM news").fetchone()
+        database.execute("DELETE FROM news WHERE id = ?", (alert_id,))
+        database.execute("INSERT INTO news VALUES (?, ?, 1)", (number, alert_id))
+        database.execute("DELETE FROM acknowledged WHERE id = ?", (alert_id,))
+
+
+def _forget_earlier_name(database: sqlite3.Connection, log: Log, session_id: str) -> None:
+    """A log that was archived or compressed is the same log, and is about to be stored again."""
+    for log_id, earlier in database.execute("SELECT id, key FROM logs WHERE session_id = ?", (session_id,)).fetchall():
+        if get_client(log.client).is_renamed(earlier, log):
+            database.execute(_FORGET_LOGGED, (log_id,))
+            database.execute("UPDATE logs SET steps = 0, fingerprint = '' WHERE id = ?", (log_id,))
