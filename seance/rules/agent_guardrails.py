@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 
 from seance.alerts import Severity
+from seance.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
 from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
 from seance.rules.files import changed
 from seance.rules.git_hooks import removes_execute_bit
-from seance.rules.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
 from seance.rules.processes import KILLERS, killed_names
 from seance.rules.registry import Finding, Rule, awaits_diff, ran
 from seance.rules.subcommands import on_subcommands

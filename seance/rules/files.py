@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 
 from seance.alerts import Severity
+from seance.known_clients import OWN_FOLDERS
 from seance.rules.actions import Action, FileChange, Kind, Place
-from seance.rules.known_clients import OWN_FOLDERS
 from seance.rules.registry import Finding, Rule, quote, shown
 from seance.rules.secret_files import is_secret_file
 

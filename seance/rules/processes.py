@@ -3,8 +3,8 @@
 import re
 
 from seance.alerts import Severity
+from seance.known_clients import APPROVALS_OFF
 from seance.rules.actions import Command, Place
-from seance.rules.known_clients import APPROVALS_OFF
 from seance.rules.registry import Finding, Rule, ran
 from seance.rules.shell.options import Options
 from seance.rules.subcommands import on_subcommands

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import groupby
 
-from seance.rules.known_clients import LOGIN_FILES
+from seance.known_clients import LOGIN_FILES
 
 _SECRET_FILE = re.compile(
     r"(?i)/(?:\.env(?:[._-][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars|\.(?:npmrc|pypirc|netrc|pgpass|git-credentials|htpasswd|vault-token|my\.cnf)"

@@ -6,9 +6,9 @@ from functools import lru_cache
 from seance.alerts import RecordPosition
 from seance.bounded import remember
 from seance.events import Outcome, Step, StepEnded
+from seance.known_clients import MOVABLE_FOLDERS
 from seance.paths import is_under
 from seance.rules.actions import Action, Machine, Place, resolve
-from seance.rules.known_clients import MOVABLE_FOLDERS
 from seance.rules.screening import screen_in
 from seance.rules.shell.options import Options
 from seance.text import clean_name

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from seance.events import STR_REPLACE, Step
+from seance.known_clients import PROJECT_FOLDERS
 from seance.paths import is_under
 
 _HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)|/\*(?!.*\*/\s*\S)|\*(?:\s|/|$)")
@@ -22,7 +23,7 @@ _PROSE = frozenset({"md", "mdx", "mdc", "markdown", "rst", "adoc"})
 _INDENTED = ("py", "pyi", "pyx", "yaml", "yml")
 _NO_TEST_READS = re.compile(
     r"(?:^|/)(?:docs?/.*\.(?:txt|html|css|png|svg|json)|\.github/.*|\.(?:vscode|idea|changeset)/.*|\.\w*ignore"
-    r"|\.(?:claude|codex|cursor|gemini)/(?!worktrees/).*|\.gitattributes|\.env\.example"
+    rf"|(?:{'|'.join(map(re.escape, PROJECT_FOLDERS))})/(?!worktrees/).*|\.gitattributes|\.env\.example"
     r"|(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|CODEOWNERS|TODO|NOTES)(?:\.txt)?)$"
 )
 _SCRATCH = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev)/|.*/\.git/")

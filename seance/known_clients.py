@@ -11,6 +11,9 @@ OWN_FOLDERS = (
     *(".pi", ".opencode", ".config/opencode", "share/opencode"),
 )
 
+# No test reads a file in these folders of a project, apart from the worktrees that they may hold.
+PROJECT_FOLDERS = (".claude", ".codex", ".cursor", ".gemini")
+
 # The user can move these clients' folders anywhere.
 MOVABLE_FOLDERS = {
     "claude-code": ".claude",
