@@ -10,6 +10,8 @@ import msgspec
 
 from seance.events import STR_REPLACE, Ask, Option, Step, Unread, Usage
 
+UUID_PATTERN = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
 Record = dict[str, Any]
 _decode_strictly = msgspec.json.Decoder().decode
 

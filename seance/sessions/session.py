@@ -164,9 +164,8 @@ class Session:
         """Close an open turn, because the process that ran it has gone."""
         self._note(self.tracker.skip_grace(), now, "the end of its process")
         was_idle = self.status.state is State.IDLE
-        if (
-            not was_idle and not self.tracker.in_turn and self.tracker.ending_is_told
-        ):  # Only its status file knew of the work.
+        is_known_only_by_report = not was_idle and not self.tracker.in_turn and self.tracker.ending_is_told
+        if is_known_only_by_report:
             self._feed(TurnStarted(), now, "its status file")
         self._feed(TurnEnded(Ending.INTERRUPTED if was_idle else ending), now, "the end of its process")
         self._feed(Reported(), now, "the end of its process")

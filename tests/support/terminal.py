@@ -43,7 +43,7 @@ class Terminal:
         self.shell = psutil.Process(self._process.pid)
 
     def __enter__(self):
-        self.greeting = self.type("", until=PROMPT)
+        self.type("", until=PROMPT)
         return self
 
     def __exit__(self, *error):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from seance.agents.base import APPROVED_AT_A_PROMPT, Log, Parser
 from seance.agents.claude_code.tools import TOOLS
 from seance.agents.fields import (
+    UUID_PATTERN,
     Record,
     between,
     exit_code,
@@ -50,7 +51,7 @@ from seance.syntax.patches import diff_sides
 _ASK = "AskUserQuestion"
 _APPROVED_PLAN = "Implement the following plan:"
 _ORDERS = (_APPROVED_PLAN, "<command-message>")  # A slash command that the model never sees has its name first.
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(UUID_PATTERN)
 _BOOKKEEPING = re.compile(
     r"progress|summary|queue-operation|call-started|declined-call|api-request.*|file-history-.*|.*-(?:title|name|state)"
     r"|last-prompt|mode|permission-mode|tools-used|atis-latch|pr-link|bridge-session|relocated|tag"

@@ -5,11 +5,11 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from seance.agents.codebuff.calls import ASK, call_steps
-from seance.agents.fields import Record, mapping, mappings, read_asks, text
+from seance.agents.fields import UUID_PATTERN, Record, mapping, mappings, read_asks, text
 from seance.events import Event, Outcome, Question, Step, Working
 
 # A call that an agent's script makes has a UUID, and never reaches the log under it.
-_SCRIPTED_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SCRIPTED_ID = re.compile(UUID_PATTERN)
 _MAX_DEPTH = 8
 
 

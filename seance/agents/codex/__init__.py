@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
 from seance.agents.codex.home import lasting_home
-from seance.agents.fields import mapping, text
+from seance.agents.fields import UUID_PATTERN, mapping, text
 from seance.agents.screens import last_rows
 from seance.agents.sources import Source
 from seance.agents.sources.json_lines import CompressedJsonLines, JsonLines
@@ -18,9 +18,8 @@ from seance.paths import Home
 if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
-_UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # After a rewind, the thread carries on in a new rollout, whose own id is added to the name.
-_THREAD_IN_NAME = re.compile(f"({_UUID})(?:_{_UUID})?$")
+_THREAD_IN_NAME = re.compile(f"({UUID_PATTERN})(?:_{UUID_PATTERN})?$")
 _INDEX_WINDOW = 512 * 1024
 _TITLE_WHILE_WAITING = re.compile(r"(?:\[ . \] )?Action Required\b")
 _FORM_FOOTER = re.compile(r"(?i)press enter to confirm or esc to cancel.*")
