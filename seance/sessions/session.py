@@ -110,14 +110,11 @@ class Session:
         """The open turn, or else the last one."""
         return self._recorder.turn
 
-    def receipt(self, with_helpers: bool = True) -> Receipt | None:
+    def receipt(self) -> Receipt | None:
         """The receipt of `turn` as it stands. Counting the sub-agents' work means reading their logs."""
         if not (turn := self.turn):
             return None
-        may_have_helpers = with_helpers and turn.calls > 0
-        return turn.receipt(
-            helper_turns(self.client, self.log, self.session_id, turn.started) if may_have_helpers else ()
-        )
+        return turn.receipt(helper_turns(self.client, self.log, self.session_id, turn.started) if turn.calls else ())
 
     def latest_receipt(self) -> Receipt | None:
         """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""
