@@ -24,7 +24,8 @@ def watch_logs(discovery: Discovery, launched: float, force_polling: bool) -> Fo
         is_old = len(recent) == _RECENT_LOGS and level.is_leaf and folder not in recent_folders
         return is_old and 0 < _modified(folder) < launched - FILE_CLOCK_LAG
 
-    watch = FolderWatch([root.layout for root in discovery.roots], log, _POLL_INTERVAL, is_stale)
+    layouts = [root.layout for root in discovery.roots]
+    watch = FolderWatch(layouts, log, _POLL_INTERVAL, is_stale, force_polling=force_polling)
     watch.scan()
     return watch
 

@@ -1,5 +1,9 @@
 """The pill follows the log, through the real wrappers and monitor."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
 
 from tests.support.records import Codebuff, Pool
@@ -45,6 +49,20 @@ def test_the_fork_is_driven_through_its_hooks_in_order(box, seance):
         wait_for_pill(seance, "freebuff-7", expected)
     box.quit_wrapped(agent)
     assert hook_events() == ["session-start", "prompt-submit", "stop", "session-end"]
+
+
+@pytest.mark.parametrize("poll", [False, True])
+def test_the_monitor_polls_only_if_the_settings_say_so(box, seance, poll):
+    box.configure(f"[logs]\npoll = {str(poll).lower()}\n")
+    agent, pool = box.launch("pool"), Pool(box.home, cwd=box.project)
+    for records, expected in (([], "Idle"), ([pool.start(), pool.prompt()], "Running"), ([pool.exit()], "Idle")):
+        agent.log(pool.path, *records)
+        wait_for_pill(seance, "pool-7", expected)
+    held = set()
+    for descriptor in Path(f"/proc/{box.monitor_of(agent).pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            held.add(os.readlink(descriptor))
+    assert ("anon_inode:inotify" in held) is not poll
 
 
 def test_text_is_cut_between_characters(box, seance, hook_events):
