@@ -127,6 +127,6 @@ def ran(command: Command, effect: str, mild: str = "") -> Finding:
     return Finding(f"{quote(command.text)} {effect}.", command.text, mild, expanded=command.expanded)
 
 
-def called(call: ToolCall, effect: str, evidence: str = "", mild: str = "") -> Finding:
+def called(call: ToolCall, effect: str, evidence: str = "") -> Finding:
     given = f", given {quote(evidence)}," if evidence else ""
-    return Finding(f"The tool {quote(call.name)}{given} {effect}.", evidence or call.name, mild)
+    return Finding(f"The tool {quote(call.name)}{given} {effect}.", evidence or call.name)
