@@ -37,7 +37,8 @@ class Soak:
             risky = self.chance.random() < 0.02
             self.planted += risky
             header = [log.meta()] if isinstance(log, Codex) and not log.path.exists() else []
-            append(log.path, *header, *log.ran(f"sudo job{self.planted}" if risky else "ls"))
+            harmless = f"ls {self.chance.random()}"  # The same call again and again would raise an alert as a loop.
+            append(log.path, *header, *log.ran(f"sudo job{self.planted}" if risky else harmless))
 
     def told(self):
         return sum(line.startswith("<2>") for line in list(self.service.err))

@@ -22,14 +22,14 @@ from seance.store.schema import (
 )
 
 _IN_MEMORY = ":memory:"
-_COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
+ALERT_COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
 _ACKNOWLEDGE = """
     INSERT OR REPLACE INTO acknowledged (id, while_pending)
     SELECT ?1, coalesce(min(outcome = 'pending'), 0) FROM alerts WHERE id = ?1"""
 _IN_SCOPE = "{0}.in_log AND {0}.log_id IN (SELECT id FROM scope)"
-_UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
+UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
 # Of a call's copies, show one that knows how it ended, and of those the original.
-_BEST_FIRST = "b.outcome IN ('pending', 'unknown'), NOT b.in_log, b.time, (SELECT key FROM logs WHERE id = b.log_id)"
+BEST_FIRST = "b.outcome IN ('pending', 'unknown'), NOT b.in_log, b.time, (SELECT key FROM logs WHERE id = b.log_id)"
 
 
 class Change(NamedTuple):
@@ -131,7 +131,8 @@ class Store:
     def reading_state(self, log: Log) -> dict[str, Any]:
         """What the last scan of a log saved. It is empty if there has been none."""
         states = self._rows("SELECT state FROM logs WHERE key = ? AND state != ''", log.key)
-        return next((json.loads(state) for (state,) in list(states)), {})
+        with explained(self.path):
+            return next((json.loads(state) for (state,) in list(states)), {})
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -150,12 +151,12 @@ class Store:
         """Oldest first, each call once."""
         scope = _IN_SCOPE if scoped else "1"
         query = f"""
-            SELECT {_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
-            WHERE {scope.format("a")} AND {_UNACKNOWLEDGED if unacknowledged else 1} AND (
+            SELECT {ALERT_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
+            WHERE {scope.format("a")} AND {UNACKNOWLEDGED if unacknowledged else 1} AND (
                 NOT EXISTS (SELECT 1 FROM alerts b WHERE b.id = a.id AND b.log_id != a.log_id)
                 OR a.rowid = (
                     SELECT b.rowid FROM alerts b WHERE b.id = a.id AND {scope.format("b")}
-                    ORDER BY {_BEST_FIRST} LIMIT 1
+                    ORDER BY {BEST_FIRST} LIMIT 1
                 )
             )
             ORDER BY a.time, logs.key, a.line, a.rule, a.id"""
@@ -164,9 +165,9 @@ class Store:
     def copies(self, id_prefix: str, scoped: bool = False) -> list[Alert]:
         """The best first."""
         query = f"""
-            SELECT {_COLUMNS.replace("a.", "b.")} FROM alerts b JOIN logs ON logs.id = b.log_id
+            SELECT {ALERT_COLUMNS.replace("a.", "b.")} FROM alerts b JOIN logs ON logs.id = b.log_id
             WHERE b.id >= ?1 AND b.id < ?1 || '~' AND (NOT ?2 OR b.log_id IN (SELECT id FROM scope))
-            ORDER BY {_BEST_FIRST}"""
+            ORDER BY {BEST_FIRST}"""
         return list(map(Alert._make, self._rows(query, id_prefix, scoped)))
 
     def sessions(self, scoped: bool = False) -> Iterator[SessionSummary]:
@@ -195,7 +196,7 @@ class Store:
                 SELECT session_id, min(log_id) AS log_id, severity, count(DISTINCT id) AS alerts,
                     count(DISTINCT iif(attention = 'interrupt', id, NULL)) AS interruptions
                 FROM alerts a
-                WHERE {_UNACKNOWLEDGED} GROUP BY session_id, severity
+                WHERE {UNACKNOWLEDGED} GROUP BY session_id, severity
             )"""
         return list(map(OpenCount._make, self._rows(query)))
 

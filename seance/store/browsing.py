@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from seance.alerts import Alert, Attention, SessionSummary
-from seance.store import _BEST_FIRST, _COLUMNS, _UNACKNOWLEDGED, Store
+from seance.store import ALERT_COLUMNS, BEST_FIRST, UNACKNOWLEDGED, Store
 from seance.store.schema import explained, transaction
 
 _Item = TypeVar("_Item")
 
 # A call that is in several logs counts once. The first test suits a few alerts, and the second a pass over them all.
-_BEST_COPY = f"(SELECT b.rowid FROM alerts b WHERE b.id = a.id ORDER BY {_BEST_FIRST} LIMIT 1)"
+_BEST_COPY = f"(SELECT b.rowid FROM alerts b WHERE b.id = a.id ORDER BY {BEST_FIRST} LIMIT 1)"
 _IS_BEST_COPY = f"a.rowid = {_BEST_COPY}"
 _IS_ONLY_OR_BEST_COPY = f"(a.id NOT IN (SELECT id FROM alerts GROUP BY id HAVING count(*) > 1) OR {_IS_BEST_COPY})"
 _ALERT_WORDS = (
@@ -71,7 +71,7 @@ class BrowsableStore(Store):
                 FROM logs GROUP BY agent
                 UNION ALL
                 SELECT agent, 0, sum(severity = 'critical'), count(*)
-                FROM alerts a WHERE {_UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
+                FROM alerts a WHERE {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
             ) GROUP BY agent ORDER BY 2 DESC, agent"""
         return list(map(Totals._make, self._rows(query)))
 
@@ -79,7 +79,7 @@ class BrowsableStore(Store):
         """Newest first."""
         condition, values = self._condition(wanted)
         query = f"""
-            SELECT {_COLUMNS}, NOT {_UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
+            SELECT {ALERT_COLUMNS}, NOT {UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
             WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ? OFFSET ?"""
         rows = self._rows(query, *values, span.limit, span.offset)
         return [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
@@ -140,7 +140,7 @@ class BrowsableStore(Store):
             self._holds(_ALERT_WORDS, wanted.text): wanted.text.lower(),
         }
         used = {test: value for test, value in tests.items() if value}
-        seen = {False: _UNACKNOWLEDGED, True: f"NOT {_UNACKNOWLEDGED}", None: "1"}[wanted.is_acknowledged]
+        seen = {False: UNACKNOWLEDGED, True: f"NOT {UNACKNOWLEDGED}", None: "1"}[wanted.is_acknowledged]
         return " AND ".join([*used, seen]), list(used.values())
 
     def _holds(self, words: str, text: str, parameter: str = "?") -> str:

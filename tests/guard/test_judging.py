@@ -1,6 +1,8 @@
 """What the guard objects to, in what words, and what it leaves in the store."""
 
+import sqlite3
 import time
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -99,6 +101,14 @@ def test_a_worktree_that_was_added_long_ago_is_not_outside(box, ask, claude):
     append(claude.path, *claude.ran("git worktree add ../shop-fix"), *[claude.says("words " * 200_000)] * 5)
     box.scan()
     assert ask("claude-code", about_to(claude, "Write", **write)) is None
+
+
+def test_a_damaged_reading_position_costs_only_context(box, ask, claude):
+    append(claude.path, *[claude.says("words " * 20_000)] * 10)
+    box.scan()
+    with closing(sqlite3.connect(box.state / "alerts.db")) as database, database:
+        database.execute("UPDATE logs SET state = '{'")
+    assert decision(ask("claude-code", about_to(claude, command=WIPE))) == "ask"
 
 
 def test_a_codex_command_is_judged_in_the_folder_that_its_hook_was_started_in(box, ask, codex):
