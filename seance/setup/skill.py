@@ -8,18 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from seance.agents import all_clients
+from seance.agents.base import Client
 from seance.errors import UserError
 from seance.paths import Home, replace_file
+from seance.sessions.discovery import Discovery
 from seance.setup.resources import own_command, shipped
 
 _SIGNATURE = "Written by seance-monitor install --skill"
 _COMMAND = re.compile(r"seance-monitor(?= (?:observe|recap|status|wait)\b)")
 
 
-def _skill_files() -> list[Path]:
+def _skill_files(clients: list[Client]) -> list[Path]:
     """Clients that share a folder, by name or through a link, get one file."""
     files: dict[str, Path] = {}
-    for folder in filter(None, (client.skills_folder(Home.current()) for client in all_clients())):
+    for folder in filter(None, (client.skills_folder(Home.current()) for client in clients)):
         files.setdefault(os.path.realpath(folder), Path(folder, "seance-observe/SKILL.md"))
     return list(files.values())
 
@@ -37,7 +39,10 @@ def _is_ours(path: Path) -> bool:
 
 
 def install_skill() -> list[str]:
-    skill, paths = _skill_text(), _skill_files()
+    """A folder that is made for an absent client would make it seem installed, so only the usual two always get one."""
+    installed = Discovery(Home.current(), {}).installed()
+    clients = [client for client in all_clients() if client.is_in_both or client in installed]
+    skill, paths = _skill_text(), _skill_files(clients)
     if foreign := [path for path in paths if path.exists() and not _is_ours(path)]:
         raise UserError(f"{foreign[0]} is a skill of your own, so it was left as it is. Move it away to install ours.")
     for path in paths:
@@ -47,7 +52,7 @@ def install_skill() -> list[str]:
 
 
 def remove_skill() -> list[str]:
-    ours = list(filter(_is_ours, _skill_files()))
+    ours = list(filter(_is_ours, _skill_files(all_clients())))
     for path in ours:
         path.unlink()
         with suppress(OSError):

@@ -1,5 +1,6 @@
 """The skill that `install --skill` gives to agents."""
 
+import os
 import re
 import shlex
 
@@ -16,6 +17,10 @@ def install(box):
 
 
 def test_each_client_with_skills_gets_one_copy_that_names_every_client(box):
+    install(box)
+    assert not (box.home / ".gemini").exists()
+    for client in all_clients():
+        os.makedirs(client.roots(Home(str(box.home), {}))[0], exist_ok=True)
     written = re.findall(r"Wrote the skill ~(\S+)\.\n", install(box))
     folders = {client.skills_folder(Home(str(box.home), {})) for client in all_clients()} - {None}
     assert sorted(f"{box.home}{path}" for path in written) == sorted(f"{folder}/{SKILL}" for folder in folders)
