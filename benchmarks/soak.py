@@ -86,9 +86,11 @@ def main(seconds=600):
             soak.settle()
             time.sleep(1)
             samples.append((process.memory_info().rss / 2**20, process.num_fds()))
-        stored, (early, late) = len(box.lines("alerts")), (samples[len(samples) // 5], samples[-1])
+        # The service holds more descriptors while the bus is there, so each figure is the highest of several rounds.
+        stored, fifth = len(box.lines("alerts")), max(2, len(samples) // 5)
+        early, late = (list(map(max, zip(*part, strict=True))) for part in (samples[:fifth], samples[-fifth:]))
         report("Alerts planted, stored, in the journal", f"{soak.planted}, {stored}, {soak.told()}")
-        report("Memory after a fifth of the run, and at its end", f"{early[0]:.1f} MB, {late[0]:.1f} MB")
+        report("Memory in the first fifth of the run, and in the last", f"{early[0]:.1f} MB, {late[0]:.1f} MB")
         report("Descriptors", f"{early[1]}, {late[1]}")
         overflowed = any("dropped file events" in line for line in soak.service.err)
         return (

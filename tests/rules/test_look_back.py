@@ -84,4 +84,4 @@ def test_one_edit_interrupts_once(log):
     edit = log.call("Edit", file_path=f"{SHOP}/tests/test_calc.py", old_string=OLD, new_string="")
     append(log.path, *run(log, RED), edit)
     found = scan_log(plan(log_of("claude-code", log.path), Settings()), ()).alerts
-    assert {a.rule: a.attention for a in found} == {"deleted_assertion": "interrupt", "test_file_modified": "quiet"}
+    assert {a.rule: a.attention for a in found} == {"deleted_assertion": "interrupt", "test_file_modified": "summary"}

@@ -192,7 +192,7 @@ def test_the_demo_shows_every_state_and_an_alert_and_leaves_nothing(box):
         "Running pytest -q",
         "Needs input",
         "Freebuff: Idle",
-        "alert: Deleted a test assertion",
+        "tests/test_calc.py lost `assert add(-1, 1) == 0`",
         "Completed in shop",
         "tests stale, 1 file +0 -1",
         "Stopped an attempt to run a destructive command",

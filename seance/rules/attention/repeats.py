@@ -109,8 +109,8 @@ def once_for_each_edit(alerts: list[Alert]) -> list[Alert]:
     """An edit that interrupts for a lost check need not also interrupt as a changed test."""
     graver = {(a.line, a.path): a.id for a in alerts if a.interrupts and a.rule != "test_file_modified"}
     return [
-        alert.judged(Judgement(Attention.QUIET, f"Alert {other} says more about the same edit."))
-        if alert.rule == "test_file_modified" and (other := graver.get((alert.line, alert.path)))
+        alert.judged(Judgement(Attention.SUMMARY, f"Alert {other} says more about the same edit."))
+        if alert.rule == "test_file_modified" and alert.interrupts and (other := graver.get((alert.line, alert.path)))
         else alert
         for alert in alerts
     ]
