@@ -43,5 +43,6 @@ class Desk:
 
     def _attend(self) -> None:
         while hook := self._waiting.get():
-            with suppress(OSError), hook, hook.makefile("rb") as request:
-                hook.sendall(answer_request(request.read()))
+            with suppress(OSError), hook, hook.makefile("rb") as stream:
+                if request := stream.read():  # A hook that gave up before it sent anything has counted that itself.
+                    hook.sendall(answer_request(request))

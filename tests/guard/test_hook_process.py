@@ -109,7 +109,7 @@ def test_a_hook_that_waits_behind_others_is_told_that_the_service_is_there(box, 
 def test_a_hung_service_is_counted_and_done_without(box, claude):
     box.serve().process.send_signal(signal.SIGSTOP)
     assert verdict(box, "claude-code", about_to(claude, command="rm -rf src")) == "ask"
-    assert "did not answer" in causes()[0]
+    assert any("did not answer" in cause for cause in causes())
 
 
 @pytest.mark.parametrize(
