@@ -43,11 +43,13 @@ def run():
         if peer := shutil.which(_PEER):
             commands[_PEER] = f"PATH={os.environ['PATH']} {peer} hook --claude-code"
         _compare(box, log, commands, "no service")
-        box.launch_claude(log, status="busy")
+        other = Claude(box.home, "other")  # An alert in a guarded session would wait for the guard's ruling.
+        append(other.path, other.user("go"))
+        box.launch_claude(other, status="busy")
         box.serve()
         _compare(box, log, commands, "service")
         for label, hooks in (("alone", 0), (f"beside {_AT_ONCE} hooks", _AT_ONCE)):
-            delays = [_time_to_notice(box, seance, log, commands["ours"], hooks) for _ in range(10)]
+            delays = [_time_to_notice(box, seance, log, other, commands["ours"], hooks) for _ in range(10)]
             report(f"Record written to alert, {label}", spread(delays))
 
 
@@ -70,13 +72,13 @@ def _timed(box, line, payload):
     return time.perf_counter() - started
 
 
-def _time_to_notice(box, seance, log, line, hooks):
+def _time_to_notice(box, seance, log, other, line, hooks):
     time.sleep(0.5)
     before = len(seance.sent("notification.create"))
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         for _ in range(hooks):
             pool.submit(_timed, box, line, about_to(log, logged=False, command="make test"))
-        write = partial(append, log.path, dated_now(log.bash(f"sudo ls {before}")))
+        write = partial(append, other.path, dated_now(other.bash(f"sudo ls {before}")))
         return time_until(seance, write, lambda: len(seance.sent("notification.create")) > before)
 
 
