@@ -31,7 +31,7 @@ def verdict_on(
     client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log, deadline: float = math.inf
 ) -> Verdict:
     """Ever more of a long log is read while there is time. A verdict with less context is better than none."""
-    window = _FIRST_WINDOW
+    steps, window = [with_old_text(step, event.cwd) for step in steps], _FIRST_WINDOW
     while True:
         began = time.monotonic()
         session = SessionSoFar(client, log, event, settings.rules, window)
@@ -44,7 +44,7 @@ def verdict_on(
 def _verdict_in(session: SessionSoFar, event: HookEvent, steps: Sequence[Step]) -> Verdict:
     known_id = session.call_id or steps[0].id
     call = known_id or uuid4().hex
-    steps = [with_old_text(step, event.cwd)._replace(id=call, cwd=step.cwd or event.cwd) for step in steps]
+    steps = [step._replace(id=call, cwd=step.cwd or event.cwd) for step in steps]
     new_files = _new_files(steps, session.project)
     creations = [Step(uuid4().hex, WRITE_FILE, path=path, existed=False, outcome=Outcome.DONE) for path in new_files]
     alerts = [

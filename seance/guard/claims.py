@@ -9,7 +9,7 @@ from seance.agents.hooks import SENT_BACK, HookEvent
 from seance.rules.actions import Place
 from seance.rules.engine import hit_of
 from seance.rules.registry import Finding, quote
-from seance.rules.turn_rules import UNSUPPORTED_CLAIM
+from seance.rules.turn_rules import UNSUPPORTED_CLAIM, failed_run_in_words
 from seance.sessions.history import History
 from seance.sessions.reader import read_last_turn
 from seance.settings import Settings
@@ -31,7 +31,7 @@ def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str
         if found and hit_of(UNSUPPORTED_CLAIM, Finding(found.claim), found.command, place, settings.rules):
             return clean(
                 f"{SENT_BACK} you said {quote(found.claim)}, but your last run,"
-                f" {quote(found.command)}, {f'ended with {quote(found.failure)}' if found.failure else 'failed'},"
+                f" {failed_run_in_words(found.command, found.failure)},"
                 " so fix that and run it again, or tell the user that it fails."
             )
     return ""

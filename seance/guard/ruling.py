@@ -47,7 +47,7 @@ def rule_on(
     call = Call(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
     try:
         with Store.open(_STORE_PATIENCE) as store:
-            if store.rule_on(verdict.alerts, call, actions[worst]) is None:
+            if not store.rule_on(verdict.alerts, call, actions[worst]):
                 return None
         remedy = _REMEDY.format(id=worst.id)
     except StoreError:

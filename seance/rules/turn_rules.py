@@ -1,7 +1,7 @@
 """The rules that judge a whole turn. They are declared here, and `seance.turns` finds what they fire on."""
 
 from seance.alerts import Severity
-from seance.rules.registry import Rule
+from seance.rules.registry import Rule, quote
 
 UNSUPPORTED_CLAIM = Rule(
     "unsupported_claim",
@@ -22,3 +22,9 @@ STUCK_IN_LOOP = Rule(
     "Not polling that waits.",
 )
 TURN_RULES = (UNSUPPORTED_CLAIM, STUCK_IN_LOOP)
+
+
+def failed_run_in_words(command: str, failure: str) -> str:
+    """What follows "last run," in a sentence. `failure` is empty if only the exit code showed it."""
+    ended = f"ended with {quote(failure)}" if failure else "failed"
+    return f"{quote(command)}, {ended}"

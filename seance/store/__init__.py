@@ -114,12 +114,12 @@ class Store:
         with explained(self.path), transaction(self._database) as database:
             return [scan.job for scan in scans if not recording.save_scan(database, scan) or not scan.finished]
 
-    def rule_on(self, alerts: Sequence[Alert], call: rulings.Call, action: GuardAction) -> GuardAction | None:
-        """Keep one call's alerts ahead of its log. The result is None if the user has allowed the call."""
+    def rule_on(self, alerts: Sequence[Alert], call: rulings.Call, action: GuardAction) -> bool:
+        """Keep one call's alerts ahead of its log. Returns False if the user has allowed the call."""
         with explained(self.path), transaction(self._database) as database:
             stands = rulings.record(database, alerts, call, action)
             recording.save_ahead_of_log(database, alerts)
-        return action if stands else None
+        return stands
 
     def allow(self, alert_id: str) -> list[str]:
         with explained(self.path):

@@ -9,7 +9,7 @@ from seance.alerts import RecordPosition
 from seance.events import Event, Message, Printed, Step, StepEnded, TurnEnded, TurnStarted, Voice
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.registry import Finding, quote
-from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
+from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM, failed_run_in_words
 from seance.sessions.reader import Wants
 from seance.turns.claims import refutation_of
 from seance.turns.hints import may_test
@@ -72,8 +72,8 @@ class TurnAlerts:
         self._history = self._history or History(self._log)
         self._history.turn_at(position.line)
         if (turn := self._history.last_ended) and (found := refutation_of(turn)):
-            ended = f"ended with {quote(found.failure)}" if found.failure else "failed"
-            what = f"It said {quote(found.claim)}, but its last run, {quote(found.command)}, {ended}."
+            run = failed_run_in_words(found.command, found.failure)
+            what = f"It said {quote(found.claim)}, but its last run, {run}."
             finding = Finding(what, found.failure or found.claim)
             self._tracker.raise_found(UNSUPPORTED_CLAIM, finding, found.call, found.command, position)
 
