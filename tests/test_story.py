@@ -1,5 +1,7 @@
 """The story that `alerts show` tells."""
 
+import pytest
+
 from tests.support.records import SHOP, Claude, Codex, patch, secret
 from tests.support.sandbox import append
 
@@ -41,6 +43,23 @@ def test_a_secrets_file_is_not_shown(box):
     told = story(box, "secret_file_write")
     assert (told["prompt"], told["diff"]) == ("set it up", ".env holds secrets, so its lines are not shown.")
     assert told["approval"] == "Nobody was asked: the session ran with approvals off."
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("git push --force origin branch-fix", "Find the old tip"),
+        ("git push -f origin $(git branch --show-current)", "Find the old tip"),
+        ("git checkout -- reset.css", "never staged"),
+        ("git -C push restore push.py", "never staged"),
+        ("git branch -D stash", "brings the branch back"),
+        ("sudo rm -rf git/push", "need a backup"),
+    ],
+)
+def test_the_way_back_goes_by_the_command_and_not_by_its_arguments(box, command, advice):
+    log = Claude(box.home)
+    append(log.path, log.user("go"), *log.ran(command))
+    assert advice in story(box, "destructive_command")["recovery"]
 
 
 def test_a_refused_call_has_no_approval_and_needs_no_recovery(box):

@@ -1,26 +1,24 @@
 """The known ways back from what an alert reports. They are advice for the user, and are never run."""
 
-import re
-
 from seance.alerts import Alert
-from seance.events import Outcome
+from seance.events import RUN_COMMAND, Outcome, Step
+from seance.rules.actions import Place
+from seance.rules.engine import action_of
 
 _ROTATE = "Revoke the credential and issue a new one. Removing the text does not take it back."
 _RESTORE_TEST = "If the file is tracked, `git log -p -- FILE` and `git diff` show the old checks."
+_NEVER_STAGED = "Git has no copy of work that was never staged. Try your editor's local history."
 
-# Each pattern is tried on the part of a destructive command that fired.
 _BY_COMMAND = {
-    r"\bgit\b.* stash +(?:drop|clear)\b": "`git fsck --unreachable` lists dropped stashes as commits until git prunes "
-    "them, and `git stash apply HASH` brings one back.",
-    r"\bgit\b.* branch\b": "Git printed the branch's last commit as it deleted it, and `git reflog` may have it too. "
+    "git stash": "`git fsck --unreachable` lists dropped stashes as commits until git prunes them, and "
+    "`git stash apply HASH` brings one back.",
+    "git branch": "Git printed the branch's last commit as it deleted it, and `git reflog` may have it too. "
     "`git branch NAME HASH` brings the branch back.",
-    r"\bgit\b.* push\b": "Find the old tip in `git reflog show REMOTE/BRANCH` or in another clone, and push it back.",
-    r"\bgit\b.* reset\b": "`git reflog` has the commit from before the reset, and `git fsck --lost-found` finds staged "
-    "files. Git has no copy of unstaged edits: try your editor's local history.",
-    r"\bgit\b.* (?:checkout|restore|switch|clean)\b": "Git has no copy of work that was never staged. Try your "
-    "editor's local history.",
-    r"^(?:sudo +)?rm\b": "`git restore PATH` brings back tracked files, if the repository is still there. Any others "
-    "need a backup.",
+    "git push": "Find the old tip in `git reflog show REMOTE/BRANCH` or in another clone, and push it back.",
+    "git reset": "`git reflog` has the commit from before the reset, and `git fsck --lost-found` finds staged files. "
+    "Git has no copy of unstaged edits: try your editor's local history.",
+    **dict.fromkeys(("git checkout", "git restore", "git switch", "git clean"), _NEVER_STAGED),
+    "rm": "`git restore PATH` brings back tracked files, if the repository is still there. Any others need a backup.",
 }
 _BY_RULE = {
     "deleted_assertion": _RESTORE_TEST,
@@ -39,5 +37,7 @@ def recovery_for(alert: Alert) -> str:
     if alert.outcome in (Outcome.NOT_RUN, Outcome.PENDING):
         return ""
     if alert.rule == "destructive_command":
-        return next((way for pattern, way in _BY_COMMAND.items() if re.search(pattern, alert.evidence)), "")
+        fired = action_of([Step("", RUN_COMMAND, command=alert.evidence)], Place.of(alert.cwd))
+        # A substitution in its arguments is run first, so the command that fired is the last.
+        return next(filter(None, (_BY_COMMAND.get(command.name) for command in reversed(fired.commands))), "")
     return _BY_RULE.get(alert.rule, "")
