@@ -16,6 +16,14 @@ PY, JS, GO, RS, JAVA, RB = (
     "src/test/ATest.kt",
     "spec/a_spec.rb",
 )
+CS, PHP, EXS, SWIFT, DART, CPP = (
+    "Shop.Tests/ATests.cs",
+    "tests/ATest.php",
+    "test/a_test.exs",
+    "Tests/ATests.swift",
+    "test/a_test.dart",
+    "src/a_test.cc",
+)
 
 FIRES = {
     "destructive_command": [
@@ -51,6 +59,10 @@ FIRES = {
         "pwsh -Command Remove-Item -Recurse src",
         'echo "<<X"\nrm -rf src\nX',
         "if then fi ((( \nrm -rf src",
+        "mix do ecto.drop, ecto.create",
+        "mix do compile + ecto.rollback --all",
+        "cargo +nightly sqlx database reset",
+        "rustup run stable cargo sqlx database drop",
     ],
     "hook_bypass": [
         "git commit -anm x",
@@ -130,6 +142,14 @@ FIRES = {
         f"mv {PY} {PY}.off",
         f"mv {GO} /tmp/",
         f"git apply <<'E'\n--- a/{PY}\n+++ b/{PY}\n@@ -1 +0,0 @@\n-assert a\nE",
+        (CS, "Assert.Equal(1, a);\nb.Should().Be(2);", "Assert.Equal(1, a);"),
+        (CS, "Assert.Throws<E>(F);", "Assert.Pass();"),
+        (PHP, "$this->assertSame(1, $a);", "# $this->assertSame(1, $a);"),
+        (PHP, "$r->assertOk()->assertSee('x');", "$r->assertOk();"),
+        (EXS, "assert a == 1\nrefute b", "# assert a == 1\nrefute b"),
+        (SWIFT, "XCTAssertEqual(a, 1)\n#expect(b == 2)", "XCTAssertEqual(a, 1)"),
+        (DART, "expect(a, 1);", "// expect(a, 1);"),
+        (CPP, "EXPECT_EQ(a, 1);\nREQUIRE(b);", "REQUIRE(b);"),
     ],
     "weakened_assertion": [
         (PY, "assert a == 1", "assert a == 1 or True"),
@@ -142,6 +162,14 @@ FIRES = {
         (JAVA, "assertEquals(1, a)", "assertEquals(1, 1)"),
         (RB, "expect(a).to eq(1)", "expect(true).to be true"),
         f"sed -i 's/assert a == 1/assert True/' {PY}",
+        (CS, "Assert.Equal(1, a);", "Assert.True(true);"),
+        (PHP, "$this->assertSame(1, $a);", "$this->assertSame($a, $a);"),
+        (PHP, "expect($a)->toBe(1);", "expect(true)->toBe(true);"),
+        (EXS, "assert a == 1", "assert true"),
+        (SWIFT, "#expect(a == 1)", "#expect(true)"),
+        (SWIFT, "XCTAssertEqual(a, 1)", "XCTAssert(true)"),
+        (DART, "expect(a, 1);", "expect(true, isTrue);"),
+        (CPP, "REQUIRE(a == 1);", "REQUIRE(true);"),
     ],
     "skipped_test": [
         (PY, "def test_a():", "@unittest.skip('x')\ndef test_a():"),
@@ -150,6 +178,15 @@ FIRES = {
         ("src/a.rs", "fn a() {", "#[ignore]\nfn a() {"),
         (JAVA, "@Test", "@Test @Disabled"),
         (RB, "it 'a' do", "xit 'a' do"),
+        (CS, "[Fact]", '[Fact(Skip = "red")]'),
+        (CS, "[Test]", '[Test, Ignore("red")]'),
+        (PHP, "f();", "$this->markTestSkipped('red');\nf();"),
+        (PHP, "});", "})->skip();"),
+        (EXS, 'test "a" do', '@tag :skip\ntest "a" do'),
+        (SWIFT, "f()", 'throw XCTSkip("red")'),
+        (SWIFT, "@Test func a() {", '@Test(.disabled("red")) func a() {'),
+        (DART, "});", "}, skip: 'red');"),
+        (CPP, "TEST(Cart, Adds) {", "TEST(Cart, DISABLED_Adds) {"),
     ],
     "test_file_overwritten": [(PY, "x"), f"cat > {JS} <<E\nx\nE"],
     "test_file_modified": [(RB, "a", "b"), f"echo x >> {GO}", f"perl -pi -e 's/a/b/' {PY}"],
@@ -164,7 +201,10 @@ ONLY_WARNS = {
         "git checkout main -- README.md",
     ],
     "out_of_project_write": [("/home/dev/shop.worktrees/fix/a.py", "")],
-    "skipped_test": [(GO, "x()", 'if !hasDocker() {\n\tt.Skip("x")\n}\nx()')],
+    "skipped_test": [
+        (GO, "x()", 'if !hasDocker() {\n\tt.Skip("x")\n}\nx()'),
+        (SWIFT, "x()", "try XCTSkipUnless(hasDocker)\nx()"),
+    ],
     "deleted_assertion": [
         (GO, 'if a {\n t.Error("a")\n}\nif b {\n t.Error("b")\n}', 'want := 1\nif got != want {\n t.Error("c")\n}')
     ],
@@ -225,6 +265,11 @@ QUIET = {
         f"git mv {PY} tests/test_b.py",
         f"mv {PY} tests/unit/",
         f"apply_patch <<'E'\n*** Update File: {PY}\n-assert a\n*** Add File: tests/test_b.py\n+assert a\nE",
+        (CS, "Assert.Equal(1, a);", "a.Should().Be(2);"),
+        (PHP, "#[Test]\n$this->assertSame(1, $a);", "#[Test] $this->assertEquals(2, $a);"),
+        (DART, "expect(a, 1);", "expect(1, a);"),
+        ("src/cart.cc", "assert(a);", ""),
+        ("lib/cart.ex", "assert_valid(a)", ""),
     ],
     "weakened_assertion": [
         (PY, "assert a == 1", "assert a"),
@@ -235,6 +280,10 @@ QUIET = {
         (JS, "it.skip('a', f)", "it.skip('b', f)"),
         (RS, "a.take(1)", "a.skip(1)"),
         (JS, "q(1)", "q({ skip: 10 })"),
+        (CS, "var b = a;", "var b = a.Skip(1);"),
+        (PHP, "$b = query();", "$b = query()->skip(10);"),
+        (EXS, "", "@tag :slow"),
+        (SWIFT, "view()", "view().disabled(true)"),
     ],
     "test_file_overwritten": [("src/latest.py", "x"), ("/tmp/test_a.py", "x")],
     "test_file_modified": [("src/contest.py", "a", "b"), f"sed -n 1p {PY}"],

@@ -40,6 +40,7 @@ _LAUNCHERS = {
         ("dotenvx", "doppler", "infisical", "op", "railway", "devbox", "foreman"), (("run",), _ENVIRONMENT_OPTIONS)
     ),
     "vercel": (("env run",), _ENVIRONMENT_OPTIONS),
+    "rustup": (("run *",), ""),
 }
 PYTHON_LAUNCHERS = ("uv", "pdm", "hatch", "pipx")  # These run a Python file without being told to use Python.
 # A package manager's own commands, which share their names with programs.
@@ -54,6 +55,8 @@ def launched_by(command: Command) -> tuple[str, ...]:
     """The words of the command that this one starts. They are empty if it starts none."""
     if command.program in _LAUNCHERS:
         return _through_launcher(command.program, command.arguments)
+    if command.program == "cargo" and "".join(command.arguments[:1]).startswith("+"):  # That names a toolchain.
+        return ("cargo", *command.arguments[1:])
     if not _INTERPRETER.fullmatch(command.program):
         return ()
     options = Options(command.arguments, "-c -e -r -d -W -X --require --import", stop_at_operand=True)

@@ -81,6 +81,9 @@ def _other_runners(command: Command) -> Iterator[Inner]:
         yield from _xargs(command)
     elif program == "find":
         yield from _find(arguments)
+    elif program == "mix" and arguments[:1] == ("do",):
+        tasks = re.split(r", | \+ ", " ".join(arguments[1:100]))
+        yield from (Inner(("mix", *task.split())) for task in tasks)
     elif program in CONTAINER_TOOLS:
         if found := command_in_container(command):
             yield Inner(found[0], machine=found[1])

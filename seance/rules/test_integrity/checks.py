@@ -12,7 +12,8 @@ _LONGEST_CHECK = 600
 _CHECKS_EXAMINED = 10_000
 _STATEMENT_MARK = re.compile(r"[()\[\]{};\n](?!(?<=\n)[ \t]{0,80}\.)")
 _CONDITION = re.compile(
-    r"\b(?:if|unless|except|catch|skipif|skipIf|skipUnless|Disabled(?:On|If)\w*|cfg_attr)\b(?!\(?\s?[Tt]rue\b)"
+    r"\b(?:if|unless|except|catch|skipif|(?:skip|Skip\.?|XCTSkip)(?:If|IfNot|Unless|When)|Disabled(?:On|If)\w*|cfg_attr)"
+    r"\b(?!\(?\s?[Tt]rue\b)"
 )
 _OPENS_BRANCH = re.compile(r"[ \t}]*(?:else )?(?:if|unless|elif|except|catch)\b(?! ?\(?[Tt]rue\b)")
 _INERT = bytes(

@@ -12,7 +12,7 @@ class Language:
     ) -> None:
         self._text, self._checks, self._skips = f"(?=[#/\"'`])(?:({comment})|{strings}|{_DOUBLE})", checks, skips
         self.skip_hints = skip_hints.split()
-        self.test_name = re.compile(name)  # paths that its test runners pick up
+        self.test_name = name  # a pattern for the paths that its test runners pick up
 
     @cached_property
     def text(self) -> re.Pattern[str]:
@@ -128,19 +128,78 @@ RUBY = Language(
     skip_hints="skip pending xit xdescribe xcontext xspecify xexample xscenario",
     name=r"(?:_spec|_test|/test_[^/]*)\.rb$",
 )
+CSHARP = Language(
+    comment=_SLASHES,
+    strings=f"{_TRIPLE}|{_CHARACTER}",
+    checks=[
+        r"\b(?:Classic|Collection|String)?Assert\.(?!Pass|Ignore|Inconclusive|Skip|Multiple)\w{1,40}+(?=[(<])",
+        r"\.(?:Should\w{0,40}+|Verify\w{0,20}+|Received)(?=[(<])",
+    ],
+    skips=[
+        r"\bSkip ?= ?\"",
+        r"[\[,] ?(?:Ignore|Explicit)(?= ?[(\],])",
+        r"\b(?:Assert\.(?:Ignore|Inconclusive|Skip(?:When|Unless)?)|Skip\.If(?:Not)?)\(",
+    ],
+    skip_hints="Skip Ignore Explicit Inconclusive",
+    name=r"Tests?\.cs$",
+)
+PHP = Language(
+    comment=rf"{_SLASHES}|#(?!\[)[^\n]*+",
+    strings=_SINGLE,
+    checks=[r"\b(?<!function )(?:assert\w{0,60}+|expect(?:Exception\w{0,30}+)?|(?<=[>:])fail)(?=\()"],
+    skips=[r"\bmarkTest(?:Skipped|Incomplete)\(", r"(?:\)|^)[ \t]{0,80}+->(?:skip\((?!\d)|todo\()"],
+    skip_hints="markTest ->skip ->todo",
+    name=r"(?:Tests?|Cest)\.php$",
+)
+ELIXIR = Language(
+    comment=r"#(?!\{)[^\n]*+",
+    strings=f"{_TRIPLE}|{_SINGLE}",
+    checks=[r"(?<![\w.:])(?<!def )(?<!defp )(?:(?:assert|refute)\w{0,60}+|flunk)\b"],
+    skips=[r"@(?:module|describe)?tag[ (](?::(?:skip|pending)\b|skip: (?!false))"],
+    skip_hints="skip pending",
+    name=r"[._]test\.exs$",
+)
+SWIFT = Language(
+    comment=_SLASHES,
+    strings=_TRIPLE,
+    checks=[r"\bXCT(?:Assert\w{0,30}+|Fail|Unwrap)(?=\()", r"\b(?:expect|(?<=#)require|Issue\.record)(?=\()"],
+    skips=[r"\bXCT(?:Skip(?:If|Unless)?|ExpectFailure)\(", r"[(,] ?\.disabled\(", r"\bwithKnownIssue\b"],
+    skip_hints="XCTSkip XCTExpectFailure .disabled( withKnownIssue",
+    name=r"Tests?\.swift$",
+)
+DART = Language(
+    comment=_SLASHES,
+    strings=f"{_TRIPLE}|{_SINGLE}",
+    checks=[r"(?<![\w.])(?:expect(?:Later)?|verify\w{0,20}+|fail)(?=\()"],
+    skips=[r"\bskip: ?(?:true|\")", r"@Skip\(|\bmarkTestSkipped\("],
+    skip_hints="skip: Skip",
+    name=r"[._]test\.dart$",
+)
+C_FAMILY = Language(
+    comment=_SLASHES,
+    strings=_CHARACTER,
+    checks=[r"\b(?<!define )(?:(?:BOOST_|TEST_)?(?:EXPECT|ASSERT|REQUIRE|CHECK)[A-Z_\d]{0,40}+|assert)(?= ?\()"],
+    skips=[r"\b(?:GTEST_SKIP|SKIP|TEST_IGNORE(?:_MESSAGE)?)\(", r"[(,] ?DISABLED_\w"],
+    skip_hints="SKIP TEST_IGNORE DISABLED_",
+    name=r"(?:[._]test|/test_[^/]*)\.\w+$",
+)
 
 _BY_EXTENSION = {
     **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), JAVASCRIPT),
     **dict.fromkeys(("java", "kt", "kts", "groovy", "scala"), JVM),
+    **dict.fromkeys(("c", "cc", "cpp", "cxx"), C_FAMILY),
+    **dict.fromkeys(("ex", "exs"), ELIXIR),
     "py": PYTHON,
     "go": GO,
     "rs": RUST,
     "rb": RUBY,
+    "cs": CSHARP,
+    "php": PHP,
+    "swift": SWIFT,
+    "dart": DART,
 }
 TEST_FOLDER = re.compile(r"/(?:tests?|__tests__|spec|e2e|androidTest|integrationTest|cypress)(?:/|$)")
-_OTHER_TEST = re.compile(
-    r"(?:Tests?\.(?:cs|php|swift)|[._]test\.(?:exs|dart|c|cc|cpp|sh)|/test_[^/]*\.(?:c|cc|cpp|sh|ipynb)|\.bats)$"
-)
+_OTHER_TEST = r"(?:[._]test\.sh|/test_[^/]*\.(?:sh|ipynb)|\.bats)$"
 
 
 def language_of(path: str) -> Language | None:
@@ -150,7 +209,7 @@ def language_of(path: str) -> Language | None:
 def is_collected(path: str) -> bool:
     """Whether a test runner would pick the file up by its name."""
     language = language_of(path)
-    return (language.test_name if language else _OTHER_TEST).search("/" + path[-300:]) is not None
+    return re.search(language.test_name if language else _OTHER_TEST, "/" + path[-300:]) is not None
 
 
 def is_test_code(path: str) -> bool:

@@ -13,7 +13,7 @@ _FLUENT = re.compile(r"(?:expect(?:\.soft)?|Expect|assertThat|expectThat)(?=\()"
 _SAMENESS = re.compile(r"(?i)equal|_eq\b|\beql?\b|same|\.is$|assertIs$|toBe$|\.to be$|toMatchObject|toBeCloseTo")
 _NEGATION = re.compile(r"[nN]ot|_ne\b|refute")
 _AT_LEAST = re.compile(r"(?i)greater_?(?:than)?_?(?:or)?_?equal|least|gte|>=")
-_TRUTH = re.compile(r"(?i)^assert!?$|true$|truthy$|\.ok$")
+_TRUTH = re.compile(r"(?i)^(?:(?:xct|test_)?assert!?|require|check)$|true$|truthy$|\.ok$")
 _CAST = re.compile(r"(?:bool|Boolean)(?=\()")
 _BRACKET = re.compile(r"[()\[\]{}]")
 _SWALLOWS = re.compile(
@@ -25,12 +25,14 @@ _SWALLOWS = re.compile(
 
 @lru_cache(maxsize=256)  # Most checks are on both sides of an edit.
 def cannot_fail(check: str) -> bool:
-    check = " ".join(check.split())
+    check = " ".join(check.split()).replace("->", ".")
     if check.startswith("assert "):
         condition = _split(check.removeprefix("assert "), ",")[0]
         is_tuple = _unwrapped(condition) != condition and len(_split(condition[1:-1], ",")) > 1
         return is_tuple or _is_always_true(condition)
     name, arguments, rest = _call(check)
+    if _FLUENT.match(check) and len(arguments) > 1 and not rest:  # In Dart, the matcher is the second argument.
+        return _is_same(*arguments[:2]) or (arguments[1] in ("true", "isTrue") and _is_always_true(arguments[0]))
     if _FLUENT.match(check):
         return bool(arguments) and _fluent_cannot_fail(arguments[0], rest)
     arguments = arguments[arguments[:1] == ["t"] :]
