@@ -112,6 +112,11 @@ class AlertFilter(NamedTuple):
     session: str = ""  # the start or the end of its id
     attentions: tuple[str, ...] = ()
 
+    @property
+    def hides_alerts(self) -> bool:
+        """Whether it can leave out some alerts of a session that it covers."""
+        return self != AlertFilter(self.project)
+
     def covers(self, cwd: str) -> bool:
         return not self.project or is_under(cwd, self.project)
 
@@ -140,6 +145,11 @@ class SessionSummary(NamedTuple):
     cwd: str
     model: str = ""
     steps: int = 0
+
+
+def readable_copy(copies: Sequence[Alert]) -> Alert:
+    """Of one alert's copies in several logs, the first whose log is still there to tell its story."""
+    return next((copy for copy in copies if os.path.exists(copy.log)), copies[0])
 
 
 def headline(alerts: Sequence[Alert]) -> str:

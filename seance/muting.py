@@ -2,30 +2,31 @@
 
 import glob
 import os
-import stat
 import threading
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
 
 from seance.agents import CLIENT_IDS
 from seance.alerts import Alert
+from seance.editing.toml_syntax import TomlSyntax
+from seance.editing.user_file import UserFile
 from seance.errors import UserError, reason
 from seance.linux.locks import try_lock
 from seance.paths import abbreviate, config_file, make_state_folder, replace_file
 from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
 from seance.settings import load_settings
+from seance.store import Store
 
 # The evidence of these rules is a command's output, and not the part of the command that fired.
 _JUDGE_OUTPUT = (STUCK_IN_LOOP.id, UNSUPPORTED_CLAIM.id)
 _LOCK_PATIENCE = 10.0
 _THREADS = threading.Lock()  # A lock on a file keeps out only other processes, and `top` mutes on threads.
-_Table = MutableMapping[str, Any]
+_TOML = TomlSyntax()
 
 
 class Ignore(NamedTuple):
@@ -35,8 +36,12 @@ class Ignore(NamedTuple):
     key: str
     pattern: str
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.tables, self.key)
+
     def as_toml(self) -> str:
-        return f"[{tomlkit.key(self.tables).as_string()}]\n{tomlkit.dumps({self.key: [self.pattern]}).strip()}"
+        return _TOML.append_string("", self.keys, self.pattern).strip()
 
 
 def narrowest_ignore(alert: Alert) -> Ignore:
@@ -58,58 +63,57 @@ def narrowest_ignore(alert: Alert) -> Ignore:
     return Ignore((*project, "rules", alert.rule), key, glob.escape(subject))
 
 
-def mute(alert: Alert) -> Ignore:
-    """Returns what was written."""
+def mute(alert: Alert, store: Store) -> Ignore:
+    """Returns what was written. The alert is also acknowledged, since a scan can drop it only if its log is there."""
     ignore = narrowest_ignore(alert)
-    with _alone(), _edited_config() as document:
-        table = document
-        for name in ignore.tables:
-            if name not in table:
-                is_inline = isinstance(table, tomlkit.items.InlineTable)
-                table[name] = tomlkit.inline_table() if is_inline else tomlkit.table(name != ignore.tables[-1])
-            table = table[name]
-        if ignore.pattern in table.get(ignore.key, ()):
+    with _alone(), _config() as config:
+        if ignore.pattern in (_value_at(config.text, ignore.keys) or ()):
             raise UserError(f"Alert {alert.id} is already muted in {abbreviate(config_file())}.")
-        if ignore.key in table:
-            table[ignore.key].append(ignore.pattern)
-        else:
-            table[ignore.key] = [ignore.pattern]
-        # A muted alert leaves the store, so `unmute` needs its own record of what was written.
-        replace_file(str(_records() / alert.id), msgspec.json.encode(ignore).decode())
+        # A muted alert leaves the store, so `unmute` needs its own record. One command can take several ignores.
+        record = _records() / alert.id
+        replace_file(str(record), msgspec.json.encode([*_recorded(record), ignore]).decode())
+        config.write(_TOML.append_string(config.text, ignore.keys, ignore.pattern))
+    store.acknowledge([alert.id])
     return ignore
 
 
-def unmute(alert_id: str) -> Ignore:
+def unmute(alert_id: str, store: Store) -> list[Ignore]:
     """Returns what was removed. The start of an id will do."""
     with _alone():
-        return _unmute(alert_id)
+        records = [record for record in _records().iterdir() if alert_id and record.name.startswith(alert_id)]
+        if len(records) != 1:
+            raise UserError(f"{'More than one' if records else 'No'} muted alert has the id {alert_id}.")
+        with _config() as config:
+            written = dict.fromkeys(_recorded(records[0]))
+            ignores = [ignore for ignore in written if ignore.pattern in (_value_at(config.text, ignore.keys) or ())]
+            if not ignores:
+                raise UserError(f"{abbreviate(config_file())} no longer has the pattern that muted {records[0].name}.")
+            config.write(reduce(_without, ignores, config.text))
+        records[0].unlink()
+    store.reopen([records[0].name])
+    return ignores
 
 
-def _unmute(alert_id: str) -> Ignore:
-    records = [record for record in _records().iterdir() if alert_id and record.name.startswith(alert_id)]
-    if len(records) != 1:
-        raise UserError(f"{'More than one' if records else 'No'} muted alert has the id {alert_id}.")
+def _recorded(record: Path) -> list[Ignore]:
     try:
-        ignore = msgspec.json.decode(records[0].read_bytes(), type=Ignore)
+        return msgspec.json.decode(record.read_bytes(), type=list[Ignore]) if record.exists() else []
     except msgspec.DecodeError as error:
-        raise UserError(f"{records[0]} is damaged. Remove the pattern from {config_file()} by hand.") from error
-    with _edited_config() as document:
-        if not _remove(document, (*ignore.tables, ignore.key), ignore.pattern):
-            raise UserError(f"{abbreviate(config_file())} no longer has the pattern that muted {records[0].name}.")
-    records[0].unlink()
-    return ignore
+        raise UserError(f"{record} is damaged. Remove it, and edit {config_file()} by hand.") from error
 
 
-def _remove(table: _Table, names: tuple[str, ...], pattern: str) -> bool:
-    """Whether the pattern was there. A list or table that it leaves empty goes too, unless it has a comment."""
-    name, inner = names[0], table.get(names[0], {})
-    if names[1:]:
-        was_there = _remove(inner, names[1:], pattern)
-    elif was_there := pattern in inner:
-        inner.remove(pattern)
-    if was_there and not inner and "#" not in inner.as_string() + inner.trivia.comment:
-        del table[name]
-    return was_there
+def _without(text: str, ignore: Ignore) -> str:
+    """A list or table that is left empty goes too, unless it has a comment."""
+    keys = ignore.keys
+    text = _TOML.delete(text, (*keys, _value_at(text, keys).index(ignore.pattern)))
+    for emptied in (keys[:length] for length in range(len(keys), 0, -1)):
+        if _value_at(text, emptied) in ([], {}) and not _TOML.has_comment(text, emptied):
+            text = _TOML.delete(text, emptied)
+    return text
+
+
+def _value_at(text: str, keys: tuple[str, ...]) -> Any:
+    """The result is None if the text has no such key."""
+    return reduce(lambda table, key: (table or {}).get(key), keys, cast(Any, _TOML.parse(text)))
 
 
 @contextmanager
@@ -127,21 +131,12 @@ def _alone() -> Iterator[None]:
 
 
 @contextmanager
-def _edited_config() -> Iterator[_Table]:
-    """The file keeps its mode, and stays a link if it is one."""
+def _config() -> Iterator[UserFile]:
     load_settings(CLIENT_IDS)  # A file that has a mistake in it is reported, and not edited.
-    path = Path(config_file()).resolve()
     try:
-        exists = path.exists()
-        document = tomlkit.parse(path.read_bytes().decode("utf-8-sig") if exists else "")
-        yield document
-        edited = tomlkit.dumps(document)
-        if tomlkit.parse(edited).unwrap() != document.unwrap():
-            raise UserError(f"Cannot edit {path} without changing its other settings. Edit it by hand.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(str(path), edited, stat.S_IMODE(path.stat().st_mode) if exists else 0o600)
-    except (OSError, UnicodeError, TOMLKitError) as error:
-        raise UserError(f"Cannot edit {path}: {reason(error)}") from error
+        yield UserFile(config_file())
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot edit {config_file()}: {reason(error)}") from error
 
 
 def _records() -> Path:

@@ -5,14 +5,26 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from seance import muting
 from seance.alerts import Alert
 from seance.errors import UserError
-from seance.muting import mute, narrowest_ignore, unmute
+from seance.muting import narrowest_ignore
+from seance.store import Store
 from tests.support.records import SHOP, Claude
-from tests.support.sandbox import append
+from tests.support.sandbox import append, eventually
 
 ALERT = Alert("3f9a1c", "network_command", "", "", "", "", "", SHOP, None, "curl a", "done", None, "curl a", "", 1, 0)
 TABLE = f'projects."{SHOP}".rules.network_command'
+
+
+def mute(alert):
+    with Store.in_memory() as store:
+        muting.mute(alert, store)
+
+
+def unmute(alert_id):
+    with Store.in_memory() as store:
+        muting.unmute(alert_id, store)
 
 
 @pytest.fixture
@@ -48,16 +60,53 @@ def test_a_mute_silences_only_its_own_act_and_can_be_undone(box):
         '[projects."/a".ignore]\npaths = ["x"]\n\n# mine\n[logs]\npoll = true\n\n[projects."/b".ignore]\npaths = []\n',
         'projects = { "/a" = { ignore = { paths = ["x"] } } }  # mine\n',
         f'{TABLE}.severity = "warning"  # mine\n',
+        f'[projects."{SHOP}"]\nrules.network_command.enabled = true\nrules.hook_bypass.enabled = false',
+        f'[projects."{SHOP}"]\nrules.secret_read.enabled = false\nrules.hook_bypass.enabled = false\n',
+        f'\ufeff[projects."{SHOP}".ignore]\r\npaths = ["x"]\r\n\r\n# about logs\r\n[logs]\r\npoll = true\r\n',
     ],
 )
 def test_the_users_settings_and_comments_are_kept(config, text):
-    config.write_text(text)
+    config.write_bytes(text.encode())
     mute(ALERT)
-    assert "curl a" in tomllib.loads(config.read_text())["projects"][SHOP]["rules"][ALERT.rule]["ignore_commands"]
+    edited = config.read_text("utf-8-sig")
+    assert "curl a" in tomllib.loads(edited)["projects"][SHOP]["rules"][ALERT.rule]["ignore_commands"]
+    assert ("# about logs\n[logs]" in edited) == ("# about logs" in text)
     with pytest.raises(UserError, match="already muted"):
         mute(ALERT)
     unmute(ALERT.id)
-    assert "".join(config.read_text().split()) == "".join(text.split())
+    assert config.read_bytes().decode() == text
+
+
+def test_one_unmute_undoes_the_mutes_of_every_part_of_a_command(box):
+    log, config = Claude(box.home), box.configure("")
+    append(log.path, *log.ran("rm -rf src && rm -rf docs"))
+    for _ in range(2):
+        (alert,) = box.scan()
+        box.run("alerts", "mute", alert["id"])
+    assert box.scan() == []
+    assert box.run("alerts", "unmute", alert["id"]).stdout.count("rm -rf") == 2
+    assert (config.read_text(), len(box.lines("alerts"))) == ("", 1)
+
+
+def test_a_muted_alert_leaves_the_list_even_if_its_log_is_gone(box):
+    log = Claude(box.home)
+    append(log.path, *log.ran("rm -rf src"))
+    (alert,) = box.scan()
+    log.path.unlink()
+    box.run("alerts", "mute", alert["id"])
+    assert box.lines("alerts") == []
+    box.run("alerts", "unmute", alert["id"])
+    assert box.lines("alerts") == [alert]
+
+
+def test_a_status_bar_that_stays_open_judges_by_the_rules_as_they_are_now(box):
+    log = Claude(box.home)
+    append(log.path, log.user("go"), *log.ran("rm -rf src"))
+    box.launch_claude(log, status="idle")
+    bar = box.start("status", "--short", "--follow")
+    bar.wait_for("1 critical")
+    box.configure("[rules.destructive_command]\nenabled = false")
+    eventually(lambda: "critical" not in bar.out[-1])
 
 
 def test_a_linked_config_stays_a_link_with_its_mode(config, tmp_path):

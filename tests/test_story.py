@@ -20,7 +20,9 @@ def test_a_command_has_its_prompt_approval_and_way_back_until_the_log_goes(box):
     append(log.path, log.result(permissionDecision={"decision": "accept", "source": "user_temporary"}), log.user("oh"))
     [alert] = box.scan()
     shown = box.run("alerts", "show", alert["id"]).stdout
-    assert "You said: tidy up\nIt said:  Resetting.\nApproval: You approved it at a prompt.\nRecovery: `git" in shown
+    assert (
+        "You said:  tidy up\nIt said:   Resetting.\nApproval:  You approved it at a prompt.\nRecovery:  `git" in shown
+    )
     log.path.unlink()
     assert "Note:     The log is gone." in box.run("alerts", "show", alert["id"]).stdout
 

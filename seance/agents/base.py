@@ -191,6 +191,7 @@ class Client(ABC):
     shows_commands_as_processes = False
     is_known_to_seance = False  # Séance's own integration gives it a pill and notifications
     is_in_both = False  # `observe watch --runtime both` follows it, as session-observer's does
+    always_gets_skill = False  # `install --skill` writes it even before the client is installed
     own_session_variables: tuple[str, ...] = ()  # these tell a command which session ran it
     own_presence_variables: tuple[str, ...] = ()  # these tell it only which client did
 

@@ -1,8 +1,6 @@
 """Finding the stored alert that the user names."""
 
-import os
-
-from seance.alerts import Alert
+from seance.alerts import Alert, readable_copy
 from seance.errors import UserError
 from seance.store import Store
 from seance.text import clean_name
@@ -14,4 +12,4 @@ def find_alert(store: Store, alert_id: str) -> Alert:
         raise UserError(
             f"{'More than one alert' if copies else 'No alert'} has the id {alert_id}. `alerts --all` lists them."
         )
-    return next((copy for copy in copies if os.path.exists(copy.log)), copies[0])
+    return readable_copy(copies)

@@ -29,6 +29,8 @@ from seance.text import count
 from seance.watcher.ask import ask_service
 from seance.watcher.configuration import checked_settings
 
+_LABEL_WIDTH = len("Attention: ")
+
 
 @click.group(invoke_without_command=True, epilog="Example: seance-monitor alerts --since 24h --severity critical")
 @filter_options
@@ -81,7 +83,8 @@ def _bring_up_to_date(wanted: AlertFilter) -> bool:
 @command.command(epilog="Example: seance-monitor alerts show 3f9a1c")
 @click.argument("alert_id", metavar="ID")
 @json_option
-def show(alert_id: str, as_json: bool) -> None:
+@click.pass_context
+def show(ctx: click.Context, /, alert_id: str, as_json: bool) -> None:
     """Show an alert's evidence and its story, from your prompt to the way back. The start of an id will do."""
     from seance.story import story_of  # It loads the rules, which a listing does not need.
 
@@ -89,14 +92,14 @@ def show(alert_id: str, as_json: bool) -> None:
         alert = find_alert(store, alert_id)
         acknowledged = store.is_acknowledged(alert.id)
     story = story_of(alert)
-    if as_json:
+    if as_json or (ctx.parent and ctx.parent.params["as_json"]):
         print(json.dumps(alert.public_fields() | {"story": story._asdict()}))
         return
     print(describe_alert(alert, Paint(sys.stdout), with_id=True), end="\n\n")
     for name, value in (
         alert_facts(alert) | story.facts() | ({"Seen": "acknowledged"} if acknowledged else {})
     ).items():
-        print(f"{name + ':':<10}" + value.replace("\n", "\n" + " " * 10))
+        print(f"{name}:".ljust(_LABEL_WIDTH) + value.replace("\n", "\n" + " " * _LABEL_WIDTH))
 
 
 @command.command(epilog="Example: seance-monitor alerts ack 3f9a1c 77b0e2")
@@ -131,5 +134,5 @@ def report(wanted: AlertFilter, path: str) -> None:
     _bring_up_to_date(wanted)
     with Store.existing() as store:
         sessions = [session for session in store.sessions() if wanted.covers(session.cwd)]
-        output.write(alert_report(sessions, store.alerts(wanted)))
+        output.write(alert_report(sessions, store.alerts(wanted), is_filtered=wanted.hides_alerts))
     print(f"Wrote {path}.")

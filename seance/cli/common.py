@@ -115,7 +115,9 @@ def discover(settings: Settings, home: str | None = None, warn: Warn = warn) -> 
     return Discovery(Home.current(), settings.roots, warn)
 
 
-def print_lines(lines: Iterable[str]) -> None:
+def print_lines(lines: Iterable[str], flush: bool = False) -> None:
     """If the reader goes away, the command carries on, so that its exit code is still true."""
     with suppress(BrokenPipeError):
         sys.stdout.writelines(f"{line}\n" for line in lines)
+        if flush:
+            sys.stdout.flush()

@@ -14,5 +14,5 @@ def command(agent: str | None) -> None:
     """Take a dead agent's row out of status and top. Without AGENT, take them all out."""
     settings = load_settings(CLIENT_IDS)
     dead = [row for row in agent_rows(discover(settings), settings, warn) if row.is_gone]
-    dismiss(chosen := [choose(dead, agent)] if agent and dead else dead)
+    dismiss(chosen := [choose(dead, agent, "dead agent")] if agent else dead)
     print(f"Dismissed {count(len(chosen), 'dead agent')}.")

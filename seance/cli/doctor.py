@@ -3,6 +3,7 @@ import textwrap
 
 import click
 
+from seance.cli.common import print_lines
 from seance.outputs.terminal import GREEN, RED, YELLOW, Paint
 from seance.setup.doctor import run_checks
 from seance.setup.doctor.check import NOTE, OK, PROBLEM
@@ -16,10 +17,8 @@ def command() -> None:
     """Check the set-up, and explain each live agent's state. Exits 1 if something is broken."""
     paint, broken = Paint(sys.stdout), False
     for check in run_checks():
-        print(
-            f"{paint(f'{check.verdict:<8}', _STYLES[check.verdict])}{check.topic}: {clean(check.finding)}", flush=True
-        )
-        if check.remedy:
-            print(textwrap.indent(clean(check.remedy, lines=True), " " * 10))
+        verdict = paint(check.verdict.ljust(8), _STYLES[check.verdict])
+        remedy = textwrap.indent(clean(check.remedy, lines=True), " " * 10)
+        print_lines(filter(None, [f"{verdict}{check.topic}: {clean(check.finding)}", remedy]), flush=True)
         broken = broken or check.verdict == PROBLEM
     sys.exit(broken)

@@ -5,6 +5,7 @@ import click
 from seance.cli.alert_ids import find_alert
 from seance.paths import abbreviate, config_file
 from seance.store import Store
+from seance.store.schema import WRITERS_PATIENCE
 
 
 @click.command("mute", epilog="Example: seance-monitor alerts mute 3f9a1c")
@@ -13,9 +14,9 @@ def mute_command(alert_id: str) -> None:
     """Ignore this rule, in this project, for exactly this file or command. It is written into config.toml."""
     from seance.muting import mute
 
-    with Store.existing() as store:
+    with Store.existing(WRITERS_PATIENCE) as store:
         alert = find_alert(store, alert_id)
-    ignore = mute(alert)
+        ignore = mute(alert, store)
     print(f"Added to {abbreviate(config_file())}:\n\n{ignore.as_toml()}\n")
     print(f"To undo it: seance-monitor alerts unmute {alert.id}")
 
@@ -26,5 +27,6 @@ def unmute_command(alert_id: str) -> None:
     """Take out of config.toml what `alerts mute` wrote for this alert."""
     from seance.muting import unmute
 
-    ignore = unmute(alert_id)
-    print(f"Removed from {abbreviate(config_file())}:\n\n{ignore.as_toml()}")
+    with Store.existing(WRITERS_PATIENCE) as store:
+        ignores = unmute(alert_id, store)
+    print(f"Removed from {abbreviate(config_file())}:", *(ignore.as_toml() for ignore in ignores), sep="\n\n")

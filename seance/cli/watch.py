@@ -93,7 +93,7 @@ def _write_report(watch: AlertWatch, wanted: AlertFilter, report: OutputFile) ->
     logs = recent_logs(watch.discovery, wanted.since or 0.0, wanted) if watch.finished else []
     for session in recap(logs, alerts, wanted, warn=lambda _: None):  # The scan has given the same warnings.
         receipts[session.agent, session.session_id] += map(receipt_facts, session.turns)
-    report.write(alert_report(watch.sessions(), alerts, receipts))
+    report.write(alert_report(watch.sessions(), alerts, receipts, wanted.hides_alerts))
 
 
 class _JsonDisplay:

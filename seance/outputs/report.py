@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from seance.alerts import Alert, SessionSummary
 from seance.paths import abbreviate
@@ -10,6 +10,15 @@ from seance.text import clean, count
 
 Facts = Sequence[tuple[str, str]]  # a turn's receipt as labelled lines
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#!@$]|:(?=//)|(?<=www)\.")
+
+
+class _Entry(NamedTuple):
+    """All that a report keeps of an alert, since it may list a great many."""
+
+    line: str
+    interrupts: bool
+    is_quiet: bool
+    is_critical: bool
 
 
 def escape(text: str) -> str:
@@ -38,29 +47,44 @@ def alert_report(
     sessions: Iterable[SessionSummary],
     alerts: Iterable[Alert],
     receipts: Mapping[tuple[str, str], Sequence[Facts]] = {},
+    is_filtered: bool = False,
 ) -> Iterator[str]:
-    """Lines. Sessions with critical alerts come first, and so do those alerts. `receipts` go by agent and session."""
+    """Lines. What interrupts comes first, then what is critical. `receipts` go by agent and session."""
     summaries = {(session.agent, session.session_id): session for session in sessions}
-    entries: dict[tuple[str, str], list[tuple[bool, str]]] = {key: [] for key in summaries}
+    entries: dict[tuple[str, str], list[_Entry]] = {key: [] for key in summaries}
     for alert in alerts:
         key = (alert.agent, alert.session_id)
         summaries.setdefault(key, SessionSummary(*key, alert.cwd))
-        when = f" ({escape(alert.timestamp)})" if alert.timestamp else ""
-        line = f"- **{alert.severity}: {alert.title}**{when}, `{alert.rule}`. {_sentence(alert.detail)}"
-        entries.setdefault(key, []).append((alert.critical, line))
-    critical = {key: sum(is_critical for is_critical, _ in lines) for key, lines in entries.items()}
-    total, total_critical = sum(map(len, entries.values())), sum(critical.values())
+        entries.setdefault(key, []).append(_entry_for(alert))
+    if is_filtered:
+        entries = {key: found for key, found in entries.items() if found or key in receipts}
+    total = sum(map(len, entries.values()))
+    critical = sum(entry.is_critical for found in entries.values() for entry in found)
     yield "# seance-monitor report\n"
-    yield f"{count(len(summaries), 'session')}, {total_critical} critical, {count(total - total_critical, 'warning')}."
-    for key in sorted(summaries, key=lambda key: (-critical[key], -len(entries[key]), key)):
+    yield f"{count(len(entries), 'session')}, {critical} critical, {count(total - critical, 'warning')}."
+    if is_filtered:
+        yield "A filter was given, so there may be other sessions and alerts."
+    for key in sorted(entries, key=lambda key: (_rank_of_session(entries[key]), key)):
         session = summaries[key]
         yield f"\n## {session.agent} session {code(session.session_id)}\n"
         yield f"- Project: {code(abbreviate(session.cwd)) if session.cwd else 'not recorded'}"
         yield f"- Model: {code(session.model) if session.model else 'not recorded'}"
         yield f"- Steps: {session.steps}\n"
-        yield from [line for _, line in sorted(entries[key], key=lambda entry: not entry[0])] or ["No alerts."]
+        ranked = sorted(entries[key], key=lambda entry: (not entry.interrupts, entry.is_quiet, not entry.is_critical))
+        yield from [entry.line for entry in ranked] or ["No alert matches the filter." if is_filtered else "No alerts."]
         for number, facts in enumerate(receipts.get(key, ()), 1):
             yield from _receipt_section(number, facts)
+
+
+def _entry_for(alert: Alert) -> _Entry:
+    when = f" ({escape(alert.timestamp)})" if alert.timestamp else ""
+    line = f"- **{alert.severity}: {alert.title}**{when}, `{alert.rule}`. {_sentence(alert.detail)}"
+    line += f" *{alert.attention.capitalize()}:* {_sentence(alert.because)}"
+    return _Entry(line, alert.interrupts, alert.is_quiet, alert.critical)
+
+
+def _rank_of_session(entries: list[_Entry]) -> tuple[int, int, int]:
+    return -sum(entry.interrupts for entry in entries), -sum(entry.is_critical for entry in entries), -len(entries)
 
 
 def comparison_report(comparison: Mapping[str, Any]) -> Iterator[str]:

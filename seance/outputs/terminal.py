@@ -16,7 +16,8 @@ _NOT_SHOWN = {Attention.INTERRUPT: "older that interrupt", Attention.SUMMARY: "t
 
 class Paint:
     def __init__(self, stream: TextIO) -> None:
-        self._on = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.is_for_a_person = stream.isatty()
+        self._on = self.is_for_a_person and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
     def __call__(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self._on and style else text
@@ -44,7 +45,7 @@ def describe_alert(alert: Alert, paint: Paint, times: int = 1, with_id: bool = F
 def alert_facts(alert: Alert) -> dict[str, str]:
     facts = {
         "Rule": f"{alert.rule} ({alert.severity})",
-        "Weight": f"{alert.attention}. {alert.because}",
+        "Attention": f"{alert.attention}. {alert.because}",
         "Outcome": alert.outcome,
         "Time": alert.timestamp,
         "Session": f"{alert.agent}:{alert.session_id}",
@@ -97,6 +98,8 @@ def print_history(alerts: Iterable[Alert], paint: Paint, with_quiet: bool, in_fu
         rest = ", ".join(f"{hidden[level]} {words}" for level, words in _NOT_SHOWN.items() if hidden[level])
         print(f"Not shown: {rest}. --all shows every alert.")
     print(f"{critical} critical, {count(total - critical, 'warning')}." if total else "No alerts.")
+    if shown and paint.is_for_a_person:
+        print(paint("`seance-monitor alerts` gives their ids, with which you can show, acknowledge or mute one.", DIM))
 
 
 def table(rows: list[list[str]]) -> list[str]:

@@ -41,7 +41,7 @@ def _is_ours(path: Path) -> bool:
 def install_skill() -> list[str]:
     """A folder that is made for an absent client would make it seem installed, so only the usual two always get one."""
     installed = Discovery(Home.current(), {}).installed()
-    clients = [client for client in all_clients() if client.is_in_both or client in installed]
+    clients = [client for client in all_clients() if client.always_gets_skill or client in installed]
     skill, paths = _skill_text(), _skill_files(clients)
     if foreign := [path for path in paths if path.exists() and not _is_ours(path)]:
         raise UserError(f"{foreign[0]} is a skill of your own, so it was left as it is. Move it away to install ours.")

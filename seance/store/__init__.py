@@ -204,6 +204,11 @@ class Store:
         with explained(self.path), transaction(self._database):
             self._database.executemany(_ACKNOWLEDGE, ((alert_id,) for alert_id in ids))
 
+    def reopen(self, ids: Sequence[str]) -> None:
+        """Undo `acknowledge`."""
+        with explained(self.path), transaction(self._database):
+            self._database.executemany("DELETE FROM acknowledged WHERE id = ?", ((alert_id,) for alert_id in ids))
+
     def is_acknowledged(self, alert_id: str) -> bool:
         return bool(list(self._rows("SELECT 1 FROM acknowledged WHERE id = ?", alert_id)))
 

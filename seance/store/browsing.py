@@ -1,11 +1,10 @@
 """The store as a screen reads it: totals, searches and pages. SQLite does the work, however long the history is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from seance.alerts import Alert, Attention, SessionSummary
 from seance.store import ALERT_COLUMNS, BEST_FIRST, UNACKNOWLEDGED, Store
-from seance.store.schema import explained, transaction
 
 _Item = TypeVar("_Item")
 
@@ -54,7 +53,7 @@ class ListedSession(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """One client's sessions, and its unacknowledged alerts."""
+    """One client's sessions, and its alerts that are neither acknowledged nor quiet."""
 
     agent: str
     sessions: int
@@ -71,17 +70,26 @@ class BrowsableStore(Store):
                 FROM logs GROUP BY agent
                 UNION ALL
                 SELECT agent, 0, sum(severity = 'critical'), count(*)
-                FROM alerts a WHERE {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
+                FROM alerts a WHERE attention != 'quiet' AND {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
             ) GROUP BY agent ORDER BY 2 DESC, agent"""
         return list(map(Totals._make, self._rows(query)))
 
-    def latest_alerts(self, wanted: AlertQuery, span: Span) -> list[ListedAlert]:
-        """Newest first."""
+    def alert_page(self, wanted: AlertQuery, span: Span) -> list[ListedAlert]:
+        """Those that interrupt come first, and then the newest. Two queries keep SQLite from sorting every alert."""
+        attentions = wanted.attentions or tuple(Attention)
+        interrupting = tuple(attention for attention in attentions if attention == Attention.INTERRUPT)
+        others = tuple(attention for attention in attentions if attention != Attention.INTERRUPT)
+        end, found = span.offset + span.limit, list[ListedAlert]()
+        for group in filter(None, (interrupting, others)):
+            found += self._latest_alerts(wanted._replace(attentions=group), end - len(found))
+        return found[span.offset :]
+
+    def _latest_alerts(self, wanted: AlertQuery, limit: int) -> list[ListedAlert]:
         condition, values = self._condition(wanted)
         query = f"""
             SELECT {ALERT_COLUMNS}, NOT {UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
-            WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ? OFFSET ?"""
-        rows = self._rows(query, *values, span.limit, span.offset)
+            WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ?"""
+        rows = self._rows(query, *values, limit)
         return [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
 
     def count_alerts(self, wanted: AlertQuery) -> dict[str, int]:
@@ -123,11 +131,6 @@ class BrowsableStore(Store):
             SELECT (SELECT count(*) FROM alerts), (SELECT coalesce(max(rowid), 0) FROM alerts),
                 (SELECT count(*) FROM acknowledged), (SELECT coalesce(max(id), 0) FROM logs)""")
         return (*mark, self.latest_sequence())
-
-    def reopen(self, ids: Sequence[str]) -> None:
-        """Undo `acknowledge`."""
-        with explained(self.path), transaction(self._database):
-            self._database.executemany("DELETE FROM acknowledged WHERE id = ?", ((alert_id,) for alert_id in ids))
 
     def _condition(self, wanted: AlertQuery) -> tuple[str, list[object]]:
         # The plus keeps SQLite from choosing the index by client, after which it would have to sort every alert.

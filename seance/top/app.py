@@ -78,6 +78,7 @@ class TopApp(App[None]):
         Binding("g", "go_to_waiting", show=False),
         Binding("r", "show_receipt", show=False),
         Binding("d", "dismiss_dead", show=False),
+        Binding("u", "undo_acknowledgement", show=False),
         Binding("escape", "clear_filter", show=False),
     ]
 
@@ -87,6 +88,7 @@ class TopApp(App[None]):
         self._agents: list[AgentRow] = []
         self._alerts: list[Alert] = []
         self._has_loaded_alerts = False
+        self._last_acknowledged: list[str] = []
         self._headline, self._totals = Text(), Text("Reading logs...")
         self._agent_table = Table("agents", cells.AGENT_COLUMNS)
         self._alert_table = Table("alerts", cells.ALERT_COLUMNS)
@@ -150,10 +152,18 @@ class TopApp(App[None]):
 
     def _acknowledge(self, ids: list[str]) -> None:
         self._model.acknowledge(ids)
+        self._last_acknowledged = ids or self._last_acknowledged
+        self._reload_alerts()
+        if len(ids) > 1:
+            self.notify(f"Acknowledged {len(ids)} alerts. u undoes that.")
+
+    def _reopen(self) -> None:
+        self._model.reopen(self._last_acknowledged)
         self._reload_alerts()
 
     def _mute(self, alert: Alert) -> None:
         written = self._model.mute(alert).as_toml()
+        self._reload_alerts()
         undo = f"To undo it: seance-monitor alerts unmute {alert.id}"
         self.notify(f"{written}\n\n{undo}", title="Added to config.toml", timeout=20, markup=False)
 
@@ -286,6 +296,9 @@ class TopApp(App[None]):
     def action_acknowledge_shown(self) -> None:
         ids = [alert.id for alert in self._alerts]
         self._in_background(lambda: self._acknowledge(ids))
+
+    def action_undo_acknowledgement(self) -> None:
+        self._in_background(self._reopen)
 
     def action_mute(self) -> None:
         if alert := self._selected_alert():

@@ -18,11 +18,11 @@ from seance.settings import Settings
 from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
-from seance.watcher.configuration import checked_settings
+from seance.watcher.configuration import with_current_rules
 from seance.watcher.instance import service_pid
 from seance.watcher.queries import follow_rows
 
-_SHOWN = 500  # of those that interrupt, and as many of the others
+_SHOWN = 1000
 _RESCAN_AFTER = 10.0
 
 
@@ -85,8 +85,10 @@ class Model:
     def scan(self, progress: Callable[[int, int], None]) -> None:
         """Do the service's work now and then, if it is not running."""
         self._follow_store_file()
-        served = service_pid() is not None and self._store.is_shared
-        if served or time.monotonic() - self._scanned_at < _RESCAN_AFTER:
+        if service_pid() is not None and self._store.is_shared:
+            return
+        earlier, self._settings = self._settings, with_current_rules(self._settings)
+        if self._settings == earlier and time.monotonic() - self._scanned_at < _RESCAN_AFTER:
             return
 
         def report(done: int, total: int) -> None:
@@ -107,16 +109,13 @@ class Model:
 
     def _load(self, view: AlertSearch) -> Alerts:
         wanted = AlertQuery(view.text, severity=Severity.CRITICAL if view.critical_only else "")
-        others = (Attention.SUMMARY, Attention.QUIET) if view.text else (Attention.SUMMARY,)
-        pages = [
-            self._store.latest_alerts(wanted._replace(attentions=attentions), Span(0, _SHOWN))
-            for attentions in ((Attention.INTERRUPT,), others)
-        ]
+        attentions = tuple(Attention) if view.text else (Attention.INTERRUPT, Attention.SUMMARY)
+        page = self._store.alert_page(wanted._replace(attentions=attentions), Span(0, _SHOWN))
         counts, totals = self._store.count_alerts(wanted), self._store.totals()
         return Alerts(
             view,
-            shown=[listed.alert for page in pages for listed in page],
-            matching=sum(counts[attention] for attention in (Attention.INTERRUPT, *others)),
+            shown=[listed.alert for listed in page],
+            matching=sum(counts[attention] for attention in attentions),
             critical=sum(total.critical for total in totals),
             warnings=sum(total.warnings for total in totals),
             sessions=Counter({total.agent: total.sessions for total in totals}),
@@ -126,11 +125,13 @@ class Model:
         with self._lock:
             self._store.acknowledge(ids)
 
+    def reopen(self, ids: list[str]) -> None:
+        with self._lock:
+            self._store.reopen(ids)
+
     def mute(self, alert: Alert) -> Ignore:
         with self._lock:
-            ignore = mute(alert)
-            self._settings, self._scanned_at = checked_settings(), -_RESCAN_AFTER
-        return ignore
+            return mute(alert, self._store)
 
     def save_report(self) -> str:
         path = os.path.abspath(time.strftime("seance-report-%Y%m%d-%H%M%S.md"))

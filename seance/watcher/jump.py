@@ -11,11 +11,11 @@ from seance.terminals import Pane, panes_of
 _SHORTEST_SESSION_PREFIX = 4
 
 
-def choose(rows: list[AgentRow], name: str) -> AgentRow:
+def choose(rows: list[AgentRow], name: str, kind: str = "agent") -> AgentRow:
     """The one agent with this pid, pane, client, project, title or session."""
     found = [row for row in rows if _is_named(row, name)]
     if not found:
-        raise UserError(f"No agent matches {name!r}. Run seance-monitor status to see them.")
+        raise UserError(f"No {kind} matches {name!r}. Run seance-monitor status to see them.")
     return only([row for row in found if not row.is_gone] or found)
 
 

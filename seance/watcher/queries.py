@@ -19,6 +19,7 @@ from seance.store.catch_up import catch_up
 from seance.store.schema import READERS_PATIENCE, StoreError
 from seance.watcher.ask import ask_service
 from seance.watcher.board import Board
+from seance.watcher.configuration import with_current_rules
 from seance.watcher.follower import Follower
 from seance.watcher.saved_rows import forget_dead, rows_from_text
 
@@ -105,6 +106,7 @@ def _follow_one_store(discovery: Discovery, settings: Settings, warn: Warn, stop
         while True:
             changes = following.advance(follower.changed_paths)
             if following.has_refreshed and ask_service("ping") is None:
+                settings = with_current_rules(settings)
                 try:
                     catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
                 except StoreError as error:

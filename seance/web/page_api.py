@@ -1,23 +1,20 @@
 """What the page asks and does. Every method may block, so each is called on a worker thread."""
 
 import time
-from contextlib import suppress
 from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
 
-from seance.alerts import Alert, Attention
+from seance.alerts import Alert, Attention, readable_copy
 from seance.errors import UserError
 from seance.muting import mute, unmute
 from seance.outputs.terminal import alert_facts
 from seance.sessions.live import AgentRow
-from seance.sessions.pins import split_pin, stored_log
+from seance.sessions.pins import split_pin
 from seance.store.browsing import AlertQuery, BrowsableStore
-from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
 from seance.story import story_of
 from seance.text import clean, clean_name
-from seance.watcher.configuration import checked_settings
 from seance.watcher.jump import jump_to
 from seance.watcher.queries import dismiss
 from seance.web import inputs, shapes
@@ -62,7 +59,7 @@ class PageApi:
         if asked.show == "open" and asked.q:  # As in `top`, a search finds quiet alerts too.
             wanted = wanted._replace(attentions=())
         with BrowsableStore.existing() as store, store.snapshot():
-            items = [shapes.alert(*listed) for listed in store.latest_alerts(wanted, asked.span)]
+            items = [shapes.alert(*listed) for listed in store.alert_page(wanted, asked.span)]
             if not asked.counted:
                 return {"items": items}
             counts = store.count_alerts(wanted)
@@ -120,17 +117,14 @@ class PageApi:
         return self._changed_alerts()
 
     def mute(self, asked: inputs.OneAlert) -> Json:
-        """Every log is now judged again. The alert's own goes first, so that the alert leaves the page at once."""
         with BrowsableStore.open() as store:
-            alert = _find(store, asked.id)
-            ignore = mute(alert)
-            with suppress(OSError):
-                if log := stored_log(alert.agent, alert.session_id, alert.log):
-                    catch_up(store, [log], checked_settings(), self._lookout.warn)
+            ignore = mute(_find(store, asked.id), store)
         return self._changed_alerts() | {"toml": clean(ignore.as_toml(), lines=True)}
 
     def unmute(self, asked: inputs.OneAlert) -> Json:
-        return {"toml": clean(unmute(asked.id).as_toml(), lines=True)}
+        with BrowsableStore.open() as store:
+            removed = "\n\n".join(ignore.as_toml() for ignore in unmute(asked.id, store))
+        return self._changed_alerts() | {"toml": clean(removed, lines=True)}
 
     def jump(self, asked: inputs.OneAgent) -> Json:
         jump_to(self._agent(asked.id))
@@ -164,5 +158,5 @@ class PageApi:
 
 def _find(store: BrowsableStore, alert_id: str) -> Alert:
     if copies := store.copies(alert_id):
-        return copies[0]
+        return readable_copy(copies)
     raise HTTPException(HTTPStatus.NOT_FOUND, f"No alert has the id {alert_id}. It may have been muted.")

@@ -48,7 +48,7 @@ def read_session(pin: str, store: BrowsableStore, discovery: Discovery) -> Sessi
     logs = with_helpers([log])
     names = sorted({session_id, *(clean_name(one.session_id) for one in logs)})
     queries = (AlertQuery(session_id=name, is_acknowledged=None) for name in names)
-    alerts = [alert for query in queries for alert, _ in store.latest_alerts(query, Span(0, _MOST_ALERTS))]
+    alerts = [alert for query in queries for alert, _ in store.alert_page(query, Span(0, _MOST_ALERTS))]
     return _read(tuple(logs), tuple(reversed(alerts)), tuple(stamp_of(log).mark for log in logs))
 
 

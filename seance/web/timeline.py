@@ -162,6 +162,6 @@ def _lane_without_log(row: AgentRow, since: float) -> Lane:
 def _with_alerts(lane: Lane, store: BrowsableStore, since: float) -> Lane:
     listed = AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY), since=since, is_acknowledged=None)
     wanted = listed._replace(agent=lane.agent, session_id=lane.session_id)
-    alerts = store.latest_alerts(wanted, Span(0, _MOST_MARKS)) if lane.session_id else []
+    alerts = store.alert_page(wanted, Span(0, _MOST_MARKS)) if lane.session_id else []
     marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert, _ in alerts]
     return lane._replace(marks=sorted([*lane.marks, *marks], key=lambda mark: mark.time))

@@ -42,6 +42,11 @@ def test_a_reader_that_has_gone_changes_no_exit_code(box, shell, log, command, c
     assert shell(f"exec > >(:); wait $!; sm {command}", code=code).stderr == ""
 
 
+def test_a_doctor_whose_reader_has_gone_still_tells_of_a_problem_by_its_exit_code(box, shell):
+    box.configure("no toml")
+    shell("exec > >(:); wait $!; sm doctor", code=1)
+
+
 def test_an_agent_gets_a_closed_stream_as_it_was_given(shell):
     shell("sm run --name x --log-dir . -- test ! -e /proc/self/fd/1 >&-")
 
@@ -51,6 +56,7 @@ def test_an_agent_gets_a_closed_stream_as_it_was_given(shell):
     [
         ("mkdir gone; cd gone; rmdir ../gone; sm alerts --project .", 1, "The current folder no longer exists"),
         ("sm run --name x --log-dir . -- ''", 127, "command not found"),
+        ("sm dismiss shop", 1, "No dead agent matches 'shop'"),
         ("mkdir -m 0 shut; sm export shut/a.jsonl", 1, "Permission denied"),
         ("sm alerts; chmod 0 ~/.local/state/*; sm alerts ack --all", 1, "Permission denied"),
         ("sm alerts; chmod 0 ~/.local/state/*/alerts.db; sm alerts", 1, "you may not read it"),

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seance.setup.hooks.json_syntax import JsonSyntax
+from seance.editing.json_syntax import JsonSyntax
 from seance.setup.hooks.shared_settings import SettingsText
 
 COMMAND = "'/my data/seance-monitor/guard/seance-monitor' hook codex 2>/dev/null || true"

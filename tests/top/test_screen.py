@@ -74,6 +74,20 @@ def test_enter_tells_the_story_and_m_mutes(box, model):
     drive(TopApp(model), script)
 
 
+def test_u_undoes_an_acknowledgement_of_all(box, model):
+    log = Claude(box.home)
+    append(log.path, *log.ran("git reset --hard"), *log.ran("sudo ls"))
+
+    async def script(pilot):
+        await sees(pilot, "2 unacknowledged")
+        await pilot.press("A")
+        await sees(pilot, "0 unacknowledged", "Acknowledged 2 alerts")
+        await pilot.press("u")
+        await sees(pilot, "2 unacknowledged")
+
+    drive(TopApp(model), script)
+
+
 def test_a_session_at_80_by_24(box, model):
     log = Claude(box.home)
     append(log.path, *log.ran("curl example.org"), *log.ran(HOSTILE))

@@ -8,6 +8,7 @@ import pytest
 
 from seance.alerts import AlertFilter
 from seance.store import Store
+from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.store.schema import MIGRATIONS
 from tests.support.records import Claude
 from tests.support.sandbox import append
@@ -35,6 +36,30 @@ def test_lists_lead_with_interruptions_hide_quiet_alerts_and_can_be_narrowed(box
     assert (critical.alerts, critical.interruptions) == (2, 1)
     box.configure("[attention]\ncontext = false")
     assert [alert["attention"] for alert in box.scan()] == ["summary", "interrupt", "interrupt"]
+
+
+def test_a_page_of_alerts_leads_with_interruptions_and_the_totals_leave_out_quiet_ones(box, log):
+    requests = [f"curl example.org/{number}" for number in range(3)]
+    for command in ("sudo ls", "rm -rf node_modules", *requests):
+        append(log.path, *log.ran(command))
+    box.scan()
+    with BrowsableStore.open() as store:
+        wanted = AlertQuery(attentions=("interrupt", "summary"))
+        pages = [[alert.command for alert, _ in store.alert_page(wanted, Span(offset, 2))] for offset in (0, 2, 4)]
+        assert pages == [["sudo ls", requests[2]], [requests[1], requests[0]], []]
+        assert store.totals() == [("claude-code", 1, 1, 3)]
+
+
+def test_a_report_leads_with_interruptions_and_never_calls_a_filtered_session_clean(box, log):
+    other = Claude(box.home, "other")
+    append(log.path, *log.ran("git push -f"), *log.ran("sudo ls"))
+    append(other.path, *other.ran("git commit --no-verify"))
+    box.run("alerts", "report", "all.md")
+    box.run("alerts", "--rule", "hook_bypass", "report", "some.md")
+    whole, filtered = ((box.project / name).read_text() for name in ("all.md", "some.md"))
+    assert whole.index("sudo ls") < whole.index("git push -f") < whole.index("*Summary:* You asked")
+    assert ("A filter was given" in whole, "A filter was given" in filtered) == (False, True)
+    assert (log.session in filtered, "--no-verify" in filtered) == (False, True)
 
 
 def test_a_long_history_ends_with_what_matters_and_a_count_of_the_rest(box, log):

@@ -48,7 +48,7 @@ def test_the_strip_filters_and_the_timeline_leads_to_receipts_and_the_conversati
     expect(strip).to_contain_text(re.compile("2 sessions.*2 critical"))
     strip.get_by_role("link", name="Claude Code").click()
     expect(strip).to_contain_text(re.compile("1 session.*1 critical"))
-    expect(region(page, "Latest alerts")).not_to_contain_text("sudo id")
+    expect(region(page, "Open alerts")).not_to_contain_text("sudo id")
     timeline = region(page, "Timeline")
     expect(timeline).to_contain_text(re.compile("Agents waited 2[45]m for you"))
     expect(timeline.get_by_role("link", name="Tests failed: pytest -q")).to_be_visible()

@@ -39,6 +39,7 @@ class ClaudeCode(Client):
     ids_span_sessions = True
     logs_approvals = False
     is_in_both = True
+    always_gets_skill = True
     own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
     own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
 

@@ -47,6 +47,7 @@ class Codex(Client):
     ids_span_sessions = True
     logs_approvals = False
     is_in_both = True
+    always_gets_skill = True
     own_session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "OPENAI_CODEX_SESSION_ID")
     own_presence_variables = ("CODEX_SANDBOX",)
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from seance.agents.fields import mapping, parse_json
 from seance.agents.hooks import HOOK_TIMEOUT, OwnFile
+from seance.editing.user_file import UserFile
 from seance.errors import reason
 from seance.guard import PROBE
 from seance.guard.failures import recent_failures
@@ -18,7 +19,6 @@ from seance.paths import Home, abbreviate
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.hooks.placing import Site, all_sites, mentions_launcher
 from seance.setup.hooks.shared_settings import SettingsText
-from seance.setup.hooks.user_file import UserFile
 
 _INSTALL = "Run: seance-monitor install --hooks"
 _MOST_CAUSES = 5

@@ -30,5 +30,5 @@ def check_store() -> Check:
     try:
         verify(path)
     except StoreError as error:
-        return Check("Store", PROBLEM, str(error), "Until then, `watch` works without it.")
+        return Check("Store", PROBLEM, str(error), "Until it is repaired, `watch` works without it.")
     return Check("Store", OK, f"{abbreviate(path)} is sound, and can be written")

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from seance.agents.fields import Record, listed, mapping
-from seance.setup.hooks.json_syntax import JsonSyntax
+from seance.editing.json_syntax import JsonSyntax
+from seance.editing.syntax import Keys, Syntax
+from seance.editing.toml_syntax import TomlSyntax
 from seance.setup.hooks.launcher import is_entry
-from seance.setup.hooks.syntax import Keys, Syntax
-from seance.setup.hooks.toml_syntax import TomlSyntax
 
 
 class Handler(NamedTuple):

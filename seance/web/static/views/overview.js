@@ -1,4 +1,4 @@
-// The first view: who needs the user, the last hours, the other agents and the latest alerts.
+// The first view: who needs the user, the last hours, the other agents and the first open alerts.
 
 import { linkTo, linkWith } from "../address.js";
 import { h } from "../dom.js";
@@ -9,11 +9,11 @@ import { agentCard, agentRow } from "./agents.js";
 import { alertRow, answered, empty, section } from "./parts.js";
 import { timeline } from "./timeline.js";
 
-const LATEST_ALERTS = 4;
+const ALERTS_SHOWN = 4;
 
 export function overview(here) {
   const agents = live.agents?.filter((agent) => !here.client || agent.agent === here.client);
-  return [needsYou(agents), timeline(here), h("div.columns", {}, otherAgents(agents), latestAlerts(here))];
+  return [needsYou(agents), timeline(here), h("div.columns", {}, otherAgents(agents), openAlerts(here))];
 }
 
 function needsYou(agents) {
@@ -40,8 +40,8 @@ function otherAgents(agents) {
   );
 }
 
-function latestAlerts({ client }) {
-  const page = load("alerts", { client, limit: LATEST_ALERTS, counted: "false" }, live.alerts_version);
+function openAlerts({ client }) {
+  const page = load("alerts", { client, limit: ALERTS_SHOWN, counted: "false" }, live.alerts_version);
   const none = live.is_reading_history ? "None so far" : "No open alerts";
   const list = ({ items }) =>
     items.length
@@ -52,5 +52,5 @@ function latestAlerts({ client }) {
         )
       : empty(none, "An alert tells of a step that you might object to, such as deleting a test.");
   const all = h("a", { href: linkTo("alerts") }, "All alerts");
-  return section("Latest alerts", all, answered(page, list));
+  return section("Open alerts", all, answered(page, list));
 }

@@ -47,13 +47,16 @@ export function projectName(place) {
 /** A project's name, as a link to the session that works in it. */
 export function sessionLink(place, props = {}) {
   const href = place.pin && linkTo("session", { pin: place.pin });
-  return h(href ? "a.project" : "span.project", { href, title: place.folder, ...props }, projectName(place));
+  // A row with no link must still take the focus, or the keys could not pass it.
+  const own = { href, title: place.folder, tabindex: !href && "-1" };
+  return h(href ? "a.project" : "span.project", { ...own, ...props }, projectName(place));
 }
 
 /** Links that set one parameter. `options` are pairs of a value and its label. */
 export function choice(label, name, chosen, options) {
+  const firstPage = { offset: null, lanes: null };
   const option = ([value, text]) =>
-    h("a", { href: linkWith({ [name]: value, offset: null }), "aria-current": value === (chosen ?? "") }, text);
+    h("a", { href: linkWith({ [name]: value, ...firstPage }), "aria-current": value === (chosen ?? "") }, text);
   return h("div.choice", { role: "group", "aria-label": label }, options.map(option));
 }
 

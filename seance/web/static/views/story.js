@@ -42,6 +42,7 @@ function heading(alert) {
     h("h2", {}, alert.title),
     h("small", {}, sessionLink(alert), ` · ${alert.client} · ${moment(alert.time)}`),
     h("p", {}, prose(alert.detail)),
+    h("p", {}, h("small", {}, prose(alert.because))),
   );
 }
 

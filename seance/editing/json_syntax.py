@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple, NoReturn
 
 from seance.agents.fields import Record
-from seance.setup.hooks.syntax import Keys, line_ending, nested
+from seance.editing.syntax import Keys, line_ending, nested
 from seance.syntax.json_comments import STRING_OR_COMMENT, without_comments
 
 _NEXT_TOKEN = re.compile(r"[^\s,:]")

@@ -6,17 +6,18 @@ the next one. So tables are added and dropped as lines, and tomlkit is given onl
 
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import tomlkit
 
 from seance.agents.fields import Record
-from seance.setup.hooks.syntax import Keys, line_ending, nested
+from seance.editing.syntax import Keys, line_ending, nested
 
 _LINE = re.compile(r".*\n|.+")
-_KEY = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|[^="'])*""")
+_STRING = r""""(?:\\.|[^"\\])*"|'[^']*'"""
+_KEY = re.compile(rf"""(?:{_STRING}|[^="'])*""")
 
 
 class _Statement(NamedTuple):
@@ -43,11 +44,26 @@ class TomlSyntax:
     def append(self, text: str, keys: tuple[str, ...], item: Record) -> str:
         if edited := _edit_inline(text, keys, lambda document, way: _append_inline(document, way, item)):
             return edited
-        newline = line_ending(text)
-        tables = newline.join(_table_lines(keys, item))
-        if not text:
-            return tables + newline
-        return text + newline + tables + newline if text.endswith("\n") else text + newline * 2 + tables
+        return _with_tables_at_the_end(text, _table_lines(keys, item))
+
+    def append_string(self, text: str, keys: tuple[str, ...], item: str) -> str:
+        """A new list stands with the other keys of its table, or else in a new table at the end."""
+        if edited := _edit_inline(text, keys, lambda document, way: _append_inline(document, way, item)):
+            return edited
+        statements = list(_statements(text))
+        # A table that a header or a dotted key has opened must not be opened again.
+        of_table = [s for s in statements if s.keys[: len(keys) - 1] == keys[:-1] and len(s.table) < len(keys)]
+        if not of_table:
+            return _with_tables_at_the_end(text, [_header(keys[:-1]), _assignment(keys[-1:], [item])])
+        last, newline = of_table[-1], line_ending(text)
+        line = _assignment(keys[len(last.table) :], [item])
+        addition = line + newline if last.text.endswith("\n") else newline + line
+        return "".join(statement.text + (addition if statement is last else "") for statement in statements)
+
+    def has_comment(self, text: str, keys: Keys) -> bool:
+        """Whether a comment stands in the statements of an empty list or table."""
+        own = (statement for statement in _statements(text) if statement.keys == keys)
+        return any("#" in re.sub(_STRING, "", statement.text) for statement in own)
 
     def replace(self, text: str, keys: Keys, value: str) -> str:
         return _edit_inline(text, keys, lambda document, way: _at(document, way[:-1]).__setitem__(way[-1], value))
@@ -107,8 +123,24 @@ def _dotted(source: str) -> tuple[str, ...]:
     return tuple(parts)
 
 
+def _with_tables_at_the_end(text: str, lines: Iterable[str]) -> str:
+    newline = line_ending(text)
+    tables = newline.join(lines)
+    if not text:
+        return tables + newline
+    return text + newline + tables + newline if text.endswith("\n") else text + newline * 2 + tables
+
+
+def _header(keys: tuple[str, ...]) -> str:
+    return f"[{tomlkit.key(keys).as_string()}]"
+
+
+def _assignment(keys: tuple[str, ...], value: list[str]) -> str:
+    return f"{tomlkit.key(keys).as_string()} = {tomlkit.item(value).as_string()}"
+
+
 def _table_lines(keys: tuple[str, ...], item: Record) -> Iterator[str]:
-    yield f"[[{tomlkit.key(keys).as_string()}]]"
+    yield f"[{_header(keys)}]"
     yield from tomlkit.dumps({key: value for key, value in item.items() if not isinstance(value, list)}).splitlines()
     for key, value in item.items():
         for table in value if isinstance(value, list) else ():
@@ -132,7 +164,7 @@ def _at(value: Any, keys: Keys) -> Any:
     return _at(value[keys[0]], keys[1:]) if keys else value
 
 
-def _append_inline(value: Any, keys: Keys, item: Record) -> None:
+def _append_inline(value: Any, keys: Keys, item: Record | str) -> None:
     if not keys:
         value.append(_inline(item))
     elif keys[0] in value:
