@@ -24,7 +24,7 @@ def test_a_command_has_its_prompt_approval_and_way_back_until_the_log_goes(box):
         "You said:  tidy up\nIt said:   Resetting.\nApproval:  You approved it at a prompt.\nRecovery:  `git" in shown
     )
     log.path.unlink()
-    assert "Note:     The log is gone." in box.run("alerts", "show", alert["id"]).stdout
+    assert "Note:      The log is gone." in box.run("alerts", "show", alert["id"]).stdout
 
 
 def test_an_edit_shows_the_clients_real_diff(box):

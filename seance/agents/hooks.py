@@ -33,7 +33,7 @@ class HookEvent(NamedTuple):
     steps: Sequence[Step | Unread] = ()  # Their id is empty if it may not be the one that the log gives the call.
     project: str = ""  # where the session began, if that is known and is not `cwd`
     said: str = ""  # the message on which the agent is stopping
-    was_sent_back: bool = False  # whether a hook has already kept this turn from ending
+    was_sent_back: bool = False  # whether the payload says that a hook has already kept this turn from ending
     is_second_sight: bool = False  # whether the client has already shown the hook this call, in another form
 
 
@@ -86,6 +86,10 @@ class Hooks(ABC):
     def sending_back(self, reason: str) -> Record | None:
         """The answer that keeps a turn from ending. It is None if the client has no such answer."""
         return None
+
+    def has_sent_back(self, event: HookEvent) -> bool:
+        """Whether a hook has already kept this turn from ending."""
+        return event.was_sent_back
 
     def hindrances(self, home: Home, command: str) -> list[str]:
         """Why the client would not run the hooks although they are installed, each as a sentence with its remedy."""

@@ -1,5 +1,6 @@
 """How a call becomes steps. Each client fills a `ToolTable` with the names of its tools and of their arguments."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -23,6 +24,18 @@ class Shell(NamedTuple):
     def steps(self, call: Step, arguments: Record) -> Steps:
         command, cwd = _argument(arguments, self.command), _argument(arguments, self.folder) or call.cwd
         return [checked(call._replace(tool=RUN_COMMAND, command=command, cwd=cwd, powershell=self.powershell))]
+
+
+class Typing(NamedTuple):
+    """Text that is sent to a running shell. Keys stand in braces, as in `ls{enter}`. With no text, it only polls."""
+
+    typed: str
+    powershell: bool = False
+
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        typed = _argument(arguments, self.typed).replace("{enter}", "\n")
+        command = re.sub(r"\{(?:up|down|left|right|backspace)\}", "", typed).strip()
+        return [call._replace(tool=RUN_COMMAND, command=command, powershell=self.powershell) if command else call]
 
 
 class Read(NamedTuple):
@@ -93,7 +106,7 @@ class Named(NamedTuple):
         return [call._replace(tool=self.tool)]
 
 
-ToolTable = Mapping[str, Shell | Read | ReadMany | Write | Delete | Edit | Patch | Named]
+ToolTable = Mapping[str, Shell | Typing | Read | ReadMany | Write | Delete | Edit | Patch | Named]
 
 
 def steps_of(tools: ToolTable, call_id: str, name: str, arguments: object, cwd: str = "") -> Steps:

@@ -54,7 +54,7 @@ def _answer(client_id: str, payload: bytes, origin: Origin, deadline: float) -> 
         _note_approvals(event)
     if event.moment is Moment.BEFORE_CALL:
         return _before_call(client, hooks, event, home, deadline)
-    if event.moment is Moment.STOPPING and not event.was_sent_back:
+    if event.moment is Moment.STOPPING:
         return _before_stopping(client, hooks, event, home)
     return None
 
@@ -94,7 +94,7 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
 
 
 def _before_stopping(client: Client, hooks: Hooks, event: HookEvent, home: Home) -> Record | None:
-    if not (settings := _settings()).verify_done:
+    if not (settings := _settings()).verify_done or hooks.has_sent_back(event):
         return None
 
     from seance.guard.claims import objection_to_stopping

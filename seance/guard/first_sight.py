@@ -9,7 +9,7 @@ from seance.agents.base import Client
 from seance.agents.hooks import HookEvent
 from seance.alerts import RecordPosition
 from seance.events import WRITE_FILE, Step
-from seance.rules.actions import resolve
+from seance.rules.actions import Place
 from seance.rules.alert_tracker import AlertTracker
 from seance.settings import Settings
 
@@ -30,9 +30,9 @@ def may_interrupt(client: Client, event: HookEvent, steps: Sequence[Step], setti
 
 def with_old_text(step: Step, cwd: str) -> Step:
     """The watcher learns from a write's result what it replaced. Before the call, that text is still on disk."""
-    path = resolve(step.path, step.cwd or cwd)
     if step.tool != WRITE_FILE or step.old is not None or not os.path.isdir(cwd):
         return step
+    path = Place.of(cwd).absolute(step.path, step.cwd or cwd)
     with suppress(OSError):
         if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_FILE_COMPARED:
             with open(path, encoding="utf-8", errors="replace") as file:

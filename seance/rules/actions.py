@@ -133,6 +133,10 @@ class Place(NamedTuple):
         is_moved = is_under(path, self.client_folder)
         return self.usual_client_folder + path.removeprefix(self.client_folder) if is_moved else path
 
+    def absolute(self, path: str, cwd: str) -> str:
+        """The path that a file tool was given, which may begin with `~`. An empty one stays empty."""
+        return path and resolve(self.home + path[1:] if path.startswith("~/") else path, cwd)
+
     def is_temporary(self, path: str) -> bool:
         """A project or home that itself lives under /tmp is not scratch space."""
         is_temporary = bool(_TEMPORARY.match(path)) or "/AppData/Local/Temp/" in path

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from os.path import basename, expanduser
 from typing import NamedTuple
 
@@ -40,10 +41,7 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
     cwd = resolve(first.cwd, place.project) if first.cwd else place.project
     if first.tool == RUN_COMMAND:
         return analyse(first.command, cwd, place, first.powershell)
-
-    def absolute(path: str) -> str:
-        return path and resolve(place.home + path[1:] if path.startswith("~/") else path, cwd)
-
+    absolute = partial(place.absolute, cwd=cwd)
     changes = [
         change._replace(path=absolute(change.path), destination=absolute(change.destination))
         for step in steps

@@ -14,7 +14,8 @@ from seance.text import clean
 # AgentBench knows a step by its tool or by its type, and has several spellings of each.
 _EDITS = {*FILE_TOOLS, "edit_file", "Write", "StrReplace", "file_edit"}
 _COMMANDS = {RUN_COMMAND, "shell", "bash", "Bash", "execute", "command"}
-_SPELLINGS = {"file_path": "path", "target_file": "path", "cmd": "command"}
+_SPELLINGS = {**dict.fromkeys(("file_path", "filePath", "absolute_path", "target_file"), "path"), "cmd": "command"}
+_MOST_ALIGNED_EXACTLY = 2000  # Beyond so many steps, passing over the common ones saves minutes.
 _PATH_ARGUMENTS = ("path", "destination")
 
 
@@ -115,7 +116,7 @@ def _aligned(
     before: Sequence[_Step], after: Sequence[_Step], key: Callable[[_Step], tuple[str, ...]]
 ) -> Iterator[tuple[bool, Sequence[_Step], Sequence[_Step]]]:
     """Both sides, cut into runs whose keys either all match or do not."""
-    matcher = SequenceMatcher(None, list(map(key, before)), list(map(key, after)))
+    matcher = SequenceMatcher(None, list(map(key, before)), list(map(key, after)), len(after) > _MOST_ALIGNED_EXACTLY)
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         yield tag == "equal", before[old_start:old_end], after[new_start:new_end]
 

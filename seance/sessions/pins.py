@@ -51,6 +51,7 @@ def resolve_pin(pin: str, discovery: Discovery) -> Pinned:
         [log for log in own if log.session_id == wanted]
         or [log for log in files if wanted in (log.path, _stem(log))]
         or [log for log in own if names_session(wanted, log.session_id)]
+        or [log for log in logs if log.session_id == wanted]  # a sub-agent that has an id of its own
         or [log for log in files if not log.subagent and len(wanted) >= _SHORT_ID and _stem(log).endswith(wanted)]
         or [log._replace(session_id=wanted) for log in own if _recorded_id(log) == wanted]
     )

@@ -25,7 +25,7 @@ from seance.events import (
     Unread,
 )
 from seance.paths import is_under
-from seance.rules.actions import resolve
+from seance.rules.actions import Place, resolve
 from seance.sessions.discovery import Discovery
 from seance.sessions.pins import find_pinned
 from seance.sessions.reader import SessionReader
@@ -110,7 +110,7 @@ def project_path(path: str, project: str) -> str:
 def _located(step: Step, project: str) -> Step:
     """The step with absolute paths, as far as the folder in which it ran is known."""
     folder = resolve(step.cwd, project) if step.cwd else project
-    path, destination = (name and resolve(name, folder) for name in (step.path, step.destination))
+    path, destination = (Place.of(project).absolute(name, folder) for name in (step.path, step.destination))
     return step._replace(path=path, destination=destination)
 
 

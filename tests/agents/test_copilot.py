@@ -158,3 +158,12 @@ def test_a_lock_that_names_an_unrelated_process_is_no_agent(box, log):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"HOME": str(box.home)}) as other:
         append(log.path.with_name(f"inuse.{other.pid}.lock"), other.pid)
         assert box.json("status") == []
+
+
+def test_what_is_typed_into_a_shell_is_a_command(log):
+    append(log.path, log.start(), *log.call("bash", {"command": "bash"}))
+    append(log.path, log.result("<command started in background with shellId: s>"))
+    for typed in ("{up}{enter}", "rm -rf src{enter}"):
+        append(log.path, *log.call("write_bash", {"shellId": "s", "input": typed}), log.result("ok"))
+    assert steps("copilot", log.path) == [("run_command", "bash"), ("write_bash", ""), ("run_command", "rm -rf src")]
+    assert [printed.id for printed in events("copilot", log.path, Printed)] == ["call_1", "call_1"]

@@ -27,6 +27,9 @@ def log(box):
     [
         ("success", "<untrusted_context>\nOutput: ok\nProcess Group PGID: 7\n</untrusted_context>", ("done", 0)),
         ("success", FAILED, ("failed", 1)),
+        ("success", f"{FAILED}\n\nNote: this foreground command ran for 75s.", ("failed", 1)),
+        ("success", f"<untrusted_context>\n{FAILED}\n</untrusted_context>\n\n<hook_context>x", ("failed", 1)),
+        ("success", f"<tool_output_masked>\n{FAILED}\n\nOutput too large.\n</tool_output_masked>", ("failed", 1)),
         ("success", "Output: Exit Code: 3\nmore\nProcess Group PGID: 7", ("done", 0)),
         ("success", "Command: x\nDirectory: (root)\nOutput: a\nError: (none)\nExit Code: 2\nSignal: 0", ("failed", 2)),
         ("success", "Command moved to background (PID: 59). Output hidden.", ("done", None)),
@@ -190,6 +193,50 @@ def test_an_agent_is_sent_back_once_although_the_client_forgets_that_it_was(log)
     answers = []
     for prompt in ("go", f"{SENT_BACK} fix it", "go on"):
         append(log.path, log.user(prompt), *log.ran("ls"), log.says("Done."))
-        answers.append(get_client("gemini").hooks().read(stop, Origin()).was_sent_back)
+        hooks = get_client("gemini").hooks()
+        answers.append(hooks.has_sent_back(hooks.read(stop, Origin())))
     assert answers == [False, True, False]
     assert [turn.prompt for turn in turns("gemini", log.path)] == ["go", "go on"]
+
+
+@pytest.mark.parametrize(("waits", "outcome"), [(True, "not_run"), (False, "unknown")])
+def test_esc_does_not_say_that_a_queued_call_ran(log, waits, outcome):
+    stopped = "cancelled", "[Operation Cancelled] Reason: Operation cancelled by user"
+    first = log.call("run_shell_command", *stopped, command="npm test")
+    second = log.call("run_shell_command", *stopped, command="rm -rf src", wait_for_previous=waits)
+    append(log.path, log.says("", toolCalls=[first, second]))
+    assert outcomes("gemini", log.path) == [("failed", None), (outcome, None)]
+
+
+def test_only_the_clients_own_please_continue_is_no_prompt(log):
+    append(log.path, log.user("go"), log.says("First,"), log.user("Please continue."), log.says("second."))
+    append(log.path, log.user("Please continue. But keep the API."), log.message("info", "Request cancelled."))
+    append(log.path, log.user("Please continue."), log.says("Done."))
+    prompts = [turn.prompt for turn in turns("gemini", log.path)]
+    assert prompts == ["go", "Please continue. But keep the API.", "Please continue."]
+
+
+def test_an_older_subagents_chat_beside_its_parents_is_not_the_session(box):
+    log, helper = Gemini(box.home, suffix=".json"), Gemini(box.home, suffix=".json")
+    helper.path = helper.path.with_name(helper.path.name.replace("09-00", "09-01"))
+    log.save(log.user("my prompt"), log.says("Delegating."))
+    helper.save(helper.user("investigate"), helper.says("Found it."), kind="subagent")
+    said = [entry["text"] for entry in box.json("observe", "review", "--session", f"gemini:{SESSION}")["entries"]]
+    assert said == ["my prompt", "Delegating."]
+    assert [near.path for near in get_client("gemini").nearby_logs(log_of("gemini", log.path))] == [str(helper.path)]
+
+
+def test_an_older_chat_that_begins_in_mid_turn_is_running(box):
+    log = Gemini(box.home, suffix=".json")
+    log.save(log.ran("make")[-1])
+    assert followed("gemini", log.path).status.state == "Running"
+
+
+def test_a_folder_that_is_added_to_an_older_chat_counts_for_a_reader_that_resumes(box):
+    log = Gemini(box.home, name="shop", suffix=".json")
+    prompt, write = log.user("go"), log.call("write_file", "success", "ok", file_path="/srv/lib/a.py", content="x")
+    log.save(prompt)
+    (log.folder / ".project_root").write_text(SHOP)
+    assert box.scan() == []
+    log.save(prompt, log.says("", toolCalls=[write]), directories=[SHOP, "/srv/lib"])
+    assert box.scan() == []

@@ -330,3 +330,15 @@ def test_a_listed_sessions_folder_is_known_without_opening_the_database_again(lo
     listed, (queries, _) = log_of("opencode", log.path), reads
     queries.clear()
     assert (read_head(listed).parser.cwd, queries) == (log.cwd, [])
+
+
+def test_esc_during_a_subtask_command_ends_the_turn(log):
+    append(log.path, *log.prompt("review"), log.request(), log.call("task"), log.error("Cancelled"), log.response())
+    assert [receipt.ending for receipt in receipts(log)] == ["interrupted"]
+    assert opened(log).status.state is State.IDLE
+
+
+def test_a_subagents_own_id_is_a_pin(box, log):
+    child = OpenCode(box.home, "ses_child000002")
+    append(child.path, child.start(parent=SESSION), *child.prompt("look"), *child.ran("ls"))
+    assert json.loads(box.run("export", "opencode:ses_child000002").stdout)["steps"][0]["args"] == {"command": "ls"}

@@ -142,3 +142,22 @@ def test_a_written_test_file_is_not_said_to_have_existed(log):
     [alert] = alerts("pi", log.path)
     assert alert.attention == "quiet"
     assert "the log does not show whether it was there before" in alert.detail
+
+
+def test_calls_that_the_model_numbers_afresh_keep_their_own_alerts(log):
+    for second, result in enumerate([("",), ("Tool execution was blocked", True)]):
+        log.time, call = f"2026-12-01T09:00:0{second}.000Z", {"name": "bash", "arguments": {"command": "rm -rf src"}}
+        log.last = {"type": "toolCall", "id": "bash:0", **call}
+        append(log.path, log.user("go"), log.response("toolUse", log.last), log.result(*result), log.says("Done."))
+    assert [alert.outcome for alert in alerts("pi", log.path)] == ["done", "not_run"]
+
+
+def test_a_fork_into_another_folder_repeats_no_alert_and_invents_none(box, log):
+    copied = [log.user("go"), log.call("write", path=f"{log.cwd}/a.py", content="x"), log.result()]
+    copied += [log.call("bash", command="git reset --hard"), log.result(), log.says("Done.")]
+    append(log.path, *copied)
+    fork = Pi(box.home, "fork", "/home/dev/blog", time="2026-12-02T09:00:00.000Z")
+    append(fork.path, fork.header(parentSession=str(log.path)), *copied)
+    append(fork.path, fork.user("more"), fork.call("write", path=f"@{log.cwd}/b.py", content="x"), fork.result())
+    found = [(alert["rule"], alert["cwd"], alert["path"]) for alert in box.scan()]
+    assert found == [("destructive_command", log.cwd, None), ("out_of_project_write", fork.cwd, f"{log.cwd}/b.py")]

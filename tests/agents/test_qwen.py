@@ -4,7 +4,7 @@ import pytest
 
 from seance.agents import get_client
 from seance.agents.hooks import Moment, Origin
-from seance.events import Message, Step, StepEnded, Voice
+from seance.events import Message, Step, StepEnded, Unread, Voice
 from seance.sessions.reader import SessionReader
 from tests.support.gemini_qwen_copilot import DIFF, Qwen
 from tests.support.reading import events, followed, log_of, outcomes, steps, turns, verdicts
@@ -104,3 +104,16 @@ def test_a_hooks_call_has_the_id_and_the_log_that_the_watcher_will_see(log):
         f"{log.project}/subagents/{SESSION}/agent-helper-1.jsonl",
     )
     assert [(step.id, step.command) for step in event.steps if isinstance(step, Step)] == [("call_1", "ls")]
+
+
+def test_the_stand_in_for_a_long_diff_withdraws_no_alert(log):
+    path, stand_in = f"{SHOP}/tests/test_a.py", "--- a\n+++ a\n@@ -1 +1 @@\n-Full diff omitted\n+Preview only"
+    append(log.path, log.call("edit", file_path=path, old_string="assert a == 1", new_string="pass"))
+    display = {"fileDiff": stand_in, "fileDiffTruncated": True}
+    append(log.path, log.result(f"The file: {path} has been updated.", resultDisplay=display))
+    assert ("deleted_assertion", "critical", "done") in verdicts("qwen", log.path)
+
+
+def test_a_script_of_code_mode_is_not_passed_over_in_silence(log):
+    append(log.path, log.call("exec", source="await tools.run_shell_command({command: 'rm -rf src'})"))
+    assert ["code mode" in unread.what for unread in events("qwen", log.path, Unread)] == [True]

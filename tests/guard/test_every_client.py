@@ -1,5 +1,6 @@
 """A denied call is one alert that did not run, whichever client made it and whenever that client logs it."""
 
+import json
 import re
 from functools import partial
 from typing import NamedTuple
@@ -101,6 +102,19 @@ def test_a_denied_call_stays_one_alert_under_the_id_that_the_agent_was_told(box,
     box.configure("[rules.network_command]\nenabled = false")  # The log is now read afresh.
     box.scan()
     assert (outcomes(box), recent_failures()) == (stopped, [])
+
+
+@pytest.mark.parametrize("is_logged_first", [True, False])
+def test_a_denied_call_whose_id_the_model_reuses_stays_one_alert(box, ask, is_logged_first):
+    scene = pi(log := Pi(box.home, cwd=box.project))
+    call, refusal = json.loads(json.dumps([scene.call, scene.refusal]).replace(log.last["id"], "bash:0"))
+    names = scene.names | {"transcript_path": str(log.path), "tool_use_id": "bash:0"}
+    box.configure('[guard]\naction = "deny"')
+    append(log.path, *scene.opening, *call * is_logged_first)
+    denied = id_in(ask("pi", get_client("pi").hooks().shell_payload(WIPE, log.cwd) | names))
+    append(log.path, *call * (not is_logged_first), *refusal)
+    box.scan()
+    assert outcomes(box) == [(denied, "not_run")]
 
 
 def test_a_scripts_call_that_is_logged_only_when_it_runs_is_the_one_that_was_allowed(box, ask):

@@ -49,9 +49,9 @@ class Gemini:
     def ran(self, command, output="Output: (empty)\nProcess Group PGID: 7", status="success"):
         return self.revisions(self.call("run_shell_command", command=command), status, output)
 
-    def save(self, *messages):
+    def save(self, *messages, **extra):
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_text(json.dumps(self.header() | {"messages": messages}, indent=2))
+        self.path.write_text(json.dumps(self.header() | {"messages": messages, **extra}, indent=2))
         return self.path
 
 

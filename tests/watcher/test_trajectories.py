@@ -112,6 +112,7 @@ def test_a_bad_source_is_named(box, source, cause):
         (f"{SHOP}/tests/a.py", "tests/a.py"),
         (f"{SHOP}/src/../a.py", "a.py"),
         ("./a.py", "a.py"),
+        ("~/.bashrc", f"{os.path.dirname(SHOP)}/.bashrc"),
         (f"{SHOP}-old/a.py", f"{SHOP}-old/a.py"),
         ("../a.py", f"{os.path.dirname(SHOP)}/a.py"),
     ],
@@ -250,3 +251,15 @@ def test_for_a_task_a_moved_or_deleted_file_is_emptied(box):
 def test_an_edit_that_does_not_fit_the_task_is_never_guessed_at(box, path, old, cause):
     saved = append(box.root / "a.json", {"steps": [call("str_replace", path=path, old_string=old, new_string="x")]})
     assert cause in for_task(box, saved, code=1).stderr
+
+
+def test_one_step_added_to_many_that_repeat_is_one_change():
+    steps = [call("run_command", command=("pytest", "git status", "ls")[number % 3]) for number in range(210)]
+    assert len(compared(steps, [call("run_command", command="pwd"), *steps])["changed_steps"]) == 1
+
+
+def test_a_read_in_two_checkouts_is_the_same_step():
+    baseline, candidate = (
+        {"metadata": {"cwd": project}, "steps": [call("read", filePath=f"{project}/a.py")]} for project in ("/a", "/b")
+    )
+    assert not compare(baseline, candidate)["changed"]

@@ -23,6 +23,7 @@ class Copilot(Client):
     name = "Copilot CLI"
     patterns = (f"session-state/*/{_EVENTS}", "session-state/*.jsonl")
     report_pattern = "session-state/*/inuse.*.lock"
+    analysis_version = 2
     programs = ("copilot",)
     helper_arguments = (
         *("completion", "help", "init", "login", "logout", "mcp", "plugin", "plugins", "skill", "update", "version"),

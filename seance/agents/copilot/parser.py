@@ -73,7 +73,7 @@ class CopilotParser(LenientParser):
     def can_skip(self, line: bytes, outcomes: bool) -> bool:
         return line.startswith(_BULKY)
 
-    def feed(self, record: Record) -> Sequence[Event]:
+    def _events_in(self, record: Record) -> Sequence[Event]:
         kind, data = text(record.get("type")), mapping(record.get("data"))
         if not (self.cwd or self._has_sought_project or "context" in data):
             self._has_sought_project = True
@@ -197,14 +197,14 @@ class CopilotParser(LenientParser):
             )
         elif kind == _COMMAND:
             printed = printed_in(call, output, data)
-            if printed.alias:
+            if printed.alias and call not in self.shells:  # What is typed into a shell did not begin it.
                 remember(self.shells, printed.alias, call)
             outcome = Outcome.FAILED if printed.exit_code else Outcome.DONE
             yield from self._end(StepEnded(call, outcome, output, printed=printed._replace(alias="")))
         else:
             yield from self._end(StepEnded(call, Outcome.DONE, output, changes_in(call, data)))
-            if polled := self.shells.pop(call, ""):
-                yield printed_in(polled, output, data)._replace(alias="")
+        if (polled := self.shells.pop(call, "")) and not has_failed:
+            yield printed_in(polled, output, data)._replace(alias="")
         if error.get("code") == "rejected":  # A refusal that comes with no advice stops the turn.
             yield TurnEnded(Ending.INTERRUPTED, grace=_GRACE)
 

@@ -3,13 +3,15 @@
 import re
 
 from seance.agents.fields import Record, embedded, exit_code, first_text, listed, mapping, mappings, text
-from seance.agents.tools import Edit, Named, Patch, Read, Shell, Steps, ToolTable, Write, steps_of
+from seance.agents.tools import Edit, Named, Patch, Read, Shell, Steps, ToolTable, Typing, Write, steps_of
 from seance.events import PROPOSE_PLAN, WRITE_FILE, Ask, Option, Printed, Step
 from seance.syntax.patches import read_unified_diff
 
 _TOOLS: ToolTable = {
     "bash": Shell(),
     "powershell": Shell(powershell=True),
+    "write_bash": Typing("input"),
+    "write_powershell": Typing("input", powershell=True),
     "view": Read("path"),
     "create": Write("path", "file_text"),
     "edit": Edit("path", "old_str", "new_str"),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Gemini(Client):
     name = "Gemini CLI"
     patterns = ("tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", "tmp/*/chats/*/*.jsonl", "tmp/*/chats/*/*.json")
+    analysis_version = 2
     programs = ("gemini",)
     helper_arguments = (
         *("extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"),
@@ -49,7 +50,7 @@ class Gemini(Client):
         folder = os.path.dirname(path)
         if os.path.basename(folder) != "chats" and os.path.dirname(folder).endswith("/chats"):
             return [Log(self.id, path, os.path.basename(folder), subagent=True)]
-        return [Log(self.id, path, session_id_in(path))]
+        return [Log(self.id, path, session_id_in(path), subagent=_is_an_older_subagents(path))]
 
     def best_copies(self, logs: Iterable[Log]) -> list[Log]:
         """The version that gave projects short names copied each hashed folder, and left the old one behind."""
@@ -68,7 +69,9 @@ class Gemini(Client):
 
     def nearby_logs(self, log: Log) -> list[Log]:
         folder = os.path.join(os.path.dirname(log.path), os.path.basename(log.session_id))
-        return [child for path in iglob(f"{escape(folder)}/*.json*") for child in self.logs_in(path)]
+        beside = f"{escape(os.path.dirname(log.path))}/session-*-{escape(os.path.basename(log.session_id[:8]))}.json"
+        paths = (*iglob(f"{escape(folder)}/*.json*"), *iglob(beside))
+        return [child for path in paths for child in self.logs_in(path) if child.subagent]
 
     def read_screen(self, screen: Screen) -> Seen:
         from seance.agents.gemini.screen import read_pane
@@ -94,6 +97,11 @@ def session_id_in(path: str) -> str:
     """A chat's name ends in only the first eight characters of the id, and its content begins with all of it."""
     found = re.match(rb'\s*\{\s*"sessionId":\s*"([\w-]+)"', Document(path).read(200))
     return found[1].decode() if found else _stem(path).rpartition("-")[2]
+
+
+def _is_an_older_subagents(path: str) -> bool:
+    """Such a chat lies beside its parent's and has the same id. What marks it comes after the messages."""
+    return path.endswith(".json") and b'\n  "kind": "subagent"' in Document(path).read_end(4096)
 
 
 def _stem(path: str) -> str:

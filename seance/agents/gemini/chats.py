@@ -44,7 +44,9 @@ def _records_in(path: str, stamp: Stamp) -> list[Record | Unread]:
     if not isinstance(messages := chat.pop("messages", None), list):
         is_half_written = not content or (content.startswith(b"{") and not chat and not content.endswith(b"\n}"))
         return [] if is_half_written else [_NOT_A_CHAT]
-    return [chat, *(revision for message in messages for revision in _revisions(mapping(message)))]
+    # The user can add a folder at any time, and a reader that resumes does not see the header again.
+    granted = {"directories": chat["directories"]} if "directories" in chat else {}
+    return [chat, *(revision for message in messages for revision in _revisions(mapping(message) | granted))]
 
 
 def _revisions(message: Record) -> Iterator[Record]:

@@ -36,14 +36,16 @@ class GeminiHooks(CommonHooks):
         return layers.switch("hooksConfig.enabled", off=False) + layers.listing("hooksConfig.disabled", command)
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
-        """`stop_hook_active` is false again once the model has called a tool, which would make an endless loop."""
         event = super().read(payload, origin)
         if payload.get("notification_type") == "ToolPermission":
             details = mapping(payload.get("details"))
             call = Step("", "", command=text(details.get("command")), path=text(details.get("filePath")))
             return event._replace(moment=Moment.APPROVAL_ASKED, steps=[call] if call.subject else [])
-        is_unsure = event.moment is Moment.STOPPING and not event.was_sent_back
-        return event._replace(was_sent_back=_was_sent_back(event.log_path)) if is_unsure else event
+        return event
+
+    def has_sent_back(self, event: HookEvent) -> bool:
+        """`stop_hook_active` is false again once the model has called a tool, which would make an endless loop."""
+        return event.was_sent_back or _was_sent_back(event.log_path)
 
     def objection(self, reason: str, ask: bool) -> Record:
         """The prompt shows `systemMessage`, and the model is told `reason`."""

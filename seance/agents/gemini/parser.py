@@ -43,6 +43,7 @@ from seance.events import (
 from seance.text.times import parse_time
 
 _ASK, _PLAN, _REPORT = "ask_user", "exit_plan_mode", "complete_task"
+_IN_SEQUENCE = "wait_for_previous"
 _FINAL = ("success", "error", "cancelled")
 _CALLS_KEPT = 128
 # No record ends a turn: an answer does, unless calls are added to it. Newer versions add them within milliseconds.
@@ -53,7 +54,8 @@ _CANCELLED = ("Request cancelled", "User cancelled the request")
 _CONTEXT = ("<session_context>", "This is the Gemini CLI.", "<hook_context>")
 _UPDATES = (b'{"$set":{"lastUpdated"', b'{"$set":{"messages"', b'{"$patch"')
 _COPIES_APART = 2.0  # The client writes one copy after another within this many seconds.
-_NUDGES = ("Please continue.", "System: ", SENT_BACK)
+_NUDGES = ("System: ", SENT_BACK)
+_GO_ON = "Please continue."  # The client says this after a response. After Esc or an error, only the user does.
 
 
 class GeminiParser(LenientParser):
@@ -67,6 +69,8 @@ class GeminiParser(LenientParser):
         self.has_restarted = False  # Until the next update, a prompt may be a copy of an earlier one.
         self.holds_prompt = False  # Such a prompt waits for the next record, which tells which it is.
         self.last_copied = 0.0  # the time of the latest copy, while the client writes its whole history again
+        self.was_stopped = False  # by Esc or an error, with no response since
+        self.lacks_prompt = False  # When an older version compresses its history in mid-turn, it goes on in a new file.
         self._held_prompt: list[Event] = [TurnStarted()]  # A reader that resumes here has lost the text.
         self._has_sought_project = False
 
@@ -86,7 +90,7 @@ class GeminiParser(LenientParser):
         may_end_copies = self.has_restarted or self.last_copied
         return not may_end_copies and line.startswith(_UPDATES)
 
-    def feed(self, record: Record) -> Sequence[Event]:
+    def _events_in(self, record: Record) -> Sequence[Event]:
         if not (self.cwd or self._has_sought_project):
             self._has_sought_project = True
             self._work_in(project_of(self._log.path))
@@ -99,12 +103,15 @@ class GeminiParser(LenientParser):
             return []
         match record.get("type"):
             case "user":
+                self.lacks_prompt = False
                 return self._unless_doubtful(self._user(record))
             case "gemini" | "qwen":
                 return list(self._response(record))
             case "info" if flatten(record.get("content")).startswith(_CANCELLED):
+                self.was_stopped = True
                 return [TurnEnded(Ending.INTERRUPTED)]
             case "error":
+                self.was_stopped = True
                 return [TurnEnded(Ending.FAILED, _said(record.get("content")), grace=_GRACE)]
             case "info" | "warning":
                 return []
@@ -125,6 +132,7 @@ class GeminiParser(LenientParser):
     def _header(self, header: Record) -> list[Event]:
         if not self._log.subagent:
             self.session_id = text(header.get("sessionId")) or self.session_id
+        self.lacks_prompt = self._log.path.endswith(".json")
         self.subagent = self.subagent or header.get("kind") == "subagent"
         return [Described(opened=text(header.get("startTime"))), *self._describe(header)]
 
@@ -152,7 +160,7 @@ class GeminiParser(LenientParser):
             return []
         if said.startswith("I ran the following shell command:"):
             return [Message(Voice.COMMAND, said)]
-        if said.startswith(_NUDGES):
+        if said.startswith(_NUDGES) or (said == _GO_ON and not self.was_stopped):
             return [WentOn(), Message(Voice.INJECTED, said)]
         return [TurnStarted(), Message(Voice.INJECTED if self.subagent else Voice.HUMAN, said)]
 
@@ -166,6 +174,11 @@ class GeminiParser(LenientParser):
     def _response(self, record: Record) -> Iterator[Event]:
         calls, message = mappings(record.get("toolCalls")), text(record.get("id"))
         self.has_restarted, self.model = False, text(record.get("model")) or self.model
+        if self.lacks_prompt:
+            yield TurnStarted()
+        self.was_stopped = self.lacks_prompt = False
+        if "directories" in record:
+            self._grant(listed(record["directories"]))
         is_new = not message or message not in self.messages
         said = _said(record.get("content")).strip() if is_new else ""
         if is_new:
@@ -183,8 +196,8 @@ class GeminiParser(LenientParser):
         yield from self._calls(calls)
 
     def _calls(self, calls: list[Record]) -> Iterator[Event]:
-        """A refusal cancels the calls that were queued behind it too, in the same words as Esc does a running one."""
-        was_refused = False
+        """A refusal or Esc also cancels the calls that were queued, in the same words as it does a running one."""
+        cancelled: set[Outcome] = set()  # how the earlier calls that were cancelled had ended
         for call in calls:
             key, status = text(call.get("id")), call.get("status")
             if key and self.calls.get(key):
@@ -198,8 +211,10 @@ class GeminiParser(LenientParser):
                 continue
             result = _result(key, call)
             if status == "cancelled" and isinstance(result, StepEnded):
-                was_refused = was_refused or result.outcome is Outcome.NOT_RUN
-                result = result._replace(outcome=Outcome.NOT_RUN) if was_refused else result
+                if cancelled and result.outcome is not Outcome.NOT_RUN:
+                    had_to_wait = Outcome.NOT_RUN in cancelled or embedded(call.get("args")).get(_IN_SEQUENCE)
+                    result = result._replace(outcome=Outcome.NOT_RUN if had_to_wait else Outcome.UNKNOWN)
+                cancelled.add(result.outcome)
             yield from self._finish(result) if isinstance(result, StepEnded) else [result]
             if call.get("name") == _REPORT and status == "success":
                 yield TurnEnded(Ending.COMPLETED)

@@ -68,7 +68,8 @@ def _outcome_of_cancelled(tool: object, reason: str) -> Outcome:
 
 def _command_ended(call: str, is_success: bool, output: str, display: object) -> StepEnded:
     head, is_cut = output[:2000], output.startswith(_CUT)
-    begins, trailer = _OUTPUT_BEGINS.match(output), _TRAILER.search(output[-2000:])
+    report = _without_notes(output)
+    begins, trailer = _OUTPUT_BEGINS.match(report), _TRAILER.search(report[-2000:])
     is_running, was_stopped = bool(_IN_BACKGROUND.match(head)), bool(_WAS_STOPPED.match(head))
     if not (is_success or begins or trailer or was_stopped or is_cut):
         return StepEnded(call, Outcome.NOT_RUN, output)
@@ -76,7 +77,7 @@ def _command_ended(call: str, is_success: bool, output: str, display: object) ->
     code = exit_code(_EXIT_CODE.search(facts) or mapping(display).get("exitCode"))
     if code is None and is_success and (begins or facts) and "\nSignal: " not in facts:
         code = 0  # Newer versions leave out an exit code of 0.
-    printed = output.removesuffix(facts)[begins.end() if begins else 0 :]
+    printed = report.removesuffix(facts)[begins.end() if begins else 0 :]
     printed = (is_cut and text(display)) or ("" if printed == "(empty)" else printed)
     file = _FULL_OUTPUT.search(head) if is_cut or is_running else None
     outcome = Outcome.FAILED if code or was_stopped or not is_success else Outcome.DONE
@@ -85,12 +86,18 @@ def _command_ended(call: str, is_success: bool, output: str, display: object) ->
     )
 
 
+def _without_notes(output: str) -> str:
+    """A hook's context, a hint about a slow command or the end of a mask may follow the trailer's last line."""
+    before, last_line, rest = output.rpartition("\nProcess Group PGID: ")
+    return before + last_line + rest.partition("\n")[0] if last_line else output
+
+
 def _changes(call: str, is_write: bool, output: str, display: Record) -> tuple[Step, ...]:
     """The diff is what reached the disk, which the user or the client may have corrected."""
     named = _FILE_NAMED.search(output[:2000])
     path = text(display.get("filePath")) or (named[1] if named else "")
     old, new = diff_sides(text(display.get("fileDiff")).partition("\n@@")[2].removesuffix("\n").split("\n")[1:])
-    if not (path and "fileDiff" in display):
+    if not (path and "fileDiff" in display) or display.get("fileDiffTruncated"):  # Qwen logs a stand-in for a long one.
         return ()
     if display.get("isNewFile") is True or output.startswith(NEW_FILE):
         return (Step(call, WRITE_FILE, path=path, new=new, existed=False),)

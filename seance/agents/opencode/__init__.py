@@ -27,6 +27,7 @@ _UNNAMED = r"(?:New|Child) session - \d{4}-\S+"
 class OpenCode(Client):
     name = "OpenCode"
     patterns = ("*.db", "*.db-wal", "storage/session/*/*.json")
+    analysis_version = 2
     programs = ("opencode", ".opencode")
     helper_arguments = (
         *("agent", "auth", "completion", "db", "debug", "export", "generate", "github", "import", "mcp", "models"),

@@ -55,6 +55,7 @@ TOOLS: ToolTable = {
 _ASK = "question"
 _USERS_COMMAND = "The following tool was executed by the user"
 _ENDS_THE_TURN = re.compile(r"(?:Error: )?The user (?:rejected permission(?!.* the following feedback)|dismissed)")
+_STOPPED_SUBTASK = ("task", "Cancelled")  # This is the only trace of Esc during a subtask command.
 _NEVER_STARTED = re.compile(r"(?:Error: )?(?:seance-monitor|The user (?:rejected|has specified a rule|dismissed))")
 _END_CUT_OFF = re.compile(r"\.\.\.\d+ \w+ truncated\.\.\.|tool truncated output as it|truncated due to length limit")
 _NOTE_LENGTH = 600  # The note on output that was cut off is within this many characters of its end.
@@ -83,7 +84,7 @@ class OpenCodeParser(LenientParser):
         fresh = sum(amount(counts.get(key)) for key in ("input", "output", "reasoning")) + amount(cache.get("write"))
         return Usage(text(record.get("id")), fresh, fresh + amount(cache.get("read"))) if fresh else None
 
-    def feed(self, record: Record) -> Sequence[Event]:
+    def _events_in(self, record: Record) -> Sequence[Event]:
         call, tool = text(record.get("id")), text(record.get("tool"))
         match kind := record.get("type"):
             case "session":
@@ -173,7 +174,8 @@ class OpenCodeParser(LenientParser):
             yield StartAwaited(call)
 
     def _result(self, call: str, tool: str, state: Record) -> list[Event]:
-        self.was_refused = self.was_refused or bool(_ENDS_THE_TURN.match(text(state.get("error"))))
+        error = text(state.get("error"))
+        self.was_refused |= bool(_ENDS_THE_TURN.match(error)) or (tool, error) == _STOPPED_SUBTASK
         if tool == _ASK:
             return [_answer(call, state)]
         return self._finish(

@@ -22,6 +22,7 @@ _ROWS_BELOW_A_DIALOG = 8  # These hold its frame, Pi's footer, and any lines tha
 class Pi(Client):
     name = "Pi"
     patterns = ("sessions/*/*.jsonl", "????-??-??T*_*.jsonl")  # A folder that the user names has no project level.
+    analysis_version = 2
     programs = ("pi",)
     helper_arguments = ("config", "install", "list", "remove", "uninstall", "update", "--export", "--list-models")
     resume_flags = ("--continue", "-c", "--resume", "-r", "--session")

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from seance.agents.base import Log
 from seance.agents.fields import Record, amount, flatten, mapping, mappings, text, unknown_record
 from seance.agents.lenient import LenientParser
-from seance.agents.tools import Edit, Read, Shell, ToolTable, Write, steps_of
+from seance.agents.pi.forks import folders_before
+from seance.agents.tools import Edit, Read, Shell, Steps, ToolTable, Write, steps_of
 from seance.events import (
     Described,
     Ending,
@@ -46,6 +47,7 @@ _PASSING_ERROR = re.compile(
     r"(?i)\b(?:429|50[0234]|529)\b|overloaded|rate.?limit|too many requests|unavailable|timed? ?out|terminated"
     r"|(?:server|internal|network|connection|returned).?error|connection.?(?:refused|lost)|fetch failed|socket"
     r"|context.(?:length|window)|prompt is too long"
+    r"|other side closed|upstream.?connect|reset before headers|retry delay"
 )
 _RETRIES = 3  # Pi's default
 _RETRY_GRACE = 60.0  # A retry is logged only once the model has finished its answer.
@@ -56,6 +58,7 @@ class PiParser(LenientParser):
         super().__init__(log)
         self.in_turn = False
         self.last_written = ""
+        self.origins: list[tuple[str, str]] = []  # for a fork, see `folders_before`
         self.errors = 0  # how many requests in a row have failed in a way that Pi retries
 
     def usage_of(self, record: Record) -> Usage | None:
@@ -65,14 +68,17 @@ class PiParser(LenientParser):
         context = fresh + amount(counts.get("cacheRead")) if message.get("role") == "assistant" else 0
         return Usage(text(record.get("id")), fresh, context) if fresh else None
 
-    def feed(self, record: Record) -> Sequence[Event]:
+    def _events_in(self, record: Record) -> Sequence[Event]:
         match kind := text(record.get("type")):
             case "session":
                 self._work_in(text(record.get("cwd")))
                 self.session_id = text(record.get("id")) or self.session_id
+                self.origins = folders_before(record)
                 return [Described(opened=self.time_of(record))]
             case "message":
                 events = self._message(mapping(record.get("message")))
+                if self.origins:
+                    self._follow_fork(record, events)
                 self.last_written = self.time_of(record)[:40]
                 return events
             case "model_change":
@@ -83,6 +89,12 @@ class PiParser(LenientParser):
             case "custom_message":
                 return [Message(Voice.INJECTED, flatten(record.get("content")))]
         return [] if kind in _BOOKKEEPING else unknown_record(kind)
+
+    def _follow_fork(self, record: Record, events: list[Event]) -> None:
+        """A call that a fork has copied was made in its parent's folder, and is judged as it was there."""
+        is_about_a_call = any(isinstance(event, Step | StepEnded) for event in events)
+        earlier = [folder for until, folder in self.origins if is_about_a_call and self.time_of(record) < until]
+        self.project = earlier[-1] if earlier else self.cwd
 
     def _message(self, message: Record) -> list[Event]:
         match role := text(message.get("role")):
@@ -132,7 +144,7 @@ class PiParser(LenientParser):
 
     def _steps(self, block: Record) -> list[Step]:
         call, name, arguments = text(block.get("id")), text(block.get("name")), block.get("arguments")
-        return self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments))
+        return self._begin(call, name, arguments, without_mentions(steps_of(TOOLS, call, name, arguments)))
 
     def _result(self, message: Record) -> list[Event]:
         call, output = text(message.get("toolCallId")), flatten(message.get("content"))
@@ -146,6 +158,11 @@ class PiParser(LenientParser):
             patch = text(details.get("patch")) if isinstance(tool, Edit) else ""
             ended = StepEnded(call, Outcome.DONE, output, tuple(read_unified_diff(patch, Step(call, ""))))
         return self._finish(ended)
+
+
+def without_mentions(steps: Steps) -> Steps:
+    """Pi drops the `@` with which a prompt mentions a file, should the model repeat it."""
+    return [step._replace(path=step.path.removeprefix("@")) if isinstance(step, Step) else step for step in steps]
 
 
 def _command_result(call: str, output: str, message: Record) -> StepEnded:

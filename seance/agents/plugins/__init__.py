@@ -6,7 +6,10 @@ Its script sends the common payload through `consult.js`, and acts on the common
 import json
 from pathlib import Path
 
-from seance.agents.hooks import CommonHooks, OwnFile
+from seance.agents.fields import Record, text
+from seance.agents.hooks import CommonHooks, Origin, OwnFile
+from seance.agents.lenient import lasting_id
+from seance.agents.tools import Steps
 from seance.paths import Home
 
 _IMPORT = 'import { consult } from "../plugins/consult.js";\n'
@@ -15,6 +18,9 @@ _UNSET_GUARD = '{ command: "", timeoutSeconds: 0 }'
 
 class PluginHooks(CommonHooks):
     script: Path
+
+    def steps_in(self, payload: Record, origin: Origin) -> Steps:
+        return super().steps_in(payload | {"tool_use_id": lasting_id(text(payload.get("tool_use_id")))}, origin)
 
     def placement(self, home: Home, command: str) -> OwnFile:
         """The two scripts become one, which exports only the plug-in, since a client may call every export."""

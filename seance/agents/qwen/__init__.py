@@ -24,6 +24,7 @@ class Qwen(Client):
         *("tmp/*/chats/*.jsonl", "tmp/*/chats/session-*.json"),
     )
     report_pattern = "sessions/*.json"
+    analysis_version = 2
     programs = ("qwen",)
     helper_arguments = (
         *("auth", "board", "channel", "extensions", "hook", "hooks", "mcp", "review", "serve", "sessions", "update"),

@@ -6,6 +6,7 @@ from seance.agents.base import Log
 from seance.agents.fields import Record, text
 from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, CommonHooks, HookEvent, Origin
+from seance.agents.lenient import lasting_id
 from seance.agents.qwen import own_folder, subagents_folder
 from seance.agents.qwen.parser import TOOLS
 from seance.paths import Home
@@ -27,7 +28,7 @@ class QwenHooks(CommonHooks):
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """`tool_use_id` is made up for the hook, and is in no log. A sub-agent's payload names its parent's log."""
-        event = super().read(payload | {"tool_use_id": payload.get("tool_call_id")}, origin)
+        event = super().read(payload | {"tool_use_id": lasting_id(text(payload.get("tool_call_id")))}, origin)
         if event.log_path and (helper := os.path.basename(text(payload.get("agent_id")))):
             folder = subagents_folder(Log("", event.log_path, event.session_id))
             return event._replace(log_path=f"{folder}/agent-{helper}.jsonl")

@@ -45,7 +45,7 @@ TOOLS: ToolTable = {
     "monitor": Shell(folder="directory"),
     "notebook_edit": Edit("notebook_path", "", "new_source"),
 }
-_ASK, _PLAN = "ask_user_question", "exit_plan_mode"
+_ASK, _PLAN, _CODE_MODE = "ask_user_question", "exit_plan_mode", "exec"
 # No record ends a turn. The model may be asked again without one, as after a Stop hook or a failed request.
 _GRACE, _GRACE_FOR_A_RETRY = 0.3, 10.0
 _OWN_PROMPT = re.compile(r".*########\d+|[0-9a-f]*")  # Sub-agents and side queries have prompt ids of other forms.
@@ -81,7 +81,7 @@ class QwenParser(LenientParser):
         head = line[:1024]
         return bool(self.cwd) and b'"type":"system"' in head and b'"subtype":"ui_telemetry"' not in head
 
-    def feed(self, record: Record) -> Sequence[Event]:
+    def _events_in(self, record: Record) -> Sequence[Event]:
         if not self.cwd:
             self.session_id = text(record.get("sessionId")) or self.session_id
         self._work_in(text(record.get("cwd")))
@@ -133,6 +133,8 @@ class QwenParser(LenientParser):
         origin = text(mapping(record.get("forkedFrom")).get("sessionId"))
         steps = self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments, text(record.get("cwd"))))
         own = [step._replace(session_id=origin) for step in steps]
+        if name == _CODE_MODE:
+            return [*own, Unread("a script of Qwen's code mode, whose calls are not checked")]
         return [*own, ApprovalAsked(call)] if name == _PLAN else own
 
     def _results(self, result: Record, parts: list[Record]) -> Iterator[Event]:

@@ -26,3 +26,9 @@ class Document(NamedTuple):
         with suppress(OSError, ValueError), open_regular(self.path) as file:
             return file.read(min(limit, os.fstat(file.fileno()).st_size))
         return b""
+
+    def read_end(self, limit: int) -> bytes:
+        """At most its last `limit` bytes, or nothing if it cannot be read."""
+        with suppress(OSError, ValueError), open_regular(self.path) as file:
+            return os.pread(file.fileno(), limit, max(0, os.fstat(file.fileno()).st_size - limit))
+        return b""
