@@ -94,11 +94,12 @@ class Survey:
             root.report_pattern and fnmatch(path, f"{escape(root.path)}/{root.report_pattern}") for root in self.roots
         )
 
-    def note_written(self, log: Log) -> bool:
-        """Returns whether a process could be matched with the log."""
+    def note_written(self, log: Log) -> None:
         if self._written is not None:
             self._written[log.path] = None
         self._reported.get(log.session_id, set()).add(log)
+
+    def can_match(self, log: Log) -> bool:
         return self._head_facts(log) is not None
 
     def logs_sharing(self, path: str, since: float, named: Collection[str] = ()) -> list[Log]:
@@ -183,13 +184,15 @@ class Survey:
         }
         yield from (log for logs in self._reported.values() for log in logs)
         unreported = [process for process in found if process.role is Role.SESSION and not process.reported_session]
-        if not unreported or not self._discovery.roots_of(self.client):
+        if not unreported:
             self._written = None
             return
         words = {word.rpartition("=")[2] for process in unreported for word in process.arguments}
         earliest = min(process.started for process in unreported) - FILE_CLOCK_LAG
         if self._written is None or any(process.resumes for process in unreported):
-            self._written = dict.fromkeys(path for root in self.roots for path in root.layout.walk())
+            # The folder of an agent with no known client can be a whole project. Its monitor holds what came earlier.
+            roots = self._discovery.roots_of(self.client)
+            self._written = dict.fromkeys(path for root in roots for path in root.layout.walk())
         recent = [log for path in self._written for log in self._recent_logs_in(path, earliest, words - {""})]
         self._written = dict.fromkeys(log.path for log in recent)
         yield from recent

@@ -137,8 +137,10 @@ class LiveTable:
                 for log in self._logs_behind(survey, path, now):
                     if any(log.place in agent.sessions for agent in self.agents):
                         yield log.place
-                    elif not log.subagent and self._is_retry_allowed(log.place, now) and survey.note_written(log):
-                        self._match_again(log.place, survey.client, now)
+                    elif not log.subagent:
+                        survey.note_written(log)  # Two clients can share a folder, and the retries of its logs.
+                        if self._is_retry_allowed(log.place, now) and survey.can_match(log):
+                            self._match_again(log.place, survey.client, now)
 
     def _logs_behind(self, survey: Survey, path: str, now: float) -> list[Log]:
         if own := survey.client.own_log_behind(path):

@@ -102,6 +102,14 @@ def test_a_second_process_in_the_folder_does_not_borrow_the_first_ones_session(b
     assert [(agent["pid"], agent["state"]) for agent in agents(box)] == [(first.pid, "Running"), (second.pid, "Idle")]
 
 
+@pytest.mark.parametrize("client", ["codebuff", "freebuff"])
+def test_the_service_binds_a_chat_that_begins_after_it_has_seen_the_agent(box, client):
+    log, agent = Codebuff(box.home), box.launch(client, wrapped=False)
+    box.serve()
+    agent.log(log.path, log.prompt(), hold=False)
+    eventually(lambda: [row["log"] for row in agents(box)] == [str(log.path)])
+
+
 def test_the_service_follows_an_agent_of_no_known_client(box, seance):
     (logs := box.home / "logs").mkdir()
     box.configure("[status]\nidle_after = 600")
