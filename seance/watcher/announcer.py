@@ -1,6 +1,7 @@
 """The service's alerts: each goes to the journal once, and to the user unless it is history."""
 
 import time
+from collections.abc import Callable
 
 from seance.agents import CLIENT_IDS
 from seance.outputs import systemd
@@ -15,8 +16,16 @@ _CURSOR, _SERVED_RULES = "news heard by the service", "rules last served"
 
 
 class Announcer:
-    def __init__(self, store: Store, discovery: Discovery, settings: Settings, notifier: AlertNotifier) -> None:
+    def __init__(
+        self,
+        store: Store,
+        discovery: Discovery,
+        settings: Settings,
+        notifier: AlertNotifier,
+        seek_agents_of: Callable[[set[str]], None],
+    ) -> None:
         self._store, self._notifier, self._rules = store, notifier, fingerprint(settings, *CLIENT_IDS)
+        self._seek_agents_of = seek_agents_of
         self._stream = AlertStream(store, store.bookmark(_CURSOR) or 0, discovery)
         self._history_until: float | None = None
         self._critical_in_history = self._all_in_history = 0
@@ -48,6 +57,7 @@ class Announcer:
                     news.append(update)
             if self._stream.cursor != cursor:
                 self._store.set_bookmark(_CURSOR, cursor := self._stream.cursor)
+            self._seek_agents_of(self._notifier.sessions_to_reach(news))
             self._notifier.tell(news)
 
 

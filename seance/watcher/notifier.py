@@ -10,9 +10,6 @@ from queue import Empty, SimpleQueue
 from seance.alerts import Alert, headline
 from seance.outputs import desktop
 from seance.sessions.agent import LiveAgent
-from seance.sessions.discovery import Discovery
-from seance.sessions.live import survey_once
-from seance.settings import Settings
 from seance.terminals import Pane, SeancePane
 from seance.text import count
 from seance.watcher.alert_stream import Update
@@ -24,17 +21,12 @@ _BURST_GAP = 10.0  # after this much quiet, a new notification instead of an upd
 _BURST_KEPT = 1000
 _LINES = 3
 
+FindAgents = Callable[[set[str]], list[LiveAgent]]  # The notifier's thread gives it the sessions that need a pane.
+
 
 class AlertNotifier:
-    def __init__(
-        self,
-        discovery: Discovery,
-        warnings: bool,
-        routes: Routes | None = None,
-        known_agents: Callable[[], list[LiveAgent]] = list,
-    ) -> None:
-        self.warnings, self._routes = warnings, routes or Routes()
-        self._discovery, self._known_agents = discovery, known_agents
+    def __init__(self, find_agents: FindAgents, warnings: bool, routes: Routes | None = None) -> None:
+        self.warnings, self._routes, self._find_agents = warnings, routes or Routes(), find_agents
         self.sidebar = SidebarLines(self._routes)
         self._queue: SimpleQueue[list[Update] | tuple[str, str, bool] | None] = SimpleQueue()
         self._closing = threading.Event()
@@ -47,6 +39,9 @@ class AlertNotifier:
     def tell(self, updates: list[Update]) -> None:
         if worth_telling := [update for update in updates if update.is_correction or not update.alert.is_quiet]:
             self._queue.put(worth_telling)
+
+    def sessions_to_reach(self, updates: list[Update]) -> set[str]:
+        return {update.alert.session_id for update in updates if self._pops_up(update) or update.is_correction}
 
     def summarise(self, critical: int, total: int) -> None:
         """The one notification for a scan of history."""
@@ -76,10 +71,7 @@ class AlertNotifier:
                 return
 
     def _deliver(self, updates: list[Update]) -> None:
-        wanted = {update.alert.session_id for update in updates if self._pops_up(update) or update.is_correction}
-        panes_by_session = _panes_by_session(self._known_agents())
-        if wanted - panes_by_session.keys():  # A session's first records can raise an alert before it is matched.
-            panes_by_session = _panes_by_session(survey_once(self._discovery, Settings())) | panes_by_session
+        panes_by_session = _panes_by_session(self._find_agents(self.sessions_to_reach(updates)))
         batches: dict[tuple[Pane, ...], list[Update]] = {}
         for update in updates:
             batches.setdefault(panes_by_session.get(update.alert.session_id, ()), []).append(update)

@@ -42,9 +42,9 @@ class Shift:
         self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, interval)))
         self._board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
         self._notifier = stack.enter_context(
-            closing(AlertNotifier(discovery, settings.notify_warnings, routes, lambda: self._board.table.agents))
+            closing(AlertNotifier(lambda _: self._board.table.agents, settings.notify_warnings, routes))
         )
-        self._announcer = Announcer(store, discovery, settings, self._notifier)
+        self._announcer = Announcer(store, discovery, settings, self._notifier, self._seek_agents_of)
         self._notices = Notices(routes, self._notifier.sidebar, settings.notifications, time.time())
         self._pills = ServicePills(routes)
         self._history: HistoryReader | None = None
@@ -108,6 +108,12 @@ class Shift:
         for agent in {agent for agent, _ in changes if agent.has_died}:
             self._follower.read_last_of(agent)
         self._pills.show(agents)
+
+    def _seek_agents_of(self, sessions: set[str]) -> None:
+        """A session's first records can raise an alert before it is matched to its process and pane."""
+        if sessions.difference(*(agent.session_ids for agent in self._board.table.agents)):
+            self._board.table.survey_soon()
+            self._advance([])
 
     def _fresh_rows(self) -> list[AgentRow]:
         self._board.seek_new_agents()

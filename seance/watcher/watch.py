@@ -24,7 +24,8 @@ from seance.watcher.configuration import SETTLING_TIME, checked_settings, settin
 from seance.watcher.instance import service_pid
 from seance.watcher.warnings import Warnings
 
-if TYPE_CHECKING:  # These are slow to load, and `--once` needs neither.
+if TYPE_CHECKING:  # These are slow to load, and `--once` needs none of them.
+    from seance.sessions.agent import LiveAgent
     from seance.watcher.follower import Follower
     from seance.watcher.notifier import AlertNotifier
 
@@ -156,9 +157,14 @@ class AlertWatch:
     def _summarise(self) -> None:
         from seance.watcher.notifier import AlertNotifier
 
-        with closing(AlertNotifier(self.discovery, self._settings.notify_warnings)) as notifier:
+        with closing(AlertNotifier(self._find_agents, self._settings.notify_warnings)) as notifier:
             shown = [alert.critical and alert.interrupts for alert in self.alerts() if not alert.is_quiet]
             notifier.summarise(sum(shown), len(shown))
+
+    def _find_agents(self, sessions: set[str]) -> "list[LiveAgent]":
+        from seance.sessions.live import survey_once  # It is slow to load, and `--once` seldom needs it.
+
+        return survey_once(self.discovery, Settings()) if sessions else []
 
     def _follow(self) -> None:
         store = self._store
@@ -190,7 +196,7 @@ class AlertWatch:
         backlog = Backlog(store, follower.start(), settings) if options.live_only else None
         if not backlog:
             follower.read_history(self._progress)
-        notifier = AlertNotifier(self.discovery, settings.notify_warnings) if options.notify else None
+        notifier = AlertNotifier(self._find_agents, settings.notify_warnings) if options.notify else None
         if notifier:
             stack.callback(notifier.close)
         return _Shift(follower, backlog, notifier)
