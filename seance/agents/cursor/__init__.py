@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from glob import escape, glob
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, Role
@@ -100,8 +99,9 @@ class Cursor(Client):
         def found(pattern: str) -> list[str]:
             return glob(os.path.join(escape(root), pattern), recursive=True)
 
-        chats = {Path(path).stem: path for path in found("projects/*/agent-transcripts/*.txt")}
-        chats |= {Path(path).parent.name: path for path in found("chats/*/*/store.db")}
+        texts = found("projects/*/agent-transcripts/*.txt")
+        chats = {os.path.basename(path).removesuffix(".txt"): path for path in texts}
+        chats |= {os.path.basename(os.path.dirname(path)): path for path in found("chats/*/*/store.db")}
         read = {log.session_id for path in found(_TRANSCRIPTS) for log in self.logs_in(path)} if chats else set()
         return [path for chat, path in chats.items() if chat not in read]
 
