@@ -2,10 +2,11 @@
 
 from typing import TypeVar
 
+_Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
 
-def remember(memory: dict[str, _Value], key: str, value: _Value, limit: int = 64) -> None:
+def remember(memory: dict[_Key, _Value], key: _Key, value: _Value, limit: int = 64) -> None:
     memory[key] = value
     if len(memory) > limit:
         del memory[next(iter(memory))]

@@ -74,13 +74,19 @@ class LiveAgent:
         """Whether a hook is all that could tell of a request for approval, apart from the screen."""
         return not (self.client.logs_approvals or self.session.tracker.reported.state)
 
-    def place(self, launch: Launch, found: list[tuple[Log, Match]], now: float) -> None:
-        """Take a new match. A log that was only a guess is given up if it has turned out to be another's."""
+    def accounts_for(self, log: Log) -> bool:
+        """Whether a write to the log is surely this agent's. A session that it has left may be resumed elsewhere."""
+        cannot_be_misled = self.client.logs_pid or not self.client.has_sessions
+        return log.place == self.session.log.place or (cannot_be_misled and log.place in self.sessions)
+
+    def place(self, launch: Launch, found: list[tuple[Log, Match]], matched: set[str], now: float) -> None:
+        """Take a new match. Give up a log that was only a guess, or that `matched` now gives to another launch."""
         self.launch = launch
         self._pids.update(process.pid for process in launch.processes)
         current = {log.place for log, _ in found}
         for path, match in list(self.matches.items()):
-            if match.evidence is Evidence.GUESSED and path not in current:
+            is_taken_over = path in matched and not self.client.logs_pid  # With pids, two panes can share a chat.
+            if path not in current and (match.evidence is Evidence.GUESSED or is_taken_over):
                 del self.matches[path], self.sessions[path]
         for log, match in found:
             if log.place not in self.sessions and self._may_be_a_childs(match):
@@ -116,7 +122,8 @@ class LiveAgent:
         changes = self.advance(now)
         if not (is_whole_launch and self._is_carried_on_by(writer)):
             self.unapproved_call = self.session.tracker.unapproved_call or self.unapproved_call
-            self.session.end(Ending.DIED, now)
+            # An agent that is judged by activity alone also writes as it quits.
+            self.session.end(Ending.INTERRUPTED if self.session.by_activity else Ending.DIED, now)
             self.report = self.report and self.report._replace(reported=Reported())
         if path in self.matches:
             self.matches[path] = self.match._replace(writer=None)
@@ -210,8 +217,12 @@ class LiveAgent:
             named = [session for session in sessions if session.session_id == self.report.session_id]
             sessions = sorted(named, key=lambda session: session.log.modified())[-1:]
         if sessions:
-            return max(reversed(sessions), key=lambda session: session.last_worked)
+            return max(reversed(sessions), key=self._last_sign_of_work)
         return self._blank_session() if self.session.log.place else self.session
+
+    def _last_sign_of_work(self, session: Session) -> float:
+        """A result counts in an open turn, since the command may have been another agent with a log of its own."""
+        return session.last_event if session.tracker.in_turn and not self.client.logs_pid else session.last_worked
 
     def _blank_session(self) -> Session:
         return Session(self.client, Log(self.client.id, "", ""), self._settings, self._owner)

@@ -43,6 +43,7 @@ class LiveTable:
         self._exits: dict[int, int] = {}  # pid -> its pidfd
         self._changed: dict[str, None] = {}
         self._retries: dict[str, tuple[float, float]] = {}  # path -> (when it may be matched again, the next pause)
+        self._sought: dict[str, Log] = {}  # by place, each conversation as it was when it was last matched again
         self._survey_due: float | None = 0.0
         self._unexplained: set[str] | None = None  # logs written since the last survey; None before the first
 
@@ -89,6 +90,8 @@ class LiveTable:
         exited = wait(self.descriptors, 0)
         gone = {pid for pid, descriptor in self._exits.items() if descriptor in exited}
         changed, self._changed = self._changed, {}
+        for path, earlier in self._earlier.items():  # This comes first, or the survey could give their logs to others.
+            self._earlier[path] = earlier._replace(ended=now) if earlier.pid in gone else earlier
         logs = [log for path in changed for log in self._route(path, now)]
         if self._is_survey_due(now):
             self._survey(now)
@@ -98,8 +101,6 @@ class LiveTable:
             if agent.ended:
                 del self._agents[key]
                 self.survey_soon()  # A daemon may carry on with its turn.
-        for path, earlier in self._earlier.items():
-            self._earlier[path] = earlier._replace(ended=now) if earlier.pid in gone else earlier
         self._watch_exits()
         return changes
 
@@ -110,7 +111,7 @@ class LiveTable:
         if agent.pid in gone or agent.match.writer in gone:
             return agent.lose_process(agent.pid in gone, now)
         changes = agent.advance(now)
-        if agent.match.evidence is Evidence.GUESSED and agent.session.tracker.turn_started != turn:
+        if agent.match.evidence in (Evidence.GUESSED, Evidence.SERVED) and agent.session.tracker.turn_started != turn:
             self.survey_soon()  # A new prompt shows which terminal was typed in.
         return changes
 
@@ -137,10 +138,16 @@ class LiveTable:
                 for log in self._logs_behind(survey, path, now):
                     if any(log.place in agent.sessions for agent in self.agents):
                         yield log.place
-                    elif not log.subagent:
-                        survey.note_written(log)  # Two clients can share a folder, and the retries of its logs.
-                        if self._is_retry_allowed(log.place, now) and survey.can_match(log):
-                            self._match_again(log.place, survey.client, now)
+                    if not log.subagent and not any(agent.accounts_for(log) for agent in self.agents):
+                        self._seek_writer(survey, log, now)
+
+    def _seek_writer(self, survey: Survey, log: Log, now: float) -> None:
+        survey.note_written(log)  # Two clients can share a folder, and the retries of its logs.
+        # A write to a shared file that left this conversation as it was must not use up its retries.
+        is_news = log.has_own_file or log != self._sought.get(log.place)
+        if is_news and self._is_retry_allowed(log.place, now) and survey.can_match(log):
+            remember(self._sought, log.place, log, _REMEMBERED)
+            self._match_again(log.place, survey.client, now)
 
     def _logs_behind(self, survey: Survey, path: str, now: float) -> list[Log]:
         if own := survey.client.own_log_behind(path):
@@ -212,6 +219,7 @@ class LiveTable:
                 remember(self._earlier, found.log.path, Earlier(found.launch.top.pid, found.evidence), _REMEMBERED)
         for key in [key for key in self._agents if key[0] == client.id and key[2] and key not in by_launch]:
             del self._agents[key]
+        matched = {found.log.path for key, matches in by_launch.items() if not key[2] for found in matches if found.log}
         for key, matches in by_launch.items():
             launch = matches[0].launch
             pids = [process.pid for process in launch.processes]
@@ -224,7 +232,8 @@ class LiveTable:
             agent = self._agents[key]
             agent.has_monitor = monitored is not None
             agent.report = next(filter(None, map(snapshot.reports.get, pids)), None)
-            agent.place(launch, [(snapshot.logs[found.log.path], found) for found in matches if found.log], now)
+            own = [(snapshot.logs[found.log.path], found) for found in matches if found.log]
+            agent.place(launch, own, {snapshot.logs[path].place for path in matched}, now)
 
     def _watch_exits(self) -> None:
         wanted = {pid for agent in self.agents for pid in (agent.pid, agent.match.writer) if pid}

@@ -59,11 +59,15 @@ class Board:
         for agent in {agent for agent, _ in changes if agent.has_died}:
             keep_dead(self._store, row_of(agent)._replace(is_gone=True, note=""))
         if changes:
-            forget_dead(self._store, filter(self._is_resumed, dead_rows(self._store)))
+            self.forget_resumed()
         self._waits.note(self.table.agents, now)
         for agent in self.table.looks_due(now):
             self._start_look(agent, now)
         return changes
+
+    def forget_resumed(self) -> None:
+        """Drop the row of each dead agent whose session another has taken up."""
+        forget_dead(self._store, filter(self._is_resumed, dead_rows(self._store)))
 
     def seek_new_agents(self) -> None:
         """Have the next `advance` find any agent that has started but written nothing. This is cheap if none has."""

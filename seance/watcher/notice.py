@@ -30,6 +30,10 @@ class Notice:
         self._is_withdrawn = False
         self._desktop_id: int | None = None
 
+    @property
+    def session_id(self) -> str:
+        return self._row.session_id
+
     def send(self) -> None:
         if self._panes:
             self._routes.to_pane(self._panes[0], self._is_looked_at, otherwise=self._deliver)
@@ -52,7 +56,7 @@ class Notice:
         to_desktop = partial(self._routes.to_desktop, self._show_on_desktop)
         for pane in self._panes:
             if not isinstance(pane, SeancePane):
-                self._routes.to_pane(pane, partial(self._show_in, pane))
+                self._routes.flag(pane, partial(self._show_in, pane))
         if not self._seance_pane:
             to_desktop()
         elif not self._is_told_in_seance:

@@ -1,10 +1,13 @@
 """Deciding when an agent's news is worth a notice, and when a notice is out of date."""
 
+from seance.bounded import remember
 from seance.events import Ending, State
 from seance.sessions.agent import LiveAgent
-from seance.sessions.session import Change
+from seance.sessions.live import AgentRow, needs_user
+from seance.sessions.session import Change, Session
 from seance.sessions.tracker import Status
 from seance.settings import NotificationSettings
+from seance.terminals import Pane
 from seance.turns.receipt import headline
 from seance.turns.runs import Verdict
 from seance.watcher.notice import Kind, Notice, done_title
@@ -25,6 +28,8 @@ class Notices:
         self._statuses: dict[LiveAgent, Status] = {}
         self._due: dict[LiveAgent, float] = {}
         self._shown: dict[LiveAgent, Notice] = {}
+        self._sessions: dict[LiveAgent, Session] = {}  # the one that each agent's last status was of
+        self._left_behind: dict[tuple[Pane, ...], Notice] = {}  # by the panes of an agent that has gone
 
     @property
     def deadline(self) -> float | None:
@@ -39,13 +44,28 @@ class Notices:
             del self._due[agent]
             self._send(agent, Kind.NEEDS_INPUT)
 
+    def withdraw_dismissed(self, dead: list[AgentRow]) -> None:
+        """Withdraw the news of each death whose row is no longer among `dead`."""
+        for panes, notice in list(self._left_behind.items()):
+            if notice.kind is Kind.DIED and all(row.session_id != notice.session_id for row in dead):
+                self._left_behind.pop(panes).withdraw()
+
     def _consider(self, agent: LiveAgent, change: Change) -> None:
         status, before = change.status, self._statuses.get(agent, Status())
-        self._statuses[agent] = status
+        has_left_session = self._sessions.get(agent, agent.session) is not agent.session
+        self._statuses[agent], self._sessions[agent] = status, agent.session
         ending, starts_waiting = status.ended and status.ended.ending, status.starts_waiting(before)
-        if ending or starts_waiting or status.state is not before.state:
+        if (
+            ending
+            or starts_waiting
+            or status.state is not before.state
+            or (has_left_session and status.state is State.IDLE)
+        ):
             self._withdraw(agent)
+        if status.state is not State.IDLE and agent.panes in self._left_behind:
+            self._left_behind.pop(agent.panes).withdraw()
         if change.time <= self._news_since:
+            self._inherit(agent)
             return
         self._show_receipt(agent, change)
         if starts_waiting or ending is Ending.ASKED:
@@ -54,6 +74,12 @@ class Notices:
             self._send(agent, Kind.FAILED)
         elif ending is Ending.COMPLETED and change.worked_for >= self._settings.finished_after:
             self._send(agent, Kind.FINISHED)
+
+    def _inherit(self, agent: LiveAgent) -> None:
+        """An earlier service may have flagged the pane of an agent that still waits. The answer must take that back."""
+        ended = agent.session.tracker.ending
+        if agent.panes and needs_user(agent.session.status.state, ended and ended.ending):
+            self._shown.setdefault(agent, Notice(agent, Kind.NEEDS_INPUT, self._routes))
 
     def _show_receipt(self, agent: LiveAgent, change: Change) -> None:
         if not (pane := seance_pane(agent)):
@@ -77,9 +103,11 @@ class Notices:
 
     def _forget(self, agent: LiveAgent) -> None:
         """An agent that has gone needs no answer, but the news of how its turn ended still holds."""
-        del self._statuses[agent]
+        del self._statuses[agent], self._sessions[agent]
         if agent.has_died:
             self._send(agent, Kind.DIED)
         if agent in self._shown and self._shown[agent].kind is not Kind.NEEDS_INPUT:
-            del self._shown[agent]
+            notice = self._shown.pop(agent)
+            if agent.panes:
+                remember(self._left_behind, agent.panes, notice)
         self._withdraw(agent)

@@ -91,7 +91,7 @@ class AlertNotifier:
                 if has_news:
                     self._routes.to_pane(pane, partial(self._to_pane, pane, updates), otherwise=to_desktop)
             elif alerts:
-                self._routes.to_pane(pane, partial(pane.notify, headline(alerts), _worst(alerts).detail))
+                self._routes.flag(pane, partial(pane.notify, headline(alerts), worst.detail), worst.id)
         if not any(isinstance(pane, SeancePane) for pane in panes):
             to_desktop()
 

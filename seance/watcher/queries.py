@@ -80,6 +80,7 @@ def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
         with store, closing(Board(discovery, settings, store, time.time())) as board:
             board.table.advance(time.time())
             board.table.look_at_panes(time.time())
+            board.forget_resumed()
             catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
             return Overview(board.rows(), board.interruptions())
 

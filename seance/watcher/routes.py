@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+from seance.bounded import remember
 from seance.outputs.user_command import run_user_command
 from seance.sessions.discovery import Warn
 from seance.terminals import Pane
@@ -17,6 +18,7 @@ class Routes:
         self._command, self._warn = command, warn
         self._lanes = Lanes()
         self._hung_until: dict[str, float] = {}
+        self._flags: dict[Pane, str] = {}  # the alert that each pane's flag tells of; empty for a notice
 
     def close(self) -> None:
         self._lanes.close()
@@ -34,6 +36,17 @@ class Routes:
                 otherwise()
 
         self._lanes.submit(pane.server, attempt)
+
+    def flag(self, pane: Pane, send: Callable[[], object], alert_id: str = "") -> None:
+        """As `to_pane`, for a notification that stays on the pane until it is withdrawn."""
+        remember(self._flags, pane, alert_id)
+        self.to_pane(pane, send)
+
+    def withdraw_acknowledged(self, is_acknowledged: Callable[[str], bool]) -> None:
+        for pane, alert_id in self._flags.copy().items():
+            if alert_id and is_acknowledged(alert_id):
+                del self._flags[pane]
+                self.to_pane(pane, pane.withdraw)
 
     def to_desktop(self, send: Callable[[], object]) -> None:
         self._lanes.submit("desktop", send)

@@ -25,7 +25,7 @@ from seance.watcher.notices import Notices
 from seance.watcher.notifier import AlertNotifier
 from seance.watcher.routes import Routes
 from seance.watcher.row_formats import rows_as_line, rows_for_waybar
-from seance.watcher.saved_rows import rows_to_text
+from seance.watcher.saved_rows import dead_rows, rows_to_text
 from seance.watcher.seance_cover import ServicePills
 from seance.watcher.warnings import Warnings
 
@@ -38,7 +38,7 @@ class Shift:
         self._store, self._settings, self._warn = store, settings, warn
         self._discovery = discovery = Discovery(Home.current(), settings.roots, warn)
         self._stack = stack = ExitStack()
-        routes = stack.enter_context(closing(Routes(settings.notifications.command, warn)))
+        self._routes = routes = stack.enter_context(closing(Routes(settings.notifications.command, warn)))
         self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, interval)))
         self._board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
         self._notifier = stack.enter_context(
@@ -58,7 +58,7 @@ class Shift:
         }
 
     def close(self) -> None:
-        self._pills.show([])
+        self._pills.close()
         if self._history:
             self._history.close()
         self._stack.close()
@@ -99,6 +99,8 @@ class Shift:
         if self._store_check_due and self._store_check_due <= time.time():
             self._store_check_due = None
             self._notifier.sidebar.clear_acknowledged(self._store.is_acknowledged)
+            self._routes.withdraw_acknowledged(self._store.is_acknowledged)
+            self._notices.withdraw_dismissed(dead_rows(self._store))
         if not self._store_check_due and any(p.startswith(self._store.path) for p in self._follower.changed_paths):
             self._store_check_due = time.time() + _COMMIT_TIME
 

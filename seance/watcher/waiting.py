@@ -40,7 +40,10 @@ def wait_for(
         if not (latest := next((other for other in (*ended, *moment.overview.rows) if _is_same(other, row)), None)):
             return Result.EXITED, row
         row = latest
-        has_changed = any(_is_same(row_of(agent), row) for agent, _ in moment.changes) and moment is not first
+        news = (
+            change.status for agent, change in moment.changes if moment is not first and _is_same(row_of(agent), row)
+        )
+        has_changed = any(status.ended or status.state is State.NEEDS_INPUT for status in news)
         result = _result_of(row) if has_changed or not skip_present else None
         if result is not None and result in (*wanted, *_FINAL):
             return result, row
