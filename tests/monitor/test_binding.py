@@ -90,8 +90,7 @@ def test_pool_panes_in_one_folder_go_by_the_open_file(box, seance):
 
 
 def test_with_no_open_file_a_log_in_our_folder_is_claimed_by_one_monitor_only(box, seance):
-    for surface in (1, 2):
-        box.launch("pool", surface=surface)
+    agents = [box.launch("pool", surface=surface) for surface in (1, 2)]
     # An agent that wrote them itself could be seen with one open, however briefly.
     scribe = box.launch("scribe", wrapped=False, cwd=box.root)
 
@@ -102,6 +101,10 @@ def test_with_no_open_file_a_log_in_our_folder_is_claimed_by_one_monitor_only(bo
     def shown():
         return sorted(pill(seance, f"pool-{surface}") or "" for surface in (1, 2))
 
+    # Recent writes break a tie, so both monitors must have seen both agents write alike.
+    eventually(lambda: shown() == ["Idle", "Idle"])
+    for agent in agents:
+        agent.log(box.root / "notes", {}, hold=False)
     write("theirs", "/srv/other")
     write("a", box.project)
     eventually(lambda: shown() == ["Idle", "Running a"])
