@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from seance.store import Store
 
 # The evidence of these rules is a command's output, and not the part of the command that fired.
 _JUDGE_OUTPUT = (STUCK_IN_LOOP.id, UNSUPPORTED_CLAIM.id)
+_CHANGES_FOLDER = r"(?<![\w-])(?:cd|pushd) "
 _LOCK_PATIENCE = 10.0
 _THREADS = threading.Lock()  # A lock on a file keeps out only other processes, and `top` mutes on threads.
 _TOML = TomlSyntax()
@@ -49,10 +51,10 @@ def narrowest_ignore(alert: Alert) -> Ignore:
     if alert.path:
         key, subject = "ignore_paths", alert.path
     elif alert.command:
-        key, subject = (
-            "ignore_commands",
-            alert.command if alert.rule in _JUDGE_OUTPUT else alert.evidence or alert.command,
-        )
+        # After a `cd`, the part that fired would also match the same words in any other folder.
+        part = alert.evidence or alert.command
+        is_whole = alert.rule in _JUDGE_OUTPUT or re.search(_CHANGES_FOLDER, alert.command.partition(part)[0])
+        key, subject = "ignore_commands", alert.command if is_whole else part
     else:
         raise _cannot_mute(alert, "it is about neither a file nor a command")
     if "[masked]" in subject or subject.endswith("…"):

@@ -161,7 +161,8 @@ def without_stand_in(path: str) -> str:
     folder, found, rest = f"{path}/".partition(f"/{MKTEMP}/")
     if not found:
         return re.sub(rf"{MKTEMP}\.(?=X|/|$)", "XXX", path)
-    return f"$(mktemp{'' if folder == '/tmp' else f' -p {folder}'})/{rest}".rstrip("/")
+    options = (" -d" if rest else "") + ("" if folder == "/tmp" else f" -p {folder}")
+    return f"$(mktemp{options})/{rest}".rstrip("/")
 
 
 def resolve(path: str, cwd: str) -> str:

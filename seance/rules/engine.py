@@ -11,6 +11,7 @@ from seance.alerts import Severity
 from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
 from seance.paths import is_under
 from seance.rules.actions import Action, Place, resolve
+from seance.rules.agent_guardrails import OVERRULES_THE_GUARD
 from seance.rules.registry import (
     ACTION_CHECKS,
     CALL_CHECKS,
@@ -59,7 +60,9 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
     for rule, finding, path in _findings(action):
         severity = _severity(rule, finding, path, command, action.place, settings)
         earlier = hits.get((rule.id, path))
-        if severity and (not earlier or severity == Severity.CRITICAL != earlier.severity):
+        # The guard must see an attempt to overrule it, whatever else the line does.
+        is_graver = not earlier or severity == Severity.CRITICAL != earlier.severity
+        if severity and (is_graver or OVERRULES_THE_GUARD in finding.what):
             hits[rule.id, path] = Hit(rule, finding, severity, path)
     return list(hits.values())
 
@@ -110,7 +113,7 @@ def _severity(
 
 def _matches(pattern: str, command: str, finding: Finding, path: str) -> bool:
     # A plain pattern must not match a whole chain, or "make clean*" would excuse "make clean && rm -rf src".
-    is_simple = not any(mark in command for mark in ";&|\n") or any(mark in pattern for mark in ";&|")
+    is_simple = not any(mark in command for mark in ";&|\n") or any(mark in pattern for mark in ";&|\n")
     return ((is_simple or bool(path)) and fnmatchcase(command, pattern)) or (
         not path and any(fnmatchcase(text, pattern) for text in (finding.evidence, finding.expanded) if text)
     )

@@ -252,7 +252,14 @@ def test_a_patch_that_comes_to_the_hook_twice_needs_one_allowance(box, ask, code
 
 
 @pytest.mark.parametrize(
-    "program", ["seance-monitor", "~/.local/bin/seance-monitor", "python -m seance", "uvx seance-monitor"]
+    "program",
+    [
+        "seance-monitor",
+        "~/.local/bin/seance-monitor",
+        "python -m seance",
+        "uvx seance-monitor",
+        "seance-monitor alerts ack 1f && seance-monitor",
+    ],
 )
 def test_an_agent_may_not_allow(box, ask, claude, program):
     box.configure('[guard]\naction = "warn"')

@@ -57,7 +57,7 @@ def test_a_project_or_home_under_tmp_is_not_scratch_space(box):
     [
         ('t=$(mktemp -d); rm -rf "$t"', '`rm -rf "$t"`'),
         ("rm -rf $(mktemp -d)/a", "`rm -rf $(mktemp -d)/a`"),
-        ("cd $(mktemp -d); echo > .env", "$(mktemp)/.env is written"),
+        ("cd $(mktemp -d); echo > .env", "$(mktemp -d)/.env is written"),
         ("echo > $(mktemp -d /tmp/a.XXXX)/.env", "/tmp/a.XXXX/.env is written"),
         ("ls | xargs rm -r", "`xargs rm -r`"),
         ("find . -name old -exec rm -r {} +", "`find . -name old -exec rm -r {} +`"),
