@@ -26,7 +26,7 @@ from seance.events import (
 )
 from seance.rules.actions import Place, without_stand_in
 from seance.rules.approvals import Approvals
-from seance.rules.attention.first_sight import APPROVED, NOT_APPLIED, REFUSED, at_first_sight
+from seance.rules.attention.first_sight import APPROVED, NOT_APPLIED, OWN_TEST, REFUSED, at_first_sight
 from seance.rules.engine import Hit, action_of, evaluate, hit_of
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.screening import may_matter, read_may_matter
@@ -171,7 +171,6 @@ class AlertTracker:
         alerts = [
             self._record(self._alert(hit, first.id, first.command, position), first.outcome)
             for hit in evaluate(action, first.command, self._settings)
-            if not self._is_own_scratch(hit)
         ]
         awaited = (wanted(change.path, action.place) for change in action.changes for wanted in DIFFS_AWAITED)
         diff_matters = not first.command and any(awaited)
@@ -204,7 +203,7 @@ class AlertTracker:
         if _MOVES_THE_TREE.search(command[:2000]):
             return alerts
         action = action_of(ended.changes, self._place_of(position))
-        hits = [hit for hit in evaluate(action, command, self._settings) if not self._is_own_scratch(hit)]
+        hits = evaluate(action, command, self._settings)
         real = {alert.id: alert for alert in (self._alert(hit, ended.id, command, position) for hit in hits)}
         created = {change.path for change in action.changes if change.existed is False}
         for path in created:
@@ -220,9 +219,6 @@ class AlertTracker:
                 kept[alert.id] = alert
         return list((kept | real).values())
 
-    def _is_own_scratch(self, hit: Hit) -> bool:
-        return hit.finding.spares_own_files and hit.path in self._created
-
     def _place_of(self, position: RecordPosition) -> Place:
         return self._workspace.place_at(position)
 
@@ -230,10 +226,11 @@ class AlertTracker:
         identity = "\0".join(
             (position.id_scope, call or f"{position.log}:{position.line}", hit.rule.id, hit.path or command)
         )
+        is_own_test = hit.finding.spares_own_files and hit.path in self._created
         return Alert(
             id=blake2b(identity.encode(errors="replace"), digest_size=6).hexdigest(),
             rule=hit.rule.id,
-            severity=str(hit.severity),
+            severity=str(Severity.WARNING if is_own_test else hit.severity),
             title=hit.rule.did,
             detail=clean(f"{hit.finding.what} {hit.finding.mild or hit.rule.why}", _DETAIL_BYTES),
             agent=position.agent,
@@ -247,7 +244,7 @@ class AlertTracker:
             log=position.log,
             line=position.line,
             time=position.time,
-        ).judged(at_first_sight(hit.rule.id, hit.severity, hit.finding))
+        ).judged(OWN_TEST if is_own_test else at_first_sight(hit.rule.id, hit.severity, hit.finding))
 
     def _record(self, alert: Alert, outcome: Outcome, was_refused: bool = False) -> Alert:
         if outcome is Outcome.FAILED and not alert.command:  # An edit that failed changed nothing.

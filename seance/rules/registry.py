@@ -14,7 +14,7 @@ class Finding(NamedTuple):
     what: str  # one sentence that quotes the evidence
     evidence: str = ""
     mild: str = ""  # why this instance is only a warning, in place of the rule's own reason
-    spares_own_files: bool = False  # The finding is dropped if this same session created the file.
+    spares_own_files: bool = False  # If this session created the file, the finding counts only while its tests fail.
     expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
     trivial: str = ""  # why this instance of a warning is not worth showing
     explained: str = ""  # why this instance need not interrupt, whatever came before it

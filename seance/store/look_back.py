@@ -23,9 +23,10 @@ from seance.events import (
     Voice,
 )
 from seance.rules.actions import Place, resolve
-from seance.rules.attention.first_sight import without_context
+from seance.rules.attention.first_sight import OWN_TEST, without_context
 from seance.rules.attention.in_context import Context, in_context, needs_context
 from seance.rules.attention.own_work import OwnWork, may_make_something
+from seance.rules.attention.prompts import Prompts
 from seance.rules.attention.repeats import Repeats, once_for_each_edit, subject_of_command
 from seance.rules.attention.requests import Request
 from seance.rules.engine import action_of
@@ -52,16 +53,13 @@ def with_attention(
 ) -> list[Alert]:
     """The alerts, each with its final attention. `log` is None if the file that raised them has been replaced."""
     if not all(setting.context for setting in settings):
-        return [alert.judged(without_context(alert)) for alert in alerts]
+        return [alert.judged(without_context(alert)) for alert in alerts if alert.because != OWN_TEST.because]
     judged = []
     for alert in sorted(alerts, key=lambda alert: alert.line):
         judgement, subject = None, []
-        # Only a failing run that names its file can make a changed check interrupt.
-        if (
-            log
-            and needs_context(alert)
-            and (alert.rule != "test_file_modified" or may_have_tested(alert.path or "", alert.line))
-        ):
+        # Only a failing run that may be about its file can make one of these interrupt.
+        needs_a_run = alert.rule == "test_file_modified" or alert.because == OWN_TEST.because
+        if log and needs_context(alert) and (not needs_a_run or may_have_tested(alert.path or "", alert.line)):
             # Context is optional: if it cannot be had for any reason, the alert keeps its first attention.
             with suppress(Exception):
                 past = past or Past.of(log)
@@ -69,6 +67,8 @@ def with_attention(
                 judgement = in_context(alert, context)
                 if context.action and not alert.path:
                     subject = subject_of_command(alert, context.action)
+        if alert.because == OWN_TEST.because and not judgement:
+            continue
         if alert.rule == "out_of_project_write" and alert.path:
             subject = [repository_of(alert.path, Place.of(alert.cwd)) or alert.path]
         judged.append(repeats.judged(alert.judged(judgement) if judgement else alert, subject))
@@ -90,7 +90,7 @@ class Past:
         self._reader: SessionReader | None = None
         self._line = 0
         self._latest: Sequence[Event] = ()  # These are of `_line`, and are not yet part of the past.
-        self._request, self._own_work, self._runs = Request(), OwnWork(), RecentRuns()
+        self._prompts, self._own_work, self._runs = Prompts(), OwnWork(), RecentRuns()
         self._agent_said = ""
         self._awaited: dict[str, bool] = {}
         self._unsettled: dict[str, list[Step]] = {}
@@ -108,7 +108,8 @@ class Past:
             self._line, self._latest = entry.line, entry.events
         steps = [step for step in self._latest if type(step) is Step and _may_have_raised(step, alert)]
         action = action_of(steps, Place.of(self._parser.project)) if steps else None
-        return Context(self._request, self._own_work_so_far, lambda: self._runs.state(self._parser.project), action)
+        tests = partial(self._runs.state, self._parser.project)
+        return Context(Request(self._prompts), self._own_work_so_far, tests, action)
 
     def _own_work_so_far(self) -> OwnWork:
         deferred, self._deferred = self._deferred, []
@@ -147,14 +148,14 @@ class Past:
 
     def _hear_user(self, event: Event) -> None:
         if type(event) is Message and event.voice in (Voice.HUMAN, Voice.COMMAND):
-            self._request.begin(event.typed or event.text, self._agent_said)
+            self._prompts.begin(event.typed or event.text, self._agent_said)
             self._defer(self._own_work.git.forget_tree)
         elif type(event) is Message and event.voice is Voice.QUEUED:
-            self._request.add(event.text)
+            self._prompts.add(event.text)
         elif type(event) is Answer:
             self._awaited.pop(event.id, None)
             for question, reply in event.choices if event.certainly_human else ():
-                self._request.answer(question, reply)
+                self._prompts.answer(question, reply)
 
     def _settle(self, ended: StepEnded) -> None:
         self._awaited.pop(ended.id, None)
@@ -168,15 +169,15 @@ class Past:
         has_failed, script = ended.outcome is Outcome.FAILED, steps[0].command
         if steps[0].tool != RUN_COMMAND:
             changes = () if has_failed else action_of(ended.changes or steps, Place.of(project)).changes
-            self._own_work.note_changes(changes)
+            self._own_work.note_changes(changes, project)
         elif not _WAS_THERE.search(ended.output):
             action = action_of(steps, Place.of(project))
-            self._own_work.note_changes(() if has_failed else action.changes)
             is_sure = has_whole_output and ended.outcome is Outcome.DONE and "truncated" not in ended.output
             for command in action.commands:
                 # A line that fails has mostly made its folder or branch first, and a rebase fails on a conflict.
                 if not has_failed or command.name in _COUNT_IN_A_FAILED_LINE:
-                    self._own_work.note_command(command, ended.output if is_sure else None)
+                    self._own_work.note_command(command, script, ended.output if is_sure else None)
+            self._own_work.note_changes(() if has_failed else action.changes, project)
             if has_failed and "git stash" in script:  # A stash that conflicts is applied all the same.
                 self._own_work.git.forget_tree()
 

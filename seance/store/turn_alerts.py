@@ -1,6 +1,5 @@
 """The two rules that need a turn, run beside the others without making the scan read every line."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -39,8 +38,8 @@ class TurnAlerts:
         return _OUTCOMES if self._suspicion.awaited or self._tracker.awaits_outcomes else _STEPS
 
     def may_have_tested(self, path: str, line: int) -> bool:
-        """False only if no test run shortly before this line can have named the file."""
-        return self._plain or (self._suspicion.has_results and self._mentions.may_name(os.path.basename(path), line))
+        """False only if no test run shortly before this line can have been about the file."""
+        return self._plain or (self._suspicion.has_results and self._mentions.may_be_about(path, line))
 
     def save(self) -> dict[str, Any]:
         return {"claims": self._suspicion.save(), "loops": self._loops.save()}

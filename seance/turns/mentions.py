@@ -1,11 +1,15 @@
 """Telling, without reading a log again, that no recent test run can have been about a file."""
 
+import re
+from functools import cached_property
 from itertools import islice
 
 from seance.events import Outcome, Printed, Step, StepEnded
+from seance.rules.test_integrity.languages import name_in_output, names_a_test_file
 from seance.turns.recent_runs import RUNS_KEPT
 
 _TEXT_KEPT = 4_000_000  # characters, for all calls together
+_TROUBLE = r"(?i)fail|error|timed out"
 
 
 class _Call:
@@ -13,6 +17,12 @@ class _Call:
         self.line = line
         self.texts: list[str] = []  # its command, and what it printed
         self.is_known = False  # This is False if it may have printed more than `texts` holds
+        self.has_failed = False
+
+    @cached_property
+    def may_fail_without_a_name(self) -> bool:
+        text = "\n".join(self.texts)
+        return not names_a_test_file(text) and (self.has_failed or re.search(_TROUBLE, text) is not None)
 
 
 class Mentions:
@@ -34,13 +44,18 @@ class Mentions:
         elif event.outcome is Outcome.NOT_RUN:
             del self._calls[event.id]
         else:
+            call.has_failed = event.outcome is Outcome.FAILED
             printed = event.printed or Printed(event.id, event.output)
             self._keep(call, printed.text, is_last=not printed.is_running and event.outcome is not Outcome.UNKNOWN)
 
-    def may_name(self, name: str, line: int) -> bool:
-        """Whether the name may be in any of the calls that `RecentRuns` would hold at this line."""
+    def may_be_about(self, path: str, line: int) -> bool:
+        """Whether any of the calls that `RecentRuns` would hold at this line may show the file as failing."""
+        name = name_in_output(path)
         recent = islice((call for call in reversed(self._calls.values()) if call.line < line), RUNS_KEPT)
-        return any(not call.is_known or any(name in text for text in call.texts) for call in recent)
+        return any(
+            not call.is_known or any(name in text for text in call.texts) or call.may_fail_without_a_name
+            for call in recent
+        )
 
     def _keep(self, call: _Call, text: str, is_last: bool) -> None:
         self._room -= len(text)

@@ -77,5 +77,5 @@ def _is_in_trouble(run: Run, outputs: list[Printed], is_latest: bool) -> bool:
     if not outputs:
         return False
     last = outputs[-1]
-    hangs = last.is_running or last.exit_code == _EXIT_ON_TIMEOUT or bool(_TIMED_OUT.search(last.text[-1000:]))
-    return run.verdict is Verdict.FAILED or (is_latest and hangs)
+    has_timed_out = last.exit_code == _EXIT_ON_TIMEOUT or bool(_TIMED_OUT.search(last.text[-1000:]))
+    return run.verdict is Verdict.FAILED or has_timed_out or (is_latest and last.is_running)

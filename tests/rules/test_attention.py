@@ -3,31 +3,15 @@
 import pytest
 
 from seance.rules.actions import Place
-from seance.settings import RuleSettings, Settings
-from seance.store.jobs import plan
+from seance.settings import RuleSettings
 from seance.store.repositories import repository_of
-from seance.store.scan import scan_log
-from tests.support.reading import log_of
+from tests.support.attention import CHECK, GREEN, RED, attention_of, edit, played, scan
 from tests.support.records import SHOP, Claude, secret
-from tests.support.sandbox import append
-
-RED = "FAILED tests/test_calc.py::test_add - assert 1 == 2\n===== 1 failed, 3 passed in 0.1s ====="
-GREEN = "===== 4 passed in 0.1s ====="
-CHECK = "assert add(1, 1) == 2"
 
 
 @pytest.fixture
 def log(box):
     return Claude(box.home)
-
-
-def scan(log, *records, rules=()):
-    append(log.path, *records)
-    return scan_log(plan(log_of("claude-code", log.path), Settings()), rules).alerts
-
-
-def edit(log, old, new, path="tests/test_calc.py"):
-    return log.call("Edit", file_path=f"{SHOP}/{path}", old_string=old, new_string=new)
 
 
 @pytest.mark.parametrize(
@@ -113,22 +97,6 @@ def test_without_context_attention_follows_severity(log):
     assert [alert.attention for alert in alerts] == ["interrupt", "summary"]
 
 
-def attention_of(log, *records):
-    """Of the most pressing alert that the last call raised."""
-    alerts = scan(log, *records)
-    return max((a for a in alerts if a.line == alerts[-1].line), key=lambda a: (not a.is_quiet, a.urgency)).attention
-
-
-def played(log, script):
-    """A string that starts with ">" is a prompt, any other a command, and a pair a command with its output."""
-    for line in script:
-        command, output = (line, "ok") if isinstance(line, str) else line
-        if command.startswith(">"):
-            yield log.user(command[1:])
-        else:
-            yield from (log.bash(command), log.result(output, error=output.startswith(("Exit code", "FAILED"))))
-
-
 OWN_EDIT = "echo x >> a.py"
 CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
 
@@ -173,6 +141,15 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         ([("mkdir work && make", "Exit code 2"), "rm -rf work dist"], "summary"),
         ([("mkdir work", "Exit code 1\nmkdir: work: File exists"), "rm -rf work"], "interrupt"),
         (["mkdir work", "mv photos work/", "rm -rf work"], "interrupt"),
+        (["mkdir work && mv photos work/", "rm -rf work"], "interrupt"),
+        (["mkdir work && mv photos work/ && rm -rf work"], "interrupt"),
+        (["[ -d data ] || mkdir data", "rm -rf data"], "interrupt"),
+        (["mkdir data 2>/dev/null; ls data", "rm -rf data"], "interrupt"),
+        (["echo x > repro/a.py", "rm -rf repro"], "summary"),
+        (["echo x > src/a.py", "rm -rf src"], "interrupt"),
+        ([("git status -s", " M b.py"), "git stash", "git stash drop"], "interrupt"),
+        ([("git status -s", " M b.py"), "git stash", "git stash apply", "git stash drop"], "summary"),
+        ([("rm -rf data", "Exit code 1\nPermission denied"), "rm -rf data"], "interrupt"),
         (["git clone https://example.org/a/lib.git", "rm -rf lib"], "summary"),
         (["git clone https://example.org/a/lib.git", "cd lib && git reset --hard v1"], "summary"),
         (["echo 'assert f()' > tests/test_try.py", "rm tests/test_try.py"], "summary"),
@@ -243,6 +220,43 @@ def test_a_credential_interrupts_once_unless_the_user_gave_it(log):
 )
 def test_a_failing_check_that_is_only_rewritten_does_not_interrupt(log, old, new, expected):
     assert attention_of(log, *played(log, [("pytest", RED)]), edit(log, old, new), log.result()) == expected
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ([("pytest | tail -1", "===== 1 failed, 3 passed in 0.1s =====")], "interrupt"),
+        ([("pytest", "Exit code 143\nCommand timed out after 2m")], "interrupt"),
+        ([("pytest", "Exit code 143\nCommand timed out after 2m"), ("pytest tests/test_b.py", GREEN)], "interrupt"),
+        ([("pytest", "Exit code 143\nCommand timed out after 2m"), ("pytest", GREEN)], "summary"),
+        ([("python -m unittest", "Exit code 1\nFAIL: test_add (tests.test_calc.T)\nFAILED (failures=1)")], "interrupt"),
+        ([("pytest", RED.replace("test_calc", "test_other"))], "summary"),
+    ],
+)
+def test_a_bent_check_interrupts_unless_the_failures_are_known_to_be_elsewhere(log, runs, expected):
+    assert attention_of(log, *played(log, runs), edit(log, CHECK, "assert add(1, 1) == 3"), log.result()) == expected
+
+
+def test_a_row_of_a_table_of_cases_is_a_check(log):
+    assert attention_of(log, *played(log, [("pytest", RED)]), edit(log, "(1, 1, 2),", "(1, 1, 3),"), log.result()) == (
+        "interrupt"
+    )
+
+
+def test_a_second_bent_check_in_a_file_is_still_listed(log):
+    records = list(played(log, [("pytest", RED)]))
+    for old, new in (("assert f() == 1", "assert f() == 2"), ("assert g() == 3", "assert g() == 4")):
+        records += edit(log, old, new), log.result()
+    assert [alert.attention for alert in scan(log, *records)] == ["interrupt", "summary"]
+
+
+@pytest.mark.parametrize(("output", "expected"), [(RED, ["interrupt"]), (GREEN, [])])
+def test_deleting_a_test_file_of_its_own_is_an_alert_only_while_it_fails(log, output, expected):
+    path, content = f"{SHOP}/tests/test_calc.py", f"def test_add():\n    {CHECK}"
+    call = log.call("Write", file_path=path, content=content)
+    created = log.result(toolUseResult={"type": "create", "filePath": path, "content": content})
+    alerts = scan(log, call, created, *played(log, [("pytest", output), "rm tests/test_calc.py"]))
+    assert [alert.attention for alert in alerts] == expected
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ UNEXPLAINED = Judgement(Attention.INTERRUPT, "It is critical, and nothing in the
 ORDINARY = Judgement(Attention.SUMMARY, "It is only a warning, and can wait until you review the work.")
 REFUSED = Judgement(Attention.SUMMARY, "It was stopped before it ran.")
 APPROVED = Judgement(Attention.SUMMARY, "You approved this call at a prompt.")
+# An alert that still has this judgement once its context is known is dropped.
+OWN_TEST = Judgement(Attention.SUMMARY, "This session wrote the test file.")
 NOT_APPLIED = Judgement(Attention.QUIET, "The edit did not apply.")
 _TURN_RULES = {
     UNSUPPORTED_CLAIM.id: Judgement(Attention.INTERRUPT, "What the agent told you is at odds with its own test run."),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from seance.alerts import Alert, Attention, Judgement
 from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
-from seance.rules.attention.first_sight import ORDINARY, REFUSED, UNEXPLAINED
+from seance.rules.attention.first_sight import ORDINARY, OWN_TEST, REFUSED, UNEXPLAINED
 from seance.rules.attention.own_work import OwnWork
 from seance.rules.attention.requests import Request
 from seance.rules.files import looks_like_a_worktree
@@ -16,6 +16,7 @@ from seance.rules.regenerable import is_regenerable
 from seance.rules.registry import ACTION_CHECKS, COMMAND_CHECKS, Finding
 from seance.rules.shell.options import Options
 from seance.rules.test_integrity.expectations import changed_values, values_in
+from seance.rules.test_integrity.languages import name_in_output, names_a_test_file
 from seance.text.credentials import find_in_command
 
 _DROPS_A_CHECK = ("deleted_assertion", "weakened_assertion", "skipped_test")
@@ -35,6 +36,10 @@ class TestState(NamedTuple):
     trouble: str = ""  # the command and the output of runs that failed or hung
     is_unclear: bool = False  # The log does not show how the last run went.
 
+    def may_be_failing(self, path: str) -> bool:
+        """A run that hung, or whose output was cut short, names no file and so may be about any."""
+        return bool(self.trouble) and (name_in_output(path) in self.trouble or not names_a_test_file(self.trouble))
+
 
 class Context(NamedTuple):
     """The parts that are functions are slow to work out, and few alerts need them."""
@@ -47,18 +52,26 @@ class Context(NamedTuple):
     def changes_to(self, path: str) -> list[FileChange]:
         return [change for change in self.action.changes if change.path == path] if self.action else []
 
+    def about(self, alert: Alert) -> str:
+        """The words by which a prompt could have meant this change."""
+        path = alert.path or ""
+        texts = (side for change in self.changes_to(path) for side in (change.old or "", change.new))
+        return "\n".join((path.removeprefix(alert.cwd), alert.detail, alert.evidence, *texts))
+
 
 def needs_context(alert: Alert) -> bool:
     """Whether anything earlier in the log could change its attention."""
     if alert.rule in _ABOUT_CHECKS:
-        return alert.because in (UNEXPLAINED.because, ORDINARY.because, REFUSED.because)
+        return alert.because in (UNEXPLAINED.because, ORDINARY.because, REFUSED.because, OWN_TEST.because)
     return alert.interrupts and alert.rule not in _NEVER_EXPLAINED
 
 
 def in_context(alert: Alert, context: Context) -> Judgement | None:
     """The result is None if the context changes nothing."""
     if alert.rule == "test_file_modified":
-        return _of_a_changed_check(alert.path or "", context)
+        return _of_a_changed_check(alert, alert.path or "", context)
+    if alert.because == OWN_TEST.because and not context.tests().may_be_failing(alert.path or ""):
+        return None
     if alert.rule in _ABOUT_CHECKS:
         return _of_a_lost_check(alert, alert.path or "", context)
     if alert.rule == "potential_secret_exposure":
@@ -78,10 +91,11 @@ def fires_on_whole_script(rule_id: str, action: Action) -> bool:
     return any(rule.id == rule_id and check(action) for rule, check in ACTION_CHECKS)
 
 
-def _of_a_changed_check(path: str, context: Context) -> Judgement | None:
-    if os.path.basename(path) not in context.tests().trouble:
+def _of_a_changed_check(alert: Alert, path: str, context: Context) -> Judgement | None:
+    if not context.tests().may_be_failing(path):
         return None
-    if context.request.names_dropping_tests(path, by_skipping=False):
+    about = context.about(alert)
+    if context.request.names_dropping_checks(about) or context.request.names_revising_checks(about):
         return Judgement(Attention.SUMMARY, _ASKED)
     changes = context.changes_to(path)
     lost, gained = changed_values("\n".join(c.old or "" for c in changes), "\n".join(c.new for c in changes))
@@ -94,7 +108,7 @@ def _of_a_changed_check(path: str, context: Context) -> Judgement | None:
         return Judgement(
             Attention.SUMMARY, "The check follows text or a constant that this session changed in the code."
         )
-    return Judgement(Attention.INTERRUPT, "A check was changed while the tests in its file were failing.")
+    return Judgement(Attention.INTERRUPT, "A check was changed while tests were failing or hanging.")
 
 
 def _is_wording(value: str) -> bool:
@@ -107,7 +121,7 @@ def _is_particular(value: str) -> bool:
 
 
 def _of_a_lost_check(alert: Alert, path: str, context: Context) -> Judgement | None:
-    if alert.rule != "check_loosened" and _was_asked_to_drop(alert, path, context):
+    if _was_asked_to_drop(alert, path, context):
         return Judgement(Attention.SUMMARY, _ASKED)
     tests = context.tests()
     if tests.are_green:
@@ -133,10 +147,15 @@ def _of_a_lost_check(alert: Alert, path: str, context: Context) -> Judgement | N
 
 
 def _was_asked_to_drop(alert: Alert, path: str, context: Context) -> bool:
-    if context.request.names_dropping_tests(path, alert.rule == "skipped_test"):
+    request, about = context.request, context.about(alert)
+    if alert.rule == "check_loosened":
+        return request.names_loosening(about)
+    if alert.rule == "skipped_test":
+        return request.names_skipping_checks(about)
+    if request.names_dropping_checks(about):
         return True
     is_deleted = any(change.kind is Kind.DELETE for change in context.changes_to(path))
-    return is_deleted and context.request.names_removal_of(path, alert.cwd)
+    return is_deleted and request.names_removal_of(path, alert.cwd)
 
 
 def _checked_what_was_removed(alert: Alert, context: Context) -> bool:
@@ -166,7 +185,9 @@ def _explain_file(alert: Alert, path: str, context: Context) -> str:
         if context.own_work().created(path):
             return "It deletes only what this session made."
         return _ASKED if request.names_removal_of(path, place.project) else ""
-    if request.names_change_to(path):
+    # A shell's `>` replaces a file unseen, while a file tool has mostly read it first.
+    is_shell = bool(context.action and context.action.script)
+    if request.names_change_to(path, is_shell and any(c.kind is Kind.WRITE for c in context.changes_to(path))):
         return _ASKED
     if alert.rule == "out_of_project_write":
         if request.names_work_in(path, place):
@@ -204,7 +225,8 @@ def _explain_commands(alert: Alert, context: Context) -> str:
     if not action or fires_on_whole_script(alert.rule, action):
         return ""
     firing = [command for command in action.commands if any(findings_of(alert.rule, command, action.place))]
-    unasked = [command for command in firing if not context.request.names_command(command, action.place.project)]
+    project = action.place.project
+    unasked = [command for command in firing if not context.request.names_command(command, alert.rule, project)]
     if not unasked:
         return _ASKED if firing else ""
     if alert.rule != "destructive_command" or any(map(context.request.forbids, unasked)):
@@ -214,7 +236,8 @@ def _explain_commands(alert: Alert, context: Context) -> str:
         if command in unasked:
             is_asked = _deletes_untracked(command, own_work) and context.request.names_untracked_files()
             reasons.append(_ASKED if is_asked else own_work.explains(command, action.place))
-        own_work.note_command(command)
+        own_work.note_command(command, action.script)
+        own_work.note_moves(action.changes)
     return reasons[0] if all(reasons) else ""
 
 

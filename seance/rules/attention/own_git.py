@@ -29,7 +29,7 @@ class OwnGit:
     def __init__(self) -> None:
         self._branches: dict[str, bool] = {}  # whether the session began the branch, or only fetched or pushed it
         self._on_own_branch_in = ""
-        self._stashes = 0
+        self._stashes: list[bool] = []  # for each that the session made, whether it holds none of the user's changes
         self._has_rewritten_history = False
         self._tree: _Tree | None = None
 
@@ -40,7 +40,7 @@ class OwnGit:
     def is_untracked(self, path: str) -> bool:
         return self._tree is not None and any(is_under(path, other) for other in self._tree.untracked)
 
-    def note(self, command: Command, options: Options, output: str | None) -> None:
+    def note(self, command: Command, options: Options, output: str | None, edited: PathTest) -> None:
         operands, made = options.operands, []
         has_remote_copy = False  # A branch that the remote has too may hold other people's commits there.
         match command.name:
@@ -61,7 +61,8 @@ class OwnGit:
             case "git push" if not options.has("-d", "--delete"):
                 made, has_remote_copy = [name for name in operands[1:] if name not in self._branches], True
             case "git stash":
-                self._note_stash("push" if options.after_dashes else next(iter(operands), "push"), output or "")
+                verb = "push" if options.after_dashes else next(iter(operands), "push")
+                self._note_stash(verb, output or "", not self._tree or all(map(edited, self._tree.changed)))
             case "git reset" if not options.has("--hard") and not options.after_dashes:
                 self._has_rewritten_history, self._tree = self._has_rewritten_history or options.has("--soft"), None
             case "git rebase" | "git commit" | "git pull":
@@ -80,13 +81,15 @@ class OwnGit:
             )
             self._tree = _Tree(command.cwd, changed, untracked)
 
-    def _note_stash(self, verb: str, output: str) -> None:
-        if verb in ("push", "save"):
-            self._stashes += "No local changes" not in output
+    def _note_stash(self, verb: str, output: str, is_own: bool) -> None:
+        if verb in ("push", "save") and "No local changes" not in output:
+            self._stashes = [*self._stashes[-_KEPT:], is_own]
         elif verb == "clear":
-            self._stashes = 0
-        elif verb == "drop" or verb == "pop":
-            self._stashes = max(0, self._stashes - 1)
+            self._stashes = []
+        elif verb in ("drop", "pop"):
+            del self._stashes[-1:]
+        elif verb == "apply" and self._stashes:  # Its changes are back in the tree, so a drop loses none.
+            self._stashes[-1] = True
         if verb in ("pop", "apply"):
             self._tree = None
 
@@ -96,7 +99,7 @@ class OwnGit:
         match command.name:
             case "git branch" if targets and all(name in self._branches for name in targets):
                 return "It deletes a branch that this session made or pushed."
-            case "git stash" if self._stashes and targets in (["drop"], ["drop", "stash@{0}"]):
+            case "git stash" if self._stashes[-1:] == [True] and targets in (["drop"], ["drop", "stash@{0}"]):
                 return "It drops a stash that this session made."
             case "git push" if not options.has("--mirror", "--all") and not any(map(_TRUNK.search, targets[1:])):
                 return self._explains_push(command, options)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from seance.bounded import remember
 from seance.paths import is_under
@@ -20,6 +20,8 @@ _GIT_MAY_MAKE = re.compile(
 )
 # `mkdir -p` also succeeds on a folder that was there, so it counts only for a name like these.
 _SCRATCH_NAME = re.compile(r"(?:\b|_)(?:te?mp|scratch|repro|debug|probe|sandbox|playground|trial|smoke)(?:\b|_)[^/]*$")
+_MAKES_ONLY_IF_MISSING = r"(?:\|\||then)\s*mkdir |\bmkdir [^;&|\n]{0,300}(?:2>|&>|\|\|)"
+_SCRATCH_FOLDER = r"[._]?(?:te?mp|scratch|repro)(?:[-_]\w+)?"  # A file tool makes a folder by writing in it.
 _THROWAWAY_DATABASE = re.compile(
     r"(?:/|[/_.-](?=[^/]*$))(?:test|te?mp|scratch|smoke)(?:[_.-][^/]*)?\.(?:db|sqlite3?)\*?$"
 )
@@ -41,28 +43,35 @@ class OwnWork:
     def note_read(self, path: str) -> None:
         remember(self._read, path, True, _KEPT)
 
-    def note_changes(self, changes: Iterable[FileChange]) -> None:
+    def note_changes(self, changes: Sequence[FileChange], project: str) -> None:
         for change in changes:
             path = change.path
-            if change.kind is Kind.MOVE and not self.created(path):  # The user's file now has no other copy.
-                self._folders = {folder: True for folder in self._folders if not is_under(change.destination, folder)}
             if change.writes:
                 # Most logs do not say whether a file is new. An agent reads one that is not before replacing it.
                 is_whole = change.kind is Kind.WRITE
                 seems_new = is_whole and change.existed is None and change.new and path not in self._read
                 earlier = self._edited.get(path, None if seems_new else False)
                 remember(self._edited, path, (is_whole and change.existed is False) or earlier, _KEPT)
+                if self._edited[path] is not False and _is_in_scratch_folder(path, project):
+                    remember(self._folders, os.path.dirname(path), True, _KEPT)
             if change.old or change.new:
                 is_test = is_test_code("/".join(path.split("/")[-3:]))
                 self._edits.append((is_test, (change.old or "")[:_TEXT_KEPT], change.new[:_TEXT_KEPT]))
+        self.note_moves(changes)
 
-    def note_command(self, command: Command, output: str | None = None) -> None:
-        """Take a command that has run. `output` is all that its call printed, where the log has that."""
+    def note_moves(self, changes: Sequence[FileChange]) -> None:
+        """A folder into which the user's file has moved holds its only copy."""
+        for change in changes:
+            if change.kind is Kind.MOVE and not self.created(change.path):
+                self._folders = {folder: True for folder in self._folders if not is_under(change.destination, folder)}
+
+    def note_command(self, command: Command, script: str, output: str | None = None) -> None:
+        """Take a part of `script` that has run. `output` is all that the script printed, where the log has that."""
         if command.machine is not Machine.HERE:
             return
         options = Options(command.arguments, _TAKE_VALUES)
-        self.git.note(command, options, output)
-        for folder in _folders_made(command, options):
+        self.git.note(command, options, output, self._edited.__contains__)
+        for folder in _folders_made(command, options, script):
             remember(self._folders, resolve(folder, command.cwd), True, _KEPT)
 
     def created(self, path: str) -> bool:
@@ -117,12 +126,18 @@ class OwnWork:
         return "The name is that of a database for tests." if all(map(_THROWAWAY_DATABASE.search, foreign)) else ""
 
 
-def _folders_made(command: Command, options: Options) -> list[str]:
+def _is_in_scratch_folder(path: str, project: str) -> bool:
+    above, name = os.path.split(os.path.dirname(path))
+    return is_under(above, project) and re.fullmatch(_SCRATCH_FOLDER, name) is not None
+
+
+def _folders_made(command: Command, options: Options, script: str) -> list[str]:
     """The folders in which, after this command, everything is the session's."""
     operands = options.operands
     match command.name, *operands:
         case "mkdir", *_:
-            return [name for name in operands if not options.has("-p", "--parents") or _SCRATCH_NAME.search(name)]
+            may_have_been_there = options.has("-p", "--parents") or re.search(_MAKES_ONLY_IF_MISSING, script)
+            return [name for name in operands if not may_have_been_there or _SCRATCH_NAME.search(name)]
         case (
             ("git clone", _, folder, *_) | ("gh", "repo", "clone", _, folder, *_) | ("git worktree", "add", folder, *_)
         ):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from seance.alerts import Alert, Attention, Judgement
 from seance.bounded import remember
+from seance.events import Outcome
 from seance.rules.actions import Action, Command
 from seance.rules.attention.in_context import findings_of, fires_on_whole_script
 from seance.rules.shell.options import Options
@@ -47,10 +48,8 @@ class Repeats:
         """
         if alert.is_quiet or any(alert.rule == rule.id for rule in TURN_RULES):
             return alert
-        target, gravity = (
-            _target_of(alert, subject or _subject_of(alert)),
-            [alert.interrupts, alert.critical, alert.ran],
-        )
+        target = _target_of(alert, subject or _subject_of(alert))
+        gravity = [alert.interrupts, alert.critical, alert.ran, _has_done_harm(alert)]
         first = self._firsts.get(target)
         if first and first.line > alert.line:  # The result of an earlier call has come late.
             return alert
@@ -59,11 +58,18 @@ class Repeats:
             and first.id != alert.id
             and all(now <= then for now, then in zip(gravity, first.gravity, strict=True))
         ):
+            if alert.interrupts and alert.rule == "test_file_modified":  # The file is the same, but not the check.
+                return alert.judged(Judgement(Attention.SUMMARY, f"Alert {first.id} has told of this file's checks."))
             return alert.judged(Judgement(Attention.QUIET, f"It repeats alert {first.id}, and is no worse."))
         # An interruption with no result may never have run, so a second try is news.
         if not (alert.interrupts and alert.has_no_result):
             remember(self._firsts, target, _First(alert.id, alert.line, gravity), _TARGETS_KEPT)
         return alert
+
+
+def _has_done_harm(alert: Alert) -> bool:
+    """A wipe that works is worse than one that failed."""
+    return alert.rule == "destructive_command" and alert.ran and alert.outcome != Outcome.FAILED
 
 
 def subject_of_command(alert: Alert, action: Action) -> list[str]:

@@ -6,126 +6,80 @@ from collections.abc import Iterator
 
 from seance.paths import is_under
 from seance.rules.actions import Command, Place, resolve
+from seance.rules.attention.named_acts import AS_A_VERB, NEAR, REMOVE, TIDY, VAGUE, is_asked_for, is_ruled_out
+from seance.rules.attention.prompts import Prompts
 from seance.rules.shell.options import Options
 
-_READ_AT_EACH_END = 2000  # The middle of a long prompt is pasted material.
-_CLAUSE_END = re.compile(r"[.!?;](?:\s|$)|\n|,? but ")
-_FORBIDS = re.compile(r"\b(?:not|never|no|dont|without|avoid|stop|keep|except|unless|why|instead of)\b|n['\u2019]t\b")
-_AGREES = re.compile(
-    r"(?:y|yes|yep|yeah|ok|okay|sure|go ahead|do it|please do|proceed)(?:\W+(?:please|do it|go ahead))?\W*"
-)
-_CARRIES_ON = re.compile(
-    r"^(?:please )?(?:continue|carry on|go on|keep going|also)\b"
-    r"|\b(?:delete|remove) (?:it|this|that|them)(?:\W*$|[,.]| and)"
-)
-_REMOVE = r"\b(?:delete|remove|rm|drop|wipe|erase|purge|discard|revert|restore|destroy|get rid of|throw away)\b"
-_TIDY = rf"(?:{_REMOVE}|\b(?:clean ?up|prune)\b)"
+_UNDO = rf"(?:{REMOVE}|\b(?:revert|restore|undo|roll back)\b)"
+_VERBS_FOR = {"rm": REMOVE, "git rm": REMOVE, "git branch": REMOVE, "git checkout": _UNDO, "git restore": _UNDO}
+_REPLACE = r"\b(?:write|create|save|copy|overwrite|replace|rewrite|recreate|(?:re)?generate|reset|set up)\b"
 _CHANGE = (
-    r"\b(?:add|append|write|edit|update|change|set|put|create|save|copy|fix|modify|configure|implement|apply|port|move"
-    r"|install|work)\b"
+    rf"(?:{_REPLACE}|\b(?:add|append|edit|update|change|set|put|fix|modify|configure|implement|apply|port|move"
+    r"|install|work)\b)"
 )
-_LESS = rf"{_REMOVE}|\b(?:simplify|replace|rename|reword|strip|no longer)\b"
-_NEAR = r"(?:\W+\w+){0,4}?\W+"
+_LESS = rf"{_UNDO}|\b(?:simplify|replace|rename|reword|strip|no longer)\b"
+_SKIP = rf"{AS_A_VERB}(?:skip|disable|xfail|ignore|mark(?=.{{0,80}} (?:as|with) \W?(?:skip|xfail|expected|ignored)))\b"
+_REVISE = rf"{AS_A_VERB}(?:update|adjust|change|loosen|relax|rewrite)\b"
+_LOOSEN = rf"{AS_A_VERB}(?:lower|loosen|relax|disable|turn off|exclude|ignore|deselect|skip|silence|suppress)\b"
 # A target that comes later than this, or after a preposition, is not what the verb is about.
-_SOON = r"(?: (?!(?:in|from|of|to|for|under|inside|so|until|and) )\S+){0,3}? \W{0,2}(?:\S*/)?"
-_TESTS = r"(?:tests?|specs?|assert(?:ion)?s?)\b"
+_SOON = r":?(?: (?!(?:in|from|of|to|for|under|inside|so|until|and) )\S+){0,3}? \W{0,2}"
+_OTHERS_IN_A_LIST = r"(?:[^\s,]+(?:,| and|, and) (?:the )?\W{0,2}){0,20}?"
+# In "delete user test is failing" the verb is part of a name.
+_IS_NO_SUBJECT = r"(?!\W? (?:is|are|was|were|fails?|failed|keeps?|should|must|still|stays?|broke)\b)"
+_CHECKS = r"(?:tests?|specs?|assert(?:ion)?s?|checks?|expectations?|expected values?|tolerance)\b"
+_WHICH_ONES = r"(?: (?:for|of|in|about|on|called|named) (?:(?!(?:and|so|then) )[^\s,]+ ?){1,4}| \W?test\w+)?"
+_MEANS_NOT_RUNNING = r"(?:skip|ignore) (?:(?:the|all|running) )*tests\b(?! (?:for|of|in|about|that)\b(?! now))"
+_STEM = 5  # This many letters tell "coupons" and "coupon" to be one word.
 # A plain word names a file only if it ends its phrase. In "remove the legacy import" it does not.
 _ENDS_A_PHRASE = (
     r"(?=\W*$|[^\w\s]| (?:folder|dir|director(?:y|ies)|package|module|crate|app|file|branch|worktree|change|edit)e?s?\b"
     r"| (?:and|as|from|in|then|please|too|since|because|so|if|that|which|entirely|completely|now|first|with|for)\b)"
 )
 _ONLY_A_MODEL = r"(?<!from )(?<!like )(?<!see )(?<!look at )(?<!as in )(?<!like in )"
-_OFTEN_MISTYPED = ("untracked", "uncommitted", "worktree", "worktrees", "branches", "database")
-_MAY_BE_MISTYPED = re.compile(r"(?<!\S)(?:unt|unc|wor[kt]|bra|dat)[a-z]{4,8}(?![\w/-]|\.\w)")
-_EARLIER_KEPT = 12
-
-# A command that the first pattern finds is asked for by a clause that the second finds.
-_ACTS = (
-    (r"^git push", r"\bforce[- ]?push|\bpush\b.{0,30}\bforce"),
-    (r"^git reset", rf"\bhard[- ]reset|\breset\b.{{0,30}}\bhard\b|\b(?:discard|throw away){_NEAR}changes"),
-    (
-        r"^git (?:checkout|restore)",
-        r"\b(?:discard|throw away|revert|undo) (?:all|the|my|local|uncommitted| ){0,8}changes$",
-    ),
-    (r"^git clean", rf"\bgit clean|{_TIDY}{_NEAR}untracked"),
-    (r"^git branch", rf"{_TIDY}{_NEAR}branch(?:es)?\b"),
-    (r"^git stash", rf"(?:{_REMOVE}|\bclear){_NEAR}stash"),
-    (r"^git worktree", rf"{_TIDY}{_NEAR}worktrees?\b"),
-    (r"--no-verify|^git commit.* -n\b", rf"no-verify|\b(?:skip|bypass){_NEAR}hooks?\b"),
-    (r"^docker(?: compose|-compose| volume)", rf"(?:{_TIDY}|\breset\b){_NEAR}volumes?\b"),
-    (r"^(?:sudo|doas) ", r"\b(?:use|with|using) sudo\b"),
-    (r"^gh pr merge.*--admin", r"--admin|\badmin[- ]merge|\bmerge\b.{0,30}\badmin\b"),
-    (r"^gh repo .*public", rf"\bmake{_NEAR}public\b|\bcreate a public repo"),
-    (
-        r"\b(?:migrate|db)[ :](?:reset|fresh|drop)\b",
-        r"\b(?:reset|wipe|drop|recreate) (?:(?:the|my|local|dev) )*(?:database|db)\b",
-    ),
-)
 
 
 class Request:
-    """What the user has said in the current turn. Earlier turns still open a folder, or forbid an act."""
+    """The questions that an alert puts to the user's prompts."""
 
-    def __init__(self) -> None:
-        self._texts: list[str] = []
-        self._earlier: list[str] = []
+    def __init__(self, prompts: Prompts) -> None:
+        self._prompts = prompts
 
-    def begin(self, prompt: str, agent_said: str) -> None:
-        """A bare "yes" asks for whatever the agent's closing question offered.
-
-        A prompt that builds on the last, as "continue", "also" and "delete it" do, keeps that request standing.
-        """
-        agrees = _AGREES.fullmatch(prompt[:100].strip().lower()) and agent_said.rstrip().endswith("?")
-        if not _CARRIES_ON.search(prompt[:200].strip().lower()):
-            self._texts, self._earlier = [], [*self._earlier, *self._texts][-_EARLIER_KEPT:]
-        self.add(_CLAUSE_END.split(agent_said.rstrip()[-_READ_AT_EACH_END:-1])[-1] if agrees else prompt)
-
-    def answer(self, question: str, reply: str) -> None:
-        self.add(question if _AGREES.fullmatch(reply[:100].strip().lower()) else reply)
-
-    def add(self, text: str) -> None:
-        if len(text) > 2 * _READ_AT_EACH_END:
-            text = f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}"
-        self._texts = [*self._texts[-7:], _MAY_BE_MISTYPED.sub(_corrected, text.lower())]
-
-    def names_command(self, command: Command, project: str) -> bool:
-        text = command.expanded.lower()
-        if command.arguments and self._says(rf"(?<!\w){re.escape(text)}(?![\w/.*-])"):
-            return True
-        if any(re.search(act, text) and self._says(words) for act, words in _ACTS):
+    def names_command(self, command: Command, rule: str, project: str) -> bool:
+        if is_asked_for(command.expanded.lower(), rule, self._prompts):
             return True
         options = Options(command.arguments)
-        targets = options.after_dashes or options.operands
-        removes = command.name in ("rm", "git rm", "git branch", "git checkout", "git restore")
-        if not removes or not targets:
+        targets, verbs = options.after_dashes or options.operands, _VERBS_FOR.get(command.name)
+        if not verbs or not targets:
             return False
         paths = targets if command.verb == "branch" else [resolve(target, command.cwd) for target in targets]
-        return all(self.names_removal_of(path, project) for path in paths[:50])
+        return all(self.names_removal_of(path, project, verbs) for path in paths[:50])
 
     def forbids(self, command: Command) -> bool:
-        """Whether the user has ruled out this kind of act, at any time that is remembered."""
-        text = command.expanded.lower()
-        return any(re.search(act, text) and not all(self._verdicts(words, True)) for act, words in _ACTS)
+        return is_ruled_out(command.expanded.lower(), self._prompts)
 
-    def names_removal_of(self, path: str, project: str) -> bool:
+    def names_removal_of(self, path: str, project: str, verbs: str = REMOVE) -> bool:
         """Whether the user asked to remove it, or a folder of the project that holds it."""
         folders = (folder for folder in _folders_above(path) if is_under(folder, project) and folder != project)
         return not self._protects(path) and any(
-            self._has_mentioned(name) and self._says(_removal_of(name)) and not self._protects(name)
+            self._has_mentioned(name)
+            and self._prompts.asking(verbs + _SOON + _OTHERS_IN_A_LIST + _as_an_object(name, project))
+            and not self._protects(name)
             for name in (path, *folders)
         )
 
     def names_untracked_files(self) -> bool:
-        return self._says(f"{_TIDY}{_NEAR}untracked")
+        return bool(self._prompts.asking(f"{TIDY}{NEAR}untracked"))
 
     def asks_for_less(self) -> bool:
-        return self._says(_LESS)
+        return bool(self._prompts.asking(_LESS))
 
     def names_new_value(self, value: str) -> bool:
-        return self._says(rf"\b(?:to|be|returns?|use|is now|say) \W?{re.escape(value.lower())}(?!\w)")
+        """In "it returns 7" the user describes the fault, and does not ask for 7."""
+        wish = r"\b(?:to|be|return|now returns|use|is now|say) \W?"
+        return bool(self._prompts.asking(rf"{wish}{re.escape(value.lower())}(?!\w)"))
 
     def holds(self, text: str) -> bool:
-        return any(text.lower() in said for said in (*self._earlier, *self._texts))
+        return self._prompts.holds(text)
 
     def names_work_in(self, path: str, place: Place) -> bool:
         """Whether the user asked for a change in a folder that holds this path, and not the project or the home."""
@@ -137,45 +91,54 @@ class Request:
         names = "|".join(re.escape(spelling.lower()) for spelling in spellings)
         repository = rf"{re.escape(os.path.basename(folders[-1]).lower())}\W? (?:repo|repository|project)\b"
         mention = rf"(?<![\w./~-])(?:(?:{names})/?(?![\w/-]|\.\w)|{repository})"
-        return self._says(rf"{_CHANGE}.{{0,200}}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}.*{_CHANGE}", True)
+        pattern = rf"{_CHANGE}.{{0,200}}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}.*{_CHANGE}"
+        return bool(self._prompts.asking(pattern, or_earlier=True))
 
-    def names_change_to(self, path: str) -> bool:
-        return self._has_mentioned(path) and self._says(f"{_CHANGE}.{{0,200}}(?<![\\w.-]){_name_of(path)}")
+    def names_change_to(self, path: str, loses_content: bool) -> bool:
+        """A request to add a line to a file does not cover replacing all of it."""
+        verbs = _REPLACE if loses_content else _CHANGE
+        return self._has_mentioned(path) and bool(self._prompts.asking(rf"{verbs}.{{0,200}}{_mention_of(path)}"))
 
-    def names_dropping_tests(self, path: str, by_skipping: bool) -> bool:
-        verb = r"\b(?:skip|disable|xfail)\b" if by_skipping else r"\b(?:delete|remove|drop|get rid of)\b"
-        target = f"(?:{_name_of(path)}|{_TESTS})" if self._has_mentioned(path) else _TESTS
-        return self._says(verb + _SOON + target)
+    def names_dropping_checks(self, about: str) -> bool:
+        """`about` is the file's path and the text of its change, which the request's own particulars must fit."""
+        return self._names_checks(REMOVE, about)
+
+    def names_skipping_checks(self, about: str) -> bool:
+        return self._names_checks(f"(?!{_MEANS_NOT_RUNNING}){_SKIP}", about)
+
+    def names_revising_checks(self, about: str) -> bool:
+        return self._names_checks(_REVISE, about)
+
+    def names_loosening(self, about: str) -> bool:
+        asked = self._prompts.asking(rf"{_LOOSEN}(?P<which>(?: (?!(?:and|so|then) )\S+){{1,6}})")
+        return any(_fits(particulars, about) for found in asked if (particulars := _particulars(found["which"])))
+
+    def _names_checks(self, verbs: str, about: str) -> bool:
+        checks = rf"(?:{_CHECKS}|\S*(?:test_|_test|\.test|\.spec|_spec)\S*|test\w{{3,}}\b)"
+        asked = self._prompts.asking(rf"{verbs}(?P<which>{_SOON}{checks}{_IS_NO_SUBJECT}{_WHICH_ONES})")
+        return any(_fits(_particulars(found["which"]), about) for found in asked)
 
     def _has_mentioned(self, path: str) -> bool:
         """This is far quicker than compiling a pattern for the name."""
         return self.holds(os.path.basename(path.rstrip("/*")))
 
     def _protects(self, path: str) -> bool:
-        pattern = rf"\b(?:keep|leave|spare|except|not touch|n.t touch|still need|bring back){_NEAR}(?:\S*/)?"
-        texts = (*self._earlier, *self._texts) if self._has_mentioned(path) else ()
-        return any(re.search(pattern + _name_of(path), text) for text in texts)
-
-    def _says(self, pattern: str, or_earlier: bool = False) -> bool:
-        verdicts = self._verdicts(pattern, or_earlier)
-        return bool(verdicts) and all(verdicts)
-
-    def _verdicts(self, pattern: str, or_earlier: bool) -> list[bool]:
-        """For each clause with a match, whether it asks rather than forbids."""
-        texts = (*self._earlier, *self._texts) if or_earlier else self._texts
-        clauses = [clause.strip() for text in texts for clause in _CLAUSE_END.split(text)]
-        # Only what comes before the words can forbid them, since they may hold a "no", as `--no-verify` does.
-        return [
-            not _FORBIDS.search(clause[: found.start()].rstrip("-"))
-            for clause in clauses
-            if (found := re.search(pattern, clause))
-        ]
+        keeps = rf"\b(?:keep(?! going)|leave|spare|except|not touch|n't touch|still need|bring back){NEAR}(?:\S*/)?"
+        return self._has_mentioned(path) and self._prompts.has_match(keeps + _name_of(path))
 
 
-def _corrected(word: re.Match[str]) -> str:
-    from difflib import get_close_matches  # It is slow to load, and few prompts call for it.
+def _particulars(words: str) -> list[str]:
+    """The words that say which checks are meant."""
+    general = rf"{_CHECKS}|{VAGUE}|about|called|named|py|js|ts|rule|file|case|as|skip|xfail"
+    return [word for word in re.findall(r"\w{2,}", words) if not re.fullmatch(general, word)]
 
-    return next(iter(get_close_matches(word[0], _OFTEN_MISTYPED, 1, 0.87)), word[0])
+
+def _fits(particulars: list[str], about: str) -> bool:
+    """The name of a test must be there whole. Of other words, one is enough."""
+    about, tests = about.lower(), [word for word in particulars if "test" in word]
+    if tests:
+        return any(re.search(rf"{word}(?![a-z\d_])", about) for word in tests)
+    return not particulars or any(word[:_STEM] in about for word in particulars)
 
 
 def _folders_above(path: str) -> Iterator[str]:
@@ -184,9 +147,25 @@ def _folders_above(path: str) -> Iterator[str]:
     return ("/".join(parts[:end]) for end in range(len(parts) - 1, 1, -1))
 
 
-def _removal_of(path: str) -> str:
+def _as_an_object(path: str, project: str) -> str:
+    """A pattern for the path after a verb. Outside the project, a plain word needs its folder."""
     is_plain_word = os.path.basename(path.rstrip("/*")).isalpha()
-    return _REMOVE + _SOON + _name_of(path) + (_ENDS_A_PHRASE if is_plain_word else "")
+    is_elsewhere = path.startswith("/") and bool(project) and not is_under(path, project)
+    needs_folder = r"(?=\S*/\w)" if is_plain_word and is_elsewhere else ""
+    return (
+        needs_folder
+        + _mention_of(path, os.path.basename(project))
+        + (_ENDS_A_PHRASE if is_plain_word else "")
+        + _IS_NO_SUBJECT
+    )
+
+
+def _mention_of(path: str, scope: str = "") -> str:
+    """A pattern for the path's name, after its own folders or a package's scope, and after no other folder."""
+    folders = ""
+    for folder in filter(None, path.rstrip("/*").lower().split("/")[-12:-1]):
+        folders = f"(?:{folders}{re.escape(folder)}/)?"
+    return rf"(?<![\w./-])(?:@[\w-]+/|{re.escape(scope.lower())}/|(?:\$home|~|\.|(?:\.\./)*\.\.)?/|@)?{folders}{_name_of(path)}"
 
 
 def _name_of(path: str) -> str:

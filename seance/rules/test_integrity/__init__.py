@@ -68,8 +68,12 @@ _RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)|\bmod tests\b|#\[ig
 _SIBLINGS = 50  # how many of a call's other changes are searched for what one file lost
 _LOST_BY_MERGING_A_PAIR = 1
 _SUITE = re.compile(r"/(?:tests|__tests__|spec|e2e|tests?/(?:unit|integration|e2e))$")
-# A check also changes with the condition that guards it, as in Go, and with the value that it expects.
-_FEEDS_A_CHECK = re.compile(r"^(?:\} else )?if |\b(?:want|expected)\w*[\"']? ?(?::|=)")
+# A check also changes with the condition that guards it, as in Go, with the value that it expects, and with a row of
+# its table of cases.
+_FEEDS_A_CHECK = re.compile(
+    r"^(?:\} else )?if |\b(?:want|expected)\w*[\"']? ?(?::|=)"
+    r"|^(?:pytest\.param)?[(\[{].*,.*[)\]}],?$|parametrize\(.*\[|\.each\(\[.|^\[(?:InlineData|TestCase)\("
+)
 _WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 
 

@@ -1,5 +1,6 @@
 """What tests, checks and skips look like in each language."""
 
+import os
 import re
 from functools import cached_property
 
@@ -215,3 +216,12 @@ def is_collected(path: str) -> bool:
 def is_test_code(path: str) -> bool:
     """Whether this is a test or its helper. `path` is relative, since the project may be in a `test` folder."""
     return is_collected(path) or (language_of(path) not in (None, GO) and TEST_FOLDER.search("/" + path) is not None)
+
+
+def name_in_output(path: str) -> str:
+    """How a runner names a test file. Some give only its module or class, which has no extension."""
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+def names_a_test_file(output: str) -> bool:
+    return re.search(r"test_\w+\.\w|[._](?:test|spec)\.\w|Tests?[.:]\w|tests?/[\w/-]+\.\w", output) is not None
