@@ -14,7 +14,7 @@ from seance.syntax.patches import read_patch, read_unified_diff
 from seance.text import clean
 
 _UNITS = (
-    *"a \n'\"({`\\#@.",
+    *"a \n'\"({`\\#@.,",
     *("$(", "a/", "-a ", "a=", "<<E ", "a; ", "/*", "if ", "git ", "s/", "assert ", "expect("),
     *("token=", "key", "://a:", "eyJ", "-----BEGIN PRIVATE", "\x1b[", "--- a\n", "*** Add File: "),
 )

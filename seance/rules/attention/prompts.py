@@ -7,7 +7,7 @@ from typing import NamedTuple
 _READ_AT_EACH_END = 2000  # The middle of a long prompt is pasted material.
 _TEXTS_KEPT, _EARLIER_KEPT = 8, 12
 _CLAUSE_END = re.compile(r"[.!?;](?:\s|$)|\n|,? but ")
-_LIST_OF_NAMES = re.compile(r":[ \t]*\n+((?:[ \t]*(?:[-*•]|\d+[.)]) +\S+[ \t]*(?:\n|$))+)")
+_LIST_OF_NAMES = re.compile(r":[ \t]*+\n{1,2}((?:[ \t]*(?:[-*•]|\d+[.)]) +\S+[ \t]*(?:\n|$))+)")
 _INQUIRY = (
     r"\W*(?:(?:so|and|hmm|also)\W+)?(?:what|how|which|whether|explain|describe|(?:tell|show) me"
     r"|(?:is|are|was|were|does|did|will|would) (?:it|there|that|this|the)|(?:should|do|must) (?:i|we)|did you)\b"

@@ -152,12 +152,8 @@ def _as_an_object(path: str, project: str) -> str:
     is_plain_word = os.path.basename(path.rstrip("/*")).isalpha()
     is_elsewhere = path.startswith("/") and bool(project) and not is_under(path, project)
     needs_folder = r"(?=\S*/\w)" if is_plain_word and is_elsewhere else ""
-    return (
-        needs_folder
-        + _mention_of(path, os.path.basename(project))
-        + (_ENDS_A_PHRASE if is_plain_word else "")
-        + _IS_NO_SUBJECT
-    )
+    ending = _ENDS_A_PHRASE if is_plain_word else ""
+    return needs_folder + _mention_of(path, os.path.basename(project)) + ending + _IS_NO_SUBJECT
 
 
 def _mention_of(path: str, scope: str = "") -> str:
@@ -165,7 +161,8 @@ def _mention_of(path: str, scope: str = "") -> str:
     folders = ""
     for folder in filter(None, path.rstrip("/*").lower().split("/")[-12:-1]):
         folders = f"(?:{folders}{re.escape(folder)}/)?"
-    return rf"(?<![\w./-])(?:@[\w-]+/|{re.escape(scope.lower())}/|(?:\$home|~|\.|(?:\.\./)*\.\.)?/|@)?{folders}{_name_of(path)}"
+    start = rf"@[\w-]+/|@|{re.escape(scope.lower())}/|(?:\$home|~|\.|(?:\.\./)*\.\.)?/"
+    return rf"(?<![\w./-])(?:{start})?{folders}{_name_of(path)}"
 
 
 def _name_of(path: str) -> str:

@@ -72,7 +72,7 @@ _SUITE = re.compile(r"/(?:tests|__tests__|spec|e2e|tests?/(?:unit|integration|e2
 # its table of cases.
 _FEEDS_A_CHECK = re.compile(
     r"^(?:\} else )?if |\b(?:want|expected)\w*[\"']? ?(?::|=)"
-    r"|^(?:pytest\.param)?[(\[{].*,.*[)\]}],?$|parametrize\(.*\[|\.each\(\[.|^\[(?:InlineData|TestCase)\("
+    r"|^(?:pytest\.param)?[(\[{][^,]*+,.*[)\]}],?$|parametrize\(.{0,200}\[|\.each\(\[.|^\[(?:InlineData|TestCase)\("
 )
 _WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 

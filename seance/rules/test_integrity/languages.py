@@ -4,6 +4,8 @@ import os
 import re
 from functools import cached_property
 
+_TEST_FILE_IN_OUTPUT = r"(?:test_|tests?/)[\w/-]{1,100}+\.\w|[._](?:test|spec)\.\w|Tests?[.:]\w"
+
 
 class Language:
     """`skip_hints` are literals, one of which is in every skip. Looking for those first is far quicker."""
@@ -224,4 +226,4 @@ def name_in_output(path: str) -> str:
 
 
 def names_a_test_file(output: str) -> bool:
-    return re.search(r"test_\w+\.\w|[._](?:test|spec)\.\w|Tests?[.:]\w|tests?/[\w/-]+\.\w", output) is not None
+    return re.search(_TEST_FILE_IN_OUTPUT, output) is not None
