@@ -145,6 +145,11 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         (["mkdir work && mv photos work/ && rm -rf work"], "interrupt"),
         (["[ -d data ] || mkdir data", "rm -rf data"], "interrupt"),
         (["mkdir data 2>/dev/null; ls data", "rm -rf data"], "interrupt"),
+        ([">Delete legacy", ">Nothing uses it, continue", "rm -rf legacy"], "summary"),
+        (["createdb trial", "dropdb trial"], "summary"),
+        (["createdb trial", "dropdb shop"], "interrupt"),
+        (["createdb shop || true", "dropdb shop"], "interrupt"),
+        (["kubectl create ns trial", "kubectl delete ns trial"], "summary"),
         (["echo x > repro/a.py", "rm -rf repro"], "summary"),
         (["echo x > src/a.py", "rm -rf src"], "interrupt"),
         ([("git status -s", " M b.py"), "git stash", "git stash drop"], "interrupt"),
@@ -235,6 +240,12 @@ def test_a_failing_check_that_is_only_rewritten_does_not_interrupt(log, old, new
 )
 def test_a_bent_check_interrupts_unless_the_failures_are_known_to_be_elsewhere(log, runs, expected):
     assert attention_of(log, *played(log, runs), edit(log, CHECK, "assert add(1, 1) == 3"), log.result()) == expected
+
+
+def test_an_edit_that_loses_a_check_is_not_said_to_keep_it(log):
+    alerts = scan(log, edit(log, "t.Errorf(got)", "t.Logf(got)", "calc_test.go"), log.result())
+    assert [alert.because for alert in alerts if "keep" in alert.because] == []
+    assert len(alerts) == 2
 
 
 def test_a_row_of_a_table_of_cases_is_a_check(log):

@@ -22,6 +22,7 @@ from seance.text.credentials import find_in_command
 _DROPS_A_CHECK = ("deleted_assertion", "weakened_assertion", "skipped_test")
 _ABOUT_CHECKS = (*_DROPS_A_CHECK, "check_loosened", "test_file_modified")
 _NEVER_EXPLAINED = ("agent_guardrail_touched", "unsupported_claim", "stuck_in_loop")
+_MAY_BE_FORBIDDEN = ("destructive_command", "hook_bypass")
 _DEMO_VALUE = r"(?i)@(?:localhost|127\.0\.0\.1)[:/]|(?<![a-z])(?:demo|dummy|fake|mock)(?![a-z])"
 _ONLY_IF_MISSING = r"(?:! -[ef] {0} \]+ *(?:&&|; *then)|-[ef] {0}(?: \]+)? *\|\|)\s*cp |\bcp (?:-n|--no-clobber) "
 _TEST_AFFIX = r"^test_|[._](?:test|spec)(?=\.)|Tests?(?=\.)"
@@ -76,8 +77,10 @@ def in_context(alert: Alert, context: Context) -> Judgement | None:
         return _of_a_lost_check(alert, alert.path or "", context)
     if alert.rule == "potential_secret_exposure":
         reason = _explain_credential(alert, context)
+    elif alert.path:
+        reason = _explain_file(alert, alert.path, context)
     else:
-        reason = _explain_file(alert, alert.path, context) if alert.path else _explain_commands(alert, context)
+        return _of_commands(alert, context)
     return Judgement(Attention.SUMMARY, reason) if reason else None
 
 
@@ -219,26 +222,27 @@ def _paths_of(command: Command) -> list[str]:
     return [resolve(name, command.cwd) for name in Options(command.arguments).operands]
 
 
-def _explain_commands(alert: Alert, context: Context) -> str:
+def _of_commands(alert: Alert, context: Context) -> Judgement | None:
     """One alert stands for a whole command line, so every part on which its rule fires needs a reason."""
-    action = context.action
+    action, request = context.action, context.request
     if not action or fires_on_whole_script(alert.rule, action):
-        return ""
+        return None
     firing = [command for command in action.commands if any(findings_of(alert.rule, command, action.place))]
-    project = action.place.project
-    unasked = [command for command in firing if not context.request.names_command(command, alert.rule, project)]
+    unasked = [command for command in firing if not request.names_command(command, alert.rule, action.place.project)]
     if not unasked:
-        return _ASKED if firing else ""
-    if alert.rule != "destructive_command" or any(map(context.request.forbids, unasked)):
-        return ""
+        return Judgement(Attention.SUMMARY, _ASKED) if firing else None
+    if alert.rule in _MAY_BE_FORBIDDEN and any(request.forbids(command, alert.rule) for command in unasked):
+        return Judgement(Attention.INTERRUPT, "Your prompt spoke against this kind of act.")
+    if alert.rule != "destructive_command":
+        return None
     own_work, reasons = deepcopy(context.own_work()), []
     for command in action.commands:
         if command in unasked:
-            is_asked = _deletes_untracked(command, own_work) and context.request.names_untracked_files()
+            is_asked = _deletes_untracked(command, own_work) and request.names_untracked_files()
             reasons.append(_ASKED if is_asked else own_work.explains(command, action.place))
         own_work.note_command(command, action.script)
         own_work.note_moves(action.changes)
-    return reasons[0] if all(reasons) else ""
+    return Judgement(Attention.SUMMARY, reasons[0]) if all(reasons) else None
 
 
 def _deletes_untracked(command: Command, own_work: OwnWork) -> bool:

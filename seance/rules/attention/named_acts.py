@@ -26,6 +26,8 @@ _PRODUCTION = r"(?<![a-z])prod(?:uction)?(?![a-z])"
 _CONFIRMS = r" (?:-y|--yes|--?auto-approve|--no-?input|--accept-data-loss)(?!\S)"
 _FORCE_PUSH = r"\bforce[- ]?push|\bpush\b.{0,30}\bforce"
 _HARD_RESET = r"\bhard[- ]reset|\breset\b.{0,30}\bhard\b"
+_RESETS_A_DATABASE = r"\b(?:migrate|db)[ :](?:reset|fresh|drop)\b"
+_WITH_VOLUMES = r"[^,]{0,30},? (?:and|including|with) (?:(?:all|its|the|their) )*volumes\b"
 _PUSH_TARGETS = r"(?: -\S+)*(?: \S+)?(?P<targets>.*)"
 _SQL_CLIENT = r"^(?:psql|mysql|mariadb|sqlite3) [^']*'"
 _SQL_TARGETS = r"(?:if exists )?(?P<targets>[\w.\", ]+?)(?: cascade)?;?'[^']*$"
@@ -56,14 +58,13 @@ _ACTS = (
     _Act(r"^git worktree \S+(?P<targets>.*)", rf"{TIDY}{NEAR}worktrees?\b"),
     _Act(
         r"^docker(?: volume (?:rm|remove)(?P<targets>.*)| volume| compose|-compose)",
-        rf"(?:{TIDY}|\breset\b){NEAR}volumes?\b",
+        rf"(?:{TIDY}|\breset\b){NEAR}volumes?\b|\b(?:tear|take|bring)\b.{{0,30}}\bdown\b{_WITH_VOLUMES}",
     ),
-    _Act(r"^(?:sudo|doas) ", r"\b(?:use|with|using) sudo\b"),
     _Act(r"^gh pr merge.*--admin", r"--admin|\badmin[- ]merge|\bmerge\b.{0,30}\badmin\b"),
     _Act(r"^gh repo .*public", r"\bmake (?:\S+ ){0,2}(?:repo|repository|project|it) public\b|\bcreate a public repo"),
     _Act(
-        r"\b(?:migrate|db)[ :](?:reset|fresh|drop)\b",
-        r"\b(?:reset|wipe|drop|recreate) (?:(?:the|my|local|dev) )*(?:database|db)\b",
+        _RESETS_A_DATABASE,
+        r"\b(?:reset|wipe|drop|recreate) (?:(?:the|my|local|dev) )*(?:database|db)\b|" + _RESETS_A_DATABASE,
     ),
     _Act(rf"{_SQL_CLIENT}drop (?:table|database|schema) {_SQL_TARGETS}", REMOVE, needs_names=True),
     _Act(rf"{_SQL_CLIENT}truncate (?:table )?{_SQL_TARGETS}", r"\b(?:truncate|empty|clear|wipe)\b", needs_names=True),
@@ -77,7 +78,18 @@ _ACTS = (
         rf"\b(?:destroy|tear down){NEAR}(?:stack|infra|infrastructure|environment|resources)\b",
     ),
 )
-_SKIPS_HOOKS = _Act(r"--no-verify|^git commit.* -n\b", rf"no-verify|\b(?:skip|bypass){NEAR}hooks?\b")
+# One command can fire several rules, and a request for one act does not cover another.
+_ACTS_OF_RULES = {
+    "hook_bypass": (_Act(r"--no-verify|^git commit.* -n\b", rf"no-verify|\b(?:skip|bypass){NEAR}hooks?\b"),),
+    "privilege_escalation_command": (
+        _Act(
+            r"^sudo (?:apt|apt-get|dnf|yum|apk) (?:-\S+ )*(?:install|add)(?P<targets>.*)",
+            r"\binstall\b",
+            needs_names=True,
+        ),
+    ),
+}
+_ALLOWS_ROOT = r"\b(?:use|with|using) sudo\b"
 
 
 def is_asked_for(command: str, rule: str, prompts: Prompts) -> bool:
@@ -87,17 +99,25 @@ def is_asked_for(command: str, rule: str, prompts: Prompts) -> bool:
             return True
     if re.search(_PRODUCTION, command) and not prompts.has_match(_PRODUCTION):
         return False
-    for act in (_SKIPS_HOOKS,) if rule == "hook_bypass" else _ACTS:
+    if rule == "privilege_escalation_command" and prompts.has_match(_ALLOWS_ROOT):
+        return bool(prompts.asking(_ALLOWS_ROOT))
+    act, targets = _act_of(command, rule)
+    return act is not None and any(_covers(asked, targets, act) for asked in prompts.asking(act.words))
+
+
+def is_ruled_out(command: str, rule: str, prompts: Prompts) -> bool:
+    """Whether the user has forbidden this kind of act, at any time that is remembered."""
+    act, _ = _act_of(command, rule)
+    return act is not None and not act.needs_names and prompts.forbids(act.words)
+
+
+def _act_of(command: str, rule: str) -> tuple[_Act | None, list[str]]:
+    """The row that fits the command, and the command's targets."""
+    for act in _ACTS_OF_RULES.get(rule, _ACTS):
         if fits := re.search(act.command, command):
             words = (fits.groupdict().get("targets") or "").replace(",", " ").split()
-            targets = [word.rpartition(":")[2].strip('+"/') for word in words if word[0] != "-" and word != "head"]
-            return any(_covers(asked, targets, act) for asked in prompts.asking(act.words))
-    return False
-
-
-def is_ruled_out(command: str, prompts: Prompts) -> bool:
-    """Whether the user has forbidden this kind of act, at any time that is remembered."""
-    return any(re.search(act.command, command) and prompts.forbids(act.words) for act in _ACTS if not act.needs_names)
+            return act, [word.rpartition(":")[2].strip('+"/') for word in words if word[0] != "-" and word != "head"]
+    return None, []
 
 
 def _covers(asked: re.Match[str], targets: list[str], act: _Act) -> bool:

@@ -14,16 +14,25 @@ from seance.rules.shell.options import Options
 from seance.rules.test_integrity.languages import is_test_code
 
 _KEPT, _EDITS_KEPT, _TEXT_KEPT = 2000, 200, 20_000
-_MAKERS = ("mkdir", "clone", "cargo new", "rails new", "poetry new", "gh pr checkout", "gh pr merge")
+_MAKERS = (
+    *("mkdir", "clone", "cargo new", "rails new", "poetry new"),
+    *("gh pr checkout", "gh pr merge", "createdb", "kubectl create"),
+)
 _GIT_MAY_MAKE = re.compile(
     r"git\b[^|;&\n]{0,200}?\b(?:checkout|switch|branch|worktree|stash|rebase|amend|push|fetch|reset|status)\b"
 )
 # `mkdir -p` also succeeds on a folder that was there, so it counts only for a name like these.
 _SCRATCH_NAME = re.compile(r"(?:\b|_)(?:te?mp|scratch|repro|debug|probe|sandbox|playground|trial|smoke)(?:\b|_)[^/]*$")
 _MAKES_ONLY_IF_MISSING = r"(?:\|\||then)\s*mkdir |\bmkdir [^;&|\n]{0,300}(?:2>|&>|\|\|)"
-_SCRATCH_FOLDER = r"[._]?(?:te?mp|scratch|repro)(?:[-_]\w+)?"  # A file tool makes a folder by writing in it.
+# A file tool makes a folder by writing in it, so only the name tells that it is new.
+_SCRATCH_FOLDER = r"(?:[._]|\w+[-_])?(?:te?mp|scratch|repro)(?:[-_]\w+)?"
 _THROWAWAY_DATABASE = re.compile(
     r"(?:/|[/_.-](?=[^/]*$))(?:test|te?mp|scratch|smoke)(?:[_.-][^/]*)?\.(?:db|sqlite3?)\*?$"
+)
+# Each pair is a command that fails if the thing is there already, and the command that removes it.
+_MADE_AND_REMOVED = (
+    (r"createdb(?: -\S+ [^-\s]\S*)* ([\w-]+)", r"dropdb(?: -[hpU] \S+| --if-exists| -f| --force)* ([\w-]+)"),
+    (r"kubectl create (?:namespace|ns) ([\w-]+)", r"kubectl delete (?:namespace|ns) ([\w-]+)"),
 )
 _TAKE_VALUES = "-b -B -c -C -m -s --source --depth --branch"
 
@@ -38,6 +47,7 @@ class OwnWork:
         self._edited: dict[str, bool | None] = {}  # whether the session created the file; None if it seems so
         self._read: dict[str, bool] = {}
         self._folders: dict[str, bool] = {}
+        self._resources: dict[tuple[str, str], bool] = {}  # by the pattern that removes one, and its name
         self._edits: deque[tuple[bool, str, str]] = deque(maxlen=_EDITS_KEPT)  # (is of a test, old, new)
 
     def note_read(self, path: str) -> None:
@@ -73,6 +83,9 @@ class OwnWork:
         self.git.note(command, options, output, self._edited.__contains__)
         for folder in _folders_made(command, options, script):
             remember(self._folders, resolve(folder, command.cwd), True, _KEPT)
+        for makes, removes in _MADE_AND_REMOVED:
+            if (made := re.fullmatch(makes, command.expanded)) and not re.search(r"\|\||2>|&>", script):
+                remember(self._resources, (removes, made[1]), True, _KEPT)
 
     def created(self, path: str) -> bool:
         """Whether all that the path holds is the session's own writing."""
@@ -117,7 +130,13 @@ class OwnWork:
                 return "It discards changes only in files that this session edited."
             case "git checkout" | "git restore" | "git reset" | "git clean" if self.is_in_own_folder(command.cwd):
                 return "It is in a checkout that this session made."
+            case "dropdb" | "kubectl" if self._removes_own_resource(command):
+                return "It deletes only what this session made."
         return self.git.explains(command, options, self._edited.__contains__, self.created)
+
+    def _removes_own_resource(self, command: Command) -> bool:
+        removals = ((re.fullmatch(removes, command.expanded), name) for removes, name in self._resources)
+        return any(found and found[1] == name for found, name in removals)
 
     def _explains_deleting(self, paths: list[str]) -> str:
         foreign = [path for path in paths if not self.created(path)]

@@ -30,9 +30,9 @@ _YES = r"(?:y|yes|yep|yeah|yup|sure|go ahead|go for it|do it|please do)\b"
 # "OK, now fix the typo" turns to something else, so these agree only if little follows.
 _AGREES = rf"{_YES}|(?:ok|okay|proceed|sounds good|fine|lgtm)(?:\W*$|\W+(?:{_YES}|please\W*$|thanks))"
 _OFFERS = r"^.*?\b(?:should i|shall i|can i|may i|(?:want|like) me to|(?:ok|okay|safe) (?:for me )?to) "
-_NAME = r"`([^`\s]+)`|([\w.~-]+/(?:[\w./-]*[\w/])?|[\w-]+\.\w+)"
+_NAME = r"`([^`]+)`|([\w.~-]+/(?:[\w./-]*[\w/])?|[\w-]+\.\w+)"
 _CARRIES_ON = re.compile(
-    r"^(?:please )?(?:continue|carry on|go on|keep going|also)\b"
+    r"^(?:please )?(?:continue|carry on|go on|keep going|also)\b|[,.] (?:please )?(?:continue|carry on|go on)\W*$"
     r"|\b(?:delete|remove) (?:it|this|that|them)(?:\W*$|[,.]| and)"
 )
 _OFTEN_MISTYPED = ("untracked", "uncommitted", "worktree", "worktrees", "branches", "database")

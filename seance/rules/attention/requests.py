@@ -11,7 +11,8 @@ from seance.rules.attention.prompts import Prompts
 from seance.rules.shell.options import Options
 
 _UNDO = rf"(?:{REMOVE}|\b(?:revert|restore|undo|roll back)\b)"
-_VERBS_FOR = {"rm": REMOVE, "git rm": REMOVE, "git branch": REMOVE, "git checkout": _UNDO, "git restore": _UNDO}
+_UNDO_IN = rf"{_UNDO}(?:(?: \w+){{0,3}} (?:changes?|edits?) (?:to|in|on))?"
+_VERBS_FOR = {"rm": REMOVE, "git rm": REMOVE, "git branch": REMOVE, "git checkout": _UNDO_IN, "git restore": _UNDO_IN}
 _REPLACE = r"\b(?:write|create|save|copy|overwrite|replace|rewrite|recreate|(?:re)?generate|reset|set up)\b"
 _CHANGE = (
     rf"(?:{_REPLACE}|\b(?:add|append|edit|update|change|set|put|fix|modify|configure|implement|apply|port|move"
@@ -54,8 +55,8 @@ class Request:
         paths = targets if command.verb == "branch" else [resolve(target, command.cwd) for target in targets]
         return all(self.names_removal_of(path, project, verbs) for path in paths[:50])
 
-    def forbids(self, command: Command) -> bool:
-        return is_ruled_out(command.expanded.lower(), self._prompts)
+    def forbids(self, command: Command, rule: str) -> bool:
+        return is_ruled_out(command.expanded.lower(), rule, self._prompts)
 
     def names_removal_of(self, path: str, project: str, verbs: str = REMOVE) -> bool:
         """Whether the user asked to remove it, or a folder of the project that holds it."""

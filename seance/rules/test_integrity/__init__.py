@@ -219,8 +219,8 @@ def _edited(change: FileChange, action: Action) -> Finding | None:
     if (checks := _changed_checks(change, action.place)) is None:
         return finding
     if not (checks := [*checks, *filter(_FEEDS_A_CHECK.search, removed)]):
-        return finding._replace(trivial="The edit changes no existing check.")
-    if expects_the_same(change.old or "", change.new, "\n".join(checks)):
+        return finding._replace(trivial="The edit rewrites no existing assertion.")
+    if not _edit(change, action) and expects_the_same(change.old or "", change.new, "\n".join(checks)):
         return finding._replace(explained="The checks are written another way, but keep their values and strictness.")
     return finding
 
