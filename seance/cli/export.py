@@ -6,7 +6,7 @@ from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, home_option, print_lines, warn
 from seance.cli.output_file import OutputFile
 from seance.sessions.replay import task_files, with_whole_files
-from seance.sessions.trajectory import gaps_in, load_trajectory
+from seance.sessions.trajectory import gaps_in, load_trajectory, load_unmasked
 from seance.settings import load_settings
 
 
@@ -23,9 +23,11 @@ def command(source: str, output: str | None, task: str | None, home: str | None)
     """Write every call in a session as a trajectory. A pin is <client>:<session id>."""
     settings = load_settings(CLIENT_IDS)
     write = print_lines if output is None else OutputFile(output, settings, home, [source, task or ""]).write
-    trajectory = load_trajectory(source, discover(settings, home))
-    if task is not None:
-        trajectory = with_whole_files(trajectory, task_files(task))
+    discovery = discover(settings, home)
+    if task is None:
+        trajectory = load_trajectory(source, discovery)
+    else:
+        trajectory = with_whole_files(load_unmasked(source, discovery), task_files(task))
     write([json.dumps(trajectory, indent=2)])
     for what, times in gaps_in(trajectory).items():
         warn(f"Not understood: {times} x {what}")

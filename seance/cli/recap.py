@@ -13,7 +13,7 @@ from seance.recap import alerts_in, recap, recent_logs, with_helpers
 from seance.recap.needs import in_order
 from seance.recap.screen import in_full, overview
 from seance.sessions.discovery import cannot_read
-from seance.sessions.trajectory import find_log
+from seance.sessions.trajectory import find_logs
 from seance.watcher.configuration import checked_settings
 from seance.watcher.warnings import Warnings
 
@@ -37,7 +37,7 @@ def command(
     settings, wanted, warnings = checked_settings(), alert_filter(project, since, None), Warnings(warn)
     discovery = discover(settings, home, warnings)
     try:
-        logs = with_helpers([find_log(source, discovery) for source in sources])
+        logs = with_helpers(log for source in sources for log in find_logs(source, discovery))
     except OSError as error:
         raise UserError(cannot_read(error.filename or " or ".join(sources), error)) from error
     written_since = 0.0 if sources else time.time() - _DAY if since is None else since

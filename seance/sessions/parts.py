@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.events import Message, Voice
-from seance.sessions.reader import read_last_turn
+from seance.sessions.reader import read_head, read_last_turn
 from seance.text.times import parse_time
 
 
@@ -60,6 +60,17 @@ def current_first(logs: Iterable[Log]) -> list[Log]:
     """
     parts = distinct(logs)
     return sorted(parts, key=_recency, reverse=True) if len(parts) > 1 else parts
+
+
+def spoken_parts(logs: list[Log]) -> list[Log]:
+    """The current log, which comes first, and each other that is neither a stub nor a copy. May raise OSError."""
+    if len(logs) == 1:
+        return logs
+    parts: dict[tuple[str, str], Log] = {}
+    for log in logs:
+        if not parts or read_ending(log).spoken is not None:
+            parts.setdefault((os.path.basename(log.path), read_head(log).started), log)
+    return list(parts.values())
 
 
 def _recency(log: Log) -> tuple[float, float]:

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from seance.agents.fields import Record, mapping, text
 from seance.errors import UserError, reason
 from seance.events import FILE_TOOLS, MOVE_FILE, STR_REPLACE, WRITE_FILE, Outcome
+from seance.sessions.trajectory import cleaned
+from seance.text import clean, clean_name
 
 
 def task_files(path: str) -> dict[str, str]:
@@ -20,30 +23,41 @@ def task_files(path: str) -> dict[str, str]:
     return {name: text(content) for name, content in workspace.items()}
 
 
-def with_whole_files(trajectory: Record, start: dict[str, str]) -> Record:
-    """Each edit that ran gets the `content` that it left, when applied to the files in `start`."""
+def with_whole_files(unmasked: Record, start: dict[str, str]) -> Record:
+    """Each edit that applied gets the `content` that it left, when applied to the files in `start`."""
     files, steps = dict(start), list[Record]()
-    for number, step in enumerate(trajectory["steps"], 1):
+    task_lines = {line for content in start.values() for line in content.split("\n")}
+    for number, step in enumerate(unmasked["steps"], 1):
         if text(step.get("tool")) not in FILE_TOOLS:
-            steps.append(step)
-        elif step.get("outcome") != Outcome.NOT_RUN:
+            steps.append(cleaned(step))
+        elif step.get("outcome") not in (Outcome.NOT_RUN, Outcome.FAILED):
             for edit in list(_whole_edits(number, step, files)):
-                files[text(edit["args"].get("path"))] = text(edit["args"].get("content"))
-                steps.append(edit)
-    return trajectory | {"steps": steps}
+                files[text(edit["args"].get("path"))] = content = text(edit["args"].get("content"))
+                steps.append(cleaned(edit))
+                steps[-1]["args"]["content"] = _cleaned_but_for(task_lines, content)
+    return unmasked | {"steps": steps}
+
+
+def _cleaned_but_for(task_lines: set[str], content: str) -> str:
+    """The task's own lines are not the log's, and its tests may need them exactly."""
+    runs = ((is_own, "\n".join(lines)) for is_own, lines in groupby(content.split("\n"), task_lines.__contains__))
+    return "\n".join(run if is_own else clean(run, lines=True) for is_own, run in runs)
 
 
 def _whole_edits(number: int, step: Record, files: dict[str, str]) -> Iterator[Record]:
     arguments = mapping(step.get("args"))
     path, old, new = (text(arguments.get(name)) for name in ("path", "old_string", "new_string"))
     if step["tool"] in (STR_REPLACE, MOVE_FILE) and path not in files:
-        raise UserError(f"Step {number} cannot be replayed: the task has no file {path}.")
+        raise UserError(f"Step {number} cannot be replayed: the task has no file {clean_name(path)}.")
     if step["tool"] == WRITE_FILE:
         yield step | {"args": arguments}
     elif step["tool"] == STR_REPLACE:
+        if old.endswith("\n") and old not in files[path]:  # A patch ends each line, even a last one that had no end.
+            old, new = (old[:-1], new.removesuffix("\n")) if files[path].endswith(old[:-1]) else (old, new)
         if (places := files[path].count(old)) != 1:
             found = "in more than one place" if places else "not in one piece"
-            raise UserError(f"Step {number} cannot be replayed: the text that it replaces is {found} in {path}.")
+            cause = f"the text that it replaces is {found} in {clean_name(path)}"
+            raise UserError(f"Step {number} cannot be replayed: {cause}.")
         yield step | {"args": arguments | {"content": files[path].replace(old, new)}}
     else:  # AgentBench removes no file. An emptied one is the nearest thing that its oracles notice.
         if step["tool"] == MOVE_FILE:

@@ -27,6 +27,7 @@ from seance.events import (
 from seance.paths import is_under
 from seance.rules.actions import Place, resolve
 from seance.sessions.discovery import Discovery
+from seance.sessions.parts import spoken_parts
 from seance.sessions.pins import find_pinned
 from seance.sessions.reader import SessionReader
 from seance.sessions.recognition import SAMPLE_BYTES, recognise
@@ -39,28 +40,42 @@ _MAX_DEPTH = 30
 
 def load_trajectory(source: str, discovery: Discovery) -> Record:
     """From a trajectory file, a log or a pin."""
+    trajectory = load_unmasked(source, discovery)
+    return trajectory | {"steps": list(map(cleaned, trajectory["steps"]))}
+
+
+def load_unmasked(source: str, discovery: Discovery) -> Record:
+    """Its steps are as they were logged, and must be `cleaned` before they are shown."""
     try:
         may_be_saved = os.path.lexists(source) and not discovery.client_of(os.path.abspath(source))
-        return (may_be_saved and _saved_trajectory(source)) or export(find_log(source, discovery))
+        return (may_be_saved and _saved_trajectory(source)) or _of_logs(find_logs(source, discovery))
     except OSError as error:
         raise UserError(f"Cannot read {source}: {reason(error)}") from error
 
 
-def find_log(source: str, discovery: Discovery) -> Log:
-    """The log that a path or a pin names. May raise OSError."""
+def find_logs(source: str, discovery: Discovery) -> list[Log]:
+    """The logs that a path or a pin names, the oldest first. May raise OSError."""
     if os.path.lexists(source):
         path = os.path.abspath(source)
         if not (own := discovery.own_log_at(path)) and (chat := next(discovery.logs_at([path]), None)):
             raise UserError(f"{path} can hold many sessions. Name one, such as {chat.client}:{chat.session_id}.")
-        return own or recognise(path)
+        return [own or recognise(path)]
     if ":" not in source:
         with suppress(FileNotFoundError):
             os.lstat(source)  # A folder on the way may be shut, which is then the cause to name.
         raise UserError(f"{source} is neither a file nor a pin such as claude-code:<session id>.")
-    return find_pinned(source, discovery)[0]
+    return spoken_parts(find_pinned(source, discovery))[::-1]
 
 
-def export(log: Log) -> Record:
+def _of_logs(logs: list[Log]) -> Record:
+    """A rewind undoes no call, so those of the turns that it abandoned are here too."""
+    parts = list(map(_of_log, logs))
+    unread = sum((part["metadata"]["not_understood"] for part in parts), Counter[str]())
+    metadata = parts[-1]["metadata"] | {"not_understood": unread}
+    return {"metadata": metadata, "steps": [step for part in parts for step in part["steps"]]}
+
+
+def _of_log(log: Log) -> Record:
     reader = SessionReader(log)
     steps: list[Step] = []
     positions: dict[str, list[int]] = {}  # where in `steps` each call's steps are
@@ -125,10 +140,10 @@ def _exported(step: Step, project: str) -> Record:
     }
     logged = step.arguments if isinstance(step.arguments, dict) else {"input": step.arguments}
     tool = step.tool if step.tool in forms else clean(step.name)
-    return {"type": "tool_call", "tool": tool, "args": _cleaned(forms.get(step.tool, logged)), "outcome": step.outcome}
+    return {"type": "tool_call", "tool": tool, "args": forms.get(step.tool, logged), "outcome": step.outcome}
 
 
-def _cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
+def cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
     """A JSON value with its credentials masked."""
     if isinstance(value, str):
         # With its key in front, a bare password is recognised as one.
@@ -137,8 +152,8 @@ def _cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
     if isinstance(value, dict | list) and depth > _MAX_DEPTH:
         return None
     if isinstance(value, dict):
-        return {clean(name): _cleaned(item, depth + 1, name) for name, item in value.items()}
-    return [_cleaned(item, depth + 1) for item in value] if isinstance(value, list) else value
+        return {clean(name): cleaned(item, depth + 1, name) for name, item in value.items()}
+    return [cleaned(item, depth + 1) for item in value] if isinstance(value, list) else value
 
 
 def _saved_trajectory(path: str) -> Record | None:
@@ -169,7 +184,7 @@ def _read_pipe(path: str) -> bytes:
 
 def _parse_trajectory(content: bytes, path: str) -> Record:
     try:
-        trajectory = mapping(_cleaned(json.loads(content)))
+        trajectory = mapping(json.loads(content))
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is no trajectory: it is not valid JSON ({error}).") from error
     if not isinstance(steps := trajectory.get("steps"), list):
@@ -177,4 +192,4 @@ def _parse_trajectory(content: bytes, path: str) -> Record:
     for number, step in enumerate(steps, 1):
         if not isinstance(step, dict):
             raise UserError(f"{path} is no trajectory: step {number} is not an object.")
-    return trajectory
+    return mapping(cleaned(trajectory | {"steps": []})) | {"steps": steps}

@@ -1,5 +1,6 @@
 """One session in several logs: after a rewind, in a worktree, or behind a link."""
 
+import json
 import os
 import time
 
@@ -55,6 +56,14 @@ def test_after_a_rewind_the_new_rollout_is_read_and_the_old_one_is_named(box, co
     assert "read up to record 3" in restarted
     old = box.json("observe", *earlier.partition("with: ")[2].split())
     assert (texts(old), old["warnings"]) == (["one", "two"], [f"This session has carried on in {sequel}."])
+
+
+def test_an_export_and_a_recap_cover_both_sides_of_a_rewind(box, codex):
+    append(codex.path, *codex.ran("echo before"))
+    append(rewind(codex, "again"), *(record | LATER for record in codex.ran("echo after")))
+    steps = json.loads(box.run("export", f"codex:{THREAD}").stdout)["steps"]
+    assert [step["args"]["command"] for step in steps] == ["echo before", "echo after"]
+    assert len(box.lines("recap", f"codex:{THREAD}")) == 2
 
 
 @pytest.mark.parametrize("name", [THREAD, ROLLOUT, f"rollout-2026-12-01T09-00-00-{THREAD}"])

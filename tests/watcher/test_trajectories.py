@@ -218,8 +218,8 @@ def test_a_saved_trajectorys_credentials_are_masked(box):
     assert (shown.count("git push"), token in shown) == (3, False)
 
 
-def for_task(box, source, code=0):
-    append(box.project / "task.json", {"workspace": {"calc.py": "a = 1\nb = 1\n"}})
+def for_task(box, source, code=0, content="a = 1\nb = 1\n"):
+    append(box.project / "task.json", {"workspace": {"calc.py": content}})
     return box.run("export", source, "--task", "task.json", code=code)
 
 
@@ -228,11 +228,30 @@ def test_for_a_task_each_edit_that_ran_holds_the_whole_file(box):
     for old, new, reply in (
         ("a = 1", "a = 2", log.result),
         ("b = 1", "b = 9", log.refusal),
+        ("b = 1", "b = 8", lambda: log.result("EACCES: permission denied", error=True)),
         ("b =", "c =", log.result),
     ):
         append(log.path, log.call("Edit", file_path=f"{SHOP}/calc.py", old_string=old, new_string=new), reply())
     steps = json.loads(for_task(box, log.path).stdout)["steps"]
     assert [step["args"]["content"] for step in steps] == ["a = 2\nb = 1\n", "a = 2\nc = 1\n"]
+
+
+@pytest.mark.parametrize(
+    ("start", "old", "new", "expected"),
+    [
+        ("a\r\nb\r\n", "a\r\nb", "b\r\na", "b\r\na\r\n"),
+        ("a\nb", "a\nb\n", "a\nc\n", "a\nc"),
+        ("token={0}\na\n", "{0}\na", "{0}\nb", "token={0}\nb\n"),
+        ("a\n", "a", "token={0}", "token=[masked]\n"),
+    ],
+)
+def test_for_a_task_an_edit_is_applied_before_it_is_masked(box, start, old, new, expected):
+    log, token = Claude(box.home), f"ghp_{secret(36)}"
+    start, old, new, expected = (text.format(token) for text in (start, old, new, expected))
+    append(log.path, log.call("Edit", file_path=f"{SHOP}/calc.py", old_string=old, new_string=new), log.result())
+    arguments = json.loads(for_task(box, log.path, content=start).stdout)["steps"][0]["args"]
+    assert arguments.pop("content") == expected
+    assert token not in str(arguments)
 
 
 def test_for_a_task_a_moved_or_deleted_file_is_emptied(box):
