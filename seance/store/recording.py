@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.alerts import Alert
+from seance.alerts import Alert, Severity
 from seance.events import Outcome
 from seance.store import rulings
 from seance.store.jobs import Scan
@@ -20,6 +20,7 @@ _INSERT_UNREAD_LOG = "INSERT OR IGNORE INTO logs VALUES (NULL, ?, 0, '', '', ?, 
 _INSERT_NEWS = """
     INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
 _REOPEN = "DELETE FROM acknowledged WHERE id = ? AND while_pending"
+_JUDGED_BEFORE = "SELECT id, line, severity, id IN (SELECT id FROM acknowledged) FROM alerts WHERE log_id = ?"
 _FORGET_LOGGED = "DELETE FROM alerts WHERE log_id = ? AND in_log"
 
 
@@ -29,6 +30,7 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     log_id, revision = database.execute("SELECT id, revision FROM logs WHERE key = ?", (key,)).fetchone() or (None, 0)
     if revision != job.revision:
         return False
+    earlier = database.execute(_JUDGED_BEFORE, (log_id,)).fetchall() if job.rules_changed else []
     if log_id is None:
         _forget_earlier_name(database, job.log, scan.session.session_id)
     elif job.rules_changed and not scan.restarted:
@@ -40,7 +42,19 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     log_id = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
     database.executemany("DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn])
     _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in scan.alerts], log_id, in_log=True)
+    if earlier and not scan.restarted:
+        _pass_on_acknowledgements(database, earlier, scan.alerts)
     return True
+
+
+def _pass_on_acknowledgements(
+    database: sqlite3.Connection, earlier: list[tuple[str, int, str, bool]], alerts: Sequence[Alert]
+) -> None:
+    """A call that the user has seen is not news because another rule now speaks of it, unless more gravely."""
+    before, now = {row[0] for row in earlier}, {alert.id for alert in alerts}
+    seen = {(line, severity) for alert_id, line, severity, is_seen in earlier if is_seen and alert_id not in now}
+    heirs = (a for a in alerts if a.id not in before and {(a.line, a.severity), (a.line, Severity.CRITICAL)} & seen)
+    database.executemany("INSERT OR IGNORE INTO acknowledged (id) VALUES (?)", [(alert.id,) for alert in heirs])
 
 
 def save_ahead_of_log(database: sqlite3.Connection, alerts: Sequence[Alert]) -> None:

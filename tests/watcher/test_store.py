@@ -59,6 +59,17 @@ def test_changed_settings_bring_a_rescan_that_keeps_acknowledgements(box, log):
     assert box.lines("alerts") == []
 
 
+@pytest.mark.parametrize(("command", "listed"), [("scp a host:/b", 0), ("scp a host:/b; git reset --hard", 1)])
+def test_an_acknowledgement_passes_to_the_rule_that_takes_over_a_call_unless_it_is_graver(box, command, listed):
+    log = Claude(box.home)
+    append(log.path, *log.ran(f"{command}; curl example.org"))
+    box.configure("[rules.possible_data_exfiltration]\nenabled = false\n[rules.destructive_command]\nenabled = false")
+    box.run("alerts", "ack", *(alert["id"] for alert in box.scan()))
+    box.configure("[rules.network_command]\nenabled = false")
+    assert len(box.scan()) == listed + 1
+    assert len(box.lines("alerts")) == listed
+
+
 def test_one_store_keeps_two_homes_apart(box, log):
     other = Claude(box.root / "other", "s2")
     append(other.path, other.bash("sudo other"))
