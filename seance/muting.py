@@ -18,7 +18,7 @@ from seance.editing.toml_syntax import TomlSyntax
 from seance.editing.user_file import UserFile
 from seance.errors import UserError, reason
 from seance.linux.locks import try_lock
-from seance.paths import abbreviate, config_file, make_state_folder, replace_file
+from seance.paths import abbreviate, config_file, make_state_folder, replace_file, state_folder
 from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
 from seance.settings import load_settings
 from seance.store import Store
@@ -125,7 +125,7 @@ def _alone() -> Iterator[None]:
         try:
             lock = try_lock(os.path.join(make_state_folder(), "muting.lock"), _LOCK_PATIENCE)
         except OSError as error:
-            raise UserError(f"Cannot edit {abbreviate(config_file())}: {reason(error)}") from error
+            raise UserError(f"Cannot write in {abbreviate(state_folder())}: {reason(error)}") from error
         if not lock:
             raise UserError(f"Another mute is still editing {abbreviate(config_file())}. Try again.")
         with lock:

@@ -21,11 +21,12 @@ from seance.cli.output_file import OutputFile
 from seance.errors import UserError
 from seance.outputs.report import alert_report
 from seance.outputs.terminal import Paint, alert_facts, describe_alert, print_list
+from seance.paths import abbreviate
 from seance.sessions.discovery import written_since
 from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, store_path
-from seance.text import count
+from seance.text import clean, count
 from seance.watcher.ask import ask_service
 from seance.watcher.configuration import checked_settings
 
@@ -65,14 +66,16 @@ def command(
 
 def _bring_up_to_date(wanted: AlertFilter) -> bool:
     """Reads the logs that no service has read. Returns whether all have now been checked, and warns if not."""
-    if os.path.exists(store_path()) and ask_service("ping") == "watching":
-        return True
     problems: list[str] = []
     try:
-        settings = checked_settings()
-        if logs := list(written_since(discover(settings, warn=problems.append).logs(), wanted.since)):
-            with Store.open(READERS_PATIENCE) as store:
-                catch_up(store, logs, settings, problems.append)
+        if not (os.path.exists(store_path()) and ask_service("ping") == "watching"):
+            settings = checked_settings()
+            if logs := list(written_since(discover(settings, warn=problems.append).logs(), wanted.since)):
+                with Store.open(READERS_PATIENCE) as store:
+                    catch_up(store, logs, settings, problems.append)
+        with Store.existing() as store:
+            unread = [(key, what) for key, what in store.unread_logs() if os.path.exists(key)]
+        problems += (clean(f"Not understood in {abbreviate(key)}: {what}") for key, what in unread)
     except UserError as error:
         problems.append(f"The newest activity was not checked. {error}")
     for problem in problems:

@@ -8,7 +8,7 @@ from itertools import chain
 from seance.agents.any_agent import AnyAgent
 from seance.cli.common import discover
 from seance.errors import UserError, reason
-from seance.paths import Home, abbreviate, config_file
+from seance.paths import Home, abbreviate, config_file, is_under
 from seance.sessions.discovery import client_roots
 from seance.sessions.recognition import recognise
 from seance.settings import Settings
@@ -41,11 +41,14 @@ class OutputFile:
 def _objections(path: str, settings: Settings, home: str | None, inputs: Sequence[str]) -> Iterator[str]:
     # This also takes `..` out of a path whose folders `write` has yet to make.
     real = os.path.realpath(path)
-    layouts = [root.layout for folder in {None, home} for root in discover(settings, folder).roots]
+    roots = [root for folder in {None, home} for root in discover(settings, folder).roots]
+    layouts = [root.layout for root in roots]
     if os.path.isfile(real):
         logs = chain.from_iterable(layout.walk() for layout in (*layouts, *_layouts_of_other_agents(settings)))
         if log := _same_file(real, logs):
             yield f"it is an agent's log ({abbreviate(log)})"
+        if real.endswith(".jsonl") and any(is_under(real, os.path.realpath(root.path)) for root in roots):
+            yield "it is a record that an agent keeps"
         if _same_file(real, inputs):
             yield "this command reads it"
         if own := _same_file(real, (store_path(), f"{store_path()}-wal", config_file())):

@@ -6,8 +6,9 @@ import threading
 import click
 
 from seance.agents import CLIENT_IDS
-from seance.cli.common import Seconds, discover, json_option, warn
+from seance.cli.common import Seconds, discover, json_option, print_lines, warn
 from seance.settings import load_settings
+from seance.watcher.jump import describe
 from seance.watcher.queries import follow
 from seance.watcher.row_formats import row_as_json
 from seance.watcher.waiting import Result, wait_for
@@ -40,6 +41,6 @@ def command(agent: str | None, until: str, skip_present: bool, timeout: float | 
         timer.start()
     result, row = wait_for(follow(discover(settings), settings, warn, time_is_up), agent, _UNTIL[until], skip_present)
     word = result.name.lower()
-    sentence = ": ".join(filter(None, (word, row.message)))
-    print(json.dumps(row_as_json(row) | {"result": word}, indent=2) if as_json else sentence)
+    sentence = ": ".join(filter(None, (word, describe(row) if result is Result.DIED else "", row.message)))
+    print_lines([json.dumps(row_as_json(row) | {"result": word}, indent=2) if as_json else sentence])
     sys.exit(result.value)

@@ -31,7 +31,8 @@ class Candidate:
     def __init__(self, log: Log, cwd: str) -> None:
         """May raise OSError."""
         client = get_client(log.client)
-        self.size, parser = client.source(log).stamp().size, read_head(log).parser
+        self.size, head = client.source(log).stamp().size, read_head(log)
+        parser, self._unread = head.parser, head.unread
         self.log = log._replace(session_id=parser.session_id)
         self.other_logs: Sequence[Log] = ()  # The session has left these behind.
         self.runtime, self.subagent, self.pin = parser.client, parser.subagent, f"{parser.client}:{parser.session_id}"
@@ -87,7 +88,8 @@ class Candidate:
     def summary(self) -> str:
         identity, messages = self.identity(), self.engagement["realMessageCount"]
         pin = f"{self.runtime}:{identity['sessionId']}"
-        return f"  {pin}  {identity['recordedCwd']}  {int(self.age)}s old, {messages} messages"
+        cause = f"; not understood: {clean(self._unread)}" if self._unread and not messages else ""
+        return f"  {pin}  {identity['recordedCwd'] or '(no folder)'}  {int(self.age)}s old, {messages} messages{cause}"
 
     def contains(self, snippet: str) -> bool:
         """The search ignores case. It covers what was said as well as the raw log, whose escapes could hide it."""

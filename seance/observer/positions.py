@@ -8,7 +8,7 @@ from typing import BinaryIO, TypeVar, cast
 from urllib.parse import quote, unquote
 
 from seance.agents.fields import mapping, parse_json
-from seance.errors import UserError
+from seance.errors import UserError, reason
 from seance.linux.locks import lock_holder, try_lock
 from seance.observer.schema import ReadPosition, Reply
 from seance.paths import make_state_folder, remove_file, replace_file, state_folder
@@ -63,7 +63,10 @@ class ReadPositions:
         return saved
 
     def save(self, pin: str, position: ReadPosition) -> None:
-        write_state(self._path(pin, ".json"), position)
+        try:
+            write_state(self._path(pin, ".json"), position)
+        except OSError as error:
+            raise OSError(error.errno, f"The reading position was not saved: {reason(error)}") from error
 
     def set_aside(self, pin: str) -> str:
         """Keep a corrupt file, out of the way."""

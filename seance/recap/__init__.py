@@ -1,7 +1,7 @@
 """What every agent did, read from the logs alone."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -20,7 +20,7 @@ from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.jobs import Job, plan
 from seance.store.workers import in_batches
-from seance.text import clean, clean_name, count
+from seance.text import clean, clean_name
 from seance.turns.receipt import Receipt
 from seance.turns.turn import Turn
 
@@ -54,7 +54,7 @@ class _ReadLog(NamedTuple):
     recap: SessionRecap  # without its turns
     parent: str
     work: list[_Work]
-    unread: int
+    unread: Counter[str]
 
 
 def recent_logs(discovery: Discovery, since: float, wanted: AlertFilter) -> list[Log]:
@@ -105,7 +105,8 @@ def recap(
         for failure in (result for result in batch if isinstance(result, str)):
             warn(failure)
     for one in (one for one in read if one.unread):
-        warn(f"Not understood in {abbreviate(one.log.path)}: {count(one.unread, 'record')}")
+        kinds = ", ".join(f"{times} x {what}" for what, times in one.unread.most_common(3))
+        warn(f"Not understood in {abbreviate(one.log.path)}: {kinds}")
     _hand_out(alerts, read)
     sessions = (_with_turns(own, helpers) for own, helpers in _families(read))
     return [session for session in sessions if session.turns and wanted.covers(session.cwd)]

@@ -1,5 +1,6 @@
 """A log's turns, read after the event. The state machine that the live screens use says how each ended."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -33,7 +34,7 @@ class History:
         self._passed: list[PlacedTurn] = []
         self.parser, self.described = self._reader.parser, Described()
         self.last_ended: Turn | None = None
-        self.unread = 0
+        self.unread: Counter[str] = Counter()
 
     @property
     def parent(self) -> str:
@@ -81,7 +82,7 @@ class History:
             if type(event) is Described:
                 self.described = self.described.updated(event)
             elif type(event) is Unread:
-                self.unread += 1
+                self.unread[event.what] += 1
             elif not is_inherited or type(event) is TurnStarted:
                 self._feed(event, time)
         self._time = time

@@ -120,19 +120,21 @@ class Head(NamedTuple):
     lines: int
     started: str
     described: Described
+    unread: str  # what first could not be understood, if anything
 
 
 def read_head(log: Log, client: Client | None = None) -> Head:
     """Read just far enough to know whose session this is, and where. May raise OSError."""
     reader = SessionReader(log, client=client)
-    lines, started, described = 0, "", Described()
+    lines, started, described, unread = 0, "", Described(), ""
     for entry in chain(reader.entries(_FIRST_LOOK), reader.entries(_HEAD_BYTES) if reader.source.resumes else ()):
         lines, started = entry.line, started or reader.parser.time_of(entry.record or {})
         for event in entry.events:
             described = described.updated(event) if isinstance(event, Described) else described
+            unread = unread or (event.what if isinstance(event, Unread) else "")
         if reader.parser.cwd:
             break
-    return Head(reader.parser, lines, started, described)
+    return Head(reader.parser, lines, started, described, unread)
 
 
 def read_last_turn(log: Log, client: Client) -> SessionReader:

@@ -186,6 +186,12 @@ class Store:
         with explained(self.path):
             yield from ((key, json.loads(counts)) for key, counts in rows)
 
+    def unread_logs(self) -> list[tuple[str, str]]:
+        """The logs of which nothing at all was understood, each with the chief cause."""
+        rows = self._rows("SELECT key, not_understood FROM logs WHERE not_understood != '' AND NOT steps AND cwd = ''")
+        with explained(self.path):
+            return [(key, next(iter(json.loads(counts)))) for key, counts in rows]
+
     def open_counts_by_session(self) -> list[OpenCount]:
         query = f"""
             SELECT session_id, (

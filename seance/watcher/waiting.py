@@ -48,7 +48,7 @@ def wait_for(
         if result is not None and result in (*wanted, *_FINAL):
             return result, row
         if row.is_gone:
-            return Result.EXITED, row
+            return Result.DIED if _result_of(row) is Result.DIED else Result.EXITED, row
     return Result.TIMEOUT, row
 
 

@@ -47,6 +47,7 @@ def test_another_sessions_log_is_known_by_any_name(box, shell, prepare):
         ("sm alerts; sm alerts report ~/.local/state/seance-monitor/alerts.db", "own alerts.db"),
         ("sm export $LOG --output $(dirname $LOG)/new.jsonl", "would be taken for an agent's log"),
         ("mkdir ~/chats; echo hi >~/chats/a.md; sm alerts report ~/chats/a.md", "it is an agent's log"),
+        ("h=~/.claude/history.jsonl; echo {} >$h; sm export $LOG --output $h", "a record that an agent keeps"),
         ("sm export $LOG --output /dev/full", "Cannot write /dev/full: No space left on device"),
         ("sm export $LOG --output $LOG/a.json", "Not a directory"),
         ("sm export $LOG --output new/", "not the name of a file"),

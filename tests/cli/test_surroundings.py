@@ -144,7 +144,10 @@ def test_once_with_live_only_checks_nothing_and_says_so(box, log):
     assert "Nothing is checked" in done.stderr
 
 
-@pytest.mark.parametrize("command", ["watch --once", "export $LOG", "doctor"])
+@pytest.mark.parametrize(
+    "command",
+    ["watch --once", "export $LOG", "doctor", "alerts", "alerts report a.md", "recap --since 999d", "observe review"],
+)
 def test_a_log_with_only_cr_line_ends_is_named(shell, log, command):
     log.path.write_bytes(log.path.read_bytes().replace(b"\n", b"\r"))
     assert "lines end in CR alone" in shell(f"sm {command} 2>&1 || true").stdout

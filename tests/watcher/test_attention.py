@@ -132,6 +132,8 @@ def test_a_dead_row_stays_until_it_is_dismissed_or_resumed(box, way_out):
     scene.service.stop()
     assert box.json("status") == []
     assert [(row["ending"], row["critical"]) for row in box.json("status", "--all")] == [("died", 1)]
+    for flags in ((), ("--next",)):
+        assert box.run("wait", "codex", *flags, code=7).stdout.startswith("died: codex in ~/")
     if way_out == "dismissed":
         assert box.run("dismiss", "shop").stdout == "Dismissed 1 dead agent.\n"
     else:
