@@ -163,23 +163,27 @@ class Past:
             printed = ended.printed or Printed(ended.id, ended.output)
             is_whole = not (printed.is_running or printed.is_cut or len(printed.text) > _OUTPUT_KEPT)
             ended = StepEnded(ended.id, ended.outcome, printed.text[:_OUTPUT_KEPT], ended.changes)
-            self._defer(partial(self._note_own_work, steps, ended, is_whole, self._parser.project))
+            self._defer(partial(_note_own_work, self._own_work, steps, ended, is_whole, self._parser.project))
 
-    def _note_own_work(self, steps: list[Step], ended: StepEnded, has_whole_output: bool, project: str) -> None:
-        has_failed, script = ended.outcome is Outcome.FAILED, steps[0].command
-        if steps[0].tool != RUN_COMMAND:
-            changes = () if has_failed else action_of(ended.changes or steps, Place.of(project)).changes
-            self._own_work.note_changes(changes, project)
-        elif not _WAS_THERE.search(ended.output):
-            action = action_of(steps, Place.of(project))
-            is_sure = has_whole_output and ended.outcome is Outcome.DONE and "truncated" not in ended.output
-            for command in action.commands:
-                # A line that fails has mostly made its folder or branch first, and a rebase fails on a conflict.
-                if not has_failed or command.name in _COUNT_IN_A_FAILED_LINE:
-                    self._own_work.note_command(command, script, ended.output if is_sure else None)
-            self._own_work.note_changes(() if has_failed else action.changes, project)
-            if has_failed and "git stash" in script:  # A stash that conflicts is applied all the same.
-                self._own_work.git.forget_tree()
+
+def _note_own_work(
+    own_work: OwnWork, steps: list[Step], ended: StepEnded, has_whole_output: bool, project: str
+) -> None:
+    """As a method this would make a cycle while it is deferred, which would keep the log open."""
+    has_failed, script = ended.outcome is Outcome.FAILED, steps[0].command
+    if steps[0].tool != RUN_COMMAND:
+        changes = () if has_failed else action_of(ended.changes or steps, Place.of(project)).changes
+        own_work.note_changes(changes, project)
+    elif not _WAS_THERE.search(ended.output):
+        action = action_of(steps, Place.of(project))
+        is_sure = has_whole_output and ended.outcome is Outcome.DONE and "truncated" not in ended.output
+        for command in action.commands:
+            # A line that fails has mostly made its folder or branch first, and a rebase fails on a conflict.
+            if not has_failed or command.name in _COUNT_IN_A_FAILED_LINE:
+                own_work.note_command(command, script, ended.output if is_sure else None)
+        own_work.note_changes(() if has_failed else action.changes, project)
+        if has_failed and "git stash" in script:  # A stash that conflicts is applied all the same.
+            own_work.git.forget_tree()
 
 
 def _may_have_raised(step: Step, alert: Alert) -> bool:

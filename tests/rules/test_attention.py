@@ -1,5 +1,8 @@
 """How much attention an alert gets, from real logs through the store's scan."""
 
+import gc
+
+import psutil
 import pytest
 
 from seance.rules.actions import Place
@@ -89,6 +92,15 @@ def test_a_repeat_that_is_worse_is_not_quiet(log):
 def test_an_interruption_silences_its_repeats_only_once_it_has_a_result(log):
     alerts = scan(log, log.bash("sudo ls"), *log.ran("sudo ls"), *log.ran("sudo ls"))
     assert [alert.attention for alert in alerts] == ["interrupt", "interrupt", "quiet"]
+
+
+def test_a_look_back_leaves_no_log_open(log):
+    gc.disable()
+    try:
+        scan(log, *played(log, ["mkdir work", "sudo ls", "sudo reboot", "ls"]))
+        assert str(log.path) not in [file.path for file in psutil.Process().open_files()]
+    finally:
+        gc.enable()
 
 
 def test_without_context_attention_follows_severity(log):
