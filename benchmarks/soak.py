@@ -72,6 +72,15 @@ class Soak:
             self.outside.enter_context(Desktop(self.box.root / "run"))
 
 
+def _lasting_descriptors(process):
+    """The service may still be reading a log, and a leak is what stays open after that."""
+    counts = []
+    for _ in range(20):
+        time.sleep(0.05)
+        counts.append(process.num_fds())
+    return min(counts)
+
+
 def main(seconds=600):
     with sandbox() as box, ExitStack() as outside:
         soak, samples = Soak(box, outside), []
@@ -84,8 +93,7 @@ def main(seconds=600):
                     time.sleep(0.1)
                 trouble()
             soak.settle()
-            time.sleep(1)
-            samples.append((process.memory_info().rss / 2**20, process.num_fds()))
+            samples.append((process.memory_info().rss / 2**20, _lasting_descriptors(process)))
         # The service holds more descriptors while the bus is there, so each figure is the highest of several rounds.
         stored, fifth = len(box.lines("alerts")), max(2, len(samples) // 5)
         early, late = (list(map(max, zip(*part, strict=True))) for part in (samples[:fifth], samples[-fifth:]))

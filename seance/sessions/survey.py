@@ -127,7 +127,7 @@ class Survey:
         self._bytes_written = {process.pid: self._bytes_written[process.pid] for process in found}
         logs = {os.path.realpath(log.place): log for log in self._candidates(found, reports.values())}
         self._heads = {log.place: self._heads[log.place] for log in logs.values() if log.place in self._heads}
-        facts = []
+        facts, folders = [], {"", *(process.folder for process in found)}
         for path, log in logs.items():
             with suppress(OSError):
                 if head := self._head_facts(log):
@@ -135,7 +135,9 @@ class Survey:
                     head = head._replace(
                         folder=self._folder_of(log, head, found), modified=log.modified() + FILE_CLOCK_LAG
                     )
-                    facts.append(head if is_settled else self._with_last_turn(log, head))
+                    # A long turn is slow to read, and its time matters only to a launch in the log's own folder.
+                    is_elsewhere = head.folder not in folders and client.has_sessions and not client.logs_pid
+                    facts.append(head if is_settled or is_elsewhere else self._with_last_turn(log, head))
         return Snapshot(found, facts, logs, reports)
 
     def _live_reports(self, tree: ProcessTree) -> Iterator[SelfReport]:
