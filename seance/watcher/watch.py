@@ -203,7 +203,8 @@ class AlertWatch:
 
     def _follow_until_reload(self, shift: _Shift, stream: AlertStream) -> bool:
         """Returns True when new settings have been taken up, and False on a signal."""
-        reload_due: float | None = 0.0  # The file may have changed before it was watched.
+        # The file may have changed before it was watched, and that save may still be under way.
+        reload_due: float | None = time.monotonic() + SETTLING_TIME
         while not self._signals.take():
             if reload_due is not None and reload_due <= time.monotonic():
                 reload_due = None
