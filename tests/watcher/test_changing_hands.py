@@ -2,6 +2,8 @@
 
 import os
 import signal
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,12 @@ from tests.support.tmux import Tmux
 from tests.watcher.test_attention import Scene
 
 UNCOVERED = {"SEANCE_CODEX_HOOKS_DISABLED": "1"}
+
+
+def watches_an_exit(pid):
+    with suppress(FileNotFoundError):  # A descriptor may close while they are listed.
+        return any("pidfd" in os.readlink(descriptor) for descriptor in Path(f"/proc/{pid}/fd").iterdir())
+    return False
 
 
 def rows(box, *fields):
@@ -76,7 +84,7 @@ def test_wait_next_does_not_take_an_exit_for_the_turn_before(box):
     scene = Scene(box)
     scene.finish()
     waiter = box.start("wait", "--next")
-    eventually(lambda: any("pidfd" in os.path.realpath(fd) for fd in os.scandir(f"/proc/{waiter.pid}/fd")))
+    eventually(lambda: watches_an_exit(waiter.pid))
     scene.agent.quit()
     assert waiter.wait() == 8
 
