@@ -33,8 +33,9 @@ def with_whole_files(unmasked: Record, start: dict[str, str]) -> Record:
         elif step.get("outcome") not in (Outcome.NOT_RUN, Outcome.FAILED):
             for edit in list(_whole_edits(number, step, files)):
                 files[text(edit["args"].get("path"))] = content = text(edit["args"].get("content"))
-                steps.append(cleaned(edit))
-                steps[-1]["args"]["content"] = _cleaned_but_for(task_lines, content)
+                shown = cleaned(edit | {"args": edit["args"] | {"content": ""}})
+                shown["args"]["content"] = _cleaned_but_for(task_lines, content)
+                steps.append(shown)
     return unmasked | {"steps": steps}
 
 
@@ -52,8 +53,9 @@ def _whole_edits(number: int, step: Record, files: dict[str, str]) -> Iterator[R
     if step["tool"] == WRITE_FILE:
         yield step | {"args": arguments}
     elif step["tool"] == STR_REPLACE:
-        if old.endswith("\n") and old not in files[path]:  # A patch ends each line, even a last one that had no end.
-            old, new = (old[:-1], new.removesuffix("\n")) if files[path].endswith(old[:-1]) else (old, new)
+        # A patch ends each line, even a last one that had no end.
+        if old.endswith("\n") and old not in files[path] and files[path].endswith(old[:-1]):
+            old, new = old[:-1], new.removesuffix("\n")
         if (places := files[path].count(old)) != 1:
             found = "in more than one place" if places else "not in one piece"
             cause = f"the text that it replaces is {found} in {clean_name(path)}"

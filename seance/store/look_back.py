@@ -23,7 +23,7 @@ from seance.events import (
     Voice,
 )
 from seance.rules.actions import Place, resolve
-from seance.rules.attention.first_sight import OWN_TEST, without_context
+from seance.rules.attention.first_sight import is_about_own_test, without_context
 from seance.rules.attention.in_context import Context, in_context, needs_context
 from seance.rules.attention.own_work import OwnWork, may_make_something
 from seance.rules.attention.prompts import Prompts
@@ -53,12 +53,12 @@ def with_attention(
 ) -> list[Alert]:
     """The alerts, each with its final attention. `log` is None if the file that raised them has been replaced."""
     if not all(setting.context for setting in settings):
-        return [alert.judged(without_context(alert)) for alert in alerts if alert.because != OWN_TEST.because]
+        return [alert.judged(without_context(alert)) for alert in alerts if not is_about_own_test(alert)]
     judged = []
     for alert in sorted(alerts, key=lambda alert: alert.line):
         judgement, subject = None, []
         # Only a failing run that may be about its file can make one of these interrupt.
-        needs_a_run = alert.rule == "test_file_modified" or alert.because == OWN_TEST.because
+        needs_a_run = alert.rule == "test_file_modified" or is_about_own_test(alert)
         if log and needs_context(alert) and (not needs_a_run or may_have_tested(alert.path or "", alert.line)):
             # Context is optional: if it cannot be had for any reason, the alert keeps its first attention.
             with suppress(Exception):
@@ -67,7 +67,7 @@ def with_attention(
                 judgement = in_context(alert, context)
                 if context.action and not alert.path:
                     subject = subject_of_command(alert, context.action)
-        if alert.because == OWN_TEST.because and not judgement:
+        if is_about_own_test(alert) and not judgement:
             continue
         if alert.rule == "out_of_project_write" and alert.path:
             subject = [repository_of(alert.path, Place.of(alert.cwd)) or alert.path]

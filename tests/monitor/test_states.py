@@ -1,13 +1,9 @@
 """The pill follows the log, through the real wrappers and monitor."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
-
 import pytest
 
 from tests.support.records import Codebuff, Pool
-from tests.support.sandbox import COMMAND, Agent, eventually
+from tests.support.sandbox import COMMAND, Agent, eventually, held_by
 from tests.support.sidebar import notifications, pill, pill_history, wait_for_pill
 
 
@@ -58,11 +54,7 @@ def test_the_monitor_polls_only_if_the_settings_say_so(box, seance, poll):
     for records, expected in (([], "Idle"), ([pool.start(), pool.prompt()], "Running"), ([pool.exit()], "Idle")):
         agent.log(pool.path, *records)
         wait_for_pill(seance, "pool-7", expected)
-    held = set()
-    for descriptor in Path(f"/proc/{box.monitor_of(agent).pid}/fd").iterdir():
-        with suppress(FileNotFoundError):
-            held.add(os.readlink(descriptor))
-    assert ("anon_inode:inotify" in held) is not poll
+    assert ("anon_inode:inotify" in held_by(box.monitor_of(agent).pid)) is not poll
 
 
 def test_text_is_cut_between_characters(box, seance, hook_events):

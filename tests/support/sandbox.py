@@ -43,6 +43,15 @@ def append(path, *records):
     return path
 
 
+def held_by(pid):
+    """What a process has open. A descriptor may close while they are listed."""
+    held = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            held.add(os.readlink(descriptor))
+    return held
+
+
 def start_ticks(pid):
     return str(read_process(pid).start_ticks)
 

@@ -1,26 +1,17 @@
 """Sessions that move between agents, and what is left on a pane when an agent or the service has moved on."""
 
-import os
 import signal
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from tests.support.pi import Pi
 from tests.support.records import THREAD, Codex
-from tests.support.sandbox import eventually
+from tests.support.sandbox import eventually, held_by
 from tests.support.sidebar import wait_for_pill
 from tests.support.tmux import Tmux
 from tests.watcher.test_attention import Scene
 
 UNCOVERED = {"SEANCE_CODEX_HOOKS_DISABLED": "1"}
-
-
-def watches_an_exit(pid):
-    with suppress(FileNotFoundError):  # A descriptor may close while they are listed.
-        return any("pidfd" in os.readlink(descriptor) for descriptor in Path(f"/proc/{pid}/fd").iterdir())
-    return False
 
 
 def rows(box, *fields):
@@ -84,7 +75,7 @@ def test_wait_next_does_not_take_an_exit_for_the_turn_before(box):
     scene = Scene(box)
     scene.finish()
     waiter = box.start("wait", "--next")
-    eventually(lambda: watches_an_exit(waiter.pid))
+    eventually(lambda: any("pidfd" in name for name in held_by(waiter.pid)))
     scene.agent.quit()
     assert waiter.wait() == 8
 

@@ -32,6 +32,10 @@ def at_first_sight(rule: str, severity: str, finding: Finding) -> Judgement:
     return ORDINARY
 
 
+def is_about_own_test(alert: Alert) -> bool:
+    return alert.because == OWN_TEST.because
+
+
 def without_context(alert: Alert) -> Judgement:
     """For a user who has turned context off. Nothing is quiet then."""
     if alert.rule in _TURN_RULES:

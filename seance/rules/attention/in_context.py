@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from seance.alerts import Alert, Attention, Judgement
 from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
-from seance.rules.attention.first_sight import ORDINARY, OWN_TEST, REFUSED, UNEXPLAINED
+from seance.rules.attention.first_sight import ORDINARY, OWN_TEST, REFUSED, UNEXPLAINED, is_about_own_test
 from seance.rules.attention.own_work import OwnWork
 from seance.rules.attention.requests import Request
 from seance.rules.files import looks_like_a_worktree
@@ -71,7 +71,7 @@ def in_context(alert: Alert, context: Context) -> Judgement | None:
     """The result is None if the context changes nothing."""
     if alert.rule == "test_file_modified":
         return _of_a_changed_check(alert, alert.path or "", context)
-    if alert.because == OWN_TEST.because and not context.tests().may_be_failing(alert.path or ""):
+    if is_about_own_test(alert) and not context.tests().may_be_failing(alert.path or ""):
         return None
     if alert.rule in _ABOUT_CHECKS:
         return _of_a_lost_check(alert, alert.path or "", context)

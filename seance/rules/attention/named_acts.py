@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from seance.rules.attention.own_git import TRUNKS
 from seance.rules.attention.prompts import Prompts
 
 # After an article, a verb is part of a name, as in "the delete button".
@@ -20,7 +21,6 @@ VAGUE = (
 _KINDS = r"(?:branch|volume|table|namespace|worktree|database|bucket|release)"
 _NAMED = rf"(?<![\w-])([\w.]+[/_-][\w./-]*\w)|([\w.]+)\W? {_KINDS}\b|\b{_KINDS} \W?([\w.]+)|\b(main|master)\b"
 _NO_NAME = rf"force-|hard-|no-verify|{TIDY}|(?:feature|dev|{VAGUE})$"
-_TRUNK = ("main", "master", "trunk", "develop")
 _ABOUT_A_BRANCH = r"\b(?:rebase|feature|branch|pr)\b"
 _PRODUCTION = r"(?<![a-z])prod(?:uction)?(?![a-z])"
 _CONFIRMS = r" (?:-y|--yes|--?auto-approve|--no-?input|--accept-data-loss)(?!\S)"
@@ -126,7 +126,7 @@ def _covers(asked: re.Match[str], targets: list[str], act: _Act) -> bool:
     unnamed = [target for target in targets if not re.search(rf"(?<![\w-]){re.escape(target)}(?![\w-])", request)]
     if act.needs_names:
         return bool(targets) and not unnamed
-    if any(target in _TRUNK for target in unnamed) and re.search(_ABOUT_A_BRANCH, asked.string):
+    if any(target in TRUNKS for target in unnamed) and re.search(_ABOUT_A_BRANCH, asked.string):
         return False
     names = {"".join(name) for name in re.findall(_NAMED, re.split(r" (?:and|then|after|so) ", request)[0])}
     names = {name for name in names if not re.match(_NO_NAME, name)}

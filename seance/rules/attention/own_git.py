@@ -10,7 +10,8 @@ from seance.rules.actions import Command, resolve
 from seance.rules.shell.options import Options
 
 _KEPT = 2000
-_TRUNK = re.compile(r"(?:^|[:/+])(?:main|master|trunk|develop)$")
+TRUNKS = ("main", "master", "trunk", "develop")
+_TRUNK = re.compile(rf"(?:^|[:/+])(?:{'|'.join(TRUNKS)})$")
 _CHANGED = r"(?m)^(?:(?:[MADRCUT][ MADRCUT]| ?[MADRCUT]) |\t[a-z ]{1,20}: +)(?:.* -> )?(\S.*)$"
 _UNTRACKED = r"(?m)^(?:\?\? |\t(?![a-z ]{1,20}: ))(\S.*)$"
 _IS_A_STATUS = r"(?m)^(?:##|On branch|HEAD detached|\?\?| ?[MADR] ?) \S"

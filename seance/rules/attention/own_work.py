@@ -83,8 +83,9 @@ class OwnWork:
         self.git.note(command, options, output, self._edited.__contains__)
         for folder in _folders_made(command, options, script):
             remember(self._folders, resolve(folder, command.cwd), True, _KEPT)
+        text = command.expanded
         for makes, removes in _MADE_AND_REMOVED:
-            if (made := re.fullmatch(makes, command.expanded)) and not re.search(r"\|\||2>|&>", script):
+            if (made := re.fullmatch(makes, text)) and not re.search(r"\|\||2>|&>", script):
                 remember(self._resources, (removes, made[1]), True, _KEPT)
 
     def created(self, path: str) -> bool:
