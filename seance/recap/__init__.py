@@ -21,7 +21,7 @@ from seance.store.catch_up import catch_up
 from seance.store.jobs import Job, plan
 from seance.store.workers import in_batches
 from seance.text import clean, clean_name
-from seance.turns.receipt import Receipt
+from seance.turns.receipt import Receipt, receipt_of
 from seance.turns.turn import Turn
 
 
@@ -179,7 +179,11 @@ def _with_turns(own: _ReadLog, helpers: list[_Work]) -> SessionRecap:
     for helper in helpers:
         teams[max(bisect_right(starts, helper.turn.started) - 1, 0)].append(helper)
     receipts = [
-        lead.turn.receipt([work.turn for work in rest], [alert.id for work in (lead, *rest) for alert in work.alerts])
+        receipt_of(
+            lead.turn.work(),
+            [work.turn.work() for work in rest],
+            [alert.id for work in (lead, *rest) for alert in work.alerts],
+        )
         for lead, *rest in teams
     ]
     return own.recap._replace(

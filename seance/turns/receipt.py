@@ -1,15 +1,19 @@
 """A turn's receipt, and the words for it. It holds only what the log shows, and all its text has been cleaned."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from seance.events import Ending
+from seance.paths import is_under
 from seance.text import count, cut
 from seance.text.times import format_duration
-from seance.turns.runs import Verdict
+from seance.turns.runs import Moment, RunResult, Verdict, verdict_of
 
+FILES_KEPT, COMMITS_KEPT = 1000, 100
 _FILES_LISTED = 8
 
 
@@ -53,6 +57,53 @@ class Receipt(msgspec.Struct, frozen=True):
     context: Context | None = None
     alerts: tuple[str, ...] = ()
     more_files: int = 0  # edits of files that `files` had no room for
+
+
+class Work(msgspec.Struct, frozen=True):
+    """What one turn did by itself. It is stored in this form, since its sub-agents' logs are read apart."""
+
+    receipt: Receipt  # without `tests` and `alerts`, which `receipt_of` adds
+    project: str
+    runs: tuple[RunResult, ...] = ()
+    last_edit: Moment | None = None  # of code
+
+
+def receipt_of(own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = ()) -> Receipt:
+    """The receipt of a turn, with the turns of the sub-agents that worked for it."""
+    team = [own, *helpers]
+    receipts = [work.receipt for work in team]
+    files = total_files(
+        replace(file, path=in_project(os.path.join(work.project, file.path), own.project))
+        for work in team
+        for file in work.receipt.files
+    )
+    last_edit = max((work.last_edit for work in team if work.last_edit), default=None)
+    tests = verdict_of((run for work in team for run in work.runs), last_edit)
+    return replace(
+        own.receipt,
+        files=files[:FILES_KEPT],
+        commands=sum(receipt.commands for receipt in receipts),
+        commits=tuple(commit for receipt in receipts for commit in receipt.commits)[:COMMITS_KEPT],
+        tests=Tests(tests[0], tests[1].command) if tests else None,
+        tokens=sum(receipt.tokens or 0 for receipt in receipts) or None,
+        alerts=tuple(alerts),
+        more_files=len(files[FILES_KEPT:]) + sum(receipt.more_files for receipt in receipts),
+    )
+
+
+def total_files(edits: Iterable[ChangedFile]) -> tuple[ChangedFile, ...]:
+    """Each file once, with the lines of all its edits."""
+    files: dict[str, ChangedFile] = {}
+    for file in edits:
+        if earlier := files.get(file.path):
+            file = ChangedFile(file.path, earlier.added + file.added, earlier.removed + file.removed)
+        files[file.path] = file
+    return tuple(files.values())
+
+
+def in_project(path: str, project: str) -> str:
+    """The path from the project on, if it is inside."""
+    return path[len(project) :].lstrip("/") if is_under(path, project) and path != project else path
 
 
 class Fact(NamedTuple):

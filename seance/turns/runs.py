@@ -1,12 +1,12 @@
 """How one run of tests went, and what a turn's runs add up to. When in doubt, the answer is `unknown`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from seance.events import Printed
-from seance.text import clean
+from seance.text import clean, clean_name
 from seance.turns.runners import Summary, summaries_in
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _WRAPPER_FAILED = re.compile(
 _CANNOT_EXECUTE = (126, 127)
 _TIMED_OUT, _SIGNALLED = 124, range(129, 160)
 _ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end.
-_SUMMARIES_KEPT = 64
+_SUMMARIES_KEPT, _COMMAND_BYTES = 64, 500
 
 GIT_HOOK = "git hook"  # stands among a scope's filters
 Moment = tuple[float, int]  # a time, and a count that orders what happened within it
@@ -51,6 +51,34 @@ class Invocation(NamedTuple):
     may_hide_failure: bool = False
     most_lines: int | None = None  # as `head` lets through
     files: tuple[str, ...] = ()  # where the output may have gone
+
+
+class Reach(NamedTuple):
+    """Which tests a run covered."""
+
+    selections: tuple[tuple[frozenset[str], frozenset[str]], ...]  # each command's paths, and its filters
+    suites: frozenset[str]
+
+    def includes(self, other: "Reach") -> bool:
+        return (not self.suites or other.suites <= self.suites) and all(
+            any(filters <= their_filters and _are_under(their_paths, paths) for paths, filters in self.selections)
+            for their_paths, their_filters in other.selections
+        )
+
+
+def _are_under(tests: frozenset[str], paths: frozenset[str]) -> bool:
+    return all(any(f"{test}/".startswith((f"{path}/", f"{path}::")) for path in paths) for test in tests)
+
+
+class RunResult(NamedTuple):
+    """What is kept of a run once its turn is stored. Its text has been cleaned."""
+
+    command: str
+    started: Moment
+    verdict: Verdict
+    names_a_failure: bool  # The runner's own summary does, and not only an exit code.
+    is_running: bool
+    reach: Reach
 
 
 class Run:
@@ -135,32 +163,47 @@ class Run:
             return False
         return not self._is_partial or all(scope.runner and scope.runner.says_all for scope in scopes)
 
+    @property
+    def reach(self) -> Reach:
+        scopes = self.invocation.scopes
+        runners = [*(scope.runner for scope in scopes), *(summary.runner for summary in self._summaries)]
+        suites = frozenset(runner.suite for runner in runners if runner)
+        return Reach(tuple((scope.paths, scope.filters) for scope in scopes), suites)
+
     def repeats(self, earlier: "Run") -> bool:
         """Whether this ran all the tests that an earlier run did."""
-        if not all(any(own.covers(scope) for own in self.invocation.scopes) for scope in earlier.invocation.scopes):
-            return False
-        return not (suites := self._suites()) or earlier._suites() <= suites
+        return self.reach.includes(earlier.reach)
 
-    def _suites(self) -> set[str]:
-        named = {scope.runner.suite for scope in self.invocation.scopes if scope.runner}
-        return named | {summary.runner.suite for summary in self._summaries}
+    def result(self) -> RunResult:
+        selections, suites = self.reach
+        cleaned = tuple((frozenset(map(clean_name, paths)), frozenset(map(clean_name, f))) for paths, f in selections)
+        command, reach = clean(self.command, _COMMAND_BYTES), Reach(cleaned, suites)
+        return RunResult(command, self.started, self.verdict, bool(self.failure), self.is_running, reach)
 
 
-def verdict_of(runs: Sequence[Run], last_edit: Moment | None) -> tuple[Verdict, Run] | None:
-    """What a turn's runs add up to, and the run that decides it. A run stands until a later one repeats it."""
-    ran = sorted((run for run in runs if run.has_run_tests), key=lambda run: run.started)
-    if not ran:
+_Run = TypeVar("_Run", Run, RunResult)
+
+
+def standing(runs: Iterable[_Run]) -> list[_Run]:
+    """The runs that no later one has repeated, oldest first."""
+    ran = sorted(runs, key=lambda run: run.started)
+    reaches = [run.reach for run in ran]
+    return [run for n, run in enumerate(ran) if not any(later.includes(reaches[n]) for later in reaches[n + 1 :])]
+
+
+def verdict_of(results: Iterable[RunResult], last_edit: Moment | None) -> tuple[Verdict, RunResult] | None:
+    """What a turn's runs add up to, and the run that decides it."""
+    if not (runs := standing(results)):
         return None
 
-    def is_current(run: Run) -> bool:
+    def is_current(run: RunResult) -> bool:
         return last_edit is None or run.started >= last_edit
 
-    if not is_current(last := ran[-1]):
+    if not is_current(last := runs[-1]):
         return Verdict.STALE, last
-    standing = [run for index, run in enumerate(ran) if not any(later.repeats(run) for later in ran[index + 1 :])]
-    failed = [run for run in standing if run.verdict is Verdict.FAILED]
-    if sure := [run for run in failed if is_current(run) and (run.failure or run is last)]:
+    failed = [run for run in runs if run.verdict is Verdict.FAILED]
+    if sure := [run for run in failed if is_current(run) and (run.names_a_failure or run is last)]:
         return Verdict.FAILED, sure[-1]
-    if doubtful := failed + [run for run in standing if run.is_running and is_current(run)]:
+    if doubtful := failed + [run for run in runs if run.is_running and is_current(run)]:
         return Verdict.UNKNOWN, doubtful[-1]
     return last.verdict, last

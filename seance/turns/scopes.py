@@ -54,12 +54,6 @@ class Scope(NamedTuple):
     filters: frozenset[str] = frozenset()
     is_certain: bool = True  # False if only a runner's summary in the output would show that tests ran
 
-    def covers(self, other: "Scope") -> bool:
-        """Whether every test that `other` ran is among this one's."""
-        return self.filters <= other.filters and all(
-            any(f"{path}/".startswith((f"{own}/", f"{own}::")) for own in self.paths) for path in other.paths
-        )
-
 
 def scope_of(program: str, arguments: Sequence[str], cwd: str) -> Scope | None:
     words = [program, *arguments[:_MOST_WORDS]]

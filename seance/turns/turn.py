@@ -21,20 +21,29 @@ from seance.events import (
     Usage,
     Voice,
 )
-from seance.paths import is_under
 from seance.text import clean, clean_name
 from seance.text.times import format_time
 from seance.turns.edits import changes_behaviour, is_scratch, lines_changed
 from seance.turns.hints import may_commit_or_push, may_test, may_write
-from seance.turns.receipt import ChangedFile, Commit, Context, Receipt, Tests
-from seance.turns.runs import Invocation, Moment, Run, Verdict, verdict_of
+from seance.turns.receipt import (
+    COMMITS_KEPT,
+    FILES_KEPT,
+    ChangedFile,
+    Commit,
+    Context,
+    Receipt,
+    Work,
+    in_project,
+    receipt_of,
+)
+from seance.turns.runs import Invocation, Moment, Run, Verdict, standing
 
 if TYPE_CHECKING:
     from seance.turns.shell import Reading
 
 _COMMITTED = re.compile(r"^\[[^\[\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
-_FILES_KEPT, _COMMITS_KEPT, _RUNS_KEPT, _CALLS_KEPT = 1000, 100, 32, 128
-_TEXT_BYTES, _COMMAND_BYTES = 2000, 500
+_RUNS_KEPT, _CALLS_KEPT = 32, 128
+_TEXT_BYTES, _COMMAND_KEPT = 2000, 8000
 
 
 class FileEdit(NamedTuple):
@@ -119,40 +128,40 @@ class Turn:
     def end(self, ending: TurnEnded, time: float) -> None:
         self.ending, self.latest = ending, max(self.latest, time)
 
-    def receipt(self, helpers: Sequence["Turn"] = (), alerts: Sequence[str] = ()) -> Receipt:
-        """The turn so far. `helpers` are the turns of the sub-agents that worked for it."""
-        turns = [self, *helpers]
-        unsettled = [call for turn in turns for call in turn._open.values() if not call.is_unconfirmed]
-        edits = [edit for turn in turns for edit in turn.files.values()]
-        files: dict[str, FileEdit] = {}
-        more = sum(not _add_edit(files, edit) for edit in edits + [e for call in unsettled for e in call.edits])
-        moments = [turn.last_edit for turn in turns if turn.last_edit]
-        moments += [call.started for call in unsettled if any(edit.is_code for edit in call.edits)]
-        tests = verdict_of([run for turn in turns for run in turn.runs.values()], max(moments, default=None))
-        return Receipt(
+    def work(self) -> Work:
+        """The turn so far. A call that may have run counts, although its result has not come."""
+        unsettled = [call for call in self._open.values() if not call.is_unconfirmed]
+        files = dict(self.files)
+        more_files = sum(not _add_edit(files, edit) for call in unsettled for edit in call.edits)
+        code_edits = [call.started for call in unsettled if any(edit.is_code for edit in call.edits)]
+        receipt = Receipt(
             prompt=self.prompt,
             started=format_time(self.started) if self.started else None,
             ended=format_time(self.latest) if self.ending and self.latest else None,
             duration=round(self.latest - self.started, 3) if self.started else None,
             ending=self.ending.ending if self.ending else None,
             message=clean((self.ending and self.ending.message) or self._said, _TEXT_BYTES, lines=True).strip(),
-            files=tuple(ChangedFile(self._shown(path), edit.added, edit.removed) for path, edit in files.items()),
-            commands=sum(turn._commands for turn in turns),
-            commits=tuple(commit for turn in turns for commit in turn._commits.values())[:_COMMITS_KEPT],
-            tests=Tests(tests[0], clean(tests[1].command, _COMMAND_BYTES)) if tests else None,
-            tokens=sum(turn._tokens for turn in turns) or None,
+            files=tuple(
+                ChangedFile(clean_name(in_project(path, self._project)), edit.added, edit.removed)
+                for path, edit in files.items()
+            ),
+            commands=self._commands,
+            commits=tuple(self._commits.values()),
+            tokens=self._tokens or None,
             context=self._context,
-            alerts=tuple(alerts),
-            more_files=more + sum(turn._more_files for turn in turns),
+            more_files=more_files + self._more_files,
         )
+        runs = standing(run for run in self.runs.values() if run.has_run_tests)
+        last_edit = max(filter(None, [self.last_edit, *code_edits]), default=None)
+        return Work(receipt, clean_name(self._project), tuple(run.result() for run in runs), last_edit)
+
+    def receipt(self, helpers: Sequence["Turn"] = ()) -> Receipt:
+        """`helpers` are the turns of the sub-agents that worked for it."""
+        return receipt_of(self.work(), [helper.work() for helper in helpers])
 
     def adopt(self, call: str, run: Run) -> None:
         """Count a run that an earlier turn began, since its result has come in this one."""
         self.runs = {call: run, **self.runs}
-
-    def _shown(self, path: str) -> str:
-        is_inside = is_under(path, self._project) and path != self._project
-        return clean_name(path[len(self._project) :].lstrip("/") if is_inside else path)
 
     def _hear(self, message: Message) -> None:
         text = (message.typed or message.text)[: 8 * _TEXT_BYTES]
@@ -178,7 +187,7 @@ class Turn:
         call = self._open.get(key) or _Call(self._moment, reads=self._run_read_by(step))
         call = call._replace(is_unconfirmed=step.outcome is Outcome.PENDING)
         if step.tool in FILE_TOOLS:
-            call = call._replace(edits=(*call.edits, *self._edits([step]))[:_FILES_KEPT])
+            call = call._replace(edits=(*call.edits, *self._edits([step]))[:FILES_KEPT])
         elif step.tool == RUN_COMMAND or step.repeats:
             call = self._begin_command(step, key, call)
         elif step.tool != READ_FILE or call.reads:
@@ -199,7 +208,7 @@ class Turn:
             self._add_run(key, Run(f"rerun {step.repeats}", Invocation((unseen,)), call.started))
         elif reading := self._read(step):
             if reading.tests:
-                self._add_run(key, run := Run(step.command[: 16 * _COMMAND_BYTES], reading.tests, call.started))
+                self._add_run(key, run := Run(step.command[:_COMMAND_KEPT], reading.tests, call.started))
                 run.is_running = step.outcome is Outcome.PENDING
             if reading.may_show_tests:
                 self.last_unseen_work = call.started
@@ -261,15 +270,15 @@ class Turn:
             self._note_commits(call.commit, printed, run)
 
     def _note_commits(self, subject: str, printed: Printed, run: Run | None) -> None:
-        made = [Commit(sha, clean(line, 200)) for sha, line in _COMMITTED.findall(printed.text)[:_COMMITS_KEPT]]
+        made = [Commit(sha, clean(line, 200)) for sha, line in _COMMITTED.findall(printed.text)[:COMMITS_KEPT]]
         if not made and subject and printed.exit_code == 0 and run and run.invocation.success_is_theirs:
             made = [Commit("", clean(subject, 200))]
         for commit in made:
-            remember(self._commits, commit.sha or commit.subject, commit, _COMMITS_KEPT)
+            remember(self._commits, commit.sha or commit.subject, commit, COMMITS_KEPT)
 
     def _edits(self, steps: Sequence[Step]) -> tuple[FileEdit, ...]:
         edits = []
-        for step in steps[:_FILES_KEPT]:
+        for step in steps[:FILES_KEPT]:
             path = os.path.normpath(os.path.join(self._project, step.cwd, (step.destination or step.path)[:1000]))
             if not is_scratch(path, self._project):
                 edits.append(FileEdit(path, *lines_changed(step), changes_behaviour(step), step.existed is False))
@@ -286,6 +295,6 @@ def _add_edit(files: dict[str, FileEdit], edit: FileEdit) -> bool:
     """Returns whether there was room for it."""
     if earlier := files.get(edit.path):
         files[edit.path] = earlier._replace(added=earlier.added + edit.added, removed=earlier.removed + edit.removed)
-    elif len(files) < _FILES_KEPT:
+    elif len(files) < FILES_KEPT:
         files[edit.path] = edit
     return edit.path in files
