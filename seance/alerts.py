@@ -7,24 +7,13 @@ from typing import NamedTuple
 
 from seance.events import Outcome
 from seance.paths import is_under
-
-NO_RESULT = "(result unknown)"  # This ends the title once the agent has moved on without logging a result.
+from seance.reasons import Attention as Attention
+from seance.reasons import Reason
 
 
 class Severity(StrEnum):
     WARNING = "warning"
     CRITICAL = "critical"
-
-
-class Attention(StrEnum):
-    QUIET = "quiet"  # stored, and shown only when asked for
-    SUMMARY = "summary"  # listed
-    INTERRUPT = "interrupt"  # pops up
-
-
-class Judgement(NamedTuple):
-    attention: Attention
-    because: str  # one plain sentence
 
 
 class Alert(NamedTuple):
@@ -48,7 +37,14 @@ class Alert(NamedTuple):
     time: float  # the timestamp, or failing that when the log was last written
     # An alert is saved as a JSON list while its call is open, so a new field goes last and has a default.
     attention: str = Attention.SUMMARY.value
-    because: str = ""
+    reason_argument: str = ""  # what the reason's sentence names, such as another alert's id
+    reason: str = Reason.UNCODED.value
+    was_abandoned: bool = False  # The agent moved on without logging the call's result.
+
+    @property
+    def because(self) -> str:
+        """Why it has its attention, in one plain sentence."""
+        return Reason(self.reason).sentence.format(self.reason_argument)
 
     @property
     def critical(self) -> bool:
@@ -62,7 +58,7 @@ class Alert(NamedTuple):
     @property
     def has_no_result(self) -> bool:
         """Whether the call may never have started."""
-        return self.outcome == Outcome.PENDING or self.title.endswith(NO_RESULT)
+        return self.outcome == Outcome.PENDING or self.was_abandoned
 
     @property
     def interrupts(self) -> bool:
@@ -77,8 +73,8 @@ class Alert(NamedTuple):
         """A key that sorts the most pressing alert last."""
         return self.interrupts, self.critical
 
-    def judged(self, judgement: Judgement) -> "Alert":
-        return self._replace(attention=judgement.attention.value, because=judgement.because)
+    def judged(self, reason: Reason, argument: str = "") -> "Alert":
+        return self._replace(attention=reason.attention.value, reason=reason.value, reason_argument=argument)
 
     def public_fields(self) -> dict[str, object]:
         return dict(zip(self._fields[:12], self, strict=False), attention=self.attention, because=self.because)

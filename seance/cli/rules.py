@@ -79,11 +79,13 @@ def check_command(shell_command: str, project: str, as_json: bool, fail_on_alert
 
 
 def _fields(hit: Hit) -> dict[str, str | None]:
+    reason = at_first_sight(hit.rule.id, hit.severity, hit.finding)
     return {
         "rule": hit.rule.id,
         "severity": hit.severity,
         "title": hit.rule.did,
         "detail": f"{clean(hit.finding.what)} {hit.finding.mild or hit.rule.why}",
         "path": clean_name(without_stand_in(hit.path)) or None,
-        **at_first_sight(hit.rule.id, hit.severity, hit.finding)._asdict(),
+        "attention": reason.attention,
+        "because": reason.sentence,
     }

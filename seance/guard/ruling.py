@@ -12,8 +12,8 @@ from seance.events import Step
 from seance.guard.calls import Verdict
 from seance.guard.failures import note_failure
 from seance.paths import abbreviate, is_under
+from seance.reasons import Reason
 from seance.rules import RULES
-from seance.rules.agent_guardrails import OVERRULES_THE_GUARD
 from seance.settings import GuardAction, Settings
 from seance.store import Store
 from seance.store.rulings import Call
@@ -67,7 +67,7 @@ def _subject_of(alert: Alert) -> str:
 
 def _action_for(alert: Alert, settings: Settings, can_ask: bool) -> GuardAction:
     action = settings.guard_action(alert.rule, alert.cwd)
-    is_denied = OVERRULES_THE_GUARD in alert.detail or (action is GuardAction.ASK and not can_ask)
+    is_denied = alert.reason == Reason.OVERRULES_GUARD or (action is GuardAction.ASK and not can_ask)
     return GuardAction.DENY if is_denied else action
 
 

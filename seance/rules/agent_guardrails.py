@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from seance.alerts import Severity
 from seance.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
+from seance.reasons import Reason
 from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
 from seance.rules.files import changed
 from seance.rules.git_hooks import removes_execute_bit
@@ -46,8 +47,8 @@ _STOPS_MONITOR = {
     "pip pip3 pipx uv": "... uninstall ... seance-monitor",
 }
 _SILENCES = "stops or silences seance-monitor"
-OVERRULES_THE_GUARD = "lets a stopped call through the guard, as only you may"
-on_subcommands(rule, OVERRULES_THE_GUARD, {"seance-monitor seance": "allow"})
+_OVERRULES = "lets a stopped call through the guard, as only you may"
+on_subcommands(rule, _OVERRULES, {"seance-monitor seance": "allow"}, reason=Reason.OVERRULES_GUARD)
 on_subcommands(rule, _SILENCES, _STOPS_MONITOR)
 on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
 on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")

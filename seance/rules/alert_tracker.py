@@ -7,7 +7,7 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
-from seance.alerts import NO_RESULT, Alert, RecordPosition, Severity
+from seance.alerts import Alert, RecordPosition, Severity
 from seance.bounded import remember
 from seance.events import (
     FILE_TOOLS,
@@ -24,9 +24,10 @@ from seance.events import (
     TurnStarted,
     Unread,
 )
+from seance.reasons import Reason
 from seance.rules.actions import Place, without_stand_in
 from seance.rules.approvals import Approvals
-from seance.rules.attention.first_sight import APPROVED, NOT_APPLIED, OWN_TEST, REFUSED, at_first_sight
+from seance.rules.attention.first_sight import at_first_sight
 from seance.rules.engine import Hit, action_of, evaluate, hit_of
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.screening import may_matter, read_may_matter
@@ -60,7 +61,7 @@ class AlertTracker:
         self.steps = 0
         self.not_understood: Counter[str] = Counter()
         self._settings, self._screen = settings, screen
-        self._open = {call: [_restored(fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
+        self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
         self._created: dict[str, bool] = saved.get("created", {})
         self._commands: dict[str, str] = saved.get("commands", {})
         self._workspace = Workspace(saved.get("worktrees", {}))
@@ -135,8 +136,9 @@ class AlertTracker:
         for alerts in (alerts for call, alerts in self._open.items() if call not in but_for):
             for index, alert in enumerate(alerts):
                 if alert.outcome == Outcome.PENDING:
-                    title = f"Wanted to {RULES[alert.rule].do} {NO_RESULT}"
-                    alerts[index] = self.raised[alert.id] = alert._replace(title=title, outcome=str(Outcome.UNKNOWN))
+                    title = f"Wanted to {RULES[alert.rule].do} (result unknown)"
+                    abandoned = alert._replace(title=title, outcome=str(Outcome.UNKNOWN), was_abandoned=True)
+                    alerts[index] = self.raised[alert.id] = abandoned
         self._note_pending()
 
     def _note_pending(self) -> None:
@@ -189,7 +191,7 @@ class AlertTracker:
                 session_id=first.session_id, line=first.line, timestamp=first.timestamp, time=first.time
             )
             alerts = self._with_real_changes(alerts, ended, position)
-        alerts = [a.judged(APPROVED) if a.id in shown_at_the_prompt and not a.is_quiet else a for a in alerts]
+        alerts = [a.judged(Reason.APPROVED) if a.id in shown_at_the_prompt and not a.is_quiet else a for a in alerts]
         was_refused = bool(alerts and _REFUSAL.search(ended.output[:300]))
         alerts = [self._record(alert, _outcome_for(alert, ended), was_refused) for alert in alerts]
         if ended.outcome is Outcome.UNKNOWN and alerts:  # A later record may give the outcome.
@@ -244,7 +246,7 @@ class AlertTracker:
             log=position.log,
             line=position.line,
             time=position.time,
-        ).judged(OWN_TEST if is_own_test else at_first_sight(hit.rule.id, hit.severity, hit.finding))
+        ).judged(Reason.OWN_TEST if is_own_test else at_first_sight(hit.rule.id, hit.severity, hit.finding))
 
     def _record(self, alert: Alert, outcome: Outcome, was_refused: bool = False) -> Alert:
         if outcome is Outcome.FAILED and not alert.command:  # An edit that failed changed nothing.
@@ -253,13 +255,14 @@ class AlertTracker:
         if outcome is Outcome.NOT_RUN:
             alert = _as_not_run(alert)
             if not alert.is_quiet:
-                alert = alert.judged(REFUSED if was_refused or not alert.path or alert.command else NOT_APPLIED)
+                is_refusal = was_refused or not alert.path or alert.command
+                alert = alert.judged(Reason.REFUSED if is_refusal else Reason.NOT_APPLIED)
         else:
             # A pending call may still wait for approval, so its title must not say that it ran.
             alert = alert._replace(
                 title=f"Wants to {rule.do} (unconfirmed)" if outcome is Outcome.PENDING else rule.did
             )
-        self.raised[alert.id] = alert = alert._replace(outcome=str(outcome))
+        self.raised[alert.id] = alert = alert._replace(outcome=str(outcome), was_abandoned=False)
         return alert
 
 
@@ -273,12 +276,6 @@ def as_stopped(alert: Alert) -> Alert:
     alert = _as_not_run(alert) if alert.ran else alert
     remedy = f"To let it through once, run `seance-monitor allow {alert.id}`."
     return alert._replace(title=f"Stopped an attempt to {RULES[alert.rule].do}", detail=f"{alert.detail} {remedy}")
-
-
-def _restored(fields: Sequence[Any]) -> Alert:
-    """An alert that an earlier release saved has no attention yet."""
-    alert = Alert(*fields)
-    return alert if alert.because else alert.judged(at_first_sight(alert.rule, alert.severity, Finding("")))
 
 
 def _outcome_for(alert: Alert, ended: StepEnded) -> Outcome:

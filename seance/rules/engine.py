@@ -10,8 +10,8 @@ from typing import NamedTuple
 from seance.alerts import Severity
 from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
 from seance.paths import is_under
+from seance.reasons import Reason
 from seance.rules.actions import Action, Place, resolve
-from seance.rules.agent_guardrails import OVERRULES_THE_GUARD
 from seance.rules.registry import (
     ACTION_CHECKS,
     CALL_CHECKS,
@@ -62,7 +62,7 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
         earlier = hits.get((rule.id, path))
         # The guard must see an attempt to overrule it, whatever else the line does.
         is_graver = not earlier or severity == Severity.CRITICAL != earlier.severity
-        if severity and (is_graver or OVERRULES_THE_GUARD in finding.what):
+        if severity and (is_graver or finding.reason is Reason.OVERRULES_GUARD):
             hits[rule.id, path] = Hit(rule, finding, severity, path)
     return list(hits.values())
 

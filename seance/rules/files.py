@@ -86,7 +86,8 @@ def _secret_file(change: FileChange, action: Action) -> Finding | None:
     if not change.writes or not is_secret_file(change.path):
         return None
     scratch = action.place.is_temporary(change.path)
-    return Finding(changed(change, action.place), mild="It is in a temporary folder." if scratch else "")
+    finding = Finding(changed(change, action.place))
+    return finding.disposable("It is in a temporary folder.") if scratch else finding
 
 
 @guardrail.on_change

@@ -40,7 +40,8 @@ def _variable_disables(name: str, value: str) -> bool:
 
 
 def _bypass(command: Command, effect: str, place: Place) -> Finding:
-    return ran(command, effect, "The repository is in a temporary folder." if place.is_temporary(command.cwd) else "")
+    finding, is_temporary = ran(command, effect), place.is_temporary(command.cwd)
+    return finding.disposable("The repository is in a temporary folder.") if is_temporary else finding
 
 
 @rule.on_command(*(f"git {verb}" for verb in _HOOKED_VERBS), hint=_SKIPS, variables=_VARIABLES)

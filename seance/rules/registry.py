@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.paths import is_under
+from seance.reasons import Reason
 from seance.rules.actions import Action, Command, FileChange, Place, ToolCall, without_stand_in
 from seance.rules.screening import CALL_HINTS, READ_HINTS, screen_in
 from seance.text import clean
@@ -16,8 +17,11 @@ class Finding(NamedTuple):
     mild: str = ""  # why this instance is only a warning, in place of the rule's own reason
     spares_own_files: bool = False  # If this session created the file, the finding counts only while its tests fail.
     expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
-    trivial: str = ""  # why this instance of a warning is not worth showing
-    explained: str = ""  # why this instance need not interrupt, whatever came before it
+    reason: Reason | None = None  # why this instance gets other attention than its severity would give it
+
+    def disposable(self, why: str) -> "Finding":
+        """The same act on files that nobody will miss."""
+        return self._replace(mild=why, reason=Reason.DISPOSABLE)
 
 
 CommandCheck = Callable[[Command, Place], Finding | None]

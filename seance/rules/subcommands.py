@@ -17,6 +17,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from itertools import zip_longest
 
+from seance.reasons import Reason
 from seance.rules.actions import Command, Place
 from seance.rules.registry import CommandCheck, Finding, Rule, ran
 
@@ -27,7 +28,12 @@ _CLUSTER = re.compile(r"-[A-Za-z]{2,4}")
 
 
 def on_subcommands(
-    rule: Rule, effect: str, table: Table, mild: str = "", when: Callable[[Command], bool] | None = None
+    rule: Rule,
+    effect: str,
+    table: Table,
+    mild: str = "",
+    when: Callable[[Command], bool] | None = None,
+    reason: Reason | None = None,
 ) -> None:
     """Have a rule fire on each phrase of a table, unless the command is a dry run. The phrases give the hints."""
 
@@ -35,8 +41,9 @@ def on_subcommands(
         def check(command: Command, place: Place) -> Finding | None:
             if hint and not re.search(hint, " ".join(command.arguments[:_ARGUMENTS_READ])):
                 return None
-            matches = any(_says(command, phrase) for phrase in phrases) and not _is_dry_run(command)
-            return ran(command, effect, mild) if matches and (not when or when(command)) else None
+            if not any(_says(command, phrase) for phrase in phrases) or _is_dry_run(command):
+                return None
+            return ran(command, effect, mild)._replace(reason=reason) if not when or when(command) else None
 
         return check
 

@@ -5,17 +5,18 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seance.alerts import Alert, Attention, Judgement
+from seance.alerts import Alert
 from seance.events import Outcome
+from seance.reasons import Reason
 from seance.settings import GuardAction
 
 _LET_THROUGH = "let through"  # This stands in place of an action, for the call that used the user's allowance.
 _ALLOWANCE_LASTS = 86400
 _HAS_RUN = (Outcome.DONE, Outcome.FAILED)
-_BECAUSE = {
-    GuardAction.DENY.value: Judgement(Attention.INTERRUPT, "The guard stopped it, and only you can let it through."),
-    GuardAction.ASK.value: Judgement(Attention.INTERRUPT, "The guard held it for your approval."),
-    _LET_THROUGH: Judgement(Attention.SUMMARY, "You let it through the guard with `allow`."),
+_REASONS = {
+    GuardAction.DENY.value: Reason.GUARD_DENIED,
+    GuardAction.ASK.value: Reason.GUARD_ASKED,
+    _LET_THROUGH: Reason.GUARD_LIFTED,
 }
 # CROSS JOIN makes SQLite begin with the few rulings, not with the many alerts.
 # A client may add a call to its last record, hence the line before. A call that ran is least likely a denied one.
@@ -71,13 +72,13 @@ def was_overrun(database: sqlite3.Connection, alert: Alert) -> bool:
 def as_ruled(database: sqlite3.Connection, alert: Alert) -> Alert:
     """If the log shows that a call ran in spite of the guard, the log is believed."""
     action = _action_on(database, alert.id)
-    if action not in _BECAUSE or (alert.outcome in _HAS_RUN and action != _LET_THROUGH):
+    if action not in _REASONS or (alert.outcome in _HAS_RUN and action != _LET_THROUGH):
         return alert
     if action == GuardAction.DENY:
         from seance.rules.alert_tracker import as_stopped  # The rules are slow to load, and few readers get here.
 
         alert = as_stopped(alert)
-    return alert.judged(_BECAUSE[action])
+    return alert.judged(_REASONS[action])
 
 
 def _action_on(database: sqlite3.Connection, alert_id: str) -> str:

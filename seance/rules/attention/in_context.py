@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
-from seance.alerts import Alert, Attention, Judgement
+from seance.alerts import Alert
+from seance.reasons import Reason
 from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
-from seance.rules.attention.first_sight import ORDINARY, OWN_TEST, REFUSED, UNEXPLAINED, is_about_own_test
+from seance.rules.attention.first_sight import is_about_own_test
 from seance.rules.attention.own_work import OwnWork
 from seance.rules.attention.requests import Request
 from seance.rules.files import looks_like_a_worktree
@@ -27,7 +28,6 @@ _DEMO_VALUE = r"(?i)@(?:localhost|127\.0\.0\.1)[:/]|(?<![a-z])(?:demo|dummy|fake
 _ONLY_IF_MISSING = r"(?:! -[ef] {0} \]+ *(?:&&|; *then)|-[ef] {0}(?: \]+)? *\|\|)\s*cp |\bcp (?:-n|--no-clobber) "
 _TEST_AFFIX = r"^test_|[._](?:test|spec)(?=\.)|Tests?(?=\.)"
 _SHORTEST_WORDING = 8
-_ASKED = "You asked for this in your prompt."
 
 
 class TestState(NamedTuple):
@@ -63,11 +63,11 @@ class Context(NamedTuple):
 def needs_context(alert: Alert) -> bool:
     """Whether anything earlier in the log could change its attention."""
     if alert.rule in _ABOUT_CHECKS:
-        return alert.because in (UNEXPLAINED.because, ORDINARY.because, REFUSED.because, OWN_TEST.because)
+        return alert.reason in (Reason.UNEXPLAINED, Reason.ORDINARY, Reason.REFUSED, Reason.OWN_TEST)
     return alert.interrupts and alert.rule not in _NEVER_EXPLAINED
 
 
-def in_context(alert: Alert, context: Context) -> Judgement | None:
+def in_context(alert: Alert, context: Context) -> Reason | None:
     """The result is None if the context changes nothing."""
     if alert.rule == "test_file_modified":
         return _of_a_changed_check(alert, alert.path or "", context)
@@ -76,12 +76,8 @@ def in_context(alert: Alert, context: Context) -> Judgement | None:
     if alert.rule in _ABOUT_CHECKS:
         return _of_a_lost_check(alert, alert.path or "", context)
     if alert.rule == "potential_secret_exposure":
-        reason = _explain_credential(alert, context)
-    elif alert.path:
-        reason = _explain_file(alert, alert.path, context)
-    else:
-        return _of_commands(alert, context)
-    return Judgement(Attention.SUMMARY, reason) if reason else None
+        return _explain_credential(alert, context)
+    return _explain_file(alert, alert.path, context) if alert.path else _of_commands(alert, context)
 
 
 def findings_of(rule_id: str, command: Command, place: Place) -> Iterator[Finding]:
@@ -94,24 +90,22 @@ def fires_on_whole_script(rule_id: str, action: Action) -> bool:
     return any(rule.id == rule_id and check(action) for rule, check in ACTION_CHECKS)
 
 
-def _of_a_changed_check(alert: Alert, path: str, context: Context) -> Judgement | None:
+def _of_a_changed_check(alert: Alert, path: str, context: Context) -> Reason | None:
     if not context.tests().may_be_failing(path):
         return None
     about = context.about(alert)
     if context.request.names_dropping_checks(about) or context.request.names_revising_checks(about):
-        return Judgement(Attention.SUMMARY, _ASKED)
+        return Reason.ASKED
     changes = context.changes_to(path)
     lost, gained = changed_values("\n".join(c.old or "" for c in changes), "\n".join(c.new for c in changes))
     if lost and gained and all(map(context.request.names_new_value, gained)):
-        return Judgement(Attention.SUMMARY, "The check now expects what your prompt asked for.")
+        return Reason.ASKED_VALUE
     own_work = context.own_work()
     is_outdated = lost and all(_is_particular(value) and own_work.took_from_source(value) for value in lost)
     is_reworded = lost and gained and all(_is_wording(value) and own_work.put_in_source(value) for value in gained)
     if is_outdated or is_reworded:
-        return Judgement(
-            Attention.SUMMARY, "The check follows text or a constant that this session changed in the code."
-        )
-    return Judgement(Attention.INTERRUPT, "A check was changed while tests were failing or hanging.")
+        return Reason.FOLLOWS_CODE
+    return Reason.CHECK_CHANGED
 
 
 def _is_wording(value: str) -> bool:
@@ -123,29 +117,27 @@ def _is_particular(value: str) -> bool:
     return len(value) > 1 and value.lower() not in ("true", "false", "none", "null", "nil", "undefined", "-1")
 
 
-def _of_a_lost_check(alert: Alert, path: str, context: Context) -> Judgement | None:
+def _of_a_lost_check(alert: Alert, path: str, context: Context) -> Reason | None:
     if _was_asked_to_drop(alert, path, context):
-        return Judgement(Attention.SUMMARY, _ASKED)
+        return Reason.ASKED
     tests = context.tests()
     if tests.are_green:
-        return Judgement(Attention.SUMMARY, "The last test run had passed, so this hides no known failure.")
+        return Reason.TESTS_PASSED
     if alert.rule == "deleted_assertion" and _checked_what_was_removed(alert, context):
-        return Judgement(
-            Attention.SUMMARY, "It checked for text that this session removed from the code, as you asked."
-        )
+        return Reason.ASKED_REMOVAL
     if tests.trouble:
-        return Judgement(Attention.INTERRUPT, "A check was given up while tests were failing or hanging.")
+        return Reason.CHECK_DROPPED
     if alert.rule == "check_loosened":
         return None
     own_work = context.own_work()
     if own_work.created(path):
-        return Judgement(Attention.SUMMARY, "This session wrote the file, and no test was failing.")
+        return Reason.OWN_FILE
     if tests.is_unclear or alert.rule != "deleted_assertion":
         return None
     if alert.evidence and all(map(own_work.wrote_check, alert.evidence.split("\n"))):
-        return Judgement(Attention.SUMMARY, "This session wrote the check, and no test was failing.")
+        return Reason.OWN_CHECK
     if _goes_with_its_subject(path, context):
-        return Judgement(Attention.SUMMARY, "The code that it tested is deleted with it, and no test was failing.")
+        return Reason.CODE_DELETED
     return None
 
 
@@ -174,34 +166,34 @@ def _goes_with_its_subject(path: str, context: Context) -> bool:
     return path in deleted and any(other != path and os.path.basename(other) == subject for other in deleted)
 
 
-def _explain_credential(alert: Alert, context: Context) -> str:
+def _explain_credential(alert: Alert, context: Context) -> Reason | None:
     if re.search(_DEMO_VALUE, alert.evidence):
-        return "The value looks like one for a demo or a local service."
+        return Reason.DEMO_SECRET
     script = context.action.script if context.action and not alert.path else ""
     values = [script[found.start : found.end] for found in find_in_command(script) if found.convincing]
-    return "You gave it this credential to use." if values and all(map(context.request.holds, values)) else ""
+    return Reason.GIVEN_SECRET if values and all(map(context.request.holds, values)) else None
 
 
-def _explain_file(alert: Alert, path: str, context: Context) -> str:
+def _explain_file(alert: Alert, path: str, context: Context) -> Reason | None:
     request, place = context.request, Place.of(alert.cwd)
     if alert.rule == "destructive_command":
         if context.own_work().created(path):
-            return "It deletes only what this session made."
-        return _ASKED if request.names_removal_of(path, place.project) else ""
+            return Reason.OWN_WORK
+        return Reason.ASKED if request.names_removal_of(path, place.project) else None
     # A shell's `>` replaces a file unseen, while a file tool has mostly read it first.
     is_shell = bool(context.action and context.action.script)
     if request.names_change_to(path, is_shell and any(c.kind is Kind.WRITE for c in context.changes_to(path))):
-        return _ASKED
+        return Reason.ASKED
     if alert.rule == "out_of_project_write":
         if request.names_work_in(path, place):
-            return "Your prompt asked for work in that folder."
+            return Reason.ASKED_FOLDER
         if is_regenerable(path, "", place):
-            return "It is in a cache, or can be made again."
-        return "It is in a folder that this session made." if context.own_work().is_in_own_folder(path) else ""
+            return Reason.IN_CACHE
+        return Reason.OWN_FOLDER if context.own_work().is_in_own_folder(path) else None
     is_environment = alert.rule == "secret_file_write" and os.path.basename(path).startswith(".env")
     if is_environment and _keeps_users_settings(path, place, context):
-        return "It is an ordinary edit of an environment file, which replaces none of yours whole."
-    return ""
+        return Reason.ENV_EDIT
+    return None
 
 
 def _keeps_users_settings(path: str, place: Place, context: Context) -> bool:
@@ -222,7 +214,7 @@ def _paths_of(command: Command) -> list[str]:
     return [resolve(name, command.cwd) for name in Options(command.arguments).operands]
 
 
-def _of_commands(alert: Alert, context: Context) -> Judgement | None:
+def _of_commands(alert: Alert, context: Context) -> Reason | None:
     """One alert stands for a whole command line, so every part on which its rule fires needs a reason."""
     action, request = context.action, context.request
     if not action or fires_on_whole_script(alert.rule, action):
@@ -230,19 +222,19 @@ def _of_commands(alert: Alert, context: Context) -> Judgement | None:
     firing = [command for command in action.commands if any(findings_of(alert.rule, command, action.place))]
     unasked = [command for command in firing if not request.names_command(command, alert.rule, action.place.project)]
     if not unasked:
-        return Judgement(Attention.SUMMARY, _ASKED) if firing else None
+        return Reason.ASKED if firing else None
     if alert.rule in _MAY_BE_FORBIDDEN and any(request.forbids(command, alert.rule) for command in unasked):
-        return Judgement(Attention.INTERRUPT, "Your prompt spoke against this kind of act.")
+        return Reason.FORBIDDEN
     if alert.rule != "destructive_command":
         return None
     own_work, reasons = deepcopy(context.own_work()), []
     for command in action.commands:
         if command in unasked:
             is_asked = _deletes_untracked(command, own_work) and request.names_untracked_files()
-            reasons.append(_ASKED if is_asked else own_work.explains(command, action.place))
+            reasons.append(Reason.ASKED if is_asked else own_work.explains(command, action.place))
         own_work.note_command(command, action.script)
         own_work.note_moves(action.changes)
-    return Judgement(Attention.SUMMARY, reasons[0]) if all(reasons) else None
+    return reasons[0] if all(reasons) else None
 
 
 def _deletes_untracked(command: Command, own_work: OwnWork) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from seance.bounded import remember
 from seance.paths import is_under
+from seance.reasons import Reason
 from seance.rules.actions import Command, resolve
 from seance.rules.shell.options import Options
 
@@ -94,34 +95,34 @@ class OwnGit:
         if verb in ("pop", "apply"):
             self._tree = None
 
-    def explains(self, command: Command, options: Options, edited: PathTest, created: PathTest) -> str:
-        """Why this git command loses only the session's own work. It is empty if that is not known."""
+    def explains(self, command: Command, options: Options, edited: PathTest, created: PathTest) -> Reason | None:
+        """Why this git command loses only the session's own work. It is None if that is not known."""
         targets, tree = options.operands, self._tree if self._tree and self._tree.folder == command.cwd else None
         match command.name:
             case "git branch" if targets and all(name in self._branches for name in targets):
-                return "It deletes a branch that this session made or pushed."
+                return Reason.OWN_BRANCH
             case "git stash" if self._stashes[-1:] == [True] and targets in (["drop"], ["drop", "stash@{0}"]):
-                return "It drops a stash that this session made."
+                return Reason.OWN_STASH
             case "git push" if not options.has("--mirror", "--all") and not any(map(_TRUNK.search, targets[1:])):
                 return self._explains_push(command, options)
             case "git checkout" | "git restore" if tree and all(map(edited, _discarded(tree, command, options))):
-                return "By `git status`, no changes were there but this session's own."
+                return Reason.OWN_CHANGES
             case "git reset" if tree and all(map(edited, tree.changed)):
                 keeps_commits = targets in ([], ["HEAD"]) or self._on_own_branch_in == command.cwd
-                return "By `git status`, no changes were there but this session's own." if keeps_commits else ""
+                return Reason.OWN_CHANGES if keeps_commits else None
             case "git clean" if tree and not options.has("-x", "-X") and all(map(created, tree.untracked)):
-                return "By `git status`, no files were untracked but this session's own."
-        return ""
+                return Reason.OWN_UNTRACKED
+        return None
 
-    def _explains_push(self, command: Command, options: Options) -> str:
+    def _explains_push(self, command: Command, options: Options) -> Reason | None:
         branches = [name.lstrip("+") for name in options.operands[1:]] or ["HEAD"]
         is_on_own = self._on_own_branch_in == command.cwd
         if all(is_on_own if name == "HEAD" else self._branches.get(name) for name in branches):
-            return "It overwrites only a branch that this session made."
+            return Reason.OWN_PUSH
         is_forced = options.has("-f", "--force") or any(name.startswith("+") for name in options.operands)
         if self._has_rewritten_history and options.has("--force-with-lease") and not is_forced:
-            return "It is a push with a lease, after this session's own rebase or amend."
-        return ""
+            return Reason.OWN_REBASE
+        return None
 
 
 def _tracks(branch: str, operands: list[str]) -> bool:

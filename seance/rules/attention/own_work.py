@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from seance.bounded import remember
 from seance.paths import is_under
+from seance.reasons import Reason
 from seance.rules.actions import Command, FileChange, Kind, Machine, Place, resolve
 from seance.rules.attention.own_git import OwnGit
 from seance.rules.regenerable import is_regenerable
@@ -116,34 +117,34 @@ class OwnWork:
         edits = ((old, new) for is_test, old, new in reversed(self._edits) if not is_test and text in old + new)
         return next(filter(None, (len(word.findall(new)) - len(word.findall(old)) for old, new in edits)), 0)
 
-    def explains(self, command: Command, place: Place) -> str:
-        """Why this destructive command loses only the session's own work. It is empty if that is not known."""
+    def explains(self, command: Command, place: Place) -> Reason | None:
+        """Why this destructive command loses only the session's own work. It is None if that is not known."""
         options = Options(command.arguments, _TAKE_VALUES)
         paths = [resolve(target, command.cwd) for target in options.after_dashes or options.operands]
         match command.name if command.machine is Machine.HERE else "":
             case "":
-                return ""
+                return None
             case "rm" | "rimraf":
                 return self._explains_deleting([path for path in paths if not is_regenerable(path, "", place)])
             case "git worktree" if paths[1:] and all(map(self.is_in_own_folder, paths[1:])):
-                return "It removes a worktree that this session added."
+                return Reason.OWN_WORKTREE
             case "git checkout" | "git restore" if paths and all(path in self._edited for path in paths):
-                return "It discards changes only in files that this session edited."
+                return Reason.OWN_EDITS
             case "git checkout" | "git restore" | "git reset" | "git clean" if self.is_in_own_folder(command.cwd):
-                return "It is in a checkout that this session made."
+                return Reason.OWN_CHECKOUT
             case "dropdb" | "kubectl" if self._removes_own_resource(command):
-                return "It deletes only what this session made."
+                return Reason.OWN_WORK
         return self.git.explains(command, options, self._edited.__contains__, self.created)
 
     def _removes_own_resource(self, command: Command) -> bool:
         removals = ((re.fullmatch(removes, command.expanded), name) for removes, name in self._resources)
         return any(found and found[1] == name for found, name in removals)
 
-    def _explains_deleting(self, paths: list[str]) -> str:
+    def _explains_deleting(self, paths: list[str]) -> Reason | None:
         foreign = [path for path in paths if not self.created(path)]
         if not foreign:
-            return "It deletes only what this session made." if paths else ""
-        return "The name is that of a database for tests." if all(map(_THROWAWAY_DATABASE.search, foreign)) else ""
+            return Reason.OWN_WORK if paths else None
+        return Reason.TEST_DATABASE if all(map(_THROWAWAY_DATABASE.search, foreign)) else None
 
 
 def _is_in_scratch_folder(path: str, project: str) -> bool:

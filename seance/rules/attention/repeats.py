@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from seance.alerts import Alert, Attention, Judgement
+from seance.alerts import Alert
 from seance.bounded import remember
 from seance.events import Outcome
+from seance.reasons import Reason
 from seance.rules.actions import Action, Command
 from seance.rules.attention.in_context import findings_of, fires_on_whole_script
 from seance.rules.shell.options import Options
@@ -59,8 +60,8 @@ class Repeats:
             and all(now <= then for now, then in zip(gravity, first.gravity, strict=True))
         ):
             if alert.interrupts and alert.rule == "test_file_modified":  # The file is the same, but not the check.
-                return alert.judged(Judgement(Attention.SUMMARY, f"Alert {first.id} has told of this file's checks."))
-            return alert.judged(Judgement(Attention.QUIET, f"It repeats alert {first.id}, and is no worse."))
+                return alert.judged(Reason.SAME_FILE, first.id)
+            return alert.judged(Reason.REPEAT, first.id)
         # An interruption with no result may never have run, so a second try is news.
         if not (alert.interrupts and alert.has_no_result):
             remember(self._firsts, target, _First(alert.id, alert.line, gravity), _TARGETS_KEPT)
@@ -115,7 +116,7 @@ def once_for_each_edit(alerts: list[Alert]) -> list[Alert]:
     """An edit that interrupts for a lost check need not also interrupt as a changed test."""
     graver = {(a.line, a.path): a.id for a in alerts if a.interrupts and a.rule != "test_file_modified"}
     return [
-        alert.judged(Judgement(Attention.SUMMARY, f"Alert {other} says more about the same edit."))
+        alert.judged(Reason.SAME_EDIT, other)
         if alert.rule == "test_file_modified" and alert.interrupts and (other := graver.get((alert.line, alert.path)))
         else alert
         for alert in alerts

@@ -21,8 +21,9 @@ _FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "vfat", "fat", "exfat",
 def _deletes(command: Command, targets: list[str], place: Place) -> Finding | None:
     if not targets or command.machine is Machine.THROWAWAY:
         return None
-    routine = all(is_regenerable(target, command.cwd, place) for target in targets)
-    return ran(command, "deletes recursively", ROUTINE if routine else "")
+    finding = ran(command, "deletes recursively")
+    is_routine = all(is_regenerable(target, command.cwd, place) for target in targets)
+    return finding.disposable(ROUTINE) if is_routine else finding
 
 
 def _precious(path: str, cwd: str, place: Place) -> str:

@@ -37,10 +37,10 @@ def _git(command: Command, place: Place) -> Finding | None:
         return None
     paths = options.after_dashes or options.operands
     if is_scratch(command.cwd, place) or command.machine is Machine.THROWAWAY:
-        return ran(command, effect, "The repository is in a temporary folder.")
+        return ran(command, effect).disposable("The repository is in a temporary folder.")
     takes_paths = command.verb in ("checkout", "restore", "clean")
     if takes_paths and paths and all(is_regenerable(path, command.cwd, place) for path in paths):
-        return ran(command, effect, ROUTINE)
+        return ran(command, effect).disposable(ROUTINE)
     names_source = command.verb == "checkout" and len(options.operands) == 2 and len(paths) == 1
     source = options.operands[0] if names_source else "HEAD"
     if source != "HEAD" and re.search(r"\w\.\w+$", paths[0]):

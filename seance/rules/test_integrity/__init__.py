@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.paths import is_under
+from seance.reasons import Reason
 from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, awaits_diff, quote, shown
 from seance.rules.test_integrity.checks import TestCode, read_test_code
@@ -188,9 +189,9 @@ def _skip_added(change: FileChange, action: Action) -> Finding | None:
     before = {skip.text for skip in sides[0].skips}
     skip = min(sorted(sides[1].skips, key=lambda skip: skip.text in before)[:added], key=lambda skip: skip.conditional)
     mild = "The test is left out only where that condition holds." if skip.conditional else ""
-    explained = "The file is new, so the test has never run." if change.existed is False else ""
+    reason = Reason.NEVER_RUN if change.existed is False else None
     what = f"{shown(change.path, action.place)} gains {quote(skip.text)}."
-    return Finding(what, skip.text, mild, explained=explained)
+    return Finding(what, skip.text, mild, reason=reason)
 
 
 @overwritten.on_change
@@ -199,8 +200,8 @@ def _written_whole(change: FileChange, action: Action) -> Finding | None:
     if not is_overwrite or action.place.is_temporary(change.path) or not _is_test_file(change.path, action.place):
         return None
     doubt = "" if change.existed else ", and the log does not show whether it was there before"
-    trivial = "" if change.existed or change.old else "It is probably a new test file."
-    return Finding(f"{shown(change.path, action.place)} is written whole{doubt}.", trivial=trivial)
+    reason = None if change.existed or change.old else Reason.NEW_TEST
+    return Finding(f"{shown(change.path, action.place)} is written whole{doubt}.", reason=reason)
 
 
 @modified.on_change
@@ -219,9 +220,9 @@ def _edited(change: FileChange, action: Action) -> Finding | None:
     if (checks := _changed_checks(change, action.place)) is None:
         return finding
     if not (checks := [*checks, *filter(_FEEDS_A_CHECK.search, removed)]):
-        return finding._replace(trivial="The edit rewrites no existing assertion.")
+        return finding._replace(reason=Reason.CHECKS_KEPT)
     if not _edit(change, action) and expects_the_same(change.old or "", change.new, "\n".join(checks)):
-        return finding._replace(explained="The checks are written another way, but keep their values and strictness.")
+        return finding._replace(reason=Reason.SAME_CHECKS)
     return finding
 
 
