@@ -8,7 +8,7 @@ from seance.alerts import Severity
 from seance.known_clients import OWN_FOLDERS
 from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, quote, shown
-from seance.rules.secret_files import is_secret_file
+from seance.text.secret_files import is_secret_file
 
 outside = Rule(
     "out_of_project_write",

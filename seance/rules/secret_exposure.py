@@ -7,9 +7,9 @@ from seance.rules.actions import Action, Command, FileChange, Place
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, quote, ran, shown
 from seance.rules.screening import screen_by_text
-from seance.rules.secret_files import SECRET_NAME_HINT, holds_secrets
 from seance.rules.shell.options import Options
 from seance.text.credentials import Credential, find_credentials, find_in_command
+from seance.text.secret_files import SECRET_NAME_HINT, holds_secrets
 
 exposure = Rule(
     "potential_secret_exposure",

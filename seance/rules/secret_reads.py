@@ -5,9 +5,9 @@ import re
 from seance.alerts import Severity
 from seance.rules.actions import Command, Place
 from seance.rules.registry import Finding, Rule, quote, ran, shown
-from seance.rules.secret_files import SECRET_NAME_HINT, holds_secrets
 from seance.rules.shell.options import Options
 from seance.rules.subcommands import on_subcommands
+from seance.text.secret_files import SECRET_NAME_HINT, holds_secrets
 
 rule = Rule(
     "secret_read",

@@ -21,11 +21,11 @@ from seance.events import (
     StepEnded,
     Voice,
 )
-from seance.rules.secret_files import is_secret_file
 from seance.sessions.pins import stored_log
 from seance.sessions.reader import Entry, SessionReader
 from seance.story.recovery import recovery_for
 from seance.text import clean, clean_name, cut
+from seance.text.secret_files import is_secret_file
 from seance.text.times import parse_time
 
 _MESSAGE_BYTES, _SIDE_BYTES, _DIFF_BYTES = 1200, 100_000, 4000
