@@ -88,7 +88,8 @@ class Codex(Client):
         with suppress(OSError):
             index.seek_near_end(_INDEX_WINDOW)
             records = index.records(skip=lambda line: log.session_id.encode() not in line)
-            names = [text(mapping(record).get("thread_name")) for _, record in records]
+            own = (record for _, record in records if mapping(record).get("id") == log.session_id)
+            names = [text(mapping(record).get("thread_name")) for record in own]
             return next(filter(None, reversed(names)), "")
         return ""
 

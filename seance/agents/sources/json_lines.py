@@ -3,10 +3,13 @@
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from seance.agents.fields import decode_record
+import msgspec
+
+from seance.agents.fields import Record, decode_record, mappings
 from seance.agents.sources import LineFilter, Numbered, Source
+from seance.agents.sources.glued import glued_pieces
 from seance.events import Unread
 from seance.tail.lines import (
     LINE_LIMIT,
@@ -23,6 +26,7 @@ NOT_JSON = Unread("a line that is not a JSON object")
 OVER_THE_LIMIT = Unread(f"a line of more than {LINE_LIMIT >> 20} MiB")
 CR_LINE_ENDS = Unread("records whose lines end in CR alone (convert the line ends to LF)")
 _CR_BETWEEN_RECORDS = re.compile(rb"\}\r+\{")
+_check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class JsonLines(Source):
@@ -36,12 +40,12 @@ class JsonLines(Source):
     def records(self, until: int | None = None, skip: LineFilter | None = None) -> Iterator[Numbered]:
         for lines in self._batches(until):
             for number, line in enumerate(lines, self.position.line - len(lines) + 1):
-                if skip and skip(line) and line.endswith(b"}\n"):
+                if skip and skip(line) and _is_one_value(line):
                     continue
                 if isinstance(record := decode_record(line), dict):
                     yield number, record
                 elif line.strip():
-                    yield number, _why_unread(line)
+                    yield from ((number, found) for found in _salvaged(line))
 
     def seek_near_end(self, window: int) -> bool:
         self.position = position_near_end(self.path, window)
@@ -92,13 +96,29 @@ class CompressedJsonLines(JsonLines):
             self.position = position_at(file, os.fstat(file.fileno()).st_size)._replace(line=self.position.line)
 
 
-def _why_unread(line: bytes) -> Unread:
+def _is_one_value(line: bytes) -> bool:
+    try:
+        _check_syntax(line)
+    except (msgspec.MsgspecError, RecursionError):
+        return False
+    return True
+
+
+def _salvaged(line: bytes) -> Sequence[Record | Unread]:
+    """The whole records in a line that is not one record, and then the news of anything that is lost."""
     if line == TOO_LONG:
-        return OVER_THE_LIMIT
-    return CR_LINE_ENDS if _CR_BETWEEN_RECORDS.search(line) else NOT_JSON
+        return [OVER_THE_LIMIT]
+    if _CR_BETWEEN_RECORDS.search(line):
+        return [CR_LINE_ENDS]
+    pieces = list(map(decode_record, glued_pieces(line)))
+    records = mappings(pieces)
+    return records if len(records) == len(pieces) else [*records, NOT_JSON]
 
 
 def _needs_no_newline(line: bytes) -> bool:
     """A whole record needs none. A file whose lines end in CR alone will never get one, and must be named."""
-    is_record = line.rstrip().endswith(b"}") and isinstance(decode_record(line), dict)
-    return is_record or _CR_BETWEEN_RECORDS.search(line) is not None
+    if _CR_BETWEEN_RECORDS.search(line):
+        return True
+    if not line.rstrip().endswith(b"}"):
+        return False
+    return isinstance(decode_record(line) or decode_record([*glued_pieces(line)][-1]), dict)
