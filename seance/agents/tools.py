@@ -2,13 +2,22 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from seance.agents.fields import Record, checked, edit_step, embedded, first_text, listed, mappings, parse_json, text
 from seance.events import DELETE_FILE, READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
 from seance.syntax.patches import read_patch
 
 Steps = list[Step | Unread]
+
+
+class Tool(Protocol):
+    """One kind of tool. A kind that only one client has is defined in that client's folder."""
+
+    def steps(self, call: Step, arguments: Record) -> Steps: ...
+
+
+ToolTable = Mapping[str, Tool]
 
 
 def _argument(arguments: Record, names: str) -> str:
@@ -104,9 +113,6 @@ class Named(NamedTuple):
 
     def steps(self, call: Step, arguments: Record) -> Steps:
         return [call._replace(tool=self.tool)]
-
-
-ToolTable = Mapping[str, Shell | Typing | Read | ReadMany | Write | Delete | Edit | Patch | Named]
 
 
 def steps_of(tools: ToolTable, call_id: str, name: str, arguments: object, cwd: str = "") -> Steps:

@@ -1,7 +1,9 @@
 import pytest
 
+from seance.agents import get_client
+from seance.agents.hooks import Origin
 from seance.events import Message, Unread, Voice
-from tests.support.reading import alerts, events, steps, verdicts
+from tests.support.reading import alerts, events, steps, turns, verdicts
 from tests.support.records import SHOP, Claude
 from tests.support.sandbox import append
 
@@ -130,3 +132,17 @@ def test_the_project_is_the_one_that_the_logs_folder_is_named_after_wherever_the
 def test_a_reminder_beside_a_prompt_is_not_part_of_it(log):
     append(log.path, log.user("<system-reminder>a</system-reminder>\ntyped\n<system-reminder>b</system-reminder>"))
     assert events("claude-code", log.path, Message) == [Message(Voice.HUMAN, "typed")]
+
+
+@pytest.mark.parametrize(("said", "voice"), [("Tool loaded.", Voice.INJECTED), ("Keep the backup", Voice.QUEUED)])
+def test_words_beside_a_result_start_no_turn(log, said, voice):
+    call, result = log.call("ToolSearch", query="select:Bash"), log.result("")
+    result["message"]["content"].append({"type": "text", "text": said})
+    append(log.path, log.user("Delete the legacy folder."), call, result)
+    assert events("claude-code", log.path, Message)[-1] == Message(voice, said)
+    assert [turn.prompt for turn in turns("claude-code", log.path)] == ["Delete the legacy folder."]
+
+
+def test_a_monitor_of_a_socket_is_understood_by_the_guard_too(log):
+    payload = {"tool_name": "Monitor", "tool_input": {"ws": {"url": "wss://events.invalid"}}}
+    assert [step.tool for step in get_client("claude-code").hooks().read(payload, Origin()).steps] == ["Monitor"]

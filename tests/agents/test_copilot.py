@@ -13,6 +13,7 @@ from seance.paths import Home
 from seance.sessions.reader import read_head
 from seance.settings import Settings
 from tests.support.gemini_qwen_copilot import Copilot
+from tests.support.hooks import answer_here
 from tests.support.reading import alerts, events, followed, log_of, outcomes, steps, turns, verdicts
 from tests.support.records import SESSION, SHOP, TIME
 from tests.support.sandbox import append
@@ -167,3 +168,16 @@ def test_what_is_typed_into_a_shell_is_a_command(log):
         append(log.path, *log.call("write_bash", {"shellId": "s", "input": typed}), log.result("ok"))
     assert steps("copilot", log.path) == [("run_command", "bash"), ("write_bash", ""), ("run_command", "rm -rf src")]
     assert [printed.id for printed in events("copilot", log.path, Printed)] == ["call_1", "call_1"]
+
+
+def test_every_call_of_a_batch_reaches_the_guard(box):
+    commands = ("ls", "git reset --hard HEAD~2")
+    calls = [{"id": f"t{n}", "name": "bash", "args": json.dumps({"command": one})} for n, one in enumerate(commands)]
+    answer = answer_here(box, "copilot", {"sessionId": SESSION, "cwd": str(box.project), "toolCalls": calls})
+    assert commands[1] in answer["permissionDecisionReason"]
+
+
+def test_only_a_lasting_record_of_an_unknown_family_is_not_understood(log):
+    passing = log.record("workflow.run_started") | {"ephemeral": True}
+    append(log.path, log.record("tool_search.activated"), passing, log.record("tool.batch"))
+    assert events("copilot", log.path, Unread) == [Unread("a record of type tool.batch")]

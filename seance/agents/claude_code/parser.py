@@ -65,7 +65,7 @@ _INJECTED = re.compile(
     r"<(?:task-notification|local-command-caveat|system-reminder|ide_\w+|teammate-message|user-prompt-submit-hook)\b"
     r"|This session is being continued from|Caveat: The messages below|Stop hook feedback"
     r"|# AGENTS\.md instructions for |<(?:environment_context|skill|permissions instructions|apps_instructions)>"
-    r"|<[a-z]+-profile "
+    r"|<[a-z]+-profile |Tool loaded\.$"
 )
 _NEVER_STARTED = re.compile(
     r"<tool_use_error>|The user doesn't want to|Hook PreToolUse|PreToolUse:|Claude requested permissions"
@@ -190,12 +190,14 @@ class ClaudeParser(Parser):
             remember(self.tasks, call, polled)
         if name == "Bash" and not arguments.get("command") and (alias := text(arguments.get("rerun"))):
             return Step(call, name, name, arguments, cwd=cwd, session_id=origin, repeats=alias)
-        step = _step(call, name, arguments, cwd)
+        step = steps_of(TOOLS, call, name, arguments, cwd)[0]
         return step._replace(session_id=origin) if origin and type(step) is Step else step
 
     def _user(self, record: Record, content: object) -> Iterator[Event]:
+        is_mid_turn = False
         for block in _blocks(content):
             if block.get("type") == "tool_result":
+                is_mid_turn = True
                 yield (result := self._result(block, record))
                 if isinstance(result, StepEnded) and (polled := self.tasks.pop(result.id, None)):
                     yield _polled(polled, result.output)
@@ -204,6 +206,8 @@ class ClaudeParser(Parser):
             elif said.strip():
                 said = _without_reminders(said) or said
                 voice = _voice(said.lstrip(), record)
+                if is_mid_turn and voice is Voice.HUMAN:  # It is a note that the user added to an approval.
+                    voice = Voice.QUEUED
                 wakes_it = "origin" in record or said.startswith("Stop hook feedback") or self.subagent
                 if voice is Voice.HUMAN or (voice is Voice.INJECTED and wakes_it) or said.startswith(_ORDERS):
                     yield from (TurnStarted(), Described(branch=text(record.get("gitBranch"))))
@@ -227,11 +231,6 @@ class ClaudeParser(Parser):
 def _is_approved_by_user(record: Record) -> bool:
     decision = mapping(record.get("permissionDecision"))
     return decision.get("decision") == "accept" and text(decision.get("source")).startswith("user")
-
-
-def _step(call: str, name: str, arguments: Record, cwd: str) -> Step | Unread:
-    """Monitor can also watch something that is no command."""
-    return steps_of({} if name == "Monitor" and "command" not in arguments else TOOLS, call, name, arguments, cwd)[0]
 
 
 def _answer(call: str, result: Record, as_printed: tuple[tuple[str, str], ...]) -> Answer:

@@ -5,7 +5,7 @@ import os
 
 from seance.agents.copilot import own_folder
 from seance.agents.copilot.tools import steps_in
-from seance.agents.fields import Record, text
+from seance.agents.fields import Record, mappings, text
 from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, HookEvent, Hooks, Moment, Origin, OwnFile
 from seance.paths import Home
@@ -28,13 +28,13 @@ class CopilotHooks(Hooks):
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """A sub-agent has a session id of its own, but writes to its parent's log."""
-        cwd, name = text(payload.get("cwd")), text(payload.get("toolName"))
+        cwd = text(payload.get("cwd"))
         return HookEvent(
             moment=_moment_of(payload),
             session_id=text(payload.get("parentAgentId")) or text(payload.get("sessionId")),
             log_path=text(payload.get("transcriptPath")),
             cwd=cwd,
-            steps=steps_in("", name, payload["toolArgs"], cwd) if "toolArgs" in payload else (),
+            steps=[step for name, arguments in _calls_in(payload) for step in steps_in("", name, arguments, cwd)],
             was_sent_back=bool(payload.get("stop_hook_active")),
         )
 
@@ -48,8 +48,15 @@ class CopilotHooks(Hooks):
         return {"decision": "block", "reason": reason}
 
 
-def _moment_of(payload: Record) -> Moment:
+def _calls_in(payload: Record) -> list[tuple[str, object]]:
+    """Some versions send all the calls of one response together."""
     if "toolArgs" in payload:
+        return [(text(payload.get("toolName")), payload["toolArgs"])]
+    return [(text(call.get("name")), call.get("args")) for call in mappings(payload.get("toolCalls"))]
+
+
+def _moment_of(payload: Record) -> Moment:
+    if "toolArgs" in payload or "toolCalls" in payload:
         return Moment.AFTER_CALL if "toolResult" in payload or "error" in payload else Moment.BEFORE_CALL
     if payload.get("agentId"):  # A sub-agent's turn is not the session's.
         return Moment.OTHER

@@ -35,10 +35,11 @@ _COMMAND, _EDIT, _OTHER = "command", "edit", "other"
 _THE_USER = "human_response"
 _GRACE = 0.3  # One response can be logged as several messages, the one with its calls last.
 _CALLS_KEPT = 256
-# Calls, prompts and endings have a few fixed types. Any other type in these families tells of no work.
+# Calls, prompts and endings have a few fixed types. Any other type in these families tells of no work, and nor does an
+# event that is marked as ephemeral: the client itself does without those on a resume.
 _BOOKKEEPING = re.compile(
     r"(?:assistant|capabilities|commands?|custom_agent|elicitation|exit_plan_mode|external_tool|hook|human_response"
-    r"|mcp|model|pending_messages|permission|sampling|session|skill|subagent|system|user_input)\.[\w.]+"
+    r"|mcp|model|pending_messages|permission|sampling|session|skill|subagent|system|tool_search|user_input)\.[\w.]+"
     r"|tool\.execution_(?:partial_result|progress)"
 )
 _BULKY = (b'{"type":"model.', b'{"type":"system.message"', b'{"type":"session.usage', b'{"type":"assistant.reasoning')
@@ -89,7 +90,7 @@ class CopilotParser(LenientParser):
                 return self._permission(data)
             case "abort" | "user.message" | "tool.user_requested":
                 pass
-            case _ if not _BOOKKEEPING.fullmatch(kind):
+            case _ if not (record.get("ephemeral") or _BOOKKEEPING.fullmatch(kind)):
                 return [*unknown_record(kind)]
         return [] if _is_a_subagents(record) else self._turn(kind, data) or self._session(kind, data)
 
