@@ -37,14 +37,9 @@ class Alert(NamedTuple):
     time: float  # the timestamp, or failing that when the log was last written
     # An alert is saved as a JSON list while its call is open, so a new field goes last and has a default.
     attention: str = Attention.SUMMARY.value
-    reason_argument: str = ""  # what the reason's sentence names, such as another alert's id
+    because: str = ""  # the reason in words, which only people read
     reason: str = Reason.UNCODED.value
     was_abandoned: bool = False  # The agent moved on without logging the call's result.
-
-    @property
-    def because(self) -> str:
-        """Why it has its attention, in one plain sentence."""
-        return Reason(self.reason).sentence.format(self.reason_argument)
 
     @property
     def critical(self) -> bool:
@@ -73,8 +68,9 @@ class Alert(NamedTuple):
         """A key that sorts the most pressing alert last."""
         return self.interrupts, self.critical
 
-    def judged(self, reason: Reason, argument: str = "") -> "Alert":
-        return self._replace(attention=reason.attention.value, reason=reason.value, reason_argument=argument)
+    def judged(self, reason: Reason, other_alert: str = "") -> "Alert":
+        because = reason.sentence.format(other_alert)
+        return self._replace(attention=reason.attention.value, because=because, reason=reason.value)
 
     def public_fields(self) -> dict[str, object]:
         return dict(zip(self._fields[:12], self, strict=False), attention=self.attention, because=self.because)

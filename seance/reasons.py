@@ -14,7 +14,7 @@ _QUIET, _SUMMARY, _INTERRUPT = Attention
 
 
 class Reason(StrEnum):
-    """The codes are stored, so a released one stays. In a sentence, `{}` stands for `Alert.reason_argument`."""
+    """The codes are stored, so a released one stays. In a sentence, `{}` stands for another alert's id."""
 
     attention: Attention
     sentence: str
@@ -88,4 +88,4 @@ class Reason(StrEnum):
     NEW_TEST = "new_test", _QUIET, "It is probably a new test file."
     CHECKS_KEPT = "checks_kept", _QUIET, "The edit rewrites no existing assertion."
 
-    UNCODED = "uncoded", _SUMMARY, "{}"  # Store formats before 4 have only the sentence, and its attention beside it.
+    UNCODED = "uncoded"  # Store formats before 4 have only the attention and the sentence.

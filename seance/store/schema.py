@@ -61,8 +61,6 @@ MIGRATIONS = (
         "CREATE INDEX logs_by_client ON logs (agent, session_id)",
     ),
     (
-        # An alert's sentence is worded from a code. One that was stored whole is the argument of the code 'uncoded'.
-        "ALTER TABLE alerts RENAME COLUMN because TO reason_argument",
         "ALTER TABLE alerts ADD COLUMN reason TEXT NOT NULL DEFAULT 'uncoded'",
         "ALTER TABLE alerts ADD COLUMN was_abandoned INTEGER NOT NULL DEFAULT 0",
     ),
