@@ -3,7 +3,7 @@ import click
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, warn
 from seance.settings import load_settings
-from seance.watcher.jump import choose, describe, jump_to, longest_waiting
+from seance.watcher.jump import choose, jump_to, jump_to_next
 from seance.watcher.queries import agent_rows
 
 
@@ -12,10 +12,9 @@ from seance.watcher.queries import agent_rows
 def command(agent: str | None) -> None:
     """Go to an agent's Séance or tmux pane.
 
-    AGENT is a pid, pane, client, project or session id. Without it, go to the agent that has waited longest.
+    AGENT is a pid, pane, client, project, branch, worktree or session id. Without it, go to each agent that needs
+    you in turn, in the order of `status`.
     """
     settings = load_settings(CLIENT_IDS)
     rows = agent_rows(discover(settings), settings, warn)
-    row = choose(rows, agent) if agent else longest_waiting(rows)
-    jump_to(row)
-    print(f"Went to {describe(row)}, in pane {row.pane}.")
+    print(jump_to(choose(rows, agent)) if agent else jump_to_next(rows))

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from seance.terminals.base import Pane
+from seance.terminals.base import Pane, Selected
 from seance.terminals.seance import SeancePane
 from seance.terminals.tmux import TmuxPane
 
-__all__ = ["Pane", "SeancePane", "TmuxPane", "panes_of", "terminal_variables"]
+__all__ = ["Pane", "SeancePane", "Selected", "TmuxPane", "panes_of", "terminal_variables"]
 
 
 def panes_of(variables: Mapping[str, str]) -> tuple[Pane, ...]:

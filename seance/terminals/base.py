@@ -2,9 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 from seance.events import Screen
+
+
+class Selected(NamedTuple):
+    """A pane has been made the current one. That alone does not put it in front of the user."""
+
+    obstacle: str = ""  # a sentence on what may still hide it
+    has_terminal: bool = True
 
 
 class Pane(ABC):
@@ -29,7 +36,7 @@ class Pane(ABC):
 
     @abstractmethod
     def read_screen(self) -> Screen | None:
-        """The bottom of the pane, and its title where the terminal tells."""
+        """What the pane shows, and its title where the terminal tells."""
 
     @abstractmethod
     def notify(self, title: str, body: str) -> bool: ...
@@ -39,7 +46,7 @@ class Pane(ABC):
         """Take back whatever `notify` has left showing."""
 
     @abstractmethod
-    def focus(self) -> bool: ...
+    def focus(self) -> Selected | None: ...
 
     @abstractmethod
     def is_focused(self) -> bool:

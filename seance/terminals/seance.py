@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from seance.events import Screen, State
-from seance.terminals.base import Pane
+from seance.terminals.base import Pane, Selected
 from seance.text import clean, cut
 
 _TIMEOUT = 1.5
@@ -61,11 +61,18 @@ class SeancePane(Pane):
     def withdraw(self) -> None:
         """Séance marks a notification as read by itself, when its pane gets the focus."""
 
-    def focus(self) -> bool:
-        return request(self.socket_path, "surface.focus", surface_id=self.surface).result is not None
+    def focus(self) -> Selected | None:
+        """Séance selects the pane within its own window, and has no call that raises a window."""
+        if request(self.socket_path, "surface.focus", surface_id=self.surface).result is None:
+            return None
+        current = request(self.socket_path, "system.identify").result or {}  # of the window that was used last
+        if current.get("surface_id", self.surface) != self.surface:
+            return Selected("It is in another Séance window, which cannot be raised from here: switch to that.")
+        return Selected("If Séance's window is behind another, it stays there.")
 
     def is_focused(self) -> bool:
-        return (request(self.socket_path, "system.identify").result or {}).get("surface_id") == self.surface
+        """Séance names a current pane even while minimised. It drops a notification for a watched pane itself."""
+        return False
 
     def set_pill(self, key: str, name: str, value: str | None) -> Reply:
         """A value of None clears the pill."""

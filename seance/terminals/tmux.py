@@ -1,6 +1,8 @@
 """One tmux pane, reached through the `tmux` command. All of this works over SSH too."""
 
+import os
 import re
+import shlex
 import shutil
 import subprocess
 import time
@@ -10,19 +12,24 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from seance.events import Screen
-from seance.terminals.base import Pane
+from seance.terminals.base import Pane, Selected
 from seance.text import clean
 
+OLDEST_VERSION = (3, 2)  # Before it, a message has no `-d` and a client no flags.
 _TIMEOUT = 2.0
 _MESSAGE_MILLISECONDS = 5000
 _ATTENTION_SECONDS = 60  # how long a key press shows that the user is there, if the terminal does not report focus
 _FLAG = "@seance-monitor"  # a pane option that holds the notice, for the user's own status formats
 _SAVED_STYLE = "@seance-monitor-style"  # a window option that holds the window's own style while ours is on
-_STYLE = "window-status-style"
 _NO_STYLE = "inherited"
 _FLAGGED_PANES = "#{P:#{?#{n:" + _FLAG + "},1,}}"  # a format that is empty unless a pane of the window has a notice
 # tmux decides the colour at each redraw, so a pane that is closed takes its flag with it.
-_FLAGGED_STYLE = "#{?" + _FLAGGED_PANES + ",fg=black bg=yellow bold,}"
+_COLOURED = {
+    "window-status-style": "OWN #{?" + _FLAGGED_PANES + ",fg=black bg=yellow bold,}",
+    "window-status-format": "#{?" + _FLAGGED_PANES + ",#[fg=black bg=yellow bold],}OWN",
+}
+# A format that names the option to colour. The status line of tmux 3.2 expands no format in a style.
+_OPTION_TO_COLOUR = "#{?#{m:3.2*,#{version}},window-status-format,window-status-style}"
 
 
 class _Client(NamedTuple):
@@ -35,6 +42,11 @@ class _Client(NamedTuple):
 def _escape(word: str) -> str:
     """tmux reads a `;` at the end of a word as the end of the command."""
     return word.removesuffix(";") + r"\;" if word.endswith(";") else word
+
+
+def _quoted(text: str) -> str:
+    """One word of tmux's own syntax, in which nothing is expanded."""
+    return "'" + text.replace("'", r"'\''") + "'"
 
 
 @dataclass(frozen=True)
@@ -78,41 +90,57 @@ class TmuxPane(Pane):
         message = clean(f"{title}: {body}" if body else title, 300).replace("#[", "# [")
         if (flag_window := self._flag_window()) is None:
             return False
-        # A message is a format, in which `#(...)` runs a command. The value of an option that it names stays text.
-        show = ["display-message", "-d", str(_MESSAGE_MILLISECONDS), "-t", self.pane]
-        messages = [[*show, "-c", client.name, f"#{{{_FLAG}}}"] for client in self._clients()]
-        return self._run(["set-option", "-p", "-t", self.pane, _FLAG, message], *flag_window, *messages) is not None
+        # Every user can read a process's arguments, so the text goes in on stdin.
+        script = f"set-option -p -t {_quoted(self.pane)} {_FLAG} {_quoted(message)}\n"
+        if self._run(*flag_window, ["source-file", "-"], stdin=script) is None:
+            return False
+        self._show_notice(self._clients())
+        return True
 
     def withdraw(self) -> None:
         """The window keeps its flag while another of its panes has a notice."""
-        others = self._run(["set-option", "-pu", "-t", self.pane, _FLAG], self._show(_FLAGGED_PANES))
-        if others is None or others.strip():
-            return
-        if saved := self._run(self._window_option(_SAVED_STYLE)):
+        unset = ["set-option", "-pu", "-t", self.pane, _FLAG]
+        output = self._run(unset, self._show(_OPTION_TO_COLOUR), self._show(_FLAGGED_PANES))
+        option, _, others = (output or "").strip().partition("\n")
+        if option and not others and (saved := self._run(self._window_option(_SAVED_STYLE))):
             style = saved.removesuffix("\n")
-            self._run(self._set_window(_STYLE, None if style == _NO_STYLE else style), self._set_window(_SAVED_STYLE))
+            self._run(self._set_window(option, None if style == _NO_STYLE else style), self._set_window(_SAVED_STYLE))
 
-    def focus(self) -> bool:
+    def focus(self) -> Selected | None:
         """The client that was used last is switched to the pane's session."""
         commands = [["select-window", "-t", self.pane], ["select-pane", "-t", self.pane]]
         if client := max(self._clients(), default=None):
             commands.append(["switch-client", "-c", client.name, "-t", self.pane])
-        return self._run(*commands) is not None
+        if self._run(*commands) is None:
+            return None
+        if client:
+            return Selected()
+        attach = shlex.join(["tmux", "-S", self.socket_path, "attach", "-t", self.pane])
+        return Selected(f"No terminal is attached to that tmux. Run: {attach}", has_terminal=False)
 
     def is_focused(self) -> bool:
         return any(client.pane == self.pane and client.is_watched for client in self._clients())
 
+    def _show_notice(self, clients: list[_Client]) -> None:
+        # A message is a format, in which `#(...)` runs a command. The value of an option that it names stays text.
+        show, notice = ["display-message", "-d", str(_MESSAGE_MILLISECONDS), "-t", self.pane], f"#{{{_FLAG}}}"
+        if clients and self._run(*([*show, "-c", client.name, notice] for client in clients)) is None:
+            # tmux 3.2 refuses `-c`. It uses the latest client of the session that the command seems to come from.
+            for pane in {client.pane for client in clients}:
+                self._run([*show, notice], TMUX_PANE=pane)
+
     def _flag_window(self) -> list[list[str]] | None:
         """The commands that save the window's style and add ours, unless that is done. None if tmux does not answer."""
-        output = self._run(self._show(f"#{{{_STYLE}}}"), self._window_option(_STYLE))
+        option = (self._run(self._show(_OPTION_TO_COLOUR)) or "").strip()
+        output = self._run(self._show(f"#{{{option}}}"), self._window_option(option)) if option in _COLOURED else None
         if output is None:
             return None
         style, _, own_style = output.partition("\n")
-        if _FLAGGED_STYLE in style:
+        if _FLAGGED_PANES in style:
             return []
         return [
             self._set_window(_SAVED_STYLE, style if own_style else _NO_STYLE),
-            self._set_window(_STYLE, f"{style} {_FLAGGED_STYLE}"),
+            self._set_window(option, _COLOURED[option].replace("OWN", style)),
         ]
 
     def _clients(self) -> list[_Client]:
@@ -137,13 +165,14 @@ class TmuxPane(Pane):
             return ["set-option", "-wu", "-t", self.pane, name]
         return ["set-option", "-w", "-t", self.pane, name, value]
 
-    def _run(self, *commands: list[str]) -> str | None:
+    def _run(self, *commands: list[str], stdin: str = "", **variables: str) -> str | None:
         """The output of some commands, given in one call. None if any failed."""
         words = [word for command in commands for word in (*map(_escape, command), ";")][:-1]
         with suppress(OSError, subprocess.SubprocessError):
             return subprocess.run(
                 [self.program, "-u", "-S", self.socket_path, *words],
-                stdin=subprocess.DEVNULL,
+                input=stdin,
+                env=os.environ | variables,
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",

@@ -20,7 +20,7 @@ from seance.text import clean
 from seance.top import cells
 from seance.top.model import Alerts, AlertSearch, Model
 from seance.top.table import Table
-from seance.watcher.jump import jump_to, longest_waiting
+from seance.watcher.jump import jump_to, jump_to_next
 from seance.watcher.queries import dismiss
 
 _REFRESH = 1.0
@@ -136,10 +136,11 @@ class TopApp(App[None]):
             self._model.closing.wait(_REFRESH)
 
     @work(thread=True)
-    def _in_background(self, task: Callable[[], None]) -> None:
-        """Does what a key asked for, and says so if that fails."""
+    def _in_background(self, task: Callable[[], str | None]) -> None:
+        """Does what a key asked for, and shows what the task has to say, or why it failed."""
         try:
-            task()
+            if outcome := task():
+                self.notify(clean(outcome, 500), markup=False)
         except (UserError, OSError) as error:
             self.notify(clean(reason(error), 300), severity="error", markup=False)
 
@@ -264,7 +265,7 @@ class TopApp(App[None]):
         return action != "filter" or not (self.focused is self._filter or self.screen.is_modal)
 
     def action_go_to_waiting(self) -> None:
-        self._in_background(lambda: jump_to(longest_waiting(self._agents)))
+        self._in_background(lambda: jump_to_next(self._agents))
 
     def action_show_receipt(self) -> None:
         if agent := self._selected_agent():

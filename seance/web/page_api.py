@@ -127,8 +127,7 @@ class PageApi:
         return self._changed_alerts() | {"toml": clean(removed, lines=True)}
 
     def jump(self, asked: inputs.OneAgent) -> Json:
-        jump_to(self._agent(asked.id))
-        return {}
+        return {"outcome": jump_to(self._agent(asked.id))}
 
     def dismiss(self, asked: inputs.OneAgent) -> Json:
         if not (row := self._agent(asked.id)).is_gone:

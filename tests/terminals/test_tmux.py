@@ -19,7 +19,7 @@ def notice(tmux, pane):
 
 
 def is_flagged(tmux, pane):
-    return "bg=yellow" in tmux.show(pane, "#{E:window-status-style}")
+    return "bg=yellow" in tmux.show(pane, "#{E:window-status-style}#{E:window-status-format}")
 
 
 def window_options(tmux, pane):
@@ -89,6 +89,8 @@ def test_a_notice_colours_its_window_in_the_status_line(tmux):
         "-p",
         "0",
         "日本語",
+        "it's '; kill-server; '",
+        '"$HOME" ~ \\n {a} %if #x \\',
     ],
 )
 def test_a_notice_stays_text(box, tmux, text):
@@ -99,6 +101,19 @@ def test_a_notice_stays_text(box, tmux, text):
     eventually(lambda: f"message: {text}\n" in tmux.run("show-messages") + "\n")
     client.wait_for(text)
     assert not (box.project / "ran").exists()
+
+
+def test_a_notice_is_in_no_arguments_and_needs_no_client_option(box, tmux):
+    """tmux 3.2 refuses `display-message -c`, and with it the whole call."""
+    pane, calls = tmux.new_session(), box.root / "calls"
+    clients = [tmux.attach(pane), tmux.attach(tmux.new_session())]
+    refusal = '[[ $* == *display-message*" -c "* ]] && exit 1'
+    old = box.script("old", f'echo "$*" >>{calls}; {refusal}; exec {pane.program} "$@"')
+    assert TmuxPane(tmux.socket, pane.name, str(old)).notify("shop", "Send the letter?")
+    for client in clients:
+        client.wait_for("shop: Send the letter?")
+    assert is_flagged(tmux, pane)
+    assert "letter" not in calls.read_text()
 
 
 def test_a_notice_cannot_style_the_status_line(tmux):
@@ -153,7 +168,7 @@ def test_focus_crosses_sessions_windows_and_panes(tmux):
     there = tmux.split(tmux.new_window(tmux.new_session()))
     client = tmux.attach(here)
     assert (here.is_focused(), there.is_focused()) == (True, False)
-    assert there.focus()
+    assert there.focus().obstacle == ""
     assert tmux.pane_shown_on(client) == there.name
     assert (here.is_focused(), there.is_focused()) == (False, True)
 
@@ -171,7 +186,7 @@ def test_focus_moves_only_the_client_that_was_used_last(tmux):
 
 def test_with_no_client_a_pane_is_selected_but_not_looked_at(tmux):
     pane = tmux.new_window(tmux.new_session())
-    assert pane.focus()
+    assert pane.focus().obstacle.endswith(f"attach -t {pane.name}")
     assert tmux.show(pane, "#{window_active}") == "1"
     assert not pane.is_focused()
 

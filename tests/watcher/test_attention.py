@@ -98,17 +98,14 @@ def test_a_notice_is_withdrawn_once_it_is_answered(box):
         eventually(lambda: not desktop.actions)
 
 
-def test_in_seance_an_uncovered_client_gets_a_pill_and_notices_unless_it_is_looked_at(box, seance):
+def test_in_seance_an_uncovered_client_gets_a_pill_and_notices_even_in_the_current_pane(box, seance):
     scene = Scene(box, surface=7, SEANCE_CODEX_HOOKS_DISABLED="1")
     wait_for_pill(seance, "codex-7", "Running")
     seance.focused = 7
-    scene.finish("Seen.")
-    eventually(lambda: seance.sent("system.identify"))
-    wait_for_pill(seance, "codex-7", "Idle")
-    seance.focused = 1
-    scene.write(scene.log.event("task_started"))
     scene.finish("Unseen.")
+    wait_for_pill(seance, "codex-7", "Idle")
     assert [sent["body"] for sent in eventually(lambda: seance.sent("notification.create"))] == ["Codex CLI: Unseen."]
+    assert eventually(scene.told) == [("finished", "Codex CLI: Unseen.")]
     box.run("jump", "shop")
     assert seance.sent("surface.focus") == [{"surface_id": 7}]
     scene.agent.quit()

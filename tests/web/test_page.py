@@ -202,6 +202,6 @@ def test_the_demo_shows_a_morning_and_leaves_nothing(box, page):
     expect(page.locator(".need .badge")).to_have_text(["Needs input", "Asked", "Failed"])
     expect(page.locator("li.lane")).to_have_count(6)
     page.get_by_role("button", name="Jump to pane").first.click()
-    expect(page.get_by_role("status")).to_contain_text("Went to")
+    expect(page.get_by_role("status")).to_contain_text("window is behind another")
     assert demo.stop() == 0
     assert list(box.home.iterdir()) == [box.project]

@@ -1,6 +1,7 @@
 """A stand-in for Séance's socket, as strict as the real one about what it accepts."""
 
 import json
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -13,6 +14,14 @@ _LONGEST_SCREEN = 12_000
 _SILENCE_ALLOWED = 0.01
 
 
+def _first_bytes(screen: str) -> bytes:
+    """Séance escapes the screen from the top until its buffer is full. That can split a character, not an escape."""
+    escaped = json.dumps(screen, ensure_ascii=False)[1:-1].encode()[:_LONGEST_SCREEN]
+    whole_escapes = re.match(rb"(?:[^\\]+|\\[^u]|\\u....)*+", escaped)
+    assert whole_escapes
+    return whole_escapes[0]
+
+
 class StandIn:
     """Keeps every request, and the pills that they add up to. `changed` is notified after each."""
 
@@ -21,7 +30,8 @@ class StandIn:
         self.requests: list[dict[str, Any]] = []
         self.pills: dict[str, dict[str, Any]] = {}
         self.screens: dict[int, str] = {}  # what each surface shows
-        self.focused: int | None = None
+        self.focused: int | None = None  # the active window's current surface, whether or not anyone looks
+        self.in_other_windows: set[int] = set()
         self.changed = threading.Condition()
         self._listener = socket.socket(socket.AF_UNIX)
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -53,19 +63,15 @@ class StandIn:
             connection.settimeout(_SILENCE_ALLOWED)
             request = json.loads(connection.recv(_LONGEST_REQUEST))
             self._apply(request)
-            connection.sendall(json.dumps({"id": request["id"], **self._reply(request)}).encode() + b"\n")
+            reply = b'{"id":%s,"ok":true,"result":%s}\n' % (json.dumps(request["id"]).encode(), self._result(request))
+            connection.sendall(reply)
 
-    def _reply(self, request: dict[str, Any]) -> dict[str, object]:
-        if request["method"] != "surface.read_screen":
-            return {
-                "ok": True,
-                "result": {"surface_id": self.focused} if request["method"] == "system.identify" else {},
-            }
-        rows = self.screens.get(request["params"]["surface_id"], "").split("\n")
-        text = "\n".join(rows[-request["params"]["lines"] :])
-        if len(text.encode()) > _LONGEST_SCREEN:
-            return {"ok": False, "error": {"code": "internal"}}
-        return {"ok": True, "result": {"text": text}}
+    def _result(self, request: dict[str, Any]) -> bytes:
+        if request["method"] == "system.identify":
+            return json.dumps({"surface_id": self.focused}).encode()
+        if request["method"] == "surface.read_screen":
+            return b'{"text":"%s"}' % _first_bytes(self.screens.get(request["params"]["surface_id"], ""))
+        return b"{}"
 
     def _apply(self, request: dict[str, Any]) -> None:
         with self.changed:
@@ -74,6 +80,6 @@ class StandIn:
                 self.pills[request["params"]["key"]] = request["params"]
             elif request["method"] == "workspace.clear_status":
                 self.pills.pop(request["params"]["key"], None)
-            elif request["method"] == "surface.focus":
+            elif request["method"] == "surface.focus" and request["params"]["surface_id"] not in self.in_other_windows:
                 self.focused = request["params"]["surface_id"]
             self.changed.notify_all()

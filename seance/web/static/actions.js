@@ -51,8 +51,8 @@ const unmute = action(async (id) => {
 });
 
 export const jump = action(async (agent) => {
-  await post("jump", { id: agent.id });
-  return { text: `Went to ${agent.terminal} pane ${agent.pane}.` };
+  const { outcome } = await post("jump", { id: agent.id });
+  return { text: outcome };
 });
 
 export const dismiss = action(async (agent) => {
