@@ -223,6 +223,7 @@ class Reported(NamedTuple):
 class Screen(NamedTuple):
     text: str
     title: str = ""
+    is_cut: bool = False  # the bottom is missing, and that is where clients ask
 
 
 class Seen(NamedTuple):
@@ -233,6 +234,7 @@ class Seen(NamedTuple):
     command: str = ""
     note: str = ""
     is_busy: bool = False  # the pane says that the agent is at work
+    is_cut: bool = False  # the bottom of the pane was not to be seen, so the agent may wait all the same
 
 
 class Unread(NamedTuple):

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +15,10 @@ from seance.text import clean, cut
 
 _TIMEOUT = 1.5
 _ATTEMPTS = 4
-_SCREEN_LINES = (48, 24, 10)  # Séance refuses a reply of over 12,000 bytes, which a wide pane soon fills.
+_SCREEN_BYTES = 12_000  # Séance gives only this much of a screen, from the top and once escaped, and does not say so.
+_LONGEST_ESCAPE = len(r"\u001b")
+# The cut can leave the reply as neither UTF-8 nor JSON, so the text is taken from it as far as it is whole.
+_SCREEN_TEXT = re.compile(rb'"text":\s*"((?:[^"\\]+|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)')
 _BUSY_PRIORITY, _IDLE_PRIORITY = 10, 5
 # Séance shows a notification's text as it is, but also hands it to libnotify, which reads markup. Escapes would
 # show in the first, so look-alikes stand in for the three characters that markup needs.
@@ -48,11 +53,11 @@ class SeancePane(Pane):
         return self.socket_path
 
     def read_screen(self) -> Screen | None:
-        for lines in _SCREEN_LINES:
-            reply = request(self.socket_path, "surface.read_screen", surface_id=self.surface, lines=lines)
-            if reply.result is not None or reply.is_overdue:
-                break
-        return Screen(text) if isinstance(text := (reply.result or {}).get("text"), str) else None
+        reply = _exchange(self.socket_path, "surface.read_screen", surface_id=self.surface)
+        if not (found := _SCREEN_TEXT.search(reply or b"")):
+            return None
+        text = json.loads(f'"{found[1].decode(errors="ignore")}"', strict=False)
+        return Screen(text, is_cut=abs(len(found[1]) - _SCREEN_BYTES) < _LONGEST_ESCAPE)
 
     def notify(self, title: str, body: str) -> bool:
         text = {"title": plain_text(title, 256), "body": plain_text(body, 512)}
@@ -106,6 +111,19 @@ def socket_path(variables: Mapping[str, str]) -> str:
 
 
 def request(path: str, method: str, **params: object) -> Reply:
+    if (reply := _exchange(path, method, **params)) is None:
+        return Reply(is_overdue=True)
+    with suppress(ValueError):
+        match json.loads(reply):
+            case {"ok": True, "result": dict(result)}:
+                return Reply(result)
+            case {"ok": True}:
+                return Reply({})
+    return Reply()
+
+
+def _exchange(path: str, method: str, **params: object) -> bytes | None:
+    """The reply's line. It is empty if Séance has gone, and None if Séance is too busy to answer."""
     # Séance hangs up on a connection that is silent for 10 ms, so we encode first, and try again if it did.
     line = json.dumps({"id": "1", "method": method, "params": params}, ensure_ascii=False).encode() + b"\n"
     for _ in range(_ATTEMPTS):
@@ -117,20 +135,11 @@ def request(path: str, method: str, **params: object) -> Reply:
                 with connection.makefile("rb") as replies:
                     reply = replies.readline(256 * 1024)
             if reply:
-                return _parsed(json.loads(reply))
+                return reply
         except (BrokenPipeError, ConnectionResetError):
             continue
         except (TimeoutError, BlockingIOError):
             break
         except (OSError, ValueError):
-            return Reply()
-    return Reply(is_overdue=True)
-
-
-def _parsed(answer: object) -> Reply:
-    match answer:
-        case {"ok": True, "result": dict(result)}:
-            return Reply(result)
-        case {"ok": True}:
-            return Reply({})
-    return Reply()
+            return b""
+    return None

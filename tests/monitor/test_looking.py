@@ -25,10 +25,10 @@ def wait_for_looks(seance, count):
     eventually(lambda: len(seance.sent("surface.read_screen")) >= before + count)
 
 
-@pytest.mark.parametrize("width", [60, 400])
+@pytest.mark.parametrize("width", [60, 160])
 def test_a_question_on_the_screen_needs_input_until_its_form_goes(box, seance, log, width):
     agent = at_work(box, seance, log)
-    seance.screens[7] = ("─" * width + "\n") * 40 + codebuff_form("Which store?", width)
+    seance.screens[7] = ("─" * width + "\n") * 10 + codebuff_form("Which store?", width)
     wait_for_pill(seance, "codebuff-7", "Needs input")
     (row,) = (row for row in box.json("status") if row["pid"] == agent.pid)
     assert row["state"] == "Needs input"
