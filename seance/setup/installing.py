@@ -27,10 +27,15 @@ def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iter
         yield f"Wrote the guard's launcher {abbreviate(str(launcher_path()))}."
     if skill:
         yield from (f"Wrote the skill {abbreviate(path)}." for path in install_skill())
+    failure = ""
     if service:
         write_unit()
         yield f"Wrote {abbreviate(unit_path())}."
-        yield _start_service()
+        if problem := systemctl("show-environment"):
+            by_hand = f"To run the watcher by hand:\n  {shlex.join(own_command())} serve"
+            yield f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
+        elif not (failure := _start_service()):
+            yield "Enabled and started the service."
     rc_file, line = rc_instruction(current_shell())
     found = ", ".join(agents_on_path(agents)) or "none"
     yield f"\nOnly the wrapped agents need the line below, for their sidebar pills. Found on PATH: {found}."
@@ -38,15 +43,14 @@ def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iter
     if hooks:
         yield ""
         yield from install_hooks()
+    if failure:  # It comes last, so that everything else is still installed.
+        raise UserError(failure)
 
 
 def _start_service() -> str:
-    """Returns what came of it."""
-    if problem := systemctl("show-environment"):
-        by_hand = f"To run the watcher by hand:\n  {shlex.join(own_command())} serve"
-        return f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
+    """Returns what went wrong, or nothing."""
     if not (problem := start_unit()):
-        return "Enabled and started the service."
+        return ""
     remedy = f"See why:\n  journalctl --user -u {UNIT}"
     if (pid := service_pid()) is not None:
         remedy = f"If you started `serve` by hand (process {pid}), stop it and install again. {remedy}"

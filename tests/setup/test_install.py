@@ -59,15 +59,16 @@ def test_with_no_user_manager_it_says_how_to_serve_by_hand(box):
 
 @pytest.mark.parametrize("verb", ["daemon-reload", "enable", "restart", "is-active"])
 def test_a_unit_that_fails_is_not_called_started(box, systemctl, verb):
-    output = box.run("install", FAILS=verb).stdout
-    assert re.search(f"could not be started.*\n  journalctl --user -u {UNIT}\n", output)
-    assert "Enabled and started" not in output
+    done = box.run("install", FAILS=verb, code=1)
+    assert re.search(f"could not be started.*\n  journalctl --user -u {UNIT}\n", done.stderr)
+    assert "Enabled and started" not in done.stdout
+    assert "shell-init" in done.stdout
     assert "--no-block" not in systemctl()
 
 
 def test_a_serve_that_holds_the_lock_is_named(box, systemctl):
     service = box.serve()
-    assert f"by hand (process {service.pid})" in box.run("install", FAILS="restart").stdout
+    assert f"by hand (process {service.pid})" in box.run("install", FAILS="restart", code=1).stderr
 
 
 def test_an_earlier_failure_is_forgotten_before_a_start_and_after_an_uninstall(box, systemctl):
