@@ -28,7 +28,7 @@ class Notice:
         self._title, self._body = _words(self._row, agent.client.name, kind)
         self._is_told_in_seance = _is_told_in_seance(agent, kind)
         self._is_withdrawn = False
-        self._desktop_id: int | None = None
+        self._desktop_id = 0
 
     @property
     def session_id(self) -> str:
@@ -70,7 +70,9 @@ class Notice:
             focus(self._panes)
 
         if not self._is_withdrawn:
-            self._desktop_id = desktop.show(self._title, self._body, False, on_click=on_click if self._panes else None)
+            self._desktop_id = desktop.show(
+                self._title, self._body, False, see="status --all", on_click=on_click if self._panes else None
+            )
 
     def _withdraw_from_desktop(self) -> None:
         if self._desktop_id:

@@ -63,7 +63,7 @@ class AlertNotifier:
                 while True:
                     items.append(self._queue.get_nowait())
             for summary in (item for item in items if isinstance(item, tuple)):
-                self._routes.to_desktop(partial(desktop.notify, *summary))
+                self._routes.to_desktop(partial(desktop.show, *summary, see="alerts"))
             if updates := [update for item in items if isinstance(item, list) for update in item]:
                 self._deliver(updates)
                 self._closing.wait(_PAUSE)
@@ -118,7 +118,9 @@ class AlertNotifier:
             body = "\n".join(
                 alert.detail if len(alerts) == 1 else f"{alert.title}: {alert.detail}" for alert in alerts[:_LINES]
             )
-            self._notification = desktop.notify(headline(alerts), body, alerts[0].critical, self._notification)
+            self._notification = desktop.show(
+                headline(alerts), body, alerts[0].critical, self._notification, see="alerts"
+            )
 
 
 def _panes_by_session(agents: list[LiveAgent]) -> dict[str, tuple[Pane, ...]]:

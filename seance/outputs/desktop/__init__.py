@@ -4,13 +4,14 @@ No call raises an exception, and each returns within a few seconds, whatever the
 """
 
 import os
+import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from seance.outputs.desktop import notify_send
-from seance.outputs.desktop.notification import Notification
+from seance.outputs.desktop.notification import APPLICATION, TIMEOUT, Notification
 
 if TYPE_CHECKING:
     from seance.outputs.desktop.bus import Connection
@@ -34,38 +35,45 @@ def bus_address() -> str | None:
     return next((address for address in named.split(";") if address.startswith("unix:")), None)
 
 
-def route() -> str | None:
-    """The first way on which a notification server answers. Nothing is shown."""
-    if (connection := _connection()) and connection.capabilities() is not None:
-        return "D-Bus"
-    return "notify-send" if notify_send.reaches_server(bus_address()) else None
+def server_answers() -> bool:
+    """Only PyGObject can ask. Nothing is shown."""
+    return bool((connection := _connection()) and connection.capabilities() is not None)
 
 
 def show(
-    summary: str, body: str, urgent: bool, replaces: int = 0, *, on_click: Callable[[], None] | None = None
-) -> int | None:
-    """Returns the notification's id, 0 if it was shown without one, or None if nothing confirmed that it was shown.
+    summary: str,
+    body: str,
+    urgent: bool,
+    replaces: int = 0,
+    *,
+    see: str,
+    on_click: Callable[[], None] | None = None,
+) -> int:
+    """Returns the notification's id, or `replaces` if it got none. A click calls `on_click` once, on its own thread.
 
-    A click calls `on_click` at most once, on a thread of its own.
+    Every user can read notify-send's arguments. So `summary` must hold no text from a log, and in place of the body
+    notify-send gets the name of our command `see`, which shows the rest.
     """
     notification = Notification.cleaned(summary, body, urgent, replaces, on_click)
     if (connection := _connection()) and (capabilities := connection.capabilities()) is not None:
         # There is no second try after this, because a server that is slow to answer may still show the first.
-        return connection.show(notification, capabilities)
-    return notify_send.show(notification, bus_address())
-
-
-def notify(
-    summary: str, body: str, urgent: bool, replaces: int = 0, *, on_click: Callable[[], None] | None = None
-) -> int:
-    """Like `show`, for a caller that wants only the id to pass as `replaces` next time."""
-    shown = show(summary, body, urgent, replaces, on_click=on_click)
-    return replaces if shown is None else shown
+        return connection.show(notification, capabilities) or replaces
+    options = [f"--app-name={APPLICATION}", f"--urgency={'critical' if urgent else 'normal'}"]
+    with suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(
+            ["notify-send", *options, "--", notification.summary, f"Run: {APPLICATION} {see}"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=os.environ | {"DBUS_SESSION_BUS_ADDRESS": bus_address() or "disabled:"},
+            timeout=TIMEOUT,
+            check=False,
+        )
+    return replaces
 
 
 def withdraw(notification_id: int) -> None:
     """Close a notification that this process showed. Any other id is ignored."""
-    if not notify_send.withdraw(notification_id, bus_address()) and (connection := _connection()):
+    if connection := _connection():
         connection.withdraw(notification_id)
 
 

@@ -1,4 +1,4 @@
-"""One notification, and the names and rules of the freedesktop.org specification that both routes follow."""
+"""One notification, and the names and rules of the freedesktop.org specification."""
 
 import html
 from collections.abc import Callable, Collection

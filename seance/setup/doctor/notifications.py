@@ -6,14 +6,21 @@ import shutil
 from seance.outputs import desktop
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 
+_ADDED = (
+    "Install PyGObject (python3-gi). It adds the question or the alert's detail, a click that goes to the pane,\n"
+    "one pop-up for a burst of alerts, and the removal of a notice that you have answered."
+)
+
 
 def check_desktop() -> Check:
-    if route := desktop.route():
-        return Check("Notifications", OK, f"an agent's own pane, else the desktop through {route}")
+    if desktop.server_answers():
+        return Check("Notifications", OK, "an agent's own pane, else the desktop through D-Bus")
     if not desktop.bus_address():
         cause, remedy = "there is no session bus", "Over SSH, use tmux or set a command under [notifications]."
-    elif not desktop.load_pydbus() and not shutil.which("notify-send"):
-        cause, remedy = "nothing here can speak to it", "Install PyGObject (python3-gi) or notify-send."
+    elif not desktop.load_pydbus():
+        cause, remedy = "nothing here can speak to it", "Install PyGObject (python3-gi), or at least notify-send."
+        if shutil.which("notify-send"):
+            return Check("Notifications", NOTE, "the desktop gets only headlines, through notify-send", _ADDED)
     else:
         cause = "no notification server answers on the session bus"
         remedy = "Start one, such as mako or dunst. If one runs, it or the bus hangs: restart that."
