@@ -11,6 +11,7 @@ from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.schema import StoreError
+from seance.text.prose import is_offer
 from seance.turns.receipt import Tests
 from seance.turns.runs import Verdict
 
@@ -21,6 +22,7 @@ class Urgency(IntEnum):
     TURN_FAILED = auto()
     TESTS_FAILED = auto()
     ASKED = auto()
+    OFFERED = auto()
 
 
 class Need(NamedTuple):
@@ -61,7 +63,7 @@ def _needs(session: SessionRecap, waiting: Mapping[str, str], acknowledged: set[
     if tests and tests.verdict is Verdict.FAILED:
         needs.append(Need(Urgency.TESTS_FAILED, f"Tests failed: {tests.command}"))
     if last.ending is Ending.ASKED:
-        needs.append(Need(Urgency.ASKED, f"Asks: {last.message}"))
+        needs.append(Need(Urgency.OFFERED if is_offer(last.message) else Urgency.ASKED, f"Asks: {last.message}"))
     return needs
 
 

@@ -15,7 +15,7 @@ from seance.sessions.table import LiveTable
 from seance.sessions.tracker import Status
 from seance.settings import AgentSettings, Settings
 from seance.text import clean, clean_name
-from seance.text.prose import last_sentence
+from seance.text.prose import is_offer, telling_sentence
 from seance.turns.receipt import headline, receipt_lines
 
 _APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"
@@ -82,11 +82,12 @@ def rows_of(agents: list[LiveAgent]) -> list[AgentRow]:
 
 
 def in_order(rows: list[AgentRow]) -> list[AgentRow]:
-    """Those that are blocked come first, then the others that need the user, then those at work. Longest first."""
+    """Open requests come first, then the others that need the user, then mere offers, then work. Longest first."""
 
     def rank(row: AgentRow) -> tuple[object, ...]:
         is_blocked, is_idle = row.state is State.NEEDS_INPUT, row.state is State.IDLE
-        return not is_blocked, not row.needs_user, is_idle, row.since or 0, row.pid or 0
+        only_offers = is_idle and row.ending is Ending.ASKED and is_offer(row.message)
+        return not is_blocked, not row.needs_user, only_offers, is_idle, row.since or 0, row.pid or 0
 
     return sorted(rows, key=rank)
 
@@ -146,7 +147,7 @@ def _ending_and_message(session: Session, status: Status) -> tuple[Ending | None
         return Ending.ASKED if status.step and status.step.tool == PROPOSE_PLAN else None, status.request
     if status.state is State.RUNNING or not (ended := session.tracker.ending):
         return None, ""
-    return ended.ending, last_sentence(ended.message) if ended.ending is Ending.COMPLETED else ended.message
+    return ended.ending, telling_sentence(ended.message) if ended.ending is Ending.COMPLETED else ended.message
 
 
 def _notes(agent: LiveAgent, status: Status) -> list[str]:
