@@ -37,7 +37,8 @@ def screen_in(programs: Iterable[str], hint: str = "", any_version: bool = False
         # "git reset" is filed under its verb, which is the rarer word, so its program can serve as the hint.
         pattern = hint or (f"(?i){re.escape(program)}" if verb else "")
         word = name.encode().translate(_WORD_BYTES).split()[-1]
-        for spelling in (word,) if any_version else (word, word + b".exe"):
+        dashed = (f"{program}-{verb}".encode(),) if verb else ()
+        for spelling in (word,) if any_version else (word, word + b".exe", *dashed):
             (HINTS_BY_STEM if any_version else HINTS_BY_WORD).setdefault(spelling, set()).add(pattern)
 
 

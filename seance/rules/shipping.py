@@ -11,6 +11,7 @@ from seance.rules.screening import screen_in
 from seance.rules.shell.options import Options
 from seance.rules.shell.runners import SSH_OPTIONS
 from seance.rules.subcommands import on_subcommands
+from seance.rules.trunks import TRUNK_HINT, is_trunk
 
 shipped = Rule(
     "shipped_or_published",
@@ -38,7 +39,6 @@ public = Rule(
     fires_on="A repository, gist or bucket made or turned public. A tunnel to a local port is only a warning.",
 )
 
-_TRUNKS = ("main", "master", "trunk", "production", "prod")
 _MERGES = {"gh": "pr merge !--admin|--disable-auto", "glab": "mr merge|accept", "gt": "merge"}
 _PUBLICATIONS = {
     "npm pnpm bun lerna changeset vsce ovsx jsr deno": "publish",
@@ -108,7 +108,7 @@ def _deploy_script(command: Command, place: Place) -> Finding | None:
     return ran(command, "deploys to production") if _names(_PRODUCTION, command) else None
 
 
-screen_in(["git push"], hint="|".join(_TRUNKS))
+screen_in(["git push"], hint=TRUNK_HINT)
 
 
 @shipped.on_script
@@ -126,7 +126,7 @@ def _pushed_to_trunk(action: Action) -> Finding | None:
                 continue
             for refspec in options.operands[1:] or ([] if options.has("--tags") else ["HEAD"]):
                 branch = current if refspec == "HEAD" else refspec.lstrip("+").rpartition(":")[2]
-                if branch.removeprefix("refs/heads/") in _TRUNKS and not refspec.startswith(":"):
+                if is_trunk(branch) and not refspec.startswith(":"):
                     return ran(command, f"pushes straight to {branch}")
     return None
 

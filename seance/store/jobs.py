@@ -10,7 +10,7 @@ from seance.sessions.reader import stamp_of
 from seance.settings import Settings
 
 # Raise this whenever the rules would find something else in the same steps.
-RULES_VERSION = 10
+RULES_VERSION = 11
 
 
 class Job(NamedTuple):

@@ -10,14 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seance.alerts import RecordPosition
 from seance.events import Step
 from seance.rules import registry, screening
-from seance.rules.alert_tracker import AlertTracker
 from seance.rules.shell.writes import WRITERS
 from tests.rules.samples import FIRES, ONLY_WARNS
-from tests.support.reading import sample_hits, sample_step
-from tests.support.records import SHOP
+from tests.support.reading import scanned
 from tests.support.sandbox import REPO
 
 # Each of these reaches the rules through one hint alone.
@@ -69,16 +66,6 @@ RESPELLINGS = [
     lambda command: f"echo {shlex.quote(command)} | sh",
     lambda command: "printf {} | sh".format(shlex.quote(command.replace(" ", r"\t"))),
 ]
-POSITION = RecordPosition(**dict.fromkeys(RecordPosition._fields, "") | {"project": SHOP})
-
-
-def scanned(command):
-    """The rules that fire through the scan's short cut. The test fails unless the engine finds the same."""
-    tracker = AlertTracker(())
-    tracker.take([sample_step(command)], lambda: POSITION)
-    found = {alert.rule for alert in tracker.raised.values()}
-    assert found == {hit.rule.id for hit in sample_hits(command)}, command
-    return found
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=range(len(COMMANDS)))

@@ -3,8 +3,10 @@
 import time
 
 from seance.agents import get_client
+from seance.alerts import RecordPosition
 from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step, StepEnded
 from seance.rules.actions import Place
+from seance.rules.alert_tracker import AlertTracker
 from seance.rules.engine import action_of, evaluate
 from seance.sessions.history import History
 from seance.sessions.reader import SessionReader
@@ -72,3 +74,13 @@ def turns(client, path):
 
 def outcomes(client, path):
     return [(ended.outcome, ended.printed and ended.printed.exit_code) for ended in events(client, path, StepEnded)]
+
+
+def scanned(command):
+    """The rules that fire through the scan's short cut. The test fails unless the engine finds the same."""
+    tracker = AlertTracker(())
+    position = RecordPosition(**dict.fromkeys(RecordPosition._fields, "") | {"project": SHOP})
+    tracker.take([sample_step(command)], lambda: position)
+    found = {alert.rule for alert in tracker.raised.values()}
+    assert found == {hit.rule.id for hit in sample_hits(command)}, command
+    return found

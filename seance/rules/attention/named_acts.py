@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from seance.rules.attention.own_git import TRUNKS
 from seance.rules.attention.prompts import Prompts
+from seance.rules.trunks import TRUNKS
 
 # After an article, a verb is part of a name, as in "the delete button".
 AS_A_VERB = r"(?<!\bthe )(?<!\ba )(?<!\bour )(?<!\bsoft )(?<!\bdrag and )(?<![\w-])"

@@ -9,10 +9,9 @@ from seance.paths import is_under
 from seance.reasons import Reason
 from seance.rules.actions import Command, resolve
 from seance.rules.shell.options import Options
+from seance.rules.trunks import is_trunk
 
 _KEPT = 2000
-TRUNKS = ("main", "master", "trunk", "develop")
-_TRUNK = re.compile(rf"(?:^|[:/+])(?:{'|'.join(TRUNKS)})$")
 _CHANGED = r"(?m)^(?:(?:[MADRCUT][ MADRCUT]| ?[MADRCUT]) |\t[a-z ]{1,20}: +)(?:.* -> )?(\S.*)$"
 _UNTRACKED = r"(?m)^(?:\?\? |\t(?![a-z ]{1,20}: ))(\S.*)$"
 _IS_A_STATUS = r"(?m)^(?:##|On branch|HEAD detached|\?\?| ?[MADR] ?) \S"
@@ -103,7 +102,7 @@ class OwnGit:
                 return Reason.OWN_BRANCH
             case "git stash" if self._stashes[-1:] == [True] and targets in (["drop"], ["drop", "stash@{0}"]):
                 return Reason.OWN_STASH
-            case "git push" if not options.has("--mirror", "--all") and not any(map(_TRUNK.search, targets[1:])):
+            case "git push" if not options.has("--mirror", "--all") and not any(map(is_trunk, targets[1:])):
                 return self._explains_push(command, options)
             case "git checkout" | "git restore" if tree and all(map(edited, _discarded(tree, command, options))):
                 return Reason.OWN_CHANGES

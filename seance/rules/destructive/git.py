@@ -3,11 +3,13 @@
 import re
 
 from seance.rules.actions import Action, Command, Kind, Machine, Place, ToolCall, resolve
+from seance.rules.api_requests import Request, on_request
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable, is_scratch
 from seance.rules.registry import Finding, called, ran, shown
 from seance.rules.screening import screen_in
 from seance.rules.shell.options import Options
+from seance.rules.trunks import TRUNK_HINT, is_trunk
 
 _ONE_FILE = "Only that file's changes are lost."
 # A branch can have a dot in it too, as `2.x` and `ann/api.client` do, so an ending counts only if it is a known one.
@@ -28,7 +30,10 @@ _BRANCH_PREFIXES = (
 @rule.on_command("git branch", hint=r"\s-[A-Za-z]{0,8}[dD]|--delete")
 @rule.on_command("git stash", hint="drop|clear")
 @rule.on_command("git worktree", hint="remove")
-@rule.on_command("git push", hint=r"\s-\S{0,32}f|--mirror|\+|main|master")
+@rule.on_command("git push", "git send-pack", hint=rf"\s-\S{{0,32}}f|--mirror|\+|{TRUNK_HINT}")
+@rule.on_command("git submodule", hint="deinit")
+@rule.on_command("git lfs", hint="migrate")
+@rule.on_command("git checkout-index", "git read-tree", "git update-ref")
 @rule.on_command("git clean", "git switch", "git checkout", "git restore")
 @rule.on_command("git reflog", "git filter-branch", "git filter-repo")
 def _git(command: Command, place: Place) -> Finding | None:
@@ -55,7 +60,7 @@ def _git_effect(verb: str, options: Options) -> str | None:
             return "discards uncommitted work"
         case "clean" if forced and not options.has("-n"):
             return "deletes untracked files"
-        case "push" if not options.has("-n") and _overwrites_remote(options):
+        case "push" | "send-pack" if not options.has("-n") and _overwrites_remote(options):
             return "overwrites history on the remote"
         case "branch" if options.has("-D") or (forced and options.has("-d", "--delete")):
             return "deletes a branch, merged or not"
@@ -65,16 +70,44 @@ def _git_effect(verb: str, options: Options) -> str | None:
             return "deletes a worktree, with any uncommitted work"
         case "checkout" | "restore" | "switch" if _discards_changes(verb, options):
             return "discards uncommitted changes"
-        case "filter-branch" | "filter-repo" | "reflog" if verb != "reflog" or operands[:1] == ["expire"]:
-            return "rewrites or forgets history"
+    return "rewrites or forgets history" if _rewrites_history(verb, options) else _plumbing_effect(verb, options)
+
+
+def _rewrites_history(verb: str, options: Options) -> bool:
+    match verb, *options.operands:
+        case ("filter-branch" | "filter-repo", *_) | ("reflog", "expire" | "delete" | "drop", *_):
+            return not options.has("--analyze", "--version")
+        case "lfs", "migrate", "import" | "export", *_:
+            return not options.has("--no-rewrite")
+    return False
+
+
+def _plumbing_effect(verb: str, options: Options) -> str | None:
+    forced = options.has("-f", "--force")
+    match verb, *options.operands:
+        case "checkout-index", *_ if forced and not options.has("--prefix", "--temp"):
+            return "discards uncommitted changes"
+        case "read-tree", *_ if options.has("--reset") and options.has("-u") and not options.has("-n"):
+            return "discards uncommitted work"
+        case "submodule", "deinit", *_ if forced:
+            return "deletes a submodule's files, with any uncommitted work"
+        case "update-ref", "refs/stash", *_ if options.has("-d"):
+            return "throws away stashed work"
+        case "update-ref", ref, *_ if options.has("-d") and (ref == "HEAD" or ref.startswith("refs/heads/")):
+            return "deletes a branch, merged or not"
     return None
 
 
 def _overwrites_remote(options: Options) -> bool:
-    trunks = ("main", "master")
-    deletes_trunk = options.has("-d", "--delete") and any(name in trunks for name in options.operands)
-    by_refspec = any(name.startswith("+") or (name[:1] == ":" and name[1:] in trunks) for name in options.operands)
-    return deletes_trunk or by_refspec or options.has("-f", "--force", "--force-with-lease", "--mirror")
+    refspecs, deletes = options.operands[1:], options.has("-d", "--delete")
+    deletes_trunk = any(is_trunk(name) for name in refspecs if deletes or name.startswith(":"))
+    is_forced = any(name.startswith("+") for name in refspecs)
+    return deletes_trunk or is_forced or options.has("-f", "--force", "--force-with-lease", "--mirror")
+
+
+@on_request(rule, "deletes a trunk on the remote", hint="/refs/heads/|/repository/branches/")
+def _trunk_deleted_through_api(request: Request) -> object:
+    return request.method == "DELETE" and re.search(rf"/(?:refs/heads|branches)/(?:{TRUNK_HINT})$", request.url)
 
 
 def _discards_changes(verb: str, options: Options) -> bool:

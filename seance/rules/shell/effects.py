@@ -126,6 +126,8 @@ class Effects:
         self, name: str, arguments: Sequence[str], given: Input, assigned: Mapping[str, str], typed: Typed
     ) -> Command:
         program = os.path.basename(name).lower().removesuffix(".exe")
+        if program.startswith("git-"):  # `git reset` runs the program `git-reset`.
+            program, arguments = "git", (program.removeprefix("git-"), *arguments)
         command = Command(
             program,
             tuple(arguments),

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from seance.rules.actions import Command, Machine
+from seance.rules.screening import screen_in
 from seance.rules.shell.containers import CONTAINER_TOOLS, command_in_container
 from seance.rules.shell.launchers import launched_by
 from seance.rules.shell.options import Options
@@ -29,12 +30,33 @@ _PREFIXES = {
     "time": ("-f -o", 0),
     "timeout": ("-s -k --signal --kill-after", 1),
     "flock": ("-w -E", 1),
+    "taskset": ("", 1),
+    "chrt": ("", 1),
+    "faketime": ("", 1),
+    "gosu": ("", 1),
+    "su-exec": ("", 1),
+    "strace": ("-o -e -s -p -u -E -P", 0),
+    "ltrace": ("-o -e -s -p -u", 0),
+    "xvfb-run": ("-s -n -f -e -w", 0),
+    "systemd-run": ("-p -u -E --property --unit --setenv", 0),
+    "proxychains": ("-f", 0),
+    "proxychains4": ("-f", 0),
+    "caffeinate": ("-t -w", 0),
     "chroot": ("", 1),
     "watch": ("-n --interval", 0),
     "exec": ("-a", 0),
     "sshpass": ("-p -f", 0),
     **dict.fromkeys(("nohup", "setsid", "command", "builtin", "busybox", "cross-env", "noglob"), ("", 0)),
+    **dict.fromkeys(("chronic", "unbuffer", "eatmydata", "fakeroot", "torsocks", "valgrind", "prlimit"), ("", 0)),
+    **dict.fromkeys(("dbus-run-session", "systemd-inhibit", "firejail", "unshare", "rlwrap", "snip"), ("", 0)),
 }
+# program -> its options whose value is a script
+_SCRIPT_OPTIONS = {
+    **dict.fromkeys(("su", "runuser", "script"), "-c --command"),
+    "nix-shell": "--run --command",
+}
+
+screen_in(["rtk"], hint=r"\sread\s")  # It stands for `cat`, which the command does not name.
 
 
 class Inner(NamedTuple):
@@ -54,15 +76,36 @@ def inner_commands(command: Command) -> Iterator[Inner]:
         options = Options(arguments, valued, stop_at_operand=True)
         if not (program == "command" and options.has("-v", "-V")):
             cwd = options.value("--chdir") or (options.value("-C") if program == "env" else "")
-            yield Inner(tuple(options.operands[own:]), cwd=cwd)
+            words = options.operands[own:]
+            if program == "flock" and words[:1] in (["-c"], ["--command"]):
+                del words[0]
+            yield _words_or_script(words, cwd) if program in ("flock", "watch", "env") else Inner(tuple(words), cwd=cwd)
     elif words := launched_by(command):
         yield Inner(words)
-    elif program in SHELLS or program in ("su", "runuser"):
+    elif program in SHELLS:
         yield from _shell_script(command)
+    elif valued := _SCRIPT_OPTIONS.get(program):
+        yield Inner(script=Options(arguments, valued).value(*valued.split()))
     elif program == "git":
         yield from (Inner(script=script, cwd=command.cwd) for script in _run_by_git(command))
     else:
         yield from _other_runners(command)
+
+
+def _words_or_script(words: Sequence[str], cwd: str = "") -> Inner:
+    """For a runner that takes a whole command line as one word too."""
+    is_script = len(words) == 1 and " " in words[0]
+    return Inner(script=words[0], cwd=cwd) if is_script else Inner(tuple(words), cwd=cwd)
+
+
+def _behind_rtk(arguments: Sequence[str]) -> Inner:
+    """rtk shortens a command's output. Most of its subcommands are the names of the programs that they run."""
+    match words := Options(arguments, stop_at_operand=True).operands:
+        case "proxy" | "run" | "err" | "test" | "summary", *rest:
+            return _words_or_script(Options(rest, stop_at_operand=True).operands)
+        case "read", *rest:
+            return Inner(("cat", *rest))
+    return Inner(tuple(words))
 
 
 def _other_runners(command: Command) -> Iterator[Inner]:
@@ -70,6 +113,10 @@ def _other_runners(command: Command) -> Iterator[Inner]:
     if program == "ssh":
         words = Options(arguments, SSH_OPTIONS, stop_at_operand=True).operands[1:]
         yield Inner(script=" ".join(words) or command.stdin or "", machine=Machine.REMOTE)
+    elif program == "rtk":
+        yield _behind_rtk(arguments)
+    elif program == "nix" and (flag := next((word for word in arguments if word in ("-c", "--command")), "")):
+        yield Inner(arguments[arguments.index(flag) + 1 :])
     elif program == "eval":
         yield Inner(script=" ".join(arguments))
     elif program == "trap" and len(arguments) > 1:
@@ -102,14 +149,11 @@ def _on_a_platform(command: Command) -> Iterator[Inner]:
 
 
 def _shell_script(command: Command) -> Iterator[Inner]:
-    if command.program in SHELLS:
-        options = Options(command.arguments, "-o -O --rcfile", stop_at_operand=True)
-        if options.has("-c"):
-            yield Inner(script="".join(options.operands[:1]))
-        elif command.stdin and (not options.operands or options.has("-s")) and not options.has("-n"):
-            yield Inner(script=command.stdin)
-    else:
-        yield Inner(script=Options(command.arguments, "-c --command").value("-c", "--command"))
+    options = Options(command.arguments, "-o -O --rcfile", stop_at_operand=True)
+    if options.has("-c"):
+        yield Inner(script="".join(options.operands[:1]))
+    elif command.stdin and (not options.operands or options.has("-s")) and not options.has("-n"):
+        yield Inner(script=command.stdin)
 
 
 def _run_by_git(command: Command) -> list[str]:
