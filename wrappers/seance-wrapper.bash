@@ -58,6 +58,25 @@ _seance_recall() {
   ((++_seance_depth >= _seance_deepest_nesting)) || _seance_tried=
 }
 
+# A shim that cleans the environment loses SEANCE_MONITOR_HOPS. Descriptor 197 carries a copy through its exec.
+# Descriptor 196 is only a mark, so that another program's 197 is never read.
+_seance_leave_record() {
+  { command exec 196</usr/bin/env 197<<<"$SEANCE_MONITOR_HOPS"; } 2>/dev/null
+}
+
+# Sets SEANCE_MONITOR_HOPS from that copy. A shim that closed it too is an ancestor, and still has the variable.
+_seance_recover_record() {
+  local pid=$PPID variables variable status
+  [[ /dev/fd/196 -ef /usr/bin/env ]] && IFS= read -r SEANCE_MONITOR_HOPS <&197 && return
+  while ((pid > 1)) && { mapfile -d '' variables <"/proc/$pid/environ" && read -r status <"/proc/$pid/stat"; }; do
+    for variable in "${variables[@]}"; do
+      [[ $variable == SEANCE_MONITOR_HOPS=* ]] && SEANCE_MONITOR_HOPS=${variable#*=} && return
+    done
+    status=${status##*) ? }
+    pid=${status%% *}
+  done 2>/dev/null
+}
+
 # Sets _seance_program to the first agent on PATH that is neither Séance's wrapper, nor ours, nor already tried.
 # If it fails, _seance_program is the last one that was tried, and _seance_bare_path is PATH without the wrappers.
 _seance_find() {
@@ -86,6 +105,10 @@ _seance_find() {
 _seance_choose() {
   _seance_sum_arguments "$@"
   printf -v _seance_now '%(%s)T' -1
+  # A shim has a second program behind it, or shows itself by dropping HOME. Other launches need no copy of the record.
+  _seance_needs_copy='' _seance_tried=''
+  { _seance_find && _seance_tried=$_seance_program: && _seance_find; } || [[ ! ${HOME-} ]] && _seance_needs_copy=1
+  [[ $_seance_needs_copy && ! ${SEANCE_MONITOR_HOPS-} ]] && _seance_recover_record
   _seance_recall "$@"
   if _seance_find; then
     _seance_tried+=$_seance_program:
@@ -152,6 +175,7 @@ seance_wrap() {
   _seance_restore_variables
   # The monitor starts last, because from then on it competes with this script for a core.
   _seance_opens_session "$@" && _seance_start_monitor
+  [[ $_seance_needs_copy ]] && _seance_leave_record
   ((${#_seance_read_only[@]})) || exec -a "$_seance_agent" "$_seance_program" "$@"
   # `env` would take a path that holds "=" for one more variable, so `nice` starts such a program.
   [[ $_seance_program == *=* ]] && exec /usr/bin/env "${_seance_read_only[@]}" nice -n 0 "$_seance_program" "$@"

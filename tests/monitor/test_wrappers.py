@@ -226,11 +226,14 @@ SHIMS = {
     "three processes": 'timeout 9 timeout 9 sh -c \'pool "$@"; exit\' - "$@"',
     "leaves PATH": 'PATH=${PATH/"${0%/*}:"/} pool "$@"',
     "skips itself": FORK_WRAPPER,
+    "cleans, exec": 'exec env -i HOME="$HOME" PATH="$PATH" pool "$@"',
+    "cleans, then a child": 'exec env -i PATH="$PATH" timeout 9 pool "$@"',
+    "cleans and closes": '(exec 196<&- 197<&-; env -i PATH="$PATH" timeout 9 pool "$@"); exit',
 }
 
 
 @pytest.mark.parametrize("first", SHIMS)
-@pytest.mark.parametrize("second", ["exec", "leaves PATH"])
+@pytest.mark.parametrize("second", ["exec", "leaves PATH", "cleans, exec"])
 def test_each_shim_that_calls_back_runs_once(box, first, second):
     shims = [f"echo first; {SHIMS[first]}", f"echo second; {SHIMS[second]}"]
     path = behind_the_wrapper(box, *shims, 'echo "real $*"; exit 4', "echo old")
@@ -249,8 +252,19 @@ def test_a_shim_that_rewrites_the_arguments_is_stepped_over_in_the_end(box):
     assert run(box, "pool", PATH=behind_the_wrapper(box, "pool run $$", "echo real")).stdout == "real\n"
 
 
-def test_a_shim_with_no_agent_behind_it_does_not_loop(box):
-    assert run(box, "pool", PATH=behind_the_wrapper(box, f'exec {WRAPPERS}/pool "$@"')).returncode == 127
+@pytest.mark.parametrize("start", ["exec", 'exec env -i PATH="$PATH"'])
+def test_a_shim_with_no_agent_behind_it_does_not_loop(box, start):
+    assert run(box, "pool", PATH=behind_the_wrapper(box, f'{start} {WRAPPERS}/pool "$@"')).returncode == 127
+
+
+def test_an_agent_that_starts_itself_in_a_clean_environment_gets_the_same_copy(box):
+    path = behind_the_wrapper(box, '[[ $1 ]] && exec echo new; env -i PATH="$PATH" pool child', "echo old")
+    assert run(box, "pool", PATH=path).stdout == "new\n"
+
+
+def test_the_only_copy_inherits_no_descriptor_of_ours(box):
+    path = behind_the_wrapper(box, "exec ls /proc/self/fd")
+    assert run(box, "pool", PATH=path).stdout == run(box, box.root / "copy0/pool").stdout
 
 
 def test_the_arguments_stay_out_of_the_environment(box):
