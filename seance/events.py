@@ -126,6 +126,7 @@ class Step(NamedTuple):
     powershell: bool = False
     outcome: Outcome = Outcome.PENDING
     session_id: str = ""  # set where the call is a copy of another session's
+    is_stray: bool = False  # that session's log lacks it, and it is no part of any turn in this one
     repeats: str = ""  # for a call that runs an earlier command again without quoting it: that one's alias
 
     @property
@@ -188,6 +189,13 @@ class StepStarted(NamedTuple):
     id: str
 
 
+class Delegated(NamedTuple):
+    """A sub-agent has begun or stopped working in the background. Its id is in its log's path, if it has a log."""
+
+    id: str
+    is_working: bool = True
+
+
 class LogMoved(NamedTuple):
     """The process goes on in another, older log."""
 
@@ -234,6 +242,7 @@ class Seen(NamedTuple):
     command: str = ""
     note: str = ""
     is_busy: bool = False  # the pane says that the agent is at work
+    dialog: str = ""  # the title of one that holds up the launch
     is_cut: bool = False  # the bottom of the pane was not to be seen, so the agent may wait all the same
 
 
@@ -259,6 +268,7 @@ Event = (
     | ApprovalAnswered
     | StartAwaited
     | StepStarted
+    | Delegated
     | LogMoved
     | Activity
     | Described

@@ -188,6 +188,7 @@ class Client(ABC):
     delegating_tools: tuple[str, ...] = ()  # a log that appears while one of these runs is a sub-agent's
     prompts_steer = False  # a prompt in mid-turn is logged like a first one, but joins that turn
     look_interval: float | None = None  # seconds between looks at its pane, if its log cannot tell everything
+    opening_dialogs: tuple[str, ...] = ()  # the titles of the dialogs that can hold up its launch
     shows_commands_as_processes = False
     is_known_to_seance = False  # Séance's own integration gives it a pill and notifications
     is_in_both = False  # `observe watch --runtime both` follows it, as session-observer's does

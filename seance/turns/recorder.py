@@ -37,7 +37,7 @@ class Recorder:
         """Whether this event begins a turn, even though the one before may have logged no end."""
         turn = self.turn
         if turn is None and type(event) is Step:  # The log, or the part that is read, begins in mid-turn.
-            return True
+            return not event.is_stray
         voice = event.voice if type(event) is Message else None
         is_prompt = voice is Voice.HUMAN or (voice is Voice.COMMAND and self._was_started_again)
         if turn is None or turn.ending:
@@ -47,6 +47,8 @@ class Recorder:
         return bool(turn.calls or turn.has_answered or (turn.has_prompt and time != turn.started))
 
     def feed(self, event: Event | Usage, time: float, project: str) -> None:
+        if type(event) is Step and event.is_stray:
+            return
         if self.starts_turn(event, time):
             self.begin(time)
         elif type(event) is TurnStarted:
