@@ -2,12 +2,13 @@
 
 import os
 import stat
-import time
 from contextlib import suppress
 from glob import iglob
 from typing import NamedTuple
 
 import psutil
+
+from seance.linux.clock import boot_time
 
 _STATE, _PARENT, _START = 0, 1, 19  # fields of /proc/PID/stat, counted from after the name
 
@@ -21,8 +22,7 @@ class Process(NamedTuple):
 
     @property
     def started(self) -> float:
-        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-        return booted + self.start_ticks / os.sysconf("SC_CLK_TCK")
+        return boot_time() + self.start_ticks / os.sysconf("SC_CLK_TCK")
 
 
 def read_process(pid: int) -> Process | None:

@@ -94,6 +94,12 @@ class LiveAgent:
             if log.place not in self._children:
                 self._adopt(log, match, now)
 
+    def move_clock(self, step: float) -> None:
+        self._owner = self._owner._replace(started=self._owner.started + step)
+        self.launch = Launch(tuple(one._replace(started=one.started + step) for one in self.launch.processes))
+        for session in {self.session, *self.sessions.values()}:
+            session.move_clock(step)
+
     def read(self, path: str, now: float) -> None:
         if session := self.sessions.get(path):
             session.read(now)

@@ -142,6 +142,15 @@ class Session:
             cause = "its log, with no work since" if ended and ended.grace else "silence"
             self._note(status, deadline, cause if ended else "an unanswered request for approval")
 
+    def move_clock(self, step: float) -> None:
+        """The time of day has been set, so every time that is held here moves with it. Zero stays "never"."""
+        self.tracker.move_clock(step)
+        self._owner = self._owner._replace(started=self._owner.started + step)
+        self.since = self.since and self.since + step
+        self.last_worked, self.last_event, self._last_look, self._busy_since = (
+            time and time + step for time in (self.last_worked, self.last_event, self._last_look, self._busy_since)
+        )
+
     def report(self, reported: Reported, written: float, now: float) -> None:
         if reported != self.tracker.reported:
             self._feed(reported, now if self._has_report else min(written, now), "its status file")

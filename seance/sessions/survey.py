@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -171,7 +172,8 @@ class Survey:
         folder = os.path.join(processes.working_folder(pid), client.folder_in(arguments))
         return facts._replace(
             role=Role.SESSION if report or wrapped else client.role_of(arguments),
-            started=(wrapped and wrapped.time) or process.started,
+            # A launch time that lies ahead was noted before the clock was set back.
+            started=wrapped.time if wrapped and wrapped.time and wrapped.time <= time.time() else process.started,
             folder=os.path.realpath(folder) if os.path.isabs(folder) else "",
             arguments=arguments,
             reported_session=report.session_id if report else "",

@@ -7,6 +7,7 @@ from seance.agents.base import Client, Log
 from seance.bounded import remember
 from seance.linux import processes
 from seance.linux.birth import FILE_CLOCK_LAG
+from seance.linux.clock import ClockSteps
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import wait
 from seance.sessions.agent import LiveAgent
@@ -37,6 +38,7 @@ class LiveTable:
         """A turn that ended before `news_since` is history, and is not among the changes."""
         self._discovery, self._settings, self._news_since, self._only = discovery, settings, news_since, only
         self._surveys = {client.key: Survey(client, discovery) for client in discovery.clients}
+        self._clock = ClockSteps()
         self._agents: dict[_Key, LiveAgent] = {}
         self._earlier: dict[str, Earlier] = {}
         self._last_ending: dict[str, float] = {}  # by log, so that an agent which takes one over repeats nothing
@@ -58,6 +60,7 @@ class LiveTable:
     @property
     def deadline(self) -> float | None:
         """The time of day at which `advance` or a look next has something to do."""
+        self._follow_clock()
         times = [self._survey_due, *(time for agent in self.agents for time in (agent.deadline, agent.look_due))]
         return min((time for time in times if time is not None), default=None)
 
@@ -87,6 +90,7 @@ class LiveTable:
 
     def advance(self, now: float) -> list[tuple[LiveAgent, Change]]:
         """Bring every agent up to `now`. One that has ended gives its last changes, and leaves the table."""
+        self._follow_clock()
         exited = wait(self.descriptors, 0)
         gone = {pid for pid, descriptor in self._exits.items() if descriptor in exited}
         changed, self._changed = self._changed, {}
@@ -103,6 +107,16 @@ class LiveTable:
                 self.survey_soon()  # A daemon may carry on with its turn.
         self._watch_exits()
         return changes
+
+    def _follow_clock(self) -> None:
+        if not (step := self._clock.take()):
+            return
+        self._news_since += step
+        self._last_ending = {path: time + step for path, time in self._last_ending.items()}
+        self._earlier = {path: e._replace(ended=e.ended and e.ended + step) for path, e in self._earlier.items()}
+        self._survey_due, self._retries = self._survey_due and self._survey_due + step, {}
+        for agent in self.agents:
+            agent.move_clock(step)
 
     def _advance(self, agent: LiveAgent, paths: list[str], gone: set[int], now: float) -> list[Change]:
         turn = agent.session.tracker.turn_started

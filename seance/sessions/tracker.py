@@ -161,6 +161,12 @@ class Tracker:
                 overdue[call] = None
         return self._settle()
 
+    def move_clock(self, step: float) -> None:
+        self.turn_started += step
+        self._ending_due = self._ending_due and (self._ending_due[0] + step, self._ending_due[1])
+        for awaited in (self._approvals_due, self._starts_due):
+            awaited.update({call: due + step for call, due in awaited.items()})
+
     def skip_grace(self) -> Status | None:
         """Believe at once an ending that waits out its grace, because nothing more will come in time."""
         if not (ending := self._ending_in_grace):

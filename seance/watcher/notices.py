@@ -2,6 +2,7 @@
 
 from seance.bounded import remember
 from seance.events import Ending, State
+from seance.linux.clock import ClockSteps
 from seance.sessions.agent import LiveAgent
 from seance.sessions.live import AgentRow, needs_user
 from seance.sessions.session import Change, Session
@@ -25,6 +26,7 @@ class Notices:
         self, routes: Routes, sidebar: SidebarLines, settings: NotificationSettings, news_since: float
     ) -> None:
         self._routes, self._sidebar, self._settings, self._news_since = routes, sidebar, settings, news_since
+        self._clock = ClockSteps()
         self._statuses: dict[LiveAgent, Status] = {}
         self._due: dict[LiveAgent, float] = {}
         self._shown: dict[LiveAgent, Notice] = {}
@@ -33,9 +35,11 @@ class Notices:
 
     @property
     def deadline(self) -> float | None:
+        self._follow_clock()
         return min(self._due.values(), default=None)
 
     def advance(self, changes: list[tuple[LiveAgent, Change]], agents: list[LiveAgent], now: float) -> None:
+        self._follow_clock()
         for agent, change in changes:
             self._consider(agent, change)
         for agent in self._statuses.keys() - set(agents):
@@ -49,6 +53,11 @@ class Notices:
         for panes, notice in list(self._left_behind.items()):
             if notice.kind is Kind.DIED and all(row.session_id != notice.session_id for row in dead):
                 self._left_behind.pop(panes).withdraw()
+
+    def _follow_clock(self) -> None:
+        if step := self._clock.take():
+            self._news_since += step
+            self._due = {agent: due + step for agent, due in self._due.items()}
 
     def _consider(self, agent: LiveAgent, change: Change) -> None:
         status, before = change.status, self._statuses.get(agent, Status())
