@@ -18,7 +18,9 @@ _NOTICE_KINDS = ("needs_input", "failed", "died", "finished")
 
 
 class SettingsError(UserError):
-    pass
+    def __init__(self, message: str, keys: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.keys = keys  # the way to the value that is wrong
 
 
 class AgentSettings(NamedTuple):
@@ -86,9 +88,12 @@ class Settings(NamedTuple):
 
 
 def load_settings(clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
-    """The user's settings. Rule names are checked only by callers that pass `rules`: loading those is slow."""
-    path = config_file()
-    top = _Table(path, "", _read_toml(path))
+    return parse_settings(read_config(), clients, rules)
+
+
+def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
+    """Rule names are checked only by callers that pass `rules`: loading those is slow."""
+    top = _Table((), values)
     top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs", "attention", "guard")
     notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
@@ -98,10 +103,10 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
     guard = list(_guard_settings(top, ""))
     if top.table("attention").allow("context").switch("context") is False:
         rule_settings.append(RuleSettings(context=False))
+    projects = [(table.absolute(None, name), table) for name, table in top.table("projects").tables()]
     # Shortest path first, so that the innermost project has the last word.
-    for name, table in sorted(top.table("projects").tables(), key=lambda item: len(os.path.expanduser(item[0]))):
-        project = table.allow("rules", "ignore", "guard").absolute("", name)
-        table.table("guard").allow("action")
+    for project, table in sorted(projects, key=lambda item: len(item[0])):
+        table.allow("rules", "ignore", "guard").table("guard").allow("action")
         rule_settings += _rule_settings(table, project, rules)
         guard += _guard_settings(table, project)
     return Settings(
@@ -117,44 +122,41 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
     )
 
 
-def _read_toml(path: str) -> dict[str, Any]:
+def read_config() -> dict[str, Any]:
+    """The file's values, not yet checked. A link that leads nowhere is a mistake, while no file at all is none."""
+    path = config_file()
     try:
-        with open(path, "rb") as file:
-            raw = file.read()
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
+        with open(path, encoding="utf-8-sig") as file:
+            values = tomllib.loads(file.read())
+        if "\\u0000" in json.dumps(values, default=str).replace("\\\\", ""):
+            raise SettingsError(f"{path}: a string holds \\u0000, which no path, pattern or command can.")
     except OSError as error:
+        if isinstance(error, FileNotFoundError | NotADirectoryError) and not os.path.islink(path):
+            return {}
         raise SettingsError(f"{path}: {reason(error)}") from error
-    try:
-        text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-        values = tomllib.loads(re.sub(r"\r+\n?", "\n", text))
-        # This also finds a huge number in hex, which TOML reads but no message could quote.
-        has_nul = "\\u0000" in json.dumps(values, default=str).replace("\\\\", "")
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise SettingsError(f"{path}: not valid TOML: {error}") from error
-    except ValueError as error:  # Python converts no integer of more than 4,300 digits.
-        raise SettingsError(f"{path}: a number has too many digits.") from error
-    if has_nul:
-        raise SettingsError(f"{path}: a string holds \\u0000, which no path, pattern or command can.")
     return values
 
 
 class _Table:
-    def __init__(self, path: str, name: str, values: dict[str, Any]) -> None:
-        self._path, self._name, self.values = path, name, values
+    def __init__(self, keys: tuple[str, ...], values: dict[str, Any]) -> None:
+        self._keys, self.values = keys, values
 
-    def reject(self, key: str, complaint: str) -> NoReturn:
-        raise SettingsError(f"{self._path}: {self._full_name(key)} {complaint}")
+    def reject(self, key: str | None, complaint: str) -> NoReturn:
+        """With no key, the table itself is wrong."""
+        keys = self._keys if key is None else (*self._keys, key)
+        raise SettingsError(f"{config_file()}: {'.'.join(keys)} {complaint}", keys)
 
     def allow(self, *keys: str) -> "_Table":
-        for key in self.values.keys() - keys:
+        for key in sorted(self.values.keys() - keys):
             self.reject(key, f"is not a setting. Allowed here: {', '.join(keys)}")
         return self
 
     def table(self, key: str) -> "_Table":
-        return _Table(self._path, self._full_name(key), self._typed(key, dict, "a table") or {})
+        return _Table((*self._keys, key), self._typed(key, dict, "a table") or {})
 
     def tables(self) -> list[tuple[str, "_Table"]]:
         return [(key, self.table(key)) for key in self.values]
@@ -185,7 +187,7 @@ class _Table:
             self.reject(key, f"must be a number of seconds {lowest} and up to 86400, not {value!r}")
         return value
 
-    def absolute(self, key: str, path: str) -> str:
+    def absolute(self, key: str | None, path: str) -> str:
         if not os.path.isabs(expanded := os.path.expanduser(path)):
             self.reject(key, f"must be a path that starts with / or ~, not {path!r}")
         return os.path.normpath(expanded)
@@ -195,9 +197,6 @@ class _Table:
         if value is not None and not isinstance(value, kind):
             self.reject(key, f"must be {allowed}, not {value!r}")
         return value
-
-    def _full_name(self, key: str) -> str:
-        return ".".join(filter(None, (self._name, key)))
 
 
 def _agent_settings(table: _Table, defaults: AgentSettings) -> AgentSettings:
@@ -220,7 +219,7 @@ def _notification_settings(table: _Table) -> NotificationSettings:
 
 def _agent(name: str, table: _Table, defaults: AgentSettings, clients: Collection[str]) -> AgentSettings:
     if not AGENT_NAME.fullmatch(name):
-        table.reject("", "is not a usable name. Allowed: up to 32 letters, digits, - and _, starting with a letter")
+        table.reject(None, "is not a usable name. Allowed: up to 32 letters, digits, - and _, starting with a letter")
     settings = _agent_settings(table.allow(*_STATUS_KEYS, "log_dir", "pattern"), defaults)
     if (log_dir := table.string("log_dir")) is not None:
         return settings._replace(log_dir=table.absolute("log_dir", log_dir))

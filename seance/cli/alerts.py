@@ -18,6 +18,7 @@ from seance.cli.common import (
 )
 from seance.cli.mute import mute_command, unmute_command
 from seance.cli.output_file import OutputFile
+from seance.configuration import checked_settings
 from seance.errors import UserError
 from seance.outputs.report import alert_report
 from seance.outputs.terminal import Paint, alert_facts, describe_alert, print_list
@@ -28,7 +29,6 @@ from seance.store.catch_up import catch_up
 from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, store_path
 from seance.text import clean, count
 from seance.watcher.ask import ask_service
-from seance.watcher.configuration import checked_settings
 
 _LABEL_WIDTH = len("Attention: ")
 

@@ -1,7 +1,7 @@
 import click
 
+from seance.configuration import checked_settings
 from seance.setup.installing import install
-from seance.watcher.configuration import checked_settings
 
 
 @click.command(epilog="Example: seance-monitor install --skill")

@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from seance.cli.common import alert_filter, discover, home_option, json_option, parse_since, print_lines, warn
+from seance.configuration import checked_settings
 from seance.errors import UserError
 from seance.outputs.terminal import Paint
 from seance.recap import alerts_in, recap, recent_logs, with_helpers
@@ -14,7 +15,6 @@ from seance.recap.needs import in_order
 from seance.recap.screen import in_full, overview
 from seance.sessions.discovery import cannot_read
 from seance.sessions.trajectory import find_logs
-from seance.watcher.configuration import checked_settings
 from seance.watcher.warnings import Warnings
 
 _DAY = 86400

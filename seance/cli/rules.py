@@ -6,6 +6,7 @@ import click
 
 from seance.alerts import Severity
 from seance.cli.common import json_option
+from seance.configuration import checked_settings
 from seance.events import RUN_COMMAND, Step
 from seance.outputs.terminal import RED, YELLOW, Paint
 from seance.rules import RULES, Rule
@@ -14,7 +15,6 @@ from seance.rules.attention.first_sight import at_first_sight
 from seance.rules.engine import Hit, action_of, evaluate
 from seance.settings import Settings
 from seance.text import clean, clean_name
-from seance.watcher.configuration import checked_settings
 
 
 @click.group(invoke_without_command=True, epilog="Example: seance-monitor rules check 'git push --force'")

@@ -1,9 +1,8 @@
 import click
 from click.shell_completion import get_completion_class
 
-from seance.agents import CLIENT_IDS
+from seance.configuration import settings_in_force
 from seance.paths import wrappers_folder
-from seance.settings import Settings, SettingsError, load_settings
 from seance.setup.shells import SHELLS, init_code
 from seance.setup.wrapping import wrapped_agents
 
@@ -16,11 +15,9 @@ _ONLY_IF = {"zsh": "(( $+functions[compdef] ))", "bash": "type complete >/dev/nu
 @click.pass_context
 def command(ctx: click.Context, shell: str) -> None:
     """Print the code that keeps our wrappers first on PATH, and tab completion."""
-    try:
-        settings = load_settings(CLIENT_IDS)
-    except SettingsError as error:
-        click.echo(f"seance-monitor: {error}", err=True)
-        settings = Settings()
+    settings, mistake = settings_in_force()
+    if mistake:
+        click.echo(f"seance-monitor: {mistake}", err=True)
     print(init_code(shell, wrappers_folder(), wrapped_agents(settings)))
     if completion := get_completion_class(shell):
         source = completion(ctx.find_root().command, {}, "seance-monitor", "_SEANCE_MONITOR_COMPLETE").source()

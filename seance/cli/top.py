@@ -3,11 +3,11 @@ from contextlib import closing
 
 import click
 
+from seance.configuration import checked_settings
 from seance.errors import UserError
 from seance.paths import Home
 from seance.top.app import TopApp
 from seance.top.model import Model
-from seance.watcher.configuration import checked_settings
 
 
 @click.command(epilog="Example: seance-monitor top")

@@ -23,10 +23,10 @@ from seance.cli.common import (
     warn,
 )
 from seance.cli.output_file import OutputFile
+from seance.configuration import checked_settings
 from seance.outputs.report import Facts, alert_report
 from seance.outputs.terminal import Paint, describe_alert, print_history
 from seance.watcher.alert_stream import Update
-from seance.watcher.configuration import checked_settings
 from seance.watcher.warnings import Warnings
 from seance.watcher.watch import AlertWatch, WatchRequest
 
@@ -128,9 +128,9 @@ class _JsonDisplay:
         sys.stdout.writelines(json.dumps(alert.public_fields()) + "\n" for alert in alerts)
         sys.stdout.flush()
 
-    def reloaded(self, problem: str | None) -> None:
+    def reloaded(self) -> None:
         self.end_progress()
-        warn(f"{problem}. Keeping the old settings." if problem else "Reloaded the settings.")
+        warn("Reloaded the settings.")
 
     def watching(self) -> None:
         print("Watching for new agent activity... (Ctrl+C to stop)", file=sys.stderr, flush=True)

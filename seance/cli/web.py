@@ -1,7 +1,7 @@
 import click
 
 from seance.cli.common import warn
-from seance.watcher.configuration import checked_settings
+from seance.configuration import checked_settings
 from seance.web.server import serve
 
 _DEFAULT_PORT = 7313

@@ -13,13 +13,14 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Client
 from seance.agents.fields import Record, decode_record
 from seance.agents.hooks import HookEvent, Hooks, Moment, Origin
+from seance.configuration import settings_in_force
 from seance.errors import UserError
 from seance.events import Step, Unread
 from seance.guard import PROBE
 from seance.guard.failures import note_failure
 from seance.paths import Home
 from seance.sessions import approvals
-from seance.settings import GuardAction, Settings, SettingsError, load_settings
+from seance.settings import GuardAction, Settings
 
 _STAGES = ("first_sight", "calls", "logs", "ruling", "claims")
 
@@ -110,10 +111,7 @@ def _steps_of(event: HookEvent) -> list[Step]:
 
 def _settings() -> Settings:
     """They are read for each call, so that the service and a hook that judges alone never differ."""
-    from seance.rules import RULES
-
-    try:
-        return load_settings(CLIENT_IDS, RULES)
-    except SettingsError:
-        note_failure("config.toml was not valid, so the guard used the defaults")
-        return Settings()
+    settings, mistake = settings_in_force()
+    if mistake:
+        note_failure("config.toml was not valid, so the guard kept to the last good settings")
+    return settings

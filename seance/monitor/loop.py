@@ -6,7 +6,7 @@ import socket
 import time
 from contextlib import ExitStack, suppress
 
-from seance.agents import CLIENT_IDS
+from seance.configuration import MISTAKE_TITLE, claim_report, settings_in_force
 from seance.events import Ending
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import Signals, wait
@@ -21,7 +21,7 @@ from seance.sessions.session import Change
 from seance.sessions.table import LiveTable
 from seance.sessions.tracker import Status
 from seance.sessions.wrapped import WrappedLaunch
-from seance.settings import Settings, SettingsError, load_settings
+from seance.settings import Settings
 from seance.tail.lines import open_regular
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill
@@ -35,7 +35,11 @@ def run(launch: WrappedLaunch, pane: SeancePane) -> None:
         agent_exit = pidfd_open(launch.pid)
     except ProcessLookupError:
         return
-    cwd, settings = os.path.realpath("/proc/self/cwd"), _settings()
+    cwd, (settings, mistake) = os.path.realpath("/proc/self/cwd"), settings_in_force()
+    if mistake:
+        log(mistake)
+        if claim_report(mistake, "monitor", unless_reported=True):
+            pane.notify(MISTAKE_TITLE, mistake)
     os.chdir("/")  # Staying in the project would keep its file system busy.
     if not (client := launch.client(settings)):
         log(f"{launch.agent} has no [agents.{launch.agent}] table with a log_dir, so it gets no pill.")
@@ -53,14 +57,6 @@ def run(launch: WrappedLaunch, pane: SeancePane) -> None:
         finally:
             sender.clear(lambda: nudge_holder(pill))
     sender.join(_LAST_HOOKS_TIME)
-
-
-def _settings() -> Settings:
-    try:
-        return load_settings(CLIENT_IDS)
-    except SettingsError as error:
-        log(f"{error}. Carrying on with the defaults.")
-        return Settings()
 
 
 def _with_receipt(change: Change) -> Status:

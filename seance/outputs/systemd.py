@@ -31,9 +31,9 @@ class Watchdog:
     def __init__(self) -> None:
         microseconds = os.environ.get("WATCHDOG_USEC", "")
         self._period = int(microseconds) / 2e6 if microseconds.isdecimal() else 0.0
-        self.due = time.time() if self._period else None
+        self.due = time.monotonic() if self._period else None
 
     def reassure(self) -> None:
-        if self.due is not None and self.due <= time.time():
-            self.due = time.time() + self._period
+        if self.due is not None and self.due <= time.monotonic():
+            self.due = time.monotonic() + self._period
             tell_manager("WATCHDOG=1")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
@@ -21,7 +22,7 @@ from seance.store.schema import (
     transaction,
 )
 
-_IN_MEMORY = ":memory:"
+IN_MEMORY = ":memory:"
 ALERT_COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
 _ACKNOWLEDGE = """
     INSERT OR REPLACE INTO acknowledged (id, while_pending)
@@ -52,9 +53,12 @@ class Store:
     def __init__(self, path: str, patience: float = WRITERS_PATIENCE) -> None:
         self.path = path
         with explained(path):
-            self._database = connect(path, patience)
-            self._inode = _inode(path)
-            self._database.execute("CREATE TEMP TABLE scope (id INTEGER PRIMARY KEY)")
+            self._use(connect(path, patience))
+            self._inode = inode_of(path)
+
+    def _use(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.execute("CREATE TEMP TABLE scope (id INTEGER PRIMARY KEY)")
 
     @classmethod
     def open(cls, patience: float = WRITERS_PATIENCE) -> Self:
@@ -62,7 +66,7 @@ class Store:
 
     @classmethod
     def in_memory(cls) -> Self:
-        return cls(_IN_MEMORY)
+        return cls(IN_MEMORY)
 
     @classmethod
     def existing(cls, patience: float = READERS_PATIENCE) -> Self:
@@ -77,17 +81,17 @@ class Store:
 
     @property
     def is_shared(self) -> bool:
-        return self.path != _IN_MEMORY
+        return self.path != IN_MEMORY
 
     @property
     def is_replaced(self) -> bool:
         """A file that was removed or replaced stays usable through this connection, but nobody else sees it."""
-        return self.is_shared and _inode(self.path) != self._inode
+        return self.is_shared and inode_of(self.path) != self._inode
 
-    def generation(self) -> tuple[int, int]:
+    def generation(self) -> object:
         """Changes whenever anyone changes the store."""
         ((others,),) = self._rows("PRAGMA data_version")
-        return others, self._database.total_changes
+        return self._database, others, self._database.total_changes
 
     def close(self) -> None:
         self._database.close()
@@ -245,7 +249,7 @@ class Store:
             yield from self._database.execute(query, parameters)
 
 
-def _inode(path: str) -> int | None:
+def inode_of(path: str) -> int | None:
     try:
         return os.stat(path).st_ino
     except OSError:

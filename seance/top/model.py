@@ -87,7 +87,7 @@ class Model:
         self._follow_store_file()
         if service_pid() is not None and self._store.is_shared:
             return
-        earlier, self._settings = self._settings, with_current_rules(self._settings)
+        earlier, self._settings = self._settings, with_current_rules(self._settings, self.warnings.append)
         if self._settings == earlier and time.monotonic() - self._scanned_at < _RESCAN_AFTER:
             return
 

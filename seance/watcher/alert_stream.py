@@ -1,6 +1,8 @@
 """The alerts that a listener has not heard yet, whichever process read them."""
 
 import time
+from collections import deque
+from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,7 +10,8 @@ from seance.alerts import Alert
 from seance.events import Outcome
 from seance.sessions import approvals
 from seance.sessions.discovery import Discovery
-from seance.store import Store
+from seance.store import Change
+from seance.store.fallback import FallbackStore
 
 _PAGE = 500
 # A new file looks like an overwrite until the result says otherwise, which takes a moment.
@@ -23,20 +26,22 @@ class Update(NamedTuple):
 
 
 class AlertStream:
-    def __init__(self, store: Store, cursor: int, discovery: Discovery) -> None:
+    def __init__(self, store: FallbackStore, cursor: int, discovery: Discovery) -> None:
         self._store, self._read, self._discovery = store, cursor, discovery
         self._held: dict[str, tuple[int, float]] = {}
 
     @property
     def cursor(self) -> int:
         """Everything up to this number has been handed out."""
-        return min((number - 1 for number, _ in self._held.values()), default=self._read)
+        return min([self._read, *(number - 1 for number, _ in self._held.values())])
 
     def timeout(self) -> float | None:
         return _LOOK_AGAIN if self._held else None
 
-    def skip_to(self, number: int) -> None:
-        self._read = number
+    def skip_to_end(self) -> None:
+        if not self._store.problem:
+            self._read = self._store.latest_sequence()
+        deque(self._unheard(), maxlen=0)
 
     def take(self) -> list[Update]:
         """At most a page. Call until it is empty."""
@@ -48,16 +53,26 @@ class AlertStream:
         ]
         self._held = {alert_id: held for alert_id, held in self._held.items() if alert_id not in released}
         updates = {alert.id: Update(alert, False) for alert in map(self._alert, released) if alert}
-        while len(updates) < _PAGE and (page := self._store.changes_after(self._read, _PAGE)):
-            for change in page:
-                self._read = change.number
-                if change.id in updates or change.id in self._held or not (alert := self._alert(change.id)):
-                    continue
-                if self._is_unsettled(alert):
-                    self._held[alert.id] = (change.number, now + _HOLD)
-                else:
-                    updates[alert.id] = Update(alert, change.is_correction)
+        for change in self._unheard():
+            if change.id in updates or change.id in self._held or not (alert := self._alert(change.id)):
+                continue
+            if self._is_unsettled(alert):
+                self._held[alert.id] = (change.number, now + _HOLD)
+            else:
+                updates[alert.id] = Update(alert, change.is_correction)
+            if len(updates) >= _PAGE:
+                break
         return list(updates.values())
+
+    def _unheard(self) -> Iterator[Change]:
+        after = self._read
+        while page := self._store.changes_after(after, _PAGE):
+            for change in page:
+                after = change.number
+                if self._store.is_stored(change):
+                    self._read = after
+                if self._store.claim(change):
+                    yield change
 
     def _is_unsettled(self, alert: Alert | None) -> bool:
         if not alert or alert.outcome != Outcome.PENDING:

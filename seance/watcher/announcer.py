@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 
 from seance.agents import CLIENT_IDS
+from seance.linux.clock import ClockSteps
 from seance.outputs import systemd
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
-from seance.store import Store
+from seance.store.fallback import FallbackStore
 from seance.store.jobs import fingerprint
 from seance.watcher.alert_stream import AlertStream, Update
 from seance.watcher.notifier import AlertNotifier
@@ -18,7 +19,7 @@ _CURSOR, _SERVED_RULES = "news heard by the service", "rules last served"
 class Announcer:
     def __init__(
         self,
-        store: Store,
+        store: FallbackStore,
         discovery: Discovery,
         settings: Settings,
         notifier: AlertNotifier,
@@ -26,7 +27,8 @@ class Announcer:
     ) -> None:
         self._store, self._notifier, self._rules = store, notifier, fingerprint(settings, *CLIENT_IDS)
         self._seek_agents_of = seek_agents_of
-        self._stream = AlertStream(store, store.bookmark(_CURSOR) or 0, discovery)
+        self._saved_cursor: int = store.bookmark(_CURSOR) or 0
+        self._stream, self._clock = AlertStream(store, self._saved_cursor, discovery), ClockSteps()
         self._history_until: float | None = None
         self._critical_in_history = self._all_in_history = 0
 
@@ -45,7 +47,8 @@ class Announcer:
         self._history_until = None
 
     def announce(self, is_all_history: bool = False) -> None:
-        cursor = self._stream.cursor
+        if (step := self._clock.take()) and self._history_until:
+            self._history_until += step
         while updates := self._stream.take():
             news = []
             for update in updates:
@@ -55,10 +58,15 @@ class Announcer:
                     self._all_in_history += not update.alert.is_quiet
                 else:
                     news.append(update)
-            if self._stream.cursor != cursor:
-                self._store.set_bookmark(_CURSOR, cursor := self._stream.cursor)
+            self._save_cursor()
             self._seek_agents_of(self._notifier.sessions_to_reach(news))
             self._notifier.tell(news)
+        self._save_cursor()
+
+    def _save_cursor(self) -> None:
+        if self._stream.cursor != self._saved_cursor:
+            self._saved_cursor = self._stream.cursor
+            self._store.set_bookmark(_CURSOR, self._saved_cursor)
 
 
 def _write_to_journal(update: Update) -> None:

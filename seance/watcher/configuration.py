@@ -1,30 +1,20 @@
-"""Settings with the rules' names checked too."""
+"""Following config.toml while a screen or the service stays open."""
 
 import os
 
-from seance.agents import CLIENT_IDS
+from seance.configuration import settings_in_force
 from seance.paths import config_file
-from seance.settings import Settings, SettingsError, load_settings
+from seance.sessions.discovery import Warn
+from seance.settings import Settings
 from seance.tail.layout import Layout
 
-SETTLING_TIME = 0.3  # An editor saves in several steps, so the file is read this long after the last.
 
-
-def checked_settings() -> Settings:
-    settings = load_settings(CLIENT_IDS)
-    if not any(setting.rule for setting in settings.rules):
-        return settings
-    from seance.rules import RULES  # slow to load, and needed only when a rule is named
-
-    return load_settings(CLIENT_IDS, RULES)
-
-
-def with_current_rules(settings: Settings) -> Settings:
+def with_current_rules(settings: Settings, warn: Warn) -> Settings:
     """A screen that stays open must judge by today's rules, or it would undo a mute in the shared store."""
-    try:
-        return settings._replace(rules=checked_settings().rules)
-    except SettingsError:
-        return settings
+    current, mistake = settings_in_force()
+    if mistake:
+        warn(mistake)
+    return settings._replace(rules=current.rules)
 
 
 def settings_layout() -> Layout:

@@ -12,7 +12,8 @@ from seance.sessions.discovery import Discovery, Root, Warn
 from seance.sessions.history import helper_logs
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.catch_up import Progress, catch_up, close_open_calls
+from seance.store.catch_up import Progress, catch_up, close_open_calls, run
+from seance.store.fallback import FallbackStore
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
 
@@ -47,8 +48,12 @@ class Follower:
     def wait(self, descriptors: Iterable[int], timeout: float | None) -> list[Log]:
         """Sleep until something needs us. Returns the logs that changed, if that was it."""
         looks_due = (due[0] - time.monotonic() for due in self._looks_due.values())
+        fallback = self._store if isinstance(self._store, FallbackStore) else None
         if not (found := self._watch_new_roots()):
-            wait([*self._watch.descriptors, *descriptors], self._watch.timeout(), timeout, *looks_due)
+            timeouts = (self._watch.timeout(), timeout, fallback.retry_timeout() if fallback else None, *looks_due)
+            wait([*self._watch.descriptors, *descriptors], *timeouts)
+        if fallback and (unstored := fallback.retry()):
+            run(fallback, unstored, self._settings, self._warn, None, trust_stamps=False)
         now, paths, changed = time.monotonic(), [], [*found, *self._watch.changes()]
         for path in changed:
             soonest, *later = (now + delay for delay in self._discovery.read_delays(path))

@@ -16,6 +16,7 @@ from seance.sessions.session import Change
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
+from seance.store.fallback import FallbackStore
 from seance.store.schema import READERS_PATIENCE, StoreError
 from seance.watcher.ask import ask_service
 from seance.watcher.board import Board
@@ -56,16 +57,18 @@ class Following:
         self._parts.close()
 
     def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, Change]]:
-        self.has_refreshed = time.time() >= self._refresh_due
+        self.has_refreshed = time.monotonic() >= self._refresh_due
         if self.has_refreshed:
-            self._refresh_due = time.time() + self._refresh
+            self._refresh_due = time.monotonic() + self._refresh
             self.board.seek_new_agents()
         return self.board.advance(changed_paths)
 
     def wait(self, descriptors: Iterable[int], *deadlines: float | None) -> list[Log]:
-        """Sleep until there is work for `advance`, or for the caller. Returns the logs that changed meanwhile."""
-        due = min(due for due in (self._refresh_due, self.board.deadline, *deadlines) if due is not None)
-        return self.follower.wait([*descriptors, *self.board.descriptors], due - time.time())
+        """Sleep until `advance` or the caller has work. The deadlines are monotonic. Returns the changed logs."""
+        timeout = min(due for due in (self._refresh_due, *deadlines) if due is not None) - time.monotonic()
+        if (due := self.board.deadline) is not None:
+            timeout = min(timeout, due - time.time())
+        return self.follower.wait([*descriptors, *self.board.descriptors], timeout)
 
 
 def agent_rows(discovery: Discovery, settings: Settings, warn: Warn) -> list[AgentRow]:
@@ -107,10 +110,10 @@ def _follow_one_store(discovery: Discovery, settings: Settings, warn: Warn, stop
         while True:
             changes = following.advance(follower.changed_paths)
             if following.has_refreshed and ask_service("ping") is None:
-                settings = with_current_rules(settings)
+                settings = with_current_rules(settings, warn)
                 try:
                     catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
-                except StoreError as error:
+                except StoreError as error:  # It is corrupt.
                     warn(str(error))
             if following.has_refreshed or changes:
                 yield Moment(Overview(board.rows(), board.interruptions()), changes)
@@ -132,7 +135,7 @@ def dismiss(rows: Iterable[AgentRow]) -> None:
 
 def _open_store(warn: Warn) -> Store:
     try:
-        return Store.open(READERS_PATIENCE)
+        return FallbackStore(patience=READERS_PATIENCE, warn=warn)
     except StoreError as error:
         warn(str(error))
         return Store.in_memory()

@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from seance.bounded import remember
+from seance.outputs import desktop
 from seance.outputs.user_command import run_user_command
 from seance.sessions.discovery import Warn
 from seance.terminals import Pane
+from seance.text import clean
 from seance.watcher.lanes import Lanes
 
 _HUNG_AFTER = 1.0  # A terminal that fails this slowly has hung, and is left alone for a while.
@@ -47,6 +49,11 @@ class Routes:
             if alert_id and is_acknowledged(alert_id):
                 del self._flags[pane]
                 self.to_pane(pane, pane.withdraw)
+
+    def report_problem(self, summary: str, body: str) -> None:
+        """Tell the user of trouble that is our own, and so belongs to no pane."""
+        self.to_command({"kind": "problem", "summary": summary, "body": clean(body, 1000)})
+        self.to_desktop(lambda: desktop.notify(summary, clean(body, 1000), False))
 
     def to_desktop(self, send: Callable[[], object]) -> None:
         self._lanes.submit("desktop", send)

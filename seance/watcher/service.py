@@ -2,8 +2,9 @@
 
 import signal
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
+from seance.configuration import MISTAKE_TITLE, SETTLING_TIME, claim_report, settings_in_force
 from seance.errors import UserError
 from seance.guard.desk import Desk
 from seance.linux.locks import try_lock
@@ -11,12 +12,11 @@ from seance.linux.waiting import Signals
 from seance.outputs import systemd
 from seance.outputs.systemd import journal, tell_manager
 from seance.paths import config_file, make_state_folder
-from seance.settings import Settings, SettingsError
-from seance.store import Store
-from seance.store.schema import explained, store_path
+from seance.settings import Settings
+from seance.store.fallback import FallbackStore
 from seance.watcher.answers import Answers
-from seance.watcher.configuration import SETTLING_TIME, checked_settings
 from seance.watcher.instance import lock_path, service_pid
+from seance.watcher.routes import Routes
 from seance.watcher.shift import Shift
 from seance.watcher.warnings import Warnings
 
@@ -28,66 +28,99 @@ class AlreadyRunningError(UserError):
 def serve(interval: float) -> None:
     service = _Service(interval)
     while not service.is_stopping:
-        with ExitStack() as stack:
-            with explained(store_path()):
+        with closing(_Endpoints()) as endpoints, FallbackStore() as store:
+            service.run(store, endpoints)
+    tell_manager("STOPPING=1")
+
+
+class _Endpoints:
+    """The lock and the sockets. While the state folder refuses them, commands and hooks work alone."""
+
+    def __init__(self) -> None:
+        self._stack, self._is_locked = ExitStack(), False
+        self.answers: Answers | None = None
+        self.open()
+
+    def open(self) -> None:
+        with suppress(OSError), ExitStack() as sockets:
+            if not self._is_locked:
                 make_state_folder()
                 if (lock := try_lock(lock_path())) is None:
                     raise AlreadyRunningError(
                         f"The service is already running: process {service_pid()} holds {lock_path()}."
                     )
-                stack.enter_context(lock)
-                answers = stack.enter_context(closing(Answers()))
-                stack.enter_context(closing(Desk()))
-            service.run(stack.enter_context(Store.open()), answers)
-    tell_manager("STOPPING=1")
+                self._stack.enter_context(lock)
+                self._is_locked = True
+            if not self.answers:
+                answers = sockets.enter_context(closing(Answers()))
+                sockets.enter_context(closing(Desk()))
+                self._stack.enter_context(sockets.pop_all())
+                self.answers = answers
+
+    def close(self) -> None:
+        self._stack.close()
 
 
 class _Service:
     def __init__(self, interval: float) -> None:
         self._signals, self._interval = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP), interval
-        self._settings = _load(Settings(), "the defaults")
+        self._settings, self._mistake = Settings(), ""
         self._warn = Warnings(lambda message: journal(systemd.NOTICE, message))
         self._watchdog = systemd.Watchdog()
-        self._is_rebuilding = self.is_stopping = False
+        self._is_rebuilding = self._is_outage_reported = self.is_stopping = False
+        self._load()
 
-    def run(self, store: Store, answers: Answers) -> None:
-        """Work until asked to stop, until the settings change, or until the store is taken away."""
+    def run(self, store: FallbackStore, endpoints: _Endpoints) -> None:
+        """Work until asked to stop, or until the store is taken away."""
+        while not self.is_stopping:
+            with closing(Shift(store, self._settings, self._warn, self._interval)) as shift:
+                shift.begin(self._is_rebuilding)
+                self._work(shift, store, endpoints)
+            if self._is_rebuilding and not self.is_stopping:
+                journal(systemd.ERROR, f"{store.path} was removed or replaced. Reading the logs again.")
+                time.sleep(SETTLING_TIME)
+                return
+
+    def _work(self, shift: Shift, store: FallbackStore, endpoints: _Endpoints) -> None:
+        """This also ends when the settings change."""
         reload_due: float | None = None
-        with closing(Shift(store, self._settings, self._warn, self._interval)) as shift:
-            shift.begin(self._is_rebuilding)
-            self._is_rebuilding = False
-            while True:
-                changed = shift.wait([self._signals.descriptor, answers.descriptor], self._watchdog.due, reload_due)
-                self._watchdog.reassure()
-                received = self._signals.take()
-                self.is_stopping = bool(received - {signal.SIGHUP})
-                self._is_rebuilding = store.is_replaced
-                if self.is_stopping or self._is_rebuilding:
-                    break
-                if config_file() in changed:
-                    reload_due = time.time() + SETTLING_TIME
-                if received or (reload_due and reload_due <= time.time()):
-                    reload_due = None
-                    if self._reload():
-                        break
-                shift.work()
-                answers.answer_next(shift.replies)
-        if self._is_rebuilding and not self.is_stopping:
-            journal(systemd.ERROR, f"{store.path} was removed or replaced. Reading the logs again.")
-            time.sleep(SETTLING_TIME)
+        while True:
+            self._report_problems(shift.routes, store)
+            descriptors = [self._signals.descriptor, *([endpoints.answers.descriptor] if endpoints.answers else [])]
+            changed = shift.wait(descriptors, self._watchdog.due, reload_due)
+            self._watchdog.reassure()
+            received = self._signals.take()
+            self.is_stopping = bool(received - {signal.SIGHUP})
+            self._is_rebuilding = store.is_replaced
+            if self.is_stopping or self._is_rebuilding:
+                return
+            endpoints.open()
+            if config_file() in changed:
+                reload_due = time.monotonic() + SETTLING_TIME
+            shift.work()
+            if received or (reload_due and reload_due <= time.monotonic()):
+                reload_due, before = None, self._settings
+                if self._load():
+                    journal(systemd.INFO, "Reloaded the settings.")
+                if self._settings != before:
+                    return
+            if endpoints.answers:
+                endpoints.answers.answer_next(shift.replies)
 
-    def _reload(self) -> bool:
-        """Returns whether the settings have changed."""
-        before = self._settings
-        self._settings = _load(before, "the old settings")
-        if self._settings is not before:
-            journal(systemd.INFO, "Reloaded the settings.")
-        return self._settings != before
+    def _load(self) -> bool:
+        """Returns whether config.toml is free of mistakes."""
+        self._settings, self._mistake = settings_in_force()
+        if self._mistake:
+            journal(systemd.ERROR, self._mistake)
+        return not self._mistake
 
-
-def _load(fallback: Settings, name: str) -> Settings:
-    try:
-        return checked_settings()
-    except SettingsError as error:
-        journal(systemd.ERROR, f"{error}. Keeping {name}.")
-        return fallback
+    def _report_problems(self, routes: Routes, store: FallbackStore) -> None:
+        mistake, self._mistake = self._mistake, ""
+        if mistake and claim_report(mistake, "service"):
+            routes.report_problem(MISTAKE_TITLE, mistake)
+        if store.problem and not self._is_outage_reported:
+            journal(systemd.ERROR, message := f"{store.problem} Notices and alerts go on, and will be stored later.")
+            routes.report_problem("seance-monitor cannot store alerts", message)
+        elif self._is_outage_reported and not store.problem:
+            journal(systemd.INFO, "The alert store works again, and has caught up.")
+        self._is_outage_reported = bool(store.problem)

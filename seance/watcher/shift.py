@@ -13,8 +13,8 @@ from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.live import AgentRow
 from seance.settings import Settings
-from seance.store import Store
 from seance.store.catch_up import unread_jobs
+from seance.store.fallback import FallbackStore
 from seance.tail.layout import Layout
 from seance.watcher.announcer import Announcer
 from seance.watcher.board import Board
@@ -34,11 +34,11 @@ _COMMIT_TIME = 0.1  # Another process's write to the store can be heard of befor
 
 
 class Shift:
-    def __init__(self, store: Store, settings: Settings, warn: Warnings, interval: float) -> None:
+    def __init__(self, store: FallbackStore, settings: Settings, warn: Warnings, interval: float) -> None:
         self._store, self._settings, self._warn = store, settings, warn
         self._discovery = discovery = Discovery(Home.current(), settings.roots, warn)
         self._stack = stack = ExitStack()
-        self._routes = routes = stack.enter_context(closing(Routes(settings.notifications.command, warn)))
+        self.routes = routes = stack.enter_context(closing(Routes(settings.notifications.command, warn)))
         self._follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, interval)))
         self._board = stack.enter_context(closing(Board(discovery, settings, store, time.time())))
         self._notifier = stack.enter_context(
@@ -80,10 +80,13 @@ class Shift:
         tell_manager("READY=1", f"STATUS=Watching {found}")
 
     def wait(self, descriptors: list[int], *deadlines: float | None) -> list[str]:
-        """Sleep until there is work. Returns the files that changed."""
+        """Sleep until there is work. The deadlines are monotonic. Returns the files that changed."""
         descriptors = [*descriptors, *self._board.descriptors, *([self._history.descriptor] if self._history else [])]
-        times = (*deadlines, self._board.deadline, self._notices.deadline, self._store_check_due)
-        timeouts = [self._announcer.timeout(), *(due - time.time() for due in times if due is not None)]
+        timeouts = [
+            self._announcer.timeout(),
+            *(due - time.monotonic() for due in (*deadlines, self._store_check_due) if due is not None),
+            *(due - time.time() for due in (self._board.deadline, self._notices.deadline) if due is not None),
+        ]
         timeout = min((timeout for timeout in timeouts if timeout is not None), default=None)
         self._changed_logs = self._follower.wait(descriptors, timeout)
         return self._follower.changed_paths
@@ -96,13 +99,13 @@ class Shift:
             self._history.close()
             self._history = None
             self._finish_history(list(self._discovery.logs()))
-        if self._store_check_due and self._store_check_due <= time.time():
+        if self._store_check_due and self._store_check_due <= time.monotonic():
             self._store_check_due = None
             self._notifier.sidebar.clear_acknowledged(self._store.is_acknowledged)
-            self._routes.withdraw_acknowledged(self._store.is_acknowledged)
+            self.routes.withdraw_acknowledged(self._store.is_acknowledged)
             self._notices.withdraw_dismissed(dead_rows(self._store))
         if not self._store_check_due and any(p.startswith(self._store.path) for p in self._follower.changed_paths):
-            self._store_check_due = time.time() + _COMMIT_TIME
+            self._store_check_due = time.monotonic() + _COMMIT_TIME
 
     def _advance(self, changed_paths: list[str]) -> None:
         changes, agents = self._board.advance(changed_paths), self._board.table.agents

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from seance.agents import all_clients
 from seance.alerts import Alert, AlertFilter, SessionSummary
+from seance.configuration import SETTLING_TIME, settings_in_force
 from seance.errors import UserError
 from seance.linux.waiting import Signals
 from seance.paths import abbreviate, config_file
 from seance.sessions.discovery import Discovery, written_since
-from seance.settings import Settings, SettingsError
-from seance.store import Store
+from seance.settings import Settings
 from seance.store.catch_up import catch_up
+from seance.store.fallback import FallbackStore
 from seance.store.schema import StoreError
 from seance.watcher.alert_stream import AlertStream, Update
 from seance.watcher.backlog import Backlog
-from seance.watcher.configuration import SETTLING_TIME, checked_settings, settings_layout
+from seance.watcher.configuration import settings_layout
 from seance.watcher.instance import service_pid
 from seance.watcher.warnings import Warnings
 
@@ -43,7 +44,7 @@ class WatchDisplay(Protocol):
     def found(self, clients: list[str], sessions: int | None) -> None: ...
     def history(self, alerts: Iterator[Alert]) -> None: ...
     def watching(self) -> None: ...
-    def reloaded(self, problem: str | None) -> None: ...
+    def reloaded(self) -> None: ...
     def update(self, update: Update) -> None: ...
 
 
@@ -77,7 +78,7 @@ class AlertWatch:
         self._discover, self.discovery, self._settings = discover, discovery, settings
         self._options, self._view, self._warn = options, view, warn
         self._signals = Signals(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        self._store = Store.in_memory()
+        self._store = FallbackStore.in_memory()
         self._told_live: set[str] = set()
         self._critical: set[str] = set()
         self._clients_passed_over: set[str] = set()
@@ -93,11 +94,11 @@ class AlertWatch:
         try:
             try:
                 if not self._options.live_only:  # Skipping history must not move the shared positions.
-                    self._store = Store.open()
+                    self._store = FallbackStore(warn=self._warn)
                 self._run()
             except StoreError as error:
                 self._warn(f"{error} Carrying on without it.")
-                self._store = Store.in_memory()
+                self._store = FallbackStore.in_memory()
                 self._run()
         except _InterruptedError:
             pass
@@ -173,7 +174,8 @@ class AlertWatch:
             if self._options.live_only:
                 self._view.found([client.name for client in self.discovery.installed()], None)
             with store.snapshot():  # What the service stores meanwhile is then told exactly once.
-                stream = AlertStream(store, store.latest_sequence(), self.discovery)
+                stream = AlertStream(store, 0, self.discovery)
+                stream.skip_to_end()
                 self._show_history()
             self._view.watching()
             while self._follow_until_reload(shift, stream):
@@ -181,9 +183,9 @@ class AlertWatch:
                     previous, began = shift, time.time()
                     shift = self._begin_shift(stack)
                     if shift.backlog:  # The new backlog would pass over what was written during the change.
-                        stream.skip_to(store.latest_sequence())
+                        stream.skip_to_end()
                         self._take_turn(previous, stream, timeout=0)
-                self._view.reloaded(None)
+                self._view.reloaded()
                 self._tell(shift, stream, history_until=began)
 
     def _begin_shift(self, stack: ExitStack) -> _Shift:
@@ -218,11 +220,9 @@ class AlertWatch:
 
     def _reload(self) -> bool:
         """Returns whether the settings have changed. With other rules than the service's, each would undo the other."""
-        try:
-            settings = checked_settings()
-        except SettingsError as error:
-            self._view.reloaded(str(error))
-            return False
+        settings, mistake = settings_in_force()
+        if mistake:
+            self._warn(mistake)
         if settings == self._settings:
             return False
         self._settings, self.discovery = settings, self._discover(settings)
@@ -232,7 +232,7 @@ class AlertWatch:
         logs = shift.follower.wait([self._signals.descriptor], timeout)
         if shift.backlog:
             shift.backlog.absorb(logs)
-            stream.skip_to(self._store.latest_sequence())
+            stream.skip_to_end()
         shift.follower.read(logs)
         self._tell(shift, stream)
 

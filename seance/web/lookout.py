@@ -10,17 +10,18 @@ from contextlib import ExitStack, closing, contextmanager
 from seance.agents.base import Log
 from seance.agents.sources import Stamp
 from seance.agents.sources.document import Document
+from seance.configuration import SETTLING_TIME, settings_in_force
 from seance.errors import UserError, reason
 from seance.linux.waiting import wait
 from seance.paths import Home, config_file
 from seance.sessions.discovery import Discovery, Warn
-from seance.settings import Settings, SettingsError
+from seance.settings import Settings
 from seance.store.browsing import BrowsableStore
 from seance.store.catch_up import unread_jobs
 from seance.store.schema import StoreError
 from seance.tail.layout import Layout
 from seance.text import clean
-from seance.watcher.configuration import SETTLING_TIME, checked_settings, settings_layout
+from seance.watcher.configuration import settings_layout
 from seance.watcher.history import HistoryReader
 from seance.watcher.queries import Following
 from seance.web.feed import Feed
@@ -72,10 +73,9 @@ class Lookout:
                 wait([self._stop], _PAUSE)
 
     def _reload_settings(self) -> None:
-        try:
-            self.settings = checked_settings()
-        except SettingsError as error:
-            self.warn(f"{error}. The earlier settings still apply.")
+        self.settings, mistake = settings_in_force()
+        if mistake:
+            self.warn(mistake)
 
 
 class _Watch:
@@ -110,7 +110,7 @@ class _Watch:
             logs = self._following.wait(descriptors, self._check_due, self._restart_due)
             paths = self._follower.changed_paths
             if config_file() in paths:
-                self._restart_due = time.time() + SETTLING_TIME
+                self._restart_due = time.monotonic() + SETTLING_TIME
             self._show_agents(paths)
             self._read(logs)
             self._show_alerts(any(path.startswith(self._store.path) for path in paths))
@@ -158,7 +158,7 @@ class _Watch:
             yield
         except StoreError as error:
             self._warn(f"{error} New alerts may be missing.")
-            self._restart_due = self._restart_due or time.time() + _STORE_RETRY
+            self._restart_due = self._restart_due or time.monotonic() + _STORE_RETRY
 
     def _show_alerts(self, was_store_written: bool) -> None:
         if self._history and self._history.has_ended:
@@ -167,7 +167,7 @@ class _Watch:
             mark, self._mark, self._check_due = self._mark, self._store.alerts_mark(), None
             self._feed.publish(alerts_changed=mark != self._mark)
         if was_store_written and self._check_due is None:
-            self._check_due = time.time() + (_HISTORY_REFRESH if self._history else _COMMIT_TIME)
+            self._check_due = time.monotonic() + (_HISTORY_REFRESH if self._history else _COMMIT_TIME)
 
 
 def _settings_stamp() -> Stamp:
@@ -175,4 +175,4 @@ def _settings_stamp() -> Stamp:
 
 
 def _is_due(moment: float | None) -> bool:
-    return moment is not None and moment <= time.time()
+    return moment is not None and moment <= time.monotonic()

@@ -15,7 +15,7 @@ from seance.guard.failures import note_failure, recent_failures
 from seance.guard.relay import SOCKET_NAME, TAKEN
 from seance.paths import Home, socket_address
 from seance.sessions.discovery import Discovery
-from seance.store import Store
+from seance.store.fallback import FallbackStore
 from seance.watcher import alert_stream
 from tests.support.hooks import about_to, decision, payload, reason, run_hook
 from tests.support.records import Codex
@@ -57,7 +57,7 @@ print(*sys.modules)"""
 
 def test_a_call_that_ran_after_it_was_told_as_stopped_is_announced_again(box, ask, codex):
     ask("codex", about_to(codex, command="rm -rf src"))
-    with Store.existing() as store:
+    with FallbackStore() as store:
         stream = alert_stream.AlertStream(store, 0, Discovery(Home.current(), {}))
         assert [update.alert.outcome for update in stream.take()] == ["not_run"]
         append(codex.path, codex.output())
@@ -87,7 +87,7 @@ def test_a_call_that_is_logged_before_its_hook_runs_is_announced_as_stopped(box,
     ask("codex", payload(codex) | {"hook_event_name": "UserPromptSubmit"})
     call = about_to(codex, command="rm -rf src")
     assert len(box.scan()) == 1
-    with Store.existing() as store:
+    with FallbackStore() as store:
         stream = alert_stream.AlertStream(store, 0, Discovery(Home.current(), {}))
         assert stream.take() == []
         ask("codex", call)

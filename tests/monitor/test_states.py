@@ -190,9 +190,10 @@ def test_run_with_a_missing_program_is_127(box):
     assert "command not found" in box.run("run", "--name", "x", "--log-dir", ".", "--", "nothing-here", code=127).stderr
 
 
-def test_a_mistake_in_the_settings_is_logged_and_the_defaults_apply(box, seance):
+def test_a_mistake_in_the_settings_is_logged_and_shown_in_the_pane(box, seance):
     box.configure("[status]\nidle_afer = 1")
     agent, log = box.launch("freebuff"), Codebuff(box.home)
     agent.log(log.path, log.prompt())
     wait_for_pill(seance, "freebuff-7", "Running")
     assert "status.idle_afer is not a setting" in (box.state / "monitor.log").read_text()
+    assert "status.idle_afer is not a setting" in seance.sent("notification.create")[0]["body"]

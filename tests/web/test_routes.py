@@ -5,8 +5,8 @@ import socket
 import time
 from contextlib import closing
 
+from seance.configuration import settings_in_force
 from seance.settings import Settings
-from seance.watcher.configuration import checked_settings
 from seance.web import lookout
 from seance.web.feed import Feed
 from seance.web.timeline import Timeline
@@ -127,7 +127,7 @@ def test_trouble_is_told(box, server):
     append(log.path, *ago(1, log.user("Go")), "not a record")
     server.state(lambda state: "Not understood" in str(state["problems"]))
     box.configure("[status")
-    state = server.state(lambda state: "earlier settings still apply" in str(state["problems"]))
+    state = server.state(lambda state: "not valid TOML" in str(state["problems"]))
     assert state["agents"] == []
 
 
@@ -185,11 +185,11 @@ def test_with_a_read_only_store_it_shows_the_agents_and_the_stored_alerts_and_sa
 
 def test_an_edit_to_the_settings_just_after_they_were_read_is_not_missed(box, monkeypatch):
     def read_then_edit():
-        settings = checked_settings()
-        monkeypatch.setattr(lookout, "checked_settings", checked_settings)
+        settings = settings_in_force()
+        monkeypatch.setattr(lookout, "settings_in_force", settings_in_force)
         box.configure("[logs]\npoll = true")
         return settings
 
-    monkeypatch.setattr(lookout, "checked_settings", read_then_edit)
+    monkeypatch.setattr(lookout, "settings_in_force", read_then_edit)
     with closing(lookout.Lookout(Settings(), Feed(), Timeline())) as watching:
         eventually(lambda: watching.settings.poll)

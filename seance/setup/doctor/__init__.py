@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from seance.configuration import checked_settings
 from seance.paths import Home, abbreviate, config_file
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings, SettingsError
@@ -12,7 +13,6 @@ from seance.setup.doctor.logs import check_agents, check_clients, check_inotify,
 from seance.setup.doctor.notifications import check_command, check_desktop
 from seance.setup.doctor.service import check_service, check_store
 from seance.setup.doctor.sidebar import check_seance, check_wrappers
-from seance.watcher.configuration import checked_settings
 
 
 def run_checks() -> Iterator[Check]:

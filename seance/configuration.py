@@ -1,0 +1,122 @@
+"""The settings in force. A mistake in config.toml leaves the last good ones as they are, in every process."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from seance.agents import CLIENT_IDS
+from seance.paths import config_file, make_state_folder, remove_file, replace_file, state_folder
+from seance.settings import Settings, SettingsError, parse_settings, read_config
+
+SETTLING_TIME = 0.3  # An editor saves in several steps, so the file is read this long after the last.
+MISTAKE_TITLE = "seance-monitor's settings have a mistake"
+
+
+class InForce(NamedTuple):
+    settings: Settings
+    mistake: str = ""  # what is wrong with config.toml, and what applies instead
+
+
+def checked_settings() -> Settings:
+    """For a command that stops at a mistake. May raise SettingsError."""
+    last_good = _last_good()
+    values = _read_settled(last_good)
+    if values == last_good:  # Its rules' names were checked when it was kept.
+        return parse_settings(values, CLIENT_IDS)
+    settings = _parse(values)
+    _keep(values)
+    return settings
+
+
+def settings_in_force() -> InForce:
+    """For whatever must carry on: the service, the guard, a monitor or an open screen."""
+    try:
+        settings = checked_settings()
+    except SettingsError as error:
+        mistake = str(error).rstrip(".")
+        with suppress(SettingsError):
+            if last_good := _last_good():
+                return InForce(parse_settings(last_good, CLIENT_IDS), f"{mistake}. Keeping the old settings.")
+        if values := _without_mistakes():
+            _keep(values)
+            return InForce(_parse(values), f"{mistake}. The rest of the file applies.")
+        return InForce(Settings(), f"{mistake}. The defaults apply.")
+    with suppress(OSError):
+        remove_file(_state_file("reported"))
+    return InForce(settings)
+
+
+def claim_report(mistake: str, reporter: str, unless_reported: bool = False) -> bool:
+    """True once for each mistake and reporter. With `unless_reported`, another reporter's word is enough."""
+    path, cause, reporters = _state_file("reported"), mistake.rpartition(". ")[0], []
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        reporters = json.load(file).get(cause, [])
+    if reporter in reporters or (reporters and unless_reported):
+        return False
+    _write(path, {cause: [*reporters, reporter]})
+    return True
+
+
+def _parse(values: dict[str, Any]) -> Settings:
+    settings = parse_settings(values, CLIENT_IDS)
+    if not any(setting.rule for setting in settings.rules):
+        return settings
+    from seance.rules import RULES  # They are slow to load, and needed only when a rule is named.
+
+    return parse_settings(values, CLIENT_IDS, RULES)
+
+
+def _read_settled(last_good: dict[str, Any]) -> dict[str, Any]:
+    """A file that is being saved may be missing, empty or cut short, and yet valid. So a loss is read twice."""
+    values = read_config()
+    if len(repr(values)) < len(repr(last_good)):
+        with suppress(OSError):
+            path = config_file()
+            age = time.time() - os.stat(path if os.path.exists(path) else os.path.dirname(path)).st_ctime
+            if 0 <= age < SETTLING_TIME:
+                time.sleep(SETTLING_TIME - age)
+                return read_config()
+    return values
+
+
+def _without_mistakes() -> dict[str, Any]:
+    """With no good version to go back to, whatever is right in the file still counts."""
+    try:
+        values = read_config()
+    except SettingsError:
+        return {}
+    while True:
+        try:
+            _parse(values)
+        except SettingsError as error:
+            table, (key, *deeper) = values, error.keys
+            while deeper and deeper[0] in table[key]:
+                table, key = table[key], deeper.pop(0)
+            del table[key]
+        else:
+            return values
+
+
+def _last_good() -> dict[str, Any]:
+    with suppress(OSError, ValueError), open(_state_file("last-good"), "rb") as file:
+        if isinstance(values := json.load(file), dict):
+            return values
+    return {}
+
+
+def _keep(values: dict[str, Any]) -> None:
+    _write(_state_file("last-good"), values)
+
+
+def _write(path: str, values: dict[str, Any]) -> None:
+    with suppress(OSError):  # Settings apply even when the disk is full.
+        make_state_folder("settings")
+        replace_file(path, json.dumps(values))
+
+
+def _state_file(name: str) -> str:
+    """Processes with different XDG_CONFIG_HOMEs may share the state folder."""
+    return os.path.join(state_folder(), "settings", f"{crc32(os.fsencode(config_file())):08x}-{name}.json")
