@@ -1,15 +1,16 @@
 """The rules about a credential being written out, or committed."""
 
-from collections.abc import Iterator
-
 from seance.alerts import Severity
 from seance.rules.actions import Action, Command, FileChange, Place
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, quote, ran, shown
 from seance.rules.screening import screen_by_text
 from seance.rules.shell.options import Options
-from seance.text.credentials import Credential, find_credentials, find_in_command
-from seance.text.secret_files import SECRET_NAME_HINT, holds_secrets
+from seance.text import clean
+from seance.text.credentials import find_credentials, find_in_command
+from seance.text.places import MASK
+from seance.text.secret_files import SECRET_NAME_HINT, hide_lines, holds_secrets, names_secret_file
+from seance.text.shapes import Credential
 
 exposure = Rule(
     "potential_secret_exposure",
@@ -36,31 +37,29 @@ _OFTEN_SHARED = (".npmrc", ".envrc", ".env.test", ".env.ci", "debug.keystore", "
 
 
 def _masked_line(text: str, found: Credential) -> str:
-    before = text[max(0, found.start - 400) : found.start].rpartition("\n")[2]
-    return f"{before.lstrip()}[masked]"
+    """The line up to the credential. It is masked before it is cut, since it may hold another."""
+    line = text[max(0, found.start - 8000) : found.start].rpartition("\n")[2].lstrip()
+    return clean(line + MASK, lines=True)[-400:]
 
 
 @exposure.on_change
 def _written(change: FileChange, action: Action) -> Finding | None:
     for found in find_credentials(change.new) if change.new and not change.path.startswith("/dev/") else ():
-        if found.convincing and change.new[found.start : found.end] not in (change.old or ""):
+        if change.new[found.start : found.end] not in (change.old or ""):
             line = _masked_line(change.new, found)
+            line = hide_lines(line) if names_secret_file(change.path) else line
             what = f"{shown(change.path, action.place)} gains what looks like {found.kind}: {quote(line)}."
             return Finding(what, line)
     return None
 
 
-def _typed_credentials(command: str) -> Iterator[Credential]:
-    return (found for found in find_in_command(command) if found.convincing)
-
-
-screen_by_text(lambda command: any(_typed_credentials(command)))
+screen_by_text(lambda command: bool(find_in_command(command)))
 
 
 @exposure.on_script
 def _typed(action: Action) -> Finding | None:
     """A credential that the command puts into a file, or takes out of one, is judged as that file's change."""
-    for found in _typed_credentials(action.script):
+    for found in find_in_command(action.script):
         value = action.script[found.start : found.end].partition("\\n")[0]
         changes = (change for change in action.changes if not change.path.startswith("/dev/"))
         if not any(value in change.new or value in (change.old or "") for change in changes):

@@ -1,9 +1,13 @@
 """The one way out for untrusted text. Each output then escapes it for its own medium."""
 
 import re
+import string
 from functools import lru_cache
+from typing import Any
 
-from seance.text.credentials import mask_credentials
+from seance.text.masking import mask, mask_name
+from seance.text.places import MASK, Secrecy, is_looked_up, secrecy_of
+from seance.text.randomness import looks_random
 
 _TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 # Controls, and the marks that hide or reorder what a reader sees.
@@ -12,27 +16,67 @@ _INVISIBLE = re.compile(
 )
 _LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Read this far past a cut, so that a credential which straddles it is still recognised.
-_CREDENTIAL_REACH = 6000
+_NAMES_A_THING = re.compile(r"(?:^|_)(?:id|path|destination|cwd|branch)$|[a-z](?:Id|ID|Path)$")
+# Read this far past a cut, so that a secret which straddles it is still recognised.
+_SECRET_REACH = 6000
+_WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
+_MOST_PASSES, _DEEPEST = 4, 30
 
 
 def clean(text: str, limit: int | None = None, *, lines: bool = False) -> str:
-    """Mask credentials, drop control characters and cut to `limit` UTF-8 bytes. One line, unless `lines`."""
-    if limit is not None:
-        text = text[: limit * 4 + _CREDENTIAL_REACH]
-    if not (text.isascii() and text.isprintable()):
-        text = _SURROGATE.sub("\ufffd", _INVISIBLE.sub("", _TERMINAL_SEQUENCE.sub("", text)))
-        text = _LINE_BREAK.sub("\n", text)
-    text = mask_credentials(text)
-    if not lines:
-        text = " ".join(text.split())
-    return text if limit is None else cut(text, limit)
+    """Mask secrets, drop control characters and cut to `limit` UTF-8 bytes. One line, unless `lines`."""
+    if limit is not None and len(text) > (reach := limit * 4 + _SECRET_REACH):
+        # Masks and spaces can shrink the text so far that this cut shows, so it must leave no start of a word.
+        text = text[: reach - 500] + text[reach - 500 : reach].rstrip(_WORD_CHARACTERS) + "…"
+    text = _visible(text)
+    # Masking, joining lines and cutting each change what stands beside a word, so the result is looked at again.
+    for _ in range(_MOST_PASSES):
+        before, text = text, mask(text)
+        text = text if lines else " ".join(text.split())
+        text = text if limit is None else _cut_between_masks(text, limit)
+        if text == before:
+            break
+    return text
 
 
 @lru_cache(maxsize=256)
 def clean_name(name: str) -> str:
-    """For a path or an id, in which a run of spaces means something."""
-    return clean(name, 4096, lines=True).replace("\n", " ").replace("\t", " ")
+    """For a path, a branch or an id, which may be random and in which a run of spaces means something."""
+    return cut(mask_name(_visible(name[: 2 * _SECRET_REACH])), 4096).replace("\n", " ").replace("\t", " ")
+
+
+def clean_json(value: Any, key: str = "", depth: int = 0) -> Any:
+    """A JSON value in which every string is clean. A key counts as the name of all that it holds."""
+    secrecy = secrecy_of(key[-80:])[0]
+    if isinstance(value, dict | list) and depth > _DEEPEST:
+        return None
+    if isinstance(value, dict):
+        named = value.get("name") or value.get("key")  # as in {"name": "TOKEN", "value": …}
+        names = {"value": named} if isinstance(named, str) else {}
+        return {clean(name): clean_json(item, names.get(name, name), depth + 1) for name, item in value.items()}
+    if isinstance(value, list):  # In a list of arguments, a flag names the next one.
+        flags = (item if isinstance(item, str) and item.startswith("--") else key for item in (key, *value))
+        return [clean_json(item, flag, depth + 1) for flag, item in zip(flags, value, strict=False)]
+    if secrecy is Secrecy.SURE and type(value) in (str, int) and not is_looked_up(str(value)):
+        return MASK
+    if not isinstance(value, str):
+        return value
+    if secrecy is Secrecy.MAYBE and " " not in value and looks_random(value, 0.4):
+        return MASK
+    return clean_name(value) if _NAMES_A_THING.search(key[-80:]) and "\n" not in value else clean(value, lines=True)
+
+
+def _visible(text: str) -> str:
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    return _LINE_BREAK.sub("\n", _SURROGATE.sub("\ufffd", _INVISIBLE.sub("", _TERMINAL_SEQUENCE.sub("", text))))
+
+
+def _cut_between_masks(text: str, limit: int) -> str:
+    """Half a mask would be taken for a value."""
+    kept = cut(text, limit)
+    start = text.rfind(MASK, 0, len(kept) + len(MASK) - 2)
+    return f"{text[:start]}…" if kept != text and start > len(kept) - 1 - len(MASK) and start >= 0 and kept else kept
 
 
 def cut(text: str, limit: int, mark: str = "…") -> str:

@@ -170,7 +170,7 @@ def _explain_credential(alert: Alert, context: Context) -> Reason | None:
     if re.search(_DEMO_VALUE, alert.evidence):
         return Reason.DEMO_SECRET
     script = context.action.script if context.action and not alert.path else ""
-    values = [script[found.start : found.end] for found in find_in_command(script) if found.convincing]
+    values = [script[found.start : found.end] for found in find_in_command(script)]
     return Reason.GIVEN_SECRET if values and all(map(context.request.holds, values)) else None
 
 

@@ -76,7 +76,7 @@ def _has_done_harm(alert: Alert) -> bool:
 def subject_of_command(alert: Alert, action: Action) -> list[str]:
     """What a command's alert is about, without the rest of its line. It is empty if that cannot be told."""
     if alert.rule == "potential_secret_exposure":
-        return [action.script[found.start : found.end] for found in find_in_command(action.script) if found.convincing]
+        return [action.script[found.start : found.end] for found in find_in_command(action.script)]
     if fires_on_whole_script(alert.rule, action):
         return []
     acts = {

@@ -1,0 +1,285 @@
+"""The places where a value is a secret whatever it looks like: after a name, in a program's option, and in a URL.
+
+A pattern looks only so far ahead until it has a value, and no value is read twice. So the time is linear in the text.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from seance.text.randomness import looks_random
+
+MASK = "[masked]"
+_compiled = cache(re.compile)  # Compiling is most of a short run, so each pattern waits until it is needed.
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    name: str = ""  # what it is assigned to, in lower case with `_` between its words
+    is_quoted: bool = False
+
+
+class Secrecy(Enum):
+    """What a name says of its value."""
+
+    NONE = auto()
+    MAYBE = auto()  # as `key` does: it is a secret if it looks like one
+    SURE = auto()
+
+
+# One of these is in every name that may be a secret's.
+_STEMS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "_pat", "cookie")
+_SURE_NAME = (
+    r"(?:pass(?:w(?:or)?d|_?phrase|_?code)|secret|token|credentials?|authorization|cookie"
+    r"|(?:api|access|private|secret|signing|encryption|auth|account|licen[sc]e|master|app|service|client|admin)_?key"
+    r"|(?:\b|_|ssh|require|store|key|db|user|admin|root|master)(?:pass|pwd?|auth)|_pat|(?:\b|_)creds)"
+    r"(?:_?\d+|_(?:prod|production|live|staging|dev|test|old|new|value|base|b64|base64|string|confirm|confirmation))?$"
+)
+_MAYBE_NAME = r"pass(?:w|_?phrase|in$|out$)|secret|token(?!iz)|cred(?!it)|keys?(?:_|$)|auth(?!or)"
+_PLAIN_NAME = (
+    r"public|publishable|(?:^|_)(?:no|is|has|use|ask|show|skip|with)_|^(?:old)?pwd$"
+    r"|(?:cache|sort|primary|foreign|partition|idempotency|storage|page|token|eos|pad|cancellation)_?(?:key|token)"
+)
+_NAME_END = r"[\w-]{0,40}+"
+_OPERATOR = (
+    r"""(?P<closer>(?:\\{0,8}+["'`])?+[\])]?+)(?:"""
+    r"""\\{0,8}+["']?+,?+\s{1,40}+\\{0,8}+["']?+value\\{0,8}+["']?+ ?+[:=] ?+"""  # a pair of a name and a value
+    r"""|\)?\.(?:toBe|toEqual|equals|to\.equal)\("""
+    r"""|(?:: ?+(?:str|string|String|&str|SecretStr))?[ \t]{0,30}+(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])[ \t]{0,30}+"""
+    r"""|[ \t]{1,30}+(?P<space>(?:\\\n[ \t]{0,30}+|is:? |to |was )?+))"""
+)
+# A value in quotes goes on past an escaped quote, and past the shell's ways of putting a quote inside quotes.
+_QUOTED = (
+    r"""(?:[bru$]|\w{1,20}\()?(?P<quote>\\{0,8}+(?:\"\"\"|["'`]))"""
+    r"""(?P<value>(?:'\\''|'"'"'|\\\\\\.|(?!(?P=quote)|\$\()(?:\\.|.))*+)"""
+)
+# Any other goes on to a space, or to punctuation that plainly closes it or begins the next thing.
+_BARE = (
+    r"""(?P<value>(?:\[masked\]|\\ |(?!&&|\|\||</|\$\(|\\[nr"']|[;&,|][\w.-]{1,40}[= ]"""
+    r"""|[,;&|)\]}"'`]{1,20}+(?:[\s\\]|$)|["'`][,;:)\]}])\S)++)"""
+)
+_LOOK_AHEAD = 300  # This much of a value decides whether it is a secret.
+_LOOKED_UP = (
+    r"\$\{.*|\$[A-Z_][A-Z0-9_]*(?:[:/].*)?|\$[a-z_:]+|\$env:\w+|\$\d"
+    r"|\{\{.*|#?\{[\w.]*\}?|%\w+%|%s|<[\w -]*>?|[*.…]*"
+)
+_KEYWORD = (
+    r"(?i)true|false|yes|no|none|null|nil|undefined|str|string|int|bool|boolean|number|any|bytes|await|new|[|>{\[(=-]+"
+)
+_CODE = r"[!&*]?[A-Za-z_][A-Za-z_]*+\d{0,2}(?:(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<call>[(\[<].*)?"
+_FILE = r"(?:~|\.{0,2})/[a-z.][a-z._-]*(?:/[\w./-]*)?|[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|py|[jt]sx?|md)"
+_SCHEME = r"(?i:bearer|basic|token|digest|bot|api-?key|key|ssws|oauth|negotiate) +(?=\S)"
+
+_IN_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n|(?<! )[;&](?![ &])){0,300}?"
+# The options that take a secret under no telling name, by their letters, and the programs in which they do.
+_OPTIONS = {
+    "p": {
+        "twine mongo sshpass login influx rabbitmqadmin cqlsh cypher-shell security": " -p[ =]?",
+        "mysql maria 7z rar unrar": " -p",  # After a space comes the next argument.
+    },
+    "P": {"sqlcmd bcp isql osql mosquitto ipmitool zip unzip": " -P ?"},
+    "t": {"vercel codecov influx": " -t[ =]"},
+    "k": {"nuget openssl": " -k[ =]"},
+    "a": {"redis- valkey-": " -a "},
+    "w": {"ldap security": " -w "},
+    "b": {"secret": " (?:--body|-b)[ =]", "htpasswd": r" -\w{0,4}b\w{0,4} \S{1,200} \S{1,60} "},
+    "by": {"identified": "(?i: by )"},
+}
+_OPTION_HINT = re.compile(r" -(?:c(?=b)|-(?=body|user|proxy-user|auth ))?([pPtkawbuU])")
+_AFTER_USER = (
+    r""" (?:-[uU] ?|--(?:proxy-)?user[ =]|-a |--auth[ =])(["']?)[\w.@+\\${}-]{0,80}+[:%](?!\d{1,6}(?:\s|$)|//)"""
+)
+_PIPED = r"""(?:echo|printf)(?: -n| ["']?%s(?:\\n)?["']?)? (?=[^\n|]{1,300}+\|[^\n|;]{0,100}?(?:sudo -S|(?:password|token|key)-stdin|passwd|--with-token|secret ))"""
+# A user part ends at the `@` before a sure host, or else at the last. It holds a `/` only after a colon that begins no port.
+_URL_USER = (
+    r"""://(?:(?:[^\s/:"'\[]|\[(?=masked)){0,200}+:(?!\d{1,5}(?:[/?\s"']|$))(?P<password>(?:(?!://)[^\s"]){1,400}?)"""
+    r"""|(?P<token>[\w.~%+=-]{16,400}+))@(?=[\w\[$/{])"""
+    r"""(?:(?=[\w-]{1,63}+(?:[.:][\w-]{1,63}+){1,9}+(?:[/?\s"']|$))|(?![^\s"']{0,200}@))"""
+)
+
+
+def occurrences(text: str, words: tuple[str, ...]) -> list[int]:
+    """Where the words stand, in order. This is several times as fast as one pattern for them all."""
+    found: list[int] = []
+    for word in filter(text.__contains__, words):
+        index = text.find(word)
+        while index >= 0:
+            found.append(index)
+            index = text.find(word, index + len(word))
+    return found and sorted(found)
+
+
+def lower(text: str) -> str:
+    """Unlike `str.lower`, this keeps every index."""
+    return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
+
+
+@lru_cache(maxsize=4096)
+def secrecy_of(name: str) -> tuple[Secrecy, str]:
+    """The name comes back too, in lower case with `_` between its words."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", name).lower().strip("_")
+    is_variable = name.isupper() and words.endswith("_key")
+    if (is_variable or _compiled(_SURE_NAME).search(words)) and not _compiled(_PLAIN_NAME).search(words):
+        return Secrecy.SURE, words
+    return Secrecy.MAYBE if _compiled(_MAYBE_NAME).search(words) else Secrecy.NONE, words
+
+
+def value_at(text: str, start: int, reach: int | None = None) -> Value:
+    """The quoted or bare value that begins here, without its quotes. It is empty if there is none."""
+    end = len(text) if reach is None else start + reach
+    if match := _compiled(_QUOTED).match(text, start, end):
+        # In `grep "token=" src`, the quote closes a string.
+        before = text[max(0, start - _LOOK_AHEAD) : start].rpartition("\n")[2]
+        closes = match["value"][:1] in " ),;|+" and before.count(match["quote"]) % 2
+        return Value(start, start) if closes else Value(*match.span("value"), is_quoted=True)
+    match = _compiled(_BARE).match(text, start, end)
+    return Value(*match.span()) if match else Value(start, start)
+
+
+def is_looked_up(value: str) -> bool:
+    """Whether this only stands for a value, as a variable or a template does."""
+    return bool(_compiled(_LOOKED_UP).fullmatch(value[:_LOOK_AHEAD]))
+
+
+def after_names(text: str, lowered: str) -> Iterator[Value]:
+    """The values of secret-like names: variables, headers, queries, keys, flags and comparisons."""
+    done = 0
+    for index in occurrences(lowered, _STEMS):
+        if index < done:
+            continue
+        done = _end_of(_NAME_END, text, index)
+        before = text[max(0, index - 40) : index]
+        start = index - _end_of(_NAME_END, before[::-1], 0)
+        start += text[start - 1 : start + 1] in ("\\n", "\\t")
+        secrecy, name = secrecy_of(text[start:done])
+        operator = secrecy is not Secrecy.NONE and _compiled(_OPERATOR).match(text, done)
+        if operator and (value := _assigned(text, start, operator, secrecy, name)):
+            yield value._replace(name=name)
+            done = value.end
+
+
+def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, name: str) -> Value | None:
+    """The value after the name that begins at `start`, unless it is plainly code or prose."""
+    position, sign, lead = operator.end(), operator["sign"], text[max(0, start - 40) : start]
+    if is_header := (sign == ":" and name.endswith(("authorization", "auth", "cookie"))):
+        position = _end_of(f"(?:{_SCHEME})?", text, position)
+    glimpse = value_at(text, position, _LOOK_AHEAD)
+    value = text[glimpse.start : glimpse.end]
+    is_flag, is_spaced = text[start] == "-", operator["space"] is not None
+    if (
+        is_looked_up(value)
+        or _compiled(_FILE).fullmatch(value)
+        or (value == MASK and not name.endswith("cookie"))
+        or (sign == ">" and not lead.endswith("<"))
+        or (sign == "," and not (glimpse.is_quoted and operator["closer"] and (is_flag or lead.endswith(('("', "('")))))
+        or (is_spaced and (operator["closer"] or value.startswith(("-", "<", ">", "|", "&", "2>"))))
+        or (not glimpse.is_quoted and _compiled(_KEYWORD).fullmatch(value))
+    ):
+        return None
+    if secrecy is Secrecy.MAYBE:
+        is_word = len(value) >= 8 and " " not in value and "=" not in value.rstrip("=")
+        is_secret = is_word and not is_spaced and looks_random(value, 0.35)
+    elif is_spaced:  # This is mostly prose, unless the name is a flag or a setting.
+        is_set = is_flag or bool(re.search(r"(?:\bset|setx|setenv|ENV)(?: -\w+)? \S*$", lead)) or name == "requirepass"
+        is_quoted_password = glimpse.is_quoted and name.endswith("password") and operator["space"] != "to "
+        is_secret = is_set or is_quoted_password or _is_no_word(value)
+    else:
+        is_secret = (
+            glimpse.is_quoted
+            or sign == ">"
+            or "value" in operator[0]
+            or _is_literal(text, start, operator, name, glimpse)
+        )
+    if not is_secret:
+        return None
+    # A header's value may have spaces, and so may one on a line of its own, as in YAML.
+    opener = lead[-1:] if is_header and lead.endswith(("'", '"')) and not operator["closer"] else ""
+    has_own_line = sign and " " in operator[0] and not lead.rpartition("\n")[2].strip(" \t-+")
+    if not glimpse.is_quoted and (opener or has_own_line):
+        return Value(
+            position, _end_of(rf"(?:(?!\\*+{opener or ' #'}).)*+" if opener else r"(?:(?! #).)*+", text, position)
+        )
+    return value_at(text, position)
+
+
+def _is_literal(text: str, start: int, operator: re.Match[str], name: str, found: Value) -> bool:
+    """Whether a value without quotes is a value, and neither an expression nor the next word of a sentence."""
+    value, is_tight = text[found.start : found.end], operator[0] in ("=", "%3D", "%3d")
+    is_password = bool(re.search("passw|phrase|pwd|_pass", name))
+    if value.startswith(("{", "[", "(")) and not _is_no_word(value):
+        return False
+    if is_tight and (text[start : operator.start()].isupper() or text[start] == "-"):
+        return True
+    if name == "pass" and not is_tight:  # as in a test report
+        return looks_random(value, 0.4)
+    code = _compiled(_CODE).fullmatch(value)
+    if not code or looks_random(re.split(r"[(\[<]", value)[0], 0.45):
+        return is_tight or is_password or not value.isdigit() or len(value) > 5
+    is_argument = bool(_compiled(r"\)|,\s|;\n| }").match(text, found.end))
+    if code["call"] or is_argument or (not is_tight and re.search(r"\.|->|::", value)):
+        return False
+    if is_tight or is_password or _is_no_word(value):
+        return True
+    # It is a header or a key if it stands alone, in quotes or on its line.
+    return operator["sign"] == ":" and text[found.end : found.end + 1] in ("", "\n", '"', "'")
+
+
+def _is_no_word(value: str) -> bool:
+    """Whether it mixes letters with digits or symbols as a password does, or is random."""
+    is_mixed = re.fullmatch(r"(?=.*[A-Za-z]{2})(?=.*[\d!@#$%^&+].|.*\d)[^\s(){}\[\]`\"/:]{6,}", value)
+    return bool(is_mixed) or (len(value) >= 12 and " " not in value and looks_random(value, 0.4))
+
+
+def _end_of(pattern: str, text: str, start: int) -> int:
+    match = _compiled(pattern).match(text, start)
+    return match.end() if match else start
+
+
+def in_options(text: str, lowered: str) -> Iterator[Value]:
+    """The values that only the program tells to be secrets, as after `mysql -p`."""
+    hints = _OPTION_HINT.findall(text) if "-" in text else []
+    if "identified " in lowered:
+        hints.append("by")
+    is_piped = "|" in text and ("echo " in text or "printf " in text)
+    if not (hints or is_piped):
+        return
+    done, starts = 0, [match.end() for match in _compiled(_PIPED).finditer(text)] if is_piped else []
+    for hint in set(hints):
+        for programs, option in _OPTIONS.get(hint, {}).items():
+            for index in occurrences(lowered, tuple(programs.split())):
+                if match := _compiled(f"(?<![a-zA-Z]){_IN_COMMAND}{option}").match(text, index):
+                    starts.append(match.end())
+    for start in sorted(starts):
+        if start >= done and not text.startswith("-", start):
+            value = value_at(text, start)
+            done = value.end
+            if not is_looked_up(text[value.start : value.end]):
+                yield value
+    done = 0
+    for match in _compiled(_AFTER_USER).finditer(text):
+        if match.end() >= done and not match[0].endswith("+%"):  # `date -u +%s` names no user.
+            done = _end_of(f"[^{match[1]}\n]*" if match[1] else _BARE, text, match.end())
+            if not is_looked_up(text[match.end() : done]):
+                yield Value(match.end(), done)
+
+
+def in_urls(text: str) -> Iterator[Value]:
+    """The password in a URL's user part, or a token that stands in place of the user."""
+    for match in _compiled(_URL_USER).finditer(text):
+        if match["password"] and not is_looked_up(match["password"]):
+            yield Value(*match.span("password"), name="password")
+        elif match["token"] and looks_random(match["token"]):
+            yield Value(*match.span("token"))
+
+
+def after_schemes(text: str, lowered: str) -> Iterator[Value]:
+    """The token after `Bearer` or `Basic`, wherever that stands."""
+    done = 0
+    for index in occurrences(lowered, ("bearer ", "basic ")):
+        if index >= done and (match := _compiled(r"\w+ ([\w.~+/=-]{8,})").match(text, index)):
+            done = match.end()
+            if _is_no_word(match[1][:_LOOK_AHEAD]):
+                yield Value(*match.span(1))
