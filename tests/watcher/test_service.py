@@ -20,8 +20,8 @@ def log(box):
 
 @pytest.fixture
 def desktop(box):
-    if not shutil.which("dbus-daemon") or not (shutil.which("notify-send") or desktop_output.load_pydbus()):
-        pytest.skip("needs dbus-daemon, and notify-send or PyGObject")
+    if not shutil.which("dbus-daemon") or not desktop_output.load_pydbus():
+        pytest.skip("needs dbus-daemon and PyGObject")
     with Desktop(box.root / "run") as desktop:
         yield desktop
 

@@ -13,6 +13,7 @@ from seance.setup.doctor.logs import check_agents, check_clients, check_inotify,
 from seance.setup.doctor.notifications import check_command, check_desktop
 from seance.setup.doctor.service import check_service, check_store
 from seance.setup.doctor.sidebar import check_seance, check_wrappers
+from seance.setup.doctor.versions import check_sqlite, check_tmux
 
 
 def run_checks() -> Iterator[Check]:
@@ -30,10 +31,12 @@ def run_checks() -> Iterator[Check]:
     logs = list(discovery.logs())
     yield from check_wrappers(settings)
     yield check_seance()
+    yield from check_tmux()
     yield from check_clients(discovery, logs)
     yield from check_recent_logs(logs, unreadable)
     yield check_inotify(discovery)
     yield check_service()
+    yield check_sqlite()
     yield check_store()
     yield from check_guard()
     yield check_desktop()
