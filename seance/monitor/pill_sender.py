@@ -128,7 +128,7 @@ class PillSender:
                 case None if status is statuses[-1] and status.starts_waiting(before):
                     kind = "Permission" if status.question is None else "Waiting"
                     self._notices.append((name, f"{kind}: {status.request}"))
-        label = pill_label(self._status.state, self._status.doing)
+        label = pill_label(self._status.state, self._status.doing, self._status.may_be_waiting)
         if label != self._label:
             self._label, self._label_due = label, 0.0
 

@@ -140,6 +140,8 @@ class LiveAgent:
         """See what the log does not tell. This may block, and is safe on another thread."""
         screen = self.panes[0].read_screen() if self.panes and self._settings.read_screen else None
         seen = self.client.read_screen(screen) if screen else None
+        if screen and screen.is_cut and seen and not seen.waits:
+            seen = seen._replace(is_cut=True)
         if self._relies_on_hooks and (requests := approvals.requests_of(self.session.session_id)) is not None:
             seen = self._with_requests(seen or Seen(), requests)
         if command := self._running_command():

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from seance.agents.base import Log
-from seance.events import COMMAND_STILL_RUNS, PROPOSE_PLAN, Ending, State
+from seance.events import COMMAND_STILL_RUNS, PROPOSE_PLAN, Ending, Seen, State
 from seance.linux.processes import read_process
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
@@ -19,6 +19,7 @@ from seance.text.prose import is_offer, telling_sentence
 from seance.turns.receipt import headline, receipt_lines
 
 _APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"
+PANE_TOO_LARGE = "may be waiting: the pane is too large for Séance to show us its bottom"
 _NO_LOG = "no log found yet"  # It has had no prompt, or it logs where we do not look.
 _AMBIGUOUS = "more than one agent in this folder could have this session"
 _NO_TERMINAL = "it runs in the client's daemon, with no known terminal"
@@ -155,12 +156,13 @@ def _notes(agent: LiveAgent, status: Status) -> list[str]:
     is_running, is_idle = status.state is State.RUNNING, status.state is State.IDLE
     can_tell = agent.client.logs_approvals or tracker.reported.state or session.has_been_seen
     may_be_waiting = is_running and status.step and not can_tell and session.described.asks_approval is not False
-    process = read_process(agent.pid)
+    process, seen = read_process(agent.pid), tracker.seen or Seen()
     notes = {
         "suspended": process and process.is_suspended,
         tracker.reported.note: True,
-        tracker.seen.note if tracker.seen else "": is_running,
+        seen.note: is_running,
         _APPROVAL_DOUBT: may_be_waiting,
+        PANE_TOO_LARGE: is_running and seen.is_cut and not seen.command and not tracker.reported.state,
         COMMAND_STILL_RUNS: tracker.reported.note == COMMAND_STILL_RUNS or (is_idle and session.commands_running),
         "by activity alone": session.by_activity and session.log.path,
         "its log cannot be read": not session.is_readable,

@@ -40,6 +40,7 @@ START_GRACE = 3.0  # A call that needs no approval has started within this time.
 ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentative ending.
 REPORT_GRACE = 1.5  # A client can report that it is idle this long before it logs how the turn ended.
 _NEXT_LOOK = 2.0  # The next look at a pane has come within this time.
+_CUT_LOOKS = 2  # After this many cut screens in a row, the silence is more than a pause between two steps.
 _CALLS_KEPT = 256
 _VERBS = {
     RUN_COMMAND: ("Running", "run"),
@@ -54,6 +55,7 @@ class Status(NamedTuple):
     step: Step | None = None  # the current tool, or the one that waits for approval
     question: str | None = None  # what an agent that needs input asks; None for an approval
     ended: TurnEnded | None = None  # set on the one status that ends a turn
+    may_be_waiting: bool = False  # Its turn has been silent for a while, and the bottom of its pane cannot be seen.
 
     @property
     def doing(self) -> str:
@@ -97,6 +99,8 @@ class Tracker:
         self.ending: TurnEnded | None = None  # how the last turn ended, until the next one starts
         self.reported = Reported()
         self.seen: Seen | None = None  # the last look at the screen in this turn
+        self._cut_looks = 0  # since the log last moved
+        self._has_worked_since_look = False
         self._idle_after = idle_after
         self._silence = TurnEnded(Ending.INTERRUPTED if quiet else Ending.COMPLETED)
         self.ending_is_told = True
@@ -186,6 +190,7 @@ class Tracker:
         self._last_message = self._open_question = ""
 
     def _follow_turn(self, event: Event, now: float) -> None:
+        self._cut_looks = self._cut_looks + 1 if isinstance(event, Seen) and event.is_cut and not event.command else 0
         match event:
             case Message(Voice.ASSISTANT, text):
                 self._last_message = text
@@ -195,6 +200,7 @@ class Tracker:
                 self._forget_calls()
                 self._steps = {step.id: step} if step else {}
             case Step(outcome=Outcome.PENDING):
+                self._has_worked_since_look |= event.id not in self._steps
                 self.seen = self.seen and self.seen._replace(note="")
                 remember(self._steps, event.id, event, _CALLS_KEPT)
             case Question(blocking=True):
@@ -219,7 +225,11 @@ class Tracker:
 
     def _see(self, seen: Seen, now: float) -> None:
         if self.seen and self.seen.waits and not seen.waits:
-            self._questions = {}  # The form has gone, which the files show only later.
+            if not seen.is_cut:
+                self._questions = {}  # The form has gone, which the files show only later.
+            elif not (self.seen.is_cut or self._has_worked_since_look):
+                seen = self.seen  # A form that was in sight may only be out of it.
+        self._has_worked_since_look = False
         if (seen.waits or seen.is_busy) and (ending := self._ending_in_grace):
             self._ending_due = (now + max(ending.grace, _NEXT_LOOK), ending)
         self.seen = seen
@@ -233,7 +243,7 @@ class Tracker:
     def _forget_calls(self) -> None:
         self._steps, self._questions, self._approvals, self._approvals_due = {}, {}, {}, {}
         self._starts_due, self._late_starts = {}, {}
-        self._ending_due = None
+        self._ending_due, self._cut_looks, self._has_worked_since_look = None, 0, True
         self.seen = self.seen and self.seen._replace(command="")
 
     def _end_turn(self, event: TurnEnded) -> None:
@@ -262,7 +272,8 @@ class Tracker:
             return Status()
         if self._questions:
             return Status(State.NEEDS_INPUT, question=next(iter(self._questions.values())))
-        if held := self._approvals or (self.seen is None and self._late_starts):  # A screen knows better than a delay.
+        is_blind = self.seen is None or seen.is_cut
+        if held := self._approvals or (is_blind and self._late_starts):  # A screen knows better than a delay.
             return Status(State.NEEDS_INPUT, self._steps.get(next(iter(held))))
         if seen.waits:
             return Status(
@@ -270,7 +281,8 @@ class Tracker:
             )
         if seen.command and not self._steps:
             return Status(State.RUNNING, Step("", RUN_COMMAND, command=seen.command))
-        return Status(State.RUNNING, self._likely_step(State.RUNNING))
+        may_be_waiting = self._cut_looks >= _CUT_LOOKS and not self.reported.state
+        return Status(State.RUNNING, self._likely_step(State.RUNNING), may_be_waiting=may_be_waiting)
 
     def _likely_step(self, state: State) -> Step | None:
         """Calls that were made together are approved in order, while the newest says most about work in hand."""

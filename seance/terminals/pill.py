@@ -24,5 +24,7 @@ class Pill(NamedTuple):
         return self.pane.set_pill(self.key, self.name, label)
 
 
-def pill_label(state: State, doing: str) -> str:
+def pill_label(state: State, doing: str, may_be_waiting: bool) -> str:
+    if may_be_waiting:
+        return "May be waiting: pane too large"
     return (clean(doing, _LABEL_BYTES) if state is State.RUNNING else "") or state

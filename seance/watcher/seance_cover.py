@@ -42,7 +42,9 @@ class ServicePills:
     def show(self, agents: list[LiveAgent]) -> None:
         """Make the sidebar show these agents, and no other of ours. Of two that share a pill, the more urgent wins."""
         labels = {
-            Pill(pane, agent.client.id, agent.client.name): pill_label(status.state, status.doing)
+            Pill(pane, agent.client.id, agent.client.name): pill_label(
+                status.state, status.doing, status.may_be_waiting
+            )
             for agent in sorted(agents, key=lambda agent: _LEAST_URGENT_FIRST.index(agent.session.status.state))
             if (pane := seance_pane(agent)) and not agent.has_monitor and not has_seances_hooks(agent)
             for status in [agent.session.status]

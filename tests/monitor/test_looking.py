@@ -37,6 +37,21 @@ def test_a_question_on_the_screen_needs_input_until_its_form_goes(box, seance, l
     assert notifications(seance) == [("Codebuff", "Waiting: Which store?")]
 
 
+def test_a_pane_that_is_too_large_says_so_but_clears_no_wait(box, seance, log):
+    agent, too_large = at_work(box, seance, log), (" " * 240 + "\n") * 52 + codebuff_form("Which store?", 240)
+    seance.screens[7] = too_large
+    wait_for_pill(seance, "codebuff-7", "May be waiting: pane too large")
+    (row,) = (row for row in box.json("status") if row["pid"] == agent.pid)
+    assert (row["state"], row["note"].startswith("may be waiting")) == ("Running", True)
+    assert "codebuff in pane 7 may be waiting" in box.run("doctor").stdout
+    seance.screens[7] = (" " * 240 + "\n") * 42 + codebuff_form("Which store?", 240)  # The form's top still arrives.
+    wait_for_pill(seance, "codebuff-7", "Needs input")
+    seance.screens[7] = too_large
+    wait_for_looks(seance, 2)
+    assert pill_history(seance, "codebuff-7")[-1] == "Needs input"
+    assert notifications(seance) == [("Codebuff", "Waiting: Which store?")]
+
+
 def test_a_question_that_is_also_saved_is_announced_once_and_cleared_by_the_screen(box, seance, log):
     agent = at_work(box, seance, log)
     seance.screens[7] = codebuff_form("1. Which store?")

@@ -11,7 +11,7 @@ from seance.errors import reason
 from seance.events import Unread
 from seance.paths import abbreviate, state_folder
 from seance.sessions.discovery import Discovery, cannot_read
-from seance.sessions.live import live_agents
+from seance.sessions.live import PANE_TOO_LARGE, live_agents
 from seance.sessions.reader import SessionReader
 from seance.setup.doctor.check import NOTE, OK, Check
 from seance.tail.layout import Level
@@ -98,6 +98,9 @@ def check_agents(discovery: Discovery) -> Iterator[Check]:
         log = abbreviate(agent.log) or "none yet"
         finding = f"{agent.agent} (pid {agent.pid or '?'}) in {abbreviate(agent.cwd)} is {agent.state}"
         yield Check("Agents", OK, finding, f"Log: {log}\nDecided by {agent.decided_by or 'nothing yet'}")
+        if PANE_TOO_LARGE in agent.note:
+            remedy = "Séance gives only the first 12,000 bytes of a screen. Split the pane, or enlarge the font."
+            yield Check("Agents", NOTE, f"{agent.agent} in pane {agent.pane} {PANE_TOO_LARGE}", remedy)
     with suppress(OSError, IndexError):
         path = Path(state_folder(), "monitor.log")
         if time.time() - path.stat().st_mtime < 86400:
