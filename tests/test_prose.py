@@ -1,6 +1,6 @@
 import pytest
 
-from seance.text.prose import closing_question, is_offer, telling_sentence
+from seance.text.prose import closing_request, is_offer, telling_sentence
 
 OPTIONS = "\n\n1. Keep the old column.\n2. Drop it.\n\n"
 
@@ -24,7 +24,7 @@ OPTIONS = "\n\n1. Keep the old column.\n2. Drop it.\n\n"
     ],
 )
 def test_a_question_or_a_request_is_found_above_what_follows_it(before, wanted, after):
-    found = closing_question(before + wanted + after)
+    found = closing_request(before + wanted + after)
     assert (found, is_offer(found)) == (wanted, False)
 
 
@@ -33,7 +33,7 @@ def test_a_question_or_a_request_is_found_above_what_follows_it(before, wanted, 
 )
 @pytest.mark.parametrize("after", ["", " It would take a minute."])
 def test_an_offer_is_told_from_a_request(offer, after):
-    found = closing_question(f"The rename is committed.\n\n{offer}{after}")
+    found = closing_request(f"The rename is committed.\n\n{offer}{after}")
     assert (found, is_offer(found)) == (offer, True)
 
 
@@ -56,7 +56,7 @@ def test_an_offer_is_told_from_a_request(offer, after):
     ],
 )
 def test_a_message_that_waits_for_nothing_has_no_request(message):
-    assert closing_question(message) == ""
+    assert closing_request(message) == ""
 
 
 @pytest.mark.parametrize(

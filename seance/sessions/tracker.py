@@ -1,6 +1,7 @@
 """The state machine: events and times go in, and Idle, Running or Needs input comes out. It does no I/O."""
 
 import os
+import re
 from typing import NamedTuple
 
 from seance.bounded import remember
@@ -34,7 +35,7 @@ from seance.events import (
     WentOn,
     Working,
 )
-from seance.text.prose import closing_question
+from seance.text.prose import closing_request, is_offer, speaks_of_a_refusal
 
 START_GRACE = 3.0  # A call that needs no approval has started within this time.
 ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentative ending.
@@ -42,6 +43,8 @@ REPORT_GRACE = 1.5  # A client can report that it is idle this long before it lo
 _NEXT_LOOK = 2.0  # The next look at a pane has come within this time.
 _CUT_LOOKS = 2  # After this many cut screens in a row, the silence is more than a pause between two steps.
 _CALLS_KEPT = 256
+_GUARDS_REASON = re.compile(r"seance-monitor (?:stopped|holds) this call")
+_REASON_WITHIN = 2000  # A client puts only a few words of its own before a hook's reason.
 _VERBS = {
     RUN_COMMAND: ("Running", "run"),
     STR_REPLACE: ("Editing", "edit"),
@@ -106,6 +109,8 @@ class Tracker:
         self.ending_is_told = True
         self._ending_due: tuple[float, TurnEnded] | None = None
         self._last_message = self._open_question = ""
+        self._stopped: Step | None = None  # the last call of this turn that the guard stopped
+        self._has_worked_since = False
         self._steps: dict[str, Step] = {}
         self._questions: dict[str, str] = {}
         self._approvals_due: dict[str, float] = {}
@@ -187,10 +192,11 @@ class Tracker:
             self._forget_calls()
             self.turn_started = now
         self.in_turn, self.ending, self.ending_is_told, self._ending_due = True, None, True, None
-        self._last_message = self._open_question = ""
+        self._last_message, self._open_question, self._stopped = "", "", None
 
     def _follow_turn(self, event: Event, now: float) -> None:
         self._cut_looks = self._cut_looks + 1 if isinstance(event, Seen) and event.is_cut and not event.command else 0
+        self._follow_guard(event)
         match event:
             case Message(Voice.ASSISTANT, text):
                 self._last_message = text
@@ -223,6 +229,16 @@ class Tracker:
             case Seen():
                 self._see(event, now)
 
+    def _follow_guard(self, event: Event) -> None:
+        match event:
+            case StepEnded(call, outcome, output) if outcome is not Outcome.DONE:
+                if _GUARDS_REASON.search(output, 0, _REASON_WITHIN):
+                    self._stopped, self._has_worked_since = self._steps.get(call) or Step(call, ""), False
+            case Step() if self._stopped and event.id != self._stopped.id and event.tool != READ_FILE:
+                self._has_worked_since = True
+                if event.subject == self._stopped.subject:  # It is tried again, as after `allow`.
+                    self._stopped = None
+
     def _see(self, seen: Seen, now: float) -> None:
         if self.seen and self.seen.waits and not seen.waits:
             if not seen.is_cut:
@@ -249,10 +265,19 @@ class Tracker:
     def _end_turn(self, event: TurnEnded) -> None:
         if event.ending is Ending.COMPLETED:
             message = event.message or self._last_message
-            question = self._open_question or closing_question(message)
-            event = event._replace(ending=Ending.ASKED if question else event.ending, message=question or message)
+            request = self._open_question or self._request_in(message)
+            event = event._replace(ending=Ending.ASKED if request else event.ending, message=request or message)
         self._forget_calls()
         self.in_turn, self.ending, self.ending_is_told, self.seen = False, event, False, None
+
+    def _request_in(self, message: str) -> str:
+        """The guard has ended a turn unless the agent found other work, and closes with no word of the refusal."""
+        request = closing_request(message)
+        if not self._stopped or (self._has_worked_since and not speaks_of_a_refusal(message)):
+            return request
+        return (
+            request if request and not is_offer(request) else f"The guard stopped {self._stopped.subject or 'a call'}"
+        )
 
     def _settle(self) -> Status | None:
         status = self._from_log_and_screen()

@@ -79,7 +79,7 @@ class _Sentence(NamedTuple):
     is_label: bool  # a heading, or a table's row
 
 
-def closing_question(message: str) -> str:
+def closing_request(message: str) -> str:
     """The question or request that a message leaves with the user, or else its offer. Empty if it has neither."""
 
     def weakness(sentence: _Sentence) -> tuple[bool, ...]:
