@@ -139,6 +139,12 @@ class SessionSummary(NamedTuple):
     steps: int = 0
 
 
+def make_id(*parts: str) -> str:
+    from hashlib import blake2b  # It is slow to load, and most commands raise no alert.
+
+    return blake2b("\0".join(parts).encode(errors="replace"), digest_size=6).hexdigest()
+
+
 def readable_copy(copies: Sequence[Alert]) -> Alert:
     """Of one alert's copies in several logs, the first whose log is still there to tell its story."""
     return next((copy for copy in copies if os.path.exists(copy.log)), copies[0])

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
-from seance.alerts import Alert, RecordPosition, Severity
+from seance.alerts import Alert, RecordPosition, Severity, make_id
 from seance.bounded import remember
 from seance.events import (
     FILE_TOOLS,
@@ -36,7 +35,7 @@ from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
 from seance.text import clean, clean_name
 
-_RECENT_COMMANDS = 16
+_RECENT_COMMANDS, _USES_KEPT = 16, 500
 _BEARS_ON_OPEN_CALLS = (ApprovalAsked, ApprovalAnswered, TurnStarted, TurnEnded)
 _PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 _COMMAND_BYTES, _DETAIL_BYTES, _EVIDENCE_BYTES = 2000, 900, 1500
@@ -64,6 +63,7 @@ class AlertTracker:
         self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
         self._created: dict[str, bool] = saved.get("created", {})
         self._commands: dict[str, str] = saved.get("commands", {})
+        self._uses: dict[str, list[str]] = saved.get("uses", {})  # by an alert's plain id, when each call was made
         self._workspace = Workspace(saved.get("worktrees", {}))
         self._approvals = Approvals(saved.get("approvals", {}))
         self.has_pending_alerts = False  # While it is set, the start and end of a turn matter too.
@@ -79,6 +79,7 @@ class AlertTracker:
             "open": self._open,
             "created": self._created,
             "commands": commands,
+            "uses": self._uses,
             "worktrees": self._workspace.worktrees,
             "approvals": self._approvals.save(),
         }
@@ -177,7 +178,9 @@ class AlertTracker:
         awaited = (wanted(change.path, action.place) for change in action.changes for wanted in DIFFS_AWAITED)
         diff_matters = not first.command and any(awaited)
         if first.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and (alerts or diff_matters or added_worktree):
-            remember(self._open, first.id, self._open.get(first.id, []) + alerts)
+            # An earlier call with this id that never got its result must not be given this one's.
+            same_call = [a for a in self._open.get(first.id, []) if not _is_earlier_call(a, position)]
+            remember(self._open, first.id, same_call + alerts)
             self.has_pending_alerts |= bool(alerts) and first.outcome is Outcome.PENDING
 
     def _settle(self, ended: StepEnded, position: RecordPosition) -> None:
@@ -224,13 +227,25 @@ class AlertTracker:
     def _place_of(self, position: RecordPosition) -> Place:
         return self._workspace.place_at(position)
 
+    def _id_of(self, hit: Hit, call: str, command: str, position: RecordPosition) -> str:
+        """Some models number their calls afresh in each turn. A later use of an id is told from a copy by its time."""
+        plain = make_id(position.id_scope, call or f"{position.log}:{position.line}", hit.rule.id, hit.path or command)
+        if not (call and position.timestamp):
+            return plain
+        times = self._uses.pop(plain, [])
+        ids = [plain, *(make_id(plain, str(number)) for number in range(1, len(times) + 1))]
+        remember(self._uses, plain, times, _USES_KEPT)
+        for alert in self._open.get(call, ()):
+            if alert.id in ids and not _is_earlier_call(alert, position):
+                return alert.id
+        if position.timestamp not in times:
+            times.append(position.timestamp)
+        return ids[times.index(position.timestamp)]
+
     def _alert(self, hit: Hit, call: str, command: str, position: RecordPosition) -> Alert:
-        identity = "\0".join(
-            (position.id_scope, call or f"{position.log}:{position.line}", hit.rule.id, hit.path or command)
-        )
         is_own_test = hit.finding.spares_own_files and hit.path in self._created
         return Alert(
-            id=blake2b(identity.encode(errors="replace"), digest_size=6).hexdigest(),
+            id=self._id_of(hit, call, command, position),
             rule=hit.rule.id,
             severity=str(Severity.WARNING if is_own_test else hit.severity),
             title=hit.rule.did,
@@ -264,6 +279,10 @@ class AlertTracker:
             )
         self.raised[alert.id] = alert = alert._replace(outcome=str(outcome), was_abandoned=False)
         return alert
+
+
+def _is_earlier_call(still_open: Alert, position: RecordPosition) -> bool:
+    return still_open.outcome != Outcome.PENDING and still_open.timestamp != position.timestamp
 
 
 def _as_not_run(alert: Alert) -> Alert:
