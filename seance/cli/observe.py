@@ -16,6 +16,7 @@ from seance.errors import OutputError, UserError, explain, reason
 from seance.observer import control
 from seance.observer.choice import locate, whoami
 from seance.observer.delivery import write_digest
+from seance.observer.engagement import clear_counts
 from seance.observer.positions import ReadPositions
 from seance.observer.rendering import as_json, as_json_line, pin_of
 from seance.observer.request import BLOCKED, CONFIRMED_COMPLETION, OBSERVATION, DeclinedError, Request
@@ -279,4 +280,5 @@ def _state_clear(request: Request) -> None:
     positions = ReadPositions(request.reader)
     for pin in positions.pins():
         positions.reset(pin, forget=True)
+    clear_counts()
     _answer(request, {"cleared": True}, "Cleared every position.")

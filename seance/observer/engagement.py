@@ -4,18 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+from glob import escape, glob
 from zlib import crc32
 
 from seance.agents import get_client
 from seance.agents.base import Log
+from seance.errors import UserError
 from seance.events import Answer, Event, Message, Question, Voice
 from seance.observer.entries import automatic_control
-from seance.observer.positions import CorruptStateError, read_state, write_state
+from seance.observer.positions import CorruptStateError, observer_folder, read_state, write_state
 from seance.observer.schema import Engagement, Progress, SavedCounts
-from seance.paths import make_state_folder
+from seance.paths import make_state_folder, remove_file
 from seance.sessions.reader import Checkpoint, Entry, SessionReader
 
 _INDEXES_KEPT = 50
+_TALLIES = "tallies"
 
 
 class MessageCounts:
@@ -90,7 +94,7 @@ def count_messages(log: Log) -> MessageCounts:
     """The counts are cached where the state folder allows, so that only new bytes are read. May raise OSError."""
     path, saved = "", None
     with suppress(OSError, CorruptStateError):
-        path = os.path.join(make_state_folder("observer", "tallies"), f"{crc32(os.fsencode(log.key)):08x}.json")
+        path = os.path.join(make_state_folder("observer", _TALLIES), f"{crc32(os.fsencode(log.key)):08x}.json")
         saved = read_state(path, Progress)
     counting = CountingReader(log, saved if saved and saved.get("log") == log.key else None)
     start = counting.reader.position
@@ -99,4 +103,25 @@ def count_messages(log: Log) -> MessageCounts:
     if path and counting.reader.position != start:
         with suppress(OSError):
             write_state(path, counting.progress() | {"log": log.key}, durable=False)
+            if not saved:
+                _prune_once(os.path.dirname(path))
     return counting.counts
+
+
+def clear_counts() -> None:
+    for path in _tallies_in(observer_folder(_TALLIES)):
+        remove_file(path)
+
+
+@cache
+def _prune_once(folder: str) -> None:
+    """Remove the counts of logs that have gone. A process does this when it first adds to the cache."""
+    for path in _tallies_in(folder):
+        with suppress(OSError, CorruptStateError, UserError):
+            key = (read_state(path, Progress) or {}).get("log", "")
+            if not (os.path.exists(key) or os.path.exists(key.rpartition("#")[0])):  # A database's key names a chat.
+                remove_file(path)
+
+
+def _tallies_in(folder: str) -> list[str]:
+    return glob(f"{escape(folder)}/*.json")
