@@ -11,6 +11,18 @@ class OutputError(OSError):
     """Standard output cannot be written."""
 
 
+class PathProblem(str):
+    """A warning that names the file or folder at fault, so that a screen can withdraw it once that is mended."""
+
+    path: str
+
+    @classmethod
+    def at(cls, path: str, message: str) -> "PathProblem":
+        problem = cls(message)
+        problem.path = path
+        return problem
+
+
 def reason(error: BaseException) -> str:
     """An error's cause in a few words, without an errno or a repeated path."""
     if isinstance(error, FileNotFoundError) and not error.filename and _has_no_working_folder():

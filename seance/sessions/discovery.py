@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seance.agents import all_clients, get_client
 from seance.agents.base import Client, Log
 from seance.agents.sources.document import Document
-from seance.errors import reason
+from seance.errors import PathProblem, reason
 from seance.paths import Home, abbreviate
 from seance.tail.layout import Layout
 from seance.text import count
@@ -43,7 +43,7 @@ class Root(NamedTuple):
 
 
 def cannot_read(path: str, error: Exception) -> str:
-    return f"Cannot read {abbreviate(path)}: {reason(error)}"
+    return PathProblem.at(path, f"Cannot read {abbreviate(path)}: {reason(error)}")
 
 
 def client_roots(client: Client, home: Home, extra: Mapping[str, Iterable[str]]) -> list[Root]:

@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Sequence
 
-from seance.errors import reason
+from seance.errors import PathProblem, reason
 from seance.paths import is_under
 from seance.tail.change import Change
 from seance.tail.kernel import EventsLostError, KernelWatch
@@ -116,7 +116,7 @@ class FolderWatch:
             return not (skip and skip(folder, level)) and self._watch_folder(folder, level)
 
         def complain(error: OSError) -> None:
-            self._warn(f"Cannot list {error.filename}: {reason(error)}")
+            self._warn(PathProblem.at(str(error.filename), f"Cannot list {error.filename}: {reason(error)}"))
 
         files = list(layout.walk(top, enter, complain, self._watch_way))
         for path in files:

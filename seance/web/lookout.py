@@ -10,11 +10,12 @@ from contextlib import ExitStack, closing, contextmanager
 from seance.agents.base import Log
 from seance.agents.sources import Stamp
 from seance.agents.sources.document import Document
+from seance.bounded import remember
 from seance.configuration import SETTLING_TIME, settings_in_force
-from seance.errors import UserError, reason
+from seance.errors import PathProblem, UserError, reason
 from seance.linux.waiting import wait
 from seance.paths import Home, config_file
-from seance.sessions.discovery import Discovery, Warn
+from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from seance.store.browsing import BrowsableStore
 from seance.store.catch_up import unread_jobs
@@ -37,11 +38,39 @@ _QUICK_BYTES = 1024 * 1024
 _PROBLEMS_SHOWN = 5
 
 
+class _Problems:
+    """The page's banner. Any thread may add to it."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed, self._lock = feed, threading.Lock()
+        self._shown: dict[str, tuple[str, int | None]] = {}  # each with the path at fault, and when that last changed
+
+    def __call__(self, message: str) -> None:
+        path = message.path if isinstance(message, PathProblem) else ""
+        with self._lock:
+            remember(self._shown, clean(message, 400), (path, _changed_at(path)), _PROBLEMS_SHOWN)
+            self._feed.publish(problems=tuple(self._shown))
+
+    def clear(self) -> None:
+        with self._lock:
+            self._shown = {}
+            self._feed.publish(problems=())
+
+    def withdraw_changed(self) -> list[str]:
+        """Returns the paths that may have been mended. Reading one again brings its problem back if it was not."""
+        with self._lock:
+            changed = [message for message, (path, then) in self._shown.items() if _changed_at(path) != then]
+            paths = [self._shown.pop(message)[0] for message in changed]
+            self._feed.publish(problems=tuple(self._shown))
+        return paths
+
+
 class Lookout:
     """A thread that begins a new watch whenever the settings or the store change, and after any failure."""
 
     def __init__(self, settings: Settings, feed: Feed, timeline: Timeline) -> None:
         self.settings, self._feed, self._timeline = settings, feed, timeline
+        self.warn = _Problems(feed)
         self._stop = os.eventfd(0, os.EFD_CLOEXEC)
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -53,15 +82,11 @@ class Lookout:
     def discovery(self) -> Discovery:
         return Discovery(Home.current(), self.settings.roots, self.warn)
 
-    def warn(self, message: str) -> None:
-        problems = dict.fromkeys([*self._feed.present.problems, clean(message, 400)])
-        self._feed.publish(problems=tuple(problems)[-_PROBLEMS_SHOWN:])
-
     def _run(self) -> None:
         while not wait([self._stop], 0):
             try:
                 with BrowsableStore.open() as store, ExitStack() as stack:
-                    self._feed.publish(problems=())
+                    self.warn.clear()
                     settings_stamp = _settings_stamp()
                     self._reload_settings()
                     watch = _Watch(stack, store, self.discovery(), self.settings, self.warn, self._feed, self._timeline)
@@ -87,13 +112,14 @@ class _Watch:
         store: BrowsableStore,
         discovery: Discovery,
         settings: Settings,
-        warn: Warn,
+        warn: _Problems,
         feed: Feed,
         timeline: Timeline,
     ) -> None:
         self._stack, self._store, self._settings, self._feed, self._timeline = stack, store, settings, feed, timeline
         self._following = stack.enter_context(closing(Following(store, discovery, settings, warn, _REFRESH)))
         self._follower, self._board, self._warn = self._following.follower, self._following.board, warn
+        self._discovery = discovery
         self._history: HistoryReader | None = None
         self._unread: list[Log] = []
         self._mark: tuple[int, ...] = ()
@@ -112,7 +138,10 @@ class _Watch:
             if config_file() in paths:
                 self._restart_due = time.monotonic() + SETTLING_TIME
             self._show_agents(paths)
-            self._read(logs)
+            mended = self._warn.withdraw_changed()
+            if any(map(os.path.isdir, mended)):  # A new watch finds what is in the folder.
+                return
+            self._read(list(dict.fromkeys([*logs, *self._discovery.logs_at(filter(os.path.exists, mended))])))
             self._show_alerts(any(path.startswith(self._store.path) for path in paths))
 
     def _begin(self) -> None:
@@ -172,6 +201,14 @@ class _Watch:
 
 def _settings_stamp() -> Stamp:
     return Document(config_file()).stamp()
+
+
+def _changed_at(path: str) -> int | None:
+    """This also moves with a file's mode and owner."""
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return None
 
 
 def _is_due(moment: float | None) -> bool:

@@ -1,22 +1,26 @@
 """What the page asks and does. Every method may block, so each is called on a worker thread."""
 
+import sys
 import time
 from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
 
 from seance.alerts import Alert, Attention, readable_copy
+from seance.bounded import remember
 from seance.errors import UserError
 from seance.muting import mute, unmute
+from seance.outputs.report import alert_report
 from seance.outputs.terminal import alert_facts
 from seance.sessions.live import AgentRow
 from seance.sessions.pins import split_pin
-from seance.store.browsing import AlertQuery, BrowsableStore
+from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.store.schema import StoreError
 from seance.story import story_of
 from seance.text import clean, clean_name
 from seance.watcher.jump import jump_to
 from seance.watcher.queries import dismiss
+from seance.watcher.saved_rows import keep_dead
 from seance.web import inputs, shapes
 from seance.web.feed import Feed
 from seance.web.lookout import Lookout
@@ -37,6 +41,7 @@ class PageApi:
     def __init__(self, lookout: Lookout, feed: Feed, timeline: Timeline) -> None:
         self._lookout, self._feed, self._timeline = lookout, feed, timeline
         self._totals: tuple[object, Json] = (None, {})
+        self._dismissed: dict[str, AgentRow] = {}
 
     def totals(self, _: inputs.Paged) -> Json:
         """Counting is most of what a view costs the server, so it is done only once for each change."""
@@ -54,10 +59,7 @@ class PageApi:
         return {"items": shapes.lanes(lanes), "has_more": has_more}
 
     def alerts(self, asked: inputs.AlertSearch) -> Json:
-        agent, session_id = split_pin(asked.pin) if asked.pin else (asked.client, "")
-        wanted = _SHOWN[asked.show]._replace(text=asked.q, agent=agent, session_id=session_id, severity=asked.severity)
-        if asked.show == "open" and asked.q:  # As in `top`, a search finds quiet alerts too.
-            wanted = wanted._replace(attentions=())
+        wanted = _alert_query(asked)
         with BrowsableStore.existing() as store, store.snapshot():
             items = [shapes.alert(*listed) for listed in store.alert_page(wanted, asked.span)]
             if not asked.counted:
@@ -68,6 +70,12 @@ class PageApi:
             "total": sum(counts[attention] for attention in wanted.attentions or counts),
             "quiet": counts[Attention.QUIET] if asked.show == "open" and not asked.q else 0,
         }
+
+    def report(self, asked: inputs.AlertSearch) -> str:
+        """Every page of the list that these filters give."""
+        with BrowsableStore.existing() as store, store.snapshot():
+            alerts = [listed.alert for listed in store.alert_page(_alert_query(asked), Span(0, sys.maxsize))]
+            return "".join(f"{line}\n" for line in alert_report(store.sessions(), alerts, is_filtered=True))
 
     def alert(self, asked: inputs.OneAlert) -> Json:
         with BrowsableStore.existing() as store:
@@ -133,6 +141,15 @@ class PageApi:
         if not (row := self._agent(asked.id)).is_gone:
             raise UserError("Only an agent that has died can be dismissed.")
         dismiss([row])
+        remember(self._dismissed, asked.id, row)
+        return {}
+
+    def restore(self, asked: inputs.OneAgent) -> Json:
+        """Undo `dismiss`."""
+        if not (row := self._dismissed.get(asked.id)):
+            raise HTTPException(HTTPStatus.NOT_FOUND, "This server has not dismissed that agent.")
+        with BrowsableStore.open() as store:
+            keep_dead(store, row)
         return {}
 
     def _changed_alerts(self) -> Json:
@@ -153,6 +170,14 @@ class PageApi:
             raise
         except UserError as error:
             raise HTTPException(HTTPStatus.NOT_FOUND, f"{error} Its log may have been deleted.") from error
+
+
+def _alert_query(asked: inputs.AlertSearch) -> AlertQuery:
+    agent, session_id = split_pin(asked.pin) if asked.pin else (asked.client, "")
+    wanted = _SHOWN[asked.show]._replace(text=asked.q, agent=agent, session_id=session_id, severity=asked.severity)
+    if asked.show == "open" and asked.q:  # As in `top`, a search finds quiet alerts too.
+        wanted = wanted._replace(attentions=())
+    return wanted
 
 
 def _find(store: BrowsableStore, alert_id: str) -> Alert:

@@ -29,10 +29,6 @@ _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascrip
 
 
 def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
-    def digest(_: Request) -> Response:
-        attachment = {"Content-Disposition": 'attachment; filename="seance-report.md"'}
-        return Response(watch.digest().encode(errors="replace"), headers=attachment, media_type="text/markdown")
-
     async def events(_: Request) -> Response:
         return StreamingResponse(_events(feed), media_type="text/event-stream")
 
@@ -41,7 +37,8 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
     preloads = ", ".join(f"<{path}>; rel=modulepreload" for path in files if path.endswith(".js"))
     routes = [
         Route("/api/watch", lambda _: _json(watch.snapshot())),
-        Route("/api/watch/digest", digest),
+        Route("/api/watch/digest", lambda _: _download(watch.digest())),
+        Route("/api/report", lambda request: _download(page.report(inputs.parameters(request, inputs.AlertSearch)))),
         Route("/api/events", events),
         _get("/api/totals", inputs.Paged, page.totals),
         _get("/api/timeline", inputs.Hours, page.timeline),
@@ -57,6 +54,7 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
         _post("/api/unmute", inputs.OneAlert, page.unmute),
         _post("/api/jump", inputs.OneAgent, page.jump),
         _post("/api/dismiss", inputs.OneAgent, page.dismiss),
+        _post("/api/restore", inputs.OneAgent, page.restore),
         _file("/", _STATIC / "index.html", Link=preloads),
         *starmap(_file, files.items()),
     ]
@@ -90,6 +88,11 @@ async def _events(feed: Feed) -> AsyncIterator[bytes]:
             yield b"event: state\ndata: " + msgspec.json.encode(shapes.present(present)) + b"\n\n"
         else:
             yield b"event: heartbeat\ndata: {}\n\n"
+
+
+def _download(report: str) -> Response:
+    attachment = {"Content-Disposition": 'attachment; filename="seance-report.md"'}
+    return Response(report.encode(errors="replace"), headers=attachment, media_type="text/markdown")
 
 
 def _json(content: Json, status: int = HTTPStatus.OK) -> Response:

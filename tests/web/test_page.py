@@ -35,8 +35,10 @@ def test_an_agent_that_asks_appears_is_jumped_to_and_is_dismissed_once_dead(box,
     eventually(lambda: seance.focused == 7)
     agent.quit()
     expect(needs).to_contain_text("Died")
-    needs.get_by_role("button", name="Dismiss").click()
+    needs.get_by_role("button", name="Dismiss").dblclick(delay=60)
     expect(page).to_have_title("Live Watch")
+    page.keyboard.press("u")
+    expect(needs).to_contain_text("Died")
 
 
 def test_the_strip_filters_and_the_timeline_leads_to_receipts_and_the_conversation(box, page):
@@ -94,9 +96,40 @@ def test_an_alert_is_found_read_acknowledged_and_muted_by_keyboard_and_both_are_
         page.keyboard.press("j")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download report").click()
-    assert "Raised privileges" in download.value.path().read_text()
+    report = download.value.path().read_text()
+    assert ("Deleted a test assertion" in report, "Raised privileges" in report) == (True, False)
     page.keyboard.press("?")
     expect(page.get_by_role("dialog")).to_contain_text("Undo")
+
+
+def test_a_double_click_or_a_key_pressed_twice_deals_with_one_alert(box, page):
+    risky_calls(box, ["sudo one", "sudo two", "sudo three"])
+    visit(page, Server(box), "#/alerts")
+    posts, story = [], page.get_by_role("article")
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url.rpartition("/")[2]))
+    page.locator("a.alert", has_text="sudo three").click()
+    story.get_by_role("button", name="Acknowledge").hover()
+    for clicks in (1, 2):
+        page.mouse.down(click_count=clicks)
+        page.mouse.up(click_count=clicks)
+        expect(story.locator("pre")).to_have_text("sudo two")
+    page.keyboard.press("u")
+    expect(page.locator("a.alert")).to_have_count(3)
+    page.keyboard.type("aam")
+    expect(page.locator("a.alert")).to_have_count(2)
+    assert posts == ["acknowledge", "reopen", "acknowledge"]
+
+
+def test_tabs_share_one_stream_and_another_takes_it_over(box, server, browser):
+    with browser.new_context() as context:
+        streams, tabs = [], [context.new_page() for _ in range(7)]
+        context.on("request", lambda request: request.url.endswith("/events") and streams.append(request))
+        for tab in tabs:
+            visit(tab, server, "#/alerts")
+        assert len(streams) == 1
+        tabs[0].close()
+        risky_calls(box, ["sudo ls"])
+        expect(tabs[-1].get_by_text("Raised privileges")).to_be_visible()
 
 
 def test_backticks_that_belong_to_a_command_are_shown(box, page):

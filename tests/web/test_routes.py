@@ -131,6 +131,17 @@ def test_trouble_is_told(box, server):
     assert state["agents"] == []
 
 
+def test_a_problem_is_withdrawn_once_its_log_can_be_read(box):
+    log = risky_calls(box, ["sudo ls"])
+    log.path.chmod(0)
+    server = Server(box, through=AS_ORDINARY_USER)
+    server.state(lambda state: "Cannot read" in str(state["problems"]))
+    log.path.chmod(0o600)
+    append(log.path, log.says("Done."))
+    server.state(lambda state: not state["problems"])
+    assert eventually(lambda: commands(server.get("alerts"))) == ["sudo ls"]
+
+
 def test_a_request_that_is_cut_short_leaves_no_traceback(server):
     head = f"POST /api/mute HTTP/1.1\r\nHost: 127.0.0.1:{server.port}\r\nAuthorization: Bearer {server.token}\r\n"
     with socket.create_connection(("127.0.0.1", server.port)) as client:

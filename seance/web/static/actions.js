@@ -5,9 +5,11 @@ import { count } from "./format.js";
 import { post } from "./requests.js";
 
 const NOTICE_MS = 15_000;
+const READING_MS = 500; // Nobody has read the next item this soon after it took the last one's place.
 
 export let notice = null; // { text, detail, undo, isError }
 let timer;
+let readyAt = 0;
 
 export function tell(next) {
   notice = next;
@@ -30,17 +32,51 @@ function action(task) {
   };
 }
 
-export const acknowledge = action(async (ids) => {
-  await post("acknowledge", { ids });
-  return { text: `Acknowledged ${count(ids.length, "alert")}.`, undo: () => reopen(ids) };
-});
+/** An action that puts another item or button in its own place. A second press would hit that one, so it is dropped. */
+function single(task) {
+  const act = action(task);
+  return async (...given) => {
+    if (performance.now() < readyAt) return false;
+    readyAt = Number.POSITIVE_INFINITY;
+    const worked = await act(...given);
+    readyAt = worked ? performance.now() + READING_MS : 0;
+    return worked;
+  };
+}
 
-export const reopen = action(async (ids) => {
+/** The second click of a double click on a button must not reach whatever has moved under the pointer. */
+export function ignoreDoubleClicks() {
+  let beganOnButton = false;
+  function filter(event) {
+    if (event.detail < 2) {
+      beganOnButton = Boolean(event.target.closest("button"));
+    } else if (beganOnButton) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  }
+  addEventListener("click", filter, { capture: true });
+}
+
+export function undo() {
+  readyAt = 0;
+  notice.undo();
+  tell(null);
+}
+
+async function reopening(ids) {
   await post("reopen", { ids });
   return { text: `Reopened ${count(ids.length, "alert")}.` };
+}
+
+export const reopen = single(reopening);
+
+export const acknowledge = single(async (ids) => {
+  await post("acknowledge", { ids });
+  return { text: `Acknowledged ${count(ids.length, "alert")}.`, undo: () => action(reopening)(ids) };
 });
 
-export const mute = action(async (id) => {
+export const mute = single(async (id) => {
   const { toml } = await post("mute", { id });
   return { text: "Muted. This was added to config.toml:", detail: toml, undo: () => unmute(id) };
 });
@@ -55,7 +91,12 @@ export const jump = action(async (agent) => {
   return { text: outcome };
 });
 
-export const dismiss = action(async (agent) => {
+export const dismiss = single(async (agent) => {
   await post("dismiss", { id: agent.id });
-  return { text: `Dismissed ${agent.client} in ${agent.project}.` };
+  return { text: `Dismissed ${agent.client} in ${agent.project}.`, undo: () => restore(agent) };
+});
+
+const restore = action(async (agent) => {
+  await post("restore", { id: agent.id });
+  return { text: `Restored ${agent.client} in ${agent.project}.` };
 });

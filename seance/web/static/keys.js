@@ -13,6 +13,8 @@ export function listenToKeys() {
       moveBy(STEPS[event.key]);
     } else if (!event.repeat) {
       press(event);
+    } else if (event.key === "Enter") {
+      event.preventDefault(); // Held down, it would press the focused button again and again.
     }
   });
 }

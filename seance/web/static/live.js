@@ -1,14 +1,19 @@
 // The stream of events from the server, and getting it back when it is lost.
+// A browser opens only six connections to a server, so one tab at a time holds the stream and relays it to the rest.
 
 import { changed } from "./changes.js";
 
 const RETRY_MS = 1000;
 const LONGEST_SILENCE_MS = 12_000; // The server sends a heartbeat every five seconds.
 
+const tabs = new BroadcastChannel("events");
+let silence;
+let relayed = null; // what this tab last told the others, while it holds the stream
+
 export const live = {
   connection: "connecting", // or "open", "lost" or "refused"
   lostAt: null,
-  epoch: 0, // This counts connections, since a restarted server numbers its versions afresh.
+  epoch: 0, // This names the connection, since a restarted server numbers its versions afresh.
   agents: null,
   is_reading_history: true,
   problems: [],
@@ -21,31 +26,53 @@ export function now() {
   return live.lostAt ?? Date.now() / 1000;
 }
 
-export function connect() {
+export async function connect() {
+  // A new tab sends null, to ask how things stand.
+  tabs.onmessage = ({ data }) => (data ? hear(data) : relayed && tabs.postMessage(relayed));
+  tabs.postMessage(null);
+  for (;;) {
+    await navigator.locks.request("events", relayUntilLost);
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+function hear(news) {
+  const isOpen = news.connection === "open";
+  clearTimeout(silence);
+  if (isOpen) silence = setTimeout(hear, LONGEST_SILENCE_MS, { connection: "lost" });
+  Object.assign(live, news, { lostAt: isOpen ? null : now() });
+  changed();
+}
+
+function relay(news) {
+  relayed = news;
+  tabs.postMessage(news);
+  hear(news);
+}
+
+function relayUntilLost() {
   const source = new EventSource("/api/events");
-  let watchdog = setTimeout(lose, LONGEST_SILENCE_MS);
+  const epoch = crypto.randomUUID();
+  return new Promise((release) => {
+    let watchdog = setTimeout(lose, LONGEST_SILENCE_MS);
 
-  function hear() {
-    clearTimeout(watchdog);
-    watchdog = setTimeout(lose, LONGEST_SILENCE_MS);
-  }
+    function pass(news) {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(lose, LONGEST_SILENCE_MS);
+      relay(news);
+    }
 
-  function lose() {
-    // A browser gives up on a stream by itself only when the server has answered, and has refused it.
-    const isRefused = source.readyState === EventSource.CLOSED;
-    clearTimeout(watchdog);
-    source.close();
-    Object.assign(live, { connection: isRefused ? "refused" : "lost", lostAt: now() });
-    changed();
-    setTimeout(connect, RETRY_MS);
-  }
+    function lose() {
+      // A browser gives up on a stream by itself only when the server has answered, and has refused it.
+      relay({ connection: source.readyState === EventSource.CLOSED ? "refused" : "lost" });
+      relayed = null;
+      clearTimeout(watchdog);
+      source.close();
+      release();
+    }
 
-  source.addEventListener("error", lose);
-  source.addEventListener("heartbeat", hear);
-  source.addEventListener("state", ({ data }) => {
-    hear();
-    if (live.connection !== "open") live.epoch += 1;
-    Object.assign(live, JSON.parse(data), { connection: "open", lostAt: null });
-    changed();
+    source.addEventListener("error", lose);
+    source.addEventListener("heartbeat", () => pass(relayed));
+    source.addEventListener("state", ({ data }) => pass({ ...JSON.parse(data), connection: "open", epoch }));
   });
 }

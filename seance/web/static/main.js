@@ -1,3 +1,4 @@
+import { ignoreDoubleClicks } from "./actions.js";
 import { address, followLinks } from "./address.js";
 import { changed, onChange } from "./changes.js";
 import { patch } from "./dom.js";
@@ -26,6 +27,7 @@ onChange(() => {
 
 // The clocks on the page move on without asking the server.
 setInterval(() => document.hidden || changed(), 1000);
+ignoreDoubleClicks();
 followLinks();
 listenToKeys();
 connect();

@@ -1,7 +1,7 @@
 // The list of alerts with its filters, beside the story of the one that is open.
 
 import { acknowledge } from "../actions.js";
-import { linkTo, linkWith } from "../address.js";
+import { linkTo, linkWith, query } from "../address.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { live } from "../live.js";
@@ -26,8 +26,8 @@ const KINDS = [
 
 export function alerts(here) {
   const { client, q, severity, show, pin, offset } = here;
-  const parameters = { client, q, severity, show, pin, offset, limit: PAGE };
-  const page = load("alerts", parameters, live.alerts_version, { keep: true });
+  const filters = { client, q, severity, show, pin };
+  const page = load("alerts", { ...filters, offset, limit: PAGE }, live.alerts_version, { keep: true });
   const items = page.data?.items ?? [];
   const hint = () => empty("Choose an alert", "Its story shows what you asked, what the agent said, and the diff.");
   return [
@@ -38,7 +38,7 @@ export function alerts(here) {
       choice("Severity", "severity", severity, SEVERITIES),
       choice("Kind", "show", show, KINDS),
       pin && h("a.button", { href: linkWith({ pin: null, offset: null }) }, "One session", icon("cross")),
-      h("a.button", { href: "/api/watch/digest", download: "" }, icon("download"), "Download report"),
+      h("a.button", { href: `/api/report${query(filters)}`, download: "" }, icon("download"), "Download report"),
     ),
     h(
       "div.split",

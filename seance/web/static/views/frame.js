@@ -1,6 +1,6 @@
 // What surrounds every view: the navigation, the stat strip, trouble, the last action's notice and the list of keys.
 
-import { notice, tell } from "../actions.js";
+import { notice, tell, undo } from "../actions.js";
 import { linkTo, linkWith } from "../address.js";
 import { h } from "../dom.js";
 import { clock, count, number, plural } from "../format.js";
@@ -114,13 +114,13 @@ function strip(clients, chosen) {
 }
 
 function toast() {
-  const { text, detail, undo, isError } = notice;
+  const { text, detail, isError } = notice;
   return h(
     "div.toast",
     {},
     icon(isError ? "critical" : "check"),
     h("div", {}, text, detail && h("pre", {}, detail)),
-    undo && h("button.button", { onclick: undo, "aria-keyshortcuts": "u" }, "Undo"),
+    notice.undo && h("button.button", { onclick: undo, "aria-keyshortcuts": "u" }, "Undo"),
     h("button.button.plain", { onclick: () => tell(null), "aria-label": "Close this notice" }, icon("cross")),
   );
 }
