@@ -53,7 +53,7 @@ class Routes:
     def report_problem(self, summary: str, body: str) -> None:
         """Tell the user of trouble that is our own, and so belongs to no pane."""
         self.to_command({"kind": "problem", "summary": summary, "body": clean(body, 1000)})
-        self.to_desktop(lambda: desktop.notify(summary, clean(body, 1000), False))
+        self.to_desktop(lambda: desktop.show(summary, clean(body, 1000), False, see="doctor"))
 
     def to_desktop(self, send: Callable[[], object]) -> None:
         self._lanes.submit("desktop", send)
