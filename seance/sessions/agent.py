@@ -1,7 +1,9 @@
 """One running agent: its process, its pane, and the sessions that it has had."""
 
+from collections.abc import Container
+
 from seance.agents.base import Client, Log, SelfReport
-from seance.events import RUN_COMMAND, Ending, Reported, Seen
+from seance.events import RUN_COMMAND, Ending, Reported, Seen, State
 from seance.linux import processes
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import ends_within
@@ -20,6 +22,7 @@ class LiveAgent:
     def __init__(self, client: Client, launch: Launch, settings: AgentSettings) -> None:
         self.client, self.launch, self.has_monitor = client, launch, False
         self.pid = launch.top.pid
+        self.has_lost_launcher = False
         self._pids: set[int] = set()
         self._settings, self._owner = settings, Owner(launch.top.started, launch.top.resumes, self._pids)
         self.report: SelfReport | None = None
@@ -117,9 +120,19 @@ class LiveAgent:
             changes = changes or [Change(chosen.status, now, 0.0)]
             if not before.by_activity:
                 before.end(Ending.INTERRUPTED, now)
+            chosen.since = chosen.since or self._end_of_earlier_work(chosen)
         for session in self.sessions.values():
             session.take_changes()
         return changes
+
+    def outlive_launcher(self, gone: Container[int]) -> bool:
+        """Go on as the process that writes the log, if that is still there. How it ends is how the turn ends."""
+        heirs = (process.pid for process in self.launch.processes if process.role and process.pid not in gone)
+        if self.match.writer not in self._pids or self.match.writer in gone:
+            return False
+        self.pid = next(filter(processes.read_process, heirs), self.match.writer)
+        self.has_lost_launcher = True
+        return True
 
     def lose_process(self, is_whole_launch: bool, now: float) -> list[Change]:
         """The launch has ended, or only the process that wrote its log, as in a self-update."""
@@ -227,6 +240,12 @@ class LiveAgent:
         if sessions:
             return max(reversed(sessions), key=self._last_sign_of_work)
         return self._blank_session() if self.session.log.place else self.session
+
+    def _end_of_earlier_work(self, new: Session) -> float | None:
+        """A session with no turn yet is idle since the last one stopped. One that was left at work stopped for it."""
+        earlier = (session for session in self.sessions.values() if session.since)
+        times = [(session.status.state is State.IDLE and session.since) or new.last_worked for session in earlier]
+        return max([*times, self.launch.top.started]) if times else None
 
     def _last_sign_of_work(self, session: Session) -> float:
         """A result counts in an open turn, since the command may have been another agent with a log of its own."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from seance.agents import get_client
 from seance.agents.base import Client, Log, Parser
-from seance.events import Described, Ending, Event, Message, TurnEnded, TurnStarted, Unread, Voice
+from seance.events import Delegated, Described, Ending, Event, Message, TurnEnded, TurnStarted, Unread, Voice
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.sessions.reader import Entry, SessionReader, read_head
 from seance.sessions.tracker import Status, Tracker
@@ -54,8 +54,9 @@ class History:
             yield from self._passed
             self._passed.clear()
         for entry, _ in self._reader.sidecar_entries():  # A turn's end may be told nowhere else.
-            for event in (event for event in entry.events if isinstance(event, TurnEnded)):
-                self._note(self._tracker.feed(event, self._time))
+            if any(isinstance(event, TurnEnded) and not event.tentative for event in entry.events):
+                for event in entry.events:
+                    self._feed(event, self._time)
         if self._recorder.turn:
             yield PlacedTurn(self._recorder.turn, self._reader.position.line)
 
@@ -83,6 +84,8 @@ class History:
                 self.described = self.described.updated(event)
             elif type(event) is Unread:
                 self.unread[event.what] += 1
+            elif type(event) is Delegated:  # A turn is over once it has ended, whatever works on in the background.
+                continue
             elif not is_inherited or type(event) is TurnStarted:
                 self._feed(event, time)
         self._time = time
@@ -109,14 +112,18 @@ class History:
 
 
 def helper_logs(client: Client, log: Log, session_id: str, since: float = 0.0) -> Iterator[Log]:
-    """The logs of a session's sub-agents that have been written since a time."""
+    """The logs of a session's sub-agents, and of theirs, that have been written since a time."""
+    below: dict[str, list[tuple[Log, str]]] = {}
     for nearby in client.nearby_logs(log):
         with suppress(OSError):
-            if (
-                nearby.modified() + FILE_CLOCK_LAG >= since
-                and _parent_of(read_head(nearby, client).parser) == session_id
-            ):
-                yield nearby
+            if nearby.modified() + FILE_CLOCK_LAG >= since:
+                parser = read_head(nearby, client).parser
+                below.setdefault(_parent_of(parser), []).append((nearby, parser.session_id))
+    parents = [session_id]
+    while parents:
+        for helper, own_id in below.pop(parents.pop(), ()):
+            parents.append(own_id)
+            yield helper
 
 
 def helper_turns(client: Client, log: Log, session_id: str, since: float) -> list[Turn]:

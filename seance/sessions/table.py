@@ -93,6 +93,9 @@ class LiveTable:
         self._follow_clock()
         exited = wait(self.descriptors, 0)
         gone = {pid for pid, descriptor in self._exits.items() if descriptor in exited}
+        for key, agent in list(self._agents.items()):  # A monitor ends with the launcher.
+            if agent.pid in gone and not self._only and agent.outlive_launcher(gone):
+                self._agents[key[0], agent.pid, key[2]] = self._agents.pop(key)
         changed, self._changed = self._changed, {}
         for path, earlier in self._earlier.items():  # This comes first, or the survey could give their logs to others.
             self._earlier[path] = earlier._replace(ended=now) if earlier.pid in gone else earlier
@@ -244,7 +247,7 @@ class LiveTable:
             if key not in self._agents:
                 self._agents[key] = LiveAgent(client, launch, settings)
             agent = self._agents[key]
-            agent.has_monitor = monitored is not None
+            agent.has_monitor = monitored is not None or (agent.has_monitor and agent.has_lost_launcher)
             agent.report = next(filter(None, map(snapshot.reports.get, pids)), None)
             own = [(snapshot.logs[found.log.path], found) for found in matches if found.log]
             agent.place(launch, own, {snapshot.logs[path].place for path in matched}, now)

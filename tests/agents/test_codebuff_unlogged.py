@@ -5,7 +5,7 @@ import json
 import pytest
 
 from seance.events import Ending, TurnEnded
-from tests.support.reading import alerts, events
+from tests.support.reading import alerts, events, turns
 from tests.support.records import SHOP, Codebuff
 from tests.support.sandbox import append
 
@@ -117,3 +117,24 @@ def test_an_ordinary_edit_is_not_told_twice(log):
     written = log.record("write_file .env", path=".env", content="A=1")
     append(log.path, written, log.step_end(calls=[("write_file", {"path": ".env", "content": "A=1"})]))
     assert [alert.rule for alert in alerts("codebuff", log.path)] == ["secret_file_write"]
+
+
+@pytest.mark.parametrize("step_had_ended", [True, False])
+@pytest.mark.parametrize("is_late", [True, False])
+def test_after_new_in_mid_turn_the_old_turn_is_interrupted_and_the_new_one_is_its_own(
+    box, log, step_had_ended, is_late
+):
+    log.save_project()
+    end, next_chat = log.step_end(calls=[SPAWN]), Codebuff(box.home, "second")
+    append(log.path, log.step() | {"pid": 30}, *[end] * step_had_ended)
+    stop, start = [stopped(log, end, message="new-chat"), log.finished("error")], [next_chat.prompt()]
+    append(next_chat.path, *(record | {"pid": 30} for record in (start + stop if is_late else stop + start)))
+    told = [(turn.ending, turn.commands) for chat in (log, next_chat) for turn in turns("codebuff", chat.path)]
+    assert told == [("interrupted", 1), (None, 0)]
+
+
+def test_the_users_own_commands_are_no_part_of_the_prompt(box):
+    log = Codebuff(box.home)
+    step = log.step()
+    step["data"]["prompt"] = "<user_terminal_commands>\nCommand: ls\n</user_terminal_commands>\n\nfix the sum"
+    assert [turn.prompt for turn in turns("codebuff", append(log.path, log.prompt(), step))] == ["fix the sum"]

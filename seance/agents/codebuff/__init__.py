@@ -15,8 +15,8 @@ _BROKER = "--terminal-command-broker"
 class Codebuff(Client):
     name = "Codebuff"
     patterns = (f"projects/*/chats/*/{LOG}", f"projects/by-path/*/chats/*/{LOG}")
-    analysis_version = 2
-    sidecars = (TRANSCRIPT, RUN_STATE)
+    analysis_version = 3
+    sidecars = (RUN_STATE, TRANSCRIPT)
     logs_pid = True
     programs: tuple[str, ...] = ("codebuff", "cb")
     helper_arguments = ("login", "publish", _BROKER)

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from seance.agents.base import Log, Parser
 from seance.agents.codebuff.calls import finished_calls
-from seance.agents.codebuff.chats import LOG, RUN_STATE, chat_that_started, project_of
+from seance.agents.codebuff.chats import LOG, RUN_STATE, chat_that_started, project_of, records_in_later_chats
 from seance.agents.codebuff.transcript import call_in_hand, unlogged_steps
 from seance.agents.fields import Record, amount, listed, mapping, mappings, parse_json, text, unknown_record
 from seance.bounded import remember
@@ -32,6 +32,8 @@ from seance.text.times import parse_time
 
 _ROOT_AGENT = "main-agent"
 _STEP_RECORD = re.compile(r"(Start|End) agent (\S+) step \d+ \(([^ )]*)")
+_STOPS = ("Agent run cancelled by user", "Agent execution failed")
+_USERS_COMMANDS = re.compile(r"(?s)<user_terminal_commands>.*</user_terminal_commands>\s*")
 _MID_TURN = "The session ended before this response completed"
 _PAYMENT_REQUIRED = 402
 _FILES_PROPOSED = 500
@@ -49,6 +51,7 @@ class CodebuffParser(Parser):
         super().__init__(log)
         self.in_turn = False
         self.run = ""  # the root agent's run, once the runtime has started this turn
+        self.pid = 0  # of the process that has that run
         self.ended_run = ""
         self.finish_owed = False  # an ended turn's closing record may come after the next turn's first
         self.calls: dict[str, bool] = {}
@@ -74,6 +77,7 @@ class CodebuffParser(Parser):
         if step := _STEP_RECORD.match(message):
             self._find_project()
             if step[1] == "Start":
+                self.pid = self.writer_of(record) or 0
                 return self._step_started(step[2], step[3], data)
             return self._step_ended(step[3], data)
         if message.startswith("[send-message] Sending message"):
@@ -82,7 +86,7 @@ class CodebuffParser(Parser):
             return self._begin()
         if message == "Main prompt finished":
             return self._finished(text(data.get("outputType")) or text(mapping(data.get("output")).get("type")))
-        if message.startswith(("Agent run cancelled by user", "Agent execution failed")):
+        if message.startswith(_STOPS):
             is_quiet = "cancelled" in message or _STOP_REASON.fullmatch(_error_text(data))
             return self._stopped(data, Ending.INTERRUPTED if is_quiet else Ending.FAILED, self.time_of(record))
         refused = message.startswith("[send-message]") and record.get("level") == "ERROR" and not self.run
@@ -155,7 +159,7 @@ class CodebuffParser(Parser):
         # The start is told again once the runtime has begun, in case a tentative ending was believed meanwhile.
         events: list[Event] = [] if self.in_turn and self.run else self._begin()
         if run != self.run and (prompt := text(data.get("prompt"))):
-            events.append(Message(Voice.HUMAN, prompt))
+            events += _prompt(prompt)
         self.run, self.model = run, text(data.get("model")) or self.model
         return [*events, Working()]
 
@@ -187,24 +191,21 @@ class CodebuffParser(Parser):
         parts = [part for item in turn for part in mappings(item.get("content")) if part.get("type") == "tool-call"]
         events = self._new_calls(parts[-32:], turn)
         run = text(data.get("runId"))
-        if run and run not in (self.run, self.ended_run, *self.runs):
-            events = self._of_the_chat_before(events, run, stamp)
+        is_known = not run or run in (self.run, self.ended_run, *self.runs)
+        chat = None if is_known else chat_that_started(run, os.path.dirname(self._log.path), parse_time(stamp) or 0.0)
+        if chat:  # After /new in mid-turn, the old turn's last records land in the new chat's log.
+            self._work_in(project_of(chat))
+            events = [_stray(event, chat) for event in events]
         self._identify(text(data.get("agentType")))
         self._find_project()
         if data.get("agentId", _ROOT_AGENT) != _ROOT_AGENT:
             return events
         self.finish_owed = mapping(data.get("error")).get("statusCode") != _PAYMENT_REQUIRED
+        if chat:
+            return events
         if self.ended_run and data.get("runId") == self.ended_run and self.ended_run != self.run:
             return events
         return events + self._end(ending, _error_text(data) if ending is Ending.FAILED else "")
-
-    def _of_the_chat_before(self, calls: list[Event], run: str, stamp: str) -> list[Event]:
-        """After /new in mid-turn, the old turn's last records land in the new chat's log."""
-        chat = calls and chat_that_started(run, os.path.dirname(self._log.path), parse_time(stamp) or 0.0)
-        if not chat:
-            return calls
-        self._work_in(project_of(chat))
-        return [call._replace(session_id=os.path.basename(chat)) if isinstance(call, Step) else call for call in calls]
 
     def _finished(self, output_type: str) -> list[Event]:
         if output_type != "error":
@@ -214,7 +215,16 @@ class CodebuffParser(Parser):
 
     def feed_sidecar(self, name: str, content: bytes) -> Sequence[Event]:
         self._find_project()
-        return self._run_state(content) if name == RUN_STATE else self._transcript(mappings(parse_json(content)))
+        if name == RUN_STATE:
+            return self._stop_in_a_later_chat() or self._run_state(content)
+        return self._transcript(mappings(parse_json(content)))
+
+    def _stop_in_a_later_chat(self) -> list[Event]:
+        """A chat that is left in mid-turn gets one last save, and no record of how the turn ended."""
+        records = records_in_later_chats(self.run, os.path.dirname(self._log.path), self.pid) if self.run else ()
+        return [
+            event for record in records if text(record.get("msg")).startswith(_STOPS) for event in self.feed(record)
+        ]
 
     def _run_state(self, content: bytes) -> list[Event]:
         """Some turns end with no record at all, but their error is saved."""
@@ -241,6 +251,17 @@ class CodebuffParser(Parser):
             elif message.get("variant") == "ai":
                 events += call_in_hand(mappings(message.get("blocks")), self.calls)
         return events
+
+
+def _prompt(said: str) -> list[Message]:
+    """The client puts each `!command` since the last prompt, and its output, before what was typed."""
+    if not (commands := _USERS_COMMANDS.match(said)):
+        return [Message(Voice.HUMAN, said)]
+    return [Message(Voice.HUMAN, said[commands.end() :]), Message(Voice.INJECTED, commands[0])]
+
+
+def _stray(event: Event, chat: str) -> Event:
+    return event._replace(session_id=os.path.basename(chat), is_stray=True) if isinstance(event, Step) else event
 
 
 def _checksum(path: str) -> str:
