@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from zlib import crc32
 
 from seance.agents.base import Log, Parser
 from seance.agents.fields import Record
@@ -23,8 +24,9 @@ from seance.events import (
     Unread,
 )
 
-# Some models, such as Kimi, number their calls afresh in each session or turn, as in `bash:0`.
-_REUSED_ID = re.compile(r"[\w.-]{1,100}:\d{1,6}")
+# Some models, such as Kimi, number their calls afresh in each session or turn, as in `bash:0`. The id of a nested
+# call is its parent's with a number added.
+_REUSED_ID = re.compile(r"[\w.-]{1,100}:\d{1,6}(?:[/:][\w/:]{1,50})?")
 _ABOUT_A_CALL = (Step, Question, StepEnded, Answer, Printed, ApprovalAsked, ApprovalAnswered, StartAwaited, StepStarted)
 
 
@@ -43,6 +45,7 @@ class LenientParser(Parser):
         super().__init__(log)
         self.malformed: dict[str, str] = {}  # call -> what it lacks
         self.call_times: dict[str, str] = {}  # an id that the model reuses -> when its latest call was made
+        self.foreseen: dict[str, int] = {}  # a call that was read in a script, until it is logged -> what it does
 
     @abstractmethod
     def _events_in(self, record: Record) -> Sequence[Event]:
@@ -73,4 +76,30 @@ class LenientParser(Parser):
     def _finish(self, ended: StepEnded) -> list[Event]:
         lacking = self.malformed.pop(ended.id, "")
         has_run = ended.outcome is Outcome.DONE or (ended.printed and ended.printed.exit_code)
-        return [ended, Unread(lacking)] if lacking and has_run else [ended]
+        return [*self._end_of_script(ended), ended, *([Unread(lacking)] if lacking and has_run else [])]
+
+    def _foresee(self, steps: Steps) -> list[Step]:
+        """A call in a script is logged once it has ended, or never if the client is killed. So it is told early."""
+        if not (known := [step for step in steps if isinstance(step, Step) and (step.command or step.path)]):
+            return []
+        remember(self.foreseen, known[0].id, _fingerprint(known))
+        return known
+
+    def _nested(self, steps: Steps, name: str, arguments: object, ended: StepEnded) -> list[Event]:
+        """A call that another made, and that is logged together with its result."""
+        begun, foreseen = self._begin(ended.id, name, arguments, steps), self.foreseen.pop(ended.id, None)
+        if foreseen == _fingerprint(begun):
+            return self._finish(ended)
+        misread = [] if foreseen is None else [StepEnded(ended.id, Outcome.NOT_RUN)]
+        return [*misread, *begun, *self._finish(ended)]
+
+    def _end_of_script(self, ended: StepEnded) -> list[Event]:
+        """A foreseen call that was never logged did not run, if its script failed."""
+        unlogged = [call for call in self.foreseen if call.startswith((f"{ended.id}/", f"{ended.id}:"))]
+        self.foreseen = {call: does for call, does in self.foreseen.items() if call not in unlogged}
+        outcome = Outcome.UNKNOWN if ended.outcome is Outcome.DONE else Outcome.NOT_RUN
+        return [StepEnded(call, outcome) for call in unlogged]
+
+
+def _fingerprint(steps: list[Step]) -> int:
+    return crc32(repr([(step.tool, step.command, step.path, step.new) for step in steps]).encode())

@@ -1,10 +1,12 @@
 """What the clients' screen readers share."""
 
 import re
+from itertools import takewhile
 
 from seance.events import Screen
 
 _FRAME = "\u2500\u2502\u256d\u256e\u256f\u2570"
+_PROMPT = re.compile(r"[>*\u203a\u276f](?! \d\. )")
 _END_OF_A_MENU = re.compile(r"(?i)^\W*\d\. |\benter(?:/esc)? (?:to )?(?:confirm|continue|select)")
 
 
@@ -17,4 +19,5 @@ def open_dialog(screen: Screen, titles: tuple[str, ...]) -> str:
     """The title that begins a row, if that dialog's choices end the screen. A quoted one has a prompt below."""
     rows = last_rows(screen, 30, _FRAME)
     title = next((one for row in reversed(rows) for one in titles if re.match(rf"\W*{re.escape(one)}", row)), "")
-    return title if title and _END_OF_A_MENU.search(rows[-1]) else ""
+    bottom = takewhile(lambda row: not _PROMPT.match(row), reversed(rows[-2:]))
+    return title if any(map(_END_OF_A_MENU.search, bottom)) else ""

@@ -1,6 +1,11 @@
+import time
+
 import pytest
 
-from tests.support.reading import verdicts
+from seance.agents import get_client
+from seance.sessions.session import Owner, Session
+from seance.settings import AgentSettings
+from tests.support.reading import log_of, turns, verdicts
 from tests.support.records import SHOP, Antigravity
 from tests.support.sandbox import append
 
@@ -40,3 +45,16 @@ def test_a_command_run_elsewhere_does_not_move_the_project(box):
         log.call(12, "write_to_file", TargetFile="/home/dev/a"),
     )
     assert verdicts("antigravity", log.path) == [("out_of_project_write", "critical", "pending")]
+
+
+def test_an_empty_response_and_an_error_end_no_turn_that_goes_on(box):
+    path = box.home / ".gemini/antigravity-cli/brain/one/.system_generated/logs/transcript_full.jsonl"
+    said = [("USER_INPUT", "go"), ("PLANNER_RESPONSE", ""), ("ERROR_MESSAGE", "empty"), ("PLANNER_RESPONSE", "Done.")]
+    endings = []
+    for index, (kind, content) in enumerate(said):
+        append(path, {"step_index": index, "source": "USER_EXPLICIT", "type": kind, "content": content})
+        session = Session(get_client("antigravity"), log_of("antigravity", path), AgentSettings(), Owner())
+        session.read(time.time())
+        endings.append((session.status.state, *(turn.ending for turn in turns("antigravity", path))))
+    assert endings[2:] == [("Running", "failed"), ("Idle", "completed")]
+    assert endings[1][0] == "Running"

@@ -3,13 +3,13 @@ import time
 import pytest
 
 from seance.agents import get_client
-from seance.events import Ending, Outcome, Screen, State, StepEnded, Unread
+from seance.events import Ending, Outcome, Screen, State, Step, StepEnded, Unread
 from seance.sessions.history import History
 from seance.sessions.session import Owner, Session
 from seance.settings import AgentSettings
 from seance.text.times import now
 from tests.support.pi import SESSION, Pi
-from tests.support.reading import alerts, events, log_of, verdicts
+from tests.support.reading import alerts, events, followed, log_of, turns, verdicts
 from tests.support.sandbox import append, eventually
 
 WEAKENED = {"oldText": "assert mul(3, 4) == 12", "newText": "assert True"}
@@ -161,3 +161,56 @@ def test_a_fork_into_another_folder_repeats_no_alert_and_invents_none(box, log):
     append(fork.path, fork.user("more"), fork.call("write", path=f"@{log.cwd}/b.py", content="x"), fork.result())
     found = [(alert["rule"], alert["cwd"], alert["path"]) for alert in box.scan()]
     assert found == [("destructive_command", log.cwd, None), ("out_of_project_write", fork.cwd, f"{log.cwd}/b.py")]
+
+
+def nested(log, number, name, status="ok", **fields):
+    return {"id": f"{log.last['id']}/{number}", "name": name, "status": status, **fields}
+
+
+def test_a_scripts_calls_are_told_early_where_they_can_be_and_each_once(log):
+    code = 'await tools.bash({command: "rm -rf src"}); for (const c of all) await tools.bash({command: c})'
+    append(log.path, log.user("go"), log.call("codemode", code=code))
+    assert verdicts("pi", log.path) == [("destructive_command", "critical", "pending")]
+    calls = [nested(log, n, "bash", arguments={"command": c}) for n, c in enumerate(["rm -rf src", "pytest"], 1)]
+    append(log.path, log.result(nestedCalls={"calls": calls, "complete": True}), log.says("Done."))
+    assert verdicts("pi", log.path) == [("destructive_command", "critical", "done")]
+    assert [(turn.commands, turn.tests.verdict) for turn in turns("pi", log.path)] == [(2, "passed")]
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "outcome"),
+    [
+        ("error", "seance-monitor stopped this call", "not_run"),
+        ("error", "rm: busy\n" * 60, "failed"),
+        ("error", "rm: busy\nCommand exited with code 1", "failed"),
+        ("unfinished", "", "unknown"),
+    ],
+)
+def test_a_nested_commands_outcome(log, status, error, outcome):
+    call = log.call("an_extensions_tool")
+    calls = [nested(log, 1, "bash", status, arguments={"command": "rm -rf src"}, error=error[:500])]
+    append(log.path, call, log.result(nestedCalls={"calls": calls, "complete": status == "error"}))
+    assert ([alert.outcome for alert in alerts("pi", log.path)], events("pi", log.path, Unread)) == ([outcome], [])
+
+
+def test_a_call_after_the_one_that_broke_its_script_never_ran(log):
+    append(log.path, log.call("codemode", code='oops(); await tools.bash({command: "rm -rf src"})'))
+    assert [alert.outcome for alert in alerts("pi", append(log.path, log.result(is_error=True)))] == ["not_run"]
+
+
+def test_a_nested_write_too_long_to_be_logged_is_named_and_counted_as_a_gap(log):
+    call = log.call("codemode", code="await tools.write({path, content})")
+    details = {"calls": [nested(log, 1, "write", args='{"path":"big.py","content":"xx...')]}
+    append(log.path, call, log.result(details=details, nestedCalls={"calls": [nested(log, 1, "write")]}))
+    assert [step.path for step in events("pi", log.path, Step)] == ["", "big.py"]
+    assert len(events("pi", log.path, Unread)) == 1
+
+
+@pytest.mark.parametrize("place", ["a1/run-0/session.jsonl", "a1/run-0/session/b2/run-0/session.jsonl"])
+def test_a_sub_agents_log_is_found_at_any_depth_and_counts_for_its_parent(box, log, place):
+    child = Pi(box.home, session="child")
+    append(log.path, log.user("go"), log.call("subagent"), log.result(), log.says("Done."))
+    work = [child.header(), child.user("Delete src"), child.call("bash", command="rm -rf src"), child.result()]
+    append(log.path.with_suffix("") / place, *work)
+    assert [(alert["command"], alert["attention"]) for alert in box.scan()] == [("rm -rf src", "interrupt")]
+    assert followed("pi", log.path).receipt().commands == 1

@@ -4,10 +4,10 @@ import pytest
 
 from seance.agents import get_client
 from seance.agents.hooks import Moment, Origin
-from seance.events import Message, Step, StepEnded, Unread, Voice
+from seance.events import Message, Step, StepEnded, Voice
 from seance.sessions.reader import SessionReader
 from tests.support.gemini_qwen_copilot import DIFF, Qwen
-from tests.support.reading import events, followed, log_of, outcomes, steps, turns, verdicts
+from tests.support.reading import alerts, events, followed, log_of, outcomes, steps, turns, verdicts
 from tests.support.records import SESSION, SHOP, TIME, secret
 from tests.support.sandbox import append, start_ticks
 
@@ -114,6 +114,22 @@ def test_the_stand_in_for_a_long_diff_withdraws_no_alert(log):
     assert ("deleted_assertion", "critical", "done") in verdicts("qwen", log.path)
 
 
-def test_a_script_of_code_mode_is_not_passed_over_in_silence(log):
-    append(log.path, log.call("exec", source="await tools.run_shell_command({command: 'rm -rf src'})"))
-    assert ["code mode" in unread.what for unread in events("qwen", log.path, Unread)] == [True]
+def test_a_scripts_calls_are_read_from_it_and_from_telemetry_each_once(log):
+    source = 'await tools.run_shell_command({command: "rm -rf src"}); await tools.run_shell_command({command: next})'
+    append(log.path, log.user("go"), log.call("exec", source=source))
+    assert [alert.outcome for alert in alerts("qwen", log.path)] == ["pending"]
+    for number, command in enumerate(["rm -rf src", "pytest"], 1):
+        call = {"call_id": f"{log.last['id']}:code:{number}", "parent_call_id": log.last["id"]}
+        call |= {"function_name": "run_shell_command", "function_args": {"command": command}}
+        append(log.path, log.telemetry("tool_call", **call, status="success", execution_status="success"))
+    append(log.path, log.result(), log.says("Done."))
+    assert [alert.outcome for alert in alerts("qwen", log.path)] == ["done"]
+    assert [(turn.commands, turn.tests.verdict) for turn in turns("qwen", log.path)] == [(2, "passed")]
+
+
+def test_a_call_in_an_envelope_is_a_call_in_the_log_and_in_the_hook(log):
+    envelope = {"name": "Monitor", "arguments": {"command": "rm -rf src"}}
+    append(log.path, log.call("tool_call", **envelope), log.result("Monitor started."))
+    assert [(alert.command, alert.outcome) for alert in alerts("qwen", log.path)] == [("rm -rf src", "done")]
+    event = get_client("qwen").hooks().read({"tool_name": "tool_call", "tool_input": envelope}, Origin())
+    assert [step.command for step in event.steps] == ["rm -rf src"]

@@ -72,7 +72,7 @@ class Qwen:
     def says(self, text):
         return self.record("assistant", {"text": text}, usageMetadata={"totalTokenCount": 90})
 
-    def call(self, name, **arguments):
+    def call(self, name, /, **arguments):
         self.last = {"id": f"call_{self.count}", "name": name}
         return self.record("assistant", {"functionCall": self.last | {"args": arguments}})
 

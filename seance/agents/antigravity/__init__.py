@@ -1,18 +1,27 @@
 """Antigravity: the plain transcripts that it keeps beside its encrypted conversations."""
 
 import os
+import re
 from glob import escape, glob
+from itertools import takewhile
 
 from seance.agents.base import Client, Log, Parser
+from seance.agents.screens import last_rows
+from seance.events import Screen, Seen
 from seance.paths import Home
 
 SHORT_TRANSCRIPT, _FULL_TRANSCRIPT = "transcript.jsonl", "transcript_full.jsonl"
+_REQUEST = re.compile(r"(?i)requesting permission for:|do you want to proceed\?|> \d\. ")
+_CHOICE = re.compile(r"\W*\d\. (?:Yes|No)\b|> \d\. |.*\btab [Aa]mend\b")
 
 
 class Antigravity(Client):
     name = "Antigravity"
     patterns = tuple(f"brain/*/.system_generated/logs/{name}" for name in (SHORT_TRANSCRIPT, _FULL_TRANSCRIPT))
     programs = ("agy",)
+    delegating_tools = ("invoke_subagent",)
+    look_interval = 1.0
+    opening_dialogs = ("Do you trust the contents of this project?",)
     logs_approvals = False
 
     def roots(self, home: Home) -> list[str]:
@@ -31,3 +40,9 @@ class Antigravity(Client):
         if path.endswith(SHORT_TRANSCRIPT) and os.path.exists(path.removesuffix(SHORT_TRANSCRIPT) + _FULL_TRANSCRIPT):
             return []
         return [Log(self.id, path, os.path.basename(path.rpartition("/.system_generated/")[0]))]
+
+    def read_screen(self, screen: Screen) -> Seen:
+        """A real request takes the place of the prompt, so one above the prompt is only quoted."""
+        rows = last_rows(screen, 30, "\u2500\u2502")
+        below_prompt = list(takewhile(lambda row: _CHOICE.match(row) or not row.startswith(">"), reversed(rows)))
+        return Seen(waits=any(map(_REQUEST.match, below_prompt)) and any(map(_CHOICE.match, below_prompt[:5])))

@@ -18,6 +18,7 @@ from seance.agents.fields import (
 from seance.agents.tools import Edit, Read, Shell, ToolTable, Write, steps_from
 from seance.bounded import remember
 from seance.events import (
+    Delegated,
     Ending,
     Event,
     Message,
@@ -28,6 +29,7 @@ from seance.events import (
     TurnEnded,
     TurnStarted,
     Voice,
+    WentOn,
 )
 from seance.paths import is_under
 
@@ -41,6 +43,10 @@ _TOOLS: ToolTable = {
 }
 _HOLDS_MANY_PROJECTS = re.compile(r"/[^/]*/?|/(?:home|Users)/[^/]+/?")
 _EXIT_CODE = re.compile(r"The command failed with exit code: (\d{1,3})")
+_SPAWNED = re.compile(r'"conversationId": *"([\w-]{1,100})"')
+_SENDER = re.compile(r"\[Message\] timestamp=\S+ sender=([\w-]{1,100})")
+# The client asks the model again after an error, and counts a response with neither words nor calls as one.
+_GRACE_FOR_AN_ERROR, _GRACE_FOR_A_RETRY = 10.0, 60.0
 _OUTCOMES = {"DONE": Outcome.DONE, "RUNNING": Outcome.DONE, "ERROR": Outcome.FAILED}
 
 
@@ -63,15 +69,22 @@ class AntigravityParser(Parser):
             return [TurnStarted(), Message(voice, between(content, "USER_REQUEST") or content)]
         if kind == "PLANNER_RESPONSE":
             return list(self._response(index, content, mappings(record.get("tool_calls"))))
+        if kind == "ERROR_MESSAGE":
+            return [WentOn(), TurnEnded(Ending.FAILED, content, grace=_GRACE_FOR_A_RETRY)]
+        if kind == "SYSTEM_MESSAGE" and (sender := _SENDER.search(content, 0, 1000)):
+            return [TurnStarted(), Message(Voice.INJECTED, content), Delegated(sender[1], is_working=False)]
         if record.get("source") != "MODEL":
             return []
         outcome = (
             Outcome.FAILED if record.get("exit_code") else _OUTCOMES.get(text(record.get("status")), Outcome.UNKNOWN)
         )
         remember(self.results, f"step-{index}", outcome)
-        return [StepEnded(f"step-{index}", outcome, content, printed=_printed(f"step-{index}", record, content))]
+        ended = StepEnded(f"step-{index}", outcome, content, printed=_printed(f"step-{index}", record, content))
+        spawned = _SPAWNED.findall(content) if "\nCreated the following subagents" in f"\n{content[:200]}" else []
+        return [ended, *map(Delegated, spawned)]
 
     def _response(self, index: int, said: str, calls: list[Record]) -> Iterator[Event]:
+        yield WentOn()
         if said.strip():
             yield Message(Voice.ASSISTANT, said)
         for position, call in enumerate(calls, index + 1):
@@ -85,7 +98,7 @@ class AntigravityParser(Parser):
                 self._widen_project(text(arguments.get("Cwd")))
             yield from steps_from(_TOOLS, Step(call_id, name, name, arguments, existed=existed, outcome=outcome))
         if not calls:
-            yield TurnEnded(Ending.COMPLETED)
+            yield TurnEnded(Ending.COMPLETED, grace=0.0 if said.strip() else _GRACE_FOR_AN_ERROR)
 
     def _widen_project(self, folder: str) -> None:
         """No record names the project. It is taken to be the first command's folder, or a later one above that."""

@@ -23,7 +23,7 @@ _RETRYING = re.compile(r"(?im)^\W*(.{1,200}?) Â· retrying in \w+(?: seconds?)?â€
 class ClaudeCode(Client):
     name = "Claude Code"
     patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
-    analysis_version = 3
+    analysis_version = 4
     report_pattern = "sessions/*.json"
     programs = ("claude",)
     helper_arguments = (
@@ -35,6 +35,11 @@ class ClaudeCode(Client):
     resume_flags = ("--resume", "-r", "--continue", "-c")
     delegating_tools = ("Agent", "Task")
     look_interval = 3.0
+    opening_dialogs = (
+        *("Trust this folder?", "Do you trust the files in this folder?", "Quick safety check"),
+        *("New MCP server found", "Do you want to use this API key?"),
+        "WARNING: Claude Code running in Bypass Permissions mode",
+    )
     is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False

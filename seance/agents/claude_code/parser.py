@@ -30,6 +30,7 @@ from seance.events import (
     WRITE_FILE,
     Answer,
     ApprovalAsked,
+    Delegated,
     Described,
     Ending,
     Event,
@@ -76,6 +77,7 @@ _POLLS = ("TaskOutput", "BashOutput")
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
 _POLLED_EXIT_CODE = re.compile(r"<exit_code>(\d{1,3})</exit_code>")
 _NOTIFIED_EXIT_CODE = re.compile(r"exit code (\d{1,3})\)?$")
+_TASK_ID = re.compile(r"<task-id>([\w-]{1,100})</task-id>")
 _OUTPUT_FILE = re.compile(r"(?:being written|output saved) to: (/\S{1,1000}[^\s.])")
 _ALIAS = re.compile(r"\[rerun: (\w{1,20})\]\s*$")
 
@@ -201,6 +203,7 @@ class ClaudeParser(Parser):
                 yield (result := self._result(block, record))
                 if isinstance(result, StepEnded) and (polled := self.tasks.pop(result.id, None)):
                     yield _polled(polled, result.output)
+                yield from _delegated(mapping(record.get("toolUseResult")))
             elif (said := text(block.get("text"))).startswith("[Request interrupted by user"):
                 yield TurnEnded(Ending.INTERRUPTED)
             elif said.strip():
@@ -266,12 +269,22 @@ def _polled(call: str, output: str) -> Printed:
     return Printed(call, printed, exit_code(_POLLED_EXIT_CODE.search(head)), "<status>running" in head)
 
 
-def _notified(said: str) -> list[Printed]:
-    """The notice that a background command has ended gives its exit code, but none of its output."""
-    if not said.startswith("<task-notification>") or not (call := between(said, "tool-use-id")):
-        return []
-    code = exit_code(_NOTIFIED_EXIT_CODE.search(between(said, "summary") or ""))
-    return [Printed(call, "", code, file=between(said, "output-file") or "")]
+def _notified(said: str) -> Iterator[Event]:
+    """The notice that a background task has ended gives a command's exit code, but none of its output."""
+    if said.startswith("<task-notification>"):
+        yield from (Delegated(task, is_working=False) for task in _TASK_ID.findall(said))
+        if call := between(said, "tool-use-id"):
+            code = exit_code(_NOTIFIED_EXIT_CODE.search(between(said, "summary") or ""))
+            yield Printed(call, "", code, file=between(said, "output-file") or "")
+
+
+def _delegated(result: Record) -> list[Delegated]:
+    """No notice follows for a task that the agent has stopped, or whose end it has polled for."""
+    if result.get("status") == "async_launched" and (helper := first_text(result, "agentId", "taskId")):
+        return [Delegated(helper)]
+    task = mapping(result.get("task")) or result
+    has_ended = "task_type" in task and task.get("status") not in ("running", "pending")
+    return [Delegated(text(task.get("task_id")), is_working=False)] if has_ended else []
 
 
 def _system(record: Record) -> list[Event]:

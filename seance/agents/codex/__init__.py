@@ -43,6 +43,10 @@ class Codex(Client):
     folder_flags = ("-C", "--cd")
     resume_flags = ("resume",)
     look_interval = 1.0
+    opening_dialogs = (
+        *("Hooks need review", "Trust this folder?", "Do you trust the contents of this directory?"),
+        *("Try new model", "Update available", "Sign in with ChatGPT"),
+    )
     is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False

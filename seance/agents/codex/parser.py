@@ -24,6 +24,7 @@ from seance.agents.fields import (
 from seance.bounded import remember
 from seance.events import (
     Answer,
+    Delegated,
     Described,
     Ending,
     Event,
@@ -59,6 +60,7 @@ _NO_EVENT = re.compile(
 )
 _COPYING_TAKES = 1.0  # seconds
 _YIELDED = re.compile(r'(?:^Process running with session ID |(?<!\\)"session_id": ?)(\d+)', re.MULTILINE)
+_ABOUT_A_SUBAGENT = re.compile(r'(<subagent_notification>\s*)?\{"agent_(?:id|path)": ?"([\w-]{1,100})"')
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|subagent_notification|turn_aborted"
     r"|user_action|codex_\w+|recommended_plugins|skill|permissions instructions|apps_instructions"
@@ -177,7 +179,7 @@ class CodexParser(Parser):
                 output = flatten(item.get("output")) or text(mapping(item.get("output")).get("content"))
                 if call in self.questions:
                     return self._answer(call, output)
-                events, yielded = self._matcher.output(call, output), self._yielded(output)
+                events, yielded = [*self._matcher.output(call, output), *_delegated(output)], self._yielded(output)
                 return events + self._count_running(*yielded) if yielded else events
             case "message":
                 return self._message(item)
@@ -237,6 +239,8 @@ class CodexParser(Parser):
         match item.get("type"):
             case "CommandExecution" | "FileChange" if item.get("source") != "user_shell":
                 return [*self._matcher.item(item, self.project), *self._count_running(ended=item.get("process_id"))]
+            case "SubAgentActivity":
+                return [Delegated(text(item.get("agent_thread_id")), item.get("kind") in ("started", "interacted"))]
             case "Plan":
                 return [LeftOpen("A plan waits for approval")]
             case "UserMessage":
@@ -260,7 +264,7 @@ class CodexParser(Parser):
             elif _INJECTED.match(block) or (index < len(kinds) and not text(kinds[index]).startswith("user.")):
                 if not self.cwd:
                     self._work_in(between(block, "cwd") or "")
-                events.append(Message(Voice.INJECTED, block))
+                events += [Message(Voice.INJECTED, block), *_delegated(block)]
             else:
                 typed.append(block)
         return events + self._say("user", "\n".join(filter(None, typed)), "response")
@@ -280,6 +284,14 @@ class CodexParser(Parser):
         if role == "assistant":
             return [Message(Voice.ASSISTANT, said)]
         return [Message(Voice.INJECTED if self.subagent or _INJECTED.match(said) else Voice.HUMAN, said)]
+
+
+def _delegated(said: str) -> list[Delegated]:
+    """What the first version of its tools for sub-agents says of them: in a spawn's or a wait's output, or a notice."""
+    if found := _ABOUT_A_SUBAGENT.match(said):
+        return [Delegated(found[2], is_working=not found[1])]
+    waited_for = mapping(embedded(said).get("status")) if said.startswith('{"status":') else {}
+    return [Delegated(helper, is_working=False) for helper in waited_for]
 
 
 def _writable_roots(context: Record) -> list[object]:

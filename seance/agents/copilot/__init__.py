@@ -32,6 +32,7 @@ class Copilot(Client):
     folder_flags = ("-C",)
     resume_flags = ("--resume", "-r", "--continue")
     look_interval = 2.0
+    opening_dialogs = ("Do you trust the files in this folder?",)
     own_session_variables = ("COPILOT_AGENT_SESSION_ID",)
     own_presence_variables = ("COPILOT_CLI",)
 

@@ -16,6 +16,7 @@ from seance.events import (
     Answer,
     ApprovalAnswered,
     ApprovalAsked,
+    Delegated,
     Described,
     Ending,
     Event,
@@ -55,6 +56,7 @@ class CopilotParser(LenientParser):
         self.shells: dict[str, str] = {}  # a shell that still runs, or a call that polls it -> the call that began it
         self.was_sent_back = False
         self.approvers: dict[str, str] = {}  # call -> who approved it
+        self.helpers: dict[str, str] = {}  # a sub-agent -> the call that began it, until its first task is done
         self._has_sought_project = False
 
     def usage_of(self, record: Record) -> Usage | None:
@@ -76,6 +78,30 @@ class CopilotParser(LenientParser):
 
     def _events_in(self, record: Record) -> Sequence[Event]:
         kind, data = text(record.get("type")), mapping(record.get("data"))
+        return [*self._work(record, kind, data), *self._delegation(kind, data, text(record.get("agentId")))]
+
+    def _delegation(self, kind: str, data: Record, helper: str) -> list[Delegated]:
+        """A sub-agent can be given more to do. Then only its own messages tell when it begins and ends."""
+        call, ended = text(data.get("toolCallId")), []
+        match kind:
+            case "subagent.started" if data.get("executionMode") != "sync":
+                remember(self.helpers, helper or call, call)
+                return [Delegated(helper or call)]
+            case "user.message" if helper in self.helpers:
+                return [Delegated(helper)]
+            case "subagent.completed" | "subagent.failed" | "abort":
+                ended = [one for one, began in self.helpers.items() if one == helper or began == call != ""]
+            case "system.notification":
+                ended = [text(mapping(data.get("kind")).get("agentId"))]
+            case "assistant.message" if self.helpers.get(helper) == "" and not data.get("toolRequests"):
+                ended = [helper]
+            case "session.shutdown" | "session.resume":
+                ended = list(self.helpers)
+        ended = [one for one in ended if one in self.helpers]
+        self.helpers |= dict.fromkeys(ended, "")
+        return [Delegated(one, is_working=False) for one in ended]
+
+    def _work(self, record: Record, kind: str, data: Record) -> Sequence[Event]:
         if not (self.cwd or self._has_sought_project or "context" in data):
             self._has_sought_project = True
             self._work_in(workspace_field(self._log.path, "cwd"))

@@ -28,6 +28,7 @@ class Gemini(Client):
     resume_flags = ("--resume", "-r")
     delegating_tools = ("invoke_agent", "delegate_to_agent")
     look_interval = 1.0
+    opening_dialogs = ("Do you trust the files in this folder?", "Do you trust this folder?")
     logs_approvals = False
     own_presence_variables = ("GEMINI_CLI",)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from glob import escape, iglob
 from typing import TYPE_CHECKING
 
 from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
@@ -14,6 +15,8 @@ from seance.paths import Home
 if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
+_STEM = "????-??-??T*_*"  # a time and a session's id
+_FOLDER_OF_A_SESSION = re.compile(r"/\d{4}-\d\d-\d\dT[^/_]*_([^/]+)/")
 _DIALOG_FOOTER = r"(?i)(?:↑↓ navigate +enter select|enter submit) +.{0,40}\bcancel\b.{0,40}"
 _RETRYING = r"Retrying \((\d+)/(\d+)\) in "
 _ROWS_BELOW_A_DIALOG = 8  # These hold its frame, Pi's footer, and any lines that extensions add to that.
@@ -21,12 +24,15 @@ _ROWS_BELOW_A_DIALOG = 8  # These hold its frame, Pi's footer, and any lines tha
 
 class Pi(Client):
     name = "Pi"
-    patterns = ("sessions/*/*.jsonl", "????-??-??T*_*.jsonl")  # A folder that the user names has no project level.
-    analysis_version = 2
+    # A folder that the user names has no project level.
+    patterns = ("sessions/*/*.jsonl", f"{_STEM}.jsonl", f"sessions/*/{_STEM}/**/*.jsonl", f"{_STEM}/**/*.jsonl")
+    analysis_version = 3
     programs = ("pi",)
     helper_arguments = ("config", "install", "list", "remove", "uninstall", "update", "--export", "--list-models")
     resume_flags = ("--continue", "-c", "--resume", "-r", "--session")
+    delegating_tools = ("subagent",)
     look_interval = 3.0
+    opening_dialogs = ("Trust project folder?",)
     is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False
@@ -50,7 +56,12 @@ class Pi(Client):
         return PiHooks()
 
     def logs_in(self, path: str) -> list[Log]:
-        return [Log(self.id, path, os.path.basename(path).removesuffix(".jsonl").split("Z_", 1)[-1])]
+        session_id = os.path.basename(path).removesuffix(".jsonl").split("Z_", 1)[-1]
+        return [Log(self.id, path, session_id, subagent=bool(parent_named_in(path)))]
+
+    def nearby_logs(self, log: Log) -> list[Log]:
+        paths = iglob(f"{escape(log.path.removesuffix('.jsonl'))}/**/*.jsonl", recursive=True)
+        return [child for path in paths for child in self.logs_in(path)]
 
     def skills_folder(self, home: Home) -> str:
         return home.folder(SHARED_SKILLS)
@@ -64,3 +75,8 @@ class Pi(Client):
 
 def own_folder(home: Home) -> str:
     return home.folder(".pi/agent", "PI_CODING_AGENT_DIR")
+
+
+def parent_named_in(path: str) -> str:
+    """An extension files the logs of a session's sub-agents, and of theirs, in a folder named after its log."""
+    return found[1] if (found := _FOLDER_OF_A_SESSION.search(path)) else ""

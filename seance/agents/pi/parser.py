@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from seance.agents.base import Log
-from seance.agents.fields import Record, amount, flatten, mapping, mappings, text, unknown_record
+from seance.agents.fields import Record, amount, embedded, flatten, mapping, mappings, text, unknown_record
 from seance.agents.lenient import LenientParser
+from seance.agents.pi import parent_named_in
 from seance.agents.pi.forks import folders_before
+from seance.agents.scripts import first_calls
 from seance.agents.tools import Edit, Read, Shell, Steps, ToolTable, Write, steps_of
 from seance.events import (
     Described,
@@ -49,6 +51,7 @@ _PASSING_ERROR = re.compile(
     r"|context.(?:length|window)|prompt is too long"
     r"|other side closed|upstream.?connect|reset before headers|retry delay"
 )
+_NESTED_CALLS_KEPT, _NESTED_ERROR_KEPT = 256, 500  # Pi logs no more calls, and no more characters of an error.
 _RETRIES = 3  # Pi's default
 _RETRY_GRACE = 60.0  # A retry is logged only once the model has finished its answer.
 
@@ -60,6 +63,10 @@ class PiParser(LenientParser):
         self.last_written = ""
         self.origins: list[tuple[str, str]] = []  # for a fork, see `folders_before`
         self.errors = 0  # how many requests in a row have failed in a way that Pi retries
+        self.parent_id = parent_named_in(log.path)
+
+    def is_inherited(self, record: Record) -> bool:
+        return any(self.time_of(record) < forked for forked, _ in self.origins[:1])
 
     def usage_of(self, record: Record) -> Usage | None:
         message = mapping(record.get("message"))
@@ -116,7 +123,7 @@ class PiParser(LenientParser):
         if self.in_turn and 0 < typed < (parse_time(self.last_written) or 0):
             return [Message(Voice.QUEUED, said)]
         self.in_turn, self.errors = True, 0
-        return [TurnStarted(), Message(Voice.HUMAN, said)]
+        return [TurnStarted(), Message(Voice.INJECTED if self.subagent else Voice.HUMAN, said)]
 
     def _response(self, message: Record) -> Iterator[Event]:
         if self.errors:
@@ -142,22 +149,40 @@ class PiParser(LenientParser):
         else:
             yield TurnEnded(Ending.INTERRUPTED if reason == "aborted" else Ending.COMPLETED)
 
-    def _steps(self, block: Record) -> list[Step]:
+    def _steps(self, block: Record) -> Iterator[Step]:
         call, name, arguments = text(block.get("id")), text(block.get("name")), block.get("arguments")
-        return self._begin(call, name, arguments, without_mentions(steps_of(TOOLS, call, name, arguments)))
+        yield from self._begin(call, name, arguments, _steps_of(call, name, arguments))
+        if name == "codemode":
+            for number, inner in enumerate(first_calls(text(mapping(arguments).get("code"))), 1):
+                yield from self._foresee(_steps_of(f"{call}/{number}", *inner))
 
     def _result(self, message: Record) -> list[Event]:
         call, output = text(message.get("toolCallId")), flatten(message.get("content"))
-        tool, details = TOOLS.get(text(message.get("toolName"))), mapping(message.get("details"))
-        if isinstance(tool, Shell):
-            ended = _command_result(call, output, message)
-        elif message.get("isError"):
-            took_no_effect = isinstance(tool, Write | Edit) or _NEVER_STARTED.match(output)
-            ended = StepEnded(call, Outcome.NOT_RUN if took_no_effect else Outcome.FAILED, output)
-        else:
-            patch = text(details.get("patch")) if isinstance(tool, Edit) else ""
-            ended = StepEnded(call, Outcome.DONE, output, tuple(read_unified_diff(patch, Step(call, ""))))
-        return self._finish(ended)
+        details, is_error = mapping(message.get("details")), bool(message.get("isError"))
+        ended = _ended(call, text(message.get("toolName")), output, is_error, text(details.get("patch")))
+        return [*self._nested_calls(mapping(message.get("nestedCalls")), details), *self._finish(ended)]
+
+    def _nested_calls(self, nested: Record, details: Record) -> Iterator[Event]:
+        """Any tool can make them. Pi leaves out long arguments, but a script's details hold their beginning."""
+        calls = mappings(nested.get("calls"))
+        previews = {text(call.get("id")): text(call.get("args")) for call in mappings(details.get("calls"))}
+        gaps = 0
+        for call in calls:
+            ended, name, arguments = _nested_result(call), text(call.get("name")), call.get("arguments")
+            if arguments is None and self.foreseen.pop(ended.id, None) is not None:
+                yield ended
+                continue
+            if arguments is None:
+                gaps += name in TOOLS
+                arguments = {"path": embedded(previews.get(ended.id, "").removesuffix("...") + '"}').get("path")}
+            yield from self._nested(_steps_of(ended.id, name, arguments), name, arguments, ended)
+        is_explained = any("arguments" not in call or call.get("status") == "unfinished" for call in calls)
+        if gaps or (nested.get("complete") is False and (len(calls) >= _NESTED_CALLS_KEPT or not is_explained)):
+            yield Unread("nested calls that Pi logged only in part")
+
+
+def _steps_of(call: str, name: str, arguments: object) -> Steps:
+    return without_mentions(steps_of(TOOLS, call, name, arguments))
 
 
 def without_mentions(steps: Steps) -> Steps:
@@ -165,11 +190,33 @@ def without_mentions(steps: Steps) -> Steps:
     return [step._replace(path=step.path.removeprefix("@")) if isinstance(step, Step) else step for step in steps]
 
 
-def _command_result(call: str, output: str, message: Record) -> StepEnded:
+def _ended(call: str, name: str, output: str, is_error: bool, patch: str = "") -> StepEnded:
+    if isinstance(tool := TOOLS.get(name), Shell):
+        return _command_result(call, output, is_error)
+    if is_error:
+        took_no_effect = isinstance(tool, Write | Edit) or _NEVER_STARTED.match(output)
+        return StepEnded(call, Outcome.NOT_RUN if took_no_effect else Outcome.FAILED, output)
+    changes = read_unified_diff(patch if isinstance(tool, Edit) else "", Step(call, ""))
+    return StepEnded(call, Outcome.DONE, output, tuple(changes))
+
+
+def _nested_result(call: Record) -> StepEnded:
+    """Its output is not logged, and its error may be cut short of the line which says that a command ran."""
+    key, name, error = text(call.get("id")), text(call.get("name")), text(call.get("error"))
+    if call.get("status") not in ("ok", "error"):
+        return StepEnded(key, Outcome.UNKNOWN)
+    ended = _ended(key, name, error, call["status"] == "error")
+    is_command, is_whole = isinstance(TOOLS.get(name), Shell), 0 < len(error) < _NESTED_ERROR_KEPT
+    if is_command and not (ended.printed or is_whole or _NEVER_STARTED.match(error)):
+        return StepEnded(key, Outcome.FAILED, error, printed=Printed(key, error, is_cut=True))
+    return ended
+
+
+def _command_result(call: str, output: str, is_error: bool) -> StepEnded:
     """An extension that refuses a command chooses the text, so an error without Pi's own last line never ran."""
     file = _FULL_OUTPUT.search(output[-2000:])
     printed = Printed(call, output, 0, file=file[1] if file else "")
-    if not message.get("isError"):
+    if not is_error:
         return StepEnded(call, Outcome.DONE, output, printed=printed)
     if not (end := _COMMAND_END.search(output, max(0, len(output) - 100))):
         return StepEnded(call, Outcome.NOT_RUN, output)

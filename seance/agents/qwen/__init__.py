@@ -1,6 +1,7 @@
 """Qwen Code: a transcript for each session and sub-agent, and a status file for each process."""
 
 import os
+import re
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
@@ -14,17 +15,19 @@ from seance.paths import Home
 if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
+_BELOW_A_PARENT = re.compile(r"/projects/[^/]+/subagents/([^/]+)/")
+
 
 class Qwen(Client):
     """Its first versions kept Gemini CLI's `.json` chats."""
 
     name = "Qwen Code"
     patterns = (
-        *("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/*.jsonl"),
+        *("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/**/*.jsonl"),
         *("tmp/*/chats/*.jsonl", "tmp/*/chats/session-*.json"),
     )
     report_pattern = "sessions/*.json"
-    analysis_version = 2
+    analysis_version = 3
     programs = ("qwen",)
     helper_arguments = (
         *("auth", "board", "channel", "extensions", "hook", "hooks", "mcp", "review", "serve", "sessions", "update"),
@@ -33,6 +36,7 @@ class Qwen(Client):
     resume_flags = ("--resume", "-r", "--continue", "-c")
     delegating_tools = ("agent", "task")
     look_interval = 1.0
+    opening_dialogs = ("Do you trust this folder?",)
     logs_approvals = False
     own_session_variables = ("QWEN_CODE_SESSION_ID",)
     own_presence_variables = ("QWEN_CODE",)
@@ -52,10 +56,10 @@ class Qwen(Client):
         return ChatDocument(log.path) if log.path.endswith(".json") else super().source(log)
 
     def logs_in(self, path: str) -> list[Log]:
-        folder, name = os.path.split(path)
-        if os.path.dirname(folder).endswith("/subagents"):
-            return [Log(self.id, path, os.path.basename(folder), subagent=True)]
-        return super().logs_in(path) if name.count(".") == 1 else []  # Other files are named after a session too.
+        if parent := _BELOW_A_PARENT.search(path):
+            return [Log(self.id, path, parent[1], subagent=True)]
+        is_log = os.path.basename(path).count(".") == 1  # Other files are named after a session too.
+        return super().logs_in(path) if is_log else []
 
     def folder_of(self, log: Log) -> str:
         return log.path.rpartition("/projects/")[0]
@@ -75,7 +79,7 @@ class Qwen(Client):
         return logs_named_by(report, self, "projects/*/chats")
 
     def nearby_logs(self, log: Log) -> list[Log]:
-        paths = iglob(f"{escape(subagents_folder(log))}/*.jsonl")
+        paths = iglob(f"{escape(subagents_folder(log))}/**/*.jsonl", recursive=True)
         return [child for path in paths for child in self.logs_in(path)]
 
     def read_screen(self, screen: Screen) -> Seen:

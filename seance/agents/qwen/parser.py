@@ -20,17 +20,20 @@ from seance.agents.fields import (
 from seance.agents.gemini import tools as gemini
 from seance.agents.lenient import LenientParser
 from seance.agents.qwen import subagents_folder
-from seance.agents.tools import Edit, Shell, ToolTable, steps_of
+from seance.agents.scripts import first_calls
+from seance.agents.tools import Edit, Shell, Steps, ToolTable, steps_of
 from seance.bounded import remember
 from seance.events import (
     Answer,
     ApprovalAsked,
+    Delegated,
     Described,
     Ending,
     Event,
     Message,
     Outcome,
     Question,
+    Step,
     StepEnded,
     TurnEnded,
     TurnStarted,
@@ -40,16 +43,26 @@ from seance.events import (
     WentOn,
 )
 
+_ASK, _PLAN, _CODE_MODE, _ENVELOPE = "ask_user_question", "exit_plan_mode", "exec", "tool_call"
+
+
+class _Envelope:
+    def steps(self, call: Step, arguments: Record) -> Steps:
+        name, inner = _unwrapped(call.name, arguments)
+        return [call] if name == _ENVELOPE else steps_of(TOOLS, call.id, name, inner, call.cwd)
+
+
 TOOLS: ToolTable = {
     **gemini.TOOLS,
+    _ENVELOPE: _Envelope(),
     "monitor": Shell(folder="directory"),
     "notebook_edit": Edit("notebook_path", "", "new_source"),
 }
-_ASK, _PLAN, _CODE_MODE = "ask_user_question", "exit_plan_mode", "exec"
 # No record ends a turn. The model may be asked again without one, as after a Stop hook or a failed request.
 _GRACE, _GRACE_FOR_A_RETRY = 0.3, 10.0
 _OWN_PROMPT = re.compile(r".*########\d+|[0-9a-f]*")  # Sub-agents and side queries have prompt ids of other forms.
 _SUBAGENT_PROMPT = re.compile(r"[^#]+#([^#/]+)#\d+")
+_NOTIFIED = re.compile(r"<task-id>([^<]{1,200})</task-id>(?:\s*<tool-use-id>([^<]{1,200})<)?")
 _NEVER_STARTED = ("execution_denied", "invalid_tool_params", "tool_not_registered")
 _APPROVALS = {
     "accept": APPROVED_AT_A_PROMPT,
@@ -92,7 +105,7 @@ class QwenParser(LenientParser):
             case "user" | "assistant" | "tool_result" if "content" in mapping(record.get("message")):
                 return [Unread(f"a {kind} record with no parts")]
             case "user":
-                return self._user(record, mappings(parts))
+                return [*self._user(record, mappings(parts)), *_notified(flatten(parts))]
             case "assistant":
                 return list(self._assistant(record, mappings(parts)))
             case "tool_result":
@@ -118,7 +131,7 @@ class QwenParser(LenientParser):
             yield Message(Voice.ASSISTANT, said)
         for number, call in enumerate(calls):
             key = text(call.get("id")) or f"{text(record.get('uuid'))}-{number}"
-            yield from self._call(key, text(call.get("name")), embedded(call.get("args")), record)
+            yield from self._call(key, *_unwrapped(text(call.get("name")), embedded(call.get("args"))), record)
         if calls or (self.subagent and not said):
             return
         if is_whole or self.subagent:  # The client may ask again when a response holds only thoughts.
@@ -132,9 +145,10 @@ class QwenParser(LenientParser):
             return [Question(call, name, read_asks(arguments))]
         origin = text(mapping(record.get("forkedFrom")).get("sessionId"))
         steps = self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments, text(record.get("cwd"))))
+        if name == _CODE_MODE and not self.subagent:  # Only a parent's log has the telemetry that settles them.
+            for number, inner in enumerate(first_calls(first_text(arguments, "source", "code")), 1):
+                steps += self._foresee(steps_of(TOOLS, f"{call}:code:{number}", *inner, text(record.get("cwd"))))
         own = [step._replace(session_id=origin) for step in steps]
-        if name == _CODE_MODE:
-            return [*own, Unread("a script of Qwen's code mode, whose calls are not checked")]
         return [*own, ApprovalAsked(call)] if name == _PLAN else own
 
     def _results(self, result: Record, parts: list[Record]) -> Iterator[Event]:
@@ -153,6 +167,8 @@ class QwenParser(LenientParser):
             else:
                 was_approved = self.decisions.get(logged) == "accept"
                 yield from self._finish(_ended(call, name, status, output, result)._replace(was_approved=was_approved))
+            if mapping(result.get("resultDisplay")).get("status") == "background":
+                yield Delegated(call)
             if status == "cancelled":
                 yield TurnEnded(Ending.INTERRUPTED, grace=_GRACE)
 
@@ -169,8 +185,8 @@ class QwenParser(LenientParser):
         kind, prompt = text(event.get("event.name")).rpartition(".")[2], text(event.get("prompt_id"))
         if kind == "tool_call":
             remember(self.decisions, text(event.get("call_id")), text(event.get("decision")))
-            if helper := _SUBAGENT_PROMPT.fullmatch(prompt):
-                return self._subagents_call(helper[1], text(record.get("uuid")), event)
+            if event.get("parent_call_id") or self._is_of_a_subagent_with_no_log(prompt):
+                return self._call_in_telemetry(record, event)
         if not _OWN_PROMPT.fullmatch(prompt) or event.get("subagent_name"):
             return []
         self.response_was_whole = self.response_was_whole or kind == "api_response"
@@ -179,18 +195,36 @@ class QwenParser(LenientParser):
         was_cancelled = kind == "tool_call" and event.get("status") == "cancelled"
         return [TurnEnded(Ending.INTERRUPTED, grace=_GRACE)] if was_cancelled else []
 
-    def _subagents_call(self, helper: str, fallback_id: str, event: Record) -> Sequence[Event]:
-        """In older versions a sub-agent has no log, and only its parent's telemetry tells of a call, afterwards."""
-        if os.path.exists(f"{subagents_folder(self._log)}/agent-{helper}.jsonl"):
-            return []
-        call, name = text(event.get("call_id")) or fallback_id, text(event.get("function_name"))
+    def _is_of_a_subagent_with_no_log(self, prompt: str) -> bool:
+        """In older versions none has a log."""
+        helper = _SUBAGENT_PROMPT.fullmatch(prompt)
+        return helper is not None and not os.path.exists(f"{subagents_folder(self._log)}/agent-{helper[1]}.jsonl")
+
+    def _call_in_telemetry(self, record: Record, event: Record) -> Sequence[Event]:
+        """Telemetry tells of a call afterwards, and has its output only if it failed."""
+        call = text(event.get("call_id")) or text(record.get("uuid"))
+        name, arguments = _unwrapped(text(event.get("function_name")), embedded(event.get("function_args")))
         status = text(event.get("status")) or ("success" if event.get("success") else "error")
         marks = {"executionStatus": event.get("execution_status"), "errorType": event.get("error_type")}
-        result = _ended(call, name, status, text(event.get("error")), marks)
-        outcome = Outcome.NOT_RUN if event.get("decision") == "reject" else result.outcome
-        arguments = embedded(event.get("function_args"))
-        steps = self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments))
-        return [*steps, *self._finish(result._replace(outcome=outcome))]
+        if marks["executionStatus"] == "success" and name == "run_shell_command" and not arguments.get("is_background"):
+            marks["resultDisplay"] = {"exitCode": 0}  # The versions that log this status count any other as an error.
+        ended = _ended(call, name, status, text(event.get("error")), marks)
+        outcome = Outcome.NOT_RUN if event.get("decision") == "reject" else ended.outcome
+        ended = ended._replace(outcome=outcome, was_approved=event.get("decision") == "accept")
+        return self._nested(steps_of(TOOLS, call, name, arguments, text(record.get("cwd"))), name, arguments, ended)
+
+
+def _unwrapped(name: str, arguments: Record) -> tuple[str, Record]:
+    """A tool that the model has had to search for is called through an envelope, by its name in any case."""
+    if name != _ENVELOPE or not (inner := text(arguments.get("name"))):
+        return name, arguments
+    return inner.lower() if inner.lower() in (*TOOLS, _ASK) else inner, embedded(arguments.get("arguments"))
+
+
+def _notified(said: str) -> list[Delegated]:
+    """A sub-agent's id is its type and then the id of the call that began it."""
+    ended = _NOTIFIED.findall(said) if "<task-notification>" in said else []
+    return [Delegated(call or task.rpartition("-")[2], is_working=False) for task, call in ended]
 
 
 def _ended(call: str, name: str, status: str, output: str, result: Record) -> StepEnded:
