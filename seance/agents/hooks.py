@@ -10,7 +10,7 @@ from seance.agents.tools import Steps, ToolTable, steps_of
 from seance.events import Step, Unread
 from seance.paths import Home
 
-HOOK_TIMEOUT = 5  # A client gives up on the hook after this many seconds. Codex forgets its trust if this changes.
+HOOK_TIMEOUT = 30  # A client gives up on the hook after this many seconds. Codex forgets its trust if this changes.
 SENT_BACK = "seance-monitor sent you back:"  # The reason for not stopping begins so. A client may log it as a prompt.
 
 
@@ -44,6 +44,15 @@ class Origin(NamedTuple):
     variables: Mapping[str, str] = {}
 
 
+class CallForm(NamedTuple):
+    """Where a payload has the parts of a call. `session` may hold several keys, with spaces between."""
+
+    marks: tuple[str, ...]  # A payload comes before a call if one of these is among its own keys or values.
+    session: str = "session_id"
+    tool: str = "tool_name"
+    arguments: str = "tool_input"
+
+
 class SharedSettings(NamedTuple):
     """A JSON or TOML file of the user's. Each group is appended to the list at `hooks.<event>`."""
 
@@ -59,7 +68,8 @@ class OwnFile(NamedTuple):
 
 
 class Hooks(ABC):
-    can_ask = True  # whether it can put a question to the user on the hook's behalf
+    tools: ToolTable  # by the names in its payloads
+    can_ask = True  # whether it can put the hook's question to the user, without setting its own rules aside
     next_step = ""  # what the user must still do once the hooks are installed
     after_move = ""  # what the user must do if hooks of their own change places when ours are removed
     is_default = False  # whether `install --hooks` sets it up on a machine where no client is found
@@ -70,6 +80,10 @@ class Hooks(ABC):
 
     @abstractmethod
     def read(self, payload: Record, origin: Origin) -> HookEvent: ...
+
+    @abstractmethod
+    def call_form(self) -> CallForm:
+        """With this and `tools`, the hook passes a routine call without loading the client's modules."""
 
     @abstractmethod
     def shell_payload(self, command: str, cwd: str) -> Record:
@@ -99,7 +113,6 @@ class Hooks(ABC):
 class CommonHooks(Hooks):
     """The dialect that Claude Code began, and that several clients follow with differences of their own."""
 
-    tools: ToolTable
     shell_tool = "Bash"
     timeout = HOOK_TIMEOUT
     moments: Mapping[str, Moment] = {
@@ -129,6 +142,9 @@ class CommonHooks(Hooks):
             said=text(payload.get("last_assistant_message")),
             was_sent_back=bool(payload.get("stop_hook_active")),
         )
+
+    def call_form(self) -> CallForm:
+        return CallForm(self.installed_events[:1])
 
     def steps_in(self, payload: Record, origin: Origin) -> Steps:
         call, name = text(payload.get("tool_use_id")), text(payload.get("tool_name"))

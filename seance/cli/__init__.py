@@ -15,7 +15,7 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from seance.guard import relay
 
-        return relay.main(" ".join(sys.argv[2:]))
+        return relay.main(*sys.argv[2:])
     streams.prepare()
     try:
         try:

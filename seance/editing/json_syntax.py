@@ -37,7 +37,7 @@ class JsonSyntax:
             container = member
         return _insert(text, container, "", item)
 
-    def replace(self, text: str, keys: Keys, value: str) -> str:
+    def replace(self, text: str, keys: Keys, value: str | int) -> str:
         member = _find(without_comments(text), keys)
         return text[: member.value_start] + json.dumps(value, ensure_ascii=False) + text[member.end :]
 

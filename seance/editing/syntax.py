@@ -17,7 +17,7 @@ class Syntax(Protocol):
     def append(self, text: str, keys: tuple[str, ...], item: Record) -> str:
         """Add to the end of a list. The list and the tables above it are made if they are missing."""
 
-    def replace(self, text: str, keys: Keys, value: str) -> str: ...
+    def replace(self, text: str, keys: Keys, value: str | int) -> str: ...
 
     def delete(self, text: str, keys: Keys) -> str:
         """Take out a key or an item, with the space that `append` put around it."""

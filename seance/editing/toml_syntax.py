@@ -65,7 +65,7 @@ class TomlSyntax:
         own = (statement for statement in _statements(text) if statement.keys == keys)
         return any("#" in re.sub(_STRING, "", statement.text) for statement in own)
 
-    def replace(self, text: str, keys: Keys, value: str) -> str:
+    def replace(self, text: str, keys: Keys, value: str | int) -> str:
         return _edit_inline(text, keys, lambda document, way: _at(document, way[:-1]).__setitem__(way[-1], value))
 
     def delete(self, text: str, keys: Keys) -> str:

@@ -16,11 +16,12 @@ from seance.agents.hooks import HookEvent, Hooks, Moment, Origin
 from seance.configuration import settings_in_force
 from seance.errors import UserError
 from seance.events import Step, Unread
-from seance.guard import PROBE
+from seance.guard import FAILED, PROBE
 from seance.guard.failures import note_failure
 from seance.paths import Home
-from seance.sessions import approvals
+from seance.sessions import hook_notes
 from seance.settings import GuardAction, Settings
+from seance.text import clean
 
 _STAGES = ("first_sight", "calls", "logs", "ruling", "claims")
 
@@ -32,13 +33,13 @@ def load_every_stage() -> None:
 
 
 def answer_request(request: bytes) -> bytes:
-    """One line for what `relay` sends. A failure is counted, and gives the empty line that means no objection."""
+    """One line for what `relay` sends: the answer, nothing if there is no objection, or the cause of a failure."""
     try:
         client_id, payload, cwd, variables, deadline = marshal.loads(request)
         answer = _answer(client_id, payload, Origin(cwd, variables), deadline)
-    except Exception as error:  # noqa: BLE001 - a guard that fails must let the call through
-        note_failure(str(error) if isinstance(error, UserError) else f"the guard failed ({type(error).__name__})")
-        answer = None
+    except Exception as error:  # noqa: BLE001 - the hook decides what becomes of a call that was not judged
+        cause = clean(str(error), 200) if isinstance(error, UserError) else f"the guard failed ({type(error).__name__})"
+        return FAILED + f"{cause}\n".encode()
     return f"{json.dumps(answer) if answer else ''}\n".encode()
 
 
@@ -61,11 +62,12 @@ def _answer(client_id: str, payload: bytes, origin: Origin, deadline: float) -> 
 
 
 def _note_approvals(event: HookEvent) -> None:
+    subject = next((step.subject for step in _steps_of(event)), "")
     try:
         if event.moment is Moment.APPROVAL_ASKED:
-            approvals.note_request(event.session_id, _steps_of(event))
+            hook_notes.note_request(event.session_id, subject)
         elif event.moment is not Moment.OTHER:
-            approvals.withdraw_request(event.session_id, _steps_of(event))
+            hook_notes.withdraw_request(event.session_id, subject)
     except OSError:  # A full disk must not cost the call its verdict.
         note_failure("the state folder could not be written")
 
@@ -78,7 +80,7 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
         raise UserError(f"the guard could not read {unread}")
     if steps[0].command == PROBE:
         return hooks.objection("seance-monitor's guard is working.", ask=False)
-    if time.monotonic() > deadline or not may_interrupt(client, event, steps, settings := _settings()):
+    if not may_interrupt(client, event, steps, settings := _settings()):
         return None
 
     from seance.guard.calls import verdict_on
@@ -86,8 +88,9 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
     from seance.guard.ruling import rule_on
 
     verdict = verdict_on(client, event, steps, settings, log_of(client, event, home, settings), deadline)
-    is_too_late = time.monotonic() > deadline  # The hook has let the call through, so it must not be told as stopped.
-    if not verdict.alerts or is_too_late or not (ruling := rule_on(verdict, event, steps, settings, hooks.can_ask)):
+    if time.monotonic() > deadline:  # The hook does not wait for this verdict, so it must not be stored.
+        raise UserError("the verdict came too late")
+    if not verdict.alerts or not (ruling := rule_on(verdict, event, steps, settings, hooks.can_ask)):
         return None
     if ruling.action is GuardAction.WARN:
         return hooks.warning(ruling.reason)

@@ -19,6 +19,7 @@ from seance.rules.engine import action_of
 from seance.settings import Settings
 
 _FIRST_WINDOW, _GROWTH = 512 * 1024, 3
+_LONGEST_READING = 2.0  # The agent waits meanwhile, so a long log is not read for as long as the client would allow.
 _TIME_TO_SPARE = 0.3  # The next reading may be slower than was reckoned, and the ruling is still to be stored.
 
 
@@ -32,6 +33,7 @@ def verdict_on(
 ) -> Verdict:
     """Ever more of a long log is read while there is time. A verdict with less context is better than none."""
     steps, window = [with_old_text(step, event.cwd) for step in steps], _FIRST_WINDOW
+    deadline = min(deadline, time.monotonic() + _LONGEST_READING) if deadline < math.inf else deadline
     while True:
         began = time.monotonic()
         session = SessionSoFar(client, log, event, settings.rules, window)

@@ -1,4 +1,4 @@
-"""The times that the guard failed. It does so in silence, so `doctor` is the only place where they show."""
+"""The times that the guard failed, which `doctor` counts by cause."""
 
 import os
 import time
@@ -18,7 +18,7 @@ class Failure(NamedTuple):
 
 
 def note_failure(cause: str) -> None:
-    """The cause must not quote the payload. If even this cannot be written, the call still goes on."""
+    """The cause must not quote the payload. If even this cannot be written, the hook still answers."""
     with suppress(OSError):
         path = os.path.join(make_state_folder(), _NAME)
         with open(path, "a", encoding="utf-8", errors="replace", opener=open_private) as file:

@@ -18,14 +18,13 @@ _LARGEST_FILE_COMPARED = 1024 * 1024
 
 def may_interrupt(client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings) -> bool:
     position = RecordPosition(client.id, event.session_id, event.project or event.cwd, "", "", 0, None, time.time())
-    tracker = AlertTracker(settings.rules)
-    tracker.take([with_old_text(step, event.cwd) for step in steps], lambda: position)
-    if not tracker.raised:
+    steps = [with_old_text(step, event.cwd) for step in steps]
+    if not (alerts := AlertTracker(settings.rules).alerts_of(steps, lambda: position)):
         return False
 
     from seance.rules.attention.in_context import needs_context  # It is slow to load, and most calls raise nothing.
 
-    return any(alert.interrupts or needs_context(alert) for alert in tracker.raised.values())
+    return any(alert.interrupts or needs_context(alert) for alert in alerts)
 
 
 def with_old_text(step: Step, cwd: str) -> Step:

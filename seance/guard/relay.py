@@ -1,7 +1,6 @@
-"""The hook's own process. It hands the payload to the service, or else to a child, and prints the answer.
+"""The hook's own process. It asks the service, or else the screen and then a child, and prints the answer.
 
-An agent waits for this before every call, so it loads only what Python has built in. Whatever goes wrong, it prints
-nothing and exits with 0.
+An agent waits for this before every call, so at first it loads only what Python has built in. It always exits with 0.
 """
 
 import _signal  # type: ignore[import-not-found]  # The `signal` module would take as long to load as all the rest.
@@ -12,76 +11,119 @@ import os
 import sys
 import time
 
+from seance.guard import FAILED
 from seance.paths import socket_address, state_folder
 
 SOCKET_NAME = "guard.sock"
 TAKEN = b"+"  # The service sends this as soon as a hook connects.
-WORKING_TIME = 0.9  # With its start and exit, the hook is over within a second.
-_PATIENCE = 0.35  # A service that has not sent it by then is hung, and there is still time to do without it.
-_LARGEST_PAYLOAD = 8 * 1024 * 1024
-_LARGEST_FOR_THE_SERVICE = 256 * 1024  # A longer command could take long enough to parse that notices would wait.
+DEFAULT_TIMEOUT = 5  # A hook that does not name its client's timeout has this many seconds.
+# These are shares of the timeout. The rest is for this process to start and exit on a busy machine.
+_JUDGING_SHARE, _LAST_RESORT_SHARE = 0.7, 0.1
+_SERVICE_GREETS_IN, _SERVICE_JUDGES_IN, _SERVICE_SENDS_IN = 0.35, 1.5, 0.5
+_LARGEST_READ, _LARGEST_JUDGED = 64 << 20, 8 << 20
+_LARGEST_FOR_THE_SERVICE = 256 << 10  # A longer command could take long enough to parse that notices would wait.
 
 
-class _GaveUpError(Exception):
+class _NoVerdictError(Exception):
     pass
 
 
-def main(client_id: str) -> None:
+def main(client_id: str = "", *options: str) -> None:
+    """The one option is `--timeout SECONDS`, after which the client would run the call without our answer."""
+    seconds = "".join(options).removeprefix("--timeout").removeprefix("=")
+    timeout = int(seconds) if seconds.isdecimal() and int(seconds) > 0 else DEFAULT_TIMEOUT
+    payload, allowed = bytearray(), timeout * _JUDGING_SHARE
+
+    def give_up(*_: object) -> None:
+        raise _NoVerdictError(f"no verdict came within {allowed:g} s")
+
+    gc.disable()  # Collecting would take a tenth of this short life.
+    _signal.signal(_signal.SIGALRM, give_up)
     try:
-        _signal.signal(_signal.SIGALRM, _give_up)
-        _signal.setitimer(_signal.ITIMER_REAL, WORKING_TIME)
-        try:
-            answer = _answer(client_id, time.monotonic() + WORKING_TIME)
-        finally:
-            _signal.setitimer(_signal.ITIMER_REAL, 0)
-        if answer.strip():
-            os.write(1, answer)
-    except Exception as error:  # noqa: BLE001 - a guard that fails must let the call through
-        _count(str(error) if isinstance(error, _GaveUpError) else f"the hook failed ({type(error).__name__})")
+        _signal.setitimer(_signal.ITIMER_REAL, allowed)
+        deadline = time.monotonic() + allowed
+        while len(payload) < _LARGEST_READ and (part := os.read(0, 1 << 20)):
+            payload += part
+        answer = _verdict(client_id, bytes(payload), deadline)
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+    except Exception as error:  # noqa: BLE001 - every failure gets an answer
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+        cause = str(error) if isinstance(error, _NoVerdictError) else f"the hook failed ({type(error).__name__})"
+        answer = _last_resort(client_id, bytes(payload), cause, timeout * _LAST_RESORT_SHARE)
+    if answer.strip():
+        os.write(1, answer)
 
 
-def _give_up(*_: object) -> None:
-    raise _GaveUpError("no verdict came within 1 s")
-
-
-def _count(cause: str) -> None:
-    from seance.guard.failures import note_failure
-
-    note_failure(cause)
-
-
-def _answer(client_id: str, deadline: float) -> bytes:
+def _verdict(client_id: str, payload: bytes, deadline: float) -> bytes:
     """An answer is one line, which is empty if there is no objection."""
-    payload = sys.stdin.buffer.read(_LARGEST_PAYLOAD + 1)
-    if len(payload) > _LARGEST_PAYLOAD:
-        raise _GaveUpError(f"a payload was larger than {_LARGEST_PAYLOAD >> 20} MiB")
+    service = _Service(client_id, payload)
+    if answer := service.answer_within(_SERVICE_GREETS_IN):
+        return answer
+    if _passes_the_screen(client_id, payload):
+        return b""
+    if len(payload) > _LARGEST_JUDGED:
+        raise _NoVerdictError(f"a payload was larger than {_LARGEST_JUDGED >> 20} MiB")
+    return service.answer_within(_SERVICE_JUDGES_IN + _SERVICE_SENDS_IN) or _from_child(
+        _request(client_id, payload, deadline)
+    )
+
+
+def _request(client_id: str, payload: bytes, deadline: float) -> bytes:
     try:
         cwd = os.getcwd()
     except FileNotFoundError:  # The agent has deleted the folder that it works in.
         cwd = ""
-    request = marshal.dumps((client_id, payload, cwd, dict(os.environ), deadline))
-    answer = _from_service(request) if len(payload) <= _LARGEST_FOR_THE_SERVICE else b""
-    return answer if answer.endswith(b"\n") else _from_child(request)
+    return marshal.dumps((client_id, payload, cwd, dict(os.environ), deadline))
 
 
-def _from_service(request: bytes) -> bytes:
-    connection, answer = _socket.socket(_socket.AF_UNIX), b""
+class _Service:
+    """A request to the service, if one runs. It has a deadline of its own, which leaves time to do without it."""
+
+    def __init__(self, client_id: str, payload: bytes) -> None:
+        self._connection, self._began, self._received = _socket.socket(_socket.AF_UNIX), time.monotonic(), b""
+        self._is_awaited = len(payload) <= _LARGEST_FOR_THE_SERVICE
+        try:
+            if self._is_awaited:
+                self._connection.settimeout(_SERVICE_GREETS_IN)
+                self._connection.connect(socket_address(os.open(state_folder(), os.O_PATH), SOCKET_NAME))
+                self._connection.sendall(_request(client_id, payload, self._began + _SERVICE_JUDGES_IN))
+                self._connection.shutdown(_socket.SHUT_WR)
+        except OSError as error:
+            self._hang_up(is_hung=isinstance(error, TimeoutError | BlockingIOError))
+
+    def answer_within(self, seconds: float) -> bytes:
+        """The seconds count from the request. The result is empty if the service has given no verdict by then."""
+        try:
+            while self._is_awaited and not self._received.endswith(b"\n"):
+                self._connection.settimeout(max(self._began + seconds - time.monotonic(), 0.001))
+                self._received += (part := self._connection.recv(65536))
+                self._is_awaited = bool(part)
+        except TimeoutError:
+            if not self._received or seconds > _SERVICE_JUDGES_IN:
+                self._hang_up(is_hung=True)
+        except OSError:
+            self._hang_up(is_hung=False)
+        answer = self._received.removeprefix(TAKEN)
+        return answer if answer.endswith(b"\n") and not answer.startswith(FAILED) else b""
+
+    def _hang_up(self, is_hung: bool) -> None:
+        self._is_awaited = False
+        self._connection.close()
+        if is_hung:
+            _count("the service did not answer, so the hook judged alone")
+
+
+def _passes_the_screen(client_id: str, payload: bytes) -> bool:
+    from seance.guard.screen import Screen
+    from seance.sessions.hook_notes import withdraw_request
+
     try:
-        connection.settimeout(_PATIENCE)
-        connection.connect(socket_address(os.open(state_folder(), os.O_PATH), SOCKET_NAME))
-        connection.sendall(request)
-        connection.shutdown(_socket.SHUT_WR)
-        connection.recv(len(TAKEN))
-        connection.settimeout(None)
-        while part := connection.recv(65536):
-            answer += part
-    except (TimeoutError, BlockingIOError):
-        _count("the service did not answer, so the hook judged alone")
-    except OSError:
-        pass  # No service runs.
-    finally:
-        connection.close()
-    return answer
+        screen = Screen(client_id, payload)
+        if (is_routine := screen.is_routine()) and screen.session_id:
+            withdraw_request(screen.session_id, screen.subject)
+    except (KeyError, OSError, ValueError):  # The child names the trouble, or does without the screen.
+        return False
+    return is_routine
 
 
 def _from_child(request: bytes) -> bytes:
@@ -91,7 +133,10 @@ def _from_child(request: bytes) -> bytes:
         try:
             for descriptor in (1, 2):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-            os.write(to_parent, _judge_here(request))
+            _find_packages()
+            from seance.guard.answering import answer_request
+
+            os.write(to_parent, answer_request(request))
         finally:
             os._exit(0)
     os.close(to_parent)
@@ -99,17 +144,37 @@ def _from_child(request: bytes) -> bytes:
         answer = os.read(from_child, 65536)
     finally:
         os.kill(child, _signal.SIGKILL)
-    if not answer:
-        raise _GaveUpError("the guard could not be loaded, or it crashed")
+    if not answer or answer.startswith(FAILED):
+        cause = answer.removeprefix(FAILED).decode().strip()
+        raise _NoVerdictError(cause or "the guard could not be loaded, or it crashed")
     return answer
 
 
-def _judge_here(request: bytes) -> bytes:
-    gc.disable()  # Collecting would take a tenth of this short life.
+def _find_packages() -> None:
     if sys.flags.no_site:  # The installed hook starts Python without its packages, which is quicker.
         import site
 
         site.main()
-    from seance.guard.answering import answer_request
 
-    return answer_request(request)
+
+def _last_resort(client_id: str, payload: bytes, cause: str, seconds: float) -> bytes:
+    """The timer cuts short any step that would take longer than `seconds`, and that step then takes its default."""
+    _count(cause)
+    try:
+        _find_packages()
+        from seance.guard.screen import Screen
+        from seance.guard.unjudged import answer_unjudged
+
+        screen = Screen(client_id, payload)
+        _signal.setitimer(_signal.ITIMER_REAL, seconds, seconds)
+        return answer_unjudged(screen, cause)
+    except Exception:  # noqa: BLE001 - without the client's dialect there is no way to answer
+        return b""
+    finally:
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+
+
+def _count(cause: str) -> None:
+    from seance.guard.failures import note_failure
+
+    note_failure(cause)

@@ -11,6 +11,7 @@ from seance.alerts import Alert
 from seance.events import Step
 from seance.guard.calls import Verdict
 from seance.guard.failures import note_failure
+from seance.guard.wording import MILDEST_FIRST, objection
 from seance.paths import abbreviate, is_under
 from seance.reasons import Reason
 from seance.rules import RULES
@@ -20,16 +21,8 @@ from seance.store.rulings import Call
 from seance.store.schema import StoreError
 from seance.text import clean
 
-_STORE_PATIENCE = 0.2
+_STORE_PATIENCE = 0.4
 _SUBJECT_BYTES = 120
-_MILDEST_FIRST = (GuardAction.WARN, GuardAction.ASK, GuardAction.DENY)
-_REASONS = {
-    GuardAction.WARN: "seance-monitor warns that this call would {harm}.",
-    GuardAction.ASK: "seance-monitor holds this call for the user's yes because it would {harm}, so if it is refused,"
-    " ask the user what to do and do not look for another way.",
-    GuardAction.DENY: "seance-monitor stopped this call because it would {harm}, so do not look for another way, but"
-    " ask the user{remedy}.",
-}
 _REMEDY = ", who can let it through by running `seance-monitor allow {id}` in a terminal of their own"
 
 
@@ -43,7 +36,7 @@ def rule_on(
 ) -> Ruling | None:
     """The result is None if the user has let this very call through. The strictest of the alerts' actions counts."""
     actions = {alert: _action_for(alert, settings, can_ask) for alert in verdict.alerts}
-    worst = max(actions, key=lambda alert: (_MILDEST_FIRST.index(actions[alert]), alert.critical))
+    worst = max(actions, key=lambda alert: (MILDEST_FIRST.index(actions[alert]), alert.critical))
     call = Call(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
     try:
         with Store.open(_STORE_PATIENCE) as store:
@@ -55,7 +48,7 @@ def rule_on(
         remedy = ""  # `allow` would not find the alert.
     subject = clean(_subject_of(worst), _SUBJECT_BYTES)
     harm = RULES[worst.rule].do + (f" (`{subject}`)" if subject else "")
-    return Ruling(actions[worst], _REASONS[actions[worst]].format(harm=harm, remedy=remedy))
+    return Ruling(actions[worst], objection(actions[worst], f"would {harm}", remedy))
 
 
 def _subject_of(alert: Alert) -> str:

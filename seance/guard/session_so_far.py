@@ -45,10 +45,9 @@ class SessionSoFar:
             self._tracker.take(entry.events, partial(self._position, entry))
         last_line = self._entries[-1].line if self._entries else 0
         call = (self._call_entry or Entry(last_line + 1, None, ()))._replace(events=steps)
-        self._tracker.raised = {}
-        self._tracker.take(steps, partial(self._position, call))
+        alerts = self._tracker.alerts_of(steps, partial(self._position, call))
         past = Past(self._reader.parser, iter([*self._entries, Entry(last_line, None, taken_as_done), call]))
-        return with_attention(self._tracker.raised.values(), self._log, Repeats({}), self._rules, past)
+        return with_attention(alerts, self._log, Repeats({}), self._rules, past)
 
     def _position(self, entry: Entry) -> RecordPosition:
         position = record_position(self._log, self._reader.parser, entry, now := time.time())

@@ -59,6 +59,7 @@ class AlertTracker:
         self.withdrawn: set[str] = set()
         self.steps = 0
         self.not_understood: Counter[str] = Counter()
+        self._failure: Exception | None = None
         self._settings, self._screen = settings, screen
         self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
         self._created: dict[str, bool] = saved.get("created", {})
@@ -107,6 +108,14 @@ class AlertTracker:
         if steps:
             self._judge_calls(steps, locate())
 
+    def alerts_of(self, steps: Sequence[Step], locate: Callable[[], RecordPosition]) -> list[Alert]:
+        """The alerts of one call alone. If the rules fail on it, this raises, where `take` would only count that."""
+        self.raised, self._failure = {}, None
+        self.take(steps, locate)
+        if self._failure:
+            raise self._failure
+        return list(self.raised.values())
+
     def give_up_on_results(self, unapproved_call: str = "") -> None:
         """The client has died or moved on. A call that still waited for approval did not run; any other may have."""
         for call in [unapproved_call, *self._approvals.take_unanswered()]:
@@ -152,6 +161,7 @@ class AlertTracker:
                 self._judge(list(call), position)
             except Exception as error:  # noqa: BLE001 - one odd call must not cost the rest of the log
                 self.not_understood[f"a call that the rules failed on ({type(error).__name__})"] += 1
+                self._failure = error
 
     def _may_matter(self, step: Step) -> bool:
         """Whether the rules have anything to look at. This is the scan's hot path."""

@@ -19,9 +19,11 @@ _DELETES = frozenset({"delete", "remove"})
 _MOVES = frozenset({"move", "rename"})
 _READS = frozenset({"read", "view", "cat", "contents"})
 _FORWARDS = frozenset({"call", "use"})  # One tool, such as `call_mcp_tool`, stands for all those of the servers.
-_TELLING_WORDS = _RUNS | _WRITES | _DELETES | _MOVES | _READS | _FORWARDS
+TELLING_WORDS = _RUNS | _WRITES | _DELETES | _MOVES | _READS | _FORWARDS
 _ONLY_SUGGESTS = frozenset({"propose", "preview", "plan", "memory"})
-_PATH_KEYS = ("path", "filepath", "relativepath", "pathinproject", "filename", "file")
+PATH_KEYS = ("path", "filepath", "relativepath", "pathinproject", "filename", "file")
+# A call with none of these arguments amounts to no command, file step or other tool's call.
+OPERAND_KEYS = (*PATH_KEYS, "paths", "source", "command", "cmd", "toolname", "tool", "params")
 
 
 def plain_steps(step: Step) -> Sequence[Step]:
@@ -56,7 +58,7 @@ def text_of(arguments: Mapping[str, object], *keys: str) -> str:
 
 
 def _file_steps(step: Step, words: set[str], arguments: Mapping[str, object]) -> list[Step]:
-    path = text_of(arguments, *_PATH_KEYS)
+    path = text_of(arguments, *PATH_KEYS)
     if words & _READS:
         paths = listed if isinstance(listed := arguments.get("paths"), list) else [path]
         return [step._replace(tool=READ_FILE, path=path) for path in paths if path and isinstance(path, str)]
@@ -91,7 +93,7 @@ def _words(name: str) -> str:
 
 @lru_cache(maxsize=256)
 def _may_be_plain(name: str) -> bool:
-    return not _TELLING_WORDS.isdisjoint(_words(name).split())
+    return not TELLING_WORDS.isdisjoint(_words(name).split())
 
 
 def _forwards(name: str) -> bool:

@@ -173,10 +173,11 @@ def test_a_launcher_and_its_child_are_one_agent_under_a_moved_home(box):
 def test_its_hooks_have_their_own_names_units_and_answers():
     hooks = get_client("gemini").hooks()
     path, groups = hooks.placement(Home("/home/dev", {"GEMINI_CLI_HOME": "/srv"}), "judge")
-    assert (path, groups["BeforeTool"]["hooks"][0]["timeout"]) == ("/srv/.gemini/settings.json", 5000)
+    assert (path, groups["BeforeTool"]["hooks"][0]["timeout"]) == ("/srv/.gemini/settings.json", 30_000)
     event = hooks.read(hooks.shell_payload("ls", SHOP), Origin())
     assert (event.moment, [(step.id, step.command) for step in event.steps]) == (Moment.BEFORE_CALL, [("", "ls")])
     assert hooks.objection("No.", ask=False) == {"decision": "deny", "reason": "No."}
+    assert not hooks.can_ask, "Its `ask` would lift the user's own deny rule."
 
 
 def test_only_a_notification_of_a_prompt_is_a_request_for_approval():

@@ -83,7 +83,8 @@ def test_a_warning_is_shown_and_the_call_runs(box, client):
 @pytest.mark.parametrize("client", HOSTS)
 @pytest.mark.parametrize("command", ["true", "/missing/guard", "echo '{'; exit 2", "echo null", "exec sleep 100"])
 def test_a_guard_that_fails_lets_the_call_run(box, client, command):
-    assert run(box, client, command, timeout=0.3 if "sleep" in command else 20) == (None, [])
+    refusal, warnings = run(box, client, command, timeout=0.3 if "sleep" in command else 20, user=True)
+    assert (refusal, ["guard is off" in warning for warning in warnings]) == (None, [True] * ("sleep" in command))
 
 
 @pytest.mark.parametrize(("user", "result"), [(True, (None, ["why"])), (False, ("why", ["why"])), (None, ("why", []))])

@@ -1,4 +1,4 @@
-"""The hook as a process: beside the service and alone, failing open, and feeding the live table."""
+"""The hook as a process: beside the service and alone, when it fails, and feeding the live table."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, closing
 
 import pytest
@@ -13,7 +14,10 @@ import pytest
 from seance.guard import desk
 from seance.guard.failures import note_failure, recent_failures
 from seance.guard.relay import SOCKET_NAME, TAKEN
+from seance.linux.sockets import listen_in_state_folder
 from seance.paths import Home, socket_address
+from seance.rules.registry import COMMAND_CHECKS
+from seance.sessions.approvals import requests_of
 from seance.sessions.discovery import Discovery
 from seance.store.fallback import FallbackStore
 from seance.watcher import alert_stream
@@ -27,8 +31,7 @@ def causes():
 
 
 def verdict(box, client, call):
-    """A machine that is busy with other tests can run the hook out of time, so it gets several tries."""
-    return decision(eventually(lambda: run_hook(box, client, call), timeout=60))
+    return decision(run_hook(box, client, call))
 
 
 def test_with_no_service_it_judges_alone(box, claude):
@@ -125,23 +128,68 @@ def test_a_hung_service_is_counted_and_done_without(box, claude):
         pytest.param("codex", b" " * (8 * 2**20 + 1), "larger than 8 MiB", id="huge"),
     ],
 )
-def test_bad_input_is_met_with_silence_and_counted(box, client, sent, cause):
-    assert eventually(lambda: run_hook(box, client, sent) is None and cause in causes()[-1], timeout=60)
+def test_bad_input_holds_nothing_and_is_counted(box, client, sent, cause):
+    answer = run_hook(box, client, sent)
+    assert cause in causes()[-1]
+    assert answer is None if "no client" in cause else list(answer) == ["systemMessage"]
 
 
-def test_input_that_never_ends_is_given_up_on(box):
-    hook = box.spawn([*COMMAND, "hook", "codex"])
-    assert (hook.wait(), hook.out, hook.err) == (0, [], [])
-    assert causes() == ["no verdict came within 1 s"]
-
-
-def test_a_broken_install_lets_the_call_through(box, claude):
-    start = "import sys; sys.modules['tree_sitter'] = None; sys.argv[1:] = ['hook', 'codex']; import seance.__main__"
-    hook = box.spawn([sys.executable, "-c", start])
+def test_input_that_never_ends_is_given_up_on_in_the_time_that_the_client_allows(box, claude):
+    hook = box.spawn([*COMMAND, "hook", "claude-code", "--timeout", "1"])
     hook.process.stdin.write(json.dumps(about_to(claude, command="rm -rf src")))
-    hook.process.stdin.close()
-    assert (hook.wait(), hook.out, hook.err) == (0, [], [])
-    assert causes() in (["the guard failed (ModuleNotFoundError)"], ["no verdict came within 1 s"])
+    hook.process.stdin.flush()
+    assert (hook.wait(), hook.err, causes()) == (0, [], ["no verdict came within 0.7 s"])
+    assert "could not be judged (no verdict came within 0.7 s)" in reason(json.loads(hook.out[0]))
+
+
+@pytest.mark.parametrize(("command", "expected"), [("rm -rf src", "deny"), ("make test", None)])
+def test_a_broken_install_holds_only_what_may_be_dangerous(box, codex, command, expected):
+    start = "import sys; sys.modules['tree_sitter'] = None; sys.argv[1:] = ['hook', 'codex']; import seance.__main__"
+    sent = json.dumps(about_to(codex, command=command)).encode()
+    answer = subprocess.check_output([sys.executable, "-c", start], input=sent, cwd=REPO, env=box.variables)
+    assert decision(json.loads(answer or "null")) == expected
+    assert causes() == ["the guard failed (ModuleNotFoundError)"] * bool(expected)
+
+
+def test_a_verdict_that_the_hook_no_longer_waits_for_is_not_stored(box, ask, codex):
+    assert "could not be judged" in reason(ask("codex", about_to(codex, command="rm -rf src"), deadline=0))
+    assert [alert["outcome"] for alert in box.scan()] == ["pending"]
+
+
+def test_a_call_on_which_a_rule_crashes_is_held(box, ask, codex, monkeypatch):
+    monkeypatch.setitem(COMMAND_CHECKS, "rm", [(None, lambda command, place: 1 / 0)])
+    assert "(ZeroDivisionError)" in reason(ask("codex", about_to(codex, command="rm -rf src")))
+
+
+def test_a_call_that_is_too_large_to_judge_is_held(box, claude):
+    sent = about_to(claude, logged=False, command="rm -rf src", description="x" * 2**23)
+    assert "larger than 8 MiB" in reason(run_hook(box, "claude-code", sent))
+
+
+@pytest.mark.parametrize("failure", [b"", b"!the guard failed (KeyError)\n"])
+def test_a_service_that_takes_a_call_and_gives_no_verdict_is_done_without(box, claude, failure):
+    def take_one():
+        with listener.accept()[0] as hook, hook.makefile("rb") as request:
+            hook.sendall(TAKEN + failure)
+            request.read()
+            is_over.wait()
+
+    is_over = threading.Event()
+    with closing(listen_in_state_folder(SOCKET_NAME)) as listener:
+        threading.Thread(target=take_one, daemon=True).start()
+        answer = run_hook(box, "claude-code", about_to(claude, command="rm -rf src"))
+        is_over.set()
+    assert "would run a destructive command" in reason(answer)
+
+
+def test_a_routine_call_loads_neither_the_rules_nor_a_client(box, claude):
+    start = (
+        "from seance.guard.relay import main; import os, sys; os.fork = None; main('claude-code'); print(*sys.modules)"
+    )
+    sent = json.dumps(about_to(claude, command="git status && make test")).encode()
+    loaded = subprocess.check_output([sys.executable, "-S", "-c", start], input=sent, cwd=REPO, env=box.variables)
+    assert (causes(), {"seance.rules", "seance.agents", "typing"} & set(loaded.decode().split())) == ([], set())
+    assert requests_of(claude.session) == set()
 
 
 def test_neither_a_damaged_store_nor_bad_settings_switch_it_off(box, ask, claude):

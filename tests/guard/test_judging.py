@@ -224,11 +224,6 @@ def test_allow_settles_every_attempt_at_the_call_and_no_other(box, ask, codex):
     assert [alert["command"] for alert in box.lines("alerts")] == ["rm -rf docs"]
 
 
-def test_a_verdict_that_the_hook_no_longer_waits_for_is_not_stored(box, ask, codex):
-    assert ask("codex", about_to(codex, command=WIPE), deadline=0) is None
-    assert [alert["outcome"] for alert in box.scan()] == ["pending"]
-
-
 @pytest.mark.parametrize(("path", "named"), [("/etc/hosts", "/etc/hosts"), ("{}/.bashrc", "~/.bashrc")])
 def test_the_reason_says_where_a_file_is(box, ask, claude, path, named):
     call = about_to(claude, "Write", file_path=path.format(box.home), content="x")

@@ -55,15 +55,37 @@ def test_the_hook_is_tested_as_it_stands_and_nothing_is_stored(box):
     assert box.lines("alerts", "--all") == []
 
 
-def test_a_slow_hook_is_told_from_a_broken_one(box, settings):
-    launcher_path().write_text("#!/bin/sh\nsleep 1\n")
-    assert re.match("problem .* ran out of time.*\n.*needs the service", findings(box, code=1))
+def test_a_hook_with_a_short_timeout_works_and_installing_again_lengthens_it(box):
+    box.run("install", "--no-service", "--hooks")
+    files = {path: path.read_text() for path in (box.home / ".claude/settings.json", box.home / ".codex/config.toml")}
+    for path, text in files.items():
+        path.write_text(text.replace(" --timeout 30", "").replace(" 30", " 5"))
+    assert re.match("note .* timeout of less than 30 s.*\n.*install --hooks\nok .* refused", findings(box, code=1))
+    box.run("install", "--no-service", "--hooks")
+    assert {path: path.read_text() for path in files} == files
+
+
+@pytest.mark.parametrize(
+    ("marks", "is_distrusted"),
+    [
+        ({}, False),
+        ({"shop": "DO_NOT_TRUST"}, True),
+        ({"": "DO_NOT_TRUST"}, True),
+        ({"": "DO_NOT_TRUST", "shop": "TRUST_FOLDER"}, False),
+        ({"": "DO_NOT_TRUST", "shop/web": "TRUST_PARENT"}, False),
+    ],
+)
+def test_a_folder_that_gemini_does_not_trust_is_named(box, monkeypatch, marks, is_distrusted):
+    monkeypatch.chdir(box.project)
+    marks = {str(box.home / folder): level for folder, level in marks.items()}
+    put(box.home / ".gemini/trustedFolders.json", json.dumps(marks))
+    assert ("does not trust ~/shop" in hindrances("gemini")) is is_distrusted
 
 
 def test_a_silent_hook_is_a_problem_and_its_failures_are_counted(box, settings):
-    launcher_path().write_text(re.sub("(?m)^python=.*", "python=/gone", launcher_path().read_text()))
-    assert re.match("problem .* did not answer a test call", findings(box, code=1))
-    assert re.search("failed 2 times.*\n +2 x the Python that runs the guard is gone", findings(box, code=1))
+    launcher_path().write_text(re.sub("(?m)^packages=.*", "packages=/gone", launcher_path().read_text()))
+    assert re.match("problem .* could not judge a test call", findings(box, code=1))
+    assert re.search("failed 2 times.*\n +2 x the seance-monitor package is gone", findings(box, code=1))
 
 
 @pytest.mark.parametrize(("event", "verdict"), [("PreToolUse", "problem"), ("Stop", "note")])

@@ -1,6 +1,7 @@
 """`install --hooks`, `uninstall` and the launcher, on real files."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import tomllib
 
 import pytest
 
+from seance.agents import get_client
 from seance.agents.hooks import OwnFile
 from seance.errors import UserError
 from seance.setup.hooks import placing
@@ -35,8 +37,8 @@ def test_a_fresh_home_gets_both_clients_and_uninstall_leaves_nothing(box):
     output = install(box).stdout
     assert f"Claude Code to ~/{CLAUDE}." in output
     assert re.search(f"Codex CLI to ~/{CODEX}.\n .*Hooks need review", output)
-    command = f"{box.home}/.local/share/seance-monitor/guard/seance-monitor hook codex 2>/dev/null || true"
-    groups = [{"hooks": [{"type": "command", "command": command, "timeout": 5}]}]
+    command = f"{box.home}/.local/share/seance-monitor/guard/seance-monitor hook codex --timeout 30 2>/dev/null || true"
+    groups = [{"hooks": [{"type": "command", "command": command, "timeout": 30}]}]
     # Any change to this entry costs every user Codex's trust.
     assert tomllib.loads((box.home / CODEX).read_text())["hooks"]["PreToolUse"] == groups
     installed = files(box)
@@ -167,21 +169,30 @@ def test_a_file_of_our_own_is_written_and_removed_but_never_in_place_of_the_user
     assert path.read_text() == "mine"
 
 
-@pytest.mark.parametrize(("lost", "cause"), [("python", "Python"), ("packages", "package")])
-def test_the_launcher_fails_open_and_counts_it_in_bounded_space(box, lost, cause):
+@pytest.mark.skipif(not os.path.exists("/usr/bin/python3"), reason="needs the system's Python")
+@pytest.mark.parametrize(("command", "is_held"), [("rm -rf src", True), ("ls", False)])
+def test_without_its_python_the_launcher_still_holds_what_may_be_dangerous(box, command, is_held):
     write_launcher()
-    launcher_path().write_text(re.sub(f"(?m)^{lost}=.*", f"{lost}=/gone", launcher_path().read_text()))
+    launcher_path().write_text(re.sub("(?m)^python=.*", "python=/gone", launcher_path().read_text()))
+    sent = json.dumps(get_client("codex").hooks().shell_payload(command, str(box.project))).encode()
+    assert (b'"deny"' in subprocess.check_output([launcher_path(), "hook", "codex"], input=sent)) is is_held
+
+
+def test_without_its_package_the_launcher_warns_and_counts_it_in_bounded_space(box):
+    write_launcher()
+    launcher_path().write_text(re.sub("(?m)^packages=.*", "packages=/gone", launcher_path().read_text()))
     failures = box.state / "guard-failures"
 
     def launch():
         done = subprocess.run([launcher_path(), "hook", "codex"], input=b"x" * 200_000, capture_output=True)
-        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+        assert (done.returncode, done.stderr) == (0, b"")
+        assert "guard is off" in json.loads(done.stdout)["systemMessage"]
         assert (failures.stat().st_mode & 0o777, box.state.stat().st_mode & 0o777) == (0o600, 0o700)
         return failures.read_text().splitlines()
 
     (line,) = launch()
-    assert cause in line
+    assert "package" in line
     assert int(line.split()[0]) == pytest.approx(time.time(), abs=60)
     failures.write_text("1 earlier\n" * 1000)
     assert len(lines := launch()) == 500
-    assert cause in lines[-1]
+    assert "package" in lines[-1]

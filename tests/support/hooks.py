@@ -5,7 +5,11 @@ import marshal
 import math
 import subprocess
 
+from seance.guard import FAILED
 from seance.guard.answering import answer_request
+from seance.guard.failures import note_failure
+from seance.guard.screen import Screen
+from seance.guard.unjudged import answer_unjudged
 from tests.support.records import Claude
 from tests.support.sandbox import COMMAND, append
 
@@ -13,12 +17,12 @@ from tests.support.sandbox import COMMAND, append
 def run_hook(box, client, payload, cwd=None, **variables):
     """The hook's answer, or None for silence. It must never fail or complain."""
     done = subprocess.run(
-        [*COMMAND, "hook", client],
+        [*COMMAND, "hook", client, "--timeout", "30"],
         input=payload if isinstance(payload, bytes) else json.dumps(payload).encode(),
         env=box.variables | variables,
         cwd=cwd or box.project,
         capture_output=True,
-        timeout=20,
+        timeout=30,
     )
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout) if done.stdout else None
@@ -26,8 +30,12 @@ def run_hook(box, client, payload, cwd=None, **variables):
 
 def answer_here(box, client, payload, cwd=None, deadline=math.inf):
     """The guard's answer, had in this process so that a busy machine cannot run it out of time."""
-    request = marshal.dumps((client, json.dumps(payload).encode(), str(cwd or box.project), box.variables, deadline))
-    return json.loads(answer_request(request).strip() or "null")
+    sent = json.dumps(payload).encode()
+    answer = answer_request(marshal.dumps((client, sent, str(cwd or box.project), box.variables, deadline)))
+    if answer.startswith(FAILED):
+        note_failure(cause := answer.removeprefix(FAILED).decode().strip())
+        answer = answer_unjudged(Screen(client, sent), cause)
+    return json.loads(answer.strip() or "null")
 
 
 def payload(log, event="PreToolUse", **fields):

@@ -11,10 +11,11 @@ from seance.agents.codex.home import SEANCE_HOMES, lasting_home
 from seance.agents.codex.trust import Trust, trust_in
 from seance.agents.fields import Record, first_text, mapping, text
 from seance.agents.hooks import CommonHooks, HookEvent, Origin
-from seance.agents.tools import Steps
+from seance.agents.tools import Patch, Shell, Steps, ToolTable, Typing
 from seance.paths import Home, abbreviate
 
 _SCRIPT_CALL = "exec-"  # The log knows a call that a script makes by its place in the script, not by this id.
+_TOOLS: ToolTable = {"Bash": Shell(), "apply_patch": Patch("command"), "write_stdin": Typing("chars")}
 _OUR_COMMAND = re.compile(rb"seance-monitor'? hook ")
 _DISTRUST = {
     Trust.MISSING: 'Codex has not been told to trust our hook for {}. Start it and accept "Hooks need review".',
@@ -24,6 +25,7 @@ _DISTRUST = {
 
 
 class CodexHooks(CommonHooks):
+    tools = _TOOLS
     can_ask = False
     installed_events = ("PreToolUse", "PermissionRequest", "PostToolUse", "Stop", "UserPromptSubmit")
     next_step = (

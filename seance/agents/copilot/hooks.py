@@ -4,16 +4,18 @@ import json
 import os
 
 from seance.agents.copilot import own_folder
-from seance.agents.copilot.tools import steps_in
+from seance.agents.copilot.tools import TOOLS, steps_in
 from seance.agents.fields import Record, mappings, text
 from seance.agents.hook_switches import Layers
-from seance.agents.hooks import HOOK_TIMEOUT, HookEvent, Hooks, Moment, Origin, OwnFile
+from seance.agents.hooks import HOOK_TIMEOUT, CallForm, HookEvent, Hooks, Moment, Origin, OwnFile
 from seance.paths import Home
 
 _EVENTS = ("preToolUse", "agentStop", "userPromptSubmitted")
 
 
 class CopilotHooks(Hooks):
+    tools = TOOLS
+
     def placement(self, home: Home, command: str) -> OwnFile:
         """The client refuses a call whose hook exits with any error, so a broken installation must not show one."""
         hook = {"type": "command", "bash": f"{{ {command}; }} || true", "timeoutSec": HOOK_TIMEOUT}
@@ -37,6 +39,9 @@ class CopilotHooks(Hooks):
             steps=[step for name, arguments in _calls_in(payload) for step in steps_in("", name, arguments, cwd)],
             was_sent_back=bool(payload.get("stop_hook_active")),
         )
+
+    def call_form(self) -> CallForm:
+        return CallForm(("toolArgs", "toolCalls"), "parentAgentId sessionId", "toolName", "toolArgs")
 
     def shell_payload(self, command: str, cwd: str) -> Record:
         return {"cwd": cwd, "toolName": "bash", "toolArgs": {"command": command}}

@@ -7,7 +7,7 @@ from seance.agents.tools import Edit, Named, Patch, Read, Shell, Steps, ToolTabl
 from seance.events import PROPOSE_PLAN, WRITE_FILE, Ask, Option, Printed, Step
 from seance.syntax.patches import read_unified_diff
 
-_TOOLS: ToolTable = {
+TOOLS: ToolTable = {
     "bash": Shell(),
     "powershell": Shell(powershell=True),
     "write_bash": Typing("input"),
@@ -28,7 +28,7 @@ _FULL_OUTPUT = re.compile(r"Output too large.{0,100}?Saved to: (/\S{1,1000})")
 
 def steps_in(call: str, name: str, arguments: object, cwd: str = "") -> Steps:
     job = text(embedded(arguments).get("command")) if name == _EDITOR else name
-    steps = steps_of({name: _TOOLS[job]} if job in _TOOLS else {}, call, name, arguments, cwd)
+    steps = steps_of({name: TOOLS[job]} if job in TOOLS else {}, call, name, arguments, cwd)
     # `create` refuses a path that exists.
     return [step._replace(existed=False) if job == "create" and isinstance(step, Step) else step for step in steps]
 

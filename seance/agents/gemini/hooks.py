@@ -6,6 +6,7 @@ from contextlib import suppress
 from seance.agents.fields import Record, flatten, mapping, text
 from seance.agents.gemini import own_folder
 from seance.agents.gemini.tools import TOOLS
+from seance.agents.gemini.trust import distrust_of
 from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, SENT_BACK, CommonHooks, HookEvent, Moment, Origin
 from seance.agents.sources.json_lines import JsonLines
@@ -22,6 +23,7 @@ _MOMENTS = {
 
 class GeminiHooks(CommonHooks):
     tools = TOOLS
+    can_ask = False  # A hook's "ask" replaces the user's own deny rule, and a headless run waits on it for ever.
     shell_tool = "run_shell_command"
     timeout = HOOK_TIMEOUT * 1000
     moments = _MOMENTS
@@ -33,7 +35,8 @@ class GeminiHooks(CommonHooks):
     def hindrances(self, home: Home, command: str) -> list[str]:
         system = home.variables.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
         layers = Layers([system], [os.path.abspath(".gemini/settings.json"), self.settings_file(home)])
-        return layers.switch("hooksConfig.enabled", off=False) + layers.listing("hooksConfig.disabled", command)
+        switches = layers.switch("hooksConfig.enabled", off=False) + layers.listing("hooksConfig.disabled", command)
+        return switches + distrust_of(os.getcwd(), home, Layers([system], [self.settings_file(home)]))
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         event = super().read(payload, origin)
@@ -48,9 +51,7 @@ class GeminiHooks(CommonHooks):
         return event.was_sent_back or _was_sent_back(event.log_path)
 
     def objection(self, reason: str, ask: bool) -> Record:
-        """The prompt shows `systemMessage`, and the model is told `reason`."""
-        question = {"decision": "ask", "reason": reason, "systemMessage": reason}
-        return question if ask else {"decision": "deny", "reason": reason}
+        return {"decision": "deny", "reason": reason}
 
 
 def _was_sent_back(chat: str) -> bool:

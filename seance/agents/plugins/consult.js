@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 
 const GUARD = { command: "", timeoutSeconds: 0 };
 
-// The guard's answer to a payload. Any failure gives an empty answer, so that the agent carries on.
+// The guard's answer to a payload. The guard holds what it cannot judge, and a failure here gives no objection.
 export async function consult(payload) {
   let timer;
   try {
@@ -17,7 +17,7 @@ export async function consult(payload) {
       guard.stdin.on("error", () => {}); // A guard that is turned off exits without reading.
       guard.stdin.end(input);
       timer = setTimeout(() => {
-        resolve("{}");
+        resolve(JSON.stringify({ systemMessage: "seance-monitor's guard is off: it did not answer in time." }));
         guard.kill("SIGKILL");
         guard.stdout.destroy();
       }, GUARD.timeoutSeconds * 1000);

@@ -80,12 +80,12 @@ def inner_commands(command: Command) -> Iterator[Inner]:
             if program == "flock" and words[:1] in (["-c"], ["--command"]):
                 del words[0]
             yield _words_or_script(words, cwd) if program in ("flock", "watch", "env") else Inner(tuple(words), cwd=cwd)
-    elif words := launched_by(command):
-        yield Inner(words)
+    elif launched := launched_by(command):
+        yield Inner(launched)
     elif program in SHELLS:
         yield from _shell_script(command)
-    elif valued := _SCRIPT_OPTIONS.get(program):
-        yield Inner(script=Options(arguments, valued).value(*valued.split()))
+    elif names := _SCRIPT_OPTIONS.get(program):
+        yield Inner(script=Options(arguments, names).value(*names.split()))
     elif program == "git":
         yield from (Inner(script=script, cwd=command.cwd) for script in _run_by_git(command))
     else:

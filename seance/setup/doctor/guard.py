@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,13 +13,13 @@ from seance.editing.user_file import UserFile
 from seance.errors import reason
 from seance.guard import PROBE
 from seance.guard.failures import recent_failures
-from seance.guard.relay import WORKING_TIME
 from seance.paths import Home, abbreviate
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.hooks.placing import Site, all_sites, mentions_launcher
 from seance.setup.hooks.shared_settings import SettingsText
 
 _INSTALL = "Run: seance-monitor install --hooks"
+_HURRIED = f"has a timeout of less than {HOOK_TIMEOUT} s, which is short for a busy machine"
 _MOST_CAUSES = 5
 
 
@@ -37,7 +36,7 @@ def check_guard() -> Iterator[Check]:
     if causes := Counter(failure.cause for failure in recent_failures()):
         counts = "\n".join(f"{count} x {cause}" for cause, count in causes.most_common(_MOST_CAUSES))
         times = "once" if causes.total() == 1 else f"{causes.total()} times"
-        yield Check("Guard", NOTE, f"it failed {times} in the last 7 days, and may have let a call through", counts)
+        yield Check("Guard", NOTE, f"it failed {times} in the last 7 days", counts)
 
 
 def _check_site(site: Site) -> Iterator[Check]:
@@ -51,14 +50,10 @@ def _check_site(site: Site) -> Iterator[Check]:
         yield Check("Guard", NOTE if command else PROBLEM, f"{hook} {gap}", _INSTALL)
     if not command:
         return
-    started = time.monotonic()
     if _is_refused(site, command):
         yield Check("Guard", OK, f"{hook} refused a test call, as it should")
-    elif time.monotonic() - started > WORKING_TIME:
-        remedy = "On a busy machine the guard needs the service, which has the rules loaded already."
-        yield Check("Guard", PROBLEM, f"{hook} ran out of time on a test call, and let it through", remedy)
     else:
-        yield Check("Guard", PROBLEM, f"{hook} did not answer a test call, so it stops nothing", _INSTALL)
+        yield Check("Guard", PROBLEM, f"{hook} could not judge a test call", _INSTALL)
     yield from _hindrances(site, command, PROBLEM)
 
 
@@ -68,9 +63,12 @@ def _installed_command(site: Site) -> tuple[str, str]:
     if isinstance(site.placement, OwnFile):
         command = site.command if json.dumps(site.command) in text or site.command in text else ""
         return command, "" if text == site.placement.content else "was edited, or written by another version"
-    commands = {handler.event: handler.fields["command"] for handler in SettingsText(site.placement.path, text).ours()}
+    ours = SettingsText(site.placement.path, text).ours()
+    commands = {handler.event: handler.fields["command"] for handler in ours}
     missing = ", ".join(event for event in site.placement.groups if event not in commands)
-    return commands.get(next(iter(site.placement.groups)), ""), missing and f"is missing for {missing}"
+    is_hurried = any(handler.longer_timeout_in(site.placement.groups) for handler in ours)
+    gap = f"is missing for {missing}" if missing else _HURRIED if is_hurried else ""
+    return commands.get(next(iter(site.placement.groups)), ""), gap
 
 
 def _is_refused(site: Site, command: str) -> bool:

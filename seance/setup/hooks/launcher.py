@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 
 import seance
+from seance.agents.hooks import HOOK_TIMEOUT
 from seance.paths import replace_file, wrappers_folder
 from seance.setup.resources import shipped
 
 LAUNCHER = "seance-monitor/guard/seance-monitor"  # below XDG_DATA_HOME
-_ENDING = {"2>/dev/null", "||", "true"}
+_ENDING = re.compile(r"--timeout|\d+|2>/dev/null|\|\||true")
 
 
 def launcher_path() -> Path:
@@ -20,7 +21,7 @@ def launcher_path() -> Path:
 
 def entry_for(client_id: str) -> str:
     """Codex forgets its trust if this line changes. It ends in `true` because some exit codes would block the call."""
-    return f"{shlex.quote(str(launcher_path()))} hook {client_id} 2>/dev/null || true"
+    return f"{shlex.quote(str(launcher_path()))} hook {client_id} --timeout {HOOK_TIMEOUT} 2>/dev/null || true"
 
 
 def is_entry(command: object) -> bool:
@@ -29,7 +30,7 @@ def is_entry(command: object) -> bool:
         words = shlex.split(command) if isinstance(command, str) else []
     except ValueError:
         return False
-    return words[1:2] == ["hook"] and words[0].endswith(f"/{LAUNCHER}") and set(words[3:]) <= _ENDING
+    return words[1:2] == ["hook"] and words[0].endswith(f"/{LAUNCHER}") and all(map(_ENDING.fullmatch, words[3:]))
 
 
 def write_launcher() -> None:

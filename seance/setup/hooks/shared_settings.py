@@ -24,6 +24,12 @@ class Handler(NamedTuple):
     def is_ours(self) -> bool:
         return is_entry(self.fields.get("command"))
 
+    def longer_timeout_in(self, groups: Mapping[str, Record]) -> int:
+        """The timeout that our command counts on, if this entry gives it less. Otherwise 0."""
+        given = self.fields.get("timeout")
+        wanted: int = groups[self.event]["hooks"][0]["timeout"] if self.event in groups else 0
+        return wanted if isinstance(given, int | float) and given < wanted else 0
+
 
 class SettingsText:
     """Text that does not parse, has the wrong shape or cannot be edited safely raises ValueError."""
@@ -51,6 +57,8 @@ class SettingsText:
         for handler in self.ours():
             if handler.fields["command"] != command:
                 self._accept(self._syntax.replace(self.text, (*handler.keys, "command"), command))
+            if timeout := handler.longer_timeout_in(groups):
+                self._accept(self._syntax.replace(self.text, (*handler.keys, "timeout"), timeout))
         for event, group in groups.items():
             present = self._hooks().get(event, [])
             if not isinstance(present, list) or not all(isinstance(other, dict) for other in present):
