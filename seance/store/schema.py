@@ -3,20 +3,30 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from json import JSONDecodeError
 from urllib.parse import quote
 
 from seance.errors import OutputError, UserError, reason
 from seance.paths import make_state_folder, open_private, state_folder
+from seance.store.scrubbing import owe_scrub, scrub_if_owed
 
 _APPLICATION_ID = 0x53454D4F
 # These are the seconds to wait for another process's write lock. A reader has a person or a status bar waiting.
 WRITERS_PATIENCE, READERS_PATIENCE = 15.0, 1.0
 
+
+def _mask_again(database: sqlite3.Connection) -> None:
+    if database.execute("PRAGMA user_version").fetchone()[0]:  # A new store has nothing to hide.
+        from seance.store.remasking import mask_stored_text  # It is slow to load, and needed once.
+
+        mask_stored_text(database)
+        owe_scrub(database)
+
+
 # Step N takes a store from version N to N + 1. A step that has been released is never edited.
-MIGRATIONS = (
+MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] = (
     (
         """CREATE TABLE logs (
             id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, revision INTEGER NOT NULL,
@@ -63,6 +73,7 @@ MIGRATIONS = (
     (
         "ALTER TABLE alerts ADD COLUMN reason TEXT NOT NULL DEFAULT 'uncoded'",
         "ALTER TABLE alerts ADD COLUMN was_abandoned INTEGER NOT NULL DEFAULT 0",
+        _mask_again,
     ),
 )
 
@@ -185,6 +196,7 @@ def _connect_for_writing(path: str, patience: float) -> sqlite3.Connection:
         if _version(database, path) < len(MIGRATIONS):
             _migrate(database, path)
         database.execute("PRAGMA synchronous = NORMAL")  # a power cut may undo a commit, but only whole
+        scrub_if_owed(database)
     except BaseException:
         database.close()
         raise
@@ -218,7 +230,10 @@ def _migrate(database: sqlite3.Connection, path: str) -> None:
     with transaction(database):
         for statements in MIGRATIONS[_version(database, path) :]:
             for statement in statements:
-                database.execute(statement)
+                if isinstance(statement, str):
+                    database.execute(statement)
+                else:
+                    statement(database)
         database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 

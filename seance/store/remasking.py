@@ -1,0 +1,53 @@
+"""Masking again what formats 1 to 3 stored, since their masking let many secrets through."""
+
+import json
+import re
+import sqlite3
+from contextlib import suppress
+
+from seance.text import clean, clean_name
+from seance.text.places import MASK
+from seance.text.secret_files import hide_lines, names_secret_file
+
+_ROW_TEXTS = ("tool", "note", "message", "title", "tests_command", "work")
+# Reading starts afresh, since the rules have changed. So the parts of its state that quote a log can go.
+_DROP_QUOTES = """
+    UPDATE logs SET fingerprint = '', state = CASE WHEN json_valid(state)
+        THEN json_remove(state, '$.judge.open', '$.judge.commands', '$.turns', '$.not_understood') ELSE '' END"""
+
+
+def mask_stored_text(database: sqlite3.Connection) -> None:
+    """It needs no log, since a row's log may have gone. The caller holds a transaction open."""
+    for rowid, rule, *texts in database.execute(
+        "SELECT rowid, rule, path, command, detail, evidence FROM alerts"
+    ).fetchall():
+        if (masked := _masked_alert(rule, *texts)) != texts:
+            update = "UPDATE alerts SET path = ?, command = ?, detail = ?, evidence = ? WHERE rowid = ?"
+            database.execute(update, (*masked, rowid))
+    database.execute(_DROP_QUOTES)
+    for log_id, counts in database.execute("SELECT id, not_understood FROM logs WHERE not_understood != ''").fetchall():
+        with suppress(ValueError):
+            gaps = json.dumps({clean(what): times for what, times in json.loads(counts).items()})
+            database.execute("UPDATE logs SET not_understood = ? WHERE id = ?", (gaps, log_id))
+    for name, saved in database.execute("SELECT name, value FROM marks WHERE name LIKE 'dead agent %'").fetchall():
+        with suppress(ValueError):
+            rows = json.loads(saved)
+            for row in rows:
+                row.update({field: _masked(row[field]) for field in _ROW_TEXTS if field in row})
+                row["receipt"] = list(map(_masked, row.get("receipt", ())))
+            database.execute("UPDATE marks SET value = ? WHERE name = ?", (json.dumps(rows), name))
+
+
+def _masked_alert(rule: str, path: str | None, command: str | None, detail: str, evidence: str) -> list[str | None]:
+    # These two rules quote a file's line or a command's output.
+    if rule == "potential_secret_exposure" and names_secret_file(path or ""):
+        evidence = hide_lines(evidence)
+        detail = re.sub("`.*`", MASK, detail)
+    elif rule == "stuck_in_loop" and names_secret_file(command or detail):
+        evidence = hide_lines(evidence)
+    return [path and clean_name(path), command and _masked(command), _masked(detail), _masked(evidence)]
+
+
+def _masked(text: str) -> str:
+    """The last word before a cut goes too, since too little of it may be left to tell that it is a secret."""
+    return clean(re.sub(r"(?<![^\s`])[^\s`…]++…", f"{MASK}…", text), lines=True)
