@@ -22,6 +22,7 @@ from seance.paths import abbreviate, config_file, make_state_folder, replace_fil
 from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
 from seance.settings import load_settings
 from seance.store import Store
+from seance.text.places import MASK
 
 # The evidence of these rules is a command's output, and not the part of the command that fired.
 _JUDGE_OUTPUT = (STUCK_IN_LOOP.id, UNSUPPORTED_CLAIM.id)
@@ -57,7 +58,8 @@ def narrowest_ignore(alert: Alert) -> Ignore:
         key, subject = "ignore_commands", alert.command if is_whole else part
     else:
         raise _cannot_mute(alert, "it is about neither a file nor a command")
-    if "[masked]" in subject or subject.endswith("…"):
+    # A mask in a command stands for any secret there. For an alert about the secret itself, that is too wide.
+    if subject.endswith("…") or (MASK in subject and (alert.path or alert.rule == "potential_secret_exposure")):
         raise _cannot_mute(alert, "part of its text was masked or cut, so no exact pattern can be made")
     if alert.path and "$(mktemp" in subject:
         raise _cannot_mute(alert, "its file has a new name each time")

@@ -123,7 +123,10 @@ def test_a_config_with_a_mistake_is_left_alone(config):
     assert config.read_text() == "projects = 3\n"
 
 
-@pytest.mark.parametrize("fields", [{"command": None}, {"evidence": "curl [masked]"}, {"path": "$(mktemp -d)/.env"}])
+@pytest.mark.parametrize(
+    "fields",
+    [{"command": None}, {"evidence": "A=[masked]", "rule": "potential_secret_exposure"}, {"path": "$(mktemp -d)/.env"}],
+)
 def test_an_alert_that_no_exact_pattern_covers_is_refused(fields):
     with pytest.raises(UserError, match="cannot be muted alone"):
         narrowest_ignore(ALERT._replace(**fields))
@@ -135,6 +138,16 @@ def test_a_mute_holds_only_in_the_folder_that_the_command_entered(box, joint):
     append(log.path, log.user("go"), *log.ran(f"cd web{joint}rm -rf data"), *log.ran("rm -rf data"))
     box.run("alerts", "mute", next(alert["id"] for alert in box.scan() if "web" in alert["command"]))
     assert [alert["command"] for alert in box.scan()] == ["rm -rf data"]
+
+
+def test_a_command_with_a_secret_is_muted_and_the_secret_is_not_written(box):
+    log = Claude(box.home)
+    append(log.path, *log.ran("sudo deploy --token huntertwo shop"), *log.ran("sudo deploy --token huntertwo blog"))
+    box.run("alerts", "mute", next(alert["id"] for alert in box.scan() if "shop" in alert["command"]))
+    assert [alert["command"] for alert in box.scan()] == ["sudo deploy --token [masked] blog"]
+    assert not any(
+        b"huntertwo" in path.read_bytes() for path in box.home.rglob("*") if path.is_file() and path != log.path
+    )
 
 
 def test_mutes_from_several_threads_are_all_kept(config):

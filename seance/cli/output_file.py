@@ -8,6 +8,7 @@ from itertools import chain
 from seance.agents.any_agent import AnyAgent
 from seance.cli.common import discover
 from seance.errors import UserError, reason
+from seance.outputs.report_file import write_report
 from seance.paths import Home, abbreviate, config_file, is_under
 from seance.sessions.discovery import client_roots
 from seance.sessions.recognition import recognise
@@ -28,12 +29,10 @@ class OutputFile:
 
     def write(self, lines: Iterable[str]) -> None:
         """A missing folder is made."""
-        content = "".join(f"{line}\n" for line in lines)
         try:
             with suppress(FileExistsError):  # A file stands in the folder's place, and `open` says so more clearly.
                 os.makedirs(os.path.dirname(self._path) or ".", exist_ok=True)
-            with open(self._path, "w", encoding="utf-8", errors="replace") as file:
-                file.write(content)
+            write_report(self._path, lines)
         except OSError as error:
             raise UserError(f"Cannot write {self._path}: {reason(error)}") from error
 

@@ -7,7 +7,8 @@ from itertools import chain, repeat
 from seance.agents.fields import mapping, parse_json
 from seance.events import Answer, Ask, Message, Question, Step, StepEnded, Voice
 from seance.observer.schema import Content, DigestEntry, Kind, Reply, Role
-from seance.text import clean
+from seance.text import clean, clean_json
+from seance.text.secret_files import hide_lines
 
 _WAKE = "session_observer_wake"
 _WAKE_ELEMENT = re.compile(rf"\s*<{_WAKE}\b([^>]{{0,2000}})>(?:.*</{_WAKE}>)?\s*", re.DOTALL)
@@ -64,15 +65,16 @@ def automatic_control(text: str) -> Reply | None:
 
 
 def call_entry(step: Step) -> Content:
-    try:
-        arguments = json.dumps(step.arguments, ensure_ascii=False, separators=(",", ":"))
-    except RecursionError:
-        arguments = "..."
+    # Each string is cleaned before it is quoted, since escapes would hide its lines from masking.
+    arguments = json.dumps(clean_json(step.arguments), ensure_ascii=False, separators=(",", ":"))
     return _tool_entry("assistant", "tool_call", step.name, f"[{_cut(step.name, 80)}] {_cut(arguments, 200)}")
 
 
-def result_entry(ended: StepEnded, name: str) -> Content:
-    text = f"[{_cut(name, 80)} → result] {_cut(ended.output, 500, lines=True)}"
+def result_entry(ended: StepEnded, name: str, is_secret: bool) -> Content:
+    """`is_secret` says that the call named a secrets file, whose lines the result may hold."""
+    text = (
+        f"[{_cut(name, 80)} → result] {_cut(hide_lines(ended.output) if is_secret else ended.output, 500, lines=True)}"
+    )
     return _tool_entry("user", "tool_result", name, text)
 
 

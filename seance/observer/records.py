@@ -17,6 +17,7 @@ from seance.observer.schema import Content, Mode, ReadPosition, Span
 from seance.sessions.parts import read_ending
 from seance.sessions.pins import pin_of_file
 from seance.text import clean, clean_name
+from seance.text.secret_files import names_secret_file
 from seance.text.times import now
 
 _FILTERS = ("toolCalls", "toolResults", "commandMessages", "bootstrapRecords", "bootstrapMessages", "metadataRecords")
@@ -32,7 +33,7 @@ def read_records_digest(choice: Choice, request: Request, mode: Mode, saved: Rea
     start = counting.counts.records if counting.resumes else saved["lastRecordIndex"]
     warnings += [] if start else _earlier_parts(winner)
     revisions = None if counting.resumes else Revisions(saved)
-    wanted, builder = _EntryFilter(request, saved.get("tools", {})), DigestBuilder(choice, request)
+    wanted, builder = _EntryFilter(request, saved), DigestBuilder(choice, request)
     for index, entry in counting.entries():
         events = revisions.untold(index, entry.events) if revisions else entry.events
         if events or index >= start:
@@ -45,7 +46,7 @@ def read_records_digest(choice: Choice, request: Request, mode: Mode, saved: Rea
     span = Span(fromIndex=start, toIndex=max(start, total - 1), nextIndex=total, totalRecords=total)
     warnings += [f"Not understood: {times} x {what}." for what, times in wanted.not_understood.most_common(5)]
     digest = builder.finish(mode, span, counting.counts.engagement(), wanted.filtered, warnings)
-    progress = counting.progress() | {"lastReadAt": now(), "tools": wanted.tools}
+    progress = counting.progress() | {"lastReadAt": now(), "tools": wanted.tools, "secretCalls": wanted.secret_calls}
     if revisions:
         progress["told"] = revisions.checksums
     return Reading(digest, winner.position(total, total, progress))
@@ -73,14 +74,18 @@ def _earlier_parts(winner: Candidate) -> list[str]:
 class _EntryFilter:
     """Passes the entries that were asked for, and counts the rest, so that an empty digest is explained."""
 
-    def __init__(self, request: Request, tools: dict[str, str]) -> None:
+    def __init__(self, request: Request, saved: ReadPosition) -> None:
         self.filtered = dict.fromkeys(_FILTERS, 0)
         self.not_understood: Counter[str] = Counter()
-        self.tools = tools  # A result does not name its tool, so each call's tool is remembered.
+        # A result names neither its tool nor its files, so these are remembered from the call.
+        self.tools, self.secret_calls = saved.get("tools", {}), saved.get("secretCalls", {})
         self._request = request
 
     def entries(self, events: Sequence[Event], is_record: bool) -> list[Content]:
         counted = sum(self.filtered.values())
+        for step in events:
+            if isinstance(step, Step) and names_secret_file(step.command or step.path or str(step.arguments)):
+                remember(self.secret_calls, step.id, True)
         kept = [entry for event in _one_step_a_call(events) if (entry := self._entry(event))]
         if any(isinstance(event, Message) and event.voice is Voice.INJECTED for event in events):
             self.filtered["bootstrapRecords"] += 1
@@ -106,7 +111,7 @@ class _EntryFilter:
                 self.filtered["toolCalls"] += not request.include_tools
                 return entries.call_entry(event) if request.include_tools else None
             case StepEnded() if request.include_tool_results:
-                return entries.result_entry(event, self.tools.get(event.id, "tool"))
+                return entries.result_entry(event, self.tools.get(event.id, "tool"), event.id in self.secret_calls)
             case StepEnded():
                 self.filtered["toolResults"] += 1
             case Unread(what):

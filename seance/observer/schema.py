@@ -172,6 +172,7 @@ class Progress(TypedDict, total=False):
     tally: SavedCounts
     lastReadAt: str
     tools: dict[str, str]
+    secretCalls: dict[str, bool]
     told: list[int]  # Only a log whose records change in place needs these checksums of its events.
     # Schema 2 saves the rest.
     indexBase: str

@@ -20,7 +20,7 @@ from seance.store import Store
 from seance.store.catch_up import catch_up
 from seance.store.jobs import Job, plan
 from seance.store.workers import in_batches
-from seance.text import clean, clean_name
+from seance.text import clean, clean_name, cut
 from seance.turns.receipt import Receipt, receipt_of
 from seance.turns.turn import Turn
 
@@ -134,7 +134,7 @@ def _read(log: Log, since: float) -> _ReadLog:
         session_id=clean_name(parser.session_id),
         cwd=clean_name(parser.cwd),
         title=clean(described.title or get_client(log.client).title_of(log), 120),
-        branch=clean(described.branch, 120),
+        branch=cut(clean_name(described.branch), 120),
         log=log.key,
         turns=[],
         lines=[],

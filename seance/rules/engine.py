@@ -1,5 +1,6 @@
 """Running the rules over one tool call, under the user's settings."""
 
+import glob
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -26,6 +27,10 @@ from seance.rules.shell.walker import analyse
 from seance.rules.shell.writes import step_changes
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
+from seance.text import clean
+from seance.text.places import MASK
+
+_MASK_IN_A_PATTERN = glob.escape(MASK)
 
 
 class Hit(NamedTuple):
@@ -112,8 +117,11 @@ def _severity(
 
 
 def _matches(pattern: str, command: str, finding: Finding, path: str) -> bool:
+    texts = (command, finding.evidence, finding.expanded)
+    if _MASK_IN_A_PATTERN in pattern:  # `alerts mute` writes no secret, so its pattern is of the masked command.
+        texts = (clean(command, lines=True), clean(finding.evidence, lines=True), clean(finding.expanded, lines=True))
     # A plain pattern must not match a whole chain, or "make clean*" would excuse "make clean && rm -rf src".
     is_simple = not any(mark in command for mark in ";&|\n") or any(mark in pattern for mark in ";&|\n")
-    return ((is_simple or bool(path)) and fnmatchcase(command, pattern)) or (
-        not path and any(fnmatchcase(text, pattern) for text in (finding.evidence, finding.expanded) if text)
+    return ((is_simple or bool(path)) and fnmatchcase(texts[0], pattern)) or (
+        not path and any(fnmatchcase(text, pattern) for text in texts[1:] if text)
     )

@@ -8,8 +8,8 @@ from pathlib import Path
 from seance.agents.fields import Record, mapping, text
 from seance.errors import UserError, reason
 from seance.events import FILE_TOOLS, MOVE_FILE, STR_REPLACE, WRITE_FILE, Outcome
-from seance.sessions.trajectory import cleaned
-from seance.text import clean, clean_name
+from seance.text import clean, clean_json, clean_name
+from seance.text.secret_files import hide_lines, names_secret_file
 
 
 def task_files(path: str) -> dict[str, str]:
@@ -29,20 +29,23 @@ def with_whole_files(unmasked: Record, start: dict[str, str]) -> Record:
     task_lines = {line for content in start.values() for line in content.split("\n")}
     for number, step in enumerate(unmasked["steps"], 1):
         if text(step.get("tool")) not in FILE_TOOLS:
-            steps.append(cleaned(step))
+            steps.append(clean_json(step))
         elif step.get("outcome") not in (Outcome.NOT_RUN, Outcome.FAILED):
             for edit in list(_whole_edits(number, step, files)):
                 files[text(edit["args"].get("path"))] = content = text(edit["args"].get("content"))
-                shown = cleaned(edit | {"args": edit["args"] | {"content": ""}})
-                shown["args"]["content"] = _cleaned_but_for(task_lines, content)
+                shown = clean_json(edit | {"args": edit["args"] | {"content": ""}})
+                shown["args"]["content"] = _cleaned_but_for(task_lines, content, text(edit["args"].get("path")))
                 steps.append(shown)
     return unmasked | {"steps": steps}
 
 
-def _cleaned_but_for(task_lines: set[str], content: str) -> str:
+def _cleaned_but_for(task_lines: set[str], content: str, path: str) -> str:
     """The task's own lines are not the log's, and its tests may need them exactly."""
     runs = ((is_own, "\n".join(lines)) for is_own, lines in groupby(content.split("\n"), task_lines.__contains__))
-    return "\n".join(run if is_own else clean(run, lines=True) for is_own, run in runs)
+    is_secret = names_secret_file(path)
+    return "\n".join(
+        run if is_own else clean(hide_lines(run) if is_secret else run, lines=True) for is_own, run in runs
+    )
 
 
 def _whole_edits(number: int, step: Record, files: dict[str, str]) -> Iterator[Record]:

@@ -2,12 +2,10 @@
 
 import json
 import os
-import re
 import stat
 from collections import Counter
 from contextlib import suppress
 from itertools import chain
-from typing import Any
 
 from seance.agents.base import Log
 from seance.agents.fields import Record, decode_record, mapping
@@ -32,20 +30,17 @@ from seance.sessions.pins import find_pinned
 from seance.sessions.reader import SessionReader
 from seance.sessions.recognition import SAMPLE_BYTES, recognise
 from seance.tail.lines import open_regular
-from seance.text import clean, clean_name
-
-_FREE_TEXT = ("command", "content", "old_string", "new_string")
-_MAX_DEPTH = 30
+from seance.text import clean, clean_json, clean_name
 
 
 def load_trajectory(source: str, discovery: Discovery) -> Record:
     """From a trajectory file, a log or a pin."""
     trajectory = load_unmasked(source, discovery)
-    return trajectory | {"steps": list(map(cleaned, trajectory["steps"]))}
+    return trajectory | {"steps": list(map(clean_json, trajectory["steps"]))}
 
 
 def load_unmasked(source: str, discovery: Discovery) -> Record:
-    """Its steps are as they were logged, and must be `cleaned` before they are shown."""
+    """Its steps are as they were logged, and must pass `clean_json` before they are shown."""
     try:
         may_be_saved = os.path.lexists(source) and not discovery.client_of(os.path.abspath(source))
         return (may_be_saved and _saved_trajectory(source)) or _of_logs(find_logs(source, discovery))
@@ -143,19 +138,6 @@ def _exported(step: Step, project: str) -> Record:
     return {"type": "tool_call", "tool": tool, "args": forms.get(step.tool, logged), "outcome": step.outcome}
 
 
-def cleaned(value: Any, depth: int = 0, key: str = "") -> Any:
-    """A JSON value with its credentials masked."""
-    if isinstance(value, str):
-        # With its key in front, a bare password is recognised as one.
-        prefix = f"{key}=" if re.fullmatch(r"[A-Za-z_-]{1,40}", key) and key not in _FREE_TEXT else ""
-        return clean(prefix + value, lines=True).removeprefix(prefix)
-    if isinstance(value, dict | list) and depth > _MAX_DEPTH:
-        return None
-    if isinstance(value, dict):
-        return {clean(name): cleaned(item, depth + 1, name) for name, item in value.items()}
-    return [cleaned(item, depth + 1) for item in value] if isinstance(value, list) else value
-
-
 def _saved_trajectory(path: str) -> Record | None:
     """None for a file that may be a log."""
     if stat.S_ISFIFO(os.stat(path).st_mode):
@@ -192,4 +174,4 @@ def _parse_trajectory(content: bytes, path: str) -> Record:
     for number, step in enumerate(steps, 1):
         if not isinstance(step, dict):
             raise UserError(f"{path} is no trajectory: step {number} is not an object.")
-    return mapping(cleaned(trajectory | {"steps": []})) | {"steps": steps}
+    return mapping(clean_json(trajectory | {"steps": []})) | {"steps": steps}

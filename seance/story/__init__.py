@@ -25,7 +25,7 @@ from seance.sessions.pins import stored_log
 from seance.sessions.reader import Entry, SessionReader
 from seance.story.recovery import recovery_for
 from seance.text import clean, clean_name, cut
-from seance.text.secret_files import is_secret_file
+from seance.text.secret_files import names_secret_file
 from seance.text.times import parse_time
 
 _MESSAGE_BYTES, _SIDE_BYTES, _DIFF_BYTES = 1200, 100_000, 4000
@@ -147,7 +147,7 @@ def _diff(step: Step) -> str:
     if not step.path or not (step.old or step.new):
         return ""
     name = clean_name(step.path)
-    if is_secret_file(step.path):
+    if names_secret_file(step.path):
         return f"{name} holds secrets, so its lines are not shown."
     # Each side is cleaned whole, since a key of many lines would not be recognised with a sign before each.
     old, new = (clean(side, _SIDE_BYTES, lines=True).splitlines() for side in (step.old or "", step.new))

@@ -8,6 +8,7 @@ from typing import Any
 from seance.text.masking import mask, mask_name
 from seance.text.places import MASK, Secrecy, is_looked_up, secrecy_of
 from seance.text.randomness import looks_random
+from seance.text.secret_files import hide_lines, names_secret_file
 
 _TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 # Controls, and the marks that hide or reorder what a reader sees.
@@ -16,7 +17,8 @@ _INVISIBLE = re.compile(
 )
 _LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NAMES_A_THING = re.compile(r"(?:^|_)(?:id|path|destination|cwd|branch)$|[a-z](?:Id|ID|Path)$")
+_FILE_KEY = re.compile(r"(?i)(?:path|file|filename|destination)$")
+_ID_KEY = re.compile(r"(?:^|_)(?:id|cwd|branch)$|[a-z]I[dD]$")
 # Read this far past a cut, so that a secret which straddles it is still recognised.
 _SECRET_REACH = 6000
 _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
@@ -45,25 +47,34 @@ def clean_name(name: str) -> str:
     return cut(mask_name(_visible(name[: 2 * _SECRET_REACH])), 4096).replace("\n", " ").replace("\t", " ")
 
 
-def clean_json(value: Any, key: str = "", depth: int = 0) -> Any:
-    """A JSON value in which every string is clean. A key counts as the name of all that it holds."""
-    secrecy = secrecy_of(key[-80:])[0]
+def clean_json(value: Any, key: str = "", depth: int = 0, is_secret_file: bool = False) -> Any:
+    """A JSON value, such as a call's arguments, in which every string is clean. A key names the value under it."""
     if isinstance(value, dict | list) and depth > _DEEPEST:
         return None
     if isinstance(value, dict):
+        paths = (item for name, item in value.items() if isinstance(item, str) and _FILE_KEY.search(name[-80:]))
+        is_secret_file = is_secret_file or any(map(names_secret_file, paths))
         named = value.get("name") or value.get("key")  # as in {"name": "TOKEN", "value": …}
-        names = {"value": named} if isinstance(named, str) else {}
-        return {clean(name): clean_json(item, names.get(name, name), depth + 1) for name, item in value.items()}
+        keys = (named if name == "value" and isinstance(named, str) else name for name in value)
+        items = zip(keys, value.items(), strict=True)
+        return {clean(name): clean_json(item, key, depth + 1, is_secret_file) for key, (name, item) in items}
     if isinstance(value, list):  # In a list of arguments, a flag names the next one.
         flags = (item if isinstance(item, str) and item.startswith("--") else key for item in (key, *value))
-        return [clean_json(item, flag, depth + 1) for flag, item in zip(flags, value, strict=False)]
+        return [clean_json(item, flag, depth + 1, is_secret_file) for flag, item in zip(flags, value, strict=False)]
+    return _clean_scalar(value, key[-80:], is_secret_file)
+
+
+def _clean_scalar(value: Any, key: str, is_secret_file: bool) -> Any:
+    secrecy = secrecy_of(key)[0]
     if secrecy is Secrecy.SURE and type(value) in (str, int) and not is_looked_up(str(value)):
         return MASK
     if not isinstance(value, str):
         return value
     if secrecy is Secrecy.MAYBE and " " not in value and looks_random(value, 0.4):
         return MASK
-    return clean_name(value) if _NAMES_A_THING.search(key[-80:]) and "\n" not in value else clean(value, lines=True)
+    if (_FILE_KEY.search(key) or _ID_KEY.search(key)) and "\n" not in value:
+        return clean_name(value)
+    return clean(hide_lines(value) if is_secret_file else value, lines=True)
 
 
 def _visible(text: str) -> str:

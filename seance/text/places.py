@@ -48,7 +48,8 @@ _OPERATOR = (
     r"""(?P<closer>(?:\\{0,8}+["'`])?+[\])]?+)(?:"""
     r"""\\{0,8}+["']?+,?+\s{1,40}+\\{0,8}+["']?+value\\{0,8}+["']?+ ?+[:=] ?+"""  # a pair of a name and a value
     r"""|\)?\.(?:toBe|toEqual|equals|to\.equal)\("""
-    r"""|(?:: ?+(?:str|string|String|&str|SecretStr))?[ \t]{0,30}+(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])[ \t]{0,30}+"""
+    r"""|(?:: ?+(?:str|string|String|&str|SecretStr))?[ \t]{0,30}+"""
+    r"""(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])[ \t]{0,30}+"""
     r"""|[ \t]{1,30}+(?P<space>(?:\\\n[ \t]{0,30}+|is:? |to |was )?+))"""
 )
 # A value in quotes goes on past an escaped quote, and past the shell's ways of putting a quote inside quotes.
@@ -90,10 +91,15 @@ _OPTIONS = {
 }
 _OPTION_HINT = re.compile(r" -(?:c(?=b)|-(?=body|user|proxy-user|auth ))?([pPtkawbuU])")
 _AFTER_USER = (
-    r""" (?:-[uU] ?|--(?:proxy-)?user[ =]|-a |--auth[ =])(["']?)[\w.@+\\${}-]{0,80}+[:%](?!\d{1,6}(?:\s|$)|//)"""
+    r""" (?:-[uU] ?|--(?:proxy-)?user[ =]|-a |--auth[ =])"""
+    r"""(["']?)[\w.@+\\${}-]{0,80}+[:%](?!\d{1,6}(?:\s|$)|//)"""
 )
-_PIPED = r"""(?:echo|printf)(?: -n| ["']?%s(?:\\n)?["']?)? (?=[^\n|]{1,300}+\|[^\n|;]{0,100}?(?:sudo -S|(?:password|token|key)-stdin|passwd|--with-token|secret ))"""
-# A user part ends at the `@` before a sure host, or else at the last. It holds a `/` only after a colon that begins no port.
+_PIPED = (
+    r"""(?:echo|printf)(?: -n| ["']?%s(?:\\n)?["']?)? """
+    r"""(?=[^\n|]{1,300}+\|[^\n|;]{0,100}?(?:sudo -S|(?:password|token|key)-stdin|passwd|--with-token|secret ))"""
+)
+# A user part ends at the `@` before a sure host, or else at the last.
+# It holds a `/` only after a colon that begins no port.
 _URL_USER = (
     r"""://(?:(?:[^\s/:"'\[]|\[(?=masked)){0,200}+:(?!\d{1,5}(?:[/?\s"']|$))(?P<password>(?:(?!://)[^\s"]){1,400}?)"""
     r"""|(?P<token>[\w.~%+=-]{16,400}+))@(?=[\w\[$/{])"""
@@ -249,9 +255,9 @@ def in_options(text: str, lowered: str) -> Iterator[Value]:
     done, starts = 0, [match.end() for match in _compiled(_PIPED).finditer(text)] if is_piped else []
     for hint in set(hints):
         for programs, option in _OPTIONS.get(hint, {}).items():
-            for index in occurrences(lowered, tuple(programs.split())):
-                if match := _compiled(f"(?<![a-zA-Z]){_IN_COMMAND}{option}").match(text, index):
-                    starts.append(match.end())
+            pattern = _compiled(f"(?<![a-zA-Z]){_IN_COMMAND}{option}")
+            matches = (pattern.match(text, index) for index in occurrences(lowered, tuple(programs.split())))
+            starts += [match.end() for match in matches if match]
     for start in sorted(starts):
         if start >= done and not text.startswith("-", start):
             value = value_at(text, start)

@@ -41,10 +41,14 @@ SECRET_NAME_HINT = "|".join(
 _DOTTED_MARK = re.compile(rf"\.(?:{'|'.join(re.escape(mark[1:]) for mark in _MARKS if mark[0] == '.')})")
 _REST_OF_LINE = re.compile(".*")
 _WRITES = (
-    r"(?:>+|\btee(?: -\w+)?|\bsed -i[^|;&]{0,300} |\*\*\* \w+ File:|^\+\+\+|(?:Add|Set)-Content|Out-File|open\(|Sync\(|Path\()"
+    r"(?:>+|\btee(?: -\w+)?|\bsed -i[^|;&]{0,300} |\*\*\* \w+ File:|^\+\+\+"
+    r"|(?:Add|Set)-Content|Out-File|open\(|Sync\(|Path\()"
     r" ?(\S{1,300})"
 )
-_PRINTED = r"(?:\b(?:echo|printf)(?: -\w+| [\"']%s\S{0,4})? |<<< ?)(?P<text>[^>|]{1,2000}+)(?:>>?|\| ?(?:sudo )?tee(?: -a)?) ?(?P<file>\S+)"
+_PRINTED = (
+    r"(?:\b(?:echo|printf)(?: -\w+| [\"']%s\S{0,4})? |<<< ?)(?P<text>[^>|]{1,2000}+)"
+    r"(?:>>?|\| ?(?:sudo )?tee(?: -a)?) ?(?P<file>\S+)"
+)
 _HUNKS = r"(?:\n(?!\+\+\+ |--- )[-+ @].*)*+"
 # A line, after a patch's sign and the name of its variable.
 _LINE = r"([ \t]*+(?:[-+](?!-))?+(?:(?:export )?[A-Z][A-Z0-9_]{0,80}+=(?!=))?+)(.*)"
@@ -106,8 +110,12 @@ def lines_written(text: str) -> Iterator[tuple[int, int]]:
         for name in re.finditer(r"(?:\b|(?<=\\n))[A-Z][A-Z0-9_]{1,80}+=(?!=)", text):
             if name.start() >= done and (value := value_at(text, name.end())).end > value.start:
                 done = value.end
-                yield from () if is_looked_up(text[value.start : done]) else [(value.start, done)]
+                yield from () if _tells_nothing(text[value.start : done]) else [(value.start, done)]
 
 
 def _values(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    return (line.span(2) for line in re.compile(_LINE).finditer(text, start, end) if not is_looked_up(line[2]))
+    return (line.span(2) for line in re.compile(_LINE).finditer(text, start, end) if not _tells_nothing(line[2]))
+
+
+def _tells_nothing(value: str) -> bool:
+    return value in ("0", "1", "true", "false") or is_looked_up(value)

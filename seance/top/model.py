@@ -11,6 +11,7 @@ from typing import NamedTuple
 from seance.alerts import Alert, AlertFilter, Attention, Severity
 from seance.muting import Ignore, mute
 from seance.outputs.report import alert_report
+from seance.outputs.report_file import write_report
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.live import AgentRow
@@ -135,8 +136,6 @@ class Model:
 
     def save_report(self) -> str:
         path = os.path.abspath(time.strftime("seance-report-%Y%m%d-%H%M%S.md"))
-        with self._lock, open(path, "w", encoding="utf-8", errors="replace") as file:
-            file.writelines(
-                f"{line}\n" for line in alert_report(self._store.sessions(), self._store.alerts(AlertFilter()))
-            )
+        with self._lock:
+            write_report(path, alert_report(self._store.sessions(), self._store.alerts(AlertFilter())))
         return path

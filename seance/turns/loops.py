@@ -7,6 +7,7 @@ from zlib import crc32
 from seance.bounded import remember
 from seance.events import FILE_TOOLS, Outcome, Step, StepEnded
 from seance.text import clean
+from seance.text.secret_files import hide_lines, names_secret_file
 
 _LONGEST_CYCLE = 4
 _REPEATS_BEFORE_A_LOOK = 3
@@ -85,5 +86,5 @@ class LoopDetector:
         self._tallies[checksum] = [result, times + 1]
         if self._is_told or times + 1 < (_FAILURES if has_failed else _SUCCESSES):
             return None
-        self._is_told = True
-        return Loop(ended.id, subject, kind == "command", times + 1, len(self._tallies), output)
+        self._is_told, shown = True, hide_lines(output) if names_secret_file(subject) else output
+        return Loop(ended.id, subject, kind == "command", times + 1, len(self._tallies), shown)

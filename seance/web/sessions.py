@@ -17,7 +17,7 @@ from seance.sessions.parts import current_first
 from seance.sessions.pins import find_pinned, split_pin, stored_log
 from seance.sessions.reader import SessionReader, stamp_of
 from seance.store.browsing import AlertQuery, BrowsableStore, Page, Span
-from seance.text import clean, clean_name
+from seance.text import clean, clean_json, clean_name
 
 _MESSAGE_BYTES, _CALL_BYTES = 20_000, 600
 _MOST_ALERTS = 5000
@@ -105,7 +105,6 @@ def _remark(event: Event, outcomes: dict[str, Outcome], project: str) -> Remark:
 
 
 def _arguments(step: Step) -> str:
-    """Only the plain ones. Quoting a nested one would put escapes beside a credential, and so hide it from masking."""
-    return " ".join(
-        f"{name}={value}" for name, value in mapping(step.arguments).items() if isinstance(value, str | int)
-    )
+    """Only the plain ones, since a nested one would fill the line."""
+    plain = {name: value for name, value in mapping(step.arguments).items() if isinstance(value, str | int)}
+    return " ".join(f"{name}={value}" for name, value in clean_json(plain).items())

@@ -62,3 +62,15 @@ def test_a_refusal_names_its_cause(box, shell, line, objection):
 def test_an_earlier_output_is_replaced(box, shell, writer):
     shell(f"sm {writer} out.json && echo stale >>out.json && sm {writer} out.json")
     assert "stale" not in (box.project / "out.json").read_text()
+    assert (box.project / "out.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_write_that_fails_leaves_the_earlier_output(box, shell):
+    shell("echo good >out.json; ulimit -f 0; sm export $LOG --output out.json", code=1)
+    assert [path.read_text() for path in box.project.glob("out.json*")] == ["good\n"]
+
+
+def test_an_output_goes_through_a_link_or_a_descriptor(box, shell):
+    assert "steps" in shell("ln -s real link; sm export $LOG --output link; sm export $LOG --output /dev/stdout").stdout
+    assert (box.project / "link").is_symlink()
+    assert "steps" in (box.project / "real").read_text()
