@@ -1,4 +1,4 @@
-"""OpenCode: one database for every session, or in versions before 1.2 a folder of small files."""
+"""OpenCode 1 and 2: one database for every session, or in versions before 1.2 a folder of small files."""
 
 import os
 import re
@@ -19,26 +19,33 @@ if TYPE_CHECKING:
     from seance.agents.opencode.database import Database
     from seance.agents.opencode.transcript import Transcript
 
-_FORM_FOOTER = r"(?i)allow once +allow always +reject|\benter (?:confirm|submit|toggle)\b.* esc (?:cancel|dismiss)"
+_FORM_FOOTER = (
+    r"(?i)allow once +(?:allow always|always allow) +reject"
+    r"|\benter (?:confirm|submit|toggle|choose)\b.* esc (?:cancel|dismiss)"
+)
 _RETRYING = r"\[retrying (?:in \S+(?: \S+)? )?attempt #(\d+)\]"
+_RETRYING_ABOVE = r"(?m)^ *⚠ Retrying.{0,20} · attempt (\d+)"  # Version 2 shows it below the last message.
 _UNNAMED = r"(?:New|Child) session - \d{4}-\S+"
 
 
 class OpenCode(Client):
     name = "OpenCode"
     patterns = ("*.db", "*.db-wal", "storage/session/*/*.json")
-    analysis_version = 2
-    programs = ("opencode", ".opencode")
+    analysis_version = 3
+    programs = ("opencode", ".opencode", "opencode2")
     helper_arguments = (
         *("agent", "auth", "completion", "db", "debug", "export", "generate", "github", "import", "mcp", "models"),
         *("plugin", "providers", "serve", "session", "stats", "uninstall", "upgrade", "web", "x"),
+        *("api", "pair", "reload", "service", "update"),
     )
+    daemon_arguments = ("--service",)
     folder_flags = ("--dir",)
     resume_flags = ("--continue", "-c", "--session", "-s")
-    delegating_tools = ("task",)
+    delegating_tools = ("task", "subagent")
     look_interval = 2.0
     ids_span_sessions = True
     logs_approvals = False
+    own_session_variables = ("OPENCODE_SESSION_ID",)
     own_presence_variables = ("OPENCODE",)
 
     def __init__(self, client_id: str) -> None:
@@ -122,9 +129,9 @@ class OpenCode(Client):
         return home.folder(SHARED_SKILLS)
 
     def read_screen(self, screen: Screen) -> Seen:
-        """It logs neither a request for permission nor a retry."""
+        """It logs no request for permission, and version 1 no retry."""
         bottom = "\n".join(last_rows(screen, 5, "┃"))
-        retry = re.search(_RETRYING, bottom)
+        retry = re.search(_RETRYING, bottom) or re.search(_RETRYING_ABOVE, screen.text)
         return Seen(waits=bool(re.search(_FORM_FOOTER, bottom)), note=f"retrying: attempt {retry[1]}" if retry else "")
 
     def _database(self, path: str) -> "Database":

@@ -1,30 +1,42 @@
 """opencode.db, which holds every project's sessions, and the user's logins too.
 
-Its `event` table is passed over, since only later versions fill it, and then not for the sessions that they inherit.
+Version 2 has tables of its own. It copies the sessions of version 1 into them, and leaves the old tables as they are.
+The `event` table is passed over, since only some versions fill it, and then not for the sessions that they inherit.
 """
 
 import errno
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from heapq import nlargest
+from typing import NamedTuple
 
 from seance.agents.base import Log
-from seance.agents.fields import Record, amount, decode_record, mapping, text
+from seance.agents.fields import Record, amount, text
+from seance.agents.opencode.tables import FOLDER_AT, Tables, Upgraded, Version1, Version2, header
 from seance.agents.opencode.transcript import Rows, Transcript
 from seance.agents.sources import Stamp
 from seance.agents.sources.document import Document
 from seance.agents.sources.sqlite import read_only
 from seance.bounded import remember
 
-_TABLES = ("session", "message", "part")
 # A row that is rewritten keeps its rowid, so this many recent sessions are checked at each write.
 _SESSIONS_WATCHED = 32
 _IDS_PER_QUERY = 500
 
-# A session changes only at its end. These columns come before `data`, so no large value is read.
-_LISTING = """
+
+class _Layout(NamedTuple):
+    rows: type[Tables]
+    tables: Mapping[str, str]  # each with its column that names a session
+    listing: str  # A session changes only at its end. These columns come before `data`, so no large value is read.
+    active: str  # the sessions that were written since a time, or are at work
+
+
+_FIRST = _Layout(
+    Version1,
+    {"session": "id", "message": "session_id", "part": "session_id"},
+    """
     SELECT s.id, s.parent_id, s.directory, s.version, s.time_created, s.time_updated,
         max(m.time_updated), max(p.time_updated),
         count(p.rowid) || ':' || total(m.time_updated) || ':' || total(p.time_updated)
@@ -32,7 +44,44 @@ _LISTING = """
     LEFT JOIN message m
         ON m.rowid IN (SELECT rowid FROM message WHERE session_id = s.id ORDER BY time_created DESC LIMIT 3)
     LEFT JOIN part p ON p.message_id = m.id
-    WHERE {} GROUP BY s.rowid"""
+    WHERE {} GROUP BY s.rowid""",
+    "SELECT id FROM session WHERE time_updated >= ?",
+)
+_SECOND = _Layout(
+    Version2,
+    {"session_v2": "id", "session_message": "session_id"},
+    f"""
+    SELECT s.id, s.parent_id, {FOLDER_AT.format(-1)}, s.version, s.time_created, s.time_updated,
+        max(m.time_updated), total(m.seq) || ':' || total(m.time_updated)
+    FROM session_v2 s
+    LEFT JOIN session_message m
+        ON m.rowid IN (SELECT rowid FROM session_message WHERE session_id = s.id ORDER BY seq DESC LIMIT 3)
+    WHERE {{}} GROUP BY s.rowid""",
+    """
+    WITH active AS (
+        SELECT id, parent_id FROM session_v2
+        WHERE time_updated >= ?1 OR time_idle >= ?1 OR time_busy > coalesce(time_idle, 0)
+    ) SELECT id FROM active UNION SELECT parent_id FROM active WHERE parent_id NOT NULL""",
+)
+
+
+class _Opened(NamedTuple):
+    database: sqlite3.Connection
+    layouts: list[_Layout]  # the older first; none in a database that OpenCode has only just created
+
+    def last_rows(self) -> dict[str, int]:
+        tables = (table for layout in self.layouts for table in layout.tables)
+        return {name: self.database.execute(f"SELECT max(rowid) FROM {name}").fetchone()[0] or 0 for name in tables}
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[_Opened]:
+    """A database with only strange tables counts as the first layout, so that reading it fails aloud."""
+    with read_only(path, {*_FIRST.tables, *_SECOND.tables}) as database:
+        query = "SELECT name FROM sqlite_master WHERE name NOT LIKE '%migration%'"
+        names = {name for (name,) in database.execute(query)}
+        layouts = [layout for layout, name in ((_FIRST, "session"), (_SECOND, "session_v2")) if name in names]
+        yield _Opened(database, layouts or ([_FIRST] if names else []))
 
 
 class Database:
@@ -46,9 +95,8 @@ class Database:
         if not os.path.lexists(self._path):
             self._last_rows, self.headers = {}, {}  # The next database of this name counts its rows afresh.
             return []
-        with self._connect() as database:
-            last_rows = _last_rows(database)
-            logs = self._list(database, "1") if last_rows else []
+        with _opened(self._path) as opened:
+            last_rows, logs = opened.last_rows(), self._list(opened, "1")
         if not self._last_rows:
             self._note(last_rows, logs)
         return logs
@@ -57,40 +105,36 @@ class Database:
         """The sessions that have been written since the last call, or since they were first listed."""
         if not (self._last_rows and os.path.lexists(self._path)):
             return self.sessions()
-        with self._connect() as database:
-            if not (last_rows := _last_rows(database)):
+        with _opened(self._path) as opened:
+            if not (last_rows := opened.last_rows()):
                 return []
             # The newest row is always included, since SQLite reuses the rowid of one that was deleted.
             written = {
                 session
-                for table, column in (("session", "id"), ("message", "session_id"), ("part", "session_id"))
-                for (session,) in database.execute(
+                for layout in opened.layouts
+                for table, column in layout.tables.items()
+                for (session,) in opened.database.execute(
                     f"SELECT {column} FROM {table} WHERE rowid >= ?",
-                    (min(self._last_rows[table] + 1, last_rows[table]),),
+                    (min(self._last_rows.get(table, 0) + 1, last_rows[table]),),
                 )
             }
-            logs = self._named(database, written | self._watched.keys())
+            logs = self._named(opened, written | self._watched.keys())
         changed = [log for log in logs if log.chat_stamp != self._watched.get(log.session_id)]
         self._note(last_rows, changed)
         return changed
 
     def active(self, since: float, named: Collection[str]) -> list[Log]:
-        with self._connect() as database:
-            if not _last_rows(database):
-                return []
-            recent = database.execute("SELECT id FROM session WHERE time_updated >= ?", (since * 1000,))
-            return self._named(database, {*(name for name in named if name.isascii()), *(name for (name,) in recent)})
+        with _opened(self._path) as opened:
+            found = (opened.database.execute(layout.active, (since * 1000,)) for layout in opened.layouts)
+            return self._named(opened, {*filter(str.isascii, named), *(name for rows in found for (name,) in rows)})
 
     def children_of(self, session_id: str) -> list[Log]:
-        with self._connect() as database:
-            return self._list(database, "s.parent_id = ?", session_id)
+        with _opened(self._path) as opened:
+            return self._list(opened, "s.parent_id = ?", session_id)
 
     def has(self, session_id: str) -> bool:
-        with self._connect() as database:
-            return bool(_last_rows(database) and self._named(database, {session_id}))
-
-    def _connect(self) -> AbstractContextManager[sqlite3.Connection]:
-        return read_only(self._path, _TABLES)
+        with _opened(self._path) as opened:
+            return bool(self._named(opened, {session_id}))
 
     def _note(self, last_rows: dict[str, int], logs: list[Log]) -> None:
         self._last_rows = last_rows
@@ -98,33 +142,24 @@ class Database:
             self._watched.pop(log.session_id, None)
             remember(self._watched, log.session_id, log.chat_stamp, _SESSIONS_WATCHED)
 
-    def _named(self, database: sqlite3.Connection, ids: Collection[str]) -> list[Log]:
+    def _named(self, opened: _Opened, ids: Collection[str]) -> list[Log]:
         names = list(ids)
         batches = (names[start : start + _IDS_PER_QUERY] for start in range(0, len(names), _IDS_PER_QUERY))
-        return [log for ids in batches for log in self._list(database, f"s.id IN ({','.join('?' * len(ids))})", *ids)]
+        return [log for ids in batches for log in self._list(opened, f"s.id IN ({','.join('?' * len(ids))})", *ids)]
 
-    def _list(self, database: sqlite3.Connection, condition: str, *values: str) -> list[Log]:
-        logs = []
-        for name, parent, folder, version, created, *times, mark in database.execute(
-            _LISTING.format(condition), values
-        ):
-            self.headers[text(name)] = _header(parent, folder, version, created)
-            written = max(map(amount, times)) / 1000
-            logs.append(Log(self._client_id, self._path, text(name), bool(parent), f"{times[0]}:{mark}", written))
-        return logs
-
-
-def _header(parent: object, directory: object, version: object, created: object) -> Record:
-    """A row of `session`, in the shape of the files that older versions keep."""
-    names = {"parentID": text(parent), "directory": text(directory), "version": text(version)}
-    return names | {"time": {"created": amount(created)}}
-
-
-def _last_rows(database: sqlite3.Connection) -> dict[str, int]:
-    """The result is empty for a database that OpenCode has only just created."""
-    if not database.execute("SELECT 1 FROM sqlite_master WHERE name NOT LIKE '%migration%'").fetchone():
-        return {}
-    return {table: database.execute(f"SELECT max(rowid) FROM {table}").fetchone()[0] or 0 for table in _TABLES}
+    def _list(self, opened: _Opened, condition: str, *values: str) -> list[Log]:
+        """A session that both layouts hold is one log, which changes when either does."""
+        logs: dict[str, Log] = {}
+        for layout in opened.layouts:
+            rows = opened.database.execute(layout.listing.format(condition), values)
+            for name, parent, folder, version, created, *times, mark in rows:
+                session, stamp, written = text(name), f"{times[0]}:{mark}", max(map(amount, times)) / 1000
+                if original := logs.get(session):
+                    stamp, written = f"{original.chat_stamp} {stamp}", max(original.written, written)
+                else:
+                    self.headers[session] = header(parent, folder, version, created)
+                logs[session] = Log(self._client_id, self._path, session, bool(parent), stamp, written)
+        return list(logs.values())
 
 
 class DatabaseTranscript(Transcript):
@@ -147,40 +182,8 @@ class DatabaseTranscript(Transcript):
 
     @contextmanager
     def _open(self) -> Iterator[Rows]:
-        with read_only(self.path, _TABLES) as database:
-            yield _Tables(database, self._log)
-
-
-class _Tables(Rows):
-    """Each query is fetched whole, so that a reader who pauses holds no lock."""
-
-    def __init__(self, database: sqlite3.Connection, log: Log) -> None:
-        self._database, self._log = database, log
-
-    def session(self) -> Record:
-        cursor = self._database.execute("SELECT * FROM session WHERE id = ?", (self._log.session_id,))
-        if not (rows := cursor.fetchall()):
-            raise FileNotFoundError(errno.ENOENT, "The session has been deleted", self._log.path)
-        row = {column[0]: value for column, value in zip(cursor.description, rows[0], strict=True)}
-        header = _header(*map(row.get, ("parent_id", "directory", "version", "time_created")))
-        return header | {"title": text(row.get("title"))}
-
-    def message_ids(self, first: str = "") -> list[str]:
-        onwards = "(time_created, id) >= (SELECT time_created, id FROM message WHERE id = ?2)" if first else "?2 = ''"
-        query = f"SELECT id FROM message WHERE session_id = ?1 AND {onwards} ORDER BY time_created, id"
-        return [text(name) for (name,) in self._database.execute(query, (self._log.session_id, first))]
-
-    def message(self, message_id: str) -> tuple[Record, list[Record]]:
-        """One query gives the message and its parts as they were at one moment. The message's row sorts first."""
-        query = (
-            "SELECT '' AS id, CAST(data AS BLOB), 0 FROM message WHERE id = ?1 UNION ALL"
-            " SELECT id, CAST(data AS BLOB), time_created FROM part WHERE message_id = ?1 ORDER BY id"
-        )
-        message, parts = {}, []
-        for part_id, data, saved in self._database.execute(query, (message_id,)).fetchall():
-            row = mapping(decode_record(data or b""))
-            if part_id:
-                parts.append(row | {"saved": saved})
-            else:
-                message = row
-        return message, parts
+        with _opened(self.path) as opened:
+            every = (layout.rows(opened.database, self._log.session_id) for layout in opened.layouts)
+            if not (holders := [tables for tables in every if tables.session()]):
+                raise FileNotFoundError(errno.ENOENT, "The session has been deleted", self.path)
+            yield holders[0] if len(holders) == 1 else Upgraded(*holders)

@@ -16,12 +16,15 @@ from seance.agents.fields import (
     unknown_record,
 )
 from seance.agents.lenient import LenientParser
-from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_of
+from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_from, steps_of
+from seance.bounded import remember
 from seance.events import (
     PROPOSE_PLAN,
     WRITE_FILE,
     Answer,
     ApprovalAsked,
+    Delegated,
+    Described,
     Ending,
     Event,
     Message,
@@ -34,6 +37,7 @@ from seance.events import (
     StepStarted,
     TurnEnded,
     TurnStarted,
+    Unread,
     Usage,
     Voice,
     WentOn,
@@ -44,19 +48,26 @@ from seance.text.times import format_time
 TOOLS: ToolTable = {
     "bash": Shell(folder="workdir"),
     "shell": Shell(folder="workdir"),
-    "read": Read("filePath"),
-    "write": Write("filePath"),
-    "edit": Edit("filePath", "oldString", "newString"),
+    "read": Read("filePath path"),
+    "write": Write("filePath path"),
+    "edit": Edit("filePath path", "oldString", "newString"),
     "multiedit": Edit("filePath", "oldString", "newString"),
     "apply_patch": Patch("patchText"),
     "patch": Patch("patchText"),
     "plan_exit": Named(PROPOSE_PLAN),
 }
+_REFUSED_BY_GUARD = "seance-monitor"
 _ASK = "question"
 _USERS_COMMAND = "The following tool was executed by the user"
 _ENDS_THE_TURN = re.compile(r"(?:Error: )?The user (?:rejected permission(?!.* the following feedback)|dismissed)")
 _STOPPED_SUBTASK = ("task", "Cancelled")  # This is the only trace of Esc during a subtask command.
-_NEVER_STARTED = re.compile(r"(?:Error: )?(?:seance-monitor|The user (?:rejected|has specified a rule|dismissed))")
+_NEVER_STARTED = re.compile(
+    r"(?:Error: )?(?:seance-monitor|The user (?:rejected|declined|has specified a rule|dismissed)|Permission denied: )"
+    r"|No tool named|Invalid arguments for tool"
+)
+# A crash or the upgrade closed the call, or a patch stopped halfway.
+_MAY_HAVE_RUN = re.compile(r"^Tool execution (?:interrupted: |was interrupted before)|\. Completed before failure: ")
+_IDLE_ENDINGS = {"succeeded": Ending.COMPLETED, "failed": Ending.FAILED, "interrupted": Ending.INTERRUPTED}
 _END_CUT_OFF = re.compile(r"\.\.\.\d+ \w+ truncated\.\.\.|tool truncated output as it|truncated due to length limit")
 _NOTE_LENGTH = 600  # The note on output that was cut off is within this many characters of its end.
 _VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})\.")
@@ -72,6 +83,8 @@ class OpenCodeParser(LenientParser):
         self.expects_request = False  # The last response called for another.
         self.speaker = "model"  # "user" for a command typed after `!`, and "summary" for a compaction
         self.has_called = self.was_refused = False  # in this request
+        self.shells: dict[str, str] = {}  # a command that runs in the background -> the call that began it
+        self.began = 0  # when the session was made; a fork's copies are older
 
     def time_of(self, record: Record) -> str:
         return format_time(at / 1000) if 0 < (at := amount(record.get("at"))) <= _LAST_MILLISECOND else ""
@@ -91,8 +104,10 @@ class OpenCodeParser(LenientParser):
                 session = mapping(record.get("session"))
                 self._work_in(text(session.get("directory")))
                 self.parent_id = text(session.get("parentID"))
-                self.subagent = bool(self.parent_id)
+                self.subagent, self.began = bool(self.parent_id), amount(record.get("at"))
                 return []
+            case "notice":
+                return self._notice(mapping(record.get("message")))
             case "prompt":
                 return self._prompt(mappings(record.get("parts")))
             case "request":
@@ -111,8 +126,44 @@ class OpenCodeParser(LenientParser):
             case "start":
                 return [StepStarted(call)] if isinstance(TOOLS.get(tool), Shell) else []
             case "result":
-                return self._result(call, tool, mapping(record.get("state")))
+                state, is_own = mapping(record.get("state")), amount(record.get("at")) >= self.began
+                return [*self._result(call, tool, state), *(self._left_running(call, state) if is_own else ())]
         return unknown_record(kind)
+
+    def _notice(self, message: Record) -> Sequence[Event]:
+        match kind := message.get("kind"):
+            case "idle" if ending := _IDLE_ENDINGS.get(text(message.get("outcome"))):
+                was_in_turn, self.in_turn, self.expects_request = self.in_turn, False, False
+                return [TurnEnded(ending, text(mapping(message.get("error")).get("message")))] if was_in_turn else []
+            case "synthetic":
+                said = text(message.get("text"))
+                told = self._prompt([{"type": "text", "text": said, "synthetic": True}])
+                return [*self._came_back(mapping(message.get("metadata")), said), *told]
+            case "shell":
+                return [Message(Voice.COMMAND, f"!{text(message.get('command'))}")]
+            case "compaction":
+                return [WentOn()] if self.in_turn else []
+            case "system" | "skill" | "agent-switched" | "model-switched" | "location-switched":
+                return []
+        return unknown_record(kind)
+
+    def _left_running(self, call: str, state: Record) -> list[Event]:
+        """A sub-agent or a command that goes on in the background, after its call has ended."""
+        details = mapping(state.get("metadata"))
+        if details.get("status") != "running" or state.get("status") != "completed":
+            return []
+        if shell := text(details.get("shellID")):
+            remember(self.shells, shell, call)
+            return [Described(commands_running=len(self.shells))]
+        return [Delegated(child)] if (child := text(details.get("sessionID"))) else []
+
+    def _came_back(self, details: Record, said: str) -> list[Event]:
+        if child := text(details.get("childID")):
+            return [Delegated(child, is_working=False)]
+        if call := self.shells.pop(text(details.get("shellID")), ""):
+            output = said.partition('">\n')[2].removesuffix("</shell>")
+            return [Printed(call, output, exit_code(details.get("exit"))), Described(commands_running=len(self.shells))]
+        return []
 
     def _prompt(self, parts: list[Record]) -> list[Event]:
         """OpenCode adds parts of its own, such as the content of a file that the prompt mentions."""
@@ -153,7 +204,8 @@ class OpenCodeParser(LenientParser):
         if error.get("name") == "MessageAbortedError" or self.was_refused:
             return TurnEnded(Ending.INTERRUPTED)
         if error:
-            return TurnEnded(Ending.FAILED, text(mapping(error.get("data")).get("message")) or text(error.get("name")))
+            reason = text(mapping(error.get("data")).get("message")) or text(error.get("name"))
+            return TurnEnded(Ending.FAILED, reason, grace=_GRACE if error.get("mayGoOn") else 0.0)
         if not is_complete and not finish:  # Its process was killed.
             return TurnEnded(Ending.INTERRUPTED)
         if finish == "tool-calls":
@@ -178,9 +230,19 @@ class OpenCodeParser(LenientParser):
         self.was_refused |= bool(_ENDS_THE_TURN.match(error)) or (tool, error) == _STOPPED_SUBTASK
         if tool == _ASK:
             return [_answer(call, state)]
-        return self._finish(
-            _completed(call, tool, state) if state.get("status") == "completed" else _failed(call, tool, state)
-        )
+        ended = _completed(call, tool, state) if state.get("status") == "completed" else _failed(call, tool, state)
+        return [*_nested_steps(call, state), *self._finish(ended)]
+
+
+def _nested_steps(call: str, state: Record) -> list[Step | Unread]:
+    """The calls that a script made. They are logged with its result, and a hook sees them under the script's id."""
+    was_refused = _REFUSED_BY_GUARD in text(state.get("output"))
+    outcomes = {"completed": Outcome.DONE, "error": Outcome.NOT_RUN if was_refused else Outcome.FAILED}
+    steps = []
+    for nested in mappings(mapping(state.get("metadata")).get("toolCalls")):
+        name, outcome = text(nested.get("tool")).replace(".", "_"), outcomes.get(text(nested.get("status")))
+        steps += steps_from(TOOLS, Step(call, name, name, nested.get("input"), outcome=outcome or Outcome.UNKNOWN))
+    return steps
 
 
 def _answer(call: str, state: Record) -> Answer:
@@ -193,6 +255,8 @@ def _failed(call: str, tool: str, state: Record) -> StepEnded:
     kind, details, error = TOOLS.get(tool), mapping(state.get("metadata")), text(state.get("error"))
     if isinstance(kind, Shell) and "output" in details:  # It was running when the user stopped it.
         return StepEnded(call, Outcome.FAILED, error, printed=Printed(call, text(details["output"])))
+    if _MAY_HAVE_RUN.search(error):
+        return StepEnded(call, Outcome.UNKNOWN, error)
     took_no_effect = isinstance(kind, Shell | Write | Edit | Patch) or _NEVER_STARTED.match(error)
     return StepEnded(call, Outcome.NOT_RUN if took_no_effect else Outcome.FAILED, error)
 
@@ -201,9 +265,8 @@ def _completed(call: str, tool: str, state: Record) -> StepEnded:
     details, output = mapping(state.get("metadata")), text(state.get("output"))
     if isinstance(TOOLS.get(tool), Shell):  # A command is "completed" whatever its exit code. A killed one has null.
         is_cut = len(output) > _NOTE_LENGTH and bool(_END_CUT_OFF.search(output[-_NOTE_LENGTH:]))
-        printed = Printed(
-            call, output, exit_code(details.get("exit")), file=text(details.get("outputPath")), is_cut=is_cut
-        )
+        code, is_running = exit_code(details.get("exit")), details.get("status") == "running"
+        printed = Printed(call, output, code, is_running, text(details.get("outputPath")), is_cut)
         return StepEnded(call, Outcome.DONE if details.get("exit", 0) == 0 else Outcome.FAILED, output, printed=printed)
     if isinstance(existed := details.get("exists"), bool):
         steps = steps_of(TOOLS, call, tool, state.get("input"))

@@ -110,13 +110,16 @@ def _read(rows: Rows, ids: list[str], index: int, version: str) -> _Message:
         is_whole = not is_last or any(part.get("type") and not part.get("synthetic") for part in parts)
         prompt = {"type": "prompt", "at": _time(message, "created"), "parts": parts}
         return _Message([prompt if is_whole else None], is_whole)
+    if message.get("role") == "notice":
+        return _Message([{"type": "notice", "at": _time(message, "created"), "message": message}], True)
     if message.get("role") != "assistant":
         return _Message([None if is_last else Unread("a message of no known shape")], not is_last)
     # The user's own command is marked complete just before its result is saved.
     has_open_call = any(map(_is_open_call, parts)) and not message.get("error")
     is_finished = bool(_time(message, "completed")) and not has_open_call
     # A process that is killed leaves its message open for good.
-    is_finished = is_finished or any(rows.message(later)[0].get("role") == "assistant" for later in ids[index + 1 :])
+    later = (rows.message(name)[0] for name in ids[index + 1 :])
+    is_finished = is_finished or any(one.get("role") == "assistant" or one.get("kind") == "idle" for one in later)
     began = _time(message, "created")
     records: list[Record | Unread | None] = [{"type": "request", "at": began, "message": message}]
     for part in parts:
