@@ -240,11 +240,15 @@ class Client(ABC):
         return self.own_log_at(path)
 
     def logs_sharing(self, path: str, since: float, named: Collection[str] = ()) -> list[Log]:
-        """For a file that several processes write: its conversations written since a time, and those that are named.
+        """For a file that several processes write: its conversations written since a time, named, or at work.
 
         May raise OSError.
         """
         return []
+
+    def is_served(self, log: Log) -> bool:
+        """Whether a server runs this conversation of a shared file, whichever one its terminal shows."""
+        return False
 
     def read_delays(self, path: str) -> tuple[float, ...]:
         """How long after a write to this file its effect may show. The file is read after each delay."""

@@ -51,6 +51,7 @@ class LogFacts(NamedTuple):
     writers: Sequence[int] = ()  # the pids in its latest records
     needs_proof: bool = False  # its client leaves proof, so without any it is nobody's
     is_plain_file: bool = False  # it holds no session, and an agent may write any number of these
+    shared_file: str = ""  # the database that holds it among others
 
 
 class Launch(NamedTuple):
@@ -76,6 +77,7 @@ class Earlier(NamedTuple):
     pid: int
     evidence: Evidence
     ended: float | None = None  # when that launch ended, if it has
+    writer: int | None = None
 
 
 def match(processes: Sequence[ProcessFacts], logs: Sequence[LogFacts], previous: Mapping[str, Earlier]) -> list[Match]:
@@ -91,15 +93,28 @@ def match(processes: Sequence[ProcessFacts], logs: Sequence[LogFacts], previous:
         elif not log.needs_proof:
             unproven.append(log)
     for log in unproven:
-        served = _proven(daemons, log)
-        # A daemon holds the log of every session that a terminal shows.
-        is_stale = not served and any(process.open_files for daemon in daemons for process in daemon.processes)
-        inferred = None if is_stale else _inferred(terminals, log, matches, previous.get(log.path), bool(served))
+        earlier = previous.get(log.path)
+        served = [] if _ended_with_its_launch(log, earlier) else _proven(daemons, log)
+        # A daemon holds the own file of every session that a terminal shows.
+        is_stale = not (served or log.shared_file) and any(p.open_files for one in daemons for p in one.processes)
+        inferred = None if is_stale else _inferred(terminals, log, matches, earlier, bool(served))
         matches += [inferred] if inferred else [found._replace(evidence=Evidence.SERVED) for found in served]
     daemon_of = {log.path: found.writer for log in logs for found in _proven(daemons, log)}
-    matches = [m._replace(writer=m.writer or (daemon_of.get(m.log.path) if m.log else None)) for m in matches]
+    matches = [m._replace(writer=m.writer or daemon_of.get(_left_to_a_daemon(m))) for m in matches]
     placed = {found.launch.top.pid for found in matches}
     return matches + [Match(launch, None, Evidence.NONE) for launch in terminals if launch.top.pid not in placed]
+
+
+def _left_to_a_daemon(found: Match) -> str:
+    """The log's path, unless the launch has the database open, and so runs its sessions itself."""
+    if not (log := found.log) or any(log.shared_file in process.open_files for process in found.launch.processes):
+        return ""
+    return log.path
+
+
+def _ended_with_its_launch(log: LogFacts, earlier: Earlier | None) -> bool:
+    """A daemon that has a database open does not take over the turn of a launch that wrote there for itself."""
+    return bool(log.shared_file and earlier and not earlier.writer and earlier.ended and log.prompted <= earlier.ended)
 
 
 def _launches(processes: Sequence[ProcessFacts], logs: Sequence[LogFacts]) -> list[Launch]:
@@ -184,7 +199,8 @@ def _inferred(
 
     def is_possible(launch: Launch) -> bool:
         top = launch.top
-        if log.modified < top.started or log.is_plain_file:
+        may_have_joined = is_served and log.shared_file and top.resumes  # Looking on at a turn writes nothing.
+        if (log.modified < top.started and not may_have_joined) or log.is_plain_file:
             return log.modified >= top.started
         # A launch that proves its logs would have proved this one too.
         if top.pid in has_proof or any(process.reported_session for process in launch.processes):

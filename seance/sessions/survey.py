@@ -23,6 +23,7 @@ from seance.sessions.wrapped import WrappedLaunch
 from seance.text.times import parse_time
 
 _HEADS_KEPT = 1000
+_JUST_SERVED = 60.0  # A daemon keeps a session for this long after its turn, so that the ending is heard.
 
 
 class Snapshot(NamedTuple):
@@ -139,7 +140,15 @@ class Survey:
                     # A long turn is slow to read, and its time matters only to a launch in the log's own folder.
                     is_elsewhere = head.folder not in folders and client.has_sessions and not client.logs_pid
                     facts.append(head if is_settled or is_elsewhere else self._with_last_turn(log, head))
-        return Snapshot(found, facts, logs, reports)
+        return Snapshot([self._with_served(process, logs) for process in found], facts, logs, reports)
+
+    def _with_served(self, process: ProcessFacts, logs: Mapping[str, Log]) -> ProcessFacts:
+        """A daemon that has a database open counts as having each of its sessions open."""
+        if process.role is not Role.DAEMON:
+            return process
+        served = {path: os.path.realpath(log.path) for path, log in logs.items() if self.client.is_served(log)}
+        held = (path for path, file in served.items() if file in process.open_files)
+        return process._replace(open_files=(*process.open_files, *held))
 
     def _live_reports(self, tree: ProcessTree) -> Iterator[SelfReport]:
         for folder in (folder for root in self.roots if root.report_pattern for folder in root.folders()):
@@ -183,6 +192,10 @@ class Survey:
 
     def _candidates(self, found: list[ProcessFacts], reports: Iterable[SelfReport]) -> Iterator[Log]:
         yield from filter(None, (self._log_held_at(path) for process in found for path in process.open_files))
+        for daemon in (process for process in found if process.role is Role.DAEMON):
+            for path in filter(None, map(self._below_a_root, daemon.open_files)):
+                recent = self.logs_sharing(path, time.time() - _JUST_SERVED)
+                yield from (log for log in recent if log.modified() >= daemon.started)
         self._reported = {
             report.session_id: self._reported.get(report.session_id) or self._logs_of(report) for report in reports
         }
@@ -212,12 +225,15 @@ class Survey:
         return set(self.client.logs_of(report)) or set(filter(None, map(self.client.own_log_at, likely)))
 
     def _log_held_at(self, real_path: str) -> Log | None:
+        return self.client.own_log_at(path) if (path := self._below_a_root(real_path)) else None
+
+    def _below_a_root(self, real_path: str) -> str:
         """The kernel names an open file by its real path, while a root may be reached through a link."""
         for root in self.roots:
             path = root.path + real_path.removeprefix(os.path.realpath(root.path))
             if root.layout.holds(path):
-                return self.client.own_log_at(path)
-        return None
+                return path
+        return ""
 
     def _folder_of(self, log: Log, facts: LogFacts, found: list[ProcessFacts]) -> str:
         """A log that names no folder may lie in a folder that is named after one."""
@@ -246,6 +262,7 @@ class Survey:
             opened=parse_time(head.described.opened),
             needs_proof=self.client.logs_pid,
             is_plain_file=not self.client.has_sessions,
+            shared_file="" if log.has_own_file else os.path.realpath(log.path),
         )
         if facts.folder:  # Until then, a later record may still name it.
             remember(self._heads, log.place, None if head.parser.subagent else facts, _HEADS_KEPT)

@@ -128,8 +128,10 @@ class LiveTable:
         if agent.pid in gone or agent.match.writer in gone:
             return agent.lose_process(agent.pid in gone, now)
         changes = agent.advance(now)
-        if agent.match.evidence in (Evidence.GUESSED, Evidence.SERVED) and agent.session.tracker.turn_started != turn:
-            self.survey_soon()  # A new prompt shows which terminal was typed in.
+        is_unsure = agent.match.evidence in (Evidence.GUESSED, Evidence.SERVED)
+        lacks_server = not agent.match.writer and agent.client.is_served(agent.session.log)
+        if (is_unsure or lacks_server) and agent.session.tracker.turn_started != turn:
+            self.survey_soon()  # A new prompt shows which terminal was typed in, and a new server may run it.
         return changes
 
     def _news(self, agent: LiveAgent, changes: list[Change]) -> list[Change]:
@@ -233,7 +235,8 @@ class LiveTable:
             served = found.log.path if found.log and found.evidence is Evidence.SERVED else ""
             by_launch.setdefault((client.id, found.launch.top.pid, served), []).append(found)
             if found.log and not served:
-                remember(self._earlier, found.log.path, Earlier(found.launch.top.pid, found.evidence), _REMEMBERED)
+                earlier = Earlier(found.launch.top.pid, found.evidence, writer=found.writer)
+                remember(self._earlier, found.log.path, earlier, _REMEMBERED)
         for key in [key for key in self._agents if key[0] == client.id and key[2] and key not in by_launch]:
             del self._agents[key]
         matched = {found.log.path for key, matches in by_launch.items() if not key[2] for found in matches if found.log}

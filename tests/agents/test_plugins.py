@@ -17,9 +17,7 @@ pytestmark = pytest.mark.skipif(not NODE, reason="needs Node")
 HOSTS = {
     "opencode": """
         const client = { tui: { showToast: async ({ body }) => shown.push(body.message) } };
-        const [start, ...others] = Object.values(plugin);
-        if (others.length) throw new Error("OpenCode would call every export");
-        const handlers = await start({ directory: "/srv/shop", client });
+        const handlers = await plugin.default.server({ directory: "/srv/shop", client });
         const call = { tool: "bash", sessionID: "s", callID: "c" };
         await handlers["tool.execute.before"](call, { args }).catch((error) => (refusal = error.message));
     """,
@@ -85,6 +83,18 @@ def test_a_warning_is_shown_and_the_call_runs(box, client):
 def test_a_guard_that_fails_lets_the_call_run(box, client, command):
     refusal, warnings = run(box, client, command, timeout=0.3 if "sleep" in command else 20, user=True)
     assert (refusal, ["guard is off" in warning for warning in warnings]) == (None, [True] * ("sleep" in command))
+
+
+def test_opencode_2_has_a_call_refused_through_its_own_hook(box, monkeypatch):
+    host = """
+        const hooks = {}, tool = { hook: async (name, handler) => (hooks[name] = handler) };
+        await plugin.default.setup({ location: { directory: "/srv/shop" }, tool });
+        const call = { tool: "shell", sessionID: "s", id: "c", input: args };
+        await hooks["execute.before"](call).catch((error) => (refusal = error.message));
+    """
+    monkeypatch.setitem(HOSTS, "opencode", host)
+    test_the_guard_hears_of_a_call_and_can_refuse_it(box, "opencode")
+    assert run(box, "opencode", answering(get_client("opencode").hooks().warning("Mind"))) == (None, [])
 
 
 @pytest.mark.parametrize(("user", "result"), [(True, (None, ["why"])), (False, ("why", ["why"])), (None, ("why", []))])

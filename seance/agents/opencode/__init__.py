@@ -97,6 +97,9 @@ class OpenCode(Client):
     def logs_sharing(self, path: str, since: float, named: Collection[str] = ()) -> list[Log]:
         return self._database(path).active(since, named) if _is_database(path) else []
 
+    def is_served(self, log: Log) -> bool:
+        return not log.has_own_file and log.session_id in self._database(log.path).of_version_2
+
     def read_delays(self, path: str) -> tuple[float, ...]:
         """A commit shows just after the write that we hear of. In `storage`, only a session's own file is watched."""
         return (0.05, 0.5, 3.0) if _is_database(path) else (0.05, 0.5, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0)

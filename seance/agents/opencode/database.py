@@ -90,6 +90,7 @@ class Database:
         self._last_rows: dict[str, int] = {}  # the highest rowid in each table when `changed` last looked
         self._watched: dict[str, str] = {}  # session -> its stamp then
         self.headers: dict[str, Record] = {}  # session -> its row, as of its latest listing
+        self.of_version_2: set[str] = set()  # the listed sessions that version 2 has made or copied
 
     def sessions(self) -> list[Log]:
         if not os.path.lexists(self._path):
@@ -158,6 +159,8 @@ class Database:
                     stamp, written = f"{original.chat_stamp} {stamp}", max(original.written, written)
                 else:
                     self.headers[session] = header(parent, folder, version, created)
+                if layout is _SECOND:
+                    self.of_version_2.add(session)
                 logs[session] = Log(self._client_id, self._path, session, bool(parent), stamp, written)
         return list(logs.values())
 
