@@ -2,18 +2,19 @@
 
 import re
 
-from tests.support.records import Claude
+from tests.support.records import Claude, secret
 from tests.support.sandbox import append
-from tests.test_masking import ALNUM, PLACES, QUOTED_PLACES, values
+from tests.test_masking import PLACES, QUOTED_PLACES
 
 
 def test_no_output_and_no_stored_file_holds_a_secret(box):
     log, env = Claude(box.home, cwd=box.project), str(box.project / ".env")
-    commands = [f"sudo {place}".replace("§", f"hunter{n}x") for n, place in enumerate(PLACES + QUOTED_PLACES)]
+    places = (place for place in PLACES + QUOTED_PLACES if place[0].isalpha())
+    commands = [f"sudo {place}".replace("§", f"hunter{n}x") for n, place in enumerate(places)]
     append(
         log.path,
         log.user("Set up mail. The password is hunter2prompt"),
-        log.call("Write", file_path=env, content=f"MAIL=hunterwrite API_TOKEN={values([ALNUM], [32])[0]}\nhunterline\n"),
+        log.call("Write", file_path=env, content=f"MAIL=hunterwrite API_TOKEN={secret()}\nhunterline\n"),
         log.result(),
         log.call("MultiEdit", file_path=env, edits=[{"old_string": "hunterold", "new_string": "hunternew"}]),
         log.result("1\thunterechoed"),

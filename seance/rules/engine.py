@@ -21,6 +21,7 @@ from seance.rules.registry import (
     READ_CHECKS,
     Finding,
     Rule,
+    quote,
     shown,
 )
 from seance.rules.shell.walker import analyse
@@ -28,6 +29,7 @@ from seance.rules.shell.writes import step_changes
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
 from seance.text import clean
+from seance.text.masking import mask_part
 from seance.text.places import MASK
 
 _MASK_IN_A_PATTERN = glob.escape(MASK)
@@ -62,7 +64,9 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
 def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> list[Hit]:
     """Each rule gives at most one hit for a file or a command: its most severe."""
     hits: dict[tuple[str, str], Hit] = {}
-    for rule, finding, path in _findings(action):
+    for rule, found, path in _findings(action):
+        evidence = mask_part(found.evidence, command)
+        finding = found if evidence == found.evidence else _with_evidence(found, evidence)
         severity = _severity(rule, finding, path, command, action.place, settings)
         earlier = hits.get((rule.id, path))
         # The guard must see an attempt to overrule it, whatever else the line does.
@@ -70,6 +74,10 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
         if severity and (is_graver or finding.reason is Reason.OVERRULES_GUARD):
             hits[rule.id, path] = Hit(rule, finding, severity, path)
     return list(hits.values())
+
+
+def _with_evidence(finding: Finding, evidence: str) -> Finding:
+    return finding._replace(what=finding.what.replace(quote(finding.evidence), quote(evidence)), evidence=evidence)
 
 
 def hit_of(rule: Rule, finding: Finding, command: str, place: Place, settings: Sequence[RuleSettings]) -> Hit | None:

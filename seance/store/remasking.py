@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import suppress
 
 from seance.text import clean, clean_name
+from seance.text.masking import mask_part
 from seance.text.places import MASK
 from seance.text.secret_files import hide_lines, names_secret_file
 
@@ -45,6 +46,8 @@ def _masked_alert(rule: str, path: str | None, command: str | None, detail: str,
         detail = re.sub("`.*`", MASK, detail)
     elif rule == "stuck_in_loop" and names_secret_file(command or detail):
         evidence = hide_lines(evidence)
+    elif (part := mask_part(evidence, command or "")) != evidence:
+        detail, evidence = detail.replace(evidence, part), part
     return [path and clean_name(path), command and _masked(command), _masked(detail), _masked(evidence)]
 
 

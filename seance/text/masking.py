@@ -12,7 +12,7 @@ from seance.text.shapes import Credential, long_words, private_keys, tokens_in
 
 _Span = tuple[int, int]
 
-_SHORTEST, _LONGEST_REMEMBERED = 16, 300
+_SHORTEST, _LONGEST_REMEMBERED, _LONGEST_WHOLE = 16, 300, 50_000
 _WORD = re.compile(r"[A-Za-z0-9_+/.-]{16,}")
 _PIECE, _URL_PIECE = re.compile(r"[^.]{16,}"), re.compile(r"[^./]{16,}")
 _PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\w[!@#$%^&*?]+\w)[\w!@#$%^&*?+-]+")
@@ -33,13 +33,28 @@ _LABEL = re.compile(
 )
 # What stands before a hash, somewhere in the same command or line. One that is assigned is more likely a secret.
 _OF_HASHES = re.compile(
-    r"(?i)(?:(?<![\w.-])(?:git\w*|gist|gh|jj|docker|podman|commit\w*|compare|blob|tree|merge[ds]?|pushed|revert\w*|-*re[vf]"
+    r"(?i)(?:(?<![\w.-])(?:git\w*|gist|gh|jj|(?:docker|podman) (?!run|login)\w+"
+    r"|commit\w*|compare|blob|tree|merge[ds]?|pushed|revert\w*|-*re[vf]"
     r"|(?-i:HEAD)|sha\d*(?:sum)?|hash\w*|digest|checksum)\b[^\n;&|]*(?<![A-Z]=)|\w@|\.\.|`|oid\W+)$"
 )
 
 
 def mask(text: str) -> str:
     """The text without its secrets: those in their places, those of a known shape, and any other long random word."""
+    return _without(text, spans) if (spans := _secret_spans(text)) else text
+
+
+def mask_part(part: str, whole: str) -> str:
+    """A part of a command, less what only the rest shows to be secret, as `> .env` does of an `echo`."""
+    start = whole.find(part, 0, _LONGEST_WHOLE) if part and part != whole and (">" in whole or "|" in whole) else -1
+    if start < 0:
+        return part
+    spans = ((max(0, begin - start), end - start) for begin, end in _secret_spans(whole[:_LONGEST_WHOLE]))
+    masked = _without(part, [(begin, end) for begin, end in spans if begin < len(part) and end > 0])
+    return part if masked == mask(part) else masked  # A user's own pattern may name what masking would hide.
+
+
+def _secret_spans(text: str) -> list[_Span]:
     lowered = places.lower(text)
     found: list[places.Value | Credential] = [*places.after_names(text, lowered), *places.in_options(text, lowered)]
     # Most text is short and holds nothing, so a call that is saved counts.
@@ -50,13 +65,12 @@ def mask(text: str) -> str:
     if "PRIVATE KEY" in text:
         found += private_keys(text)
     spans = [(one.start, one.end) for one in found] if found else []
-    if "=" in text or ">" in text or ":" in text or "|" in text or "+" in text:
-        spans += lines_written(text)
+    spans += lines_written(text)
     for start, end in long_words(text):
         if end - start > _LONGEST_REMEMBERED or not _is_plain(text[start:end]):
             spans += [(token.start, token.end) for token in tokens_in(text, start, end)]
             spans += _random_words(text, start, end)
-    return _without(text, spans) if spans else text
+    return spans
 
 
 def mask_name(name: str) -> str:
@@ -129,12 +143,11 @@ def _pieces(word: str) -> tuple[tuple[int, int, bool], ...]:
 
 def _is_random(word: str) -> bool:
     """The shorter a word is, the more easily an abbreviation or a version makes it look random."""
-    breaks = word.count("_") + word.count("-")
-    return len(word) >= _SHORTEST and looks_random(
-        word, 0.6 if breaks * 8 > len(word) else 0.45 if len(word) < 20 else 0.36
-    )
+    is_phrase = (word.count("_") + word.count("-")) * 8 > len(word)
+    share = 0.6 if is_phrase else 0.45 if len(word) < 20 else 0.3 if word.isalpha() and word.islower() else 0.36
+    return len(word) >= _SHORTEST and looks_random(word, share)
 
 
 def _is_base64(word: str) -> bool:
     """Now and then a few random letters between two slashes pass for a folder."""
-    return not re.search(r"[._-]|[a-z]{3}/[a-z]{3,}/|^/[a-z]{3,}/", word) and looks_random(word, 0.6)
+    return not re.search(r"[._-]|[a-z]{3}/[a-z]{3,}/|^/[a-z]{3,}/", word) and looks_random(word, 0.5)

@@ -47,7 +47,7 @@ _NAME_END = r"[\w-]{0,40}+"
 _OPERATOR = (
     r"""(?P<closer>(?:\\{0,8}+["'`])?+[\])]?+)(?:"""
     r"""\\{0,8}+["']?+,?+\s{1,40}+\\{0,8}+["']?+value\\{0,8}+["']?+ ?+[:=] ?+"""  # a pair of a name and a value
-    r"""|\)?\.(?:toBe|toEqual|equals|to\.equal)\("""
+    r"""|(?<=[Pp]assword)\((?=\\*+["'])|\)?\.(?:toBe|toEqual|equals|to\.equal)\("""
     r"""|(?:: ?+(?:str|string|String|&str|SecretStr))?[ \t]{0,30}+"""
     r"""(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])[ \t]{0,30}+"""
     r"""|[ \t]{1,30}+(?P<space>(?:\\\n[ \t]{0,30}+|is:? |to |was )?+))"""
@@ -72,27 +72,30 @@ _KEYWORD = (
 )
 _CODE = r"[!&*]?[A-Za-z_][A-Za-z_]*+\d{0,2}(?:(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<call>[(\[<].*)?"
 _FILE = r"(?:~|\.{0,2})/[a-z.][a-z._-]*(?:/[\w./-]*)?|[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|py|[jt]sx?|md)"
+_SETS = r"(?:\bset|setx|setenv|ENV)(?: -\w+)? \S*$"
 _SCHEME = r"(?i:bearer|basic|token|digest|bot|api-?key|key|ssws|oauth|negotiate) +(?=\S)"
 
 _IN_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n|(?<! )[;&](?![ &])){0,300}?"
 # The options that take a secret under no telling name, by their letters, and the programs in which they do.
 _OPTIONS = {
     "p": {
-        "twine mongo sshpass login influx rabbitmqadmin cqlsh cypher-shell security": " -p[ =]?",
+        "twine mongo sshpass login influx rabbitmqadmin cqlsh cypher-shell security useradd usermod": " -p[ =]?",
         "mysql maria 7z rar unrar": " -p",  # After a space comes the next argument.
     },
-    "P": {"sqlcmd bcp isql osql mosquitto ipmitool zip unzip": " -P ?"},
+    "P": {"sqlcmd bcp isql osql mosquitto ipmitool zip unzip ssh-keygen": " -P ?"},
+    "N": {"ssh-keygen": " -N "},
+    "v": {"secret securestring keyvault put-parameter": " --value[ =]"},
     "t": {"vercel codecov influx": " -t[ =]"},
     "k": {"nuget openssl": " -k[ =]"},
     "a": {"redis- valkey-": " -a "},
     "w": {"ldap security": " -w "},
     "b": {"secret": " (?:--body|-b)[ =]", "htpasswd": r" -\w{0,4}b\w{0,4} \S{1,200} \S{1,60} "},
-    "by": {"identified": "(?i: by )"},
+    "by": {"identified": "(?i: by )(?=\\\\*['\"])"},
 }
-_OPTION_HINT = re.compile(r" -(?:c(?=b)|-(?=body|user|proxy-user|auth ))?([pPtkawbuU])")
+_OPTION_HINT = re.compile(r" -(?:c(?=b)|-(?=body|value|user|proxy-user|auth ))?([pPNtkawbvuU])")
 _AFTER_USER = (
     r""" (?:-[uU] ?|--(?:proxy-)?user[ =]|-a |--auth[ =])"""
-    r"""(["']?)[\w.@+\\${}-]{0,80}+[:%](?!\d{1,6}(?:\s|$)|//)"""
+    r"""(["']?)[\w.@+\\${}-]{0,80}+[:%,](?!\d{1,6}(?:\s|$)|//)"""
 )
 _PIPED = (
     r"""(?:echo|printf)(?: -n| ["']?%s(?:\\n)?["']?)? """
@@ -164,7 +167,8 @@ def after_names(text: str, lowered: str) -> Iterator[Value]:
         operator = secrecy is not Secrecy.NONE and _compiled(_OPERATOR).match(text, done)
         if operator and (value := _assigned(text, start, operator, secrecy, name)):
             yield value._replace(name=name)
-            done = value.end
+            # In `s/token: .*/token: new/`, one value ends in the next name.
+            done = max(done, value.end - 40) if text.endswith(":", 0, value.end) else value.end
 
 
 def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, name: str) -> Value | None:
@@ -172,7 +176,7 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
     position, sign, lead = operator.end(), operator["sign"], text[max(0, start - 40) : start]
     if is_header := (sign == ":" and name.endswith(("authorization", "auth", "cookie"))):
         position = _end_of(f"(?:{_SCHEME})?", text, position)
-    glimpse = value_at(text, position, _LOOK_AHEAD)
+    glimpse = value_at(text, position, _LOOK_AHEAD if secrecy is Secrecy.SURE else 48)
     value = text[glimpse.start : glimpse.end]
     is_flag, is_spaced = text[start] == "-", operator["space"] is not None
     if (
@@ -181,7 +185,12 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
         or (value == MASK and not name.endswith("cookie"))
         or (sign == ">" and not lead.endswith("<"))
         or (sign == "," and not (glimpse.is_quoted and operator["closer"] and (is_flag or lead.endswith(('("', "('")))))
-        or (is_spaced and (operator["closer"] or value.startswith(("-", "<", ">", "|", "&", "2>"))))
+        or (
+            is_spaced
+            and (
+                (operator["closer"] and not re.search(_SETS, lead)) or value.startswith(("-", "<", ">", "|", "&", "2>"))
+            )
+        )
         or (not glimpse.is_quoted and _compiled(_KEYWORD).fullmatch(value))
     ):
         return None
@@ -189,7 +198,7 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
         is_word = len(value) >= 8 and " " not in value and "=" not in value.rstrip("=")
         is_secret = is_word and not is_spaced and looks_random(value, 0.35)
     elif is_spaced:  # This is mostly prose, unless the name is a flag or a setting.
-        is_set = is_flag or bool(re.search(r"(?:\bset|setx|setenv|ENV)(?: -\w+)? \S*$", lead)) or name == "requirepass"
+        is_set = is_flag or bool(re.search(_SETS, lead)) or name == "requirepass"
         is_quoted_password = glimpse.is_quoted and name.endswith("password") and operator["space"] != "to "
         is_secret = is_set or is_quoted_password or _is_no_word(value)
     else:
@@ -219,13 +228,18 @@ def _is_literal(text: str, start: int, operator: re.Match[str], name: str, found
         return False
     if is_tight and (text[start : operator.start()].isupper() or text[start] == "-"):
         return True
-    if name == "pass" and not is_tight:  # as in a test report
-        return looks_random(value, 0.4)
+    if name == "pass" and not is_tight:  # A test report has a space after the colon, and `openssl` has none.
+        return operator[0] == ":" or looks_random(value, 0.4)
     code = _compiled(_CODE).fullmatch(value)
     if not code or looks_random(re.split(r"[(\[<]", value)[0], 0.45):
         return is_tight or is_password or not value.isdigit() or len(value) > 5
     is_argument = bool(_compiled(r"\)|,\s|;\n| }").match(text, found.end))
-    if code["call"] or is_argument or (not is_tight and re.search(r"\.|->|::", value)):
+    if (
+        code["call"]
+        or is_argument
+        or (not is_tight and value.lower() == name)
+        or (not is_tight and re.search(r"\.|->|::", value))
+    ):
         return False
     if is_tight or is_password or _is_no_word(value):
         return True

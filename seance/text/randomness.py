@@ -27,6 +27,8 @@ def looks_random(value: str, share: float = 0.3) -> bool:
 
     The share is about 0.8 in base64, 0.6 in letters of one case and 0.5 in hexadecimal, but under 0.2 in a name.
     """
+    if re.fullmatch(r"(?=.*\d)(?=.*[a-f])[\da-f]{16,}", value[:200]):  # By chance, its digits may run together.
+        return len(set(value[:200])) >= 6
     # A capital that begins a word is a break between words, as an underscore is.
     runs = re.findall(r"[A-Za-z0-9]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", value[:200]))
     pairs = [pair for run in runs for pair in pairwise(run)]

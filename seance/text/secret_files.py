@@ -41,7 +41,8 @@ SECRET_NAME_HINT = "|".join(
 _DOTTED_MARK = re.compile(rf"\.(?:{'|'.join(re.escape(mark[1:]) for mark in _MARKS if mark[0] == '.')})")
 _REST_OF_LINE = re.compile(".*")
 _WRITES = (
-    r"(?:>+|\btee(?: -\w+)?|\bsed -i[^|;&]{0,300} |\*\*\* \w+ File:|^\+\+\+"
+    r"(?:>+|\btee(?: -\w+)?|\bsed -i(?:'[^']{0,300}+'|\"[^\"]{0,300}+\"|[^|;&'\"]){0,100} "
+    r"|\*\*\* \w+ File:|^\+\+\+"
     r"|(?:Add|Set)-Content|Out-File|open\(|Sync\(|Path\()"
     r" ?(\S{1,300})"
 )
@@ -49,6 +50,7 @@ _PRINTED = (
     r"(?:\b(?:echo|printf)(?: -\w+| [\"']%s\S{0,4})? |<<< ?)(?P<text>[^>|]{1,2000}+)"
     r"(?:>>?|\| ?(?:sudo )?tee(?: -a)?) ?(?P<file>\S+)"
 )
+_REPLACES = r"\bs([/|#])(?:(?!\1).){1,200}\1((?:(?!\1).){1,2000})\1"
 _HUNKS = r"(?:\n(?!\+\+\+ |--- )[-+ @].*)*+"
 # A line, after a patch's sign and the name of its variable.
 _LINE = r"([ \t]*+(?:[-+](?!-))?+(?:(?:export )?[A-Z][A-Z0-9_]{0,80}+=(?!=))?+)(.*)"
@@ -101,6 +103,8 @@ def lines_written(text: str) -> Iterator[tuple[int, int]]:
                 body = re.compile(_HUNKS).match(text, line.end()) if line[0].startswith(("***", "+++")) else None
             if body:
                 yield from _values(text, body.start(), done := body.end())
+            for script in re.finditer(_REPLACES, line[0]) if "sed -i" in line[0] else ():
+                yield from _values(text, line.start() + script.start(2), line.start() + script.end(2))
             for printed in re.finditer(_PRINTED, line[0]):
                 if names_secret_file(printed["file"]):
                     value = value_at(text, line.start() + printed.start("text"))
