@@ -293,6 +293,10 @@ class Client(ABC):
         """Logs among which are all those of this session's sub-agents."""
         return []
 
+    def log_of_helper(self, log: Log, helper: str) -> Log | None:
+        """The log of the sub-agent that a `Delegated` in this log names."""
+        return next((nearby for nearby in self.nearby_logs(log) if helper in os.path.basename(nearby.path)), None)
+
     def title_of(self, log: Log) -> str:
         """The session's title, for a client that keeps it outside the log."""
         return ""

@@ -3,11 +3,13 @@
 from collections.abc import Container
 
 from seance.agents.base import Client, Log, SelfReport
+from seance.agents.screens import open_dialog
 from seance.events import RUN_COMMAND, Ending, Reported, Seen, State
 from seance.linux import processes
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import ends_within
 from seance.sessions import approvals
+from seance.sessions.background import Background
 from seance.sessions.matching import Evidence, Launch, Match
 from seance.sessions.session import Change, Owner, Session
 from seance.settings import AgentSettings
@@ -33,6 +35,7 @@ class LiveAgent:
         self.ended: float | None = None
         self.unapproved_call = ""  # the call that waited for approval when its process went
         self._children: set[str] = set()  # logs of sub-agents, and of agents that it ran as commands
+        self._background = Background()
         self._requests_answered: set[approvals.Request] = set()
         self.variables = terminal_variables(processes.environment(self.pid))
         self._panes = panes_of(self.variables)
@@ -64,13 +67,14 @@ class LiveAgent:
 
     @property
     def deadline(self) -> float | None:
-        return self.session.tracker.deadline
+        times = (self.session.tracker.deadline, self._background.check_due(self.session))
+        return min((time for time in times if time is not None), default=None)
 
     @property
     def look_due(self) -> float | None:
         can_see_screen = self.panes and self._settings.read_screen
-        can_learn = can_see_screen or self.client.shows_commands_as_processes or self._relies_on_hooks
-        return self.session.look_due if can_learn else None
+        can_see_work = self.client.shows_commands_as_processes or self._relies_on_hooks
+        return self.session.look_due if can_see_screen or (can_see_work and self.session.tracker.is_at_work) else None
 
     @property
     def _relies_on_hooks(self) -> bool:
@@ -114,6 +118,8 @@ class LiveAgent:
         if report := self.report:
             chosen.report(report.reported, report.since or report.written, now)
         chosen.tick(now)
+        self._background.check(chosen, now)
+        chosen.tick(now)
         changes = chosen.take_changes()
         if chosen is not before:
             self.session = chosen
@@ -152,6 +158,8 @@ class LiveAgent:
     def look(self) -> Seen | None:
         """See what the log does not tell. This may block, and is safe on another thread."""
         screen = self.panes[0].read_screen() if self.panes and self._settings.read_screen else None
+        if not self.session.tracker.is_at_work:
+            return Seen(dialog=open_dialog(screen, self.client.opening_dialogs)) if screen else None
         seen = self.client.read_screen(screen) if screen else None
         if screen and screen.is_cut and seen and not seen.waits:
             seen = seen._replace(is_cut=True)
@@ -226,6 +234,8 @@ class LiveAgent:
         """Whether a log appeared while the agent delegated, or ran a command that could be another agent."""
         if self.client.logs_pid or match.evidence is Evidence.REPORTED:
             return False
+        if match.log and any(helper in match.log.path for helper in self.session.tracker.helpers):
+            return True
         has_same_writer = match.writer is not None and match.writer == self.match.writer
         return any(
             step.name in self.client.delegating_tools or (step.tool == RUN_COMMAND and not has_same_writer)

@@ -161,6 +161,7 @@ def _notes(agent: LiveAgent, status: Status) -> list[str]:
         "suspended": process and process.is_suspended,
         tracker.reported.note: True,
         seen.note: is_running,
+        "a background sub-agent still works": is_running and tracker.awaits_helpers,
         _APPROVAL_DOUBT: may_be_waiting,
         PANE_TOO_LARGE: is_running and seen.is_cut and not seen.command and not tracker.reported.state,
         COMMAND_STILL_RUNS: tracker.reported.note == COMMAND_STILL_RUNS or (is_idle and session.commands_running),

@@ -9,6 +9,7 @@ from seance.agents.fields import Record
 from seance.agents.sources import Stamp
 from seance.events import (
     Activity,
+    Delegated,
     Described,
     Ending,
     Event,
@@ -35,6 +36,7 @@ from seance.turns.recorder import Recorder
 from seance.turns.turn import Turn
 
 _SILENCE_BEFORE_A_LOOK = 0.5
+_START_UP = 20.0  # A dialog that holds up a launch has come this long after the launch, or after the last dialog.
 _LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
 
 
@@ -83,7 +85,7 @@ class Session:
         self._changes: list[Change] = []
         self._receipt: tuple[object, Receipt | None] = (None, None)
         self._state, self._busy_since = State.IDLE, 0.0
-        self.last_event = self._last_look = 0.0
+        self.last_event = self._last_look = self._dialog_seen = 0.0
         self._understood = self._misread = 0
         self._last_record_was_own = True  # Two panes can be in one chat, and its sidecars name no writer.
 
@@ -93,13 +95,25 @@ class Session:
 
     @property
     def look_due(self) -> float | None:
-        """When to look at the agent's pane next. That is only ever while a turn is open and silent."""
+        """When to look at the agent's pane next. That is only ever while it works in silence, or is starting up."""
         interval, tracker = self.client.look_interval, self.tracker
-        if not (interval and tracker.in_turn) or self.by_activity:
+        if not interval or self.by_activity:
             return None
+        if tracker.dialog:
+            return self._last_look + interval
         if tracker.reported.state in (State.IDLE, State.NEEDS_INPUT):
             return None
-        return max(self.last_event + _SILENCE_BEFORE_A_LOOK, self._last_look + interval)
+        if tracker.is_at_work:
+            return max(self.last_event + _SILENCE_BEFORE_A_LOOK, self._last_look + interval)
+        return self._look_for_a_dialog_due()
+
+    def _look_for_a_dialog_due(self) -> float | None:
+        """The pauses double, so an agent that nobody prompts costs a handful of looks."""
+        began = max(self._owner.started, self._dialog_seen)
+        waited = self._last_look - began
+        if not self.client.opening_dialogs or self.last_event > self._owner.started or waited > _START_UP:
+            return None
+        return began + max(_SILENCE_BEFORE_A_LOOK, 2 * waited)
 
     @property
     def commands_running(self) -> int:
@@ -147,6 +161,7 @@ class Session:
         self.tracker.move_clock(step)
         self._owner = self._owner._replace(started=self._owner.started + step)
         self.since = self.since and self.since + step
+        self._dialog_seen += step if self._dialog_seen else 0.0
         self.last_worked, self.last_event, self._last_look, self._busy_since = (
             time and time + step for time in (self.last_worked, self.last_event, self._last_look, self._busy_since)
         )
@@ -156,6 +171,9 @@ class Session:
             self._feed(reported, now if self._has_report else min(written, now), "its status file")
         self._has_report = True
 
+    def hear(self, news: Delegated, when: float) -> None:
+        self._feed(news, when, "a sub-agent's log")
+
     def begin_look(self, now: float) -> None:
         """Put off the next look, while this one is made on another thread."""
         self._last_look = now
@@ -164,11 +182,14 @@ class Session:
         """Take the result of a look that began at `looked`. It is stale if the log has moved on since."""
         self._last_look, self.has_been_seen = max(looked, self._last_look), seen is not None
         if seen is not None and looked >= self.last_event:
+            self._dialog_seen = looked if seen.dialog else self._dialog_seen
             self._note(self.tracker.feed(seen, looked), looked, "its pane")
 
     def end(self, ending: Ending, now: float) -> None:
         """Close an open turn, because the process that ran it has gone."""
         self._note(self.tracker.skip_grace(), now, "the end of its process")
+        if self.tracker.dialog:  # To exit is one of a dialog's choices.
+            self._note(self.tracker.feed(Seen(), now), now, "the end of its process")
         was_idle = self.status.state is State.IDLE
         is_known_only_by_report = not was_idle and not self.tracker.in_turn and self.tracker.ending_is_told
         if is_known_only_by_report:
@@ -217,6 +238,7 @@ class Session:
         """A turn that an earlier process left open is over. A status file would say so itself."""
         self.described = self.described._replace(commands_running=None)
         self._note(self.tracker.skip_grace(), self.last_event, "a turn that is older than its process")
+        self._note(self.tracker.drop_helpers(), self.last_event, "a turn that is older than its process")
         if not self.expects_reports:
             self._feed(TurnEnded(Ending.INTERRUPTED), self.last_event, "a turn that is older than its process")
 

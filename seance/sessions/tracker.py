@@ -16,6 +16,7 @@ from seance.events import (
     Answer,
     ApprovalAnswered,
     ApprovalAsked,
+    Delegated,
     Ending,
     Event,
     LeftOpen,
@@ -42,6 +43,8 @@ ENDING_GRACE = 10.0  # A turn has this long to show signs of life after a tentat
 REPORT_GRACE = 1.5  # A client can report that it is idle this long before it logs how the turn ended.
 _NEXT_LOOK = 2.0  # The next look at a pane has come within this time.
 _CUT_LOOKS = 2  # After this many cut screens in a row, the silence is more than a pause between two steps.
+_WAKING = 2.0  # An agent that its sub-agent's end wakes is back at work within this time.
+_LONGEST_DELEGATION = 2 * 3600.0  # After this long, the news of a sub-agent's end is taken to have been lost.
 _CALLS_KEPT = 256
 _GUARDS_REASON = re.compile(r"seance-monitor (?:stopped|holds) this call")
 _REASON_WITHIN = 2000  # A client puts only a few words of its own before a hook's reason.
@@ -92,7 +95,8 @@ class Tracker:
     """Follows one session. `feed` and `tick` return the new status when it changed, else None.
 
     The client's own report decides the state where there is one. Otherwise the log does, and the screen can
-    only add that an open turn is waiting.
+    only add that an open turn is waiting, or that a dialog holds up the first. A turn's completion is not told
+    while a sub-agent works on in the background.
     """
 
     def __init__(self, idle_after: float = 5.0, quiet: bool = False) -> None:
@@ -102,6 +106,8 @@ class Tracker:
         self.ending: TurnEnded | None = None  # how the last turn ended, until the next one starts
         self.reported = Reported()
         self.seen: Seen | None = None  # the last look at the screen in this turn
+        self.dialog = ""
+        self._helpers: dict[str, float] = {}  # a sub-agent in the background -> until when it counts as working
         self._cut_looks = 0  # since the log last moved
         self._has_worked_since_look = False
         self._idle_after = idle_after
@@ -122,7 +128,21 @@ class Tracker:
     def deadline(self) -> float | None:
         """When `tick` next has something to do. None while only an event can change the status."""
         ending = [self._ending_due[0]] if self._ending_due else []
-        return min([*self._approvals_due.values(), *self._starts_due.values(), *ending], default=None)
+        waits = (self._approvals_due, self._starts_due, self._helpers)
+        return min([*(due for awaited in waits for due in awaited.values()), *ending], default=None)
+
+    @property
+    def helpers(self) -> list[str]:
+        return list(self._helpers)
+
+    @property
+    def awaits_helpers(self) -> bool:
+        is_held_back = self.ending and self.ending.ending is Ending.COMPLETED and not self.ending_is_told
+        return bool(is_held_back and self._helpers)
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.in_turn or self.awaits_helpers
 
     @property
     def open_steps(self) -> list[Step]:
@@ -142,19 +162,21 @@ class Tracker:
             case TurnStarted():
                 self._start_turn(now)
             case Reported(state):
-                self.reported = event
+                self.reported, self._helpers = event, {} if state is State.IDLE else self._helpers
                 if state is State.IDLE and self.in_turn and now >= self.turn_started:
                     self._ending_due = self._ending_due or (now + REPORT_GRACE, TurnEnded(Ending.INTERRUPTED))
                 elif state is not None:
                     self._ending_due = None
             case WentOn() if self.ending and self.ending.grace:
                 self.in_turn, self.ending, self.ending_is_told = True, None, True
-            case _ if not self.in_turn:
+            case Delegated():
+                self._follow_helper(event, now)
+            case Seen(dialog=dialog) if not self.is_at_work:
+                self.dialog = dialog
+            case _ if not self.is_at_work:
                 return None
-            case TurnEnded(tentative=True):
-                self._ending_due = (now + ENDING_GRACE, event)
-            case TurnEnded(grace=grace) if grace:
-                self._ending_due = (now + grace, event)
+            case TurnEnded(tentative=tentative, grace=grace) if tentative or grace:
+                self._ending_due = (now + (ENDING_GRACE if tentative else grace), event)
             case TurnEnded():
                 self._end_turn(event)
             case _:
@@ -168,13 +190,20 @@ class Tracker:
             for call in [call for call, due in awaited.items() if due <= now]:
                 del awaited[call]
                 overdue[call] = None
+        self._helpers = {helper: until for helper, until in self._helpers.items() if until > now}
         return self._settle()
 
     def move_clock(self, step: float) -> None:
         self.turn_started += step
+        self._helpers = {helper: until + step for helper, until in self._helpers.items()}
         self._ending_due = self._ending_due and (self._ending_due[0] + step, self._ending_due[1])
         for awaited in (self._approvals_due, self._starts_due):
             awaited.update({call: due + step for call, due in awaited.items()})
+
+    def drop_helpers(self) -> Status | None:
+        """The process that ran them has gone."""
+        self._helpers = {}
+        return self._settle()
 
     def skip_grace(self) -> Status | None:
         """Believe at once an ending that waits out its grace, because nothing more will come in time."""
@@ -188,11 +217,19 @@ class Tracker:
         return self._ending_due[1] if self._ending_due and self._ending_due[1].grace else None
 
     def _start_turn(self, now: float) -> None:
-        if not self.in_turn or self.reported.state is State.IDLE:
+        if not self.is_at_work or self.reported.state is State.IDLE:
             self._forget_calls()
-            self.turn_started = now
+            self.turn_started, self.dialog = now, ""
         self.in_turn, self.ending, self.ending_is_told, self._ending_due = True, None, True, None
         self._last_message, self._open_question, self._stopped = "", "", None
+
+    def _follow_helper(self, event: Delegated, now: float) -> None:
+        if event.is_working:
+            remember(self._helpers, event.id, now + _LONGEST_DELEGATION, _CALLS_KEPT)
+        elif not self.awaits_helpers:
+            self._helpers.pop(event.id, None)
+        elif event.id in self._helpers:
+            self._helpers[event.id] = min(self._helpers[event.id], now + _WAKING)
 
     def _follow_turn(self, event: Event, now: float) -> None:
         self._cut_looks = self._cut_looks + 1 if isinstance(event, Seen) and event.is_cut and not event.command else 0
@@ -267,8 +304,12 @@ class Tracker:
             message = event.message or self._last_message
             request = self._open_question or self._request_in(message)
             event = event._replace(ending=Ending.ASKED if request else event.ending, message=request or message)
-        self._forget_calls()
-        self.in_turn, self.ending, self.ending_is_told, self.seen = False, event, False, None
+        else:
+            self._helpers = {}  # They may have been stopped with it, and no record need say so.
+        self.in_turn, self.ending, self.ending_is_told, self._ending_due = False, event, False, None
+        if not self.awaits_helpers:  # Otherwise any open call is a sub-agent's.
+            self._forget_calls()
+            self.seen = None
 
     def _request_in(self, message: str) -> str:
         """The guard has ended a turn unless the agent found other work, and closes with no word of the refusal."""
@@ -293,8 +334,8 @@ class Tracker:
 
     def _from_log_and_screen(self) -> Status:
         seen = self.seen or Seen()
-        if not self.in_turn:
-            return Status()
+        if not self.is_at_work:
+            return Status(State.NEEDS_INPUT, question=self.dialog) if self.dialog else Status()
         if self._questions:
             return Status(State.NEEDS_INPUT, question=next(iter(self._questions.values())))
         is_blind = self.seen is None or seen.is_cut

@@ -86,3 +86,15 @@ INPUT_BOX = "\n────\n>   Type your message or @path/to/file\n───�
 )
 def test_approvals_and_work_in_gemini_qwen_and_copilot(client, screen, seen):
     assert get_client(client).read_screen(screen) == seen
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Requesting permission for:\n   npm install\nDo you want to proceed?\n> 1. Yes\n  2. No\n  tab Amend",
+        "Allow creation of this file?\n  1. Yes, allow creation\n> 2. No, deny creation\nesc to cancel",
+    ],
+)
+def test_antigravitys_request_is_seen_unless_the_prompt_stands_below_it(form):
+    screens = (f"> Add the export\n{form}", f"{form}\n────\n>\n────\nesc to cancel")
+    assert [get_client("antigravity").read_screen(Screen(text)).waits for text in screens] == [True, False]

@@ -1,11 +1,19 @@
 """Sessions that move between agents, and what is left on a pane when an agent or the service has moved on."""
 
+import os
 import signal
+import time
+from contextlib import closing
 
 import pytest
 
+from seance.linux.waiting import wait
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.sessions.table import LiveTable
+from seance.settings import Settings
 from tests.support.pi import Pi
-from tests.support.records import THREAD, Codex
+from tests.support.records import THREAD, Codebuff, Codex
 from tests.support.sandbox import eventually, held_by
 from tests.support.sidebar import wait_for_pill
 from tests.support.tmux import Tmux
@@ -146,3 +154,17 @@ def test_a_pill_that_a_busy_seance_has_missed_is_sent_again(box, seance):
         scene.finish()
         eventually(scene.told)
     wait_for_pill(seance, "codex-7", "Idle")
+
+
+def test_a_binary_that_outlives_its_launcher_is_the_same_agent_and_dies_once(box):
+    log, agent = Codebuff(box.home), box.launch("codebuff", wrapped=False)
+    agent.log(log.path, log.prompt(), log.step())
+    with closing(LiveTable(Discovery(Home(str(box.home), {}), {}), Settings(), 0.0)) as table:
+        table.advance(time.time())
+        deaths = []
+        for pid in (agent.pid, agent.writer):
+            os.kill(pid, signal.SIGKILL)
+            assert wait(table.descriptors, 10)
+            changes = [change for _ in range(2) for _, change in table.advance(time.time())]
+            deaths.append([change.status.ended.ending for change in changes if change.status.ended])
+    assert deaths == [[], ["died"]]

@@ -41,6 +41,9 @@ class Antigravity(Client):
             return []
         return [Log(self.id, path, os.path.basename(path.rpartition("/.system_generated/")[0]))]
 
+    def log_of_helper(self, log: Log, helper: str) -> Log | None:
+        return Log(self.id, log.path.replace(f"/brain/{log.session_id}/", f"/brain/{helper}/"), helper)
+
     def read_screen(self, screen: Screen) -> Seen:
         """A real request takes the place of the prompt, so one above the prompt is only quoted."""
         rows = last_rows(screen, 30, "\u2500\u2502")
