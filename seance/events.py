@@ -165,6 +165,15 @@ class Usage(NamedTuple):
     window: int = 0  # how many it can hold; 0 where the log does not say
 
 
+class Limit(NamedTuple):
+    """How much of an account's allowance is used, until it resets."""
+
+    name: str  # tells it from the account's other limits
+    window: int  # how many seconds it spans; 0 where the log does not say
+    used: float  # in percent
+    resets: float
+
+
 class Working(NamedTuple):
     """The agent has moved on: nothing earlier in the turn is still running or waiting."""
 

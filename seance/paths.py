@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 # This stands in for the home of a user who has none, so that no folder called "~" is made in the current one.
 NO_HOME = "/nonexistent"
+LAUNCHER = "seance-monitor/guard/seance-monitor"  # what the clients' hooks run, below XDG_DATA_HOME
 
 
 class Home:
@@ -37,6 +38,10 @@ def config_file() -> str:
 
 def wrappers_folder() -> str:
     return os.path.join(Home.current().folder(".local/share", "XDG_DATA_HOME"), "seance-monitor/bin")
+
+
+def launcher_file() -> str:
+    return os.path.join(Home.current().folder(".local/share", "XDG_DATA_HOME"), LAUNCHER)
 
 
 def state_folder() -> str:

@@ -115,11 +115,12 @@ class _Service:
 
 def _passes_the_screen(client_id: str, payload: bytes) -> bool:
     from seance.guard.screen import Screen
-    from seance.sessions.hook_notes import withdraw_request
+    from seance.sessions.hook_notes import note_call, withdraw_request
 
     try:
         screen = Screen(client_id, payload)
         if (is_routine := screen.is_routine()) and screen.session_id:
+            note_call(client_id, screen.session_id)
             withdraw_request(screen.session_id, screen.subject)
     except (KeyError, OSError, ValueError):  # The child names the trouble, or does without the screen.
         return False

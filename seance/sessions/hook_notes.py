@@ -28,6 +28,19 @@ def withdraw_request(session_id: str, subject: str) -> None:
         remove_file(os.path.join(folder, name))
 
 
+def note_call(client_id: str, session_id: str) -> None:
+    """A call has come through the client's hook. The time of an empty folder says when."""
+    for name in (client_id, session_id):
+        os.utime(_make_folder(f"calls of {name}"))
+
+
+def last_call_reported(client_or_session_id: str) -> float:
+    """0 if the hook has reported none."""
+    with suppress(OSError):
+        return os.path.getmtime(folder_of(f"calls of {client_or_session_id}"))
+    return 0.0
+
+
 def _make_folder(session_id: str) -> str:
     if not os.path.isdir(folder := folder_of(session_id)):
         make_state_folder(_FOLDER, os.path.basename(folder))

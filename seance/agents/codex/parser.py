@@ -29,6 +29,7 @@ from seance.events import (
     Ending,
     Event,
     LeftOpen,
+    Limit,
     Message,
     Question,
     Seen,
@@ -38,7 +39,7 @@ from seance.events import (
     Usage,
     Voice,
 )
-from seance.text.times import parse_time
+from seance.text.times import LAST_MOMENT, parse_time
 
 _ASK = "request_user_input"
 _BOOKKEEPING = frozenset(
@@ -97,6 +98,18 @@ class CodexParser(Parser):
         window = amount(info.get("model_context_window"))
         return Usage(str(amount(total.get("total_tokens"))), tokens, context, window) if context else None
 
+    def limits_in(self, record: Record) -> Sequence[Limit]:
+        """Older releases count the seconds until a reset from the record's own time."""
+        if not (reported := mapping(mapping(record.get("payload")).get("rate_limits"))):
+            return ()
+        name, logged, limits = text(reported.get("limit_id")) or "codex", parse_time(self.time_of(record)) or 0.0, []
+        for window in map(mapping, (reported.get("primary"), reported.get("secondary"))):
+            used, seconds = window.get("used_percent"), 60 * amount(window.get("window_minutes"))
+            resets = amount(window.get("resets_at")) or logged + amount(window.get("resets_in_seconds"))
+            if isinstance(used, int | float) and used >= 0 and resets < LAST_MOMENT:
+                limits.append(Limit(name, seconds, min(used, 100), resets))
+        return limits
+
     def is_inherited(self, record: Record) -> bool:
         """Older rollouts do not say where the copy ends, but stamp all of it with the moment of copying."""
         if self.own_history_start:
@@ -124,7 +137,7 @@ class CodexParser(Parser):
             case "event_msg":
                 return self._event(payload)
             case "session_meta":
-                if self.subagent and self.has_header and payload.get("id") != self.session_id:
+                if self.has_header and payload.get("id") != self.session_id:
                     self._copied_until = (parse_time(self.time_of(record)) or 0.0) + _COPYING_TAKES
                 return self._header(payload)
             case "turn_context":

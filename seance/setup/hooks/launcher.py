@@ -8,15 +8,14 @@ from pathlib import Path
 
 import seance
 from seance.agents.hooks import HOOK_TIMEOUT
-from seance.paths import replace_file, wrappers_folder
+from seance.paths import LAUNCHER, launcher_file, replace_file
 from seance.setup.resources import shipped
 
-LAUNCHER = "seance-monitor/guard/seance-monitor"  # below XDG_DATA_HOME
 _ENDING = re.compile(r"--timeout|\d+|2>/dev/null|\|\||true")
 
 
 def launcher_path() -> Path:
-    return Path(wrappers_folder()).parents[1] / LAUNCHER
+    return Path(launcher_file())
 
 
 def entry_for(client_id: str) -> str:

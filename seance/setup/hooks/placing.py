@@ -11,8 +11,8 @@ from seance.agents.base import Client
 from seance.agents.hooks import Hooks, OwnFile, SharedSettings
 from seance.editing.user_file import UserFile
 from seance.errors import UserError, reason
-from seance.paths import Home, abbreviate, remove_file
-from seance.setup.hooks.launcher import LAUNCHER, entry_for, launcher_path
+from seance.paths import LAUNCHER, Home, abbreviate, remove_file
+from seance.setup.hooks.launcher import entry_for, launcher_path
 from seance.setup.hooks.ledger import Placed, read_ledger, write_ledger
 from seance.setup.hooks.shared_settings import SettingsText
 from seance.setup.wrapping import agents_on_path
