@@ -17,7 +17,10 @@ pytestmark = pytest.mark.skipif(not NODE, reason="needs Node")
 HOSTS = {
     "opencode": """
         const client = { tui: { showToast: async ({ body }) => shown.push(body.message) } };
-        const handlers = await plugin.default.server({ directory: "/srv/shop", client });
+        process.execArgv.push("--user-agent=opencode/1.1.65");
+        const [start, ...others] = Object.values(await import(`${file}?as-version-1`));
+        if (others.length) throw new Error("OpenCode would call every export");
+        const handlers = await start({ directory: "/srv/shop", client });
         const call = { tool: "bash", sessionID: "s", callID: "c" };
         await handlers["tool.execute.before"](call, { args }).catch((error) => (refusal = error.message));
     """,
@@ -44,7 +47,7 @@ def run(box, client, command, user=None, stops=0, timeout=20):
     (box.root / "plugin.mjs").write_text(hooks.placement(Home.current(), command).content)
     host = f"""
         import * as plugin from "{box.root}/plugin.mjs";
-        const user = {json.dumps(user)}, stops = {stops}, shown = [];
+        const file = "{box.root}/plugin.mjs", user = {json.dumps(user)}, stops = {stops}, shown = [];
         const args = {{ command: "rm -rf é", padding: "x".repeat(1e6) }};
         let refusal;
         {HOSTS[client]}
