@@ -178,6 +178,7 @@ class Client(ABC):
     shares_logs_with = ""  # the client whose folders it writes in
     has_sessions = True  # False if its files are only a sign of activity
     ids_span_sessions = False  # a fork or resume copies calls, ids and all
+    copies_keep_times = True  # If so, a call with a known id and another time is another call.
     logs_pid = False
     logs_approvals = True
     programs: tuple[str, ...] = ()  # what its processes are called

@@ -12,6 +12,7 @@ from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.settings import GuardAction
 from seance.store import recording, rulings
 from seance.store.jobs import Job, Scan
+from seance.store.reused_ids import with_own_id
 from seance.store.schema import (
     READERS_PATIENCE,
     WRITERS_PATIENCE,
@@ -117,6 +118,11 @@ class Store:
         """Returns the jobs to resume: those unfinished, and those that another process got to first."""
         with explained(self.path), transaction(self._database) as database:
             return [scan.job for scan in scans if not recording.save_scan(database, scan) or not scan.finished]
+
+    def with_own_ids(self, alerts: Iterable[Alert]) -> list[Alert]:
+        """The alerts as they will be stored, should another session have used their call's id."""
+        with explained(self.path):
+            return [with_own_id(self._database, alert) for alert in alerts]
 
     def rule_on(self, alerts: Sequence[Alert], call: rulings.Call, action: GuardAction) -> bool:
         """Keep one call's alerts ahead of its log. Returns False if the user has allowed the call."""

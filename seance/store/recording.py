@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.alerts import Alert, Severity
+from seance.alerts import Alert, Severity, make_id
 from seance.events import Outcome
 from seance.store import rulings
 from seance.store.jobs import Scan
+from seance.store.reused_ids import with_own_id
 
 _STORED_FIELDS = [field for field in Alert._fields if field != "log"]
 _LOG_FIELD = Alert._fields.index("log")
@@ -40,10 +41,12 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
     row = (log_id, key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state)
     log_id = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
-    database.executemany("DELETE FROM alerts WHERE id = ? AND log_id = ?", [(gone, log_id) for gone in scan.withdrawn])
-    _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in scan.alerts], log_id, in_log=True)
+    withdrawn = [(gone, make_id(gone, scan.session.session_id), log_id) for gone in scan.withdrawn]
+    database.executemany("DELETE FROM alerts WHERE id IN (?, ?) AND log_id = ?", withdrawn)
+    alerts = [with_own_id(database, alert) for alert in scan.alerts]
+    _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in alerts], log_id, in_log=True)
     if earlier and not scan.restarted:
-        _pass_on_acknowledgements(database, earlier, scan.alerts)
+        _pass_on_acknowledgements(database, earlier, alerts)
     return True
 
 

@@ -49,6 +49,7 @@ class Codex(Client):
     )
     is_known_to_seance = True
     ids_span_sessions = True
+    copies_keep_times = False
     logs_approvals = False
     is_in_both = True
     always_gets_skill = True
