@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from seance.text import clean, clean_json, clean_name
 from seance.text.credentials import find_in_command
+from seance.text.masking import mask_part
 from tests.support.records import SESSION, secret
 
 ALNUM, HEX = string.ascii_letters + string.digits, string.hexdigits[:16]
@@ -161,6 +162,11 @@ def test_commands_made_of_ordinary_words_stay_readable():
 @pytest.mark.parametrize("text", ["TOKEN=abc&&{}", "TOKEN=abc;{}", 'TOKEN="abc$({})"', "cat >.env <<E\nA=1\nE\n{}"])
 def test_a_mask_hides_no_command(text):
     assert "rm -rf src" in clean(text.format("rm -rf src"))
+
+
+def test_a_part_of_a_command_is_masked_as_in_the_whole_but_still_shows_what_ran():
+    assert mask_part("sudo echo A=huntertwo", "sudo echo A=huntertwo > .env") == "sudo echo A=[masked]"
+    assert mask_part("rm -rf src", "cat > .env <<E\nA=$(rm -rf src)\nE") == "rm -rf src"
 
 
 def test_a_key_names_the_json_value_under_it():

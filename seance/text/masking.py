@@ -49,8 +49,9 @@ def mask_part(part: str, whole: str) -> str:
     start = whole.find(part, 0, _LONGEST_WHOLE) if part and part != whole and (">" in whole or "|" in whole) else -1
     if start < 0:
         return part
-    spans = ((max(0, begin - start), end - start) for begin, end in _secret_spans(whole[:_LONGEST_WHOLE]))
-    masked = _without(part, [(begin, end) for begin, end in spans if begin < len(part) and end > 0])
+    spans = ((begin - start, end - start) for begin, end in _secret_spans(whole[:_LONGEST_WHOLE]))
+    # A mask that covers the part's start would hide what ran, as in a heredoc's `$(…)`.
+    masked = _without(part, [(begin, end) for begin, end in spans if 0 < begin < len(part)])
     return part if masked == mask(part) else masked  # A user's own pattern may name what masking would hide.
 
 
