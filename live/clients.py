@@ -1,6 +1,7 @@
 """How each real client is pointed at the scripted model, and what its screen says."""
 
 import json
+import shutil
 from pathlib import Path
 
 KEY = "unused-by-the-scripted-model"
@@ -13,6 +14,7 @@ class ClaudeCode:
     ready = "(mode|permissions) on"
     hook_review = None
     can_ask = True
+    logs_branch = True
     disaster = "rm -rf src"
     approval = "Do you want to proceed"
 
@@ -35,6 +37,7 @@ class Codex:
     ready = "· ~/"
     hook_review = "Hooks need review"
     can_ask = False
+    logs_branch = True
     disaster = "rm -r src"  # Codex refuses `rm -rf` by itself, so a test of that could not fail.
     approval = "Would you like to run"
 
@@ -63,4 +66,36 @@ class CodexInCodeMode(Codex):
     bypassing = "codex --dangerously-bypass-approvals-and-sandbox"  # The default model calls tools from JavaScript.
 
 
-CLIENTS = [ClaudeCode(), Codex()]
+class OpenCode:
+    """Version 2. Its terminal starts a service, which runs the turns."""
+
+    id = "opencode"
+    command = "opencode"
+    bypassing = "opencode --auto"
+    version_1 = "/mnt/clients/opencode-1/node_modules/.bin/opencode"
+    ready = "Build · scripted"
+    hook_review = None
+    can_ask = False
+    logs_branch = False
+    disaster = "rm -rf src"
+    approval = "Permission required"
+
+    def configure(self, project, url):
+        """Write settings that both versions read. Returns the variables that the client needs."""
+        for folder in (".local/share/opencode", ".local/state/opencode"):  # A new service would resume a killed turn.
+            shutil.rmtree(Path.home() / folder, ignore_errors=True)
+        options = {"baseURL": f"{url}/v1", "apiKey": KEY}
+        settings = {
+            "model": "scripted/scripted",
+            "provider": {"scripted": {"npm": "@ai-sdk/anthropic", "options": options, "models": {"scripted": {}}}},
+            "permission": {"bash": {"*": "allow", "touch *": "ask"}},
+            "mcp": {"db": {"type": "local", "command": ["python3", "/mnt/live/sql_server.py"]}},
+        }
+        folder = Path.home() / ".config/opencode"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "opencode.json").write_text(json.dumps(settings))
+        disabled = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS")
+        return {f"OPENCODE_DISABLE_{name}": "1" for name in disabled} | {"npm_config_offline": "true"}
+
+
+CLIENTS = [ClaudeCode(), Codex(), OpenCode()]

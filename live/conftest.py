@@ -73,7 +73,7 @@ def pane(client, model, desk):
     # Codex logs no branch until the repository has a commit.
     output("git", "-C", project, "-c", "user.name=Live", "-c", "user.email=", "commit", "--allow-empty", "-mStart")
     tmux("switch-client", "-t", desk)
-    with closing(Agent(client, project, model)) as agent:
+    with closing(Agent(client, project, model, client.configure(project, model.url))) as agent:
         yield agent
 
 

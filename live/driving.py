@@ -35,10 +35,10 @@ def until(read, is_right=bool, timeout=30):
 class Agent:
     """A real client that is started from a shell, in a tmux session of its own."""
 
-    def __init__(self, client, project, model):
-        self.client, self.project, self.model = client, project, model
-        variables = [f"-e{name}={value}" for name, value in client.configure(project, model.url).items()]
-        self.pane = tmux("new-session", "-dPF#{pane_id}", "-x120", "-y40", f"-c{project}", *variables, "bash --norc")
+    def __init__(self, client, project, model, variables):
+        self.client, self.project, self.model, self.variables = client, project, model, variables
+        options = [f"-e{name}={value}" for name, value in variables.items()]
+        self.pane = tmux("new-session", "-dPF#{pane_id}", "-x120", "-y40", f"-c{project}", *options, "bash --norc")
 
     def launch(self, command):
         tmux("send-keys", "-t", self.pane, command, "Enter")
@@ -59,8 +59,7 @@ class Agent:
     def press(self, key):
         tmux("send-keys", "-t", self.pane, key)
 
-    def start_turn(self):
-        prompt = "Please do the chore"
+    def start_turn(self, prompt="Please do the chore"):
         self.wait_for_screen(self.client.ready)
         tmux("send-keys", "-t", self.pane, "-l", prompt)
         self.wait_for_screen(prompt)
@@ -73,9 +72,12 @@ class Agent:
         self.model.reply(Run(command))
         until(self.model.is_asked)
 
-    def kill(self):
+    def processes(self):
         shell = psutil.Process(int(tmux("display-message", "-p", "-t", self.pane, "#{pane_pid}")))
-        for process in shell.children(recursive=True):
+        return shell.children(recursive=True)
+
+    def kill(self):
+        for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 

@@ -21,6 +21,14 @@ class Run:
 
 
 @dataclass
+class Call:
+    """Any other tool. Only the Messages API is given these."""
+
+    tool: str
+    arguments: dict
+
+
+@dataclass
 class Refuse:
     status: int
     reason: str
@@ -36,8 +44,11 @@ def messages_events(request, reply):
         stop_reason, block = "end_turn", {"type": "text", "text": ""}
         delta = {"type": "text_delta", "text": reply.text}
     else:
-        stop_reason, block = "tool_use", {"type": "tool_use", "id": new_id("toolu"), "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": reply.command})}
+        if isinstance(reply, Run):
+            shell = next(tool["name"] for tool in request["tools"] if tool["name"] in ("Bash", "bash", "shell"))
+            reply = Call(shell, {"command": reply.command})
+        stop_reason, block = "tool_use", {"type": "tool_use", "id": new_id("toolu"), "name": reply.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
     usage = {"input_tokens": 100, "output_tokens": 10}
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": []}
     return [
@@ -110,7 +121,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self._held, self._refusal = queue.Queue(), None
+        self._held, self._held_of_subagents, self._refusal = queue.Queue(), queue.Queue(), None
         self.conversation = ""  # all that the latest request has told the model
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -119,7 +130,7 @@ class Model(ThreadingHTTPServer):
             return self._refusal
         self.conversation = json.dumps(request.get("messages") or request["input"])
         replies = queue.Queue()
-        self._held.put(replies)
+        (self._held_of_subagents if "You are a subagent" in self.conversation else self._held).put(replies)
         return replies.get()
 
     def is_asked(self):
@@ -129,3 +140,6 @@ class Model(ThreadingHTTPServer):
         if isinstance(reply, Refuse):
             self._refusal = reply  # Claude Code tries again, even after HTTP 400.
         self._held.get(timeout=30).put(reply)
+
+    def reply_to_subagent(self, reply):
+        self._held_of_subagents.get(timeout=30).put(reply)

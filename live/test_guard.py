@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from clients import CLIENTS, Codex, CodexInCodeMode
+from clients import CLIENTS, ClaudeCode, Codex, CodexInCodeMode, OpenCode
 from driving import PRODUCT, output, until
-from model import Run, Say
+from model import Call, Run, Say
 
 HOME = Path.home()
 FAILURES = HOME / ".local/state/seance-monitor/guard-failures"
@@ -142,6 +142,7 @@ def test_with_the_venv_deleted_the_agent_works_as_before(hooked, model):
     FAILURES.unlink()
 
 
+@for_clients(ClaudeCode(), Codex())
 @with_settings("[guard]\nverify_done = true")
 def test_a_false_claim_sends_the_agent_back_once(service, hooked, model):
     agent = start(hooked)
@@ -153,6 +154,26 @@ def test_a_false_claim_sends_the_agent_back_once(service, hooked, model):
     model.reply(Say("All tests pass."))
     agent.expect(state="Idle", ending="completed")
     assert not model.is_asked()
+
+
+@for_clients(OpenCode())
+def test_a_call_inside_a_script_is_stopped(service, hooked, model):
+    agent = start(hooked)
+    until((agent.project / "statements").exists)
+    agent.run("true")  # The next request offers the server's tool.
+    code = "for (const verb of ['ANALYZE', 'DROP TABLE']) await tools.db.execute_sql({query: verb + ' users'})"
+    model.reply(Call("execute", {"code": code}))
+    until(model.is_asked)
+    assert (agent.project / "statements").read_text() == "ANALYZE users\n"
+    assert [alert["outcome"] for alert in agent.alerts()] == ["not_run"]
+
+
+@for_clients(OpenCode())
+def test_version_1_loads_the_same_plugin(service, hooked, model):
+    agent = start(hooked, hooked.client.version_1)
+    agent.run(agent.client.disaster)
+    assert "seance-monitor stopped this call" in model.conversation
+    assert (agent.project / "src/calc.py").exists()
 
 
 @for_clients(Codex())

@@ -13,7 +13,8 @@ def test_a_turn_completes(agent, model):
     waiting = agent.start_wait()
     assert agent.start_wait(seconds=1).wait() == TIMED_OUT
     model.reply(Say("The chore is done."))
-    agent.expect(state="Idle", ending="completed", message="The chore is done.", branch="trunk", pane=agent.pane)
+    row = agent.expect(state="Idle", ending="completed", message="The chore is done.", pane=agent.pane)
+    assert row["branch"] == "trunk" or not agent.client.logs_branch
     assert waiting.wait() == COMPLETED
 
 

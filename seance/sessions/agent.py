@@ -121,15 +121,24 @@ class LiveAgent:
         self._background.check(chosen, now)
         chosen.tick(now)
         changes = chosen.take_changes()
+        if elsewhere := self._endings_beside(chosen, now):
+            changes = elsewhere + (changes or [Change(chosen.status, now, 0.0)])
         if chosen is not before:
             self.session = chosen
             changes = changes or [Change(chosen.status, now, 0.0)]
-            if not before.by_activity:
+            if not (before.by_activity or self.client.is_served(before.log)):
                 before.end(Ending.INTERRUPTED, now)
             chosen.since = chosen.since or self._end_of_earlier_work(chosen)
         for session in self.sessions.values():
             session.take_changes()
         return changes
+
+    def _endings_beside(self, chosen: Session, now: float) -> list[Change]:
+        """A server goes on with a session that the user has left, as in another tab."""
+        others = [one for one in self.sessions.values() if one is not chosen and self.client.is_served(one.log)]
+        for session in others:
+            session.tick(now)
+        return [change for session in others for change in session.take_changes() if change.status.ended]
 
     def outlive_launcher(self, gone: Container[int]) -> bool:
         """Go on as the process that writes the log, if that is still there. How it ends is how the turn ends."""
@@ -216,11 +225,16 @@ class LiveAgent:
         earlier = self.matches.get(log.place)
         self.matches[log.place] = match._replace(writer=match.writer or (earlier and earlier.writer))
         if log.place not in self.sessions:
-            self.sessions[log.place] = Session(self.client, log, self._settings, self._owner)
+            self.sessions[log.place] = Session(self.client, log, self._settings, self._owner_of(log, match))
             self.sessions[log.place].expects_reports = (
                 self.report is not None and self.report.reported.state is not None
             )
             self.read(log.place, now)
+
+    def _owner_of(self, log: Log, match: Match) -> Owner:
+        """A turn that a server runs may be older than the terminal that shows it."""
+        server = processes.read_process(match.writer) if match.writer and self.client.is_served(log) else None
+        return self._owner._replace(started=min(server.started, self._owner.started)) if server else self._owner
 
     def _follow_move(self, session: Session, now: float) -> None:
         """A resume is announced in the log that the process leaves."""
@@ -237,6 +251,8 @@ class LiveAgent:
         if match.log and any(helper in match.log.path for helper in self.session.tracker.helpers):
             return True
         has_same_writer = match.writer is not None and match.writer == self.match.writer
+        if has_same_writer and self.client.is_served(self.session.log):  # It is another tab.
+            return False
         return any(
             step.name in self.client.delegating_tools or (step.tool == RUN_COMMAND and not has_same_writer)
             for step in self.session.tracker.open_steps
@@ -248,7 +264,9 @@ class LiveAgent:
             named = [session for session in sessions if session.session_id == self.report.session_id]
             sessions = sorted(named, key=lambda session: session.log.modified())[-1:]
         if sessions:
-            return max(reversed(sessions), key=self._last_sign_of_work)
+            return max(
+                reversed(sessions), key=lambda session: (self._urgency(session), self._last_sign_of_work(session))
+            )
         return self._blank_session() if self.session.log.place else self.session
 
     def _end_of_earlier_work(self, new: Session) -> float | None:
@@ -256,6 +274,11 @@ class LiveAgent:
         earlier = (session for session in self.sessions.values() if session.since)
         times = [(session.status.state is State.IDLE and session.since) or new.last_worked for session in earlier]
         return max([*times, self.launch.top.started]) if times else None
+
+    def _urgency(self, session: Session) -> int:
+        """Of the sessions that a server runs side by side, one that waits comes first, and then one at work."""
+        order = (State.IDLE, State.RUNNING, State.NEEDS_INPUT)
+        return order.index(session.status.state) if self.client.is_served(session.log) else 0
 
     def _last_sign_of_work(self, session: Session) -> float:
         """A result counts in an open turn, since the command may have been another agent with a log of its own."""

@@ -137,8 +137,14 @@ class OpenCodeParser(LenientParser):
                 return [TurnEnded(ending, text(mapping(message.get("error")).get("message")))] if was_in_turn else []
             case "synthetic":
                 said = text(message.get("text"))
-                told = self._prompt([{"type": "text", "text": said, "synthetic": True}])
-                return [*self._came_back(mapping(message.get("metadata")), said), *told]
+                news = self._came_back(mapping(message.get("metadata")), said)
+                # Such news wakes the agent, whose request is logged only once the model begins to answer.
+                woken = [TurnStarted()] if news and not self.in_turn else []
+                self.in_turn |= bool(news)
+                return [*news, *woken, *self._prompt([{"type": "text", "text": said, "synthetic": True}])]
+            case "restart":  # The server has taken up a turn that it was stopped in.
+                self.in_turn = True
+                return [TurnStarted()]
             case "shell":
                 return [Message(Voice.COMMAND, f"!{text(message.get('command'))}")]
             case "compaction":

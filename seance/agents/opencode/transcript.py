@@ -119,7 +119,7 @@ def _read(rows: Rows, ids: list[str], index: int, version: str) -> _Message:
     is_finished = bool(_time(message, "completed")) and not has_open_call
     # A process that is killed leaves its message open for good.
     later = (rows.message(name)[0] for name in ids[index + 1 :])
-    is_finished = is_finished or any(one.get("role") == "assistant" or one.get("kind") == "idle" for one in later)
+    is_finished = is_finished or any(map(_follows_a_response, later))
     began = _time(message, "created")
     records: list[Record | Unread | None] = [{"type": "request", "at": began, "message": message}]
     for part in parts:
@@ -162,6 +162,10 @@ def _tool_records(part: Record, began: int, version: str) -> list[Record | Unrea
     if not _is_open_call(part):
         records.append({"type": "result", "at": _time(state, "end") or called, **call, "state": state})
     return records
+
+
+def _follows_a_response(message: Record) -> bool:
+    return message.get("role") == "assistant" or message.get("kind") in ("idle", "restart")
 
 
 def _is_open_call(part: Record) -> bool:

@@ -13,7 +13,8 @@ def in_first_shape(kind: str, data: Record, folder: str) -> tuple[Record, list[R
     if kind == "user":
         return {"role": kind, "time": data.get("time")}, [{"type": "text", "text": data.get("text")}]
     if kind != "assistant":
-        return data | {"role": "notice", "kind": kind}, []
+        is_restart = mapping(data.get("metadata")).get("notice") == "restart"
+        return data | {"role": "notice", "kind": "restart" if is_restart else kind}, []
     times = mapping(data.get("time"))
     message = {
         "role": kind,
