@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -29,6 +30,7 @@ from tests.support.records import Claude
 from tests.support.sandbox import append
 
 _ROUNDS, _AT_ONCE = 30, 20
+_WIPE = "rm -rf src"
 _PEER = "cc-safety-net"
 
 
@@ -54,22 +56,29 @@ def run():
 
 
 def _compare(box, log, commands, setting):
-    for call in ("git status && make test", "rm -rf src"):
+    for call in ("git status && make test", "grep -rn checkout_total src/shop | head", _WIPE):
         rounds = []
         for _ in range(_ROUNDS):
             sent = about_to(log, logged=False, command=call)
             lines = (f"{sys.executable} -c pass", *commands.values())
             rounds.append([_timed(box, line, sent) for line in lines])
-        bare, *times = map(median_ms, zip(*rounds, strict=True))
-        for name, took in zip(commands, times, strict=True):
-            report(f"{name}, {setting}: {call}", f"{took:.1f} ms, {took / bare:.2f} bare starts of {bare:.1f} ms")
+        for clock, unit in enumerate(("",) if call == _WIPE else ("", " of CPU")):
+            bare, *times = (median_ms([both[clock] for both in runs]) for runs in zip(*rounds, strict=True))
+            for name, took in zip(commands, times, strict=True):
+                figure = f"{took:.1f} ms{unit}, {took / bare:.2f} bare starts of {bare:.1f} ms"
+                report(f"{name}, {setting}: {call}", figure)
 
 
 def _timed(box, line, payload):
-    """Through a shell, as a client runs it."""
-    started, sent = time.perf_counter(), json.dumps(payload).encode()
+    """Through a shell, as a client runs it. The CPU time is steady on a busy machine, but omits a child that judges."""
+    started, used, sent = time.perf_counter(), _childrens_cpu(), json.dumps(payload).encode()
     subprocess.run(line, shell=True, input=sent, env=box.variables, cwd=box.project, capture_output=True, check=True)
-    return time.perf_counter() - started
+    return time.perf_counter() - started, _childrens_cpu() - used
+
+
+def _childrens_cpu():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _time_to_notice(box, seance, log, other, line, hooks):
