@@ -15,6 +15,7 @@ _EVENTS = ("preToolUse", "agentStop", "userPromptSubmitted")
 
 class CopilotHooks(Hooks):
     tools = TOOLS
+    can_ask = False  # A yes to a hook's "ask" runs a call that the user's own deny rule forbids.
 
     def placement(self, home: Home, command: str) -> OwnFile:
         """The client refuses a call whose hook exits with any error, so a broken installation must not show one."""
