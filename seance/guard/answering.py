@@ -13,7 +13,7 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Client
 from seance.agents.fields import Record, decode_record
 from seance.agents.hooks import HookEvent, Hooks, Moment, Origin
-from seance.configuration import settings_in_force
+from seance.configuration import claim_report, settings_in_force
 from seance.errors import UserError
 from seance.events import Step, Unread
 from seance.guard import FAILED, PROBE
@@ -58,6 +58,9 @@ def _answer(client_id: str, payload: bytes, origin: Origin, deadline: float) -> 
         return _before_call(client, hooks, event, home, deadline)
     if event.moment is Moment.STOPPING:
         return _before_stopping(client, hooks, event, home)
+    if event.moment is Moment.PROMPTED and (mistake := settings_in_force().mistake):
+        warning = hooks.warning(f"seance-monitor: {clean(mistake)}")
+        return warning if warning and claim_report(mistake, "guard", unless_reported=True) else None
     return None
 
 
