@@ -7,6 +7,7 @@ make it hide a call.
 import json
 import os
 import re
+from itertools import pairwise
 
 from seance.guard import PROBE
 from seance.paths import is_under
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 DATA_FILE = os.path.join(os.path.dirname(__file__), "screen.json")
-_SHORTEST_CREDENTIAL = 8
+_KEY_BODY = r"[A-Za-z0-9+/]{20}"  # A few kinds of key count even if they read like words.
+_LONGEST_WORD = 200
 _NAME_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _PATCHED_FILE = r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): (.*)"
 # Below the project, the rules object mostly to changes of hidden files and of tests.
@@ -79,11 +81,17 @@ class Screen:
     def _command_may_matter(self, command: str) -> bool:
         if is_hinted(command, _hints(self._data["words"]), _hints(self._data["stems"])):
             return True
-        if max(map(len, command.split()), default=0) < _SHORTEST_CREDENTIAL:
+        if not re.search(_KEY_BODY, command) and not any(map(self._may_look_random, command.split(" "))):
             return False
         from seance.text.credentials import find_in_command
 
         return bool(find_in_command(command))
+
+    def _may_look_random(self, word: str) -> bool:
+        """This is true of any word that holds what `looks_random`, and spares most commands the search for one."""
+        pairs = (first + second for first, second in pairwise(word[:_LONGEST_WORD]))
+        rough = sum(pair.isalnum() and pair not in self._data["smooth_pairs"] for pair in pairs)
+        return rough >= self._data["fewest_rough_pairs"] or len(word) > _LONGEST_WORD
 
     def _name_words(self) -> list[str]:
         return [word.lower() for word in re.findall(_NAME_WORD, self._tool[:200])]

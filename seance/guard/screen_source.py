@@ -9,6 +9,7 @@ from seance.agents.tools import Edit, Patch, Read, Shell, Tool, Write
 from seance.guard.wording import REASON_SLOT
 from seance.rules import screening, tool_calls
 from seance.syntax.command_hints import Hints
+from seance.text.randomness import FEWEST_ROUGH_PAIRS, smooth_pairs
 
 
 def screen_text() -> str:
@@ -21,6 +22,8 @@ def screen_text() -> str:
         "verbs": " ".join(sorted(tool_calls.TELLING_WORDS)),
         "path_keys": " ".join(tool_calls.PATH_KEYS),
         "operand_keys": " ".join(tool_calls.OPERAND_KEYS),
+        "smooth_pairs": " ".join(sorted(map("".join, smooth_pairs()))),
+        "fewest_rough_pairs": FEWEST_ROUGH_PAIRS,
     }
     return json.dumps(data, indent=2) + "\n"
 

@@ -12,10 +12,11 @@ _FOLLOWERS = (
     "p:aehiloprstuy q:u r:acdefgiklmnoprstuvy s:acehiklopstuy t:acdehilmoprstuwy u:abcdefgilmnprst v:aeio w:aehinors "
     "x:ceipt y:mnpst z:e"
 )
+FEWEST_ROUGH_PAIRS = 3
 
 
 @cache
-def _smooth_pairs() -> frozenset[tuple[str, str]]:
+def smooth_pairs() -> frozenset[tuple[str, str]]:
     """The neighbours that occur inside a word or a number."""
     letters = [(entry[0], follower) for entry in _FOLLOWERS.split() for follower in entry[2:]]
     cased = (pair for a, b in letters for pair in ((a, b), (a.upper(), b), (a.upper(), b.upper())))
@@ -32,5 +33,5 @@ def looks_random(value: str, share: float = 0.3) -> bool:
     # A capital that begins a word is a break between words, as an underscore is.
     runs = re.findall(r"[A-Za-z0-9]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", value[:200]))
     pairs = [pair for run in runs for pair in pairwise(run)]
-    rough = len(pairs) - sum(map(_smooth_pairs().__contains__, pairs))
-    return rough >= max(3, share * len(pairs)) and len(set(value[:200])) >= 6
+    rough = len(pairs) - sum(map(smooth_pairs().__contains__, pairs))
+    return rough >= max(FEWEST_ROUGH_PAIRS, share * len(pairs)) and len(set(value[:200])) >= 6

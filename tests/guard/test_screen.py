@@ -1,6 +1,7 @@
 """The screen passes no call on which a rule fires, and decides what is held when the guard cannot judge."""
 
 import json
+from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
 
 import pytest
 from hypothesis import given
@@ -11,8 +12,9 @@ from seance.events import READ_FILE, Step
 from seance.guard import PROBE
 from seance.guard.screen import Screen
 from seance.guard.unjudged import answer_unjudged
+from seance.text.credentials import find_in_command
 from tests.rules.spellings import COMMANDS, RESPELLINGS, SAMPLES
-from tests.support.hooks import about_to, decision
+from tests.support.hooks import about_to, decision, payload
 from tests.support.reading import scanned
 from tests.support.records import SHOP
 
@@ -44,6 +46,29 @@ def test_nor_in_another_spelling_or_client(client, command, respellings):
 def test_nor_any_other_call(step):
     call = ("Read", {"file_path": step.path}) if step.tool == READ_FILE else (step.name, step.arguments)
     assert not of_call(*call).is_routine()
+
+
+@given(
+    st.sampled_from(["PASSWORD={} ./sync", "./sync --token {}", "git fetch https://ann:{}@a.example", "echo AKIA{}"]),
+    st.sampled_from([ascii_lowercase, ascii_uppercase + digits, ascii_letters + "!-"]),
+    st.randoms(use_true_random=False),
+    st.integers(8, 24),
+)
+def test_nor_a_command_that_holds_a_credential(place, alphabet, random, length):
+    command = place.format("".join(random.choices(alphabet, k=length)))
+    assert not (find_in_command(command) and of_command("codex", command).is_routine())
+
+
+@pytest.mark.parametrize("client", ["copilot", "gemini"])
+def test_a_client_whose_prompt_would_lift_the_users_deny_rule_is_never_told_to_ask(box, ask, client):
+    answer = ask(client, get_client(client).hooks().shell_payload("rm -rf src", str(box.project)))
+    assert "deny" in answer.values()
+
+
+def test_a_mistake_in_the_settings_is_shown_once(box, ask, claude):
+    box.configure("[guard]\nacton = 1")
+    first, second = (ask("claude-code", payload(claude, "UserPromptSubmit")) for _ in range(2))
+    assert ("acton" in first["systemMessage"], second) == (True, None)
 
 
 def test_a_warning_that_the_user_raised_to_critical_still_reaches_the_rules(box, ask, claude):
