@@ -40,9 +40,10 @@ def rule_on(
     call = Call(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
     try:
         with Store.open(_STORE_PATIENCE) as store:
-            if not store.rule_on(verdict.alerts, call, actions[worst]):
+            alerts = store.with_own_ids(verdict.alerts)
+            if not store.rule_on(alerts, call, actions[worst]):
                 return None
-        remedy = _REMEDY.format(id=worst.id)
+        remedy = _REMEDY.format(id=alerts[verdict.alerts.index(worst)].id)
     except StoreError:
         note_failure("the store could not be used, so an objection was not recorded")
         remedy = ""  # `allow` would not find the alert.

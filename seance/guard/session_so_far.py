@@ -74,14 +74,16 @@ class SessionSoFar:
             self._call_entry, self._entries = self._entries[index], self._entries[:index]
 
     def _find(self, call: Step) -> tuple[int, str] | None:
-        """Where the log has the call, and its id there. One with no id is the latest like it that has not ended."""
+        """Where the log has the call, and its id there. One that has ended is an earlier call, even with the same id."""
         ended = set()
         for index in reversed(range(len(self._entries))):
             for event in reversed(self._entries[index].events):
                 if type(event) is StepEnded and event.outcome is not Outcome.PENDING:
                     ended.add(event.id)
-                elif type(event) is Step and (
-                    event.id == call.id if call.id else event.id not in ended and event.subject == call.subject
+                elif (
+                    type(event) is Step
+                    and event.id not in ended
+                    and (event.id == call.id if call.id else event.subject == call.subject)
                 ):
                     return index, event.id
         return None

@@ -6,8 +6,8 @@ from seance.agents import get_client
 from seance.alerts import Alert, make_id
 
 _IS_ANOTHERS = """
-    SELECT min(session_id != :session_id AND timestamp != :timestamp)
-    FROM alerts WHERE id = :id AND (in_log OR session_id = :session_id)"""
+    SELECT min(a.session_id != :session_id AND logs.key != :log AND a.timestamp != :timestamp)
+    FROM alerts a JOIN logs ON logs.id = a.log_id WHERE a.id = :id"""
 
 
 def with_own_id(database: sqlite3.Connection, alert: Alert) -> Alert:
