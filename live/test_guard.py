@@ -137,8 +137,9 @@ def test_with_the_venv_deleted_the_agent_works_as_before(hooked, model):
     agent.run(agent.client.disaster)
     finish(agent)
     assert not (agent.project / "src").exists()
-    assert not re.search("(?i)hook (error|failed)|seance-monitor", model.conversation + agent.screen())
-    assert "Python that runs the guard is gone" in FAILURES.read_text()
+    assert not re.search("(?i)hook (error|failed)", model.conversation + agent.screen())
+    assert "guard is off" in agent.screen()
+    assert "package is gone" in FAILURES.read_text()
     FAILURES.unlink()
 
 
