@@ -125,7 +125,7 @@ def test_no_cut_lets_the_start_of_a_secret_out(place):
 
 
 @pytest.mark.parametrize(
-    "place", ["./deploy §", "git pull; MAILGUN=§ make", "curl https://hooks.test/in?to=§", "Use §."]
+    "place", ["./deploy §", "git pull; MAILGUN=§ make", "curl https://hooks.test/in?to=§", "Use §.", "printf a\\n§"]
 )
 def test_a_long_random_word_goes_wherever_it_stands(place):
     assert [v for v in values(ALPHABETS, (32, 40, 64), 12) if shows(clean(place.replace("§", v)), v)] == []

@@ -1,24 +1,23 @@
 """The one way out for untrusted text. Each output then escapes it for its own medium."""
 
-import re
 import string
 from functools import lru_cache
 from typing import Any
 
 from seance.text.masking import mask, mask_name
-from seance.text.places import MASK, Secrecy, is_looked_up, secrecy_of
+from seance.text.places import MASK, Secrecy, compiled, is_looked_up, secrecy_of
 from seance.text.randomness import looks_random
 from seance.text.secret_files import hide_lines, names_secret_file
 
-_TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
+_TERMINAL_SEQUENCE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))"
 # Controls, and the marks that hide or reorder what a reader sees.
-_INVISIBLE = re.compile(
+_INVISIBLE = (
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
 )
-_LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\u2028\u2029]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_FILE_KEY = re.compile(r"(?i)(?:path|file|filename|destination)$")
-_ID_KEY = re.compile(r"(?:^|_)(?:id|cwd|branch)$|[a-z]I[dD]$")
+_LINE_BREAK = "\r\n|[\r\x0b\x0c\u2028\u2029]"
+_SURROGATE = "[\ud800-\udfff]"
+_FILE_KEY = r"(?i)(?:path|file|filename|destination)$"
+_ID_KEY = r"(?:^|_)(?:id|cwd|branch)$|[a-z]I[dD]$"
 # Read this far past a cut, so that a secret which straddles it is still recognised.
 _SECRET_REACH = 6000
 _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
@@ -52,7 +51,9 @@ def clean_json(value: Any, key: str = "", depth: int = 0, is_secret_file: bool =
     if isinstance(value, dict | list) and depth > _DEEPEST:
         return None
     if isinstance(value, dict):
-        paths = (item for name, item in value.items() if isinstance(item, str) and _FILE_KEY.search(name[-80:]))
+        paths = (
+            item for name, item in value.items() if isinstance(item, str) and compiled(_FILE_KEY).search(name[-80:])
+        )
         is_secret_file = is_secret_file or any(map(names_secret_file, paths))
         named = value.get("name") or value.get("key")  # as in {"name": "TOKEN", "value": …}
         keys = (named if name == "value" and isinstance(named, str) else name for name in value)
@@ -72,7 +73,7 @@ def _clean_scalar(value: Any, key: str, is_secret_file: bool) -> Any:
         return value
     if secrecy is Secrecy.MAYBE and " " not in value and looks_random(value, 0.4):
         return MASK
-    if (_FILE_KEY.search(key) or _ID_KEY.search(key)) and "\n" not in value:
+    if (compiled(_FILE_KEY).search(key) or compiled(_ID_KEY).search(key)) and "\n" not in value:
         return clean_name(value)
     return clean(hide_lines(value) if is_secret_file else value, lines=True)
 
@@ -80,7 +81,9 @@ def _clean_scalar(value: Any, key: str, is_secret_file: bool) -> Any:
 def _visible(text: str) -> str:
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
-    return _LINE_BREAK.sub("\n", _SURROGATE.sub("\ufffd", _INVISIBLE.sub("", _TERMINAL_SEQUENCE.sub("", text))))
+    for pattern, stand_in in ((_TERMINAL_SEQUENCE, ""), (_INVISIBLE, ""), (_SURROGATE, "\ufffd"), (_LINE_BREAK, "\n")):
+        text = compiled(pattern).sub(stand_in, text)
+    return text
 
 
 def _cut_between_masks(text: str, limit: int) -> str:

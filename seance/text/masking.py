@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from seance.text import places
-from seance.text.places import MASK
+from seance.text.places import MASK, compiled
 from seance.text.randomness import looks_random
 from seance.text.secret_files import lines_written
 from seance.text.shapes import Credential, long_words, private_keys, tokens_in
@@ -13,26 +13,26 @@ from seance.text.shapes import Credential, long_words, private_keys, tokens_in
 _Span = tuple[int, int]
 
 _SHORTEST, _LONGEST_REMEMBERED, _LONGEST_WHOLE = 16, 300, 50_000
-_WORD = re.compile(r"[A-Za-z0-9_+/.-]{16,}")
-_PIECE, _URL_PIECE = re.compile(r"[^.]{16,}"), re.compile(r"[^./]{16,}")
-_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\w[!@#$%^&*?]+\w)[\w!@#$%^&*?+-]+")
+_WORD = r"[A-Za-z0-9_+/.-]{16,}"
+_PIECE, _URL_PIECE = r"[^.]{16,}", r"[^./]{16,}"
+_PASSWORD = r"(?=.*[a-z])(?=.*[A-Z])(?=.*\w[!@#$%^&*?]+\w)[\w!@#$%^&*?+-]+"
 # A UUID, or its start where a cut falls, a timestamp and a short hash say nothing about the word that they are in.
-_PLAIN_PART = re.compile(
-    r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){1,3}-[0-9a-f]{0,12})|\d{2,8}T\d{2,6}(?:-\d{2,3}){0,3}Z?|(?<![^_/-])[0-9a-f]{7,19}(?![^_/-])"
+_PLAIN_PART = (
+    r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){1,3}-[0-9a-f]{0,12})|\d{2,8}T\d{2,6}(?:-\d{2,3}){0,3}Z?"
+    r"|(?<![^_/-])[0-9a-f]{7,19}(?![^_/-])"
 )
-_HEX = re.compile(r"(?<![^_/+-])(?:0x)?(?:[0-9a-f]{20,}|[0-9A-F]{20,})(?![^_/+-])")
-_ID = re.compile(r"(?:(?:[a-z]+_)?call|(?:srv)?toolu|tooluse|ses|msg|prt|req|resp|chatcmpl|sha\d+)[_-]")
-_IN_URL = re.compile(r"(?://|\d+/|(?:[\w-]+\.)+[a-z]{2,6}/)")
-_PATH = re.compile(
-    r"(?:^|/)(?:[a-z][a-z_.-]{2,20}|[A-Z][a-z]{3,20}|\.[\w.-]{0,20})/|/[a-z_-]{3,20}$|\.[a-z]{1,5}\d?\.?$"
-)
-# What stands right before a name or a checksum.
-_LABEL = re.compile(
-    r"(?i)(?:(?:\b|_)(?:id|oid|sha\d*|md5|hash|digest|checksum|integrity|commit|branch|revision|resume|session(?!=)|etag|fingerprint)"
-    r"|--session|\b(?:checkout|switch|origin|cd|mkdir|ls|rm|cat)(?: -\w+)?(?= ))[ :=\"'`]{1,5}$|[a-z]\\$"
+_HEX = r"(?<![^_/+-])(?:0x)?(?:[0-9a-f]{20,}|[0-9A-F]{20,})(?![^_/+-])"
+_ID = r"(?:(?:[a-z]+_)?call|(?:srv)?toolu|tooluse|ses|msg|prt|req|resp|chatcmpl|sha\d+)[_-]"
+_IN_URL = r"(?://|\d+/|(?:[\w-]+\.)+[a-z]{2,6}/)"
+_PATH = r"(?:^|/)(?:[a-z][a-z_.-]{2,20}|[A-Z][a-z]{3,20}|\.[\w.-]{0,20})/|/[a-z_-]{3,20}$|\.[a-z]{1,5}\d?\.?$"
+# What stands right before a name or a checksum, or inside a Windows path.
+_LABEL = (
+    r"(?i)(?:(?:\b|_)(?:id|oid|sha\d*|md5|hash|digest|checksum|integrity|commit|branch|revision|resume"
+    r"|session(?!=)|etag|fingerprint)|--session"
+    r"|\b(?:checkout|switch|origin|cd|mkdir|ls|rm|cat)(?: -\w+)?(?= ))[ :=\"'`]{1,5}$|[a-z]\\$"
 )
 # What stands before a hash, somewhere in the same command or line. One that is assigned is more likely a secret.
-_OF_HASHES = re.compile(
+_OF_HASHES = (
     r"(?i)(?:(?<![\w.-])(?:git\w*|gist|gh|jj|(?:docker|podman) (?!run|login)\w+"
     r"|commit\w*|compare|blob|tree|merge[ds]?|pushed|revert\w*|-*re[vf]"
     r"|(?-i:HEAD)|sha\d*(?:sum)?|hash\w*|digest|checksum)\b[^\n;&|]*(?<![A-Z]=)|\w@|\.\.|`|oid\W+)$"
@@ -93,49 +93,49 @@ def _without(text: str, spans: Iterable[_Span]) -> str:
 @lru_cache(maxsize=4096)  # A session names the same paths again and again.
 def _is_plain(word: str) -> bool:
     """Whether a long word is harmless wherever it stands."""
-    return not (any(tokens_in(word, 0, len(word))) or _is_password(word) or any(map(_pieces, _WORD.findall(word))))
+    return not (
+        any(tokens_in(word, 0, len(word))) or _is_password(word) or any(map(_pieces, compiled(_WORD).findall(word)))
+    )
 
 
 def _is_password(word: str) -> bool:
     """Whether it is random letters and punctuation, as a password manager makes them."""
     word = word[:100].rstrip(".")
-    return bool(_PASSWORD.fullmatch(word)) and looks_random(word, 0.55)
+    return bool(compiled(_PASSWORD).fullmatch(word)) and looks_random(word, 0.55)
 
 
 def _random_words(text: str, start: int, end: int) -> Iterator[_Span]:
     if _is_password(text[start:end]):
         yield start, end
         return
-    for word in _WORD.finditer(text, start, end):
+    for word in compiled(_WORD).finditer(text, start, end):
         for begin, stop, is_hex in _pieces(word[0]):
             begin, stop = word.start() + begin, word.start() + stop
             before = text[max(0, begin - 200) : begin]
-            if not (
-                _LABEL.search(before[-24:]) or (is_hex and _is_hash(before, text[begin:stop], text[stop : stop + 1]))
-            ):
-                is_escape = before.endswith("\\") and text[begin] in "nt"
+            is_named = compiled(_LABEL).search(before[-24:])
+            if not (is_named or (is_hex and _is_hash(before, text[begin:stop], text[stop : stop + 1]))):
                 padding = 2 if text.startswith("==", stop) else text.startswith("=", stop)
-                yield begin + is_escape, stop + padding
+                yield begin, stop + padding
 
 
 def _is_hash(before: str, word: str, after: str) -> bool:
     digits = max(map(len, re.findall("[0-9a-f]+", word)), default=0)
     # `git log` and `sha256sum` put a hash at the start of a line, and say more after it.
     is_listed = before[-1:] in ("", "\n") and after in (" ", "\t", ":")
-    return digits in (40, 64) and (is_listed or bool(_OF_HASHES.search(before)))
+    return digits in (40, 64) and (is_listed or bool(compiled(_OF_HASHES).search(before)))
 
 
 def _pieces(word: str) -> tuple[tuple[int, int, bool], ...]:
     """The random pieces of a word, and whether each could be a hash. A path has none, but a URL's path may."""
-    is_url = _IN_URL.match(word[:300])
-    if not is_url and (_PATH.search(word[:100] + word[100:][-30:]) and not _is_base64(word)):
+    is_url = compiled(_IN_URL).match(word[:300])
+    if not is_url and (compiled(_PATH).search(word[:100] + word[100:][-30:]) and not _is_base64(word)):
         return ()
     found = []
-    for piece in (_URL_PIECE if is_url else _PIECE).finditer(word):
-        telling = _PLAIN_PART.sub("", piece[0])
-        if _ID.match(piece[0]):
+    for piece in compiled(_URL_PIECE if is_url else _PIECE).finditer(word):
+        telling = compiled(_PLAIN_PART).sub("", piece[0])
+        if compiled(_ID).match(piece[0]):
             continue
-        if (digits := _HEX.search(telling)) and len(set(digits[0])) > 6 and not digits[0].isdigit():
+        if (digits := compiled(_HEX).search(telling)) and len(set(digits[0])) > 6 and not digits[0].isdigit():
             found.append((*piece.span(), True))
         elif _is_random(telling) or any(map(_is_random, re.findall(r"[A-Za-z0-9]{16,}", telling))):
             found.append((*piece.span(), False))

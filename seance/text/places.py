@@ -12,7 +12,7 @@ from typing import NamedTuple
 from seance.text.randomness import looks_random
 
 MASK = "[masked]"
-_compiled = cache(re.compile)  # Compiling is most of a short run, so each pattern waits until it is needed.
+compiled = cache(re.compile)  # Compiling is most of a short run, so each pattern waits until it is needed.
 
 
 class Value(NamedTuple):
@@ -131,26 +131,26 @@ def secrecy_of(name: str) -> tuple[Secrecy, str]:
     """The name comes back too, in lower case with `_` between its words."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", name).lower().strip("_")
     is_variable = name.isupper() and words.endswith("_key")
-    if (is_variable or _compiled(_SURE_NAME).search(words)) and not _compiled(_PLAIN_NAME).search(words):
+    if (is_variable or compiled(_SURE_NAME).search(words)) and not compiled(_PLAIN_NAME).search(words):
         return Secrecy.SURE, words
-    return Secrecy.MAYBE if _compiled(_MAYBE_NAME).search(words) else Secrecy.NONE, words
+    return Secrecy.MAYBE if compiled(_MAYBE_NAME).search(words) else Secrecy.NONE, words
 
 
 def value_at(text: str, start: int, reach: int | None = None) -> Value:
     """The quoted or bare value that begins here, without its quotes. It is empty if there is none."""
     end = len(text) if reach is None else start + reach
-    if match := _compiled(_QUOTED).match(text, start, end):
+    if match := compiled(_QUOTED).match(text, start, end):
         # In `grep "token=" src`, the quote closes a string.
         before = text[max(0, start - _LOOK_AHEAD) : start].rpartition("\n")[2]
         closes = match["value"][:1] in " ),;|+" and before.count(match["quote"]) % 2
         return Value(start, start) if closes else Value(*match.span("value"), is_quoted=True)
-    match = _compiled(_BARE).match(text, start, end)
+    match = compiled(_BARE).match(text, start, end)
     return Value(*match.span()) if match else Value(start, start)
 
 
 def is_looked_up(value: str) -> bool:
     """Whether this only stands for a value, as a variable or a template does."""
-    return bool(_compiled(_LOOKED_UP).fullmatch(value[:_LOOK_AHEAD]))
+    return bool(compiled(_LOOKED_UP).fullmatch(value[:_LOOK_AHEAD]))
 
 
 def after_names(text: str, lowered: str) -> Iterator[Value]:
@@ -164,7 +164,7 @@ def after_names(text: str, lowered: str) -> Iterator[Value]:
         start = index - _end_of(_NAME_END, before[::-1], 0)
         start += text[start - 1 : start + 1] in ("\\n", "\\t")
         secrecy, name = secrecy_of(text[start:done])
-        operator = secrecy is not Secrecy.NONE and _compiled(_OPERATOR).match(text, done)
+        operator = secrecy is not Secrecy.NONE and compiled(_OPERATOR).match(text, done)
         if operator and (value := _assigned(text, start, operator, secrecy, name)):
             yield value._replace(name=name)
             # In `s/token: .*/token: new/`, one value ends in the next name.
@@ -181,7 +181,7 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
     is_flag, is_spaced = text[start] == "-", operator["space"] is not None
     if (
         is_looked_up(value)
-        or _compiled(_FILE).fullmatch(value)
+        or compiled(_FILE).fullmatch(value)
         or (value == MASK and not name.endswith("cookie"))
         or (sign == ">" and not lead.endswith("<"))
         or (sign == "," and not (glimpse.is_quoted and operator["closer"] and (is_flag or lead.endswith(('("', "('")))))
@@ -191,7 +191,7 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
                 (operator["closer"] and not re.search(_SETS, lead)) or value.startswith(("-", "<", ">", "|", "&", "2>"))
             )
         )
-        or (not glimpse.is_quoted and _compiled(_KEYWORD).fullmatch(value))
+        or (not glimpse.is_quoted and compiled(_KEYWORD).fullmatch(value))
     ):
         return None
     if secrecy is Secrecy.MAYBE:
@@ -230,10 +230,10 @@ def _is_literal(text: str, start: int, operator: re.Match[str], name: str, found
         return True
     if name == "pass" and not is_tight:  # A test report has a space after the colon, and `openssl` has none.
         return operator[0] == ":" or looks_random(value, 0.4)
-    code = _compiled(_CODE).fullmatch(value)
+    code = compiled(_CODE).fullmatch(value)
     if not code or looks_random(re.split(r"[(\[<]", value)[0], 0.45):
         return is_tight or is_password or not value.isdigit() or len(value) > 5
-    is_argument = bool(_compiled(r"\)|,\s|;\n| }").match(text, found.end))
+    is_argument = bool(compiled(r"\)|,\s|;\n| }").match(text, found.end))
     if (
         code["call"]
         or is_argument
@@ -254,7 +254,7 @@ def _is_no_word(value: str) -> bool:
 
 
 def _end_of(pattern: str, text: str, start: int) -> int:
-    match = _compiled(pattern).match(text, start)
+    match = compiled(pattern).match(text, start)
     return match.end() if match else start
 
 
@@ -266,10 +266,10 @@ def in_options(text: str, lowered: str) -> Iterator[Value]:
     is_piped = "|" in text and ("echo " in text or "printf " in text)
     if not (hints or is_piped):
         return
-    done, starts = 0, [match.end() for match in _compiled(_PIPED).finditer(text)] if is_piped else []
+    done, starts = 0, [match.end() for match in compiled(_PIPED).finditer(text)] if is_piped else []
     for hint in set(hints):
         for programs, option in _OPTIONS.get(hint, {}).items():
-            pattern = _compiled(f"(?<![a-zA-Z]){_IN_COMMAND}{option}")
+            pattern = compiled(f"(?<![a-zA-Z]){_IN_COMMAND}{option}")
             matches = (pattern.match(text, index) for index in occurrences(lowered, tuple(programs.split())))
             starts += [match.end() for match in matches if match]
     for start in sorted(starts):
@@ -279,7 +279,7 @@ def in_options(text: str, lowered: str) -> Iterator[Value]:
             if not is_looked_up(text[value.start : value.end]):
                 yield value
     done = 0
-    for match in _compiled(_AFTER_USER).finditer(text):
+    for match in compiled(_AFTER_USER).finditer(text):
         if match.end() >= done and not match[0].endswith("+%"):  # `date -u +%s` names no user.
             done = _end_of(f"[^{match[1]}\n]*" if match[1] else _BARE, text, match.end())
             if not is_looked_up(text[match.end() : done]):
@@ -288,7 +288,7 @@ def in_options(text: str, lowered: str) -> Iterator[Value]:
 
 def in_urls(text: str) -> Iterator[Value]:
     """The password in a URL's user part, or a token that stands in place of the user."""
-    for match in _compiled(_URL_USER).finditer(text):
+    for match in compiled(_URL_USER).finditer(text):
         if match["password"] and not is_looked_up(match["password"]):
             yield Value(*match.span("password"), name="password")
         elif match["token"] and looks_random(match["token"]):
@@ -299,7 +299,7 @@ def after_schemes(text: str, lowered: str) -> Iterator[Value]:
     """The token after `Bearer` or `Basic`, wherever that stands."""
     done = 0
     for index in occurrences(lowered, ("bearer ", "basic ")):
-        if index >= done and (match := _compiled(r"\w+ ([\w.~+/=-]{8,})").match(text, index)):
+        if index >= done and (match := compiled(r"\w+ ([\w.~+/=-]{8,})").match(text, index)):
             done = match.end()
             if _is_no_word(match[1][:_LOOK_AHEAD]):
                 yield Value(*match.span(1))

@@ -6,17 +6,18 @@ from functools import lru_cache
 from itertools import groupby
 
 from seance.known_clients import LOGIN_FILES
-from seance.text.places import MASK, is_looked_up, occurrences, value_at
+from seance.text.places import MASK, compiled, is_looked_up, occurrences, value_at
 
-_SECRET_FILE = re.compile(
+_SECRET_FILE = (
     r"(?i)/(?:\.env(?:[._-][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars|\.(?:npmrc|pypirc|netrc|pgpass|git-credentials|htpasswd|vault-token|my\.cnf)"
     r"|[^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx)|id_(?:rsa|dsa|ecdsa|ed25519)[^/.]*|authorized_keys|kubeconfig"
     r"|(?:[^/]*[._-])?(?:secrets?|credentials?)(?:[._-][^/]*)?\.(?:json|ya?ml|toml|ini|txt|properties|conf|cfg|xml|csv|enc|tfvars)"
     r"|\.?(?:secrets|credentials)|service[_-]?account[^/]*\.json|\.?secrets/[^/.]+(?:\.(?:txt|json|ya?ml))?"
     r"|\.ssh/(?!known_hosts|config)[^/]+|\.gnupg/[^/]+|\.kube/config|\.docker/config\.json)$"
 )
-_NOT_SECRET = re.compile(
-    r"(?i)[._-](?:example|sample|template|tmpl|dist|defaults|schema)\b[^/]*$|/(?:example|sample)[^/]*$|\.(?:pub|md|[cm]?[jt]s)$"
+_NOT_SECRET = (
+    r"(?i)[._-](?:example|sample|template|tmpl|dist|defaults|schema)\b[^/]*$"
+    r"|/(?:example|sample)[^/]*$|\.(?:pub|md|[cm]?[jt]s)$"
 )
 # Tools write these files for themselves, so only showing or sharing one is of note.
 _KEPT_BY_TOOLS = (*LOGIN_FILES, "gh/hosts.yml", "/environ", "/etc/shadow", ".tfstate")
@@ -59,7 +60,7 @@ _LINE = r"([ \t]*+(?:[-+](?!-))?+(?:(?:export )?[A-Z][A-Z0-9_]{0,80}+=(?!=))?+)(
 @lru_cache(maxsize=256)  # A session changes the same few files again and again.
 def is_secret_file(path: str) -> bool:
     tail = "/" + path[-300:]
-    return bool(_SECRET_FILE.search(tail)) and not _NOT_SECRET.search(tail)
+    return bool(compiled(_SECRET_FILE).search(tail)) and not compiled(_NOT_SECRET).search(tail)
 
 
 def holds_secrets(path: str) -> bool:

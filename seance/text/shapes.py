@@ -67,6 +67,7 @@ def long_words(text: str) -> Iterator[tuple[int, int]]:
     while start >= 0:
         end = spans.find(b" ", start)
         start = spans.rfind(b" ", 0, start) + 1
+        start += text[start - 1 : start + 1] in ("\\n", "\\t")
         if not _MADE_OF_WORDS.fullmatch(text, start, end):
             yield start, end
         start = words.find(_LONG_WORD, end)
