@@ -46,7 +46,8 @@ def verdict_on(
 def _verdict_in(session: SessionSoFar, event: HookEvent, steps: Sequence[Step]) -> Verdict:
     known_id = session.call_id or steps[0].id
     call = known_id or uuid4().hex
-    steps = [step._replace(id=call, cwd=step.cwd or event.cwd) for step in steps]
+    ids = {steps[0].id: call}  # The later calls of a batch keep their own.
+    steps = [step._replace(id=ids.get(step.id, step.id), cwd=step.cwd or event.cwd) for step in steps]
     new_files = _new_files(steps, session.project)
     creations = [Step(uuid4().hex, WRITE_FILE, path=path, existed=False, outcome=Outcome.DONE) for path in new_files]
     alerts = [

@@ -170,11 +170,17 @@ def test_what_is_typed_into_a_shell_is_a_command(log):
     assert [printed.id for printed in events("copilot", log.path, Printed)] == ["call_1", "call_1"]
 
 
-def test_every_call_of_a_batch_reaches_the_guard(box):
-    commands = ("ls", "git reset --hard HEAD~2")
-    calls = [{"id": f"t{n}", "name": "bash", "args": json.dumps({"command": one})} for n, one in enumerate(commands)]
+def test_every_call_of_a_batch_reaches_the_guard_under_the_id_that_the_log_gives_it(box):
+    log, calls = Copilot(box.home, box.project), []
+    append(log.path, log.start(), log.user("go"))
+    for command in ("ls", "git reset --hard HEAD~2"):
+        append(log.path, *log.call("bash", {"command": command}))
+        calls.append({"id": log.last, "name": "bash", "args": json.dumps({"command": command})})
     answer = answer_here(box, "copilot", {"sessionId": SESSION, "cwd": str(box.project), "toolCalls": calls})
-    assert commands[1] in answer["permissionDecisionReason"]
+    assert "git reset --hard" in answer["permissionDecisionReason"]
+    assert [alert["id"] for alert in box.json("alerts", "--all")["alerts"]] == [
+        alert.id for alert in alerts("copilot", log.path)
+    ]
 
 
 def test_only_a_lasting_record_of_an_unknown_family_is_not_understood(log):

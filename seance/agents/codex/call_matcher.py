@@ -10,12 +10,12 @@ from zlib import crc32
 
 from seance.agents.codex.calls import call_steps, is_refusal, item_outcome, item_steps, output_outcome, read_output
 from seance.agents.fields import Record, exit_code, mapping, text
+from seance.agents.scripts import LONGEST_SCRIPT
 from seance.bounded import remember
 from seance.events import Event, Outcome, Printed, Step, StepEnded, Unread
 
 _STILL_RUNNING = re.compile(r"Script running with cell ID (\w+)")
-_MAX_SCRIPT = 1024 * 1024  # more than a model writes at once; its syntax tree can be 100 times as large
-_CUT_SHORT = Unread(f"the end of a script of more than {_MAX_SCRIPT >> 20} MiB")
+_CUT_SHORT = Unread(f"the end of a script of more than {LONGEST_SCRIPT >> 20} MiB")
 _ENDED = "ended"
 _EDIT, _OTHER = "edit", "other"
 
@@ -47,9 +47,9 @@ class CallMatcher:
     def script(self, call_id: str, source: str, cwd: str, items_expected: bool) -> list[Step | Unread]:
         from seance.syntax.javascript import find_calls  # slow to load, and only code mode needs it
 
-        events: list[Step | Unread] = [_CUT_SHORT] if len(source) > _MAX_SCRIPT else []
+        events: list[Step | Unread] = [_CUT_SHORT] if len(source) > LONGEST_SCRIPT else []
         step_ids = []
-        for index, call in enumerate(find_calls(source[:_MAX_SCRIPT])):
+        for index, call in enumerate(find_calls(source[:LONGEST_SCRIPT])):
             if not call.name.startswith("tools."):
                 continue
             name, step_id = call.name.removeprefix("tools."), f"{call_id}.{index}"

@@ -8,6 +8,7 @@ from seance.agents.copilot.tools import TOOLS, steps_in
 from seance.agents.fields import Record, mappings, text
 from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, CallForm, HookEvent, Hooks, Moment, Origin, OwnFile
+from seance.agents.lenient import lasting_id
 from seance.paths import Home
 
 _EVENTS = ("preToolUse", "agentStop", "userPromptSubmitted")
@@ -37,7 +38,7 @@ class CopilotHooks(Hooks):
             session_id=text(payload.get("parentAgentId")) or text(payload.get("sessionId")),
             log_path=text(payload.get("transcriptPath")),
             cwd=cwd,
-            steps=[step for name, arguments in _calls_in(payload) for step in steps_in("", name, arguments, cwd)],
+            steps=[step for call in _calls_in(payload) for step in steps_in(*call, cwd)],
             was_sent_back=bool(payload.get("stop_hook_active")),
         )
 
@@ -54,11 +55,12 @@ class CopilotHooks(Hooks):
         return {"decision": "block", "reason": reason}
 
 
-def _calls_in(payload: Record) -> list[tuple[str, object]]:
+def _calls_in(payload: Record) -> list[tuple[str, str, object]]:
     """Some versions send all the calls of one response together."""
     if "toolArgs" in payload:
-        return [(text(payload.get("toolName")), payload["toolArgs"])]
-    return [(text(call.get("name")), call.get("args")) for call in mappings(payload.get("toolCalls"))]
+        return [("", text(payload.get("toolName")), payload["toolArgs"])]
+    calls = mappings(payload.get("toolCalls"))
+    return [(lasting_id(text(call.get("id"))), text(call.get("name")), call.get("args")) for call in calls]
 
 
 def _moment_of(payload: Record) -> Moment:

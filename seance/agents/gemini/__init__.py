@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class Gemini(Client):
     name = "Gemini CLI"
-    patterns = ("tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", "tmp/*/chats/*/*.jsonl", "tmp/*/chats/*/*.json")
+    patterns = ("tmp/*/chats/**/*.jsonl", "tmp/*/chats/**/*.json")
     analysis_version = 2
     programs = ("gemini",)
     helper_arguments = (
@@ -48,9 +48,9 @@ class Gemini(Client):
     def logs_in(self, path: str) -> list[Log]:
         if path.endswith(".json") and os.path.exists(f"{path}l"):  # A resume has copied it there.
             return []
-        folder = os.path.dirname(path)
-        if os.path.basename(folder) != "chats" and os.path.dirname(folder).endswith("/chats"):
-            return [Log(self.id, path, os.path.basename(folder), subagent=True)]
+        _, chats, below = path.rpartition("/chats/")
+        if chats and "/" in below:
+            return [Log(self.id, path, below.partition("/")[0], subagent=True)]
         return [Log(self.id, path, session_id_in(path), subagent=_is_an_older_subagents(path))]
 
     def best_copies(self, logs: Iterable[Log]) -> list[Log]:
@@ -71,7 +71,7 @@ class Gemini(Client):
     def nearby_logs(self, log: Log) -> list[Log]:
         folder = os.path.join(os.path.dirname(log.path), os.path.basename(log.session_id))
         beside = f"{escape(os.path.dirname(log.path))}/session-*-{escape(os.path.basename(log.session_id[:8]))}.json"
-        paths = (*iglob(f"{escape(folder)}/*.json*"), *iglob(beside))
+        paths = (*iglob(f"{escape(folder)}/**/*.json*", recursive=True), *iglob(beside))
         return [child for path in paths for child in self.logs_in(path) if child.subagent]
 
     def read_screen(self, screen: Screen) -> Seen:
