@@ -14,7 +14,7 @@ from seance.paths import config_file, is_under
 
 AGENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 _STATUS_KEYS = ("mode", "idle_after", "quiet", "read_screen")
-_NOTICE_KINDS = ("needs_input", "failed", "died", "finished")
+_NOTICE_KINDS = ("needs_input", "failed", "died", "finished", "limit")
 
 
 class SettingsError(UserError):

@@ -13,7 +13,7 @@ from seance.agents.fields import Record, text
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
 from seance.agents.sources.json_lines import JsonLines
-from seance.events import Event, Reported, Screen, Seen, Usage
+from seance.events import Event, Limit, Reported, Screen, Seen, Usage
 from seance.paths import Home, is_under
 
 if TYPE_CHECKING:
@@ -120,12 +120,16 @@ class Parser(ABC):
         """The tokens that a record accounts for. This is no event, so that only a reader who counts them pays."""
         return None
 
+    def limits_in(self, record: Record) -> Sequence[Limit]:
+        """The usage limits that a record reports. As with `usage_of`, only a reader who wants them pays."""
+        return ()
+
     def approval_in(self, record: Record) -> str:
         """Who let a call run, as a sentence, if the record of its result says."""
         return ""
 
     def is_inherited(self, record: Record) -> bool:
-        """Whether a record that was just fed is a copy of the parent's history, at the start of a sub-agent's log."""
+        """Whether a record that was just fed is a copy of the parent's history, in a sub-agent's log or a fork's."""
         return False
 
     def can_skip(self, line: bytes, outcomes: bool) -> bool:

@@ -1,4 +1,5 @@
 import json
+import time
 from functools import partial
 from itertools import groupby
 
@@ -8,10 +9,13 @@ from seance.agents import CLIENT_IDS
 from seance.cli import SERVICE_IS_SILENT
 from seance.cli.common import discover, json_option, warn
 from seance.sessions.live import AgentRow
+from seance.sessions.unread_storage import unread_clients
 from seance.settings import load_settings
 from seance.watcher.ask import ask_service
 from seance.watcher.queries import Overview, agent_rows, follow, work_out
 from seance.watcher.row_formats import row_as_json, rows_as_line, rows_as_table, rows_for_waybar
+
+_JUST_NOW = 600.0
 
 
 @click.command(epilog="Example, in tmux.conf: set -g status-right '#(seance-monitor status --short)'")
@@ -39,6 +43,9 @@ def command(known: str | None, /, as_json: bool, short: bool, waybar: bool, with
     else:
         rows = agent_rows(discovery, settings, warn)
         print(json.dumps(_as_json(rows, with_dead), indent=2) if as_json else rows_as_table(rows))
+        # An agent whose process goes by a new name has no row, so only its storage can show it.
+        for sentence in unread_clients(discovery, time.time() - _JUST_NOW, but={row.agent for row in rows}):
+            warn(sentence)
 
 
 def _as_line(overview: Overview, as_json: bool, waybar: bool, with_dead: bool) -> str:

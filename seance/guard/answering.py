@@ -53,7 +53,7 @@ def _answer(client_id: str, payload: bytes, origin: Origin, deadline: float) -> 
     event = event._replace(cwd=os.path.normpath(event.cwd or origin.cwd))
     home = Home(Home.current().path, origin.variables)
     if event.session_id:  # This also tells the service that the session is guarded.
-        _note_approvals(event)
+        _note(client_id, event)
     if event.moment is Moment.BEFORE_CALL:
         return _before_call(client, hooks, event, home, deadline)
     if event.moment is Moment.STOPPING:
@@ -64,9 +64,11 @@ def _answer(client_id: str, payload: bytes, origin: Origin, deadline: float) -> 
     return None
 
 
-def _note_approvals(event: HookEvent) -> None:
+def _note(client_id: str, event: HookEvent) -> None:
     subject = next((step.subject for step in _steps_of(event)), "")
     try:
+        if event.moment is Moment.BEFORE_CALL and subject != PROBE:
+            hook_notes.note_call(client_id, event.session_id)
         if event.moment is Moment.APPROVAL_ASKED:
             hook_notes.note_request(event.session_id, subject)
         elif event.moment is not Moment.OTHER:

@@ -1,18 +1,22 @@
 """A running agent as every screen shows it."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from seance.agents.base import Log
-from seance.events import COMMAND_STILL_RUNS, PROPOSE_PLAN, Ending, Seen, State
-from seance.linux.processes import read_process
+from seance.events import COMMAND_STILL_RUNS, PROPOSE_PLAN, Ending, Limit, Seen, State
+from seance.linux.processes import open_files, read_process
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
+from seance.sessions.guarding import NOT_GUARDED, escapes_guard
+from seance.sessions.limits import limits_of
 from seance.sessions.matching import Evidence
 from seance.sessions.session import Owner, Session
 from seance.sessions.table import LiveTable
 from seance.sessions.tracker import Status
+from seance.sessions.unread_storage import NOT_UNDERSTOOD, unread_conversation
 from seance.settings import AgentSettings, Settings
 from seance.text import clean, clean_name
 from seance.text.prose import is_offer, telling_sentence
@@ -50,6 +54,9 @@ class AgentRow(NamedTuple):
     context: str = ""  # how full it is
     work: str = ""  # the receipt's headline
     receipt: tuple[str, ...] = ()  # its lines
+    limits: tuple[Limit, ...] = ()
+    unread: str = ""  # the file in which it keeps a conversation that gives no events
+    is_unguarded: bool = False  # Its hook is installed, but its calls do not come through it.
     critical: int = 0
     warnings: int = 0
     is_gone: bool = False  # Its process has ended.
@@ -58,6 +65,11 @@ class AgentRow(NamedTuple):
     @property
     def needs_user(self) -> bool:
         return needs_user(self.state, self.ending)
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether it counts as idle only because nothing that it writes is understood."""
+        return bool(self.unread) and self.state is State.IDLE and not self.needs_user
 
 
 def needs_user(state: State, ending: Ending | None) -> bool:
@@ -73,13 +85,25 @@ def survey_once(discovery: Discovery, settings: Settings) -> list[LiveAgent]:
 
 
 def live_agents(discovery: Discovery, settings: Settings | None = None) -> list[AgentRow]:
-    return rows_of(survey_once(discovery, settings or Settings()))
+    return rows_of(survey_once(discovery, settings or Settings()), discovery)
 
 
-def rows_of(agents: list[LiveAgent]) -> list[AgentRow]:
+def rows_of(agents: list[LiveAgent], discovery: Discovery) -> list[AgentRow]:
     """A daemon holds a log long after its terminal has gone, so only a turn in progress earns it a row."""
     shown = (a for a in agents if a.match.evidence is not Evidence.SERVED or a.session.status.state is not State.IDLE)
-    return in_order(list(map(row_of, shown)))
+    return in_order([_with_blind_spots(row_of(agent, agents), agent, discovery) for agent in shown])
+
+
+def _with_blind_spots(row: AgentRow, agent: LiveAgent, discovery: Discovery) -> AgentRow:
+    session, launched = agent.session, agent.launch.top.started
+    unread = "" if session.is_understood else session.log.path
+    is_silent = all(one.last_event < launched for one in agent.sessions.values())
+    if is_silent and not unread and not session.by_activity:
+        held = (path for process in agent.launch.processes if process.role for path in open_files(process.pid, ("/",)))
+        unread = unread_conversation(discovery, agent.client, launched, held)
+    is_unguarded = escapes_guard(session, launched)
+    notes = (unread and NOT_UNDERSTOOD, is_unguarded and NOT_GUARDED, row.note)
+    return row._replace(unread=unread, is_unguarded=is_unguarded, note="; ".join(note for note in notes if note))
 
 
 def in_order(rows: list[AgentRow]) -> list[AgentRow]:
@@ -93,7 +117,7 @@ def in_order(rows: list[AgentRow]) -> list[AgentRow]:
     return sorted(rows, key=rank)
 
 
-def row_of(agent: LiveAgent) -> AgentRow:
+def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
     session, evidence, status = agent.session, agent.match.evidence, status_of(agent)
     ending, message = _ending_and_message(session, status)
     session_id = session.session_id or (agent.report.session_id if agent.report else "")
@@ -123,6 +147,7 @@ def row_of(agent: LiveAgent) -> AgentRow:
         context=str(receipt.context) if receipt and receipt.context else "",
         work=headline(receipt) if receipt else "",
         receipt=tuple(receipt_lines(receipt)) if receipt else (),
+        limits=limits_of(session, time.time(), (other.session for other in others)),
         decided_by=clean(f"{session.decided_by or 'the launch'}{bound}"),
         session_ids=tuple(filter(None, map(clean_name, {session_id, *agent.session_ids}))),
     )

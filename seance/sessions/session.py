@@ -7,12 +7,15 @@ from typing import NamedTuple
 from seance.agents.base import Client, Log
 from seance.agents.fields import Record
 from seance.agents.sources import Stamp
+from seance.bounded import remember
 from seance.events import (
+    FILE_TOOLS,
     Activity,
     Delegated,
     Described,
     Ending,
     Event,
+    Limit,
     LogMoved,
     Outcome,
     Question,
@@ -20,6 +23,7 @@ from seance.events import (
     Seen,
     State,
     Step,
+    StepEnded,
     TurnEnded,
     TurnStarted,
     Unread,
@@ -37,6 +41,8 @@ from seance.turns.turn import Turn
 
 _SILENCE_BEFORE_A_LOOK = 0.5
 _START_UP = 20.0  # A dialog that holds up a launch has come this long after the launch, or after the last dialog.
+_LIMITS_KEPT = 8
+_STRANGE_RUN = 5  # This many unknown records with no event between them are more than new bookkeeping.
 _LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
 
 
@@ -72,6 +78,8 @@ class Session:
         self.since: float | None = None  # when the state last changed
         self.decided_by = ""
         self.last_worked = 0.0  # when it was begun, or last did something other than finish
+        self.last_call = 0.0  # when the latest command or edit that is known to have run was logged
+        self.limits: dict[tuple[str, int], Limit] = {}  # by name and window
         self.moved_to = ""
         self.by_activity = settings.mode == "activity"
         self.is_readable = True
@@ -86,7 +94,8 @@ class Session:
         self._receipt: tuple[object, Receipt | None] = (None, None)
         self._state, self._busy_since = State.IDLE, 0.0
         self.last_event = self._last_look = self._dialog_seen = 0.0
-        self._understood = self._misread = 0
+        self._understood = self._misread = self._misread_in_a_row = 0
+        self._call = ("", 0.0)
         self._last_record_was_own = True  # Two panes can be in one chat, and its sidecars name no writer.
 
     @property
@@ -114,6 +123,14 @@ class Session:
         if not self.client.opening_dialogs or self.last_event > self._owner.started or waited > _START_UP:
             return None
         return began + max(_SILENCE_BEFORE_A_LOOK, 2 * waited)
+
+    @property
+    def is_understood(self) -> bool:
+        return not self._is_strange and self._misread_in_a_row < _STRANGE_RUN
+
+    @property
+    def _is_strange(self) -> bool:
+        return self._misread > self._understood and not self._has_markers
 
     @property
     def commands_running(self) -> int:
@@ -208,8 +225,7 @@ class Session:
         for entry in reader.entries(admit=self._admit):
             self.take(reader, entry, now)
         self.cwd = self.cwd or reader.parser.cwd
-        is_strange = self._misread > self._understood and not self._has_markers
-        self.by_activity = self._settings.mode == "activity" or is_strange
+        self.by_activity = self._settings.mode == "activity" or self._is_strange
         _, size, modified = self._stamp
         if self.by_activity and self._stamp != previous and size and modified + FILE_CLOCK_LAG >= self._owner.started:
             self._feed(Activity(), min(modified, now) if is_first else now, "a write to the log")
@@ -264,11 +280,14 @@ class Session:
         """Feed one record's events to the state machine, as having happened at `when`."""
         if entry.events and isinstance(entry.events[0], Unread):
             self._misread += 1
+            self._misread_in_a_row += 1
         elif entry.record is not None:
             self._understood += 1
         parser, record, logged = reader.parser, entry.record or {}, reader.time_of(entry) or when
         if usage := parser.usage_of(record):
             self._recorder.feed(usage, logged, parser.project or self.cwd)
+        for limit in parser.limits_in(record):
+            remember(self.limits, (limit.name, limit.window), limit, _LIMITS_KEPT)
         for event in entry.events:
             self._has_markers = self._has_markers or isinstance(event, TurnStarted)
             if isinstance(event, LogMoved):
@@ -277,9 +296,18 @@ class Session:
                 self.described = self.described.updated(event)
             elif not isinstance(event, Unread) and self._settings.mode != "activity":
                 self.tick(when)
+                self._misread_in_a_row = 0
+                if isinstance(event, Step | StepEnded) and not parser.is_inherited(record):
+                    self._follow_call(event, logged)
                 if entry.record is not None:  # A sidecar repeats its calls each time that it is saved.
                     self._recorder.feed(event, logged, parser.project or self.cwd)
                 self._feed(event, when, f"its log ({_in_words(type(event).__name__)})")
+
+    def _follow_call(self, event: Step | StepEnded, logged: float) -> None:
+        if isinstance(event, Step) and (event.command or event.tool in FILE_TOOLS):
+            self._call = event.id, logged
+        if event.id == self._call[0] and event.outcome in (Outcome.DONE, Outcome.FAILED):
+            self.last_call = self._call[1]
 
     def _feed(self, event: Event, when: float, cause: str) -> None:
         self.tick(when)

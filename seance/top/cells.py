@@ -10,6 +10,7 @@ from seance.alerts import Alert
 from seance.events import Ending, State
 from seance.outputs.terminal import alert_facts
 from seance.paths import abbreviate
+from seance.sessions.limits import NEARLY_SPENT, describe, in_brief
 from seance.sessions.live import AgentRow
 from seance.story import Story
 from seance.text import count
@@ -30,6 +31,7 @@ AGENT_COLUMNS = (
     Column("Alerts"),
     Column("Tests", hides_empty=True),
     Column("Context", is_extra=True),
+    Column("Limit", hides_empty=True),
     Column("Doing"),
 )
 ALERT_COLUMNS = (Column("Alert"), Column("Agent"), _PROJECT, Column("Age", is_clock=True), Column("Detail"))
@@ -86,12 +88,21 @@ def _agent_row(agent: AgentRow, project: str) -> Row:
         "Alerts": Text.assemble((critical, "bold red"), (warnings, "yellow")),
         "Tests": Text(agent.tests, _VERDICT_STYLES.get(agent.tests, "yellow")),
         "Context": Text(agent.context, "dim"),
+        "Limit": _limit(agent),
         "Doing": _doing(agent),
     }
     return Row((agent.agent, agent.pid or agent.session_id), cells, agent.since, may_overflow=agent.needs_user)
 
 
+def _limit(agent: AgentRow) -> Text:
+    if not (fullest := max(agent.limits, key=lambda limit: limit.used, default=None)):
+        return Text()
+    return Text(in_brief(fullest), "bold yellow" if fullest.used >= NEARLY_SPENT else "dim")
+
+
 def _state(agent: AgentRow) -> Text:
+    if agent.is_unknown:
+        return Text("? Unknown", "yellow")
     if agent.state is not State.NEEDS_INPUT and agent.ending in _ENDINGS:
         return Text(*_ENDINGS[agent.ending])
     icon, style = _STATES[agent.state]
@@ -107,7 +118,8 @@ def _doing(agent: AgentRow) -> Text:
 def agent_summary(agent: AgentRow) -> Text:
     pane = f"{agent.terminal} pane {agent.pane}" if agent.pane else "no known pane"
     place = " · ".join(filter(None, (abbreviate(agent.cwd), agent.branch, pane, agent.title)))
-    work = " · ".join(filter(None, (agent.work, agent.context and f"context at {agent.context}")))
+    context = agent.context and f"context at {agent.context}"
+    work = " · ".join(filter(None, (agent.work, context, *map(describe, agent.limits))))
     return Text("\n").join(filter(None, (Text(work), _doing(agent), Text(place, "dim"))))
 
 

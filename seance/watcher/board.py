@@ -57,7 +57,7 @@ class Board:
         self._take_looks()
         changes = self.table.advance(now)
         for agent in {agent for agent, _ in changes if agent.has_died}:
-            keep_dead(self._store, row_of(agent)._replace(is_gone=True, note=""))
+            keep_dead(self._store, row_of(agent)._replace(is_gone=True, note="", limits=()))
         if changes:
             self.forget_resumed()
         self._waits.note(self.table.agents, now)
@@ -87,7 +87,7 @@ class Board:
     def uncounted_rows(self) -> list[AgentRow]:
         """The rows without their alert counts, which take a pass over the whole store."""
         dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
-        return in_order([*rows_of(self.table.agents), *dead])
+        return in_order([*rows_of(self.table.agents, self._discovery), *dead])
 
     def interruptions(self) -> Interruptions:
         critical = sum(count.interruptions for count in self._counts() if count.severity == Severity.CRITICAL)

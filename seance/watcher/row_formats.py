@@ -4,14 +4,16 @@ import time
 from collections import Counter
 
 from seance.alerts import Interruptions
-from seance.events import Ending, State
+from seance.events import Ending, Limit, State
 from seance.outputs.terminal import table
 from seance.paths import abbreviate
 from seance.sessions.live import AgentRow
+from seance.sessions.unread_storage import NOT_UNDERSTOOD
 from seance.text import clean, clean_name, count
 from seance.text.times import format_duration, format_time
 
 _HEADINGS = ["AGENT", "PID", "PROJECT", "STATE", "FOR", "ALERTS", "TESTS", "CONTEXT", "DOING"]
+_LINE_STATES = (State.NEEDS_INPUT, State.RUNNING, State.IDLE, NOT_UNDERSTOOD)
 
 
 def row_as_json(row: AgentRow) -> dict[str, object]:
@@ -36,6 +38,16 @@ def row_as_json(row: AgentRow) -> dict[str, object]:
         "terminal": row.terminal or None,
         "tests": {"verdict": row.tests, "command": row.tests_command} if row.tests else None,
         "context": row.context or None,
+        "limits": list(map(_limit_as_json, row.limits)),
+    }
+
+
+def _limit_as_json(limit: Limit) -> dict[str, object]:
+    return {
+        "name": clean(limit.name, 80),
+        "used_percent": limit.used,
+        "window_minutes": limit.window // 60 or None,
+        "resets_at": format_time(limit.resets),
     }
 
 
@@ -44,11 +56,10 @@ def rows_as_table(rows: list[AgentRow]) -> str:
 
 
 def rows_as_line(rows: list[AgentRow], interruptions: Interruptions) -> str:
-    states = Counter(row.state for row in rows if not row.is_gone)
+    states = Counter(NOT_UNDERSTOOD if row.is_unknown else row.state for row in rows if not row.is_gone)
     endings = Counter(row.ending for row in rows if row.state is State.IDLE)
     parts = [
-        ", ".join(f"{states[s]} {s.lower()}" for s in (State.NEEDS_INPUT, State.RUNNING, State.IDLE) if states[s])
-        or "no agents",
+        ", ".join(f"{states[s]} {s.lower()}" for s in _LINE_STATES if states[s]) or "no agents",
         ", ".join(f"{endings[e]} {e}" for e in (Ending.ASKED, Ending.FAILED, Ending.DIED) if endings[e]),
         _alert_counts(*interruptions),
     ]
@@ -73,7 +84,8 @@ def rows_for_waybar(rows: list[AgentRow], interruptions: Interruptions) -> dict[
 def _cells(row: AgentRow) -> list[str]:
     duration = format_duration(time.time() - row.since) if row.since else "-"
     facts = [duration, _alert_counts(row.critical, row.warnings) or "-", row.tests or "-", row.context or "-"]
-    return [row.agent, str(row.pid or "?"), abbreviate(row.cwd), row.state, *facts, _doing(row)]
+    state = "Unknown" if row.is_unknown else row.state
+    return [row.agent, str(row.pid or "?"), abbreviate(row.cwd), state, *facts, _doing(row)]
 
 
 def _alert_counts(critical: int, warnings: int) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from seance.events import Ending, State
+from seance.events import Ending, Limit, State
 from seance.sessions.live import AgentRow
 from seance.store import Store
 
@@ -23,6 +23,7 @@ def rows_from_text(text: str) -> list[AgentRow]:
             state=State(row.state),
             ending=row.ending and Ending(row.ending),
             receipt=tuple(row.receipt),
+            limits=tuple(Limit(*limit) for limit in row.limits),
             session_ids=tuple(row.session_ids),
             pane_variables=tuple((name, value) for name, value in row.pane_variables),
         )

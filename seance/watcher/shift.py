@@ -21,6 +21,7 @@ from seance.watcher.board import Board
 from seance.watcher.configuration import settings_layout
 from seance.watcher.follower import Follower
 from seance.watcher.history import HistoryReader
+from seance.watcher.limit_notices import LimitNotices
 from seance.watcher.notices import Notices
 from seance.watcher.notifier import AlertNotifier
 from seance.watcher.routes import Routes
@@ -46,6 +47,7 @@ class Shift:
         )
         self._announcer = Announcer(store, discovery, settings, self._notifier, self._seek_agents_of)
         self._notices = Notices(routes, self._notifier.sidebar, settings.notifications, time.time())
+        self._limit_notices = LimitNotices(routes, store, settings.notifications)
         self._pills = ServicePills(routes)
         self._history: HistoryReader | None = None
         self._changed_logs: list[Log] = []
@@ -110,6 +112,7 @@ class Shift:
     def _advance(self, changed_paths: list[str]) -> None:
         changes, agents = self._board.advance(changed_paths), self._board.table.agents
         self._notices.advance(changes, agents, time.time())
+        self._limit_notices.advance(agents, time.time())
         for agent in {agent for agent, _ in changes if agent.has_died}:
             self._follower.read_last_of(agent)
         self._pills.show(agents)

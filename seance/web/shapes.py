@@ -8,6 +8,7 @@ import msgspec
 from seance.agents import CLIENT_IDS, get_client
 from seance.alerts import Alert
 from seance.paths import abbreviate
+from seance.sessions.limits import describe
 from seance.sessions.live import AgentRow
 from seance.store.browsing import ListedSession, Totals
 from seance.text.projects import project_names
@@ -46,7 +47,8 @@ def present(state: Present) -> Json:
 
 
 def _agent(row: AgentRow, project: str) -> Json:
-    fields = {name: getattr(row, name) for name in (*_AGENT_FIELDS, "terminal", "pane", "work", "tests")}
+    fields = {name: getattr(row, name) for name in (*_AGENT_FIELDS, "terminal", "pane", "work", "tests", "is_unknown")}
+    fields["limits"] = list(map(describe, row.limits))
     return {"id": agent_id(row)} | place(row.agent, row.session_id, row.cwd, project) | fields
 
 

@@ -50,7 +50,7 @@ def test_the_hook_is_tested_as_it_stands_and_nothing_is_stored(box):
     box.run("install", "--no-service", "--hooks", XDG_DATA_HOME=str(box.home / "my 'data'"))
     box.serve()
     found = findings(box, code=1)
-    assert re.findall(r"(?m)^ok +Guard: (.*)'s hook .* refused a test call", found) == ["Claude Code", "Codex CLI"]
+    assert re.findall(r"(?m)^note +Guard: (.*)'s hook .* refused a test", found) == ["Claude Code", "Codex CLI"]
     assert re.search("problem .*Codex CLI would not run.*\n.*not been told to trust", found)
     assert box.lines("alerts", "--all") == []
 
@@ -60,7 +60,7 @@ def test_a_hook_with_a_short_timeout_works_and_installing_again_lengthens_it(box
     files = {path: path.read_text() for path in (box.home / ".claude/settings.json", box.home / ".codex/config.toml")}
     for path, text in files.items():
         path.write_text(text.replace(" --timeout 30", "").replace(" 30", " 5"))
-    assert re.match("note .* timeout of less than 30 s.*\n.*install --hooks\nok .* refused", findings(box, code=1))
+    assert re.match("note .* timeout of less than 30 s.*\n.*install --hooks\nnote .* refused", findings(box, code=1))
     box.run("install", "--no-service", "--hooks")
     assert {path: path.read_text() for path in files} == files
 

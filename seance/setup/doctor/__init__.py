@@ -38,7 +38,7 @@ def run_checks() -> Iterator[Check]:
     yield check_service()
     yield check_sqlite()
     yield check_store()
-    yield from check_guard()
+    yield from check_guard(logs)
     yield check_desktop()
     if settings.notifications.command:
         yield check_command(settings.notifications.command[0])

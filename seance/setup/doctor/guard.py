@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+from seance.agents.base import Log
 from seance.agents.fields import mapping, parse_json
 from seance.agents.hooks import HOOK_TIMEOUT, OwnFile
 from seance.editing.user_file import UserFile
@@ -14,20 +15,24 @@ from seance.errors import reason
 from seance.guard import PROBE
 from seance.guard.failures import recent_failures
 from seance.paths import Home, abbreviate
+from seance.sessions.guarding import NOT_GUARDED, last_unguarded_log, mentions_launcher
+from seance.sessions.hook_notes import last_call_reported
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
-from seance.setup.hooks.placing import Site, all_sites, mentions_launcher
+from seance.setup.hooks.placing import Site, all_sites
 from seance.setup.hooks.shared_settings import SettingsText
 
 _INSTALL = "Run: seance-monitor install --hooks"
 _HURRIED = f"has a timeout of less than {HOOK_TIMEOUT} s, which is short for a busy machine"
+_UNPROVEN = "Have the agent run a command, then run doctor again."
+_NOT_LOADED = "Restart the client and have it run a command. If this stays, upgrade, or report it."
 _MOST_CAUSES = 5
 
 
-def check_guard() -> Iterator[Check]:
+def check_guard(logs: list[Log]) -> Iterator[Check]:
     sites = all_sites()
     guarded = [site for site in sites if mentions_launcher(site.placement.path)]
     for site in guarded:
-        yield from _check_site(site)
+        yield from _check_site(site, logs)
     if unguarded := [site for site in sites if site not in guarded and site.is_present()]:
         names = ", ".join(site.client.name for site in unguarded)
         yield Check("Guard", NOTE, f"no hooks are installed for {names}, so no call is stopped there", _INSTALL)
@@ -39,7 +44,7 @@ def check_guard() -> Iterator[Check]:
         yield Check("Guard", NOTE, f"it failed {times} in the last 7 days", counts)
 
 
-def _check_site(site: Site) -> Iterator[Check]:
+def _check_site(site: Site, logs: list[Log]) -> Iterator[Check]:
     hook = f"{site.client.name}'s hook in {abbreviate(site.placement.path)}"
     try:
         command, gap = _installed_command(site)
@@ -50,10 +55,15 @@ def _check_site(site: Site) -> Iterator[Check]:
         yield Check("Guard", NOTE if command else PROBLEM, f"{hook} {gap}", _INSTALL)
     if not command:
         return
-    if _is_refused(site, command):
-        yield Check("Guard", OK, f"{hook} refused a test call, as it should")
-    else:
+    if not _is_refused(site, command):
         yield Check("Guard", PROBLEM, f"{hook} could not judge a test call", _INSTALL)
+    elif log := last_unguarded_log(site.client, logs):
+        finding = f"{hook} reported none of the calls in {abbreviate(log.path)}, so {NOT_GUARDED}"
+        yield Check("Guard", PROBLEM, finding, _NOT_LOADED)
+    elif last_call_reported(site.client.id):
+        yield Check("Guard", OK, f"{hook} refused a test call, and the client's own calls reach it")
+    else:
+        yield Check("Guard", NOTE, f"{hook} refused a test call, but the client has not run it yet", _UNPROVEN)
     yield from _hindrances(site, command, PROBLEM)
 
 

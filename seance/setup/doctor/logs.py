@@ -11,13 +11,17 @@ from seance.errors import reason
 from seance.events import Unread
 from seance.paths import abbreviate, state_folder
 from seance.sessions.discovery import Discovery, cannot_read
+from seance.sessions.guarding import NOT_GUARDED
 from seance.sessions.live import PANE_TOO_LARGE, live_agents
 from seance.sessions.reader import SessionReader
-from seance.setup.doctor.check import NOTE, OK, Check
+from seance.sessions.unread_storage import NOT_UNDERSTOOD, unread_clients
+from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.tail.layout import Level
 from seance.text import count
 
 _RECENT_LOGS, _RECENT_BYTES = 20, 8 * 1024 * 1024
+_LATELY = 7 * 86400
+_NEW_FORMAT = "Its actions are not checked. Its format may have changed: upgrade, or report it."
 
 
 def check_clients(discovery: Discovery, logs: list[Log]) -> Iterator[Check]:
@@ -36,6 +40,8 @@ def check_clients(discovery: Discovery, logs: list[Log]) -> Iterator[Check]:
             yield Check("Clients", NOTE, f"{where}: no folder matches yet", "Check the pattern under [roots].")
     for message in discovery.unread_logs():
         yield Check("Clients", NOTE, message, "Actions in these sessions raise no alerts.")
+    for message in unread_clients(discovery, time.time() - _LATELY):
+        yield Check("Clients", PROBLEM, message, _NEW_FORMAT)
     if not discovery.installed():
         looked = ", ".join(abbreviate(root.name) for root in discovery.roots)
         yield Check("Clients", NOTE, f"none was found in {looked}", "Name other folders under [roots] in config.toml.")
@@ -96,8 +102,14 @@ def check_inotify(discovery: Discovery) -> Check:
 def check_agents(discovery: Discovery) -> Iterator[Check]:
     for agent in live_agents(discovery):
         log = abbreviate(agent.log) or "none yet"
-        finding = f"{agent.agent} (pid {agent.pid or '?'}) in {abbreviate(agent.cwd)} is {agent.state}"
-        yield Check("Agents", OK, finding, f"Log: {log}\nDecided by {agent.decided_by or 'nothing yet'}")
+        who = f"{agent.agent} (pid {agent.pid or '?'}) in {abbreviate(agent.cwd)}"
+        if agent.unread:
+            yield Check("Agents", PROBLEM, f"{who} is {NOT_UNDERSTOOD}: see {abbreviate(agent.unread)}", _NEW_FORMAT)
+        else:
+            evidence = f"Log: {log}\nDecided by {agent.decided_by or 'nothing yet'}"
+            yield Check("Agents", OK, f"{who} is {agent.state}", evidence)
+        if agent.is_unguarded:
+            yield Check("Agents", PROBLEM, f"{who} makes calls, but {NOT_GUARDED}", "Restart it, to load the hook.")
         if PANE_TOO_LARGE in agent.note:
             remedy = "Séance gives only the first 12,000 bytes of a screen. Split the pane, or enlarge the font."
             yield Check("Agents", NOTE, f"{agent.agent} in pane {agent.pane} {PANE_TOO_LARGE}", remedy)

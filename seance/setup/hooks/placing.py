@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from seance.agents import all_clients
@@ -12,6 +11,7 @@ from seance.agents.hooks import Hooks, OwnFile, SharedSettings
 from seance.editing.user_file import UserFile
 from seance.errors import UserError, reason
 from seance.paths import LAUNCHER, Home, abbreviate, remove_file
+from seance.sessions.guarding import mentions_launcher
 from seance.setup.hooks.launcher import entry_for, launcher_path
 from seance.setup.hooks.ledger import Placed, read_ledger, write_ledger
 from seance.setup.hooks.shared_settings import SettingsText
@@ -37,13 +37,6 @@ def all_sites() -> list[Site]:
         for client in all_clients()
         if (hooks := client.hooks())
     ]
-
-
-def mentions_launcher(path: str) -> bool:
-    """Whether a file may hold hooks of ours. One that does not is none of our business, even if it is broken."""
-    with suppress(OSError):
-        return os.path.isfile(path) and LAUNCHER.encode() in Path(path).read_bytes()
-    return False
 
 
 def install_hooks() -> Iterator[str]:

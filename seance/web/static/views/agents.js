@@ -20,13 +20,18 @@ const STATES = {
 };
 
 /** Its tone, its icon and its name. */
-function look({ state, ending }) {
+function look({ state, ending, is_unknown }) {
+  if (is_unknown) return ["waiting", "asked", "Unknown"];
   return (state === "Idle" && ENDINGS[ending]) || STATES[state];
 }
 
 function doing(agent) {
   const said = agent.message || agent.tool || (agent.ending === "died" ? "Its process ended in mid-turn." : "");
   return [said, agent.note && h("span.note", {}, ` (${agent.note})`)];
+}
+
+function figures(agent) {
+  return dotted(agent.work, ...agent.limits);
 }
 
 function identity(agent) {
@@ -52,7 +57,7 @@ export function agentCard(agent, isFirst) {
     identity(agent),
     h("div.line", {}, elapsed(agent), badge(...look(agent))),
     h("p.reason", {}, doing(agent)),
-    h("div.line", {}, h("small", {}, agent.work), control(agent, { isFirst, isMain: true })),
+    h("div.line", {}, h("small", {}, figures(agent)), control(agent, { isFirst, isMain: true })),
   );
 }
 
@@ -62,7 +67,7 @@ export function agentRow(agent) {
     { key: agent.id },
     identity(agent),
     h("div.line", {}, elapsed(agent), badge(...look(agent))),
-    h("p", {}, doing(agent), agent.work && h("small", {}, agent.work)),
+    h("p", {}, doing(agent), figures(agent) && h("small", {}, figures(agent))),
     control(agent, {}),
   );
 }

@@ -1,0 +1,79 @@
+"""Noticing that a client writes conversations from which we get no events, as after a change of its format.
+
+An idle client writes to its folders too, so a write alone proves nothing. What counts is a conversation that is newer
+than every log that we understand. Nothing here knows any client's format.
+"""
+
+import heapq
+import os
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from seance.agents.base import Client, Log
+from seance.agents.sources.unknown import holds_a_reply, last_talk
+from seance.events import Described, Unread
+from seance.linux.birth import FILE_CLOCK_LAG
+from seance.paths import abbreviate
+from seance.sessions.discovery import Discovery
+from seance.sessions.reader import SessionReader
+
+NOT_UNDERSTOOD = "running, but not understood"
+
+_MOST_ENTRIES = 2000  # of one client's folders, the most recently changed first
+_TAIL_BYTES = 256 * 1024
+_COMPANION_LAG = 30.0  # A client may index or copy a conversation this long after it has logged it.
+_LOGS_TRIED = 5
+_SOFTWARE = frozenset({".git", "node_modules", "extensions", "plugins", "skills", "worktrees"})  # no state is in these
+
+
+class Written(NamedTuple):
+    time: float
+    path: str
+
+
+def unread_clients(discovery: Discovery, since: float, but: Container[str] = ()) -> Iterator[str]:
+    """A sentence for each client whose storage has gained such a conversation since a time."""
+    for client in discovery.installed():
+        if client.id not in but and (path := unread_conversation(discovery, client, since)):
+            yield f"{client.name} was {NOT_UNDERSTOOD}: no events come from {abbreviate(path)}"
+
+
+def unread_conversation(discovery: Discovery, client: Client, since: float, held: Iterable[str] = ()) -> str:
+    """The file that has gained a conversation since a time, while no log of the client's gave events. Else empty.
+
+    `held` names files that the client has open, which may lie outside its known folders.
+    """
+    since -= FILE_CLOCK_LAG
+    folders = [folder for root in discovery.roots_of(client) for folder in root.folders()]
+    files = [*islice(_newest_first(folders), _MOST_ENTRIES), *((path, path) for path in held)]
+    newest = max((Written(last_talk(path, name, since), path) for path, name in files), default=None)
+    if not newest or newest.time < since:
+        return ""
+    logs = heapq.nlargest(_LOGS_TRIED, discovery.logs(client), key=Log.modified)
+    recent = (log for log in logs if log.modified() >= max(since, newest.time - _COMPANION_LAG))
+    return "" if any(map(_is_understood, recent)) else newest.path
+
+
+def _newest_first(tops: list[str]) -> Iterator[tuple[str, str]]:
+    """Each entry's path, and its name below its top folder."""
+    pending = [(0.0, top, top) for top in tops]
+    while pending:
+        _, folder, top = heapq.heappop(pending)
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and entry.name not in _SOFTWARE:
+                    heapq.heappush(pending, (-entry.stat().st_mtime, entry.path, top))
+                yield entry.path, entry.path[len(top) :]
+
+
+def _is_understood(log: Log) -> bool:
+    """Whether a log's end gives events, or else is only the bookkeeping that comes before a first prompt."""
+    try:
+        reader = SessionReader(log)
+        is_long = reader.source.seek_near_end(_TAIL_BYTES)
+        kinds = {type(event) for entry in reader.entries() for event in entry.events}
+    except OSError:
+        return False
+    return bool(kinds - {Unread, Described}) or (Unread not in kinds and (is_long or not holds_a_reply(log.path)))

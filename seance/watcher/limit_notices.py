@@ -1,0 +1,43 @@
+"""One notice for each window of a usage limit that is nearly spent, however many agents share the account."""
+
+import json
+from functools import partial
+
+from seance.events import Limit
+from seance.outputs import desktop
+from seance.sessions.agent import LiveAgent
+from seance.sessions.limits import NEARLY_SPENT, describe, is_same_window, limits_of
+from seance.sessions.live import row_of
+from seance.settings import NotificationSettings
+from seance.store import Store
+from seance.watcher.routes import Routes
+from seance.watcher.row_formats import row_as_json
+from seance.watcher.seance_cover import seance_pane
+
+_KIND = "limit"
+_BOOKMARK = "limits told"
+
+
+class LimitNotices:
+    """The store remembers what was told, so that a restart repeats nothing."""
+
+    def __init__(self, routes: Routes, store: Store, settings: NotificationSettings) -> None:
+        self._routes, self._store, self._is_silenced = routes, store, _KIND in settings.silenced
+        self._told = [Limit(*limit) for limit in json.loads(store.bookmark(_BOOKMARK) or "[]")]
+
+    def advance(self, agents: list[LiveAgent], now: float) -> None:
+        for agent in () if self._is_silenced else agents:
+            for limit in limits_of(agent.session, now):
+                if limit.used >= NEARLY_SPENT and not any(is_same_window(limit, told) for told in self._told):
+                    self._told = [limit, *(told for told in self._told if told.resets > now)]
+                    self._send(agent, limit)
+                    self._store.set_bookmark(_BOOKMARK, json.dumps(self._told))
+
+    def _send(self, agent: LiveAgent, limit: Limit) -> None:
+        title, body = f"{agent.client.name} is near its usage limit", describe(limit)
+        self._routes.to_command(row_as_json(row_of(agent)) | {"kind": _KIND, "summary": title, "body": body})
+        to_desktop = partial(self._routes.to_desktop, partial(desktop.show, title, body, False, see="top"))
+        if pane := seance_pane(agent):
+            self._routes.to_pane(pane, partial(pane.notify, title, body), otherwise=to_desktop)
+        else:
+            to_desktop()
