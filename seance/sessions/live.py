@@ -18,7 +18,7 @@ from seance.sessions.table import LiveTable
 from seance.sessions.tracker import Status
 from seance.sessions.unread_storage import NOT_UNDERSTOOD, unread_conversation
 from seance.settings import AgentSettings, Settings
-from seance.text import clean, clean_name
+from seance.text import clean, clean_name, cut
 from seance.text.prose import is_offer, telling_sentence
 from seance.turns.receipt import headline, receipt_lines
 
@@ -138,7 +138,7 @@ def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
         ending=ending,
         message=clean(message, 300),
         title=clean(session.described.title or agent.client.title_of(session.log), 120),
-        branch=clean(session.described.branch, 120),
+        branch=cut(clean_name(session.described.branch), 120),
         terminal=pane.terminal if pane else "",
         pane=pane.name if pane else "",
         pane_variables=tuple(agent.variables.items()) if pane else (),
