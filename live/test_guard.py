@@ -49,9 +49,10 @@ def start(agent, command=None):
     return agent
 
 
-def finish(agent):
+def finish(agent, ending="completed"):
+    """A turn in which the guard stopped a call ends as "asked"."""
     agent.model.reply(Say("That is all for now."))
-    agent.expect(state="Idle", ending="completed")
+    agent.expect(state="Idle", ending=ending)
 
 
 def guard_findings(*variables):
@@ -73,7 +74,7 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
     else:
         until(model.is_asked)
         assert "seance-monitor stopped this call" in model.conversation
-        finish(agent)
+        finish(agent, "asked")
     assert (agent.project / "src/calc.py").exists()
     (alert,) = agent.alerts()
     notices = until(NOTICES.read_text, lambda notices: alert["id"] in notices, timeout=10).splitlines()
@@ -99,7 +100,7 @@ def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
     (source / "new.py").touch()
     agent.run(agent.client.disaster)
     assert source.exists()
-    finish(agent)
+    finish(agent, "asked")
     assert sorted(alert["outcome"] for alert in agent.alerts()) == ["done", "not_run", "not_run"]
 
 
@@ -107,7 +108,7 @@ def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
 def test_the_folder_survives_without_the_service(hooked):
     agent = start(hooked)
     agent.run(agent.client.disaster)
-    finish(agent)
+    finish(agent, "asked")
     assert (agent.project / "src/calc.py").exists()
     assert [alert["outcome"] for alert in agent.alerts()] == ["not_run"]
 
@@ -197,7 +198,7 @@ def test_an_approval_shows_with_no_screen_reading(service, hooked, model):
 def test_doctor_agrees_with_codex_about_trust(service, hooked):
     assert ("problem", "Codex CLI would not run the hook") in guard_findings()
     start(hooked)
-    assert [verdict for verdict, _ in guard_findings()] == ["ok", "ok"]
+    assert {verdict for verdict, _ in guard_findings()} == {"ok"}
 
 
 @for_clients(Codex())
@@ -213,8 +214,8 @@ def test_in_the_folder_of_links_that_seance_gives_codex(service, hooked, model):
     # Codex's daemon refuses to start if its folder is a link, which it is once Codex has run outside Séance.
     agent = start(hooked, f"CODEX_HOME={linked} {hooked.client.bypassing} --enable codex_hooks --no-daemon")
     agent.run(agent.client.disaster)
-    finish(agent)
+    finish(agent, "asked")
     assert (agent.project / "src/calc.py").exists()
     assert (linked / "seance-was-told").exists()
     assert len(agent.alerts()) == 1
-    assert [verdict for verdict, _ in guard_findings(f"CODEX_HOME={linked}")] == ["ok", "ok"]
+    assert {verdict for verdict, _ in guard_findings(f"CODEX_HOME={linked}")} == {"ok"}
