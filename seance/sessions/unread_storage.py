@@ -46,8 +46,7 @@ def unread_conversation(discovery: Discovery, client: Client, since: float, held
     `held` names files that the client has open, which may lie outside its known folders.
     """
     since -= FILE_CLOCK_LAG
-    folders = [folder for root in discovery.roots_of(client) for folder in root.folders()]
-    files = [*islice(_newest_first(folders), _MOST_ENTRIES), *((path, path) for path in held)]
+    files = [*islice(_stored_files(discovery, client), _MOST_ENTRIES), *((path, path) for path in held)]
     newest = max((Written(last_talk(path, name, since), path) for path, name in files), default=None)
     if not newest or newest.time < since:
         return ""
@@ -56,14 +55,20 @@ def unread_conversation(discovery: Discovery, client: Client, since: float, held
     return "" if any(map(_is_understood, recent)) else newest.path
 
 
-def _newest_first(tops: list[str]) -> Iterator[tuple[str, str]]:
-    """Each entry's path, and its name below its top folder."""
-    pending = [(0.0, top, top) for top in tops]
+def _stored_files(discovery: Discovery, client: Client) -> Iterator[tuple[str, str]]:
+    """Each entry's path, and its name below its root. One client's root can lie inside another's."""
+    pending: list[tuple[float, str, str]] = []
+    for root in discovery.roots_of(client):
+        if root.client.patterns_below(root.path, discovery.home) == root.client.patterns:
+            pending += [(0.0, top, top) for top in root.folders()]
+        else:  # The client shares this folder with other programs.
+            yield from ((path, os.path.basename(path)) for path in root.layout.walk())
+    roots = {root.path for root in discovery.roots}
     while pending:
         _, folder, top = heapq.heappop(pending)
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and entry.name not in _SOFTWARE:
+                if entry.is_dir(follow_symlinks=False) and entry.name not in _SOFTWARE and entry.path not in roots:
                     heapq.heappush(pending, (-entry.stat().st_mtime, entry.path, top))
                 yield entry.path, entry.path[len(top) :]
 

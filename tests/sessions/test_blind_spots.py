@@ -79,6 +79,13 @@ def test_a_database_is_unread_if_a_table_of_messages_has_a_new_row(box, table, w
     assert unread(box, "opencode") == ("opencode.db" if is_unread else "")
 
 
+def test_another_programs_files_in_a_clients_folder_are_not_its_own(box, monkeypatch):
+    append(box.home / f".gemini/antigravity/brain/{SESSION}/talk.jsonl", *TALK)
+    append(box.home / f"data/{SESSION}.jsonl", *TALK)
+    monkeypatch.setenv("OPENCODE_DB", str(box.home / "data/agent.db"))
+    assert (unread(box, "gemini"), unread(box, "opencode"), unread(box, "antigravity")) == ("", "", "talk.jsonl")
+
+
 def test_a_copy_beside_a_log_that_is_understood_is_no_news_until_that_log_falls_behind(box):
     log = Claude(box.home)
     append(log.path, log.user("go"))
@@ -111,7 +118,7 @@ def test_a_known_log_that_goes_on_in_unknown_records_is_not_understood(box):
 def test_storage_alone_is_told_of_when_no_process_is_known(box):
     append(box.home / f".claude/threads/{SESSION}.jsonl", *TALK)
     assert f"Claude Code was {NOT_UNDERSTOOD}" in box.run("status").stderr
-    assert f"Claude Code was {NOT_UNDERSTOOD}" in box.run("doctor", code=1).stdout
+    assert f"Claude Code was {NOT_UNDERSTOOD}" in box.run("doctor").stdout
 
 
 @pytest.mark.parametrize(

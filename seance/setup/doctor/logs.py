@@ -41,7 +41,7 @@ def check_clients(discovery: Discovery, logs: list[Log]) -> Iterator[Check]:
     for message in discovery.unread_logs():
         yield Check("Clients", NOTE, message, "Actions in these sessions raise no alerts.")
     for message in unread_clients(discovery, time.time() - _LATELY):
-        yield Check("Clients", PROBLEM, message, _NEW_FORMAT)
+        yield Check("Clients", NOTE, message, _NEW_FORMAT)
     if not discovery.installed():
         looked = ", ".join(abbreviate(root.name) for root in discovery.roots)
         yield Check("Clients", NOTE, f"none was found in {looked}", "Name other folders under [roots] in config.toml.")
