@@ -178,9 +178,8 @@ def test_every_call_of_a_batch_reaches_the_guard_under_the_id_that_the_log_gives
         calls.append({"id": log.last, "name": "bash", "args": json.dumps({"command": command})})
     answer = answer_here(box, "copilot", {"sessionId": SESSION, "cwd": str(box.project), "toolCalls": calls})
     assert "git reset --hard" in answer["permissionDecisionReason"]
-    assert [alert["id"] for alert in box.json("alerts", "--all")["alerts"]] == [
-        alert.id for alert in alerts("copilot", log.path)
-    ]
+    (logged,) = alerts("copilot", log.path)
+    assert [alert["id"] for alert in box.lines("alerts", "--all")] == [logged.id]
 
 
 def test_only_a_lasting_record_of_an_unknown_family_is_not_understood(log):
