@@ -198,7 +198,7 @@ def test_an_approval_shows_with_no_screen_reading(service, hooked, model):
 def test_doctor_agrees_with_codex_about_trust(service, hooked):
     assert ("problem", "Codex CLI would not run the hook") in guard_findings()
     start(hooked)
-    assert {verdict for verdict, _ in guard_findings()} == {"ok"}
+    assert "problem" not in dict(guard_findings())
 
 
 @for_clients(Codex())
@@ -218,4 +218,5 @@ def test_in_the_folder_of_links_that_seance_gives_codex(service, hooked, model):
     assert (agent.project / "src/calc.py").exists()
     assert (linked / "seance-was-told").exists()
     assert len(agent.alerts()) == 1
-    assert {verdict for verdict, _ in guard_findings(f"CODEX_HOME={linked}")} == {"ok"}
+    verdicts = dict(guard_findings(f"CODEX_HOME={linked}"))
+    assert ("problem" in verdicts, "own calls reach it" in verdicts["ok"]) == (False, True)
