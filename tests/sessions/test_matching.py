@@ -100,6 +100,16 @@ CASES = {
         [log("a")],
         [(10, None, NONE), (90, "a", SERVED)],
     ),
+    "a session of a database that the daemon does not run": (
+        [agent(10), daemon("db")],
+        [log("a", shared_file="db")],
+        [(10, "a", ONLY_ONE)],
+    ),
+    "a terminal that joins a turn has written nothing": (
+        [agent(10, started=1000.0, resumes=True), daemon("db", "a")],
+        [log("a", shared_file="db")],
+        [(10, "a", ONLY_ONE)],
+    ),
 }
 
 
@@ -117,6 +127,14 @@ def test_each_case_whatever_the_order_of_the_snapshot(case):
 def test_a_match_is_kept_when_its_evidence_has_gone():
     found = match([agent(10), agent(20)], [log("a")], {"a": Earlier(20, OPEN)})
     assert summary(found) == [(10, None, NONE), (20, "a", OPEN)]
+
+
+@pytest.mark.parametrize(("open_files", "writer", "afterwards"), [([], 90, [(90, "a", SERVED)]), (["db"], None, [])])
+def test_a_daemon_runs_no_session_of_a_terminal_that_has_the_database_open(open_files, writer, afterwards):
+    logs = [log("a", shared_file="db")]
+    [found] = match([agent(10, open_files=open_files), daemon("db", "a")], logs, {})
+    assert found.writer == writer
+    assert summary(match([daemon("db", "a")], logs, {"a": Earlier(10, ONLY_ONE, 950.0, writer)})) == afterwards
 
 
 def test_a_guess_gives_way_to_evidence():
