@@ -17,6 +17,7 @@ from seance.rules import (  # noqa: F401
     shipping,
     test_integrity,
     turn_rules,
+    workspace,
 )
 from seance.rules.registry import RULES, Rule
 from seance.rules.shell import inline, writes  # noqa: F401
