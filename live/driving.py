@@ -61,11 +61,14 @@ class Agent:
 
     def start_turn(self, prompt="Please do the chore"):
         self.wait_for_screen(self.client.ready)
-        tmux("send-keys", "-t", self.pane, "-l", prompt)
-        self.wait_for_screen(prompt)
+        self.enter(prompt)
+        until(self.model.is_asked)
+
+    def enter(self, text):
+        tmux("send-keys", "-t", self.pane, "-l", text)
+        self.wait_for_screen(text)
         time.sleep(1)  # The clients take an Enter that follows the text at once for part of a paste.
         self.press("Enter")
-        until(self.model.is_asked)
 
     def run(self, command):
         """Have the model call for a command, and wait until it is told what came of that."""

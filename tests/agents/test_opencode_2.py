@@ -140,6 +140,8 @@ def test_a_session_that_has_moved_keeps_each_call_in_its_folder(log):
     ("row", "waits", "note"),
     [
         ("  ┃   Allow once   Always allow   Reject       ctrl+f fullscreen  ⇆ select  enter confirm", True, ""),
+        (" • Shop chores         ! Tidy up          Read the docs      +\n  ┃", True, ""),
+        (" ⠸ Why? Who knows!      +\n  ! a + b", False, ""),
         ("  ↑↓ select   enter choose   tab next   esc dismiss", True, ""),
         ("     ⚠ Retrying in 2s · attempt 3 · overloaded" + "\nmore" * 8, False, "retrying: attempt 3"),
     ],

@@ -25,6 +25,7 @@ _FORM_FOOTER = (
 )
 _RETRYING = r"\[retrying (?:in \S+(?: \S+)? )?attempt #(\d+)\]"
 _RETRYING_ABOVE = r"(?m)^ *⚠ Retrying.{0,20} · attempt (\d+)"  # Version 2 shows it below the last message.
+_WAITING_TAB = r"(?:^|  ) ?[!?] \S.* \+"  # The row of tabs ends with a button for a new one.
 _UNNAMED = r"(?:New|Child) session - \d{4}-\S+"
 
 
@@ -138,7 +139,10 @@ class OpenCode(Client):
         """It logs no request for permission, and version 1 no retry."""
         bottom = "\n".join(last_rows(screen, 5, "┃"))
         retry = re.search(_RETRYING, bottom) or re.search(_RETRYING_ABOVE, screen.text)
-        return Seen(waits=bool(re.search(_FORM_FOOTER, bottom)), note=f"retrying: attempt {retry[1]}" if retry else "")
+        waits, note = bool(re.search(_FORM_FOOTER, bottom)), f"retrying: attempt {retry[1]}" if retry else ""
+        if not waits and re.search(_WAITING_TAB, screen.text.partition("\n")[0]):
+            return Seen(waits=True, question="Another tab waits for you", note=note)
+        return Seen(waits=waits, note=note)
 
     def _database(self, path: str) -> "Database":
         from seance.agents.opencode.database import Database
