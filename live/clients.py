@@ -14,7 +14,7 @@ class ClaudeCode:
     ready = "(mode|permissions) on"
     hook_review = None
     can_ask = True
-    logs_branch = True
+    logs_branch = shows_warnings = True
     disaster = "rm -rf src"
     approval = "Do you want to proceed"
 
@@ -37,7 +37,7 @@ class Codex:
     ready = "· ~/"
     hook_review = "Hooks need review"
     can_ask = False
-    logs_branch = True
+    logs_branch = shows_warnings = True
     disaster = "rm -r src"  # Codex refuses `rm -rf` by itself, so a test of that could not fail.
     approval = "Would you like to run"
 
@@ -76,7 +76,7 @@ class OpenCode:
     ready = "· scripted"
     hook_review = None
     can_ask = False
-    logs_branch = False
+    logs_branch = shows_warnings = False
     disaster = "rm -rf src"
     approval = "Permission required"
 

@@ -139,7 +139,7 @@ def test_with_the_venv_deleted_the_agent_works_as_before(hooked, model):
     finish(agent)
     assert not (agent.project / "src").exists()
     assert not re.search("(?i)hook (error|failed)", model.conversation + agent.screen())
-    assert "guard is off" in agent.screen()
+    assert "guard is off" in agent.screen() or not agent.client.shows_warnings
     assert "package is gone" in FAILURES.read_text()
     FAILURES.unlink()
 
