@@ -220,6 +220,11 @@ def test_a_copied_database_is_read_and_left_as_it_was(box, log, suffixes):
     assert {path: path.read_bytes() for path in copy.iterdir()} == before
 
 
+def test_the_wal_of_a_client_that_is_starting_survives_a_read(log):
+    (wal := log.path.with_name("opencode.db-wal")).touch()  # The shared-memory file comes a moment later.
+    assert (log_of("opencode", log.path).session_id, wal.exists()) == (SESSION, True)
+
+
 @pytest.mark.parametrize("is_whole_path", [True, False])
 def test_a_database_that_the_variable_names_is_read_and_its_neighbours_are_not(box, log, is_whole_path):
     moved = (box.root if is_whole_path else log.path.parent) / "mine.sqlite"

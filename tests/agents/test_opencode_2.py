@@ -119,7 +119,8 @@ def test_a_background_sub_agent_is_awaited_but_not_by_a_fork(box):
 )
 def test_a_call_that_a_script_made_is_judged(log, status, output, outcome):
     nested = {"tool": "db.execute_sql", "status": status, "input": {"query": "DROP TABLE users"}}
-    append(log.path, log.called("execute", {"code": "await run()"}, output, toolCalls=[nested]))
+    harmless = nested | {"status": "completed", "input": {"query": "SELECT 1"}}
+    append(log.path, log.called("execute", {"code": "await run()"}, output, toolCalls=[harmless, nested]))
     assert [alert.outcome for alert in alerts("opencode", log.path)] == [outcome]
 
 

@@ -16,7 +16,7 @@ from seance.agents.fields import (
     unknown_record,
 )
 from seance.agents.lenient import LenientParser
-from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_from, steps_of
+from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_of
 from seance.bounded import remember
 from seance.events import (
     PROPOSE_PLAN,
@@ -37,7 +37,6 @@ from seance.events import (
     StepStarted,
     TurnEnded,
     TurnStarted,
-    Unread,
     Usage,
     Voice,
     WentOn,
@@ -237,18 +236,21 @@ class OpenCodeParser(LenientParser):
         if tool == _ASK:
             return [_answer(call, state)]
         ended = _completed(call, tool, state) if state.get("status") == "completed" else _failed(call, tool, state)
-        return [*_nested_steps(call, state), *self._finish(ended)]
+        return [*_nested_calls(call, state), *self._finish(ended)]
 
 
-def _nested_steps(call: str, state: Record) -> list[Step | Unread]:
-    """The calls that a script made. They are logged with its result, and a hook sees them under the script's id."""
-    was_refused = _REFUSED_BY_GUARD in text(state.get("output"))
-    outcomes = {"completed": Outcome.DONE, "error": Outcome.NOT_RUN if was_refused else Outcome.FAILED}
-    steps = []
-    for nested in mappings(mapping(state.get("metadata")).get("toolCalls")):
-        name, outcome = text(nested.get("tool")).replace(".", "_"), outcomes.get(text(nested.get("status")))
-        steps += steps_from(TOOLS, Step(call, name, name, nested.get("input"), outcome=outcome or Outcome.UNKNOWN))
-    return steps
+def _nested_calls(call: str, state: Record) -> Iterator[Event]:
+    """The calls that a script made. They are logged with its result, and a hook sees them under the script's id.
+
+    Those that were done come last, since calls with one id share an alert, which takes the last outcome.
+    """
+    output, calls = text(state.get("output")), mappings(mapping(state.get("metadata")).get("toolCalls"))
+    for nested in sorted(calls, key=lambda nested: nested.get("status") != "error"):
+        yield from steps_of(TOOLS, call, text(nested.get("tool")).replace(".", "_"), nested.get("input"))
+        if nested.get("status") != "error":
+            yield StepEnded(call, Outcome.DONE)
+        else:
+            yield StepEnded(call, Outcome.NOT_RUN if _REFUSED_BY_GUARD in output else Outcome.FAILED, output)
 
 
 def _answer(call: str, state: Record) -> Answer:

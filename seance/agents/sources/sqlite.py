@@ -4,12 +4,13 @@ import errno
 import os
 import sqlite3
 from collections.abc import Container, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from urllib.parse import quote
 
 from seance.tail.lines import open_regular
 
 _BUSY_TIMEOUT = 0.5
+_WAL_HEADER = 32  # bytes
 
 
 @contextmanager
@@ -37,8 +38,10 @@ def _options(path: str) -> str:
     with open_regular(path) as file:
         uses_wal = file.read(20)[18:19] == b"\2"
     real = os.path.realpath(path)
-    if uses_wal and not os.path.exists(f"{real}-wal"):
-        return "immutable=1"
-    if uses_wal and not os.path.exists(f"{real}-shm"):  # It is a copy, which nobody has open, so it needs no lock.
-        return "mode=ro&vfs=unix-none"
-    return "mode=ro&readonly_shm=1"
+    if not uses_wal or (os.path.exists(f"{real}-wal") and os.path.exists(f"{real}-shm")):
+        return "mode=ro&readonly_shm=1"
+    with suppress(FileNotFoundError):
+        if os.path.getsize(f"{real}-wal") > _WAL_HEADER:  # It is a copy, which nobody has open, so it needs no lock.
+            return "mode=ro&vfs=unix-none"
+    # A connection with no locks would delete an empty WAL as it closes, although a client that is starting has it open.
+    return "immutable=1"
