@@ -6,6 +6,7 @@ than every log that we understand. Nothing here knows any client's format.
 
 import heapq
 import os
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -24,6 +25,7 @@ NOT_UNDERSTOOD = "running, but not understood"
 _MOST_ENTRIES = 2000  # of one client's folders, the most recently changed first
 _TAIL_BYTES = 256 * 1024
 _COMPANION_LAG = 30.0  # A client may index or copy a conversation this long after it has logged it.
+_NEW_BOOKKEEPING = 2  # A release may add this many unknown records to those that precede a first prompt.
 _LOGS_TRIED = 5
 _SOFTWARE = frozenset({".git", "node_modules", "extensions", "plugins", "skills", "worktrees"})  # no state is in these
 
@@ -78,7 +80,8 @@ def _is_understood(log: Log) -> bool:
     try:
         reader = SessionReader(log)
         is_long = reader.source.seek_near_end(_TAIL_BYTES)
-        kinds = {type(event) for entry in reader.entries() for event in entry.events}
+        kinds = Counter(type(event) for entry in reader.entries() for event in entry.events)
     except OSError:
         return False
-    return bool(kinds - {Unread, Described}) or (Unread not in kinds and (is_long or not holds_a_reply(log.path)))
+    is_bookkeeping = kinds[Unread] <= _NEW_BOOKKEEPING and (is_long or not holds_a_reply(log.path))
+    return bool(kinds.keys() - {Unread, Described}) or is_bookkeeping

@@ -53,6 +53,8 @@ def database(box, table, when):
         ("talk/latest.jsonl", TALK, True),
         (f"projects/shop/{SESSION}.jsonl", TALK, True),
         (f"threads/{SESSION}.ndjson", [{"kind": "header"}], False),
+        (f"projects/shop/{SESSION}.jsonl", [{"type": "novel"}] * 3, True),
+        (f"projects/shop/{SESSION}.jsonl", [{"type": "novel"}] * 2, False),
         ("history.jsonl", [{"display": "/help"}, {"display": "/model"}], False),
         (f"debug/{SESSION}.txt", [{"level": "info"}] * 9, False),
         ("settings.json", TALK, False),

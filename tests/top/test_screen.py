@@ -10,7 +10,7 @@ import pytest
 from textual.events import Key
 
 from seance.errors import UserError
-from seance.events import Ending, State
+from seance.events import Ending, Limit, State
 from seance.paths import Home
 from seance.sessions.live import AgentRow, in_order
 from seance.settings import Settings
@@ -197,6 +197,13 @@ def test_the_selected_agents_receipt_is_shown(box, model):
         await sees(pilot, "Tests    FAILED: pytest -q")
 
     drive(TopApp(model), script)
+
+
+def test_the_fullest_limit_and_an_agent_that_is_not_understood_are_shown(model, monkeypatch):
+    limits = (Limit("codex", 18000, 12.0, 4e9), Limit("codex", 604800, 93.5, 4e9))
+    rows = [AgentRow("codex", 1, "/w/api", limits=limits), AgentRow("pi", 2, "/w/web", unread="/w/talk.jsonl")]
+    monkeypatch.setattr(model, "follow_agents", lambda: [rows])
+    drive(TopApp(model), lambda pilot: sees(pilot, "93% until 02 Oct", "? Unknown"))
 
 
 def test_it_says_when_it_cannot_follow_the_agents_and_tries_again(model, monkeypatch):

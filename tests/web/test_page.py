@@ -41,6 +41,14 @@ def test_an_agent_that_asks_appears_is_jumped_to_and_is_dismissed_once_dead(box,
     expect(needs).to_contain_text("Died")
 
 
+def test_an_agents_usage_limit_is_shown(box, server, page):
+    log, agent = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False, surface=None)
+    limits = {"primary": {"used_percent": 42.0, "window_minutes": 300, "resets_at": 4_000_000_000}}
+    agent.log(log.path, log.meta(), log.event("task_started"), log.event("token_count", rate_limits=limits))
+    visit(page, server)
+    expect(page.get_by_text("42% of the 5h limit, resets 02 Oct")).to_be_visible()
+
+
 def test_the_strip_filters_and_the_timeline_leads_to_receipts_and_the_conversation(box, page):
     weakened_test(box)
     codex = Codex(box.home, cwd="/srv/api")
