@@ -30,10 +30,12 @@ _EXPLAINS = _any_of("^(?:(?:so|but|and) )?(?:why|how|what|the)")
 _ANSWERS = _any_of("^(?:yes|no|not|because|probably)")
 _GO_ON = "(?:continue|proceed|go on|go ahead|go further|finish|start|begin)"
 _REQUEST = _any_of(
-    r"(?<!what )(?<!all )(?<!everything )I(?:'ll|'d| will| still| just)? need (?!to |no |nothing)\w+",
+    r"(?<!what )(?<!all )(?<!everything )I(?:'ll|'d| will| still| just)? need (?!to (?!know)|no |nothing)\w+",
     "(?:needs?|requires?|awaiting|(?:waiting|wait) (?:for|on)) (?:your|you to)",
     f"(?:I|we)(?: can't| cannot| won't|(?:'m| am) unable to) (?:{_GO_ON}|.{{0,200}} (?:without your?|until you))",
     "I(?:'m| am) (?:blocked|stuck)",
+    "^(?:(?:but )?it's )?your (?:call|choice)",
+    "(?:then|and) ask me to",
     f"(?:please|you(?:'ll| will)? (?:need|have) to) .{{0,200}}(?:so|so that|before) (?:I|we) (?:can|{_GO_ON})",
     r"please (?:\w+ and )?(?:provide|confirm|choose|pick|specify|clarify|approve|paste|share|send|reply|advise)",
     "(?:tell me|let me know) (?:when|once|which|whether|where|to|and I|(?:how|what) you(?! think))",
