@@ -73,7 +73,7 @@ class OpenCode:
     command = "opencode"
     bypassing = "opencode --auto"
     version_1 = "/mnt/clients/opencode-1/node_modules/.bin/opencode"
-    ready = "· scripted"
+    ready = "Build( auto)? · scripted"
     hook_review = None
     can_ask = False
     logs_branch = shows_warnings = False

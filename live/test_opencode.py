@@ -25,11 +25,6 @@ def no_service_left():
             process.kill()
 
 
-def leave(agent):
-    agent.launch("/exit")
-    agent.wait_for_screen("opencode -s ses_")
-
-
 def delegate(model, **more):
     model.reply(Call("subagent", {"agent": "general", "description": "Help", "prompt": "Help out", **more}))
 
@@ -65,7 +60,8 @@ def test_a_sub_agent_keeps_it_running_and_can_need_approval(agent, model, backgr
 
 def test_a_turn_outlives_its_terminal_and_another_joins_it(agent, model):
     session = agent.expect(pane=agent.pane)["session_id"]
-    leave(agent)
+    agent.enter("/exit")
+    agent.wait_for_screen(f"opencode -s {session}")
     agent.expect(state="Running", pane=None, session_id=session)
     model.reply(Run("touch approved"))
     agent.launch(f"opencode -s {session}")
@@ -106,7 +102,7 @@ def test_two_terminals_in_one_folder_keep_their_own_sessions(agent, model):
 
 def test_a_session_goes_on_in_a_tab_that_was_left(agent, model):
     first = agent.expect()["session_id"]
-    agent.launch("/new")
+    agent.enter("/new")
     agent.wait_for_screen("Ask anything")
     model.reply(Run("until [ -e go ]; do sleep 0.1; done"))
     agent.start_turn("Now another chore")
