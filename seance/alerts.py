@@ -40,6 +40,7 @@ class Alert(NamedTuple):
     because: str = ""  # the reason in words, which only people read
     reason: str = Reason.UNCODED.value
     was_abandoned: bool = False  # The agent moved on without logging the call's result.
+    step: int | None = None  # the call's place among its log's steps, from 0; None until the log has been read
 
     @property
     def critical(self) -> bool:

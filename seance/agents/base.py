@@ -132,14 +132,6 @@ class Parser(ABC):
         """Whether a record that was just fed is a copy of the parent's history, in a sub-agent's log or a fork's."""
         return False
 
-    def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        """Whether a reader that wants only steps, and perhaps their outcomes, may leave a line undecoded."""
-        return False
-
-    def is_bookkeeping(self, line: bytes) -> bool:
-        """Whether a line surely gives no event, so that a reader that wants only events may leave it undecoded."""
-        return False
-
     def retract(self) -> None:  # noqa: B027 - most parsers have nothing to undo
         """The client has replaced the line that was fed last."""
 
@@ -149,6 +141,10 @@ class Parser(ABC):
 
     def save(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def can_restore(self, saved: dict[str, Any] | None) -> bool:
+        """Whether a parser with the same attributes saved this."""
+        return not saved or saved.keys() == self.save().keys()
 
     def restore(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)

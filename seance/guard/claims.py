@@ -1,6 +1,7 @@
 """`[guard] verify_done`: keeping an agent from stopping on a claim that its own test run refutes."""
 
 import time
+from collections import deque
 from contextlib import suppress
 
 from seance.agents import get_client
@@ -10,7 +11,7 @@ from seance.rules.actions import Place
 from seance.rules.engine import hit_of
 from seance.rules.registry import Finding, quote
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM, failed_run_in_words
-from seance.sessions.history import History
+from seance.sessions.history import PastSession
 from seance.sessions.reader import read_last_turn
 from seance.settings import Settings
 from seance.text import clean
@@ -25,9 +26,9 @@ def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str
     if event.said and not claim_in(event.said):
         return ""
     with suppress(FileNotFoundError):
-        history, turn = _last_turn(log, event.said)
+        project, turn = _last_turn(log, event.said)
         found = turn and refutation_of(turn)
-        place = Place.of(history.parser.project or event.cwd)
+        place = Place.of(project or event.cwd)
         if found and hit_of(UNSUPPORTED_CLAIM, Finding(found.claim), found.command, place, settings.rules):
             return clean(
                 f"{SENT_BACK} you said {quote(found.claim)}, but your last run,"
@@ -37,12 +38,13 @@ def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str
     return ""
 
 
-def _last_turn(log: Log, said: str) -> tuple[History, Turn | None]:
-    """Where the payload lacks the closing message, the log is given a moment to catch up."""
+def _last_turn(log: Log, said: str) -> tuple[str, Turn | None]:
+    """The project and its turn. Where the payload lacks the closing message, the log is given a moment to catch up."""
     client, give_up = get_client(log.client), time.monotonic() + _LOG_LAG
     while True:
-        history = History(log, client, read_last_turn(log, client))
-        turn = history.last_turn_ending_on(said)
-        if said or (turn and turn.has_answered) or time.monotonic() >= give_up:
-            return history, turn
+        session, reader = PastSession(log, client), read_last_turn(log, client)
+        deque(session.turns(reader), maxlen=0)
+        session.close_on(reader.parser, said)
+        if said or (session.turn and session.turn.has_answered) or time.monotonic() >= give_up:
+            return reader.parser.project, session.turn
         time.sleep(_PAUSE)

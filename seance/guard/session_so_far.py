@@ -1,6 +1,7 @@
 """A session's log up to a call that has not run yet."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,12 +11,13 @@ from seance.agents.base import Client, Log
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert, RecordPosition
 from seance.events import Outcome, Step, StepEnded
+from seance.guard.failures import note_failure
 from seance.rules.alert_tracker import AlertTracker
-from seance.rules.attention.repeats import Repeats
+from seance.rules.attention.final import FinalAttention
 from seance.sessions.reader import Entry, SessionReader, read_head, record_position
 from seance.settings import RuleSettings
 from seance.store import Store
-from seance.store.look_back import Past, with_attention
+from seance.store.context import SessionContext
 from seance.store.schema import StoreError
 
 _LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
@@ -41,13 +43,20 @@ class SessionSoFar:
 
     def judge(self, steps: Sequence[Step], taken_as_done: Sequence[Step]) -> list[Alert]:
         """The call's alerts, each as if it were the first of its kind: a refused call must be refused again."""
+        tracker, parser, context = self._tracker, self._reader.parser, SessionContext()
         for entry in self._entries:
-            self._tracker.take(entry.events, partial(self._position, entry))
+            context.take(parser, entry.events, entry.line, tracker.steps)
+            tracker.take(entry.events, partial(self._position, entry))
         last_line = self._entries[-1].line if self._entries else 0
         call = (self._call_entry or Entry(last_line + 1, None, ()))._replace(events=steps)
-        alerts = self._tracker.alerts_of(steps, partial(self._position, call))
-        past = Past(self._reader.parser, iter([*self._entries, Entry(last_line, None, taken_as_done), call]))
-        return with_attention(alerts, self._log, Repeats({}), self._rules, past)
+        context.take(parser, taken_as_done, last_line, tracker.steps)
+        context.take(parser, steps, call.line, tracker.steps)
+        raised = tracker.alerts_of(steps, partial(self._position, call))
+        failures = Counter[str]()
+        alerts = FinalAttention(self._rules, {}, failures).judged(raised, context.context_of)
+        for failure in failures:
+            note_failure(failure)
+        return [alert._replace(step=None) for alert in alerts]  # Only a part of the log may have been counted.
 
     def _position(self, entry: Entry) -> RecordPosition:
         position = record_position(self._log, self._reader.parser, entry, now := time.time())
@@ -60,7 +69,7 @@ class SessionSoFar:
             self._reader.parser.restore(read_head(self._log).parser.save())
             with suppress(StoreError), Store.existing(_STORE_PATIENCE) as store:
                 if saved := store.reading_state(self._log):
-                    self._tracker = AlertTracker(self._rules, saved["judge"])
+                    self._tracker = AlertTracker(self._rules, saved["alerts"])
                     self._reader.parser.granted = saved["checkpoint"][1].get("granted", [])
 
     def _read_up_to(self, call: Step) -> None:
@@ -74,7 +83,7 @@ class SessionSoFar:
             self._call_entry, self._entries = self._entries[index], self._entries[:index]
 
     def _find(self, call: Step) -> tuple[int, str] | None:
-        """Where the log has the call, and its id there. One that has ended is an earlier call, even with the same id."""
+        """Where the log has the call, and its id there. One that has ended is an earlier call, whatever its id."""
         ended = set()
         for index in reversed(range(len(self._entries))):
             for event in reversed(self._entries[index].events):

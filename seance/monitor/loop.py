@@ -17,7 +17,7 @@ from seance.monitor.pill_cleanup import cleared_if_killed
 from seance.monitor.pill_sender import PillSender
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
-from seance.sessions.session import Change
+from seance.sessions.followed import Change
 from seance.sessions.table import LiveTable
 from seance.sessions.tracker import Status
 from seance.sessions.wrapped import WrappedLaunch

@@ -1,11 +1,9 @@
 """Building a digest of either schema. Only the end of a conversation is kept, so memory is bounded."""
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seance.agents.base import Parser
 from seance.observer.choice import Choice
 from seance.observer.entries import group_of, is_human
 from seance.observer.request import Request
@@ -20,7 +18,7 @@ from seance.observer.schema import (
     ReadPosition,
     Span,
 )
-from seance.sessions.reader import Entry, record_position
+from seance.settings import Settings
 from seance.text import clean
 
 RECORD_INDEX, FRAME_INDEX = "zero-based-jsonl-record-index", "zero-based-jsonl-frame-index"
@@ -43,16 +41,9 @@ class DigestBuilder:
         self._groups = self._characters = self._characters_seen = self._dropped = 0
         self._dropped_user: deque[DigestEntry] = deque(maxlen=POINTERS_KEPT)
         self._dropped_assistant: deque[DigestEntry] = deque(maxlen=POINTERS_KEPT)
-        if request.include_alerts:
-            from seance.rules.alert_tracker import AlertTracker  # The rules would add a quarter to every catch-up.
 
-            self._tracker = AlertTracker(request.rules)
-
-    def examine(self, entry: Entry, parser: Parser, modified: float) -> None:
-        """Note a record that was read, and run the rules on it if the caller asked for alerts."""
-        self._lines = range(self._lines.start or entry.line, entry.line + 1)
-        if self._request.include_alerts:
-            self._tracker.take(entry.events, lambda: record_position(self._choice.winner.log, parser, entry, modified))
+    def note_line(self, line: int) -> None:
+        self._lines = range(self._lines.start or line, line + 1)
 
     def add(self, entry: DigestEntry) -> None:
         self._groups += not self._entries or group_of(self._entries[-1]) != group_of(entry)
@@ -125,25 +116,23 @@ class DigestBuilder:
         return _with_entries(digest, kept, [*self._dropped_user, *self._dropped_assistant], self._dropped)
 
     def _alerts(self, span: Span) -> DigestExtras:
-        """The rules see a transcript of frames from its start, so its alerts are narrowed to the span."""
         if not self._request.include_alerts:
             return {}
-        after, last = (span["fromIndex"], span["nextIndex"]) if self._choice.winner.has_frames else (0, math.inf)
-        from seance.rules.attention.repeats import Repeats
-        from seance.store.look_back import with_attention
+        from seance.recap import alerts_in  # The rules would add a quarter to every catch-up.
 
-        raised = (alert for alert in self._tracker.raised.values() if after < alert.line <= last)
-        alerts = with_attention(raised, self._choice.winner.log, Repeats({}), self._request.rules)
-        return {"alerts": [alert.public_fields() for alert in alerts]}
+        lines, settings = self._lines_of(span), Settings(rules=self._request.rules)
+        alerts = alerts_in([self._choice.winner.log], settings, warn=lambda _: None)
+        return {"alerts": [alert.public_fields() for alert in alerts if alert.line in lines]}
 
     def _receipts(self, span: Span) -> DigestExtras:
         if not self._request.include_receipts:
             return {}
         from seance.observer.receipts import receipts_in  # It loads the rules.
 
-        winner = self._choice.winner
-        lines = range(span["fromIndex"] + 1, span["nextIndex"] + 1) if winner.has_frames else self._lines
-        return {"receipts": receipts_in(winner.log, lines, self._request)}
+        return {"receipts": receipts_in(self._choice.winner.log, self._lines_of(span), self._request)}
+
+    def _lines_of(self, span: Span) -> range:
+        return range(span["fromIndex"] + 1, span["nextIndex"] + 1) if self._choice.winner.has_frames else self._lines
 
 
 def last_entries(digest: Digest, count: int) -> Digest:

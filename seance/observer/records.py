@@ -40,7 +40,7 @@ def read_records_digest(choice: Choice, request: Request, mode: Mode, saved: Rea
             start = min(start, index)
             for content in wanted.entries(events, is_record=entry.record is not None):
                 builder.add({**content, "recordIndex": index})
-            builder.examine(entry._replace(events=events), counting.reader.parser, winner.modified)
+            builder.note_line(entry.line)
     total = counting.counts.records
     start = min(start, total)
     span = Span(fromIndex=start, toIndex=max(start, total - 1), nextIndex=total, totalRecords=total)

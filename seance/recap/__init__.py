@@ -12,9 +12,9 @@ from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter
 from seance.paths import abbreviate
 from seance.sessions.discovery import Discovery, Warn, cannot_read, written_since
-from seance.sessions.history import History, helper_logs
+from seance.sessions.history import PastSession, helper_logs, parent_of
 from seance.sessions.parts import distinct
-from seance.sessions.reader import read_head
+from seance.sessions.reader import SessionReader, read_head
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up
@@ -54,7 +54,6 @@ class _ReadLog(NamedTuple):
     recap: SessionRecap  # without its turns
     parent: str
     work: list[_Work]
-    unread: Counter[str]
 
 
 def recent_logs(discovery: Discovery, since: float, wanted: AlertFilter) -> list[Log]:
@@ -83,6 +82,9 @@ def alerts_in(logs: Sequence[Log], settings: Settings, warn: Warn) -> list[Alert
     """The very scan that `watch` makes, into a store that is then thrown away."""
     with Store.in_memory() as store:
         catch_up(store, logs, settings, warn)
+        for key, counts in store.not_understood():
+            kinds = ", ".join(f"{times} x {what}" for what, times in Counter(counts).most_common(3))
+            warn(f"Not understood in {abbreviate(key)}: {kinds}")
         return list(store.alerts(AlertFilter()))
 
 
@@ -104,9 +106,6 @@ def recap(
         read += (result for result in batch if isinstance(result, _ReadLog))
         for failure in (result for result in batch if isinstance(result, str)):
             warn(failure)
-    for one in (one for one in read if one.unread):
-        kinds = ", ".join(f"{times} x {what}" for what, times in one.unread.most_common(3))
-        warn(f"Not understood in {abbreviate(one.log.path)}: {kinds}")
     _hand_out(alerts, read)
     sessions = (_with_turns(own, helpers) for own, helpers in _families(read))
     return [session for session in sessions if session.turns and wanted.covers(session.cwd)]
@@ -123,12 +122,10 @@ def _read_batch(jobs: list[Job], since: float | None, written_since: float) -> l
 
 
 def _read(log: Log, since: float) -> _ReadLog:
-    history, work, first_line = History(log), [], 0
-    for turn, last_line in history.turns():
-        if (turn.latest or since) >= since and (turn.has_prompt or turn.calls or turn.has_answered):
-            work.append(_Work(turn, range(first_line, last_line + 1), []))
-        first_line = last_line + 1
-    parser, described = history.parser, history.described
+    history, reader = PastSession(log), SessionReader(log)
+    turns = (turn for turn in history.turns(reader) if (turn.latest or since) >= since and not turn.is_empty)
+    work = [_Work(turn, range(turn.first_line, turn.last_line + 1), []) for turn in turns]
+    parser, described = reader.parser, history.described
     session = SessionRecap(
         agent=parser.client,
         session_id=clean_name(parser.session_id),
@@ -141,7 +138,7 @@ def _read(log: Log, since: float) -> _ReadLog:
         alerts=[],
         active=(work and work[-1].turn.latest) or log.modified(),
     )
-    return _ReadLog(log, session, clean_name(history.parent), work, history.unread)
+    return _ReadLog(log, session, clean_name(parent_of(parser)), work)
 
 
 def _hand_out(alerts: Iterable[Alert], read: list[_ReadLog]) -> None:

@@ -1,7 +1,7 @@
 """One session's alerts. Each is raised when a call is made, and corrected when the call's result comes."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 from typing import Any
@@ -35,7 +35,7 @@ from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
 from seance.text import clean, clean_name
 
-_RECENT_COMMANDS, _USES_KEPT = 16, 500
+_RECENT_COMMANDS, _USES_KEPT, _STEPS_KEPT, _SUBJECT_KEPT = 16, 500, 500, 500
 _BEARS_ON_OPEN_CALLS = (ApprovalAsked, ApprovalAnswered, TurnStarted, TurnEnded)
 _PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 _COMMAND_BYTES, _DETAIL_BYTES, _EVIDENCE_BYTES = 2000, 900, 1500
@@ -64,15 +64,17 @@ class AlertTracker:
         self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
         self._created: dict[str, bool] = saved.get("created", {})
         self._commands: dict[str, str] = saved.get("commands", {})
+        self._numbered: deque[tuple[int, str, str]] = deque(maxlen=_STEPS_KEPT)  # each step's number, call and subject
         self._uses: dict[str, list[str]] = saved.get("uses", {})  # by an alert's plain id, when each call was made
         self._workspace = Workspace(saved.get("worktrees", {}))
         self._approvals = Approvals(saved.get("approvals", {}))
-        self.has_pending_alerts = False  # While it is set, the start and end of a turn matter too.
+        self._has_pending_alerts = False  # While it is set, the start and end of a turn matter too.
         self._note_pending()
 
     @property
-    def awaits_outcomes(self) -> bool:
-        return bool(self._open)
+    def open_alerts(self) -> list[str]:
+        """The ids of those whose calls may yet get a result."""
+        return [alert.id for alerts in self._open.values() for alert in alerts]
 
     def save(self) -> dict[str, Any]:
         commands = {call: clean(command, 300) for call, command in self._commands.items()}
@@ -90,6 +92,7 @@ class AlertTracker:
         steps: list[Step] = []
         for event in events:
             if type(event) is Step:
+                self._numbered.append((self.steps, event.id, event.subject[:_SUBJECT_KEPT]))
                 self.steps += 1
                 steps += filter(self._may_matter, plain_steps(event))
             elif type(event) is StepEnded:
@@ -98,9 +101,11 @@ class AlertTracker:
                     steps = []
                 if event.id in self._open or (event.changes and event.id in self._commands):
                     self._settle(event, locate())
+                if event.outcome is not Outcome.UNKNOWN:
+                    self._commands.pop(event.id, None)
             elif type(event) is Unread:
                 self.not_understood[clean(event.what)] += 1
-            elif type(event) in _BEARS_ON_OPEN_CALLS and (steps or self.has_pending_alerts):
+            elif type(event) in _BEARS_ON_OPEN_CALLS and (steps or self._has_pending_alerts):
                 if steps:
                     self._judge_calls(steps, locate())
                     steps = []
@@ -126,7 +131,7 @@ class AlertTracker:
     def raise_found(self, rule: Rule, finding: Finding, call: str, command: str, position: RecordPosition) -> None:
         """Raise an alert for a rule that needs more than one call, and so is checked elsewhere."""
         if hit := hit_of(rule, finding, command, self._place_of(position), self._settings):
-            self._record(self._alert(hit, call, command, position), Outcome.DONE)
+            self._record(self._alert(hit, call, command, position)._replace(step=max(self.steps - 1, 0)), Outcome.DONE)
 
     def _follow_open_calls(self, event: Event, locate: Callable[[], RecordPosition]) -> None:
         match event:
@@ -152,7 +157,7 @@ class AlertTracker:
         self._note_pending()
 
     def _note_pending(self) -> None:
-        self.has_pending_alerts = any(a.outcome == Outcome.PENDING for alerts in self._open.values() for a in alerts)
+        self._has_pending_alerts = any(a.outcome == Outcome.PENDING for alerts in self._open.values() for a in alerts)
 
     def _judge_calls(self, steps: list[Step], position: RecordPosition) -> None:
         """A call's file steps are judged together, so that a check moved between files is seen."""
@@ -191,10 +196,10 @@ class AlertTracker:
             # An earlier call with this id that never got its result must not be given this one's.
             same_call = [a for a in self._open.get(first.id, []) if not _is_earlier_call(a, position)]
             remember(self._open, first.id, same_call + alerts)
-            self.has_pending_alerts |= bool(alerts) and first.outcome is Outcome.PENDING
+            self._has_pending_alerts |= bool(alerts) and first.outcome is Outcome.PENDING
 
     def _settle(self, ended: StepEnded, position: RecordPosition) -> None:
-        alerts = self._open.pop(ended.id, [])
+        alerts = self._open.get(ended.id, [])
         self._workspace.settle(ended)
         is_approved = self._approvals.take_verdict(ended.id) or ended.was_approved
         shown_at_the_prompt = {alert.id for alert in alerts if is_approved}
@@ -204,12 +209,13 @@ class AlertTracker:
                 session_id=first.session_id, line=first.line, timestamp=first.timestamp, time=first.time
             )
             alerts = self._with_real_changes(alerts, ended, position)
+        self._open.pop(ended.id, None)
         alerts = [a.judged(Reason.APPROVED) if a.id in shown_at_the_prompt and not a.is_quiet else a for a in alerts]
         was_refused = bool(alerts and _REFUSAL.search(ended.output[:300]))
         alerts = [self._record(alert, _outcome_for(alert, ended), was_refused) for alert in alerts]
         if ended.outcome is Outcome.UNKNOWN and alerts:  # A later record may give the outcome.
             remember(self._open, ended.id, alerts)
-        if self.has_pending_alerts:
+        if self._has_pending_alerts:
             self._note_pending()
 
     def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> list[Alert]:
@@ -231,7 +237,7 @@ class AlertTracker:
                 self.raised.pop(alert.id, None)
                 self.withdrawn.add(alert.id)
             else:
-                kept[alert.id] = alert
+                kept[alert.id] = real.pop(alert.id, alert)._replace(step=alert.step)
         return list((kept | real).values())
 
     def _place_of(self, position: RecordPosition) -> Place:
@@ -252,6 +258,12 @@ class AlertTracker:
             times.append(position.timestamp)
         return ids[times.index(position.timestamp)]
 
+    def _step_of(self, call: str, subject: str) -> int:
+        """The number of the call's step that has this subject. Failing that, its last step, or else the log's."""
+        steps = [(own == subject[:_SUBJECT_KEPT], number) for number, of_call, own in self._numbered if of_call == call]
+        earlier = (alert.step for alert in self._open.get(call, ()) if alert.step is not None)
+        return max(steps)[1] if steps else next(earlier, max(self.steps - 1, 0))
+
     def _alert(self, hit: Hit, call: str, command: str, position: RecordPosition) -> Alert:
         is_own_test = hit.finding.spares_own_files and hit.path in self._created
         return Alert(
@@ -271,6 +283,7 @@ class AlertTracker:
             log=position.log,
             line=position.line,
             time=position.time,
+            step=self._step_of(call, command or hit.path.rpartition("/")[2]),
         ).judged(Reason.OWN_TEST if is_own_test else at_first_sight(hit.rule.id, hit.severity, hit.finding))
 
     def _record(self, alert: Alert, outcome: Outcome, was_refused: bool = False) -> Alert:

@@ -10,8 +10,8 @@ from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import ends_within
 from seance.sessions import approvals
 from seance.sessions.background import Background
+from seance.sessions.followed import Change, FollowedSession, Owner
 from seance.sessions.matching import Evidence, Launch, Match
-from seance.sessions.session import Change, Owner, Session
 from seance.settings import AgentSettings
 from seance.terminals import Pane, panes_of, terminal_variables
 
@@ -28,7 +28,7 @@ class LiveAgent:
         self._pids: set[int] = set()
         self._settings, self._owner = settings, Owner(launch.top.started, launch.top.resumes, self._pids)
         self.report: SelfReport | None = None
-        self.sessions: dict[str, Session] = {}  # by each log's place
+        self.sessions: dict[str, FollowedSession] = {}  # by each log's place
         self.matches: dict[str, Match] = {}
         # Until a log is found, a session with none takes the client's own reports.
         self.session = self._blank_session()
@@ -133,7 +133,7 @@ class LiveAgent:
             session.take_changes()
         return changes
 
-    def _endings_beside(self, chosen: Session, now: float) -> list[Change]:
+    def _endings_beside(self, chosen: FollowedSession, now: float) -> list[Change]:
         """A server goes on with a session that the user has left, as in another tab."""
         others = [one for one in self.sessions.values() if one is not chosen and self.client.is_served(one.log)]
         for session in others:
@@ -225,7 +225,7 @@ class LiveAgent:
         earlier = self.matches.get(log.place)
         self.matches[log.place] = match._replace(writer=match.writer or (earlier and earlier.writer))
         if log.place not in self.sessions:
-            self.sessions[log.place] = Session(self.client, log, self._settings, self._owner_of(log, match))
+            self.sessions[log.place] = FollowedSession(self.client, log, self._settings, self._owner_of(log, match))
             self.sessions[log.place].expects_reports = (
                 self.report is not None and self.report.reported.state is not None
             )
@@ -236,7 +236,7 @@ class LiveAgent:
         server = processes.read_process(match.writer) if match.writer and self.client.is_served(log) else None
         return self._owner._replace(started=min(server.started, self._owner.started)) if server else self._owner
 
-    def _follow_move(self, session: Session, now: float) -> None:
+    def _follow_move(self, session: FollowedSession, now: float) -> None:
         """A resume is announced in the log that the process leaves."""
         target, session.moved_to = session.moved_to, ""
         if target and target != session.log.place and (log := self.client.own_log_at(target)):
@@ -258,7 +258,7 @@ class LiveAgent:
             for step in self.session.tracker.open_steps
         )
 
-    def _current_session(self) -> Session:
+    def _current_session(self) -> FollowedSession:
         sessions = list(self.sessions.values())
         if self.report:
             named = [session for session in sessions if session.session_id == self.report.session_id]
@@ -269,20 +269,20 @@ class LiveAgent:
             )
         return self._blank_session() if self.session.log.place else self.session
 
-    def _end_of_earlier_work(self, new: Session) -> float | None:
+    def _end_of_earlier_work(self, new: FollowedSession) -> float | None:
         """A session with no turn yet is idle since the last one stopped. One that was left at work stopped for it."""
         earlier = (session for session in self.sessions.values() if session.since)
         times = [(session.status.state is State.IDLE and session.since) or new.last_worked for session in earlier]
         return max([*times, self.launch.top.started]) if times else None
 
-    def _urgency(self, session: Session) -> int:
+    def _urgency(self, session: FollowedSession) -> int:
         """Of the sessions that a server runs side by side, one that waits comes first, and then one at work."""
         order = (State.IDLE, State.RUNNING, State.NEEDS_INPUT)
         return order.index(session.status.state) if self.client.is_served(session.log) else 0
 
-    def _last_sign_of_work(self, session: Session) -> float:
+    def _last_sign_of_work(self, session: FollowedSession) -> float:
         """A result counts in an open turn, since the command may have been another agent with a log of its own."""
         return session.last_event if session.tracker.in_turn and not self.client.logs_pid else session.last_worked
 
-    def _blank_session(self) -> Session:
-        return Session(self.client, Log(self.client.id, "", ""), self._settings, self._owner)
+    def _blank_session(self) -> FollowedSession:
+        return FollowedSession(self.client, Log(self.client.id, "", ""), self._settings, self._owner)

@@ -1,28 +1,17 @@
 """What a session was doing at each moment, by the very state machine that says what it is doing now."""
 
-from enum import StrEnum
 from typing import NamedTuple
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.events import Ending, Printed, State, StepEnded
-from seance.sessions.live import needs_user
+from seance.events import Printed, StepEnded
+from seance.sessions.followed import FollowedSession, Owner
+from seance.sessions.history import Phase
 from seance.sessions.reader import Entry, SessionReader, read_since
-from seance.sessions.session import Owner, Session
 from seance.sessions.tracker import Status
 from seance.settings import AgentSettings
 from seance.text import clean
 from seance.turns.runs import Verdict
-
-
-class Phase(StrEnum):
-    RUNNING = "running"
-    WAITING = "waiting"  # It needs the user.
-    IDLE = "idle"
-
-    @classmethod
-    def of(cls, state: State, ending: Ending | None) -> "Phase":
-        return cls.WAITING if needs_user(state, ending) else cls.RUNNING if state is State.RUNNING else cls.IDLE
 
 
 class FailedRun(NamedTuple):
@@ -30,7 +19,7 @@ class FailedRun(NamedTuple):
     command: str
 
 
-class Course(Session):
+class Course(FollowedSession):
     """A `Session` that begins before a given time, goes by the log's own clock, and keeps every change of phase."""
 
     def __init__(self, log: Log, settings: AgentSettings, since: float) -> None:
@@ -49,8 +38,9 @@ class Course(Session):
         if entry.events:
             self._clock = max(self._clock, min(reader.time_of(entry), when))
         turn, last_event, when = self.turn, self.last_event, self._clock or when
+        was_open = turn and not turn.ending
         super().take(reader, entry, when)
-        if turn and not turn.ending and self.turn is not turn:  # The log has no end for it, so it ended in silence.
+        if was_open and self.turn is not turn:  # The log has no end for it, so it ended in silence.
             self._enter(Phase.IDLE, last_event)
             self._enter(Phase.of(self.status.state, None), when)
         for call in (event.id for event in entry.events if isinstance(event, StepEnded | Printed)):
@@ -58,7 +48,7 @@ class Course(Session):
             if run and run.has_run_tests and run.verdict is Verdict.FAILED:
                 self.failed_runs.setdefault(call, FailedRun(when, clean(run.command, 200)))
 
-    def record_change(self, status: Status, when: float, has_ended: bool) -> None:
+    def record_change(self, status: Status, when: float) -> None:
         self._enter(Phase.of(status.state, status.ended and status.ended.ending), when)
 
     def _enter(self, phase: Phase, when: float) -> None:

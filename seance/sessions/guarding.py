@@ -11,7 +11,7 @@ from seance.agents.base import Client, Log
 from seance.linux.birth import birth_time
 from seance.paths import LAUNCHER, Home, launcher_file
 from seance.sessions import hook_notes
-from seance.sessions.session import Owner, Session
+from seance.sessions.followed import FollowedSession, Owner
 from seance.settings import AgentSettings
 
 NOT_GUARDED = "the guard is not running there"
@@ -26,7 +26,7 @@ def mentions_launcher(path: str) -> bool:
     return False
 
 
-def escapes_guard(session: Session, launched: float) -> bool:
+def escapes_guard(session: FollowedSession, launched: float) -> bool:
     """Whether a call has run since the hook was installed and the agent was launched, and the hook reported none."""
     if session.last_call <= launched or hook_notes.last_call_reported(session.session_id) > launched:
         return False
@@ -42,7 +42,7 @@ def last_unguarded_log(client: Client, logs: Iterable[Log]) -> Log | None:
     reported = hook_notes.last_call_reported(client.id)
     own = (log for log in logs if log.client == client.id and not log.subagent and log.modified() > reported)
     for log in nlargest(_LOGS_TRIED, own, key=Log.modified):
-        session = Session(client, log, AgentSettings(), Owner())
+        session = FollowedSession(client, log, AgentSettings(), Owner())
         session.read(time.time())
         if session.last_call > reported and escapes_guard(session, max((birth_time(log.path) or 0) - _WRITING_LAG, 0)):
             return log

@@ -1,114 +1,101 @@
-"""A log's turns, read after the event. The state machine that the live screens use says how each ended."""
+"""A session that is read after the event, by its log's own clock."""
 
-from collections import Counter
+import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from enum import StrEnum
 
 from seance.agents import get_client
 from seance.agents.base import Client, Log, Parser
-from seance.events import Delegated, Described, Ending, Event, Message, TurnEnded, TurnStarted, Unread, Voice
+from seance.events import Ending, Event, Message, State, TurnEnded, Voice, WentOn, Working
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.sessions.reader import Entry, SessionReader, read_head
-from seance.sessions.tracker import Status, Tracker
+from seance.sessions.session import Session
+from seance.sessions.tracker import Status, needs_user
+from seance.settings import AgentSettings
 from seance.text.times import parse_time
-from seance.turns.recorder import Recorder
 from seance.turns.turn import Turn
 
 
-class PlacedTurn(NamedTuple):
-    turn: Turn
-    last_line: int
+class Phase(StrEnum):
+    RUNNING = "running"
+    WAITING = "waiting"  # It needs the user.
+    IDLE = "idle"
+
+    @classmethod
+    def of(cls, state: State, ending: Ending | None) -> "Phase":
+        return cls.WAITING if needs_user(state, ending) else cls.RUNNING if state is State.RUNNING else cls.IDLE
 
 
-class History:
-    """Reads one log from its start, and only ever forwards. Whatever reads may raise OSError."""
+class PastSession(Session):
+    """Its times are 0 for a log that has none."""
 
-    def __init__(self, log: Log, client: Client | None = None, reader: SessionReader | None = None) -> None:
-        client = client or get_client(log.client)
-        self._reader, self._tracker = reader or SessionReader(log, client=client), Tracker()
-        self._recorder = Recorder(client.prompts_steer)
-        self._entries = self._reader.entries()
-        self._line = 0
-        self._time = 0.0
-        self._passed: list[PlacedTurn] = []
-        self.parser, self.described = self._reader.parser, Described()
-        self.last_ended: Turn | None = None
-        self.unread: Counter[str] = Counter()
+    def __init__(self, log: Log, client: Client | None = None) -> None:
+        super().__init__(client or get_client(log.client), log, AgentSettings())
+        self.started = 0.0
+        self.phases: list[tuple[int, float, Phase]] = []  # the line and time at which each began
+        self.ended: list[Turn] = []  # the turns that the last record ended
+        self.passed: list[Turn] = []  # those that it followed with another, so that no late result can change them
+        self._line, self._clock = 0, 0.0
 
-    @property
-    def parent(self) -> str:
-        return _parent_of(self.parser)
+    def take(self, parser: Parser, entry: Entry) -> None:
+        self._line, self.ended, self.passed = entry.line, [], []
+        if entry.events and (logged := parse_time(parser.time_of(entry.record or {}))):
+            self._clock, self.started = min(logged, time.time()), self.started or logged
+        turn = self.turn
+        self._take(parser, entry, self._clock, self._clock)
+        if entry.events:
+            # The next record says whether an ending holds, so its grace is not waited for.
+            self._note(self.tracker.skip_grace(), self._clock, "")
+        if self.turn is not turn:
+            self.passed = [one for one in dict.fromkeys([turn, *self.ended]) if one and one is not self.turn]
 
-    def turn_at(self, line: int) -> Turn | None:
-        """The turn as it stood just after this line. It changes when a later line is asked for."""
-        while self._line < line and (entry := next(self._entries, None)):
-            self._take(entry)
-            self._passed.clear()
-        return self._recorder.turn
+    def take_sidecar(self, parser: Parser, entry: Entry, written: float) -> bool:
+        """Returns whether it ended the turn. Unless it does, its calls are left for the log to tell."""
+        self.ended, ending = [], next((event for event in entry.events if type(event) is TurnEnded), None)
+        if ending and not ending.tentative:
+            self._take(parser, entry._replace(record={}), self._clock, self._clock)
+        elif ending and written + FILE_CLOCK_LAG >= self.last_event:  # An older one is left from an earlier turn.
+            self._feed(ending._replace(tentative=False), self._clock, ending)
+        return bool(self.ended)
 
-    def turns(self) -> Iterator[PlacedTurn]:
-        """The remaining turns. Each comes once the next has begun, so that it holds any results that were late."""
-        for entry in self._entries:
-            self._take(entry)
-            yield from self._passed
-            self._passed.clear()
-        for entry, _ in self._reader.sidecar_entries():  # A turn's end may be told nowhere else.
-            if any(isinstance(event, TurnEnded) and not event.tentative for event in entry.events):
-                for event in entry.events:
-                    self._feed(event, self._time)
-        if self._recorder.turn:
-            yield PlacedTurn(self._recorder.turn, self._reader.position.line)
+    def turns(self, reader: SessionReader) -> Iterator[Turn]:
+        """Read to the log's end. May raise OSError."""
+        for entry in reader.entries():
+            self.take(reader.parser, entry)
+            yield from self.passed
+        for entry, written in reader.sidecar_entries():
+            self.take_sidecar(reader.parser, entry, written)
+        if self.turn:
+            yield self.turn
 
-    def last_turn_ending_on(self, said: str) -> Turn | None:
-        """The last turn, as it will be once the client has logged this closing message and the turn's end."""
-        for _ in self.turns():
-            pass
-        if self._recorder.turn and not self._recorder.turn.ending:
-            if said:
-                self._feed(Message(Voice.ASSISTANT, said), self._time)
-            self._recorder.end(TurnEnded(Ending.COMPLETED), self._time)
-        return self._recorder.turn
+    def close_on(self, parser: Parser, said: str) -> None:
+        """End an open turn as the client is about to, on this closing message."""
+        if self.turn and not self.turn.ending:
+            closing = [Message(Voice.ASSISTANT, said)] if said else []
+            self.take(parser, Entry(self._line, {}, [*closing, TurnEnded(Ending.COMPLETED)]))
 
-    def _take(self, entry: Entry) -> None:
-        record, parser, self._line = entry.record or {}, self.parser, entry.line
-        usage = parser.usage_of(record)
-        if not (entry.events or usage):
-            return
-        time = parse_time(parser.time_of(record)) or self._time
-        is_inherited = parser.subagent and parser.is_inherited(record)
-        if usage and not is_inherited:
-            self._recorder.feed(usage, time, parser.project)
-        for event in entry.events:
-            if type(event) is Described:
-                self.described = self.described.updated(event)
-            elif type(event) is Unread:
-                self.unread[event.what] += 1
-            elif type(event) is Delegated:  # A turn is over once it has ended, whatever works on in the background.
-                continue
-            elif not is_inherited or type(event) is TurnStarted:
-                self._feed(event, time)
-        self._time = time
+    def _on_status(self, status: Status, when: float, cause: str | Event) -> None:
+        if type(cause) is WentOn and self.phases and self.phases[-1][2] is not Phase.RUNNING:
+            self.phases.pop()  # The ending was none.
+        self._enter(Phase.of(status.state, status.ended and status.ended.ending), when)
 
-    def _feed(self, event: Event, time: float) -> None:
-        recorder, tracker = self._recorder, self._tracker
-        if recorder.starts_turn(event, time):
-            if last := recorder.turn:
-                if not last.ending:
-                    ending = Ending.COMPLETED if last.has_answered else Ending.INTERRUPTED
-                    self._note(tracker.feed(TurnEnded(ending), time))
-                    recorder.begin(time)
-                self._passed.append(PlacedTurn(last, self._line - 1))
-            tracker.feed(TurnStarted(), time)
-        recorder.feed(event, time, self.parser.project)
-        if not (type(event) is TurnStarted and tracker.in_turn):
-            self._note(tracker.feed(event, time))
-        if type(event) is TurnEnded:
-            self._note(tracker.skip_grace())
+    def _on_turn_end(self, turn: Turn, is_marked: bool) -> None:
+        self.ended.append(turn)
+        if not is_marked:  # It ended in silence, and took its open calls with it.
+            self._enter(Phase.IDLE, turn.latest)
+            self.tracker.feed(Working(), self._clock)
+            self._enter(Phase.RUNNING, self._clock)
 
-    def _note(self, status: Status | None) -> None:
-        if status and status.ended:
-            self.last_ended = self._recorder.end(status.ended, 0.0)
+    def _enter(self, phase: Phase, when: float) -> None:
+        _, earliest, last = self.phases[-1] if self.phases else (0, 0.0, None)
+        if when and phase is not last:
+            self.phases.append((self._line, max(when, earliest), phase))
+
+
+def turns_of(log: Log, client: Client | None = None) -> Iterator[Turn]:
+    """May raise OSError."""
+    return PastSession(log, client).turns(SessionReader(log, client=client))
 
 
 def helper_logs(client: Client, log: Log, session_id: str, since: float = 0.0) -> Iterator[Log]:
@@ -118,7 +105,7 @@ def helper_logs(client: Client, log: Log, session_id: str, since: float = 0.0) -
         with suppress(OSError):
             if nearby.modified() + FILE_CLOCK_LAG >= since:
                 parser = read_head(nearby, client).parser
-                below.setdefault(_parent_of(parser), []).append((nearby, parser.session_id))
+                below.setdefault(parent_of(parser), []).append((nearby, parser.session_id))
     parents = [session_id]
     while parents:
         for helper, own_id in below.pop(parents.pop(), ()):
@@ -131,10 +118,10 @@ def helper_turns(client: Client, log: Log, session_id: str, since: float) -> lis
     turns: list[Turn] = []
     for helper in helper_logs(client, log, session_id, since):
         with suppress(OSError):
-            turns += (turn for turn, _ in History(helper, client).turns() if turn.started >= since)
+            turns += (turn for turn in turns_of(helper, client) if turn.started >= since)
     return turns
 
 
-def _parent_of(parser: Parser) -> str:
+def parent_of(parser: Parser) -> str:
     """The id of the session that a sub-agent works for. It is empty for any other log."""
     return (parser.parent_id or parser.session_id) if parser.subagent else ""

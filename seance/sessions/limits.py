@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 
 from seance.events import Limit
-from seance.sessions.session import Session
+from seance.sessions.followed import FollowedSession
 from seance.text.times import format_duration
 
 NEARLY_SPENT = 90  # percent
@@ -15,7 +15,7 @@ def is_same_window(one: Limit, other: Limit) -> bool:
     return (one.name, one.window) == (other.name, other.window) and abs(one.resets - other.resets) < _DRIFT
 
 
-def limits_of(session: Session, now: float, others: Iterable[Session] = ()) -> tuple[Limit, ...]:
+def limits_of(session: FollowedSession, now: float, others: Iterable[FollowedSession] = ()) -> tuple[Limit, ...]:
     """Those that have not reset yet. Another session that shares a window may have heard that more is used."""
     heard = [limit for other in (session, *others) for limit in other.limits.values()]
     return tuple(

@@ -10,12 +10,12 @@ from seance.events import COMMAND_STILL_RUNS, PROPOSE_PLAN, Ending, Limit, Seen,
 from seance.linux.processes import open_files, read_process
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
+from seance.sessions.followed import FollowedSession, Owner
 from seance.sessions.guarding import NOT_GUARDED, escapes_guard
 from seance.sessions.limits import limits_of
 from seance.sessions.matching import Evidence
-from seance.sessions.session import Owner, Session
 from seance.sessions.table import LiveTable
-from seance.sessions.tracker import Status
+from seance.sessions.tracker import Status, needs_user
 from seance.sessions.unread_storage import NOT_UNDERSTOOD, unread_conversation
 from seance.settings import AgentSettings, Settings
 from seance.text import clean, clean_name, cut
@@ -70,10 +70,6 @@ class AgentRow(NamedTuple):
     def is_unknown(self) -> bool:
         """Whether it counts as idle only because nothing that it writes is understood."""
         return bool(self.unread) and self.state is State.IDLE and not self.needs_user
-
-
-def needs_user(state: State, ending: Ending | None) -> bool:
-    return state is State.NEEDS_INPUT or ending in (Ending.ASKED, Ending.FAILED, Ending.DIED)
 
 
 def survey_once(discovery: Discovery, settings: Settings) -> list[LiveAgent]:
@@ -161,14 +157,14 @@ def status_of(agent: LiveAgent) -> Status:
     if status.step and status.step.name not in agent.client.delegating_tools:
         return status
     for log in sorted(agent.client.nearby_logs(agent.session.log), key=Log.modified, reverse=True)[:8]:
-        child = Session(agent.client, log, AgentSettings(), Owner())
+        child = FollowedSession(agent.client, log, AgentSettings(), Owner())
         child.read(time.time())
         if steps := child.tracker.open_steps:
             return status._replace(step=steps[0])
     return status
 
 
-def _ending_and_message(session: Session, status: Status) -> tuple[Ending | None, str]:
+def _ending_and_message(session: FollowedSession, status: Status) -> tuple[Ending | None, str]:
     if status.state is State.NEEDS_INPUT:
         return Ending.ASKED if status.step and status.step.tool == PROPOSE_PLAN else None, status.request
     if status.state is State.RUNNING or not (ended := session.tracker.ending):

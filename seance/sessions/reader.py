@@ -1,7 +1,6 @@
 """A log's records as events, from wherever reading last stopped."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from enum import Enum, auto
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,15 +15,6 @@ from seance.text.times import parse_time
 
 _FIRST_LOOK, _HEAD_BYTES = 32 * 1024, 4 * 1024 * 1024
 _WINDOWS = (2**16, 2**19, 2**22, 2**25, 2**27)
-
-
-class Wants(Enum):
-    """What a consumer needs. It may get more, and may change its mind between entries."""
-
-    EVERYTHING = auto()
-    ALL_BUT_OUTCOMES = auto()
-    OUTCOMES = auto()  # steps, and how they ended
-    STEPS = auto()
 
 
 class Entry(NamedTuple):
@@ -46,7 +36,7 @@ class SessionReader:
 
     def __init__(self, log: Log, checkpoint: Checkpoint | None = None, client: Client | None = None) -> None:
         checkpoint = checkpoint or Checkpoint()
-        self.log, self.wants = log, Wants.EVERYTHING
+        self.log = log
         self._client = client or get_client(log.client)
         self.source, self.parser = self._client.source(log), self._client.parser(log)
         self.source.position = Position(*checkpoint.position)
@@ -74,15 +64,7 @@ class SessionReader:
 
     def entries(self, until: int | None = None, admit: Callable[[Record], bool] | None = None) -> Iterator[Entry]:
         """New entries, up to about byte `until`. Records that `admit` refuses never reach the parser."""
-        can_skip, outcomes, everything = self.parser.can_skip, Wants.OUTCOMES, Wants.EVERYTHING
-        is_bookkeeping, all_but_outcomes = self.parser.is_bookkeeping, Wants.ALL_BUT_OUTCOMES
-
-        def is_unwanted(line: bytes) -> bool:
-            if self.wants is all_but_outcomes:
-                return is_bookkeeping(line) or (can_skip(line, False) and not can_skip(line, True))
-            return self.wants is not everything and can_skip(line, self.wants is outcomes)
-
-        for number, record in self.source.records(until, is_unwanted):
+        for number, record in self.source.records(until):
             if isinstance(record, Unread):
                 yield Entry(number, None, [record])
             elif admit is None or admit(record):

@@ -1,170 +1,39 @@
-"""One conversation, followed. The pill, `status`, `top` and the service all read their answer from this."""
+"""One conversation's state and turns. Only this decides where a turn begins and ends, and it does no I/O."""
 
-import re
-from functools import cache
-from typing import NamedTuple
+from abc import ABC, abstractmethod
 
-from seance.agents.base import Client, Log
-from seance.agents.fields import Record
-from seance.agents.sources import Stamp
-from seance.bounded import remember
-from seance.events import (
-    FILE_TOOLS,
-    Activity,
-    Delegated,
-    Described,
-    Ending,
-    Event,
-    Limit,
-    LogMoved,
-    Outcome,
-    Question,
-    Reported,
-    Seen,
-    State,
-    Step,
-    StepEnded,
-    TurnEnded,
-    TurnStarted,
-    Unread,
-    Working,
-)
-from seance.linux.birth import FILE_CLOCK_LAG, birth_time
-from seance.sessions.history import helper_turns
-from seance.sessions.reader import Entry, SessionReader, read_head, read_last_turn
+from seance.agents.base import Client, Log, Parser
+from seance.events import Described, Ending, Event, LogMoved, Outcome, Reported, Step, TurnEnded, TurnStarted, Unread
+from seance.sessions.reader import Entry
 from seance.sessions.tracker import Status, Tracker
 from seance.settings import AgentSettings
-from seance.text.times import parse_time
-from seance.turns.receipt import Receipt
 from seance.turns.recorder import Recorder
 from seance.turns.turn import Turn
 
-_SILENCE_BEFORE_A_LOOK = 0.5
-_START_UP = 20.0  # A dialog that holds up a launch has come this long after the launch, or after the last dialog.
-_LIMITS_KEPT = 8
-_STRANGE_RUN = 5  # This many unknown records with no event between them are more than new bookkeeping.
-_LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
 
+class Session(ABC):
+    """The state machine and the turn recorder, driven by one clock.
 
-class Change(NamedTuple):
-    status: Status
-    time: float
-    worked_for: float  # how long the agent had been busy
-    receipt: Receipt | None = None  # set on a change that ends a turn
-
-
-class Owner(NamedTuple):
-    """The launch that a session belongs to."""
-
-    started: float = 0.0
-    resumes: bool = False
-    pids: set[int] | None = None  # if given, records that name any other writer are passed over
-
-
-class Session:
-    """A source, its parser and the state machine, driven by one clock.
-
-    An event happens when it is read. What was there before the first reading is replayed at its own times, so a
-    session that is opened late comes to the same state as one that was followed all along.
-
-    A subclass may override `first_reader`, `take` and `record_change`, which are called only from within.
+    The two kinds differ in that clock alone. `FollowedSession` takes a record as happening when it is read, and
+    `PastSession` when the log says that it was written.
     """
 
-    def __init__(self, client: Client, log: Log, settings: AgentSettings, owner: Owner) -> None:
+    def __init__(self, client: Client, log: Log, settings: AgentSettings) -> None:
         self.client, self.log = client, log
         self.tracker = Tracker(settings.idle_after, settings.quiet)
         self.described = Described()
-        self.cwd, self.session_id = "", log.session_id
-        self.since: float | None = None  # when the state last changed
-        self.decided_by = ""
-        self.last_worked = 0.0  # when it was begun, or last did something other than finish
-        self.last_call = 0.0  # when the latest command or edit that is known to have run was logged
-        self.limits: dict[tuple[str, int], Limit] = {}  # by name and window
-        self.moved_to = ""
-        self.by_activity = settings.mode == "activity"
-        self.is_readable = True
-        self.expects_reports = False
-        self.has_been_seen = False  # whether the last look at its pane succeeded
-        self._settings, self._owner = settings, owner
-        self._has_markers = self._has_report = False
-        self._reader: SessionReader | None = None
+        self.cwd = ""
+        self.last_event = 0.0
         self._recorder = Recorder(client.prompts_steer)
-        self._stamp = Stamp("", 0, 0.0)
-        self._changes: list[Change] = []
-        self._receipt: tuple[object, Receipt | None] = (None, None)
-        self._state, self._busy_since = State.IDLE, 0.0
-        self.last_event = self._last_look = self._dialog_seen = 0.0
-        self._understood = self._misread = self._misread_in_a_row = 0
-        self._call = ("", 0.0)
-        self._last_record_was_own = True  # Two panes can be in one chat, and its sidecars name no writer.
 
     @property
     def status(self) -> Status:
         return self.tracker.status
 
     @property
-    def look_due(self) -> float | None:
-        """When to look at the agent's pane next. That is only ever while it works in silence, or is starting up."""
-        interval, tracker = self.client.look_interval, self.tracker
-        if not interval or self.by_activity:
-            return None
-        if tracker.dialog:
-            return self._last_look + interval
-        if tracker.reported.state in (State.IDLE, State.NEEDS_INPUT):
-            return None
-        if tracker.is_at_work:
-            return max(self.last_event + _SILENCE_BEFORE_A_LOOK, self._last_look + interval)
-        return self._look_for_a_dialog_due()
-
-    def _look_for_a_dialog_due(self) -> float | None:
-        """The pauses double, so an agent that nobody prompts costs a handful of looks."""
-        began = max(self._owner.started, self._dialog_seen)
-        waited = self._last_look - began
-        if not self.client.opening_dialogs or self.last_event > self._owner.started or waited > _START_UP:
-            return None
-        return began + max(_SILENCE_BEFORE_A_LOOK, 2 * waited)
-
-    @property
-    def is_understood(self) -> bool:
-        return not self._is_strange and self._misread_in_a_row < _STRANGE_RUN
-
-    @property
-    def _is_strange(self) -> bool:
-        return self._misread > self._understood and not self._has_markers
-
-    @property
-    def commands_running(self) -> int:
-        return self.described.commands_running or 0
-
-    @property
     def turn(self) -> Turn | None:
         """The open turn, or else the last one."""
         return self._recorder.turn
-
-    def receipt(self) -> Receipt | None:
-        """The receipt of `turn` as it stands. Counting the sub-agents' work means reading their logs."""
-        if not (turn := self.turn):
-            return None
-        return turn.receipt(helper_turns(self.client, self.log, self.session_id, turn.started) if turn.calls else ())
-
-    def latest_receipt(self) -> Receipt | None:
-        """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""
-        if self._receipt[0] != (moment := (self._stamp, self.last_event, self.since)):
-            self._receipt = moment, self.receipt()
-        return self._receipt[1]
-
-    def take_changes(self) -> list[Change]:
-        """Each turn's start and end since the last call, and the latest status. A passing one is left out."""
-        changes, self._changes = self._changes, []
-        return changes
-
-    def read(self, now: float) -> None:
-        """Take in what the log and its sidecars have gained."""
-        try:
-            self._read(now)
-            self.is_readable = True
-        except OSError as error:
-            self.is_readable = isinstance(error, FileNotFoundError)  # It has had no prompt yet, or was deleted.
 
     def tick(self, now: float) -> None:
         while (deadline := self.tracker.deadline) is not None and deadline <= now:
@@ -173,171 +42,58 @@ class Session:
             cause = "its log, with no work since" if ended and ended.grace else "silence"
             self._note(status, deadline, cause if ended else "an unanswered request for approval")
 
-    def move_clock(self, step: float) -> None:
-        """The time of day has been set, so every time that is held here moves with it. Zero stays "never"."""
-        self.tracker.move_clock(step)
-        self._owner = self._owner._replace(started=self._owner.started + step)
-        self.since = self.since and self.since + step
-        self._dialog_seen += step if self._dialog_seen else 0.0
-        self.last_worked, self.last_event, self._last_look, self._busy_since = (
-            time and time + step for time in (self.last_worked, self.last_event, self._last_look, self._busy_since)
-        )
+    @abstractmethod
+    def _on_status(self, status: Status, when: float, cause: str | Event) -> None:
+        """The status has changed. A cause that is an event came from the log."""
 
-    def report(self, reported: Reported, written: float, now: float) -> None:
-        if reported != self.tracker.reported:
-            self._feed(reported, now if self._has_report else min(written, now), "its status file")
-        self._has_report = True
+    def _on_turn_end(self, turn: Turn, is_marked: bool) -> None:  # noqa: B027 - the status says enough for most
+        """An ending that is not marked was inferred from the start of the next turn."""
 
-    def hear(self, news: Delegated, when: float) -> None:
-        self._feed(news, when, "a sub-agent's log")
-
-    def begin_look(self, now: float) -> None:
-        """Put off the next look, while this one is made on another thread."""
-        self._last_look = now
-
-    def see(self, seen: Seen | None, looked: float) -> None:
-        """Take the result of a look that began at `looked`. It is stale if the log has moved on since."""
-        self._last_look, self.has_been_seen = max(looked, self._last_look), seen is not None
-        if seen is not None and looked >= self.last_event:
-            self._dialog_seen = looked if seen.dialog else self._dialog_seen
-            self._note(self.tracker.feed(seen, looked), looked, "its pane")
-
-    def end(self, ending: Ending, now: float) -> None:
-        """Close an open turn, because the process that ran it has gone."""
-        self._note(self.tracker.skip_grace(), now, "the end of its process")
-        if self.tracker.dialog:  # To exit is one of a dialog's choices.
-            self._note(self.tracker.feed(Seen(), now), now, "the end of its process")
-        was_idle = self.status.state is State.IDLE
-        is_known_only_by_report = not was_idle and not self.tracker.in_turn and self.tracker.ending_is_told
-        if is_known_only_by_report:
-            self._feed(TurnStarted(), now, "its status file")
-        self._feed(TurnEnded(Ending.INTERRUPTED if was_idle else ending), now, "the end of its process")
-        self._feed(Reported(), now, "the end of its process")
-
-    def _read(self, now: float) -> None:
-        previous, self._stamp = self._stamp, self.client.source(self.log).stamp()
-        if is_first := self._reader is None or self._reader.realign():
-            self._reader = self._open(now)
-        reader = self._reader
-        assert reader
-        if is_first:
-            self._replay(reader, now)
-        for entry in reader.entries(admit=self._admit):
-            self.take(reader, entry, now)
-        self.cwd = self.cwd or reader.parser.cwd
-        self.by_activity = self._settings.mode == "activity" or self._is_strange
-        _, size, modified = self._stamp
-        if self.by_activity and self._stamp != previous and size and modified + FILE_CLOCK_LAG >= self._owner.started:
-            self._feed(Activity(), min(modified, now) if is_first else now, "a write to the log")
-        last_worked = self.last_worked  # A chat that is left gets one last save, which is no sign of work.
-        for entry, written in reader.sidecar_entries():
-            # A sidecar lags behind the log, so one that is older than the log's last word says nothing.
-            if self._last_record_was_own and (not is_first or written + FILE_CLOCK_LAG >= self.last_event):
-                self.take(reader, entry, min(written, now) if is_first else now)
-        self.last_worked = last_worked
-
-    def _replay(self, reader: SessionReader, now: float) -> None:
-        """Feed what was there already, each record at a time between the log's birth and its last change."""
-        started, resumes, _ = self._owner
-        is_all_new = not resumes and (birth_time(self.log.path) or 0.0) > started + FILE_CLOCK_LAG
-        earliest, latest = started if is_all_new else 0.0, min(self._stamp.modified + FILE_CLOCK_LAG, now)
-        launch = started - (0.0 if resumes else _LAUNCH_SLACK)
-        for entry in reader.entries(admit=self._admit):
-            when = max(earliest, min(reader.time_of(entry) or latest, latest))
-            if entry.events and self.last_event < launch <= when:
-                self._close_earlier_turn()
-            self.take(reader, entry, when)
-        if self.last_event < launch:
-            self._close_earlier_turn()
-
-    def _close_earlier_turn(self) -> None:
-        """A turn that an earlier process left open is over. A status file would say so itself."""
-        self.described = self.described._replace(commands_running=None)
-        self._note(self.tracker.skip_grace(), self.last_event, "a turn that is older than its process")
-        self._note(self.tracker.drop_helpers(), self.last_event, "a turn that is older than its process")
-        if not self.expects_reports:
-            self._feed(TurnEnded(Ending.INTERRUPTED), self.last_event, "a turn that is older than its process")
-
-    def _open(self, now: float) -> SessionReader:
-        if self._reader:
-            self._feed(TurnEnded(Ending.INTERRUPTED), now, "a log that was replaced")
-        head = read_head(self.log, self.client)
-        self.cwd, self.session_id, self.described = head.parser.cwd, head.parser.session_id, head.described
-        self.last_worked = min(parse_time(head.started) or now, now)
-        return self.first_reader()
-
-    def first_reader(self) -> SessionReader:
-        """Where reading begins, and begins again if the log is replaced."""
-        return read_last_turn(self.log, self.client)
-
-    def _admit(self, record: Record) -> bool:
-        assert self._reader
-        writer = self._reader.parser.writer_of(record)
-        self._last_record_was_own = writer is None or self._owner.pids is None or writer in self._owner.pids
-        return self._last_record_was_own
-
-    def take(self, reader: SessionReader, entry: Entry, when: float) -> None:
-        """Feed one record's events to the state machine, as having happened at `when`."""
-        if entry.events and isinstance(entry.events[0], Unread):
-            self._misread += 1
-            self._misread_in_a_row += 1
-        elif entry.record is not None:
-            self._understood += 1
-        parser, record, logged = reader.parser, entry.record or {}, reader.time_of(entry) or when
-        if usage := parser.usage_of(record):
-            self._recorder.feed(usage, logged, parser.project or self.cwd)
-        for limit in parser.limits_in(record):
-            remember(self.limits, (limit.name, limit.window), limit, _LIMITS_KEPT)
+    def _take(self, parser: Parser, entry: Entry, when: float, logged: float) -> None:
+        """Take one record as having happened at `when`. Its turn keeps the time that was `logged`."""
+        record, recorder, project = entry.record or {}, self._recorder, parser.project or self.cwd
+        is_inherited = parser.subagent and parser.is_inherited(record)
+        if not is_inherited and (usage := parser.usage_of(record)):
+            recorder.feed(usage, logged, project)
+        if recorder.turn and entry.line > recorder.turn.last_line:
+            recorder.turn.last_line = entry.line
         for event in entry.events:
-            self._has_markers = self._has_markers or isinstance(event, TurnStarted)
-            if isinstance(event, LogMoved):
-                self.moved_to = event.path
-            elif isinstance(event, Described):
+            if type(event) is Described:
                 self.described = self.described.updated(event)
-            elif not isinstance(event, Unread) and self._settings.mode != "activity":
+            elif type(event) not in (Unread, LogMoved) and (not is_inherited or type(event) is TurnStarted):
                 self.tick(when)
-                self._misread_in_a_row = 0
-                if isinstance(event, Step | StepEnded) and not parser.is_inherited(record):
-                    self._follow_call(event, logged)
                 if entry.record is not None:  # A sidecar repeats its calls each time that it is saved.
-                    self._recorder.feed(event, logged, parser.project or self.cwd)
-                self._feed(event, when, f"its log ({_in_words(type(event).__name__)})")
+                    self._begin_turn_at(event, entry.line, when, logged)
+                    recorder.feed(event, logged, project)
+                self._feed(event, when, event)
 
-    def _follow_call(self, event: Step | StepEnded, logged: float) -> None:
-        if isinstance(event, Step) and (event.command or event.tool in FILE_TOOLS):
-            self._call = event.id, logged
-        if event.id == self._call[0] and event.outcome in (Outcome.DONE, Outcome.FAILED):
-            self.last_call = self._call[1]
+    def _begin_turn_at(self, event: Event, line: int, when: float, logged: float) -> None:
+        """Begin a turn if this event does. The status passes through no Idle, since the agent never was."""
+        tracker, is_marker = self.tracker, type(event) is TurnStarted
+        if is_marker and tracker.ending_in_grace:
+            self._end_turn(tracker.classified(tracker.ending_in_grace), 0.0)
+        if not self._recorder.starts_turn(event, logged):
+            return
+        if self.turn and not self.turn.ending:
+            ending = tracker.ending_so_far() if self.turn.has_answered else TurnEnded(Ending.INTERRUPTED)
+            self._end_turn(ending, 0.0, is_marked=False)
+        self._recorder.begin(logged, line)
+        is_over = type(event) is Step and event.outcome is not Outcome.PENDING  # such as the user's own command
+        if not (is_marker or is_over):
+            self._feed(TurnStarted(), when, event)
 
-    def _feed(self, event: Event, when: float, cause: str) -> None:
-        self.tick(when)
-        if not isinstance(event, Reported):
-            self.last_event = max(self.last_event, when)
-        if isinstance(event, TurnStarted | Working | Question | Activity) or (
-            isinstance(event, Step) and event.outcome is Outcome.PENDING
-        ):
-            self.last_worked = max(self.last_worked, when)
+    def _feed(self, event: Event, when: float, cause: str | Event) -> None:
+        if type(event) is not Reported and when > self.last_event:
+            self.last_event = when
         self._note(self.tracker.feed(event, when), when, cause)
 
-    def _note(self, status: Status | None, when: float, cause: str) -> None:
-        if status is None:
-            return
-        if status.state is not self._state:
-            self._busy_since = when if self._state is State.IDLE else self._busy_since
-            self._state, self.since = status.state, when
-        self.decided_by = cause
-        self.record_change(status, when, has_ended=bool(status.ended and self._recorder.end(status.ended, when)))
+    def _note(self, status: Status | None, when: float, cause: str | Event) -> None:
+        if self.tracker.ending:
+            self._end_turn(self.tracker.ending, when)
+        if status:
+            self._on_status(status, when, cause)
 
-    def record_change(self, status: Status, when: float, has_ended: bool) -> None:
-        """Keep a new status for `take_changes`. `has_ended` says whether it closed a turn."""
-        last = self._changes[-1].status if self._changes else None
-        if last and not last.ended and not status.ended:
-            self._changes.pop()
-        receipt = self.receipt() if has_ended else None
-        self._changes.append(Change(status, when, (self.since or when) - self._busy_since, receipt))
-
-
-@cache
-def _in_words(class_name: str) -> str:
-    """Such as "turn ended"."""
-    return re.sub(r"\B(?=[A-Z])", " ", class_name).lower()
+    def _end_turn(self, ending: TurnEnded, when: float, is_marked: bool = True) -> None:
+        if (turn := self.turn) and not turn.ending:
+            turn.end(ending, when)
+            self._on_turn_end(turn, is_marked)

@@ -12,8 +12,8 @@ from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import wait
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
+from seance.sessions.followed import Change
 from seance.sessions.matching import Earlier, Evidence, Match, match
-from seance.sessions.session import Change
 from seance.sessions.survey import ProcessTree, Snapshot, Survey
 from seance.sessions.wrapped import WrappedLaunch
 from seance.settings import Settings

@@ -91,6 +91,10 @@ class Status(NamedTuple):
         return self.state is State.NEEDS_INPUT and (before.state is not self.state or is_another_call)
 
 
+def needs_user(state: State, ending: Ending | None) -> bool:
+    return state is State.NEEDS_INPUT or ending in (Ending.ASKED, Ending.FAILED, Ending.DIED)
+
+
 class Tracker:
     """Follows one session. `feed` and `tick` return the new status when it changed, else None.
 
@@ -115,6 +119,7 @@ class Tracker:
         self.ending_is_told = True
         self._ending_due: tuple[float, TurnEnded] | None = None
         self._last_message = self._open_question = ""
+        self._ending_before_restart = TurnEnded(Ending.COMPLETED)  # A marker comes before the prompt that it is for.
         self._stopped: Step | None = None  # the last call of this turn that the guard stopped
         self._has_worked_since = False
         self._steps: dict[str, Step] = {}
@@ -127,6 +132,8 @@ class Tracker:
     @property
     def deadline(self) -> float | None:
         """When `tick` next has something to do. None while only an event can change the status."""
+        if not (self._ending_due or self._approvals_due or self._starts_due or self._helpers):
+            return None  # This is asked for every event of a scan.
         ending = [self._ending_due[0]] if self._ending_due else []
         waits = (self._approvals_due, self._starts_due, self._helpers)
         return min([*(due for awaited in waits for due in awaited.values()), *ending], default=None)
@@ -207,16 +214,29 @@ class Tracker:
 
     def skip_grace(self) -> Status | None:
         """Believe at once an ending that waits out its grace, because nothing more will come in time."""
-        if not (ending := self._ending_in_grace):
+        if not (ending := self.ending_in_grace):
             return None
         self._end_turn(ending)
         return self._settle()
 
     @property
-    def _ending_in_grace(self) -> TurnEnded | None:
+    def ending_in_grace(self) -> TurnEnded | None:
         return self._ending_due[1] if self._ending_due and self._ending_due[1].grace else None
 
+    def classified(self, ended: TurnEnded) -> TurnEnded:
+        """An ending as it is told. A completion that leaves a request open counts as asked."""
+        if ended.ending is not Ending.COMPLETED:
+            return ended
+        message = ended.message or self._last_message
+        request = self._open_question or self._request_in(message)
+        return ended._replace(ending=Ending.ASKED if request else ended.ending, message=request or message)
+
+    def ending_so_far(self) -> TurnEnded:
+        """How a turn that the agent has answered ends, if the log goes on to the next prompt without saying."""
+        return self.classified(TurnEnded(Ending.COMPLETED)) if self._last_message else self._ending_before_restart
+
     def _start_turn(self, now: float) -> None:
+        self._ending_before_restart = self.ending_so_far() if self.in_turn else TurnEnded(Ending.COMPLETED)
         if not self.is_at_work or self.reported.state is State.IDLE:
             self._forget_calls()
             self.turn_started, self.dialog = now, ""
@@ -237,7 +257,7 @@ class Tracker:
         match event:
             case Message(Voice.ASSISTANT, text):
                 self._last_message = text
-            case WentOn() if self._ending_in_grace:
+            case WentOn() if self.ending_in_grace:
                 self._ending_due = None
             case Working(step):
                 self._forget_calls()
@@ -283,7 +303,7 @@ class Tracker:
             elif not (self.seen.is_cut or self._has_worked_since_look):
                 seen = self.seen  # A form that was in sight may only be out of it.
         self._has_worked_since_look = False
-        if (seen.waits or seen.is_busy) and (ending := self._ending_in_grace):
+        if (seen.waits or seen.is_busy) and (ending := self.ending_in_grace):
             self._ending_due = (now + max(ending.grace, _NEXT_LOOK), ending)
         self.seen = seen
 
@@ -300,12 +320,9 @@ class Tracker:
         self.seen = self.seen and self.seen._replace(command="")
 
     def _end_turn(self, event: TurnEnded) -> None:
-        if event.ending is Ending.COMPLETED:
-            message = event.message or self._last_message
-            request = self._open_question or self._request_in(message)
-            event = event._replace(ending=Ending.ASKED if request else event.ending, message=request or message)
-        else:
+        if event.ending is not Ending.COMPLETED:
             self._helpers = {}  # They may have been stopped with it, and no record need say so.
+        event = self.classified(event)
         self.in_turn, self.ending, self.ending_is_told, self._ending_due = False, event, False, None
         if not self.awaits_helpers:  # Otherwise any open call is a sub-agent's.
             self._forget_calls()

@@ -11,7 +11,7 @@ from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, SessionSummary
 from seance.settings import GuardAction
 from seance.store import recording, rulings
-from seance.store.jobs import Job, Scan
+from seance.store.jobs import RULES_VERSION, Job, Scan
 from seance.store.reused_ids import with_own_id
 from seance.store.schema import (
     READERS_PATIENCE,
@@ -91,7 +91,7 @@ class Store:
 
     def generation(self) -> object:
         """Changes whenever anyone changes the store."""
-        ((others,),) = self._rows("PRAGMA data_version")
+        ((others,),) = self.rows("PRAGMA data_version")
         return self._database, others, self._database.total_changes
 
     def close(self) -> None:
@@ -102,7 +102,7 @@ class Store:
         query = """
             SELECT revision, fingerprint != ?2, iif(fingerprint = ?2 AND stamp = ?3 AND ?4, NULL, state)
             FROM logs WHERE key = ?1"""
-        rows = list(self._rows(query, job.log.key, job.fingerprint, job.stamp, trust_stamp))
+        rows = list(self.rows(query, job.log.key, job.fingerprint, job.stamp, trust_stamp))
         revision, rules_changed, state = rows[0] if rows else (0, False, "")
         if state is None:
             return None
@@ -136,11 +136,12 @@ class Store:
             return rulings.allow(self._database, alert_id)
 
     def is_ruled_on(self, alert_id: str) -> bool:
-        return any(self._rows("SELECT 1 FROM rulings WHERE id = ?", alert_id))
+        return any(self.rows("SELECT 1 FROM rulings WHERE id = ?", alert_id))
 
     def reading_state(self, log: Log) -> dict[str, Any]:
-        """What the last scan of a log saved. It is empty if there has been none."""
-        states = self._rows("SELECT state FROM logs WHERE key = ? AND state != ''", log.key)
+        """What the last scan of a log saved. It is empty if there has been none by this version."""
+        query = "SELECT state FROM logs WHERE key = ? AND state != '' AND CAST(fingerprint AS INTEGER) = ?"
+        states = self.rows(query, log.key, RULES_VERSION)
         with explained(self.path):
             return next((json.loads(state) for (state,) in list(states)), {})
 
@@ -170,7 +171,7 @@ class Store:
                 )
             )
             ORDER BY a.time, logs.key, a.line, a.rule, a.id"""
-        return filter(wanted.admits, map(Alert._make, self._rows(query)))
+        return filter(wanted.admits, map(Alert._make, self.rows(query)))
 
     def copies(self, id_prefix: str, scoped: bool = False) -> list[Alert]:
         """The best first."""
@@ -178,19 +179,19 @@ class Store:
             SELECT {ALERT_COLUMNS.replace("a.", "b.")} FROM alerts b JOIN logs ON logs.id = b.log_id
             WHERE b.id >= ?1 AND b.id < ?1 || '~' AND (NOT ?2 OR b.log_id IN (SELECT id FROM scope))
             ORDER BY {BEST_FIRST}"""
-        return list(map(Alert._make, self._rows(query, id_prefix, scoped)))
+        return list(map(Alert._make, self.rows(query, id_prefix, scoped)))
 
     def sessions(self, scoped: bool = False) -> Iterator[SessionSummary]:
         """A session's sub-agents and other copies count with it."""
         query = f"""
             SELECT agent, session_id, max(cwd), max(model), sum(steps) FROM logs
             WHERE {"id IN (SELECT id FROM scope)" if scoped else 1} GROUP BY agent, session_id"""
-        return map(SessionSummary._make, self._rows(query))
+        return map(SessionSummary._make, self.rows(query))
 
     def not_understood(self, key: str | None = None) -> Iterator[tuple[str, dict[str, int]]]:
         """For each log in scope, or for one, how much of what was not understood."""
         which = "id IN (SELECT id FROM scope) AND ?1 IS NULL" if key is None else "key = ?1"
-        rows = self._rows(
+        rows = self.rows(
             f"SELECT key, not_understood FROM logs WHERE not_understood != '' AND {which} ORDER BY key", key
         )
         with explained(self.path):
@@ -198,15 +199,14 @@ class Store:
 
     def unread_logs(self) -> list[tuple[str, str]]:
         """The logs of which nothing at all was understood, each with the chief cause."""
-        rows = self._rows("SELECT key, not_understood FROM logs WHERE not_understood != '' AND NOT steps AND cwd = ''")
+        rows = self.rows("SELECT key, not_understood FROM logs WHERE not_understood != '' AND NOT steps AND cwd = ''")
         with explained(self.path):
             return [(key, next(iter(json.loads(counts)))) for key, counts in rows]
 
     def open_counts_by_session(self) -> list[OpenCount]:
         query = f"""
             SELECT session_id, (
-                SELECT value FROM logs, json_tree(nullif(logs.state, '')) AS field
-                WHERE logs.id = log_id AND field.key = 'parent_id'
+                SELECT parent FROM logs JOIN sessions ON sessions.id = logs.session WHERE logs.id = log_id
             ), severity, alerts, interruptions
             FROM (
                 SELECT session_id, min(log_id) AS log_id, severity, count(DISTINCT id) AS alerts,
@@ -214,7 +214,7 @@ class Store:
                 FROM alerts a
                 WHERE {UNACKNOWLEDGED} GROUP BY session_id, severity
             )"""
-        return list(map(OpenCount._make, self._rows(query)))
+        return list(map(OpenCount._make, self.rows(query)))
 
     def acknowledge(self, ids: Sequence[str]) -> None:
         with explained(self.path), transaction(self._database):
@@ -226,31 +226,31 @@ class Store:
             self._database.executemany("DELETE FROM acknowledged WHERE id = ?", ((alert_id,) for alert_id in ids))
 
     def is_acknowledged(self, alert_id: str) -> bool:
-        return bool(list(self._rows("SELECT 1 FROM acknowledged WHERE id = ?", alert_id)))
+        return bool(list(self.rows("SELECT 1 FROM acknowledged WHERE id = ?", alert_id)))
 
     def changes_after(self, after: int, limit: int) -> list[Change]:
         query = """
             SELECT number, id, EXISTS (SELECT 1 FROM news old WHERE old.id = news.id AND old.number < news.number)
             FROM news WHERE number > ? ORDER BY number LIMIT ?"""
-        return list(map(Change._make, self._rows(query, after, limit)))
+        return list(map(Change._make, self.rows(query, after, limit)))
 
     def latest_sequence(self) -> int:
-        ((number,),) = self._rows("SELECT coalesce(max(number), 0) FROM news")
+        ((number,),) = self.rows("SELECT coalesce(max(number), 0) FROM news")
         return int(number)
 
     def bookmark(self, name: str) -> Any:
-        return dict(self._rows("SELECT name, value FROM marks")).get(name)
+        return dict(self.rows("SELECT name, value FROM marks")).get(name)
 
     def set_bookmark(self, name: str, value: str | int) -> None:
-        list(self._rows("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value))
+        list(self.rows("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value))
 
     def bookmarks(self, prefix: str) -> list[str]:
-        return [value for (value,) in self._rows("SELECT value FROM marks WHERE instr(name, ?) = 1", prefix)]
+        return [value for (value,) in self.rows("SELECT value FROM marks WHERE instr(name, ?) = 1", prefix)]
 
     def remove_bookmark(self, name: str) -> None:
-        list(self._rows("DELETE FROM marks WHERE name = ?", name))
+        list(self.rows("DELETE FROM marks WHERE name = ?", name))
 
-    def _rows(self, query: str, *parameters: object) -> Iterator[Any]:
+    def rows(self, query: str, *parameters: object) -> Iterator[Any]:
         with explained(self.path):
             yield from self._database.execute(query, parameters)
 

@@ -72,7 +72,7 @@ class BrowsableStore(Store):
                 SELECT agent, 0, sum(severity = 'critical'), count(*)
                 FROM alerts a WHERE attention != 'quiet' AND {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
             ) GROUP BY agent ORDER BY 2 DESC, agent"""
-        return list(map(Totals._make, self._rows(query)))
+        return list(map(Totals._make, self.rows(query)))
 
     def alert_page(self, wanted: AlertQuery, span: Span) -> list[ListedAlert]:
         """Those that interrupt come first, and then the newest. Two queries keep SQLite from sorting every alert."""
@@ -89,7 +89,7 @@ class BrowsableStore(Store):
         query = f"""
             SELECT {ALERT_COLUMNS}, NOT {UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
             WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ?"""
-        rows = self._rows(query, *values, limit)
+        rows = self.rows(query, *values, limit)
         return [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
 
     def count_alerts(self, wanted: AlertQuery) -> dict[str, int]:
@@ -97,7 +97,7 @@ class BrowsableStore(Store):
         condition, values = self._condition(wanted._replace(attentions=()))
         sums = ", ".join(f"total(a.attention = '{attention}')" for attention in Attention)
         is_counted = _IS_BEST_COPY if wanted.session_id else _IS_ONLY_OR_BEST_COPY
-        (counts,) = self._rows(f"SELECT {sums} FROM alerts a WHERE {condition} AND {is_counted}", *values)
+        (counts,) = self.rows(f"SELECT {sums} FROM alerts a WHERE {condition} AND {is_counted}", *values)
         return dict(zip(Attention, map(int, counts), strict=True))
 
     def session_page(self, text: str, agent: str, span: Span, chat_times: Mapping[str, float]) -> Page[ListedSession]:
@@ -108,26 +108,26 @@ class BrowsableStore(Store):
         query = f"""
             SELECT agent, session_id, max(cwd), max(model), sum(steps), max({_WRITTEN}) AS written {sessions}
             ORDER BY written DESC, session_id LIMIT ?3 OFFSET ?4"""
-        rows = self._rows(query, text.lower(), agent, span.limit, span.offset)
+        rows = self.rows(query, text.lower(), agent, span.limit, span.offset)
         items = [ListedSession(SessionSummary._make(fields), written) for *fields, written in rows]
-        ((total,),) = self._rows(f"SELECT count(*) FROM (SELECT 1 {sessions})", text.lower(), agent)
+        ((total,),) = self.rows(f"SELECT count(*) FROM (SELECT 1 {sessions})", text.lower(), agent)
         return Page(items, total)
 
     def log_keys(self, agent: str, session_id: str) -> list[str]:
         """The logs of one session, its sub-agents' among them. Failing those, the forks that repeat its calls."""
         own = "SELECT key FROM logs WHERE session_id = ?1 AND agent = ?2"
         forks = "SELECT key FROM logs WHERE id IN (SELECT log_id FROM alerts WHERE session_id = ?1 AND +agent = ?2)"
-        rows = list(self._rows(own, session_id, agent)) or self._rows(forks, session_id, agent)
+        rows = list(self.rows(own, session_id, agent)) or self.rows(forks, session_id, agent)
         return [key for (key,) in rows]
 
     def main_log_keys(self) -> dict[tuple[str, str], str]:
         """Each session's own log, by client and session id. A sub-agent's lies below it, so it has a longer path."""
-        rows = self._rows("SELECT agent, session_id, key FROM logs ORDER BY steps > 0, length(key) DESC")
+        rows = self.rows("SELECT agent, session_id, key FROM logs ORDER BY steps > 0, length(key) DESC")
         return {(agent, session_id): key for agent, session_id, key in rows}
 
     def alerts_mark(self) -> tuple[int, ...]:
         """Changes when alerts, acknowledgements or sessions come or go, but not when a log merely grows."""
-        (mark,) = self._rows("""
+        (mark,) = self.rows("""
             SELECT (SELECT count(*) FROM alerts), (SELECT coalesce(max(rowid), 0) FROM alerts),
                 (SELECT count(*) FROM acknowledged), (SELECT coalesce(max(id), 0) FROM logs)""")
         return (*mark, self.latest_sequence())

@@ -4,12 +4,16 @@ import gc
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from seance.agents.base import Log
 from seance.sessions.discovery import Warn, cannot_read
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.jobs import Job, Scan, plan
+
+if TYPE_CHECKING:
+    from seance.store.replay import Replays
 
 Progress = Callable[[int, int], None]  # bytes read, of how many
 
@@ -21,6 +25,7 @@ def catch_up(
     warn: Warn,
     progress: Progress | None = None,
     trust_stamps: bool = True,
+    replays: "Replays | None" = None,
 ) -> None:
     """Read what is new in each, and add each to the store's scope."""
     jobs = []
@@ -30,7 +35,7 @@ def catch_up(
         except OSError as error:
             if os.path.lexists(log.path):  # one that was deleted is no news
                 warn(cannot_read(log.path, error))
-    run(store, jobs, settings, warn, progress, trust_stamps)
+    run(store, jobs, settings, warn, progress, trust_stamps, replays)
 
 
 def close_open_calls(store: Store, logs: Iterable[Log], unapproved_call: str, settings: Settings, warn: Warn) -> None:
@@ -64,7 +69,13 @@ def collecting_seldom() -> Iterator[None]:
 
 @collecting_seldom()
 def run(
-    store: Store, jobs: list[Job], settings: Settings, warn: Warn, progress: Progress | None, trust_stamps: bool
+    store: Store,
+    jobs: list[Job],
+    settings: Settings,
+    warn: Warn,
+    progress: Progress | None,
+    trust_stamps: bool,
+    replays: "Replays | None" = None,
 ) -> None:
     due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or not job.resumes))]
     total = sum(job.unread_bytes for job in due)
@@ -72,7 +83,7 @@ def run(
         from seance.store.workers import run_jobs  # the rules are slow to load, and often nothing is new
 
         remaining, again = sum(job.unread_bytes for job in due), []
-        for batch in run_jobs(due, settings.rules):
+        for batch in run_jobs(due, settings, replays):
             scans = [result for result in batch if isinstance(result, Scan)]
             for failure in (result for result in batch if isinstance(result, str)):
                 warn(failure)

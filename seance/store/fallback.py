@@ -125,7 +125,7 @@ class FallbackStore(Store):
         return database
 
     def _switch_to(self, database: sqlite3.Connection) -> None:
-        scope = [key for (key,) in self._rows("SELECT key FROM logs JOIN scope USING (id)")]
+        scope = [key for (key,) in self.rows("SELECT key FROM logs JOIN scope USING (id)")]
         self.close()
         self._use(database)
         self.add_to_scope(scope)

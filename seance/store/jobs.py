@@ -8,8 +8,9 @@ from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary
 from seance.sessions.reader import stamp_of
 from seance.settings import Settings
+from seance.store.rows import LogHistory
 
-# Raise this whenever the rules would find something else in the same steps.
+# Raise this whenever the same events would give other alerts or other history, or `SavedScan` changes its shape.
 RULES_VERSION = 11
 
 
@@ -35,6 +36,8 @@ class Scan(NamedTuple):
     not_understood: dict[str, int]
     alerts: list[Alert]
     withdrawn: set[str]
+    history: LogHistory
+    written: float  # when the log last changed
     restarted: bool  # the file was replaced or cut short
     finished: bool
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.alerts import Alert, Severity, make_id
+from seance.alerts import Alert, SessionSummary, Severity, make_id
 from seance.events import Outcome
 from seance.store import rulings
+from seance.store.history import delete_history, save_history
 from seance.store.jobs import Scan
 from seance.store.reused_ids import with_own_id
 
@@ -17,7 +18,14 @@ _LOG_FIELD = Alert._fields.index("log")
 _INSERT_ALERT = f"""
     INSERT OR REPLACE INTO alerts ({", ".join(_STORED_FIELDS)}, log_id, in_log)
     VALUES ({"?, " * len(_STORED_FIELDS)}?, ?)"""
-_INSERT_UNREAD_LOG = "INSERT OR IGNORE INTO logs VALUES (NULL, ?, 0, '', '', ?, ?, ?, '', 0, '', '')"
+_INSERT_UNREAD_LOG = """
+    INSERT OR IGNORE INTO logs
+        (key, agent, session_id, cwd, revision, stamp, fingerprint, model, steps, not_understood, state)
+    VALUES (?, ?, ?, ?, 0, '', '', '', 0, '', '')"""
+_LOG_COLUMNS = ("revision", "stamp", "fingerprint", *SessionSummary._fields, "not_understood", "state", "written")
+_SAVE_LOG = f"""
+    INSERT INTO logs (key, {", ".join(_LOG_COLUMNS)}) VALUES (?{", ?" * len(_LOG_COLUMNS)})
+    ON CONFLICT (key) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _LOG_COLUMNS)} RETURNING id"""
 _INSERT_NEWS = """
     INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
 _REOPEN = "DELETE FROM acknowledged WHERE id = ? AND while_pending"
@@ -39,8 +47,9 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     elif scan.restarted or not job.resumes:  # Taking a call out of a log must not erase its alert.
         database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
     stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
-    row = (log_id, key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state)
-    log_id = database.execute(f"INSERT OR REPLACE INTO logs VALUES ({', '.join('?' * len(row))})", row).lastrowid
+    row = (key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state, scan.written)
+    ((log_id,),) = database.execute(_SAVE_LOG, row).fetchall()
+    save_history(database, log_id, scan.history)
     withdrawn = [(gone, make_id(gone, scan.session.session_id), log_id) for gone in scan.withdrawn]
     database.executemany("DELETE FROM alerts WHERE id IN (?, ?) AND log_id = ?", withdrawn)
     alerts = [with_own_id(database, alert) for alert in scan.alerts]
@@ -93,4 +102,5 @@ def _forget_earlier_name(database: sqlite3.Connection, log: Log, session_id: str
     for log_id, earlier in database.execute("SELECT id, key FROM logs WHERE session_id = ?", (session_id,)).fetchall():
         if get_client(log.client).is_renamed(earlier, log):
             database.execute(_FORGET_LOGGED, (log_id,))
+            delete_history(database, log_id)
             database.execute("UPDATE logs SET steps = 0, fingerprint = '' WHERE id = ?", (log_id,))

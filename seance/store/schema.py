@@ -73,6 +73,37 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
     (
         "ALTER TABLE alerts ADD COLUMN reason TEXT NOT NULL DEFAULT 'uncoded'",
         "ALTER TABLE alerts ADD COLUMN was_abandoned INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE alerts ADD COLUMN step INTEGER",
+        # A session's history is a cache while its logs last, and all that is left of it once they have gone.
+        """CREATE TABLE sessions (
+            id INTEGER PRIMARY KEY, agent TEXT NOT NULL, session_id TEXT NOT NULL, parent TEXT NOT NULL,
+            cwd TEXT NOT NULL, title TEXT NOT NULL, branch TEXT NOT NULL, model TEXT NOT NULL,
+            started REAL NOT NULL, last_active REAL NOT NULL, UNIQUE (agent, session_id)
+        )""",
+        "CREATE INDEX sessions_by_time ON sessions (last_active)",
+        "ALTER TABLE logs ADD COLUMN session INTEGER REFERENCES sessions",
+        "ALTER TABLE logs ADD COLUMN is_helper INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE logs ADD COLUMN written REAL NOT NULL DEFAULT 0",
+        "CREATE INDEX logs_by_history ON logs (session)",
+        # A step, a phase or an alert belongs to the turn whose lines hold its own. `rows.py` explains the columns.
+        """CREATE TABLE turns (
+            id INTEGER PRIMARY KEY, log INTEGER NOT NULL REFERENCES logs, first_line INTEGER NOT NULL,
+            last_line INTEGER NOT NULL, started REAL NOT NULL, latest REAL NOT NULL, ending TEXT, work TEXT NOT NULL
+        )""",
+        "CREATE INDEX turns_by_line ON turns (log, first_line)",
+        """CREATE TABLE steps (
+            id INTEGER PRIMARY KEY, log INTEGER NOT NULL REFERENCES logs, line INTEGER NOT NULL, time REAL NOT NULL,
+            kind TEXT NOT NULL, text TEXT NOT NULL, path TEXT NOT NULL, tool TEXT NOT NULL, number INTEGER,
+            call INTEGER, outcome TEXT NOT NULL, approval TEXT NOT NULL, tests TEXT NOT NULL
+        )""",
+        "CREATE INDEX steps_by_line ON steps (log, line)",
+        "CREATE INDEX changes_by_line ON steps (log, line) WHERE kind = 'change'",
+        """CREATE TABLE phases (
+            log INTEGER NOT NULL REFERENCES logs, line INTEGER NOT NULL, started REAL NOT NULL, phase TEXT NOT NULL
+        )""",
+        "CREATE INDEX phases_by_line ON phases (log, line)",
+        "CREATE VIEW searchable AS SELECT id, text FROM steps WHERE kind != 'call'",
+        "CREATE VIRTUAL TABLE search USING fts5 (text, content = searchable, content_rowid = id)",
         _mask_again,
     ),
 )

@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from seance.linux.pidfds import die_with_parent
 from seance.sessions.discovery import cannot_read
-from seance.settings import RuleSettings
+from seance.settings import Settings
 from seance.store.jobs import Job, Scan
+from seance.store.replay import Replays
 from seance.store.scan import scan_log
 
 _WORTH_FORKING = 16 * 1024 * 1024
@@ -23,8 +24,9 @@ Batch = list[Scan | str]  # a string says why a log could not be read
 _Result = TypeVar("_Result")
 
 
-def run_jobs(jobs: Sequence[Job], rules: Sequence[RuleSettings]) -> Iterator[Batch]:
-    return in_batches(jobs, partial(_scan_batch, rules=rules))
+def run_jobs(jobs: Sequence[Job], settings: Settings, replays: Replays | None) -> Iterator[Batch]:
+    is_little = sum(map(_cost, jobs)) <= _WORTH_FORKING  # More is history, which nobody follows line by line.
+    return in_batches(jobs, partial(_scan_batch, settings=settings, replays=replays if is_little else None))
 
 
 def in_batches(jobs: Sequence[Job], work: Callable[[list[Job]], _Result]) -> Iterator[_Result]:
@@ -85,11 +87,11 @@ def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
         yield batch
 
 
-def _scan_batch(jobs: list[Job], rules: Sequence[RuleSettings]) -> Batch:
+def _scan_batch(jobs: list[Job], settings: Settings, replays: Replays | None) -> Batch:
     results: Batch = []
     for job in jobs:
         try:
-            results.append(scan_log(job, rules))
+            results.append(scan_log(job, settings, replays))
         except Exception as error:  # noqa: BLE001 - one failing log must not take the others down
             results.append(cannot_read(job.log.path, error))
     return results

@@ -40,8 +40,6 @@ _WRITES = re.compile(
         ]
     )
 )
-_BEFORE_ANY_QUOTING = re.compile(r"""[^'"`\\<|$(#]{0,300}""")
-_PROGRAM = re.compile(r"(?:^|&&|[;\n]) *([\w./-]+)(?= |$)")
 
 
 def may_test(command: str) -> bool:
@@ -61,10 +59,3 @@ def may_commit_or_push(command: str) -> bool:
 
 def may_write(command: str) -> bool:
     return _WRITES.search(command) is not None
-
-
-def plainly_may_show_tests(command: str) -> bool:
-    """Whether its start already names a program that could run tests or show their result."""
-    start = _BEFORE_ANY_QUOTING.match(command)
-    programs = _PROGRAM.findall(start[0] if start else "")
-    return any(program.rpartition("/")[2] not in SHOWS_NO_TESTS for program in programs)

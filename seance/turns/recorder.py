@@ -10,7 +10,6 @@ from seance.events import (
     Printed,
     Step,
     StepEnded,
-    TurnEnded,
     TurnStarted,
     Usage,
     Voice,
@@ -29,11 +28,11 @@ class Recorder:
     def __init__(self, prompts_steer: bool = False) -> None:
         self.turn: Turn | None = None
         self._prompts_steer = prompts_steer
-        self._has_markers = self._was_started_again = False
+        self._has_markers = self._was_started_again = self._has_just_begun = False
         self._commands: dict[str, str] = {}  # by call until its result comes, and then by any alias that it is given
         self._left_running: dict[str, Run] = {}
 
-    def starts_turn(self, event: Event | Usage, time: float) -> bool:
+    def starts_turn(self, event: Event, time: float) -> bool:
         """Whether this event begins a turn, even though the one before may have logged no end."""
         turn = self.turn
         if turn is None and type(event) is Step:  # The log, or the part that is read, begins in mid-turn.
@@ -49,11 +48,10 @@ class Recorder:
     def feed(self, event: Event | Usage, time: float, project: str) -> None:
         if type(event) is Step and event.is_stray:
             return
-        if self.starts_turn(event, time):
-            self.begin(time)
-        elif type(event) is TurnStarted:
-            self._was_started_again = True
-        self._has_markers = self._has_markers or type(event) is TurnStarted
+        """Call `begin` first if the event starts a turn."""
+        if type(event) is TurnStarted:
+            self._has_markers, self._was_started_again = True, not self._has_just_begun
+        self._has_just_begun = False
         if not self.turn:
             return
         if type(event) is Step:
@@ -68,21 +66,15 @@ class Recorder:
             self.turn.adopt(event.id, run)
         self.turn.feed(event, time, project)
 
-    def end(self, ending: TurnEnded, time: float) -> Turn | None:
-        """Returns the turn that this closes, if one was open."""
-        if not self.turn or self.turn.ending:
-            return None
-        self.turn.end(ending, time)
-        return self.turn
-
-    def begin(self, time: float) -> None:
+    def begin(self, time: float, line: int) -> None:
         if last := self.turn:
+            last.last_line = max(line - 1, last.first_line)
             self._left_running = {
                 call: copy(run)
                 for call, run in last.runs.items()
                 if run.is_running and run.started >= (last.last_edit or run.started)
             }
-        self.turn, self._was_started_again = Turn(time), False
+        self.turn, self._was_started_again, self._has_just_begun = Turn(time, line if last else 0), False, True
 
     def _spelled_out(self, step: Step) -> Step:
         if command := self._commands.get(step.repeats):

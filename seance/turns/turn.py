@@ -69,7 +69,8 @@ class _Call(NamedTuple):
 class Turn:
     """A time of 0 stands for a log that has none. What is said is cleaned only when it is asked for."""
 
-    def __init__(self, started: float) -> None:
+    def __init__(self, started: float, first_line: int = 0) -> None:
+        self.first_line = self.last_line = first_line  # in its log, up to where the next turn begins
         self.started = self.latest = started
         self.ending: TurnEnded | None = None
         self.has_answered = False  # whether the agent has said something since its last call
@@ -99,6 +100,10 @@ class Turn:
     @property
     def has_prompt(self) -> bool:
         return bool(self._prompt)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._prompt or self.calls or self.has_answered)
 
     @property
     def last_run(self) -> Run | None:

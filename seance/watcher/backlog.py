@@ -43,6 +43,6 @@ class Backlog:
             self._unread[log.key] = job
         elif moved := next((old for old in same_session if not os.path.exists(old.log.path)), None):
             self._unread[log.key] = job._replace(stamp="", size=min(job.size, moved.size))
-        if get_client(log.client).ids_span_sessions and scan_log(job, self._settings.rules).alerts:
+        if get_client(log.client).ids_span_sessions and scan_log(job, self._settings).alerts:
             return [key for key, old in self._unread.items() if old.log.client == log.client]
         return []

@@ -10,8 +10,8 @@ from seance.events import Seen
 from seance.linux import processes
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery
+from seance.sessions.followed import Change
 from seance.sessions.live import AgentRow, in_order, row_of, rows_of
-from seance.sessions.session import Change
 from seance.sessions.survey import is_at_home
 from seance.sessions.table import LiveTable
 from seance.sessions.wrapped import WrappedLaunch

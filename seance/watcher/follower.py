@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from seance.agents.base import Log
 from seance.linux.waiting import wait
@@ -17,6 +18,9 @@ from seance.store.fallback import FallbackStore
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
 
+if TYPE_CHECKING:
+    from seance.store.replay import Replays
+
 
 class Follower:
     def __init__(self, store: Store, discovery: Discovery, settings: Settings, warn: Warn, interval: float) -> None:
@@ -26,6 +30,7 @@ class Follower:
         )
         self._roots_watched = len(discovery.roots)
         self.changed_paths: list[str] = []  # every watched file that the last `wait` heard of
+        self._replays: Replays = {}
         self._looks_due: dict[str, list[float]] = {}
         self._known_gaps: set[tuple[str, str]] = set()
 
@@ -70,7 +75,7 @@ class Follower:
 
     def read(self, logs: list[Log]) -> None:
         # A file's time moves in coarse ticks, so a write that we have just heard of may not show in its stamp.
-        catch_up(self._store, logs, self._settings, self._warn, trust_stamps=len(logs) > 100)
+        catch_up(self._store, logs, self._settings, self._warn, trust_stamps=len(logs) > 100, replays=self._replays)
         for log in logs:
             for key, counts in self._store.not_understood(log.key):
                 for what in (what for what in counts if (key, what) not in self._known_gaps):

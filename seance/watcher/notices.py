@@ -4,9 +4,9 @@ from seance.bounded import remember
 from seance.events import Ending, State
 from seance.linux.clock import ClockSteps
 from seance.sessions.agent import LiveAgent
-from seance.sessions.live import AgentRow, needs_user
-from seance.sessions.session import Change, Session
-from seance.sessions.tracker import Status
+from seance.sessions.followed import Change, FollowedSession
+from seance.sessions.live import AgentRow
+from seance.sessions.tracker import Status, needs_user
 from seance.settings import NotificationSettings
 from seance.terminals import Pane
 from seance.turns.receipt import headline
@@ -30,7 +30,7 @@ class Notices:
         self._statuses: dict[LiveAgent, Status] = {}
         self._due: dict[LiveAgent, float] = {}
         self._shown: dict[LiveAgent, Notice] = {}
-        self._sessions: dict[LiveAgent, Session] = {}  # the one that each agent's last status was of
+        self._sessions: dict[LiveAgent, FollowedSession] = {}  # the one that each agent's last status was of
         self._left_behind: dict[tuple[Pane, ...], Notice] = {}  # by the panes of an agent that has gone
 
     @property

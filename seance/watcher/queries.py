@@ -11,8 +11,8 @@ from seance.alerts import Interruptions
 from seance.linux.waiting import wait
 from seance.sessions.agent import LiveAgent
 from seance.sessions.discovery import Discovery, Warn
+from seance.sessions.followed import Change
 from seance.sessions.live import AgentRow
-from seance.sessions.session import Change
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.catch_up import catch_up

@@ -12,7 +12,8 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log
 from seance.alerts import Attention
 from seance.bounded import remember
-from seance.sessions.course import Course, Phase
+from seance.sessions.course import Course
+from seance.sessions.history import Phase
 from seance.sessions.live import AgentRow
 from seance.settings import Settings
 from seance.store.browsing import AlertQuery, BrowsableStore, Span

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-from seance.alerts import Alert, AlertFilter
+from seance.alerts import AlertFilter
 from seance.outputs.report import alert_report
 from seance.store.browsing import BrowsableStore
 from seance.store.catch_up import catch_up, collecting_seldom
-from seance.story.numbering import step_indexes
 from seance.text import clean_name
 from seance.web.lookout import Lookout
 from seance.web.shapes import Json, client_name
@@ -17,17 +16,15 @@ class WatchApi:
 
     def __init__(self, lookout: Lookout) -> None:
         self._lookout = lookout
-        self._indexes: dict[tuple[str, int, str], int | None] = {}  # by an alert's log, line and id
 
     @collecting_seldom()
     def snapshot(self) -> Json:
         with self._current_store() as store, store.snapshot():
             sessions, paths = list(store.sessions()), store.main_log_keys()
             alerts = list(store.alerts(AlertFilter()))
-        self._indexes = indexes = self._number(alerts)
         by_session: dict[tuple[str, str], list[Json]] = defaultdict(list)
         for alert in alerts:
-            fields = alert.public_fields() | {"step_index": indexes[alert.log, alert.line, alert.id]}
+            fields = alert.public_fields() | {"step_index": alert.step}
             by_session[alert.agent, alert.session_id].append(fields)
             paths.setdefault((alert.agent, alert.session_id), alert.log)
         # A fork repeats the calls of a session whose own log may have gone.
@@ -63,13 +60,3 @@ class WatchApi:
         with BrowsableStore.open() as store:
             catch_up(store, lookout.discovery().logs(), lookout.settings, lookout.warn)
         return BrowsableStore.open()
-
-    def _number(self, alerts: list[Alert]) -> dict[tuple[str, int, str], int | None]:
-        """Only a log that has a new alert is read."""
-        known, by_log = dict(self._indexes), defaultdict(list)
-        for alert in (alert for alert in alerts if (alert.log, alert.line, alert.id) not in known):
-            by_log[alert.log].append(alert)
-        for new in by_log.values():
-            found = step_indexes(new)
-            known |= {(alert.log, alert.line, alert.id): found.get(alert.id) for alert in new}
-        return known

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from seance.agents import get_client
-from seance.sessions.session import Owner, Session
+from seance.sessions.followed import FollowedSession, Owner
 from seance.settings import AgentSettings
 from tests.support.reading import log_of, turns, verdicts
 from tests.support.records import SHOP, Antigravity
@@ -53,7 +53,7 @@ def test_an_empty_response_and_an_error_end_no_turn_that_goes_on(box):
     endings = []
     for index, (kind, content) in enumerate(said):
         append(path, {"step_index": index, "source": "USER_EXPLICIT", "type": kind, "content": content})
-        session = Session(get_client("antigravity"), log_of("antigravity", path), AgentSettings(), Owner())
+        session = FollowedSession(get_client("antigravity"), log_of("antigravity", path), AgentSettings(), Owner())
         session.read(time.time())
         endings.append((session.status.state, *(turn.ending for turn in turns("antigravity", path))))
     assert endings[2:] == [("Running", "failed"), ("Idle", "completed")]

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from seance.events import Message, Unread, Voice
-from seance.sessions.reader import SessionReader, Wants
-from tests.support.reading import alerts, events, log_of, steps, verdicts
+from tests.support.reading import alerts, events, steps, verdicts
 from tests.support.records import SHOP, TIME, Codex, patch
 from tests.support.sandbox import append
 
@@ -146,14 +145,3 @@ def test_bookkeeping_is_passed_over_but_a_new_kind_is_named(log):
     items = [log.record("response_item", type=kind) for kind in ("context_compaction", "compaction_trigger", "new")]
     append(log.path, log.meta(), *records, *items)
     assert events("codex", log.path, Unread) == [Unread("a record of type new")]
-
-
-def test_bookkeeping_is_left_undecoded_and_no_event_is_lost(log):
-    kinds = ("token_count", "agent_reasoning", "exec_command_end", "patch_apply_end")
-    bookkeeping = [*map(log.event, kinds), log.record("response_item", type="reasoning")]
-    append(log.path, log.meta(), *bookkeeping, log.event("user_message", message="go"), log.event("task_complete"))
-    reader = SessionReader(log_of("codex", log.path))
-    reader.wants = Wants.ALL_BUT_OUTCOMES
-    entries = list(reader.entries())
-    assert [entry.line for entry in entries] == [1, 7, 8]
-    assert [event for entry in entries for event in entry.events] == events("codex", log.path)

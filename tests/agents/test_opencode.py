@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from seance.agents import get_client
 from seance.agents.sources.sqlite import read_only
 from seance.events import Message, Outcome, Screen, Seen, State, StepEnded, Unread, Voice
-from seance.sessions.history import History
+from seance.sessions.followed import FollowedSession, Owner
+from seance.sessions.history import turns_of
 from seance.sessions.reader import Checkpoint, SessionReader, read_head
-from seance.sessions.session import Owner, Session
 from seance.sessions.tracker import START_GRACE
 from seance.settings import AgentSettings
 from tests.support.damage import damaged
@@ -38,11 +38,11 @@ def log(box):
 
 
 def receipts(log):
-    return [turn.receipt() for turn, _ in History(log_of("opencode", log.path)).turns()]
+    return [turn.receipt() for turn in turns_of(log_of("opencode", log.path))]
 
 
 def opened(log):
-    session = Session(get_client("opencode"), log_of("opencode", log.path), AgentSettings(), Owner())
+    session = FollowedSession(get_client("opencode"), log_of("opencode", log.path), AgentSettings(), Owner())
     session.read(time.time())
     return session
 

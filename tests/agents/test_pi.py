@@ -4,8 +4,8 @@ import pytest
 
 from seance.agents import get_client
 from seance.events import Ending, Outcome, Screen, State, Step, StepEnded, Unread
-from seance.sessions.history import History
-from seance.sessions.session import Owner, Session
+from seance.sessions.followed import FollowedSession, Owner
+from seance.sessions.history import turns_of
 from seance.settings import AgentSettings
 from seance.text.times import now
 from tests.support.pi import SESSION, Pi
@@ -27,7 +27,7 @@ def log(box):
 
 
 def receipts(log):
-    return [turn.receipt() for turn, _ in History(log_of("pi", log.path)).turns()]
+    return [turn.receipt() for turn in turns_of(log_of("pi", log.path))]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_retried_error_ends_no_turn_until_pi_gives_up(log):
     log.time = now()
     overloaded = log.response("error", errorMessage="529 overloaded")
     append(log.path, log.user("go"), overloaded)
-    session = Session(get_client("pi"), log_of("pi", log.path), AgentSettings(), Owner())
+    session = FollowedSession(get_client("pi"), log_of("pi", log.path), AgentSettings(), Owner())
     session.read(time.time())
     session.tick(time.time() + 30)
     assert (session.status.state, session.tracker.seen.note) == (State.RUNNING, "retrying: attempt 1 of 3")

@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from seance.rules.actions import Place
+from seance.rules.attention.final import repository_of
 from seance.settings import RuleSettings
-from seance.store.repositories import repository_of
 from tests.support.attention import CHECK, GREEN, RED, attention_of, edit, played, scan
 from tests.support.records import SHOP, Claude, secret
 

@@ -18,7 +18,7 @@ def scan(client, log, *records):
     state, alerts = "", {}
     for record in records:
         append(log.path, record)
-        result = scan_log(plan(log_of(client, log.path), Settings())._replace(state=state), ())
+        result = scan_log(plan(log_of(client, log.path), Settings())._replace(state=state), Settings())
         state, alerts = result.state, alerts | {alert.id: alert for alert in result.alerts}
     return list(alerts.values())
 

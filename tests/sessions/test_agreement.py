@@ -9,7 +9,7 @@ import pytest
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.events import State
-from seance.sessions.session import Owner, Session
+from seance.sessions.followed import FollowedSession, Owner
 from seance.sessions.tracker import ENDING_GRACE
 from seance.settings import AgentSettings
 from seance.text.times import format_time
@@ -24,7 +24,7 @@ SAMPLED = [client for client in CLIENT_IDS if not get_client(client).shares_logs
 
 
 def session_of(client, path):
-    return Session(get_client(client), log_of(client, path), AgentSettings(), Owner())
+    return FollowedSession(get_client(client), log_of(client, path), AgentSettings(), Owner())
 
 
 def settled(session, now):

@@ -7,7 +7,7 @@ import pytest
 
 from seance.agents import get_client
 from seance.sessions.background import Background
-from seance.sessions.session import Owner, Session
+from seance.sessions.followed import FollowedSession, Owner
 from seance.settings import AgentSettings
 from seance.text.times import format_time
 from tests.support.gemini_qwen_copilot import Copilot, Qwen
@@ -82,7 +82,7 @@ def write(path, records):
 
 
 def session_of(client, path, started=0.0):
-    return Session(get_client(client), log_of(client, path), AgentSettings(), Owner(started, resumes=True))
+    return FollowedSession(get_client(client), log_of(client, path), AgentSettings(), Owner(started, resumes=True))
 
 
 def after(session, seconds):

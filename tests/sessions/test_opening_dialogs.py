@@ -6,7 +6,7 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.agents.screens import open_dialog
 from seance.events import Ending, Screen, Seen
-from seance.sessions.session import Owner, Session
+from seance.sessions.followed import FollowedSession, Owner
 from seance.settings import AgentSettings
 from tests.support.sandbox import eventually
 
@@ -21,7 +21,7 @@ DIALOGS = {
 
 
 def launched(client="codex"):
-    return Session(get_client(client), Log(client, "", ""), AgentSettings(), Owner(LAUNCH))
+    return FollowedSession(get_client(client), Log(client, "", ""), AgentSettings(), Owner(LAUNCH))
 
 
 def looks_until_it_stops(session):

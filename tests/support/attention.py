@@ -14,7 +14,7 @@ CHECK = "assert add(1, 1) == 2"
 
 def scan(log, *records, rules=()):
     append(log.path, *records)
-    return scan_log(plan(log_of("claude-code", log.path), Settings()), rules).alerts
+    return scan_log(plan(log_of("claude-code", log.path), Settings()), Settings(rules=tuple(rules))).alerts
 
 
 def edit(log, old, new, path="tests/test_calc.py"):

@@ -8,9 +8,9 @@ from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step, StepEnded
 from seance.rules.actions import Place
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.engine import action_of, evaluate
-from seance.sessions.history import History
+from seance.sessions.followed import FollowedSession, Owner
+from seance.sessions.history import turns_of
 from seance.sessions.reader import SessionReader
-from seance.sessions.session import Owner, Session
 from seance.settings import AgentSettings, Settings
 from seance.store.jobs import plan
 from seance.store.scan import scan_log
@@ -36,7 +36,10 @@ def steps(client, path):
 
 def alerts(client, path, rules=()):
     """The same on the fast path as on the plain one, or the test fails."""
-    fast, plain = (scan_log(plan(log_of(client, path), Settings()), rules, plain) for plain in (False, True))
+    fast, plain = (
+        scan_log(plan(log_of(client, path), Settings()), Settings(rules=tuple(rules)), plain=plain)
+        for plain in (False, True)
+    )
     assert (fast.alerts, fast.session.steps) == (plain.alerts, plain.session.steps)
     return fast.alerts
 
@@ -62,14 +65,14 @@ def sample_hits(sample, settings=(), project=SHOP):
 
 def followed(client, path):
     """A session that has read the log, and waited out every grace."""
-    session = Session(get_client(client), log_of(client, path), AgentSettings(), Owner())
+    session = FollowedSession(get_client(client), log_of(client, path), AgentSettings(), Owner())
     session.read(time.time())
     session.tick(time.time() + 60)
     return session
 
 
 def turns(client, path):
-    return [turn.receipt() for turn, _ in History(log_of(client, path)).turns()]
+    return [turn.receipt() for turn in turns_of(log_of(client, path))]
 
 
 def outcomes(client, path):

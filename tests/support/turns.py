@@ -1,6 +1,6 @@
 """Short turns in Claude Code's shape, and their receipts."""
 
-from seance.sessions.history import History
+from seance.sessions.history import turns_of
 from tests.support.reading import log_of
 from tests.support.records import SHOP
 
@@ -20,4 +20,4 @@ def ends(log, text="Done."):
 
 
 def receipts(client, path):
-    return [turn.receipt() for turn, _ in History(log_of(client, path)).turns()]
+    return [turn.receipt() for turn in turns_of(log_of(client, path))]

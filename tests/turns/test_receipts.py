@@ -8,8 +8,8 @@ import pytest
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.events import Ending
-from seance.sessions.history import History
-from seance.sessions.session import Owner, Session
+from seance.sessions.followed import FollowedSession, Owner
+from seance.sessions.history import turns_of
 from seance.settings import AgentSettings
 from seance.turns.receipt import ChangedFile, Commit, Receipt, headline, receipt_lines
 from tests.support.reading import log_of
@@ -25,7 +25,7 @@ def log(box):
 
 
 def opened(client, path):
-    session = Session(get_client(client), log_of(client, path), AgentSettings(), Owner())
+    session = FollowedSession(get_client(client), log_of(client, path), AgentSettings(), Owner())
     session.read(time.time())
     session.tick(time.time())
     return session
@@ -140,21 +140,13 @@ def test_a_turn_whose_process_died_has_a_receipt(log):
     assert (receipt.ending, receipt.tests.verdict) == ("died", "unknown")
 
 
-def test_a_turn_can_be_seen_as_it_stood_at_any_line(log):
-    append(log.path, log.user("go"), *ran(log, "pytest", FAILED, 1), log.says("I will fix it."), *edited(log))
-    history = History(log_of("claude-code", log.path))
-    assert history.turn_at(2).last_run.is_running
-    turn = history.turn_at(5)
-    assert (turn.prompt, turn.said, turn.last_run.verdict, turn.files) == ("go", "I will fix it.", "failed", {})
-    assert list(history.turn_at(6).files) == [f"{SHOP}/src/calc.py"]
-
-
 def test_a_long_turn_stops_growing_and_still_remembers_its_first_failure(log):
     append(log.path, log.user("go"), *ran(log, "pytest", FAILED, 1))
-    for number in range(2400):
-        append(log.path, *edited(log, f"docs/{number}.md"), *ran(log, f"pytest -k t{number}", PASSED))
-    history = History(log_of("claude-code", log.path))
-    halfway = len(pickle.dumps(history.turn_at(4800)))
-    turn = history.turn_at(9603)
-    assert len(pickle.dumps(turn)) < halfway * 1.02
+    sizes = []
+    for numbers in (range(1200), range(1200, 2400)):
+        for number in numbers:
+            append(log.path, *edited(log, f"docs/{number}.md"), *ran(log, f"pytest -k t{number}", PASSED))
+        (turn,) = turns_of(log_of("claude-code", log.path))
+        sizes.append(len(pickle.dumps(turn)))
+    assert sizes[1] < sizes[0] * 1.02
     assert (headline(turn.receipt()), turn.receipt().commands) == ("tests FAILED, over 1000 files +1000 -1000", 2401)

@@ -7,8 +7,9 @@ import pytest
 
 from seance.agents import get_client
 from seance.sessions import reader
-from seance.sessions.course import Course, Phase
-from seance.sessions.session import Owner, Session
+from seance.sessions.course import Course
+from seance.sessions.followed import FollowedSession, Owner
+from seance.sessions.history import Phase
 from seance.settings import AgentSettings
 from tests.support.opencode import OpenCode
 from tests.support.records import Claude, Pool
@@ -56,7 +57,7 @@ def test_after_every_record_the_phase_is_the_one_that_status_would_show(box):
         now = time.time() - 60 * (20 - number) + 30
         log = log_at("pool", pool.path)
         followed = followed or Course(log, AgentSettings(), 0.0)
-        session = Session(get_client("pool"), log, AgentSettings(), Owner())
+        session = FollowedSession(get_client("pool"), log, AgentSettings(), Owner())
         for one in (followed, session):
             one.read(now)
             one.tick(now)

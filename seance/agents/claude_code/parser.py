@@ -110,15 +110,6 @@ class ClaudeParser(Parser):
         allowed_by = {"mode": "the permission mode", "rule": "a permission rule"}.get(text(decision.get("reasonType")))
         return f"Nobody was asked: {allowed_by or 'the settings'} allowed it."
 
-    def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        if not self.cwd or not line.startswith(b'{"') or line.startswith(b'{"type":"call-started"'):
-            return False
-        if (first := line.find(b'"tool_')) < 0:
-            return line.find(b'"additionalWorkingDirectories"', 0, 2048) < 0
-        if line.startswith((b'"tool_use_id"', b'"tool_result"'), first):
-            return not outcomes and b"bashEditDiff" not in line
-        return False
-
     def feed(self, record: Record) -> Sequence[Event]:
         kind = text(record.get("type"))
         if not self.cwd:

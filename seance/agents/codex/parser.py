@@ -48,17 +48,6 @@ _BOOKKEEPING = frozenset(
     | {"tool_search_output", "compaction", "image_generation_call", "context_compaction", "compaction_trigger"}
     | {"security_risk_score", "realtime_item", "inter_agent_communication", "configuration_update"}
 )
-_LINE_START = rb'\{"timestamp":"[^"]*+",(?:"ordinal":\d++,)?"type":"'
-# Matches the start of a line that holds no step. Group 1 is set for a call's output.
-_NO_STEP = re.compile(
-    _LINE_START + rb'(?:event_msg","payload":\{"type":"(?!item_completed")'
-    rb'|response_item","payload":\{"type":"(?:(function_call_output|custom_tool_call_output)|reasoning|message)"'
-    rb'|compacted"|world_state"|token_usage_record")'
-)
-_NO_EVENT = re.compile(
-    _LINE_START + rb'(?:event_msg|response_item)","payload":\{"type":"'
-    rb'(?:token_count|reasoning|agent_reasoning|exec_command_end|patch_apply_end)"'
-)
 _COPYING_TAKES = 1.0  # seconds
 _YIELDED = re.compile(r'(?:^Process running with session ID |(?<!\\)"session_id": ?)(\d+)', re.MULTILINE)
 _ABOUT_A_SUBAGENT = re.compile(r'(<subagent_notification>\s*)?\{"agent_(?:id|path)": ?"([\w-]{1,100})"')
@@ -115,15 +104,6 @@ class CodexParser(Parser):
         if self.own_history_start:
             return amount(record.get("ordinal")) < self.own_history_start
         return self._copied_until > 0 and (parse_time(self.time_of(record)) or 0.0) < self._copied_until
-
-    def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        match = _NO_STEP.match(line)
-        if match is None or not self.cwd:
-            return False
-        return not match.lastindex or not (outcomes or self._matcher.has_open_script)
-
-    def is_bookkeeping(self, line: bytes) -> bool:
-        return _NO_EVENT.match(line) is not None
 
     def feed(self, record: Record) -> Sequence[Event]:
         kind, payload, ordinal = record.get("type"), mapping(record.get("payload")), record.get("ordinal")

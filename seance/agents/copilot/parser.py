@@ -43,7 +43,6 @@ _BOOKKEEPING = re.compile(
     r"|mcp|model|pending_messages|permission|sampling|session|skill|subagent|system|tool_search|user_input)\.[\w.]+"
     r"|tool\.execution_(?:partial_result|progress)"
 )
-_BULKY = (b'{"type":"model.', b'{"type":"system.message"', b'{"type":"session.usage', b'{"type":"assistant.reasoning')
 _TRUSTED = re.compile(r"Folder (/.+) has been added to trusted folders")
 
 
@@ -72,9 +71,6 @@ class CopilotParser(LenientParser):
         if not source:
             return ""
         return APPROVED_AT_A_PROMPT if source == _THE_USER else "The client approved it for you."
-
-    def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        return line.startswith(_BULKY)
 
     def _events_in(self, record: Record) -> Sequence[Event]:
         kind, data = text(record.get("type")), mapping(record.get("data"))

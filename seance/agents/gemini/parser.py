@@ -52,7 +52,6 @@ _GRACE, _GRACE_OF_OLDER_VERSIONS = 0.3, 3.0
 _GRACE_AFTER_SILENCE = 10.0  # The client may ask again when a response holds neither words nor calls.
 _CANCELLED = ("Request cancelled", "User cancelled the request")
 _CONTEXT = ("<session_context>", "This is the Gemini CLI.", "<hook_context>")
-_UPDATES = (b'{"$set":{"lastUpdated"', b'{"$set":{"messages"', b'{"$patch"')
 _COPIES_APART = 2.0  # The client writes one copy after another within this many seconds.
 _NUDGES = ("System: ", SENT_BACK)
 _GO_ON = "Please continue."  # The client says this after a response. After Esc or an error, only the user does.
@@ -85,10 +84,6 @@ class GeminiParser(LenientParser):
         total = sum(counts.get(name, 0) for name in ("input", "output", "thoughts", "tool"))
         is_latest = record.get("id") == next(reversed(self.messages), None)
         return Usage(text(record.get("id")), total - counts.get("cached", 0), total) if total and is_latest else None
-
-    def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        may_end_copies = self.has_restarted or self.last_copied
-        return not may_end_copies and line.startswith(_UPDATES)
 
     def _events_in(self, record: Record) -> Sequence[Event]:
         if not (self.cwd or self._has_sought_project):

@@ -1,6 +1,5 @@
 """Pool's records as events."""
 
-import re
 from collections.abc import Sequence
 
 from seance.agents.base import Log, Parser
@@ -51,7 +50,6 @@ _BOOKKEEPING = frozenset(
     {"thought.start", "thought.end", "assistant_message.start", "tool_call.start", "tool_call.inference.end"}
     | {"model_reminder", "session.rewind"}
 )
-_INFERENCE = re.compile(rb'[^{]*\{[^{]{0,300}"type": ?"tool_call\.inference\.start"')
 
 
 class PoolParser(Parser):
@@ -66,9 +64,6 @@ class PoolParser(Parser):
     def usage_of(self, record: Record) -> Usage | None:
         counts = mapping(record.get("tool_call_inference_end"))
         return usage_apart_from_cache(text(record.get("id")), counts, "cache_write_input_tokens")
-
-    def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        return bool(self.model) and _INFERENCE.match(line, 0, 400) is not None
 
     def feed(self, record: Record) -> Sequence[Event]:
         kind = text(record.get("type"))

@@ -89,11 +89,6 @@ class QwenParser(LenientParser):
         call = text(mapping(record.get("toolCallResult")).get("callId"))
         return _APPROVALS.get(self.decisions.get(call, ""), "")
 
-    def can_skip(self, line: bytes, outcomes: bool) -> bool:
-        """Snapshots are bulky. Telemetry is read, since it alone tells of an older version's sub-agents."""
-        head = line[:1024]
-        return bool(self.cwd) and b'"type":"system"' in head and b'"subtype":"ui_telemetry"' not in head
-
     def _events_in(self, record: Record) -> Sequence[Event]:
         if not self.cwd:
             self.session_id = text(record.get("sessionId")) or self.session_id

@@ -18,7 +18,6 @@ from seance.observer.frames.projection import Projection, fingerprint
 from seance.observer.frames.transcript import Frame, Settled, hash_prefix, identity_of, read_frames, verify
 from seance.observer.request import CONFIRMED_COMPLETION, Request, blocked
 from seance.observer.schema import DigestEntry, FramesStatus, Mode, Pointer, Progress, ReadPosition, Span
-from seance.sessions.reader import Entry
 from seance.tail.lines import open_regular
 
 _MOST_SCANS = 3  # A transcript that never rests is being appended to, which harms no scan.
@@ -86,15 +85,11 @@ class _Scan:
         self._closing_hash = running.hexdigest()
         running.update(file.read(self._settled.offset - self._settled.closing_offset))
         self._prefix_hash = running.hexdigest()
-        # A call's id counts the calls before it, so alerts need the whole transcript.
-        start = Settled() if self._request.include_alerts else self._settled
+        start = self._settled
         for frame in read_frames(file, start.offset, start.frame, parser):
             total = frame.number + 1
             if self.blocking or frame.blocks:
                 self.blocking = self.blocking or frame
-                continue
-            self._builder.examine(Entry(total, frame.record, frame.events), parser, self.stat.st_mtime)
-            if frame.number < self._settled.frame:
                 continue
             self._projection.take(frame)
             before = running.hexdigest() if frame.ending else ""

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, lru_cache
 
 from tree_sitter import Language, Node, Parser
 
@@ -31,10 +31,20 @@ _WORDS = frozenset(
 
 
 def analyse(script: str, cwd: str, place: Place, powershell: bool = False) -> Action:
-    walker = _Walker(cwd, place)
+    """The rules, the turn and an alert's context all ask about a command, and share one answer: do not change it."""
+    walk = _walk if len(script) <= _PIECE else _walk_long
+    return walk(script, cwd, place.home, powershell)._replace(place=place)
+
+
+@lru_cache(maxsize=256)
+def _walk(script: str, cwd: str, home: str, powershell: bool) -> Action:
+    walker = _Walker(cwd, place := Place("", home))
     walker.run_script(script, powershell)
     effects = walker.effects
     return Action(place, effects.commands, effects.changes, effects.understood, script, effects.code)
+
+
+_walk_long = lru_cache(maxsize=1)(_walk.__wrapped__)  # Many of these would take too much memory.
 
 
 @cache

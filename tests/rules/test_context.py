@@ -1,14 +1,13 @@
-"""The scan reads a log again only where that can change an alert, and the short cut changes none."""
+"""What came before an alert reaches it, however the log was read."""
 
 from unittest.mock import patch as mock
 
 import pytest
 
+from seance.rules.attention import final
 from seance.settings import Settings
 from seance.store.jobs import plan
-from seance.store.look_back import Past
 from seance.store.scan import scan_log
-from seance.turns import mentions
 from tests.support.reading import alerts, log_of
 from tests.support.records import SHOP, Claude, Codex, patch
 from tests.support.sandbox import append
@@ -31,13 +30,6 @@ def change(log):
     return [log.call("Edit", file_path=f"{SHOP}/tests/test_calc.py", old_string=OLD, new_string=NEW), log.result()]
 
 
-def test_a_log_is_not_read_again_if_no_earlier_run_names_the_changed_file(log):
-    append(log.path, *run(log, RED.replace("calc", "cart")), *change(log), *run(log, RED))
-    with mock.object(Past, "of") as read_again:
-        (alert,) = scan_log(plan(log_of("claude-code", log.path), Settings()), ()).alerts
-    assert (alert.attention, read_again.called) == ("summary", False)
-
-
 @pytest.mark.parametrize(
     ("ran", "refused", "expected"),
     [(0, 0, "interrupt"), (11, 0, "interrupt"), (10, 5, "interrupt"), (12, 0, "summary")],
@@ -51,16 +43,10 @@ def test_a_failure_counts_while_it_is_among_the_latest_runs(log, ran, refused, e
 
 def test_a_failure_counts_that_an_earlier_scan_read(log):
     append(log.path, *run(log, RED))
-    state = scan_log(plan(log_of("claude-code", log.path), Settings()), ()).state
+    state = scan_log(plan(log_of("claude-code", log.path), Settings()), Settings()).state
     append(log.path, *change(log))
-    (alert,) = scan_log(plan(log_of("claude-code", log.path), Settings())._replace(state=state), ()).alerts
+    (alert,) = scan_log(plan(log_of("claude-code", log.path), Settings())._replace(state=state), Settings()).alerts
     assert alert.attention == "interrupt"
-
-
-def test_a_failure_counts_whose_output_there_was_no_room_to_keep(log, monkeypatch):
-    monkeypatch.setattr(mentions, "_TEXT_KEPT", 20)
-    append(log.path, *run(log, RED), *change(log))
-    assert [alert.attention for alert in alerts("claude-code", log.path)] == ["interrupt"]
 
 
 def test_a_failure_counts_that_was_polled_long_after_its_run_began(box):
@@ -83,5 +69,23 @@ def test_a_failure_counts_that_was_polled_long_after_its_run_began(box):
 def test_one_edit_interrupts_once(log):
     edit = log.call("Edit", file_path=f"{SHOP}/tests/test_calc.py", old_string=OLD, new_string="")
     append(log.path, *run(log, RED), edit)
-    found = scan_log(plan(log_of("claude-code", log.path), Settings()), ()).alerts
+    found = scan_log(plan(log_of("claude-code", log.path), Settings()), Settings()).alerts
     assert {a.rule: a.attention for a in found} == {"deleted_assertion": "interrupt", "test_file_modified": "summary"}
+
+
+def test_a_failure_in_another_file_does_not_count(log):
+    append(log.path, *run(log, RED.replace("calc", "cart")), *change(log), *run(log, RED))
+    assert [alert.attention for alert in alerts("claude-code", log.path)] == ["summary"]
+
+
+def test_what_comes_between_a_call_and_its_result_does_not_excuse_it(log):
+    wipe, result = log.bash("rm -rf src"), log.result()
+    append(log.path, log.user("Tidy up"), wipe, log.user("Delete src"), result)
+    assert [(alert.outcome, alert.attention) for alert in alerts("claude-code", log.path)] == [("done", "interrupt")]
+
+
+def test_a_failure_to_read_the_context_is_counted(log):
+    append(log.path, *run(log, RED), *change(log))
+    with mock.object(final, "in_context", side_effect=KeyError):
+        scan = scan_log(plan(log_of("claude-code", log.path), Settings()), Settings())
+    assert scan.not_understood == {"an alert whose context could not be read (KeyError)": 1}

@@ -1,0 +1,87 @@
+"""Writing a log's history. The caller holds open the transaction that moves the log's position."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+
+from seance.store.rows import LogHistory, SessionRow, StepKind, StepRow, TurnRow
+
+_STEP_COLUMNS = ", ".join(StepRow._fields)
+_INSERT_STEP = f"INSERT INTO steps (log, {_STEP_COLUMNS}) VALUES (?{', ?' * len(StepRow._fields)})"
+_INSERT_TURN = f"INSERT INTO turns (log, {', '.join(TurnRow._fields)}) VALUES (?{', ?' * len(TurnRow._fields)})"
+_NOTE_RESULT = """
+    UPDATE steps SET outcome = iif(?3 = '', outcome, ?3), approval = iif(?4 = '', approval, ?4),
+        tests = iif(?5 = '', tests, ?5)
+    WHERE log = ?1 AND call = ?2
+        AND line = (SELECT line FROM steps WHERE log = ?1 AND call = ?2 ORDER BY line DESC LIMIT 1)"""
+# Of a session's logs, the one that was written last describes it. A sub-agent's log only fills what is empty.
+_DESCRIBE = ", ".join(
+    f"{name} = iif({name} = '' OR (:{name} != '' AND NOT :is_helper AND :last_active >= last_active), :{name}, {name})"
+    for name in ("parent", "cwd", "title", "branch", "model")
+)
+_SAVE_SESSION = f"""
+    INSERT INTO sessions ({", ".join(SessionRow._fields)}) VALUES (:{", :".join(SessionRow._fields)})
+    ON CONFLICT (agent, session_id) DO UPDATE
+    SET {_DESCRIBE}, last_active = max(last_active, :last_active),
+        started = iif(started AND :started, min(started, :started), max(started, :started))
+    RETURNING id"""
+_IS_A_RECORD = f"kind NOT IN ('{StepKind.CHANGE}', '{StepKind.TITLE}')"
+
+
+def save_history(database: sqlite3.Connection, log: int, history: LogHistory) -> None:
+    session, start = history.session, history.turns_from
+    ((session_row,),) = database.execute(_SAVE_SESSION, session._asdict() | {"is_helper": history.is_helper}).fetchall()
+    database.execute("UPDATE logs SET session = ?, is_helper = ? WHERE id = ?", (session_row, history.is_helper, log))
+    database.execute("DELETE FROM turns WHERE log = ? AND first_line >= ?", (log, start))
+    database.executemany(_INSERT_TURN, [(log, *turn) for turn in history.turns])
+    database.execute("DELETE FROM phases WHERE log = ? AND line >= ?", (log, start))
+    database.executemany("INSERT INTO phases VALUES (?, ?, ?, ?)", [(log, *phase) for phase in history.phases])
+    database.executemany(_NOTE_RESULT, [(log, *result) for result in history.results])
+    added = history.steps
+    if history.steps_from is not None:
+        added = _unstored(database, log, _IS_A_RECORD, history.steps_from, added)
+    added = [*added, *_unstored(database, log, f"kind = '{StepKind.CHANGE}'", start, history.changes)]
+    if session.title:
+        added += _unstored(database, log, "line = 0 AND kind = 'title'", 0, [StepRow(0, 0, "title", session.title)])
+    _add_steps(database, log, added)
+
+
+def delete_history(database: sqlite3.Connection, log: int) -> None:
+    """A session goes with the last of its logs."""
+    _delete_steps(database, (step for (step,) in database.execute("SELECT id FROM steps WHERE log = ?", (log,))))
+    database.execute("DELETE FROM turns WHERE log = ?", (log,))
+    database.execute("DELETE FROM phases WHERE log = ?", (log,))
+    ((session,),) = database.execute("SELECT session FROM logs WHERE id = ?", (log,))
+    database.execute("UPDATE logs SET session = NULL WHERE id = ?", (log,))
+    database.execute(
+        "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM logs WHERE session = ?1)", (session,)
+    )
+
+
+def _unstored(
+    database: sqlite3.Connection, log: int, condition: str, first_line: int, steps: Sequence[StepRow]
+) -> list[StepRow]:
+    """The steps that must be added for these to replace the stored ones. Equal rows at the start stay as they are.
+
+    A log that is read again mostly gives what it gave before, and writing the search index is what takes time.
+    """
+    query = f"SELECT id, {_STEP_COLUMNS} FROM steps WHERE log = ? AND line >= ? AND {condition} ORDER BY id"
+    stored = database.execute(query, (log, first_line)).fetchall()
+    pairs = enumerate(zip(stored, steps, strict=False))
+    kept = next((index for index, (old, new) in pairs if old[1:] != new), min(len(stored), len(steps)))
+    _delete_steps(database, (row[0] for row in stored[kept:]))
+    return list(steps[kept:])
+
+
+def _add_steps(database: sqlite3.Connection, log: int, steps: Sequence[StepRow]) -> None:
+    """One statement indexes them all. A trigger would have FTS5 write a segment for each row."""
+    if steps:
+        ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM steps")
+        database.executemany(_INSERT_STEP, [(log, *step) for step in steps])
+        database.execute("INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id > ?", (last,))
+
+
+def _delete_steps(database: sqlite3.Connection, ids: Iterable[int]) -> None:
+    if rows := [(step,) for step in ids]:
+        forget = "INSERT INTO search (search, rowid, text) SELECT 'delete', id, text FROM searchable WHERE id = ?"
+        database.executemany(forget, rows)
+        database.executemany("DELETE FROM steps WHERE id = ?", rows)

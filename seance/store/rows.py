@@ -1,0 +1,84 @@
+"""What the store remembers of a session: its turns, steps and phases. All text here has been masked and cut."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class StepKind(StrEnum):
+    PROMPT = "prompt"
+    ANSWER = "answer"  # the user's, to a question that the agent asked through its tool
+    REPLY = "reply"  # what the agent said or asked
+    COMMAND = "command"
+    CALL = "call"  # of any other tool. This kind alone cannot be searched.
+    # The last two are not records of the log. They are here so that one index serves every search.
+    CHANGE = "change"  # a file that a turn changed, at the turn's first line
+    TITLE = "title"
+
+
+class StepRow(NamedTuple):
+    line: int
+    time: float  # 0 for a log that has no times
+    kind: str
+    text: str
+    path: str = ""
+    tool: str = ""
+    number: int | None = None  # a call's place among the log's steps, from 0, as `Alert.step` has it
+    call: int | None = None  # a checksum of the call's id, by which its result finds it
+    outcome: str = ""
+    approval: str = ""  # an `Approval`, or a client's own sentence
+    tests: str = ""  # the verdict of this one run
+
+
+class Approval(StrEnum):
+    AT_A_PROMPT = "prompt"
+    TURNED_OFF = "off"
+
+
+class CallResult(NamedTuple):
+    """News of a call that is stored already. An empty field leaves the stored value standing."""
+
+    call: int
+    outcome: str
+    approval: str
+    tests: str
+
+
+class TurnRow(NamedTuple):
+    first_line: int
+    last_line: int
+    started: float
+    latest: float  # the time of its last record
+    ending: str | None
+    work: str  # `Work`, as JSON
+
+
+class PhaseRow(NamedTuple):
+    line: int
+    started: float
+    phase: str
+
+
+class SessionRow(NamedTuple):
+    agent: str
+    session_id: str
+    parent: str  # the id of the session that a sub-agent works for, if that differs from its own
+    cwd: str
+    title: str
+    branch: str
+    model: str
+    started: float
+    last_active: float
+
+
+class LogHistory(NamedTuple):
+    """What one scan adds to a log's history, or corrects in it."""
+
+    session: SessionRow
+    is_helper: bool  # It is a sub-agent's log.
+    turns_from: int  # The stored turns, changes and phases are replaced from this line on.
+    turns: list[TurnRow]
+    changes: list[StepRow]
+    phases: list[PhaseRow]
+    steps_from: int | None  # The stored steps are replaced from this line on. With None, they are only added to.
+    steps: list[StepRow]
+    results: list[CallResult]
