@@ -79,11 +79,12 @@ def run(
 ) -> None:
     due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or not job.resumes))]
     total = sum(job.unread_bytes for job in due)
+    kept = {} if replays is None else replays
     while due:
         from seance.store.workers import run_jobs  # the rules are slow to load, and often nothing is new
 
         remaining, again = sum(job.unread_bytes for job in due), []
-        for batch in run_jobs(due, settings, replays):
+        for batch in run_jobs(due, settings, kept, follows=replays is not None):
             scans = [result for result in batch if isinstance(result, Scan)]
             for failure in (result for result in batch if isinstance(result, str)):
                 warn(failure)
@@ -92,5 +93,5 @@ def run(
             remaining += sum(job.unread_bytes for job in resumed_jobs) - sum(scan.job.unread_bytes for scan in scans)
             if progress:
                 progress(total - remaining, total)
-        due = again
+        due = [job._replace(is_continued=True) for job in again]
     store.add_to_scope(job.log.key for job in jobs)

@@ -25,6 +25,7 @@ class Job(NamedTuple):
     revision: int = 0  # of the stored row that `state` came from
     unread_bytes: int = 0
     rules_changed: bool = False  # read it all again; `state` only tells whether it is the same file
+    is_continued: bool = False  # An earlier slice has just been read.
     writer_died: bool = False
     unapproved_call: str = ""  # the call that waited for approval when the writer died
 

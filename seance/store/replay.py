@@ -55,7 +55,7 @@ class Replay:
             self._steps_seen = number + sum(type(event) is Step for event in entry.events)
             if self._context:
                 self._context.take(parser, entry.events, entry.line, number)
-            self.steps.take(parser, entry, self.session, number)
+            self.steps.take(parser, entry, self.session, number, is_stored)
         if self.session.passed and not is_stored:
             self.add_turns(self.session.passed)
 

@@ -25,7 +25,7 @@ from seance.store.turn_alerts import TurnAlerts
 from seance.text import clean, clean_name
 
 # A long log is read in slices, each committed, so that memory is flat and a kill costs little.
-_SLICE = 32 * 1024 * 1024
+_SLICE, _STEPS_IN_A_SLICE = 32 * 1024 * 1024, 5000
 _STRIDE = 256 * 1024  # A checkpoint is taken this often, so that there is one shortly before each turn.
 _KINDS_KEPT, _REPLAYS_KEPT = 20, 64
 
@@ -148,7 +148,7 @@ class _Scanner:
                 self._take(entry)
                 if session.turn is not turn:
                     saved.turn_checkpoints = [*saved.turn_checkpoints[-1:], checkpoint]
-            if until >= size or reader.position.offset >= end:
+            if until >= size or reader.position.offset >= end or len(self.replay.steps.rows) >= _STEPS_IN_A_SLICE:
                 return max(until, reader.position.offset) >= size
 
     def _take(self, entry: Entry) -> None:

@@ -26,8 +26,10 @@ from seance.sessions.session import Session
 from seance.store.rows import Approval, CallResult, StepKind, StepRow
 from seance.text import clean, clean_name
 from seance.turns.receipt import Work
+from seance.turns.turn import Turn
 
 _MESSAGE_BYTES, _CALL_BYTES = 20_000, 600
+_SPEECH_IN_A_TURN = 2_000_000  # Past this many characters, a turn's messages are not stored.
 _LONGEST_ARGUMENT = 200  # A longer one, or one of several lines, may be the body of a file.
 _LIFTED = re.compile(rf" ?< {PREFIX}\d+ ")
 
@@ -40,15 +42,30 @@ class StepRecorder:
         self.results: list[CallResult] = []
         self._places: dict[str, list[int]] = {}  # where in `rows` each call's steps are
         self._asked: dict[str, float] = {}  # when each call was put to the user
+        self._turn: Turn | None = None
+        self._spoken = 0  # in that turn
 
     def clear(self) -> None:
         self.rows, self.results, self._places = [], [], {}
 
-    def take(self, parser: Parser, entry: Entry, session: Session, number: int) -> None:
+    def take(self, parser: Parser, entry: Entry, session: Session, number: int, is_stored: bool) -> None:
         """`session` has just taken the entry, whose first step has this number."""
         line, time = entry.line, session.last_event
+        if session.turn is not self._turn:
+            self._turn, self._spoken = session.turn, 0
         for event in entry.events:
-            if type(event) is Step:
+            if type(event) in (Message, Question, Answer):
+                kind, text = _speech(event)
+                self._spoken += min(len(text), _MESSAGE_BYTES)
+                is_new = text.strip() and not is_stored and self._spoken <= _SPEECH_IN_A_TURN
+                self.rows += (
+                    [StepRow(line, time, kind, clean(text, _MESSAGE_BYTES, lines=True).strip())] if is_new else []
+                )
+            elif type(event) is ApprovalAsked:
+                remember(self._asked, event.id, time)
+            elif is_stored:
+                continue
+            elif type(event) is Step:
                 places = self._places.get(event.id, [])
                 self._places[event.id] = [*(place for place in places if self.rows[place].line == line), len(self.rows)]
                 approval = Approval.TURNED_OFF if session.described.asks_approval is False else ""
@@ -58,13 +75,8 @@ class StepRecorder:
                 self._note(event.id, event.outcome, parser.approval_in(entry.record or {}), _tests(session, event.id))
             elif type(event) is Printed:
                 self._note(event.id, tests=_tests(session, event.id))
-            elif type(event) is ApprovalAsked:
-                remember(self._asked, event.id, time)
-            elif type(event) is ApprovalAnswered:
-                if time - self._asked.pop(event.id, time) > APPROVAL_GRACE:
-                    self._note(event.id, approval=Approval.AT_A_PROMPT)
-            elif (speech := _speech(event)) and (said := clean(speech[1], _MESSAGE_BYTES, lines=True).strip()):
-                self.rows.append(StepRow(line, time, speech[0], said))
+            elif type(event) is ApprovalAnswered and time - self._asked.pop(event.id, time) > APPROVAL_GRACE:
+                self._note(event.id, approval=Approval.AT_A_PROMPT)
 
     def _note(self, call: str, outcome: str = "", approval: str = "", tests: str = "") -> None:
         if call not in self._places and (outcome or approval or tests):
@@ -113,7 +125,7 @@ def _plain_arguments(step: Step) -> str:
     )
 
 
-def _speech(event: Event) -> tuple[StepKind, str] | None:
+def _speech(event: Event) -> tuple[StepKind, str]:
     match event:
         case Message(Voice.ASSISTANT, text):
             return StepKind.REPLY, text
@@ -124,4 +136,4 @@ def _speech(event: Event) -> tuple[StepKind, str] | None:
             return StepKind.REPLY, "\n".join(lines)
         case Answer(choices=choices, note=note):
             return StepKind.ANSWER, "\n".join([*(reply for _, reply in choices), note])
-    return None
+    return StepKind.PROMPT, ""  # The client put it in the user's place.

@@ -24,9 +24,16 @@ Batch = list[Scan | str]  # a string says why a log could not be read
 _Result = TypeVar("_Result")
 
 
-def run_jobs(jobs: Sequence[Job], settings: Settings, replays: Replays | None) -> Iterator[Batch]:
-    is_little = sum(map(_cost, jobs)) <= _WORTH_FORKING  # More is history, which nobody follows line by line.
-    return in_batches(jobs, partial(_scan_batch, settings=settings, replays=replays if is_little else None))
+def run_jobs(jobs: Sequence[Job], settings: Settings, replays: Replays, follows: bool) -> Iterator[Batch]:
+    """A replay is kept while its log is unfinished, or for good if the caller follows the logs.
+
+    Only this process can keep one, so it reads the later slices of a long log itself.
+    """
+    keeps_all = follows and sum(map(_cost, jobs)) <= _WORTH_FORKING  # More than that is history, and not live work.
+    work = partial(_scan_batch, settings=settings, keeps_all=keeps_all)
+    here = [job for job in jobs if keeps_all or job.is_continued]
+    yield from map(partial(work, replays=replays), _batches(here))
+    yield from in_batches([job for job in jobs if not (keeps_all or job.is_continued)], partial(work, replays=None))
 
 
 def in_batches(jobs: Sequence[Job], work: Callable[[list[Job]], _Result]) -> Iterator[_Result]:
@@ -87,11 +94,13 @@ def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
         yield batch
 
 
-def _scan_batch(jobs: list[Job], settings: Settings, replays: Replays | None) -> Batch:
+def _scan_batch(jobs: list[Job], settings: Settings, replays: Replays | None, keeps_all: bool) -> Batch:
     results: Batch = []
     for job in jobs:
         try:
-            results.append(scan_log(job, settings, replays))
+            results.append(scan := scan_log(job, settings, replays))
+            if replays and scan.finished and not keeps_all:
+                replays.pop(job.log.key, None)
         except Exception as error:  # noqa: BLE001 - one failing log must not take the others down
             results.append(cannot_read(job.log.path, error))
     return results
