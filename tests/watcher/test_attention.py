@@ -185,7 +185,7 @@ def test_a_removed_store_is_rebuilt_and_changed_settings_are_taken_up(box):
 
 def test_a_live_alert_is_news_while_a_long_history_is_read(box):
     old, new = Codex(box.home, cwd=box.project), Codex(box.home, "019a0000-0000-7000-8000-00000000beef", box.project)
-    append(old.path, old.meta(), *old.ran("sudo old"), *[old.message("user", "x" * 100_000)] * 100)
+    append(old.path, old.meta(), *old.ran("sudo old"), old.call("exec_command", cmd="ls"), old.output("x" * 10_000_000))
     service = box.serve()
     append(new.path, new.meta(), *new.ran("sudo new"))
     service.wait_for("sudo old")

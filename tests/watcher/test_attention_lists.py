@@ -85,14 +85,16 @@ def test_an_alert_acknowledged_while_pending_reopens_only_if_it_runs(box, log):
 
 
 def test_the_migration_from_format_1_keeps_every_row(tmp_path):
-    path, tables = tmp_path / "alerts.db", ("logs", "alerts", "news", "acknowledged", "marks")
+    path, tables = tmp_path / "alerts.db", ("alerts", "news", "acknowledged", "marks")
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.executescript(Path(__file__).with_name("format-1.sql").read_text())
         database.execute("INSERT INTO marks VALUES ('news heard by the service', 2)")
         before = {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+        logs = database.execute("SELECT id, key, agent, session_id, cwd FROM logs").fetchall()
     with Store(str(path)) as store:
         assert [alert.attention for alert in store.alerts(AlertFilter())] == ["interrupt", "summary"]
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
+        assert database.execute("SELECT id, key, agent, session_id, cwd FROM logs").fetchall() == logs
         for table, rows in before.items():
             assert [row[: len(rows[0])] for row in database.execute(f"SELECT * FROM {table}")] == rows

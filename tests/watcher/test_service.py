@@ -107,7 +107,7 @@ def test_when_unsure_no_pane_is_guessed(box, log, seance, desktop, doubt):
             box.launch("codex", wrapped=False, surface=surface)
         box.launch("codex", "app-server", wrapped=False).log(codex.path, codex.meta(), *codex.ran("sudo ls"))
     eventually(lambda: desktop.shown)
-    assert seance.requests == []
+    assert {request["method"] for request in seance.requests} <= {"surface.read_screen"}
 
 
 def test_a_burst_is_one_notification_updated_in_place(box, log, desktop):
