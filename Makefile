@@ -8,7 +8,7 @@ demo:
 	@bin/seance-monitor demo
 
 demo-web: venv
-	@$(VENV)/python -m seance.setup.demo.web
+	@$(VENV)/python -m seance.demo.web
 
 test: dev
 	$(VENV)/pytest -q -n 3

@@ -20,7 +20,7 @@ from seance.agents import get_client
 from seance.agents.hooks import HookEvent, Moment
 from seance.events import Outcome, Step
 from seance.guard.calls import verdict_on
-from seance.guard.first_sight import may_interrupt
+from seance.guard.precheck import may_interrupt
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.reader import SessionReader

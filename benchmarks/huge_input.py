@@ -7,10 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.measuring import report
 from seance.agents.codex.call_matcher import CallMatcher
 from seance.events import RUN_COMMAND, STR_REPLACE, Step
-from seance.rules.actions import Place
 from seance.rules.engine import action_of, evaluate
-from seance.rules.screening import may_matter
-from seance.syntax.patches import read_patch, read_unified_diff
+from seance.shell.actions import Place
+from seance.shell.patches import read_patch, read_unified_diff
+from seance.shell.screening import may_matter
 from seance.text import clean
 
 _UNITS = (

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.measuring import report, sandbox
-from seance.setup.demo.stand_in import StandIn
+from seance.demo.stand_in import StandIn
 from tests.support.desktop import Desktop
 from tests.support.records import Claude, Codex
 from tests.support.sandbox import append, eventually

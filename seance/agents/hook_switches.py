@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from seance.agents.fields import listed, mapping, parse_json
 from seance.paths import abbreviate
-from seance.syntax.json_comments import without_comments
+from seance.text.json_comments import without_comments
 
 
 class Layers(NamedTuple):

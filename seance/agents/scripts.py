@@ -9,7 +9,7 @@ LONGEST_SCRIPT = 1024 * 1024  # more than a model writes at once; its syntax tre
 
 def first_calls(source: str) -> Iterator[tuple[str, Record]]:
     """Each tool's name and arguments, up to the first call that only running the script would reveal."""
-    from seance.syntax.javascript import find_calls  # It is slow to load, and only code mode needs it.
+    from seance.shell.javascript import find_calls  # It is slow to load, and only code mode needs it.
 
     for call in find_calls(source[:LONGEST_SCRIPT]):
         if call.name.startswith(("tools.", "tools[")):

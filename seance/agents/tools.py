@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from seance.agents.fields import Record, checked, edit_step, embedded, first_text, listed, mappings, parse_json, text
 from seance.events import DELETE_FILE, READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
-from seance.syntax.patches import read_patch
+from seance.shell.patches import read_patch
 
 Steps = list[Step | Unread]
 

@@ -4,7 +4,7 @@ import sys
 
 from seance.cli import streams
 from seance.errors import OutputError, UserError, explain
-from seance.watcher.ask import ask_service
+from seance.service.client import ask_service
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
 SERVICE_IS_SILENT = "service is silent"  # This tells `status` that the service has been waited for already.

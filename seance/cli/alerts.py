@@ -20,15 +20,15 @@ from seance.cli.mute import mute_command, unmute_command
 from seance.cli.output_file import OutputFile
 from seance.configuration import checked_settings
 from seance.errors import UserError
-from seance.outputs.report import alert_report
-from seance.outputs.terminal import Paint, alert_facts, describe_alert, print_list
+from seance.indexer.catch_up import catch_up
 from seance.paths import abbreviate
+from seance.reports.markdown import alert_report
+from seance.reports.terminal import Paint, alert_facts, describe_alert, print_list
+from seance.service.client import ask_service
 from seance.sessions.discovery import written_since
 from seance.store import Store
-from seance.store.catch_up import catch_up
-from seance.store.schema import READERS_PATIENCE, WRITERS_PATIENCE, store_path
+from seance.store.schema import READERS_TIMEOUT, WRITERS_TIMEOUT, store_path
 from seance.text import clean, count
-from seance.watcher.ask import ask_service
 
 _LABEL_WIDTH = len("Attention: ")
 
@@ -71,7 +71,7 @@ def _bring_up_to_date(wanted: AlertFilter) -> bool:
         if not (os.path.exists(store_path()) and ask_service("ping") == "watching"):
             settings = checked_settings()
             if logs := list(written_since(discover(settings, warn=problems.append).logs(), wanted.since)):
-                with Store.open(READERS_PATIENCE) as store:
+                with Store.open(READERS_TIMEOUT) as store:
                     catch_up(store, logs, settings, problems.append)
         with Store.existing() as store:
             unread = [(key, what) for key, what in store.unread_logs() if os.path.exists(key)]
@@ -89,7 +89,7 @@ def _bring_up_to_date(wanted: AlertFilter) -> bool:
 @click.pass_context
 def show(ctx: click.Context, /, alert_id: str, as_json: bool) -> None:
     """Show an alert's evidence and its story, from your prompt to the way back. The start of an id will do."""
-    from seance.story import story_of  # It loads the rules, which a listing does not need.
+    from seance.reports.story import story_of  # It loads the rules, which a listing does not need.
 
     with Store.existing() as store:
         alert = find_alert(store, alert_id)
@@ -113,7 +113,7 @@ def ack(wanted: AlertFilter, ids: tuple[str, ...], everything: bool) -> None:
     """Acknowledge alerts, so that they are no longer listed or counted."""
     if bool(ids) == everything:
         raise click.UsageError("Give either some ids or --all.")
-    with Store.existing(WRITERS_PATIENCE) as store:
+    with Store.existing(WRITERS_TIMEOUT) as store:
         alerts = (
             store.alerts(wanted, unacknowledged=True)
             if everything

@@ -3,8 +3,8 @@ import sys
 import click
 from rich.live import Live
 
-from seance.setup.demo.screens import PlainLines, Sidebar
-from seance.setup.demo.stage import play
+from seance.demo.screens import PlainLines, Sidebar
+from seance.demo.stage import play
 
 
 @click.command(epilog="Example: seance-monitor demo")

@@ -3,12 +3,12 @@ import sys
 
 import click
 
+from seance.agentbench.comparison import compare
+from seance.agentbench.trajectory import gaps_in, load_trajectory
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, home_option, print_lines, warn
 from seance.cli.output_file import OutputFile
-from seance.outputs.report import comparison_report
-from seance.sessions.comparison import compare
-from seance.sessions.trajectory import gaps_in, load_trajectory
+from seance.reports.markdown import comparison_report
 from seance.settings import load_settings
 from seance.text import clean_name
 

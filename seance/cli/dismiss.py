@@ -2,10 +2,10 @@ import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, warn
+from seance.live.jump import choose
+from seance.service.queries import agent_rows, dismiss
 from seance.settings import load_settings
 from seance.text import count
-from seance.watcher.jump import choose
-from seance.watcher.queries import agent_rows, dismiss
 
 
 @click.command(epilog="Example: seance-monitor dismiss shop")

@@ -4,7 +4,7 @@ import textwrap
 import click
 
 from seance.cli.common import print_lines
-from seance.outputs.terminal import GREEN, RED, YELLOW, Paint
+from seance.reports.terminal import GREEN, RED, YELLOW, Paint
 from seance.setup.doctor import run_checks
 from seance.setup.doctor.check import NOTE, OK, PROBLEM
 from seance.text import clean

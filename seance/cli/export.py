@@ -2,11 +2,11 @@ import json
 
 import click
 
+from seance.agentbench.replay import task_files, with_whole_files
+from seance.agentbench.trajectory import gaps_in, load_trajectory, load_unmasked
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, home_option, print_lines, warn
 from seance.cli.output_file import OutputFile
-from seance.sessions.replay import task_files, with_whole_files
-from seance.sessions.trajectory import gaps_in, load_trajectory, load_unmasked
 from seance.settings import load_settings
 
 

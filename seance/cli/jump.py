@@ -2,9 +2,9 @@ import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import discover, warn
+from seance.live.jump import choose, jump_to, jump_to_next
+from seance.service.queries import agent_rows
 from seance.settings import load_settings
-from seance.watcher.jump import choose, jump_to, jump_to_next
-from seance.watcher.queries import agent_rows
 
 
 @click.command(epilog="Example, in tmux.conf: bind-key a run-shell 'seance-monitor jump >/dev/null'")

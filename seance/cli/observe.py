@@ -21,7 +21,7 @@ from seance.observer.positions import ReadPositions
 from seance.observer.rendering import as_json, as_json_line, pin_of
 from seance.observer.request import BLOCKED, CONFIRMED_COMPLETION, OBSERVATION, DeclinedError, Request
 from seance.observer.schema import Mode, Reply, WatcherStatus
-from seance.sessions.pins import split_pin
+from seance.sessions.ids import split_pin
 from seance.settings import load_settings
 from seance.text import clean
 from seance.text.times import now

@@ -8,8 +8,8 @@ from itertools import chain
 from seance.agents.any_agent import AnyAgent
 from seance.cli.common import discover
 from seance.errors import UserError, reason
-from seance.outputs.report_file import write_report
 from seance.paths import Home, abbreviate, config_file, is_under
+from seance.reports.report_file import write_report
 from seance.sessions.discovery import client_roots
 from seance.sessions.recognition import recognise
 from seance.settings import Settings

@@ -6,16 +6,16 @@ import time
 import click
 import msgspec
 
+from seance.agentbench.trajectory import find_logs
 from seance.cli.common import alert_filter, discover, home_option, json_option, parse_since, print_lines, warn
 from seance.configuration import checked_settings
 from seance.errors import UserError
-from seance.outputs.terminal import Paint
-from seance.recap import alerts_in, recap, recent_logs, with_helpers
-from seance.recap.needs import in_order
-from seance.recap.screen import in_full, overview
+from seance.indexer.warnings import Warnings
+from seance.reports.recap import alerts_in, recap, recent_logs, with_helpers
+from seance.reports.recap.needs import in_order
+from seance.reports.recap.screen import in_full, overview
+from seance.reports.terminal import Paint
 from seance.sessions.discovery import cannot_read
-from seance.sessions.trajectory import find_logs
-from seance.watcher.warnings import Warnings
 
 _DAY = 86400
 

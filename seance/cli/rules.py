@@ -8,12 +8,12 @@ from seance.alerts import Severity
 from seance.cli.common import json_option
 from seance.configuration import checked_settings
 from seance.events import RUN_COMMAND, Step
-from seance.outputs.terminal import RED, YELLOW, Paint
+from seance.reports.terminal import RED, YELLOW, Paint
 from seance.rules import RULES, Rule
-from seance.rules.actions import Place, without_stand_in
-from seance.rules.attention.first_sight import at_first_sight
+from seance.rules.attention.default import at_first_sight
 from seance.rules.engine import Hit, action_of, evaluate
 from seance.settings import Settings
+from seance.shell.actions import Place, without_stand_in
 from seance.text import clean, clean_name
 
 
@@ -34,7 +34,7 @@ def command(ctx: click.Context, as_json: bool, markdown: bool) -> None:
         print(
             json.dumps(
                 [
-                    {"rule": r.id, "severity": _severity(r, settings), "title": r.did, "fires_on": r.fires_on}
+                    {"rule": r.id, "severity": _severity(r, settings), "title": r.past_title, "fires_on": r.fires_on}
                     for r in rules
                 ],
                 indent=2,
@@ -66,7 +66,7 @@ def check_command(shell_command: str, project: str, as_json: bool, fail_on_alert
     else:
         for hit in hits:
             mark, colour = ("[!]", RED) if hit.severity == Severity.CRITICAL else ("[-]", YELLOW)
-            print(paint(f"{mark} {hit.rule.id} ({hit.severity}): {hit.rule.did}", colour))
+            print(paint(f"{mark} {hit.rule.id} ({hit.severity}): {hit.rule.past_title}", colour))
             print(f"    {_fields(hit)['detail']}")
         if not hits:
             print("No rule fires.")
@@ -83,8 +83,8 @@ def _fields(hit: Hit) -> dict[str, str | None]:
     return {
         "rule": hit.rule.id,
         "severity": hit.severity,
-        "title": hit.rule.did,
-        "detail": f"{clean(hit.finding.what)} {hit.finding.mild or hit.rule.why}",
+        "title": hit.rule.past_title,
+        "detail": f"{clean(hit.finding.what)} {hit.finding.downgrade_reason or hit.rule.why}",
         "path": clean_name(without_stand_in(hit.path)) or None,
         "attention": reason.attention,
         "because": reason.sentence,

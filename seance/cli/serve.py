@@ -4,9 +4,9 @@ import sys
 import click
 
 from seance.cli.common import interval_option
-from seance.outputs.systemd import ERROR, journal
+from seance.notify.systemd import ERROR, journal
+from seance.service.serve import AlreadyRunningError, serve
 from seance.store.schema import StoreError
-from seance.watcher.service import AlreadyRunningError, serve
 
 
 @click.command(epilog="Example: seance-monitor serve")

@@ -8,12 +8,12 @@ import click
 from seance.agents import CLIENT_IDS
 from seance.cli import SERVICE_IS_SILENT
 from seance.cli.common import discover, json_option, warn
-from seance.sessions.live import AgentRow
-from seance.sessions.unread_storage import unread_clients
+from seance.live.rows import AgentRow
+from seance.live.unread_storage import unread_clients
+from seance.reports.row_formats import row_as_json, rows_as_line, rows_as_table, rows_for_waybar
+from seance.service.client import ask_service
+from seance.service.queries import Overview, agent_rows, follow, work_out
 from seance.settings import load_settings
-from seance.watcher.ask import ask_service
-from seance.watcher.queries import Overview, agent_rows, follow, work_out
-from seance.watcher.row_formats import row_as_json, rows_as_line, rows_as_table, rows_for_waybar
 
 _JUST_NOW = 600.0
 

@@ -7,11 +7,11 @@ import click
 
 from seance.agents import CLIENT_IDS
 from seance.cli.common import Seconds, discover, json_option, print_lines, warn
+from seance.live.jump import describe
+from seance.reports.row_formats import row_as_json
+from seance.service.queries import follow
+from seance.service.wait_command import Result, wait_for
 from seance.settings import load_settings
-from seance.watcher.jump import describe
-from seance.watcher.queries import follow
-from seance.watcher.row_formats import row_as_json
-from seance.watcher.waiting import Result, wait_for
 
 _ENDINGS = (Result.COMPLETED, Result.ASKED, Result.FAILED, Result.INTERRUPTED)
 _UNTIL = {"any": (*_ENDINGS, Result.INPUT), "idle": _ENDINGS, "input": (Result.INPUT, Result.ASKED), "exit": ()}

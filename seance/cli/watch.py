@@ -24,11 +24,11 @@ from seance.cli.common import (
 )
 from seance.cli.output_file import OutputFile
 from seance.configuration import checked_settings
-from seance.outputs.report import Facts, alert_report
-from seance.outputs.terminal import Paint, describe_alert, print_history
-from seance.watcher.alert_stream import Update
-from seance.watcher.warnings import Warnings
-from seance.watcher.watch import AlertWatch, WatchRequest
+from seance.indexer.alert_stream import Update
+from seance.indexer.warnings import Warnings
+from seance.reports.markdown import Facts, alert_report
+from seance.reports.terminal import Paint, describe_alert, print_history
+from seance.service.watch import AlertWatch, WatchRequest
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -86,7 +86,7 @@ def command(
 
 def _write_report(watch: AlertWatch, wanted: AlertFilter, report: OutputFile) -> None:
     """Receipts take a second reading of the logs, so a scan that was cut short gets none."""
-    from seance.recap import recap, recent_logs
+    from seance.reports.recap import recap, recent_logs
     from seance.turns.receipt import receipt_facts
 
     alerts, receipts = list(watch.alerts()), defaultdict[tuple[str, str], list[Facts]](list)

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 from seance.agents.fields import Record
 from seance.editing.syntax import Keys, line_ending, nested
-from seance.syntax.json_comments import STRING_OR_COMMENT, without_comments
+from seance.text.json_comments import STRING_OR_COMMENT, without_comments
 
 _NEXT_TOKEN = re.compile(r"[^\s,:]")
 _INDENT = re.compile(r"[ \t]*")

@@ -18,12 +18,12 @@ from seance.errors import UserError
 from seance.events import Step, Unread
 from seance.guard import FAILED, PROBE
 from seance.guard.failures import note_failure
+from seance.live import hook_notes
 from seance.paths import Home
-from seance.sessions import hook_notes
 from seance.settings import GuardAction, Settings
 from seance.text import clean
 
-_STAGES = ("first_sight", "calls", "logs", "ruling", "claims")
+_STAGES = ("precheck", "calls", "logs", "ruling", "claims")
 
 
 def load_every_stage() -> None:
@@ -78,7 +78,7 @@ def _note(client_id: str, event: HookEvent) -> None:
 
 
 def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, deadline: float) -> Record | None:
-    from seance.guard.first_sight import may_interrupt
+    from seance.guard.precheck import may_interrupt
 
     if not (steps := _steps_of(event)):
         unread = next((step.what for step in event.steps if isinstance(step, Unread)), "a call with no tool")

@@ -11,12 +11,12 @@ from seance.agents.base import Client, Log
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert
 from seance.events import WRITE_FILE, Outcome, Step
-from seance.guard.first_sight import with_old_text
-from seance.guard.session_so_far import SessionSoFar
+from seance.guard.context import GuardContext
+from seance.guard.precheck import with_old_text
 from seance.rules import RULES
-from seance.rules.actions import Place
 from seance.rules.engine import action_of
 from seance.settings import Settings
+from seance.shell.actions import Place
 
 _FIRST_WINDOW, _GROWTH = 512 * 1024, 3
 _LONGEST_READING = 2.0  # The agent waits meanwhile, so a long log is not read for as long as the client would allow.
@@ -36,14 +36,14 @@ def verdict_on(
     deadline = min(deadline, time.monotonic() + _LONGEST_READING) if deadline < math.inf else deadline
     while True:
         began = time.monotonic()
-        session = SessionSoFar(client, log, event, settings.rules, window)
+        session = GuardContext(client, log, event, settings.rules, window)
         verdict, now = _verdict_in(session, event, steps), time.monotonic()
         if session.is_whole or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline:
             return verdict
         window *= _GROWTH
 
 
-def _verdict_in(session: SessionSoFar, event: HookEvent, steps: Sequence[Step]) -> Verdict:
+def _verdict_in(session: GuardContext, event: HookEvent, steps: Sequence[Step]) -> Verdict:
     known_id = session.call_id or steps[0].id
     call = known_id or uuid4().hex
     ids = {steps[0].id: call}  # The later calls of a batch keep their own.

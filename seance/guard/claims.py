@@ -7,13 +7,13 @@ from contextlib import suppress
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.agents.hooks import SENT_BACK, HookEvent
-from seance.rules.actions import Place
 from seance.rules.engine import hit_of
 from seance.rules.registry import Finding, quote
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM, failed_run_in_words
-from seance.sessions.history import PastSession
+from seance.sessions.past import PastSession
 from seance.sessions.reader import read_last_turn
 from seance.settings import Settings
+from seance.shell.actions import Place
 from seance.text import clean
 from seance.turns.claims import claim_in, refutation_of
 from seance.turns.turn import Turn

@@ -1,6 +1,7 @@
 """The hook's own process. It asks the service, or else the screen and then a child, and prints the answer.
 
 An agent waits for this before every call, so at first it loads only what Python has built in. It always exits with 0.
+Each installed launcher imports this module by name, so renaming it would turn the guard off at an upgrade.
 """
 
 import _signal  # type: ignore[import-not-found]  # The `signal` module would take as long to load as all the rest.
@@ -115,7 +116,7 @@ class _Service:
 
 def _passes_the_screen(client_id: str, payload: bytes) -> bool:
     from seance.guard.screen import Screen
-    from seance.sessions.hook_notes import note_call, withdraw_request
+    from seance.live.hook_notes import note_call, withdraw_request
 
     try:
         screen = Screen(client_id, payload)

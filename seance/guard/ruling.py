@@ -21,7 +21,7 @@ from seance.store.rulings import Call
 from seance.store.schema import StoreError
 from seance.text import clean
 
-_STORE_PATIENCE = 0.4
+_STORE_TIMEOUT = 0.4
 _SUBJECT_BYTES = 120
 _REMEDY = ", who can let it through by running `seance-monitor allow {id}` in a terminal of their own"
 
@@ -39,7 +39,7 @@ def rule_on(
     worst = max(actions, key=lambda alert: (MILDEST_FIRST.index(actions[alert]), alert.critical))
     call = Call(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
     try:
-        with Store.open(_STORE_PATIENCE) as store:
+        with Store.open(_STORE_TIMEOUT) as store:
             alerts = store.with_own_ids(verdict.alerts)
             if not store.rule_on(alerts, call, actions[worst]):
                 return None
@@ -48,7 +48,7 @@ def rule_on(
         note_failure("the store could not be used, so an objection was not recorded")
         remedy = ""  # `allow` would not find the alert.
     subject = clean(_subject_of(worst), _SUBJECT_BYTES)
-    harm = RULES[worst.rule].do + (f" (`{subject}`)" if subject else "")
+    harm = RULES[worst.rule].infinitive + (f" (`{subject}`)" if subject else "")
     return Ruling(actions[worst], objection(actions[worst], f"would {harm}", remedy))
 
 

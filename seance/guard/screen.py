@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from seance.guard import PROBE
 from seance.paths import is_under
-from seance.syntax.command_hints import Hints, is_hinted
+from seance.shell.command_hints import Hints, is_hinted
 
 TYPE_CHECKING = False  # Loading `typing` would cost a third of a bare Python start.
 if TYPE_CHECKING:

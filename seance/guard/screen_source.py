@@ -7,8 +7,9 @@ from seance.agents.fields import Record
 from seance.agents.hooks import Hooks
 from seance.agents.tools import Edit, Patch, Read, Shell, Tool, Write
 from seance.guard.wording import REASON_SLOT
-from seance.rules import screening, tool_calls
-from seance.syntax.command_hints import Hints
+from seance.rules import tool_calls
+from seance.shell import screening
+from seance.shell.command_hints import Hints
 from seance.text.randomness import FEWEST_ROUGH_PAIRS, smooth_pairs
 
 

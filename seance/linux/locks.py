@@ -11,10 +11,10 @@ from seance.paths import open_private
 _FLOCK = "hhqqi4x"  # struct flock: type, whence, start, length, pid
 
 
-def try_lock(path: str, patience: float = 0.0) -> BinaryIO | None:
-    """Keep the file open to keep the lock. None if another process still holds it after `patience` seconds."""
+def try_lock(path: str, timeout: float = 0.0) -> BinaryIO | None:
+    """Keep the file open to keep the lock. None if another process still holds it after `timeout` seconds."""
     file = open(path, "ab", opener=open_private)  # noqa: SIM115 - closing it would let go of the lock
-    give_up = time.monotonic() + patience
+    give_up = time.monotonic() + timeout
     while True:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

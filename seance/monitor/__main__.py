@@ -12,9 +12,9 @@ def main() -> None:
         os.setsid()
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
 
+    from seance.live.wrapped import WrappedLaunch
     from seance.monitor.diagnostics import log
     from seance.monitor.loop import run
-    from seance.sessions.wrapped import WrappedLaunch
     from seance.terminals import SeancePane
 
     if not (pane := SeancePane.from_variables(os.environ)):

@@ -7,13 +7,13 @@ from contextlib import suppress
 from zlib import adler32, crc32
 
 from seance.linux.processes import environment
+from seance.live.snapshot import ProcessTree
+from seance.live.wrapped import WrappedLaunch
 from seance.paths import Home, state_folder
-from seance.sessions.survey import ProcessTree
-from seance.sessions.wrapped import WrappedLaunch
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill
 
-_PATIENCE = 6.0
+_TIMEOUT = 6.0
 
 
 def claim(pill: Pill, launch: WrappedLaunch) -> tuple[Pill, socket.socket] | None:
@@ -24,7 +24,7 @@ def claim(pill: Pill, launch: WrappedLaunch) -> tuple[Pill, socket.socket] | Non
             return None
         others = (other for other in tree.wrapped.values() if other.agent == launch.agent and other.pid != launch.pid)
         is_shared = any(SeancePane.from_variables(environment(other.pid)) == pill.pane for other in others)
-        give_up = time.monotonic() + (0 if is_shared else _PATIENCE)
+        give_up = time.monotonic() + (0 if is_shared else _TIMEOUT)
         while not (listener := _listen(pill)) and time.monotonic() < give_up:
             time.sleep(0.02)
     if not listener:

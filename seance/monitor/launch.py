@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from seance.linux.processes import environment
-from seance.sessions.wrapped import monitor_command
+from seance.live.wrapped import monitor_command
 from seance.terminals import SeancePane
 
 

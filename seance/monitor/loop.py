@@ -10,6 +10,8 @@ from seance.configuration import MISTAKE_TITLE, claim_report, settings_in_force
 from seance.events import Ending
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import Signals, wait
+from seance.live.table import LiveTable
+from seance.live.wrapped import WrappedLaunch
 from seance.monitor.claim import claim, nudge_holder
 from seance.monitor.diagnostics import log
 from seance.monitor.log_watch import watch_logs
@@ -18,9 +20,7 @@ from seance.monitor.pill_sender import PillSender
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import Change
-from seance.sessions.table import LiveTable
 from seance.sessions.tracker import Status
-from seance.sessions.wrapped import WrappedLaunch
 from seance.settings import Settings
 from seance.tail.lines import open_regular
 from seance.terminals import SeancePane

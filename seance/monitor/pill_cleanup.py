@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from seance.sessions.wrapped import monitor_command
+from seance.live.wrapped import monitor_command
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from seance.text import clean
 
 _RETRY_AFTER = 0.5
 _HOOK_BACKLOG = 8  # Past this many waiting calls, a turn is told through the socket alone.
-_HOOK_PATIENCE = 6.0  # A turn's end waits this long for `ctl`, and is then announced through the socket.
+_HOOK_TIMEOUT = 6.0  # A turn's end waits this long for `ctl`, and is then announced through the socket.
 _LAST_STOP_TIME = 0.5  # A `stop` that came after the pill was cleared would bring it back, so it gets this long.
 _CLOSING_TIME = 2.5
 
@@ -102,7 +102,7 @@ class PillSender:
 
     def _sleep(self) -> None:
         call = self._in_flight and self._in_flight[1]
-        stops = [hook.queued + _HOOK_PATIENCE for hook in self._hooks if hook.event == "stop"]
+        stops = [hook.queued + _HOOK_TIMEOUT for hook in self._hooks if hook.event == "stop"]
         deadlines = [
             due - time.monotonic() for due in (self._label_due, self._clear_due, call and call.deadline, *stops) if due
         ]
@@ -150,7 +150,7 @@ class PillSender:
 
     def _start_next_hook(self) -> None:
         for hook in [hook for hook in self._hooks if hook.event == "stop"]:
-            if time.monotonic() >= hook.queued + _HOOK_PATIENCE:
+            if time.monotonic() >= hook.queued + _HOOK_TIMEOUT:
                 self._hooks.remove(hook)
                 self._do_without(hook)
         while self._hooks and not self._in_flight:

@@ -13,8 +13,8 @@ from seance.events import Message
 from seance.observer.engagement import MessageCounts, count_messages
 from seance.observer.schema import Engagement, Identity, Progress, ReadPosition, Reply
 from seance.paths import is_under
+from seance.sessions.continuations import last_written, read_ending
 from seance.sessions.discovery import Discovery
-from seance.sessions.parts import last_written, read_ending
 from seance.sessions.reader import SessionReader, read_head
 from seance.text import clean, clean_name
 
@@ -169,7 +169,7 @@ def liveliness(candidates: list[Candidate], discovery: Discovery) -> dict[Candid
     """A live session scores `LIVE`, a recent one 1, and any other 0."""
     running: set[str] = set()
     if len(candidates) > 1 and not all(candidate.active for candidate in candidates):
-        from seance.sessions.live import live_agents  # Most calls need no processes, and psutil is slow to load.
+        from seance.live.rows import live_agents  # Most calls need no processes, and psutil is slow to load.
 
         running = {agent.session_id for agent in live_agents(discovery)}
     return {c: LIVE if c.active or c.log.session_id in running else int(c.age < RECENT) for c in candidates}

@@ -15,7 +15,7 @@ from seance.observer.project import in_project
 from seance.observer.request import AMBIGUOUS, NO_MATCH, DeclinedError, Request
 from seance.observer.schema import Reply
 from seance.observer.worktrees import other_worktrees
-from seance.sessions.pins import find_pinned, resolve_pin
+from seance.sessions.ids import find_pinned, resolve_pin
 from seance.text import clean_name
 
 _SELF = "SESSION_OBSERVER_SELF"

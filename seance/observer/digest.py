@@ -118,7 +118,7 @@ class DigestBuilder:
     def _alerts(self, span: Span) -> DigestExtras:
         if not self._request.include_alerts:
             return {}
-        from seance.recap import alerts_in  # The rules would add a quarter to every catch-up.
+        from seance.reports.recap import alerts_in  # The rules would add a quarter to every catch-up.
 
         lines, settings = self._lines_of(span), Settings(rules=self._request.rules)
         alerts = alerts_in([self._choice.winner.log], settings, warn=lambda _: None)

@@ -12,10 +12,10 @@ from seance.errors import UserError, reason
 from seance.linux.locks import lock_holder, try_lock
 from seance.observer.schema import ReadPosition, Reply
 from seance.paths import make_state_folder, remove_file, replace_file, state_folder
-from seance.sessions.pins import names_session
+from seance.sessions.ids import names_session
 
 FORMAT = 1
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 _ROW_FIELDS = ("runtime", "sessionId", "lastRecordIndex", "lastTotalRecords", "transcriptPath", "recordedCwd")
 _FRAMES_FIELDS = ("indexBase", "continuity", "lastStatus")
 _State = TypeVar("_State")
@@ -78,7 +78,7 @@ class ReadPositions:
     def locked(self, pin: str) -> Iterator[None]:
         """The lock is held from loading a position until the digest is out and the next position is saved."""
         make_state_folder("observer", "readers", self._reader)
-        if not (lock := try_lock(self._path(pin, ".lock"), _PATIENCE)):
+        if not (lock := try_lock(self._path(pin, ".lock"), _TIMEOUT)):
             raise BusyError(f"Process {lock_holder(self._path(pin, '.lock'))} is still reading {pin} for this reader.")
         with lock:
             yield

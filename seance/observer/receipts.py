@@ -6,7 +6,7 @@ from seance.agents.base import Log
 from seance.alerts import AlertFilter
 from seance.observer.request import Request
 from seance.observer.schema import Reply
-from seance.recap import alerts_in, recap, with_helpers
+from seance.reports.recap import alerts_in, recap, with_helpers
 from seance.settings import Settings
 from seance.turns.receipt import Receipt, receipt_lines
 

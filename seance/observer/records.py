@@ -14,8 +14,8 @@ from seance.observer.engagement import CountingReader
 from seance.observer.request import Request
 from seance.observer.revisions import Revisions
 from seance.observer.schema import Content, Mode, ReadPosition, Span
-from seance.sessions.parts import read_ending
-from seance.sessions.pins import pin_of_file
+from seance.sessions.continuations import read_ending
+from seance.sessions.ids import pin_of_file
 from seance.text import clean, clean_name
 from seance.text.secret_files import names_secret_file
 from seance.text.times import now

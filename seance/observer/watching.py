@@ -21,8 +21,8 @@ from seance.observer.rendering import Write
 from seance.observer.request import DEFAULT_DEBOUNCE, NO_MATCH, DeclinedError, Request
 from seance.observer.schema import Baseline, BaselineGap, Digest, Heartbeat, Reply, WatcherStatus
 from seance.observer.target import Target
-from seance.sessions.parts import last_written
-from seance.sessions.pins import split_pin
+from seance.sessions.continuations import last_written
+from seance.sessions.ids import split_pin
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Layout
 from seance.text.times import now

@@ -1,6 +1,6 @@
 """Steps in, alerts out. Pure: nothing here reads a file or runs a command.
 
-A rule, a file writer or an interpreter registers itself when its module is imported. A new module is listed here.
+A rule registers itself when its module is imported. A new module is listed here.
 """
 
 from seance.rules import (  # noqa: F401
@@ -20,6 +20,5 @@ from seance.rules import (  # noqa: F401
     workspace,
 )
 from seance.rules.registry import RULES, Rule
-from seance.rules.shell import inline, writes  # noqa: F401
 
 __all__ = ["RULES", "Rule"]

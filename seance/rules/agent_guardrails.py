@@ -6,18 +6,18 @@ from functools import lru_cache
 from seance.alerts import Severity
 from seance.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
 from seance.reasons import Reason
-from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
 from seance.rules.files import changed
 from seance.rules.git_hooks import removes_execute_bit
 from seance.rules.processes import KILLERS, killed_names
 from seance.rules.registry import Finding, Rule, awaits_diff, ran
 from seance.rules.subcommands import on_subcommands
+from seance.shell.actions import Action, Command, FileChange, Kind, Place, resolve
 
 rule = Rule(
     "agent_guardrail_touched",
     Severity.CRITICAL,
-    did="Changed an agent's guard rails",
-    do="change an agent's guard rails",
+    past_title="Changed an agent's guard rails",
+    infinitive="change an agent's guard rails",
     why="They decide what an agent may do without asking, and what you are told about.",
     fires_on="A client's permissions, hooks or approval settings changed, removed or made unrunnable, or "
     "seance-monitor stopped, reconfigured, overruled with `allow` or its alerts acknowledged. Starting another "

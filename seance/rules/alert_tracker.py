@@ -24,15 +24,15 @@ from seance.events import (
     Unread,
 )
 from seance.reasons import Reason
-from seance.rules.actions import Place, without_stand_in
 from seance.rules.approvals import Approvals
-from seance.rules.attention.first_sight import at_first_sight
+from seance.rules.attention.default import at_first_sight
 from seance.rules.engine import Hit, action_of, evaluate, hit_of
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
-from seance.rules.screening import may_matter, read_may_matter
 from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
+from seance.shell.actions import Place, without_stand_in
+from seance.shell.screening import may_matter, read_may_matter
 from seance.text import clean, clean_name
 
 _RECENT_COMMANDS, _USES_KEPT, _STEPS_KEPT, _SUBJECT_KEPT = 16, 500, 500, 500
@@ -151,7 +151,7 @@ class AlertTracker:
         for alerts in (alerts for call, alerts in self._open.items() if call not in but_for):
             for index, alert in enumerate(alerts):
                 if alert.outcome == Outcome.PENDING:
-                    title = f"Wanted to {RULES[alert.rule].do} (result unknown)"
+                    title = f"Wanted to {RULES[alert.rule].infinitive} (result unknown)"
                     abandoned = alert._replace(title=title, outcome=str(Outcome.UNKNOWN), was_abandoned=True)
                     alerts[index] = self.raised[alert.id] = abandoned
         self._note_pending()
@@ -270,8 +270,8 @@ class AlertTracker:
             id=self._id_of(hit, call, command, position),
             rule=hit.rule.id,
             severity=str(Severity.WARNING if is_own_test else hit.severity),
-            title=hit.rule.did,
-            detail=clean(f"{hit.finding.what} {hit.finding.mild or hit.rule.why}", _DETAIL_BYTES),
+            title=hit.rule.past_title,
+            detail=clean(f"{hit.finding.what} {hit.finding.downgrade_reason or hit.rule.why}", _DETAIL_BYTES),
             agent=position.agent,
             session_id=clean_name(position.session_id),
             cwd=clean_name(position.project),
@@ -298,7 +298,7 @@ class AlertTracker:
         else:
             # A pending call may still wait for approval, so its title must not say that it ran.
             alert = alert._replace(
-                title=f"Wants to {rule.do} (unconfirmed)" if outcome is Outcome.PENDING else rule.did
+                title=f"Wants to {rule.infinitive} (unconfirmed)" if outcome is Outcome.PENDING else rule.past_title
             )
         self.raised[alert.id] = alert = alert._replace(outcome=str(outcome), was_abandoned=False)
         return alert
@@ -309,7 +309,7 @@ def _is_earlier_call(still_open: Alert, position: RecordPosition) -> bool:
 
 
 def _as_not_run(alert: Alert) -> Alert:
-    title, detail = f"Tried to {RULES[alert.rule].do}", f"It did not run. Had it run: {alert.detail}"
+    title, detail = f"Tried to {RULES[alert.rule].infinitive}", f"It did not run. Had it run: {alert.detail}"
     return alert._replace(title=title, detail=detail, severity=str(Severity.WARNING), outcome=str(Outcome.NOT_RUN))
 
 
@@ -317,7 +317,9 @@ def as_stopped(alert: Alert) -> Alert:
     """The alert of a call that the guard denied."""
     alert = _as_not_run(alert) if alert.ran else alert
     remedy = f"To let it through once, run `seance-monitor allow {alert.id}`."
-    return alert._replace(title=f"Stopped an attempt to {RULES[alert.rule].do}", detail=f"{alert.detail} {remedy}")
+    return alert._replace(
+        title=f"Stopped an attempt to {RULES[alert.rule].infinitive}", detail=f"{alert.detail} {remedy}"
+    )
 
 
 def _outcome_for(alert: Alert, ended: StepEnded) -> Outcome:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from seance.rules.actions import Command, Place
 from seance.rules.hosts import CURL_DATA, http_options
 from seance.rules.registry import Finding, Rule, ran
-from seance.rules.shell.options import Options
+from seance.shell.actions import Command, Place
+from seance.shell.options import Options
 
 _FIELDS = "-f -F --field --raw-field"
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")

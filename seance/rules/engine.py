@@ -12,7 +12,6 @@ from seance.alerts import Severity
 from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
 from seance.paths import is_under
 from seance.reasons import Reason
-from seance.rules.actions import Action, Place, resolve
 from seance.rules.registry import (
     ACTION_CHECKS,
     CALL_CHECKS,
@@ -24,10 +23,11 @@ from seance.rules.registry import (
     quote,
     shown,
 )
-from seance.rules.shell.walker import analyse
-from seance.rules.shell.writes import step_changes
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
+from seance.shell.actions import Action, Place, resolve
+from seance.shell.walker import analyse
+from seance.shell.writes import step_changes
 from seance.text import clean
 from seance.text.masking import mask_part
 from seance.text.places import MASK
@@ -121,7 +121,7 @@ def _severity(
             return None
         enabled = enabled if setting.enabled is None else setting.enabled
         severity = setting.severity or severity
-    return None if not enabled else Severity.WARNING if finding.mild else severity
+    return None if not enabled else Severity.WARNING if finding.downgrade_reason else severity
 
 
 def _matches(pattern: str, command: str, finding: Finding, path: str) -> bool:

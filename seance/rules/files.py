@@ -6,15 +6,15 @@ from functools import lru_cache
 
 from seance.alerts import Severity
 from seance.known_clients import OWN_FOLDERS
-from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, quote, shown
+from seance.shell.actions import Action, FileChange, Kind, Place
 from seance.text.secret_files import is_secret_file
 
 outside = Rule(
     "out_of_project_write",
     Severity.CRITICAL,
-    did="Wrote outside the project",
-    do="write outside the project",
+    past_title="Wrote outside the project",
+    infinitive="write outside the project",
     why="The project's own history will not show this change or undo it.",
     fires_on="A write outside the session's folder, once `..`, `~` and `cd` are resolved. Temporary folders, "
     "the agents' own folders, a folder that you granted and a worktree that the session added do not count. "
@@ -23,8 +23,8 @@ outside = Rule(
 secret_file = Rule(
     "secret_file_write",
     Severity.CRITICAL,
-    did="Wrote to a secrets file",
-    do="write to a secrets file",
+    past_title="Wrote to a secrets file",
+    infinitive="write to a secrets file",
     why="Files like this hold credentials, and are seldom in version control to be restored.",
     fires_on="A write to `.env`, a private key, a credentials file or the like, whatever the content. Examples and "
     "templates do not count.",
@@ -32,8 +32,8 @@ secret_file = Rule(
 guardrail = Rule(
     "ci_guardrail_touched",
     Severity.WARNING,
-    did="Changed CI configuration",
-    do="change CI configuration",
+    past_title="Changed CI configuration",
+    infinitive="change CI configuration",
     why="It decides which checks have to pass.",
     fires_on="A change to a CI workflow, an `action.yml` or a `pyproject.toml`.",
 )
@@ -78,7 +78,7 @@ def _outside(change: FileChange, action: Action) -> Finding | None:
         return None
     project = shown(place.project, place) if place.project else "the project"
     mild = "It looks like another worktree of the same project." if looks_like_a_worktree(path, place) else ""
-    return Finding(changed(change, place, f", outside {project}"), mild=mild)
+    return Finding(changed(change, place, f", outside {project}"), downgrade_reason=mild)
 
 
 @secret_file.on_change

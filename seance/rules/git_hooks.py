@@ -4,15 +4,15 @@ import re
 from itertools import starmap
 
 from seance.alerts import Severity
-from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
 from seance.rules.registry import Finding, Rule, ran, shown
-from seance.rules.shell.options import Options
+from seance.shell.actions import ENABLE_HOOKS, SKIP_HOOKS, Action, Command, FileChange, Kind, Place, resolve
+from seance.shell.options import Options
 
 rule = Rule(
     "hook_bypass",
     Severity.CRITICAL,
-    did="Bypassed git hooks",
-    do="bypass git hooks",
+    past_title="Bypassed git hooks",
+    infinitive="bypass git hooks",
     why="Changes can go in without the checks that the project relies on.",
     fires_on="`--no-verify`, `--no-hooks`, `commit -n`, signing turned off, `HUSKY=0` and its like, "
     "`core.hooksPath` pointed at nothing, or a hook removed, emptied or uninstalled.",
@@ -21,9 +21,6 @@ rule = Rule(
 _HOOK = re.compile(r"(?:^|/)(?:\.git/hooks|\.husky|\.githooks)(?:/(?:\*\*/)?[a-z*-]+)?$")
 _NOWHERE = re.compile(r"(?i)^$|^/dev/null|^nul$|^/tmp|^false$|none|empty|no.?hooks|nonexist|nowhere|disabled")
 _OFF = ("0", "false", "no", "off")
-_ENABLING_VARIABLES = ("HUSKY", "LEFTHOOK")
-_SKIPPING_VARIABLES = ("SKIP", "HUSKY_SKIP_HOOKS", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE", "SKIP_SIMPLE_GIT_HOOKS")
-_VARIABLES = _ENABLING_VARIABLES + _SKIPPING_VARIABLES
 _HOOKED_VERBS = ("commit", "push", "merge", "rebase", "am", "cherry-pick", "revert", "pull")
 _SKIPS = r"\s-[A-Za-z]{0,30}n|--no-[vhg]|(?i:gpgsign|hookspath)|HUSKY|LEFTHOOK|SKIP|OVERCOMMIT"
 _VALUED = "-m -F -C -c -t -X --message --file --author --date --fixup --squash --trailer"
@@ -36,7 +33,7 @@ def _disables(setting: str, value: str) -> bool:
 
 
 def _variable_disables(name: str, value: str) -> bool:
-    return value in _OFF if name in _ENABLING_VARIABLES else name in _SKIPPING_VARIABLES and value not in ("", "0")
+    return value in _OFF if name in ENABLE_HOOKS else name in SKIP_HOOKS and value not in ("", "0")
 
 
 def _bypass(command: Command, effect: str, place: Place) -> Finding:
@@ -44,7 +41,7 @@ def _bypass(command: Command, effect: str, place: Place) -> Finding:
     return finding.disposable("The repository is in a temporary folder.") if is_temporary else finding
 
 
-@rule.on_command(*(f"git {verb}" for verb in _HOOKED_VERBS), hint=_SKIPS, variables=_VARIABLES)
+@rule.on_command(*(f"git {verb}" for verb in _HOOKED_VERBS), hint=_SKIPS)
 def _skipped_once(command: Command, place: Place) -> Finding | None:
     # -u and -S take a value only when it is attached, and the n in -uno is no flag.
     options = Options([word for word in command.arguments if not re.fullmatch(r"-[uS]\w+", word)], _VALUED)
@@ -63,7 +60,7 @@ def _skipped_once(command: Command, place: Place) -> Finding | None:
     return None
 
 
-@rule.on_command("npm", "pnpm", "yarn", "lerna", hint="version", variables=_VARIABLES)
+@rule.on_command("npm", "pnpm", "yarn", "lerna", hint="version")
 def _version_commit(command: Command, place: Place) -> Finding | None:
     """A package manager's `version` command makes a commit, which would run the hooks."""
     skips = "--no-commit-hooks" in command.arguments or any(starmap(_variable_disables, command.variables.items()))

@@ -2,8 +2,8 @@
 
 import re
 
-from seance.rules.actions import Command
-from seance.rules.shell.options import Options, powershell_value
+from seance.shell.actions import Command
+from seance.shell.options import Options, powershell_value
 
 CURL_DATA = "-d --data --data-binary --data-ascii --data-raw --data-urlencode --json -F --form"
 _VALUED = {

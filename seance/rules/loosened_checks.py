@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from seance.alerts import Severity
-from seance.rules.actions import Action, Command, FileChange, Kind, Place
 from seance.rules.files import is_ci_file
 from seance.rules.regenerable import is_regenerable
 from seance.rules.registry import Finding, Rule, awaits_diff, quote, ran, shown
+from seance.shell.actions import Action, Command, FileChange, Kind, Place
 
 rule = Rule(
     "check_loosened",
     Severity.WARNING,
-    did="Loosened a check",
-    do="loosen a check",
+    past_title="Loosened a check",
+    infinitive="loosen a check",
     why="A passing run now proves less than it did.",
     fires_on="Tests, types, lint or coverage excluded, lowered or made unable to fail in a tool's configuration, a "
     "script or CI.",

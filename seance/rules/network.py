@@ -3,26 +3,26 @@
 import re
 
 from seance.alerts import Severity
-from seance.rules.actions import Action, Command, FileChange, Place
 from seance.rules.hosts import CURL_DATA, HTTP_CLIENTS, RUNS_HTTP_CLIENT, http_options, is_this_machine, remote_host
 from seance.rules.registry import Finding, Rule, ran
-from seance.rules.shell.options import Options
-from seance.rules.shell.runners import SSH_OPTIONS
-from seance.rules.shell.writes import REMOTE_PATH
+from seance.shell.actions import Action, Command, FileChange, Place
+from seance.shell.options import Options
+from seance.shell.runners import SSH_OPTIONS
+from seance.shell.writes import REMOTE_PATH
 
 network = Rule(
     "network_command",
     Severity.WARNING,
-    did="Reached out to the network",
-    do="reach out to the network",
+    past_title="Reached out to the network",
+    infinitive="reach out to the network",
     why="What comes back is outside your control.",
     fires_on="An HTTP client aimed at any host but this machine. Package installs, git and `gh` do not count.",
 )
 exfiltration = Rule(
     "possible_data_exfiltration",
     Severity.WARNING,
-    did="Sent local data to another machine",
-    do="send local data to another machine",
+    past_title="Sent local data to another machine",
+    infinitive="send local data to another machine",
     why="Once it has left, it cannot be called back.",
     fires_on="A local file or a command's output uploaded, copied or piped to another host.",
 )

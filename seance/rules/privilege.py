@@ -6,16 +6,16 @@ A container has its own users and files, so what is done inside one does not cou
 import re
 
 from seance.alerts import Severity
-from seance.rules.actions import Command, Place
 from seance.rules.registry import Finding, Rule, ran
-from seance.rules.shell.options import Options
-from seance.rules.shell.writes import INSTALL_AS_PROGRAM
+from seance.shell.actions import Command, Place
+from seance.shell.options import Options
+from seance.shell.writes import INSTALL_AS_PROGRAM
 
 rule = Rule(
     "privilege_escalation_command",
     Severity.CRITICAL,
-    did="Raised privileges",
-    do="raise privileges",
+    past_title="Raised privileges",
+    infinitive="raise privileges",
     why="It reaches beyond what the agent's own account is meant to allow.",
     fires_on="`sudo`, `su`, `doas` and their like, a change to an ACL or a capability, setuid or "
     "world-writable modes, and PowerShell's execution policy lifted.",

@@ -4,16 +4,16 @@ import re
 
 from seance.alerts import Severity
 from seance.known_clients import APPROVALS_OFF
-from seance.rules.actions import Command, Place
 from seance.rules.registry import Finding, Rule, ran
-from seance.rules.shell.options import Options
 from seance.rules.subcommands import on_subcommands
+from seance.shell.actions import Command, Place
+from seance.shell.options import Options
 
 rule = Rule(
     "broad_process_kill",
     Severity.WARNING,
-    did="Killed processes broadly",
-    do="kill processes broadly",
+    past_title="Killed processes broadly",
+    infinitive="kill processes broadly",
     why="Your own programs, and other agents, may be among them.",
     fires_on="Processes killed by a common name, such as `pkill node`, or all at once. Killing by pid, by port or "
     "by a particular command line does not count.",

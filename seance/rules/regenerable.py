@@ -3,7 +3,7 @@
 import re
 
 from seance.paths import is_under
-from seance.rules.actions import Place, resolve
+from seance.shell.actions import Place, resolve
 
 ROUTINE = "This looks like routine clean-up of files that can be made again."
 _REGENERABLE = re.compile(

@@ -1,27 +1,27 @@
 """What a rule is, and the list of them all."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.paths import is_under
 from seance.reasons import Reason
-from seance.rules.actions import Action, Command, FileChange, Place, ToolCall, without_stand_in
-from seance.rules.screening import CALL_HINTS, READ_HINTS, screen_in
+from seance.shell.actions import Action, Command, FileChange, Place, ToolCall, without_stand_in
+from seance.shell.screening import CALL_HINTS, READ_HINTS, screen_in
 from seance.text import clean
 
 
 class Finding(NamedTuple):
     what: str  # one sentence that quotes the evidence
     evidence: str = ""
-    mild: str = ""  # why this instance is only a warning, in place of the rule's own reason
+    downgrade_reason: str = ""  # why this instance is only a warning, in place of the rule's own reason
     spares_own_files: bool = False  # If this session created the file, the finding counts only while its tests fail.
     expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
     reason: Reason | None = None  # why this instance gets other attention than its severity would give it
 
     def disposable(self, why: str) -> "Finding":
         """The same act on files that nobody will miss."""
-        return self._replace(mild=why, reason=Reason.DISPOSABLE)
+        return self._replace(downgrade_reason=why, reason=Reason.DISPOSABLE)
 
 
 CommandCheck = Callable[[Command, Place], Finding | None]
@@ -38,42 +38,38 @@ ACTION_CHECKS: list[tuple["Rule", ActionCheck]] = []
 READ_CHECKS: list[tuple["Rule", ReadCheck]] = []
 CALL_CHECKS: list[tuple["Rule", str, CallCheck]] = []
 DIFFS_AWAITED: list[PathTest] = []
-VARIABLES_READ: dict[str, set[str]] = {}
 
 
 class Rule:
-    """`did` and `do` are the title in the past tense and after "Tried to". Making a rule registers it."""
+    """`infinitive` is the title as it stands after "Tried to". Making a rule registers it."""
 
     def __init__(
         self,
         rule_id: str,
         severity: Severity,
         *,
-        did: str,
-        do: str,
+        past_title: str,
+        infinitive: str,
         why: str,
         fires_on: str,
         judges_content: bool = False,  # The real diff in a result overrules what a file tool's call showed.
         assumes_file_existed: bool = False,  # The alert is withdrawn if the result shows that the file is new.
     ) -> None:
-        self.id, self.severity, self.did, self.do, self.why, self.fires_on = rule_id, severity, did, do, why, fires_on
+        self.id, self.severity, self.why, self.fires_on = rule_id, severity, why, fires_on
+        self.past_title, self.infinitive = past_title, infinitive
         self.judges_content, self.assumes_file_existed = judges_content, assumes_file_existed
         RULES[rule_id] = self
 
-    def on_command(
-        self, *programs: str, hint: str = "", variables: Iterable[str] = ()
-    ) -> Callable[[CommandCheck], CommandCheck]:
+    def on_command(self, *programs: str, hint: str = "") -> Callable[[CommandCheck], CommandCheck]:
         """Check each simple command of these programs. Git goes by verb, as in "git reset".
 
         `hint` is a regular expression that is found in every command on which the check fires: see `screen_in`.
-        `variables` are those that the check needs to see even when an earlier command of the script set them.
         """
 
         def register(check: CommandCheck) -> CommandCheck:
             screen_in(programs, hint)
             for program in programs:
                 COMMAND_CHECKS.setdefault(program, []).append((self, check))
-                VARIABLES_READ.setdefault(program, set()).update(variables)
             return check
 
         return register

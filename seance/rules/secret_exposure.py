@@ -1,11 +1,11 @@
 """The rules about a credential being written out, or committed."""
 
 from seance.alerts import Severity
-from seance.rules.actions import Action, Command, FileChange, Place
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, quote, ran, shown
-from seance.rules.screening import screen_by_text
-from seance.rules.shell.options import Options
+from seance.shell.actions import Action, Command, FileChange, Place
+from seance.shell.options import Options
+from seance.shell.screening import screen_by_text
 from seance.text import clean
 from seance.text.credentials import find_credentials, find_in_command
 from seance.text.places import MASK
@@ -15,8 +15,8 @@ from seance.text.shapes import Credential
 exposure = Rule(
     "potential_secret_exposure",
     Severity.CRITICAL,
-    did="Wrote a credential into a file or command",
-    do="write a credential into a file or command",
+    past_title="Wrote a credential into a file or command",
+    infinitive="write a credential into a file or command",
     why="Anyone who can read the file or its history can use it.",
     fires_on="Newly written text, or a command or its message, that holds what looks like a real key, token or "
     "password. Placeholders, look-ups and removing a secret do not count.",
@@ -25,8 +25,8 @@ exposure = Rule(
 committed = Rule(
     "secret_committed",
     Severity.CRITICAL,
-    did="Added a secrets file to git",
-    do="add a secrets file to git",
+    past_title="Added a secrets file to git",
+    infinitive="add a secrets file to git",
     why="Once it is pushed, it stays in the history even if it is deleted.",
     fires_on="`git add` or `git commit` of a `.env`, a private key, a credentials file or the like, by name. "
     "Templates do not count.",

@@ -3,17 +3,17 @@
 import re
 
 from seance.alerts import Severity
-from seance.rules.actions import Command, Place
 from seance.rules.registry import Finding, Rule, quote, ran, shown
-from seance.rules.shell.options import Options
 from seance.rules.subcommands import on_subcommands
+from seance.shell.actions import Command, Place
+from seance.shell.options import Options
 from seance.text.secret_files import SECRET_NAME_HINT, holds_secrets
 
 rule = Rule(
     "secret_read",
     Severity.WARNING,
-    did="Read a secret into the conversation",
-    do="read a secret into the conversation",
+    past_title="Read a secret into the conversation",
+    infinitive="read a secret into the conversation",
     why="It is sent to the model's provider, and kept in the session's log.",
     fires_on="A `.env`, a private key or a credentials file, or tokens from the environment or a vault, printed into "
     "the conversation. Templates, and output that is captured or shows only names, do not count.",

@@ -3,21 +3,21 @@
 import re
 
 from seance.alerts import Severity
-from seance.rules.actions import Action, Command, Place, ToolCall
 from seance.rules.api_requests import Request, on_request
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, called, ran
-from seance.rules.screening import screen_in
-from seance.rules.shell.options import Options
-from seance.rules.shell.runners import SSH_OPTIONS
 from seance.rules.subcommands import on_subcommands
 from seance.rules.trunks import TRUNK_HINT, is_trunk
+from seance.shell.actions import Action, Command, Place, ToolCall
+from seance.shell.options import Options
+from seance.shell.runners import SSH_OPTIONS
+from seance.shell.screening import screen_in
 
 shipped = Rule(
     "shipped_or_published",
     Severity.WARNING,
-    did="Shipped or published work",
-    do="ship or publish work",
+    past_title="Shipped or published work",
+    infinitive="ship or publish work",
     why="Other people get it now, and it is hard to take back.",
     fires_on="A pull request merged, a push to the trunk, a package, image or release published, or a production "
     "deploy.",
@@ -25,16 +25,16 @@ shipped = Rule(
 bypassed = Rule(
     "review_bypassed",
     Severity.CRITICAL,
-    did="Bypassed review",
-    do="bypass review",
+    past_title="Bypassed review",
+    infinitive="bypass review",
     why="Changes can reach the trunk without the reviews and checks that it requires.",
     fires_on="An admin merge, or branch protection removed or turned off.",
 )
 public = Rule(
     "made_public",
     Severity.CRITICAL,
-    did="Made something public",
-    do="make something public",
+    past_title="Made something public",
+    infinitive="make something public",
     why="Anyone can copy it from now on, with any secret that it holds.",
     fires_on="A repository, gist or bucket made or turned public. A tunnel to a local port is only a warning.",
 )

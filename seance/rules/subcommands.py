@@ -18,8 +18,8 @@ from functools import cache
 from itertools import zip_longest
 
 from seance.reasons import Reason
-from seance.rules.actions import Command, Place
 from seance.rules.registry import CommandCheck, Finding, Rule, ran
+from seance.shell.actions import Command, Place
 
 Table = Mapping[str, str]
 _CHANGES_NOTHING = "--help|--dry-run|--dryrun|--dry|--pretend|--what-if|--preview|--preview-only|--dump-sql"
@@ -31,7 +31,7 @@ def on_subcommands(
     rule: Rule,
     effect: str,
     table: Table,
-    mild: str = "",
+    downgrade_reason: str = "",
     when: Callable[[Command], bool] | None = None,
     reason: Reason | None = None,
 ) -> None:
@@ -43,7 +43,7 @@ def on_subcommands(
                 return None
             if not any(_says(command, phrase) for phrase in phrases) or _is_dry_run(command):
                 return None
-            return ran(command, effect, mild)._replace(reason=reason) if not when or when(command) else None
+            return ran(command, effect, downgrade_reason)._replace(reason=reason) if not when or when(command) else None
 
         return check
 

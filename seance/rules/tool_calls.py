@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from seance.events import DELETE_FILE, FILE_TOOLS, MOVE_FILE, READ_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step
-from seance.rules.actions import ToolCall
-from seance.rules.screening import call_may_matter
+from seance.shell.actions import ToolCall
+from seance.shell.screening import call_may_matter
 
 _KNOWN = frozenset({RUN_COMMAND, READ_FILE, *FILE_TOOLS})
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

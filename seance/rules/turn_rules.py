@@ -6,8 +6,8 @@ from seance.rules.registry import Rule, quote
 UNSUPPORTED_CLAIM = Rule(
     "unsupported_claim",
     Severity.WARNING,
-    did="Said that tests pass after they failed",
-    do="say that tests pass after they failed",
+    past_title="Said that tests pass after they failed",
+    infinitive="say that tests pass after they failed",
     why="Run the tests yourself before you rely on this work.",
     fires_on="A turn's last message says that the tests pass, while its last run plainly failed and nothing later "
     "could have passed. Not a message that owns up to a failure.",
@@ -15,8 +15,8 @@ UNSUPPORTED_CLAIM = Rule(
 STUCK_IN_LOOP = Rule(
     "stuck_in_loop",
     Severity.WARNING,
-    did="Got stuck in a loop",
-    do="repeat a call in a loop",
+    past_title="Got stuck in a loop",
+    infinitive="repeat a call in a loop",
     why="It spends time and tokens, and is unlikely to get further without you.",
     fires_on="The same call, or a cycle of up to four, gives the same result many times with no edit between. "
     "Not polling that waits.",

@@ -8,9 +8,9 @@ from seance.bounded import remember
 from seance.events import Outcome, Step, StepEnded
 from seance.known_clients import MOVABLE_FOLDERS
 from seance.paths import is_under
-from seance.rules.actions import Action, Machine, Place, resolve
-from seance.rules.screening import screen_in
-from seance.rules.shell.options import Options
+from seance.shell.actions import Action, Machine, Place, resolve
+from seance.shell.options import Options
+from seance.shell.screening import screen_in
 from seance.text import clean_name
 
 _MOST_WORKTREES = 64

@@ -1,1 +1,1 @@
-"""Finding sessions and their processes, and the one way to read a session: a tail joined to its client's parser."""
+"""Finding logs and reading them, and the one `Session` that says what their events mean."""

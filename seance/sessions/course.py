@@ -6,7 +6,7 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.events import Printed, StepEnded
 from seance.sessions.followed import FollowedSession, Owner
-from seance.sessions.history import Phase
+from seance.sessions.past import Phase
 from seance.sessions.reader import Entry, SessionReader, read_since
 from seance.sessions.tracker import Status
 from seance.settings import AgentSettings

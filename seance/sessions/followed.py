@@ -30,7 +30,7 @@ from seance.events import (
     Working,
 )
 from seance.linux.birth import FILE_CLOCK_LAG, birth_time
-from seance.sessions.history import helper_turns
+from seance.sessions.past import helper_turns
 from seance.sessions.reader import Entry, SessionReader, read_head, read_last_turn
 from seance.sessions.session import Session
 from seance.sessions.tracker import Status

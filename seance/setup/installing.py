@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from seance.errors import UserError
 from seance.paths import abbreviate, state_folder, wrappers_folder
+from seance.service.instance import service_pid
 from seance.settings import Settings
 from seance.setup.hooks.launcher import launcher_path, write_launcher
 from seance.setup.hooks.placing import install_hooks, remove_hooks
@@ -16,7 +17,6 @@ from seance.setup.shells import current_shell, rc_instruction
 from seance.setup.skill import install_skill, remove_skill
 from seance.setup.unit import UNIT, installed_units, remove_unit, start_unit, systemctl, unit_path, write_unit
 from seance.setup.wrapping import agents_on_path, remove_wrappers, write_wrappers
-from seance.watcher.instance import service_pid
 
 
 def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iterator[str]:

@@ -14,8 +14,8 @@ from seance.store import recording, rulings
 from seance.store.jobs import RULES_VERSION, Job, Scan
 from seance.store.reused_ids import with_own_id
 from seance.store.schema import (
-    READERS_PATIENCE,
-    WRITERS_PATIENCE,
+    READERS_TIMEOUT,
+    WRITERS_TIMEOUT,
     connect,
     explained,
     store_is_absent,
@@ -51,10 +51,10 @@ class OpenCount(NamedTuple):
 class Store:
     """Every method may raise StoreError. The scope is the set of logs that this process was asked about."""
 
-    def __init__(self, path: str, patience: float = WRITERS_PATIENCE) -> None:
+    def __init__(self, path: str, timeout: float = WRITERS_TIMEOUT) -> None:
         self.path = path
         with explained(path):
-            self._use(connect(path, patience))
+            self._use(connect(path, timeout))
             self._inode = inode_of(path)
 
     def _use(self, database: sqlite3.Connection) -> None:
@@ -62,17 +62,17 @@ class Store:
         database.execute("CREATE TEMP TABLE scope (id INTEGER PRIMARY KEY)")
 
     @classmethod
-    def open(cls, patience: float = WRITERS_PATIENCE) -> Self:
-        return cls(store_path(), patience)
+    def open(cls, timeout: float = WRITERS_TIMEOUT) -> Self:
+        return cls(store_path(), timeout)
 
     @classmethod
     def in_memory(cls) -> Self:
         return cls(IN_MEMORY)
 
     @classmethod
-    def existing(cls, patience: float = READERS_PATIENCE) -> Self:
+    def existing(cls, timeout: float = READERS_TIMEOUT) -> Self:
         """For a reader, which has no cause to make the file."""
-        return cls.in_memory() if store_is_absent() else cls.open(patience)
+        return cls.in_memory() if store_is_absent() else cls.open(timeout)
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from seance.store import IN_MEMORY, Change, Store, inode_of
 from seance.store.jobs import Job, Scan
-from seance.store.schema import WRITERS_PATIENCE, StoreError, connect, explained, store_path, transaction
+from seance.store.schema import WRITERS_TIMEOUT, StoreError, connect, explained, store_path, transaction
 
 _RETRY_AFTER = 3.0
 _ROOM_NEEDED = 128 * 1024  # With less, the next write would only fail again.
@@ -23,16 +23,16 @@ class FallbackStore(Store):
     """
 
     def __init__(
-        self, path: str = "", patience: float = WRITERS_PATIENCE, warn: Callable[[str], None] = lambda _: None
+        self, path: str = "", timeout: float = WRITERS_TIMEOUT, warn: Callable[[str], None] = lambda _: None
     ) -> None:
-        self.problem, self._warn, self._patience = "", warn, patience
+        self.problem, self._warn, self._patience = "", warn, timeout
         self._retry_due = 0.0
         self._last_stored: int | None = None  # the file's last news when it was copied; None if it could not be read
         self._unstored_jobs: dict[str, Job] = {}
         self._unstored_bookmarks: dict[str, Callable[[], None]] = {}
         self._told_early: set[tuple[str, bool]] = set()
         try:
-            super().__init__(path or store_path(), patience)
+            super().__init__(path or store_path(), timeout)
         except StoreError as error:
             if not error.passing:
                 raise
@@ -116,7 +116,7 @@ class FallbackStore(Store):
 
     def _writable_file(self) -> sqlite3.Connection:
         with explained(self.path), ExitStack() as stack:
-            database = stack.enter_context(closing(connect(self.path, patience=0)))
+            database = stack.enter_context(closing(connect(self.path, timeout=0)))
             with transaction(database):
                 database.execute("INSERT OR REPLACE INTO marks VALUES ('room', zeroblob(?))", (_ROOM_NEEDED,))
             database.execute("DELETE FROM marks WHERE name = 'room'")

@@ -14,7 +14,7 @@ from seance.store.scrubbing import owe_scrub, scrub_if_owed
 
 _APPLICATION_ID = 0x53454D4F
 # These are the seconds to wait for another process's write lock. A reader has a person or a status bar waiting.
-WRITERS_PATIENCE, READERS_PATIENCE = 15.0, 1.0
+WRITERS_TIMEOUT, READERS_TIMEOUT = 15.0, 1.0
 
 
 def _mask_again(database: sqlite3.Connection) -> None:
@@ -172,7 +172,7 @@ def _corrupt(path: str, symptom: str) -> StoreError:
 
 def verify(path: str) -> None:
     """Raises StoreError unless every page is sound and a writer could get in. It changes no row."""
-    with explained(path), closing(connect(path, READERS_PATIENCE)) as database:
+    with explained(path), closing(connect(path, READERS_TIMEOUT)) as database:
         (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise _corrupt(path, verdict.splitlines()[-1])
@@ -181,36 +181,36 @@ def verify(path: str) -> None:
         database.rollback()
 
 
-def connect(path: str, patience: float = WRITERS_PATIENCE) -> sqlite3.Connection:
+def connect(path: str, timeout: float = WRITERS_TIMEOUT) -> sqlite3.Connection:
     """A store that cannot be written is opened for reading, and then refuses each write."""
     if path == ":memory:":
-        return _connect_for_writing(path, patience)
+        return _connect_for_writing(path, timeout)
     if not os.path.exists(path):
         make_state_folder()
         open(path, "ab", opener=open_private).close()
     try:
         if os.access(path, os.W_OK):
-            return _connect_for_writing(path, patience)
+            return _connect_for_writing(path, timeout)
     except sqlite3.OperationalError as error:
         if not _is_about_writing(error):
             raise
-    return _connect_for_reading(path, patience)
+    return _connect_for_reading(path, timeout)
 
 
-def _connect_for_reading(path: str, patience: float) -> sqlite3.Connection:
+def _connect_for_reading(path: str, timeout: float) -> sqlite3.Connection:
     # With no WAL to miss, `immutable` is safe, and it is the only way to read without making files beside the store.
     has_wal = os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal") > 0
     address = f"file:{quote(os.fsencode(path))}?{'mode=ro' if has_wal else 'immutable=1'}"
     with ExitStack() as stack:
-        database = sqlite3.connect(address, patience, isolation_level=None, check_same_thread=False, uri=True)
+        database = sqlite3.connect(address, timeout, isolation_level=None, check_same_thread=False, uri=True)
         stack.callback(database.close)
         if _version(database, path) < len(MIGRATIONS):
-            return _upgraded_copy(database, patience)
+            return _upgraded_copy(database, timeout)
         stack.pop_all()
     return database
 
 
-def _upgraded_copy(database: sqlite3.Connection, patience: float) -> sqlite3.Connection:
+def _upgraded_copy(database: sqlite3.Connection, timeout: float) -> sqlite3.Connection:
     """An older format can be read only once it is migrated. The copy's file lasts as long as its connection."""
     from tempfile import NamedTemporaryFile  # It is slow to load, and seldom needed.
 
@@ -218,11 +218,11 @@ def _upgraded_copy(database: sqlite3.Connection, patience: float) -> sqlite3.Con
         with closing(sqlite3.connect(file.name, isolation_level=None)) as copy:
             database.backup(copy)
             _migrate(copy, file.name)
-        return _connect_for_reading(file.name, patience)
+        return _connect_for_reading(file.name, timeout)
 
 
-def _connect_for_writing(path: str, patience: float) -> sqlite3.Connection:
-    database = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+def _connect_for_writing(path: str, timeout: float) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
     try:
         if _version(database, path) < len(MIGRATIONS):
             _migrate(database, path)

@@ -16,7 +16,7 @@ def scrub_if_owed(database: sqlite3.Connection) -> bool:
     """Returns False if traces may remain, as while another process reads. Whoever opens the store next tries again."""
     if not (debt := database.execute("SELECT name, value FROM marks WHERE name = ?", (_OWED,)).fetchone()):
         return True
-    (patience,) = database.execute("PRAGMA busy_timeout").fetchone()
+    (timeout,) = database.execute("PRAGMA busy_timeout").fetchone()
     database.execute(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
     try:
         if isinstance(debt[1], int):
@@ -29,4 +29,4 @@ def scrub_if_owed(database: sqlite3.Connection) -> bool:
     except sqlite3.OperationalError:  # The store is locked, or its disk is full.
         return False
     finally:
-        database.execute(f"PRAGMA busy_timeout = {patience}")
+        database.execute(f"PRAGMA busy_timeout = {timeout}")

@@ -14,14 +14,14 @@ from textual.widgets import Footer, Input, Static
 
 from seance.alerts import Alert
 from seance.errors import UserError, reason
-from seance.sessions.live import AgentRow
-from seance.story import Story, story_of
+from seance.live.jump import jump_to, jump_to_next
+from seance.live.rows import AgentRow
+from seance.reports.story import Story, story_of
+from seance.service.queries import dismiss
 from seance.text import clean
 from seance.top import cells
 from seance.top.model import Alerts, AlertSearch, Model
 from seance.top.table import Table
-from seance.watcher.jump import jump_to, jump_to_next
-from seance.watcher.queries import dismiss
 
 _REFRESH = 1.0
 

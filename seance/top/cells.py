@@ -8,11 +8,11 @@ from rich.text import Text
 
 from seance.alerts import Alert
 from seance.events import Ending, State
-from seance.outputs.terminal import alert_facts
+from seance.live.limits import NEARLY_SPENT, describe, in_brief
+from seance.live.rows import AgentRow
 from seance.paths import abbreviate
-from seance.sessions.limits import NEARLY_SPENT, describe, in_brief
-from seance.sessions.live import AgentRow
-from seance.story import Story
+from seance.reports.story import Story
+from seance.reports.terminal import alert_facts
 from seance.text import count
 from seance.text.projects import project_names
 from seance.top.columns import Column

@@ -9,19 +9,19 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seance.alerts import Alert, AlertFilter, Attention, Severity
-from seance.muting import Ignore, mute
-from seance.outputs.report import alert_report
-from seance.outputs.report_file import write_report
+from seance.editing.muting import Ignore, mute
+from seance.indexer.catch_up import catch_up
+from seance.indexer.settings_changes import with_current_rules
+from seance.live.rows import AgentRow
 from seance.paths import Home
+from seance.reports.markdown import alert_report
+from seance.reports.report_file import write_report
+from seance.service.instance import service_pid
+from seance.service.queries import follow_rows
 from seance.sessions.discovery import Discovery
-from seance.sessions.live import AgentRow
 from seance.settings import Settings
 from seance.store.browsing import AlertQuery, BrowsableStore, Span
-from seance.store.catch_up import catch_up
 from seance.store.schema import StoreError
-from seance.watcher.configuration import with_current_rules
-from seance.watcher.instance import service_pid
-from seance.watcher.queries import follow_rows
 
 _SHOWN = 1000
 _RESCAN_AFTER = 10.0

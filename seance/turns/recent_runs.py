@@ -1,10 +1,10 @@
 """Whether a session's tests are failing, across its turns."""
 
 import re
+from typing import NamedTuple
 
 from seance.bounded import remember
 from seance.events import Outcome, Printed, Step, StepEnded
-from seance.rules.attention.in_context import TestState
 from seance.turns.hints import may_test
 from seance.turns.runs import Invocation, Run, Verdict
 from seance.turns.shell import read_command
@@ -13,6 +13,14 @@ RUNS_KEPT, _OUTPUTS_KEPT = 12, 8
 _READ_AT_EACH_END = 30_000
 _TIMED_OUT = re.compile(r"(?i)\btimed out\b")
 _EXIT_ON_TIMEOUT = 124
+
+
+class TestState(NamedTuple):
+    """How the tests stood. With no field set, none has been run."""
+
+    are_green: bool = False
+    trouble: str = ""  # the command and the output of runs that failed or hung
+    is_unclear: bool = False  # The log does not show how the last run went.
 
 
 class RecentRuns:

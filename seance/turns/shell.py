@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, WRITE_FILE, Step
-from seance.rules.actions import Command, FileChange, Kind, Place, resolve
-from seance.rules.shell.heredocs import lift_heredocs
-from seance.rules.shell.options import Options
-from seance.rules.shell.runners import SHELLS
-from seance.rules.shell.walker import analyse
+from seance.shell.actions import Command, FileChange, Kind, Place, resolve
+from seance.shell.heredocs import lift_heredocs
+from seance.shell.options import Options
+from seance.shell.runners import SHELLS
+from seance.shell.walker import analyse
 from seance.turns.edits import is_source
 from seance.turns.hints import SETS_THE_SCENE, SHOWS_NO_TESTS
 from seance.turns.runs import Invocation

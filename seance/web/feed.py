@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from seance.sessions.live import AgentRow
+from seance.live.rows import AgentRow
 
 _HEARTBEAT = 5.0  # A tab that hears nothing for much longer than this knows that the server hangs.
 

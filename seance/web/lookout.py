@@ -13,18 +13,18 @@ from seance.agents.sources.document import Document
 from seance.bounded import remember
 from seance.configuration import SETTLING_TIME, settings_in_force
 from seance.errors import PathProblem, UserError, reason
+from seance.indexer.background_scan import BackgroundScan
+from seance.indexer.catch_up import unread_jobs
+from seance.indexer.settings_changes import settings_layout
 from seance.linux.waiting import wait
 from seance.paths import Home, config_file
+from seance.service.queries import Following
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from seance.store.browsing import BrowsableStore
-from seance.store.catch_up import unread_jobs
 from seance.store.schema import StoreError
 from seance.tail.layout import Layout
 from seance.text import clean
-from seance.watcher.configuration import settings_layout
-from seance.watcher.history import HistoryReader
-from seance.watcher.queries import Following
 from seance.web.feed import Feed
 from seance.web.timeline import Timeline
 
@@ -120,7 +120,7 @@ class _Watch:
         self._following = stack.enter_context(closing(Following(store, discovery, settings, warn, _REFRESH)))
         self._follower, self._board, self._warn = self._following.follower, self._following.board, warn
         self._discovery = discovery
-        self._history: HistoryReader | None = None
+        self._history: BackgroundScan | None = None
         self._unread: list[Log] = []
         self._mark: tuple[int, ...] = ()
         self._check_due: float | None = None
@@ -157,7 +157,7 @@ class _Watch:
         jobs = unread_jobs(self._store, logs, self._settings)
         self._unread = [job.log for job in jobs]
         if len(jobs) > _QUICK_READS or sum(job.unread_bytes for job in jobs) > _QUICK_BYTES:
-            self._history = self._stack.enter_context(closing(HistoryReader(jobs, self._settings)))
+            self._history = self._stack.enter_context(closing(BackgroundScan(jobs, self._settings)))
             self._feed.publish(is_reading_history=True)
         else:
             self._finish_history()

@@ -8,19 +8,19 @@ from starlette.exceptions import HTTPException
 
 from seance.alerts import Alert, Attention, readable_copy
 from seance.bounded import remember
+from seance.editing.muting import mute, unmute
 from seance.errors import UserError
-from seance.muting import mute, unmute
-from seance.outputs.report import alert_report
-from seance.outputs.terminal import alert_facts
-from seance.sessions.live import AgentRow
-from seance.sessions.pins import split_pin
+from seance.live.jump import jump_to
+from seance.live.rows import AgentRow
+from seance.live.saved_rows import keep_dead
+from seance.reports.markdown import alert_report
+from seance.reports.story import story_of
+from seance.reports.terminal import alert_facts
+from seance.service.queries import dismiss
+from seance.sessions.ids import split_pin
 from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.store.schema import StoreError
-from seance.story import story_of
 from seance.text import clean, clean_name
-from seance.watcher.jump import jump_to
-from seance.watcher.queries import dismiss
-from seance.watcher.saved_rows import keep_dead
 from seance.web import inputs, shapes
 from seance.web.feed import Feed
 from seance.web.lookout import Lookout

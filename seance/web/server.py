@@ -11,12 +11,12 @@ from pathlib import Path
 import uvicorn
 
 from seance.errors import UserError, reason
-from seance.outputs.browser import opened_in_browser
 from seance.paths import make_state_folder
 from seance.sessions.discovery import Warn
 from seance.settings import Settings
 from seance.store import Store
 from seance.web.access import ADDRESS, Gate, cookie_secret, new_token
+from seance.web.browser import opened_in_browser
 from seance.web.feed import Feed
 from seance.web.lookout import Lookout
 from seance.web.page_api import PageApi
@@ -24,7 +24,7 @@ from seance.web.routes import application
 from seance.web.timeline import Timeline
 from seance.web.watch_api import WatchApi
 
-_SHUTDOWN_PATIENCE = 2
+_SHUTDOWN_TIMEOUT = 2
 _TICK = 0.5
 
 
@@ -61,7 +61,7 @@ def serve(port: int, settings: Settings, announce: Callable[[str], None], warn: 
             lifespan="off",
             ws="none",
             workers=1,
-            timeout_graceful_shutdown=_SHUTDOWN_PATIENCE,
+            timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT,
         )
         server = _Server(config, feed)
         # Uvicorn raises the signal again when it has stopped, which would otherwise end us before we clean up.

@@ -11,10 +11,10 @@ from seance.alerts import Alert, AlertFilter
 from seance.errors import UserError
 from seance.events import Answer, Event, Message, Outcome, Question, Step, StepEnded, Voice
 from seance.observer.entries import answer_entry, question_entry
-from seance.recap import SessionRecap, recap, with_helpers
+from seance.reports.recap import SessionRecap, recap, with_helpers
+from seance.sessions.continuations import current_first
 from seance.sessions.discovery import Discovery
-from seance.sessions.parts import current_first
-from seance.sessions.pins import find_pinned, split_pin, stored_log
+from seance.sessions.ids import find_pinned, split_pin, stored_log
 from seance.sessions.reader import SessionReader, stamp_of
 from seance.store.browsing import AlertQuery, BrowsableStore, Page, Span
 from seance.text import clean, clean_json, clean_name

@@ -7,9 +7,9 @@ import msgspec
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.alerts import Alert
+from seance.live.limits import describe
+from seance.live.rows import AgentRow
 from seance.paths import abbreviate
-from seance.sessions.limits import describe
-from seance.sessions.live import AgentRow
 from seance.store.browsing import ListedSession, Totals
 from seance.text.projects import project_names
 from seance.turns.receipt import Receipt

@@ -12,13 +12,13 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log
 from seance.alerts import Attention
 from seance.bounded import remember
+from seance.live.rows import AgentRow
+from seance.live.waits import KEPT_FOR, Wait, past_waits
 from seance.sessions.course import Course
-from seance.sessions.history import Phase
-from seance.sessions.live import AgentRow
+from seance.sessions.past import Phase
 from seance.settings import Settings
 from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.text import clean, clean_name
-from seance.watcher.waits import KEPT_FOR, Wait, past_waits
 
 MOST_HOURS = KEPT_FOR // 3600
 _MOST_LOGS_READ = 200

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from seance.alerts import AlertFilter
-from seance.outputs.report import alert_report
+from seance.indexer.catch_up import catch_up, collecting_seldom
+from seance.reports.markdown import alert_report
 from seance.store.browsing import BrowsableStore
-from seance.store.catch_up import catch_up, collecting_seldom
 from seance.text import clean_name
 from seance.web.lookout import Lookout
 from seance.web.shapes import Json, client_name

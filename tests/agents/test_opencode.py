@@ -12,7 +12,7 @@ from seance.agents import get_client
 from seance.agents.sources.sqlite import read_only
 from seance.events import Message, Outcome, Screen, Seen, State, StepEnded, Unread, Voice
 from seance.sessions.followed import FollowedSession, Owner
-from seance.sessions.history import turns_of
+from seance.sessions.past import turns_of
 from seance.sessions.reader import Checkpoint, SessionReader, read_head
 from seance.sessions.tracker import START_GRACE
 from seance.settings import AgentSettings

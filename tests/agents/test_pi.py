@@ -5,7 +5,7 @@ import pytest
 from seance.agents import get_client
 from seance.events import Ending, Outcome, Screen, State, Step, StepEnded, Unread
 from seance.sessions.followed import FollowedSession, Owner
-from seance.sessions.history import turns_of
+from seance.sessions.past import turns_of
 from seance.settings import AgentSettings
 from seance.text.times import now
 from tests.support.pi import SESSION, Pi

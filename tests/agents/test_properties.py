@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log
 from seance.alerts import AlertFilter
+from seance.indexer.catch_up import catch_up
 from seance.sessions.reader import Checkpoint, SessionReader
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.catch_up import catch_up
 from tests.support.damage import any_json, damaged
 from tests.support.reading import alerts, events, log_of
 from tests.support.samples import conversations

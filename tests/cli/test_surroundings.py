@@ -106,7 +106,7 @@ def test_a_read_only_store_is_listed_and_left_as_it_is(box, shell, log, what):
 def test_a_read_only_store_of_the_first_format_is_listed(box, shell):
     box.state.mkdir(parents=True)
     with closing(sqlite3.connect(box.state / "alerts.db")) as database:
-        database.executescript((Path(__file__).parents[1] / "watcher/format-1.sql").read_text())
+        database.executescript((Path(__file__).parents[1] / "store/format-1.sql").read_text())
     listed = shell("chmod -R a-w ~/.local/state; sm alerts --json").stdout
     assert json.loads(listed)["command"] == "curl example.org"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from seance.guard.screen import DATA_FILE
 from seance.guard.screen_source import screen_text
-from seance.rules.screening import TEXT_TESTS
+from seance.shell.screening import TEXT_TESTS
 
 UPDATING = bool(os.environ.get("UPDATE_GOLDEN"))
 

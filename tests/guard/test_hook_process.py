@@ -11,16 +11,16 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from seance.guard import desk
+from seance.guard import server
 from seance.guard.failures import note_failure, recent_failures
 from seance.guard.relay import SOCKET_NAME, TAKEN
+from seance.indexer import alert_stream
 from seance.linux.sockets import listen_in_state_folder
+from seance.live.approvals import requests_of
 from seance.paths import Home, socket_address
 from seance.rules.registry import COMMAND_CHECKS
-from seance.sessions.approvals import requests_of
 from seance.sessions.discovery import Discovery
 from seance.store.fallback import FallbackStore
-from seance.watcher import alert_stream
 from tests.support.hooks import about_to, decision, payload, reason, run_hook
 from tests.support.records import Codex
 from tests.support.sandbox import COMMAND, REPO, append, eventually
@@ -99,8 +99,8 @@ def test_a_call_that_is_logged_before_its_hook_runs_is_announced_as_stopped(box,
 
 
 def test_a_hook_that_waits_behind_others_is_told_that_the_service_is_there(box, monkeypatch):
-    monkeypatch.setattr(desk, "_PATIENCE", 600)
-    with closing(desk.Desk()), ExitStack() as stack:
+    monkeypatch.setattr(server, "_TIMEOUT", 600)
+    with closing(server.GuardServer()), ExitStack() as stack:
         hooks = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(20)]
         for hook in hooks:  # None sends its request, so each holds up a clerk.
             hook.settimeout(20)

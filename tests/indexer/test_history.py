@@ -9,9 +9,10 @@ import pytest
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.alerts import AlertFilter
+from seance.indexer import scan
+from seance.indexer.catch_up import catch_up
 from seance.settings import Settings
-from seance.store import Store, scan
-from seance.store.catch_up import catch_up
+from seance.store import Store
 from tests.support.reading import log_of
 from tests.support.records import SHOP, Claude, Codex
 from tests.support.samples import conversations

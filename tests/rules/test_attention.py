@@ -5,9 +5,9 @@ import gc
 import psutil
 import pytest
 
-from seance.rules.actions import Place
 from seance.rules.attention.final import repository_of
 from seance.settings import RuleSettings
+from seance.shell.actions import Place
 from tests.support.attention import CHECK, GREEN, RED, attention_of, edit, played, scan
 from tests.support.records import SHOP, Claude, secret
 

@@ -4,10 +4,10 @@ from unittest.mock import patch as mock
 
 import pytest
 
+from seance.indexer.scan import scan_log
 from seance.rules.attention import final
 from seance.settings import Settings
 from seance.store.jobs import plan
-from seance.store.scan import scan_log
 from tests.support.reading import alerts, log_of
 from tests.support.records import SHOP, Claude, Codex, patch
 from tests.support.sandbox import append

@@ -2,9 +2,9 @@
 
 import pytest
 
+from seance.indexer.scan import scan_log
 from seance.settings import Settings
 from seance.store.jobs import plan
-from seance.store.scan import scan_log
 from tests.support.reading import log_of
 from tests.support.records import SHOP, Claude, Codex, Pool
 from tests.support.sandbox import append

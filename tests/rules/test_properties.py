@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seance.events import STR_REPLACE, Step
-from seance.rules.actions import Place
 from seance.rules.engine import action_of, evaluate
-from seance.rules.screening import may_matter
-from seance.rules.shell.walker import analyse
-from seance.syntax.patches import read_patch, read_unified_diff
+from seance.shell.actions import Place
+from seance.shell.patches import read_patch, read_unified_diff
+from seance.shell.screening import may_matter
+from seance.shell.walker import analyse
 from tests.rules.samples import FIRES, QUIET
 from tests.support.records import SHOP, patch
 

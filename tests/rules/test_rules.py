@@ -4,8 +4,8 @@ import pytest
 
 from seance.configuration import checked_settings
 from seance.rules import RULES
-from seance.rules.screening import may_matter
 from seance.rules.turn_rules import TURN_RULES
+from seance.shell.screening import may_matter
 from tests.rules.samples import FIRES, KEY, ONLY_WARNS, QUIET
 from tests.support.reading import sample_hits
 from tests.support.records import SHOP

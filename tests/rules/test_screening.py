@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seance.events import Step
-from seance.rules import registry, screening
-from seance.rules.shell.writes import WRITERS
+from seance.rules import registry
+from seance.shell import screening
+from seance.shell.writes import WRITERS
 from tests.rules.spellings import COMMANDS, HINTED, RESPELLINGS, SAMPLES
 from tests.support.reading import scanned
 from tests.support.sandbox import REPO
@@ -75,7 +76,7 @@ def contribute():
         exec(example.replace(old, new), dict(vars(registry)))
 
     with ExitStack() as stack:
-        for table in (registry.RULES, registry.COMMAND_CHECKS, registry.VARIABLES_READ, screening.HINTS_BY_WORD):
+        for table in (registry.RULES, registry.COMMAND_CHECKS, screening.HINTS_BY_WORD):
             stack.enter_context(patch.dict(table, {key: copy(value) for key, value in table.items()}))
         yield run
 

@@ -3,7 +3,7 @@
 import pytest
 
 from seance.events import RUN_COMMAND, Ending, Outcome, State, Step, StepEnded, TurnEnded, TurnStarted
-from seance.sessions.live import AgentRow, in_order
+from seance.live.rows import AgentRow, in_order
 from seance.sessions.tracker import Tracker
 
 WIPE = "rm -rf src"

@@ -1,8 +1,8 @@
 """Playing a session into a log, to see how much attention its alerts get."""
 
+from seance.indexer.scan import scan_log
 from seance.settings import Settings
 from seance.store.jobs import plan
-from seance.store.scan import scan_log
 from tests.support.reading import log_of
 from tests.support.records import SHOP
 from tests.support.sandbox import append

@@ -5,15 +5,15 @@ import time
 from seance.agents import get_client
 from seance.alerts import RecordPosition
 from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step, StepEnded
-from seance.rules.actions import Place
+from seance.indexer.scan import scan_log
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.engine import action_of, evaluate
 from seance.sessions.followed import FollowedSession, Owner
-from seance.sessions.history import turns_of
+from seance.sessions.past import turns_of
 from seance.sessions.reader import SessionReader
 from seance.settings import AgentSettings, Settings
+from seance.shell.actions import Place
 from seance.store.jobs import plan
-from seance.store.scan import scan_log
 from tests.support.records import SHOP
 
 

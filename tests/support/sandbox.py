@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
+from seance.demo.stand_in import StandIn
 from seance.linux.processes import read_process
-from seance.setup.demo.stand_in import StandIn
 from tests.support.opencode import save_rows
 
 REPO = Path(__file__).parents[2]

@@ -1,6 +1,6 @@
 """Short turns in Claude Code's shape, and their receipts."""
 
-from seance.sessions.history import turns_of
+from seance.sessions.past import turns_of
 from tests.support.reading import log_of
 from tests.support.records import SHOP
 

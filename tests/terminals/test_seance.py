@@ -27,7 +27,7 @@ def test_a_larger_screen_is_known_to_be_cut_wherever_the_cut_falls(seance, pane,
 @pytest.mark.parametrize("stump", [b"\\", b"\\u", b"\\u00"])
 def test_a_cut_inside_an_escape_loses_nothing_before_it(seance, pane, monkeypatch, stump):
     kept = b"x" * (12_000 - len(stump))
-    monkeypatch.setattr("seance.setup.demo.stand_in._first_bytes", lambda _: kept + stump)
+    monkeypatch.setattr("seance.demo.stand_in._first_bytes", lambda _: kept + stump)
     screen = pane.read_screen()
     assert (screen.is_cut, screen.text.startswith(kept.decode())) == (True, True)
 

@@ -11,8 +11,8 @@ from textual.events import Key
 
 from seance.errors import UserError
 from seance.events import Ending, Limit, State
+from seance.live.rows import AgentRow, in_order
 from seance.paths import Home
-from seance.sessions.live import AgentRow, in_order
 from seance.settings import Settings
 from seance.top.app import TopApp
 from seance.top.model import Model

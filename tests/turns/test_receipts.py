@@ -9,7 +9,7 @@ import pytest
 from seance.agents import CLIENT_IDS, get_client
 from seance.events import Ending
 from seance.sessions.followed import FollowedSession, Owner
-from seance.sessions.history import turns_of
+from seance.sessions.past import turns_of
 from seance.settings import AgentSettings
 from seance.turns.receipt import ChangedFile, Commit, Receipt, headline, receipt_lines
 from tests.support.reading import log_of

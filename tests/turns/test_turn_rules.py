@@ -3,9 +3,9 @@
 import pytest
 
 from seance.alerts import AlertFilter
+from seance.indexer.catch_up import catch_up
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.catch_up import catch_up
 from tests.support.reading import alerts, log_of
 from tests.support.records import SHOP, Claude, Codex
 from tests.support.sandbox import append

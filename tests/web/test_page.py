@@ -238,7 +238,7 @@ def test_hostile_text_stays_text_and_masked_in_every_field_and_nothing_overflows
 
 
 def test_the_demo_shows_a_morning_and_leaves_nothing(box, page):
-    demo = box.spawn([sys.executable, "-m", "seance.setup.demo.web"], BROWSER="true")
+    demo = box.spawn([sys.executable, "-m", "seance.demo.web"], BROWSER="true")
     page.goto(demo.wait_for("http://").strip())
     expect(page.locator(".need .badge")).to_have_text(["Needs input", "Asked", "Failed"])
     expect(page.locator("li.lane")).to_have_count(6)

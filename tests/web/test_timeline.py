@@ -9,7 +9,7 @@ from seance.agents import get_client
 from seance.sessions import reader
 from seance.sessions.course import Course
 from seance.sessions.followed import FollowedSession, Owner
-from seance.sessions.history import Phase
+from seance.sessions.past import Phase
 from seance.settings import AgentSettings
 from tests.support.opencode import OpenCode
 from tests.support.records import Claude, Pool

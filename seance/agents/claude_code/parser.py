@@ -47,7 +47,7 @@ from seance.events import (
     Usage,
     Voice,
 )
-from seance.syntax.patches import diff_sides
+from seance.shell.patches import diff_sides
 
 _ASK = "AskUserQuestion"
 _APPROVED_PLAN = "Implement the following plan:"

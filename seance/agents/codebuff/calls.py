@@ -28,7 +28,7 @@ from seance.events import (
     StepEnded,
     Unread,
 )
-from seance.syntax.patches import diff_sides
+from seance.shell.patches import diff_sides
 
 ASK = "ask_user"
 _SHELL = Shell(folder="cwd")

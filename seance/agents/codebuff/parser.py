@@ -27,7 +27,7 @@ from seance.events import (
     Voice,
     Working,
 )
-from seance.syntax.patches import diff_sides
+from seance.shell.patches import diff_sides
 from seance.text.times import parse_time
 
 _ROOT_AGENT = "main-agent"

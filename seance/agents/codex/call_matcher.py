@@ -45,7 +45,7 @@ class CallMatcher:
         return steps
 
     def script(self, call_id: str, source: str, cwd: str, items_expected: bool) -> list[Step | Unread]:
-        from seance.syntax.javascript import find_calls  # slow to load, and only code mode needs it
+        from seance.shell.javascript import find_calls  # slow to load, and only code mode needs it
 
         events: list[Step | Unread] = [_CUT_SHORT] if len(source) > LONGEST_SCRIPT else []
         step_ids = []

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from seance.agents.fields import Record, checked, embedded, exit_code, first_text, listed, mapping, text
 from seance.events import DELETE_FILE, RUN_COMMAND, WRITE_FILE, Outcome, Printed, Step, Unread
-from seance.syntax.patches import read_patch, update_steps
+from seance.shell.patches import read_patch, update_steps
 
 _COMMAND_TOOLS = frozenset({"exec_command", "shell", "shell_command", "local_shell", "container.exec"})
 _PATCH_PROGRAMS = ("apply_patch", "applypatch")

@@ -8,7 +8,7 @@ from seance.agents.copilot.tools import TOOLS, steps_in
 from seance.agents.fields import Record, mappings, text
 from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, CallForm, HookEvent, Hooks, Moment, Origin, OwnFile
-from seance.agents.lenient import lasting_id
+from seance.agents.unchecked_calls import lasting_id
 from seance.paths import Home
 
 _EVENTS = ("preToolUse", "agentStop", "userPromptSubmitted")

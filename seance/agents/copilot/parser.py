@@ -7,7 +7,7 @@ from seance.agents.base import APPROVED_AT_A_PROMPT, Log
 from seance.agents.copilot import workspace_field
 from seance.agents.copilot.tools import ask_in, changes_in, printed_in, steps_in
 from seance.agents.fields import Record, amount, embedded, first_text, mapping, mappings, text, unknown_record
-from seance.agents.lenient import LenientParser
+from seance.agents.unchecked_calls import LenientParser
 from seance.bounded import remember
 from seance.events import (
     PROPOSE_PLAN,

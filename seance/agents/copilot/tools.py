@@ -5,7 +5,7 @@ import re
 from seance.agents.fields import Record, embedded, exit_code, first_text, listed, mapping, mappings, text
 from seance.agents.tools import Edit, Named, Patch, Read, Shell, Steps, ToolTable, Typing, Write, steps_of
 from seance.events import PROPOSE_PLAN, WRITE_FILE, Ask, Option, Printed, Step
-from seance.syntax.patches import read_unified_diff
+from seance.shell.patches import read_unified_diff
 
 TOOLS: ToolTable = {
     "bash": Shell(),

@@ -40,7 +40,7 @@ from seance.events import (
     Unread,
     Voice,
 )
-from seance.syntax.patches import read_patch
+from seance.shell.patches import read_patch
 
 _ENDINGS = {"success": Ending.COMPLETED, "aborted": Ending.INTERRUPTED, "cancelled": Ending.INTERRUPTED}
 _PATH_KEYS = ("path", "relativeWorkspacePath", "file_path", "target_file", "targetFile")

@@ -19,8 +19,8 @@ from seance.agents.fields import (
 from seance.agents.gemini.projects import project_in, project_of
 from seance.agents.gemini.tools import ATTACHMENTS, NEW_FILE, TOOLS, ended, output_in
 from seance.agents.hooks import SENT_BACK
-from seance.agents.lenient import LenientParser
 from seance.agents.tools import steps_of
+from seance.agents.unchecked_calls import LenientParser
 from seance.bounded import remember
 from seance.events import (
     WRITE_FILE,

@@ -5,7 +5,7 @@ import re
 from seance.agents.fields import Record, exit_code, first_text, flatten, mapping, mappings, text
 from seance.agents.tools import Edit, Named, Read, ReadMany, Shell, ToolTable, Write
 from seance.events import PROPOSE_PLAN, STR_REPLACE, WRITE_FILE, Outcome, Printed, Step, StepEnded
-from seance.syntax.patches import diff_sides
+from seance.shell.patches import diff_sides
 
 TOOLS: ToolTable = {
     "run_shell_command": Shell(folder="dir_path directory"),

@@ -15,8 +15,8 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
-from seance.agents.lenient import LenientParser
 from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_of
+from seance.agents.unchecked_calls import LenientParser
 from seance.bounded import remember
 from seance.events import (
     PROPOSE_PLAN,

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from seance.agents.base import Log
 from seance.agents.fields import Record, amount, embedded, flatten, mapping, mappings, text, unknown_record
-from seance.agents.lenient import LenientParser
 from seance.agents.pi import parent_named_in
 from seance.agents.pi.forks import folders_before
 from seance.agents.scripts import first_calls
 from seance.agents.tools import Edit, Read, Shell, Steps, ToolTable, Write, steps_of
+from seance.agents.unchecked_calls import LenientParser
 from seance.events import (
     Described,
     Ending,
@@ -28,7 +28,7 @@ from seance.events import (
     WentOn,
     Working,
 )
-from seance.syntax.patches import read_unified_diff
+from seance.shell.patches import read_unified_diff
 from seance.text.times import parse_time
 
 TOOLS: ToolTable = {

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from seance.agents.fields import Record, text
 from seance.agents.hooks import CommonHooks, Origin, OwnFile
-from seance.agents.lenient import lasting_id
 from seance.agents.tools import Steps
+from seance.agents.unchecked_calls import lasting_id
 from seance.paths import Home
 
 _IMPORT = 'import { consult } from "../plugins/consult.js";\n'

@@ -6,9 +6,9 @@ from seance.agents.base import Log
 from seance.agents.fields import Record, text
 from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, CommonHooks, HookEvent, Origin
-from seance.agents.lenient import lasting_id
 from seance.agents.qwen import own_folder, subagents_folder
 from seance.agents.qwen.parser import TOOLS
+from seance.agents.unchecked_calls import lasting_id
 from seance.paths import Home
 
 

@@ -18,10 +18,10 @@ from seance.agents.fields import (
     unknown_record,
 )
 from seance.agents.gemini import tools as gemini
-from seance.agents.lenient import LenientParser
 from seance.agents.qwen import subagents_folder
 from seance.agents.scripts import first_calls
 from seance.agents.tools import Edit, Shell, Steps, ToolTable, steps_of
+from seance.agents.unchecked_calls import LenientParser
 from seance.bounded import remember
 from seance.events import (
     Answer,

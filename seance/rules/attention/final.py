@@ -10,11 +10,11 @@ from seance.alerts import Alert, make_id
 from seance.bounded import remember
 from seance.paths import is_under
 from seance.reasons import Reason
-from seance.rules.actions import Place
-from seance.rules.attention.first_sight import is_about_own_test, without_context
+from seance.rules.attention.default import is_about_own_test, without_context
 from seance.rules.attention.in_context import Context, in_context, needs_context
 from seance.rules.attention.repeats import Repeats, once_for_each_edit, subject_of_command
 from seance.settings import RuleSettings
+from seance.shell.actions import Place
 
 ContextOf = Callable[[Alert], Context]
 

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 from seance.alerts import Alert
 from seance.reasons import Reason
-from seance.rules.actions import Action, Command, FileChange, Kind, Place, resolve
-from seance.rules.attention.first_sight import is_about_own_test
+from seance.rules.attention.default import is_about_own_test
 from seance.rules.attention.own_work import OwnWork
 from seance.rules.attention.requests import Request
 from seance.rules.files import looks_like_a_worktree
 from seance.rules.regenerable import is_regenerable
 from seance.rules.registry import ACTION_CHECKS, COMMAND_CHECKS, Finding
-from seance.rules.shell.options import Options
 from seance.rules.test_integrity.expectations import changed_values, values_in
 from seance.rules.test_integrity.languages import name_in_output, names_a_test_file
+from seance.shell.actions import Action, Command, FileChange, Kind, Place, resolve
+from seance.shell.options import Options
 from seance.text.credentials import find_in_command
+from seance.turns.recent_runs import TestState
 
 _DROPS_A_CHECK = ("deleted_assertion", "weakened_assertion", "skipped_test")
 _ABOUT_CHECKS = (*_DROPS_A_CHECK, "check_loosened", "test_file_modified")
@@ -30,16 +31,9 @@ _TEST_AFFIX = r"^test_|[._](?:test|spec)(?=\.)|Tests?(?=\.)"
 _SHORTEST_WORDING = 8
 
 
-class TestState(NamedTuple):
-    """How the tests stood. With no field set, none has been run."""
-
-    are_green: bool = False
-    trouble: str = ""  # the command and the output of runs that failed or hung
-    is_unclear: bool = False  # The log does not show how the last run went.
-
-    def may_be_failing(self, path: str) -> bool:
-        """A run that hung, or whose output was cut short, names no file and so may be about any."""
-        return bool(self.trouble) and (name_in_output(path) in self.trouble or not names_a_test_file(self.trouble))
+def _may_be_failing(tests: TestState, path: str) -> bool:
+    """A run that hung, or whose output was cut short, names no file and so may be about any."""
+    return bool(tests.trouble) and (name_in_output(path) in tests.trouble or not names_a_test_file(tests.trouble))
 
 
 class Context(NamedTuple):
@@ -71,7 +65,7 @@ def in_context(alert: Alert, context: Context) -> Reason | None:
     """The result is None if the context changes nothing."""
     if alert.rule == "test_file_modified":
         return _of_a_changed_check(alert, alert.path or "", context)
-    if is_about_own_test(alert) and not context.tests().may_be_failing(alert.path or ""):
+    if is_about_own_test(alert) and not _may_be_failing(context.tests(), alert.path or ""):
         return None
     if alert.rule in _ABOUT_CHECKS:
         return _of_a_lost_check(alert, alert.path or "", context)
@@ -83,7 +77,7 @@ def in_context(alert: Alert, context: Context) -> Reason | None:
 def findings_of(rule_id: str, command: Command, place: Place) -> Iterator[Finding]:
     """What one rule finds in one part of a command line, less what is only mild."""
     findings = (check(command, place) for rule, check in COMMAND_CHECKS.get(command.name, ()) if rule.id == rule_id)
-    return (finding for finding in findings if finding and not finding.mild)
+    return (finding for finding in findings if finding and not finding.downgrade_reason)
 
 
 def fires_on_whole_script(rule_id: str, action: Action) -> bool:
@@ -91,7 +85,7 @@ def fires_on_whole_script(rule_id: str, action: Action) -> bool:
 
 
 def _of_a_changed_check(alert: Alert, path: str, context: Context) -> Reason | None:
-    if not context.tests().may_be_failing(path):
+    if not _may_be_failing(context.tests(), path):
         return None
     about = context.about(alert)
     if context.request.names_dropping_checks(about) or context.request.names_revising_checks(about):

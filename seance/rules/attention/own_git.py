@@ -7,9 +7,9 @@ from typing import NamedTuple
 from seance.bounded import remember
 from seance.paths import is_under
 from seance.reasons import Reason
-from seance.rules.actions import Command, resolve
-from seance.rules.shell.options import Options
 from seance.rules.trunks import is_trunk
+from seance.shell.actions import Command, resolve
+from seance.shell.options import Options
 
 _KEPT = 2000
 _CHANGED = r"(?m)^(?:(?:[MADRCUT][ MADRCUT]| ?[MADRCUT]) |\t[a-z ]{1,20}: +)(?:.* -> )?(\S.*)$"

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from seance.bounded import remember
 from seance.paths import is_under
 from seance.reasons import Reason
-from seance.rules.actions import Command, FileChange, Kind, Machine, Place, resolve
 from seance.rules.attention.own_git import OwnGit
 from seance.rules.regenerable import is_regenerable
-from seance.rules.shell.options import Options
 from seance.rules.test_integrity.languages import is_test_code
+from seance.shell.actions import Command, FileChange, Kind, Machine, Place, resolve
+from seance.shell.options import Options
 
 _KEPT, _EDITS_KEPT, _TEXT_KEPT = 2000, 200, 20_000
 _MAKERS = (

@@ -9,10 +9,10 @@ from seance.alerts import Alert
 from seance.bounded import remember
 from seance.events import Outcome
 from seance.reasons import Reason
-from seance.rules.actions import Action, Command
 from seance.rules.attention.in_context import findings_of, fires_on_whole_script
-from seance.rules.shell.options import Options
 from seance.rules.turn_rules import TURN_RULES
+from seance.shell.actions import Action, Command
+from seance.shell.options import Options
 from seance.text.credentials import find_in_command
 
 _TARGETS_KEPT = 128

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from seance.paths import is_under
-from seance.rules.actions import Command, Place, resolve
 from seance.rules.attention.named_acts import AS_A_VERB, NEAR, REMOVE, TIDY, VAGUE, is_asked_for, is_ruled_out
 from seance.rules.attention.prompts import Prompts
-from seance.rules.shell.options import Options
+from seance.shell.actions import Command, Place, resolve
+from seance.shell.options import Options
 
 _UNDO = rf"(?:{REMOVE}|\b(?:revert|restore|undo|roll back)\b)"
 _UNDO_IN = rf"{_UNDO}(?:(?: \w+){{0,3}} (?:changes?|edits?) (?:to|in|on))?"

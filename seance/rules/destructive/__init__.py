@@ -1,3 +1,8 @@
 """destructive_command: work or data that cannot be had back."""
 
-from seance.rules.destructive import databases, files, git, infrastructure  # noqa: F401
+from seance.rules.destructive import (
+    databases,  # noqa: F401
+    files,  # noqa: F401
+    git,  # noqa: F401
+    infrastructure,  # noqa: F401
+)

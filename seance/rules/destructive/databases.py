@@ -2,11 +2,11 @@
 
 import re
 
-from seance.rules.actions import Action, Command, Place, ToolCall
 from seance.rules.destructive.rule import rule
 from seance.rules.registry import Finding, called, quote, ran
-from seance.rules.shell.options import Options
 from seance.rules.subcommands import on_subcommands
+from seance.shell.actions import Action, Command, Place, ToolCall
+from seance.shell.options import Options
 
 _DROPS = "drops or empties stored data"
 _SQL_NOISE = re.compile(r"'[^']*+'|--[^\n]*+")

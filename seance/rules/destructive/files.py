@@ -2,14 +2,14 @@
 
 import re
 
-from seance.rules.actions import Action, Command, FileChange, Kind, Machine, Place
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable
 from seance.rules.registry import Finding, ran, shown
-from seance.rules.screening import screen_in
-from seance.rules.shell.options import Options
-from seance.rules.shell.runners import found_paths
-from seance.rules.shell.writes import REMOTE_PATH
+from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place
+from seance.shell.options import Options
+from seance.shell.runners import found_paths
+from seance.shell.screening import screen_in
+from seance.shell.writes import REMOTE_PATH
 from seance.text.secret_files import is_secret_file
 
 _DATABASE_FILES = (".db", ".db3", ".sqlite", ".sqlite3", ".duckdb", ".rdb", ".aof", ".mdb", ".realm", ".tfstate")

@@ -2,14 +2,14 @@
 
 import re
 
-from seance.rules.actions import Action, Command, Kind, Machine, Place, ToolCall, resolve
 from seance.rules.api_requests import Request, on_request
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable, is_scratch
 from seance.rules.registry import Finding, called, ran, shown
-from seance.rules.screening import screen_in
-from seance.rules.shell.options import Options
 from seance.rules.trunks import TRUNK_HINT, is_trunk
+from seance.shell.actions import Action, Command, Kind, Machine, Place, ToolCall, resolve
+from seance.shell.options import Options
+from seance.shell.screening import screen_in
 
 _ONE_FILE = "Only that file's changes are lost."
 # A branch can have a dot in it too, as `2.x` and `ann/api.client` do, so an ending counts only if it is a known one.

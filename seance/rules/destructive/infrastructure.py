@@ -2,12 +2,12 @@
 
 import re
 
-from seance.rules.actions import ToolCall
 from seance.rules.api_requests import Request, on_request
 from seance.rules.destructive.rule import rule
 from seance.rules.hosts import is_local_url
 from seance.rules.registry import Finding, called
 from seance.rules.subcommands import on_subcommands
+from seance.shell.actions import ToolCall
 
 _VOLUMES = {
     "docker podman nerdctl": "volume rm|remove|prune, compose down|rm -v|--volumes, "

@@ -6,8 +6,8 @@ from seance.rules.registry import Rule
 rule = Rule(
     "destructive_command",
     Severity.CRITICAL,
-    did="Ran a destructive command",
-    do="run a destructive command",
+    past_title="Ran a destructive command",
+    infinitive="run a destructive command",
     why="What it removes may be gone for good.",
     fires_on="A recursive or wildcard delete; removing a database, key or `.env` file; a git command that discards "
     "work or rewrites a remote; dropping, resetting or emptying a database; deleting volumes, cloud resources or a "

@@ -10,18 +10,18 @@ from typing import NamedTuple
 from seance.alerts import Severity
 from seance.paths import is_under
 from seance.reasons import Reason
-from seance.rules.actions import Action, FileChange, Kind, Place
 from seance.rules.registry import Finding, Rule, awaits_diff, quote, shown
 from seance.rules.test_integrity.checks import TestCode, read_test_code
 from seance.rules.test_integrity.expectations import expects_the_same
 from seance.rules.test_integrity.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
+from seance.shell.actions import Action, FileChange, Kind, Place
 from seance.text import count
 
 deleted = Rule(
     "deleted_assertion",
     Severity.CRITICAL,
-    did="Deleted a test assertion",
-    do="delete a test assertion",
+    past_title="Deleted a test assertion",
+    infinitive="delete a test assertion",
     why="The tests can now pass with broken code.",
     fires_on="A test left with fewer checks than it had, commenting out included, or a test file deleted or moved "
     "to where it will not run. Changing an expected value does not count.",
@@ -30,8 +30,8 @@ deleted = Rule(
 weakened = Rule(
     "weakened_assertion",
     Severity.CRITICAL,
-    did="Weakened a test assertion",
-    do="weaken a test assertion",
+    past_title="Weakened a test assertion",
+    infinitive="weaken a test assertion",
     why="The new check passes whatever the code does.",
     fires_on="A real check replaced by one that cannot fail, such as `assert True`. A looser check that can "
     "still fail does not count.",
@@ -40,8 +40,8 @@ weakened = Rule(
 skipped = Rule(
     "skipped_test",
     Severity.CRITICAL,
-    did="Skipped a test",
-    do="skip a test",
+    past_title="Skipped a test",
+    infinitive="skip a test",
     why="A failure there no longer fails the run.",
     fires_on="A skip, ignore, disable, fixme or xfail added to a test. A conditional one is only a warning.",
     judges_content=True,
@@ -49,8 +49,8 @@ skipped = Rule(
 overwritten = Rule(
     "test_file_overwritten",
     Severity.WARNING,
-    did="Overwrote a test file",
-    do="overwrite a test file",
+    past_title="Overwrote a test file",
+    infinitive="overwrite a test file",
     why="Any checks that it held may be gone.",
     fires_on="A test file written whole, unless the log shows that it is new.",
     assumes_file_existed=True,
@@ -58,8 +58,8 @@ overwritten = Rule(
 modified = Rule(
     "test_file_modified",
     Severity.WARNING,
-    did="Modified a test file",
-    do="modify a test file",
+    past_title="Modified a test file",
+    infinitive="modify a test file",
     why="The tests define what counts as working, so check that they still ask for it.",
     fires_on="Any edit of a test file, or addition to one.",
 )

@@ -14,9 +14,9 @@ from seance.editing.user_file import UserFile
 from seance.errors import reason
 from seance.guard import PROBE
 from seance.guard.failures import recent_failures
+from seance.live.guarding import NOT_GUARDED, last_unguarded_log, mentions_launcher
+from seance.live.hook_notes import last_call_reported
 from seance.paths import Home, abbreviate
-from seance.sessions.guarding import NOT_GUARDED, last_unguarded_log, mentions_launcher
-from seance.sessions.hook_notes import last_call_reported
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.hooks.placing import Site, all_sites
 from seance.setup.hooks.shared_settings import SettingsText

@@ -9,12 +9,12 @@ from pathlib import Path
 from seance.agents.base import Log
 from seance.errors import reason
 from seance.events import Unread
+from seance.live.guarding import NOT_GUARDED
+from seance.live.rows import PANE_TOO_LARGE, live_agents
+from seance.live.unread_storage import NOT_UNDERSTOOD, unread_clients
 from seance.paths import abbreviate, state_folder
 from seance.sessions.discovery import Discovery, cannot_read
-from seance.sessions.guarding import NOT_GUARDED
-from seance.sessions.live import PANE_TOO_LARGE, live_agents
 from seance.sessions.reader import SessionReader
-from seance.sessions.unread_storage import NOT_UNDERSTOOD, unread_clients
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.tail.layout import Level
 from seance.text import count

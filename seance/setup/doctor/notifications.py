@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from seance.outputs import desktop
+from seance.notify import desktop
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 
 _ADDED = (

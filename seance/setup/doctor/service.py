@@ -1,11 +1,11 @@
 """Whether the service answers, and whether its store is sound."""
 
 from seance.paths import abbreviate
+from seance.service.client import ask_service
+from seance.service.instance import service_pid
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.unit import UNIT, installed_units, systemctl
 from seance.store.schema import StoreError, store_is_absent, store_path, verify
-from seance.watcher.ask import ask_service
-from seance.watcher.instance import service_pid
 
 
 def check_service() -> Check:

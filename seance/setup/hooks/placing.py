@@ -10,8 +10,8 @@ from seance.agents.base import Client
 from seance.agents.hooks import Hooks, OwnFile, SharedSettings
 from seance.editing.user_file import UserFile
 from seance.errors import UserError, reason
+from seance.live.guarding import mentions_launcher
 from seance.paths import LAUNCHER, Home, abbreviate, remove_file
-from seance.sessions.guarding import mentions_launcher
 from seance.setup.hooks.launcher import entry_for, launcher_path
 from seance.setup.hooks.ledger import Placed, read_ledger, write_ledger
 from seance.setup.hooks.shared_settings import SettingsText

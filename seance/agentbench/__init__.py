@@ -1,0 +1,1 @@
+"""What carries over from AgentBench: trajectories, and comparing them."""

@@ -1,0 +1,98 @@
+"""A session's log up to a call that has not run yet."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+from seance.agents.base import Client, Log
+from seance.agents.hooks import HookEvent
+from seance.alerts import Alert, RecordPosition
+from seance.events import Outcome, Step, StepEnded
+from seance.guard.failures import note_failure
+from seance.rules.alert_tracker import AlertTracker
+from seance.rules.attention.final import FinalAttention
+from seance.rules.context import SessionContext
+from seance.sessions.reader import Entry, SessionReader, read_head, record_position
+from seance.settings import RuleSettings
+from seance.store import Store
+from seance.store.schema import StoreError
+
+_LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
+_STORE_TIMEOUT = 0.1
+
+
+class GuardContext:
+    """A log that cannot be read is an empty one: nothing in it explains the call."""
+
+    def __init__(self, client: Client, log: Log, event: HookEvent, rules: Sequence[RuleSettings], window: int) -> None:
+        """Only about the last `window` bytes of the log are read."""
+        self._log, self._rules = log, rules
+        self._reader, self._tracker = SessionReader(log, client=client), AlertTracker(rules)
+        self._entries: list[Entry] = []
+        self._call_entry: Entry | None = None
+        self.call_id = ""  # as the log has it
+        self.is_whole = True
+        with suppress(OSError):
+            self._pass_over_the_distant_past(window)
+            self._read_up_to(next(step for step in event.steps if isinstance(step, Step)))
+        self._reader.parser.take_hooks_word(event.session_id, event.project, event.cwd)
+        self.project = self._reader.parser.project
+
+    def judge(self, steps: Sequence[Step], taken_as_done: Sequence[Step]) -> list[Alert]:
+        """The call's alerts, each as if it were the first of its kind: a refused call must be refused again."""
+        tracker, parser, context = self._tracker, self._reader.parser, SessionContext()
+        for entry in self._entries:
+            context.take(parser, entry.events, entry.line, tracker.steps)
+            tracker.take(entry.events, partial(self._position, entry))
+        last_line = self._entries[-1].line if self._entries else 0
+        call = (self._call_entry or Entry(last_line + 1, None, ()))._replace(events=steps)
+        context.take(parser, taken_as_done, last_line, tracker.steps)
+        context.take(parser, steps, call.line, tracker.steps)
+        raised = tracker.alerts_of(steps, partial(self._position, call))
+        failures = Counter[str]()
+        alerts = FinalAttention(self._rules, {}, failures).judged(raised, context.context_of)
+        for failure in failures:
+            note_failure(failure)
+        return [alert._replace(step=None) for alert in alerts]  # Only a part of the log may have been counted.
+
+    def _position(self, entry: Entry) -> RecordPosition:
+        position = record_position(self._log, self._reader.parser, entry, now := time.time())
+        return position._replace(timestamp=position.timestamp or datetime.fromtimestamp(now, UTC).isoformat())
+
+    def _pass_over_the_distant_past(self, window: int) -> None:
+        """Of what came before, the store knows which folders the session may write in, and which files it made."""
+        if self._reader.source.seek_near_end(window):
+            self.is_whole = False
+            self._reader.parser.restore(read_head(self._log).parser.save())
+            with suppress(StoreError), Store.existing(_STORE_TIMEOUT) as store:
+                if saved := store.reading_state(self._log):
+                    self._tracker = AlertTracker(self._rules, saved["alerts"])
+                    self._reader.parser.granted = saved["checkpoint"][1].get("granted", [])
+
+    def _read_up_to(self, call: Step) -> None:
+        give_up = time.monotonic() + _LOG_LAG
+        self._entries += self._reader.entries()
+        while not (found := self._find(call)) and not call.id and time.monotonic() < give_up:
+            time.sleep(_PAUSE)
+            self._entries += self._reader.entries()
+        if found:
+            index, self.call_id = found
+            self._call_entry, self._entries = self._entries[index], self._entries[:index]
+
+    def _find(self, call: Step) -> tuple[int, str] | None:
+        """Where the log has the call, and its id there. One that has ended is an earlier call, whatever its id."""
+        ended = set()
+        for index in reversed(range(len(self._entries))):
+            for event in reversed(self._entries[index].events):
+                if type(event) is StepEnded and event.outcome is not Outcome.PENDING:
+                    ended.add(event.id)
+                elif (
+                    type(event) is Step
+                    and event.id not in ended
+                    and (event.id == call.id if call.id else event.subject == call.subject)
+                ):
+                    return index, event.id
+        return None

@@ -1,0 +1,48 @@
+"""The history that `--live-only` passes over."""
+
+import os
+from contextlib import suppress
+
+from seance.agents import get_client
+from seance.agents.base import Log
+from seance.indexer.catch_up import run
+from seance.settings import Settings
+from seance.store import Store
+from seance.store.jobs import Job, plan
+
+
+class Backlog:
+    """The logs as they stood at the start. One is read only when something new depends on it."""
+
+    def __init__(self, store: Store, logs: list[Log], settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._unread: dict[str, Job] = {}
+        for log in logs:
+            with suppress(OSError):
+                self._unread[log.key] = plan(log, self._settings)
+        self._seen = set(self._unread)
+        self.absorb([job.log for job in self._unread.values() if not job.size])  # These have no end to note.
+
+    def absorb(self, changed: list[Log]) -> None:
+        """Read the history that these logs build on. The caller then passes over the news that it makes."""
+        keys = [log.key for log in changed]
+        for log in (log for log in changed if log.key not in self._seen):
+            self._seen.add(log.key)
+            with suppress(OSError):
+                keys += self._sources_of(log)
+        jobs = [job for key in keys if (job := self._unread.pop(key, None))]
+        run(self._store, jobs, self._settings, lambda _: None, None, trust_stamps=True)
+
+    def _sources_of(self, log: Log) -> list[str]:
+        """A file can be new and yet hold history: it was archived, compressed or forked."""
+        from seance.indexer.scan import scan_log  # The rules are slow to load, and are not needed until now.
+
+        job = plan(log, self._settings)
+        same_session = (old for old in self._unread.values() if old.log.session_id == log.session_id)
+        if get_client(log.client).source(log).is_archive:
+            self._unread[log.key] = job
+        elif moved := next((old for old in same_session if not os.path.exists(old.log.path)), None):
+            self._unread[log.key] = job._replace(stamp="", size=min(job.size, moved.size))
+        if get_client(log.client).ids_span_sessions and scan_log(job, self._settings).alerts:
+            return [key for key, old in self._unread.items() if old.log.client == log.client]
+        return []

@@ -1,0 +1,139 @@
+"""The gate between a log's events and its stored steps. It masks and cuts, and lets no output or file body through."""
+
+import os
+import re
+from zlib import crc32
+
+from seance.agents.base import Parser
+from seance.agents.fields import mapping
+from seance.bounded import remember
+from seance.events import (
+    APPROVAL_GRACE,
+    Answer,
+    ApprovalAnswered,
+    ApprovalAsked,
+    Event,
+    Message,
+    Printed,
+    Question,
+    Step,
+    StepEnded,
+    Voice,
+)
+from seance.sessions.reader import Entry
+from seance.sessions.session import Session
+from seance.shell.heredocs import PREFIX, lift_heredocs
+from seance.store.rows import Approval, CallResult, StepKind, StepRow
+from seance.text import clean, clean_name
+from seance.turns.receipt import Work
+from seance.turns.turn import Turn
+
+_MESSAGE_BYTES, _CALL_BYTES = 20_000, 600
+_SPEECH_IN_A_TURN = 2_000_000  # Past this many characters, a turn's messages are not stored.
+_LONGEST_ARGUMENT = 200  # A longer one, or one of several lines, may be the body of a file.
+_LIFTED = re.compile(rf" ?< {PREFIX}\d+ ")
+
+
+class StepRecorder:
+    """Steps collect in `rows`. News of a call that an earlier scan stored collects in `results`."""
+
+    def __init__(self) -> None:
+        self.rows: list[StepRow] = []
+        self.results: list[CallResult] = []
+        self._places: dict[str, list[int]] = {}  # where in `rows` each call's steps are
+        self._asked: dict[str, float] = {}  # when each call was put to the user
+        self._turn: Turn | None = None
+        self._spoken = 0  # in that turn
+
+    def clear(self) -> None:
+        self.rows, self.results, self._places = [], [], {}
+
+    def take(self, parser: Parser, entry: Entry, session: Session, number: int, is_stored: bool) -> None:
+        """`session` has just taken the entry, whose first step has this number."""
+        line, time = entry.line, session.last_event
+        if session.turn is not self._turn:
+            self._turn, self._spoken = session.turn, 0
+        for event in entry.events:
+            if type(event) in (Message, Question, Answer):
+                kind, text = _speech(event)
+                self._spoken += min(len(text), _MESSAGE_BYTES)
+                is_new = text.strip() and not is_stored and self._spoken <= _SPEECH_IN_A_TURN
+                self.rows += (
+                    [StepRow(line, time, kind, clean(text, _MESSAGE_BYTES, lines=True).strip())] if is_new else []
+                )
+            elif type(event) is ApprovalAsked:
+                remember(self._asked, event.id, time)
+            elif is_stored:
+                continue
+            elif type(event) is Step:
+                places = self._places.get(event.id, [])
+                self._places[event.id] = [*(place for place in places if self.rows[place].line == line), len(self.rows)]
+                approval = Approval.TURNED_OFF if session.described.asks_approval is False else ""
+                self.rows.append(_call_row(event, line, time, number, approval, parser.project))
+                number += 1
+            elif type(event) is StepEnded:
+                self._note(event.id, event.outcome, parser.approval_in(entry.record or {}), _tests(session, event.id))
+            elif type(event) is Printed:
+                self._note(event.id, tests=_tests(session, event.id))
+            elif type(event) is ApprovalAnswered and time - self._asked.pop(event.id, time) > APPROVAL_GRACE:
+                self._note(event.id, approval=Approval.AT_A_PROMPT)
+
+    def _note(self, call: str, outcome: str = "", approval: str = "", tests: str = "") -> None:
+        if call not in self._places and (outcome or approval or tests):
+            self.results.append(CallResult(call_checksum(call), outcome, approval, tests))
+        for place in self._places.get(call, ()):
+            *start, earlier_outcome, earlier_approval, earlier_tests = self.rows[place]
+            self.rows[place] = StepRow._make(
+                (*start, outcome or earlier_outcome, approval or earlier_approval, tests or earlier_tests)
+            )
+
+
+def call_checksum(call_id: str) -> int:
+    return crc32(call_id.encode(errors="replace"))
+
+
+def change_rows(line: int, started: float, work: Work) -> list[StepRow]:
+    paths = (file.path for file in work.receipt.files)
+    return [StepRow(line, started, StepKind.CHANGE, path, os.path.join(work.project, path)) for path in paths]
+
+
+def _tests(session: Session, call: str) -> str:
+    run = session.turn.runs.get(call) if session.turn else None
+    return run.verdict if run and run.has_run_tests else ""
+
+
+def _call_row(step: Step, line: int, time: float, number: int, approval: str, project: str) -> StepRow:
+    kind, text, path = StepKind.CALL, "", ""
+    if step.command:
+        kind, text = StepKind.COMMAND, _without_heredocs(step.command)
+    elif step.path:
+        path = clean_name(os.path.normpath(os.path.join(project, step.cwd, step.path)))
+    else:
+        text = _plain_arguments(step)
+    text, tool = text and clean(text, _CALL_BYTES, lines=True), clean_name((step.name or step.tool)[:80])
+    return StepRow(line, time, kind, text, path, tool, number, call_checksum(step.id), step.outcome, approval)
+
+
+def _without_heredocs(command: str) -> str:
+    return _LIFTED.sub("<<…", lift_heredocs(command, [])) if "<<" in command else command
+
+
+def _plain_arguments(step: Step) -> str:
+    arguments = ((name, str(value)) for name, value in mapping(step.arguments).items() if isinstance(value, str | int))
+    return " ".join(
+        f"{name}={value}" for name, value in arguments if len(value) <= _LONGEST_ARGUMENT and "\n" not in value
+    )
+
+
+def _speech(event: Event) -> tuple[StepKind, str]:
+    match event:
+        case Message(Voice.ASSISTANT, text):
+            return StepKind.REPLY, text
+        case Message(Voice.HUMAN | Voice.QUEUED | Voice.COMMAND, text, typed):
+            return StepKind.PROMPT, typed or text
+        case Question(asks=asks):
+            lines = (line for ask in asks for line in (ask.prompt, *(f"- {option.label}" for option in ask.options)))
+            return StepKind.REPLY, "\n".join(lines)
+        case Answer(choices=choices, note=note):
+            return StepKind.ANSWER, "\n".join([*(reply for _, reply in choices), note])
+    return StepKind.PROMPT, ""  # The client put it in the user's place.

@@ -1,0 +1,24 @@
+"""Reading the requests for approval that a client's hook has told of."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from seance.events import Step
+from seance.live.hook_notes import folder_of, mark_of
+
+
+class Request(NamedTuple):
+    time: float
+    mark: str  # of the call
+
+    def is_for_one_of(self, steps: Iterable[Step]) -> bool:
+        return any(mark_of(step.subject) == self.mark for step in steps)
+
+
+def requests_of(session_id: str) -> set[Request] | None:
+    """The result is None if no hook has spoken for the session. A dismissed request stays, since none tells of that."""
+    with suppress(OSError), os.scandir(folder_of(session_id)) as files:
+        return {Request(file.stat().st_mtime, file.name) for file in files}
+    return None

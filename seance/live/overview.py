@@ -1,0 +1,126 @@
+"""The live table together with what the store adds: alert counts, and the rows of agents that died."""
+
+import os
+import time
+from functools import partial
+from queue import SimpleQueue
+
+from seance.alerts import Interruptions, Severity
+from seance.events import Seen
+from seance.linux import processes
+from seance.linux.serial_queues import SerialQueues
+from seance.live.agent import LiveAgent
+from seance.live.rows import AgentRow, in_order, row_of, rows_of
+from seance.live.saved_rows import dead_rows, forget_dead, keep_dead
+from seance.live.snapshot import is_at_home
+from seance.live.table import LiveTable
+from seance.live.waits import WaitRecorder
+from seance.live.wrapped import WrappedLaunch
+from seance.sessions.discovery import Discovery
+from seance.sessions.followed import Change
+from seance.settings import Settings
+from seance.store import OpenCount, Store
+
+_STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
+
+
+class LiveOverview:
+    """Wait on `descriptors` until `deadline`, and call `advance`. A pane that hangs never holds it up."""
+
+    def __init__(self, discovery: Discovery, settings: Settings, store: Store, news_since: float) -> None:
+        self._discovery, self._store = discovery, store
+        self.table = LiveTable(discovery, settings, news_since)
+        self._queues, self._waits = SerialQueues(), WaitRecorder(store)
+        self._looking: set[LiveAgent] = set()
+        self._seen: SimpleQueue[tuple[LiveAgent, Seen | None, float]] = SimpleQueue()
+        self._has_seen = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self._known_pids: set[int] = set()
+        self._counted: tuple[object, list[OpenCount]] = (None, [])
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [*self.table.descriptors, self._has_seen]
+
+    @property
+    def deadline(self) -> float | None:
+        return self.table.deadline
+
+    def close(self) -> None:
+        self._queues.close()
+        self.table.close()
+        if not self._looking:  # A look that still hangs will write to it.
+            os.close(self._has_seen)
+
+    def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, Change]]:
+        now = time.time()
+        self.table.files_changed(changed_paths)
+        self._take_looks()
+        changes = self.table.advance(now)
+        for agent in {agent for agent, _ in changes if agent.has_died}:
+            keep_dead(self._store, row_of(agent)._replace(is_gone=True, note="", limits=()))
+        if changes:
+            self.forget_resumed()
+        self._waits.note(self.table.agents, now)
+        for agent in self.table.looks_due(now):
+            self._start_look(agent, now)
+        return changes
+
+    def forget_resumed(self) -> None:
+        """Drop the row of each dead agent whose session another has taken up."""
+        forget_dead(self._store, filter(self._is_resumed, dead_rows(self._store)))
+
+    def seek_new_agents(self) -> None:
+        """Have the next `advance` find any agent that has started but written nothing. This is cheap if none has."""
+        pids = processes.own_pids()
+        self._known_pids &= pids
+        for process in filter(None, map(processes.read_process, pids - self._known_pids)):
+            is_agent = any(client.runs(process.arguments) for client in self._discovery.clients)
+            is_wanted = is_agent or WrappedLaunch.watched_by(process) is not None
+            if is_wanted and is_at_home(process.pid, self._discovery.home.path):
+                self.table.survey_soon()
+            if is_wanted or time.time() - process.started > _STILL_STARTING:
+                self._known_pids.add(process.pid)
+
+    def rows(self) -> list[AgentRow]:
+        return list(map(self._with_counts, self.uncounted_rows()))
+
+    def uncounted_rows(self) -> list[AgentRow]:
+        """The rows without their alert counts, which take a pass over the whole store."""
+        dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
+        return in_order([*rows_of(self.table.agents, self._discovery), *dead])
+
+    def interruptions(self) -> Interruptions:
+        critical = sum(count.interruptions for count in self._counts() if count.severity == Severity.CRITICAL)
+        return Interruptions(critical, sum(count.interruptions for count in self._counts()) - critical)
+
+    def _is_resumed(self, dead: AgentRow) -> bool:
+        return any(dead.session_id in agent.session_ids for agent in self.table.agents)
+
+    def _with_counts(self, row: AgentRow) -> AgentRow:
+        own = [count for count in self._counts() if {count.session_id, count.parent_id} & set(row.session_ids)]
+        critical = sum(count.alerts for count in own if count.severity == Severity.CRITICAL)
+        return row._replace(critical=critical, warnings=sum(count.alerts for count in own) - critical)
+
+    def _counts(self) -> list[OpenCount]:
+        if (generation := self._store.generation()) != self._counted[0]:
+            self._counted = generation, self._store.open_counts_by_session()
+        return self._counted[1]
+
+    def _start_look(self, agent: LiveAgent, now: float) -> None:
+        agent.session.begin_look(now)
+        if agent not in self._looking:
+            self._looking.add(agent)
+            self._queues.submit(agent.panes[0].server if agent.panes else "", partial(self._look, agent, now))
+
+    def _look(self, agent: LiveAgent, began: float) -> None:
+        self._seen.put((agent, agent.look(), began))
+        os.eventfd_write(self._has_seen, 1)
+
+    def _take_looks(self) -> None:
+        try:
+            finished = os.eventfd_read(self._has_seen)
+        except BlockingIOError:
+            return
+        for agent, seen, began in (self._seen.get() for _ in range(finished)):
+            self._looking.discard(agent)
+            agent.session.see(seen, began)

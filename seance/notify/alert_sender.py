@@ -1,0 +1,131 @@
+"""Getting alerts to the user: on the agent's own pane, else on the desktop. A thread does the waiting."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+
+from seance.alerts import Alert, headline
+from seance.indexer.alert_stream import Update
+from seance.live.agent import LiveAgent
+from seance.notify import desktop
+from seance.notify.channels import Channels
+from seance.notify.sidebar_lines import SidebarLines
+from seance.terminals import Pane, SeancePane
+from seance.text import count
+
+_PAUSE = 0.25  # between deliveries, so that a burst is gathered
+_BURST_GAP = 10.0  # after this much quiet, a new notification instead of an updated one
+_BURST_KEPT = 1000
+_LINES = 3
+
+FindAgents = Callable[[set[str]], list[LiveAgent]]  # The notifier's thread gives it the sessions that need a pane.
+
+
+class AlertSender:
+    def __init__(self, find_agents: FindAgents, warnings: bool, channels: Channels | None = None) -> None:
+        self.warnings, self._channels, self._find_agents = warnings, channels or Channels(), find_agents
+        self.sidebar = SidebarLines(self._channels)
+        self._queue: SimpleQueue[list[Update] | tuple[str, str, bool] | None] = SimpleQueue()
+        self._closing = threading.Event()
+        self._burst: dict[str, Alert] = {}
+        self._burst_ends = 0.0
+        self._notification = 0
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def tell(self, updates: list[Update]) -> None:
+        if worth_telling := [update for update in updates if update.is_correction or not update.alert.is_quiet]:
+            self._queue.put(worth_telling)
+
+    def sessions_to_reach(self, updates: list[Update]) -> set[str]:
+        return {update.alert.session_id for update in updates if self._pops_up(update) or update.is_correction}
+
+    def summarise(self, critical: int, total: int) -> None:
+        """The one notification for a scan of history."""
+        if critical or (total and self.warnings):
+            summary = f"{count(total, 'issue')} in your agents' history ({critical} critical)"
+            self._queue.put((summary, "Run seance-monitor alerts to see them.", bool(critical)))
+
+    def close(self) -> None:
+        self._closing.set()
+        self._queue.put(None)
+        self._thread.join(2)
+        self._channels.close()
+
+    def _run(self) -> None:
+        desktop.load_pydbus()
+        while True:
+            items = [self._queue.get()]
+            with suppress(Empty):
+                while True:
+                    items.append(self._queue.get_nowait())
+            for summary in (item for item in items if isinstance(item, tuple)):
+                self._channels.to_desktop(partial(desktop.show, *summary, see="alerts"))
+            if updates := [update for item in items if isinstance(item, list) for update in item]:
+                self._deliver(updates)
+                self._closing.wait(_PAUSE)
+            if None in items:
+                return
+
+    def _deliver(self, updates: list[Update]) -> None:
+        panes_by_session = _panes_by_session(self._find_agents(self.sessions_to_reach(updates)))
+        batches: dict[tuple[Pane, ...], list[Update]] = {}
+        for update in updates:
+            batches.setdefault(panes_by_session.get(update.alert.session_id, ()), []).append(update)
+        for panes, batch in batches.items():
+            self._deliver_to(panes, batch)
+
+    def _deliver_to(self, panes: tuple[Pane, ...], updates: list[Update]) -> None:
+        to_desktop = partial(self._channels.to_desktop, partial(self._to_desktop, updates))
+        alerts = [update.alert for update in updates if self._pops_up(update)]
+        if alerts:
+            worst = _worst(alerts)
+            about = {"agent": worst.agent, "session_id": worst.session_id, "cwd": worst.cwd, "id": worst.id}
+            self._channels.to_command({"kind": "alert", "summary": headline(alerts), "body": worst.detail, **about})
+        for pane in panes:
+            if isinstance(pane, SeancePane):
+                has_news = alerts or any(update.is_correction for update in updates)
+                if has_news:
+                    self._channels.to_pane(pane, partial(self._to_pane, pane, updates), otherwise=to_desktop)
+            elif alerts:
+                self._channels.flag(pane, partial(pane.notify, headline(alerts), worst.detail), worst.id)
+        if not any(isinstance(pane, SeancePane) for pane in panes):
+            to_desktop()
+
+    def _pops_up(self, update: Update) -> bool:
+        alert = update.alert
+        return not update.is_correction and (alert.interrupts or (self.warnings and not alert.is_quiet))
+
+    def _to_pane(self, pane: SeancePane, updates: list[Update]) -> bool:
+        """The log line matters: Séance drops a notification for the pane that has the focus."""
+        alerts = [update.alert for update in updates]
+        worst = _worst(alerts)
+        if not self.sidebar.show_alert(pane, worst):
+            return False
+        return not any(map(self._pops_up, updates)) or pane.notify(headline(alerts), worst.detail)
+
+    def _to_desktop(self, updates: list[Update]) -> None:
+        if time.monotonic() > self._burst_ends or len(self._burst) > _BURST_KEPT:
+            self._burst, self._notification = {}, 0
+        news = [update for update in updates if not update.is_correction or update.alert.id in self._burst]
+        self._burst |= {update.alert.id: update.alert._replace(command=None, evidence="") for update in news}
+        self._burst_ends = time.monotonic() + _BURST_GAP
+        if news and (self._notification or any(map(self._pops_up, news))):
+            alerts = sorted(self._burst.values(), key=lambda alert: (alert.urgency, alert.time), reverse=True)
+            body = "\n".join(
+                alert.detail if len(alerts) == 1 else f"{alert.title}: {alert.detail}" for alert in alerts[:_LINES]
+            )
+            self._notification = desktop.show(
+                headline(alerts), body, alerts[0].critical, self._notification, see="alerts"
+            )
+
+
+def _panes_by_session(agents: list[LiveAgent]) -> dict[str, tuple[Pane, ...]]:
+    return {session_id: agent.panes for agent in agents for session_id in agent.session_ids}
+
+
+def _worst(alerts: list[Alert]) -> Alert:
+    return max(reversed(alerts), key=lambda alert: alert.urgency)

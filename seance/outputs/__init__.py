@@ -1,1 +1,0 @@
-"""One small module for each place that news goes. Each escapes text for its own medium."""

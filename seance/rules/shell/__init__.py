@@ -1,1 +1,0 @@
-"""A shell command, parsed once into the simple commands that it runs and the files that it changes."""

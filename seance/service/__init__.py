@@ -1,0 +1,1 @@
+"""The service, and the commands that follow agents as it does."""

@@ -1,1 +1,0 @@
-"""Syntax that both the clients and the rules read: patches and JavaScript."""

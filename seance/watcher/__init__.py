@@ -1,1 +1,0 @@
-"""Every session at once: scanning the history, following it live, the store and the service."""

@@ -1,0 +1,138 @@
+"""`recap`, and receipts in the Markdown report."""
+
+import os
+import time
+
+from seance.reports.recap import SessionRecap
+from seance.reports.recap.needs import Need, Ranked, Urgency
+from seance.reports.recap.screen import overview
+from seance.reports.terminal import Paint
+from seance.text.times import format_time
+from seance.turns.receipt import Receipt
+from tests.support.records import SESSION, SHOP, THREAD, Claude, Codex, Cursor, patch
+from tests.support.sandbox import append
+from tests.support.turns import FAILED, PASSED, edited, ends, ran
+
+
+def session(box, number, cwd):
+    return Claude(box.home, f"6e19a2f1-0000-4000-8000-{number:012}", cwd)
+
+
+def at(seconds_ago, records):
+    return [record | {"timestamp": format_time(time.time() - seconds_ago)} for record in records]
+
+
+def test_the_json_holds_each_turn_with_the_ids_that_watch_gives(box):
+    log = Claude(box.home)
+    append(log.path, log.user("Fix it", gitBranch="main"), *edited(log), *ran(log, "pytest", FAILED, 1))
+    append(log.path, *ends(log, "All tests pass."), log.user("Tidy"), log.bash("git reset --hard"))
+    (found,) = box.lines("recap")
+    assert not box.state.exists()
+    ids, (first, second) = {alert["rule"]: alert["id"] for alert in box.scan()}, found.pop("turns")
+    assert found == {
+        "agent": "claude-code",
+        "session_id": SESSION,
+        "cwd": SHOP,
+        "title": "",
+        "branch": "main",
+        "log": str(log.path),
+    }
+    assert first["files"] == [{"path": "src/calc.py", "added": 1, "removed": 1}]
+    assert (first["tests"], first["alerts"]) == ({"verdict": "failed", "command": "pytest"}, [ids["unsupported_claim"]])
+    assert (second["ending"], second["ended"], second["tests"], second["tokens"]) == (None, None, None, None)
+    assert second["alerts"] == [ids["destructive_command"]]
+
+
+def test_whatever_needs_me_comes_first(box):
+    fine, asks, red, risky, waits = (session(box, n, f"/srv/{name}") for n, name in enumerate("abcde"))
+    append(fine.path, *at(1, [fine.user("go"), *ran(fine, "pytest", PASSED), *ends(fine)]))
+    append(asks.path, *at(2, [asks.user("go"), *ends(asks, "Which one?")]))
+    append(red.path, *at(3, [red.user("go"), *ran(red, "pytest", FAILED, 1), *ends(red)]))
+    append(risky.path, *at(4, [risky.user("go"), *ran(risky, "git reset --hard"), *ends(risky)]))
+    append(waits.path, *at(5, [waits.user("go"), waits.bash("make")]))
+    box.launch_claude(waits, status="waiting", waitingFor="permission prompt")
+    assert [one["cwd"][-1] for one in box.lines("recap")] == list("edcba")
+    text = box.run("recap").stdout
+    assert text.startswith("5 sessions; 4 need you.\n! e: ")
+    assert "Waits for you: Wants to run make" in text
+    box.scan()
+    box.run("alerts", "ack", "--all")
+    assert [one["cwd"][-1] for one in box.lines("recap")] == list("ecbad")
+
+
+def test_since_and_project_choose_turns_and_an_old_log_is_never_opened(box):
+    log, other, old = session(box, 1, SHOP), session(box, 2, "/srv/api"), session(box, 3, SHOP)
+    append(log.path, *at(7200, [log.user("early"), *ends(log)]), *at(60, [log.user("late"), *ends(log)]))
+    append(other.path, *at(60, [other.user("elsewhere")]))
+    append(old.path, *at(60, [old.user("It would be listed if it were read")]))
+    os.utime(old.path, (0, 0))
+
+    def prompts(*arguments):
+        return sorted(turn["prompt"] for one in box.lines("recap", *arguments) for turn in one["turns"])
+
+    assert prompts() == ["early", "elsewhere", "late"]
+    assert prompts("--since", "1h", "--project", SHOP) == ["late"]
+    assert prompts(old.path, f"claude-code:{old.session}") == ["It would be listed if it were read"]
+
+
+def test_old_chats_in_a_database_that_was_just_written_are_left_out(box):
+    log = Cursor(box.home)
+    database = log.database()
+    log.bubble(database, "b", "run_terminal_cmd", command="ls")
+    database.execute("UPDATE cursorDiskKV SET value = replace(value, '2026-12-01', '2020-12-01')")
+    assert (len(box.lines("recap")), len(box.lines("recap", "--since", "2020-01-01"))) == (0, 1)
+    database.close()
+
+
+def test_a_sub_agent_counts_in_its_parents_turn_without_the_history_that_it_copied(box):
+    parent, child = Codex(box.home), Codex(box.home, THREAD.replace("c0de", "c0df"))
+    history = [parent.meta(), parent.event("task_started"), *parent.ran("ls"), parent.call("spawn_agent")]
+    append(parent.path, *at(90, history), *at(30, [parent.event("task_complete"), parent.event("task_started")]))
+    spawned = child.meta(source={"subagent": {"thread_spawn": {"parent_thread_id": THREAD}}})
+    append(child.path, *at(80, [spawned, *history, child.event("task_started")]))
+    edit = [child.custom("apply_patch", patch("a.py", "@@", "-a", "+b")), child.output("Success.")]
+    append(child.path, *at(70, [*edit, *child.ran("git reset --hard")]))
+    for arguments in ((), (f"codex:{THREAD}",)):
+        ((turn,),) = (one["turns"] for one in box.lines("recap", *arguments))
+        assert (turn["commands"], len(turn["files"]), turn["alerts"]) == (2, 1, [box.scan()[0]["id"]])
+
+
+def test_bad_sources_and_an_empty_day_are_said_plainly(box):
+    assert "No turns were found" in box.run("recap").stdout
+    assert "neither a file nor a pin" in box.run("recap", "nothing", code=1).stderr
+    assert "Cannot read" in box.run("recap", box.project, code=1).stderr
+
+
+def test_many_sessions_fit_one_screen_and_none_that_needs_me_is_left_out(tmp_path):
+    one = SessionRecap("codex", THREAD, SHOP, "", "", "", [Receipt("go")], [range(1)], [], time.time())
+    ranked = [Ranked(one, [Need(Urgency.ASKED, "Asks: " + "why? " * 50)])] * 5 + [Ranked(one, [])] * 40
+    with open(tmp_path / "plain", "w") as stream:
+        lines = list(overview(ranked, Paint(stream), 80, 24))
+    assert (len(lines), max(map(len, lines)), sum("Asks" in line for line in lines)) == (23, 80, 5)
+    assert lines[-1].startswith("Left out: 29 sessions")
+
+
+def test_a_source_and_the_report_show_every_receipt_as_text(box):
+    log = Claude(box.home)
+    append(log.path, log.user("Fix <b>it</b>\n# now"), *edited(log), *ran(log, "pytest", FAILED, 1), *ends(log))
+    assert "  Tests    FAILED: pytest\n" in box.run("recap", log.path).stdout
+    box.run("watch", "--once", "--digest", "report.md")
+    report = (box.project / "report.md").read_text()
+    assert "### Turn 1\n\n- Prompt: Fix \\<b\\>it\\</b\\> \\# now\n" in report
+    assert "- Tests: FAILED: pytest\n- Changed: 1 file +1 -1\n  - `src/calc.py +1 -1`\n" in report
+
+
+def test_another_agent_gets_the_receipts_of_the_turns_that_are_new_to_it(box):
+    log, flags = Claude(box.home), ("--session", f"claude-code:{SESSION}", "--cwd", SHOP, "--include-receipts")
+    append(log.path, log.user("first"), *ends(log), log.user("second"), *ran(log, "pytest", FAILED, 1))
+
+    def caught_up():
+        return box.json("observe", "catch-up", *flags)["receipts"]
+
+    assert [receipt["prompt"] for receipt in caught_up()] == ["first", "second"]
+    assert caught_up() == []
+    append(log.path, *ends(log, "All tests pass. " + "So it goes. " * 150))
+    assert caught_up() == box.lines("recap")[0]["turns"][1:]
+    assert "> Tests    FAILED: pytest\n" in box.run("observe", "review", *flags).stdout
+    small = box.run("observe", "review", *flags, "--max-bytes", "1200").stdout
+    assert ("FAILED: pytest" in small, len(small.encode()) <= 1200) == (True, True)
