@@ -3,7 +3,7 @@
 import os
 from glob import escape, iglob
 
-from seance.agents.base import Client, Log, SelfReport
+from seance.agents.base import Log, LogLayout, SelfReport
 from seance.agents.fields import Record, mapping, parse_json, text
 from seance.agents.sources.document import Document
 from seance.events import Reported
@@ -28,7 +28,7 @@ def read_status_file(path: str) -> tuple[SelfReport | None, Record]:
     return report, fields
 
 
-def logs_named_by(report: SelfReport, client: Client, folders: str) -> list[Log]:
+def logs_named_by(report: SelfReport, client: LogLayout, folders: str) -> list[Log]:
     """The session's logs in all `folders`, a glob, since a folder's spelling varies and a session can move."""
     root, name = os.path.dirname(os.path.dirname(report.path)), os.path.basename(report.session_id)
     return [log for path in iglob(f"{escape(root)}/{folders}/{escape(name)}.jsonl") for log in client.logs_in(path)]

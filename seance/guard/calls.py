@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import uuid4
 
-from seance.agents.base import Client, Log
+from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert
 from seance.events import WRITE_FILE, Outcome, Step
@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(
-    client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log, deadline: float = math.inf
+    client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log, deadline: float = math.inf
 ) -> Verdict:
     """Ever more of a long log is read while there is time. A verdict with less context is better than none."""
     steps, window = [with_old_text(step, event.cwd) for step in steps], _FIRST_WINDOW

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from seance.agents.base import Client, Log
+from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert, RecordPosition
 from seance.events import Outcome, Step, StepEnded
@@ -27,7 +27,9 @@ _STORE_TIMEOUT = 0.1
 class GuardContext:
     """A log that cannot be read is an empty one: nothing in it explains the call."""
 
-    def __init__(self, client: Client, log: Log, event: HookEvent, rules: Sequence[RuleSettings], window: int) -> None:
+    def __init__(
+        self, client: LogLayout, log: Log, event: HookEvent, rules: Sequence[RuleSettings], window: int
+    ) -> None:
         """Only about the last `window` bytes of the log are read."""
         self._log, self._rules = log, rules
         self._reader, self._tracker = SessionReader(log, client=client), AlertTracker(rules)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from seance.agents.base import Client
+from seance.agents.base import LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import RecordPosition
 from seance.events import WRITE_FILE, Step
@@ -16,7 +16,7 @@ from seance.shell.actions import Place
 _LARGEST_FILE_COMPARED = 1024 * 1024
 
 
-def may_interrupt(client: Client, event: HookEvent, steps: Sequence[Step], settings: Settings) -> bool:
+def may_interrupt(client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings) -> bool:
     position = RecordPosition(client.id, event.session_id, event.project or event.cwd, "", "", 0, None, time.time())
     steps = [with_old_text(step, event.cwd) for step in steps]
     if not (alerts := AlertTracker(settings.rules).alerts_of(steps, lambda: position)):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from seance.agents import get_client
-from seance.agents.base import Client, Log
+from seance.agents.base import Log, LogLayout
 from seance.observer.candidates import RECENT, Candidate, as_candidates
 from seance.observer.worktrees import other_worktrees
 from seance.sessions.continuations import current_first, distinct
@@ -41,7 +41,7 @@ def in_project(discovery: Discovery, runtimes: Collection[str], cwd: str) -> lis
     return found or among(last_resort)
 
 
-def _likelihood(client: Client, cwd: str, worktrees: list[str]) -> Callable[[Log], bool]:
+def _likelihood(client: LogLayout, cwd: str, worktrees: list[str]) -> Callable[[Log], bool]:
     """A log is judged by its folder's name if the client names folders after projects, and else by its age.
 
     A log that was written a moment ago is always likely, since its session may have been moved anywhere.

@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from glob import escape
 
-from seance.agents import CLIENT_IDS, all_clients, get_client
+from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log
 from seance.errors import UserError, reason
 from seance.linux.waiting import Signals, wait
@@ -28,6 +28,7 @@ from seance.tail.layout import Layout
 from seance.text.times import now
 
 _SHORTEST_SLEEP = 0.05  # A log that is written without pause wakes the loop no more often than this.
+_BOTH = ("claude-code", "codex")  # what `--runtime both` means to session-observer
 
 
 def watch(request: Request, write: Write, show_backlog: bool) -> None:
@@ -42,9 +43,7 @@ class _WatchLoop:
     def __init__(self, request: Request, printer: EventPrinter) -> None:
         self._request, self._printer = request, printer
         runtime = split_pin(request.session)[0] if request.session else request.runtime
-        self._unresolved = (
-            [client.id for client in all_clients() if client.is_in_both] if runtime == "both" else [runtime]
-        )
+        self._unresolved = list(_BOTH) if runtime == "both" else [runtime]
         self._targets: list[Target] = []
         self._paused, self._deltas = False, 0
         self._started_at, self._last_delta_at, self._silent_since = now(), "", time.monotonic()

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from seance.agents import get_client
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import Log, LogLayout, Parser
 from seance.agents.fields import Record
 from seance.agents.sources import Stamp
 from seance.alerts import RecordPosition
@@ -34,7 +34,7 @@ class Checkpoint(NamedTuple):
 class SessionReader:
     """A log's source, joined to its client's parser. Whatever reads may raise OSError."""
 
-    def __init__(self, log: Log, checkpoint: Checkpoint | None = None, client: Client | None = None) -> None:
+    def __init__(self, log: Log, checkpoint: Checkpoint | None = None, client: LogLayout | None = None) -> None:
         checkpoint = checkpoint or Checkpoint()
         self.log = log
         self._client = client or get_client(log.client)
@@ -105,7 +105,7 @@ class Head(NamedTuple):
     unread: str  # what first could not be understood, if anything
 
 
-def read_head(log: Log, client: Client | None = None) -> Head:
+def read_head(log: Log, client: LogLayout | None = None) -> Head:
     """Read just far enough to know whose session this is, and where. May raise OSError."""
     reader = SessionReader(log, client=client)
     lines, started, described, unread = 0, "", Described(), ""
@@ -119,7 +119,7 @@ def read_head(log: Log, client: Client | None = None) -> Head:
     return Head(reader.parser, lines, started, described, unread)
 
 
-def read_last_turn(log: Log, client: Client) -> SessionReader:
+def read_last_turn(log: Log, client: LogLayout) -> SessionReader:
     """A reader that stands before the start of the last turn, however long the log is. May raise OSError."""
     for reader, first_turn in _ever_earlier(log, client):  # noqa: B007 - the last reader serves if none has a turn
         if first_turn is not None:
@@ -127,13 +127,13 @@ def read_last_turn(log: Log, client: Client) -> SessionReader:
     return reader
 
 
-def read_since(log: Log, client: Client, since: float) -> SessionReader:
+def read_since(log: Log, client: LogLayout, since: float) -> SessionReader:
     """A reader that stands before a turn which began by `since`, or else at the log's start. May raise OSError."""
     found = (reader for reader, first_turn in _ever_earlier(log, client) if first_turn and first_turn <= since)
     return next(found, None) or SessionReader(log, client=client)
 
 
-def _ever_earlier(log: Log, client: Client) -> Iterator[tuple[SessionReader, float | None]]:
+def _ever_earlier(log: Log, client: LogLayout) -> Iterator[tuple[SessionReader, float | None]]:
     """Readers ever further from the log's end, each with the time of the first turn ahead of it, if there is one."""
     for window in _WINDOWS:
         trial, reader = SessionReader(log, client=client), SessionReader(log, client=client)

@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from seance.agents import all_clients
-from seance.agents.base import Client
+from seance.agents.base import Integrations
 from seance.errors import UserError
 from seance.paths import Home, replace_file
 from seance.sessions.discovery import Discovery
@@ -18,7 +19,7 @@ _SIGNATURE = "Written by seance-monitor install --skill"
 _COMMAND = re.compile(r"seance-monitor(?= (?:observe|recap|status|wait)\b)")
 
 
-def _skill_files(clients: list[Client]) -> list[Path]:
+def _skill_files(clients: Iterable[Integrations]) -> list[Path]:
     """Clients that share a folder, by name or through a link, get one file."""
     files: dict[str, Path] = {}
     for folder in filter(None, (client.skills_folder(Home.current()) for client in clients)):

@@ -5,7 +5,7 @@ import re
 from glob import escape, glob
 from itertools import takewhile
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
 from seance.agents.screens import last_rows
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -15,21 +15,14 @@ _REQUEST = re.compile(r"(?i)requesting permission for:|do you want to proceed\?|
 _CHOICE = re.compile(r"\W*\d\. (?:Yes|No)\b|> \d\. |.*\btab [Aa]mend\b")
 
 
-class Antigravity(Client):
-    name = "Antigravity"
+class _Logs(LogLayout):
     patterns = tuple(f"brain/*/.system_generated/logs/{name}" for name in (SHORT_TRANSCRIPT, _FULL_TRANSCRIPT))
-    programs = ("agy",)
     delegating_tools = ("invoke_subagent",)
-    look_interval = 1.0
-    opening_dialogs = ("Do you trust the contents of this project?",)
     logs_approvals = False
 
     def roots(self, home: Home) -> list[str]:
         usual = home.folder(".gemini/antigravity")
         return [usual, f"{usual}-cli", *sorted(glob(f"{escape(usual)}*"))]
-
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(".gemini/config/skills")
 
     def parser(self, log: Log) -> Parser:
         from seance.agents.antigravity.parser import AntigravityParser
@@ -44,8 +37,24 @@ class Antigravity(Client):
     def log_of_helper(self, log: Log, helper: str) -> Log | None:
         return Log(self.id, log.path.replace(f"/brain/{log.session_id}/", f"/brain/{helper}/"), helper)
 
+
+class _Processes(ProcessRecognition):
+    programs = ("agy",)
+
+
+class _Integrations(Integrations):
+    look_interval = 1.0
+    opening_dialogs = ("Do you trust the contents of this project?",)
+
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(".gemini/config/skills")
+
     def read_screen(self, screen: Screen) -> Seen:
         """A real request takes the place of the prompt, so one above the prompt is only quoted."""
         rows = last_rows(screen, 30, "\u2500\u2502")
         below_prompt = list(takewhile(lambda row: _CHOICE.match(row) or not row.startswith(">"), reversed(rows)))
         return Seen(waits=any(map(_REQUEST.match, below_prompt)) and any(map(_CHOICE.match, below_prompt[:5])))
+
+
+class Antigravity(_Logs, _Processes, _Integrations, Client):
+    name = "Antigravity"

@@ -5,7 +5,7 @@ import re
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import Client, Log, Parser, SelfReport
+from seance.agents.base import Client, Integrations, Log, LogLayout, Parser, ProcessRecognition, SelfReport
 from seance.agents.fields import slug, text
 from seance.agents.screens import last_rows
 from seance.agents.status_files import logs_named_by, read_status_file
@@ -20,33 +20,13 @@ _STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT, "idle": State.ID
 _RETRYING = re.compile(r"(?im)^\W*(.{1,200}?) · retrying in \w+(?: seconds?)?…? \W?\W?attempt \d+/\d+")
 
 
-class ClaudeCode(Client):
-    name = "Claude Code"
+class _Logs(LogLayout):
     patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
     analysis_version = 4
     report_pattern = "sessions/*.json"
-    programs = ("claude",)
-    helper_arguments = (
-        *("accept-program", "agents", "attach", "auth", "auto-mode", "config", "daemon", "doctor", "gateway"),
-        *("import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "remote-control", "respawn"),
-        *("rm", "setup-token", "stop", "update", "upgrade"),
-        *("--bg-pty-host", "--bg-spare", "--chrome-native-host", "--claude-in-chrome-mcp", "--ripgrep"),
-    )
-    resume_flags = ("--resume", "-r", "--continue", "-c")
     delegating_tools = ("Agent", "Task")
-    look_interval = 3.0
-    opening_dialogs = (
-        *("Trust this folder?", "Do you trust the files in this folder?", "Quick safety check"),
-        *("New MCP server found", "Do you want to use this API key?"),
-        "WARNING: Claude Code running in Bypass Permissions mode",
-    )
-    is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False
-    is_in_both = True
-    always_gets_skill = True
-    own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
-    own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
 
     def roots(self, home: Home) -> list[str]:
         under_config = os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "claude")  # one release used it
@@ -73,14 +53,6 @@ class ClaudeCode(Client):
     def likely_paths(self, cwd: str, session_id: str) -> list[str]:
         return [f"projects/{slug(cwd)}/{os.path.basename(session_id)}.jsonl"]
 
-    def skills_folder(self, home: Home) -> str:
-        return os.path.join(self.roots(home)[0], "skills")
-
-    def hooks(self) -> "Hooks":
-        from seance.agents.claude_code.hooks import ClaudeHooks
-
-        return ClaudeHooks()
-
     def read_report(self, path: str) -> SelfReport | None:
         report, fields = read_status_file(path)
         changed = fields.get("statusUpdatedAt")
@@ -96,10 +68,46 @@ class ClaudeCode(Client):
         paths = iglob(f"{escape(log.path.removesuffix('.jsonl'))}/subagents/**/*.jsonl", recursive=True)
         return [child for path in paths for child in self.logs_in(path)]
 
+
+class _Processes(ProcessRecognition):
+    programs = ("claude",)
+    helper_arguments = (
+        *("accept-program", "agents", "attach", "auth", "auto-mode", "config", "daemon", "doctor", "gateway"),
+        *("import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "remote-control", "respawn"),
+        *("rm", "setup-token", "stop", "update", "upgrade"),
+        *("--bg-pty-host", "--bg-spare", "--chrome-native-host", "--claude-in-chrome-mcp", "--ripgrep"),
+    )
+    resume_flags = ("--resume", "-r", "--continue", "-c")
+    own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
+    own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
+
+
+class _Integrations(Integrations):
+    look_interval = 3.0
+    opening_dialogs = (
+        *("Trust this folder?", "Do you trust the files in this folder?", "Quick safety check"),
+        *("New MCP server found", "Do you want to use this API key?"),
+        "WARNING: Claude Code running in Bypass Permissions mode",
+    )
+    is_known_to_seance = True
+    always_gets_skill = True
+
+    def skills_folder(self, home: Home) -> str:
+        return os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "skills")
+
+    def hooks(self) -> "Hooks":
+        from seance.agents.claude_code.hooks import ClaudeHooks
+
+        return ClaudeHooks()
+
     def read_screen(self, screen: Screen) -> Seen:
         """It logs nothing while it retries a request, and shows that just above the prompt."""
         retry = _RETRYING.search("\n".join(last_rows(screen, 8)))
         return Seen(note=f"retrying: {retry[1]}" if retry else "")
+
+
+class ClaudeCode(_Logs, _Processes, _Integrations, Client):
+    name = "Claude Code"
 
 
 def _reported(status: str, waiting_for: str) -> Reported:

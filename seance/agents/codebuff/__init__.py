@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
 from seance.agents.codebuff.chats import LOG, RUN_STATE, TRANSCRIPT
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -12,22 +12,13 @@ from seance.paths import Home
 _BROKER = "--terminal-command-broker"
 
 
-class Codebuff(Client):
-    name = "Codebuff"
+class _Logs(LogLayout):
     patterns = (f"projects/*/chats/*/{LOG}", f"projects/by-path/*/chats/*/{LOG}")
     analysis_version = 3
     sidecars = (RUN_STATE, TRANSCRIPT)
-    logs_pid = True
-    programs: tuple[str, ...] = ("codebuff", "cb")
-    helper_arguments = ("login", "publish", _BROKER)
-    look_interval = 1.0
-    shows_commands_as_processes = True
 
     def roots(self, home: Home) -> list[str]:
         return [home.folder(".config/manicode", "FREEBUFF_CONFIG_DIR"), home.folder(".config/manicode")]
-
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
 
     def parser(self, log: Log) -> Parser:
         from seance.agents.codebuff.parser import CodebuffParser
@@ -44,17 +35,35 @@ class Codebuff(Client):
     def own_log_behind(self, path: str) -> Log | None:
         return self.logs_changed_in(path)[0]
 
-    def read_screen(self, screen: Screen) -> Seen:
-        from seance.agents.codebuff.form import open_question
 
-        question = open_question(screen.text)
-        return Seen(waits=question is not None, question=question)
+class _Processes(ProcessRecognition):
+    logs_pid = True
+    programs: tuple[str, ...] = ("codebuff", "cb")
+    helper_arguments = ("login", "publish", _BROKER)
+    shows_commands_as_processes = True
 
     def command_run_by(self, helper: Sequence[str], child: Sequence[str]) -> str:
         """Each command gets a broker process, long before the log or the transcript tells of it."""
         if _BROKER not in helper:
             return ""
         return child[2] if len(child) == 3 and child[1] == "-c" else shlex.join(child)  # Bash execs a lone command.
+
+
+class _Integrations(Integrations):
+    look_interval = 1.0
+
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(SHARED_SKILLS)
+
+    def read_screen(self, screen: Screen) -> Seen:
+        from seance.agents.codebuff.form import open_question
+
+        question = open_question(screen.text)
+        return Seen(waits=question is not None, question=question)
+
+
+class Codebuff(_Logs, _Processes, _Integrations, Client):
+    name = "Codebuff"
 
 
 class Freebuff(Codebuff):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
 from seance.agents.codex.home import lasting_home
 from seance.agents.fields import UUID_PATTERN, mapping, text
 from seance.agents.screens import last_rows
@@ -27,34 +27,14 @@ _FORM_CHOICE = re.compile("[\u203a>] \\d\\. ")
 _RETRYING = re.compile(r"\W+Reconnecting\.\.\. (\d+/\d+)")
 
 
-class Codex(Client):
-    name = "Codex CLI"
+class _Logs(LogLayout):
     patterns = tuple(
         f"{folder}/**/*.jsonl{suffix}" for folder in ("sessions", "archived_sessions") for suffix in ("", ".zst")
     )
     analysis_version = 3
-    programs = ("codex",)
-    helper_arguments = (
-        *("agents", "apply", "archive", "completion", "debug", "delete", "doctor", "exec-server", "features", "help"),
-        *("login", "logout", "mcp", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control"),
-        *("sandbox", "unarchive", "update", "--codex-run-as-apply-patch"),
-    )
-    daemon_arguments = ("app-server", "mcp-server")
-    folder_flags = ("-C", "--cd")
-    resume_flags = ("resume",)
-    look_interval = 1.0
-    opening_dialogs = (
-        *("Hooks need review", "Trust this folder?", "Do you trust the contents of this directory?"),
-        *("Try new model", "Update available", "Sign in with ChatGPT"),
-    )
-    is_known_to_seance = True
     ids_span_sessions = True
     copies_keep_times = False
     logs_approvals = False
-    is_in_both = True
-    always_gets_skill = True
-    own_session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "OPENAI_CODEX_SESSION_ID")
-    own_presence_variables = ("CODEX_SANDBOX",)
 
     def roots(self, home: Home) -> list[str]:
         return [lasting_home(home), home.folder(".codex")]
@@ -98,6 +78,30 @@ class Codex(Client):
             return next(filter(None, reversed(names)), "")
         return ""
 
+
+class _Processes(ProcessRecognition):
+    programs = ("codex",)
+    helper_arguments = (
+        *("agents", "apply", "archive", "completion", "debug", "delete", "doctor", "exec-server", "features", "help"),
+        *("login", "logout", "mcp", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control"),
+        *("sandbox", "unarchive", "update", "--codex-run-as-apply-patch"),
+    )
+    daemon_arguments = ("app-server", "mcp-server")
+    folder_flags = ("-C", "--cd")
+    resume_flags = ("resume",)
+    own_session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "OPENAI_CODEX_SESSION_ID")
+    own_presence_variables = ("CODEX_SANDBOX",)
+
+
+class _Integrations(Integrations):
+    look_interval = 1.0
+    opening_dialogs = (
+        *("Hooks need review", "Trust this folder?", "Do you trust the contents of this directory?"),
+        *("Try new model", "Update available", "Sign in with ChatGPT"),
+    )
+    is_known_to_seance = True
+    always_gets_skill = True
+
     def read_screen(self, screen: Screen) -> Seen:
         """Its log is the same while an approval waits as while the command runs."""
         rows = last_rows(screen, 16)
@@ -113,6 +117,10 @@ class Codex(Client):
         from seance.agents.codex.hooks import CodexHooks
 
         return CodexHooks()
+
+
+class Codex(_Logs, _Processes, _Integrations, Client):
+    name = "Codex CLI"
 
 
 def _root_of(log: Log) -> str:

@@ -5,7 +5,16 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, SelfReport
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+    SelfReport,
+)
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
 from seance.events import Reported, Screen, Seen
@@ -19,22 +28,10 @@ _EVENTS = "events.jsonl"
 _OF_ITS_NAMESAKE = ("app", "deploy", "docs", "env", "job", "pipeline", "run", "secret", "storage", "svc", "task")
 
 
-class Copilot(Client):
-    name = "Copilot CLI"
+class _Logs(LogLayout):
     patterns = (f"session-state/*/{_EVENTS}", "session-state/*.jsonl")
     report_pattern = "session-state/*/inuse.*.lock"
     analysis_version = 2
-    programs = ("copilot",)
-    helper_arguments = (
-        *("completion", "help", "init", "login", "logout", "mcp", "plugin", "plugins", "skill", "update", "version"),
-        *("-h", "-v", *_OF_ITS_NAMESAKE),
-    )
-    folder_flags = ("-C",)
-    resume_flags = ("--resume", "-r", "--continue")
-    look_interval = 2.0
-    opening_dialogs = ("Do you trust the files in this folder?",)
-    own_session_variables = ("COPILOT_AGENT_SESSION_ID",)
-    own_presence_variables = ("COPILOT_CLI",)
 
     def roots(self, home: Home) -> list[str]:
         under_state = os.path.join(home.folder("", "XDG_STATE_HOME"), ".copilot")  # Versions before 1.0 used it.
@@ -66,16 +63,33 @@ class Copilot(Client):
         session_id = os.path.basename(os.path.dirname(path))
         return SelfReport(path, written, int(named[1]), "", session_id, workspace_field(path, "cwd"), Reported(), None)
 
-    def may_have_written_report(self, arguments: Sequence[str]) -> bool:
-        """A lock holds only a pid. One that was left in a container, say, names some unrelated process here."""
-        return any("copilot" in word for word in arguments)
-
     def logs_of(self, report: SelfReport) -> list[Log]:
         path = os.path.join(os.path.dirname(report.path), _EVENTS)
         return self.logs_in(path) if os.path.exists(path) else []
 
     def title_of(self, log: Log) -> str:
         return workspace_field(log.path, "name") or workspace_field(log.path, "summary")
+
+
+class _Processes(ProcessRecognition):
+    programs = ("copilot",)
+    helper_arguments = (
+        *("completion", "help", "init", "login", "logout", "mcp", "plugin", "plugins", "skill", "update", "version"),
+        *("-h", "-v", *_OF_ITS_NAMESAKE),
+    )
+    folder_flags = ("-C",)
+    resume_flags = ("--resume", "-r", "--continue")
+    own_session_variables = ("COPILOT_AGENT_SESSION_ID",)
+    own_presence_variables = ("COPILOT_CLI",)
+
+    def may_have_written_report(self, arguments: Sequence[str]) -> bool:
+        """A lock holds only a pid. One that was left in a container, say, names some unrelated process here."""
+        return any("copilot" in word for word in arguments)
+
+
+class _Integrations(Integrations):
+    look_interval = 2.0
+    opening_dialogs = ("Do you trust the files in this folder?",)
 
     def read_screen(self, screen: Screen) -> Seen:
         """Older versions do not log a request for permission. Its form is the last thing on the screen."""
@@ -90,6 +104,10 @@ class Copilot(Client):
         from seance.agents.copilot.hooks import CopilotHooks
 
         return CopilotHooks()
+
+
+class Copilot(_Logs, _Processes, _Integrations, Client):
+    name = "Copilot CLI"
 
 
 def own_folder(home: Home) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from glob import escape, glob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, Role
+from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition, Role
 from seance.agents.cursor.projects import folder_name
 from seance.agents.sources import Source
 from seance.paths import Home
@@ -17,8 +17,7 @@ _TRANSCRIPTS = "projects/*/agent-transcripts/**/*.jsonl"
 _GENERIC_STEMS = ("transcript", "conversation", "messages")
 
 
-class Cursor(Client):
-    name = "Cursor"
+class _Logs(LogLayout):
     patterns = (
         _TRANSCRIPTS,
         *(
@@ -28,12 +27,7 @@ class Cursor(Client):
         ),
     )
     analysis_version = 2
-    programs = ("cursor-agent",)
-    helper_arguments = ("login", "logout", "ls", "mcp", "models", "status", "update", "worker-server", "whoami")
-    resume_flags = ("--resume", "--continue", "resume")
     logs_approvals = False
-    own_session_variables = ("CURSOR_SESSION_ID",)
-    own_presence_variables = ("CURSOR_TRACE_ID", "CURSOR_AGENT")
 
     def __init__(self, client_id: str) -> None:
         super().__init__(client_id)
@@ -41,9 +35,6 @@ class Cursor(Client):
 
     def roots(self, home: Home) -> list[str]:
         return [home.folder(".cursor"), os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "Cursor")]
-
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
 
     def parser(self, log: Log) -> Parser:
         from seance.agents.cursor.parsers import BubbleParser, TranscriptParser
@@ -62,16 +53,6 @@ class Cursor(Client):
 
     def rewrites_open_turn(self, log: Log) -> bool:
         return not log.chat_stamp
-
-    def runs(self, arguments: Sequence[str]) -> bool:
-        """Its installer also calls it `agent`, a name too common to go by."""
-        return super().runs(arguments) or any(
-            "/cursor-agent/versions/" in word and word.endswith("index.js") for word in arguments[:4]
-        )
-
-    def role_of(self, arguments: Sequence[str]) -> Role:
-        script = next((index for index, word in enumerate(arguments) if word.endswith("index.js")), 0)
-        return super().role_of(arguments[script:])
 
     def own_log_at(self, path: str) -> Log | None:
         return None if _is_database(path) else super().own_log_at(path)
@@ -118,6 +99,33 @@ class Cursor(Client):
         from seance.agents.cursor.database import Database
 
         return self._databases.setdefault(path, Database(path))
+
+
+class _Processes(ProcessRecognition):
+    programs = ("cursor-agent",)
+    helper_arguments = ("login", "logout", "ls", "mcp", "models", "status", "update", "worker-server", "whoami")
+    resume_flags = ("--resume", "--continue", "resume")
+    own_session_variables = ("CURSOR_SESSION_ID",)
+    own_presence_variables = ("CURSOR_TRACE_ID", "CURSOR_AGENT")
+
+    def runs(self, arguments: Sequence[str]) -> bool:
+        """Its installer also calls it `agent`, a name too common to go by."""
+        return super().runs(arguments) or any(
+            "/cursor-agent/versions/" in word and word.endswith("index.js") for word in arguments[:4]
+        )
+
+    def role_of(self, arguments: Sequence[str]) -> Role:
+        script = next((index for index, word in enumerate(arguments) if word.endswith("index.js")), 0)
+        return super().role_of(arguments[script:])
+
+
+class _Integrations(Integrations):
+    def skills_folder(self, home: Home) -> str:
+        return home.folder(SHARED_SKILLS)
+
+
+class Cursor(_Logs, _Processes, _Integrations, Client):
+    name = "Cursor"
 
 
 def _is_database(path: str) -> bool:

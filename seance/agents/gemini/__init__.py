@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
 from seance.events import Screen, Seen
@@ -16,21 +16,11 @@ if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
 
-class Gemini(Client):
-    name = "Gemini CLI"
+class _Logs(LogLayout):
     patterns = ("tmp/*/chats/**/*.jsonl", "tmp/*/chats/**/*.json")
     analysis_version = 2
-    programs = ("gemini",)
-    helper_arguments = (
-        *("extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"),
-        *("-h", "-l", "-v", "--delete-session", "--list-extensions", "--list-sessions"),
-    )
-    resume_flags = ("--resume", "-r")
     delegating_tools = ("invoke_agent", "delegate_to_agent")
-    look_interval = 1.0
-    opening_dialogs = ("Do you trust the files in this folder?", "Do you trust this folder?")
     logs_approvals = False
-    own_presence_variables = ("GEMINI_CLI",)
 
     def roots(self, home: Home) -> list[str]:
         return [own_folder(home), home.folder(".gemini")]
@@ -74,6 +64,21 @@ class Gemini(Client):
         paths = (*iglob(f"{escape(folder)}/**/*.json*", recursive=True), *iglob(beside))
         return [child for path in paths for child in self.logs_in(path) if child.subagent]
 
+
+class _Processes(ProcessRecognition):
+    programs = ("gemini",)
+    helper_arguments = (
+        *("extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"),
+        *("-h", "-l", "-v", "--delete-session", "--list-extensions", "--list-sessions"),
+    )
+    resume_flags = ("--resume", "-r")
+    own_presence_variables = ("GEMINI_CLI",)
+
+
+class _Integrations(Integrations):
+    look_interval = 1.0
+    opening_dialogs = ("Do you trust the files in this folder?", "Do you trust this folder?")
+
     def read_screen(self, screen: Screen) -> Seen:
         from seance.agents.gemini.screen import read_pane
 
@@ -87,6 +92,10 @@ class Gemini(Client):
         from seance.agents.gemini.hooks import GeminiHooks
 
         return GeminiHooks()
+
+
+class Gemini(_Logs, _Processes, _Integrations, Client):
+    name = "Gemini CLI"
 
 
 def own_folder(home: Home) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
 from seance.agents.fields import mapping, parse_json, text
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
@@ -29,25 +29,12 @@ _WAITING_TAB = r"(?:^|  ) ?[!?] \S.* \+"  # The row of tabs ends with a button f
 _UNNAMED = r"(?:New|Child) session - \d{4}-\S+"
 
 
-class OpenCode(Client):
-    name = "OpenCode"
+class _Logs(LogLayout):
     patterns = ("*.db", "*.db-wal", "storage/session/*/*.json")
     analysis_version = 3
-    programs = ("opencode", ".opencode", "opencode2")
-    helper_arguments = (
-        *("agent", "auth", "completion", "db", "debug", "export", "generate", "github", "import", "mcp", "models"),
-        *("plugin", "providers", "serve", "session", "stats", "uninstall", "upgrade", "web", "x"),
-        *("api", "pair", "reload", "service", "update"),
-    )
-    daemon_arguments = ("--service",)
-    folder_flags = ("--dir",)
-    resume_flags = ("--continue", "-c", "--session", "-s")
     delegating_tools = ("task", "subagent")
-    look_interval = 2.0
     ids_span_sessions = True
     logs_approvals = False
-    own_session_variables = ("OPENCODE_SESSION_ID",)
-    own_presence_variables = ("OPENCODE",)
 
     def __init__(self, client_id: str) -> None:
         super().__init__(client_id)
@@ -74,11 +61,6 @@ class OpenCode(Client):
         from seance.agents.opencode.storage import StoredTranscript
 
         return DatabaseTranscript(log, self._database(log.path)) if log.chat_stamp else StoredTranscript(log.path)
-
-    def hooks(self) -> "Hooks":
-        from seance.agents.opencode.hooks import OpenCodeHooks
-
-        return OpenCodeHooks()
 
     def logs_in(self, path: str) -> list[Log]:
         if _is_database(path):
@@ -121,10 +103,39 @@ class OpenCode(Client):
             return "" if re.fullmatch(_UNNAMED, title) else title
         return ""
 
+    def _database(self, path: str) -> "Database":
+        from seance.agents.opencode.database import Database
+
+        path = path.removesuffix("-wal")
+        return self._databases.setdefault(path, Database(self.id, path))
+
+
+class _Processes(ProcessRecognition):
+    programs = ("opencode", ".opencode", "opencode2")
+    helper_arguments = (
+        *("agent", "auth", "completion", "db", "debug", "export", "generate", "github", "import", "mcp", "models"),
+        *("plugin", "providers", "serve", "session", "stats", "uninstall", "upgrade", "web", "x"),
+        *("api", "pair", "reload", "service", "update"),
+    )
+    daemon_arguments = ("--service",)
+    folder_flags = ("--dir",)
+    resume_flags = ("--continue", "-c", "--session", "-s")
+    own_session_variables = ("OPENCODE_SESSION_ID",)
+    own_presence_variables = ("OPENCODE",)
+
     def folder_in(self, arguments: Sequence[str]) -> str:
         """It changes to the folder, so a relative one is already part of the process's own."""
         folder = super().folder_in(arguments)
         return folder if os.path.isabs(folder) else ""
+
+
+class _Integrations(Integrations):
+    look_interval = 2.0
+
+    def hooks(self) -> "Hooks":
+        from seance.agents.opencode.hooks import OpenCodeHooks
+
+        return OpenCodeHooks()
 
     def has_seances_plugin(self, home: Home) -> bool:
         """The fork installs the plug-in, which does nothing in a pane of upstream. Only the fork has the wrapper."""
@@ -144,11 +155,9 @@ class OpenCode(Client):
             return Seen(waits=True, question="Another tab waits for you", note=note)
         return Seen(waits=waits, note=note)
 
-    def _database(self, path: str) -> "Database":
-        from seance.agents.opencode.database import Database
 
-        path = path.removesuffix("-wal")
-        return self._databases.setdefault(path, Database(self.id, path))
+class OpenCode(_Logs, _Processes, _Integrations, Client):
+    name = "OpenCode"
 
 
 def _data_folder(home: Home) -> str:

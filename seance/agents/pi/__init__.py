@@ -5,7 +5,7 @@ import re
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser
+from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
 from seance.agents.fields import mapping, parse_json, text
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
@@ -22,22 +22,13 @@ _RETRYING = r"Retrying \((\d+)/(\d+)\) in "
 _ROWS_BELOW_A_DIALOG = 8  # These hold its frame, Pi's footer, and any lines that extensions add to that.
 
 
-class Pi(Client):
-    name = "Pi"
+class _Logs(LogLayout):
     # A folder that the user names has no project level.
     patterns = ("sessions/*/*.jsonl", f"{_STEM}.jsonl", f"sessions/*/{_STEM}/**/*.jsonl", f"{_STEM}/**/*.jsonl")
     analysis_version = 3
-    programs = ("pi",)
-    helper_arguments = ("config", "install", "list", "remove", "uninstall", "update", "--export", "--list-models")
-    resume_flags = ("--continue", "-c", "--resume", "-r", "--session")
     delegating_tools = ("subagent",)
-    look_interval = 3.0
-    opening_dialogs = ("Trust project folder?",)
-    is_known_to_seance = True
     ids_span_sessions = True
     logs_approvals = False
-    own_session_variables = ("PI_SESSION_ID",)
-    own_presence_variables = ("PI_CODING_AGENT",)
 
     def roots(self, home: Home) -> list[str]:
         own = own_folder(home)
@@ -50,11 +41,6 @@ class Pi(Client):
 
         return PiParser(log)
 
-    def hooks(self) -> "Hooks":
-        from seance.agents.pi.hooks import PiHooks
-
-        return PiHooks()
-
     def logs_in(self, path: str) -> list[Log]:
         session_id = os.path.basename(path).removesuffix(".jsonl").split("Z_", 1)[-1]
         return [Log(self.id, path, session_id, subagent=bool(parent_named_in(path)))]
@@ -62,6 +48,25 @@ class Pi(Client):
     def nearby_logs(self, log: Log) -> list[Log]:
         paths = iglob(f"{escape(log.path.removesuffix('.jsonl'))}/**/*.jsonl", recursive=True)
         return [child for path in paths for child in self.logs_in(path)]
+
+
+class _Processes(ProcessRecognition):
+    programs = ("pi",)
+    helper_arguments = ("config", "install", "list", "remove", "uninstall", "update", "--export", "--list-models")
+    resume_flags = ("--continue", "-c", "--resume", "-r", "--session")
+    own_session_variables = ("PI_SESSION_ID",)
+    own_presence_variables = ("PI_CODING_AGENT",)
+
+
+class _Integrations(Integrations):
+    look_interval = 3.0
+    opening_dialogs = ("Trust project folder?",)
+    is_known_to_seance = True
+
+    def hooks(self) -> "Hooks":
+        from seance.agents.pi.hooks import PiHooks
+
+        return PiHooks()
 
     def skills_folder(self, home: Home) -> str:
         return home.folder(SHARED_SKILLS)
@@ -71,6 +76,10 @@ class Pi(Client):
         rows = last_rows(screen, _ROWS_BELOW_A_DIALOG)
         waits, retry = any(re.fullmatch(_DIALOG_FOOTER, row) for row in rows), re.search(_RETRYING, "\n".join(rows))
         return Seen(waits=waits, note=f"retrying: attempt {retry[1]} of {retry[2]}" if retry else "")
+
+
+class Pi(_Logs, _Processes, _Integrations, Client):
+    name = "Pi"
 
 
 def own_folder(home: Home) -> str:

@@ -3,27 +3,19 @@
 import os
 import re
 
-from seance.agents.base import Client, Log, Parser
+from seance.agents.base import Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
 from seance.paths import Home
 
 _NATIVE_HOOK = re.compile(r"^[^#\n]*\bctl\s+pool-hook", re.MULTILINE)
 
 
-class Pool(Client):
-    name = "Pool"
+class _Logs(LogLayout):
     patterns = ("trajectories/trajectory-*.ndjson",)
-    programs = ("pool",)
-    helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
-    folder_flags = ("-C", "--directory")
     delegating_tools = ("subagent",)
     prompts_steer = True
-    resume_flags = ("--resume", "-r", "--continue")
 
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(home.folder(".local/state", "XDG_STATE_HOME"), "poolside")]
-
-    def skills_folder(self, home: Home) -> str:
-        return os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "poolside/skills")
 
     def parser(self, log: Log) -> Parser:
         from seance.agents.pool.parser import PoolParser
@@ -32,6 +24,18 @@ class Pool(Client):
 
     def logs_in(self, path: str) -> list[Log]:
         return [Log(self.id, path, os.path.basename(path).removesuffix(".ndjson").rpartition("_")[2])]
+
+
+class _Processes(ProcessRecognition):
+    programs = ("pool",)
+    helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
+    folder_flags = ("-C", "--directory")
+    resume_flags = ("--resume", "-r", "--continue")
+
+
+class _Integrations(Integrations):
+    def skills_folder(self, home: Home) -> str:
+        return os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "poolside/skills")
 
     def announces_itself(self, home: Home) -> bool:
         for folder in {home.folder(".config"), home.folder(".config", "XDG_CONFIG_HOME")}:
@@ -42,3 +46,7 @@ class Pool(Client):
             except OSError:
                 continue
         return False
+
+
+class Pool(_Logs, _Processes, _Integrations, Client):
+    name = "Pool"

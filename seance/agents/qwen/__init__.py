@@ -5,7 +5,16 @@ import re
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Log, Parser, SelfReport
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+    SelfReport,
+)
 from seance.agents.fields import slug
 from seance.agents.sources import Source
 from seance.agents.status_files import logs_named_by, read_status_file
@@ -18,28 +27,17 @@ if TYPE_CHECKING:
 _BELOW_A_PARENT = re.compile(r"/projects/[^/]+/subagents/([^/]+)/")
 
 
-class Qwen(Client):
+class _Logs(LogLayout):
     """Its first versions kept Gemini CLI's `.json` chats."""
 
-    name = "Qwen Code"
     patterns = (
         *("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/**/*.jsonl"),
         *("tmp/*/chats/*.jsonl", "tmp/*/chats/session-*.json"),
     )
     report_pattern = "sessions/*.json"
     analysis_version = 3
-    programs = ("qwen",)
-    helper_arguments = (
-        *("auth", "board", "channel", "extensions", "hook", "hooks", "mcp", "review", "serve", "sessions", "update"),
-        *("-h", "-l", "-v", "--list-extensions"),
-    )
-    resume_flags = ("--resume", "-r", "--continue", "-c")
     delegating_tools = ("agent", "task")
-    look_interval = 1.0
-    opening_dialogs = ("Do you trust this folder?",)
     logs_approvals = False
-    own_session_variables = ("QWEN_CODE_SESSION_ID",)
-    own_presence_variables = ("QWEN_CODE",)
 
     def roots(self, home: Home) -> list[str]:
         return [own_folder(home), home.folder(".qwen", "QWEN_RUNTIME_DIR"), home.folder(".qwen")]
@@ -82,6 +80,22 @@ class Qwen(Client):
         paths = iglob(f"{escape(subagents_folder(log))}/**/*.jsonl", recursive=True)
         return [child for path in paths for child in self.logs_in(path)]
 
+
+class _Processes(ProcessRecognition):
+    programs = ("qwen",)
+    helper_arguments = (
+        *("auth", "board", "channel", "extensions", "hook", "hooks", "mcp", "review", "serve", "sessions", "update"),
+        *("-h", "-l", "-v", "--list-extensions"),
+    )
+    resume_flags = ("--resume", "-r", "--continue", "-c")
+    own_session_variables = ("QWEN_CODE_SESSION_ID",)
+    own_presence_variables = ("QWEN_CODE",)
+
+
+class _Integrations(Integrations):
+    look_interval = 1.0
+    opening_dialogs = ("Do you trust this folder?",)
+
     def read_screen(self, screen: Screen) -> Seen:
         from seance.agents.gemini.screen import read_pane
 
@@ -94,6 +108,10 @@ class Qwen(Client):
         from seance.agents.qwen.hooks import QwenHooks
 
         return QwenHooks()
+
+
+class Qwen(_Logs, _Processes, _Integrations, Client):
+    name = "Qwen Code"
 
 
 def own_folder(home: Home) -> str:

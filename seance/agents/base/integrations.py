@@ -1,0 +1,38 @@
+"""What a client offers besides its logs: its screen, its hooks, its skills and its ties to Séance."""
+
+from typing import TYPE_CHECKING
+
+from seance.events import Screen, Seen
+from seance.paths import Home
+
+if TYPE_CHECKING:
+    from seance.agents.hooks import Hooks
+
+SHARED_SKILLS = ".agents/skills"  # below the home folder
+
+
+class Integrations:
+    look_interval: float | None = None  # seconds between looks at its pane, if its log cannot tell everything
+    opening_dialogs: tuple[str, ...] = ()  # the titles of the dialogs that can hold up its launch
+    is_known_to_seance = False  # Séance's own integration gives it a pill and notifications
+    always_gets_skill = False  # `install --skill` writes it even before the client is installed
+
+    def read_screen(self, screen: Screen) -> Seen:
+        """What its pane shows that its log does not."""
+        return Seen()
+
+    def has_seances_plugin(self, home: Home) -> bool:
+        """Whether Séance covers it from inside, even where Séance's wrapper did not start it."""
+        return False
+
+    def announces_itself(self, home: Home) -> bool:
+        """Whether the client's own hooks already tell Séance when a turn ends."""
+        return False
+
+    def skills_folder(self, home: Home) -> str | None:
+        """Where it looks for the user's Agent Skills, if it has skills. Many clients share `SHARED_SKILLS`."""
+        return None
+
+    def hooks(self) -> "Hooks | None":
+        """How the guard speaks with it. The result is None for a client that cannot be guarded."""
+        return None
