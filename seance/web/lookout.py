@@ -26,7 +26,6 @@ from seance.store.schema import StoreError
 from seance.tail.layout import Layout
 from seance.text import clean
 from seance.web.feed import Feed
-from seance.web.timeline import Timeline
 
 _REFRESH = 4.0  # An agent that has started but written no file is sought this often.
 _PAUSE = 2.0  # A watch that has failed is begun again after this long.
@@ -68,8 +67,8 @@ class _Problems:
 class Lookout:
     """A thread that begins a new watch whenever the settings or the store change, and after any failure."""
 
-    def __init__(self, settings: Settings, feed: Feed, timeline: Timeline) -> None:
-        self.settings, self._feed, self._timeline = settings, feed, timeline
+    def __init__(self, settings: Settings, feed: Feed) -> None:
+        self.settings, self._feed = settings, feed
         self.warn = _Problems(feed)
         self._stop = os.eventfd(0, os.EFD_CLOEXEC)
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -89,7 +88,7 @@ class Lookout:
                     self.warn.clear()
                     settings_stamp = _settings_stamp()
                     self._reload_settings()
-                    watch = _Watch(stack, store, self.discovery(), self.settings, self.warn, self._feed, self._timeline)
+                    watch = _Watch(stack, store, self.discovery(), self.settings, self.warn, self._feed)
                     watch.run(self._stop, settings_stamp)
             except Exception as error:  # noqa: BLE001 - the page must say so, and must not go on showing old rows
                 self._feed.publish(agents=None, problems=(clean(f"Cannot follow the agents: {reason(error)}", 400),))
@@ -114,9 +113,8 @@ class _Watch:
         settings: Settings,
         warn: _Problems,
         feed: Feed,
-        timeline: Timeline,
     ) -> None:
-        self._stack, self._store, self._settings, self._feed, self._timeline = stack, store, settings, feed, timeline
+        self._stack, self._store, self._settings, self._feed = stack, store, settings, feed
         self._following = stack.enter_context(closing(Following(store, discovery, settings, warn, _REFRESH)))
         self._follower, self._board, self._warn = self._following.follower, self._following.board, warn
         self._discovery = discovery
@@ -150,7 +148,6 @@ class _Watch:
         self._follower.include(settings_layout())
         self._show_agents([])  # Who needs the user is known long before every log has been listed.
         logs = self._follower.start()
-        self._timeline.begin(logs, self._settings)
         self._board.table.survey_soon()  # Until now, nothing was listening for what the agents wrote.
         self._show_agents([path for agent in self._board.table.agents for path in agent.sessions])
         self._feed.publish(logs_changed=True)
@@ -175,7 +172,6 @@ class _Watch:
         self._feed.publish(agents=self._board.uncounted_rows())
 
     def _read(self, logs: list[Log]) -> None:
-        self._timeline.note_written(logs)
         with self._storing():
             self._follower.read(logs)
         self._feed.publish(logs_changed=bool(logs))

@@ -38,8 +38,8 @@ _SHOWN = {
 
 
 class PageApi:
-    def __init__(self, lookout: Lookout, feed: Feed, timeline: Timeline) -> None:
-        self._lookout, self._feed, self._timeline = lookout, feed, timeline
+    def __init__(self, lookout: Lookout, feed: Feed) -> None:
+        self._lookout, self._feed, self._timeline = lookout, feed, Timeline()
         self._totals: tuple[object, Json] = (None, {})
         self._dismissed: dict[str, AgentRow] = {}
 
@@ -54,6 +54,7 @@ class PageApi:
 
     def timeline(self, asked: inputs.Hours) -> Json:
         since, rows = time.time() - asked.hours * 3600, self._feed.present.agents or []
+        self._timeline.begin(list(self._lookout.discovery().logs()), self._lookout.settings)
         with BrowsableStore.existing() as store:
             lanes, has_more = self._timeline.lanes(store, rows, asked.client, since, asked.span)
         return {"items": shapes.lanes(lanes), "has_more": has_more}
@@ -90,7 +91,12 @@ class PageApi:
 
     def sessions(self, asked: inputs.Search) -> Json:
         with BrowsableStore.existing() as store:
-            page = store.session_page(asked.q, asked.client, asked.span, self._timeline.chat_times)
+            page = store.session_page(
+                asked.q,
+                asked.client,
+                asked.span,
+                {log.key: log.written for log in self._lookout.discovery().logs() if log.written},
+            )
         return {"items": list(map(shapes.session, page.items)), "total": page.total}
 
     def turns(self, asked: inputs.Turns) -> Json:

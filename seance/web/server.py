@@ -21,7 +21,6 @@ from seance.web.feed import Feed
 from seance.web.lookout import Lookout
 from seance.web.page_api import PageApi
 from seance.web.routes import application
-from seance.web.timeline import Timeline
 from seance.web.watch_api import WatchApi
 
 _SHUTDOWN_TIMEOUT = 2
@@ -49,9 +48,9 @@ def serve(port: int, settings: Settings, announce: Callable[[str], None], warn: 
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(port))
         Store.open().close()  # A store that cannot be used is reported here, before any page depends on it.
-        port, token, feed, timeline = listener.getsockname()[1], new_token(), Feed(), Timeline()
-        lookout = stack.enter_context(closing(Lookout(settings, feed, timeline)))
-        app = application(PageApi(lookout, feed, timeline), WatchApi(lookout), feed)
+        port, token, feed = listener.getsockname()[1], new_token(), Feed()
+        lookout = stack.enter_context(closing(Lookout(settings, feed)))
+        app = application(PageApi(lookout, feed), WatchApi(lookout), feed)
         config = uvicorn.Config(
             Gate(app, port, token, cookie_secret()),
             access_log=False,  # It would show the token.

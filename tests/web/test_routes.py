@@ -9,7 +9,6 @@ from seance.configuration import settings_in_force
 from seance.settings import Settings
 from seance.web import lookout
 from seance.web.feed import Feed
-from seance.web.timeline import Timeline
 from tests.support.hooks import about_to, run_hook
 from tests.support.opencode import OpenCode
 from tests.support.records import SESSION, THREAD, Claude, Codex
@@ -202,5 +201,5 @@ def test_an_edit_to_the_settings_just_after_they_were_read_is_not_missed(box, mo
         return settings
 
     monkeypatch.setattr(lookout, "settings_in_force", read_then_edit)
-    with closing(lookout.Lookout(Settings(), Feed(), Timeline())) as watching:
+    with closing(lookout.Lookout(Settings(), Feed())) as watching:
         eventually(lambda: watching.settings.poll)
