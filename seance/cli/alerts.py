@@ -1,5 +1,4 @@
 import json
-import os
 import sys
 from typing import Any
 
@@ -9,7 +8,6 @@ from seance.alerts import AlertFilter
 from seance.cli.alert_ids import find_alert
 from seance.cli.common import (
     alert_filter,
-    discover,
     filter_options,
     json_option,
     narrowed,
@@ -19,16 +17,12 @@ from seance.cli.common import (
 from seance.cli.mute import mute_command, unmute_command
 from seance.cli.output_file import OutputFile
 from seance.configuration import checked_settings
-from seance.errors import UserError
-from seance.indexer.catch_up import catch_up
-from seance.paths import abbreviate
 from seance.reports.markdown import alert_report
 from seance.reports.terminal import Paint, alert_facts, describe_alert, print_list
-from seance.service.client import ask_service
-from seance.sessions.discovery import written_since
+from seance.service.current import current_store
 from seance.store import Store
-from seance.store.schema import READERS_TIMEOUT, WRITERS_TIMEOUT, store_path
-from seance.text import clean, count
+from seance.store.schema import WRITERS_TIMEOUT
+from seance.text import count
 
 _LABEL_WIDTH = len("Attention: ")
 
@@ -53,34 +47,18 @@ def command(
     ctx.obj = wanted = narrowed(alert_filter(project, since, severity), **narrowing)
     if ctx.invoked_subcommand:
         return
-    is_current = _bring_up_to_date(wanted)
-    with Store.existing() as store:
+    Store.existing().close()  # This fails for a store that cannot be read, since only it knows what was acknowledged.
+    problems: list[str] = []
+    with current_store(problems.append, wanted.since) as store:
+        for problem in problems:
+            warn(problem)
         alerts = store.alerts(wanted, unacknowledged=not everything)
         if as_json:
             sys.stdout.writelines(json.dumps(alert.public_fields()) + "\n" for alert in alerts)
             return
         found = print_list(alerts, Paint(sys.stdout), with_quiet=everything or bool(wanted.attentions))
     if not found:
-        print("No alerts." if is_current else "None is stored, but not every log has been checked.")
-
-
-def _bring_up_to_date(wanted: AlertFilter) -> bool:
-    """Reads the logs that no service has read. Returns whether all have now been checked, and warns if not."""
-    problems: list[str] = []
-    try:
-        if not (os.path.exists(store_path()) and ask_service("ping") == "watching"):
-            settings = checked_settings()
-            if logs := list(written_since(discover(settings, warn=problems.append).logs(), wanted.since)):
-                with Store.open(READERS_TIMEOUT) as store:
-                    catch_up(store, logs, settings, problems.append)
-        with Store.existing() as store:
-            unread = [(key, what) for key, what in store.unread_logs() if os.path.exists(key)]
-        problems += (clean(f"Not understood in {abbreviate(key)}: {what}") for key, what in unread)
-    except UserError as error:
-        problems.append(f"The newest activity was not checked. {error}")
-    for problem in problems:
-        warn(problem)
-    return not problems
+        print("None is stored, but not every log has been checked." if problems else "No alerts.")
 
 
 @command.command(epilog="Example: seance-monitor alerts show 3f9a1c")
@@ -134,8 +112,7 @@ command.add_command(unmute_command)
 def report(wanted: AlertFilter, path: str) -> None:
     """Write a Markdown report of the stored sessions and alerts, acknowledged or not."""
     output = OutputFile(path, checked_settings())
-    _bring_up_to_date(wanted)
-    with Store.existing() as store:
+    with current_store(warn, wanted.since) as store:
         sessions = [session for session in store.sessions() if wanted.covers(session.cwd)]
         output.write(alert_report(sessions, store.alerts(wanted), is_filtered=wanted.hides_alerts))
     print(f"Wrote {path}.")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -27,13 +27,9 @@ from seance.configuration import checked_settings
 from seance.indexer.alert_stream import Update
 from seance.indexer.warnings import Warnings
 from seance.reports.markdown import Facts, alert_report
+from seance.reports.progress import ProgressBar
 from seance.reports.terminal import Paint, describe_alert, print_history
 from seance.service.watch import AlertWatch, WatchRequest
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-_LONG_SCAN = 0.5
 
 
 @click.command(epilog="Example: seance-monitor watch --once --project . --fail-on-alert")
@@ -77,7 +73,7 @@ def command(
     watch = AlertWatch(partial(discover, home=home, warn=warnings), settings, options, view, warnings)
     with suppress(BrokenPipeError):
         watch.run()
-    view.end_progress()
+    view.progress.close()
     if report:
         _write_report(watch, options.wanted._replace(since=began) if live_only else options.wanted, report)
     if code := 1 if fail_on_alert and watch.raised_critical else INTERRUPTED if once and not watch.finished else 0:
@@ -100,36 +96,17 @@ class _JsonDisplay:
     """Standard output holds alerts alone."""
 
     def __init__(self) -> None:
-        self._started = time.monotonic()
-        self._bar: Progress | None = None
-
-    def progress(self, done: int, total: int) -> None:
-        if self._bar is None and sys.stderr.isatty() and time.monotonic() - self._started > _LONG_SCAN:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            # No refresh thread: the scan may yet fork.
-            self._bar = Progress(
-                console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
-            )
-            self._bar.add_task("Reading logs", total=total)
-            self._bar.start()
-        if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=done, refresh=True)
-
-    def end_progress(self) -> None:
-        if self._bar:
-            self._bar.stop()
+        self.progress = ProgressBar()
 
     def found(self, clients: list[str], sessions: int | None) -> None:
-        self.end_progress()
+        self.progress.close()
 
     def history(self, alerts: Iterator[Alert]) -> None:
         sys.stdout.writelines(json.dumps(alert.public_fields()) + "\n" for alert in alerts)
         sys.stdout.flush()
 
     def reloaded(self) -> None:
-        self.end_progress()
+        self.progress.close()
         warn("Reloaded the settings.")
 
     def watching(self) -> None:
@@ -146,7 +123,7 @@ class _TextDisplay(_JsonDisplay):
         self._paint = Paint(sys.stdout)
 
     def found(self, clients: list[str], sessions: int | None) -> None:
-        self.end_progress()
+        self.progress.close()
         print(f"Found: {', '.join(clients)}")
         if sessions is not None:
             print(f"Checked {sessions} recorded session(s).")

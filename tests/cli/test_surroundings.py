@@ -98,12 +98,14 @@ def test_a_read_only_store_is_listed_and_left_as_it_is(box, shell, log, what):
     append(log.path, log.bash("sudo new"))
     done = shell(f"chmod a-w {what}; sm alerts")
     assert "sudo ls" in done.stdout
-    assert "The newest activity was not checked" in done.stderr
+    assert "sudo new" in done.stdout
+    assert "it is read-only. Carrying on without it." in done.stderr
     assert "it is read-only" in shell("sm alerts ack --all", code=1).stderr
     assert [path.name for path in box.state.iterdir()] == ["alerts.db"]
 
 
-def test_a_read_only_store_of_the_first_format_is_listed(box, shell):
+def test_a_read_only_store_of_the_first_format_is_listed(box, shell, log):
+    log.path.unlink()
     box.state.mkdir(parents=True)
     with closing(sqlite3.connect(box.state / "alerts.db")) as database:
         database.executescript((Path(__file__).parents[1] / "store/format-1.sql").read_text())

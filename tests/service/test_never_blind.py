@@ -59,7 +59,8 @@ def test_no_alerts_is_said_only_when_every_log_was_checked(box, log):
         locked = box.run("alerts")
     box.configure("[rules")
     misconfigured = box.run("alerts")
-    assert locked.stdout == misconfigured.stdout == "None is stored, but not every log has been checked.\n"
+    assert "sudo ls" in locked.stdout
+    assert misconfigured.stdout == "None is stored, but not every log has been checked.\n"
     assert "is locked" in locked.stderr
     assert "not valid TOML" in misconfigured.stderr
 
