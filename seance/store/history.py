@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
+from itertools import count
 
-from seance.store.rows import LogHistory, SessionRow, StepKind, StepRow, TurnRow
+from seance.store.rows import LOG_SHIFT, WEIGHT_MASK, WEIGHTS, LogHistory, SessionRow, StepKind, StepRow, TurnRow
 
 _STEP_COLUMNS = ", ".join(StepRow._fields)
-_INSERT_STEP = f"INSERT INTO steps (log, {_STEP_COLUMNS}) VALUES (?{', ?' * len(StepRow._fields)})"
+_INSERT_STEP = f"INSERT INTO steps (id, log, {_STEP_COLUMNS}) VALUES (?, ?{', ?' * len(StepRow._fields)})"
 _INSERT_TURN = f"INSERT INTO turns (log, {', '.join(TurnRow._fields)}) VALUES (?{', ?' * len(TurnRow._fields)})"
 _NOTE_RESULT = """
     UPDATE steps SET outcome = iif(?3 = '', outcome, ?3), approval = iif(?4 = '', approval, ?4),
@@ -75,9 +76,12 @@ def _unstored(
 def _add_steps(database: sqlite3.Connection, log: int, steps: Sequence[StepRow]) -> None:
     """One statement indexes them all. A trigger would have FTS5 write a segment for each row."""
     if steps:
-        ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM steps")
-        database.executemany(_INSERT_STEP, [(log, *step) for step in steps])
-        database.execute("INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id > ?", (last,))
+        start, end = log << LOG_SHIFT, (log + 1) << LOG_SHIFT
+        ((last,),) = database.execute("SELECT coalesce(max(id), ?1) FROM steps WHERE id > ?1 AND id < ?2", (start, end))
+        ids = count((last | WEIGHT_MASK) + 1, WEIGHT_MASK + 1)
+        database.executemany(_INSERT_STEP, [(next(ids) | WEIGHTS.get(step.kind, 0), log, *step) for step in steps])
+        index = "INSERT INTO search (rowid, text) SELECT id, text FROM searchable WHERE id > ? AND id < ?"
+        database.execute(index, (last, end))
 
 
 def _delete_steps(database: sqlite3.Connection, ids: Iterable[int]) -> None:

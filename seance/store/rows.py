@@ -15,6 +15,12 @@ class StepKind(StrEnum):
     TITLE = "title"
 
 
+# A step's id holds its log's id, then its order in that log, then its weight in a search. A search can therefore
+# rank sessions from the index alone, where fetching each step that has a common word would take seconds.
+LOG_SHIFT, WEIGHT_MASK = 32, 0b11
+WEIGHTS: dict[str, int] = {StepKind.TITLE: 3, StepKind.PROMPT: 2, StepKind.CHANGE: 1}
+
+
 class StepRow(NamedTuple):
     line: int
     time: float  # 0 for a log that has no times

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from seance.errors import OutputError, UserError, reason
 from seance.paths import make_state_folder, open_private, state_folder
 from seance.store.scrubbing import owe_scrub, scrub_if_owed
+from seance.store.words import split_words
 
 _APPLICATION_ID = 0x53454D4F
 # These are the seconds to wait for another process's write lock. A reader has a person or a status bar waiting.
@@ -84,6 +85,12 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         "ALTER TABLE logs ADD COLUMN session INTEGER REFERENCES sessions",
         "ALTER TABLE logs ADD COLUMN is_helper INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE logs ADD COLUMN written REAL NOT NULL DEFAULT 0",
+        # A session whose logs have gone will never be read again, so what is known of it is carried over.
+        """INSERT INTO sessions (agent, session_id, parent, cwd, title, branch, model, started, last_active)
+            SELECT agent, session_id, '', max(cwd), '', '', max(model), 0, 0 FROM logs GROUP BY agent, session_id""",
+        """UPDATE logs SET session = (
+            SELECT id FROM sessions WHERE agent = logs.agent AND session_id = logs.session_id
+        )""",
         "CREATE INDEX logs_by_history ON logs (session)",
         # A step, a phase or an alert belongs to the turn whose lines hold its own. `rows.py` explains the columns.
         """CREATE TABLE turns (
@@ -102,8 +109,10 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
             log INTEGER NOT NULL REFERENCES logs, line INTEGER NOT NULL, started REAL NOT NULL, phase TEXT NOT NULL
         )""",
         "CREATE INDEX phases_by_line ON phases (log, line)",
-        "CREATE VIEW searchable AS SELECT id, text FROM steps WHERE kind != 'call'",
-        "CREATE VIRTUAL TABLE search USING fts5 (text, content = searchable, content_rowid = id)",
+        "CREATE VIEW searchable AS SELECT id, split_words(text) AS text FROM steps WHERE kind != 'call'",
+        """CREATE VIRTUAL TABLE search USING fts5 (
+            text, content = searchable, content_rowid = id, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
+        )""",
         _mask_again,
     ),
 )
@@ -183,8 +192,12 @@ def verify(path: str) -> None:
 
 def connect(path: str, timeout: float = WRITERS_TIMEOUT) -> sqlite3.Connection:
     """A store that cannot be written is opened for reading, and then refuses each write."""
-    if path == ":memory:":
-        return _connect_for_writing(path, timeout)
+    database = _connect_for_writing(path, timeout) if path == ":memory:" else _connect_to_file(path, timeout)
+    database.create_function("split_words", 1, split_words, deterministic=True)
+    return database
+
+
+def _connect_to_file(path: str, timeout: float) -> sqlite3.Connection:
     if not os.path.exists(path):
         make_state_folder()
         open(path, "ab", opener=open_private).close()
