@@ -9,7 +9,7 @@ from zlib import crc32
 
 from seance.agents import CLIENT_IDS
 from seance.paths import config_file, make_state_folder, remove_file, replace_file, state_folder
-from seance.settings import Settings, SettingsError, parse_settings, read_config
+from seance.settings import HistorySettings, Settings, SettingsError, parse_settings, read_config
 
 SETTLING_TIME = 0.3  # An editor saves in several steps, so the file is read this long after the last.
 MISTAKE_TITLE = "seance-monitor's settings have a mistake"
@@ -36,14 +36,12 @@ def settings_in_force() -> InForce:
     try:
         settings = checked_settings()
     except SettingsError as error:
-        mistake = str(error).rstrip(".")
-        with suppress(SettingsError):
-            if last_good := _last_good():
-                return InForce(parse_settings(last_good, CLIENT_IDS), f"{mistake}. Keeping the old settings.")
-        if values := _without_mistakes():
-            _keep(values)
-            return InForce(_parse(values), f"{mistake}. The rest of the file applies.")
-        return InForce(Settings(), f"{mistake}. The defaults apply.")
+        is_in_doubt = _is_history_in_doubt()
+        settings, instead = _in_place_of_mistaken()
+        if is_in_doubt:
+            settings = settings._replace(history=HistorySettings(is_paused=True))
+            instead += ", but no history is stored until it is fixed"
+        return InForce(settings, f"{str(error).rstrip('.')}. {instead}.")
     with suppress(OSError):
         remove_file(_state_file("reported"))
     return InForce(settings)
@@ -58,6 +56,28 @@ def claim_report(mistake: str, reporter: str, unless_reported: bool = False) -> 
         return False
     _write(path, {cause: [*reporters, reporter]})
     return True
+
+
+def _in_place_of_mistaken() -> tuple[Settings, str]:
+    with suppress(SettingsError):
+        if last_good := _last_good():
+            return parse_settings(last_good, CLIENT_IDS), "Keeping the old settings"
+    if values := _without_mistakes():
+        _keep(values)
+        return _parse(values), "The rest of the file applies"
+    return Settings(), "The defaults apply"
+
+
+def _is_history_in_doubt() -> bool:
+    """Whether `[history]` is mistaken or misspelt, or may be in a file that has never been understood."""
+    from difflib import get_close_matches  # It is needed only after a mistake.
+
+    names = ("history", *HistorySettings._fields)
+    try:
+        parse_settings({k: v for k, v in read_config().items() if get_close_matches(k.lower(), names, cutoff=0.7)}, ())
+    except SettingsError as error:
+        return bool(error.keys) or not _last_good()
+    return False
 
 
 def _parse(values: dict[str, Any]) -> Settings:

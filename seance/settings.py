@@ -14,6 +14,7 @@ from seance.paths import config_file, is_under
 
 AGENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 _STATUS_KEYS = ("mode", "idle_after", "quiet", "read_screen")
+_TABLES = ("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs", "attention", "guard")
 _NOTICE_KINDS = ("needs_input", "failed", "died", "finished", "limit")
 
 
@@ -64,6 +65,13 @@ class NotificationSettings(NamedTuple):
     command: tuple[str, ...] = ()
 
 
+class HistorySettings(NamedTuple):
+    keep_days: float = 180
+    exclude: tuple[str, ...] = ()
+    messages: bool = True
+    is_paused: bool = False  # What the user wants is not known, so no history is added and none is deleted.
+
+
 class Settings(NamedTuple):
     status: AgentSettings = AgentSettings()
     agents: Mapping[str, AgentSettings] = {}
@@ -74,6 +82,7 @@ class Settings(NamedTuple):
     poll: bool = False
     guard: tuple[GuardSetting, ...] = ()
     verify_done: bool = False
+    history: HistorySettings = HistorySettings()
 
     def guard_action(self, rule: str, project: str) -> GuardAction:
         actions = [
@@ -94,7 +103,7 @@ def load_settings(clients: Collection[str], rules: Collection[str] | None = None
 def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
     """Rule names are checked only by callers that pass `rules`: loading those is slow."""
     top = _Table((), values)
-    top.allow("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs", "attention", "guard")
+    top.allow(*_TABLES, "history")
     notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
     roots = top.table("roots").allow(*clients)
@@ -119,6 +128,7 @@ def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Coll
         poll=bool(top.table("logs").allow("poll").switch("poll")),
         guard=tuple(guard),
         verify_done=bool(verify_done),
+        history=_history_settings(top.table("history")),
     )
 
 
@@ -215,6 +225,16 @@ def _notification_settings(table: _Table) -> NotificationSettings:
     settings = NotificationSettings(silenced, command=table.strings("command"))
     finished_after = table.seconds("finished_after", may_be_zero=True)
     return settings if finished_after is None else settings._replace(finished_after=finished_after)
+
+
+def _history_settings(table: _Table) -> HistorySettings:
+    days = table.allow("keep_days", "exclude", "messages").values.get("keep_days", HistorySettings().keep_days)
+    if not (type(days) in (int, float) and 0 <= days <= 36500):
+        table.reject("keep_days", f"must be a number of days from 0 to 36500, not {days!r}")
+    exclude = tuple(table.absolute("exclude", folder) for folder in table.strings("exclude"))
+    if pattern := next((folder for folder in exclude if "*" in folder), None):
+        table.reject("exclude", f"takes folders, not a pattern such as {pattern!r}. Name the folder above them")
+    return HistorySettings(days, exclude, table.switch("messages") is not False)
 
 
 def _agent(name: str, table: _Table, defaults: AgentSettings, clients: Collection[str]) -> AgentSettings:
