@@ -14,9 +14,9 @@ from seance.observer.positions import ReadPositions
 from seance.observer.project import in_project
 from seance.observer.request import AMBIGUOUS, NO_MATCH, DeclinedError, Request
 from seance.observer.schema import Reply
-from seance.observer.worktrees import other_worktrees
 from seance.sessions.ids import find_pinned, resolve_pin
 from seance.text import clean_name
+from seance.worktrees import other_worktrees
 
 _SELF = "SESSION_OBSERVER_SELF"
 _MOST_LISTED, _MOST_ELSEWHERE, _MOST_OPENED = 10, 5, 50

@@ -8,9 +8,9 @@ from pathlib import Path
 from seance.agents import get_client
 from seance.agents.base import Log, LogLayout
 from seance.observer.candidates import RECENT, Candidate, as_candidates
-from seance.observer.worktrees import other_worktrees
 from seance.sessions.continuations import current_first, distinct
 from seance.sessions.discovery import Discovery
+from seance.worktrees import other_worktrees
 
 _WEEK = 7 * 86400
 

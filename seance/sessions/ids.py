@@ -12,7 +12,7 @@ from seance.sessions.continuations import current_first
 from seance.sessions.discovery import Discovery
 from seance.sessions.reader import read_head
 
-_SHORT_ID = 8  # Alerts show this much of an id, from one end or the other.
+SHORT_ID = 8  # Alerts show this much of an id, from one end or the other.
 _EXTENSIONS = re.compile(r"(?:\.[a-z]+)+$")
 
 
@@ -24,7 +24,7 @@ def split_pin(pin: str) -> tuple[str, str]:
 
 
 def names_session(given: str, session_id: str) -> bool:
-    return len(given) >= _SHORT_ID and (session_id.startswith(given) or session_id.endswith(given))
+    return len(given) >= SHORT_ID and (session_id.startswith(given) or session_id.endswith(given))
 
 
 def pin_of_file(log: Log) -> str:
@@ -52,7 +52,7 @@ def resolve_pin(pin: str, discovery: Discovery) -> Pinned:
         or [log for log in files if wanted in (log.path, _stem(log))]
         or [log for log in own if names_session(wanted, log.session_id)]
         or [log for log in logs if log.session_id == wanted]  # a sub-agent that has an id of its own
-        or [log for log in files if not log.subagent and len(wanted) >= _SHORT_ID and _stem(log).endswith(wanted)]
+        or [log for log in files if not log.subagent and len(wanted) >= SHORT_ID and _stem(log).endswith(wanted)]
         or [log._replace(session_id=wanted) for log in own if _recorded_id(log) == wanted]
     )
     if len({log.session_id for log in matches}) != 1:

@@ -52,7 +52,8 @@ class Session(ABC):
     def _take(self, parser: Parser, entry: Entry, when: float, logged: float) -> None:
         """Take one record as having happened at `when`. Its turn keeps the time that was `logged`."""
         record, recorder, project = entry.record or {}, self._recorder, parser.project or self.cwd
-        is_inherited = parser.subagent and parser.is_inherited(record)
+        is_copy = parser.is_inherited(record)
+        is_inherited = is_copy and parser.subagent  # A fork's copies are its history, but a sub-agent's are not.
         if not is_inherited and (usage := parser.usage_of(record)):
             recorder.feed(usage, logged, project)
         if recorder.turn and entry.line > recorder.turn.last_line:
@@ -65,6 +66,8 @@ class Session(ABC):
                 if entry.record is not None:  # A sidecar repeats its calls each time that it is saved.
                     self._begin_turn_at(event, entry.line, when, logged)
                     recorder.feed(event, logged, project)
+                    if recorder.turn and not recorder.turn.ending:
+                        recorder.turn.is_inherited = is_copy
                 self._feed(event, when, event)
 
     def _begin_turn_at(self, event: Event, line: int, when: float, logged: float) -> None:

@@ -66,6 +66,8 @@ class Work(msgspec.Struct, frozen=True):
     project: str
     runs: tuple[RunResult, ...] = ()
     last_edit: Moment | None = None  # of code
+    first_call: int = 0  # a checksum of its id, which a fork's copy of the turn shares
+    is_inherited: bool = False  # The log itself shows that the turn was copied from another session.
 
 
 def receipt_of(own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = ()) -> Receipt:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
 
 from seance.bounded import remember
 from seance.events import (
@@ -74,7 +75,8 @@ class Turn:
         self.started = self.latest = started
         self.ending: TurnEnded | None = None
         self.has_answered = False  # whether the agent has said something since its last call
-        self.calls = 0
+        self.is_inherited = False
+        self.calls = self._first_call = 0
         self.files: dict[str, FileEdit] = {}
         self.runs: dict[str, Run] = {}
         self.last_edit: Moment | None = None  # of code
@@ -158,7 +160,8 @@ class Turn:
         )
         runs = standing(run for run in self.runs.values() if run.has_run_tests)
         last_edit = max(filter(None, [self.last_edit, *code_edits]), default=None)
-        return Work(receipt, clean_name(self._project), tuple(run.result() for run in runs), last_edit)
+        results = tuple(run.result() for run in runs)
+        return Work(receipt, clean_name(self._project), results, last_edit, self._first_call, self.is_inherited)
 
     def receipt(self, helpers: Sequence["Turn"] = ()) -> Receipt:
         """`helpers` are the turns of the sub-agents that worked for it."""
@@ -185,6 +188,7 @@ class Turn:
 
     def _begin_call(self, step: Step) -> None:
         self.calls += 1
+        self._first_call = self._first_call or crc32(step.id.encode(errors="replace"))
         self.has_answered = False
         key = step.id or f"#{self.calls}"
         if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in FILE_TOOLS):

@@ -1,0 +1,36 @@
+"""Finding the session that a pin names, whether or not its log is still there."""
+
+from seance.errors import UserError
+from seance.sessions.discovery import Discovery, cannot_read
+from seance.sessions.ids import SHORT_ID, find_pinned, split_pin
+from seance.sessions.past import parent_of
+from seance.sessions.reader import read_head
+from seance.store import Store
+from seance.store.rows import SessionRow
+from seance.store.sessions import sessions_named
+from seance.text import clean_name
+
+
+def find_session(pin: str, store: Store, discovery: Discovery) -> SessionRow:
+    """The store is asked first. Of a session that is only on disk, just the names and the folder are filled in."""
+    if session := stored_session(pin, store):
+        return session
+    log = find_pinned(pin, discovery)[0]
+    try:
+        parser = read_head(log).parser
+    except OSError as error:
+        raise UserError(cannot_read(log.path, error)) from error
+    session_id, parent, cwd = map(clean_name, (parser.session_id, parent_of(parser), parser.cwd))
+    unstored = SessionRow(parser.client, session_id, "" if parent == session_id else parent, cwd, "", "", "", 0.0, 0.0)
+    return next(iter(sessions_named(store, parser.client, session_id)), unstored)
+
+
+def stored_session(pin: str, store: Store) -> SessionRow | None:
+    client, wanted = split_pin(pin)
+    wanted = clean_name(wanted)
+    matches = sessions_named(store, client, wanted)
+    if not matches and len(wanted) >= SHORT_ID:
+        matches = sessions_named(store, client, wanted, in_part=True)
+    if len(matches) > 1:
+        raise UserError(f"More than one {client} session has the id {wanted}.")
+    return next(iter(matches), None)

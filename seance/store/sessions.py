@@ -1,0 +1,27 @@
+"""Reading the sessions that the store remembers."""
+
+from contextlib import suppress
+
+from seance.store import Store
+from seance.store.rows import SessionRow
+from seance.store.schema import StoreError
+from seance.worktrees import Checkout
+
+SESSION_COLUMNS = ", ".join(f"s.{field}" for field in SessionRow._fields)
+
+
+def sessions_named(store: Store, agent: str, session_id: str, in_part: bool = False) -> list[SessionRow]:
+    """`in_part` lets the id be either end of a session's, and leaves sub-agents out."""
+    either_end = "?2 IN (substr(session_id, 1, length(?2)), substr(session_id, -length(?2))) AND parent = ''"
+    query = (
+        f"SELECT {SESSION_COLUMNS} FROM sessions s WHERE agent = ?1 AND {either_end if in_part else 'session_id = ?2'}"
+    )
+    return list(map(SessionRow._make, store.rows(query, agent, session_id)))
+
+
+def remembered_checkouts() -> list[Checkout]:
+    """Every worktree that a stored session has worked in."""
+    with suppress(StoreError), Store.existing() as store:  # Whatever uses the store next reports the problem.
+        query = "SELECT DISTINCT worktree, repository FROM sessions WHERE repository != ''"
+        return list(map(Checkout._make, store.rows(query)))
+    return []
