@@ -17,7 +17,7 @@ _NOTE_RESULT = """
 # Of a session's logs, the one that was written last describes it. A sub-agent's log only fills what is empty.
 _DESCRIBE = ", ".join(
     f"{name} = iif({name} = '' OR (:{name} != '' AND NOT :is_helper AND :last_active >= last_active), :{name}, {name})"
-    for name in ("parent", "cwd", "title", "branch", "model")
+    for name in ("parent", "cwd", "title", "branch", "model", "worktree", "repository")
 )
 _SAVE_SESSION = f"""
     INSERT INTO sessions ({", ".join(SessionRow._fields)}) VALUES (:{", :".join(SessionRow._fields)})

@@ -74,6 +74,8 @@ class SessionRow(NamedTuple):
     model: str
     started: float
     last_active: float
+    worktree: str = ""  # These two are a `Checkout`. They are kept because a worktree is often removed.
+    repository: str = ""
 
 
 class LogHistory(NamedTuple):

@@ -79,9 +79,11 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         """CREATE TABLE sessions (
             id INTEGER PRIMARY KEY, agent TEXT NOT NULL, session_id TEXT NOT NULL, parent TEXT NOT NULL,
             cwd TEXT NOT NULL, title TEXT NOT NULL, branch TEXT NOT NULL, model TEXT NOT NULL,
-            started REAL NOT NULL, last_active REAL NOT NULL, UNIQUE (agent, session_id)
+            started REAL NOT NULL, last_active REAL NOT NULL,
+            worktree TEXT NOT NULL DEFAULT '', repository TEXT NOT NULL DEFAULT '', UNIQUE (agent, session_id)
         )""",
         "CREATE INDEX sessions_by_time ON sessions (last_active)",
+        "CREATE INDEX sessions_by_parent ON sessions (parent)",
         "ALTER TABLE logs ADD COLUMN session INTEGER REFERENCES sessions",
         "ALTER TABLE logs ADD COLUMN is_helper INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE logs ADD COLUMN written REAL NOT NULL DEFAULT 0",
@@ -92,6 +94,9 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
             SELECT id FROM sessions WHERE agent = logs.agent AND session_id = logs.session_id
         )""",
         "CREATE INDEX logs_by_history ON logs (session)",
+        "CREATE INDEX logs_by_time ON logs (written, session)",
+        # A checksum of each turn that `recap --new` has shown, as the turn stood then.
+        "CREATE TABLE recapped (turn INTEGER PRIMARY KEY)",
         # A step, a phase or an alert belongs to the turn whose lines hold its own. `rows.py` explains the columns.
         """CREATE TABLE turns (
             id INTEGER PRIMARY KEY, log INTEGER NOT NULL REFERENCES logs, first_line INTEGER NOT NULL,
