@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 # This stands in for the home of a user who has none, so that no folder called "~" is made in the current one.
 NO_HOME = "/nonexistent"
 LAUNCHER = "seance-monitor/guard/seance-monitor"  # what the clients' hooks run, below XDG_DATA_HOME
+_TEMPORARY_FOLDERS = ("/tmp/", "/var/tmp/", "/var/folders/", "/dev/shm/")
 
 
 class Home:
@@ -90,6 +91,13 @@ def remove_file(path: str) -> bool:
     except (FileNotFoundError, NotADirectoryError):
         return False
     return True
+
+
+def is_temporary(path: str) -> bool:
+    """Whether it is, or is in, a temporary folder of Linux, macOS or Windows. A log may come from any of them."""
+    path = f"{path.removeprefix('/private')}/"
+    is_runtime = path.startswith("/run/user/") and path.split("/")[3].isdigit()
+    return is_runtime or path.startswith(_TEMPORARY_FOLDERS) or "/AppData/Local/Temp/" in path
 
 
 def is_under(path: str, folder: str) -> bool:

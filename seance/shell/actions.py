@@ -6,16 +6,20 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from seance.paths import is_under
+from seance.paths import is_temporary, is_under
 from seance.text import clean
 
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm|run/user/\d+)(?:/|$)")
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)|/[A-Za-z]:/Users/[^/]+")
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 _LONGEST_QUOTED_WORD = 60
 # These variables switch git's hooks. Git and the package managers are given them even if an earlier command set them.
 ENABLE_HOOKS = ("HUSKY", "LEFTHOOK")
 SKIP_HOOKS = ("SKIP", "HUSKY_SKIP_HOOKS", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE", "SKIP_SIMPLE_GIT_HOOKS")
+# These put other versions of files in place, so the diff after one is no edit by the agent.
+GIT_VERBS_THAT_MOVE_THE_TREE = (
+    *("checkout", "switch", "restore", "reset", "stash", "pull", "merge", "rebase", "revert", "cherry-pick"),
+    *("clone", "clean", "mv", "worktree"),
+)
 MKTEMP = "mktemp"  # This stands in a path for the name that `mktemp` would choose.
 
 
@@ -142,8 +146,7 @@ class Place(NamedTuple):
 
     def is_temporary(self, path: str) -> bool:
         """A project or home that itself lives under /tmp is not scratch space."""
-        is_temporary = bool(_TEMPORARY.match(path)) or "/AppData/Local/Temp/" in path
-        return is_temporary and not is_under(path, self.project) and not is_under(path, self.home)
+        return is_temporary(path) and not is_under(path, self.project) and not is_under(path, self.home)
 
 
 class Action(NamedTuple):

@@ -6,7 +6,7 @@ from collections import Counter
 
 from seance.events import STR_REPLACE, Step
 from seance.known_clients import PROJECT_FOLDERS
-from seance.paths import is_under
+from seance.paths import is_temporary, is_under
 
 _HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)|/\*(?!.*\*/\s*\S)|\*(?:\s|/|$)")
 # extension -> how a line that is only a comment starts
@@ -26,14 +26,13 @@ _NO_TEST_READS = re.compile(
     rf"|(?:{'|'.join(map(re.escape, PROJECT_FOLDERS))})/(?!worktrees/).*|\.gitattributes|\.env\.example"
     r"|(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|CODEOWNERS|TODO|NOTES)(?:\.txt)?)$"
 )
-_SCRATCH = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev)/|.*/\.git/")
 _TRAILING_COMMENT = re.compile(r"""\s(?:#|//) [^'"`]*$""")
 _DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:.*?)"""$')
 _MOST_PAIRS_COMPARED = 250_000
 
 
 def is_scratch(path: str, project: str) -> bool:
-    return bool(_SCRATCH.match(path)) and ("/.git/" in path or not is_under(path, project))
+    return "/.git/" in path or ((is_temporary(path) or path.startswith("/dev/")) and not is_under(path, project))
 
 
 def is_source(path: str, or_data: bool) -> bool:

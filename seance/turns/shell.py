@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, WRITE_FILE, Step
-from seance.shell.actions import Command, FileChange, Kind, Place, resolve
+from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Command, FileChange, Kind, Place, resolve
 from seance.shell.heredocs import lift_heredocs
 from seance.shell.options import Options
 from seance.shell.runners import SHELLS
@@ -15,9 +15,6 @@ from seance.turns.runs import Invocation
 from seance.turns.scopes import Scope, hook_scope, scope_of
 
 _TOOLS = {Kind.WRITE: WRITE_FILE, Kind.DELETE: DELETE_FILE, Kind.MOVE: MOVE_FILE}
-_MOVES_THE_TREE = frozenset(
-    {"checkout", "switch", "restore", "reset", "stash", "pull", "merge", "rebase", "revert", "cherry-pick", "worktree"}
-)
 _QUOTED = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
 _NOT_AN_OPERATOR = re.compile(r"&&\s*|[<>]&|&>")
 _TAKES_THE_STATUS = re.compile(r"\|\||\$\(|`|(?:^|\s)(?:if|while|until|!)\s")
@@ -45,9 +42,13 @@ def read_command(step: Step, project: str) -> Reading:
         tests=_invocation(step.command, commands, written),
         changes=[_as_step(change) for change in action.changes[:_MOST_CHANGES] if _is_an_edit(change)],
         commit=next(("".join(given[:1]).strip().partition("\n")[0] for given in subjects), None),
-        moves_tree=any(command.verb in _MOVES_THE_TREE or command.program == "gh" for command in commands),
+        moves_tree=any(map(_moves_the_tree, commands)),
         may_show_tests=not all(command.program in SHOWS_NO_TESTS or command.piped_from for command in commands),
     )
+
+
+def _moves_the_tree(command: Command) -> bool:
+    return command.program == "gh" or (command.program == "git" and command.verb in GIT_VERBS_THAT_MOVE_THE_TREE)
 
 
 def _is_an_edit(change: FileChange) -> bool:
