@@ -35,7 +35,6 @@ class Alert(NamedTuple):
     log: str
     line: int
     time: float  # the timestamp, or failing that when the log was last written
-    # An alert is saved as a JSON list while its call is open, so a new field goes last and has a default.
     attention: str = Attention.SUMMARY.value
     because: str = ""  # the reason in words, which only people read
     reason: str = Reason.UNCODED.value

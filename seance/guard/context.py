@@ -7,21 +7,30 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
+import msgspec
+
 from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert, RecordPosition
 from seance.events import Outcome, Step, StepEnded
 from seance.guard.failures import note_failure
-from seance.rules.alert_tracker import AlertTracker
+from seance.rules.alert_tracker import AlertTracker, TrackerMemory
 from seance.rules.attention.final import FinalAttention
 from seance.rules.context import SessionContext
-from seance.sessions.reader import Entry, SessionReader, read_head, record_position
+from seance.sessions.reader import Checkpoint, Entry, SessionReader, read_head, record_position
 from seance.settings import RuleSettings
 from seance.store import Store
 from seance.store.schema import StoreError
 
 _LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
 _STORE_TIMEOUT = 0.1
+
+
+class _LastScan(msgspec.Struct):
+    """The part of a scan's saved state that the guard uses."""
+
+    checkpoint: Checkpoint
+    alerts: TrackerMemory
 
 
 class GuardContext:
@@ -69,10 +78,10 @@ class GuardContext:
         if self._reader.source.seek_near_end(window):
             self.is_whole = False
             self._reader.parser.restore(read_head(self._log).parser.save())
-            with suppress(StoreError), Store.existing(_STORE_TIMEOUT) as store:
-                if saved := store.reading_state(self._log):
-                    self._tracker = AlertTracker(self._rules, saved["alerts"])
-                    self._reader.parser.granted = saved["checkpoint"][1].get("granted", [])
+            with suppress(StoreError, msgspec.ValidationError), Store.existing(_STORE_TIMEOUT) as store:
+                saved = msgspec.convert(store.reading_state(self._log), _LastScan)
+                self._tracker = AlertTracker(self._rules, saved.alerts)
+                self._reader.parser.granted = (saved.checkpoint.parser or {}).get("granted", [])
 
     def _read_up_to(self, call: Step) -> None:
         give_up = time.monotonic() + _LOG_LAG

@@ -13,7 +13,7 @@ from seance.agents.base import Log
 from seance.alerts import Alert, RecordPosition, SessionSummary
 from seance.bounded import remember
 from seance.indexer.replay import Replay, Replays
-from seance.rules.alert_tracker import AlertTracker
+from seance.rules.alert_tracker import AlertTracker, TrackerMemory
 from seance.rules.attention.final import ContextOf, FinalAttention
 from seance.rules.attention.in_context import Context
 from seance.rules.turn_alerts import TurnAlerts
@@ -38,7 +38,7 @@ class SavedScan(msgspec.Struct):
     steps: int = 0
     steps_before_last_line: int = 0
     not_understood: dict[str, int] = {}
-    alerts: dict[str, Any] = {}
+    alerts: TrackerMemory = msgspec.field(default_factory=TrackerMemory)
     loops: dict[str, Any] = {}
     attention: dict[str, Any] = {}
 

@@ -54,7 +54,6 @@ def _listen(pill: Pill) -> socket.socket | None:
 
 
 def _address(pill: Pill) -> str:
-    """Monitors of an earlier release may still be running, so this stays as they spell it."""
-    folder, subject = (os.fsencode(text) for text in (state_folder(), f"{pill.pane.socket_path}:{pill.key}"))
-    digests = [f"{crc32(text):08x}{adler32(text):08x}" for text in (folder, subject)]
-    return f"\0seance-monitor/{os.getuid()}/{digests[0]}/pill/{digests[1]}"
+    """The paths are digested, because an address holds only 107 bytes."""
+    subject = os.fsencode(f"{state_folder()}:{pill.pane.socket_path}:{pill.key}")
+    return f"\0seance-monitor/{os.getuid()}/pill/{crc32(subject):08x}{adler32(subject):08x}"

@@ -72,9 +72,13 @@ class CountingReader:
     def __init__(self, log: Log, saved: Progress | None) -> None:
         self.resumes = get_client(log.client).source(log).resumes
         saved = saved if saved and self.resumes else {}
-        self.reader = SessionReader(log, Checkpoint(*saved.get("checkpoint", ())))
+        checkpoint = Checkpoint(*saved.get("checkpoint", ()))
+        fits = get_client(log.client).parser(log).can_restore(checkpoint.parser)
+        self.reader = SessionReader(log, checkpoint if fits else Checkpoint(checkpoint.position))
         line = self.reader.position.line
         self.restarted = self.reader.realign()
+        if not fits:  # The position is the user's, but the parser's memory is only a cache.
+            self.reader.rebuild_parser()
         self.counts = MessageCounts(None if self.restarted else saved.get("tally"))
         if not self.restarted:  # If the client has replaced its last line, that line is counted again.
             self.counts.records -= line - self.reader.position.line

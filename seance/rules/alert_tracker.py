@@ -4,7 +4,8 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
-from typing import Any
+
+import msgspec
 
 from seance.alerts import Alert, RecordPosition, Severity, make_id
 from seance.bounded import remember
@@ -31,7 +32,7 @@ from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
 from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
-from seance.shell.actions import Place, without_stand_in
+from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, without_stand_in
 from seance.shell.screening import may_matter, read_may_matter
 from seance.text import clean, clean_name
 
@@ -39,35 +40,41 @@ _RECENT_COMMANDS, _USES_KEPT, _STEPS_KEPT, _SUBJECT_KEPT = 16, 500, 500, 500
 _BEARS_ON_OPEN_CALLS = (ApprovalAsked, ApprovalAnswered, TurnStarted, TurnEnded)
 _PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 _COMMAND_BYTES, _DETAIL_BYTES, _EVIDENCE_BYTES = 2000, 900, 1500
-# The diff after one of these commands shows earlier work being checked out or moved, not an edit by the agent.
 _MOVES_THE_TREE = re.compile(
-    r"\bgit\b[^|;&\n]{0,200}?\b(?:checkout|switch|restore|reset|stash|pull|merge|rebase|revert|cherry-pick|clone|clean|mv|worktree)\b"
+    rf"\bgit\b[^|;&\n]{{0,200}}?\b(?:{'|'.join(GIT_VERBS_THAT_MOVE_THE_TREE)})\b"
     r"|\bgh pr (?:checkout|merge)|(?:^|[;&] ?)mv "
 )
 _REFUSAL = re.compile(r"(?i)doesn't want to proceed|did not allow|\b(?:rejected|denied|declined|blocked)\b")
 _DENIED = r"['\"`]?: (?:[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted)"
 
 
+class TrackerMemory(msgspec.Struct):
+    """What a tracker needs in order to resume. Once saved, it holds only cleaned text."""
+
+    open: dict[str, list[Alert]] = {}  # by call, the alerts that wait for its result
+    created: dict[str, bool] = {}
+    commands: dict[str, str] = {}
+    uses: dict[str, list[str]] = {}  # by an alert's plain id, when each call was made
+    worktrees: dict[str, list[str]] = {}
+    approvals: Approvals = msgspec.field(default_factory=Approvals)
+
+
 class AlertTracker:
-    """Alerts collect in `raised` and `withdrawn`. What `save` returns holds only cleaned text, and fits in JSON."""
+    """Alerts collect in `raised` and `withdrawn`."""
 
     def __init__(
-        self, settings: Sequence[RuleSettings], saved: dict[str, Any] | None = None, screen: bool = True
+        self, settings: Sequence[RuleSettings], saved: TrackerMemory | None = None, screen: bool = True
     ) -> None:
-        saved = saved or {}
+        self._memory = memory = saved or TrackerMemory()
         self.raised: dict[str, Alert] = {}
         self.withdrawn: set[str] = set()
         self.steps = 0
         self.not_understood: Counter[str] = Counter()
         self._failure: Exception | None = None
         self._settings, self._screen = settings, screen
-        self._open = {call: [Alert(*fields) for fields in alerts] for call, alerts in saved.get("open", {}).items()}
-        self._created: dict[str, bool] = saved.get("created", {})
-        self._commands: dict[str, str] = saved.get("commands", {})
+        self._open, self._created, self._commands = memory.open, memory.created, memory.commands
+        self._uses, self._approvals, self._workspace = memory.uses, memory.approvals, Workspace(memory.worktrees)
         self._numbered: deque[tuple[int, str, str]] = deque(maxlen=_STEPS_KEPT)  # each step's number, call and subject
-        self._uses: dict[str, list[str]] = saved.get("uses", {})  # by an alert's plain id, when each call was made
-        self._workspace = Workspace(saved.get("worktrees", {}))
-        self._approvals = Approvals(saved.get("approvals", {}))
         self._has_pending_alerts = False  # While it is set, the start and end of a turn matter too.
         self._note_pending()
 
@@ -76,16 +83,9 @@ class AlertTracker:
         """The ids of those whose calls may yet get a result."""
         return [alert.id for alerts in self._open.values() for alert in alerts]
 
-    def save(self) -> dict[str, Any]:
+    def save(self) -> TrackerMemory:
         commands = {call: clean(command, 300) for call, command in self._commands.items()}
-        return {
-            "open": self._open,
-            "created": self._created,
-            "commands": commands,
-            "uses": self._uses,
-            "worktrees": self._workspace.worktrees,
-            "approvals": self._approvals.save(),
-        }
+        return msgspec.structs.replace(self._memory, commands=commands)
 
     def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:
         """Judge one record's events. `locate` is called only when a rule will look, which is seldom."""

@@ -1,21 +1,15 @@
 """Requests for approval, for the clients that log them apart from a call's result."""
 
-from typing import Any
+import msgspec
 
 from seance.alerts import RecordPosition
 from seance.bounded import remember
 from seance.events import APPROVAL_GRACE
 
 
-class Approvals:
-    """What `save` returns fits in JSON."""
-
-    def __init__(self, saved: dict[str, Any]) -> None:
-        self.unanswered: dict[str, float] = saved.get("unanswered", {})  # call -> when it was asked for
-        self._by_user: dict[str, bool] = saved.get("by_user", {})
-
-    def save(self) -> dict[str, Any]:
-        return {"unanswered": self.unanswered, "by_user": self._by_user}
+class Approvals(msgspec.Struct):
+    unanswered: dict[str, float] = {}  # call -> when it was asked for
+    by_user: dict[str, bool] = {}
 
     def ask(self, call: str, position: RecordPosition) -> None:
         remember(self.unanswered, call, position.time)
@@ -24,12 +18,12 @@ class Approvals:
         """Only the time that it took tells a person's answer from a rule's."""
         asked = self.unanswered.pop(call, None)
         if asked is not None and position.timestamp and position.time - asked > APPROVAL_GRACE:
-            remember(self._by_user, call, True)
+            remember(self.by_user, call, True)
 
     def take_verdict(self, call: str) -> bool:
         """Forget a call that has ended, and return whether the user answered its request."""
         self.unanswered.pop(call, None)
-        return self._by_user.pop(call, False)
+        return self.by_user.pop(call, False)
 
     def take_unanswered(self) -> list[str]:
         calls, self.unanswered = list(self.unanswered), {}

@@ -1,13 +1,13 @@
 """A log's records as events, from wherever reading last stopped."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 from seance.agents import get_client
 from seance.agents.base import Log, LogLayout, Parser
 from seance.agents.fields import Record
-from seance.agents.sources import Stamp
+from seance.agents.sources import Numbered, Stamp
 from seance.alerts import RecordPosition
 from seance.events import Described, Event, TurnStarted, Unread
 from seance.tail.lines import Position
@@ -61,6 +61,20 @@ class SessionReader:
         if self.position.line < line:
             self.parser.retract()
         return False
+
+    def rebuild_parser(self) -> None:
+        """Bring a new parser up to the position, by feeding it the records that were read before."""
+        earlier, ahead = self._client.source(self.log), self._client.source(self.log)
+        ahead.position = position = self.position
+
+        def up_to_position(records: Iterator[Numbered]) -> Iterator[Numbered]:
+            return takewhile(lambda numbered: numbered[0] <= position.line, records)
+
+        late = {number for number, _ in up_to_position(ahead.records())}  # A source may keep a place for a record.
+        self.parser = self._client.parser(self.log)
+        for number, record in up_to_position(earlier.records()):
+            if number not in late and not isinstance(record, Unread):
+                _parsed(self.parser.feed, record)
 
     def entries(self, until: int | None = None, admit: Callable[[Record], bool] | None = None) -> Iterator[Entry]:
         """New entries, up to about byte `until`. Records that `admit` refuses never reach the parser."""

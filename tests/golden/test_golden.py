@@ -12,7 +12,7 @@ from seance.agents import get_client
 from seance.store.jobs import RULES_VERSION
 from tests.rules.samples import FIRES, ONLY_WARNS, QUIET
 from tests.support import opencode, pi, records
-from tests.support.reading import alerts, log_of, sample_hits
+from tests.support.reading import alerts, sample_hits
 from tests.support.records import SESSION, SHOP, THREAD, TIME, Claude
 from tests.support.samples import conversations
 from tests.support.sandbox import append, eventually
@@ -148,9 +148,3 @@ def test_the_rules_version_moves_with_their_findings(box):
 def test_a_clients_version_moves_with_its_findings(box, logs, client):
     found = [f"{alert.id} {alert.rule} {alert.outcome} line {alert.line}" for alert in alerts(client, logs[client])]
     check_analysis(box, client, get_client(client).analysis_version, found)
-
-
-@pytest.mark.parametrize("client", stored("released-parser-memory"))
-def test_a_parser_keeps_the_names_that_saved_positions_hold(logs, client):
-    released = stored("released-parser-memory")[client].split()
-    assert get_client(client).parser(log_of(client, logs[client])).save().keys() >= set(released)

@@ -17,7 +17,8 @@ class Parser(ABC):
     """Turns one log's records into events.
 
     Public attributes are the parser's whole memory. They hold JSON values only, and no text from a
-    call, because they are stored so that reading can resume at any line.
+    call, because they are stored so that reading can resume at any line. What is stored is a cache:
+    once an attribute is added, renamed or removed, the log is read again.
     """
 
     def __init__(self, log: Log) -> None:

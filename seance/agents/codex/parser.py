@@ -67,7 +67,7 @@ class CodexParser(Parser):
         self.own_history_start = 0
         self.last_said: dict[str, list[Any]] = {}  # role -> [checksum, the kinds of record that have told it...]
         self.questions: dict[str, bool] = {}  # call -> whether a timer may answer in the human's place
-        self.ledger: Record = {}  # the matcher's memory, which saved positions hold under this name
+        self.ledger: Record = {}  # the matcher's memory
         self._matcher = CallMatcher(self.ledger)
         self._running: set[str] = set()
         self._copied_until = 0.0
