@@ -6,9 +6,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from seance.events import Outcome
-from seance.paths import is_under
 from seance.reasons import Attention as Attention
 from seance.reasons import Reason
+from seance.worktrees import Project
 
 
 class Severity(StrEnum):
@@ -103,14 +103,15 @@ class AlertFilter(NamedTuple):
     rules: tuple[str, ...] = ()
     session: str = ""  # the start or the end of its id
     attentions: tuple[str, ...] = ()
+    worktrees: Project | None = None  # `project` in each worktree of its repository
 
     @property
     def hides_alerts(self) -> bool:
         """Whether it can leave out some alerts of a session that it covers."""
-        return self != AlertFilter(self.project)
+        return self != AlertFilter(self.project, worktrees=self.worktrees)
 
     def covers(self, cwd: str) -> bool:
-        return not self.project or is_under(cwd, self.project)
+        return not self.project or (self.worktrees or Project((self.project,))).holds(cwd)
 
     def admits(self, alert: Alert) -> bool:
         recent = self.since is None or alert.time >= self.since

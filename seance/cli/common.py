@@ -16,6 +16,7 @@ from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
 from seance.text import clean
 from seance.text.times import parse_time
+from seance.worktrees import Project
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -24,6 +25,9 @@ home_option = click.option(
     "--home",
     type=click.Path(exists=True, file_okay=False),
     help="Look for logs under this folder instead of the home folder.",
+)
+project_option = click.option(
+    "--project", type=click.Path(), help="Show only sessions under this folder, in any worktree of its repository."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -63,7 +67,7 @@ def filter_options(function: _Function) -> _Function:
         click.option(
             "--since", callback=parse_since, metavar="AGE", help="Show only alerts newer than, say, 24h or 2026-12-01."
         ),
-        click.option("--project", type=click.Path(), help="Show only sessions whose folder is under this one."),
+        project_option,
     ):
         function = option(function)
     return function
@@ -100,8 +104,13 @@ def narrowed(wanted: AlertFilter, rule: tuple[str, ...], session: str, attention
 
 
 def alert_filter(project: str | None, since: float | None, severity: str | None) -> AlertFilter:
-    folder = os.path.abspath(os.path.expanduser(project)) if project else ""
-    return AlertFilter(folder, since, severity == Severity.CRITICAL)
+    wanted = AlertFilter(since=since, critical_only=severity == Severity.CRITICAL)
+    if not project:
+        return wanted
+    from seance.store.sessions import remembered_checkouts  # Most commands have no use for the store.
+
+    folder = os.path.abspath(os.path.expanduser(project))
+    return wanted._replace(project=folder, worktrees=Project.at(folder, remembered_checkouts()))
 
 
 def warn(message: str) -> None:

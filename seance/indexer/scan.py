@@ -23,6 +23,7 @@ from seance.settings import Settings
 from seance.store.jobs import Job, Scan
 from seance.store.rows import LogHistory, SessionRow
 from seance.text import clean, clean_name
+from seance.worktrees import checkout_of
 
 # A long log is read in slices, each committed, so that memory is flat and a kill costs little.
 _SLICE, _STEPS_IN_A_SLICE = 32 * 1024 * 1024, 5000
@@ -195,6 +196,7 @@ class _Scanner:
         replay.add_turns([session.turn] if session.turn else [])
         parent = clean_name(parent_of(parser))
         undated = (log.written or self._job.modified) if session.turn else 0.0  # Some clients log no times.
+        worktree, repository = map(clean_name, checkout_of(parser.cwd))
         row = SessionRow(
             agent=parser.client,
             session_id=(session_id := clean_name(parser.session_id)),
@@ -205,6 +207,8 @@ class _Scanner:
             model=clean(parser.model, 80),
             started=session.started or undated,
             last_active=session.last_event or undated,
+            worktree=worktree,
+            repository=repository,
         )
         turns = (replay.first_line, replay.turns, replay.changes, replay.phases())
         return LogHistory(row, parser.subagent, *turns, steps_from, replay.steps.rows, replay.steps.results)

@@ -1,5 +1,6 @@
 """Reading the sessions that the store remembers."""
 
+import json
 from contextlib import suppress
 
 from seance.store import Store
@@ -25,3 +26,11 @@ def remembered_checkouts() -> list[Checkout]:
         query = "SELECT DISTINCT worktree, repository FROM sessions WHERE repository != ''"
         return list(map(Checkout._make, store.rows(query)))
     return []
+
+
+def is_recapped(store: Store, turn: int) -> bool:
+    return any(list(store.rows("SELECT 1 FROM recapped WHERE turn = ?", turn)))
+
+
+def note_recapped(store: Store, turns: list[int]) -> None:
+    list(store.rows("INSERT OR IGNORE INTO recapped SELECT value FROM json_each(?)", json.dumps(turns)))
