@@ -1,1 +1,1 @@
-"""What carries over from AgentBench: trajectories, and comparing them."""
+"""What carries over from AgentBench: trajectories, comparing them, and the answer of its web route."""

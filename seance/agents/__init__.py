@@ -36,3 +36,8 @@ def get_client(client_id: str) -> Client:
 
 def all_clients() -> list[Client]:
     return [get_client(client_id) for client_id in CLIENT_IDS]
+
+
+def client_name(client_id: str) -> str:
+    """What people call it. An agent that the user has named keeps that name."""
+    return get_client(client_id).name if client_id in CLIENT_IDS else client_id
