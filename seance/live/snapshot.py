@@ -220,7 +220,7 @@ class Survey:
         return self.logs_sharing(path, since, named)
 
     def _logs_of(self, report: SelfReport) -> set[Log]:
-        """A client may keep its status files under one root, and its logs under another."""
+        """The logs of the session that a status file names. They may be under another root than that file."""
         likely = filter(os.path.exists, self._discovery.likely_paths(self.client, report.cwd, report.session_id))
         return set(self.client.logs_of(report)) or set(filter(None, map(self.client.own_log_at, likely)))
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 
 def shipped(name: str) -> Path:
-    """A wheel keeps `wrappers/` and `systemd/` in this package. A checkout keeps them at its top."""
+    """The path of `wrappers` or `systemd`: in this package in a wheel, and at the top of a checkout."""
     packaged = Path(__file__).parent / name
     return packaged if packaged.exists() else Path(__file__).parents[2] / name
 
 
 def own_command() -> list[str]:
-    """By absolute path, so that it works whatever PATH holds."""
+    """The command line that runs seance-monitor. Its path is absolute, so that it works whatever PATH holds."""
     script = Path(sys.executable).with_name("seance-monitor")
     return [str(script)] if os.access(script, os.X_OK) else [sys.executable, "-E", "-P", "-m", "seance"]

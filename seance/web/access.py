@@ -1,6 +1,9 @@
 """Who may come in. Other users and other web pages can reach a loopback port, so every request passes through here."""
 
+import os
 import secrets
+import socket
+import sys
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -11,7 +14,6 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seance.paths import make_state_folder, replace_file
-from seance.web.peers import is_own_connection
 
 ADDRESS = "127.0.0.1"
 _SECRET_BYTES = 32
@@ -27,6 +29,10 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_ESTABLISHED = "01"
+_ROOT = 0
+
+Endpoint = tuple[str, int]
 
 
 def new_token() -> str:
@@ -84,7 +90,7 @@ class Gate:
             return _refusal(request, HTTPStatus.FORBIDDEN, "Another site may not use this server.")
         if request.scope["path"].startswith("/static/"):  # These hold nothing private, and the next check is slow.
             return None
-        if not (request.client and is_own_connection(request.client, (ADDRESS, self._port))):
+        if not (request.client and _is_own_connection(request.client, (ADDRESS, self._port))):
             return _refusal(request, HTTPStatus.FORBIDDEN, "The cookie works only for the user who runs the server.")
         return None
 
@@ -108,3 +114,19 @@ def _refusal(request: Request, status: HTTPStatus, message: str) -> Response:
     if request.scope["path"].startswith("/api/"):
         return JSONResponse({"error": message}, status, headers)
     return PlainTextResponse(f"{message}\n", status, headers)
+
+
+def _is_own_connection(peer: Endpoint, server: Endpoint) -> bool:
+    """Whether the peer's socket is this user's or root's, who could read the logs anyway.
+
+    The kernel lists a socket that its owner has closed as root's, so only an established one counts.
+    """
+    wanted = f"{_as_listed(peer)} {_as_listed(server)} {_ESTABLISHED} "
+    with open("/proc/net/tcp", encoding="ascii") as table:
+        row = next((row for row in table if wanted in row), None)
+    return row is not None and int(row.split()[7]) in (os.geteuid(), _ROOT)
+
+
+def _as_listed(endpoint: Endpoint) -> str:
+    address, port = endpoint
+    return f"{int.from_bytes(socket.inet_aton(address), sys.byteorder):08X}:{port:04X}"

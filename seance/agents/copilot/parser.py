@@ -52,7 +52,9 @@ class CopilotParser(LenientParser):
         self.calls: dict[str, str] = {}  # each call that has no result yet -> its kind
         self.fates: dict[str, str] = {}  # call -> its outcome, should the turn be stopped before its result
         self.requests: dict[str, str] = {}  # a request for permission -> its call
-        self.shells: dict[str, str] = {}  # a shell that still runs, or a call that polls it -> the call that began it
+        # A long command's result comes in a later call that polls its shell. This maps the shell's id, and the
+        # polling call's, to the call that ran the command.
+        self.shells: dict[str, str] = {}
         self.was_sent_back = False
         self.approvers: dict[str, str] = {}  # call -> who approved it
         self.helpers: dict[str, str] = {}  # a sub-agent -> the call that began it, until its first task is done

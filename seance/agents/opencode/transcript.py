@@ -151,7 +151,8 @@ def _tool_records(part: Record, began: int, version: str) -> list[Record | Unrea
     state = mapping(part.get("state"))
     if state.get("status") == "pending":  # Its arguments are still being streamed.
         return []
-    # Some versions move the start at each update, but the row's own time stays.
+    # The call's time is the earlier of its start and its row's creation, since some versions reset the start at
+    # each update.
     called = min(filter(None, (_time(state, "start"), amount(part.get("saved")))), default=began)
     call = {"id": part.get("callID"), "tool": part.get("tool")}
     records: list[Record | Unread | None] = [

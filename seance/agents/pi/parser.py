@@ -4,10 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 
 from seance.agents.base import Log
-from seance.agents.fields import Record, amount, embedded, flatten, mapping, mappings, text, unknown_record
+from seance.agents.fields import (
+    Record,
+    amount,
+    decode_record,
+    embedded,
+    flatten,
+    mapping,
+    mappings,
+    text,
+    unknown_record,
+)
 from seance.agents.pi import parent_named_in
-from seance.agents.pi.forks import folders_before
 from seance.agents.scripts import first_calls
+from seance.agents.sources.document import Document
 from seance.agents.tools import Edit, Read, Shell, Steps, ToolTable, Write, steps_of
 from seance.agents.unchecked_calls import LenientParser
 from seance.events import (
@@ -54,6 +64,8 @@ _PASSING_ERROR = re.compile(
 _NESTED_CALLS_KEPT, _NESTED_ERROR_KEPT = 256, 500  # Pi logs no more calls, and no more characters of an error.
 _RETRIES = 3  # Pi's default
 _RETRY_GRACE = 60.0  # A retry is logged only once the model has finished its answer.
+_MOST_ANCESTORS = 8
+_LONGEST_HEADER = 16 * 1024
 
 
 class PiParser(LenientParser):
@@ -80,7 +92,7 @@ class PiParser(LenientParser):
             case "session":
                 self._work_in(text(record.get("cwd")))
                 self.session_id = text(record.get("id")) or self.session_id
-                self.origins = folders_before(record)
+                self.origins = _folders_before(record)
                 return [Described(opened=self.time_of(record))]
             case "message":
                 events = self._message(mapping(record.get("message")))
@@ -222,3 +234,14 @@ def _command_result(call: str, output: str, is_error: bool) -> StepEnded:
         return StepEnded(call, Outcome.NOT_RUN, output)
     printed = printed._replace(text=output[: end.start()], exit_code=int(end[1]) if end[1] else None)
     return StepEnded(call, Outcome.FAILED, output, printed=printed)
+
+
+def _folders_before(header: Record) -> list[tuple[str, str]]:
+    """For each ancestor that is still there, the nearest first: when it was forked, and its folder."""
+    found: list[tuple[str, str]] = []
+    while (path := text(header.get("parentSession"))) and len(found) < _MOST_ANCESTORS:
+        parent = mapping(decode_record(Document(path).read(_LONGEST_HEADER).partition(b"\n")[0]))
+        if folder := text(parent.get("cwd")):
+            found.append((text(header.get("timestamp")), folder))
+        header = parent if folder else {}
+    return found
