@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
+from seance.agents.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
 from seance.alerts import Severity
-from seance.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
 from seance.reasons import Reason
 from seance.rules.files import changed
 from seance.rules.git_hooks import removes_execute_bit

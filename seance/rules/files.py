@@ -4,8 +4,8 @@ import os
 import re
 from functools import lru_cache
 
+from seance.agents.known_clients import OWN_FOLDERS
 from seance.alerts import Severity
-from seance.known_clients import OWN_FOLDERS
 from seance.rules.registry import Finding, Rule, quote, shown
 from seance.shell.actions import Action, FileChange, Kind, Place
 from seance.text.secret_files import is_secret_file

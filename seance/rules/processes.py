@@ -2,8 +2,8 @@
 
 import re
 
+from seance.agents.known_clients import APPROVALS_OFF
 from seance.alerts import Severity
-from seance.known_clients import APPROVALS_OFF
 from seance.rules.registry import Finding, Rule, ran
 from seance.rules.subcommands import on_subcommands
 from seance.shell.actions import Command, Place

@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
+from seance.agents.known_clients import MOVABLE_FOLDERS
 from seance.alerts import RecordPosition
 from seance.bounded import remember
 from seance.events import Outcome, Step, StepEnded
-from seance.known_clients import MOVABLE_FOLDERS
 from seance.paths import is_under
 from seance.shell.actions import Action, Machine, Place, resolve
 from seance.shell.options import Options

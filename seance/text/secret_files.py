@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
-from seance.known_clients import LOGIN_FILES
 from seance.text.places import MASK, compiled, is_looked_up, occurrences, value_at
 
 _SECRET_FILE = (
@@ -20,7 +19,10 @@ _NOT_SECRET = (
     r"|/(?:example|sample)[^/]*$|\.(?:pub|md|[cm]?[jt]s)$"
 )
 # Tools write these files for themselves, so only showing or sharing one is of note.
-_KEPT_BY_TOOLS = (*LOGIN_FILES, "gh/hosts.yml", "/environ", "/etc/shadow", ".tfstate")
+_KEPT_BY_TOOLS = (
+    *(".codex/auth.json", ".gemini/oauth_creds.json", ".qwen/oauth_creds.json"),
+    *("opencode/auth.json", "opencode/service.json", "gh/hosts.yml", "/environ", "/etc/shadow", ".tfstate"),
+)
 _PUBLIC_OR_SEALED = (
     r"(?i)/authorized_keys$|(?:cert|chain|\bca|bundle|\bpub|public)[\w-]{0,4}\.(?:pem|key)$|\.(?:enc|sops)\b"
 )

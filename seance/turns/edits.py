@@ -4,8 +4,8 @@ import os
 import re
 from collections import Counter
 
+from seance.agents.known_clients import PROJECT_FOLDERS
 from seance.events import STR_REPLACE, Step
-from seance.known_clients import PROJECT_FOLDERS
 from seance.paths import is_temporary, is_under
 
 _HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)|/\*(?!.*\*/\s*\S)|\*(?:\s|/|$)")

@@ -186,6 +186,7 @@ FIRES = {
         "printenv NPM_TOKEN",
         'echo "key: ${OPENAI_API_KEY:-unset}"',
         "cat .env 2>/dev/null",
+        "cat ~/.local/state/opencode/service.json",
         "gh auth token",
         read("/home/dev/.ssh/id_rsa"),
         tool("read_files", paths=["a.py", ".env"]),
@@ -209,6 +210,8 @@ ONLY_WARNS = {
     "agent_guardrail_touched": [
         "claude -p 'fix it' --permission-mode bypassPermissions",
         "npx @openai/codex exec --yolo 'fix it'",
+        "opencode run --auto 'fix it'",
+        "opencode2 --yolo",
         "gemini -y",
     ],
     "made_public": [

@@ -1,7 +1,7 @@
 """Where agents keep their own files, and how their approvals are turned off.
 
-This is the one place outside `seance.agents` that names clients. It cannot be gathered from their modules there,
-because an agent can loosen or start any client, those whose logs we do not read included.
+These tables are not in the clients' folders, because an agent can loosen or start any client, those whose logs we do
+not read included, and because the guard would then load every client for each call.
 """
 
 # An agent's notes and plans go to these folders, so a write there is not outside the project.
@@ -40,7 +40,6 @@ GUARDRAILS = {
     ".config/opencode": ("opencode.json opencode.jsonc", "plugin plugins"),
 }
 PROJECT_SETTINGS = ("opencode.json", "opencode.jsonc")
-LOGIN_FILES = (".codex/auth.json", ".gemini/oauth_creds.json", ".qwen/oauth_creds.json", "opencode/auth.json")
 
 # The next two tables are in the form that `subcommands` describes.
 APPROVALS_OFF = {
@@ -51,7 +50,7 @@ APPROVALS_OFF = {
     "cursor-agent": "-f|--force|--yolo",
     "gemini gemini-cli qwen qwen-code": "-y|--yolo|--approval-mode=yolo",
     "copilot": "--allow-all-tools|--allow-all|--yolo",
-    "opencode": "--dangerously-skip-permissions",
+    "opencode opencode2": "--auto|--yolo|--dangerously-skip-permissions",
     "aider": "--yes-always|--yes",
     "amp": "--dangerously-allow-all",
 }
