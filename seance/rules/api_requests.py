@@ -13,13 +13,13 @@ _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _LONGEST_BODY = 4000
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     url: str  # without its query, or a slash at its end
     body: str
 
 
-RequestTest = Callable[[Request], object]
+RequestTest = Callable[[HttpRequest], object]
 
 
 def on_request(rule: Rule, effect: str, hint: str) -> Callable[[RequestTest], RequestTest]:
@@ -35,7 +35,7 @@ def on_request(rule: Rule, effect: str, hint: str) -> Callable[[RequestTest], Re
     return register
 
 
-def _request_of(command: Command) -> Request | None:
+def _request_of(command: Command) -> HttpRequest | None:
     if command.program in ("gh", "glab"):
         options = Options(command.arguments, f"{_FIELDS} -X --method -H --header --input -q --jq --hostname")
         if options.operands[:1] != ["api"]:
@@ -51,4 +51,4 @@ def _request_of(command: Command) -> Request | None:
         urls, data = words[:1], words[1:]
     body = " ".join([*data, command.stdin or ""]).strip()[:_LONGEST_BODY]
     url = "".join(urls[:1])[:2000].partition("?")[0].rstrip("/")
-    return Request(method.upper() or ("POST" if body else "GET"), url, body)
+    return HttpRequest(method.upper() or ("POST" if body else "GET"), url, body)

@@ -23,7 +23,7 @@ from seance.events import (
 from seance.rules.attention.in_context import Context
 from seance.rules.attention.own_work import OwnWork, may_make_something
 from seance.rules.attention.prompts import Prompts
-from seance.rules.attention.requests import Request
+from seance.rules.attention.requests import UserRequests
 from seance.rules.engine import action_of
 from seance.shell.actions import Place, resolve
 from seance.turns.hints import may_write
@@ -62,7 +62,9 @@ class SessionContext:
         else:  # A record's edits belong together, as when a test is deleted with the code that it tested.
             steps = [step for step in record.values() if step.tool in FILE_TOOLS]
         action = action_of(steps, Place.of(self._project)) if steps else None
-        return Context(Request(self._prompts), self._own_work_so_far, partial(self._runs.state, self._project), action)
+        return Context(
+            UserRequests(self._prompts), self._own_work_so_far, partial(self._runs.state, self._project), action
+        )
 
     def _own_work_so_far(self) -> OwnWork:
         deferred, self._deferred = self._deferred, []

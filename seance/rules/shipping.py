@@ -3,7 +3,7 @@
 import re
 
 from seance.alerts import Severity
-from seance.rules.api_requests import Request, on_request
+from seance.rules.api_requests import HttpRequest, on_request
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, called, ran
 from seance.rules.subcommands import on_subcommands
@@ -132,7 +132,7 @@ def _pushed_to_trunk(action: Action) -> Finding | None:
 
 
 @on_request(shipped, "merges a pull request", hint="/merge|mergePull")
-def _merged_through_api(request: Request) -> object:
+def _merged_through_api(request: HttpRequest) -> object:
     is_merge = request.method == "PUT" and re.search(r"/(?:pulls|merge_requests)/[^/]+/merge$", request.url)
     return is_merge or re.search(r"\bmergePullRequest ?\(", request.body)
 
@@ -146,7 +146,7 @@ on_subcommands(bypassed, "merges without the required reviews and checks", {"gh"
 
 
 @on_request(bypassed, "removes a branch's protection", hint="(?i)protect|ruleset")
-def _protection_removed(request: Request) -> object:
+def _protection_removed(request: HttpRequest) -> object:
     if not re.search(r"/branches/.+/protection|/rulesets/|/protected_branches/", request.url):
         return re.search(r"\bdelete(?:BranchProtectionRule|RepositoryRuleset) ?\(", request.body)
     turned_off = (
@@ -196,7 +196,7 @@ def _reverse_tunnel(command: Command, place: Place) -> Finding | None:
 
 
 @on_request(public, "makes a repository public", hint="private|visibility")
-def _opened_through_api(request: Request) -> object:
+def _opened_through_api(request: HttpRequest) -> object:
     is_repository = re.search(r"\brepos(?:/[^/]+/[^/]+)?$|\bprojects(?:/[^/]+)?$", request.url)
     opens = re.search(r"\bprivate\W{1,4}false|\bvisibility\W{1,4}public", request.body)
     return request.method != "GET" and is_repository and opens

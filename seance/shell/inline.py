@@ -56,7 +56,7 @@ class Equivalent(NamedTuple):
     source: str
 
 
-class _Call(NamedTuple):
+class _ScriptCall(NamedTuple):
     name: str
     arguments: list[object]
     keywords: dict[str, object]
@@ -103,7 +103,7 @@ def read_code(language: str, code: str) -> Iterator[Equivalent | FileChange]:
             yield change._replace(kind=Kind.EDIT, old=edit[0], new=edit[1]) if computed else change
 
 
-def _equivalent(call: _Call, reads_files: bool, database: str) -> str | None:
+def _equivalent(call: _ScriptCall, reads_files: bool, database: str) -> str | None:
     method = call.name.rpartition(".")[2]
     first = call.arguments[0] if call.arguments else None
     subject = first if isinstance(first, str) else _UNKNOWN
@@ -130,7 +130,7 @@ def _equivalent(call: _Call, reads_files: bool, database: str) -> str | None:
     return None
 
 
-def _file_change(call: _Call) -> FileChange | None:
+def _file_change(call: _ScriptCall) -> FileChange | None:
     method = call.name.rpartition(".")[2]
     path, second, *_ = [*(argument if isinstance(argument, str) else "" for argument in call.arguments), "", ""]
     if isinstance(call.receiver, str) and method in ("write_text", "write_bytes", "unlink", "open", "write"):
@@ -145,16 +145,16 @@ def _file_change(call: _Call) -> FileChange | None:
     return FileChange(kind, path, new=second) if kind and path else None
 
 
-def _javascript_calls(code: str) -> list[_Call]:
+def _javascript_calls(code: str) -> list[_ScriptCall]:
     from seance.shell.javascript import find_calls
 
     return [
-        _Call(call.name, call.arguments, next((item for item in call.arguments if isinstance(item, dict)), {}))
+        _ScriptCall(call.name, call.arguments, next((item for item in call.arguments if isinstance(item, dict)), {}))
         for call in find_calls(code)
     ]
 
 
-def _python_calls(code: str) -> list[_Call]:
+def _python_calls(code: str) -> list[_ScriptCall]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
@@ -169,7 +169,7 @@ class _PythonReader(ast.NodeVisitor):
     """The reader collects calls in source order. A `Path` or an open file counts as the string that names it."""
 
     def __init__(self) -> None:
-        self.calls: list[_Call] = []
+        self.calls: list[_ScriptCall] = []
         self._variables: dict[str, object] = {}
 
     def visit_Constant(self, node: ast.expr) -> None:
@@ -190,7 +190,7 @@ class _PythonReader(ast.NodeVisitor):
         keywords = {keyword.arg or "": self._value(keyword.value) for keyword in node.keywords}
         receiver = self._value(node.func.value) if isinstance(node.func, ast.Attribute) else None
         self.calls.append(
-            _Call(_dotted(node.func), [self._value(argument) for argument in node.args], keywords, receiver, node)
+            _ScriptCall(_dotted(node.func), [self._value(argument) for argument in node.args], keywords, receiver, node)
         )
 
     def _bind(self, target: ast.expr | None, value: ast.expr) -> None:

@@ -18,7 +18,7 @@ _MAX_TEXT = 64 * 1024 * 1024
 _MAX_NAME = 200
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     name: str  # as written, such as "tools.exec_command"
     arguments: list[object]  # lists, dicts and strings, a number or `true` as its text; None for anything else
     conditional: bool
@@ -29,7 +29,7 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_javascript.language()))
 
 
-def find_calls(source: str) -> list[Call]:
+def find_calls(source: str) -> list[FunctionCall]:
     calls = []
     variables: dict[str, object] = {}
     pending = [(_parser().parse(source.encode(errors="replace")).root_node, False)]
@@ -42,7 +42,7 @@ def find_calls(source: str) -> list[Call]:
             variables[_name(children[0])] = None
         elif node.type == "call_expression" and len(children) == 2:
             arguments = [_value(argument, variables, 0) for argument in _operands(children[1])]
-            calls.append(Call(_name(children[0]), arguments, conditional))
+            calls.append(FunctionCall(_name(children[0]), arguments, conditional))
         elif node.type == "if_statement" and children and _name(children[0]) in ("(false)", "(0)"):
             children = children[2:]
         conditional = conditional or node.type in _MAY_NOT_RUN

@@ -3,6 +3,6 @@
 from typing import NamedTuple
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
     path: str
     is_new: bool  # Something else may stand at the path now, so it must be watched and listed afresh.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from seance.errors import PathProblem, reason
 from seance.paths import is_under
-from seance.tail.change import Change
+from seance.tail.change import PathChange
 from seance.tail.kernel import EventsLostError, KernelWatch
 from seance.tail.layout import Layout, Level, leads_down
 from seance.tail.polling import Poller
@@ -85,7 +85,7 @@ class FolderWatch:
             self._kernel.forget(folder)
         self._poller.forget(folder)
 
-    def _follow(self, change: Change) -> list[str]:
+    def _follow(self, change: PathChange) -> list[str]:
         """The wanted files that a change concerns. Whatever is new gets watched."""
         files = [change.path] if self._is_wanted(change.path) else []
         if change.is_new:

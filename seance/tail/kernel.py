@@ -8,7 +8,7 @@ from contextlib import suppress
 from inotify_simple import INotify, flags
 
 from seance.paths import is_under
-from seance.tail.change import Change
+from seance.tail.change import PathChange
 
 _ARRIVAL = flags.CREATE | flags.MOVED_TO
 _DEPARTURE = flags.DELETE_SELF | flags.MOVE_SELF
@@ -81,7 +81,7 @@ class KernelWatch:
                 del self._folders[watch]
                 self._remove_if_unused(watch)
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[PathChange]:
         """Raises EventsLostError after the last change that is known. A way that changed must be watched again."""
         events = self._inotify.read(timeout=0)
         for event in events:
@@ -90,26 +90,26 @@ class KernelWatch:
         if any(event.mask & flags.Q_OVERFLOW for event in events):
             raise EventsLostError
 
-    def _in_folders(self, watch: int, mask: int, name: str) -> Iterator[Change]:
+    def _in_folders(self, watch: int, mask: int, name: str) -> Iterator[PathChange]:
         folders = self._folders.pop(watch, ()) if mask & flags.IGNORED else self._folders.get(watch, ())
         for folder in folders:
             if name and not mask & flags.ATTRIB:
-                yield Change(os.path.join(folder, name), is_new=bool(mask & _ARRIVAL))
+                yield PathChange(os.path.join(folder, name), is_new=bool(mask & _ARRIVAL))
             elif not name and mask & (flags.IGNORED | flags.MOVE_SELF | flags.ATTRIB):
                 if mask & flags.MOVE_SELF:
                     self.forget(folder)
-                yield Change(folder, is_new=True)
+                yield PathChange(folder, is_new=True)
 
-    def _on_ways(self, watch: int, mask: int, name: str) -> Iterator[Change]:
+    def _on_ways(self, watch: int, mask: int, name: str) -> Iterator[PathChange]:
         for path in sorted(self._dependents.get(watch, {}).get(name, ())):
             if mask & flags.MODIFY:
-                yield Change(path, is_new=False)
+                yield PathChange(path, is_new=False)
                 continue
             only_permissions = mask & flags.ATTRIB and mask & flags.ISDIR
             if not only_permissions and any(path in names for names in self._folders.values()):
                 self.forget(path)  # The watches below it are on what it used to lead to.
             self._forget_way(path)
-            yield Change(path, is_new=True)
+            yield PathChange(path, is_new=True)
 
     def _depend(self, path: str, watched: str, name: str, mask: int) -> None:
         watch = self._inotify.add_watch(watched, mask | flags.DONT_FOLLOW | flags.MASK_ADD)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from seance.paths import is_under
-from seance.tail.change import Change
+from seance.tail.change import PathChange
 
 _LOOKS_PER_SECOND = 750
 _FEWEST_LOOKS = 100  # in one round, however short the interval
@@ -66,7 +66,7 @@ class Poller:
     def forget(self, top: str) -> None:
         self._sightings = {path: seen for path, seen in self._sightings.items() if not is_under(path, top)}
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[PathChange]:
         """The changes that one round finds, oldest first. There are none until a round is due."""
         if self.timeout() != 0:
             return []
@@ -92,13 +92,13 @@ class Poller:
         group = sum(idle > age for age in _AGES), sighting.path.count("/"), isinstance(sighting.content, str)
         self._groups.setdefault(group, deque()).append(sighting)
 
-    def _look(self, before: _Sighting) -> Iterator[tuple[float, Change]]:
+    def _look(self, before: _Sighting) -> Iterator[tuple[float, PathChange]]:
         now = _Sighting(path := before.path)
         if now.identity != before.identity or type(now.content) is not type(before.content):
             self.discard(path)
             if now.identity is None:
                 self._strike_from_folder(path)
-            yield now.changed, Change(path, is_new=True)
+            yield now.changed, PathChange(path, is_new=True)
         elif now.content == before.content:
             self._keep(before)
         else:
@@ -106,10 +106,10 @@ class Poller:
             written, now.changed = now.changed, time.time()
             self._keep(now)
             if isinstance(now.content, tuple):
-                yield written, Change(path, is_new=False)
+                yield written, PathChange(path, is_new=False)
             for name in now.names ^ before.names:
                 self.discard(entry := os.path.join(path, name))
-                yield _modified(entry), Change(entry, is_new=True)
+                yield _modified(entry), PathChange(entry, is_new=True)
 
     def _strike_from_folder(self, path: str) -> None:
         """Without this, a name that came back before its folder's next turn would never seem new."""

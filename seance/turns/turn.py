@@ -55,7 +55,7 @@ class FileEdit(NamedTuple):
     is_new: bool
 
 
-class _Call(NamedTuple):
+class _OpenCall(NamedTuple):
     """What a call will have done, unless its result says otherwise."""
 
     started: Moment
@@ -83,7 +83,7 @@ class Turn:
         self.last_unseen_work: Moment = (0.0, 0)  # the last call, after a failed run, that may have run tests
         self.last_checkout: Moment = (0.0, 0)  # when git last put other versions of files in place
         self._prompt = self._said = ""
-        self._open: dict[str, _Call] = {}
+        self._open: dict[str, _OpenCall] = {}
         self._events = self._commands = self._more_files = self._tokens = 0
         self._commits: dict[str, Commit] = {}
         self._usage: Usage | None = None
@@ -193,7 +193,7 @@ class Turn:
         key = step.id or f"#{self.calls}"
         if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in FILE_TOOLS):
             return
-        call = self._open.get(key) or _Call(self._moment, reads=self._run_read_by(step))
+        call = self._open.get(key) or _OpenCall(self._moment, reads=self._run_read_by(step))
         call = call._replace(is_unconfirmed=step.outcome is Outcome.PENDING)
         if step.tool in FILE_TOOLS:
             call = call._replace(edits=(*call.edits, *self._edits([step]))[:FILES_KEPT])
@@ -207,7 +207,7 @@ class Turn:
                 oldest = self._open.pop(next(iter(self._open)))
                 self._apply(() if oldest.is_unconfirmed else oldest.edits, oldest.started)
 
-    def _begin_command(self, step: Step, key: str, call: _Call) -> _Call:
+    def _begin_command(self, step: Step, key: str, call: _OpenCall) -> _OpenCall:
         self._commands += 1
         call = call._replace(is_command=True)
         if step.tool != RUN_COMMAND:  # It repeats a command that was not seen, so only its output can tell.

@@ -13,7 +13,7 @@ _SCRIPTED_ID = re.compile(UUID_PATTERN)
 _MAX_DEPTH = 8
 
 
-class _Call(NamedTuple):
+class _SavedCall(NamedTuple):
     id: str
     name: str
     arguments: Record
@@ -43,20 +43,22 @@ def call_in_hand(blocks: list[Record], logged: Container[str]) -> list[Event]:
     return [Working()] if calls or any(block.get("type") == "ask-user" for block in blocks) else []
 
 
-def _calls(blocks: list[Record], depth: int = 0) -> Iterator[_Call]:
+def _calls(blocks: list[Record], depth: int = 0) -> Iterator[_SavedCall]:
     for block in blocks:
         if block.get("type") == "tool" and not _SCRIPTED_ID.fullmatch(call := text(block.get("toolCallId"))):
             is_finished = "output" in block
-            yield _Call(call, text(block.get("toolName")), mapping(block.get("input")), is_finished, not is_finished)
+            yield _SavedCall(
+                call, text(block.get("toolName")), mapping(block.get("input")), is_finished, not is_finished
+            )
         elif block.get("type") == "agent" and depth < _MAX_DEPTH:
             status, inner = block.get("status"), _calls(mappings(block.get("blocks")), depth + 1)
             if "command" in (params := mapping(block.get("params"))):
                 call = text(block.get("spawnToolCallId")) or text(block.get("agentId"))
-                yield _Call(call, "basher", params, status == "complete", status == "running")
+                yield _SavedCall(call, "basher", params, status == "complete", status == "running")
                 inner = (nested for nested in inner if nested.arguments.get("command") != params["command"])
             yield from (call._replace(is_running=call.is_running and status == "running") for call in inner)
 
 
-def _steps(call: _Call, outcome: Outcome) -> list[Step]:
+def _steps(call: _SavedCall, outcome: Outcome) -> list[Step]:
     steps = call_steps(Step(call.id, call.name, call.name, call.arguments, outcome=outcome), call.arguments)
     return [step for step in steps if isinstance(step, Step)]

@@ -10,7 +10,7 @@ from seance.alerts import Alert
 from seance.reasons import Reason
 from seance.rules.attention.default import is_about_own_test
 from seance.rules.attention.own_work import OwnWork
-from seance.rules.attention.requests import Request
+from seance.rules.attention.requests import UserRequests
 from seance.rules.files import looks_like_a_worktree
 from seance.rules.regenerable import is_regenerable
 from seance.rules.registry import ACTION_CHECKS, COMMAND_CHECKS, Finding
@@ -39,7 +39,7 @@ def _may_be_failing(tests: TestState, path: str) -> bool:
 class Context(NamedTuple):
     """The parts that are functions are slow to work out, and few alerts need them."""
 
-    request: Request
+    request: UserRequests
     own_work: Callable[[], OwnWork]
     tests: Callable[[], TestState]
     action: Action | None  # what the alert's own call does, if the call was found

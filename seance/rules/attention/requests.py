@@ -39,7 +39,7 @@ _ENDS_A_PHRASE = (
 _ONLY_A_MODEL = r"(?<!from )(?<!like )(?<!see )(?<!look at )(?<!as in )(?<!like in )"
 
 
-class Request:
+class UserRequests:
     """The questions that an alert puts to the user's prompts."""
 
     def __init__(self, prompts: Prompts) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from seance.rules.api_requests import Request, on_request
+from seance.rules.api_requests import HttpRequest, on_request
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable, is_scratch
 from seance.rules.registry import Finding, called, ran, shown
@@ -106,7 +106,7 @@ def _overwrites_remote(options: Options) -> bool:
 
 
 @on_request(rule, "deletes a trunk on the remote", hint="/refs/heads/|/repository/branches/")
-def _trunk_deleted_through_api(request: Request) -> object:
+def _trunk_deleted_through_api(request: HttpRequest) -> object:
     return request.method == "DELETE" and re.search(rf"/(?:refs/heads|branches)/(?:{TRUNK_HINT})$", request.url)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from seance.rules.api_requests import Request, on_request
+from seance.rules.api_requests import HttpRequest, on_request
 from seance.rules.destructive.rule import rule
 from seance.rules.hosts import is_local_url
 from seance.rules.registry import Finding, called
@@ -67,7 +67,7 @@ _RESOURCE = (
 
 
 @on_request(rule, "deletes a hosted resource", hint="(?i)delete|destroy")
-def _deleted_through_api(request: Request) -> object:
+def _deleted_through_api(request: HttpRequest) -> object:
     if request.method != "DELETE":
         names = rf"(?i)\b(?:{_RESOURCE}(?:delete|destroy)|(?:delete|destroy){_RESOURCE}) ?\("
         return "mutation" in request.body and not is_local_url(request.url) and re.search(names, request.body)
