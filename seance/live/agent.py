@@ -56,6 +56,10 @@ class LiveAgent:
         return (self.report and self.report.cwd) or self.session.cwd or self.launch.top.folder
 
     @property
+    def session_id(self) -> str:
+        return self.session.session_id or (self.report.session_id if self.report else "")
+
+    @property
     def session_ids(self) -> set[str]:
         return {session.session_id for session in self.sessions.copy().values()}  # Other threads ask too.
 

@@ -10,16 +10,17 @@ from seance.events import Seen
 from seance.linux import processes
 from seance.linux.serial_queues import SerialQueues
 from seance.live.agent import LiveAgent
+from seance.live.presence import PresenceRecorder
 from seance.live.rows import AgentRow, in_order, row_of, rows_of
 from seance.live.saved_rows import dead_rows, forget_dead, keep_dead
 from seance.live.snapshot import is_at_home
 from seance.live.table import LiveTable
-from seance.live.waits import WaitRecorder
 from seance.live.wrapped import WrappedLaunch
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import Change
 from seance.settings import Settings
-from seance.store import OpenCount, Store
+from seance.store import Store
+from seance.store.live import stays_of_launch
 
 _STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
 
@@ -30,12 +31,11 @@ class LiveOverview:
     def __init__(self, discovery: Discovery, settings: Settings, store: Store, news_since: float) -> None:
         self._discovery, self._store = discovery, store
         self.table = LiveTable(discovery, settings, news_since)
-        self._queues, self._waits = SerialQueues(), WaitRecorder(store)
+        self._queues, self._presence = SerialQueues(), PresenceRecorder(store)
         self._looking: set[LiveAgent] = set()
         self._seen: SimpleQueue[tuple[LiveAgent, Seen | None, float]] = SimpleQueue()
         self._has_seen = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
         self._known_pids: set[int] = set()
-        self._counted: tuple[object, list[OpenCount]] = (None, [])
 
     @property
     def descriptors(self) -> list[int]:
@@ -43,9 +43,10 @@ class LiveOverview:
 
     @property
     def deadline(self) -> float | None:
-        return self.table.deadline
+        return min((due for due in (self.table.deadline, self._presence.deadline) if due is not None), default=None)
 
     def close(self) -> None:
+        self._presence.close(time.time())
         self._queues.close()
         self.table.close()
         if not self._looking:  # A look that still hangs will write to it.
@@ -60,7 +61,7 @@ class LiveOverview:
             keep_dead(self._store, row_of(agent)._replace(is_gone=True, note="", limits=()))
         if changes:
             self.forget_resumed()
-        self._waits.note(self.table.agents, now)
+        self._presence.note(self.table.agents, now)
         for agent in self.table.looks_due(now):
             self._start_look(agent, now)
         return changes
@@ -82,29 +83,24 @@ class LiveOverview:
                 self._known_pids.add(process.pid)
 
     def rows(self) -> list[AgentRow]:
+        self._presence.note_sessions(self.table.agents, time.time())
         return list(map(self._with_counts, self.uncounted_rows()))
 
     def uncounted_rows(self) -> list[AgentRow]:
-        """The rows without their alert counts, which take a pass over the whole store."""
         dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
         return in_order([*rows_of(self.table.agents, self._discovery), *dead])
 
     def interruptions(self) -> Interruptions:
-        critical = sum(count.interruptions for count in self._counts() if count.severity == Severity.CRITICAL)
-        return Interruptions(critical, sum(count.interruptions for count in self._counts()) - critical)
+        return self._store.interruptions()
 
     def _is_resumed(self, dead: AgentRow) -> bool:
         return any(dead.session_id in agent.session_ids for agent in self.table.agents)
 
     def _with_counts(self, row: AgentRow) -> AgentRow:
-        own = [count for count in self._counts() if {count.session_id, count.parent_id} & set(row.session_ids)]
-        critical = sum(count.alerts for count in own if count.severity == Severity.CRITICAL)
-        return row._replace(critical=critical, warnings=sum(count.alerts for count in own) - critical)
-
-    def _counts(self) -> list[OpenCount]:
-        if (generation := self._store.generation()) != self._counted[0]:
-            self._counted = generation, self._store.open_counts_by_session()
-        return self._counted[1]
+        """The store knows the sessions that a launch had before this process followed it."""
+        earlier = [stay.session_id for stay in stays_of_launch(self._store, row.pid, row.launched)] if row.pid else []
+        counts = self._store.open_counts({*row.session_ids, *earlier})
+        return row._replace(critical=counts.get(Severity.CRITICAL, 0), warnings=counts.get(Severity.WARNING, 0))
 
     def _start_look(self, agent: LiveAgent, now: float) -> None:
         agent.session.begin_look(now)

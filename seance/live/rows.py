@@ -48,7 +48,7 @@ class AgentRow(NamedTuple):
     terminal: str = ""
     pane: str = ""
     decided_by: str = ""
-    session_ids: tuple[str, ...] = ()  # every session that this launch has had
+    session_ids: tuple[str, ...] = ()  # every session that this launch has been seen in
     tests: str = ""  # the verdict of the open or last turn
     tests_command: str = ""
     context: str = ""  # how full it is
@@ -61,6 +61,7 @@ class AgentRow(NamedTuple):
     warnings: int = 0
     is_gone: bool = False  # Its process has ended.
     pane_variables: tuple[tuple[str, str], ...] = ()  # enough of its environment to reach its pane
+    launched: float = 0.0
 
     @property
     def needs_user(self) -> bool:
@@ -116,7 +117,6 @@ def in_order(rows: list[AgentRow]) -> list[AgentRow]:
 def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
     session, evidence, status = agent.session, agent.match.evidence, status_of(agent)
     ending, message = _ending_and_message(session, status)
-    session_id = session.session_id or (agent.report.session_id if agent.report else "")
     bound = f". Bound because {evidence}" if session.log.path else ""
     pane = next(iter(agent.panes), None)
     receipt = session.latest_receipt()
@@ -127,9 +127,10 @@ def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
         cwd=clean_name(agent.cwd),
         state=status.state,
         since=session.since or (agent.report and agent.report.since) or agent.launch.top.started,
+        launched=agent.launch.top.started,
         tool=clean(status.doing, 200),
         note=clean("; ".join(filter(None, _notes(agent, status))), 200),
-        session_id=clean_name(session_id),
+        session_id=clean_name(agent.session_id),
         log=session.log.path,
         ending=ending,
         message=clean(message, 300),
@@ -145,7 +146,7 @@ def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
         receipt=tuple(receipt_lines(receipt)) if receipt else (),
         limits=limits_of(session, time.time(), (other.session for other in others)),
         decided_by=clean(f"{session.decided_by or 'the launch'}{bound}"),
-        session_ids=tuple(filter(None, map(clean_name, {session_id, *agent.session_ids}))),
+        session_ids=tuple(filter(None, map(clean_name, {agent.session_id, *agent.session_ids}))),
     )
 
 

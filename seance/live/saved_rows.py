@@ -1,49 +1,49 @@
 """Rows as text: for the store, where a dead agent's stays until it is dismissed or resumed, and for the socket."""
 
 import json
+import time
 from collections.abc import Iterable
+from typing import Any
 
-from seance.events import Ending, Limit, State
+import msgspec
+
 from seance.live.rows import AgentRow
+from seance.sessions.past import Phase
 from seance.store import Store
-
-_DEAD = "dead agent "
-_DEAD_KEPT = 50
+from seance.store.live import DeadAgent, LivePhase, dead_agents, drop_dead_agent, keep_dead_agent, keep_phase
 
 
 def rows_to_text(rows: Iterable[AgentRow]) -> str:
-    return json.dumps([row._asdict() for row in rows])
+    return json.dumps([row._asdict() for row in rows])  # msgspec refuses a log's path that is not UTF-8.
 
 
 def rows_from_text(text: str) -> list[AgentRow]:
-    """Another version may have written the text, so a field that is unknown here is left out."""
-    rows = (AgentRow(**{name: row[name] for name in AgentRow._fields if name in row}) for row in json.loads(text))
-    return [
-        row._replace(
-            state=State(row.state),
-            ending=row.ending and Ending(row.ending),
-            receipt=tuple(row.receipt),
-            limits=tuple(Limit(*limit) for limit in row.limits),
-            session_ids=tuple(row.session_ids),
-            pane_variables=tuple((name, value) for name, value in row.pane_variables),
-        )
-        for row in rows
-    ]
+    return list(map(_row_from, json.loads(text)))
 
 
 def dead_rows(store: Store) -> list[AgentRow]:
-    return [row for text in store.bookmarks(_DEAD) for row in rows_from_text(text)]
+    return [_row_from(json.loads(text)) for text in dead_agents(store)]
 
 
 def keep_dead(store: Store, row: AgentRow) -> None:
-    store.set_bookmark(_bookmark(row), rows_to_text([row]))
-    forget_dead(store, sorted(dead_rows(store), key=lambda dead: dead.since or 0)[:-_DEAD_KEPT])
+    text = json.dumps(row._asdict())
+    keep_dead_agent(store, DeadAgent(row.agent, row.session_id, row.cwd, _pid_in_key(row), row.since or 0.0, text))
 
 
 def forget_dead(store: Store, rows: Iterable[AgentRow]) -> None:
+    """Each has waited for the user until now, and the timeline keeps that."""
     for row in rows:
-        store.remove_bookmark(_bookmark(row))
+        if died := row.since:
+            wait = LivePhase(row.agent, row.session_id, row.cwd, row.pid or 0, Phase.WAITING, died, died, time.time())
+            keep_phase(store, wait)
+        drop_dead_agent(store, row.agent, row.session_id, _pid_in_key(row))
 
 
-def _bookmark(row: AgentRow) -> str:
-    return f"{_DEAD}{row.agent} {row.session_id or row.pid}"
+def _pid_in_key(row: AgentRow) -> int:
+    return 0 if row.session_id else row.pid or 0
+
+
+def _row_from(fields: dict[str, Any]) -> AgentRow:
+    """Another version may have written the fields, so one that is unknown here is left out."""
+    known = AgentRow(**{name: fields[name] for name in AgentRow._fields if name in fields})
+    return msgspec.convert(tuple(known), AgentRow)

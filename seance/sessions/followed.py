@@ -201,7 +201,7 @@ class FollowedSession(Session):
         if is_first:
             self._replay(reader, now)
         for entry in reader.entries(admit=self._admit):
-            self.take(reader, entry, now)
+            self._take_entry(reader, entry, now)
         self.cwd = self.cwd or reader.parser.cwd
         self.by_activity = self._settings.mode == "activity" or self._is_strange
         _, size, modified = self._stamp
@@ -211,7 +211,7 @@ class FollowedSession(Session):
         for entry, written in reader.sidecar_entries():
             # A sidecar lags behind the log, so one that is older than the log's last word says nothing.
             if self._last_record_was_own and (not is_first or written + FILE_CLOCK_LAG >= self.last_event):
-                self.take(reader, entry, min(written, now) if is_first else now)
+                self._take_entry(reader, entry, min(written, now) if is_first else now)
         self.last_worked = last_worked
 
     def _replay(self, reader: SessionReader, now: float) -> None:
@@ -224,7 +224,7 @@ class FollowedSession(Session):
             when = max(earliest, min(reader.time_of(entry) or latest, latest))
             if entry.events and self.last_event < launch <= when:
                 self._close_earlier_turn()
-            self.take(reader, entry, when)
+            self._take_entry(reader, entry, when)
         if self.last_event < launch:
             self._close_earlier_turn()
 
@@ -242,10 +242,6 @@ class FollowedSession(Session):
         head = read_head(self.log, self.client)
         self.cwd, self.session_id, self.described = head.parser.cwd, head.parser.session_id, head.described
         self.last_worked = min(parse_time(head.started) or now, now)
-        return self.first_reader()
-
-    def first_reader(self) -> SessionReader:
-        """Where reading begins, and begins again if the log is replaced."""
         return read_last_turn(self.log, self.client)
 
     def _admit(self, record: Record) -> bool:
@@ -254,7 +250,7 @@ class FollowedSession(Session):
         self._last_record_was_own = writer is None or self._owner.pids is None or writer in self._owner.pids
         return self._last_record_was_own
 
-    def take(self, reader: SessionReader, entry: Entry, when: float) -> None:
+    def _take_entry(self, reader: SessionReader, entry: Entry, when: float) -> None:
         """Feed one record's events to the state machine, as having happened at `when`."""
         if entry.events and isinstance(entry.events[0], Unread):
             self._misread += 1
@@ -295,9 +291,6 @@ class FollowedSession(Session):
             self._busy_since = when if self._state is State.IDLE else self._busy_since
             self._state, self.since = status.state, when
         self.decided_by = cause if isinstance(cause, str) else f"its log ({_in_words(type(cause).__name__)})"
-        self.record_change(status, when)
-
-    def record_change(self, status: Status, when: float) -> None:
         last = self._changes[-1].status if self._changes else None
         if last and not last.ended and not status.ended:
             self._changes.pop()

@@ -135,28 +135,14 @@ def read_head(log: Log, client: LogLayout | None = None) -> Head:
 
 def read_last_turn(log: Log, client: LogLayout) -> SessionReader:
     """A reader that stands before the start of the last turn, however long the log is. May raise OSError."""
-    for reader, first_turn in _ever_earlier(log, client):  # noqa: B007 - the last reader serves if none has a turn
-        if first_turn is not None:
-            break
-    return reader
-
-
-def read_since(log: Log, client: LogLayout, since: float) -> SessionReader:
-    """A reader that stands before a turn which began by `since`, or else at the log's start. May raise OSError."""
-    found = (reader for reader, first_turn in _ever_earlier(log, client) if first_turn and first_turn <= since)
-    return next(found, None) or SessionReader(log, client=client)
-
-
-def _ever_earlier(log: Log, client: LogLayout) -> Iterator[tuple[SessionReader, float | None]]:
-    """Readers ever further from the log's end, each with the time of the first turn ahead of it, if there is one."""
     for window in _WINDOWS:
         trial, reader = SessionReader(log, client=client), SessionReader(log, client=client)
         if not trial.source.seek_near_end(window):
-            yield reader, None
-            return
+            break
         reader.source.position = trial.position
-        starts = (entry for entry in trial.entries() if any(isinstance(event, TurnStarted) for event in entry.events))
-        yield reader, next((trial.time_of(entry) for entry in starts), None)
+        if any(isinstance(event, TurnStarted) for entry in trial.entries() for event in entry.events):
+            break
+    return reader
 
 
 def record_position(log: Log, parser: Parser, entry: Entry, modified: float) -> RecordPosition:

@@ -3,12 +3,12 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from seance.agents.base import Log
-from seance.alerts import Alert, AlertFilter, SessionSummary
+from seance.alerts import Alert, AlertFilter, Interruptions, SessionSummary
 from seance.settings import GuardAction
 from seance.store import recording, rulings
 from seance.store.jobs import RULES_VERSION, Job, Scan
@@ -38,14 +38,6 @@ class Change(NamedTuple):
     number: int
     id: str
     is_correction: bool
-
-
-class OpenCount(NamedTuple):
-    session_id: str
-    parent_id: str | None  # of a sub-agent that has a session of its own
-    severity: str
-    alerts: int
-    interruptions: int  # how many of those alerts interrupt
 
 
 class Store:
@@ -203,18 +195,21 @@ class Store:
         with explained(self.path):
             return [(key, next(iter(json.loads(counts)))) for key, counts in rows]
 
-    def open_counts_by_session(self) -> list[OpenCount]:
+    def open_counts(self, session_ids: Iterable[str]) -> dict[str, int]:
+        """By severity, the unacknowledged alerts of these sessions and of their sub-agents."""
         query = f"""
-            SELECT session_id, (
-                SELECT parent FROM logs JOIN sessions ON sessions.id = logs.session WHERE logs.id = log_id
-            ), severity, alerts, interruptions
-            FROM (
-                SELECT session_id, min(log_id) AS log_id, severity, count(DISTINCT id) AS alerts,
-                    count(DISTINCT iif(attention = 'interrupt', id, NULL)) AS interruptions
-                FROM alerts a
-                WHERE {UNACKNOWLEDGED} GROUP BY session_id, severity
-            )"""
-        return list(map(OpenCount._make, self.rows(query)))
+            SELECT severity, count(DISTINCT id) FROM alerts a WHERE {UNACKNOWLEDGED} AND session_id IN (
+                SELECT value FROM json_each(?1)
+                UNION SELECT session_id FROM sessions WHERE parent IN (SELECT value FROM json_each(?1))
+            ) GROUP BY severity"""
+        return dict(self.rows(query, json.dumps(list(session_ids))))
+
+    def interruptions(self) -> Interruptions:
+        query = f"""
+            SELECT count(DISTINCT iif(severity = 'critical', id, NULL)), count(DISTINCT id) FROM alerts a
+            WHERE attention = 'interrupt' AND {UNACKNOWLEDGED}"""
+        ((critical, total),) = self.rows(query)
+        return Interruptions(critical, total - critical)
 
     def acknowledge(self, ids: Sequence[str]) -> None:
         with explained(self.path), transaction(self._database):
@@ -242,13 +237,11 @@ class Store:
         return dict(self.rows("SELECT name, value FROM marks")).get(name)
 
     def set_bookmark(self, name: str, value: str | int) -> None:
-        list(self.rows("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value))
+        self.write(("marks", name), "INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
 
-    def bookmarks(self, prefix: str) -> list[str]:
-        return [value for (value,) in self.rows("SELECT value FROM marks WHERE instr(name, ?) = 1", prefix)]
-
-    def remove_bookmark(self, name: str) -> None:
-        list(self.rows("DELETE FROM marks WHERE name = ?", name))
+    def write(self, subject: Hashable, query: str, *parameters: object) -> None:
+        """A later write with the same subject makes this one needless."""
+        list(self.rows(query, *parameters))
 
     def rows(self, query: str, *parameters: object) -> Iterator[Any]:
         with explained(self.path):

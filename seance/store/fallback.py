@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TypeVar
@@ -29,7 +29,7 @@ class FallbackStore(Store):
         self._retry_due = 0.0
         self._last_stored: int | None = None  # the file's last news when it was copied; None if it could not be read
         self._unstored_jobs: dict[str, Job] = {}
-        self._unstored_bookmarks: dict[str, Callable[[], None]] = {}
+        self._unstored_writes: dict[Hashable, tuple[str, tuple[object, ...]]] = {}
         self._told_early: set[tuple[str, bool]] = set()
         try:
             super().__init__(path or store_path(), timeout)
@@ -62,9 +62,9 @@ class FallbackStore(Store):
         if self._last_stored is None:  # The copy began empty and has read every log, so it has covered this news.
             self._told_early |= {(news.id, news.is_correction) for news in self.changes_after(0, -1)}
         jobs, self._unstored_jobs = self._unstored_jobs, {}
-        bookmarks, self._unstored_bookmarks = self._unstored_bookmarks, {}
-        for name, write in bookmarks.items():
-            self._write_bookmark(name, write)
+        writes, self._unstored_writes = self._unstored_writes, {}
+        for subject, (query, parameters) in writes.items():
+            self.write(subject, query, *parameters)
         return list(jobs.values())
 
     def is_stored(self, change: Change) -> bool:
@@ -84,16 +84,11 @@ class FallbackStore(Store):
             self._unstored_jobs |= {scan.job.log.key: scan.job for scan in scans}
         return again
 
-    def set_bookmark(self, name: str, value: str | int) -> None:
-        self._write_bookmark(name, partial(super().set_bookmark, name, value))
-
-    def remove_bookmark(self, name: str) -> None:
-        self._write_bookmark(name, partial(super().remove_bookmark, name))
-
-    def _write_bookmark(self, name: str, write: Callable[[], None]) -> None:
-        self._write(write)
+    def write(self, subject: Hashable, query: str, *parameters: object) -> None:
+        self._write(partial(super().write, subject, query, *parameters))
         if self.problem:
-            self._unstored_bookmarks[name] = write
+            self._unstored_writes.pop(subject, None)  # They are made again in order.
+            self._unstored_writes[subject] = query, parameters
 
     def _write(self, write: Callable[[], _Result]) -> _Result:
         try:

@@ -1,4 +1,7 @@
-"""Masking again what formats 1 to 3 stored, since their masking let many secrets through."""
+"""Masking again what formats 1 to 3 stored, since their masking let many secrets through.
+
+The waits and dead agents that they kept in `marks` move to their own tables on the way.
+"""
 
 import json
 import re
@@ -15,6 +18,16 @@ _ROW_TEXTS = ("tool", "note", "message", "title", "tests_command", "work")
 _DROP_QUOTES = """
     UPDATE logs SET fingerprint = '', state = CASE WHEN json_valid(state)
         THEN json_remove(state, '$.judge.open', '$.judge.commands', '$.turns', '$.not_understood') ELSE '' END"""
+# A wait was a list of the client, the session's id, the start and the end.
+_MOVE_WAITS = """
+    INSERT OR REPLACE INTO live_phases
+    SELECT agent, id, coalesce((SELECT max(cwd) FROM logs WHERE session_id = wait.id), ''), 0, 'waiting',
+        start, until, until
+    FROM (
+        SELECT json_extract(value, '$[0]') AS agent, json_extract(value, '$[1]') AS id,
+            json_extract(value, '$[2]') AS start, json_extract(value, '$[3]') AS until
+        FROM marks WHERE name LIKE 'wait %' AND json_valid(value)
+    ) wait"""
 
 
 def mask_stored_text(database: sqlite3.Connection) -> None:
@@ -30,13 +43,21 @@ def mask_stored_text(database: sqlite3.Connection) -> None:
         with suppress(ValueError):
             gaps = json.dumps({clean(what): times for what, times in json.loads(counts).items()})
             database.execute("UPDATE logs SET not_understood = ? WHERE id = ?", (gaps, log_id))
-    for name, saved in database.execute("SELECT name, value FROM marks WHERE name LIKE 'dead agent %'").fetchall():
+    _move_dead_agents(database)
+    database.execute(_MOVE_WAITS)
+    database.execute("DELETE FROM marks WHERE name LIKE 'dead agent %' OR name LIKE 'wait %'")
+
+
+def _move_dead_agents(database: sqlite3.Connection) -> None:
+    for (saved,) in database.execute("SELECT value FROM marks WHERE name LIKE 'dead agent %'").fetchall():
         with suppress(ValueError):
-            rows = json.loads(saved)
-            for row in rows:
-                row.update({field: _masked(row[field]) for field in _ROW_TEXTS if field in row})
-                row["receipt"] = list(map(_masked, row.get("receipt", ())))
-            database.execute("UPDATE marks SET value = ? WHERE name = ?", (json.dumps(rows), name))
+            (row,) = json.loads(saved)
+            row.update({field: _masked(row[field]) for field in _ROW_TEXTS if field in row})
+            row.update(cwd=clean_name(row["cwd"]), receipt=list(map(_masked, row.get("receipt", ()))))
+            session_id = row.get("session_id", "")
+            pid = 0 if session_id else row["pid"] or 0
+            fields = (row["agent"], session_id, row["cwd"], pid, row.get("since") or 0, json.dumps(row))
+            database.execute("INSERT OR REPLACE INTO dead_agents VALUES (?, ?, ?, ?, ?, ?)", fields)
 
 
 def _masked_alert(rule: str, path: str | None, command: str | None, detail: str, evidence: str) -> list[str | None]:

@@ -118,6 +118,21 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         """CREATE VIRTUAL TABLE search USING fts5 (
             text, content = searchable, content_rowid = id, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
         )""",
+        "CREATE INDEX interruptions ON alerts (attention, id, severity) WHERE attention = 'interrupt'",
+        # `live.py` explains these three.
+        """CREATE TABLE live_phases (
+            agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL, pid INTEGER NOT NULL, phase TEXT NOT NULL,
+            started REAL NOT NULL, seen REAL NOT NULL, ended REAL, UNIQUE (pid, session_id, phase, started)
+        )""",
+        """CREATE TABLE stays (
+            agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL, pid INTEGER NOT NULL,
+            launched REAL NOT NULL, joined REAL NOT NULL, seen REAL NOT NULL, UNIQUE (pid, session_id)
+        )""",
+        "CREATE INDEX stays_by_session ON stays (session_id)",
+        """CREATE TABLE dead_agents (
+            agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL, pid INTEGER NOT NULL,
+            seen REAL NOT NULL, row TEXT NOT NULL, UNIQUE (agent, session_id, pid)
+        )""",
         _mask_again,
     ),
 )

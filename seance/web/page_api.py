@@ -26,7 +26,7 @@ from seance.web.feed import Feed
 from seance.web.lookout import Lookout
 from seance.web.sessions import Session, conversation, read_session
 from seance.web.shapes import Json
-from seance.web.timeline import Timeline
+from seance.web.timeline import timeline
 
 _SHOWN = {
     "open": AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY)),
@@ -39,7 +39,7 @@ _SHOWN = {
 
 class PageApi:
     def __init__(self, lookout: Lookout, feed: Feed) -> None:
-        self._lookout, self._feed, self._timeline = lookout, feed, Timeline()
+        self._lookout, self._feed = lookout, feed
         self._totals: tuple[object, Json] = (None, {})
         self._dismissed: dict[str, AgentRow] = {}
 
@@ -53,11 +53,10 @@ class PageApi:
         return answer
 
     def timeline(self, asked: inputs.Hours) -> Json:
-        since, rows = time.time() - asked.hours * 3600, self._feed.present.agents or []
-        self._timeline.begin(list(self._lookout.discovery().logs()), self._lookout.settings)
-        with BrowsableStore.existing() as store:
-            lanes, has_more = self._timeline.lanes(store, rows, asked.client, since, asked.span)
-        return {"items": shapes.lanes(lanes), "has_more": has_more}
+        now, rows = time.time(), self._feed.present.agents or []
+        with BrowsableStore.existing() as store, store.snapshot():
+            found = timeline(store, rows, asked.client, now - asked.hours * 3600, now, asked.span)
+        return shapes.timeline(found, now)
 
     def alerts(self, asked: inputs.AlertSearch) -> Json:
         wanted = _alert_query(asked)

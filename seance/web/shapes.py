@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from math import isinf
 
 import msgspec
 
@@ -14,7 +15,7 @@ from seance.store.browsing import ListedSession, Totals
 from seance.text.projects import project_names
 from seance.turns.receipt import Receipt
 from seance.web.feed import Present
-from seance.web.timeline import Lane
+from seance.web.timeline import Lane, Timeline
 
 Json = dict[str, object]
 _AGENT_FIELDS = ("state", "ending", "since", "needs_user", "is_gone", "message", "tool", "note", "title", "branch")
@@ -72,15 +73,17 @@ def turn(number: int, receipt: Receipt, alerts: Iterable[Json]) -> Json:
     return fields | {"number": number, "context": context, "alerts": list(alerts)}
 
 
-def lanes(page: list[Lane]) -> list[Json]:
-    projects = project_names(lane.cwd for lane in page)
-    return [
-        place(lane.agent, lane.session_id, lane.cwd, projects[lane.cwd])
-        | {
-            "id": lane.id,
-            "title": lane.title,
-            "stretches": [stretch._asdict() for stretch in lane.stretches],
-            "marks": [mark._asdict() for mark in lane.marks],
-        }
-        for lane in page
-    ]
+def timeline(found: Timeline, now: float) -> Json:
+    projects = project_names(lane.cwd for lane in found.lanes)
+    totals = {"time": now, "waiting": found.waiting._asdict(), "running": found.running._asdict()}
+    items = [_lane(lane, projects[lane.cwd]) for lane in found.lanes]
+    return {"items": items, "has_more": found.has_more, "totals": totals}
+
+
+def _lane(lane: Lane, project: str) -> Json:
+    return place(lane.agent, lane.session_id, lane.cwd, project) | {
+        "id": lane.id,
+        "title": lane.title,
+        "stretches": [one._asdict() | {"end": None if isinf(one.end) else one.end} for one in lane.stretches],
+        "marks": [mark._asdict() for mark in lane.marks],
+    }

@@ -1,34 +1,33 @@
-"""A lane for each recent session: when it ran, when it waited for the user, and what went wrong on the way."""
+"""A lane for each recent session: when it ran, when it waited for the user, and what went wrong on the way.
 
-import threading
-import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, islice
+The log tells when it ran. A wait is as it was seen at the time, or else as the log tells it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from math import inf
 from typing import NamedTuple
-from zlib import crc32
 
-from seance.agents import CLIENT_IDS, get_client
-from seance.agents.base import Log
 from seance.alerts import Attention
-from seance.bounded import remember
 from seance.live.rows import AgentRow
-from seance.live.waits import KEPT_FOR, Wait, past_waits
-from seance.sessions.course import Course
 from seance.sessions.past import Phase
-from seance.settings import Settings
+from seance.store import timeline as stored
 from seance.store.browsing import AlertQuery, BrowsableStore, Span
-from seance.text import clean, clean_name
+from seance.store.live import LivePhase, Stay
+from seance.text import clean
 
-MOST_HOURS = KEPT_FOR // 3600
-_MOST_LOGS_READ = 200
+MOST_HOURS = 24
 _MOST_MARKS = 100  # of each kind, in one lane
+_LONGEST_UNSEEN = 3600.0  # After a longer silence with no sight of the agent, the session was left and resumed.
+_STRONGEST_FIRST = (Phase.WAITING, Phase.RUNNING, Phase.IDLE)
 
 
 class Stretch(NamedTuple):
     phase: Phase
     start: float
-    end: float | None  # None while it lasts
+    end: float  # infinite while it lasts
 
 
 class Mark(NamedTuple):
@@ -39,7 +38,7 @@ class Mark(NamedTuple):
 
 
 class Lane(NamedTuple):
-    id: int  # Two logs can hold one session, so its id would not do.
+    id: str
     agent: str
     session_id: str
     cwd: str
@@ -48,121 +47,140 @@ class Lane(NamedTuple):
     marks: list[Mark]
 
 
-class Timeline:
-    """The lookout tells it which logs are written. A log is read when its lane is asked for, and each line once."""
-
-    def __init__(self) -> None:
-        self._settings = Settings()
-        self._logs: dict[str, tuple[float, Log]] = {}  # with the time of its last change, by key
-        self.chat_times: dict[str, float] = {}  # when each chat in a database was written, where that is known, by key
-        self._courses: dict[str, Course] = {}
-        self._reading = threading.Lock()
-
-    def begin(self, logs: list[Log], settings: Settings) -> None:
-        oldest = time.time() - KEPT_FOR
-        stamped = ((log.modified(), log) for log in logs if not log.subagent)
-        self._settings, self._logs = settings, {log.key: (at, log) for at, log in stamped if at >= oldest}
-        self.chat_times = {log.key: log.written for log in logs if log.written}
-
-    def note_written(self, logs: list[Log]) -> None:
-        self._logs.update({log.key: (log.modified(), log) for log in logs if not log.subagent})
-        self.chat_times.update({log.key: log.written for log in logs if log.written})
-
-    def lanes(
-        self, store: BrowsableStore, rows: list[AgentRow], agent: str, since: float, span: Span
-    ) -> tuple[list[Lane], bool]:
-        """One page of lanes, the live agents' first, and whether there are more."""
-        waits = past_waits(store)
-        live = _by_place(row for row in rows if row.agent in CLIENT_IDS)
-        logless = (_lane_without_log(row, since) for row in rows if row.log not in live and agent in ("", row.agent))
-        with self._reading:
-            logged = (_lane(one, live.get(one.log.place), waits, since) for one in self._read(live, agent, since))
-            found = (lane for lane in chain(logless, logged) if lane.stretches)
-            page = list(islice(found, span.offset, span.offset + span.limit + 1))
-        return [_with_alerts(lane, store, since) for lane in page[: span.limit]], len(page) > span.limit
-
-    def _read(self, live: dict[str, AgentRow], agent: str, since: float) -> Iterator[Course]:
-        now, logs = time.time(), self._candidates(live, since)
-        writers = (agent, get_client(agent).shares_logs_with) if agent else CLIENT_IDS
-        for log in islice((log for log in logs if log.client in writers), _MOST_LOGS_READ):
-            settings = self._settings.for_agent(log.client)
-            course = self._courses.pop(log.key, None) or Course(log, settings, now - KEPT_FOR)
-            remember(self._courses, log.key, course, _MOST_LOGS_READ)
-            course.read(now)
-            course.tick(now)
-            if agent in ("", course.agent):
-                yield course
-
-    def _candidates(self, live: dict[str, AgentRow], since: float) -> list[Log]:
-        """A chat that has no time of its own comes last, since its database's time says nothing of that one chat."""
-        known = self._logs.copy()
-        own = (
-            get_client(row.agent).own_log_at(path)
-            for path, row in live.items()
-            if path == row.log and path not in known
-        )
-        by_client: dict[str, list[Log]] = defaultdict(list)
-        for log in (*filter(None, own), *(log for at, log in known.values() if at >= since or log.place in live)):
-            by_client[log.client].append(log)
-        logs = [log for client, found in by_client.items() for log in get_client(client).best_copies(found)]
-        # The lanes of live agents keep their order, so that none jumps from under the pointer.
-        return sorted(
-            logs,
-            key=lambda log: (
-                (0, 0.0, live[log.place].cwd, log.key)
-                if log.place in live
-                else (1 if log.has_own_file or log.written else 2, -known[log.key][0], "", log.key)
-            ),
-        )
+class Total(NamedTuple):
+    seconds: float
+    lasting: int  # how many lanes are still adding to it
 
 
-def _by_place(rows: Iterable[AgentRow]) -> dict[str, AgentRow]:
-    """Each row under both forms of `Log.place`, since a row does not say whether its session shares the file."""
-    return {place: row for row in rows if row.log for place in (row.log, f"{row.log}#{row.session_id}")}
+class Timeline(NamedTuple):
+    lanes: list[Lane]  # one page of them, the live agents' first
+    has_more: bool
+    waiting: Total  # on every page together
+    running: Total
 
 
-def _stretches(course: Course, row: AgentRow | None, waits: Iterable[Wait], since: float) -> list[Stretch]:
-    """What the log shows, overlaid with what `status` says now, and with the waits that were seen at the time."""
-    phases: list[tuple[float, Phase]] = list(course.phases)
-    if row and row.since:
-        phases = [*(change for change in phases if change[0] < row.since), (row.since, Phase.of(row.state, row.ending))]
-    for wait in waits:
-        if (wait.agent, wait.session_id) == (course.agent, clean_name(course.session_id)):
-            after = next((phase for start, phase in reversed(phases) if start <= wait.end), Phase.IDLE)
-            kept = [change for change in phases if not wait.start <= change[0] <= wait.end]
-            phases = sorted([*kept, (wait.start, Phase.WAITING), (wait.end, after)])
-    # Without its process, a session is known to have lasted only until its last record.
-    end = None if row else course.last_event
-    changes = [next(same) for _, same in groupby(phases, key=lambda change: change[1])]
-    ends = [*(start for start, _ in changes[1:]), end]
-    return [
-        Stretch(phase, max(start, since), until)
-        for (start, phase), until in zip(changes, ends, strict=False)
-        if until is None or until > max(start, since)
-    ]
+@dataclass
+class _Facts:
+    """All that is known of one lane."""
+
+    cwd: str = ""
+    row: AgentRow | None = None
+    logs: list[list[stored.LoggedPhase]] = field(default_factory=list)
+    seen: list[LivePhase] = field(default_factory=list)
 
 
-def _lane(course: Course, row: AgentRow | None, waits: Iterable[Wait], since: float) -> Lane:
-    return Lane(
-        id=crc32(course.log.key.encode()),
-        agent=course.agent,
-        session_id=clean_name(course.session_id),
-        cwd=row.cwd if row else clean_name(course.cwd),
-        title=clean(course.described.title or course.client.title_of(course.log), 120),
-        stretches=_stretches(course, row, waits, since),
-        marks=[Mark("tests", *run) for run in course.failed_runs.values() if run.time >= since][-_MOST_MARKS:],
-    )
+def timeline(
+    store: BrowsableStore, rows: list[AgentRow], client: str, since: float, now: float, span: Span
+) -> Timeline:
+    ranked = []
+    for (agent, session_id, pid), facts in _facts_by_lane(store, rows, since).items():
+        if client in ("", agent) and (stretches := _flattened(_stretches(store, agent, session_id, facts), since)):
+            row = facts.row
+            lane = Lane(
+                f"{agent}:{session_id or pid}", agent, session_id, facts.cwd, row.title if row else "", stretches, []
+            )
+            ranked.append(lane)
+    # The lanes that last keep their order, so that none jumps from under the pointer.
+    ranked.sort(key=lambda lane: (-lane.stretches[-1].end, lane.cwd, lane.id))
+    page = [_with_details(lane, store, since) for lane in ranked[span.offset :][: span.limit]]
+    waiting, running = (_total(ranked, phase, now) for phase in (Phase.WAITING, Phase.RUNNING))
+    return Timeline(page, len(ranked) > span.offset + span.limit, waiting, running)
 
 
-def _lane_without_log(row: AgentRow, since: float) -> Lane:
-    """Of an agent whose log is unknown, or is only a sign of activity, nothing but the present state is known."""
-    stretch = Stretch(Phase.of(row.state, row.ending), max(row.since or time.time(), since), None)
-    return Lane(row.pid or 0, row.agent, row.session_id, row.cwd, row.title, [stretch], [])
+def _facts_by_lane(store: BrowsableStore, rows: list[AgentRow], since: float) -> dict[tuple[str, str, int], _Facts]:
+    """An agent that has no session goes by its pid."""
+    lanes: dict[tuple[str, str, int], _Facts] = defaultdict(_Facts)
+
+    def lane_of(whose: stored.LoggedPhase | LivePhase | AgentRow, pid: int | None) -> _Facts:
+        facts = lanes[whose.agent, whose.session_id, 0 if whose.session_id else pid or 0]
+        facts.cwd = whose.cwd or facts.cwd
+        return facts
+
+    for seen in stored.live_phases(store, since):
+        lane_of(seen, seen.pid).seen.append(seen)
+    for _, phases in groupby(stored.logged_phases(store, since), key=lambda phase: phase.log):
+        log = list(phases)
+        lane_of(log[0], None).logs.append(log)
+    for row in reversed(rows):  # Of two agents in one session, the one that is listed first speaks for it.
+        lane_of(row, row.pid).row = row
+    return lanes
 
 
-def _with_alerts(lane: Lane, store: BrowsableStore, since: float) -> Lane:
+def _stretches(store: BrowsableStore, agent: str, session_id: str, facts: _Facts) -> Iterator[Stretch]:
+    """They overlap, and some end before they start."""
+    stays = stored.stays(store, agent, session_id)
+    seen = [_as_seen(store, phase, stays) for phase in facts.seen if phase.phase == Phase.WAITING or not facts.logs]
+    seen += [_present(facts.row, facts.logs, stays)] if facts.row else []
+    yield from seen
+    seen_to_end = [phase for phase in facts.seen if phase.phase == Phase.WAITING and phase.seen == phase.ended]
+    for log in facts.logs:
+        last, log_end = log[-1], max(log[-1].log_end, log[-1].started)
+        if last.phase == Phase.RUNNING:  # It worked on in silence if it was next seen at work or waiting.
+            following = min((one for one in seen if one.start >= log_end), key=lambda one: one.start, default=None)
+            if following and following.phase is not Phase.IDLE and following.start - log_end <= _LONGEST_UNSEEN:
+                log_end = following.start
+        yield Stretch(Phase.IDLE, log[0].started, log_end)
+        for logged, end in zip(log, [*(phase.started for phase in log[1:]), log_end], strict=True):
+            if logged.phase == Phase.RUNNING:
+                yield Stretch(Phase.RUNNING, logged.started, end)
+            elif logged.phase == Phase.WAITING and not any(logged.started < one.seen < end for one in seen_to_end):
+                yield _while_there(logged.started, end, stays)
+
+
+def _present(row: AgentRow, logs: list[list[stored.LoggedPhase]], stays: list[Stay]) -> Stretch:
+    """A session that was resumed is in the state that it was left in, but only since its agent came."""
+    start = max(row.since or 0.0, row.launched, *(stay.joined for stay in stays if stay.pid == row.pid))
+    later = (phase.started for log in logs for phase in log if row.is_gone and phase.started > start)
+    return Stretch(Phase.of(row.state, row.ending), start, min(later, default=inf))
+
+
+def _as_seen(store: BrowsableStore, seen: LivePhase, stays: list[Stay]) -> Stretch:
+    """A wait whose end nobody saw lasted until the session's next step, if its agent was there until then."""
+    end = seen.seen
+    if seen.phase == Phase.WAITING and seen.ended != seen.seen:
+        next_step = stored.next_step_time(store, seen.agent, seen.session_id, seen.seen) or inf
+        resumed = min((stay.joined for stay in stays if stay.joined > seen.seen), default=inf)
+        if seen.ended is not None:
+            end = min(seen.ended, next_step, resumed)
+        elif next_step < min(resumed, seen.seen + _LONGEST_UNSEEN):
+            end = next_step
+    return Stretch(Phase(seen.phase), seen.started, end)
+
+
+def _while_there(start: float, end: float, stays: list[Stay]) -> Stretch:
+    """The part of a logged wait for which the agent that ended it was there."""
+    stay = max((stay for stay in stays if stay.joined < end), key=lambda stay: stay.joined, default=None)
+    start, last_seen = (max(start, stay.joined), max(start, stay.seen)) if stay else (start, start)
+    return Stretch(Phase.WAITING, start, end if end - last_seen <= _LONGEST_UNSEEN else last_seen)
+
+
+def _flattened(stretches: Iterator[Stretch], since: float) -> list[Stretch]:
+    """One phase at a time, from the first start to the last end."""
+    changes: dict[float, Counter[Phase]] = defaultdict(Counter)
+    for phase, start, end in stretches:
+        if end > max(start, since):
+            changes[max(start, since)][phase] += 1
+            changes[end][phase] -= 1
+    flat, depth = list[Stretch](), Counter[Phase]()
+    for start, end in pairwise(sorted(changes)):
+        depth.update(changes[start])
+        phase = next((phase for phase in _STRONGEST_FIRST if depth[phase]), Phase.IDLE)
+        flat.append(Stretch(phase, flat.pop().start if flat and flat[-1].phase is phase else start, end))
+    return flat
+
+
+def _total(lanes: list[Lane], phase: Phase, now: float) -> Total:
+    stretches = [stretch for lane in lanes for stretch in lane.stretches if stretch.phase is phase]
+    return Total(sum(min(end, now) - start for _, start, end in stretches), sum(one.end == inf for one in stretches))
+
+
+def _with_details(lane: Lane, store: BrowsableStore, since: float) -> Lane:
+    if not lane.session_id:
+        return lane
     listed = AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY), since=since, is_acknowledged=None)
-    wanted = listed._replace(agent=lane.agent, session_id=lane.session_id)
-    alerts = store.alert_page(wanted, Span(0, _MOST_MARKS)) if lane.session_id else []
+    alerts = store.alert_page(listed._replace(agent=lane.agent, session_id=lane.session_id), Span(0, _MOST_MARKS))
+    failures = stored.failed_tests(store, lane.agent, lane.session_id, since, _MOST_MARKS)
     marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert, _ in alerts]
-    return lane._replace(marks=sorted([*lane.marks, *marks], key=lambda mark: mark.time))
+    marks += [Mark("tests", time, clean(command, 200)) for time, command in failures]
+    title = lane.title or stored.session_title(store, lane.agent, lane.session_id)
+    return lane._replace(title=title, marks=sorted(marks, key=lambda mark: mark.time))

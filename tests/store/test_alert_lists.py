@@ -32,8 +32,7 @@ def test_lists_lead_with_interruptions_hide_quiet_alerts_and_can_be_narrowed(box
     assert [alert["command"] for alert in box.lines("alerts", *narrowing)] == ["git push -f"]
     assert box.lines("alerts", "--session", "another") == []
     with Store.open() as store:
-        (critical,) = (count for count in store.open_counts_by_session() if count.severity == "critical")
-    assert (critical.alerts, critical.interruptions) == (2, 1)
+        assert (store.open_counts([log.session])["critical"], store.interruptions().critical) == (2, 1)
     box.configure("[attention]\ncontext = false")
     assert [alert["attention"] for alert in box.scan()] == ["summary", "interrupt", "interrupt"]
 

@@ -9,6 +9,7 @@ import pytest
 
 from seance.live.saved_rows import dead_rows
 from seance.store import Store, remasking, schema
+from seance.store.timeline import live_phases
 
 KEPT = [
     "SELECT id, rule, severity, outcome, session_id, cwd, path, line, log_id FROM alerts ORDER BY id",
@@ -47,6 +48,8 @@ def test_every_row_survives_and_no_trace_does(box, version):
             assert not has_trace(box)
             assert all("GITHUB_PAT=[masked] make" in alert.command for alert in store.copies(""))
             assert [row.tool for row in dead_rows(store)] == ["sudo sqlcmd -P [masked]"] * (version == 3)
+            waits = [(wait.agent, wait.session_id, wait.started, wait.ended) for wait in live_phases(store, 0)]
+            assert waits == [("codex", "0199", 100, 160.5)] * (version == 3)
         assert [other.execute(query).fetchall() for query in queries] == before
 
 

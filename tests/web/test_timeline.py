@@ -1,35 +1,73 @@
-"""The timeline says what the state machine said."""
+"""The timeline keeps every wait, and invents none."""
 
 import json
+import os
+import signal
 import time
 
 import pytest
 
-from seance.agents import get_client
-from seance.sessions import reader
-from seance.sessions.course import Course
-from seance.sessions.followed import FollowedSession, Owner
-from seance.sessions.past import Phase
-from seance.settings import AgentSettings
+from seance.store import Store
+from seance.store.timeline import live_phases
 from tests.support.opencode import OpenCode
-from tests.support.records import Claude, Pool
+from tests.support.records import Claude
 from tests.support.sandbox import append, eventually
 from tests.web.scenes import ago, finishes, weakened_test
 from tests.web.serving import Server
-
-
-def log_at(client, path):
-    return get_client(client).logs_in(str(path))[0]
 
 
 def minutes_ago(moment):
     return moment and round((time.time() - moment) / 60)
 
 
-def phases(client, path, since=0.0):
-    read = Course(log_at(client, path), AgentSettings(), since)
-    read.read(time.time())
-    return [(minutes_ago(start), phase) for start, phase in read.phases]
+def lanes(server):
+    return {lane["pin"].partition(":")[2]: lane["stretches"] for lane in server.get("timeline", hours=24)["items"]}
+
+
+def in_minutes(stretches):
+    return [(one["phase"], minutes_ago(one["start"]), minutes_ago(one["end"])) for one in stretches]
+
+
+def waits(server, log):
+    return [(one["start"], one["end"]) for one in lanes(server).get(log.session, ()) if one["phase"] == "waiting"]
+
+
+def started(box):
+    server = Server(box)
+    server.state()
+    return server
+
+
+def report(box, agent, **changes):
+    path = box.home / f".claude/sessions/{agent.pid}.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def at_work(box, session="first"):
+    log = Claude(box.home, session, box.project)
+    agent = box.launch_claude(log, status="busy")
+    append(log.path, *ago(0, log.user("Go"), log.bash("make")))
+    return log, agent
+
+
+def asks(box, log, agent):
+    append(log.path, *ago(0, log.result(), finishes(log, "Shall I commit it?")))
+    report(box, agent, status="idle")
+
+
+def open_wait(server, log):
+    """The start of the wait that lasts, once there is one."""
+    return eventually(lambda: [start for start, end in waits(server, log) if end is None])[0]
+
+
+def ended_wait(server, log):
+    ((start, end),) = eventually(lambda: (found := waits(server, log)) and found[-1][1] and found)
+    return start, end
+
+
+def stored_waits():
+    with Store.open() as store:
+        return [phase for phase in live_phases(store, 0) if phase.phase == "waiting"]
 
 
 def test_a_lane_has_the_phases_the_alerts_and_the_failed_tests(box):
@@ -42,63 +80,113 @@ def test_a_lane_has_the_phases_the_alerts_and_the_failed_tests(box):
     assert {(mark["kind"], minutes_ago(mark["time"])) for mark in lane["marks"]} >= {("tests", 55), ("critical", 50)}
     (lane,) = server.get("timeline", hours=0.5)["items"]
     assert (minutes_ago(lane["stretches"][0]["start"]), lane["marks"]) == (30, [])
-    assert (
-        server.get("timeline", hours=0.1) == server.get("timeline", client="codex") == {"items": [], "has_more": False}
+    assert server.get("timeline", hours=0.1)["items"] == server.get("timeline", client="codex")["items"] == []
+    weakened = lanes(server)
+    next(box.home.glob(".claude/projects/*/*.jsonl")).unlink()
+    assert lanes(started(box)) == weakened
+
+
+def test_a_log_alone_shows_neither_work_nor_a_wait_in_a_session_that_was_left(box):
+    cut, asked = Claude(box.home, "cut"), Claude(box.home, "asked")
+    append(cut.path, *ago(60, cut.user("Go")), *ago(50, cut.bash("make")), *ago(10, cut.user("Again")))
+    append(asked.path, *ago(300, asked.user("Go")), *ago(290, finishes(asked, "Shall I commit it?")))
+    append(asked.path, *ago(20, asked.user("Yes")), *ago(15, finishes(asked, "Done.")))
+    found = lanes(started(box))
+    assert in_minutes(found["cut"]) == [("running", 60, 50), ("idle", 50, 10)]
+    assert in_minutes(found["asked"]) == [("running", 300, 290), ("idle", 290, 20), ("running", 20, 15)]
+
+
+def test_the_totals_cover_the_lanes_of_every_page(box):
+    for number in range(5):
+        log = Claude(box.home, f"session-{number}")
+        append(log.path, *ago(30, log.user("Go")), *ago(28, finishes(log, "Shall I commit it?")))
+        append(log.path, *ago(18, log.user("Yes")), *ago(17 - number, finishes(log, "Done.")))
+    server = started(box)
+    pages = [server.get("timeline", limit=2, offset=offset) for offset in (0, 2, 4)]
+    assert [(len(page["items"]), page["has_more"]) for page in pages] == [(2, True), (2, True), (1, False)]
+    assert [lane["pin"][-1] for page in pages for lane in page["items"]] == list("43210")
+    for page in pages:
+        assert [round(page["totals"][phase]["seconds"] / 60) for phase in ("waiting", "running")] == [50, 25]
+
+
+@pytest.mark.parametrize("leaving", ["quit", "clear"])
+def test_a_wait_ends_when_its_agent_leaves_and_a_resume_does_not_bridge_the_gap(box, leaving):
+    log, agent = at_work(box)
+    server = started(box)
+    asks(box, log, agent)
+    began, left = open_wait(server, log), time.time()
+    agent.quit() if leaving == "quit" else report(box, agent, sessionId="second")
+    start, end = wait = ended_wait(server, log)
+    assert start == began < left <= end
+    report(box, agent, sessionId=log.session) if leaving == "clear" else (
+        agent := box.launch_claude(log, status="idle")
     )
+    assert open_wait(server, log) > end
+    report(box, agent, status="busy")
+    append(log.path, *ago(0, log.user("Yes"), log.bash("git commit")))
+    eventually(lambda: lanes(server)[log.session][-1]["phase"] == "running")
+    assert (waits(server, log)[0], len(waits(server, log))) == (wait, 2)
 
 
-def test_after_every_record_the_phase_is_the_one_that_status_would_show(box):
-    pool = Pool(box.home)
-    records = [pool.start(), pool.prompt(), pool.call("shell", cmd="make"), pool.request(), pool.approve()]
-    records += [pool.result(), pool.says("Which one?"), pool.exit(), pool.prompt(), pool.says("Done."), pool.exit()]
-    followed, seen = None, set()
-    for number, record in enumerate(records):
-        append(pool.path, *ago(20 - number, record))
-        now = time.time() - 60 * (20 - number) + 30
-        log = log_at("pool", pool.path)
-        followed = followed or Course(log, AgentSettings(), 0.0)
-        session = FollowedSession(get_client("pool"), log, AgentSettings(), Owner())
-        for one in (followed, session):
-            one.read(now)
-            one.tick(now)
-        ended = session.tracker.ending
-        seen.add(expected := Phase.of(session.status.state, ended and ended.ending))
-        assert [Phase.IDLE, *(phase for _, phase in followed.phases)][-1] is expected
-    assert seen == set(Phase)
-
-
-def test_a_turn_that_logged_no_end_does_not_run_until_the_next(box):
-    log = Claude(box.home)
-    append(log.path, *ago(60, log.user("Go")), *ago(50, log.bash("make")), *ago(10, log.user("Again")))
-    assert phases("claude-code", log.path) == [(60, "running"), (50, "idle"), (10, "running")]
-
-
-@pytest.mark.parametrize(("since", "first"), [(25, 60), (200, 100)])
-def test_only_as_much_of_a_long_log_is_read_as_reaches_back_far_enough(box, monkeypatch, since, first):
-    log = Claude(box.home)
-    for minutes in range(100, 0, -10):
-        append(log.path, *ago(minutes, log.user("Go")), *ago(minutes - 5, finishes(log, "Done.")))
-    turn = log.path.stat().st_size // 10
-    monkeypatch.setattr(reader, "_WINDOWS", (turn + 20, 6 * turn + 20))
-    assert phases("claude-code", log.path, time.time() - 60 * since)[0] == (first, "running")
-
-
-def test_a_wait_that_no_log_shows_is_noted_by_the_service_and_drawn_later(box):
+@pytest.mark.parametrize("is_seen_waiting", [True, False])
+def test_a_resumed_session_waits_only_since_its_agent_came(box, is_seen_waiting):
     log = Claude(box.home, cwd=box.project)
-    append(log.path, *ago(5, log.user("Go"), log.bash("make")))
-    agent = box.launch_claude(log, status="waiting")
+    append(log.path, *ago(50, log.user("Go")), *ago(40, finishes(log, "Shall I commit it?")))
+    agent = box.launch_claude(log, status="idle")
+    server = is_seen_waiting and started(box)
+    assert not server or minutes_ago(open_wait(server, log)) == 0
+    report(box, agent, status="busy")
+    append(log.path, *ago(0, log.user("Yes"), log.bash("git commit")))
+    server = server or started(box)
+    expected = [("running", 50, 40), ("idle", 40, 0), ("waiting", 0, 0), ("running", 0, None)]
+    eventually(lambda: in_minutes(lanes(server)[log.session]) == expected)
+
+
+def test_the_wait_of_a_dead_agent_outlasts_its_row(box):
+    log, agent = at_work(box)
+    server = started(box)
+    os.killpg(agent.pid, signal.SIGKILL)
+    (dead,) = server.state(lambda state: state["agents"] and state["agents"][0]["is_gone"])["agents"]
+    began, dismissed = open_wait(server, log), time.time()
+    server.post("dismiss", id=dead["id"])
+    start, end = ended_wait(server, log)
+    assert start == began < dismissed <= end
+
+
+def test_two_followers_and_a_change_of_settings_leave_one_whole_wait(box):
+    box.configure("")
+    log, agent = at_work(box)
+    service, server = box.serve(), started(box)
+    report(box, agent, status="waiting")
+    began = open_wait(server, log)
+    box.configure("[notifications]\nfinished_after = 30")
+    eventually(lambda: sum("Watching" in line for line in [*service.out, *service.err]) > 1)
+    answered = time.time()
+    report(box, agent, status="busy")
+    eventually(lambda: all(wait.ended for wait in stored_waits()))
+    start, end = ended_wait(server, log)
+    assert (start, end) == pytest.approx((began, answered), abs=1)
+    assert [one["phase"] for one in lanes(server)[log.session]] == ["running", "waiting", "running"]
+    assert server.get("timeline")["totals"]["waiting"] == {"seconds": end - start, "lasting": 0}
+
+
+@pytest.mark.parametrize("then", ["waits", "is answered", "goes on and quits", "quits"])
+def test_a_wait_survives_the_killing_of_the_service(box, then):
+    log, agent = at_work(box)
     service = box.serve()
-    assert box.json("status")[0]["state"] == "Needs input"
-    time.sleep(1)  # A shorter wait is not kept.
-    report = box.home / f".claude/sessions/{agent.pid}.json"
-    report.write_text(json.dumps(json.loads(report.read_text()) | {"status": "busy"}))
-    eventually(lambda: box.json("status")[0]["state"] == "Running")
-    service.stop()
-    server = Server(box)
-    server.state()
-    (lane,) = server.get("timeline")["items"]
-    assert [stretch["phase"] for stretch in lane["stretches"]] == ["running", "waiting", "running"]
-    assert lane["stretches"][-1]["end"] is None
+    report(box, agent, status="waiting")
+    (stored,) = eventually(lambda: [wait for wait in stored_waits() if wait.seen > wait.started + 1])
+    os.kill(service.pid, signal.SIGKILL)
+    service.process.wait()
+    (stored,), changed = stored_waits(), time.time()
+    if then == "is answered":
+        report(box, agent, status="busy")
+    elif then == "goes on and quits":
+        append(log.path, *ago(0, log.result(), finishes(log, "Done.")))
+    if "quits" in then:
+        agent.quit()
+    expected = {"waits": None, "quits": stored.seen}.get(then, pytest.approx(changed, abs=0.5))
+    assert waits(started(box), log) == [(pytest.approx(stored.started, abs=0.5), expected)]
 
 
 def test_an_agent_of_an_unknown_client_has_a_lane(box, seance, server):

@@ -23,7 +23,8 @@ const MARK_WIDTH = 0.016; // of a lane
 export function timeline({ client, hours, lanes: offset }) {
   const length = (Number(hours) || DEFAULT_HOURS) * 3600;
   const states = live.agents?.map((agent) => [agent.id, agent.state, agent.since]);
-  const version = [live.logs_version, live.alerts_version, states];
+  const minute = Math.floor(now() / 60); // What slides out of the period must leave the totals too.
+  const version = [live.logs_version, live.alerts_version, states, minute];
   const page = load("timeline", { client, hours, offset, limit: LANES }, version, { keep: true });
   const period = { start: now() - length, end: now(), length };
   const draw = (answer) =>
@@ -33,16 +34,16 @@ export function timeline({ client, hours, lanes: offset }) {
   return section("Timeline", choice("Period", "hours", hours, RANGES), answered(page, draw));
 }
 
-function chart({ items, has_more }, period, offset) {
+function chart({ items, has_more, totals }, period, offset) {
   const lanes = items.map((one) => ({ ...one, stretches: within(one.stretches, period) }));
-  const all = lanes.flatMap((one) => one.stretches);
+  const total = ({ seconds, lasting }) => duration(seconds + lasting * Math.max(0, period.end - totals.time));
   const ticks = ticksIn(period);
   const summary = h(
     "p.summary",
     {},
-    has_more || offset ? "These agents waited " : "Agents waited ",
-    h("strong", {}, duration(timeSpent(all, "waiting"))),
-    ` for you, and ran for ${duration(timeSpent(all, "running"))}.`,
+    "Agents waited ",
+    h("strong", {}, total(totals.waiting)),
+    ` for you, and ran for ${total(totals.running)}.`,
   );
   const labels = ticks.map((time) => h("span", { key: time, style: at(time, period) }, clock(time)));
   return h(
