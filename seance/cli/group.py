@@ -26,6 +26,8 @@ _COMMANDS_BY_JOB = {
     },
     "What did it do": {
         "recap": "Say what each agent did, and whether its tests passed.",
+        "search": "Find a session by its words, commands or changed files.",
+        "resume": "Start a session's client on it again, in its folder.",
         "observe": "Give one agent a digest of another's conversation.",
         "export": "Write a session's calls as a trajectory.",
         "diff": "Compare two sessions or trajectories.",

@@ -5,7 +5,7 @@ import re
 from glob import escape, glob
 from itertools import takewhile
 
-from seance.agents.base import Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import Client, Integrations, Invocation, Log, LogLayout, Parser, ProcessRecognition
 from seance.agents.screens import last_rows
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -54,6 +54,10 @@ class _Integrations(Integrations):
         rows = last_rows(screen, 30, "\u2500\u2502")
         below_prompt = list(takewhile(lambda row: _CHOICE.match(row) or not row.startswith(">"), reversed(rows)))
         return Seen(waits=any(map(_REQUEST.match, below_prompt)) and any(map(_CHOICE.match, below_prompt[:5])))
+
+    def resume_command(self, log: Log, home: Home) -> Invocation | None:
+        """Its command line does not know the editor's conversations."""
+        return Invocation(("agy", "--conversation", log.session_id)) if "/antigravity-cli/" in log.path else None
 
 
 class Antigravity(_Logs, _Processes, _Integrations, Client):

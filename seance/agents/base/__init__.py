@@ -1,6 +1,6 @@
 """What a client's folder provides, in three parts. Code that needs only one part asks for that one."""
 
-from seance.agents.base.integrations import SHARED_SKILLS, Integrations
+from seance.agents.base.integrations import SHARED_SKILLS, Integrations, Invocation, pointing_at
 from seance.agents.base.layout import LogLayout
 from seance.agents.base.log import Log, SelfReport
 from seance.agents.base.parser import APPROVED_AT_A_PROMPT, Parser
@@ -11,12 +11,14 @@ __all__ = [
     "SHARED_SKILLS",
     "Client",
     "Integrations",
+    "Invocation",
     "Log",
     "LogLayout",
     "Parser",
     "ProcessRecognition",
     "Role",
     "SelfReport",
+    "pointing_at",
 ]
 
 

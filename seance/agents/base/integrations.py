@@ -1,7 +1,10 @@
-"""What a client offers besides its logs: its screen, its hooks, its skills and its ties to Séance."""
+"""What a client offers besides its logs: its screen, its hooks, its skills, resuming and Séance."""
 
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
+from seance.agents.base.log import Log
 from seance.events import Screen, Seen
 from seance.paths import Home
 
@@ -9,6 +12,17 @@ if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
 SHARED_SKILLS = ".agents/skills"  # below the home folder
+
+
+class Invocation(NamedTuple):
+    arguments: tuple[str, ...]
+    variables: Mapping[str, str] = {}  # An empty value unsets one.
+
+
+def pointing_at(folder: str, home: Home, default: str, variable: str) -> dict[str, str]:
+    """The variables that make a client keep its files in `folder`. Naming the default can differ from naming none."""
+    wanted, usual, current = map(os.path.realpath, (folder, home.folder(default), home.folder(default, variable)))
+    return {variable: folder} if wanted != usual else {} if wanted == current else {variable: ""}
 
 
 class Integrations:
@@ -31,6 +45,10 @@ class Integrations:
 
     def skills_folder(self, home: Home) -> str | None:
         """Where it looks for the user's Agent Skills, if it has skills. Many clients share `SHARED_SKILLS`."""
+        return None
+
+    def resume_command(self, log: Log, home: Home) -> Invocation | None:
+        """How it carries on a session, when run in the session's folder. The result is None if it cannot."""
         return None
 
     def hooks(self) -> "Hooks | None":

@@ -5,7 +5,17 @@ import re
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import Client, Integrations, Log, LogLayout, Parser, ProcessRecognition, SelfReport
+from seance.agents.base import (
+    Client,
+    Integrations,
+    Invocation,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+    SelfReport,
+    pointing_at,
+)
 from seance.agents.fields import slug, text
 from seance.agents.screens import last_rows
 from seance.agents.status_files import logs_named_by, read_status_file
@@ -108,6 +118,10 @@ class _Integrations(Integrations):
 
 class ClaudeCode(_Logs, _Processes, _Integrations, Client):
     name = "Claude Code"
+
+    def resume_command(self, log: Log, home: Home) -> Invocation:
+        variables = pointing_at(self.folder_of(log), home, ".claude", "CLAUDE_CONFIG_DIR")
+        return Invocation(("claude", "--resume", log.session_id), variables)
 
 
 def _reported(status: str, waiting_for: str) -> Reported:

@@ -4,7 +4,17 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Invocation,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+    pointing_at,
+)
 from seance.agents.codebuff.chats import LOG, RUN_STATE, TRANSCRIPT
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -64,6 +74,10 @@ class _Integrations(Integrations):
 
 class Codebuff(_Logs, _Processes, _Integrations, Client):
     name = "Codebuff"
+
+    def resume_command(self, log: Log, home: Home) -> Invocation:
+        variables = pointing_at(log.path.rpartition("/projects/")[0], home, ".config/manicode", "FREEBUFF_CONFIG_DIR")
+        return Invocation((self.id, "--continue", log.session_id), variables)
 
 
 class Freebuff(Codebuff):

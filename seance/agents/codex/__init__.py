@@ -6,7 +6,17 @@ from contextlib import suppress
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Invocation,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+    pointing_at,
+)
 from seance.agents.codex.home import lasting_home
 from seance.agents.fields import UUID_PATTERN, mapping, text
 from seance.agents.screens import last_rows
@@ -121,6 +131,10 @@ class _Integrations(Integrations):
 
 class Codex(_Logs, _Processes, _Integrations, Client):
     name = "Codex CLI"
+
+    def resume_command(self, log: Log, home: Home) -> Invocation:
+        variables = pointing_at(self.folder_of(log), home, ".codex", "CODEX_HOME")
+        return Invocation(("codex", "resume", log.session_id), variables)
 
 
 def _root_of(log: Log) -> str:

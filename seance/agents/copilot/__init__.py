@@ -9,11 +9,13 @@ from seance.agents.base import (
     SHARED_SKILLS,
     Client,
     Integrations,
+    Invocation,
     Log,
     LogLayout,
     Parser,
     ProcessRecognition,
     SelfReport,
+    pointing_at,
 )
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
@@ -108,6 +110,10 @@ class _Integrations(Integrations):
 
 class Copilot(_Logs, _Processes, _Integrations, Client):
     name = "Copilot CLI"
+
+    def resume_command(self, log: Log, home: Home) -> Invocation:
+        variables = pointing_at(self.folder_of(log), home, ".copilot", "COPILOT_HOME")
+        return Invocation(("copilot", "--resume", log.session_id), variables)
 
 
 def own_folder(home: Home) -> str:

@@ -5,7 +5,17 @@ from collections.abc import Iterable, Sequence
 from glob import escape, glob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition, Role
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Invocation,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+    Role,
+)
 from seance.agents.cursor.projects import folder_name
 from seance.agents.sources import Source
 from seance.paths import Home
@@ -122,6 +132,10 @@ class _Processes(ProcessRecognition):
 class _Integrations(Integrations):
     def skills_folder(self, home: Home) -> str:
         return home.folder(SHARED_SKILLS)
+
+    def resume_command(self, log: Log, home: Home) -> Invocation | None:
+        """A chat in the database is the editor's, which no command opens."""
+        return Invocation(("cursor-agent", "--resume", log.session_id)) if log.has_own_file else None
 
 
 class Cursor(_Logs, _Processes, _Integrations, Client):

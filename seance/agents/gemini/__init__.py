@@ -6,7 +6,17 @@ from collections.abc import Iterable
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Invocation,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+    pointing_at,
+)
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
 from seance.events import Screen, Seen
@@ -96,6 +106,10 @@ class _Integrations(Integrations):
 
 class Gemini(_Logs, _Processes, _Integrations, Client):
     name = "Gemini CLI"
+
+    def resume_command(self, log: Log, home: Home) -> Invocation:
+        variables = pointing_at(os.path.dirname(self.folder_of(log)), home, "", "GEMINI_CLI_HOME")
+        return Invocation(("gemini", "--resume", log.session_id), variables)
 
 
 def own_folder(home: Home) -> str:

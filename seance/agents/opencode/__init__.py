@@ -7,7 +7,16 @@ from contextlib import suppress
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Invocation,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+)
 from seance.agents.fields import mapping, parse_json, text
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
@@ -154,6 +163,11 @@ class _Integrations(Integrations):
         if not waits and re.search(_WAITING_TAB, screen.text.partition("\n")[0]):
             return Seen(waits=True, question="Another tab waits for you", note=note)
         return Seen(waits=waits, note=note)
+
+    def resume_command(self, log: Log, home: Home) -> Invocation:
+        usual = _chosen_database(home) or os.path.join(_data_folder(home), "opencode.db")
+        is_found = log.has_own_file or os.path.realpath(log.path) == os.path.realpath(usual)
+        return Invocation(("opencode", "-s", log.session_id), {} if is_found else {"OPENCODE_DB": log.path})
 
 
 class OpenCode(_Logs, _Processes, _Integrations, Client):

@@ -5,7 +5,16 @@ import re
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import SHARED_SKILLS, Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import (
+    SHARED_SKILLS,
+    Client,
+    Integrations,
+    Invocation,
+    Log,
+    LogLayout,
+    Parser,
+    ProcessRecognition,
+)
 from seance.agents.fields import mapping, parse_json, text
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
@@ -76,6 +85,10 @@ class _Integrations(Integrations):
         rows = last_rows(screen, _ROWS_BELOW_A_DIALOG)
         waits, retry = any(re.fullmatch(_DIALOG_FOOTER, row) for row in rows), re.search(_RETRYING, "\n".join(rows))
         return Seen(waits=waits, note=f"retrying: attempt {retry[1]} of {retry[2]}" if retry else "")
+
+    def resume_command(self, log: Log, home: Home) -> Invocation:
+        """A path finds the session wherever it is kept."""
+        return Invocation(("pi", "--session", log.path))
 
 
 class Pi(_Logs, _Processes, _Integrations, Client):

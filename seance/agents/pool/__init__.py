@@ -3,8 +3,8 @@
 import os
 import re
 
-from seance.agents.base import Client, Integrations, Log, LogLayout, Parser, ProcessRecognition
-from seance.paths import Home
+from seance.agents.base import Client, Integrations, Invocation, Log, LogLayout, Parser, ProcessRecognition
+from seance.paths import Home, is_under
 
 _NATIVE_HOOK = re.compile(r"^[^#\n]*\bctl\s+pool-hook", re.MULTILINE)
 
@@ -50,3 +50,8 @@ class _Integrations(Integrations):
 
 class Pool(_Logs, _Processes, _Integrations, Client):
     name = "Pool"
+
+    def resume_command(self, log: Log, home: Home) -> Invocation | None:
+        """Only XDG_STATE_HOME could lead it to another folder, and that would move other programs' files too."""
+        is_found = is_under(os.path.realpath(log.path), os.path.realpath(self.roots(home)[0]))
+        return Invocation(("pool", "--resume", log.session_id)) if is_found else None

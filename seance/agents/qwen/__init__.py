@@ -9,11 +9,13 @@ from seance.agents.base import (
     SHARED_SKILLS,
     Client,
     Integrations,
+    Invocation,
     Log,
     LogLayout,
     Parser,
     ProcessRecognition,
     SelfReport,
+    pointing_at,
 )
 from seance.agents.fields import slug
 from seance.agents.sources import Source
@@ -112,6 +114,13 @@ class _Integrations(Integrations):
 
 class Qwen(_Logs, _Processes, _Integrations, Client):
     name = "Qwen Code"
+
+    def resume_command(self, log: Log, home: Home) -> Invocation | None:
+        """It does not read the logs that its early versions kept under `tmp`."""
+        if not (folder := self.folder_of(log)):
+            return None
+        variable = "QWEN_RUNTIME_DIR" if home.variables.get("QWEN_RUNTIME_DIR") else "QWEN_HOME"
+        return Invocation(("qwen", "--resume", log.session_id), pointing_at(folder, home, ".qwen", variable))
 
 
 def own_folder(home: Home) -> str:

@@ -1,0 +1,189 @@
+"""Finding sessions by what was said, run and changed in them."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+from seance.store import Store
+from seance.store.browsing import Page, Span
+from seance.store.rows import LOG_SHIFT, WEIGHT_MASK, WEIGHTS, SessionRow, StepKind
+from seance.store.sessions import SESSION_COLUMNS
+from seance.store.words import BOUNDARY, split_words
+from seance.text import clean_name
+
+_MOST_WORDS, _LONGEST_WORD = 32, 500
+_MARK = "\x01"  # This stands on each side of a matching word. Stored text has no control characters.
+_WEIGHT = f"search.rowid & {WEIGHT_MASK}"
+_LOG = f"search.rowid >> {LOG_SHIFT}"
+
+
+class SessionQuery(NamedTuple):
+    """An empty field admits every session."""
+
+    text: str = ""
+    file: str = ""  # one that the session changed
+    agent: str = ""
+    since: float = 0.0
+    covers: Callable[[str], bool] = lambda cwd: True
+    is_filter: bool = False  # The last word may be unfinished, and the text may be part of a folder, model or id.
+
+
+class Passage(NamedTuple):
+    pieces: tuple[str, ...]  # Every second one matches.
+    kind: str
+    log: int
+    line: int
+    time: float
+
+
+class Hit(NamedTuple):
+    session: SessionRow
+    passage: Passage | None
+
+
+class _Rank(NamedTuple):
+    """The greater comes first."""
+
+    closeness: int = 0  # The words stand in a row (3), in one step (2), or apart (1).
+    weight: int = 0  # of the weightiest step that has them
+    mentions: int = 0  # Only their order of magnitude counts, so that among equals the latest session wins.
+
+
+class _Match(NamedTuple):
+    rank: _Rank = _Rank()
+    log: int = 0
+    expression: str = ""  # This finds the passage in that log, for a match that has none yet.
+    passage: Passage | None = None
+
+
+def search(store: Store, wanted: SessionQuery, span: Span) -> Page[Hit]:
+    """The best come first, and then the latest. What a sub-agent did counts as its parent's."""
+    with store.snapshot():
+        owners = {log: session for log, session in _owners(store).items() if _admits(wanted, session)}
+        matches = dict.fromkeys(owners.values(), _Match())
+        if wanted.file:
+            matches = _by_file(store, owners, clean_name(wanted.file))
+        if text := wanted.text.strip().lower():
+            named = [session for session in matches if wanted.is_filter and text in _names(session)]
+            matches = dict.fromkeys(named, _Match()) | _by_words(store, owners, set(matches), wanted)
+        ranked = sorted(matches, key=lambda one: (matches[one].rank, one.last_active, one.session_id), reverse=True)
+        hits = [Hit(session, _passage(store, matches[session])) for session in ranked[span.offset :][: span.limit]]
+    return Page(hits, len(ranked))
+
+
+def session_ids(store: Store) -> list[str]:
+    return [session_id for (session_id,) in store.rows("SELECT session_id FROM sessions")]
+
+
+def own_log_keys(store: Store, session: SessionRow) -> list[str]:
+    """Its sub-agents' logs are left out."""
+    query = "SELECT key FROM logs WHERE agent = ? AND session_id = ? AND NOT is_helper"
+    return [key for (key,) in store.rows(query, session.agent, session.session_id)]
+
+
+def _admits(wanted: SessionQuery, session: SessionRow) -> bool:
+    return wanted.agent in ("", session.agent) and session.last_active >= wanted.since and wanted.covers(session.cwd)
+
+
+def _names(session: SessionRow) -> str:
+    return f"{session.agent}:{session.session_id} {session.cwd} {session.model}".lower()
+
+
+def _owners(store: Store) -> dict[int, SessionRow]:
+    """The session that each log works for. A sub-agent whose parent is unknown stands for itself."""
+    rows = store.rows(f"SELECT logs.id, {SESSION_COLUMNS} FROM sessions s JOIN logs ON logs.session = s.id")
+    owners = {row[0]: SessionRow._make(row[1:]) for row in rows}
+    by_name = {(session.agent, session.session_id): session for session in owners.values()}
+    for log, session in owners.items():
+        seen = set[str]()  # Damaged logs could name each other as parents.
+        while session.parent not in seen and (parent := by_name.get((session.agent, session.parent))):
+            seen.add(session.parent)
+            owners[log] = session = parent
+    return owners
+
+
+def _by_words(
+    store: Store, owners: dict[int, SessionRow], sessions: set[SessionRow], wanted: SessionQuery
+) -> dict[SessionRow, _Match]:
+    words = list(islice(filter(_can_be_found, wanted.text.replace("\0", " ").split()), _MOST_WORDS))
+    if not words:
+        return {}
+    terms, in_a_row = [_with_plural(word) for word in words], _quoted(*words)
+    if wanted.is_filter:
+        terms[-1], in_a_row = f"{_quoted(words[-1])} *", f"{in_a_row} *"
+    together = " AND ".join(dict.fromkeys(terms))
+    matches = _matches(store, owners, together, closeness=2)
+    if len(set(terms)) > 1:
+        matches |= _matches(store, owners, in_a_row, closeness=3) if matches else {}
+        apart = sessions - matches.keys()
+        # A long word is mostly a rare one. It rules out the most sessions, and tells the most in a passage.
+        longest, *others = sorted(dict.fromkeys(terms), key=len, reverse=True)
+        found = _matches(store, owners, longest, closeness=1)
+        apart &= found.keys()
+        for term in others:
+            query = f"SELECT DISTINCT {_LOG} FROM search WHERE search MATCH ?"
+            apart = apart and apart & {owners.get(log) for (log,) in store.rows(query, term)}
+        matches |= {session: found[session] for session in apart}
+    return {session: match for session, match in matches.items() if session in sessions}
+
+
+def _can_be_found(word: str) -> bool:
+    """The index holds no punctuation."""
+    return any(map(str.isalnum, word))
+
+
+def _quoted(*words: str) -> str:
+    """A phrase, in which nothing is syntax. Punctuation splits a word as it did in the index, as in `calc.py`."""
+    text = " ".join(word[:_LONGEST_WORD] for word in words).encode(errors="replace").decode()
+    return '"' + split_words(text).replace('"', " ") + '"'
+
+
+def _with_plural(word: str) -> str:
+    return f"({_quoted(word)} OR {_quoted(f'{word}s')})" if word.isalpha() and len(word) > 2 else _quoted(word)
+
+
+def _matches(store: Store, owners: dict[int, SessionRow], expression: str, closeness: int) -> dict[SessionRow, _Match]:
+    query = f"SELECT {_LOG}, max({_WEIGHT}), count(*) FROM search WHERE search MATCH ? GROUP BY 1 ORDER BY 2, 3"
+    best, mentions = dict[SessionRow, tuple[int, int]](), Counter[SessionRow]()
+    for log, weight, steps in store.rows(query, expression):
+        if session := owners.get(log):
+            best[session] = log, weight
+            mentions[session] += steps
+    return {
+        session: _Match(_Rank(closeness, weight, int(math.log(mentions[session], 4))), log, expression)
+        for session, (log, weight) in best.items()
+    }
+
+
+def _passage(store: Store, match: _Match) -> Passage | None:
+    """A title is shown anyway and belongs to no turn, so any other step is preferred."""
+    if not match.expression:
+        return match.passage
+    query = f"""
+        SELECT snippet(search, 0, ?4, ?4, '…', 32), kind, log, line, time FROM search JOIN steps ON id = search.rowid
+        WHERE search MATCH ?1 AND search.rowid = (
+            SELECT search.rowid FROM search WHERE search MATCH ?1 AND search.rowid BETWEEN ?2 AND ?3
+            ORDER BY {_WEIGHT} = {WEIGHTS[StepKind.TITLE]}, {_WEIGHT} DESC, +search.rowid LIMIT 1
+        )"""
+    steps = match.log << LOG_SHIFT, (match.log + 1) << LOG_SHIFT
+    ((text, *place),) = store.rows(query, match.expression, *steps, _MARK)
+    return Passage(tuple(" ".join(text.replace(BOUNDARY, "").split()).split(_MARK)), *place)
+
+
+def _by_file(store: Store, owners: dict[int, SessionRow], given: str) -> dict[SessionRow, _Match]:
+    """The file that the path leads to from here comes before its namesakes. Each passage is the latest change."""
+    here = os.path.abspath(os.path.expanduser(given))
+    places = {here, os.path.realpath(here)}
+    ending = "" if given.startswith(("/", "~/", "./", "../")) else f"/{os.path.normpath(given)}"
+    query = f"""
+        SELECT path, steps.text, kind, log, line, time FROM search JOIN steps ON id = search.rowid
+        WHERE search MATCH ? AND {_WEIGHT} = {WEIGHTS[StepKind.CHANGE]} ORDER BY time, line"""
+    namesakes, exact = dict[SessionRow, _Match](), dict[SessionRow, _Match]()
+    for path, text, kind, log, *when in store.rows(query, " OR ".join(_quoted(os.path.basename(p)) for p in places)):
+        if log in owners and (path in places or (ending and f"/{path}".endswith(ending))):
+            match = _Match(_Rank(closeness=path in places), passage=Passage(("", text, ""), kind, log, *when))
+            (exact if path in places else namesakes)[owners[log]] = match
+    return namesakes | exact
