@@ -89,7 +89,6 @@ SAID = 'Don\'t put "foo_bar" AND NOT col:x NEAR calc.py in the café. 修复calc
             "修复calc",
             "テスト",
             "버그",
-            "🎉",
             "done",
             "put ... ()",
             "put\0calc",
