@@ -1,9 +1,10 @@
 """Finding sessions by what was said, run and changed in them."""
 
+import json
 import math
 import os
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,8 +17,7 @@ from seance.text import clean_name
 
 _MOST_WORDS, _LONGEST_WORD = 32, 500
 _MARK = "\x01"  # This stands on each side of a matching word. Stored text has no control characters.
-_WEIGHT = f"search.rowid & {WEIGHT_MASK}"
-_LOG = f"search.rowid >> {LOG_SHIFT}"
+_TITLE = WEIGHTS[StepKind.TITLE]
 
 
 class SessionQuery(NamedTuple):
@@ -36,7 +36,6 @@ class Passage(NamedTuple):
     kind: str
     log: int
     line: int
-    time: float
 
 
 class Hit(NamedTuple):
@@ -54,9 +53,8 @@ class _Rank(NamedTuple):
 
 class _Match(NamedTuple):
     rank: _Rank = _Rank()
-    log: int = 0
-    expression: str = ""  # This finds the passage in that log, for a match that has none yet.
-    passage: Passage | None = None
+    step: int = 0  # the one to show
+    expression: str = ""  # what found it
 
 
 def search(store: Store, wanted: SessionQuery, span: Span) -> Page[Hit]:
@@ -70,8 +68,9 @@ def search(store: Store, wanted: SessionQuery, span: Span) -> Page[Hit]:
             named = [session for session in matches if wanted.is_filter and text in _names(session)]
             matches = dict.fromkeys(named, _Match()) | _by_words(store, owners, set(matches), wanted)
         ranked = sorted(matches, key=lambda one: (matches[one].rank, one.last_active, one.session_id), reverse=True)
-        hits = [Hit(session, _passage(store, matches[session])) for session in ranked[span.offset :][: span.limit]]
-    return Page(hits, len(ranked))
+        shown = {session: matches[session] for session in ranked[span.offset :][: span.limit]}
+        passages = dict(_passages(store, list(shown.values())))
+    return Page([Hit(session, passages.get(match.step)) for session, match in shown.items()], len(ranked))
 
 
 def session_ids(store: Store) -> list[str]:
@@ -112,7 +111,7 @@ def _by_words(
     if not words:
         return {}
     terms, in_a_row = [_with_plural(word) for word in words], _quoted(*words)
-    if wanted.is_filter:
+    if wanted.is_filter and len(words[-1]) > 1:
         terms[-1], in_a_row = f"{_quoted(words[-1])} *", f"{in_a_row} *"
     together = " AND ".join(dict.fromkeys(terms))
     matches = _matches(store, owners, together, closeness=2)
@@ -121,10 +120,10 @@ def _by_words(
         apart = sessions - matches.keys()
         # A long word is mostly a rare one. It rules out the most sessions, and tells the most in a passage.
         longest, *others = sorted(dict.fromkeys(terms), key=len, reverse=True)
-        found = _matches(store, owners, longest, closeness=1)
+        found = _matches(store, owners, longest, closeness=1) if apart else {}
         apart &= found.keys()
         for term in others:
-            query = f"SELECT DISTINCT {_LOG} FROM search WHERE search MATCH ?"
+            query = f"SELECT DISTINCT rowid >> {LOG_SHIFT} FROM search WHERE search MATCH ?"
             apart = apart and apart & {owners.get(log) for (log,) in store.rows(query, term)}
         matches |= {session: found[session] for session in apart}
     return {session: match for session, match in matches.items() if session in sessions}
@@ -146,31 +145,33 @@ def _with_plural(word: str) -> str:
 
 
 def _matches(store: Store, owners: dict[int, SessionRow], expression: str, closeness: int) -> dict[SessionRow, _Match]:
-    query = f"SELECT {_LOG}, max({_WEIGHT}), count(*) FROM search WHERE search MATCH ? GROUP BY 1 ORDER BY 2, 3"
-    best, mentions = dict[SessionRow, tuple[int, int]](), Counter[SessionRow]()
-    for log, weight, steps in store.rows(query, expression):
-        if session := owners.get(log):
-            best[session] = log, weight
+    """A title is shown anyway and belongs to no turn, so any other step makes a better passage."""
+    log_and_weight = -1 << LOG_SHIFT | WEIGHT_MASK
+    query = f"SELECT min(rowid), count(*) FROM search WHERE search MATCH ? GROUP BY rowid & {log_and_weight}"
+    firsts, mentions = defaultdict[SessionRow, dict[int, int]](dict), Counter[SessionRow]()
+    for step, steps in store.rows(query, expression):
+        if session := owners.get(step >> LOG_SHIFT):
+            firsts[session].setdefault(step & WEIGHT_MASK, step)
             mentions[session] += steps
     return {
-        session: _Match(_Rank(closeness, weight, int(math.log(mentions[session], 4))), log, expression)
-        for session, (log, weight) in best.items()
+        session: _Match(
+            _Rank(closeness, max(by_weight), int(math.log(mentions[session], 4))),
+            by_weight[max(by_weight.keys() - {_TITLE}, default=_TITLE)],
+            expression,
+        )
+        for session, by_weight in firsts.items()
     }
 
 
-def _passage(store: Store, match: _Match) -> Passage | None:
-    """A title is shown anyway and belongs to no turn, so any other step is preferred."""
-    if not match.expression:
-        return match.passage
-    query = f"""
-        SELECT snippet(search, 0, ?4, ?4, '…', 32), kind, log, line, time FROM search JOIN steps ON id = search.rowid
-        WHERE search MATCH ?1 AND search.rowid = (
-            SELECT search.rowid FROM search WHERE search MATCH ?1 AND search.rowid BETWEEN ?2 AND ?3
-            ORDER BY {_WEIGHT} = {WEIGHTS[StepKind.TITLE]}, {_WEIGHT} DESC, +search.rowid LIMIT 1
-        )"""
-    steps = match.log << LOG_SHIFT, (match.log + 1) << LOG_SHIFT
-    ((text, *place),) = store.rows(query, match.expression, *steps, _MARK)
-    return Passage(tuple(" ".join(text.replace(BOUNDARY, "").split()).split(_MARK)), *place)
+def _passages(store: Store, matches: Sequence[_Match]) -> Iterator[tuple[int, Passage]]:
+    """The plus has SQLite run an expression once. It would otherwise run it again for each step."""
+    query = """
+        SELECT id, snippet(search, 0, ?3, ?3, '…', 32), kind, log, line FROM search CROSS JOIN steps ON id = search.rowid
+        WHERE search MATCH ?1 AND +search.rowid IN (SELECT value FROM json_each(?2))"""
+    for expression in {match.expression for match in matches if match.step}:
+        steps = json.dumps([match.step for match in matches if match.expression == expression])
+        for step, text, *place in store.rows(query, expression, steps, _MARK):
+            yield step, Passage(tuple(" ".join(text.replace(BOUNDARY, "").split()).split(_MARK)), *place)
 
 
 def _by_file(store: Store, owners: dict[int, SessionRow], given: str) -> dict[SessionRow, _Match]:
@@ -178,12 +179,14 @@ def _by_file(store: Store, owners: dict[int, SessionRow], given: str) -> dict[Se
     here = os.path.abspath(os.path.expanduser(given))
     places = {here, os.path.realpath(here)}
     ending = "" if given.startswith(("/", "~/", "./", "../")) else f"/{os.path.normpath(given)}"
+    expression = " OR ".join(_quoted(os.path.basename(place)) for place in places)
     query = f"""
-        SELECT path, steps.text, kind, log, line, time FROM search JOIN steps ON id = search.rowid
-        WHERE search MATCH ? AND {_WEIGHT} = {WEIGHTS[StepKind.CHANGE]} ORDER BY time, line"""
+        SELECT id, path FROM search CROSS JOIN steps ON id = search.rowid
+        WHERE search MATCH ? AND search.rowid & {WEIGHT_MASK} = {WEIGHTS[StepKind.CHANGE]}"""
     namesakes, exact = dict[SessionRow, _Match](), dict[SessionRow, _Match]()
-    for path, text, kind, log, *when in store.rows(query, " OR ".join(_quoted(os.path.basename(p)) for p in places)):
-        if log in owners and (path in places or (ending and f"/{path}".endswith(ending))):
-            match = _Match(_Rank(closeness=path in places), passage=Passage(("", text, ""), kind, log, *when))
-            (exact if path in places else namesakes)[owners[log]] = match
+    for step, path in store.rows(query, expression):
+        if (session := owners.get(step >> LOG_SHIFT)) and path in places:
+            exact[session] = _Match(_Rank(closeness=1), step, expression)
+        elif session and ending and f"/{path}".endswith(ending):
+            namesakes[session] = _Match(_Rank(), step, expression)
     return namesakes | exact
