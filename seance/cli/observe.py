@@ -165,7 +165,7 @@ def command(ctx: click.Context, /, cwd: str | None, watch: bool, **fields: Any) 
     if not (ctx.invoked_subcommand or watch):
         ctx.fail("A verb is missing.")
     settings, folder = load_settings(CLIENT_IDS), os.path.abspath(os.path.expanduser(cwd or "."))
-    request = Request(discover(settings, warn=lambda _: None), settings.rules, folder, cwd is not None, **fields)
+    request = Request(discover(settings, warn=lambda _: None), settings, folder, cwd is not None, **fields)
     if request.runtime == "both" and ctx.invoked_subcommand not in (None, *_WATCH_VERBS, "watch-ctl"):
         raise UserError("--runtime both is for watches only.")
     ctx.obj = request._replace(include_tools=True, include_tool_results=True) if request.debug else request

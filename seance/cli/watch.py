@@ -23,13 +23,14 @@ from seance.cli.common import (
     warn,
 )
 from seance.cli.output_file import OutputFile
-from seance.configuration import checked_settings
+from seance.configuration import checked_settings, settings_in_force
 from seance.indexer.alert_stream import Update
 from seance.indexer.warnings import Warnings
 from seance.reports.markdown import Facts, alert_report
 from seance.reports.progress import ProgressBar
 from seance.reports.terminal import Paint, describe_alert, print_history
 from seance.service.watch import AlertWatch, WatchRequest
+from seance.sessions.discovery import written_since
 
 
 @click.command(epilog="Example: seance-monitor watch --once --project . --fail-on-alert")
@@ -75,20 +76,35 @@ def command(
         watch.run()
     view.progress.close()
     if report:
-        _write_report(watch, options.wanted._replace(since=began) if live_only else options.wanted, report)
+        _write_report(watch, options.wanted._replace(since=began) if live_only else options.wanted, live_only, report)
     if code := 1 if fail_on_alert and watch.raised_critical else INTERRUPTED if once and not watch.finished else 0:
         sys.exit(code)
 
 
-def _write_report(watch: AlertWatch, wanted: AlertFilter, report: OutputFile) -> None:
-    """Receipts take a second reading of the logs, so a scan that was cut short gets none."""
-    from seance.reports.recap import recap, recent_logs
+def _write_report(watch: AlertWatch, wanted: AlertFilter, live_only: bool, report: OutputFile) -> None:
+    """A scan that was cut short gets no receipts, since they would need the rest of it."""
+    from msgspec.structs import replace
+
+    from seance.indexer.named import history_of, in_memory
+    from seance.reports.recap import recap_of_active
     from seance.turns.receipt import receipt_facts
 
+    def ignore(_: str) -> None:
+        """The scan has given the same warnings."""
+
     alerts, receipts = list(watch.alerts()), defaultdict[tuple[str, str], list[Facts]](list)
-    logs = recent_logs(watch.discovery, wanted.since or 0.0, wanted) if watch.finished else []
-    for session in recap(logs, alerts, wanted, warn=lambda _: None):  # The scan has given the same warnings.
-        receipts[session.agent, session.session_id] += map(receipt_facts, session.turns)
+    if watch.finished:
+        logs, settings = list(written_since(watch.discovery.logs(), wanted.since)), settings_in_force().settings
+        shown = {alert.id for alert in alerts}
+        # Skipping history must not move the shared positions.
+        history = (
+            in_memory(logs, settings, ignore) if live_only else history_of(logs, watch.discovery, settings, ignore)
+        )
+        with history as store:
+            for session, turns in recap_of_active(store, wanted.since or 0.0, wanted):
+                for receipt in (turn.receipt() for turn in turns):
+                    facts = receipt_facts(replace(receipt, alerts=tuple(filter(shown.__contains__, receipt.alerts))))
+                    receipts[session.agent, session.session_id].append(facts)
     report.write(alert_report(watch.sessions(), alerts, receipts, wanted.hides_alerts))
 
 

@@ -18,7 +18,6 @@ from seance.observer.schema import (
     ReadPosition,
     Span,
 )
-from seance.settings import Settings
 from seance.text import clean
 
 RECORD_INDEX, FRAME_INDEX = "zero-based-jsonl-record-index", "zero-based-jsonl-frame-index"
@@ -98,8 +97,7 @@ class DigestBuilder:
                 "autoLargeDigest": None,
             },
             "entries": [],
-            **self._alerts(span),
-            **self._receipts(span),
+            **self._extras(span),
         }
         kept = [entry | {"text": clean(entry["text"], _MOST_CHARACTERS, lines=True)} for entry in self._entries]
         if self._dropped and not (request.max_bytes or request.max_turns):
@@ -115,24 +113,14 @@ class DigestBuilder:
             }
         return _with_entries(digest, kept, [*self._dropped_user, *self._dropped_assistant], self._dropped)
 
-    def _alerts(self, span: Span) -> DigestExtras:
-        if not self._request.include_alerts:
+    def _extras(self, span: Span) -> DigestExtras:
+        request, winner = self._request, self._choice.winner
+        if not (request.include_alerts or request.include_receipts):
             return {}
-        from seance.reports.recap import alerts_in  # The rules would add a quarter to every catch-up.
+        from seance.observer.receipts import extras_of  # Most catch-ups have no use for the store.
 
-        lines, settings = self._lines_of(span), Settings(rules=self._request.rules)
-        alerts = alerts_in([self._choice.winner.log], settings, warn=lambda _: None)
-        return {"alerts": [alert.public_fields() for alert in alerts if alert.line in lines]}
-
-    def _receipts(self, span: Span) -> DigestExtras:
-        if not self._request.include_receipts:
-            return {}
-        from seance.observer.receipts import receipts_in  # It loads the rules.
-
-        return {"receipts": receipts_in(self._choice.winner.log, self._lines_of(span), self._request)}
-
-    def _lines_of(self, span: Span) -> range:
-        return range(span["fromIndex"] + 1, span["nextIndex"] + 1) if self._choice.winner.has_frames else self._lines
+        lines = range(span["fromIndex"] + 1, span["nextIndex"] + 1) if winner.has_frames else self._lines
+        return extras_of(winner.log, lines, request)
 
 
 def last_entries(digest: Digest, count: int) -> Digest:

@@ -1,34 +1,36 @@
-"""The receipts of the turns that a digest's range touches. The whole log is read, since a turn may begin earlier."""
+"""The alerts and the receipts that belong to a digest's range."""
 
 import msgspec
 
 from seance.agents.base import Log
-from seance.alerts import AlertFilter
+from seance.indexer.named import history_of, with_helpers
 from seance.observer.request import Request
-from seance.observer.schema import Reply
-from seance.reports.recap import alerts_in, recap, with_helpers
-from seance.settings import Settings
+from seance.observer.schema import DigestExtras, Reply
+from seance.reports.recap import recap
+from seance.store.turns import alerts_in, logs_with_keys
 from seance.turns.receipt import Receipt, receipt_lines
 
 _MOST_RECEIPTS = 20
 
 
-def receipts_in(log: Log, read: range, request: Request) -> list[Reply]:
+def extras_of(log: Log, read: range, request: Request) -> DigestExtras:
     """May raise OSError."""
+    logs, extras = with_helpers([log]) if request.include_receipts else [log], DigestExtras()
+    # The digest has warnings of its own for what could not be read.
+    with history_of(logs, request.discovery, request.settings, warn=lambda _: None) as store:
+        stored = logs_with_keys(store, (one.key for one in logs))
+        if request.include_alerts:
+            alerts = (alert for one in stored if one.key == log.key for alert in alerts_in(store, one))
+            extras["alerts"] = [alert.public_fields() for alert in alerts if alert.line in read]
+        if request.include_receipts:
+            turns = (turn for one in recap(store, stored) for turn in one.turns if turn.own.log.key == log.key)
+            touched = [turn for turn in turns if _overlap(turn.own.lines, read)]
+            extras["receipts"] = [msgspec.to_builtins(turn.receipt()) for turn in touched[-_MOST_RECEIPTS:]]
+    return extras
 
-    def ignore(_: str) -> None:
-        """The digest has warnings of its own for what could not be read."""
 
-    logs = with_helpers([log])
-    sessions = recap(logs, alerts_in(logs, Settings(rules=request.rules), ignore), AlertFilter(), ignore)
-    touched = [
-        receipt
-        for session in sessions
-        if session.log == log.key
-        for receipt, lines in zip(session.turns, session.lines, strict=True)
-        if max(lines.start, read.start) < min(lines.stop, read.stop)
-    ]
-    return [msgspec.to_builtins(receipt) for receipt in touched[-_MOST_RECEIPTS:]]
+def _overlap(one: range, other: range) -> bool:
+    return max(one.start, other.start) < min(one.stop, other.stop)
 
 
 def receipt_text(receipt: Reply) -> str:

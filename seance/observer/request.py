@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seance.sessions.discovery import Discovery
-from seance.settings import RuleSettings
+from seance.settings import Settings
 
 NO_MATCH, AMBIGUOUS, BLOCKED = 2, 3, 4
 OBSERVATION, CONFIRMED_COMPLETION = "observation", "confirmed-completion"
@@ -15,7 +15,7 @@ class Request(NamedTuple):
     """What the settings decide, and then one field for each flag."""
 
     discovery: Discovery
-    rules: tuple[RuleSettings, ...]
+    settings: Settings
     cwd: str
     cwd_given: bool
     runtime: str

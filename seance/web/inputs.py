@@ -50,6 +50,10 @@ class Hours(Paged, kw_only=True):
 
 class Turns(Paged, kw_only=True):
     pin: _Text
+    # These ask for the number of a turn: the one with this alert, or with this line of this stored log.
+    alert: _Text = ""
+    log: Annotated[int, Meta(ge=0, le=10**15)] = 0
+    line: int = 0
 
 
 class Conversation(Turns, kw_only=True):

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
@@ -20,11 +22,12 @@ from seance.service.queries import dismiss
 from seance.sessions.ids import split_pin
 from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.store.schema import StoreError
-from seance.text import clean, clean_name
+from seance.store.turns import key_of_log
+from seance.text import clean
 from seance.web import inputs, shapes
 from seance.web.feed import Feed
 from seance.web.lookout import Lookout
-from seance.web.sessions import Session, conversation, read_session
+from seance.web.sessions import SessionPage, conversation, session_page
 from seance.web.shapes import Json
 from seance.web.timeline import timeline
 
@@ -99,24 +102,20 @@ class PageApi:
         return {"items": list(map(shapes.session, page.items)), "total": page.total}
 
     def turns(self, asked: inputs.Turns) -> Json:
-        with BrowsableStore.existing() as store:
-            log, recap, problems = self._session(asked.pin, store)
-            if not recap:
-                place = shapes.place(log.client, clean_name(log.session_id), "")
-                return place | {"title": "", "branch": "", "problems": problems, "items": [], "total": 0}
-            alerts = {alert.id: alert for alert in recap.alerts}
-            newest_first = list(enumerate(recap.turns, 1))[::-1]
+        with BrowsableStore.existing() as store, self._session(asked.pin, store) as page:
+            sought = page.turn_with(asked.alert) or page.turn_at(key_of_log(store, asked.log), asked.line)
             items = [
-                shapes.turn(number, turn, (shapes.alert(alerts[x], store.is_acknowledged(x)) for x in turn.alerts))
-                for number, turn in newest_first[asked.offset :][: asked.limit]
+                shapes.turn(number, turn.receipt(), (shapes.alert(a, store.is_acknowledged(a.id)) for a in turn.alerts))
+                for number, turn in list(enumerate(page.turns, 1))[::-1][asked.offset :][: asked.limit]
             ]
-        facts = {"title": recap.title, "branch": recap.branch, "problems": problems}
-        return shapes.place(*recap[:3]) | facts | {"items": items, "total": len(recap.turns)}
+        session = page.session
+        facts = {"title": session.title, "branch": session.branch, "problems": page.problems, "sought": sought}
+        place = shapes.place(session.agent, session.session_id, session.cwd)
+        return place | facts | {"items": items, "total": len(page.turns)}
 
     def conversation(self, asked: inputs.Conversation) -> Json:
-        with BrowsableStore.existing() as store:
-            session = self._session(asked.pin, store)
-        page = conversation(session, asked.turn, asked.span)
+        with BrowsableStore.existing() as store, self._session(asked.pin, store) as session:
+            page = conversation(session, asked.turn, asked.span)
         return {"items": [remark._asdict() for remark in page.items], "total": page.total}
 
     def acknowledge(self, asked: inputs.Alerts) -> Json:
@@ -167,14 +166,17 @@ class PageApi:
                 return row
         raise HTTPException(HTTPStatus.NOT_FOUND, "That agent is no longer there.")
 
-    def _session(self, pin: str, store: BrowsableStore) -> Session:
+    @contextmanager
+    def _session(self, pin: str, store: BrowsableStore) -> Iterator[SessionPage]:
         split_pin(pin)  # What is no pin at all is a bad request, and not a missing session.
-        try:
-            return read_session(pin, store, self._lookout.discovery())
-        except StoreError:
-            raise
-        except UserError as error:
-            raise HTTPException(HTTPStatus.NOT_FOUND, f"{error} Its log may have been deleted.") from error
+        with ExitStack() as stack:
+            try:
+                page = stack.enter_context(session_page(pin, store, self._lookout.discovery(), self._lookout.settings))
+            except StoreError:
+                raise
+            except UserError as error:
+                raise HTTPException(HTTPStatus.NOT_FOUND, f"{error} Its log may have been deleted.") from error
+            yield page
 
 
 def _alert_query(asked: inputs.AlertSearch) -> AlertQuery:

@@ -3,12 +3,14 @@
 import os
 import time
 
-from seance.reports.recap import SessionRecap
+from seance.reports.recap import RecapTurn, SessionRecap
 from seance.reports.recap.needs import Need, Ranked, Urgency
 from seance.reports.recap.screen import overview
 from seance.reports.terminal import Paint
+from seance.store.rows import SessionRow
+from seance.store.turns import StoredLog, StoredTurn
 from seance.text.times import format_time
-from seance.turns.receipt import Receipt
+from seance.turns.receipt import Receipt, Work
 from tests.support.records import SESSION, SHOP, THREAD, Claude, Codex, Cursor, patch
 from tests.support.sandbox import append
 from tests.support.turns import FAILED, PASSED, edited, ends, ran
@@ -27,7 +29,6 @@ def test_the_json_holds_each_turn_with_the_ids_that_watch_gives(box):
     append(log.path, log.user("Fix it", gitBranch="main"), *edited(log), *ran(log, "pytest", FAILED, 1))
     append(log.path, *ends(log, "All tests pass."), log.user("Tidy"), log.bash("git reset --hard"))
     (found,) = box.lines("recap")
-    assert not box.state.exists()
     ids, (first, second) = {alert["rule"]: alert["id"] for alert in box.scan()}, found.pop("turns")
     assert found == {
         "agent": "claude-code",
@@ -51,6 +52,9 @@ def test_whatever_needs_me_comes_first(box):
     append(risky.path, *at(4, [risky.user("go"), *ran(risky, "git reset --hard"), *ends(risky)]))
     append(waits.path, *at(5, [waits.user("go"), waits.bash("make")]))
     box.launch_claude(waits, status="waiting", waitingFor="permission prompt")
+    assert [one["cwd"][-1] for one in box.lines("recap")] == list("edabc")  # The others are closed.
+    for log in (fine, asks, red):
+        box.launch_claude(log)
     assert [one["cwd"][-1] for one in box.lines("recap")] == list("edcba")
     text = box.run("recap").stdout
     assert text.startswith("5 sessions; 4 need you.\n! e: ")
@@ -104,8 +108,10 @@ def test_bad_sources_and_an_empty_day_are_said_plainly(box):
 
 
 def test_many_sessions_fit_one_screen_and_none_that_needs_me_is_left_out(tmp_path):
-    one = SessionRecap("codex", THREAD, SHOP, "", "", "", [Receipt("go")], [range(1)], [], time.time())
-    ranked = [Ranked(one, [Need(Urgency.ASKED, "Asks: " + "why? " * 50)])] * 5 + [Ranked(one, [])] * 40
+    row, work = SessionRow("codex", THREAD, "", SHOP, "", "", "", 0, 0), Work(Receipt("go"), SHOP)
+    turn = StoredTurn(StoredLog(1, "", False, time.time(), row), range(1), 0, 0, work, [])
+    one = Ranked(SessionRecap(row, [RecapTurn(turn, [])]), [work.receipt], [], False)
+    ranked = [one._replace(needs=[Need(Urgency.ASKED, "Asks: " + "why? " * 50)])] * 5 + [one] * 40
     with open(tmp_path / "plain", "w") as stream:
         lines = list(overview(ranked, Paint(stream), 80, 24))
     assert (len(lines), max(map(len, lines)), sum("Asks" in line for line in lines)) == (23, 80, 5)

@@ -55,6 +55,9 @@ class Source(ABC):
         """Pass over all but about the last `window` bytes, where that is possible. True if any were passed over."""
         return False
 
+    def pass_over(self, lines: int) -> None:  # noqa: B027 - it only saves time
+        """Pass over at most this many records without decoding them, where that is possible."""
+
     def rotated(self) -> "Source | None":
         """The rest of the file that was being read, if it has been renamed to make way for this one."""
         return None

@@ -51,6 +51,13 @@ class JsonLines(Source):
         self.position = position_near_end(self.path, window)
         return self.position.offset > 0
 
+    def pass_over(self, lines: int) -> None:
+        tail = self._tail()
+        for _ in () if self.is_archive else tail.batches():
+            if tail.position.line > lines:
+                break
+            self.position = tail.position
+
     def rotated(self) -> Source | None:
         if self.position.inode in (0, os.stat(self.path).st_ino):
             return None

@@ -1,18 +1,19 @@
 """Why a session needs the user, and in what order."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+from seance.alerts import Alert
 from seance.events import Ending, State
+from seance.live.rows import AgentRow
 from seance.reports.recap import SessionRecap
-from seance.sessions.discovery import Discovery
-from seance.settings import Settings
 from seance.store import Store
+from seance.store.rows import SessionRow
 from seance.store.schema import StoreError
 from seance.text.prose import is_offer
-from seance.turns.receipt import Tests
+from seance.turns.receipt import Receipt, Tests
 from seance.turns.runs import Verdict
 
 
@@ -31,50 +32,73 @@ class Need(NamedTuple):
 
 
 class Ranked(NamedTuple):
-    session: SessionRecap
+    recap: SessionRecap
+    receipts: list[Receipt]
     needs: list[Need]
+    is_closed: bool  # No agent is there to go on with it.
+
+    @property
+    def active(self) -> float:
+        return max(turn.active for turn in self.recap.turns)
+
+    def public_fields(self) -> dict[str, object]:
+        session, turns = self.recap
+        names = {name: getattr(session, name) for name in ("agent", "session_id", "cwd", "title", "branch")}
+        return names | {"log": turns[-1].own.log.key, "turns": self.receipts}
 
 
-def in_order(sessions: list[SessionRecap], discovery: Discovery, settings: Settings) -> list[Ranked]:
-    """Those that need the user come first, the most urgent at the top. Among equals, the latest comes first."""
-    waiting = _waiting(discovery, settings) if any(not session.turns[-1].ending for session in sessions) else {}
-    acknowledged = _acknowledged(alert.id for session in sessions for alert in session.alerts)
-    ranked = [Ranked(session, _needs(session, waiting, acknowledged)) for session in sessions]
-    return sorted(
-        ranked, key=lambda one: (not one.needs, one.needs[0].urgency if one.needs else 0, -one.session.active)
-    )
+def in_order(recaps: Sequence[SessionRecap], agents: Sequence[AgentRow]) -> list[Ranked]:
+    """Those that need the user come first, the most urgent at the top. Among equals, the latest comes first.
+
+    An interrupting alert or a death needs the user until it is acknowledged or dismissed, as in `status`. Anything
+    else does so only while the agent is there to be answered.
+    """
+    acknowledged = _acknowledged(alert.id for recap in recaps for alert in _interruptions(recap))
+    ranked = []
+    for recap in recaps:
+        receipts, agent = [turn.receipt() for turn in recap.turns], _agent_of(recap.session, agents)
+        needs = [
+            Need(Urgency.ALERT, f"{alert.title} [{alert.id}]")
+            for alert in sorted(_interruptions(recap), key=lambda alert: (alert.critical, alert.time), reverse=True)
+            if alert.id not in acknowledged
+        ]
+        needs += _needs_of(agent, recap.session, receipts) if agent else ()
+        needs.sort(key=lambda need: need.urgency)
+        ranked.append(Ranked(recap, receipts, needs, not agent or agent.is_gone))
+    return sorted(ranked, key=lambda one: (not one.needs, one.needs[0].urgency if one.needs else 0, -one.active))
 
 
-def latest_tests(session: SessionRecap) -> Tests | None:
-    return next((turn.tests for turn in reversed(session.turns) if turn.tests), None)
+def latest_tests(receipts: Sequence[Receipt]) -> Tests | None:
+    return next((receipt.tests for receipt in reversed(receipts) if receipt.tests), None)
 
 
-def _needs(session: SessionRecap, waiting: Mapping[str, str], acknowledged: set[str]) -> list[Need]:
-    last, tests, needs = session.turns[-1], latest_tests(session), []
-    if not last.ending and session.log in waiting:
-        needs.append(Need(Urgency.BLOCKED, f"Waits for you: {waiting[session.log]}"))
-    needs += (
-        Need(Urgency.ALERT, f"{alert.title} [{alert.id}]")
-        for alert in sorted(session.alerts, key=lambda alert: (alert.critical, alert.time), reverse=True)
-        if alert.id not in acknowledged and alert.interrupts
-    )
-    if last.ending in (Ending.FAILED, Ending.DIED):
-        needs.append(Need(Urgency.TURN_FAILED, f"The turn failed: {last.message or 'the log gives no reason'}"))
-    if tests and tests.verdict is Verdict.FAILED:
-        needs.append(Need(Urgency.TESTS_FAILED, f"Tests failed: {tests.command}"))
-    if last.ending is Ending.ASKED:
-        needs.append(Need(Urgency.OFFERED if is_offer(last.message) else Urgency.ASKED, f"Asks: {last.message}"))
-    return needs
-
-
-def _waiting(discovery: Discovery, settings: Settings) -> dict[str, str]:
-    """What each blocked agent waits for, by its log. Most logs cannot show that, so the live agents are asked."""
-    from seance.live.rows import live_agents
-
-    return {row.log: row.message for row in live_agents(discovery, settings) if row.state is State.NEEDS_INPUT}
+def _interruptions(recap: SessionRecap) -> Iterator[Alert]:
+    return (alert for turn in recap.turns for alert in turn.alerts if alert.interrupts)
 
 
 def _acknowledged(ids: Iterable[str]) -> set[str]:
     with suppress(StoreError), Store.existing() as store:  # Without the store, every alert is shown as open.
         return set(filter(store.is_acknowledged, ids))
     return set()
+
+
+def _agent_of(session: SessionRow, agents: Sequence[AgentRow]) -> AgentRow | None:
+    """An agent in its folder whose session is not known may be its own."""
+    ours = [row for row in agents if row.agent == session.agent]
+    unknown = (row for row in ours if not (row.session_id or row.is_gone) and row.cwd == session.cwd)
+    return next((row for row in ours if row.session_id == session.session_id), None) or next(unknown, None)
+
+
+def _needs_of(agent: AgentRow, session: SessionRow, receipts: Sequence[Receipt]) -> Iterator[Need]:
+    last, tests = receipts[-1], latest_tests(receipts)
+    if agent.is_gone:
+        yield Need(Urgency.TURN_FAILED, f"Died: {agent.message or 'its process ended in mid-turn'}")
+        return
+    if not last.ending and agent.state is State.NEEDS_INPUT and agent.session_id == session.session_id:
+        yield Need(Urgency.BLOCKED, f"Waits for you: {agent.message}")
+    if last.ending in (Ending.FAILED, Ending.DIED):
+        yield Need(Urgency.TURN_FAILED, f"The turn failed: {last.message or 'the log gives no reason'}")
+    if tests and tests.verdict is Verdict.FAILED:
+        yield Need(Urgency.TESTS_FAILED, f"Tests failed: {tests.command}")
+    if last.ending is Ending.ASKED:
+        yield Need(Urgency.OFFERED if is_offer(last.message) else Urgency.ASKED, f"Asks: {last.message}")

@@ -4,12 +4,11 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
-from seance.reports.recap import SessionRecap
 from seance.reports.recap.needs import Ranked, latest_tests
 from seance.reports.terminal import DIM, RED, Paint, short_id
 from seance.text import count
 from seance.text.times import format_duration
-from seance.turns.receipt import ChangedFile, Receipt, headline, receipt_lines
+from seance.turns.receipt import Receipt, headline, receipt_lines, total_files
 
 _NEEDS_SHOWN = 3
 _MARGIN = 2  # lines, for the heading and the shell's prompt
@@ -36,35 +35,33 @@ def in_full(ranked: Sequence[Ranked], paint: Paint, width: int) -> Iterator[str]
     """Every turn's receipt."""
     for one in ranked:
         yield from _entry(one, paint, width)
-        for receipt in one.session.turns:
+        for receipt in one.receipts:
             yield ""
             yield from (f"  {line}" for line in receipt_lines(receipt))
         yield ""
 
 
 def _entry(one: Ranked, paint: Paint, width: int) -> Iterator[str]:
-    session, last = one.session, one.session.turns[-1]
-    age = format_duration(time.time() - session.active)
-    outcome = ", ".join(filter(None, [last.ending or "open", f"{age} ago"]))
+    session, last = one.recap.session, one.receipts[-1]
+    age = format_duration(time.time() - one.active)
+    outcome = f"{last.ending or ('unfinished' if one.is_closed else 'open')}, {age} ago"
     name = f"{'!' if one.needs else ' '} {os.path.basename(session.cwd) or session.agent}"
     yield paint(
-        _fit(f"{name}: {headline(_total(session)) or 'no changes'} ({outcome})", width), RED if one.needs else ""
+        _fit(f"{name}: {headline(_total(one.receipts)) or 'no changes'} ({outcome})", width), RED if one.needs else ""
     )
     yield from (_fit(f"    {need.text}", width) for need in one.needs[:_NEEDS_SHOWN])
     if len(one.needs) > _NEEDS_SHOWN:
         yield f"    and {len(one.needs) - _NEEDS_SHOWN} more"
-    facts = [f"{session.agent}:{short_id(session.session_id)}", count(len(session.turns), "turn")]
-    facts += [count(len(session.alerts), "alert")] if session.alerts else []
+    facts = [f"{session.agent}:{short_id(session.session_id)}", count(len(one.receipts), "turn")]
+    alerts = sum(len(receipt.alerts) for receipt in one.receipts)
+    facts += [count(alerts, "alert")] if alerts else []
     yield paint(_fit(f"    {', '.join(facts)}: {session.title or last.prompt}".removesuffix(": "), width), DIM)
 
 
-def _total(session: SessionRecap) -> Receipt:
-    files: dict[str, ChangedFile] = {}
-    for file in (file for turn in session.turns for file in turn.files):
-        earlier = files.get(file.path) or ChangedFile(file.path, 0, 0)
-        files[file.path] = ChangedFile(file.path, earlier.added + file.added, earlier.removed + file.removed)
-    commits = tuple(commit for turn in session.turns for commit in turn.commits)
-    return Receipt(files=tuple(files.values()), commits=commits, tests=latest_tests(session))
+def _total(receipts: Sequence[Receipt]) -> Receipt:
+    files = total_files(file for receipt in receipts for file in receipt.files)
+    commits = tuple(commit for receipt in receipts for commit in receipt.commits)
+    return Receipt(files=files, commits=commits, tests=latest_tests(receipts))
 
 
 def _fit(text: str, width: int) -> str:

@@ -44,9 +44,9 @@ export function projectName(place) {
   return place.project || "Unknown project";
 }
 
-/** A project's name, as a link to the session that works in it. */
-export function sessionLink(place, props = {}) {
-  const href = place.pin && linkTo("session", { pin: place.pin });
+/** A project's name, as a link to the session that works in it. `turn` says where that opens. */
+export function sessionLink(place, props = {}, turn = {}) {
+  const href = place.pin && linkTo("session", { pin: place.pin, ...turn });
   // A row with no link must still take the focus, or the keys could not pass it.
   const own = { href, title: place.folder, tabindex: !href && "-1" };
   return h(href ? "a.project" : "span.project", { ...own, ...props }, projectName(place));

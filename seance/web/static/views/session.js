@@ -1,6 +1,6 @@
 // One session: its turns as receipts, the latest first, and a turn's conversation on request.
 
-import { linkTo, linkWith } from "../address.js";
+import { go, linkTo, linkWith } from "../address.js";
 import { h } from "../dom.js";
 import { count, dotted, duration, moment, number } from "../format.js";
 import { live } from "../live.js";
@@ -28,10 +28,15 @@ const VERDICTS = {
 const SPEAKERS = { user: "You", agent: "Agent" };
 const MISHAPS = { failed: "failed", not_run: "did not run", pending: "no result yet" };
 
+let isArriving = false; // The open turn has yet to be scrolled to.
+
 export function session(here) {
-  const { pin, offset } = here;
-  const page = load("turns", { pin, offset, limit: TURNS }, [live.logs_version, live.alerts_version]);
+  const { pin, offset, alert, log, line } = here;
+  const asked = { pin, offset, alert, log, line, limit: TURNS };
+  const page = load("turns", asked, [live.logs_version, live.alerts_version]);
   const draw = (answer) => {
+    if (alert || log) setTimeout(openSought, 0, answer, location.hash);
+    else if (isArriving) setTimeout(showOpenTurn);
     const agent = live.agents?.find((one) => one.pin === answer.pin);
     return [
       heading(answer),
@@ -48,6 +53,19 @@ export function session(here) {
   };
   const back = h("a.back", { href: linkTo("sessions"), "aria-keyshortcuts": "Escape" }, icon("back"), "Sessions");
   return h("div.page", { key: pin }, back, answered(page, draw));
+}
+
+/** A link to an alert or a line gives way to the address of its turn. */
+function openSought({ sought, total }, hash) {
+  if (hash !== location.hash) return;
+  const offset = sought && Math.floor((total - sought) / TURNS) * TURNS;
+  isArriving = true;
+  go(linkWith({ turn: sought, offset, alert: null, log: null, line: null }), { replace: true });
+}
+
+function showOpenTurn() {
+  isArriving = false;
+  document.querySelector(".receipt:has([aria-expanded=true])")?.scrollIntoView();
 }
 
 function heading(answer) {

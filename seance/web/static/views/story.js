@@ -40,7 +40,7 @@ function heading(alert) {
       alert.acknowledged && badge("good", "check", "Acknowledged"),
     ),
     h("h2", {}, alert.title),
-    h("small", {}, sessionLink(alert), ` · ${alert.client} · ${moment(alert.time)}`),
+    h("small", {}, sessionLink(alert, {}, { alert: alert.id }), ` · ${alert.client} · ${moment(alert.time)}`),
     h("p", {}, prose(alert.detail)),
     h("p", {}, h("small", {}, prose(alert.because))),
   );

@@ -1,0 +1,70 @@
+"""The history of the logs or the session that the user names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from seance.agents import get_client
+from seance.agents.base import Log
+from seance.indexer.catch_up import catch_up
+from seance.indexer.pinned import stored_session
+from seance.paths import Home
+from seance.sessions.discovery import Discovery, Warn
+from seance.sessions.ids import find_pinned
+from seance.sessions.past import helper_logs
+from seance.sessions.reader import read_head
+from seance.settings import Settings
+from seance.store import Store
+from seance.store.schema import READERS_TIMEOUT, StoreError
+from seance.store.turns import StoredLog, logs_with_keys, session_logs
+
+
+@contextmanager
+def history_of(logs: Sequence[Log], discovery: Discovery, settings: Settings, warn: Warn) -> Iterator[Store]:
+    """A store that is current for these logs. It is the shared one, unless that cannot or may not hold them all."""
+    with ExitStack() as stack:
+        store = None
+        if is_own_home(discovery) and all(discovery.client_of(log.path) for log in logs):
+            try:
+                store = stack.enter_context(Store.open(READERS_TIMEOUT))
+                catch_up(store, logs, settings, warn)
+            except StoreError as error:
+                store = None
+                warn(f"{error} Carrying on without it.")
+        if not (store and len(logs_with_keys(store, (log.key for log in logs))) == len(logs)):
+            store = stack.enter_context(in_memory(logs, settings, warn))
+        yield store
+
+
+def in_memory(logs: Iterable[Log], settings: Settings, warn: Warn) -> Store:
+    """A store of these logs alone, which the caller closes."""
+    catch_up(store := Store.in_memory(), logs, settings, warn)
+    return store
+
+
+def is_own_home(discovery: Discovery) -> bool:
+    return discovery.home.path == Home.current().path
+
+
+def with_helpers(logs: Iterable[Log]) -> list[Log]:
+    """These logs and their sub-agents', each once. May raise OSError."""
+    families = ([log, *helper_logs(get_client(log.client), log, read_head(log).parser.session_id)] for log in logs)
+    return list({log.key: log for family in families for log in family}.values())
+
+
+@contextmanager
+def pinned_history(
+    pin: str, discovery: Discovery, settings: Settings, warn: Warn
+) -> Iterator[tuple[Store, list[StoredLog]]]:
+    """A store with the logs of a session and of its sub-agents, those that have gone among them. May raise OSError."""
+    session, stored = None, []
+    with suppress(StoreError), Store.existing() as store:  # `history_of` reports the problem.
+        if is_own_home(discovery) and (session := stored_session(pin, store)):
+            stored = session_logs(store, session.agent, session.session_id)
+    keys = {log.key for log in stored}
+    if session:
+        on_disk = discovery.logs(get_client(session.agent))
+        logs = with_helpers(log for log in on_disk if log.key in keys or log.session_id == session.session_id)
+    else:
+        logs = with_helpers(find_pinned(pin, discovery))
+    with history_of(logs, discovery, settings, warn) as store:
+        yield store, logs_with_keys(store, keys | {log.key for log in logs})

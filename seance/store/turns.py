@@ -1,0 +1,115 @@
+"""Reading a session's stored logs: their turns, steps and alerts."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from seance.agents.base import Log
+from seance.alerts import Alert
+from seance.store import ALERT_COLUMNS, Store
+from seance.store.rows import SessionRow, StepKind, StepRow
+from seance.store.sessions import SESSION_COLUMNS
+from seance.turns.receipt import Work
+
+_LOGS = f"SELECT l.id, l.key, l.is_helper, l.written, {SESSION_COLUMNS} FROM logs l JOIN sessions s ON s.id = l.session"
+# These are the logs of some sessions and of their sub-agents. With ?1, the sessions that those work for count too.
+_FAMILY = f"""
+    WITH RECURSIVE family (id, agent, session_id, parent) AS (
+        SELECT id, agent, session_id, parent FROM sessions WHERE {{}}
+        UNION SELECT s.id, s.agent, s.session_id, s.parent
+        FROM family f JOIN sessions s ON s.parent = f.session_id AND +s.agent = f.agent WHERE f.session_id != ''
+        UNION SELECT s.id, s.agent, s.session_id, s.parent
+        FROM family f JOIN sessions s ON s.session_id = f.parent AND s.agent = f.agent WHERE ?1 AND f.parent != ''
+    ) {_LOGS} WHERE l.session IN (SELECT id FROM family) ORDER BY l.key"""
+_STEPS = f"SELECT {', '.join(StepRow._fields)} FROM steps WHERE log = ?"
+_RECORDS = f"kind NOT IN ('{StepKind.CHANGE}', '{StepKind.TITLE}')"
+_decode_work = msgspec.json.Decoder(Work).decode
+
+
+class StoredLog(NamedTuple):
+    id: int
+    key: str
+    is_helper: bool
+    written: float
+    session: SessionRow
+
+    def as_log(self) -> Log:
+        """Enough to compare it with other logs, whether or not it is still there. It cannot be read."""
+        path = self.key.removesuffix(f"#{self.session.session_id}")
+        return Log(self.session.agent, path, self.session.session_id, bool(self.is_helper), self.key[len(path) :])
+
+
+class StoredTurn(NamedTuple):
+    """Its times are 0 if its log has none."""
+
+    log: StoredLog
+    lines: range
+    started: float
+    latest: float
+    work: Work
+    alerts: list[Alert]
+
+
+def active_logs(store: Store, since: float) -> list[StoredLog]:
+    """Every log of each session that has been written to since a time."""
+    active = (
+        "id IN (SELECT session FROM logs WHERE written >= ?2 UNION SELECT id FROM sessions WHERE last_active >= ?2)"
+    )
+    return _logs(store, _FAMILY.format(active), True, since)
+
+
+def session_logs(store: Store, agent: str, session_id: str) -> list[StoredLog]:
+    """Its sub-agents' are among them."""
+    return _logs(store, _FAMILY.format("agent = ?2 AND session_id = ?3"), False, agent, session_id)
+
+
+def logs_with_keys(store: Store, keys: Iterable[str]) -> list[StoredLog]:
+    return _logs(store, f"{_LOGS} WHERE l.key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
+
+
+def _logs(store: Store, query: str, *parameters: object) -> list[StoredLog]:
+    return [StoredLog._make((*row[:4], SessionRow._make(row[4:]))) for row in store.rows(query, *parameters)]
+
+
+def turns_in(store: Store, log: StoredLog) -> list[StoredTurn]:
+    query = "SELECT first_line, last_line, started, latest, work FROM turns WHERE log = ? ORDER BY first_line, id"
+    alerts, turns = alerts_in(store, log)[::-1], list[StoredTurn]()
+    for first, last, started, latest, work in store.rows(query, log.id):
+        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, _decode_work(work), []))
+        while alerts and alerts[-1].line <= last:
+            if (alert := alerts.pop()).line >= first:
+                turn.alerts.append(alert)
+    return turns
+
+
+def alerts_in(store: Store, log: StoredLog) -> list[Alert]:
+    """Those whose calls the log held when it was last read, in its order."""
+    query = f"""
+        SELECT {ALERT_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
+        WHERE a.log_id = ? AND a.in_log ORDER BY a.line, a.rule, a.id"""
+    return list(map(Alert._make, store.rows(query, log.id)))
+
+
+def steps_in(store: Store, log: StoredLog, lines: range) -> list[StepRow]:
+    """What was said and called on these lines, in order."""
+    query = f"{_STEPS} AND line >= ? AND line < ? AND {_RECORDS} ORDER BY line, id"
+    return list(map(StepRow._make, store.rows(query, log.id, lines.start, lines.stop)))
+
+
+def last_prompt_line(store: Store, log: StoredLog, before: int) -> int:
+    query = (
+        f"SELECT line FROM steps WHERE log = ? AND line < ? AND kind = '{StepKind.PROMPT}' ORDER BY line DESC LIMIT 1"
+    )
+    return next((int(line) for (line,) in list(store.rows(query, log.id, before))), 0)
+
+
+def call_numbered(store: Store, log: StoredLog, number: int | None, last_line: int) -> StepRow | None:
+    """It is sought backwards from a line, which is its own or its result's."""
+    query = f"{_STEPS} AND line <= ? AND number = ? ORDER BY line DESC LIMIT 1"
+    return next(map(StepRow._make, list(store.rows(query, log.id, last_line, number))), None)
+
+
+def key_of_log(store: Store, log_id: int) -> str:
+    return "".join(key for (key,) in store.rows("SELECT key FROM logs WHERE id = ?", log_id))
