@@ -63,7 +63,8 @@ def test_an_export_and_a_recap_cover_both_sides_of_a_rewind(box, codex):
     append(rewind(codex, "again"), *(record | LATER for record in codex.ran("echo after")))
     steps = json.loads(box.run("export", f"codex:{THREAD}").stdout)["steps"]
     assert [step["args"]["command"] for step in steps] == ["echo before", "echo after"]
-    assert len(box.lines("recap", f"codex:{THREAD}")) == 2
+    (session,) = box.lines("recap", f"codex:{THREAD}")
+    assert sum(turn["commands"] for turn in session["turns"]) == 2
 
 
 @pytest.mark.parametrize("name", [THREAD, ROLLOUT, f"rollout-2026-12-01T09-00-00-{THREAD}"])
