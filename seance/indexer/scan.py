@@ -143,7 +143,7 @@ class _Scanner:
         until, end = reader.position.offset, reader.position.offset + _SLICE
         while True:
             until = min(size, until + max(_STRIDE, until - reader.position.offset))  # One line may be longer.
-            checkpoint = deepcopy(reader.checkpoint())
+            checkpoint = deepcopy(reader.checkpoint()) if reader.position.line else Checkpoint()
             for entry in reader.entries(until):
                 turn = session.turn
                 self._take(entry)

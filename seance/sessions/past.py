@@ -44,7 +44,7 @@ class PastSession(Session):
             self._clock, self.started = min(logged, time.time()), self.started or logged
         turn = self.turn
         self._take(parser, entry, self._clock, self._clock)
-        if entry.events:
+        if self.tracker.ending_in_grace:
             # The next record says whether an ending holds, so its grace is not waited for.
             self._note(self.tracker.skip_grace(), self._clock, "")
         if self.turn is not turn:
