@@ -44,8 +44,8 @@ class PresenceRecorder:
 
     def note_sessions(self, agents: list[LiveAgent], now: float) -> None:
         """For a command that looks once, and so sees no phase begin or end."""
-        for agent in (agent for agent in agents if agent not in self._sightings and _is_sure(agent)):
-            with suppress(StoreError):
+        with suppress(StoreError):
+            for agent in (agent for agent in agents if agent not in self._sightings and _is_sure(agent)):
                 if (stay := self._stay_of(agent, now)).seen < now - _FRESH:
                     keep_stay(self._store, stay._replace(seen=now))
 

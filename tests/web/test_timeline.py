@@ -10,7 +10,7 @@ import pytest
 from seance.store import Store
 from seance.store.timeline import live_phases
 from tests.support.opencode import OpenCode
-from tests.support.records import Claude
+from tests.support.records import Claude, Cursor
 from tests.support.sandbox import append, eventually
 from tests.web.scenes import ago, finishes, weakened_test
 from tests.web.serving import Server
@@ -187,6 +187,18 @@ def test_a_wait_survives_the_killing_of_the_service(box, then):
         agent.quit()
     expected = {"waits": None, "quits": stored.seen}.get(then, pytest.approx(changed, abs=0.5))
     assert waits(started(box), log) == [(pytest.approx(stored.started, abs=0.5), expected)]
+
+
+def test_a_log_with_no_times_keeps_the_work_that_was_seen(box):
+    log, agent = Cursor(box.home, cwd=box.project), box.launch("cursor-agent", wrapped=False)
+    server = started(box)
+    agent.log(log.path, log.user("Go"), log.call("Shell", command="make"))
+    server.state(lambda state: [row["state"] for row in state["agents"]] == ["Running"])
+    agent.log(log.path, log.says("Done."), log.ended())
+    server.state(lambda state: state["agents"][0]["state"] == "Idle")
+    agent.quit()
+    server.state(lambda state: not state["agents"])
+    assert in_minutes(lanes(server)[log.chat]) == [("running", 0, 0)]
 
 
 def test_an_agent_of_an_unknown_client_has_a_lane(box, seance, server):
