@@ -7,6 +7,10 @@ class UserError(Exception):
     """Something the user can put right. The message names the cause and, where it can, the remedy."""
 
 
+class TryAgainError(UserError):
+    """What stopped a command has been put right, so it is run once more."""
+
+
 class OutputError(OSError):
     """Standard output cannot be written."""
 

@@ -3,7 +3,7 @@
 import sys
 
 from seance.cli import streams
-from seance.errors import OutputError, UserError, explain
+from seance.errors import OutputError, TryAgainError, UserError, explain
 from seance.service.client import ask_service
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
@@ -19,6 +19,8 @@ def main() -> None:
     streams.prepare()
     try:
         try:
+            _run()
+        except TryAgainError:
             _run()
         finally:
             streams.finish()

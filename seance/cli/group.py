@@ -31,6 +31,7 @@ _COMMANDS_BY_JOB = {
         "observe": "Give one agent a digest of another's conversation.",
         "export": "Write a session's calls as a trajectory.",
         "diff": "Compare two sessions or trajectories.",
+        "forget": "Delete what is stored of a session, a project or the past.",
     },
     "Set-up": {
         "demo": "Play scripted agents against a stand-in sidebar.",

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from seance.agents.base import Log
+from seance.indexer.retention import keep_within_limits
 from seance.sessions.discovery import Warn, cannot_read
 from seance.settings import Settings
 from seance.store import Store
@@ -77,6 +78,7 @@ def run(
     trust_stamps: bool,
     replays: "Replays | None" = None,
 ) -> None:
+    keep_within_limits(store, settings, {job.log.key for job in jobs})
     due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or not job.resumes))]
     total = sum(job.unread_bytes for job in due)
     kept = {} if replays is None else replays

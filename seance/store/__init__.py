@@ -3,25 +3,32 @@
 import json
 import os
 import sqlite3
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, Interruptions, SessionSummary
-from seance.settings import GuardAction
-from seance.store import recording, rulings
+from seance.settings import GuardAction, HistorySettings
+from seance.store import forgotten, limits, recording, rulings
 from seance.store.jobs import RULES_VERSION, Job, Scan
 from seance.store.reused_ids import with_own_id
 from seance.store.schema import (
     READERS_TIMEOUT,
     WRITERS_TIMEOUT,
+    DamagedStoreError,
+    ReplacedStoreError,
     connect,
     explained,
+    inode_of,
+    other_homes_path,
     store_is_absent,
     store_path,
     transaction,
 )
+from seance.store.scrubbing import debt_of, scrub_if_owed
+
+_Result = TypeVar("_Result")
 
 IN_MEMORY = ":memory:"
 ALERT_COLUMNS = ", ".join("logs.key" if field == "log" else f"a.{field}" for field in Alert._fields)
@@ -43,15 +50,63 @@ class Change(NamedTuple):
 class Store:
     """Every method may raise StoreError. The scope is the set of logs that this process was asked about."""
 
+    problem = ""  # why the file cannot be written, where work goes on without it
+
     def __init__(self, path: str, timeout: float = WRITERS_TIMEOUT) -> None:
-        self.path = path
-        with explained(path):
-            self._use(connect(path, timeout))
+        self.path, self._inode = path, inode_of(path)
+        self._has_time_to_repair = timeout >= READERS_TIMEOUT  # The guard has not, since an agent waits for it.
+        try:
+            self._open_file(timeout)
+        except ReplacedStoreError:
             self._inode = inode_of(path)
+            self._open_file(timeout)
+
+    def _open_file(self, timeout: float) -> None:
+        with self._repaired_if_damaged():
+            self._use(connect(self.path, timeout))
+            self._inode = self._inode or inode_of(self.path)
 
     def _use(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self.limits_set: HistorySettings | None = None  # by this process
+        self.last_look = 0.0  # for logs that have gone
         database.execute("CREATE TEMP TABLE scope (id INTEGER PRIMARY KEY)")
+        database.execute(forgotten.CREATE_OWN_POSITIONS)
+
+    @contextmanager
+    def _repaired_if_damaged(self) -> Iterator[None]:
+        try:
+            with explained(self.path):
+                yield
+        except DamagedStoreError as error:
+            if self.problem or not (self._has_time_to_repair and os.access(self.path, os.W_OK)):
+                raise
+            from seance.store.salvage import set_aside  # It is seldom needed.
+
+            with explained(self.path):
+                set_aside(self.path, self._inode, error.symptom)
+            raise ReplacedStoreError(f"The alert store {self.path} was replaced while in use.", passing=True) from error
+
+    @contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        """For this package's functions. A write goes through `change` or `write`."""
+        with self._repaired_if_damaged():
+            yield self._database
+
+    def change(self, work: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        """Do some work in one transaction. If it deletes text, the traces of that go too."""
+        with self.connection() as database:
+            with transaction(database):
+                debt, result = debt_of(database), work(database)
+                has_deleted = debt_of(database) != debt
+            if has_deleted and not self.problem:
+                scrub_if_owed(database)
+        return result
+
+    def scrub(self) -> bool:
+        """Returns False if traces of deleted text may remain."""
+        with self.connection() as database:
+            return scrub_if_owed(database)
 
     @classmethod
     def open(cls, timeout: float = WRITERS_TIMEOUT) -> Self:
@@ -77,6 +132,17 @@ class Store:
         return self.path != IN_MEMORY
 
     @property
+    def is_for_other_homes(self) -> bool:
+        return self.path == other_homes_path()
+
+    def holds_history(self, log: Log) -> bool:
+        """False if any of a log's history may be missing here, so that it must be read into a store in memory."""
+        with self.connection() as database:
+            has_messages = limits.limits_of(database).messages
+        is_stored = "SELECT 1 FROM logs WHERE key = ? AND session NOTNULL AND withheld = ''"
+        return has_messages and not self.problem and bool(list(self.rows(is_stored, log.key)))
+
+    @property
     def is_replaced(self) -> bool:
         """A file that was removed or replaced stays usable through this connection, but nobody else sees it."""
         return self.is_shared and inode_of(self.path) != self._inode
@@ -96,6 +162,9 @@ class Store:
             FROM logs WHERE key = ?1"""
         rows = list(self.rows(query, job.log.key, job.fingerprint, job.stamp, trust_stamp))
         revision, rules_changed, state = rows[0] if rows else (0, False, "")
+        if state == "":
+            with self.connection() as database:
+                state = forgotten.saved_state(database, job, trust_stamp)
         if state is None:
             return None
         try:
@@ -108,23 +177,22 @@ class Store:
 
     def commit(self, scans: Sequence[Scan]) -> list[Job]:
         """Returns the jobs to resume: those unfinished, and those that another process got to first."""
-        with explained(self.path), transaction(self._database) as database:
-            return [scan.job for scan in scans if not recording.save_scan(database, scan) or not scan.finished]
+        return self.change(lambda db: [s.job for s in scans if not recording.save_scan(db, s) or not s.finished])
 
     def with_own_ids(self, alerts: Iterable[Alert]) -> list[Alert]:
         """The alerts as they will be stored, should another session have used their call's id."""
-        with explained(self.path):
+        with self.connection():
             return [with_own_id(self._database, alert) for alert in alerts]
 
     def rule_on(self, alerts: Sequence[Alert], call: rulings.Call, action: GuardAction) -> bool:
         """Keep one call's alerts ahead of its log. Returns False if the user has allowed the call."""
-        with explained(self.path), transaction(self._database) as database:
+        with self.connection(), transaction(self._database) as database:
             stands = rulings.record(database, alerts, call, action)
             recording.save_ahead_of_log(database, alerts)
         return stands
 
     def allow(self, alert_id: str) -> list[str]:
-        with explained(self.path):
+        with self.connection():
             return rulings.allow(self._database, alert_id)
 
     def is_ruled_on(self, alert_id: str) -> bool:
@@ -134,13 +202,13 @@ class Store:
         """What the last scan of a log saved. It is empty if there has been none by this version."""
         query = "SELECT state FROM logs WHERE key = ? AND state != '' AND CAST(fingerprint AS INTEGER) = ?"
         states = self.rows(query, log.key, RULES_VERSION)
-        with explained(self.path):
+        with self.connection():
             return next((json.loads(state) for (state,) in list(states)), {})
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Within this, reads see the store as it stood at the first of them."""
-        with explained(self.path), self._database:
+        with self.connection(), self._database:
             self._database.execute("BEGIN")
             yield
 
@@ -186,13 +254,13 @@ class Store:
         rows = self.rows(
             f"SELECT key, not_understood FROM logs WHERE not_understood != '' AND {which} ORDER BY key", key
         )
-        with explained(self.path):
+        with self.connection():
             yield from ((key, json.loads(counts)) for key, counts in rows)
 
     def unread_logs(self) -> list[tuple[str, str]]:
         """The logs of which nothing at all was understood, each with the chief cause."""
         rows = self.rows("SELECT key, not_understood FROM logs WHERE not_understood != '' AND NOT steps AND cwd = ''")
-        with explained(self.path):
+        with self.connection():
             return [(key, next(iter(json.loads(counts)))) for key, counts in rows]
 
     def open_counts(self, session_ids: Iterable[str]) -> dict[str, int]:
@@ -200,7 +268,7 @@ class Store:
         query = f"""
             SELECT severity, count(DISTINCT id) FROM alerts a WHERE {UNACKNOWLEDGED} AND session_id IN (
                 SELECT value FROM json_each(?1)
-                UNION SELECT session_id FROM sessions WHERE parent IN (SELECT value FROM json_each(?1))
+                UNION SELECT session_id FROM logs WHERE parent IN (SELECT value FROM json_each(?1))
             ) GROUP BY severity"""
         return dict(self.rows(query, json.dumps(list(session_ids))))
 
@@ -212,12 +280,12 @@ class Store:
         return Interruptions(critical, total - critical)
 
     def acknowledge(self, ids: Sequence[str]) -> None:
-        with explained(self.path), transaction(self._database):
+        with self.connection(), transaction(self._database):
             self._database.executemany(_ACKNOWLEDGE, ((alert_id,) for alert_id in ids))
 
     def reopen(self, ids: Sequence[str]) -> None:
         """Undo `acknowledge`."""
-        with explained(self.path), transaction(self._database):
+        with self.connection(), transaction(self._database):
             self._database.executemany("DELETE FROM acknowledged WHERE id = ?", ((alert_id,) for alert_id in ids))
 
     def is_acknowledged(self, alert_id: str) -> bool:
@@ -244,12 +312,5 @@ class Store:
         list(self.rows(query, *parameters))
 
     def rows(self, query: str, *parameters: object) -> Iterator[Any]:
-        with explained(self.path):
+        with self.connection():
             yield from self._database.execute(query, parameters)
-
-
-def inode_of(path: str) -> int | None:
-    try:
-        return os.stat(path).st_ino
-    except OSError:
-        return None

@@ -1,5 +1,6 @@
 """A store for a process that must carry on while the disk is full, read-only or locked."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Hashable, Sequence
@@ -7,16 +8,27 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TypeVar
 
-from seance.store import IN_MEMORY, Change, Store, inode_of
+from seance.store import IN_MEMORY, Change
+from seance.store.browsing import BrowsableStore
+from seance.store.history import HISTORY_TABLES, borrow_history
 from seance.store.jobs import Job, Scan
-from seance.store.schema import WRITERS_TIMEOUT, StoreError, connect, explained, store_path, transaction
+from seance.store.schema import (
+    WRITERS_TIMEOUT,
+    StoreError,
+    connect,
+    explained,
+    inode_of,
+    reading_address,
+    store_path,
+    transaction,
+)
 
 _RETRY_AFTER = 3.0
 _ROOM_NEEDED = 128 * 1024  # With less, the next write would only fail again.
 _Result = TypeVar("_Result")
 
 
-class FallbackStore(Store):
+class FallbackStore(BrowsableStore):
     """When the file refuses a write, work goes on in a copy in memory, and `problem` says why.
 
     The copy is never written back, since others may write to the file first. Its logs are read again instead.
@@ -79,10 +91,13 @@ class FallbackStore(Store):
         return is_new
 
     def commit(self, scans: Sequence[Scan]) -> list[Job]:
-        again = self._write(partial(super().commit, scans))
+        again = super().commit(scans)
         if self.problem:
             self._unstored_jobs |= {scan.job.log.key: scan.job for scan in scans}
         return again
+
+    def change(self, work: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        return self._write(partial(super().change, work))
 
     def write(self, subject: Hashable, query: str, *parameters: object) -> None:
         self._write(partial(super().write, subject, query, *parameters))
@@ -96,13 +111,22 @@ class FallbackStore(Store):
         except StoreError as error:
             if self.problem or not error.passing:
                 raise
-            copy, last_stored = connect(IN_MEMORY), None
-            with suppress(sqlite3.Error):
-                self._database.backup(copy)
-                ((last_stored,),) = copy.execute("SELECT coalesce(max(number), 0) FROM news")
+            copy = self._copy_without_history()
+            ((last_stored,),) = copy.execute("SELECT coalesce(max(number), 0) FROM news")
             self._switch_to(copy)
             self._begin_outage(error, last_stored)
         return write()
+
+    def _copy_without_history(self) -> sqlite3.Connection:
+        from seance.store.salvage import copy_rows  # It is seldom needed.
+
+        copy = connect(IN_MEMORY)
+        with transaction(copy), self._database:
+            self._database.execute("BEGIN")
+            copy_rows(self._database, copy, but=HISTORY_TABLES)
+        with suppress(sqlite3.Error):
+            borrow_history(copy, reading_address(self.path, is_immutable=not os.path.exists(f"{self.path}-wal")))
+        return copy
 
     def _begin_outage(self, error: StoreError, last_stored: int | None) -> None:
         self.problem, self._last_stored = str(error), last_stored

@@ -6,6 +6,7 @@ from itertools import count
 
 from seance.store.rows import LOG_SHIFT, WEIGHT_MASK, WEIGHTS, LogHistory, SessionRow, StepKind, StepRow, TurnRow
 
+HISTORY_TABLES = ("turns", "steps", "phases")
 _STEP_COLUMNS = ", ".join(StepRow._fields)
 _INSERT_STEP = f"INSERT INTO steps (id, log, {_STEP_COLUMNS}) VALUES (?, ?{', ?' * len(StepRow._fields)})"
 _INSERT_TURN = f"INSERT INTO turns (log, {', '.join(TurnRow._fields)}) VALUES (?{', ?' * len(TurnRow._fields)})"
@@ -31,7 +32,9 @@ _IS_A_RECORD = f"kind NOT IN ('{StepKind.CHANGE}', '{StepKind.TITLE}')"
 def save_history(database: sqlite3.Connection, log: int, history: LogHistory) -> None:
     session, start = history.session, history.turns_from
     ((session_row,),) = database.execute(_SAVE_SESSION, session._asdict() | {"is_helper": history.is_helper}).fetchall()
-    database.execute("UPDATE logs SET session = ?, is_helper = ? WHERE id = ?", (session_row, history.is_helper, log))
+    database.execute("UPDATE logs SET session = ? WHERE id = ?", (session_row, log))
+    if _is_borrowed(database):
+        return
     database.execute("DELETE FROM turns WHERE log = ? AND first_line >= ?", (log, start))
     database.executemany(_INSERT_TURN, [(log, *turn) for turn in history.turns])
     database.execute("DELETE FROM phases WHERE log = ? AND line >= ?", (log, start))
@@ -48,7 +51,9 @@ def save_history(database: sqlite3.Connection, log: int, history: LogHistory) ->
 
 def delete_history(database: sqlite3.Connection, log: int) -> None:
     """A session goes with the last of its logs."""
-    _delete_steps(database, (step for (step,) in database.execute("SELECT id FROM steps WHERE log = ?", (log,))))
+    if _is_borrowed(database):
+        return
+    delete_steps(database, (step for (step,) in database.execute("SELECT id FROM steps WHERE log = ?", (log,))))
     database.execute("DELETE FROM turns WHERE log = ?", (log,))
     database.execute("DELETE FROM phases WHERE log = ?", (log,))
     ((session,),) = database.execute("SELECT session FROM logs WHERE id = ?", (log,))
@@ -56,6 +61,18 @@ def delete_history(database: sqlite3.Connection, log: int) -> None:
     database.execute(
         "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM logs WHERE session = ?1)", (session,)
     )
+
+
+def borrow_history(copy: sqlite3.Connection, address: str) -> None:
+    """Have a copy in memory read the history from the store's file, which is too large to copy. It then adds none."""
+    copy.execute("ATTACH ? AS file", (address,))
+    copy.execute("SELECT 1 FROM file.steps LIMIT 0")
+    for table in ("VIEW searchable", *(f"TABLE {name}" for name in ("search", *HISTORY_TABLES))):
+        copy.execute(f"DROP {table}")
+
+
+def _is_borrowed(database: sqlite3.Connection) -> bool:
+    return database.execute("SELECT 1 FROM main.sqlite_master WHERE name = 'steps'").fetchone() is None
 
 
 def _unstored(
@@ -69,7 +86,7 @@ def _unstored(
     stored = database.execute(query, (log, first_line)).fetchall()
     pairs = enumerate(zip(stored, steps, strict=False))
     kept = next((index for index, (old, new) in pairs if old[1:] != new), min(len(stored), len(steps)))
-    _delete_steps(database, (row[0] for row in stored[kept:]))
+    delete_steps(database, (row[0] for row in stored[kept:]))
     return list(steps[kept:])
 
 
@@ -84,7 +101,7 @@ def _add_steps(database: sqlite3.Connection, log: int, steps: Sequence[StepRow])
         database.execute(index, (last, end))
 
 
-def _delete_steps(database: sqlite3.Connection, ids: Iterable[int]) -> None:
+def delete_steps(database: sqlite3.Connection, ids: Iterable[int]) -> None:
     if rows := [(step,) for step in ids]:
         forget = "INSERT INTO search (search, rowid, text) SELECT 'delete', id, text FROM searchable WHERE id = ?"
         database.executemany(forget, rows)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from seance.store import Store
+from seance.store import Store, limits
 
 _PHASES_KEPT_FOR, _STAYS_KEPT_FOR = 2 * 86400, 30 * 86400
 _DEAD_KEPT = 50
@@ -76,6 +76,8 @@ def dead_agents(store: Store) -> list[str]:
 
 
 def keep_dead_agent(store: Store, dead: DeadAgent) -> None:
+    with store.connection() as database:
+        dead = dead._replace(row=limits.admit_dead_agent(database, (dead.agent, dead.session_id), dead.cwd, dead.row))
     _keep(store, "dead_agents", (dead.agent, dead.session_id, dead.pid), dead)
     surplus = "SELECT rowid FROM dead_agents ORDER BY seen DESC LIMIT -1 OFFSET ?"
     store.write("dead_agents", f"DELETE FROM dead_agents WHERE rowid IN ({surplus})", _DEAD_KEPT)
@@ -87,5 +89,8 @@ def drop_dead_agent(store: Store, agent: str, session_id: str, pid: int) -> None
 
 
 def _keep(store: Store, table: str, key: object, row: LivePhase | Stay | DeadAgent) -> None:
+    with store.connection() as database:
+        if not (isinstance(row, DeadAgent) or limits.admits_session(database, (row.agent, row.session_id), row.cwd)):
+            return
     columns, values = ", ".join(row._fields), ", ".join("?" * len(row))
     store.write((table, key), f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({values})", *row)

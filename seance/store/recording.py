@@ -8,7 +8,7 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary, Severity, make_id
 from seance.events import Outcome
-from seance.store import rulings
+from seance.store import forgotten, limits, rulings
 from seance.store.history import delete_history, save_history
 from seance.store.jobs import Scan
 from seance.store.reused_ids import with_own_id
@@ -22,7 +22,18 @@ _INSERT_UNREAD_LOG = """
     INSERT OR IGNORE INTO logs
         (key, agent, session_id, cwd, revision, stamp, fingerprint, model, steps, not_understood, state)
     VALUES (?, ?, ?, ?, 0, '', '', '', 0, '', '')"""
-_LOG_COLUMNS = ("revision", "stamp", "fingerprint", *SessionSummary._fields, "not_understood", "state", "written")
+_LOG_COLUMNS = (
+    "revision",
+    "stamp",
+    "fingerprint",
+    *SessionSummary._fields,
+    "not_understood",
+    "state",
+    "written",
+    "parent",
+    "is_helper",
+    "gone_at",
+)
 _SAVE_LOG = f"""
     INSERT INTO logs (key, {", ".join(_LOG_COLUMNS)}) VALUES (?{", ?" * len(_LOG_COLUMNS)})
     ON CONFLICT (key) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _LOG_COLUMNS)} RETURNING id"""
@@ -39,6 +50,14 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     log_id, revision = database.execute("SELECT id, revision FROM logs WHERE key = ?", (key,)).fetchone() or (None, 0)
     if revision != job.revision:
         return False
+    cutoff = forgotten.cutoff_in(database, scan)
+    unforgotten = forgotten.without_forgotten(database, scan.alerts, cutoff)
+    scan = scan._replace(alerts=limits.admit_alerts(database, unforgotten))
+    if cutoff:
+        forgotten.save_position(database, scan, cutoff)
+        if log_id is None and not scan.alerts:  # Only a new alert brings a forgotten log's name back.
+            return True
+        scan = scan._replace(state="", session=scan.session._replace(model="", steps=0))
     earlier = database.execute(_JUDGED_BEFORE, (log_id,)).fetchall() if job.rules_changed else []
     if log_id is None:
         _forget_earlier_name(database, job.log, scan.session.session_id)
@@ -48,8 +67,10 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
         database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
     stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
     row = (key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state, scan.written)
-    ((log_id,),) = database.execute(_SAVE_LOG, row).fetchall()
-    save_history(database, log_id, scan.history)
+    kinship = scan.history.session.parent, scan.history.is_helper
+    ((log_id,),) = database.execute(_SAVE_LOG, (*row, *kinship, None)).fetchall()
+    if not cutoff and (history := limits.admit_history(database, log_id, scan.history)):
+        save_history(database, log_id, history)
     withdrawn = [(gone, make_id(gone, scan.session.session_id), log_id) for gone in scan.withdrawn]
     database.executemany("DELETE FROM alerts WHERE id IN (?, ?) AND log_id = ?", withdrawn)
     alerts = [with_own_id(database, alert) for alert in scan.alerts]

@@ -1,5 +1,6 @@
 """The store's file: its tables, its version, and opening it without harming one that we cannot use."""
 
+import fcntl
 import os
 import sqlite3
 import time
@@ -8,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from json import JSONDecodeError
 from urllib.parse import quote
 
-from seance.errors import OutputError, UserError, reason
+from seance.errors import OutputError, TryAgainError, UserError, reason
 from seance.paths import make_state_folder, open_private, state_folder
 from seance.store.scrubbing import owe_scrub, scrub_if_owed
 from seance.store.words import split_words
@@ -133,6 +134,14 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
             agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL, pid INTEGER NOT NULL,
             seen REAL NOT NULL, row TEXT NOT NULL, UNIQUE (agent, session_id, pid)
         )""",
+        # A session whose history is withheld has no row in `sessions`, so its logs name its parent too.
+        "ALTER TABLE logs ADD COLUMN parent TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX logs_by_parent ON logs (parent, agent)",
+        "ALTER TABLE logs ADD COLUMN withheld TEXT NOT NULL DEFAULT ''",  # `limits.py` explains it.
+        "ALTER TABLE logs ADD COLUMN gone_at REAL",  # when it was first missed, or 0 once its history has expired
+        """CREATE TABLE forgotten (
+            hash TEXT PRIMARY KEY, line INTEGER NOT NULL, time REAL NOT NULL, stamp TEXT NOT NULL
+        ) WITHOUT ROWID""",
         _mask_again,
     ),
 )
@@ -144,8 +153,40 @@ class StoreError(UserError):
         self.passing = passing  # trying again later may work
 
 
+class DamagedStoreError(StoreError):
+    def __init__(self, path: str, symptom: str) -> None:
+        super().__init__(f"The alert store {path} is corrupt ({symptom}). It was left as it is.")
+        self.symptom = symptom
+
+
+class ReplacedStoreError(StoreError, TryAgainError):
+    """The store proved to be damaged while it was in use. A sound one has its name now."""
+
+
 def store_path() -> str:
     return os.path.join(state_folder(), "alerts.db")
+
+
+def other_homes_path() -> str:
+    """The store for logs that are not the user's own. It keeps their alerts and read positions, and no history."""
+    return os.path.join(state_folder(), "other-homes.db")
+
+
+def inode_of(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
+
+
+@contextmanager
+def names_held_still(path: str, to_rename: bool = False) -> Iterator[None]:
+    """A store is three files. Nobody may open one while they are renamed, or it could get another's WAL."""
+    with ExitStack() as stack:
+        with suppress(*(() if to_rename else (OSError,))):  # Opening the store will say what is wrong.
+            stack.callback(os.close, folder := os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY))
+            fcntl.flock(folder, fcntl.LOCK_EX if to_rename else fcntl.LOCK_SH)
+        yield
 
 
 def store_is_absent() -> bool:
@@ -167,11 +208,13 @@ def explained(path: str) -> Iterator[None]:
     except OSError as error:
         raise StoreError(f"Cannot use the alert store {path}: {reason(error)}.", passing=True) from error
     except JSONDecodeError as error:
-        raise _corrupt(path, "malformed JSON") from error
+        raise DamagedStoreError(path, "malformed JSON") from error
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-            raise _corrupt(path, str(error)) from error
-        raise StoreError(f"Cannot use the alert store {path}: {_cause(path, error)}.", passing=True) from error
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise DamagedStoreError(path, str(error)) from error
+        may_pass = not name.startswith("SQLITE_ERROR")
+        raise StoreError(f"Cannot use the alert store {path}: {_cause(path, error)}.", may_pass) from error
 
 
 def _cause(path: str, error: sqlite3.DatabaseError) -> str:
@@ -194,17 +237,12 @@ def _is_about_writing(error: sqlite3.DatabaseError) -> bool:
     return name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL"))
 
 
-def _corrupt(path: str, symptom: str) -> StoreError:
-    remedy = "It was left as it is. Move it away, and a new one will be built from the logs."
-    return StoreError(f"The alert store {path} is corrupt ({symptom}). {remedy}")
-
-
 def verify(path: str) -> None:
     """Raises StoreError unless every page is sound and a writer could get in. It changes no row."""
     with explained(path), closing(connect(path, READERS_TIMEOUT)) as database:
         (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
-            raise _corrupt(path, verdict.splitlines()[-1])
+            raise DamagedStoreError(path, verdict.splitlines()[-1])
         database.execute("BEGIN IMMEDIATE")
         database.execute("INSERT INTO marks VALUES ('a trial write', 0)")
         database.rollback()
@@ -212,7 +250,15 @@ def verify(path: str) -> None:
 
 def connect(path: str, timeout: float = WRITERS_TIMEOUT) -> sqlite3.Connection:
     """A store that cannot be written is opened for reading, and then refuses each write."""
-    database = _connect_for_writing(path, timeout) if path == ":memory:" else _connect_to_file(path, timeout)
+    if path == ":memory:":
+        return _connect_for_writing(path, timeout)
+    with names_held_still(path):
+        return _connect_to_file(path, timeout)
+
+
+def _open(address: str, timeout: float) -> sqlite3.Connection:
+    is_uri = address == ":memory:" or address.startswith("file:")
+    database = sqlite3.connect(address, timeout, isolation_level=None, check_same_thread=False, uri=is_uri)
     database.create_function("split_words", 1, split_words, deterministic=True)
     return database
 
@@ -230,32 +276,24 @@ def _connect_to_file(path: str, timeout: float) -> sqlite3.Connection:
     return _connect_for_reading(path, timeout)
 
 
+def reading_address(path: str, is_immutable: bool = False) -> str:
+    return f"file:{quote(os.fsencode(path))}?{'immutable=1' if is_immutable else 'mode=ro'}"
+
+
 def _connect_for_reading(path: str, timeout: float) -> sqlite3.Connection:
     # With no WAL to miss, `immutable` is safe, and it is the only way to read without making files beside the store.
     has_wal = os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal") > 0
-    address = f"file:{quote(os.fsencode(path))}?{'mode=ro' if has_wal else 'immutable=1'}"
     with ExitStack() as stack:
-        database = sqlite3.connect(address, timeout, isolation_level=None, check_same_thread=False, uri=True)
-        stack.callback(database.close)
+        database = stack.enter_context(closing(_open(reading_address(path, is_immutable=not has_wal), timeout)))
         if _version(database, path) < len(MIGRATIONS):
-            return _upgraded_copy(database, timeout)
+            cause = "it is from an earlier release, and cannot be upgraded while it is read-only or its disk is full"
+            raise StoreError(f"Cannot use the alert store {path}: {cause}.", passing=True)
         stack.pop_all()
     return database
 
 
-def _upgraded_copy(database: sqlite3.Connection, timeout: float) -> sqlite3.Connection:
-    """An older format can be read only once it is migrated. The copy's file lasts as long as its connection."""
-    from tempfile import NamedTemporaryFile  # It is slow to load, and seldom needed.
-
-    with NamedTemporaryFile() as file:
-        with closing(sqlite3.connect(file.name, isolation_level=None)) as copy:
-            database.backup(copy)
-            _migrate(copy, file.name)
-        return _connect_for_reading(file.name, timeout)
-
-
 def _connect_for_writing(path: str, timeout: float) -> sqlite3.Connection:
-    database = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
+    database = _open(path, timeout)
     try:
         if _version(database, path) < len(MIGRATIONS):
             _migrate(database, path)
@@ -272,14 +310,18 @@ def _version(database: sqlite3.Connection, path: str) -> int:
         "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_user_version, pragma_application_id"
     ).fetchone()
+    refuse_unless_ours(path, version, application if tables else _APPLICATION_ID)
+    return int(version)
+
+
+def refuse_unless_ours(path: str, version: int, application: int) -> None:
     if version > len(MIGRATIONS):
         raise StoreError(
             f"The alert store {path} is from a newer version of seance-monitor (format {version}; this one reads"
             f" up to {len(MIGRATIONS)}). It was left as it is. Upgrade, or move it away."
         )
-    if tables and application != _APPLICATION_ID:
+    if application != _APPLICATION_ID:
         raise StoreError(f"{path} is some other program's database. It was left as it is. Move it away.")
-    return int(version)
 
 
 def _migrate(database: sqlite3.Connection, path: str) -> None:

@@ -1,4 +1,4 @@
-"""Removing the traces of deleted text from the store's files: its free pages, the slack in the others, and the WAL."""
+"""Removing the traces of deleted text from the store's files: the search index, the pages and the WAL."""
 
 import sqlite3
 
@@ -12,14 +12,19 @@ def owe_scrub(database: sqlite3.Connection) -> None:
     database.execute("INSERT OR REPLACE INTO marks VALUES (?, random())", (_OWED,))
 
 
+def debt_of(database: sqlite3.Connection) -> tuple[str, int | str] | None:
+    return next(database.execute("SELECT name, value FROM marks WHERE name = ?", (_OWED,)), None)
+
+
 def scrub_if_owed(database: sqlite3.Connection) -> bool:
     """Returns False if traces may remain, as while another process reads. Whoever opens the store next tries again."""
-    if not (debt := database.execute("SELECT name, value FROM marks WHERE name = ?", (_OWED,)).fetchone()):
+    if not (debt := debt_of(database)):
         return True
     (timeout,) = database.execute("PRAGMA busy_timeout").fetchone()
     database.execute(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
     try:
         if isinstance(debt[1], int):
+            database.execute("INSERT INTO search (search) VALUES ('optimize')")  # Deleted words stay until a merge.
             database.execute("VACUUM")
             # The value becomes text, so that a later try repeats only the checkpoint.
             database.execute("UPDATE marks SET value = CAST(value AS TEXT) WHERE name = ? AND value = ?", debt)

@@ -104,16 +104,16 @@ def test_a_read_only_store_is_listed_and_left_as_it_is(box, shell, log, what):
     assert [path.name for path in box.state.iterdir()] == ["alerts.db"]
 
 
-def test_a_read_only_store_of_the_first_format_is_listed(box, shell, log):
+def test_a_read_only_store_of_the_first_format_is_explained(box, shell, log):
     log.path.unlink()
     box.state.mkdir(parents=True)
     with closing(sqlite3.connect(box.state / "alerts.db")) as database:
         database.executescript((Path(__file__).parents[1] / "store/format-1.sql").read_text())
-    listed = shell("chmod -R a-w ~/.local/state; sm alerts --json").stdout
-    assert json.loads(listed)["command"] == "curl example.org"
+    done = shell("chmod -R a-w ~/.local/state; sm alerts --json")
+    assert (done.returncode, "cannot be upgraded while it is read-only" in done.stderr) == (1, True)
 
 
-@pytest.mark.parametrize(("column", "warning"), [("state", ""), ("not_understood", "is corrupt")])
+@pytest.mark.parametrize(("column", "warning"), [("state", ""), ("not_understood", "set aside")])
 def test_damage_inside_a_stored_row_hides_no_alert(box, log, column, warning):
     other = append(log.path.with_name("other.jsonl"), log.user("hi"))
     box.scan()

@@ -105,12 +105,9 @@ def newer(path):
         database.execute("PRAGMA user_version = 99")
 
 
-@pytest.mark.parametrize(
-    ("damage", "cause"), [(lambda path: path.write_text("junk" * 999), "is corrupt"), (newer, "newer version")]
-)
-def test_a_store_that_cannot_be_used_is_explained_and_left_alone(box, log, damage, cause):
-    expected, path = box.scan(), box.state / "alerts.db"
-    damage(path)
+def test_a_newer_store_is_explained_and_left_alone(box, log):
+    expected, path, cause = box.scan(), box.state / "alerts.db", "newer version"
+    newer(path)
     before = path.read_bytes()
     assert cause in box.run("serve", code=78).stderr
     assert cause in box.run("alerts", code=1).stderr

@@ -1,0 +1,93 @@
+"""Keeping the shared store within the limits under `[history]`. It is done on the way, and never wakes anyone."""
+
+import os
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cache, partial
+
+from seance.agents import CLIENT_IDS, get_client
+from seance.paths import Home, is_under
+from seance.sessions.discovery import Discovery
+from seance.settings import HistorySettings, Settings
+from seance.store import Store, expiry
+from seance.store.expiry import StoredLog
+from seance.store.limits import limits_of, set_limits
+from seance.store.schema import StoreError
+
+_DAY, _BETWEEN_LOOKS = 86400, 3600
+
+
+def keep_within_limits(store: Store, settings: Settings, present: Collection[str] = ()) -> None:
+    """`present` has the keys of logs that have just been seen.
+
+    A process sets the limits only when its own change, so one that has yet to reload does not put the old ones back.
+    """
+    if not store.is_shared or store.problem:
+        return
+    wanted, now = HistorySettings(is_paused=True) if store.is_for_other_homes else settings.history, time.time()
+    if wanted != store.limits_set:
+        with store.connection() as database:
+            stored = limits_of(database)
+        if wanted != stored and not (wanted.is_paused and stored.is_paused):
+            store.change(partial(set_limits, limits=wanted))
+        store.limits_set, store.last_look = wanted, 0.0
+    if abs(now - store.last_look) >= _BETWEEN_LOOKS and not (wanted.is_paused or store.problem):
+        store.last_look = now
+        with suppress(StoreError):  # Whoever comes next does it.
+            _expire(store, settings, present, now)
+
+
+def _expire(store: Store, settings: Settings, present: Collection[str], now: float) -> None:
+    with store.connection() as database:
+        logs = expiry.stored_logs(database)
+    has_gone, news, went = _test_for_gone(settings), dict[str, float | None](), dict[tuple[str, str], float]()
+    for log in logs:
+        gone_at = (log.gone_at or now) if log.key not in present and has_gone(log) else None
+        if gone_at != log.gone_at:
+            news[log.key] = gone_at
+        name = log.agent, log.session_id
+        went[name] = max(went.get(name, 0.0), gone_at or float("inf"))
+    if news:
+        store.change(partial(expiry.note_gone, moments=news))
+    if due := [name for name, moment in went.items() if now - moment >= settings.history.keep_days * _DAY]:
+        store.change(partial(expiry.expire, names=due))
+
+
+def _test_for_gone(settings: Settings) -> Callable[[StoredLog], bool]:
+    """A log that is only out of reach has not gone. One that had gone before stays so, until it is seen again."""
+
+    @cache
+    def roots() -> dict[str, bool]:
+        """Whether each is in reach. What is left of an unmounted folder is an empty one, or nothing."""
+        found = Discovery(Home.current(), settings.roots).roots
+        return {folder: _has_entries(folder) for root in found for folder in root.folders() or [root.path]}
+
+    @cache
+    def chats_in(agent: str, path: str) -> set[str]:
+        client = type(get_client(agent))(agent)  # The shared one would take these chats' changes for told.
+        return {log.key for log in client.logs_in(path)}
+
+    def is_in_reach(path: str) -> bool:
+        around = [is_there for root, is_there in roots().items() if is_under(path, root)]
+        return all(around) if around else os.path.isdir(os.path.dirname(path))
+
+    def has_gone(log: StoredLog) -> bool:
+        path = log.key.removesuffix(f"#{log.session_id}")
+        try:
+            os.lstat(path)
+            return path != log.key and log.agent in CLIENT_IDS and log.key not in chats_in(log.agent, path)
+        except (FileNotFoundError, NotADirectoryError):
+            return bool(log.gone_at) or is_in_reach(path)
+        except OSError:
+            return bool(log.gone_at)
+
+    return has_gone
+
+
+def _has_entries(folder: str) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(entries)
+    except OSError:
+        return False

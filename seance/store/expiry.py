@@ -1,0 +1,33 @@
+"""When each log went, and the end of a session's history `keep_days` after the last of its logs did."""
+
+import sqlite3
+from typing import NamedTuple
+
+from seance.store.erasing import Name, erase_history
+
+
+class StoredLog(NamedTuple):
+    key: str
+    agent: str
+    session_id: str
+    gone_at: float | None
+
+
+def stored_logs(database: sqlite3.Connection) -> list[StoredLog]:
+    """Less those whose history has expired."""
+    query = "SELECT key, agent, session_id, gone_at FROM logs WHERE gone_at IS NOT 0"
+    return list(map(StoredLog._make, database.execute(query)))
+
+
+def note_gone(database: sqlite3.Connection, moments: dict[str, float | None]) -> None:
+    """By each log's key. None is for a log that has come back."""
+    database.executemany("UPDATE logs SET gone_at = ?2 WHERE key = ?1", moments.items())
+
+
+def expire(database: sqlite3.Connection, names: list[Name]) -> None:
+    """A log that has alerts keeps its name and nothing else. If it comes back, it is read afresh."""
+    erase_history(database, names)
+    named = "agent = ? AND session_id = ?"
+    database.executemany(f"DELETE FROM dead_agents WHERE {named}", names)
+    database.executemany(f"DELETE FROM logs WHERE {named} AND id NOT IN (SELECT log_id FROM alerts)", names)
+    database.executemany(f"UPDATE logs SET state = '', fingerprint = '', gone_at = 0 WHERE {named}", names)
