@@ -2,7 +2,7 @@ VENV := .venv/bin
 BIOME := node_modules/.bin/biome
 SHELL_FILES := bin/seance-monitor bin/make-venv bin/user-install .ci/run live/run live/isolate seance/setup/hooks/launcher.sh $(wildcard wrappers/*)
 
-.PHONY: demo demo-web test golden lint bench soak live install uninstall venv dev
+.PHONY: demo demo-web test test-quick golden lint bench soak live install uninstall venv dev
 
 demo:
 	@bin/seance-monitor demo
@@ -12,6 +12,10 @@ demo-web: venv
 
 test: dev
 	$(VENV)/pytest -q -n 3
+
+# The tests that start no process. The others are counted as skipped.
+test-quick: dev
+	$(VENV)/python -m pytest -q -n 2 -rfE -p tests.support.quick
 
 golden: dev
 	UPDATE_GOLDEN=1 $(VENV)/pytest -q tests/golden

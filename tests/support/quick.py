@@ -1,0 +1,58 @@
+"""The pytest plug-in behind `make test-quick`, which runs the tests that start no process.
+
+Nothing is marked, so nothing can go stale: a test is left out at the moment when it would start one.
+"""
+
+import os
+import resource
+import sys
+
+import pytest
+
+_STARTS_A_PROCESS = frozenset({"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system"})
+_LEFT_OUT = "needs a process"
+_running = []  # the test in hand, if there is one
+
+
+def _refuse_processes(event, _arguments):
+    if event in _STARTS_A_PROCESS and _running:
+        _running[0].add_marker("needs_a_process")  # The skip does not reach pytest from another thread.
+        pytest.skip(_LEFT_OUT)
+
+
+def _trace_of_children():
+    """This changes once a child has been started, by whatever means."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+    return "one has yet to be waited for"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs_a_process: set on a test when it is left out")
+    sys.addaudithook(_refuse_processes)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    _running[:] = [item]
+    try:
+        return (yield)
+    finally:
+        _running.clear()
+
+
+@pytest.fixture(autouse=True)
+def _no_process_slips_through():
+    before = _trace_of_children()
+    yield
+    assert _trace_of_children() == before, "This test started a process in a way that the audit hook does not see."
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.when != "teardown" and item.get_closest_marker("needs_a_process"):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, _LEFT_OUT)
+    return report
