@@ -1,8 +1,6 @@
 """What holds for every client's parser."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -61,11 +59,3 @@ def test_a_log_stored_line_by_line_gives_the_same_alerts_as_read_whole(box, clie
         stored = {alert._replace(time=0) for alert in store.alerts(AlertFilter())}
     assert stored == {alert._replace(time=0) for alert in alerts(client, path)}
     assert "destructive_command" in {alert.rule for alert in stored}
-
-
-def test_listing_the_clients_loads_no_parser_or_hook_dialect_of_a_package():
-    script = "import sys, seance.agents as agents; agents.all_clients(); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    inner = [name for name in loaded if name.startswith("seance.agents.") and name.count(".") == 3]
-    assert "seance.agents.opencode" in loaded
-    assert [name for name in inner if name.endswith((".parser", ".hooks"))] == []

@@ -16,7 +16,7 @@ _running = []  # the test in hand, if there is one
 
 def _refuse_processes(event, _arguments):
     if event in _STARTS_A_PROCESS and _running:
-        _running[0].add_marker("needs_a_process")  # The skip does not reach pytest from another thread.
+        _running[0].add_marker("needs_a_process")  # This holds even if the skip is swallowed, as in another thread.
         pytest.skip(_LEFT_OUT)
 
 
@@ -32,6 +32,13 @@ def _trace_of_children():
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_a_process: set on a test when it is left out")
     sys.addaudithook(_refuse_processes)
+
+
+def pytest_collection_modifyitems(items):
+    """Playwright cannot be stopped halfway through its start."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.skip(_LEFT_OUT))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -26,7 +26,7 @@ from tests.web.serving import Server
 
 ROUTES = [
     (route.path, "POST" if "POST" in route.methods else "GET")
-    for route in application(PageApi(None, None, None), WatchApi(None), Feed()).routes
+    for route in application(PageApi(None, None), WatchApi(None), Feed()).routes
 ]
 NOBODY = 65534
 
