@@ -1,9 +1,10 @@
 import click
 
-from benchmarks import alerts, commands, guard, huge_input, observer, recap, scan, service, sidebar, top, web
+from benchmarks import alerts, commands, guard, history, huge_input, observer, recap, scan, service, sidebar, top, web
 
 SUITES = {
     "scan": scan,
+    "history": history,
     "recap": recap,
     "sidebar": sidebar,
     "alerts": alerts,

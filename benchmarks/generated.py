@@ -73,6 +73,8 @@ class Generator:
         log = Codex(home, session)
         records = [log.meta(), log.record("turn_context", cwd=SHOP, model="gpt")]
         for call in range(calls):
+            prompt = [log.event("task_started"), log.message("user", self._text(2))]
+            records += [log.event("task_complete"), *prompt] if call and call % 8 == 0 else prompt * (call == 0)
             said, output = self._text(6), self._text(int(self._chance.expovariate(1 / 85)))
             records += [log.event("agent_message", message=said), log.message("assistant", said)] * (call % 2)
             records += [

@@ -29,11 +29,10 @@ _IDS = re.compile(
 
 
 def run():
-    for megabytes in (100, 1000):
-        with sandbox() as box:
-            Generator().write_home(box.home, megabytes)
-            _measure(box, box.home)
-            measure_since(box)
+    with sandbox() as box:
+        Generator().write_home(box.home, 100)
+        _measure(box, box.home)
+        measure_since(box)
 
 
 def run_on(home, copies):

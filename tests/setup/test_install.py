@@ -180,7 +180,7 @@ def test_a_wheel_holds_all_that_install_and_the_demo_need(box):
     run = [sys.executable, "-m", "seance", "install", "--no-service", "--skill"]
     subprocess.run(run, cwd=box.root / "site", check=True, capture_output=True)
     assert os.access(box.home / ".local/share/seance-monitor/bin/freebuff", os.X_OK)
-    shipped = ("wrappers/pool", "systemd/seance-monitor.service", "demo/pool.jsonl", "SKILL.md")
+    shipped = ("wrappers/pool", "systemd/seance-monitor.service", "../demo/pool.jsonl", "SKILL.md")
     assert all((box.root / "site/seance/setup" / name).is_file() for name in shipped)
     page = {path.relative_to(REPO) for path in (REPO / "seance/web/static").rglob("*.*")}
     assert {path.relative_to(box.root / "site") for path in (box.root / "site/seance/web/static").rglob("*.*")} == page
