@@ -4,7 +4,7 @@ import re
 
 from tests.support.records import Claude, secret
 from tests.support.sandbox import append
-from tests.text.test_masking import PLACES, QUOTED_PLACES
+from tests.support.secret_places import PLACES, QUOTED_PLACES
 
 
 def test_no_output_and_no_stored_file_holds_a_secret(box):

@@ -36,18 +36,18 @@ def test_any_json_in_and_no_exception_out(box, client, data):
 
 
 @pytest.mark.parametrize("client", [client for client in CLIENTS if client != "opencode"])  # It has rows, not bytes.
-def test_splitting_a_log_at_any_byte_gives_the_same_events(box, client):
+def test_a_log_that_is_resumed_after_every_byte_gives_the_same_events(box, client):
     path, records = conversations(box.home)[client]
     content, whole = append(path, *records).read_bytes(), events(client, path)
-    for split in range(len(content)):
-        checkpoint, found = None, []
-        for part in (content[:split], content):
-            path.write_bytes(part)
+    checkpoint, found = None, []
+    with path.open("wb", buffering=0) as file:
+        for byte in content:
+            file.write(bytes([byte]))
             reader = SessionReader(log_of(client, path), checkpoint)
             assert not reader.realign()
             found += [event for entry in reader.entries() for event in entry.events]
             checkpoint = Checkpoint(*json.loads(json.dumps(reader.checkpoint())))
-        assert found == whole, split
+    assert found == whole
 
 
 @pytest.mark.parametrize("client", CLIENTS)

@@ -12,10 +12,10 @@ from seance.live.table import LiveTable
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
-from tests.notify.test_notices import Scene
 from tests.support.pi import Pi
 from tests.support.records import THREAD, Codebuff, Codex
 from tests.support.sandbox import eventually, held_by
+from tests.support.scene import Scene
 from tests.support.sidebar import wait_for_pill
 from tests.support.tmux import Tmux
 

@@ -8,9 +8,9 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.events import Limit
 from seance.text.times import format_time
-from tests.notify.test_notices import Scene
 from tests.support.records import Codex
 from tests.support.sandbox import eventually
+from tests.support.scene import Scene
 
 WEEK = 10080
 

@@ -143,7 +143,7 @@ def test_a_client_installed_later_is_picked_up(box, log):
 
 
 def test_a_closed_pipe_ends_it_quietly(box, log):
-    append(log.path, *(log.bash(f"sudo job{number}") for number in range(2000)))
+    append(log.path, *(log.bash(f"sudo job{number}") for number in range(200)))  # more than a pipe holds
     for flags in (["--json"], ["--once"]):
         with subprocess.Popen(
             [*COMMAND, "watch", "--no-notify", *flags], stdout=subprocess.PIPE, stderr=subprocess.PIPE

@@ -1,4 +1,4 @@
-"""The store, and `alerts`."""
+"""The store loses and repeats nothing."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from seance.alerts import AlertFilter
 from seance.store import Store, schema
 from tests.support.records import Claude, Codex
 from tests.support.sandbox import COMMAND, append, eventually
@@ -23,20 +24,6 @@ def log(box):
     log = Claude(box.home)
     append(log.path, log.user("go"), *log.ran("sudo ls"), *log.ran("curl example.org"))
     return log
-
-
-def test_alerts_lists_shows_acknowledges_and_reports(box, log):
-    critical, warning = scanned = box.scan()
-    assert box.lines("alerts") == scanned
-    assert box.lines("alerts", "--severity", "critical") == [critical]
-    assert f"{log.path}:2" in box.run("alerts", "show", critical["id"][:6]).stdout
-    box.run("alerts", "ack", warning["id"], "nothing", code=1)
-    box.run("alerts", "ack", critical["id"])
-    assert (box.lines("alerts"), box.lines("alerts", "--all")) == ([warning], scanned)
-    assert box.run("alerts", "ack", "--all").stdout == "Acknowledged 1 alert.\n"
-    box.run("alerts", "report", "r.md")
-    assert "1 session, 1 critical, 1 warning." in (box.project / "r.md").read_text()
-    assert {path.stat().st_mode & 0o777 for path in (box.state, *box.state.iterdir())} == {0o700, 0o600}
 
 
 def test_what_was_read_is_not_read_again(box, log):
@@ -156,3 +143,19 @@ def test_an_archived_log_leaves_no_stale_copy(box):
     assert box.scan() == box.lines("alerts") == []
     box.run("alerts", "report", "r.md")
     assert "Steps: 1" in (box.project / "r.md").read_text()
+
+
+def test_the_migration_from_format_1_keeps_every_row(tmp_path):
+    path, tables = tmp_path / "alerts.db", ("alerts", "news", "acknowledged", "marks")
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript(Path(__file__).with_name("format-1.sql").read_text())
+        database.execute("INSERT INTO marks VALUES ('news heard by the service', 2)")
+        before = {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+        logs = database.execute("SELECT id, key, agent, session_id, cwd FROM logs").fetchall()
+    with Store(str(path)) as store:
+        assert [alert.attention for alert in store.alerts(AlertFilter())] == ["interrupt", "summary"]
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (len(schema.MIGRATIONS),)
+        assert database.execute("SELECT id, key, agent, session_id, cwd FROM logs").fetchall() == logs
+        for table, rows in before.items():
+            assert [row[: len(rows[0])] for row in database.execute(f"SELECT * FROM {table}")] == rows

@@ -12,67 +12,11 @@ from seance.text import clean, clean_json, clean_name
 from seance.text.credentials import find_in_command
 from seance.text.masking import mask_part
 from tests.support.records import SESSION, secret
+from tests.support.secret_places import PLACES, QUOTED_PLACES
 
 ALNUM, HEX = string.ascii_letters + string.digits, string.hexdigits[:16]
 ALPHABETS = [ALNUM, HEX, ALNUM + "+/", ALNUM + "-_", string.ascii_lowercase, string.ascii_uppercase + "234567"]
 COMMIT = secret(40, HEX)
-PLACES = [
-    "GITHUB_PAT=§ ./sync",
-    "export STRIPE_KEY=§",
-    "PGPASSWORD=§ psql",
-    "env db_pass=§ ./migrate",
-    "docker run -e MYSQL_ROOT_PASSWORD=§ mysql",
-    "helm install x --set auth.password=§,image.tag=2",
-    "kubectl create secret generic x --from-literal=token=§",
-    "java -Dspring.datasource.password=§ -jar app.jar",
-    "sqlcmd 'Server=db;Password=§;Database=shop'",
-    'curl -H "X-Auth: §" x',
-    "curl -H 'Authorization: token §' x",
-    'curl -H "Cookie: theme=dark; sid=§" x',
-    "curl 'https://x.test/?user=me&access_token=§&page=2'",
-    "curl -u me:§ x",
-    "psql postgres://me@example.test:§@db.test/shop",
-    "redis-cli -u redis://:§@cache:6379",
-    "deploy --access-token §",
-    "deploy --password=§",
-    "openssl pkcs12 -export -passout pass:§",
-    "aws ssm put-parameter --name db --value §",
-    "sed -i 's|CHANGEME|§|' .env",
-    'sed "s/password: .*/password: §/" db.yml',
-    "twine upload -u me -p § dist/*",
-    "mongosh db.test \\\n  -p §",
-    "sqlcmd -S db -P §",
-    "vercel deploy -t §",
-    "dotnet nuget push a.nupkg -k §",
-    "mysql -u root -p§ shop",
-    "gh secret set X --body §",
-    "aws configure set aws_secret_access_key §",
-    "echo § | docker login --password-stdin",
-    "db:\n  password: §\n  port: 5432",
-    "- name: API_TOKEN\n  value: §",
-    "<password>§</password>",
-    "cat > .env <<'EOF'\nPORT=1\nMAILGUN=§\nEOF",
-    "echo MAILGUN=§ >> config/.env.local",
-    "printf 'A=1\\nMAILGUN=§\\n' | tee .env",
-    "sed -i 's/^MAILGUN=.*/MAILGUN=§/' .env",
-    "*** Add File: .env\n+mailgun: §\n*** End Patch",
-    "./.env:3:MAILGUN=§",
-]
-QUOTED_PLACES = [
-    "export API_TOKEN='§'",
-    'curl -d "{\\"password\\":\\"§\\"}" x',
-    """curl -d '{"user": "me", "clientSecret": "§"}' x""",
-    'assert cfg.api_key == "§"',
-    'os.environ["DB_PASSWORD"] = "§"',
-    'headers.set("X-Api-Key", "§")',
-    'run(["deploy", "--token", "§"])',
-    "twine upload -p '§'",
-    "user.set_password('§')",
-    'dotnet user-secrets set "Db:Password" "§"',
-    "curl -u 'me:§' x",
-    "psql -c \"alter user a password '§'\"",
-    "mysql -e \"create user a identified by '§'\"",
-]
 ORDINARY = [
     f"git checkout {COMMIT} && git diff {COMMIT}..{COMMIT}",
     f"https://github.com/acme/shop/commit/{COMMIT}",

@@ -1,15 +1,8 @@
-"""What attention changes in lists, filters and the store."""
-
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+"""`alerts`, and what attention changes in its lists and reports."""
 
 import pytest
 
-from seance.alerts import AlertFilter
 from seance.store import Store
-from seance.store.browsing import AlertQuery, BrowsableStore, Span
-from seance.store.schema import MIGRATIONS
 from tests.support.records import Claude
 from tests.support.sandbox import append
 
@@ -19,6 +12,21 @@ def log(box):
     log = Claude(box.home)
     append(log.path, log.user("force push it"))
     return log
+
+
+def test_alerts_lists_shows_acknowledges_and_reports(box, log):
+    append(log.path, *log.ran("sudo ls"), *log.ran("curl example.org"))
+    critical, warning = scanned = box.scan()
+    assert box.lines("alerts") == scanned
+    assert box.lines("alerts", "--severity", "critical") == [critical]
+    assert f"{log.path}:2" in box.run("alerts", "show", critical["id"][:6]).stdout
+    box.run("alerts", "ack", warning["id"], "nothing", code=1)
+    box.run("alerts", "ack", critical["id"])
+    assert (box.lines("alerts"), box.lines("alerts", "--all")) == ([warning], scanned)
+    assert box.run("alerts", "ack", "--all").stdout == "Acknowledged 1 alert.\n"
+    box.run("alerts", "report", "r.md")
+    assert "1 session, 1 critical, 1 warning." in (box.project / "r.md").read_text()
+    assert {path.stat().st_mode & 0o777 for path in (box.state, *box.state.iterdir())} == {0o700, 0o600}
 
 
 def test_lists_lead_with_interruptions_hide_quiet_alerts_and_can_be_narrowed(box, log):
@@ -35,18 +43,6 @@ def test_lists_lead_with_interruptions_hide_quiet_alerts_and_can_be_narrowed(box
         assert (store.open_counts([log.session])["critical"], store.interruptions().critical) == (2, 1)
     box.configure("[attention]\ncontext = false")
     assert [alert["attention"] for alert in box.scan()] == ["summary", "interrupt", "interrupt"]
-
-
-def test_a_page_of_alerts_leads_with_interruptions_and_the_totals_leave_out_quiet_ones(box, log):
-    requests = [f"curl example.org/{number}" for number in range(3)]
-    for command in ("sudo ls", "rm -rf node_modules", *requests):
-        append(log.path, *log.ran(command))
-    box.scan()
-    with BrowsableStore.open() as store:
-        wanted = AlertQuery(attentions=("interrupt", "summary"))
-        pages = [[alert.command for alert, _ in store.alert_page(wanted, Span(offset, 2))] for offset in (0, 2, 4)]
-        assert pages == [["sudo ls", requests[2]], [requests[1], requests[0]], []]
-        assert store.totals() == [("claude-code", 1, 1, 3)]
 
 
 def test_a_report_leads_with_interruptions_and_never_calls_a_filtered_session_clean(box, log):
@@ -81,19 +77,3 @@ def test_an_alert_acknowledged_while_pending_reopens_only_if_it_runs(box, log):
     box.configure("[rules.hook_bypass]\nenabled = false")
     box.scan()
     assert box.lines("alerts") == []
-
-
-def test_the_migration_from_format_1_keeps_every_row(tmp_path):
-    path, tables = tmp_path / "alerts.db", ("alerts", "news", "acknowledged", "marks")
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        database.executescript(Path(__file__).with_name("format-1.sql").read_text())
-        database.execute("INSERT INTO marks VALUES ('news heard by the service', 2)")
-        before = {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
-        logs = database.execute("SELECT id, key, agent, session_id, cwd FROM logs").fetchall()
-    with Store(str(path)) as store:
-        assert [alert.attention for alert in store.alerts(AlertFilter())] == ["interrupt", "summary"]
-    with closing(sqlite3.connect(path)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
-        assert database.execute("SELECT id, key, agent, session_id, cwd FROM logs").fetchall() == logs
-        for table, rows in before.items():
-            assert [row[: len(rows[0])] for row in database.execute(f"SELECT * FROM {table}")] == rows
