@@ -33,7 +33,7 @@ def command(known: str | None, /, as_json: bool, short: bool, waybar: bool, with
     discovery = discover(settings, warn=complain)
     as_line = partial(_as_line, as_json=as_json, waybar=waybar, with_dead=with_dead)
     if keep_going:
-        overviews = (moment.overview for moment in follow(discovery, settings, complain))
+        overviews = (moment.overview for moment in follow(complain))
         # A JSON row holds its age, so rows are compared and not their text.
         for _, same in groupby(overviews, key=None if as_json and not waybar else as_line):
             print(as_line(next(same)), flush=True)

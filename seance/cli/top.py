@@ -5,7 +5,6 @@ import click
 
 from seance.configuration import checked_settings
 from seance.errors import UserError
-from seance.paths import Home
 from seance.top.app import TopApp
 from seance.top.model import Model
 
@@ -15,5 +14,6 @@ def command() -> None:
     """Show who needs you, the other agents and the alerts on one screen, which lists its keys."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UserError("top needs a terminal. `status` and `alerts` print the same things.")
-    with closing(Model(Home.current(), checked_settings())) as model:
+    checked_settings()
+    with closing(Model()) as model:
         TopApp(model).run()

@@ -6,7 +6,7 @@ import threading
 import click
 
 from seance.agents import CLIENT_IDS
-from seance.cli.common import Seconds, discover, json_option, print_lines, warn
+from seance.cli.common import Seconds, json_option, print_lines, warn
 from seance.live.jump import describe
 from seance.reports.row_formats import row_as_json
 from seance.service.queries import follow
@@ -34,12 +34,13 @@ def command(agent: str | None, until: str, skip_present: bool, timeout: float | 
     AGENT is a pid, pane, client, project or session id. The exit code is 0 completed, 3 needs input, 4 asked,
     5 failed, 6 interrupted, 7 died, 8 exited, or 124 timed out.
     """
-    settings, time_is_up = load_settings(CLIENT_IDS), os.eventfd(0, os.EFD_CLOEXEC)
+    load_settings(CLIENT_IDS)
+    time_is_up = os.eventfd(0, os.EFD_CLOEXEC)
     if timeout:
         timer = threading.Timer(timeout, os.eventfd_write, [time_is_up, 1])
         timer.daemon = True
         timer.start()
-    result, row = wait_for(follow(discover(settings), settings, warn, time_is_up), agent, _UNTIL[until], skip_present)
+    result, row = wait_for(follow(warn, time_is_up), agent, _UNTIL[until], skip_present)
     word = result.name.lower()
     sentence = ": ".join(filter(None, (word, describe(row) if result is Result.DIED else "", row.message)))
     print_lines([json.dumps(row_as_json(row) | {"result": word}, indent=2) if as_json else sentence])

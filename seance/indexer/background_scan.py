@@ -4,29 +4,40 @@ import os
 import pickle
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from seance.errors import UserError
 from seance.indexer.catch_up import run
-from seance.linux.pidfds import die_with_parent, pidfd_open
+from seance.linux.locks import try_lock
+from seance.linux.pidfds import die_with_parent
+from seance.paths import state_folder
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.jobs import Job
 
 _NICENESS = 10
+_OTHERS_READING = 300.0  # Another scan may have been suspended with its terminal, so it is waited for only this long.
 
 
 class BackgroundScan:
     def __init__(self, jobs: list[Job], settings: Settings) -> None:
+        self.descriptor, writer = os.pipe()  # It is readable when `has_ended` has news.
         with open(os.memfd_create("jobs"), "w+b") as orders:
             pickle.dump((jobs, settings), orders)
             orders.seek(0)
-            self._process = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=orders)
-        self.descriptor = pidfd_open(self._process.pid)  # It is readable once the reader has ended.
+            command = [sys.executable, "-P", "-m", __name__]
+            self._process = subprocess.Popen(command, stdin=orders, stdout=writer)
+        os.close(writer)
+        os.set_blocking(self.descriptor, False)
+        self.percent = 0
 
-    @property
     def has_ended(self) -> bool:
-        return self._process.poll() is not None
+        """The process writes one byte for each report of its progress."""
+        with suppress(BlockingIOError):
+            while reports := os.read(self.descriptor, 4096):
+                self.percent = reports[-1]
+            return True
+        return False
 
     def close(self) -> None:
         self._process.kill()
@@ -35,12 +46,19 @@ class BackgroundScan:
 
 
 def _read() -> None:
-    """It reports no trouble, because the service goes over whatever is left unread, and reports that."""
+    """It reports no trouble, because its parent goes over whatever is left unread, and reports that."""
     die_with_parent()
     os.nice(_NICENESS)
     jobs, settings = pickle.load(sys.stdin.buffer)
-    with suppress(UserError, KeyboardInterrupt), Store.open() as store:
-        run(store, jobs, settings, lambda _: None, None, trust_stamps=True)
+    with suppress(UserError, OSError, KeyboardInterrupt), ExitStack() as stack:
+        # The service and a screen that start together would otherwise both read every log.
+        if lock := try_lock(os.path.join(state_folder(), "history.lock"), _OTHERS_READING):
+            stack.enter_context(lock)
+        run(stack.enter_context(Store.open()), jobs, settings, lambda _: None, _report, trust_stamps=True)
+
+
+def _report(done: int, total: int) -> None:
+    os.write(1, bytes([100 * max(done, 0) // max(total, 1)]))
 
 
 if __name__ == "__main__":

@@ -6,38 +6,47 @@ from contextlib import suppress
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.indexer.catch_up import run
+from seance.indexer.planning import plan_all
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.jobs import Job, plan
+from seance.store.jobs import Job, fingerprint
 
 
 class Backlog:
-    """The logs as they stood at the start. One is read only when something new depends on it."""
+    """The logs as they stood before their news. One is read only when something new depends on it."""
 
-    def __init__(self, store: Store, logs: list[Log], settings: Settings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(self, store: Store) -> None:
+        self._store, self._settings = store, Settings()
+        self._seen: dict[str, Job] = {}  # each log as it last stood
         self._unread: dict[str, Job] = {}
-        for log in logs:
-            with suppress(OSError):
-                self._unread[log.key] = plan(log, self._settings)
-        self._seen = set(self._unread)
-        self.absorb([job.log for job in self._unread.values() if not job.size])  # These have no end to note.
+
+    def pass_over(self, logs: list[Log], settings: Settings) -> None:
+        """With new settings, all that has been seen so far is history again."""
+        new = (log for log in logs if log.key not in self._seen)
+        self._seen |= {job.log.key: job for job in plan_all(new, settings)}
+        self._settings, self._unread = settings, dict(self._seen)
+        self._read([key for key, job in self._unread.items() if not job.size])  # These have no end to note.
 
     def absorb(self, changed: list[Log]) -> None:
         """Read the history that these logs build on. The caller then passes over the news that it makes."""
         keys = [log.key for log in changed]
-        for log in (log for log in changed if log.key not in self._seen):
-            self._seen.add(log.key)
-            with suppress(OSError):
-                keys += self._sources_of(log)
+        for job in plan_all(changed, self._settings):
+            if job.log.key not in self._seen:
+                with suppress(OSError):
+                    keys += self._sources_of(job)
+            self._seen[job.log.key] = job
+        self._read(keys)
+
+    def _read(self, keys: list[str]) -> None:
         jobs = [job for key in keys if (job := self._unread.pop(key, None))]
+        jobs = [job._replace(fingerprint=fingerprint(self._settings, job.log.client)) for job in jobs]
         run(self._store, jobs, self._settings, lambda _: None, None, trust_stamps=True)
 
-    def _sources_of(self, log: Log) -> list[str]:
+    def _sources_of(self, job: Job) -> list[str]:
         """A file can be new and yet hold history: it was archived, compressed or forked."""
         from seance.indexer.scan import scan_log  # The rules are slow to load, and are not needed until now.
 
-        job = plan(log, self._settings)
+        log = job.log
         same_session = (old for old in self._unread.values() if old.log.session_id == log.session_id)
         if get_client(log.client).source(log).is_archive:
             self._unread[log.key] = job

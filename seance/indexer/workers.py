@@ -17,7 +17,6 @@ from seance.store.jobs import Job, Scan
 
 _WORTH_FORKING = 16 * 1024 * 1024
 _BATCH_BYTES = 4 * 1024 * 1024
-_COST_OF_A_FILE = 16 * 1024  # opening one and storing its result, in bytes of reading
 _MAX_WORKERS = 16
 
 Batch = list[Scan | str]  # a string says why a log could not be read
@@ -29,7 +28,9 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, replays: Replays, follows:
 
     Only this process can keep one, so it reads the later slices of a long log itself.
     """
-    keeps_all = follows and sum(map(_cost, jobs)) <= _WORTH_FORKING  # More than that is history, and not live work.
+    keeps_all = (
+        follows and sum(job.cost for job in jobs) <= _WORTH_FORKING
+    )  # More than that is history, and not live work.
     work = partial(_scan_batch, settings=settings, keeps_all=keeps_all)
     here = [job for job in jobs if keeps_all or job.is_continued]
     yield from map(partial(work, replays=replays), _batches(here))
@@ -42,7 +43,7 @@ def in_batches(jobs: Sequence[Job], work: Callable[[list[Job]], _Result]) -> Ite
     workers = min(len(os.sched_getaffinity(0)), len(batches), _MAX_WORKERS)
     done = 0
     # Forking is unsafe beside other threads, and spawning would put the working directory on the import path.
-    if workers > 1 and sum(map(_cost, jobs)) > _WORTH_FORKING and threading.active_count() == 1:
+    if workers > 1 and sum(job.cost for job in jobs) > _WORTH_FORKING and threading.active_count() == 1:
         for result in _in_parallel(batches, work, workers):
             done += 1
             yield result
@@ -76,17 +77,13 @@ def _become_worker() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def _cost(job: Job) -> int:
-    return job.unread_bytes + _COST_OF_A_FILE
-
-
 def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    """Largest first, so that no core is left alone with a long log at the end."""
+    """Newest first, so that recent sessions can be asked about while the rest is read."""
     batch: list[Job] = []
     cost = 0
-    for job in sorted(jobs, key=_cost, reverse=True):
+    for job in sorted(jobs, key=lambda job: job.log.written or job.modified, reverse=True):
         batch.append(job)
-        cost += _cost(job)
+        cost += job.cost
         if cost >= _BATCH_BYTES:
             yield batch
             batch, cost = [], 0

@@ -3,14 +3,14 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from seance.agents.base import Log
 from seance.alerts import Interruptions
 from seance.indexer.catch_up import catch_up
-from seance.indexer.follower import Follower
-from seance.indexer.settings_changes import with_current_rules
+from seance.indexer.live_loop import LiveLoop
 from seance.linux.waiting import wait
 from seance.live.agent import LiveAgent
 from seance.live.overview import LiveOverview
@@ -37,40 +37,6 @@ class Moment(NamedTuple):
     changes: list[tuple[LiveAgent, Change]]  # since the last moment
 
 
-class Following:
-    """The live agents, kept true without the service. Every screen that stays open calls `advance` and `wait` in turn.
-
-    A new process writes no log, so it is sought every `refresh` seconds.
-    """
-
-    def __init__(
-        self, store: Store, discovery: Discovery, settings: Settings, warn: Warn, refresh: float = _REFRESH
-    ) -> None:
-        self._refresh, self._refresh_due = refresh, 0.0
-        self.has_refreshed = False  # whether the last `advance` sought new agents
-        with ExitStack() as stack:
-            self.follower = stack.enter_context(closing(Follower(store, discovery, settings, warn, _REFRESH)))
-            self.board = stack.enter_context(closing(LiveOverview(discovery, settings, store, time.time())))
-            self._parts = stack.pop_all()
-
-    def close(self) -> None:
-        self._parts.close()
-
-    def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, Change]]:
-        self.has_refreshed = time.monotonic() >= self._refresh_due
-        if self.has_refreshed:
-            self._refresh_due = time.monotonic() + self._refresh
-            self.board.seek_new_agents()
-        return self.board.advance(changed_paths)
-
-    def wait(self, descriptors: Iterable[int], *deadlines: float | None) -> list[Log]:
-        """Sleep until `advance` or the caller has work. The deadlines are monotonic. Returns the changed logs."""
-        timeout = min(due for due in (self._refresh_due, *deadlines) if due is not None) - time.monotonic()
-        if (due := self.board.deadline) is not None:
-            timeout = min(timeout, due - time.time())
-        return self.follower.wait([*descriptors, *self.board.descriptors], timeout)
-
-
 def agent_rows(discovery: Discovery, settings: Settings, warn: Warn) -> list[AgentRow]:
     answer = ask_service("rows")
     return work_out(discovery, settings, warn).rows if answer is None else rows_from_text(answer)
@@ -94,51 +60,29 @@ def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
         return overview(Store.in_memory())
 
 
-def follow(discovery: Discovery, settings: Settings, warn: Warn, stop: int | None = None) -> Iterator[Moment]:
-    """Yield at once, at every change, and at least every two seconds, until the descriptor `stop` is readable."""
+def follow(warn: Warn, stop: int | None = None) -> Iterator[Moment]:
+    """Yield at once, at every change, and at least every two seconds, until the descriptor `stop` is readable.
+
+    It reads only the live agents' logs, and those only if no service does.
+    """
     stops = [] if stop is None else [stop]
-    while True:
-        yield from _follow_one_store(discovery, settings, warn, stops)
-        if wait(stops, 0):
-            return
-
-
-def _follow_one_store(discovery: Discovery, settings: Settings, warn: Warn, stops: list[int]) -> Iterator[Moment]:
-    with _open_store(warn) as store, closing(Following(store, discovery, settings, warn)) as following:
-        board, follower = following.board, following.follower
-        follower.start()
+    with closing(LiveLoop(warn, partial(FallbackStore, timeout=READERS_TIMEOUT, warn=warn), refresh=_REFRESH)) as loop:
+        loop.wait(stops)
         while True:
-            changes = following.advance(follower.changed_paths)
-            if following.has_refreshed and ask_service("ping") is None:
-                settings = with_current_rules(settings, warn)
-                try:
-                    catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
-                except StoreError as error:  # It is corrupt.
-                    warn(str(error))
-            if following.has_refreshed or changes:
-                yield Moment(Overview(board.rows(), board.interruptions()), changes)
-            following.wait(stops)
-            if wait(stops, 0) or store.is_replaced:
+            loop.renew()
+            changes, overview = loop.advance(), loop.overview
+            if loop.has_refreshed and ask_service("ping") is None:
+                loop.read_logs(list(_logs_of(overview.table.agents, loop.discovery)), trust_stamps=True)
+            if loop.has_refreshed or changes:
+                yield Moment(Overview(overview.rows(), overview.interruptions()), changes)
+            loop.wait(stops)
+            if wait(stops, 0):
                 return
-
-
-def follow_rows(
-    discovery: Discovery, settings: Settings, warn: Warn, stop: int | None = None
-) -> Iterator[list[AgentRow]]:
-    return (moment.overview.rows for moment in follow(discovery, settings, warn, stop))
 
 
 def dismiss(rows: Iterable[AgentRow]) -> None:
     with Store.existing() as store:
         forget_dead(store, rows)
-
-
-def _open_store(warn: Warn) -> Store:
-    try:
-        return FallbackStore(timeout=READERS_TIMEOUT, warn=warn)
-    except StoreError as error:
-        warn(str(error))
-        return Store.in_memory()
 
 
 def _logs_of(agents: list[LiveAgent], discovery: Discovery) -> Iterator[Log]:

@@ -1,23 +1,24 @@
-"""`serve`: the service's life. It holds the lock, and begins a new shift when the settings or the store change."""
+"""`serve`: the service's life. It holds the lock and the sockets, and goes round the loop until it is stopped."""
 
 import signal
 import time
 from contextlib import ExitStack, closing, suppress
 
-from seance.configuration import MISTAKE_TITLE, SETTLING_TIME, claim_report, settings_in_force
+from seance.configuration import MISTAKE_TITLE, claim_report
 from seance.errors import UserError
 from seance.guard.server import GuardServer
+from seance.indexer.live_loop import LiveLoop
+from seance.indexer.loop import News
 from seance.indexer.warnings import Warnings
 from seance.linux.locks import try_lock
 from seance.linux.waiting import Signals
 from seance.notify import systemd
 from seance.notify.channels import Channels
 from seance.notify.systemd import journal, tell_manager
-from seance.paths import config_file, make_state_folder
+from seance.paths import make_state_folder
+from seance.service.duties import Duties
 from seance.service.instance import lock_path, service_pid
 from seance.service.server import ServiceServer
-from seance.service.shift import Shift
-from seance.settings import Settings
 from seance.store.fallback import FallbackStore
 
 
@@ -26,10 +27,8 @@ class AlreadyRunningError(UserError):
 
 
 def serve(interval: float) -> None:
-    service = _Service(interval)
-    while not service.is_stopping:
-        with closing(_Endpoints()) as endpoints, FallbackStore() as store:
-            service.run(store, endpoints)
+    with closing(_Endpoints()) as endpoints:
+        _Service(endpoints).run(interval)
     tell_manager("STOPPING=1")
 
 
@@ -59,60 +58,58 @@ class _Endpoints:
 
     def close(self) -> None:
         self._stack.close()
+        self.answers, self._is_locked = None, False
 
 
 class _Service:
-    def __init__(self, interval: float) -> None:
-        self._signals, self._interval = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP), interval
-        self._settings, self._mistake = Settings(), ""
+    def __init__(self, endpoints: _Endpoints) -> None:
+        self._endpoints, self._signals = endpoints, Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
         self._warn = Warnings(lambda message: journal(systemd.NOTICE, message))
         self._watchdog = systemd.Watchdog()
-        self._is_rebuilding = self._is_outage_reported = self.is_stopping = False
-        self._load()
+        self._mistake, self._has_started, self._is_outage_reported = "", False, False
 
-    def run(self, store: FallbackStore, endpoints: _Endpoints) -> None:
-        """Work until asked to stop, or until the store is taken away."""
-        while not self.is_stopping:
-            with closing(Shift(store, self._settings, self._warn, self._interval)) as shift:
-                shift.begin(self._is_rebuilding)
-                self._work(shift, store, endpoints)
-            if self._is_rebuilding and not self.is_stopping:
-                journal(systemd.ERROR, f"{store.path} was removed or replaced. Reading the logs again.")
-                time.sleep(SETTLING_TIME)
-                return
+    def run(self, interval: float) -> None:
+        loop = LiveLoop(self._warn, FallbackStore, interval=interval, needs_store=True, on_settings=self._note_settings)
+        self._has_started, news = True, News.SETTINGS
+        with closing(loop):
+            while news:
+                with closing(Duties(loop, self._warn, is_rebuilding=News.STORE in news)) as duties:
+                    news = self._work(loop, duties)
+                if News.STORE in news:
+                    journal(systemd.ERROR, f"{loop.store.path} was removed or replaced. Reading the logs again.")
+                    self._endpoints.close()  # Their folder may have gone too.
 
-    def _work(self, shift: Shift, store: FallbackStore, endpoints: _Endpoints) -> None:
-        """This also ends when the settings change."""
-        reload_due: float | None = None
+    def _work(self, loop: LiveLoop, duties: Duties) -> News:
+        """Returns what the loop has renewed, or no news when it is time to stop."""
+        endpoints, is_ready = self._endpoints, False
         while True:
-            self._report_problems(shift.routes, store)
             descriptors = [self._signals.descriptor, *([endpoints.answers.descriptor] if endpoints.answers else [])]
-            changed = shift.wait(descriptors, self._watchdog.due, reload_due)
+            watchdog = self._watchdog.due
+            loop.wait(descriptors, watchdog and watchdog - time.monotonic(), *duties.timeouts())
             self._watchdog.reassure()
-            received = self._signals.take()
-            self.is_stopping = bool(received - {signal.SIGHUP})
-            self._is_rebuilding = store.is_replaced
-            if self.is_stopping or self._is_rebuilding:
-                return
+            if (received := self._signals.take()) - {signal.SIGHUP}:
+                return News.NONE
+            if news := loop.renew(rereads_settings=bool(received)):
+                return news
             endpoints.open()
-            if config_file() in changed:
-                reload_due = time.monotonic() + SETTLING_TIME
-            shift.work()
-            if received or (reload_due and reload_due <= time.monotonic()):
-                reload_due, before = None, self._settings
-                if self._load():
-                    journal(systemd.INFO, "Reloaded the settings.")
-                if self._settings != before:
-                    return
+            duties.work()
+            if not is_ready:
+                found, is_ready = (
+                    ", ".join(client.name for client in loop.discovery.installed()) or "no agent yet",
+                    True,
+                )
+                journal(systemd.INFO, f"Watching. Found: {found}.")
+                tell_manager("READY=1", f"STATUS=Watching {found}")
             if endpoints.answers:
-                endpoints.answers.answer_next(shift.replies)
+                endpoints.answers.answer_next(duties.replies)
+            self._report_problems(duties.channels, loop.store)
 
-    def _load(self) -> bool:
-        """Returns whether config.toml is free of mistakes."""
-        self._settings, self._mistake = settings_in_force()
-        if self._mistake:
-            journal(systemd.ERROR, self._mistake)
-        return not self._mistake
+    def _note_settings(self, mistake: str) -> None:
+        self._mistake = mistake
+        if mistake:
+            journal(systemd.ERROR, mistake)
+        elif self._has_started:
+            journal(systemd.INFO, "Reloaded the settings.")
 
     def _report_problems(self, channels: Channels, store: FallbackStore) -> None:
         mistake, self._mistake = self._mistake, ""

@@ -5,20 +5,19 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from seance.agents import all_clients
 from seance.alerts import Alert, AlertFilter, SessionSummary
-from seance.configuration import SETTLING_TIME, settings_in_force
 from seance.errors import UserError
 from seance.indexer.alert_stream import AlertStream, Update
 from seance.indexer.backlog import Backlog
 from seance.indexer.catch_up import catch_up
-from seance.indexer.settings_changes import settings_layout
 from seance.indexer.warnings import Warnings
 from seance.linux.waiting import Signals
-from seance.paths import abbreviate, config_file
+from seance.paths import abbreviate
 from seance.service.instance import service_pid
 from seance.sessions.discovery import Discovery, written_since
 from seance.settings import Settings
@@ -26,9 +25,8 @@ from seance.store.fallback import FallbackStore
 from seance.store.schema import StoreError
 
 if TYPE_CHECKING:  # These are slow to load, and `--once` needs none of them.
-    from seance.indexer.follower import Follower
+    from seance.indexer.loop import Loop, News
     from seance.live.agent import LiveAgent
-    from seance.notify.alert_sender import AlertSender
 
 
 class WatchRequest(NamedTuple):
@@ -46,14 +44,6 @@ class WatchDisplay(Protocol):
     def watching(self) -> None: ...
     def reloaded(self) -> None: ...
     def update(self, update: Update) -> None: ...
-
-
-class _Shift(NamedTuple):
-    """The parts that are made anew when the settings change."""
-
-    follower: "Follower"
-    backlog: Backlog | None
-    notifier: "AlertSender | None"
 
 
 class _InterruptedError(Exception):
@@ -79,7 +69,8 @@ class AlertWatch:
         self._options, self._view, self._warn = options, view, warn
         self._signals = Signals(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         self._store = FallbackStore.in_memory()
-        self._told_live: set[str] = set()
+        self._shares_store = not options.live_only  # Skipping history must not move the shared positions.
+        self._told: set[str] = set()
         self._critical: set[str] = set()
         self._clients_passed_over: set[str] = set()
         self._history_shown = options.live_only
@@ -91,31 +82,30 @@ class AlertWatch:
 
     def run(self) -> None:
         """Returns when done, or on a signal."""
-        try:
+        with suppress(_InterruptedError):
             try:
-                if not self._options.live_only:  # Skipping history must not move the shared positions.
-                    self._store = FallbackStore(warn=self._warn)
                 self._run()
             except StoreError as error:
                 self._warn(f"{error} Carrying on without it.")
-                self._store = FallbackStore.in_memory()
+                self._shares_store = False
                 self._run()
-        except _InterruptedError:
-            pass
 
     def sessions(self) -> list[SessionSummary]:
         return [session for session in self._store.sessions(scoped=True) if self._options.wanted.covers(session.cwd)]
 
     def alerts(self) -> Iterator[Alert]:
         alerts = self._store.alerts(self._options.wanted, scoped=True)
-        return (alert for alert in alerts if not self._options.live_only or alert.id in self._told_live)
+        return (alert for alert in alerts if not self._options.live_only or alert.id in self._told)
+
+    def _open_store(self) -> FallbackStore:
+        return FallbackStore(warn=self._warn) if self._shares_store else FallbackStore.in_memory()
 
     def _run(self) -> None:
         if self._options.once and self._options.live_only:  # AgentBench accepts the two together.
             self._view.found([client.name for client in self.discovery.installed()], 0)
             self.finished = True
         elif self._options.once:
-            logs = list(self.discovery.logs())
+            self._store, logs = self._open_store(), list(self.discovery.logs())
             recent = list(written_since(logs, self._options.wanted.since))
             self._clients_passed_over = {log.client for log in set(logs).difference(recent)}
             catch_up(self._store, recent, self._settings, self._warn, self._progress)
@@ -152,6 +142,7 @@ class AlertWatch:
         self._history_shown = True
 
     def _count(self, alert: Alert) -> Alert:
+        self._told.add(alert.id)
         (self._critical.add if alert.critical else self._critical.discard)(alert.id)
         return alert
 
@@ -168,85 +159,72 @@ class AlertWatch:
         return survey_once(self.discovery, Settings()) if sessions else []
 
     def _follow(self) -> None:
-        store = self._store
-        with ExitStack() as stack:
-            shift = self._begin_shift(stack)
-            if self._options.live_only:
-                self._view.found([client.name for client in self.discovery.installed()], None)
-            with store.snapshot():  # What the service stores meanwhile is then told exactly once.
-                stream = AlertStream(store, 0, self.discovery)
-                stream.skip_to_end()
-                self._show_history()
-            self._view.watching()
-            while self._follow_until_reload(shift, stream):
-                with stack.pop_all():
-                    previous, began = shift, time.time()
-                    shift = self._begin_shift(stack)
-                    if shift.backlog:  # The new backlog would pass over what was written during the change.
-                        stream.skip_to_end()
-                        self._take_turn(previous, stream, timeout=0)
-                self._view.reloaded()
-                self._tell(shift, stream, history_until=began)
+        from seance.indexer.loop import Loop, News
 
-    def _begin_shift(self, stack: ExitStack) -> _Shift:
-        from seance.indexer.follower import Follower
+        # The loop is never closed, since a report may be written from its store.
+        options = self._options
+        loop = Loop(self._warn, self._open_store, interval=options.interval, needs_store=True, discover=self._discover)
+        backlog = Backlog(loop.store) if options.live_only else None
+        self._read_history(loop, backlog)
+        if backlog:
+            self._view.found([client.name for client in self.discovery.installed()], None)
+        with loop.store.snapshot():  # What the service stores meanwhile is then told exactly once.
+            stream = AlertStream(loop.store, 0, self.discovery)
+            stream.skip_to_end()
+            self._show_history()
+        self._view.watching()
+        history_until = -math.inf
+        while news := self._follow_until_renewed(loop, backlog, stream, history_until):
+            history_until = time.time()
+            self._read_history(loop, backlog)
+            if News.STORE in news:
+                stream = AlertStream(loop.store, 0, self.discovery)
+                for update in chain.from_iterable(iter(stream.take, [])):
+                    if update.alert.id not in self._told:
+                        self._show(update)
+            if backlog:
+                stream.skip_to_end()
+            if News.SETTINGS in news:
+                self._view.reloaded()
+
+    def _read_history(self, loop: "Loop", backlog: Backlog | None) -> None:
+        self._store, self.discovery = loop.store, loop.discovery
+        loop.wait([])
+        if backlog:
+            backlog.pass_over(loop.listed_logs or [], loop.settings)
+            loop.listed_logs = None
+        else:
+            loop.read(self._progress)
+
+    def _follow_until_renewed(
+        self, loop: "Loop", backlog: Backlog | None, stream: AlertStream, history_until: float
+    ) -> "News | None":
+        """The result is None on a signal. What new rules find in the history is printed, but does not pop up."""
         from seance.notify.alert_sender import AlertSender
 
-        options, store, settings = self._options, self._store, self._settings
-        follower = stack.enter_context(closing(Follower(store, self.discovery, settings, self._warn, options.interval)))
-        follower.include(settings_layout())
-        backlog = Backlog(store, follower.start(), settings) if options.live_only else None
-        if not backlog:
-            follower.read_history(self._progress)
-        notifier = AlertSender(self._find_agents, settings.notify_warnings) if options.notify else None
-        if notifier:
-            stack.callback(notifier.close)
-        return _Shift(follower, backlog, notifier)
-
-    def _follow_until_reload(self, shift: _Shift, stream: AlertStream) -> bool:
-        """Returns True when new settings have been taken up, and False on a signal."""
-        # The file may have changed before it was watched, and that save may still be under way.
-        reload_due: float | None = time.monotonic() + SETTLING_TIME
-        while not self._signals.take():
-            if reload_due is not None and reload_due <= time.monotonic():
-                reload_due = None
-                if self._reload():
-                    return True
-            timeouts = (stream.timeout(), reload_due and reload_due - time.monotonic())
-            self._take_turn(shift, stream, min((seconds for seconds in timeouts if seconds is not None), default=None))
-            if config_file() in shift.follower.changed_paths:
-                reload_due = time.monotonic() + SETTLING_TIME
-        return False
-
-    def _reload(self) -> bool:
-        """Returns whether the settings have changed. With other rules than the service's, each would undo the other."""
-        settings, mistake = settings_in_force()
-        if mistake:
-            self._warn(mistake)
-        if settings == self._settings:
-            return False
-        self._settings, self.discovery = settings, self._discover(settings)
-        return True
-
-    def _take_turn(self, shift: _Shift, stream: AlertStream, timeout: float | None) -> None:
-        logs = shift.follower.wait([self._signals.descriptor], timeout)
-        if shift.backlog:
-            shift.backlog.absorb(logs)
-            stream.skip_to_end()
-        shift.follower.read(logs)
-        self._tell(shift, stream)
-
-    def _tell(self, shift: _Shift, stream: AlertStream, history_until: float = -math.inf) -> None:
-        """What new rules find in the history is printed, but raises no notification."""
-        while updates := stream.take():
-            shown = [update for update in updates if self._show(update)]
-            if shift.notifier and service_pid() is None:
-                shift.notifier.tell([update for update in shown if update.alert.time >= history_until])
+        with ExitStack() as stack:
+            notifier = None
+            if self._options.notify:
+                notifier = stack.enter_context(closing(AlertSender(self._find_agents, loop.settings.notify_warnings)))
+            while not self._signals.take():
+                while updates := stream.take():
+                    shown = [update for update in updates if self._show(update)]
+                    if notifier and service_pid() is None:
+                        notifier.tell([update for update in shown if update.alert.time >= history_until])
+                history_until = -math.inf
+                loop.wait([self._signals.descriptor], stream.timeout())
+                if news := loop.renew():
+                    return news
+                if backlog:
+                    backlog.absorb(loop.changed_logs)
+                    stream.skip_to_end()
+                loop.read()
+        return None
 
     def _show(self, update: Update) -> bool:
         alert, wanted = update.alert, self._options.wanted
         if not (wanted.admits(alert) or (update.is_correction and alert.id in self._critical)):
             return False
-        self._told_live.add(self._count(alert).id)
+        self._count(alert)
         self._view.update(update)
         return True

@@ -29,6 +29,11 @@ class Job(NamedTuple):
     writer_died: bool = False
     unapproved_call: str = ""  # the call that waited for approval when the writer died
 
+    @property
+    def cost(self) -> int:
+        """In bytes of reading. Opening a file and storing its result count too."""
+        return self.unread_bytes + 16 * 1024
+
 
 class Scan(NamedTuple):
     job: Job

@@ -125,7 +125,6 @@ class TopApp(App[None]):
         warned: tuple[str, ...] = ()
         while not self._model.closing.is_set():
             try:
-                self._model.scan(lambda done, total: self._on_screen(self._show_progress, done, total))
                 if (alerts := self._model.alerts(self._view)) is not shown:
                     self._on_screen(self._show_alerts, shown := alerts)
             except (UserError, OSError) as error:
@@ -173,11 +172,8 @@ class TopApp(App[None]):
     def _show_problem(self, message: str) -> None:
         self._alert_table.border_subtitle = Text(clean(message, 200), "yellow")
 
-    def _show_progress(self, done: int, total: int) -> None:
-        self._show_strip(Text(f"Reading logs... {100 * done // max(total, 1)}%") if done < total else None)
-
-    def _show_strip(self, progress: Text | None = None) -> None:
-        self._strip.update(Text("  ").join(filter(None, (self._headline, progress or self._totals))))
+    def _show_strip(self) -> None:
+        self._strip.update(Text("  ").join(filter(None, (self._headline, self._totals))))
 
     def _show_agents(self, agents: list[AgentRow]) -> None:
         table = self._agent_table
@@ -207,9 +203,12 @@ class TopApp(App[None]):
         if alerts.shown != self._alerts:
             self._alerts = alerts.shown
             table.show(cells.alert_rows(alerts.shown))
-        if not self._has_loaded_alerts and not listed and table.has_focus:
-            self._agent_table.focus()
-        self._has_loaded_alerts, self._totals = True, cells.totals(alerts)
+        if alerts.percent_read is None:
+            if not self._has_loaded_alerts and not listed and table.has_focus:
+                self._agent_table.focus()
+            self._has_loaded_alerts, self._totals = True, cells.totals(alerts)
+        else:
+            self._totals = Text(f"Reading logs... {alerts.percent_read}%")
         self._show_strip()
         self._show_selection()
 

@@ -12,11 +12,8 @@ import zstandard
 from inotify_simple import INotify
 
 from seance.alerts import AlertFilter
-from seance.indexer.follower import Follower
-from seance.paths import Home
-from seance.sessions.discovery import Discovery
-from seance.settings import Settings
-from seance.store import Store
+from seance.indexer.loop import Loop
+from seance.store.fallback import FallbackStore
 from tests.support.records import SESSION, Claude, Codex, Cursor
 from tests.support.sandbox import COMMAND, append, eventually
 
@@ -65,14 +62,13 @@ def test_03_out_of_watches_it_polls_and_says_so(box, log, monkeypatch):
         (log.path.parent / str(number) / "subagents").mkdir(parents=True)
     monkeypatch.setattr(INotify, "add_watch", out_of_watches)
     notices = []
-    with (
-        Store.in_memory() as store,
-        closing(Follower(store, Discovery(Home.current(), {}), Settings(), notices.append, 0.01)) as follower,
-    ):
-        follower.read_history()
+    with closing(Loop(notices.append, FallbackStore.in_memory, interval=0.01)) as loop:
+        loop.wait([])
+        loop.read()
         append(log.path.parent / "7/subagents/agent-1.jsonl", log.bash("sudo ls"))
-        follower.read(eventually(lambda: follower.wait([], None)))
-        assert [alert.command for alert in store.alerts(AlertFilter())] == ["sudo ls"]
+        eventually(lambda: loop.wait([]) or loop.changed_logs)
+        loop.read()
+        assert [alert.command for alert in loop.store.alerts(AlertFilter())] == ["sudo ls"]
     assert ["polling" in notice for notice in notices] == [True]
 
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import closing
+from itertools import islice
 
 import pytest
 from textual.events import Key
@@ -12,8 +13,6 @@ from textual.events import Key
 from seance.errors import UserError
 from seance.events import Ending, Limit, State
 from seance.live.rows import AgentRow, in_order
-from seance.paths import Home
-from seance.settings import Settings
 from seance.top.app import TopApp
 from seance.top.model import Model
 from tests.support.records import Claude, Codex, Pool
@@ -33,7 +32,7 @@ SIX_AGENTS = [
 
 @pytest.fixture
 def model(box):
-    with closing(Model(Home.current(), Settings())) as model:
+    with closing(Model()) as model:
         yield model
 
 
@@ -115,6 +114,7 @@ def test_a_session_at_80_by_24(box, model):
 def test_six_agents_fit_80_by_24_and_those_that_need_me_lead(box, model, monkeypatch):
     log = Claude(box.home)
     append(log.path, *log.ran("curl example.org"), *log.ran("sudo ls"))
+    list(islice(model.follow_agents(), 2))  # The second round reads the history.
     monkeypatch.setattr(model, "follow_agents", lambda: [in_order(SIX_AGENTS)])
 
     async def script(pilot):

@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 
 from seance.configuration import settings_in_force
+from seance.indexer import loop
 from seance.settings import Settings
 from seance.web import lookout
 from seance.web.feed import Feed
@@ -196,10 +197,10 @@ def test_with_a_read_only_store_it_shows_the_agents_and_the_stored_alerts_and_sa
 def test_an_edit_to_the_settings_just_after_they_were_read_is_not_missed(box, monkeypatch):
     def read_then_edit():
         settings = settings_in_force()
-        monkeypatch.setattr(lookout, "settings_in_force", settings_in_force)
+        monkeypatch.setattr(loop, "settings_in_force", settings_in_force)
         box.configure("[logs]\npoll = true")
         return settings
 
-    monkeypatch.setattr(lookout, "settings_in_force", read_then_edit)
+    monkeypatch.setattr(loop, "settings_in_force", read_then_edit)
     with closing(lookout.Lookout(Settings(), Feed())) as watching:
         eventually(lambda: watching.settings.poll)

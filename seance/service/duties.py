@@ -1,0 +1,82 @@
+"""What the service does in each round of the loop: tell the user, and answer commands."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from seance.indexer.live_loop import LiveLoop
+from seance.indexer.loop import News
+from seance.indexer.warnings import Warnings
+from seance.live.rows import AgentRow
+from seance.live.saved_rows import dead_rows, rows_to_text
+from seance.notify.agent_policy import AgentPolicy
+from seance.notify.alert_policy import AlertPolicy
+from seance.notify.alert_sender import AlertSender
+from seance.notify.channels import Channels
+from seance.notify.limit_policy import LimitPolicy
+from seance.notify.sidebar_pills import ServicePills
+from seance.reports.row_formats import rows_as_line, rows_for_waybar
+
+
+class Duties:
+    """It lasts as long as the loop's settings and store."""
+
+    def __init__(self, loop: LiveLoop, warn: Warnings, is_rebuilding: bool) -> None:
+        store, settings, overview = loop.store, loop.settings, loop.overview
+        self._loop, self._warn, self._table = loop, warn, overview.table
+        self._stack = stack = ExitStack()
+        self.channels = channels = stack.enter_context(closing(Channels(settings.notifications.command, warn)))
+        self._sender = stack.enter_context(
+            closing(AlertSender(lambda _: self._table.agents, settings.notify_warnings, channels))
+        )
+        self._pills = stack.enter_context(closing(ServicePills(channels)))
+        self._alerts = AlertPolicy(store, loop.discovery, settings, self._sender, self._seek_agents_of)
+        self._notices = AgentPolicy(channels, self._sender.sidebar, settings.notifications, time.time())
+        self._limit_notices = LimitPolicy(channels, store, settings.notifications)
+        self._alerts.begin_history(is_rebuilding)
+        self.replies: dict[str, Callable[[], str]] = {
+            "ping": lambda: "reading history" if loop.history else "watching",
+            "rows": lambda: rows_to_text(self._fresh_rows()),
+            "short": lambda: rows_as_line(self._fresh_rows(), overview.interruptions()),
+            "waybar": lambda: json.dumps(rows_for_waybar(self._fresh_rows(), overview.interruptions())),
+        }
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def timeouts(self) -> tuple[float | None, ...]:
+        notice_due = self._notices.deadline
+        return self._alerts.timeout(), notice_due and notice_due - time.time()
+
+    def work(self) -> None:
+        loop, store = self._loop, self._loop.store
+        self._advance()
+        news = loop.read()
+        if News.HISTORY in news:
+            self._warn.not_understood(store)
+            loop.discovery.name_unread_logs()
+            self._alerts.end_history()
+        self._alerts.announce()
+        if News.WRITE in news:
+            self._sender.sidebar.clear_acknowledged(store.is_acknowledged)
+            self.channels.withdraw_acknowledged(store.is_acknowledged)
+            self._notices.withdraw_dismissed(dead_rows(store))
+
+    def _advance(self) -> None:
+        changes, agents = self._loop.advance(), self._table.agents
+        self._notices.advance(changes, agents, time.time())
+        self._limit_notices.advance(agents, time.time())
+        self._loop.read_last_of_dead(changes)
+        self._pills.show(agents)
+
+    def _seek_agents_of(self, sessions: set[str]) -> None:
+        """A session's first records can raise an alert before it is matched to its process and pane."""
+        if sessions.difference(*(agent.session_ids for agent in self._table.agents)):
+            self._table.survey_soon()
+            self._advance()
+
+    def _fresh_rows(self) -> list[AgentRow]:
+        self._loop.overview.seek_new_agents()
+        self._advance()
+        return self._loop.overview.rows()
