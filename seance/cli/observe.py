@@ -19,7 +19,7 @@ from seance.observer.delivery import write_digest
 from seance.observer.engagement import clear_counts
 from seance.observer.positions import ReadPositions
 from seance.observer.rendering import as_json, as_json_line, pin_of
-from seance.observer.request import BLOCKED, CONFIRMED_COMPLETION, OBSERVATION, DeclinedError, Request
+from seance.observer.request import BLOCKED, CONFIRMED_COMPLETION, OBSERVATION, DeclinedError, DigestRequest
 from seance.observer.schema import Mode, Reply, WatcherStatus
 from seance.sessions.ids import split_pin
 from seance.settings import load_settings
@@ -94,7 +94,7 @@ def _write(text: str) -> None:
         raise
 
 
-def _answer(request: Request, reply: Reply, *lines: str) -> None:
+def _answer(request: DigestRequest, reply: Reply, *lines: str) -> None:
     _write(as_json(reply) if request.as_json else "".join(f"{line}\n" for line in lines))
 
 
@@ -165,7 +165,7 @@ def command(ctx: click.Context, /, cwd: str | None, watch: bool, **fields: Any) 
     if not (ctx.invoked_subcommand or watch):
         ctx.fail("A verb is missing.")
     settings, folder = load_settings(CLIENT_IDS), os.path.abspath(os.path.expanduser(cwd or "."))
-    request = Request(discover(settings, warn=lambda _: None), settings, folder, cwd is not None, **fields)
+    request = DigestRequest(discover(settings, warn=lambda _: None), settings, folder, cwd is not None, **fields)
     if request.runtime == "both" and ctx.invoked_subcommand not in (None, *_WATCH_VERBS, "watch-ctl"):
         raise UserError("--runtime both is for watches only.")
     ctx.obj = request._replace(include_tools=True, include_tool_results=True) if request.debug else request
@@ -175,7 +175,7 @@ def command(ctx: click.Context, /, cwd: str | None, watch: bool, **fields: Any) 
 
 @command.command("review", help="Digest the whole conversation.")
 @click.pass_obj
-def _digest(request: Request, mode: Mode = "review") -> None:
+def _digest(request: DigestRequest, mode: Mode = "review") -> None:
     digest = write_digest(request, mode, _write)
     for warning in digest["warnings"]:
         if warning.startswith("Not understood"):
@@ -192,7 +192,7 @@ def _catch_up(ctx: click.Context) -> None:
 
 @command.command("locate", help="Show which session would be read.")
 @click.pass_obj
-def _locate(request: Request) -> None:
+def _locate(request: DigestRequest) -> None:
     (winner, *fallbacks), reply = locate(request)
     found = winner.identity()
     lines = f"Winner: {pin_of(found)}", f"Tier: {winner.tier}", f"Transcript: {found['transcriptPath']}"
@@ -201,7 +201,7 @@ def _locate(request: Request) -> None:
 
 @command.command("whoami", help="Show which session is asking.")
 @click.pass_obj
-def _whoami(request: Request) -> None:
+def _whoami(request: DigestRequest) -> None:
     session, source = whoami(request)
     me = session.identity()
     reply = {"runtime": me["runtime"], "session": me["sessionId"], "transcript": me["transcriptPath"], "source": source}
@@ -210,7 +210,7 @@ def _whoami(request: Request) -> None:
 
 @command.command("watch", help="Print what comes next.")
 @click.pass_obj
-def _watch(request: Request, show_backlog: bool = False) -> None:
+def _watch(request: DigestRequest, show_backlog: bool = False) -> None:
     from seance.observer.watching import watch  # inotify would add a sixth to every catch-up.
 
     watch(request, _write, show_backlog)
@@ -225,7 +225,7 @@ def _catch_up_then_watch(ctx: click.Context) -> None:
 @command.command("watch-ctl", short_help="Control a watch: status, pause, resume, flush, stop.")
 @click.argument("operation", type=click.Choice(["status", *control.DIRECTIVES]))
 @click.pass_obj
-def _watch_ctl(request: Request, operation: str) -> None:
+def _watch_ctl(request: DigestRequest, operation: str) -> None:
     if operation == "status":
         watchers = control.watchers()
         _answer(
@@ -247,7 +247,7 @@ command.add_command(_state)
 
 @_state.command("get")
 @click.pass_obj
-def _state_get(request: Request) -> None:
+def _state_get(request: DigestRequest) -> None:
     rows = ReadPositions(request.reader).rows()
     lines = [
         f"{pin}  offset={row['lastRecordIndex']}/{row['lastTotalRecords']}  lastReadAt={row.get('lastReadAt')}"
@@ -258,7 +258,7 @@ def _state_get(request: Request) -> None:
 
 @_state.command("reset")
 @click.pass_obj
-def _state_reset(request: Request) -> None:
+def _state_reset(request: DigestRequest) -> None:
     positions = ReadPositions(request.reader)
     if request.session:
         runtime, session_id = split_pin(request.session)
@@ -276,7 +276,7 @@ def _state_reset(request: Request) -> None:
 
 @_state.command("clear")
 @click.pass_obj
-def _state_clear(request: Request) -> None:
+def _state_clear(request: DigestRequest) -> None:
     positions = ReadPositions(request.reader)
     for pin in positions.pins():
         positions.reset(pin, forget=True)

@@ -17,7 +17,7 @@ from seance.reasons import Reason
 from seance.rules import RULES
 from seance.settings import GuardAction, Settings
 from seance.store import Store
-from seance.store.rulings import Call
+from seance.store.rulings import GuardedCall
 from seance.store.schema import StoreError
 from seance.text import clean
 
@@ -37,7 +37,7 @@ def rule_on(
     """The result is None if the user has let this very call through. The strictest of the alerts' actions counts."""
     actions = {alert: _action_for(alert, settings, can_ask) for alert in verdict.alerts}
     worst = max(actions, key=lambda alert: (MILDEST_FIRST.index(actions[alert]), alert.critical))
-    call = Call(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
+    call = GuardedCall(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
     try:
         with Store.open(_STORE_TIMEOUT) as store:
             alerts = store.with_own_ids(verdict.alerts)

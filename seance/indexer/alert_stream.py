@@ -10,7 +10,7 @@ from seance.alerts import Alert
 from seance.events import Outcome
 from seance.live import approvals
 from seance.sessions.discovery import Discovery
-from seance.store import Change
+from seance.store import AlertChange
 from seance.store.fallback import FallbackStore
 
 _PAGE = 500
@@ -64,7 +64,7 @@ class AlertStream:
                 break
         return list(updates.values())
 
-    def _unheard(self) -> Iterator[Change]:
+    def _unheard(self) -> Iterator[AlertChange]:
         after = self._read
         while page := self._store.changes_after(after, _PAGE):
             for change in page:

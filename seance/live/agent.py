@@ -36,7 +36,7 @@ class LiveAgent:
         self.unapproved_call = ""  # the call that waited for approval when its process went
         self._children: set[str] = set()  # logs of sub-agents, and of agents that it ran as commands
         self._background = Background()
-        self._requests_answered: set[approvals.Request] = set()
+        self._requests_answered: set[approvals.ApprovalRequest] = set()
         self.variables = terminal_variables(processes.environment(self.pid))
         self._panes = panes_of(self.variables)
 
@@ -184,7 +184,7 @@ class LiveAgent:
             return earlier._replace(command="")
         return seen
 
-    def _with_requests(self, seen: Seen, requests: set[approvals.Request]) -> Seen:
+    def _with_requests(self, seen: Seen, requests: set[approvals.ApprovalRequest]) -> Seen:
         """No hook tells that the user has approved. The form goes from the screen, or the command's process starts."""
         if seen.waits:
             self._requests_answered = requests  # From now on the screen speaks for these.

@@ -9,7 +9,7 @@ from seance.events import Step
 from seance.live.hook_notes import folder_of, mark_of
 
 
-class Request(NamedTuple):
+class ApprovalRequest(NamedTuple):
     time: float
     mark: str  # of the call
 
@@ -17,8 +17,8 @@ class Request(NamedTuple):
         return any(mark_of(step.subject) == self.mark for step in steps)
 
 
-def requests_of(session_id: str) -> set[Request] | None:
+def requests_of(session_id: str) -> set[ApprovalRequest] | None:
     """The result is None if no hook has spoken for the session. A dismissed request stays, since none tells of that."""
     with suppress(OSError), os.scandir(folder_of(session_id)) as files:
-        return {Request(file.stat().st_mtime, file.name) for file in files}
+        return {ApprovalRequest(file.stat().st_mtime, file.name) for file in files}
     return None

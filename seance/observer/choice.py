@@ -12,7 +12,7 @@ from seance.errors import UserError
 from seance.observer.candidates import LIVE, Candidate, as_candidates, best_tier, liveliness, ranked
 from seance.observer.positions import ReadPositions
 from seance.observer.project import in_project
-from seance.observer.request import AMBIGUOUS, NO_MATCH, DeclinedError, Request
+from seance.observer.request import AMBIGUOUS, NO_MATCH, DeclinedError, DigestRequest
 from seance.observer.schema import Reply
 from seance.sessions.ids import find_pinned, resolve_pin
 from seance.text import clean_name
@@ -34,7 +34,7 @@ class Choice(NamedTuple):
         return self._replace(warnings=(*self.warnings, warning))
 
 
-def choose(request: Request, keeps_position: bool = True) -> Choice:
+def choose(request: DigestRequest, keeps_position: bool = True) -> Choice:
     if request.session:
         return _pinned(request.session, request, keeps_position)
     nearest = best_tier(candidates := _matching(request, without_self=True))
@@ -53,7 +53,7 @@ def choose(request: Request, keeps_position: bool = True) -> Choice:
     return choice.with_warning("This is the caller's own session.") if winner.pin in _own_pins() else choice
 
 
-def _pinned(pin: str, request: Request, keeps_position: bool) -> Choice:
+def _pinned(pin: str, request: DigestRequest, keeps_position: bool) -> Choice:
     """A pin may name a log that its session has left. A review reads that log, but a position follows the session."""
     (named, *_), logs = resolve_pin(pin, request.discovery)
     if not keeps_position and not os.path.samefile(named.path, logs[0].path):
@@ -64,14 +64,14 @@ def _pinned(pin: str, request: Request, keeps_position: bool) -> Choice:
     return Choice(winner, pinned=True, copies=len(logs))
 
 
-def _ties(winner: Candidate, others: list[Candidate], request: Request) -> list[Candidate]:
+def _ties(winner: Candidate, others: list[Candidate], request: DigestRequest) -> list[Candidate]:
     """Those that are much like the winner, and those of other projects that are at work as much as it is."""
     neighbours = [other for other in others if winner.is_apart_from(other) and other.engagement["engaged"]]
     live = liveliness([winner, *neighbours], request.discovery)
     return [other for other in others if winner.ties_with(other) or 0 < live.get(other, 0) >= live[winner]]
 
 
-def locate(request: Request) -> tuple[list[Candidate], Reply]:
+def locate(request: DigestRequest) -> tuple[list[Candidate], Reply]:
     """The best tier in order, and the whole ranking as JSON."""
     matching = _matching(request, without_self=False)
     winner, *fallbacks = tier = ranked(best_tier(matching), request.discovery)
@@ -89,7 +89,7 @@ def locate(request: Request) -> tuple[list[Candidate], Reply]:
     return tier, located
 
 
-def whoami(request: Request) -> tuple[Candidate, str]:
+def whoami(request: DigestRequest) -> tuple[Candidate, str]:
     """The caller's own session, and the kind of evidence for it."""
     cwd, signals = request.cwd, _own_pins() or _own_runtimes()
     here = [c for c in in_project(request.discovery, _own_runtimes() or CLIENT_IDS, cwd) if c.tier == "A"]
@@ -127,7 +127,7 @@ def _own_runtimes() -> list[str]:
     return [c.id for c in all_clients() if any(map(os.environ.get, c.own_session_variables + c.own_presence_variables))]
 
 
-def _matching(request: Request, without_self: bool) -> list[Candidate]:
+def _matching(request: DigestRequest, without_self: bool) -> list[Candidate]:
     cwd, is_auto = request.cwd, request.runtime == "auto"
     runtimes, where = CLIENT_IDS if is_auto else (request.runtime,), {"runtime": request.runtime, "cwd": cwd}
     candidates = in_project(request.discovery, runtimes, cwd)
@@ -169,7 +169,7 @@ def _without_self(candidates: list[Candidate], is_auto: bool) -> list[Candidate]
     return [candidate for candidate in others if candidate.runtime not in _own_runtimes()] or others
 
 
-def _one_runtime(candidates: list[Candidate], request: Request) -> list[Candidate]:
+def _one_runtime(candidates: list[Candidate], request: DigestRequest) -> list[Candidate]:
     """Keep the only runtime here, else the only one that this reader has read, else the only one that is live."""
     if len(runtimes := sorted({candidate.runtime for candidate in candidates})) == 1:
         return candidates
@@ -196,7 +196,7 @@ def _declined(exit_code: int, message: str, listed: list[Candidate], /, **payloa
     return DeclinedError(exit_code, message, list(map(Candidate.summary, listed)), **payload, candidates=described)
 
 
-def _expected_folders(request: Request) -> Reply:
+def _expected_folders(request: DigestRequest) -> Reply:
     """Where each client that can tell would keep this project's logs, under the client's id in camel case."""
     return {
         re.sub(r"-(.)", lambda match: match[1].upper(), client.id): [

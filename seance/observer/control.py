@@ -15,7 +15,7 @@ from seance.errors import UserError
 from seance.linux.locks import lock_holder, try_lock
 from seance.linux.pidfds import pidfd_open, pidfd_send_signal
 from seance.observer.positions import CorruptStateError, observer_folder, read_state, write_state
-from seance.observer.request import AMBIGUOUS, DeclinedError, Request
+from seance.observer.request import AMBIGUOUS, DeclinedError, DigestRequest
 from seance.observer.schema import Reply, WatcherStatus
 from seance.paths import make_state_folder, remove_file
 from seance.text.times import now, parse_time
@@ -100,7 +100,7 @@ def status(running: list[WatcherStatus]) -> Reply:
     }
 
 
-def direct(directive: str, request: Request) -> tuple[Reply, str]:
+def direct(directive: str, request: DigestRequest) -> tuple[Reply, str]:
     """Send a directive to the watcher that is meant. Returns the answer as JSON and as a sentence."""
     if not (running := watchers()):
         return {**_NONE_ACTIVE, "directive": directive, "control": None}, NO_WATCHER
@@ -126,7 +126,7 @@ def _terminate(pid: int) -> bool:
     return False
 
 
-def _select(running: list[WatcherStatus], request: Request) -> WatcherStatus:
+def _select(running: list[WatcherStatus], request: DigestRequest) -> WatcherStatus:
     def fits(watcher: WatcherStatus) -> bool:
         runtimes = {"auto", watcher["requestedRuntime"], *(target["runtime"] for target in watcher["targets"])}
         sessions = {None, watcher["session"], *(target["key"] for target in watcher["targets"])}

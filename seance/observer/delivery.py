@@ -9,13 +9,13 @@ from seance.observer.digest import Reading
 from seance.observer.positions import BusyError, CorruptStateError, ReadPositions
 from seance.observer.records import read_records_digest
 from seance.observer.rendering import JSON, MARKDOWN, Renderer, Write
-from seance.observer.request import BLOCKED, DeclinedError, Request, blocked
+from seance.observer.request import BLOCKED, DeclinedError, DigestRequest, blocked
 from seance.observer.schema import Digest, Mode, ReadPosition
 from seance.observer.size_limit import render_within
 from seance.paths import is_under
 
 
-def write_digest(request: Request, mode: Mode, write: Write) -> Digest:
+def write_digest(request: DigestRequest, mode: Mode, write: Write) -> Digest:
     """Choose a session and write its digest. Only a plain review leaves the position alone."""
     keeps_position = mode != "review" or request.mark_read
     choice = choose(request, keeps_position)
@@ -31,7 +31,7 @@ def write_digest(request: Request, mode: Mode, write: Write) -> Digest:
     return deliver(choice, request, render, write, mode)
 
 
-def deliver(choice: Choice, request: Request, render: Renderer, write: Write, mode: Mode = "catch-up") -> Digest:
+def deliver(choice: Choice, request: DigestRequest, render: Renderer, write: Write, mode: Mode = "catch-up") -> Digest:
     """Write a digest, and advance the position. If `render` or `write` raises, the position stays as it was."""
     if choice.winner.has_frames:
         return _deliver_frames(choice, request, render, write)
@@ -48,7 +48,7 @@ def deliver(choice: Choice, request: Request, render: Renderer, write: Write, mo
     return digest
 
 
-def _deliver_frames(choice: Choice, request: Request, render: Renderer, write: Write) -> Digest:
+def _deliver_frames(choice: Choice, request: DigestRequest, render: Renderer, write: Write) -> Digest:
     """Reserve, print, commit: a reservation that is left behind shows that a digest may have been lost."""
     require_exact_identity(choice, request)
     positions, winner = ReadPositions(request.reader), choice.winner
@@ -72,7 +72,7 @@ def _deliver_frames(choice: Choice, request: Request, render: Renderer, write: W
     return digest
 
 
-def _read(choice: Choice, request: Request, mode: Mode, saved: ReadPosition | None) -> Reading:
+def _read(choice: Choice, request: DigestRequest, mode: Mode, saved: ReadPosition | None) -> Reading:
     if not choice.winner.has_frames:
         return read_records_digest(choice, request, mode, saved)
     from seance.observer.frames import read_frames_digest  # hashlib would add 4 MB and 7 ms to every catch-up.
@@ -80,7 +80,7 @@ def _read(choice: Choice, request: Request, mode: Mode, saved: ReadPosition | No
     return read_frames_digest(choice, request, mode, saved)
 
 
-def require_exact_identity(choice: Choice, request: Request) -> None:
+def require_exact_identity(choice: Choice, request: DigestRequest) -> None:
     """A position in frames is kept only for a session that was named, not merely ranked first."""
     winner, client = choice.winner, get_client(choice.winner.log.client)
     signal = next(filter(None, map(os.environ.get, client.own_session_variables)), None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seance.observer.choice import Choice
 from seance.observer.entries import group_of, is_human
-from seance.observer.request import Request
+from seance.observer.request import DigestRequest
 from seance.observer.schema import (
     Digest,
     DigestEntry,
@@ -33,7 +33,7 @@ class Reading(NamedTuple):
 
 
 class DigestBuilder:
-    def __init__(self, choice: Choice, request: Request) -> None:
+    def __init__(self, choice: Choice, request: DigestRequest) -> None:
         self._choice, self._request = choice, request
         self._entries: deque[DigestEntry] = deque()
         self._lines = range(0)  # These are the source's own numbers, which may have gaps that indexes have not.

@@ -4,7 +4,7 @@ import os
 
 from seance.errors import UserError
 from seance.observer.rendering import MARKDOWN, Write, as_json_line, as_markdown, total_of
-from seance.observer.request import Request
+from seance.observer.request import DigestRequest
 from seance.observer.schema import Delta, Digest, Reply, WatchEvent
 from seance.observer.size_limit import render_within
 from seance.paths import is_under, make_state_folder, open_private
@@ -14,7 +14,7 @@ _RANGE_FIELDS = ("fromIndex", "toIndex", "nextIndex", "renderedFromIndex", "rend
 
 
 class EventPrinter:
-    def __init__(self, request: Request, write: Write) -> None:
+    def __init__(self, request: DigestRequest, write: Write) -> None:
         self.write, self._request = write, request
         self._event_log = _event_log_path(request.event_log) if request.event_log else None
 

@@ -4,7 +4,7 @@ import msgspec
 
 from seance.agents.base import Log
 from seance.indexer.named import history_of, with_helpers
-from seance.observer.request import Request
+from seance.observer.request import DigestRequest
 from seance.observer.schema import DigestExtras, Reply
 from seance.reports.recap import recap
 from seance.store.turns import alerts_in, logs_with_keys
@@ -13,7 +13,7 @@ from seance.turns.receipt import Receipt, receipt_lines
 _MOST_RECEIPTS = 20
 
 
-def extras_of(log: Log, read: range, request: Request) -> DigestExtras:
+def extras_of(log: Log, read: range, request: DigestRequest) -> DigestExtras:
     """May raise OSError."""
     logs, extras = with_helpers([log]) if request.include_receipts else [log], DigestExtras()
     # The digest has warnings of its own for what could not be read.

@@ -11,7 +11,7 @@ from seance.observer.candidates import Candidate
 from seance.observer.choice import Choice
 from seance.observer.digest import DigestBuilder, Reading
 from seance.observer.engagement import CountingReader
-from seance.observer.request import Request
+from seance.observer.request import DigestRequest
 from seance.observer.revisions import Revisions
 from seance.observer.schema import Content, Mode, ReadPosition, Span
 from seance.sessions.continuations import read_ending
@@ -24,7 +24,7 @@ _FILTERS = ("toolCalls", "toolResults", "commandMessages", "bootstrapRecords", "
 _MOST_PARTS_NAMED = 5
 
 
-def read_records_digest(choice: Choice, request: Request, mode: Mode, saved: ReadPosition | None) -> Reading:
+def read_records_digest(choice: Choice, request: DigestRequest, mode: Mode, saved: ReadPosition | None) -> Reading:
     """Read from the saved position, or else from the start. May raise OSError."""
     winner, counting = choice.winner, CountingReader(choice.winner.log, saved)
     warnings = [_why_restarted(winner, saved)] if saved and counting.restarted else []
@@ -74,7 +74,7 @@ def _earlier_parts(winner: Candidate) -> list[str]:
 class _EntryFilter:
     """Passes the entries that were asked for, and counts the rest, so that an empty digest is explained."""
 
-    def __init__(self, request: Request, saved: ReadPosition) -> None:
+    def __init__(self, request: DigestRequest, saved: ReadPosition) -> None:
         self.filtered = dict.fromkeys(_FILTERS, 0)
         self.not_understood: Counter[str] = Counter()
         # A result names neither its tool nor its files, so these are remembered from the call.

@@ -11,7 +11,7 @@ OBSERVATION, CONFIRMED_COMPLETION = "observation", "confirmed-completion"
 DEFAULT_DEBOUNCE = 2.0
 
 
-class Request(NamedTuple):
+class DigestRequest(NamedTuple):
     """What the settings decide, and then one field for each flag."""
 
     discovery: Discovery
@@ -53,7 +53,7 @@ class DeclinedError(Exception):
         self.exit_code, self.details, self.payload = exit_code, details, {**payload, "message": message}
 
 
-def blocked(pin: str, request: Request, code: str, why: str) -> DeclinedError:
+def blocked(pin: str, request: DigestRequest, code: str, why: str) -> DeclinedError:
     """The answer when a position in frames can no longer be trusted."""
     reader = "" if request.reader == "default" else f" --reader {request.reader}"
     remedy = f"seance-monitor observe state reset --session {pin}{reader}"

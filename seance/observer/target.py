@@ -10,7 +10,7 @@ from seance.observer.candidates import Candidate
 from seance.observer.choice import Choice
 from seance.observer.engagement import count_messages
 from seance.observer.positions import CorruptStateError, ReadPositions
-from seance.observer.request import Request
+from seance.observer.request import DigestRequest
 from seance.observer.schema import Digest, ReadPosition, Reply, TargetExtras, TargetStatus
 from seance.text.times import now
 
@@ -18,7 +18,7 @@ from seance.text.times import now
 class Target:
     """A session that is being watched: when it changed, and when that change is due to be printed."""
 
-    def __init__(self, choice: Choice, request: Request) -> None:
+    def __init__(self, choice: Choice, request: DigestRequest) -> None:
         self.choice, self.session, self._request = choice, choice.winner, request
         self.baseline = 0
         self.last_digest: Digest | None = None

@@ -18,7 +18,7 @@ from seance.observer.engagement import count_messages
 from seance.observer.event_printer import EventPrinter
 from seance.observer.positions import ReadPositions
 from seance.observer.rendering import Write
-from seance.observer.request import DEFAULT_DEBOUNCE, NO_MATCH, DeclinedError, Request
+from seance.observer.request import DEFAULT_DEBOUNCE, NO_MATCH, DeclinedError, DigestRequest
 from seance.observer.schema import Baseline, BaselineGap, Digest, Heartbeat, Reply, WatcherStatus
 from seance.observer.target import Target
 from seance.sessions.continuations import last_written
@@ -31,7 +31,7 @@ _SHORTEST_SLEEP = 0.05  # A log that is written without pause wakes the loop no 
 _BOTH = ("claude-code", "codex")  # what `--runtime both` means to session-observer
 
 
-def watch(request: Request, write: Write, show_backlog: bool) -> None:
+def watch(request: DigestRequest, write: Write, show_backlog: bool) -> None:
     try:
         request = request._replace(debounce_sec=request.debounce_sec or DEFAULT_DEBOUNCE)
         _WatchLoop(request, EventPrinter(request, write)).run(show_backlog)
@@ -40,7 +40,7 @@ def watch(request: Request, write: Write, show_backlog: bool) -> None:
 
 
 class _WatchLoop:
-    def __init__(self, request: Request, printer: EventPrinter) -> None:
+    def __init__(self, request: DigestRequest, printer: EventPrinter) -> None:
         self._request, self._printer = request, printer
         runtime = split_pin(request.session)[0] if request.session else request.runtime
         self._unresolved = list(_BOTH) if runtime == "both" else [runtime]

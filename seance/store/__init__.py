@@ -41,7 +41,7 @@ UNACKNOWLEDGED = "a.id NOT IN (SELECT id FROM acknowledged)"
 BEST_FIRST = "b.outcome IN ('pending', 'unknown'), NOT b.in_log, b.time, (SELECT key FROM logs WHERE id = b.log_id)"
 
 
-class Change(NamedTuple):
+class AlertChange(NamedTuple):
     number: int
     id: str
     is_correction: bool
@@ -184,7 +184,7 @@ class Store:
         with self.connection():
             return [with_own_id(self._database, alert) for alert in alerts]
 
-    def rule_on(self, alerts: Sequence[Alert], call: rulings.Call, action: GuardAction) -> bool:
+    def rule_on(self, alerts: Sequence[Alert], call: rulings.GuardedCall, action: GuardAction) -> bool:
         """Keep one call's alerts ahead of its log. Returns False if the user has allowed the call."""
         with self.connection(), transaction(self._database) as database:
             stands = rulings.record(database, alerts, call, action)
@@ -291,11 +291,11 @@ class Store:
     def is_acknowledged(self, alert_id: str) -> bool:
         return bool(list(self.rows("SELECT 1 FROM acknowledged WHERE id = ?", alert_id)))
 
-    def changes_after(self, after: int, limit: int) -> list[Change]:
+    def changes_after(self, after: int, limit: int) -> list[AlertChange]:
         query = """
             SELECT number, id, EXISTS (SELECT 1 FROM news old WHERE old.id = news.id AND old.number < news.number)
             FROM news WHERE number > ? ORDER BY number LIMIT ?"""
-        return list(map(Change._make, self.rows(query, after, limit)))
+        return list(map(AlertChange._make, self.rows(query, after, limit)))
 
     def latest_sequence(self) -> int:
         ((number,),) = self.rows("SELECT coalesce(max(number), 0) FROM news")

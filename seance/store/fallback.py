@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TypeVar
 
-from seance.store import IN_MEMORY, Change
+from seance.store import IN_MEMORY, AlertChange
 from seance.store.browsing import BrowsableStore
 from seance.store.history import HISTORY_TABLES, borrow_history
 from seance.store.jobs import Job, Scan
@@ -79,11 +79,11 @@ class FallbackStore(BrowsableStore):
             self.write(subject, query, *parameters)
         return list(jobs.values())
 
-    def is_stored(self, change: Change) -> bool:
+    def is_stored(self, change: AlertChange) -> bool:
         """A listener's cursor must not pass news that only the copy holds, since the file will number it otherwise."""
         return not self.problem or change.number <= (self._last_stored or 0)
 
-    def claim(self, change: Change) -> bool:
+    def claim(self, change: AlertChange) -> bool:
         """Whether news is still to be told. It is not if it was told from the copy."""
         news = (change.id, change.is_correction)
         is_new = news not in self._told_early

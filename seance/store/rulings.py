@@ -27,13 +27,13 @@ _AWAITING_ITS_RECORD = """
     ORDER BY :outcome IN ('done', 'failed') AND r.action = 'deny', a.time"""
 
 
-class Call(NamedTuple):
+class GuardedCall(NamedTuple):
     fingerprint: str  # It is the same for each attempt at the call.
     has_made_up_ids: bool
     is_second_sight: bool
 
 
-def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: Call, action: GuardAction) -> bool:
+def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: GuardedCall, action: GuardAction) -> bool:
     """Returns False if an allowance lets the call through."""
     spend = "UPDATE rulings SET allowed = NULL WHERE call = ? AND allowed > ?"
     is_allowed = (call.is_second_sight and _action_on(database, alerts[0].id) == _LET_THROUGH) or (

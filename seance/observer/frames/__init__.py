@@ -16,14 +16,14 @@ from seance.observer.digest import FRAME_INDEX, POINTERS_KEPT, DigestBuilder, Re
 from seance.observer.engagement import count_messages
 from seance.observer.frames.projection import Projection, fingerprint
 from seance.observer.frames.transcript import Frame, Settled, hash_prefix, identity_of, read_frames, verify
-from seance.observer.request import CONFIRMED_COMPLETION, Request, blocked
+from seance.observer.request import CONFIRMED_COMPLETION, DigestRequest, blocked
 from seance.observer.schema import DigestEntry, FramesStatus, Mode, Pointer, Progress, ReadPosition, Span
 from seance.tail.lines import open_regular
 
 _MOST_SCANS = 3  # A transcript that never rests is being appended to, which harms no scan.
 
 
-def read_frames_digest(choice: Choice, request: Request, mode: Mode, saved: ReadPosition | None) -> Reading:
+def read_frames_digest(choice: Choice, request: DigestRequest, mode: Mode, saved: ReadPosition | None) -> Reading:
     """An open turn's text is shown only if it is still the same after the stability wait. May raise OSError."""
     scan = _steady_scan(choice, request, saved)
     stable = set(map(fingerprint, scan.undelivered))
@@ -37,7 +37,7 @@ def read_frames_digest(choice: Choice, request: Request, mode: Mode, saved: Read
     return scan.reading(mode, stable)
 
 
-def _steady_scan(choice: Choice, request: Request, saved: ReadPosition | None) -> "_Scan":
+def _steady_scan(choice: Choice, request: DigestRequest, saved: ReadPosition | None) -> "_Scan":
     """A scan checks the closed turns, then reads on. It would misread a prompt written between the two."""
     for _ in range(_MOST_SCANS):
         if not (scan := _Scan(choice, request, saved)).was_disturbed:
@@ -48,7 +48,7 @@ def _steady_scan(choice: Choice, request: Request, saved: ReadPosition | None) -
 class _Scan:
     """One pass over the transcript, from the end of its last closed turn."""
 
-    def __init__(self, choice: Choice, request: Request, saved: ReadPosition | None) -> None:
+    def __init__(self, choice: Choice, request: DigestRequest, saved: ReadPosition | None) -> None:
         self._choice, self._request, self._saved = choice, request, saved
         self._builder, self._identity = DigestBuilder(choice, request), identity_of(choice, request)
         self._shows_open_turn = request.projection != CONFIRMED_COMPLETION

@@ -14,7 +14,7 @@ from seance.agents.fields import Record, decode_record
 from seance.events import Event, TurnEnded, TurnStarted
 from seance.observer.choice import Choice
 from seance.observer.digest import FRAME_INDEX
-from seance.observer.request import Request, blocked
+from seance.observer.request import DigestRequest, blocked
 from seance.observer.schema import ReadPosition, Reply
 from seance.tail.lines import LINE_LIMIT
 
@@ -71,7 +71,7 @@ def hash_prefix(file: BinaryIO, length: int) -> "hashlib._Hash":
     return digest
 
 
-def verify(file: BinaryIO, choice: Choice, request: Request, saved: ReadPosition) -> Settled:
+def verify(file: BinaryIO, choice: Choice, request: DigestRequest, saved: ReadPosition) -> Settled:
     """Where reading may safely resume."""
     pin, continuity, status = choice.winner.pin, saved["continuity"], os.fstat(file.fileno())
     settled = Settled(continuity["nextFrameIndex"], continuity["prefixBytes"], saved["closingOffset"])
@@ -93,7 +93,7 @@ def verify(file: BinaryIO, choice: Choice, request: Request, saved: ReadPosition
     return Settled(settled.frame - 1, settled.closing_offset, settled.closing_offset) if reopened else settled
 
 
-def identity_of(choice: Choice, request: Request) -> list[str]:
+def identity_of(choice: Choice, request: DigestRequest) -> list[str]:
     log = choice.winner.log
     return [log.client, os.path.realpath(request.cwd), log.session_id, os.path.realpath(log.path)]
 
