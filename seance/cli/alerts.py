@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from seance.alerts import AlertFilter
-from seance.cli.alert_ids import find_alert
+from seance.cli.alert_ids import find_alert, store_with
 from seance.cli.common import (
     alert_filter,
     filter_options,
@@ -69,7 +69,7 @@ def show(ctx: click.Context, /, alert_id: str, as_json: bool) -> None:
     """Show an alert's evidence and its story, from your prompt to the way back. The start of an id will do."""
     from seance.reports.story import story_of  # It loads the rules, which a listing does not need.
 
-    with Store.existing() as store:
+    with store_with(alert_id) as store:
         alert = find_alert(store, alert_id)
         acknowledged = store.is_acknowledged(alert.id)
     story = story_of(alert)
@@ -91,7 +91,7 @@ def ack(wanted: AlertFilter, ids: tuple[str, ...], everything: bool) -> None:
     """Acknowledge alerts, so that they are no longer listed or counted."""
     if bool(ids) == everything:
         raise click.UsageError("Give either some ids or --all.")
-    with Store.existing(WRITERS_TIMEOUT) as store:
+    with store_with(ids[0], WRITERS_TIMEOUT) if ids else Store.existing(WRITERS_TIMEOUT) as store:
         alerts = (
             store.alerts(wanted, unacknowledged=True)
             if everything

@@ -56,7 +56,7 @@ def command(pin: str | None, project: str | None, before: float | None, yes: boo
 
 def _ask(sessions: list[Holdings], is_agreed: bool) -> None:
     for held in sessions[:_LISTED]:
-        print(clean(f"{held.agent}:{held.session_id}  {abbreviate(held.cwd)}  {held.title}".rstrip()))
+        print(clean(f"{held.agent}:{held.session_id} {abbreviate(held.cwd)} {held.title}"))
     if len(sessions) > _LISTED:
         print(f"and {len(sessions) - _LISTED} more")
     if not (is_agreed or sys.stdin.isatty()):

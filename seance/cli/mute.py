@@ -2,7 +2,7 @@
 
 import click
 
-from seance.cli.alert_ids import find_alert
+from seance.cli.alert_ids import find_alert, store_with
 from seance.paths import abbreviate, config_file
 from seance.store import Store
 from seance.store.schema import WRITERS_TIMEOUT
@@ -14,7 +14,7 @@ def mute_command(alert_id: str) -> None:
     """Ignore this rule, in this project, for exactly this file or command. It is written into config.toml."""
     from seance.editing.muting import mute
 
-    with Store.existing(WRITERS_TIMEOUT) as store:
+    with store_with(alert_id, WRITERS_TIMEOUT) as store:
         alert = find_alert(store, alert_id)
         ignore = mute(alert, store)
     print(f"Added to {abbreviate(config_file())}:\n\n{ignore.as_toml()}\n")

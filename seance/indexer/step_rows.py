@@ -1,7 +1,6 @@
 """The gate between a log's events and its stored steps. It masks and cuts, and lets no output or file body through."""
 
 import os
-import re
 from zlib import crc32
 
 from seance.agents.base import Parser
@@ -22,7 +21,7 @@ from seance.events import (
 )
 from seance.sessions.reader import Entry
 from seance.sessions.session import Session
-from seance.shell.heredocs import PREFIX, lift_heredocs
+from seance.shell.heredocs import without_heredocs
 from seance.store.rows import Approval, CallResult, StepKind, StepRow
 from seance.text import clean, clean_name
 from seance.turns.receipt import Work
@@ -31,7 +30,6 @@ from seance.turns.turn import Turn
 _MESSAGE_BYTES, _CALL_BYTES = 20_000, 600
 _SPEECH_IN_A_TURN = 2_000_000  # Past this many characters, a turn's messages are not stored.
 _LONGEST_ARGUMENT = 200  # A longer one, or one of several lines, may be the body of a file.
-_LIFTED = re.compile(rf" ?< {PREFIX}\d+ ")
 
 
 class StepRecorder:
@@ -105,17 +103,13 @@ def _tests(session: Session, call: str) -> str:
 def _call_row(step: Step, line: int, time: float, number: int, approval: str, project: str) -> StepRow:
     kind, text, path = StepKind.CALL, "", ""
     if step.command:
-        kind, text = StepKind.COMMAND, _without_heredocs(step.command)
+        kind, text = StepKind.COMMAND, without_heredocs(step.command)
     elif step.path:
         path = clean_name(os.path.normpath(os.path.join(project, step.cwd, step.path)))
     else:
         text = _plain_arguments(step)
     text, tool = text and clean(text, _CALL_BYTES, lines=True), clean_name((step.name or step.tool)[:80])
     return StepRow(line, time, kind, text, path, tool, number, call_checksum(step.id), step.outcome, approval)
-
-
-def _without_heredocs(command: str) -> str:
-    return _LIFTED.sub("<<…", lift_heredocs(command, [])) if "<<" in command else command
 
 
 def _plain_arguments(step: Step) -> str:

@@ -33,6 +33,7 @@ from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
 from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, without_stand_in
+from seance.shell.heredocs import without_heredocs
 from seance.shell.screening import may_matter, read_may_matter
 from seance.text import clean, clean_name
 
@@ -84,7 +85,7 @@ class AlertTracker:
         return [alert.id for alerts in self._open.values() for alert in alerts]
 
     def save(self) -> TrackerMemory:
-        commands = {call: clean(command, 300) for call, command in self._commands.items()}
+        commands = {call: clean(without_heredocs(command), 300) for call, command in self._commands.items()}
         return msgspec.structs.replace(self._memory, commands=commands)
 
     def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:

@@ -22,6 +22,11 @@ class Heredoc(NamedTuple):
     expands: bool
 
 
+def without_heredocs(script: str) -> str:
+    """The script as it may be stored, since a heredoc is often the body of a file."""
+    return re.sub(rf" ?< {PREFIX}\d+ ", "<<…", lift_heredocs(script, [])) if "<<" in script else script
+
+
 def lift_heredocs(script: str, heredocs: list[Heredoc]) -> str:
     """The script without its heredocs, which are added to `heredocs`."""
     if "<<" not in script:

@@ -20,6 +20,11 @@ def sessions_named(store: Store, agent: str, session_id: str, in_part: bool = Fa
     return list(map(SessionRow._make, store.rows(query, agent, session_id)))
 
 
+def count_sessions(store: Store) -> int:
+    ((sessions,),) = store.rows("SELECT count(*) FROM sessions WHERE parent = ''")
+    return int(sessions)
+
+
 def remembered_checkouts() -> list[Checkout]:
     """Every worktree that a stored session has worked in."""
     with suppress(StoreError), Store.existing() as store:  # Whatever uses the store next reports the problem.

@@ -109,8 +109,8 @@ def test_a_read_only_store_of_the_first_format_is_explained(box, shell, log):
     box.state.mkdir(parents=True)
     with closing(sqlite3.connect(box.state / "alerts.db")) as database:
         database.executescript((Path(__file__).parents[1] / "store/format-1.sql").read_text())
-    done = shell("chmod -R a-w ~/.local/state; sm alerts --json")
-    assert (done.returncode, "cannot be upgraded while it is read-only" in done.stderr) == (1, True)
+    done = shell("chmod -R a-w ~/.local/state; sm alerts --json", code=1)
+    assert "cannot be upgraded while it is read-only" in done.stderr
 
 
 @pytest.mark.parametrize(("column", "warning"), [("state", ""), ("not_understood", "set aside")])

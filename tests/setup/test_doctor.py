@@ -34,6 +34,12 @@ def test_an_absent_store_is_not_made(box):
     assert not (box.state / "alerts.db").exists()
 
 
+def test_the_historys_size_and_limits_are_shown(box, store):
+    box.configure("[history]\nkeep_days = 30\nmessages = false\nexclude = ['~/a']")
+    limits = "kept 30 days after a log goes, without messages, 1 project excluded"
+    assert re.match(rf"ok +History: 1 session in 0\.\d MB; {limits}", findings(box, "History"))
+
+
 @pytest.mark.parametrize("name", ["alerts", "alerts_by_session", "news"])
 def test_damage_to_any_table_or_index_is_found(box, store, name):
     assert re.match("ok .* is sound", findings(box, "Store"))

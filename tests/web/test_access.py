@@ -56,7 +56,7 @@ def test_a_busy_port_and_an_unusable_store_are_clear_errors(box):
         done = box.run("web", "--port", port := other.getsockname()[1], code=1)
     assert (done.stdout, f"Port {port} is already in use" in done.stderr) == ("", True)
     box.state.mkdir(parents=True)
-    (box.state / "alerts.db").write_text("not a database" * 100)
+    (box.state / "alerts.db").mkdir()
     assert "alerts.db" in box.run("web", "--port", 0, code=1).stderr
 
 

@@ -37,7 +37,7 @@ def run_checks() -> Iterator[Check]:
     yield check_inotify(discovery)
     yield check_service()
     yield check_sqlite()
-    yield check_store()
+    yield from check_store()
     yield from check_guard(logs)
     yield check_desktop()
     if settings.notifications.command:

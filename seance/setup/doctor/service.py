@@ -1,11 +1,19 @@
 """Whether the service answers, and whether its store is sound."""
 
+import os
+from collections.abc import Iterator
+
+from seance.configuration import settings_in_force
 from seance.paths import abbreviate
 from seance.service.client import ask_service
 from seance.service.instance import service_pid
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.unit import UNIT, installed_units, systemctl
-from seance.store.schema import StoreError, store_is_absent, store_path, verify
+from seance.store import Store
+from seance.store.salvage import set_aside_copies
+from seance.store.schema import DamagedStoreError, StoreError, store_is_absent, store_path, verify
+from seance.store.sessions import count_sessions
+from seance.text import count
 
 
 def check_service() -> Check:
@@ -23,12 +31,29 @@ def check_service() -> Check:
     return Check("Service", NOTE, "not installed", "Run: seance-monitor install")
 
 
-def check_store() -> Check:
+def check_store() -> Iterator[Check]:
     path = store_path()
     if store_is_absent():
-        return Check("Store", OK, f"{abbreviate(path)} is absent, and the first scan will make it")
+        yield Check("Store", OK, f"{abbreviate(path)} is absent, and the first scan will make it")
+        return
     try:
         verify(path)
+        yield Check("Store", OK, f"{abbreviate(path)} is sound, and can be written")
+        yield _check_history(path)
+    except DamagedStoreError as error:
+        yield Check("Store", PROBLEM, str(error), "The first command that reads the damaged part sets the file aside.")
     except StoreError as error:
-        return Check("Store", PROBLEM, str(error), "Until it is repaired, `watch` works without it.")
-    return Check("Store", OK, f"{abbreviate(path)} is sound, and can be written")
+        yield Check("Store", PROBLEM, str(error), "Until it is repaired, `watch` works without it.")
+    for copy in set_aside_copies(path):
+        yield Check("Store", NOTE, f"{abbreviate(copy)} was set aside as damaged", "Delete it if you can spare it.")
+
+
+def _check_history(path: str) -> Check:
+    with Store.existing() as store:
+        sessions = count_sessions(store)
+    limits = settings_in_force().settings.history
+    size = f"{count(sessions, 'session')} in {os.path.getsize(path) / 1e6:.1f} MB"
+    if limits.is_paused:
+        return Check("History", NOTE, f"{size}; paused until config.toml is fixed")
+    kept = f"kept {limits.keep_days:g} days after a log goes, {'with' if limits.messages else 'without'} messages"
+    return Check("History", OK, f"{size}; {kept}, {count(len(limits.exclude), 'project')} excluded")
