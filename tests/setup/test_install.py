@@ -11,8 +11,10 @@ import sys
 import zipfile
 
 import pytest
+from click.testing import CliRunner
 
 from seance import __version__
+from seance.cli.group import cli
 from tests.support.records import Claude
 from tests.support.sandbox import COMMAND, REPO, append
 from tests.support.sidebar import pill_history
@@ -160,7 +162,7 @@ def test_doctor_names_the_build_the_clients_and_what_was_not_understood(box, sea
 def test_every_command_has_an_example_and_completes(box):
     commands = re.findall(r"(?m)^  ([a-z-]+)  ", box.run("--help").stdout.partition("this message")[2])
     assert len(commands) > 10
-    assert all("Example" in box.run(command, "--help").stdout for command in commands)
+    assert all("Example" in CliRunner().invoke(cli, [command, "--help"]).stdout for command in commands)
     assert box.run("--version").stdout == f"seance-monitor {__version__}\n"
     assert (
         box.run(_SEANCE_MONITOR_COMPLETE="bash_complete", COMP_WORDS="seance-monitor wat", COMP_CWORD="1").stdout
