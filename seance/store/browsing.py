@@ -1,10 +1,10 @@
 """The store as a screen reads it: totals, searches and pages. SQLite does the work, however long the history is."""
 
-from collections.abc import Mapping
 from typing import Generic, NamedTuple, TypeVar
 
-from seance.alerts import Alert, Attention, SessionSummary
+from seance.alerts import Alert, Attention
 from seance.store import ALERT_COLUMNS, BEST_FIRST, UNACKNOWLEDGED, Store
+from seance.store.rows import SessionRow
 
 _Item = TypeVar("_Item")
 
@@ -15,9 +15,6 @@ _IS_ONLY_OR_BEST_COPY = f"(a.id NOT IN (SELECT id FROM alerts GROUP BY id HAVING
 _ALERT_WORDS = (
     "printf('%s %s %s %s %s %s %s %s', a.title, a.detail, a.rule, a.agent, a.cwd, a.session_id, a.path, a.command)"
 )
-# A file's stamp ends with the time of its last change, in nanoseconds. A sidecar's stamp may follow after a space.
-_FILE_TIME = "CAST(substr(ltrim(substr(stamp, instr(stamp, ':') + 1), '0123456789'), 2) AS INTEGER) / 1e9"
-_WRITTEN = f"iif(instr(key, '#' || session_id), chat_time(key), {_FILE_TIME})"
 
 
 class Span(NamedTuple):
@@ -47,11 +44,6 @@ class ListedAlert(NamedTuple):
     is_acknowledged: bool
 
 
-class ListedSession(NamedTuple):
-    summary: SessionSummary
-    written: float  # 0 where that is unknown
-
-
 class Totals(NamedTuple):
     """One client's sessions, and its alerts that are neither acknowledged nor quiet."""
 
@@ -63,11 +55,11 @@ class Totals(NamedTuple):
 
 class BrowsableStore(Store):
     def totals(self) -> list[Totals]:
-        """The client with the most sessions comes first."""
+        """The client with the most sessions comes first. A sub-agent is no session of its own."""
         query = f"""
             SELECT agent, sum(sessions), sum(critical), sum(alerts - critical) FROM (
-                SELECT agent, count(DISTINCT session_id) AS sessions, 0 AS critical, 0 AS alerts
-                FROM logs GROUP BY agent
+                SELECT agent, count(*) AS sessions, 0 AS critical, 0 AS alerts FROM sessions s
+                WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE agent = s.agent AND session_id = s.parent) GROUP BY agent
                 UNION ALL
                 SELECT agent, 0, sum(severity = 'critical'), count(*)
                 FROM alerts a WHERE attention != 'quiet' AND {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
@@ -100,18 +92,10 @@ class BrowsableStore(Store):
         (counts,) = self.rows(f"SELECT {sums} FROM alerts a WHERE {condition} AND {is_counted}", *values)
         return dict(zip(Attention, map(int, counts), strict=True))
 
-    def session_page(self, text: str, agent: str, span: Span, chat_times: Mapping[str, float]) -> Page[ListedSession]:
-        """The one that was written last comes first. The store has no time for a chat, so those are given by key."""
-        self._database.create_function("chat_time", 1, lambda key: chat_times.get(key, 0.0))
-        words = self._holds("printf('%s:%s %s %s', agent, session_id, cwd, model)", text, "?1")
-        sessions = f"FROM logs WHERE (?1 = '' OR {words}) AND ?2 IN ('', agent) GROUP BY session_id, agent"
-        query = f"""
-            SELECT agent, session_id, max(cwd), max(model), sum(steps), max({_WRITTEN}) AS written {sessions}
-            ORDER BY written DESC, session_id LIMIT ?3 OFFSET ?4"""
-        rows = self.rows(query, text.lower(), agent, span.limit, span.offset)
-        items = [ListedSession(SessionSummary._make(fields), written) for *fields, written in rows]
-        ((total,),) = self.rows(f"SELECT count(*) FROM (SELECT 1 {sessions})", text.lower(), agent)
-        return Page(items, total)
+    def count_steps(self, session: SessionRow) -> int:
+        query = "SELECT total(steps) FROM logs WHERE agent = ? AND session_id = ?"
+        ((steps,),) = self.rows(query, session.agent, session.session_id)
+        return int(steps)
 
     def log_keys(self, agent: str, session_id: str) -> list[str]:
         """The logs of one session, its sub-agents' among them. Failing those, the forks that repeat its calls."""
@@ -146,9 +130,9 @@ class BrowsableStore(Store):
         seen = {False: UNACKNOWLEDGED, True: f"NOT {UNACKNOWLEDGED}", None: "1"}[wanted.is_acknowledged]
         return " AND ".join([*used, seen]), list(used.values())
 
-    def _holds(self, words: str, text: str, parameter: str = "?") -> str:
+    def _holds(self, words: str, text: str) -> str:
         """A test whose parameter is `text` in lower case. SQLite's own `lower` is the faster, but knows only ASCII."""
         if text.isascii():
-            return f"instr(lower({words}), {parameter})"
+            return f"instr(lower({words}), ?)"
         self._database.create_function("lower_any", 1, str.lower, deterministic=True)
-        return f"instr(lower_any({words}), {parameter})"
+        return f"instr(lower_any({words}), ?)"

@@ -73,6 +73,16 @@ def search(store: Store, wanted: SessionQuery, span: Span) -> Page[Hit]:
     return Page([Hit(session, passages.get(match.step)) for session, match in shown.items()], len(ranked))
 
 
+def heading_of(store: Store, session: SessionRow) -> str:
+    """Its title. Most sessions have none, and go by the start of their first prompt."""
+    query = f"""
+        SELECT substr(text, 1, 120) FROM logs CROSS JOIN steps ON steps.log = logs.id
+        WHERE agent = ? AND session_id = ? AND NOT is_helper AND kind = '{StepKind.PROMPT}'
+        ORDER BY logs.id, line LIMIT 1"""
+    prompts = store.rows(query, session.agent, session.session_id)
+    return session.title or " ".join(word for (text,) in prompts for word in text.split())
+
+
 def session_ids(store: Store) -> list[str]:
     return [session_id for (session_id,) in store.rows("SELECT session_id FROM sessions")]
 
@@ -166,7 +176,8 @@ def _matches(store: Store, owners: dict[int, SessionRow], expression: str, close
 def _passages(store: Store, matches: Sequence[_Match]) -> Iterator[tuple[int, Passage]]:
     """The plus has SQLite run an expression once. It would otherwise run it again for each step."""
     query = """
-        SELECT id, snippet(search, 0, ?3, ?3, '…', 32), kind, log, line FROM search CROSS JOIN steps ON id = search.rowid
+        SELECT id, snippet(search, 0, ?3, ?3, '…', 32), kind, log, line
+        FROM search CROSS JOIN steps ON id = search.rowid
         WHERE search MATCH ?1 AND +search.rowid IN (SELECT value FROM json_each(?2))"""
     for expression in {match.expression for match in matches if match.step}:
         steps = json.dumps([match.step for match in matches if match.expression == expression])

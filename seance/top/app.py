@@ -18,6 +18,7 @@ from seance.live.jump import jump_to, jump_to_next
 from seance.live.rows import AgentRow
 from seance.reports.story import Story, story_of
 from seance.service.queries import dismiss
+from seance.store.search import Hit
 from seance.text import clean
 from seance.top import cells
 from seance.top.model import Alerts, AlertSearch, Model
@@ -57,18 +58,19 @@ class TopApp(App[None]):
     Table, #summary { border-title-color: $text-primary; border-subtitle-color: $text-muted; }
     Table:focus { border: round $primary; }
     #agents { height: auto; max-height: 50%; }
-    #alerts { height: 1fr; }
+    #alerts, #hits { height: 1fr; }
+    #agents.-squeezed { max-height: 20%; }
     #summary { height: 5; padding: 0 1; }
     .-short #summary { height: 4; }
     .-short #strip { text-wrap: nowrap; text-overflow: ellipsis; }
-    #filter { display: none; }
+    #filter, #hits { display: none; }
     Details { align: center middle; }
     Details VerticalScroll { width: 94%; height: auto; max-height: 85%; padding: 0 1; }
     """
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012 - Textual declares it as an instance's.
     BINDINGS: ClassVar[list[BindingType]] = [
         # Without priority, letters that arrive together with the slash would be taken as keys, such as `a`.
-        Binding("slash", "filter", "Filter", priority=True),
+        Binding("slash", "filter", "Search", priority=True),
         Binding("c", "critical", "Critical only"),
         Binding("a", "acknowledge", "Ack"),
         Binding("A", "acknowledge_shown", "Ack shown"),
@@ -87,16 +89,19 @@ class TopApp(App[None]):
         self._model, self._view = model, AlertSearch()
         self._agents: list[AgentRow] = []
         self._alerts: list[Alert] = []
+        self._hits: list[Hit] = []
         self._has_loaded_alerts = False
         self._last_acknowledged: list[str] = []
         self._headline, self._totals = Text(), Text("Reading logs...")
         self._agent_table = Table("agents", cells.AGENT_COLUMNS)
         self._alert_table = Table("alerts", cells.ALERT_COLUMNS)
+        self._hit_table = Table("hits", cells.HIT_COLUMNS)
         self._strip, self._summary = Static(self._totals, id="strip"), Static(id="summary")
-        self._filter = Input(placeholder="Filter by any word", id="filter")
+        self._filter = Input(placeholder="Search alerts and sessions", id="filter")
 
     def compose(self) -> ComposeResult:
-        yield from (self._strip, self._agent_table, self._alert_table, self._summary, self._filter, Footer())
+        tables = (self._agent_table, self._alert_table, self._hit_table)
+        yield from (self._strip, *tables, self._summary, self._filter, Footer())
 
     def on_mount(self) -> None:
         self._follow_agents()
@@ -203,6 +208,7 @@ class TopApp(App[None]):
         if alerts.shown != self._alerts:
             self._alerts = alerts.shown
             table.show(cells.alert_rows(alerts.shown))
+        self._show_hits(alerts)
         if alerts.percent_read is None:
             if not self._has_loaded_alerts and not listed and table.has_focus:
                 self._agent_table.focus()
@@ -211,6 +217,17 @@ class TopApp(App[None]):
             self._totals = Text(f"Reading logs... {alerts.percent_read}%")
         self._show_strip()
         self._show_selection()
+
+    def _show_hits(self, alerts: Alerts) -> None:
+        table, self._hits = self._hit_table, [hit for hit, _ in alerts.hits]
+        if self._hits or table.display:
+            table.display = bool(self._hits)
+            self._agent_table.set_class(bool(self._hits), "-squeezed")
+            listed, found = len(self._hits), alerts.sessions_found
+            table.border_title = f"Sessions ({listed} of {found})" if listed < found else f"Sessions ({found})"
+            table.show(cells.hit_rows(alerts.hits))
+            if not table.has_focus:
+                table.move_to(0)
 
     @on(Table.Moved)
     def _show_selection(self) -> None:
@@ -222,10 +239,15 @@ class TopApp(App[None]):
                 "d dismisses it" if is_dead else "Enter goes to its pane · r shows its receipt",
                 "Tab selects an alert",
             )
+        elif hit := self._selected_hit():
+            text, title, hint = cells.hit_summary(hit), "Enter opens its turn", "Tab selects an agent"
         else:
             alert = self._selected_alert()
             text = Text(alert.detail) if alert else Text("No alerts.", "dim")
-            title, hint = "Enter shows the evidence", "Tab selects an agent"
+            title, hint = (
+                "Enter shows the evidence · r shows its turn",
+                f"Tab selects {'a session' if self._hits else 'an agent'}",
+            )
         if any(agent.needs_user for agent in self._agents):
             hint += " · g goes to who needs you"
         self._summary.update(text, layout=False)
@@ -237,7 +259,17 @@ class TopApp(App[None]):
         return self._agents[self._agent_table.cursor] if self._agents and self._agent_table.has_focus else None
 
     def _selected_alert(self) -> Alert | None:
-        return self._alerts[self._alert_table.cursor] if self._alerts and not self._agent_table.has_focus else None
+        is_elsewhere = self._agent_table.has_focus or self._hit_table.has_focus
+        return self._alerts[self._alert_table.cursor] if self._alerts and not is_elsewhere else None
+
+    def _selected_hit(self) -> Hit | None:
+        return self._hits[self._hit_table.cursor] if self._hits and self._hit_table.has_focus else None
+
+    def _open_turn(self, read: Callable[[], RenderableType]) -> None:
+        self._in_background(lambda: self._on_screen(self._show_details, read()))
+
+    def _show_details(self, facts: RenderableType) -> None:
+        self.push_screen(Details(facts))
 
     @on(Table.Chosen)
     def _open_selection(self) -> None:
@@ -245,6 +277,8 @@ class TopApp(App[None]):
             self._in_background(lambda: jump_to(agent))
         elif alert := self._selected_alert():
             self.push_screen(Details(cells.details(alert, Story()), lambda: cells.details(alert, story_of(alert))))
+        elif hit := self._selected_hit():
+            self._open_turn(lambda: self._model.turn_of_hit(hit))
 
     @on(Input.Changed)
     def _narrow(self, event: Input.Changed) -> None:
@@ -253,7 +287,7 @@ class TopApp(App[None]):
     @on(Input.Submitted)
     def _leave_filter(self) -> None:
         self._filter.display = False
-        self._alert_table.focus()
+        (self._hit_table if self._filter.value and self._hits and not self._alerts else self._alert_table).focus()
 
     def _change_view(self, view: AlertSearch) -> None:
         self._view = view
@@ -268,9 +302,11 @@ class TopApp(App[None]):
 
     def action_show_receipt(self) -> None:
         if agent := self._selected_agent():
-            self.push_screen(Details(cells.receipt(agent)))
+            self._show_details(cells.receipt(agent))
+        elif alert := self._selected_alert():
+            self._open_turn(lambda: self._model.turn_of_alert(alert))
         else:
-            self.notify("Select an agent to see its receipt.")
+            self.notify("Select an agent or an alert to see its receipt.")
 
     def action_dismiss_dead(self) -> None:
         if (agent := self._selected_agent()) and agent.is_gone:
@@ -305,4 +341,4 @@ class TopApp(App[None]):
             self._in_background(lambda: self._mute(alert))
 
     def action_save(self) -> None:
-        self._in_background(lambda: self.notify(f"Wrote {self._model.save_report()}", markup=False))
+        self._in_background(lambda: self.notify(f"Wrote {self._model.save_report(self._alerts)}", markup=False))

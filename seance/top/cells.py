@@ -11,8 +11,10 @@ from seance.events import Ending, State
 from seance.live.limits import NEARLY_SPENT, describe, in_brief
 from seance.live.rows import AgentRow
 from seance.paths import abbreviate
+from seance.reports.hits import from_first_match
 from seance.reports.story import Story
 from seance.reports.terminal import alert_facts
+from seance.store.search import Hit
 from seance.text import count
 from seance.text.projects import project_names
 from seance.top.columns import Column
@@ -35,6 +37,13 @@ AGENT_COLUMNS = (
     Column("Doing"),
 )
 ALERT_COLUMNS = (Column("Alert"), Column("Agent"), _PROJECT, Column("Age", is_clock=True), Column("Detail"))
+HIT_COLUMNS = (
+    Column("Title", share=0.3),
+    Column("Agent"),
+    Column("Project", share=0.15, keeps_end=True),
+    Column("Age", is_clock=True),
+    Column("Passage"),
+)
 
 _STATES = {State.NEEDS_INPUT: ("◆", "bold yellow"), State.RUNNING: ("●", "green"), State.IDLE: ("○", "dim")}
 _VERDICT_STYLES: dict[str, str] = {Verdict.PASSED: "green", Verdict.FAILED: "bold red"}
@@ -141,6 +150,26 @@ def _alert_row(alert: Alert, project: str) -> Row:
         "Detail": Text(alert.detail, "dim"),
     }
     return Row(alert.id, cells, alert.time)
+
+
+def hit_rows(hits: Sequence[tuple[Hit, str]]) -> list[Row]:
+    projects = project_names(hit.session.cwd for hit, _ in hits)
+    return [_hit_row(hit, heading, projects[hit.session.cwd]) for hit, heading in hits]
+
+
+def _hit_row(hit: Hit, heading: str, project: str) -> Row:
+    session = hit.session
+    cells = {"Title": Text(heading), "Agent": Text(session.agent), "Project": Text(project), "Passage": _passage(hit)}
+    return Row((session.agent, session.session_id), cells, session.last_active)
+
+
+def _passage(hit: Hit) -> Text:
+    pieces = enumerate(from_first_match(hit))
+    return Text.assemble(*((piece, "bold yellow" if index % 2 else "") for index, piece in pieces))
+
+
+def hit_summary(hit: Hit) -> Text:
+    return Text.assemble((f"{hit.session.agent}:{hit.session.session_id}\n", "dim"), _passage(hit))
 
 
 def details(alert: Alert, story: Story) -> Group:

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from seance.alerts import Alert, AlertFilter, Attention, Severity
+from rich.console import Group
+
+from seance.alerts import Alert, Attention, Severity
 from seance.editing.muting import Ignore, mute
 from seance.indexer.live_loop import LiveLoop
 from seance.indexer.loop import News
@@ -19,8 +21,11 @@ from seance.store import Store
 from seance.store.browsing import AlertQuery, Span
 from seance.store.fallback import FallbackStore
 from seance.store.schema import READERS_TIMEOUT
+from seance.store.search import Hit, SessionQuery, heading_of, search
+from seance.store.turns import key_of_log
+from seance.top.turn import turn_at
 
-_SHOWN = 1000
+_SHOWN, _HITS_SHOWN = 1000, 100
 _REFRESH = 2.0
 
 
@@ -38,6 +43,8 @@ class Alerts(NamedTuple):
     critical: int
     warnings: int
     sessions: Counter[str]  # by client
+    hits: list[tuple[Hit, str]]  # the sessions that the text finds, each with its heading
+    sessions_found: int
     percent_read: int | None  # of the history, until it has all been read
 
 
@@ -91,6 +98,8 @@ class Model:
         attentions = tuple(Attention) if view.text else (Attention.INTERRUPT, Attention.SUMMARY)
         page = self._store.alert_page(wanted._replace(attentions=attentions), Span(0, _SHOWN))
         counts, totals = self._store.count_alerts(wanted), self._store.totals()
+        sought = SessionQuery(view.text, is_filter=True)
+        hits, found = search(self._store, sought, Span(0, _HITS_SHOWN)) if view.text.strip() else ([], 0)
         return Alerts(
             view,
             shown=[listed.alert for listed in page],
@@ -98,8 +107,20 @@ class Model:
             critical=sum(total.critical for total in totals),
             warnings=sum(total.warnings for total in totals),
             sessions=Counter({total.agent: total.sessions for total in totals}),
+            hits=[(hit, heading_of(self._store, hit.session)) for hit in hits],
+            sessions_found=found,
             percent_read=self._percent_read,
         )
+
+    def turn_of_hit(self, hit: Hit) -> Group:
+        session, passage = hit
+        with self._lock:
+            log, line = (key_of_log(self._store, passage.log), passage.line) if passage else ("", 0)
+            return turn_at(self._store, session.agent, session.session_id, log, line)
+
+    def turn_of_alert(self, alert: Alert) -> Group:
+        with self._lock:
+            return turn_at(self._store, alert.agent, alert.session_id, alert.log, alert.line)
 
     def acknowledge(self, ids: list[str]) -> None:
         """This and the other changes go to the file or fail, while the loop's store may be a copy in memory."""
@@ -114,8 +135,8 @@ class Model:
         with Store.open() as store:
             return mute(alert, store)
 
-    def save_report(self) -> str:
+    def save_report(self, listed: list[Alert]) -> str:
         path = os.path.abspath(time.strftime("seance-report-%Y%m%d-%H%M%S.md"))
         with self._lock:
-            write_report(path, alert_report(self._store.sessions(), self._store.alerts(AlertFilter())))
+            write_report(path, alert_report(self._store.sessions(), listed, is_filtered=True))
         return path

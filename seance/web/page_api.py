@@ -22,6 +22,7 @@ from seance.service.queries import dismiss
 from seance.sessions.ids import split_pin
 from seance.store.browsing import AlertQuery, BrowsableStore, Span
 from seance.store.schema import StoreError
+from seance.store.search import SessionQuery, heading_of, search
 from seance.store.turns import key_of_log
 from seance.text import clean
 from seance.web import inputs, shapes
@@ -93,13 +94,11 @@ class PageApi:
 
     def sessions(self, asked: inputs.Search) -> Json:
         with BrowsableStore.existing() as store:
-            page = store.session_page(
-                asked.q,
-                asked.client,
-                asked.span,
-                {log.key: log.written for log in self._lookout.discovery().logs() if log.written},
-            )
-        return {"items": list(map(shapes.session, page.items)), "total": page.total}
+            hits, total = search(store, SessionQuery(asked.q, agent=asked.client, is_filter=True), asked.span)
+            items = [
+                shapes.session(hit, heading_of(store, hit.session), store.count_steps(hit.session)) for hit in hits
+            ]
+        return {"items": items, "total": total}
 
     def turns(self, asked: inputs.Turns) -> Json:
         with BrowsableStore.existing() as store, self._session(asked.pin, store) as page:

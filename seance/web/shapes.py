@@ -11,7 +11,9 @@ from seance.alerts import Alert
 from seance.live.limits import describe
 from seance.live.rows import AgentRow
 from seance.paths import abbreviate
-from seance.store.browsing import ListedSession, Totals
+from seance.reports.hits import from_first_match
+from seance.store.browsing import Totals
+from seance.store.search import Hit
 from seance.text.projects import project_names
 from seance.turns.receipt import Receipt
 from seance.web.feed import Present
@@ -62,9 +64,11 @@ def alert(one: Alert, is_acknowledged: bool) -> Json:
     return one.public_fields() | place(one.agent, one.session_id, one.cwd) | extra
 
 
-def session(listed: ListedSession) -> Json:
-    agent, session_id, cwd, model, steps = listed.summary
-    return place(agent, session_id, cwd) | {"model": model, "steps": steps, "written": listed.written or None}
+def session(hit: Hit, title: str, steps: int) -> Json:
+    one, passage = hit
+    found = passage and {"pieces": from_first_match(hit), "log": passage.log, "line": passage.line}
+    facts = {"title": title, "model": one.model, "steps": steps, "written": one.last_active or None, "passage": found}
+    return place(one.agent, one.session_id, one.cwd) | facts
 
 
 def turn(number: int, receipt: Receipt, alerts: Iterable[Json]) -> Json:

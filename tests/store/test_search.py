@@ -1,7 +1,9 @@
 """Finding sessions by their words and files."""
 
 import shutil
+import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -147,6 +149,15 @@ def test_what_a_subagent_did_is_its_parents(box, find):
     append(child.path, child.meta(source=source), child.message("user", "work"), *child.ran("make widgets"))
     assert find("widgets") == [(THREAD, "make widgets")]
     assert [session for session, _ in find("delegate widgets") + find()] == [THREAD, THREAD]
+
+
+def test_an_earlier_releases_sessions_are_listed_though_their_logs_have_gone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "alerts.db")) as database:
+        database.executescript(Path(__file__).with_name("format-1.sql").read_text())
+        (stored,) = database.execute("SELECT DISTINCT session_id, cwd FROM logs")
+    with Store(str(tmp_path / "alerts.db")) as store:
+        (hit,) = search(store, SessionQuery(), Span(0, 50)).items
+    assert (hit.session.session_id, hit.session.cwd) == stored
 
 
 def test_the_command_filters_and_outlasts_the_logs(box):

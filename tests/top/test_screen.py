@@ -101,14 +101,34 @@ def test_a_session_at_80_by_24(box, model):
         await sees(pilot, "Raised privileges", present=False)
         await pilot.press("escape", "c")
         await sees(pilot, "1 unacknowledged, critical only")
-        await pilot.press("a")
-        await sees(pilot, "0 critical")
         await pilot.press("s")
         await sees(pilot, "Wrote")
+        await pilot.press("a")
+        await sees(pilot, "0 critical")
 
     drive(TopApp(model), script)
-    assert "Raised privileges" in next(box.project.glob("seance-report-*.md")).read_text()
+    report = next(box.project.glob("seance-report-*.md")).read_text()
+    assert ("Raised privileges" in report, "curl" in report) == (True, False)
     assert [alert["rule"] for alert in box.lines("alerts")] == ["network_command"]
+
+
+def test_a_hit_and_an_alert_open_at_their_turn(box, model):
+    log = Claude(box.home)
+    append(log.path, log.user("Set up"), *log.ran("sudo ls"), log.says("Ready."), log.user("Next"))
+    append(log.path, log.says("The [b]refunds[/b] work."), log.user("Last"), log.says("Bye."))
+
+    async def script(pilot):
+        await sees(pilot, "Raised privileges")
+        await pilot.press("r")
+        await sees(pilot, "Turn 1 of 3", "Ready.")
+        await pilot.press("escape", "slash", *"refu")
+        await sees(pilot, "Sessions (1)", "Set up", "The [b]refunds[/b] work.", "0 unacknowledged")
+        await pilot.press("enter", "enter")
+        await sees(pilot, "Turn 2 of 3")
+        await pilot.press("escape", "escape")
+        await sees(pilot, "Sessions (", present=False)
+
+    drive(TopApp(model), script)
 
 
 def test_six_agents_fit_80_by_24_and_those_that_need_me_lead(box, model, monkeypatch):

@@ -2,17 +2,17 @@
 
 import shutil
 import socket
-import time
 from contextlib import closing
 
 from seance.configuration import settings_in_force
 from seance.indexer import loop
 from seance.settings import Settings
+from seance.text.times import parse_time
 from seance.web import lookout
 from seance.web.feed import Feed
 from tests.support.hooks import about_to, run_hook
 from tests.support.opencode import OpenCode
-from tests.support.records import SESSION, THREAD, Claude, Codex
+from tests.support.records import SESSION, THREAD, TIME, Claude, Codex
 from tests.support.sandbox import AS_ORDINARY_USER, append, eventually
 from tests.web.scenes import ago, asking_agent, risky_calls, weakened_test
 from tests.web.serving import Server
@@ -71,9 +71,8 @@ def test_alerts_and_sessions_are_paged_and_searched_and_a_forked_call_counts_onc
         assert commands(server.get("alerts", q=text)) == [found]
     assert commands(server.get("alerts", pin=f"codex:{THREAD}")) == ["sudo id"]
     assert sum(client["critical"] for client in server.get("totals")["clients"]) == len(box.lines("alerts")) == 5
-    (latest,) = server.get("sessions", limit=1)["items"]
-    assert (latest["pin"], round(latest["written"] - codex.path.stat().st_mtime)) == (f"codex:{THREAD}", 0)
-    assert server.get("sessions", q=THREAD.upper())["total"] == 1
+    (found,) = server.get("sessions", q=THREAD.upper())["items"]
+    assert (found["pin"], found["written"]) == (f"codex:{THREAD}", parse_time(TIME))
 
 
 def test_bad_input_is_refused_with_its_reason(server):
@@ -158,10 +157,8 @@ def test_a_chat_in_a_database_is_listed_at_its_own_time_and_a_sub_agents_has_a_p
     append(helper.path, helper.start(parent="ses_lead"), *helper.prompt("Look around"), *helper.ran("sudo ls"))
     server = Server(box)
     server.state()
-    latest = server.get("sessions")["items"][0]
-    assert latest["pin"] == "opencode:ses_help"
-    assert abs(latest["written"] - time.time()) < 600
-    (turn,) = server.get("turns", pin=latest["pin"])["items"]
+    assert [session["pin"] for session in server.get("sessions", q="sudo")["items"]] == ["opencode:ses_lead"]
+    (turn,) = server.get("turns", pin="opencode:ses_help")["items"]
     assert [alert["command"] for alert in turn["alerts"]] == ["sudo ls"]
 
 

@@ -1,4 +1,4 @@
-// Every session that has been read, the latest first.
+// Every session that has been read, the latest first, or those that a search finds, the best first.
 
 import { linkTo } from "../address.js";
 import { h } from "../dom.js";
@@ -17,24 +17,32 @@ export function sessions({ client, q, offset }) {
       ? [
           h("div.heading", {}, h("h2", {}, count(total, "session"))),
           items.length > 0 && h("ul.card.rows", {}, items.map(row)),
-          pager(offset, PAGE, total),
+          pager(offset, PAGE, total, q ? { back: "Previous", on: "Next" } : {}),
         ]
       : nothing(client || q);
   return [
-    h("div.toolbar", {}, search("Search by folder, model or id", q)),
+    h("div.toolbar", {}, search("Search what was said, run or changed", q)),
     h("section", { "aria-label": "Sessions" }, answered(page, list)),
   ];
 }
 
 function row(session) {
+  const { pin, passage } = session;
+  const piece = (text, index) => (index % 2 ? h("mark", {}, text) : text);
   return h(
     "li",
-    { key: session.pin },
+    { key: pin },
     h(
       "a.session",
-      { href: linkTo("session", { pin: session.pin }), "data-row": "" },
-      h("div.who", {}, h("strong", {}, projectName(session)), h("small", {}, session.folder)),
-      h("div.who", {}, dotted(session.client, session.model), h("small", {}, session.pin)),
+      { href: linkTo("session", { pin, log: passage?.line && passage.log, line: passage?.line }), "data-row": "" },
+      h(
+        "div.who",
+        {},
+        h("strong", {}, session.title || projectName(session)),
+        h("small", {}, session.folder),
+        passage?.line > 0 && h("span", {}, passage.pieces.map(piece)),
+      ),
+      h("div.who", {}, dotted(session.client, session.model), h("small", {}, pin)),
       h("small", {}, count(session.steps, "step")),
       session.written && when(session.written),
     ),
