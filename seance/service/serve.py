@@ -20,6 +20,8 @@ from seance.service.duties import Duties
 from seance.service.instance import lock_path, service_pid
 from seance.service.server import ServiceServer
 from seance.store.fallback import FallbackStore
+from seance.store.salvage import UNTOLD_DAMAGE
+from seance.store.schema import ReplacedStoreError
 
 
 class AlreadyRunningError(UserError):
@@ -73,8 +75,12 @@ class _Service:
         self._has_started, news = True, News.SETTINGS
         with closing(loop):
             while news:
-                with closing(Duties(loop, self._warn, is_rebuilding=News.STORE in news)) as duties:
-                    news = self._work(loop, duties)
+                try:
+                    with closing(Duties(loop, self._warn, is_rebuilding=News.STORE in news)) as duties:
+                        _report_damage(duties.channels, loop.store)
+                        news = self._work(loop, duties)
+                except ReplacedStoreError:
+                    news = loop.renew()
                 if News.STORE in news:
                     journal(systemd.ERROR, f"{loop.store.path} was removed or replaced. Reading the logs again.")
                     self._endpoints.close()  # Their folder may have gone too.
@@ -121,3 +127,10 @@ class _Service:
         elif self._is_outage_reported and not store.problem:
             journal(systemd.INFO, "The alert store works again, and has caught up.")
         self._is_outage_reported = bool(store.problem)
+
+
+def _report_damage(channels: Channels, store: FallbackStore) -> None:
+    """The process that set the store aside may have had nobody to tell."""
+    if damage := store.bookmark(UNTOLD_DAMAGE):
+        channels.report_problem("seance-monitor has replaced a damaged store", damage)
+        store.set_bookmark(UNTOLD_DAMAGE, "")

@@ -15,6 +15,7 @@ from seance.errors import UserError
 from seance.indexer.alert_stream import AlertStream, Update
 from seance.indexer.backlog import Backlog
 from seance.indexer.catch_up import catch_up
+from seance.indexer.named import is_own_home
 from seance.indexer.warnings import Warnings
 from seance.linux.waiting import Signals
 from seance.paths import abbreviate
@@ -22,7 +23,7 @@ from seance.service.instance import service_pid
 from seance.sessions.discovery import Discovery, written_since
 from seance.settings import Settings
 from seance.store.fallback import FallbackStore
-from seance.store.schema import StoreError
+from seance.store.schema import StoreError, other_homes_path, store_path
 
 if TYPE_CHECKING:  # These are slow to load, and `--once` needs none of them.
     from seance.indexer.loop import Loop, News
@@ -98,7 +99,8 @@ class AlertWatch:
         return (alert for alert in alerts if not self._options.live_only or alert.id in self._told)
 
     def _open_store(self) -> FallbackStore:
-        return FallbackStore(warn=self._warn) if self._shares_store else FallbackStore.in_memory()
+        path = store_path() if is_own_home(self.discovery) else other_homes_path()
+        return FallbackStore(path, warn=self._warn) if self._shares_store else FallbackStore.in_memory()
 
     def _run(self) -> None:
         if self._options.once and self._options.live_only:  # AgentBench accepts the two together.

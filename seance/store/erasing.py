@@ -49,13 +49,13 @@ def in_folder(folder: str, database: sqlite3.Connection | None = None) -> Callab
     query = "SELECT DISTINCT worktree, repository FROM sessions WHERE repository != ''"
     remembered = list(map(Checkout._make, database.execute(query))) if database else []
     projects = [Project.at(name, remembered) for name in {folder, os.path.realpath(folder)}]
-    return lambda path: any(project.holds(path) for project in projects)
+    return lambda path: any(project.holds(path or "/") for project in projects)  # Some logs name no folder.
 
 
 def working_in(database: sqlite3.Connection, folder: str) -> set[Name]:
     """The sessions that began in a project, moved into it, or changed a file there."""
     holds, rows = in_folder(folder, database), database.execute(f"{_FOLDERS} UNION {_LATER_FOLDERS}")
-    return {(agent, session_id) for agent, session_id, path in rows if holds(path or "")}
+    return {(agent, session_id) for agent, session_id, path in rows if holds(path)}
 
 
 def last_active_before(database: sqlite3.Connection, moment: float) -> set[Name]:

@@ -12,6 +12,7 @@ from seance.store import IN_MEMORY, AlertChange
 from seance.store.browsing import BrowsableStore
 from seance.store.history import HISTORY_TABLES, borrow_history
 from seance.store.jobs import Job, Scan
+from seance.store.salvage import copy_rows
 from seance.store.schema import (
     WRITERS_TIMEOUT,
     StoreError,
@@ -118,8 +119,6 @@ class FallbackStore(BrowsableStore):
         return write()
 
     def _copy_without_history(self) -> sqlite3.Connection:
-        from seance.store.salvage import copy_rows  # It is seldom needed.
-
         copy = connect(IN_MEMORY)
         with transaction(copy), self._database:
             self._database.execute("BEGIN")

@@ -13,7 +13,7 @@ from seance.store.salvage import set_aside_copies
 from seance.store.schema import StoreError
 from tests.support.reading import log_of
 from tests.support.records import Claude
-from tests.support.sandbox import append
+from tests.support.sandbox import append, eventually
 from tests.support.stored import column, index
 
 
@@ -86,3 +86,12 @@ def test_a_locked_stores_history_is_read_from_the_file_and_not_copied(box, path)
         assert list(store.rows("SELECT count(*) FROM search WHERE search MATCH 'hello'")) == [(1,)]
         assert list(store.rows("SELECT name FROM main.sqlite_master WHERE name IN ('steps', 'turns')")) == []
     assert set_aside_copies(str(path)) == []
+
+
+def test_the_service_sets_a_damaged_store_aside_and_tells_the_user(box, path):
+    wipe(path, "news")
+    box.configure(f"[notifications]\ncommand = ['{box.script('page', f'cat >>{box.root}/pages')}']")
+    service, log = box.serve(), Claude(box.home, "other")
+    eventually(lambda: (box.root / "pages").exists() and "alerts.db.damaged-" in (box.root / "pages").read_text())
+    append(log.path, *log.ran("sudo later"))
+    service.wait_for("sudo later")

@@ -49,6 +49,8 @@ def test_without_messages_no_clients_words_are_stored(box, was_stored):
     assert len(column("SELECT DISTINCT log FROM steps WHERE text = 'rm -rf src'")) == len(CLIENTS)
     index()
     assert column(PROMPTS).count("tidy up") == len(CLIENTS)
+    index(exclude=("/",))
+    assert (traces(box, *words), column("SELECT id FROM steps")) == ([], [])
 
 
 @pytest.mark.parametrize("was_stored", [False, True])

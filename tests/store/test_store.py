@@ -17,6 +17,7 @@ from seance.alerts import AlertFilter
 from seance.store import Store, schema
 from tests.support.records import Claude, Codex
 from tests.support.sandbox import COMMAND, append, eventually
+from tests.support.stored import traces
 
 
 @pytest.fixture
@@ -57,10 +58,16 @@ def test_an_acknowledgement_passes_to_the_rule_that_takes_over_a_call_unless_it_
     assert len(box.lines("alerts")) == listed
 
 
-def test_one_store_keeps_two_homes_apart(box, log):
+def test_another_homes_logs_do_not_count_as_your_own(box, log):
     other = Claude(box.root / "other", "s2")
-    append(other.path, other.bash("sudo other"))
+    append(other.path, other.user("zebra"), other.bash("sudo other"))
     assert [len(box.scan(*flags)) for flags in ([], ["--home", box.root / "other"], [])] == [2, 1, 2]
+    assert len(box.lines("alerts", "--all")) == 2
+    assert traces(box, "zebra") == []
+    (alert,) = box.scan("--home", box.root / "other")
+    assert "zebra" in box.run("alerts", "show", alert["id"]).stdout
+    box.run("forget", "claude-code:s2", "--yes")
+    assert traces(box, "sudo other") == []
 
 
 def test_random_kills_while_a_log_grows_lose_and_repeat_nothing(box, log):
