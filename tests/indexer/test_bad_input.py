@@ -34,7 +34,7 @@ def line(record):
 
 
 def test_01_a_huge_log_is_read_in_flat_memory(box, log):
-    records = [log.user("x" * 2000)] * 500 + [log.bash("cat notes"), log.result("x" * 90_000)] * 100
+    records = [*[log.user("x" * 2000)] * 2, log.bash("cat notes"), log.result("x" * 96_000)] * 100
     block = b"".join(line(record) + b"\n" for record in records)
     with log.path.open("wb") as file:
         file.writelines([block] * 30)
