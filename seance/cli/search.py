@@ -10,7 +10,8 @@ from seance.reports.hits import hit_lines, public_fields
 from seance.reports.terminal import Paint
 from seance.service.current import current_store
 from seance.store.browsing import Span
-from seance.store.search import SessionQuery, search, session_ids
+from seance.store.search import SessionQuery, search
+from seance.store.sessions import session_ids
 from seance.text import clean, count
 
 _ON_A_TERMINAL, _IN_A_PIPE = 20, 100

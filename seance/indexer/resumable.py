@@ -11,7 +11,7 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.ids import find_pinned, stored_log
 from seance.store import Store
 from seance.store.rows import SessionRow
-from seance.store.search import own_log_keys
+from seance.store.sessions import own_log_keys
 
 
 def resumable_log(pin: str, store: Store, discovery: Discovery) -> tuple[SessionRow, Log]:

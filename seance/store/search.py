@@ -83,16 +83,6 @@ def heading_of(store: Store, session: SessionRow) -> str:
     return session.title or " ".join(word for (text,) in prompts for word in text.split())
 
 
-def session_ids(store: Store) -> list[str]:
-    return [session_id for (session_id,) in store.rows("SELECT session_id FROM sessions")]
-
-
-def own_log_keys(store: Store, session: SessionRow) -> list[str]:
-    """Its sub-agents' logs are left out."""
-    query = "SELECT key FROM logs WHERE agent = ? AND session_id = ? AND NOT is_helper"
-    return [key for (key,) in store.rows(query, session.agent, session.session_id)]
-
-
 def _admits(wanted: SessionQuery, session: SessionRow) -> bool:
     return wanted.agent in ("", session.agent) and session.last_active >= wanted.since and wanted.covers(session.cwd)
 

@@ -25,6 +25,16 @@ def count_sessions(store: Store) -> int:
     return int(sessions)
 
 
+def session_ids(store: Store) -> list[str]:
+    return [session_id for (session_id,) in store.rows("SELECT session_id FROM sessions")]
+
+
+def own_log_keys(store: Store, session: SessionRow) -> list[str]:
+    """Its sub-agents' logs are left out."""
+    query = "SELECT key FROM logs WHERE agent = ? AND session_id = ? AND NOT is_helper"
+    return [key for (key,) in store.rows(query, session.agent, session.session_id)]
+
+
 def remembered_checkouts() -> list[Checkout]:
     """Every worktree that a stored session has worked in."""
     with suppress(StoreError), Store.existing() as store:  # Whatever uses the store next reports the problem.

@@ -22,7 +22,7 @@ from seance.store.browsing import AlertQuery, Span
 from seance.store.fallback import FallbackStore
 from seance.store.schema import READERS_TIMEOUT
 from seance.store.search import Hit, SessionQuery, heading_of, search
-from seance.store.turns import key_of_log
+from seance.store.turns import key_of_log, logs_with_keys
 from seance.top.turn import turn_at
 
 _SHOWN, _HITS_SHOWN = 1000, 100
@@ -120,7 +120,9 @@ class Model:
 
     def turn_of_alert(self, alert: Alert) -> Group:
         with self._lock:
-            return turn_at(self._store, alert.agent, alert.session_id, alert.log, alert.line)
+            # The copy of a call that is shown may be in a fork's log.
+            owner = next((log.session for log in logs_with_keys(self._store, [alert.log])), alert)
+            return turn_at(self._store, owner.agent, owner.session_id, alert.log, alert.line)
 
     def acknowledge(self, ids: list[str]) -> None:
         """This and the other changes go to the file or fail, while the loop's store may be a copy in memory."""

@@ -16,13 +16,15 @@ _STEPS_BEFORE, _STEPS_SHOWN = 2, 60  # The one that was sought must be in view.
 
 
 def turn_at(store: Store, agent: str, session_id: str, log: str, line: int) -> Group:
-    """`log` is the key of the session's log or of a sub-agent's. Without a turn there, the last one is shown."""
+    """`log` is the key of the session's log or of a sub-agent's. Line 0 stands for the session's last turn."""
     recaps = recap(store, session_logs(store, agent, session_id))
     if not (own := next((one for one in recaps if one.session.session_id == session_id), None)):
         return Group(Text("No turn of this session is stored."))
     parts = ((number, part) for number, turn in enumerate(own.turns, 1) for part in turn.parts)
     found = ((number, part) for number, part in parts if part.log.key == log and line in part.lines)
-    number, part = next(found, (len(own.turns), own.turns[-1].own))
+    if not (place := next(found, None) if line else (len(own.turns), own.turns[-1].own)):
+        return Group(Text("The turn that holds this is not stored."))
+    number, part = place
     heading = Text.assemble(
         (f"Turn {number} of {len(own.turns)}  {own.session.title}\n", "bold"),
         (f"{agent}:{session_id}  {abbreviate(own.session.cwd)}\n\n", "dim"),
