@@ -5,6 +5,7 @@ import re
 from tests.support.records import Claude, secret
 from tests.support.sandbox import append
 from tests.support.secret_places import PLACES, QUOTED_PLACES
+from tests.web.serving import Server
 
 
 def test_no_output_and_no_stored_file_holds_a_secret(box):
@@ -40,6 +41,10 @@ def test_no_output_and_no_stored_file_holds_a_secret(box):
         f"alerts show {alerts[0]['id']}",
     ]:
         shown[line] = box.run(*line.split()).stdout
+    server = Server(box)
+    pages = [server.get("conversation", pin=pin, turn=1, offset=offset, limit=100) for offset in range(0, 500, 100)]
+    assert sum(len(page["items"]) for page in pages) == pages[0]["total"] > len(commands)
+    shown |= {"conversation": str(pages), "turns": str(server.get("turns", pin=pin))}
     files = [box.project / "report.md", *(path for path in box.state.rglob("*") if path.is_file())]
     shown |= {"alerts": str(alerts)} | {path.name: path.read_text("latin-1") for path in files}
     assert {name: found for name, text in shown.items() if (found := re.findall(".{0,50}hunter.{0,9}", text))} == {}

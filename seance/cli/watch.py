@@ -85,8 +85,9 @@ def _write_report(watch: AlertWatch, wanted: AlertFilter, live_only: bool, repor
     """A scan that was cut short gets no receipts, since they would need the rest of it."""
     from msgspec.structs import replace
 
-    from seance.indexer.named import history_of, in_memory
+    from seance.indexer.named import in_memory, is_own_home
     from seance.reports.recap import recap_of_active
+    from seance.service.current import current_store
     from seance.turns.receipt import receipt_facts
 
     def ignore(_: str) -> None:
@@ -94,13 +95,11 @@ def _write_report(watch: AlertWatch, wanted: AlertFilter, live_only: bool, repor
 
     alerts, receipts = list(watch.alerts()), defaultdict[tuple[str, str], list[Facts]](list)
     if watch.finished:
-        logs, settings = list(written_since(watch.discovery.logs(), wanted.since)), settings_in_force().settings
-        shown = {alert.id for alert in alerts}
+        logs, shown = written_since(watch.discovery.logs(), wanted.since), {alert.id for alert in alerts}
         # Skipping history must not move the shared positions.
-        history = (
-            in_memory(logs, settings, ignore) if live_only else history_of(logs, watch.discovery, settings, ignore)
-        )
-        with history as store:
+        is_shared = is_own_home(watch.discovery) and not live_only
+        settings = settings_in_force().settings
+        with current_store(ignore, wanted.since) if is_shared else in_memory(logs, settings, ignore) as store:
             for session, turns in recap_of_active(store, wanted.since or 0.0, wanted):
                 for receipt in (turn.receipt() for turn in turns):
                     facts = receipt_facts(replace(receipt, alerts=tuple(filter(shown.__contains__, receipt.alerts))))

@@ -15,7 +15,7 @@ from seance.sessions.reader import read_head
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.schema import READERS_TIMEOUT, StoreError
-from seance.store.turns import StoredLog, logs_with_keys, session_logs
+from seance.store.turns import StoredLog, lead_log_keys, logs_with_keys, session_logs
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def history_of(logs: Sequence[Log], discovery: Discovery, settings: Settings, wa
             except StoreError as error:
                 store = None
                 warn(f"{error} Carrying on without it.")
-        if not (store and len(logs_with_keys(store, (log.key for log in logs))) == len(logs)):
+        if not (store and all(map(store.holds_history, logs))):
             store = stack.enter_context(in_memory(logs, settings, warn))
         yield store
 
@@ -47,8 +47,15 @@ def is_own_home(discovery: Discovery) -> bool:
 
 def with_helpers(logs: Iterable[Log]) -> list[Log]:
     """These logs and their sub-agents', each once. May raise OSError."""
-    families = ([log, *helper_logs(get_client(log.client), log, read_head(log).parser.session_id)] for log in logs)
-    return list({log.key: log for family in families for log in family}.values())
+    leads: set[str] = set()
+    with suppress(StoreError), Store.existing() as store:  # It only saves time.
+        leads = lead_log_keys(store)
+    found: dict[str, Log] = {}
+    for log in logs:
+        if log.key not in found:
+            helpers = helper_logs(get_client(log.client), log, read_head(log).parser.session_id, strangers=leads)
+            found |= {one.key: one for one in (log, *helpers)}
+    return list(found.values())
 
 
 @contextmanager

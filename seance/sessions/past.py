@@ -1,7 +1,7 @@
 """A session that is read after the event, by its log's own clock."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from enum import StrEnum
 
@@ -98,12 +98,17 @@ def turns_of(log: Log, client: Client | None = None) -> Iterator[Turn]:
     return PastSession(log, client).turns(SessionReader(log, client=client))
 
 
-def helper_logs(client: Client, log: Log, session_id: str, since: float = 0.0) -> Iterator[Log]:
-    """The logs of a session's sub-agents, and of theirs, that have been written since a time."""
+def helper_logs(
+    client: Client, log: Log, session_id: str, since: float = 0.0, strangers: Container[str] = ()
+) -> Iterator[Log]:
+    """The logs of a session's sub-agents, and of theirs, that have been written since a time.
+
+    `strangers` are the keys of logs that are known to be no sub-agent's, which need not be opened.
+    """
     below: dict[str, list[tuple[Log, str]]] = {}
     for nearby in client.nearby_logs(log):
         with suppress(OSError):
-            if nearby.modified() + FILE_CLOCK_LAG >= since:
+            if nearby.key not in strangers and nearby.modified() + FILE_CLOCK_LAG >= since:
                 parser = read_head(nearby, client).parser
                 below.setdefault(parent_of(parser), []).append((nearby, parser.session_id))
     parents = [session_id]

@@ -113,3 +113,8 @@ def call_numbered(store: Store, log: StoredLog, number: int | None, last_line: i
 
 def key_of_log(store: Store, log_id: int) -> str:
     return "".join(key for (key,) in store.rows("SELECT key FROM logs WHERE id = ?", log_id))
+
+
+def lead_log_keys(store: Store) -> set[str]:
+    """The logs that are known to be no sub-agent's."""
+    return {key for (key,) in store.rows("SELECT key FROM logs WHERE cwd != '' AND session NOTNULL AND NOT is_helper")}

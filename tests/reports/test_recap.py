@@ -1,8 +1,14 @@
 """`recap`, and receipts in the Markdown report."""
 
 import os
+import signal
+import subprocess
 import time
+from contextlib import closing
 
+import pytest
+
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.reports.recap import RecapTurn, SessionRecap
 from seance.reports.recap.needs import Need, Ranked, Urgency
 from seance.reports.recap.screen import overview
@@ -12,7 +18,7 @@ from seance.store.turns import StoredLog, StoredTurn
 from seance.text.times import format_time
 from seance.turns.receipt import Receipt, Work
 from tests.support.records import SESSION, SHOP, THREAD, Claude, Codex, Cursor, patch
-from tests.support.sandbox import append
+from tests.support.sandbox import COMMAND, append, eventually
 from tests.support.turns import FAILED, PASSED, edited, ends, ran
 
 
@@ -142,3 +148,88 @@ def test_another_agent_gets_the_receipts_of_the_turns_that_are_new_to_it(box):
     assert "> Tests    FAILED: pytest\n" in box.run("observe", "review", *flags).stdout
     small = box.run("observe", "review", *flags, "--max-bytes", "1200").stdout
     assert ("FAILED: pytest" in small, len(small.encode()) <= 1200) == (True, True)
+
+
+def prompts_by_session(box, *arguments):
+    return {one["session_id"]: [turn["prompt"] for turn in one["turns"]] for one in box.lines("recap", *arguments)}
+
+
+def test_a_fork_counts_what_it_copied_once_and_keeps_it_on_its_own_page(box):
+    log, fork = session(box, 2, SHOP), session(box, 1, SHOP)
+    history = at(90, [log.user("hello"), *ends(log), log.user("fix"), *edited(log), *ends(log)])
+    append(log.path, *history)
+    eventually(lambda: time.time() > log.path.stat().st_mtime + FILE_CLOCK_LAG)
+    append(fork.path, *(record | {"sessionId": fork.session} for record in history))
+    append(fork.path, *at(60, [fork.user("explain"), *ends(fork)]))
+    append(log.path, *at(30, [log.user("fix"), *edited(log), *ends(log)]))
+    assert prompts_by_session(box) == {log.session: ["hello", "fix", "fix"], fork.session: ["explain"]}
+    assert prompts_by_session(box, fork.path) == {fork.session: ["hello", "fix", "explain"]}
+
+
+@pytest.mark.parametrize("original_is_in_range", [True, False])
+def test_a_fork_that_gives_its_copies_new_times_adds_only_its_own_turns(box, original_is_in_range):
+    log, fork = Codex(box.home), Codex(box.home, THREAD.replace("c0de", "c0df"))
+
+    def turn(prompt, *work):
+        return [log.event("task_started"), log.message("user", prompt), *work, log.event("task_complete")]
+
+    history = [log.meta(), *turn("fix", *log.ran("ls")), *turn("thanks", log.message("assistant", "Welcome."))]
+    append(log.path, *at(7200, history))
+    os.utime(log.path, (time.time() - 7200,) * 2)
+    append(fork.path, *at(60, [fork.meta(forked_from_id=THREAD), *history]), *at(30, turn("more", *log.ran("ls"))))
+    found = prompts_by_session(box, "--since", "3h" if original_is_in_range else "1h")
+    assert found == {fork.thread: ["more"]} | ({THREAD: ["fix", "thanks"]} if original_is_in_range else {})
+
+
+def test_a_second_name_a_moved_log_and_a_poorer_copy_count_once(box):
+    log, moved, chat = Claude(box.home), Claude(box.home, cwd="/srv/moved"), Cursor(box.home)
+    history = at(90, [log.user("fix"), *edited(log), *ends(log)])
+    append(log.path, *history)
+    append(moved.path, *history, *at(60, [moved.user("go on")]))
+    append(chat.path, chat.user("look"), chat.ended())
+    link = chat.path.parents[3] / "other" / chat.path.relative_to(chat.path.parents[2])
+    link.parent.mkdir(parents=True)
+    link.symlink_to(chat.path)
+    with closing(chat.database()) as database:
+        chat.bubble(database, "b", "run_terminal_cmd", command="ls")
+        assert prompts_by_session(box, "--since", "2020-01-01") == {SESSION: ["fix", "go on"], chat.chat: ["look"]}
+
+
+def test_new_shows_each_turn_once_whatever_the_filters_and_again_when_it_has_ended(box):
+    log, other, chat = session(box, 1, SHOP), session(box, 2, "/srv/api"), Cursor(box.home, cwd="/srv/ui")
+    append(log.path, *at(2 * 86400, [log.user("old"), *ends(log)]), *at(60, [log.user("open"), *ran(log, "ls")]))
+    append(other.path, *at(60, [other.user("elsewhere"), *ends(other)]))
+    append(chat.path, chat.user("undated"), chat.says("Done."), chat.ended())
+    assert prompts_by_session(box, "--new", "--project", SHOP) == {log.session: ["open"]}
+    assert prompts_by_session(box, "--new") == {other.session: ["elsewhere"], chat.chat: ["undated"]}
+    assert box.run("recap", "--new").stdout == "Nothing is new.\n"
+    append(log.path, *at(30, ends(log)))
+    append(chat.path, chat.user("undated too"), chat.says("Done."), chat.ended())
+    unread, output = os.pipe()
+    os.close(unread)
+    subprocess.run([*COMMAND, "recap", "--new"], env=box.variables, stdout=output, check=True)
+    os.close(output)
+    assert prompts_by_session(box, "--new") == {log.session: ["open"], chat.chat: ["undated too"]}
+
+
+def test_a_death_needs_me_but_a_session_that_was_closed_does_not(box):
+    dies, closed = session(box, 1, "/srv/dies"), session(box, 2, "/srv/closed")
+    append(closed.path, *at(5, [closed.user("go"), *ran(closed, "pytest", FAILED, 1), *ends(closed, "Which one?")]))
+    append(dies.path, *at(0, [dies.user("go"), dies.bash("make")]))
+    agent = box.launch_claude(dies, status="busy")
+    box.serve()
+    eventually(lambda: "Running" in box.run("status", "--json").stdout)
+    agent.stop(signal.SIGKILL)
+    text = eventually(lambda: (text := box.run("recap").stdout).startswith("2 sessions; 1 needs you.") and text)
+    assert "! dies: no changes (unfinished" in text
+    assert "    Died: " in text
+
+
+@pytest.mark.parametrize("limit", ["messages = false", f'exclude = ["{SHOP}"]'])
+def test_what_the_store_may_not_hold_is_read_from_the_log_when_it_is_named(box, limit):
+    box.configure(f"[history]\n{limit}\n")
+    log = Claude(box.home)
+    append(log.path, log.user("private words"), *ran(log, "git reset --hard"), *ends(log))
+    assert prompts_by_session(box, f"claude-code:{SESSION}") == {SESSION: ["private words"]}
+    assert box.json("alerts", "show", box.scan()[0]["id"])["story"]["prompt"] == "private words"
+    assert not any(b"private words" in path.read_bytes() for path in box.state.glob("*.db*"))

@@ -2,7 +2,11 @@
 
 import pytest
 
-from tests.support.records import SHOP, Claude, Codex, patch, secret
+from seance.agents.sources import json_lines
+from seance.alerts import Alert
+from seance.reports.story.diff import CallPlace, diff_of
+from tests.support.reading import log_of
+from tests.support.records import SHOP, Claude, Codex, Cursor, patch, secret
 from tests.support.sandbox import append
 
 
@@ -13,7 +17,7 @@ def story(box, rule):
     return shown["story"]
 
 
-def test_a_command_has_its_prompt_approval_and_way_back_until_the_log_goes(box):
+def test_a_command_has_its_prompt_approval_and_way_back_also_once_the_log_is_gone(box):
     log = Claude(box.home)
     append(log.path, log.user("first"), log.says("Done."), log.user("tidy \x1b[31mup"), log.says("Resetting."))
     append(log.path, log.bash("git reset --hard"))
@@ -24,7 +28,7 @@ def test_a_command_has_its_prompt_approval_and_way_back_until_the_log_goes(box):
         "You said:  tidy up\nIt said:   Resetting.\nApproval:  You approved it at a prompt.\nRecovery:  `git" in shown
     )
     log.path.unlink()
-    assert "Note:      The log is gone." in box.run("alerts", "show", alert["id"]).stdout
+    assert box.run("alerts", "show", alert["id"]).stdout == f"{shown}Note:      The log is gone.\n"
 
 
 def test_an_edit_shows_the_clients_real_diff(box):
@@ -68,3 +72,25 @@ def test_a_refused_call_has_no_approval_and_needs_no_recovery(box):
     log = Claude(box.home)
     append(log.path, log.user("go"), log.bash("git reset --hard"), log.refusal())
     assert {part: text for part, text in story(box, "destructive_command").items() if text} == {"prompt": "go"}
+
+
+def test_two_alerts_for_the_same_command_each_have_their_own_story(box):
+    log = Claude(box.home)
+    for prompt in ("first", "second"):
+        append(log.path, log.user(prompt), log.says(f"The {prompt} reset."), *log.ran("git reset --hard"))
+    stories = [box.json("alerts", "show", alert["id"])["story"] for alert in box.scan()]
+    told = {(story["prompt"], story["agent_said"]) for story in stories}
+    assert told == {("first", "The first reset."), ("second", "The second reset.")}
+
+
+def test_a_late_diff_is_found_by_its_place_without_decoding_what_lies_before_it(box, monkeypatch):
+    log = Cursor(box.home)
+    edits = [log.call("StrReplace", path=f"{SHOP}/a.py", old_string="x", new_string=new) for new in ("one", "two")]
+    both = {"role": "assistant", "message": {"content": [edit["message"]["content"][0] for edit in edits]}}
+    append(log.path, log.user("go"), *[log.call("Read", path=f"{SHOP}/{'b' * 1000}")] * 3000, both)
+    decoded, decode = [], json_lines.decode_record
+    monkeypatch.setattr(json_lines, "decode_record", lambda line: decoded.append(line) or decode(line))
+    alert = Alert(*[None] * 16)._replace(path=f"{SHOP}/a.py", line=3002)
+    assert diff_of(alert, log_of("cursor", log.path), CallPlace(3002, 1)) == f"{SHOP}/a.py\n-x\n+one"
+    assert len(decoded) < 500
+    assert diff_of(alert, log_of("cursor", log.path), CallPlace(3002, 2)) is None

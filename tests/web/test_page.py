@@ -78,6 +78,20 @@ def test_the_strip_filters_and_the_timeline_leads_to_receipts_and_the_conversati
     expect(strip.locator("[aria-current]")).to_contain_text("Claude Code")
 
 
+def test_an_alert_opens_its_session_at_its_turn_on_whatever_page_that_is(box, page):
+    log = Claude(box.home)
+    for number in range(1, 41):
+        append(log.path, log.user(f"step {number}"), *log.ran("sudo ls" if number == 3 else "ls"), log.says("Done."))
+    visit(page, Server(box), "#/alerts?show=all")
+    page.locator("a.alert").click()
+    page.locator(".story .project").click()
+    conversation = page.get_by_role("list", name="Conversation")
+    expect(conversation).to_contain_text(re.compile("step 3.*sudo ls"))
+    expect(conversation).to_be_in_viewport()
+    page.get_by_role("link", name="Newer").click()
+    expect(page.locator(".receipt").first).to_contain_text("step 40")
+
+
 def test_an_alert_is_found_read_acknowledged_and_muted_by_keyboard_and_both_are_undone(box, page):
     weakened_test(box)
     risky_calls(box, ["sudo ls"])
@@ -226,7 +240,6 @@ def test_hostile_text_stays_text_and_masked_in_every_field_and_nothing_overflows
     page.get_by_text("Rule and evidence").click()
     check(".diff del")
     page.locator(".story .project").click()
-    page.get_by_role("link", name="Show conversation").click()
     check(".conversation")
     page.keyboard.press("3")
     check("a.session")

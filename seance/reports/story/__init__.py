@@ -9,7 +9,7 @@ from seance.configuration import settings_in_force
 from seance.errors import reason
 from seance.events import Outcome
 from seance.indexer.named import in_memory
-from seance.reports.story.diff import diff_of
+from seance.reports.story.diff import CallPlace, diff_of
 from seance.reports.story.recovery import recovery_for
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM
 from seance.sessions.ids import stored_log
@@ -57,43 +57,45 @@ def story_of(alert: Alert) -> Story:
 
 
 def _holds(store: Store, log: Log) -> bool:
-    return any(stored.written for stored in logs_with_keys(store, [log.key]))
+    """A log that an older release stored has no steps until it is read again."""
+    return store.holds_history(log) and any(stored.written for stored in logs_with_keys(store, [log.key]))
 
 
-def _unstored_story(alert: Alert, log: Log) -> tuple[Story, StepRow | None]:
+def _unstored_story(alert: Alert, log: Log) -> tuple[Story, CallPlace | None]:
     with in_memory([log], settings_in_force().settings, warn=lambda _: None) as store:
         return _stored_story(alert, store)
 
 
-def _stored_story(alert: Alert, store: Store) -> tuple[Story, StepRow | None]:
+def _stored_story(alert: Alert, store: Store) -> tuple[Story, CallPlace | None]:
     """The story without its diff, and the call that the alert is about."""
     for log in logs_with_keys(store, [alert.log]):
         # Another store may know the alert by another id, and an older one did not number its step.
         twins = [one for one in alerts_in(store, log) if _place(one) == _place(alert)]
         if logged := next((one for one in twins if one.id == alert.id), twins[0] if twins else None):
             call = None if alert.rule == UNSUPPORTED_CLAIM.id else call_numbered(store, log, logged.step, alert.line)
-            approval = _APPROVALS.get(call.approval, call.approval) if call and alert.ran else ""
-            return Story(*_last_said(store, log, call.line if call else alert.line, call), approval=approval), call
+            return _told_by_steps(store, log, alert, call)
     # The guard can see a call before the log has it.
     return Story(note=_NOT_LOGGED if alert.outcome in (Outcome.PENDING, Outcome.NOT_RUN) else _CHANGED), None
 
 
-def _last_said(store: Store, log: StoredLog, line: int, call: StepRow | None) -> tuple[str, str]:
-    """The last prompt up to this line, or up to this call on it, and the agent's last words since."""
-    prompt = said = ""
-    steps = steps_in(store, log, range(last_prompt_line(store, log, before=line), line + 1))
+def _told_by_steps(store: Store, log: StoredLog, alert: Alert, call: StepRow | None) -> tuple[Story, CallPlace | None]:
+    """The last prompt before the call, or else up to the alert's line, and the agent's last words since."""
+    line, prompt, said = call.line if call else alert.line, "", ""
+    steps = iter(steps_in(store, log, range(last_prompt_line(store, log, before=line), line + 1)))
     for step in takewhile(lambda step: step != call, steps):
         if step.kind == StepKind.PROMPT:
             prompt, said = step.text, ""
         elif step.kind == StepKind.REPLY:
             said = step.text
-    return cut(prompt, _MESSAGE_BYTES), cut(said, _MESSAGE_BYTES)
+    approval = _APPROVALS.get(call.approval, call.approval) if call and alert.ran else ""
+    story = Story(cut(prompt, _MESSAGE_BYTES), cut(said, _MESSAGE_BYTES), approval=approval)
+    return story, CallPlace(line, sum(step.number is not None for step in steps)) if call else None
 
 
 def _place(alert: Alert) -> tuple[object, ...]:
     return alert.line, alert.timestamp, alert.rule
 
 
-def _with_diff(alert: Alert, log: Log, story: Story, call: StepRow | None) -> Story:
-    diff = diff_of(log, call, alert.path or "") if call else ""
+def _with_diff(alert: Alert, log: Log, story: Story, call: CallPlace | None) -> Story:
+    diff = diff_of(alert, log, call) if call else ""
     return story._replace(note=_CHANGED) if diff is None else story._replace(diff=diff)

@@ -1,15 +1,15 @@
 """What one call changed. No file's content is stored, so this reads the log, from about that call on."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import unified_diff
 from itertools import dropwhile, islice
+from typing import NamedTuple
 
 from seance.agents.base import Log
-from seance.events import Event, Outcome, Step, StepEnded
-from seance.indexer.step_rows import call_checksum
+from seance.alerts import Alert
+from seance.events import Outcome, Step, StepEnded
 from seance.sessions.reader import SessionReader, read_head
-from seance.store.rows import StepRow
 from seance.text import clean, clean_name, cut
 from seance.text.secret_files import names_secret_file
 
@@ -17,30 +17,32 @@ _SIDE_BYTES, _DIFF_BYTES, _MOST_FILES = 100_000, 4000, 20
 _RESULT_WITHIN = 500  # records after the call
 
 
-def diff_of(log: Log, call: StepRow, path: str) -> str | None:
-    """With a path, only that file is shown. The result is None if the log lacks the call. May raise OSError."""
-    asked: list[Step] = []
-    made: Sequence[Step] = ()
-    for line, event in _events_from(log, call.line):
-        if type(event) is Step and line == call.line and call_checksum(event.id) == call.call:
-            asked.append(event)
-        elif type(event) is StepEnded and asked and event.id == asked[0].id and event.outcome is not Outcome.UNKNOWN:
-            made = event.changes
-            break
-    steps = _of_file(made, path) or _of_file(asked, path)
-    return cut("\n".join(filter(None, map(_diff, steps[:_MOST_FILES]))), _DIFF_BYTES) if asked else None
+class CallPlace(NamedTuple):
+    """Some parsers make up a call's id from all that came before it, so it is found by its place instead."""
+
+    line: int
+    later_steps: int  # on the same line
 
 
-def _events_from(log: Log, line: int) -> Iterator[tuple[int, Event]]:
+def diff_of(alert: Alert, log: Log, place: CallPlace) -> str | None:
+    """The result is None if the log no longer holds the call. May raise OSError."""
     reader = SessionReader(log)
-    reader.source.pass_over(line - 1)
+    reader.source.pass_over(place.line - 1)
     if reader.position.line:
         reader.parser = read_head(log).parser
-    for entry in islice(dropwhile(lambda entry: entry.line < line, reader.entries()), _RESULT_WITHIN):
-        yield from ((entry.line, event) for event in entry.events)
+    entries = list(islice(dropwhile(lambda entry: entry.line < place.line, reader.entries()), _RESULT_WITHIN))
+    stamps = {reader.parser.time_of(entry.record or {})[:40] for entry in entries if entry.line == alert.line}
+    steps = [event for entry in entries if entry.line == place.line for event in entry.events if type(event) is Step]
+    if len(steps) <= place.later_steps or (alert.timestamp and stamps and alert.timestamp not in stamps):
+        return None
+    call = steps[-1 - place.later_steps].id
+    results = (event for entry in entries for event in entry.events if type(event) is StepEnded and event.id == call)
+    made = next((result.changes for result in results if result.outcome is not Outcome.UNKNOWN), ())
+    shown = _of_file(made, alert.path) or _of_file([step for step in steps if step.id == call], alert.path)
+    return cut("\n".join(filter(None, map(_diff, shown[:_MOST_FILES]))), _DIFF_BYTES)
 
 
-def _of_file(steps: Sequence[Step], path: str) -> list[Step]:
+def _of_file(steps: Sequence[Step], path: str | None) -> list[Step]:
     """A step may name its file from another folder than the alert does."""
 
     def is_the_file(name: str) -> bool:
