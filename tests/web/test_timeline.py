@@ -12,7 +12,7 @@ from seance.store.timeline import live_phases
 from tests.support.opencode import OpenCode
 from tests.support.records import Claude, Cursor
 from tests.support.sandbox import append, eventually
-from tests.web.scenes import ago, finishes, weakened_test
+from tests.web.scenes import ago, finishes, risky_calls, weakened_test
 from tests.web.serving import Server
 
 
@@ -153,12 +153,14 @@ def test_the_wait_of_a_dead_agent_outlasts_its_row(box):
     assert start == began < dismissed <= end
 
 
-def test_two_followers_and_a_change_of_settings_leave_one_whole_wait(box):
+def test_two_followers_a_mute_and_a_change_of_settings_leave_one_whole_wait(box):
     box.configure("")
+    risky_calls(box, ["sudo ls"])
     log, agent = at_work(box)
     service, server = box.serve(), started(box)
     report(box, agent, status="waiting")
     began = open_wait(server, log)
+    server.post("mute", id=server.get("alerts", show="all")["items"][0]["id"])
     box.configure("[notifications]\nfinished_after = 30")
     eventually(lambda: sum("Watching" in line for line in [*service.out, *service.err]) > 1)
     answered = time.time()
