@@ -6,7 +6,7 @@ from math import isinf
 
 import msgspec
 
-from seance.agents import CLIENT_IDS, get_client
+from seance.agents import CLIENT_IDS, client_name
 from seance.alerts import Alert
 from seance.live.limits import describe
 from seance.live.rows import AgentRow
@@ -21,10 +21,6 @@ from seance.web.timeline import Lane, Timeline
 
 Json = dict[str, object]
 _AGENT_FIELDS = ("state", "ending", "since", "needs_user", "is_gone", "message", "tool", "note", "title", "branch")
-
-
-def client_name(agent: str) -> str:
-    return get_client(agent).name if agent in CLIENT_IDS else agent
 
 
 def agent_id(row: AgentRow) -> str:

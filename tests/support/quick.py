@@ -5,7 +5,9 @@ Nothing is marked, so nothing can go stale: a test is left out at the moment whe
 
 import os
 import resource
+import signal
 import sys
+import threading
 
 import pytest
 
@@ -16,7 +18,9 @@ _running = []  # the test in hand, if there is one
 
 def _refuse_processes(event, _arguments):
     if event in _STARTS_A_PROCESS and _running:
-        _running[0].add_marker("needs_a_process")  # This holds even if the skip is swallowed, as in another thread.
+        _running[0].add_marker("needs_a_process")  # This holds even if the skip is swallowed.
+        if threading.current_thread() is not threading.main_thread():
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR2)
         pytest.skip(_LEFT_OUT)
 
 
@@ -31,6 +35,7 @@ def _trace_of_children():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_a_process: set on a test when it is left out")
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     sys.addaudithook(_refuse_processes)
 
 
@@ -48,6 +53,16 @@ def pytest_runtest_protocol(item):
         return (yield)
     finally:
         _running.clear()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test would otherwise wait in vain for a thread that was stopped."""
+    signal.signal(signal.SIGUSR2, lambda *_: pytest.skip(_LEFT_OUT))
+    try:
+        return (yield)
+    finally:
+        signal.signal(signal.SIGUSR2, signal.SIG_IGN)
 
 
 @pytest.fixture(autouse=True)

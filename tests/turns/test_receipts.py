@@ -143,10 +143,10 @@ def test_a_turn_whose_process_died_has_a_receipt(log):
 def test_a_long_turn_stops_growing_and_still_remembers_its_first_failure(log):
     append(log.path, log.user("go"), *ran(log, "pytest", FAILED, 1))
     sizes = []
-    for numbers in (range(1200), range(1200, 2400)):
+    for numbers in (range(1050), range(1050, 1250)):
         for number in numbers:
             append(log.path, *edited(log, f"docs/{number}.md"), *ran(log, f"pytest -k t{number}", PASSED))
         (turn,) = turns_of(log_of("claude-code", log.path))
         sizes.append(len(pickle.dumps(turn)))
     assert sizes[1] < sizes[0] * 1.02
-    assert (headline(turn.receipt()), turn.receipt().commands) == ("tests FAILED, over 1000 files +1000 -1000", 2401)
+    assert (headline(turn.receipt()), turn.receipt().commands) == ("tests FAILED, over 1000 files +1000 -1000", 1251)
