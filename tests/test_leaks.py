@@ -37,6 +37,7 @@ def test_no_output_and_no_stored_file_holds_a_secret(box):
         f"export {pin}",
         f"diff --baseline none.json --candidate {pin}",
         "recap --json --since 3650d",
+        "search masked --json",
         "alerts report report.md",
         f"alerts show {alerts[0]['id']}",
     ]:

@@ -6,7 +6,6 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from seance.indexer.replay import Replays
 from seance.indexer.scan import scan_log
@@ -20,7 +19,6 @@ _BATCH_BYTES = 4 * 1024 * 1024
 _MAX_WORKERS = 16
 
 Batch = list[Scan | str]  # a string says why a log could not be read
-_Result = TypeVar("_Result")
 
 
 def run_jobs(jobs: Sequence[Job], settings: Settings, replays: Replays, follows: bool) -> Iterator[Batch]:
@@ -28,17 +26,15 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, replays: Replays, follows:
 
     Only this process can keep one, so it reads the later slices of a long log itself.
     """
-    keeps_all = (
-        follows and sum(job.cost for job in jobs) <= _WORTH_FORKING
-    )  # More than that is history, and not live work.
+    keeps_all = follows and sum(job.cost for job in jobs) <= _WORTH_FORKING  # More is history, and not live work.
     work = partial(_scan_batch, settings=settings, keeps_all=keeps_all)
     here = [job for job in jobs if keeps_all or job.is_continued]
     yield from map(partial(work, replays=replays), _batches(here))
-    yield from in_batches([job for job in jobs if not (keeps_all or job.is_continued)], partial(work, replays=None))
+    yield from _in_batches([job for job in jobs if not (keeps_all or job.is_continued)], partial(work, replays=None))
 
 
-def in_batches(jobs: Sequence[Job], work: Callable[[list[Job]], _Result]) -> Iterator[_Result]:
-    """`work` and what it returns must survive pickling."""
+def _in_batches(jobs: Sequence[Job], work: Callable[[list[Job]], Batch]) -> Iterator[Batch]:
+    """`work` must survive pickling."""
     batches = list(_batches(jobs))
     workers = min(len(os.sched_getaffinity(0)), len(batches), _MAX_WORKERS)
     done = 0
@@ -51,7 +47,7 @@ def in_batches(jobs: Sequence[Job], work: Callable[[list[Job]], _Result]) -> Ite
         yield work(batch)
 
 
-def _in_parallel(batches: list[list[Job]], work: Callable[[list[Job]], _Result], workers: int) -> Iterator[_Result]:
+def _in_parallel(batches: list[list[Job]], work: Callable[[list[Job]], Batch], workers: int) -> Iterator[Batch]:
     """Stops early if the processes cannot be had or one dies. The caller does the rest."""
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import get_context

@@ -97,12 +97,10 @@ class BrowsableStore(Store):
         ((steps,),) = self.rows(query, session.agent, session.session_id)
         return int(steps)
 
-    def log_keys(self, agent: str, session_id: str) -> list[str]:
-        """The logs of one session, its sub-agents' among them. Failing those, the forks that repeat its calls."""
-        own = "SELECT key FROM logs WHERE session_id = ?1 AND agent = ?2"
-        forks = "SELECT key FROM logs WHERE id IN (SELECT log_id FROM alerts WHERE session_id = ?1 AND +agent = ?2)"
-        rows = list(self.rows(own, session_id, agent)) or self.rows(forks, session_id, agent)
-        return [key for (key,) in rows]
+    def fork_keys(self, agent: str, session_id: str) -> list[str]:
+        """The logs that hold an alert of this session. If it has none of its own, they are forks."""
+        query = "SELECT key FROM logs WHERE id IN (SELECT log_id FROM alerts WHERE session_id = ? AND +agent = ?)"
+        return [key for (key,) in self.rows(query, session_id, agent)]
 
     def main_log_keys(self) -> dict[tuple[str, str], str]:
         """Each session's own log, by client and session id. A sub-agent's lies below it, so it has a longer path."""

@@ -48,7 +48,7 @@ def session_page(pin: str, shared: BrowsableStore, discovery: Discovery, setting
     """The pin is only ever compared with the ids of known logs, and never becomes part of a path. May raise OSError."""
     client, session_id = split_pin(pin)
     if not sessions_named(shared, client, session_id):
-        if forks := logs_with_keys(shared, shared.log_keys(client, session_id)):  # They repeat its calls.
+        if forks := logs_with_keys(shared, shared.fork_keys(client, session_id)):
             pin = f"{client}:{forks[0].session.session_id}"
         elif "/" in session_id:  # A command also takes a log's path in a pin, but a request may not.
             raise UserError(f"No {client} session has the id {session_id}.")
