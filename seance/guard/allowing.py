@@ -1,4 +1,4 @@
-"""`allow`: the user's leave for one call that the guard stopped."""
+"""`allow`: the user's permission for one call that the guard stopped."""
 
 import os
 
