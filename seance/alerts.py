@@ -10,6 +10,8 @@ from seance.reasons import Attention as Attention
 from seance.reasons import Reason
 from seance.worktrees import Project
 
+ANY_PROJECT = "*"  # This stands for a folder whose name cannot be stored as it is.
+
 
 class Severity(StrEnum):
     WARNING = "warning"
@@ -40,6 +42,10 @@ class Alert(NamedTuple):
     reason: str = Reason.UNCODED.value
     was_abandoned: bool = False  # The agent moved on without logging the call's result.
     step: int | None = None  # the call's place among its log's steps, from 0; None until the log has been read
+    # With these, a new ignore can be applied without the log.
+    expanded: str = ""  # the command behind `evidence`, with its variables and quotes resolved; it may be cut
+    is_exact: bool = False  # Nothing was masked or cut, and the rule fired on no other part of the command.
+    target: str = ""  # a checksum that it shares with the alerts that repeat it
 
     @property
     def critical(self) -> bool:

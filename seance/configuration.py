@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -20,13 +21,15 @@ class InForce(NamedTuple):
     mistake: str = ""  # what is wrong with config.toml, and what applies instead
 
 
-def checked_settings() -> Settings:
+def checked_settings(known_rules: Collection[str] = ()) -> Settings:
     """For a command that stops at a mistake. May raise SettingsError."""
     last_good = _last_good()
     values = _read_settled(last_good)
     if values == last_good:  # Its rules' names were checked when it was kept.
         return parse_settings(values, CLIENT_IDS)
-    settings = _parse(values)
+    with suppress(SettingsError):
+        known_rules = [*known_rules, *(setting.rule for setting in parse_settings(last_good, CLIENT_IDS).rules)]
+    settings = _parse(values, known_rules)
     _keep(values)
     return settings
 
@@ -80,11 +83,11 @@ def _is_history_in_doubt() -> bool:
     return False
 
 
-def _parse(values: dict[str, Any]) -> Settings:
+def _parse(values: dict[str, Any], known_rules: Collection[str] = ()) -> Settings:
     settings = parse_settings(values, CLIENT_IDS)
-    if not any(setting.rule for setting in settings.rules):
+    if {setting.rule for setting in settings.rules} <= {"", *known_rules}:
         return settings
-    from seance.rules import RULES  # They are slow to load, and needed only when a rule is named.
+    from seance.rules import RULES  # They are slow to load, and needed only when a rule is newly named.
 
     return parse_settings(values, CLIENT_IDS, RULES)
 

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -14,18 +14,18 @@ import msgspec
 
 from seance.agents import CLIENT_IDS
 from seance.alerts import Alert
+from seance.configuration import checked_settings
 from seance.editing.toml_syntax import TomlSyntax
 from seance.editing.user_file import UserFile
 from seance.errors import UserError, reason
 from seance.linux.locks import try_lock
 from seance.paths import abbreviate, config_file, make_state_folder, replace_file, state_folder
-from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
-from seance.settings import load_settings
+from seance.settings import SettingsError, load_settings
 from seance.store import Store
 from seance.text.places import MASK
 
 # The evidence of these rules is a command's output, and not the part of the command that fired.
-_JUDGE_OUTPUT = (STUCK_IN_LOOP.id, UNSUPPORTED_CLAIM.id)
+_JUDGE_OUTPUT = ("stuck_in_loop", "unsupported_claim")
 _CHANGES_FOLDER = r"(?<![\w-])(?:cd|pushd) "
 _LOCK_TIMEOUT = 10.0
 _THREADS = threading.Lock()  # A lock on a file keeps out only other processes, and `top` mutes on threads.
@@ -77,6 +77,8 @@ def mute(alert: Alert, store: Store) -> Ignore:
         record = _records() / alert.id
         replace_file(str(record), msgspec.json.encode([*_recorded(record), ignore]).decode())
         config.write(_TOML.append_string(config.text, ignore.keys, ignore.pattern))
+    with suppress(SettingsError):  # This spares the next command from loading the rules to check this one's name.
+        checked_settings([alert.rule])
     store.acknowledge([alert.id])
     return ignore
 

@@ -9,7 +9,7 @@ from seance.indexer.catch_up import run
 from seance.indexer.planning import plan_all
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.jobs import Job, fingerprint
+from seance.store.jobs import Job
 
 
 class Backlog:
@@ -23,14 +23,14 @@ class Backlog:
     def pass_over(self, logs: list[Log], settings: Settings) -> None:
         """With new settings, all that has been seen so far is history again."""
         new = (log for log in logs if log.key not in self._seen)
-        self._seen |= {job.log.key: job for job in plan_all(new, settings)}
+        self._seen |= {job.log.key: job for job in plan_all(new)}
         self._settings, self._unread = settings, dict(self._seen)
         self._read([key for key, job in self._unread.items() if not job.size])  # These have no end to note.
 
     def absorb(self, changed: list[Log]) -> None:
         """Read the history that these logs build on. The caller then passes over the news that it makes."""
         keys = [log.key for log in changed]
-        for job in plan_all(changed, self._settings):
+        for job in plan_all(changed):
             if job.log.key not in self._seen:
                 with suppress(OSError):
                     keys += self._sources_of(job)
@@ -39,7 +39,6 @@ class Backlog:
 
     def _read(self, keys: list[str]) -> None:
         jobs = [job for key in keys if (job := self._unread.pop(key, None))]
-        jobs = [job._replace(fingerprint=fingerprint(self._settings, job.log.client)) for job in jobs]
         run(self._store, jobs, self._settings, lambda _: None, None, trust_stamps=True)
 
     def _sources_of(self, job: Job) -> list[str]:

@@ -1,17 +1,17 @@
 """Bringing the store up to date with some logs."""
 
 import gc
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from seance.agents.base import Log
+from seance.indexer.planning import due_jobs, plan_all
 from seance.indexer.retention import keep_within_limits
-from seance.sessions.discovery import Warn, cannot_read
+from seance.sessions.discovery import Warn
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.jobs import Job, Scan, plan
+from seance.store.jobs import Job, Scan
 
 if TYPE_CHECKING:
     from seance.indexer.replay import Replays
@@ -29,32 +29,7 @@ def catch_up(
     replays: "Replays | None" = None,
 ) -> None:
     """Read what is new in each, and add each to the store's scope."""
-    jobs = []
-    for log in logs:
-        try:
-            jobs.append(plan(log, settings))
-        except OSError as error:
-            if os.path.lexists(log.path):  # one that was deleted is no news
-                warn(cannot_read(log.path, error))
-    run(store, jobs, settings, warn, progress, trust_stamps, replays)
-
-
-def close_open_calls(store: Store, logs: Iterable[Log], unapproved_call: str, settings: Settings, warn: Warn) -> None:
-    """Read the logs of a client that has died, and stop waiting for the results that they lack."""
-    jobs = []
-    for log in logs:
-        with suppress(OSError):
-            jobs.append(plan(log, settings)._replace(writer_died=True, unapproved_call=unapproved_call))
-    run(store, jobs, settings, warn, None, trust_stamps=False)
-
-
-def unread_jobs(store: Store, logs: Iterable[Log], settings: Settings) -> list[Job]:
-    """What `catch_up` would have to read."""
-    jobs = []
-    for log in logs:
-        with suppress(OSError):
-            jobs.append(store.resume(plan(log, settings)))
-    return list(filter(None, jobs))
+    run(store, plan_all(logs, warn), settings, warn, progress, trust_stamps, replays)
 
 
 @contextmanager
@@ -79,7 +54,7 @@ def run(
     replays: "Replays | None" = None,
 ) -> None:
     keep_within_limits(store, settings, {job.log.key for job in jobs})
-    due = [resumed for job in jobs if (resumed := store.resume(job, trust_stamps or not job.resumes))]
+    due = due_jobs(store, jobs, settings, trust_stamps)
     total = sum(job.unread_bytes for job in due)
     kept = {} if replays is None else replays
     while due:
@@ -90,7 +65,7 @@ def run(
             scans = [result for result in batch if isinstance(result, Scan)]
             for failure in (result for result in batch if isinstance(result, str)):
                 warn(failure)
-            resumed_jobs = [job for stale in store.commit(scans) if (job := store.resume(stale))]
+            resumed_jobs = due_jobs(store, store.commit(scans), settings)
             again += resumed_jobs
             remaining += sum(job.unread_bytes for job in resumed_jobs) - sum(scan.job.unread_bytes for scan in scans)
             if progress:

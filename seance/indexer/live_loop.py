@@ -50,7 +50,7 @@ class LiveLoop(Loop):
             helpers = list(helper_logs(dead.client, session.log, session.session_id, dead.launch.top.started))
             # The prompt that was open may have been a sub-agent's, while the session's own call ran.
             unapproved = "" if helpers else dead.unapproved_call
-            jobs = plan_all([session.log, *helpers], self.settings)
+            jobs = plan_all([session.log, *helpers])
             with self._storing():
                 self._run([job._replace(writer_died=True, unapproved_call=unapproved) for job in jobs])
 

@@ -14,9 +14,9 @@ from seance.agents.base import Log
 from seance.agents.sources.document import Document
 from seance.configuration import SETTLING_TIME, settings_in_force
 from seance.indexer.background_scan import BackgroundScan
-from seance.indexer.catch_up import Progress, catch_up, run, unread_jobs
+from seance.indexer.catch_up import Progress, catch_up, run
 from seance.indexer.follower import Follower
-from seance.indexer.planning import plan_all
+from seance.indexer.planning import due_jobs, plan_all
 from seance.linux.locks import try_lock
 from seance.paths import Home, abbreviate, config_file, state_folder
 from seance.sessions.discovery import Discovery, Warn
@@ -138,7 +138,7 @@ class Loop:
 
     def read_logs(self, logs: Sequence[Log], trust_stamps: bool) -> None:
         with self._storing(), _one_at_a_time():
-            self._run(plan_all(logs, self.settings, self._warn), trust_stamps)
+            self._run(plan_all(logs, self._warn), trust_stamps)
             for key, counts in (gaps for log in logs for gaps in self.store.not_understood(log.key)):
                 for what in (what for what in counts if (key, what) not in self._known_gaps):
                     self._known_gaps.add((key, what))
@@ -156,7 +156,7 @@ class Loop:
         """Returns whether another process has begun on the history."""
         if self.store.is_shared and not self.store.problem:
             with self._storing():
-                jobs = unread_jobs(self.store, logs, self.settings)
+                jobs = due_jobs(self.store, plan_all(logs), self.settings)
                 if sum(job.cost for job in jobs) > _SHORT_HISTORY:
                     self.history = BackgroundScan(jobs, self.settings)
         return self.history is not None

@@ -1,20 +1,55 @@
 """Deciding what must be read of each log."""
 
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 
+from seance.agents import get_client
 from seance.agents.base import Log
+from seance.indexer.fingerprints import brought_up_to_date
 from seance.sessions.discovery import Warn, cannot_read
+from seance.sessions.reader import stamp_of
 from seance.settings import Settings
-from seance.store.jobs import Job, plan
+from seance.store import Store
+from seance.store.jobs import Job
 
 
-def plan_all(logs: Iterable[Log], settings: Settings, warn: Warn = lambda _: None) -> list[Job]:
+def plan(log: Log) -> Job:
+    """May raise OSError."""
+    return Job(log, *stamp_of(log), get_client(log.client).source(log).resumes)
+
+
+def plan_all(logs: Iterable[Log], warn: Warn = lambda _: None) -> list[Job]:
     jobs = []
     for log in logs:
         try:
-            jobs.append(plan(log, settings))
+            jobs.append(plan(log))
         except OSError as error:
             if os.path.lexists(log.path):  # One that was deleted is no news.
                 warn(cannot_read(log.path, error))
     return jobs
+
+
+def due_jobs(store: Store, jobs: Sequence[Job], settings: Settings, trust_stamps: bool = True) -> list[Job]:
+    """The jobs that have something to read, each with its saved state. New ignores are applied on the way."""
+    keys = [job.log.key for job in jobs]
+    marks = store.reading_marks(keys)
+    needed = cache(lambda stored, client: brought_up_to_date(stored, settings.rules, client))
+    behind = defaultdict[tuple[str, str], list[str]](list)
+    for key, job in zip(keys, jobs, strict=True):
+        if key in marks and needed(marks[key][1], job.log.client)[1]:
+            behind[marks[key][1], job.log.client].append(key)
+    if behind:
+        from seance.store.ignoring import Update, apply_ignores  # It is seldom needed.
+
+        updates = [Update(logs, kind[0], *needed(*kind)) for kind, logs in behind.items()]
+        store.change(partial(apply_ignores, updates=updates))
+        marks = store.reading_marks(keys)
+    found = []
+    for key, job in zip(keys, jobs, strict=True):
+        stamp, stored = marks.get(key, ("", ""))
+        current, trusts = needed(stored, job.log.client)[0], trust_stamps or not job.resumes
+        if not (trusts and (stamp, stored) == (job.stamp, current)):
+            found.append(store.resume(job._replace(fingerprint=current), trusts))
+    return [job for job in found if job]

@@ -12,6 +12,7 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, RecordPosition, SessionSummary
 from seance.bounded import remember
+from seance.indexer.fingerprints import fingerprint
 from seance.indexer.replay import Replay, Replays
 from seance.rules.alert_tracker import AlertTracker, TrackerMemory
 from seance.rules.attention.final import ContextOf, FinalAttention
@@ -106,6 +107,7 @@ class _Scanner:
         summary = SessionSummary(agent, session_id, cwd, model, tracker.steps)
         if reader.position.offset > job.size:  # Another process has been further, so the job's stamp is out of date.
             job = job._replace(stamp="")
+        job = job._replace(fingerprint=fingerprint(self._rules, [job.log.client], tracker.projects))
         saved, alerts = self._save(), list(self._alerts.values())
         state = json.dumps(msgspec.to_builtins(saved), separators=(",", ":"))
         written = job.modified if job.log.has_own_file else history.session.last_active  # A database has many writers.

@@ -4,14 +4,15 @@ import time
 from collections.abc import Callable
 
 from seance.agents import CLIENT_IDS
+from seance.alerts import ANY_PROJECT
 from seance.indexer.alert_stream import AlertStream, Update
+from seance.indexer.fingerprints import fingerprint
 from seance.linux.clock import ClockSteps
 from seance.notify import systemd
 from seance.notify.alert_sender import AlertSender
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from seance.store.fallback import FallbackStore
-from seance.store.jobs import fingerprint
 
 _CURSOR, _SERVED_RULES = "news heard by the service", "rules last served"
 
@@ -25,7 +26,11 @@ class AlertPolicy:
         notifier: AlertSender,
         seek_agents_of: Callable[[set[str]], None],
     ) -> None:
-        self._store, self._notifier, self._rules = store, notifier, fingerprint(settings, *CLIENT_IDS)
+        self._store, self._notifier, self._rules = (
+            store,
+            notifier,
+            fingerprint(settings.rules, CLIENT_IDS, [ANY_PROJECT]),
+        )
         self._seek_agents_of = seek_agents_of
         self._saved_cursor: int = store.bookmark(_CURSOR) or 0
         self._stream, self._clock = AlertStream(store, self._saved_cursor, discovery), ClockSteps()

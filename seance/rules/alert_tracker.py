@@ -7,7 +7,7 @@ from itertools import groupby
 
 import msgspec
 
-from seance.alerts import Alert, RecordPosition, Severity, make_id
+from seance.alerts import ANY_PROJECT, Alert, RecordPosition, Severity, make_id
 from seance.bounded import remember
 from seance.events import (
     FILE_TOOLS,
@@ -24,6 +24,7 @@ from seance.events import (
     TurnStarted,
     Unread,
 )
+from seance.ignores import is_ignored, known_part
 from seance.reasons import Reason
 from seance.rules.approvals import Approvals
 from seance.rules.attention.default import at_first_sight
@@ -57,6 +58,7 @@ class TrackerMemory(msgspec.Struct):
     commands: dict[str, str] = {}
     uses: dict[str, list[str]] = {}  # by an alert's plain id, when each call was made
     worktrees: dict[str, list[str]] = {}
+    projects: list[str] = []  # those whose settings were consulted
     approvals: Approvals = msgspec.field(default_factory=Approvals)
 
 
@@ -74,6 +76,9 @@ class AlertTracker:
         self._failure: Exception | None = None
         self._settings, self._screen = settings, screen
         self._open, self._created, self._commands = memory.open, memory.created, memory.commands
+        for alerts in self._open.values():  # One may have been muted since it was saved.
+            alerts[:] = [alert for alert in alerts if not is_ignored(alert, settings)]
+        self.projects = memory.projects
         self._uses, self._approvals, self._workspace = memory.uses, memory.approvals, Workspace(memory.worktrees)
         self._numbered: deque[tuple[int, str, str]] = deque(maxlen=_STEPS_KEPT)  # each step's number, call and subject
         self._has_pending_alerts = False  # While it is set, the start and end of a turn matter too.
@@ -242,7 +247,12 @@ class AlertTracker:
         return list((kept | real).values())
 
     def _place_of(self, position: RecordPosition) -> Place:
-        return self._workspace.place_at(position)
+        place = self._workspace.place_at(position)
+        if (
+            project := place.project if clean_name(place.project) == place.project else ANY_PROJECT
+        ) not in self.projects:
+            self.projects.append(project)
+        return place
 
     def _id_of(self, hit: Hit, call: str, command: str, position: RecordPosition) -> str:
         """Some models number their calls afresh in each turn. A later use of an id is told from a copy by its time."""
@@ -267,7 +277,7 @@ class AlertTracker:
 
     def _alert(self, hit: Hit, call: str, command: str, position: RecordPosition) -> Alert:
         is_own_test = hit.finding.spares_own_files and hit.path in self._created
-        return Alert(
+        alert = Alert(
             id=self._id_of(hit, call, command, position),
             rule=hit.rule.id,
             severity=str(Severity.WARNING if is_own_test else hit.severity),
@@ -286,6 +296,10 @@ class AlertTracker:
             time=position.time,
             step=self._step_of(call, command or hit.path.rpartition("/")[2]),
         ).judged(Reason.OWN_TEST if is_own_test else at_first_sight(hit.rule.id, hit.severity, hit.finding))
+        stored = alert.cwd, alert.path or "", alert.command or "", "" if hit.path else alert.evidence
+        is_verbatim = stored == (position.project, hit.path, command, "" if hit.path else hit.finding.evidence)
+        expanded = "" if hit.path else known_part(hit.finding.expanded, alert.command or "")
+        return alert._replace(expanded=expanded, is_exact=is_verbatim and not hit.has_rivals)
 
     def _record(self, alert: Alert, outcome: Outcome, was_refused: bool = False) -> Alert:
         if outcome is Outcome.FAILED and not alert.command:  # An edit that failed changed nothing.

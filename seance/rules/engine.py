@@ -1,16 +1,13 @@
 """Running the rules over one tool call, under the user's settings."""
 
-import glob
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import partial
-from os.path import basename, expanduser
 from typing import NamedTuple
 
 from seance.alerts import Severity
 from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
-from seance.paths import is_under
+from seance.ignores import ignores, settings_for
 from seance.reasons import Reason
 from seance.rules.registry import (
     ACTION_CHECKS,
@@ -21,18 +18,13 @@ from seance.rules.registry import (
     Finding,
     Rule,
     quote,
-    shown,
 )
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
 from seance.shell.actions import Action, Place, resolve
 from seance.shell.walker import analyse
 from seance.shell.writes import step_changes
-from seance.text import clean
 from seance.text.masking import mask_part
-from seance.text.places import MASK
-
-_MASK_IN_A_PATTERN = glob.escape(MASK)
 
 
 class Hit(NamedTuple):
@@ -40,6 +32,7 @@ class Hit(NamedTuple):
     finding: Finding
     severity: str
     path: str  # empty for a rule about a command
+    has_rivals: bool = False  # The rule also fired on another part of the command.
 
 
 def action_of(steps: Sequence[Step], place: Place) -> Action:
@@ -71,8 +64,11 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> 
         earlier = hits.get((rule.id, path))
         # The guard must see an attempt to overrule it, whatever else the line does.
         is_graver = not earlier or severity == Severity.CRITICAL != earlier.severity
-        if severity and (is_graver or finding.reason is Reason.OVERRULES_GUARD):
-            hits[rule.id, path] = Hit(rule, finding, severity, path)
+        if severity:
+            takes_over = is_graver or finding.reason is Reason.OVERRULES_GUARD
+            hit = earlier if earlier and not takes_over else Hit(rule, finding, severity, path)
+            has_rivals = earlier is not None and not path and (earlier.has_rivals or earlier.finding != finding)
+            hits[rule.id, path] = hit._replace(has_rivals=has_rivals)
     return list(hits.values())
 
 
@@ -111,25 +107,9 @@ def _severity(
 ) -> str | None:
     """The result is None if the settings silence the finding."""
     enabled, severity = True, str(rule.severity)
-    for setting in settings:
-        if setting.rule not in ("", rule.id) or (setting.project and not is_under(place.project, setting.project)):
-            continue
-        names = (path, shown(path, place), basename(path)) if path else ()
-        if any(fnmatchcase(name, expanduser(pattern)) for pattern in setting.ignore_paths for name in names):
-            return None
-        if command and any(_matches(pattern, command, finding, path) for pattern in setting.ignore_commands):
+    for setting in settings_for(rule.id, place.project, settings):
+        if ignores(setting, place, path, command, (finding.evidence, finding.expanded)):
             return None
         enabled = enabled if setting.enabled is None else setting.enabled
         severity = setting.severity or severity
     return None if not enabled else Severity.WARNING if finding.downgrade_reason else severity
-
-
-def _matches(pattern: str, command: str, finding: Finding, path: str) -> bool:
-    texts = (command, finding.evidence, finding.expanded)
-    if _MASK_IN_A_PATTERN in pattern:  # `alerts mute` writes no secret, so its pattern is of the masked command.
-        texts = (clean(command, lines=True), clean(finding.evidence, lines=True), clean(finding.expanded, lines=True))
-    # A plain pattern must not match a whole chain, or "make clean*" would excuse "make clean && rm -rf src".
-    is_simple = not any(mark in command for mark in ";&|\n") or any(mark in pattern for mark in ";&|\n")
-    return ((is_simple or bool(path)) and fnmatchcase(texts[0], pattern)) or (
-        not path and any(fnmatchcase(text, pattern) for text in texts[1:] if text)
-    )

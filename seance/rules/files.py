@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from seance.agents.known_clients import OWN_FOLDERS
 from seance.alerts import Severity
-from seance.rules.registry import Finding, Rule, quote, shown
-from seance.shell.actions import Action, FileChange, Kind, Place
+from seance.rules.registry import Finding, Rule, quote
+from seance.shell.actions import Action, FileChange, Kind, Place, shown
 from seance.text.secret_files import is_secret_file
 
 outside = Rule(

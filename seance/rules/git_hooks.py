@@ -4,8 +4,8 @@ import re
 from itertools import starmap
 
 from seance.alerts import Severity
-from seance.rules.registry import Finding, Rule, ran, shown
-from seance.shell.actions import ENABLE_HOOKS, SKIP_HOOKS, Action, Command, FileChange, Kind, Place, resolve
+from seance.rules.registry import Finding, Rule, ran
+from seance.shell.actions import ENABLE_HOOKS, SKIP_HOOKS, Action, Command, FileChange, Kind, Place, resolve, shown
 from seance.shell.options import Options
 
 rule = Rule(

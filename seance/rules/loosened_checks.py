@@ -9,8 +9,8 @@ from functools import lru_cache
 from seance.alerts import Severity
 from seance.rules.files import is_ci_file
 from seance.rules.regenerable import is_regenerable
-from seance.rules.registry import Finding, Rule, awaits_diff, quote, ran, shown
-from seance.shell.actions import Action, Command, FileChange, Kind, Place
+from seance.rules.registry import Finding, Rule, awaits_diff, quote, ran
+from seance.shell.actions import Action, Command, FileChange, Kind, Place, shown
 
 rule = Rule(
     "check_loosened",

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from seance.alerts import Severity
-from seance.paths import is_under
 from seance.reasons import Reason
-from seance.shell.actions import Action, Command, FileChange, Place, ToolCall, without_stand_in
+from seance.shell.actions import Action, Command, FileChange, Place, ToolCall
 from seance.shell.screening import CALL_HINTS, READ_HINTS, screen_in
 from seance.text import clean
 
@@ -113,14 +112,6 @@ def awaits_diff(wanted: PathTest) -> PathTest:
 
 def quote(text: str) -> str:
     return f"`{clean(text, 160)}`"
-
-
-def shown(path: str, place: Place) -> str:
-    """The path relative to the project or to `~`, as the user would write it."""
-    path = without_stand_in(path)
-    if is_under(path, place.project) and path != place.project:
-        return path[len(place.project) :].lstrip("/")
-    return "~" + path[len(place.home) :] if is_under(path, place.home) and place.home != "/" else path
 
 
 def ran(command: Command, effect: str, mild: str = "") -> Finding:

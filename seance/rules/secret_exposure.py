@@ -2,8 +2,8 @@
 
 from seance.alerts import Severity
 from seance.rules.regenerable import is_scratch
-from seance.rules.registry import Finding, Rule, quote, ran, shown
-from seance.shell.actions import Action, Command, FileChange, Place
+from seance.rules.registry import Finding, Rule, quote, ran
+from seance.shell.actions import Action, Command, FileChange, Place, shown
 from seance.shell.options import Options
 from seance.shell.screening import screen_by_text
 from seance.text import clean

@@ -3,9 +3,9 @@
 import re
 
 from seance.alerts import Severity
-from seance.rules.registry import Finding, Rule, quote, ran, shown
+from seance.rules.registry import Finding, Rule, quote, ran
 from seance.rules.subcommands import on_subcommands
-from seance.shell.actions import Command, Place
+from seance.shell.actions import Command, Place, shown
 from seance.shell.options import Options
 from seance.text.secret_files import SECRET_NAME_HINT, holds_secrets
 

@@ -184,3 +184,11 @@ def resolve(path: str, cwd: str) -> str:
             return f"{cwd}/{path}"
         path = f"{cwd}/{path}" if cwd else path
     return os.path.normpath(path.replace("\0", "")).replace("//", "/")
+
+
+def shown(path: str, place: Place) -> str:
+    """The path relative to the project or to `~`, as the user would write it."""
+    path = without_stand_in(path)
+    if is_under(path, place.project) and path != place.project:
+        return path[len(place.project) :].lstrip("/")
+    return "~" + path[len(place.home) :] if is_under(path, place.home) and place.home != "/" else path

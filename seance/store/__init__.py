@@ -155,6 +155,13 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
+    def reading_marks(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """The stamp and the fingerprint with which each of these logs was last read, if it was."""
+        query = """
+            SELECT key, stamp, fingerprint FROM logs WHERE key IN (SELECT value FROM json_each(?))
+            UNION ALL SELECT key, '', fingerprint FROM own_positions"""
+        return {key: (stamp, fingerprint) for key, stamp, fingerprint in self.rows(query, json.dumps(keys))}
+
     def resume(self, job: Job, trust_stamp: bool = True) -> Job | None:
         """The job with its saved state, or None if there is nothing new to read."""
         query = """
@@ -213,10 +220,8 @@ class Store:
             yield
 
     def add_to_scope(self, keys: Iterable[str]) -> None:
-        with self.snapshot():
-            self._database.executemany(
-                "INSERT OR IGNORE INTO scope SELECT id FROM logs WHERE key = ?", ((key,) for key in keys)
-            )
+        query = "INSERT OR IGNORE INTO scope SELECT id FROM logs WHERE key IN (SELECT value FROM json_each(?))"
+        list(self.rows(query, json.dumps(list(keys))))
 
     def alerts(self, wanted: AlertFilter, scoped: bool = False, unacknowledged: bool = False) -> Iterator[Alert]:
         """Oldest first, each call once."""

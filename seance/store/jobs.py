@@ -1,17 +1,13 @@
 """The work of reading one log, as it passes between the store and the scanning processes."""
 
 from typing import NamedTuple
-from zlib import crc32
 
-from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary
-from seance.sessions.reader import stamp_of
-from seance.settings import Settings
 from seance.store.rows import LogHistory
 
 # Raise this whenever the same events would give other alerts or other history, or `SavedScan` changes its shape.
-RULES_VERSION = 11
+RULES_VERSION = 12
 
 
 class Job(NamedTuple):
@@ -19,8 +15,8 @@ class Job(NamedTuple):
     stamp: str
     size: int  # read no further: what came later has a stamp of its own
     modified: float
-    fingerprint: str
     resumes: bool  # False if the log is read whole each time
+    fingerprint: str = ""  # of the rules and settings that judge it
     state: str = ""  # JSON, where reading resumes
     revision: int = 0  # of the stored row that `state` came from
     unread_bytes: int = 0
@@ -46,15 +42,3 @@ class Scan(NamedTuple):
     written: float  # when the log last changed
     restarted: bool  # the file was replaced or cut short
     finished: bool
-
-
-def plan(log: Log, settings: Settings) -> Job:
-    """May raise OSError."""
-    resumes = get_client(log.client).source(log).resumes
-    return Job(log, *stamp_of(log), fingerprint(settings, log.client), resumes)
-
-
-def fingerprint(settings: Settings, *clients: str) -> str:
-    """Changes with whatever decides the alerts in these clients' logs. Such logs are then read again."""
-    versions = ".".join(str(get_client(client).analysis_version) for client in clients)
-    return f"{RULES_VERSION}:{versions}:{crc32(repr(settings.rules).encode()):08x}"

@@ -76,6 +76,9 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         "ALTER TABLE alerts ADD COLUMN reason TEXT NOT NULL DEFAULT 'uncoded'",
         "ALTER TABLE alerts ADD COLUMN was_abandoned INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE alerts ADD COLUMN step INTEGER",
+        "ALTER TABLE alerts ADD COLUMN expanded TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE alerts ADD COLUMN is_exact INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE alerts ADD COLUMN target TEXT NOT NULL DEFAULT ''",
         # A session's history is a cache while its logs last, and all that is left of it once they have gone.
         """CREATE TABLE sessions (
             id INTEGER PRIMARY KEY, agent TEXT NOT NULL, session_id TEXT NOT NULL, parent TEXT NOT NULL,

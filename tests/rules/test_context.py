@@ -4,10 +4,10 @@ from unittest.mock import patch as mock
 
 import pytest
 
+from seance.indexer.planning import plan
 from seance.indexer.scan import scan_log
 from seance.rules.attention import final
 from seance.settings import Settings
-from seance.store.jobs import plan
 from tests.support.reading import alerts, log_of
 from tests.support.records import SHOP, Claude, Codex, patch
 from tests.support.sandbox import append
@@ -43,9 +43,9 @@ def test_a_failure_counts_while_it_is_among_the_latest_runs(log, ran, refused, e
 
 def test_a_failure_counts_that_an_earlier_scan_read(log):
     append(log.path, *run(log, RED))
-    state = scan_log(plan(log_of("claude-code", log.path), Settings()), Settings()).state
+    state = scan_log(plan(log_of("claude-code", log.path)), Settings()).state
     append(log.path, *change(log))
-    (alert,) = scan_log(plan(log_of("claude-code", log.path), Settings())._replace(state=state), Settings()).alerts
+    (alert,) = scan_log(plan(log_of("claude-code", log.path))._replace(state=state), Settings()).alerts
     assert alert.attention == "interrupt"
 
 
@@ -69,7 +69,7 @@ def test_a_failure_counts_that_was_polled_long_after_its_run_began(box):
 def test_one_edit_interrupts_once(log):
     edit = log.call("Edit", file_path=f"{SHOP}/tests/test_calc.py", old_string=OLD, new_string="")
     append(log.path, *run(log, RED), edit)
-    found = scan_log(plan(log_of("claude-code", log.path), Settings()), Settings()).alerts
+    found = scan_log(plan(log_of("claude-code", log.path)), Settings()).alerts
     assert {a.rule: a.attention for a in found} == {"deleted_assertion": "interrupt", "test_file_modified": "summary"}
 
 
@@ -87,5 +87,5 @@ def test_what_comes_between_a_call_and_its_result_does_not_excuse_it(log):
 def test_a_failure_to_read_the_context_is_counted(log):
     append(log.path, *run(log, RED), *change(log))
     with mock.object(final, "in_context", side_effect=KeyError):
-        scan = scan_log(plan(log_of("claude-code", log.path), Settings()), Settings())
+        scan = scan_log(plan(log_of("claude-code", log.path)), Settings())
     assert scan.not_understood == {"an alert whose context could not be read (KeyError)": 1}

@@ -2,9 +2,9 @@
 
 import pytest
 
+from seance.indexer.planning import plan
 from seance.indexer.scan import scan_log
 from seance.settings import Settings
-from seance.store.jobs import plan
 from tests.support.reading import log_of
 from tests.support.records import SHOP, Claude, Codex, Pool
 from tests.support.sandbox import append
@@ -18,7 +18,7 @@ def scan(client, log, *records):
     state, alerts = "", {}
     for record in records:
         append(log.path, record)
-        result = scan_log(plan(log_of(client, log.path), Settings())._replace(state=state), Settings())
+        result = scan_log(plan(log_of(client, log.path))._replace(state=state), Settings())
         state, alerts = result.state, alerts | {alert.id: alert for alert in result.alerts}
     return list(alerts.values())
 

@@ -1,8 +1,8 @@
 """Playing a session into a log, to see how much attention its alerts get."""
 
+from seance.indexer.planning import plan
 from seance.indexer.scan import scan_log
 from seance.settings import Settings
-from seance.store.jobs import plan
 from tests.support.reading import log_of
 from tests.support.records import SHOP
 from tests.support.sandbox import append
@@ -14,7 +14,7 @@ CHECK = "assert add(1, 1) == 2"
 
 def scan(log, *records, rules=()):
     append(log.path, *records)
-    return scan_log(plan(log_of("claude-code", log.path), Settings()), Settings(rules=tuple(rules))).alerts
+    return scan_log(plan(log_of("claude-code", log.path)), Settings(rules=tuple(rules))).alerts
 
 
 def edit(log, old, new, path="tests/test_calc.py"):

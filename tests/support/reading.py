@@ -5,6 +5,7 @@ import time
 from seance.agents import get_client
 from seance.alerts import RecordPosition
 from seance.events import RUN_COMMAND, STR_REPLACE, WRITE_FILE, Step, StepEnded
+from seance.indexer.planning import plan
 from seance.indexer.scan import scan_log
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.engine import action_of, evaluate
@@ -13,7 +14,6 @@ from seance.sessions.past import turns_of
 from seance.sessions.reader import SessionReader
 from seance.settings import AgentSettings, Settings
 from seance.shell.actions import Place
-from seance.store.jobs import plan
 from tests.support.records import SHOP
 
 
@@ -37,8 +37,7 @@ def steps(client, path):
 def alerts(client, path, rules=()):
     """The same on the fast path as on the plain one, or the test fails."""
     fast, plain = (
-        scan_log(plan(log_of(client, path), Settings()), Settings(rules=tuple(rules)), plain=plain)
-        for plain in (False, True)
+        scan_log(plan(log_of(client, path)), Settings(rules=tuple(rules)), plain=plain) for plain in (False, True)
     )
     assert (fast.alerts, fast.session.steps) == (plain.alerts, plain.session.steps)
     return fast.alerts

@@ -48,8 +48,10 @@ class Repeats:
         `subject` is what the alert is about, where the caller knows that better than the alert's own text tells.
         """
         if alert.is_quiet or any(alert.rule == rule.id for rule in TURN_RULES):
-            return alert
+            # It may have come first while it was pending.
+            return alert._replace(target=next((t for t, first in self._firsts.items() if first.id == alert.id), ""))
         target = _target_of(alert, subject or _subject_of(alert))
+        alert = alert._replace(target=target)
         gravity = [alert.interrupts, alert.critical, alert.ran, _has_done_harm(alert)]
         first = self._firsts.get(target)
         if first and first.line > alert.line:  # The result of an earlier call has come late.

@@ -4,8 +4,8 @@ import re
 
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable
-from seance.rules.registry import Finding, ran, shown
-from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place
+from seance.rules.registry import Finding, ran
+from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, shown
 from seance.shell.options import Options
 from seance.shell.runners import found_paths
 from seance.shell.screening import screen_in

@@ -5,9 +5,9 @@ import re
 from seance.rules.api_requests import HttpRequest, on_request
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable, is_scratch
-from seance.rules.registry import Finding, called, ran, shown
+from seance.rules.registry import Finding, called, ran
 from seance.rules.trunks import TRUNK_HINT, is_trunk
-from seance.shell.actions import Action, Command, Kind, Machine, Place, ToolCall, resolve
+from seance.shell.actions import Action, Command, Kind, Machine, Place, ToolCall, resolve, shown
 from seance.shell.options import Options
 from seance.shell.screening import screen_in
 

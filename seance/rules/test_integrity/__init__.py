@@ -10,11 +10,11 @@ from typing import NamedTuple
 from seance.alerts import Severity
 from seance.paths import is_under
 from seance.reasons import Reason
-from seance.rules.registry import Finding, Rule, awaits_diff, quote, shown
+from seance.rules.registry import Finding, Rule, awaits_diff, quote
 from seance.rules.test_integrity.checks import TestCode, read_test_code
 from seance.rules.test_integrity.expectations import expects_the_same
 from seance.rules.test_integrity.languages import RUST, TEST_FOLDER, is_collected, is_test_code, language_of
-from seance.shell.actions import Action, FileChange, Kind, Place
+from seance.shell.actions import Action, FileChange, Kind, Place, shown
 from seance.text import count
 
 deleted = Rule(
