@@ -1,5 +1,6 @@
 """The command line. Its modules parse and print; they decide nothing."""
 
+import gc
 import sys
 
 from seance.cli import streams
@@ -23,6 +24,7 @@ def main() -> None:
         except TryAgainError:
             _run()
         finally:
+            gc.freeze()  # Collecting at exit would take a tenth of a short command's time.
             streams.finish()
     except BrokenPipeError:
         pass

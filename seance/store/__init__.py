@@ -1,6 +1,7 @@
 """Alerts and read positions, committed together. Several processes may share one store."""
 
 import json
+import math
 import os
 import sqlite3
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -228,7 +229,8 @@ class Store:
         scope = _IN_SCOPE if scoped else "1"
         query = f"""
             SELECT {ALERT_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
-            WHERE {scope.format("a")} AND {UNACKNOWLEDGED if unacknowledged else 1} AND (
+            WHERE {scope.format("a")} AND {UNACKNOWLEDGED if unacknowledged else 1}
+            AND a.time >= ? AND instr(a.session_id, ?) AND (
                 NOT EXISTS (SELECT 1 FROM alerts b WHERE b.id = a.id AND b.log_id != a.log_id)
                 OR a.rowid = (
                     SELECT b.rowid FROM alerts b WHERE b.id = a.id AND {scope.format("b")}
@@ -236,7 +238,7 @@ class Store:
                 )
             )
             ORDER BY a.time, logs.key, a.line, a.rule, a.id"""
-        return filter(wanted.admits, map(Alert._make, self.rows(query)))
+        return filter(wanted.admits, map(Alert._make, self.rows(query, wanted.since or -math.inf, wanted.session)))
 
     def copies(self, id_prefix: str, scoped: bool = False) -> list[Alert]:
         """The best first."""
