@@ -7,7 +7,7 @@ from seance.alerts import Alert, SessionSummary
 from seance.store.rows import LogHistory
 
 # Raise this whenever the same events would give other alerts or other history, or `SavedScan` changes its shape.
-RULES_VERSION = 12
+RULES_VERSION = 11
 
 
 class Job(NamedTuple):
