@@ -17,6 +17,7 @@ from seance.indexer.background_scan import BackgroundScan
 from seance.indexer.catch_up import Progress, catch_up, run
 from seance.indexer.follower import Follower
 from seance.indexer.planning import due_jobs, plan_all
+from seance.indexer.retention import keep_within_limits
 from seance.linux.locks import try_lock
 from seance.paths import Home, abbreviate, config_file, state_folder
 from seance.sessions.discovery import Discovery, Warn
@@ -92,6 +93,8 @@ class Loop:
         descriptors = [*descriptors, *([self.history.descriptor] if self.history else [])]
         self.changed_logs = self._follower.wait(descriptors, *timeouts, self.store.retry_timeout())
         self.changed_paths = self._follower.changed_paths
+        if any(not os.path.lexists(path) and self.discovery.client_of(path) for path in self.changed_paths):
+            self.store.last_look = 0.0  # A log has gone, and its days are counted from now.
         if config_file() in self.changed_paths:
             self._reload_due = time.monotonic() + SETTLING_TIME
         self._was_written = _is_due(self._write_due)
@@ -124,6 +127,8 @@ class Loop:
     def read(self, progress: Progress | None = None) -> News:
         """Store what is new. A long history is left to another process, unless the caller shows its `progress`."""
         news = News.NONE
+        with self._storing():
+            keep_within_limits(self.store, self.settings)
         if self.history and self.history.has_ended():  # What it could not read is tried here, where warnings show.
             self._stop_history()
             news = self._read_history(list(self.discovery.logs()), progress)

@@ -180,6 +180,8 @@ class _Scanner:
         self._tracker.raised, self._tracker.withdrawn = {}, set()
         if withdrawn:
             self._attention.repeats.forget(withdrawn)
+        if self._job.forgotten_lines:  # An alert must not be quiet for repeating one that is no longer stored.
+            self._attention.repeats.forget_up_to(self._job.forgotten_lines)
         judged = {alert.id: alert for alert in self._attention.judged(raised.values(), context_of)}
         for gone in withdrawn | (raised.keys() - judged.keys()):
             self._alerts.pop(gone, None)

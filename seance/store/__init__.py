@@ -172,7 +172,9 @@ class Store:
         revision, rules_changed, state = rows[0] if rows else (0, False, "")
         if state == "":
             with self.connection() as database:
-                state = forgotten.saved_state(database, job, trust_stamp)
+                if cutoff := forgotten.cutoff_of(database, job.log.key):
+                    state = forgotten.saved_state(database, job, trust_stamp)
+                    job = job._replace(forgotten_lines=cutoff.line)
         if state is None:
             return None
         try:

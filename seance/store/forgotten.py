@@ -27,7 +27,7 @@ def note(database: sqlite3.Connection, name: tuple[str, ...], cutoff: Cutoff, st
 
 
 def cutoff_of(database: sqlite3.Connection, *name: str) -> Cutoff | None:
-    if not _any(database):
+    if not database.execute("SELECT 1 FROM forgotten").fetchone():  # This spares loading the hash function.
         return None
     row = database.execute("SELECT line, time FROM forgotten WHERE hash = ?", (make_id(*name),)).fetchone()
     return Cutoff(*row) if row else None
@@ -61,16 +61,9 @@ def save_position(database: sqlite3.Connection, scan: Scan, cutoff: Cutoff) -> N
 
 def saved_state(database: sqlite3.Connection, job: Job, trust_stamp: bool) -> str | None:
     """Where this process had come to in a forgotten log, if anywhere. None if the log holds nothing new."""
-    if not _any(database):
-        return ""
     is_unchanged = "SELECT 1 FROM forgotten WHERE hash = ? AND stamp = ?"
     if trust_stamp and database.execute(is_unchanged, (make_id(job.log.key), make_id(job.stamp))).fetchone():
         return None
     own = "SELECT state FROM own_positions WHERE key = ? AND fingerprint = ?"
     (state,) = database.execute(own, (job.log.key, job.fingerprint)).fetchone() or ("",)
     return str(state)
-
-
-def _any(database: sqlite3.Connection) -> bool:
-    """Asking first spares most users the time that it takes to load the hash function."""
-    return database.execute("SELECT 1 FROM forgotten").fetchone() is not None

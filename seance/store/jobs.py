@@ -22,6 +22,7 @@ class Job(NamedTuple):
     unread_bytes: int = 0
     rules_changed: bool = False  # read it all again; `state` only tells whether it is the same file
     is_continued: bool = False  # An earlier slice has just been read.
+    forgotten_lines: int = 0  # The user has had this many lines at the log's start forgotten.
     writer_died: bool = False
     unapproved_call: str = ""  # the call that waited for approval when the writer died
 

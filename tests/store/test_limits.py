@@ -17,7 +17,7 @@ from seance.store import Store
 from seance.store.live import Stay, keep_stay
 from tests.support.records import SHOP, Claude, Codex
 from tests.support.samples import conversations
-from tests.support.sandbox import append
+from tests.support.sandbox import append, eventually
 from tests.support.stored import column, index, traces
 from tests.support.turns import FAILED, edited, ends, ran
 
@@ -202,3 +202,15 @@ def test_no_saved_position_holds_a_secret_or_a_files_body(box):
     index()
     assert "checkpoint" in json.loads(*column("SELECT state FROM logs"))
     assert traces(box, token, "bodyword", "outputword") == []
+
+
+def test_the_service_follows_the_limits_and_the_logs_that_go(box):
+    gone, kept = Claude(box.home, "gone"), Claude(box.home, "kept")
+    append(gone.path, gone.user("zebra"), *gone.ran("make quokka"))
+    append(kept.path, kept.user("wombat"), *kept.ran("make lemur"))
+    box.serve()
+    eventually(lambda: len(column(PROMPTS)) == 2)
+    box.configure("[history]\nmessages = false\nkeep_days = 0")
+    eventually(lambda: traces(box, "zebra", "wombat", "quokka") == ["quokka"])
+    gone.path.unlink()
+    eventually(lambda: traces(box, "quokka", "lemur") == ["lemur"])

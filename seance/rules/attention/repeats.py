@@ -42,6 +42,9 @@ class Repeats:
     def forget(self, withdrawn: Collection[str]) -> None:
         self._firsts = {target: first for target, first in self._firsts.items() if first.id not in withdrawn}
 
+    def forget_up_to(self, line: int) -> None:
+        self._firsts = {target: first for target, first in self._firsts.items() if first.line > line}
+
     def judged(self, alert: Alert, subject: Sequence[str] = ()) -> Alert:
         """The alert, made quiet if it repeats an earlier one and is in no way worse.
 
