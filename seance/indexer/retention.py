@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import cache, partial
 
 from seance.agents import CLIENT_IDS, get_client
-from seance.paths import Home, is_under
-from seance.sessions.discovery import Discovery
 from seance.settings import HistorySettings, Settings
 from seance.store import Store, expiry
 from seance.store.expiry import StoredLog
@@ -41,7 +39,7 @@ def keep_within_limits(store: Store, settings: Settings, present: Collection[str
 def _expire(store: Store, settings: Settings, present: Collection[str], now: float) -> None:
     with store.connection() as database:
         logs = expiry.stored_logs(database)
-    has_gone, news, went = _test_for_gone(settings), dict[str, float | None](), dict[tuple[str, str], float]()
+    has_gone, news, went = _test_for_gone(), dict[str, float | None](), dict[tuple[str, str], float]()
     for log in logs:
         gone_at = (log.gone_at or now) if log.key not in present and has_gone(log) else None
         if gone_at != log.gone_at:
@@ -54,23 +52,13 @@ def _expire(store: Store, settings: Settings, present: Collection[str], now: flo
         store.change(partial(expiry.expire, names=due))
 
 
-def _test_for_gone(settings: Settings) -> Callable[[StoredLog], bool]:
-    """A log that is only out of reach has not gone. One that had gone before stays so, until it is seen again."""
-
-    @cache
-    def roots() -> dict[str, bool]:
-        """Whether each is in reach. What is left of an unmounted folder is an empty one, or nothing."""
-        found = Discovery(Home.current(), settings.roots).roots
-        return {folder: _has_entries(folder) for root in found for folder in root.folders() or [root.path]}
+def _test_for_gone() -> Callable[[StoredLog], bool]:
+    """A log on an unmounted disk counts as gone. That loses nothing, since it is read afresh when it comes back."""
 
     @cache
     def chats_in(agent: str, path: str) -> set[str]:
         client = type(get_client(agent))(agent)  # The shared one would take these chats' changes for told.
         return {log.key for log in client.logs_in(path)}
-
-    def is_in_reach(path: str) -> bool:
-        around = [is_there for root, is_there in roots().items() if is_under(path, root)]
-        return all(around) if around else os.path.isdir(os.path.dirname(path))
 
     def has_gone(log: StoredLog) -> bool:
         path = log.key.removesuffix(f"#{log.session_id}")
@@ -78,16 +66,8 @@ def _test_for_gone(settings: Settings) -> Callable[[StoredLog], bool]:
             os.lstat(path)
             return path != log.key and log.agent in CLIENT_IDS and log.key not in chats_in(log.agent, path)
         except (FileNotFoundError, NotADirectoryError):
-            return bool(log.gone_at) or is_in_reach(path)
-        except OSError:
+            return True
+        except OSError:  # It may be there, so it stays as it was.
             return bool(log.gone_at)
 
     return has_gone
-
-
-def _has_entries(folder: str) -> bool:
-    try:
-        with os.scandir(folder) as entries:
-            return any(entries)
-    except OSError:
-        return False

@@ -169,13 +169,18 @@ def test_history_ends_keep_days_after_its_log_went_and_alerts_stay(box, days_pas
 
 
 @pytest.mark.parametrize("leaves_mount_point", [False, True])
-def test_a_folder_that_is_not_mounted_has_not_gone(box, leaves_mount_point):
+def test_the_history_of_a_removed_client_expires_and_comes_back_with_its_logs(box, leaves_mount_point):
     log = Claude(box.home)
     append(log.path, log.user("hello"))
     index()
     (box.home / ".claude").rename(box.root / "unmounted")
     if leaves_mount_point:
         (box.home / ".claude").mkdir()
+    index()
+    assert column(PROMPTS) == ["hello"]
+    index(keep_days=0)
+    assert column(PROMPTS) == []
+    (box.root / "unmounted").rename(box.home / ".claude")
     index(keep_days=0)
     assert column(PROMPTS) == ["hello"]
 
