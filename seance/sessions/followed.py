@@ -1,6 +1,7 @@
 """A session that is followed as it is written. The pill, `status`, `top` and the service all read this."""
 
 import re
+from collections import deque
 from functools import cache
 from typing import NamedTuple
 
@@ -37,10 +38,12 @@ from seance.sessions.tracker import Status
 from seance.settings import AgentSettings
 from seance.text.times import parse_time
 from seance.turns.receipt import Receipt
+from seance.turns.turn import Turn
 
 _SILENCE_BEFORE_A_LOOK = 0.5
 _START_UP = 20.0  # A dialog that holds up a launch has come this long after the launch, or after the last dialog.
 _LIMITS_KEPT = 8
+_UNFINISHED_KEPT = 64
 _STRANGE_RUN = 5  # This many unknown records with no event between them are more than new bookkeeping.
 _LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
 
@@ -85,6 +88,7 @@ class FollowedSession(Session):
         self._reader: SessionReader | None = None
         self._stamp = Stamp("", 0, 0.0)
         self._changes: list[Change] = []
+        self._unfinished: deque[Turn] = deque(maxlen=_UNFINISHED_KEPT)
         self._receipt: tuple[object, Receipt | None] = (None, None)
         self._state, self._busy_since = State.IDLE, 0.0
         self._last_look = self._dialog_seen = 0.0
@@ -130,7 +134,11 @@ class FollowedSession(Session):
         """The receipt of `turn` as it stands. Counting the sub-agents' work means reading their logs."""
         if not (turn := self.turn):
             return None
-        return turn.receipt(helper_turns(self.client, self.log, self.session_id, turn.started) if turn.calls else ())
+        first = next(iter(self._unfinished), turn)
+        helpers = (
+            helper_turns(self.client, self.log, self.session_id, first.started) if turn.calls or first.calls else []
+        )
+        return turn.receipt([*self._unfinished, *helpers])
 
     def latest_receipt(self) -> Receipt | None:
         """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""
@@ -285,6 +293,13 @@ class FollowedSession(Session):
         ):
             self.last_worked = max(self.last_worked, when)
         super()._feed(event, when, cause)
+
+    def _on_turn_start(self) -> None:
+        """A turn is unfinished while its sub-agents work on, so the receipt of the turn that they wake includes it."""
+        if self.turn and self.tracker.helpers:
+            self._unfinished.append(self.turn)
+        else:
+            self._unfinished.clear()
 
     def _on_status(self, status: Status, when: float, cause: str | Event) -> None:
         if status.state is not self._state:

@@ -49,6 +49,9 @@ class Session(ABC):
     def _on_turn_end(self, turn: Turn, is_marked: bool) -> None:  # noqa: B027 - the status says enough for most
         """An ending that is not marked was inferred from the start of the next turn."""
 
+    def _on_turn_start(self) -> None:  # noqa: B027 - most look at one turn at a time
+        """`turn` is still the one before."""
+
     def _take(self, parser: Parser, entry: Entry, when: float, logged: float) -> None:
         """Take one record as having happened at `when`. Its turn keeps the time that was `logged`."""
         record, recorder, project = entry.record or {}, self._recorder, parser.project or self.cwd
@@ -80,6 +83,7 @@ class Session(ABC):
         if self.turn and not self.turn.ending:
             ending = tracker.ending_so_far() if self.turn.has_answered else TurnEnded(Ending.INTERRUPTED)
             self._end_turn(ending, 0.0, is_marked=False)
+        self._on_turn_start()
         self._recorder.begin(logged, line)
         is_over = type(event) is Step and event.outcome is not Outcome.PENDING  # such as the user's own command
         if not (is_marker or is_over):

@@ -46,9 +46,9 @@ class Recorder:
         return bool(turn.calls or turn.has_answered or (turn.has_prompt and time != turn.started))
 
     def feed(self, event: Event | Usage, time: float, project: str) -> None:
+        """Call `begin` first if the event starts a turn."""
         if type(event) is Step and event.is_stray:
             return
-        """Call `begin` first if the event starts a turn."""
         if type(event) is TurnStarted:
             self._has_markers, self._was_started_again = True, not self._has_just_begun
         self._has_just_begun = False

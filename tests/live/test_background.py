@@ -104,6 +104,16 @@ def test_the_turn_is_told_as_finished_once_and_only_after_its_sub_agent(box, cli
     assert after(session, 20) == ("Idle", ["completed"])
 
 
+def test_the_receipt_that_is_told_holds_the_work_from_before_the_wake_up(box):
+    path, (prompt, *began), ended = claude_code(box.home)
+    log = Claude(box.home)
+    failed = [log.bash("pytest", "tests"), log.result("Exit code 1\n1 failed in 0.1s", error=True)]
+    session = session_of("claude-code", write(path, [prompt, *failed, *began, *ended]))
+    assert (after(session, 0), session.receipt().tests.verdict) == (("Idle", ["completed"]), "failed")
+    write(path, [log.user("Thanks")])
+    assert (after(session, 20)[0], session.receipt().tests) == ("Running", None)
+
+
 @SCENES
 def test_a_sub_agent_of_an_earlier_process_holds_nothing_up(box, client, scene):
     path, began, _ = scene(box.home)

@@ -70,6 +70,13 @@ def test_whatever_needs_me_comes_first(box):
     assert [one["cwd"][-1] for one in box.lines("recap")] == list("ecbad")
 
 
+def test_an_agent_that_works_on_after_its_turns_end_is_not_called_completed(box):
+    log = session(box, 1, SHOP)
+    append(log.path, *at(0, [log.user("go"), *ends(log)]))
+    box.launch_claude(log, status="busy")
+    assert "no changes (open, " in box.run("recap").stdout
+
+
 def test_since_and_project_choose_turns_and_an_old_log_is_never_opened(box):
     log, other, old = session(box, 1, SHOP), session(box, 2, "/srv/api"), session(box, 3, SHOP)
     append(log.path, *at(7200, [log.user("early"), *ends(log)]), *at(60, [log.user("late"), *ends(log)]))

@@ -36,6 +36,7 @@ class Ranked(NamedTuple):
     receipts: list[Receipt]
     needs: list[Need]
     is_closed: bool  # No agent is there to go on with it.
+    is_at_work: bool = False  # It may be, after its turn's end, while a sub-agent works on.
 
     @property
     def active(self) -> float:
@@ -64,7 +65,8 @@ def in_order(recaps: Sequence[SessionRecap], agents: Sequence[AgentRow]) -> list
         ]
         needs += _needs_of(agent, recap.session, receipts) if agent else ()
         needs.sort(key=lambda need: need.urgency)
-        ranked.append(Ranked(recap, receipts, needs, not agent or agent.is_gone))
+        is_at_work = bool(agent and agent.session_id and agent.state is State.RUNNING)
+        ranked.append(Ranked(recap, receipts, needs, not agent or agent.is_gone, is_at_work))
     return sorted(ranked, key=lambda one: (not one.needs, one.needs[0].urgency if one.needs else 0, -one.active))
 
 

@@ -44,7 +44,8 @@ def in_full(ranked: Sequence[Ranked], paint: Paint, width: int) -> Iterator[str]
 def _entry(one: Ranked, paint: Paint, width: int) -> Iterator[str]:
     session, last = one.recap.session, one.receipts[-1]
     age = format_duration(time.time() - one.active)
-    outcome = f"{last.ending or ('unfinished' if one.is_closed else 'open')}, {age} ago"
+    ending = "open" if one.is_at_work else last.ending or ("unfinished" if one.is_closed else "open")
+    outcome = f"{ending}, {age} ago"
     name = f"{'!' if one.needs else ' '} {os.path.basename(session.cwd) or session.agent}"
     yield paint(
         _fit(f"{name}: {headline(_total(one.receipts)) or 'no changes'} ({outcome})", width), RED if one.needs else ""
