@@ -2,11 +2,11 @@
 
 import pytest
 
-from seance.events import RUN_COMMAND, Ending, Outcome, State, Step, StepEnded, TurnEnded, TurnStarted
+from seance.events import RUN_COMMAND, Ending, Outcome, Printed, State, Step, StepEnded, TurnEnded, TurnStarted
 from seance.live.rows import AgentRow, in_order
 from seance.sessions.tracker import Tracker
 
-WIPE = "rm -rf src"
+WIPE, REASON = "rm -rf src", "seance-monitor stopped this call"
 STOPPED = (Ending.ASKED, f"The guard stopped {WIPE}")
 
 
@@ -29,7 +29,8 @@ def refused(verb="stopped"):
         (refused() + ran("2", "make clean"), "The build is clean.", None),
         (refused() + ran("2", WIPE), "The guard let it through this time.", None),
         ([*refused(), TurnEnded(Ending.COMPLETED), TurnStarted()], "Fine, it stays.", None),
-        (ran("1", "cat old.log", output="seance-monitor stopped this call"), "That is the log.", None),
+        (ran("1", "cat old.log", output=REASON), "That is the log.", None),
+        ([StepEnded("1", Outcome.FAILED, REASON, printed=Printed("1", REASON, 2))], "One file has it.", None),
     ],
 )
 def test_a_turn_that_the_guard_ended_needs_the_user(events, said, expected):
