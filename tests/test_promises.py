@@ -25,7 +25,7 @@ def agents_files(box):
 
 def test_no_command_opens_a_network_socket_or_changes_an_agents_folder(box):
     strace = shutil.which("strace") or pytest.skip("needs strace")
-    box.script("systemctl", "exit 1")
+    box.script("systemctl", "exit 0")
     for path, records in conversations(box.home, box.project).values():
         append(path, *records)
     pin, cursor, trace = f"claude-code:{SESSION}", Cursor(box.home, "chat"), box.root / "trace"

@@ -18,6 +18,8 @@ from seance.setup.skill import install_skill, remove_skill
 from seance.setup.unit import UNIT, installed_units, remove_unit, start_unit, systemctl, unit_path, write_unit
 from seance.setup.wrapping import agents_on_path, remove_wrappers, write_wrappers
 
+_NO_MANAGER = 3  # the exit code when all is installed, but the service must be run by hand
+
 
 def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iterator[str]:
     agents = write_wrappers(wrappers_folder(), settings)
@@ -27,14 +29,17 @@ def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iter
         yield f"Wrote the guard's launcher {abbreviate(str(launcher_path()))}."
     if skill:
         yield from (f"Wrote the skill {abbreviate(path)}." for path in install_skill())
-    failure = ""
+    failure: BaseException | None = None
     if service:
         write_unit()
         yield f"Wrote {abbreviate(unit_path())}."
         if problem := systemctl("show-environment"):
             by_hand = f"To run the watcher by hand:\n  {shlex.join(own_command())} serve"
             yield f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
-        elif not (failure := _start_service()):
+            failure = SystemExit(_NO_MANAGER)
+        elif problem := start_unit():
+            failure = _not_started(problem)
+        else:
             yield "Enabled and started the service."
     rc_file, line = rc_instruction(current_shell())
     found = ", ".join(agents_on_path(agents)) or "none"
@@ -44,17 +49,14 @@ def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iter
         yield ""
         yield from install_hooks()
     if failure:  # It comes last, so that everything else is still installed.
-        raise UserError(failure)
+        raise failure
 
 
-def _start_service() -> str:
-    """Returns what went wrong, or nothing."""
-    if not (problem := start_unit()):
-        return ""
+def _not_started(problem: str) -> UserError:
     remedy = f"See why:\n  journalctl --user -u {UNIT}"
     if (pid := service_pid()) is not None:
         remedy = f"If you started `serve` by hand (process {pid}), stop it and install again. {remedy}"
-    return f"The service could not be started ({problem.rstrip('.')}). {remedy}"
+    return UserError(f"The service could not be started ({problem.rstrip('.')}). {remedy}")
 
 
 def uninstall(purge: bool) -> Iterator[str]:

@@ -55,7 +55,7 @@ def test_install_is_safe_to_repeat_and_uninstall_undoes_it(box, systemctl):
 
 def test_with_no_user_manager_it_says_how_to_serve_by_hand(box):
     box.script("systemctl", "echo 'Failed to connect to bus' >&2; exit 1")
-    assert re.search(r"No systemd user manager.*by hand:\n  /.* serve\n", box.run("install").stdout)
+    assert re.search(r"No systemd user manager.*by hand:\n  /.* serve\n", box.run("install", code=3).stdout)
     assert box.run("uninstall").stdout.startswith("Removed ~/.config/systemd/user/seance-monitor.service.")
 
 
