@@ -105,9 +105,11 @@ _seance_find() {
 _seance_choose() {
   _seance_sum_arguments "$@"
   printf -v _seance_now '%(%s)T' -1
-  # A shim has a second program behind it, or shows itself by dropping HOME. Other launches need no copy of the record.
+  # A shim has a second program behind it, or shows itself by dropping a variable that every login has.
+  # Other launches need no copy of the record.
   _seance_needs_copy='' _seance_tried=''
-  { _seance_find && _seance_tried=$_seance_program: && _seance_find; } || [[ ! ${HOME-} ]] && _seance_needs_copy=1
+  { _seance_find && _seance_tried=$_seance_program: && _seance_find; } ||
+    [[ ! ${HOME-} || ! ${XDG_RUNTIME_DIR-} ]] && _seance_needs_copy=1
   [[ $_seance_needs_copy && ! ${SEANCE_MONITOR_HOPS-} ]] && _seance_recover_record
   _seance_recall "$@"
   if _seance_find; then

@@ -252,7 +252,7 @@ def test_a_shim_that_rewrites_the_arguments_is_stepped_over_in_the_end(box):
     assert run(box, "pool", PATH=behind_the_wrapper(box, "pool run $$", "echo real")).stdout == "real\n"
 
 
-@pytest.mark.parametrize("start", ["exec", 'exec env -i PATH="$PATH"'])
+@pytest.mark.parametrize("start", ["exec", 'exec env -i PATH="$PATH"', 'exec env -i HOME="$HOME" PATH="$PATH"'])
 def test_a_shim_with_no_agent_behind_it_does_not_loop(box, start):
     assert run(box, "pool", PATH=behind_the_wrapper(box, f'{start} {WRAPPERS}/pool "$@"')).returncode == 127
 
