@@ -13,6 +13,7 @@ from seance.notify.sidebar_pills import seance_pane
 from seance.reports.row_formats import row_as_json
 from seance.settings import NotificationSettings
 from seance.store import Store
+from seance.terminals.tmux import TmuxPane
 
 _KIND = "limit"
 _BOOKMARK = "limits told"
@@ -36,6 +37,8 @@ class LimitPolicy:
     def _send(self, agent: LiveAgent, limit: Limit) -> None:
         title, body = f"{agent.client.name} is near its usage limit", describe(limit)
         self._channels.to_command(row_as_json(row_of(agent)) | {"kind": _KIND, "summary": title, "body": body})
+        for tmux in (pane for pane in agent.panes if isinstance(pane, TmuxPane)):
+            self._channels.to_pane(tmux, partial(tmux.announce, f"{title}: {body}"))
         to_desktop = partial(self._channels.to_desktop, partial(desktop.show, title, body, False, see="top"))
         if pane := seance_pane(agent):
             self._channels.to_pane(pane, partial(pane.notify, title, body), otherwise=to_desktop)

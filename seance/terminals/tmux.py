@@ -94,8 +94,13 @@ class TmuxPane(Pane):
         script = f"set-option -p -t {_quoted(self.pane)} {_FLAG} {_quoted(message)}\n"
         if self._run(*flag_window, ["source-file", "-"], stdin=script) is None:
             return False
-        self._show_notice(self._clients())
+        # A message is a format, in which `#(...)` runs a command. The value of an option that it names stays text.
+        self._display(f"#{{{_FLAG}}}")
         return True
+
+    def announce(self, message: str) -> None:
+        """Show a message that holds nothing private, and leave no flag."""
+        self._display(message.replace("#", "##").replace("%", "%%"))
 
     def withdraw(self) -> None:
         """The window keeps its flag while another of its panes has a notice."""
@@ -121,9 +126,8 @@ class TmuxPane(Pane):
     def is_focused(self) -> bool:
         return any(client.pane == self.pane and client.is_watched for client in self._clients())
 
-    def _show_notice(self, clients: list[_Client]) -> None:
-        # A message is a format, in which `#(...)` runs a command. The value of an option that it names stays text.
-        show, notice = ["display-message", "-d", str(_MESSAGE_MILLISECONDS), "-t", self.pane], f"#{{{_FLAG}}}"
+    def _display(self, notice: str) -> None:
+        show, clients = ["display-message", "-d", str(_MESSAGE_MILLISECONDS), "-t", self.pane], self._clients()
         if clients and self._run(*([*show, "-c", client.name, notice] for client in clients)) is None:
             # tmux 3.2 refuses `-c`. It uses the latest client of the session that the command seems to come from.
             for pane in {client.pane for client in clients}:

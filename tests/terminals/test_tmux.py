@@ -68,6 +68,13 @@ def test_a_notice_reaches_the_clients_of_every_session(tmux):
         client.wait_for("shop: Run the tests?")
 
 
+def test_an_announcement_is_shown_as_it_is_and_leaves_no_flag(tmux):
+    client = tmux.attach(pane := tmux.new_session())
+    pane.announce("91% of #S")
+    client.wait_for("91% of #S")
+    assert not is_flagged(tmux, pane)
+
+
 def test_a_notice_colours_its_window_in_the_status_line(tmux):
     first = tmux.new_session()
     pane = tmux.new_window(first)
