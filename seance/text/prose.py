@@ -31,19 +31,25 @@ _ANSWERS = _any_of("^(?:yes|no|not|because|probably)")
 _GO_ON = "(?:continue|proceed|go on|go ahead|go further|finish|start|begin)"
 _REQUEST = _any_of(
     r"(?<!what )(?<!all )(?<!everything )I(?:'ll|'d| will| still| just)? need (?!to (?!know)|no |nothing)\w+",
-    "(?:needs?|requires?|awaiting|(?:waiting|wait) (?:for|on)) (?:your|you to)",
+    "(?:needs?|requires?|awaiting|(?:waiting|wait) (?:for|on)) (?:your|you to|.{1,40} from you)",
+    "^(?:awaiting|waiting for) (?:confirmation|approval)",
+    "I(?:'ll| will) (?:wait|hold off|pause) until you",
+    "^(?:please )?(?:choose|pick) (?:one|an option|between)",
     f"(?:I|we)(?: can't| cannot| won't|(?:'m| am) unable to) (?:{_GO_ON}|.{{0,200}} (?:without your?|until you))",
     "I(?:'m| am) (?:blocked|stuck)",
     "^(?:(?:but )?it's )?your (?:call|choice)",
     "(?:then|and) ask me to",
     f"(?:please|you(?:'ll| will)? (?:need|have) to) .{{0,200}}(?:so|so that|before) (?:I|we) (?:can|{_GO_ON})",
     r"please (?:\w+ and )?(?:provide|confirm|choose|pick|specify|clarify|approve|paste|share|send|reply|advise)",
-    "(?:tell me|let me know) (?:when|once|which|whether|where|to|and I|(?:how|what) you(?! think))",
+    "(?:tell me|let me know) (?:when|once|which|whether|where|(?:how )?to|and I|(?:how|what) you(?! think))",
+    r"^please .{0,200}(?:and|then) (?:tell me|let me know)(?=\W*$)",
     "(?:once|after|when) you(?:'ve| have)? .{0,200}I(?:'ll| will| can)",
-    "^(?!say |I|we)[^,;:\u2014]*(?:,| then)? and I(?:'ll| will) (?:then )?" + _GO_ON,
+    "^(?!say |I|we)[^,;:\u2014]*(?:,| then)? (?:and|then) I(?:'ll| will) (?:then )?" + f"(?:{_GO_ON}|retry|try again)",
     "^(?:then )?(?:reply|respond|answer) (?:with|here|yes)",
     "^(?:(?:can|could|would|do) you|(?:should|shall) I|want me)(?=.*:$)",  # A question can lead into a list.
 )
+_OBSTACLE = _any_of("I(?: can't| cannot| couldn't find| don't have|(?:'m| am) (?:unable|missing))", "is blocked")
+_ORDER = _any_of("^please (?!note|let me know|review|see)")
 _OPTIONAL = _any_of("^if", "^(?:or|and|but) if", "^(?:happy|glad) to", r"if you(?:'d)? (?:want|like|prefer)(?=\W*$)")
 _OFFER = _any_of(
     "(?:want|like|need) me to",
@@ -51,9 +57,11 @@ _OFFER = _any_of(
     "^shall (?:I|we)",
     "^ready (?:to|for)",
     "(?:I|we) also",
+    r"(?:too|as well)(?=\?)",
     "anything else",
 )
-_DECISION = _any_of("or", "which", "option", "approach", "go with", _GO_ON)
+# The clipped "Want me to ..." lists more work, and only a whole question with "or" puts a choice.
+_DECISION = _any_of("(?:do|would|should|shall) .* or", "which", "option", "approach", "go with", _GO_ON)
 _PLEASANTRY = _any_of(
     "^(?:just |please )?let me know (?:if|what you think|how it goes)",
     "^(?:is there |do you need |need )?anything else(?!.* or )",
@@ -123,6 +131,8 @@ def _requests(sentences: list[_Sentence]) -> Iterator[_Sentence]:
             continue
         if _asks(sentence, following) if _QUESTION.search(words) else _requires(words):
             yield sentence
+        elif following and _OBSTACLE.search(words) and _ORDER.search(following[-1].own_words):
+            yield following[-1]
         following.append(sentence)
         if sum(not later.is_item for later in following) > _AFTERTHOUGHTS:
             return
@@ -130,7 +140,7 @@ def _requests(sentences: list[_Sentence]) -> Iterator[_Sentence]:
 
 def _asks(question: _Sentence, following: list[_Sentence]) -> bool:
     """A question that the agent goes on to answer is rhetorical."""
-    if not following or _TO_THE_USER.search(words := question.own_words):
+    if not following or _TO_THE_USER.search(words := question.own_words) or _OBSTACLE.match(following[-1].text):
         return True
     if question.is_item or question.is_label or _EXPLAINS.search(words) or _ANSWERS.search(following[-1].text):
         return False
@@ -142,11 +152,12 @@ def _requires(words: str) -> bool:
 
 
 def _sentences(prose: str) -> list[_Sentence]:
-    sentences = []
+    sentences, is_item = [], False
     for raw in _LINK.sub(r"\1", prose.replace("**", "")).splitlines():
         line = raw.strip().lstrip("# ")
         item, is_row = _ITEM.match(line), line.startswith("|")
-        is_item, is_label = bool(item) or is_row or raw.startswith("  "), is_row or raw.startswith("#")
+        is_item = bool(item) or is_row or raw.startswith("  ") or (is_item and bool(line))  # A blank line ends one.
+        is_label = is_row or raw.startswith("#")
         blanked = _QUOTED.sub(lambda quote: "_" * len(quote[0]), line)
         breaks = [item.end() if item else 0, *(gap.end() for gap in _SENTENCE_BREAK.finditer(blanked)), len(line)]
         for start, end in pairwise(sorted(set(breaks))):

@@ -23,6 +23,12 @@ OPTIONS = "\n\n1. Keep the old column.\n2. Drop it.\n\n"
         ("", "Please log in to the registry so I can publish.", ""),
         ("", "Once you have restarted the database, I'll rerun the import.", ""),
         ("The draft is ready. ", "Let me know which title you prefer.", ""),
+        ("", "How do you want it merged?", "\n\n### 1. Rebase\nIt is tidy. It is risky.\n\n### 2. Merge\nSafe. Noisy."),
+        ("", "What is the proxy's port?", " I couldn't find it in the settings."),
+        ("I can't reach the cluster. ", "Please start the VPN.", ""),
+        ("", "Please renew the certificate and let me know.", ""),
+        ("", "Pick one:", OPTIONS),
+        ("", "I'll hold off until you confirm.", ""),
         ("", "I need the name of the bucket.", " Want me to use a mock meanwhile?"),
     ],
 )
@@ -32,7 +38,7 @@ def test_a_question_or_a_request_is_found_above_what_follows_it(before, wanted, 
 
 
 @pytest.mark.parametrize(
-    "offer", ["Want me to update the changelog?", "Shall I push it?", "Should I also tag a release?"]
+    "offer", ["Want me to open a PR, or merge it?", "Shall I push it?", "Should I also tag it?", "Should I tag it too?"]
 )
 @pytest.mark.parametrize("after", ["", " It would take a minute."])
 def test_an_offer_is_told_from_a_request(offer, after):
@@ -55,6 +61,8 @@ def test_an_offer_is_told_from_a_request(offer, after):
         "Fixed the typo. Let me know if you need anything else.",
         "Pushed. If you want a release too, tell me when and I'll tag it.",
         "I have everything I need for the report, which is in notes.md.",
+        "Fixed the typo. Please restart the server to see it.",
+        "I can't see a way to break it. Please note that the cache is cleared.",
         "I'll let you know when the background job is over.",
     ],
 )
