@@ -289,8 +289,8 @@ class Tracker:
     def _follow_guard(self, event: Event) -> None:
         match event:
             case StepEnded(call, outcome, output, printed=printed) if outcome is not Outcome.DONE:
-                has_run = printed and printed.exit_code is not None  # Then it has only printed our words.
-                if not has_run and _GUARDS_REASON.search(output, 0, _REASON_WITHIN):
+                has_failed = printed and printed.exit_code  # Then it ran, and has only printed our words.
+                if not has_failed and _GUARDS_REASON.search(output, 0, _REASON_WITHIN):
                     self._stopped, self._has_worked_since = self._steps.get(call) or Step(call, ""), False
             case Step() if self._stopped and event.id != self._stopped.id and event.tool != READ_FILE:
                 self._has_worked_since = True
