@@ -21,7 +21,7 @@ OUTER = {
     "one": INNER,
     "all": [INNER] * 2,
 }
-LAST = {"type": "last", "data": {"text": "{"}}
+LAST = {"kind": "last", "data": {"text": "{"}}
 
 
 def read(box, content):
@@ -37,6 +37,7 @@ def test_a_record_survives_a_cut_off_one_unless_it_could_be_its_value(box, separ
         is_value_due = cut.rstrip().endswith(('":', '"all":[', '"all": [')) and not cut.rstrip().endswith('\\":')
         is_value_due = is_value_due or ('"all"' in cut and cut.rstrip().endswith("},"))
         assert read(box, f"{cut}{last}\n") == [*([] if is_value_due else [(1, LAST)]), (1, NOT_JSON)], cut
+        assert read(box, f"{cut}{outer}\n") == [(1, OUTER), (1, NOT_JSON)], cut
         assert read(box, f"{last}{cut}\n") == [(1, LAST), (1, NOT_JSON)], cut
 
 

@@ -12,15 +12,16 @@ _TOKEN = re.compile(_STRING + rb'|[][{}:,]|[^][{}:,"\s]++')
 def glued_pieces(line: bytes) -> Iterator[bytes]:
     """The line, split before each brace that cannot belong to what precedes it. Any piece may be cut off.
 
-    A record that was glued on just where a value was due looks like that value, and stays part of the cut-off piece.
+    A record that was glued on just where a value was due looks like that value. It stays part of the cut-off piece,
+    unless it repeats that piece, as a client's second try does.
     """
     line = line.lstrip(b"\0 ")
     start, brackets, is_value_due = 0, bytearray(), True
     for token in _TOKEN.finditer(line) if line.startswith(b"{") else ():
-        mark = line[token.start()]
-        if mark == ord("{") and not is_value_due:
-            yield line[start : token.start()].rstrip(b"\0")
-            start, brackets = token.start(), bytearray()
+        mark = line[at := token.start()]
+        if mark == ord("{") and (not is_value_due or (at > start and line.startswith(memoryview(line)[start:at], at))):
+            yield line[start:at].rstrip(b"\0")
+            start, brackets = at, bytearray()
         if mark in b"[{":
             brackets.append(mark)
         elif mark in b"]}":
