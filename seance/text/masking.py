@@ -33,9 +33,9 @@ _LABEL = (
 )
 # What stands before a hash, somewhere in the same command or line. One that is assigned is more likely a secret.
 _OF_HASHES = (
-    r"(?i)(?:(?<![\w.-])(?:git\w*|gist|gh|jj|(?:docker|podman) (?!run|login)\w+"
+    r"(?i)(?:(?<![\w.-])(?:git|gist|gh|jj|(?:docker|podman) (?!run|login)\w+"
     r"|commit\w*|compare|blob|tree|merge[ds]?|pushed|revert\w*|-*re[vf]"
-    r"|(?-i:HEAD)|sha\d*(?:sum)?|hash\w*|digest|checksum)\b[^\n;&|]*(?<![A-Z]=)|\w@|\.\.|`|oid\W+)$"
+    r"|(?-i:HEAD)|sha\d*(?:sum)?|hash\w*|digest|checksum)\b[^\n;&|]*(?<![A-Z]=)|\w@|\.\.|oid\W+)\Z"
 )
 
 
@@ -113,16 +113,14 @@ def _random_words(text: str, start: int, end: int) -> Iterator[_Span]:
             begin, stop = word.start() + begin, word.start() + stop
             before = text[max(0, begin - 200) : begin]
             is_named = compiled(_LABEL).search(before[-24:])
-            if not (is_named or (is_hex and _is_hash(before, text[begin:stop], text[stop : stop + 1]))):
+            if not (is_named or (is_hex and _is_hash(before, text[begin:stop]))):
                 padding = 2 if text.startswith("==", stop) else text.startswith("=", stop)
                 yield begin, stop + padding
 
 
-def _is_hash(before: str, word: str, after: str) -> bool:
+def _is_hash(before: str, word: str) -> bool:
     digits = max(map(len, re.findall("[0-9a-f]+", word)), default=0)
-    # `git log` and `sha256sum` put a hash at the start of a line, and say more after it.
-    is_listed = before[-1:] in ("", "\n") and after in (" ", "\t", ":")
-    return digits in (40, 64) and (is_listed or bool(compiled(_OF_HASHES).search(before)))
+    return digits in (40, 64) and bool(compiled(_OF_HASHES).search(before))
 
 
 def _pieces(word: str) -> tuple[tuple[int, int, bool], ...]:

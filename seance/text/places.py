@@ -45,12 +45,12 @@ _PLAIN_NAME = (
 )
 _NAME_END = r"[\w-]{0,40}+"
 _OPERATOR = (
-    r"""(?P<closer>(?:\\{0,8}+["'`])?+[\])]?+)(?:"""
-    r"""\\{0,8}+["']?+,?+\s{1,40}+\\{0,8}+["']?+value\\{0,8}+["']?+ ?+[:=] ?+"""  # a pair of a name and a value
+    r"""(?P<closer>(?:\\{0,8}+["'`])?+[\])]?+)(?:\*\*)?+(?:"""
+    r"""\\{0,8}+["']?+,?+\s{0,40}+\\{0,8}+["']?+value\\{0,8}+["']?+ ?+[:=] ?+"""  # a pair of a name and a value
     r"""|(?<=[Pp]assword)\((?=\\*+["'])|\)?\.(?:toBe|toEqual|equals|to\.equal)\("""
     r"""|(?:: ?+(?:str|string|String|&str|SecretStr))?[ \t]{0,30}+"""
-    r"""(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])[ \t]{0,30}+"""
-    r"""|[ \t]{1,30}+(?P<space>(?:\\\n[ \t]{0,30}+|is:? |to |was )?+))"""
+    r"""(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])(?:\*\*(?= ))?+[ \t]{0,30}+"""
+    r"""|[ \t]{1,30}+(?P<space>(?:\\\n[ \t]{0,30}+|(?:(?:for|of) [\w .@-]{1,40}?(?: is:?|:)|is:?|to|was|\|) )?+))"""
 )
 # A value in quotes goes on past an escaped quote, and past the shell's ways of putting a quote inside quotes.
 _QUOTED = (
@@ -72,7 +72,7 @@ _KEYWORD = (
 )
 _CODE = r"[!&*]?[A-Za-z_][A-Za-z_]*+\d{0,2}(?:(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<call>[(\[<].*)?"
 _FILE = r"(?:~|\.{0,2})/[a-z.][a-z._-]*(?:/[\w./-]*)?|[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|py|[jt]sx?|md)"
-_SETS = r"(?:\bset|setx|setenv|ENV)(?: -\w+)? \S*$"
+_SETS = r"(?:\bset|setx|setenv|ENV|git config)(?: --?\w+)? \S*$"
 _SCHEME = r"(?i:bearer|basic|token|digest|bot|api-?key|key|ssws|oauth|negotiate) +(?=\S)"
 
 _IN_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n|(?<! )[;&](?![ &])){0,300}?"
@@ -90,16 +90,30 @@ _OPTIONS = {
     "a": {"redis- valkey-": " -a "},
     "w": {"ldap security": " -w "},
     "b": {"secret": " (?:--body|-b)[ =]", "htpasswd": r" -\w{0,4}b\w{0,4} \S{1,200} \S{1,60} "},
-    "by": {"identified": "(?i: by )(?=\\\\*['\"])"},
+    "c": {"snmp": " -c ?"},
 }
-_OPTION_HINT = re.compile(r" -(?:c(?=b)|-(?=body|value|user|proxy-user|auth ))?([pPNtkawbvuU])")
+# The same for arguments that only their position marks.
+_OPERANDS = {
+    "identified": r"(?i: by )(?=\\*['\"])",
+    "mysqladmin nmcli": " password ",
+    "redis-cli valkey-cli": "(?i: auth )",
+    "rabbitmqctl": r" (?:add_user|change_password|authenticate_user) \S{1,60} ",
+    "alias": r"(?<=mc alias) set \S{1,60} http\S{1,200} \S{1,60} ",
+    "vault": r"(?<=vault) login (?!\w+=)| kv put \S{1,200} \w{1,40}=",
+    "sqlplus": r" \w{1,60}/",
+    "sudo": r" -S\b[^\n|;&]{0,200}<<< ?",
+    "login( auth": r"""(?:login|[aA]uth=?)\(\\?["'][^"'\n]{1,80}["'], ?(?=\\?["'])""",
+}
+_OPERAND_HINTS = " ".join(_OPERANDS).split()
+_OPTION_HINT = re.compile(r" -(?:c(?=b)|-(?=body|value|user|proxy-user|auth ))?([pPNtkawbcvuU])")
 _AFTER_USER = (
     r""" (?:-[uU] ?|--(?:proxy-)?user[ =]|-a |--auth[ =])"""
     r"""(["']?)[\w.@+\\${}-]{0,80}+[:%,](?!\d{1,6}(?:\s|$)|//)"""
 )
 _PIPED = (
     r"""(?:echo|printf)(?: -n| ["']?%s(?:\\n)?["']?)? """
-    r"""(?=[^\n|]{1,300}+\|[^\n|;]{0,100}?(?:sudo -S|(?:password|token|key)-stdin|passwd|--with-token|secret ))"""
+    r"""(?=[^\n|]{1,300}+\|[^\n|;]{0,100}?(?:sudo -S|(?:password|token|key)-stdin|passwd|--with-token|secret )"""
+    r"""|[^\s:]{1,60}+:(?!//)[^\s|]{1,300}+ ?\| ?base64)"""
 )
 # A user part ends at the `@` before a sure host, or else at the last.
 # It holds a `/` only after a colon that begins no port.
@@ -174,7 +188,7 @@ def after_names(text: str, lowered: str) -> Iterator[Value]:
 def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, name: str) -> Value | None:
     """The value after the name that begins at `start`, unless it is plainly code or prose."""
     position, sign, lead = operator.end(), operator["sign"], text[max(0, start - 40) : start]
-    if is_header := (sign == ":" and name.endswith(("authorization", "auth", "cookie"))):
+    if sign == ":" and name.endswith(("authorization", "auth", "cookie")):
         position = _end_of(f"(?:{_SCHEME})?", text, position)
     glimpse = value_at(text, position, _LOOK_AHEAD if secrecy is Secrecy.SURE else 48)
     value = text[glimpse.start : glimpse.end]
@@ -211,13 +225,15 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
     if not is_secret:
         return None
     # A header's value may have spaces, and so may one on a line of its own, as in YAML.
-    opener = lead[-1:] if is_header and lead.endswith(("'", '"')) and not operator["closer"] else ""
-    has_own_line = sign and " " in operator[0] and not lead.rpartition("\n")[2].strip(" \t-+")
-    if not glimpse.is_quoted and (opener or has_own_line):
-        return Value(
-            position, _end_of(rf"(?:(?!\\*+{opener or ' #'}).)*+" if opener else r"(?:(?! #).)*+", text, position)
-        )
-    return value_at(text, position)
+    if glimpse.is_quoted or not sign:
+        return value_at(text, position)
+    if sign == ":" and lead.endswith(("'", '"')) and not operator["closer"]:
+        end = rf"\\*+{lead[-1]}"
+    elif " " in operator[0] and (line_break := re.search(r"(^|\n|\\n)[ \t+-]*\Z", lead)):
+        end = r"\\n|[\"'](?:\s|$)" if line_break[1] == "\\n" else " #"
+    else:
+        return value_at(text, position)
+    return Value(position, _end_of(f"(?:(?!{end}).)*+", text, position))
 
 
 def _is_literal(text: str, start: int, operator: re.Match[str], name: str, found: Value) -> bool:
@@ -260,18 +276,18 @@ def _end_of(pattern: str, text: str, start: int) -> int:
 
 def in_options(text: str, lowered: str) -> Iterator[Value]:
     """The values that only the program tells to be secrets, as after `mysql -p`."""
-    hints = _OPTION_HINT.findall(text) if "-" in text else []
-    if "identified " in lowered:
-        hints.append("by")
+    tables = [_OPTIONS.get(hint, {}) for hint in set(_OPTION_HINT.findall(text))] if "-" in text else []
+    if any(map(lowered.__contains__, _OPERAND_HINTS)):
+        tables.append(_OPERANDS)
     is_piped = "|" in text and ("echo " in text or "printf " in text)
-    if not (hints or is_piped):
+    if not (tables or is_piped):
         return
     done, starts = 0, [match.end() for match in compiled(_PIPED).finditer(text)] if is_piped else []
-    for hint in set(hints):
-        for programs, option in _OPTIONS.get(hint, {}).items():
-            pattern = compiled(f"(?<![a-zA-Z]){_IN_COMMAND}{option}")
-            matches = (pattern.match(text, index) for index in occurrences(lowered, tuple(programs.split())))
-            starts += [match.end() for match in matches if match]
+    for table in tables:
+        for programs, lead in table.items():
+            for index in occurrences(lowered, tuple(programs.split())):
+                if match := compiled(f"(?<![a-zA-Z]){_IN_COMMAND}(?:{lead})").match(text, index):
+                    starts.append(match.end())
     for start in sorted(starts):
         if start >= done and not text.startswith("-", start):
             value = value_at(text, start)

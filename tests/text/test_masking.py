@@ -21,7 +21,9 @@ ORDINARY = [
     f"git checkout {COMMIT} && git diff {COMMIT}..{COMMIT}",
     f"https://github.com/acme/shop/commit/{COMMIT}",
     f"uses: actions/checkout@{COMMIT}",
-    f"It broke in `{COMMIT}`.",
+    f"Committed as `{COMMIT}`.",
+    "git config --global credential.helper store && vault login -method=oidc && cat auth.py | base64",
+    "| password | string | The token for the API is in the vault. |",
     f"docker pull shop@sha256:{secret(64, HEX)}",
     f"git push origin claude/fix-login-{secret(24)}",
     f"seance-monitor export claude-code:{SESSION} opencode:ses_{secret(26)} codebuff:2026-12-01T09-00-00.000Z",
@@ -69,7 +71,11 @@ def test_no_cut_lets_the_start_of_a_secret_out(place):
 
 
 @pytest.mark.parametrize(
-    "place", ["./deploy §", "git pull; MAILGUN=§ make", "curl https://hooks.test/in?to=§", "Use §.", "printf a\\n§"]
+    "place",
+    [
+        *("./deploy §", "git pull; MAILGUN=§ make", "curl https://hooks.test/in?to=§", "printf a\\n§"),
+        *("Use §.", "Use `§`.", "§ is for staging", "For GitHub use §", "git status\n§"),
+    ],
 )
 def test_a_long_random_word_goes_wherever_it_stands(place):
     assert [v for v in values(ALPHABETS, (32, 40, 64), 12) if shows(clean(place.replace("§", v)), v)] == []
