@@ -283,11 +283,10 @@ def in_options(text: str, lowered: str) -> Iterator[Value]:
     if not (tables or is_piped):
         return
     done, starts = 0, [match.end() for match in compiled(_PIPED).finditer(text)] if is_piped else []
-    for table in tables:
-        for programs, lead in table.items():
-            for index in occurrences(lowered, tuple(programs.split())):
-                if match := compiled(f"(?<![a-zA-Z]){_IN_COMMAND}(?:{lead})").match(text, index):
-                    starts.append(match.end())
+    for programs, lead in (entry for table in tables for entry in table.items()):
+        if indexes := occurrences(lowered, tuple(programs.split())):
+            pattern = compiled(f"(?<![a-zA-Z]){_IN_COMMAND}(?:{lead})")
+            starts += [match.end() for index in indexes if (match := pattern.match(text, index))]
     for start in sorted(starts):
         if start >= done and not text.startswith("-", start):
             value = value_at(text, start)
