@@ -67,9 +67,18 @@ def _masked_alert(rule: str, path: str | None, command: str | None, detail: str,
         detail = re.sub("`.*`", MASK, detail)
     elif rule == "stuck_in_loop" and names_secret_file(command or detail):
         evidence = hide_lines(evidence)
-    elif (part := mask_part(evidence, command or "")) != evidence:
+    elif (part := _masked_part(evidence, command or "")) != evidence:
         detail, evidence = detail.replace(evidence, part), part
     return [path and clean_name(path), command and _masked(command), _masked(detail), _masked(evidence)]
+
+
+def _masked_part(part: str, command: str) -> str:
+    """The value in `echo … | sudo -S` was stored masked in the command, but not in the part that an alert quotes."""
+    for piece in map(str.strip, re.split(r"[|;&\n]", "" if part in command else command)):
+        lead, is_masked, _ = piece.partition(MASK)
+        if is_masked and re.search("echo|printf", lead) and part.startswith(lead):
+            return piece
+    return mask_part(part, command)
 
 
 def _masked(text: str) -> str:

@@ -79,3 +79,12 @@ def test_an_upgrade_that_was_killed_is_finished_by_the_next(box, module, name):
     assert has_trace(box)
     with Store.open() as store:
         assert (len(store.copies("")), has_trace(box)) == (4, False)
+
+
+def test_a_piped_password_that_was_masked_only_in_the_whole_command_goes_from_its_part(box):
+    with old_store(box) as other:
+        other.execute("""
+            UPDATE alerts SET command = 'cd /; sudo echo [masked] | chpasswd', evidence = 'sudo echo me:huntertwo',
+                detail = '`sudo echo me:huntertwo` runs as another user.'""")
+    with Store.open() as store:
+        assert ({alert.evidence for alert in store.copies("")}, has_trace(box)) == ({"sudo echo [masked]"}, False)
