@@ -103,14 +103,17 @@ def _insert(database: sqlite3.Connection, alerts: Iterable[Alert], log_id: int |
     alerts = [rulings.as_ruled(database, alert) for alert in alerts]
     database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id, in_log) for a in alerts])
     database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts])
-    database.executemany(_REOPEN, [(a.id,) for a in alerts if a.outcome in (Outcome.DONE, Outcome.FAILED)])
     for alert in alerts:
-        if rulings.was_overrun(database, alert):
+        if alert.outcome in (Outcome.DONE, Outcome.FAILED):
+            database.execute(_REOPEN, (alert.id,))
             _tell_afresh(database, alert.id)
 
 
 def _tell_afresh(database: sqlite3.Connection, alert_id: str) -> None:
-    """Listeners were told that the call did not run. That it did is news of its own, and no mere correction."""
+    """If listeners were told that the call did not run, that it did is news of its own, and no mere correction.
+
+    The guard's denial may have come too late, or a second attempt may have the id and the time of the first.
+    """
     if database.execute("SELECT 1 FROM news WHERE id = ? AND NOT ran", (alert_id,)).fetchone():
         (number,) = database.execute("SELECT max(number) + 1 FROM news").fetchone()
         database.execute("DELETE FROM news WHERE id = ?", (alert_id,))

@@ -64,11 +64,6 @@ def under_the_guards_id(database: sqlite3.Connection, alert: Alert, log_id: int 
     return alert._replace(id=found[0])
 
 
-def was_overrun(database: sqlite3.Connection, alert: Alert) -> bool:
-    """Whether a call ran although the guard denied it, as when the denial came just too late."""
-    return alert.outcome in _HAS_RUN and _action_on(database, alert.id) == GuardAction.DENY
-
-
 def as_ruled(database: sqlite3.Connection, alert: Alert) -> Alert:
     """If the log shows that a call ran in spite of the guard, the log is believed."""
     action = _action_on(database, alert.id)

@@ -45,6 +45,20 @@ def test_a_second_call_has_its_own_alert_and_a_fork_repeats_neither(box, session
     assert pushes() == both
 
 
+@pytest.mark.parametrize("timestamp", [None, "2026-12-01T09:00:00.000Z"])
+def test_a_refused_call_that_then_runs_is_news_even_if_no_time_tells_them_apart(box, timestamp):
+    log = Claude(box.home)
+    append(log.path, *(record | {"timestamp": timestamp} for record in turn(log, 1, Claude.refusal)))
+    refused = list(pushes())
+    with Store.open() as store:
+        store.acknowledge(refused)
+    append(log.path, *(record | {"timestamp": timestamp} for record in turn(log, 1, Claude.result)))
+    assert list(pushes().values()) == ["done"]
+    with Store.open() as store:
+        assert list(store.rows("SELECT id FROM acknowledged")) == []
+        assert list(store.rows("SELECT ran FROM news WHERE id = ?", *refused)) == [(1,)]
+
+
 def test_a_record_that_is_written_twice_is_one_call(box):
     log = Claude(box.home)
     append(log.path, *turn(log, 1, Claude.result), *turn(log, 2, Claude.result), *turn(log, 1, Claude.result))
