@@ -27,9 +27,14 @@ def checked_settings(known_rules: Collection[str] = ()) -> Settings:
     values = _read_settled(last_good)
     if values == last_good:  # Its rules' names were checked when it was kept.
         return parse_settings(values, CLIENT_IDS)
+    before = Settings()
     with suppress(SettingsError):
-        known_rules = [*known_rules, *(setting.rule for setting in parse_settings(last_good, CLIENT_IDS).rules)]
-    settings = _parse(values, known_rules)
+        before = parse_settings(last_good, CLIENT_IDS)
+    is_protective = before.guard or before.notifications.command or before.history != HistorySettings()
+    with suppress(OSError):  # A save on a full disk leaves the file empty, and so does `sed … file > file`.
+        if is_protective and not os.path.getsize(config_file()):
+            raise SettingsError(f"{config_file()}: the file is empty. To go back to the defaults, delete it.")
+    settings = _parse(values, [*known_rules, *(setting.rule for setting in before.rules)])
     _keep(values)
     return settings
 

@@ -112,6 +112,15 @@ def test_a_file_that_is_caught_empty_while_it_is_saved_weakens_nothing(box, monk
     assert in_force() == ("deny", ("page-me",), "")
 
 
+def test_a_file_that_is_left_empty_is_a_mistake(box, monkeypatch):
+    monkeypatch.setattr("seance.configuration.SETTLING_TIME", 0)
+    box.configure(STRICT)
+    in_force()
+    box.configure("")
+    action, command, mistake = in_force()
+    assert (action, command, "is empty" in mistake) == ("deny", ("page-me",), True)
+
+
 def test_deleting_the_file_brings_back_the_defaults_for_good(box):
     path = box.configure(STRICT)
     in_force()
