@@ -82,10 +82,17 @@ def test_a_warning_is_shown_and_the_call_runs(box, client):
 
 
 @pytest.mark.parametrize("client", HOSTS)
-@pytest.mark.parametrize("command", ["true", "/missing/guard", "echo '{'; exit 2", "echo null", "exec sleep 100"])
-def test_a_guard_that_fails_lets_the_call_run(box, client, command):
-    refusal, warnings = run(box, client, command, timeout=0.3 if "sleep" in command else 20, user=True)
-    assert (refusal, ["guard is off" in warning for warning in warnings]) == (None, [True] * ("sleep" in command))
+@pytest.mark.parametrize(
+    ("command", "warns"), [("true", []), ("/missing/guard", []), ("echo null", []), ("echo '{'; exit 2", [True])]
+)
+def test_a_guard_with_no_objection_that_can_be_read_lets_the_call_run(box, client, command, warns):
+    refusal, warnings = run(box, client, command, user=True)
+    assert (refusal, ["guard is off" in warning for warning in warnings]) == (None, warns)
+
+
+@pytest.mark.parametrize("client", HOSTS)
+def test_a_call_is_held_if_the_guard_never_answers(box, client):
+    assert "did not answer in time" in run(box, client, "exec sleep 100", timeout=0.3)[0]
 
 
 def test_opencode_2_has_a_call_refused_through_its_own_hook(box, monkeypatch):

@@ -178,6 +178,12 @@ def test_without_its_python_the_launcher_still_holds_what_may_be_dangerous(box, 
     assert (b'"deny"' in subprocess.check_output([launcher_path(), "hook", "codex"], input=sent)) is is_held
 
 
+def test_a_python_that_fails_is_not_taken_for_no_objection(box):
+    write_launcher()
+    launcher_path().write_text(re.sub("(?m)^python=.*", "python=/bin/false", launcher_path().read_text()))
+    assert b"guard is off" in subprocess.check_output([launcher_path(), "hook", "codex"], input=b"{}")
+
+
 def test_without_its_package_the_launcher_warns_and_counts_it_in_bounded_space(box):
     write_launcher()
     launcher_path().write_text(re.sub("(?m)^packages=.*", "packages=/gone", launcher_path().read_text()))

@@ -2,8 +2,17 @@
 import { spawn } from "node:child_process";
 
 const GUARD = { command: "", timeoutSeconds: 0 };
+const OFF = { systemMessage: "seance-monitor's guard is off: its hook could not be run. Run `seance-monitor doctor`." };
+// The hook answers well before the timeout even if it cannot judge. If it does not, no call is known to be routine.
+const HELD = {
+  hookSpecificOutput: {
+    permissionDecision: "ask",
+    permissionDecisionReason:
+      "seance-monitor held this call because its guard did not answer in time, so try it once more, then ask the user.",
+  },
+};
 
-// The guard's answer to a payload. The guard holds what it cannot judge, and a failure here gives no objection.
+// The guard's answer to a payload. It never throws.
 export async function consult(payload) {
   let timer;
   try {
@@ -17,14 +26,14 @@ export async function consult(payload) {
       guard.stdin.on("error", () => {}); // A guard that is turned off exits without reading.
       guard.stdin.end(input);
       timer = setTimeout(() => {
-        resolve(JSON.stringify({ systemMessage: "seance-monitor's guard is off: it did not answer in time." }));
+        resolve(JSON.stringify(HELD));
         guard.kill("SIGKILL");
         guard.stdout.destroy();
       }, GUARD.timeoutSeconds * 1000);
     });
-    return JSON.parse(output) ?? {};
+    return JSON.parse(output.trim() || "{}") ?? {};
   } catch {
-    return {};
+    return OFF;
   } finally {
     clearTimeout(timer);
   }

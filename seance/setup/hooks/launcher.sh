@@ -13,9 +13,10 @@ elif [ ! -r "$packages/seance/guard/relay.py" ]; then
   cause="the seance-monitor package is gone"
 else
   # Without `site`, Python starts in half the time. The relay loads it only if it has to judge.
-  exec "$python" -I -S -c \
+  "$python" -I -S -c \
     'import sys; sys.path.append(sys.argv[1]); from seance.guard.relay import main; main(*sys.argv[3:])' \
-    "$packages" "$@"
+    "$packages" "$@" && exit 0
+  cause="the guard could not start, or it was killed"
 fi
 
 # The call goes through with a warning, which a client that has no such answer ignores. `doctor` reports it too.
