@@ -130,10 +130,13 @@ class Survey:
         logs = {os.path.realpath(log.place): log for log in self._candidates(found, reports.values())}
         self._heads = {log.place: self._heads[log.place] for log in logs.values() if log.place in self._heads}
         facts, folders = [], {"", *(process.folder for process in found)}
+        # To hold a log open is proof enough, unless its records can name another writer.
+        held = {path for process in found if process.role and not client.logs_pid for path in process.open_files}
         for path, log in logs.items():
             with suppress(OSError):
                 if head := self._head_facts(log):
                     is_settled = head.session_id in self._reported or (path in settled and not client.logs_pid)
+                    is_settled = is_settled or (log.has_own_file and path in held)
                     head = head._replace(
                         folder=self._folder_of(log, head, found), modified=log.modified() + FILE_CLOCK_LAG
                     )
