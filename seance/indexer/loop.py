@@ -6,7 +6,7 @@ A caller goes round `wait`, `renew` and `read`, and does its own work in between
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from enum import Flag, auto
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from seance.indexer.catch_up import Progress, catch_up, run
 from seance.indexer.follower import Follower
 from seance.indexer.planning import due_jobs, plan_all
 from seance.indexer.retention import keep_within_limits
-from seance.linux.locks import try_lock
+from seance.linux.locks import taking_turns
 from seance.paths import Home, abbreviate, config_file, state_folder
 from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
@@ -113,15 +113,13 @@ class Loop:
             self._reload_due, self.settings = None, self._load_settings()
             news |= News.SETTINGS if self.settings != before else News.NONE
         if news:
-            self._stop_history()
-            self._replace_parts(
-                news, has_moved=(before.roots, before.poll) != (self.settings.roots, self.settings.poll)
-            )
             self.list_again()
+            self._replace_parts(news, (before.roots, before.poll) != (self.settings.roots, self.settings.poll))
         return news
 
     def list_again(self) -> None:
         """Have the next round go over every log."""
+        self._stop_history()
         self._is_listed, self.listed_logs = False, None
 
     def read(self, progress: Progress | None = None) -> News:
@@ -142,7 +140,8 @@ class Loop:
         return news | News.WRITE if self._was_written else news
 
     def read_logs(self, logs: Sequence[Log], trust_stamps: bool) -> None:
-        with self._storing(), _one_at_a_time():
+        # Of two processes that read a log at once, one must discard its work, and with it the session's context.
+        with self._storing(), taking_turns(state_folder(), _OTHERS_READING):
             self._run(plan_all(logs, self._warn), trust_stamps)
             for key, counts in (gaps for log in logs for gaps in self.store.not_understood(log.key)):
                 for what in (what for what in counts if (key, what) not in self._known_gaps):
@@ -168,6 +167,7 @@ class Loop:
 
     def _read_history(self, logs: list[Log], progress: Progress | None) -> News:
         with self._storing():
+            self._run(plan_all(log for log in logs if log.key in self._replays), trust_stamps=True)  # These are live.
             catch_up(self.store, logs, self.settings, self._warn, progress)
             self._known_gaps = {(key, what) for key, counts in self.store.not_understood() for what in counts}
             return News.HISTORY
@@ -227,16 +227,6 @@ class Loop:
             raise error
         self._warn(f"{error} Carrying on without it.")
         self._damaged_file = inode_of(store_path())
-
-
-@contextmanager
-def _one_at_a_time() -> Iterator[None]:
-    """Of two processes that read a log at once, one must discard its work, and with it the session's context."""
-    with ExitStack() as stack:
-        with suppress(OSError):
-            if lock := try_lock(os.path.join(state_folder(), "reading.lock"), _OTHERS_READING):
-                stack.enter_context(lock)
-        yield
 
 
 def _is_due(moment: float | None) -> bool:

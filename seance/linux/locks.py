@@ -4,6 +4,8 @@ import fcntl
 import os
 import struct
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
 from seance.paths import open_private
@@ -25,6 +27,21 @@ def try_lock(path: str, timeout: float = 0.0) -> BinaryIO | None:
             time.sleep(0.02)
         else:
             return file
+
+
+@contextmanager
+def taking_turns(folder: str, timeout: float) -> Iterator[None]:
+    """Wait for whoever else is within this for the folder. After `timeout`, or with no lock to be had, go on anyway."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            descriptor, give_up = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), time.monotonic() + timeout
+            stack.callback(os.close, descriptor)
+            while time.monotonic() < give_up:
+                with suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.005)
+        yield
 
 
 def lock_holder(path: str) -> int | None:

@@ -36,7 +36,7 @@ class Duties:
         self._limit_notices = LimitPolicy(channels, store, settings.notifications)
         self._alerts.begin_history(is_rebuilding)
         self.replies: dict[str, Callable[[], str]] = {
-            "ping": lambda: "reading history" if loop.history else "watching",
+            "ping": self._activity,
             "rows": lambda: rows_to_text(self._fresh_rows()),
             "short": lambda: rows_as_line(self._fresh_rows(), overview.interruptions()),
             "waybar": lambda: json.dumps(rows_for_waybar(self._fresh_rows(), overview.interruptions())),
@@ -62,6 +62,10 @@ class Duties:
             self._sender.sidebar.clear_acknowledged(store.is_acknowledged)
             self.channels.withdraw_acknowledged(store.is_acknowledged)
             self._notices.withdraw_dismissed(dead_rows(store))
+
+    def _activity(self) -> str:
+        """Only "watching" tells a command that the store is current."""
+        return "reading history" if self._loop.history else "not storing" if self._loop.store.problem else "watching"
 
     def _advance(self) -> None:
         changes, agents = self._loop.advance(), self._table.agents

@@ -1,0 +1,104 @@
+"""The one loop, in this process."""
+
+import os
+import shutil
+import signal
+from contextlib import ExitStack, closing
+
+import pytest
+
+from seance.alerts import AlertFilter
+from seance.indexer import loop as loop_module
+from seance.indexer.live_loop import LiveLoop
+from seance.indexer.loop import News
+from seance.linux.locks import try_lock
+from seance.paths import make_state_folder
+from seance.store.fallback import FallbackStore
+from tests.support.records import Claude
+from tests.support.sandbox import append, eventually
+
+
+@pytest.fixture
+def start(box, monkeypatch):
+    monkeypatch.setattr(loop_module, "SETTLING_TIME", 0.01)
+    with ExitStack() as stack:
+        yield lambda warn=pytest.fail: stack.enter_context(closing(LiveLoop(warn, FallbackStore)))
+
+
+def go_round(loop):
+    loop.wait([], 0.01)
+    news = loop.renew()
+    loop.read_last_of_dead(loop.advance())
+    return news | loop.read()
+
+
+def outcomes(loop):
+    go_round(loop)
+    return {alert.command: alert.outcome for alert in loop.store.alerts(AlertFilter())}
+
+
+def bytes_read():
+    with open("/proc/self/io") as counts:
+        return int(counts.read().split()[1])
+
+
+def test_a_long_log_is_not_read_again_for_a_second_loop_a_mute_or_a_death(box, start):
+    log = Claude(box.home, cwd=box.project)
+    for number in range(60):
+        append(log.path, log.user("Go"), log.bash(f"cat {number}"), log.result("x = 1\n" * 20_000))
+    agent, loops = box.launch_claude(log, status="busy"), [start(), start()]
+
+    def raise_alert(command):
+        append(log.path, *log.ran(command))
+        loops.reverse()
+        eventually(lambda: all(command in outcomes(loop) for loop in loops))
+
+    for number in range(3):  # Each loop reads the session's context once.
+        raise_alert(f"rm -rf src/first{number}")
+    before = bytes_read()
+    raise_alert("rm -rf src/a")
+    box.configure('[ignore]\ncommands = ["rm -rf src/a"]')
+    eventually(lambda: all("rm -rf src/a" not in outcomes(loop) and loop.settings.rules for loop in loops))
+    raise_alert("rm -rf src/b")
+    append(log.path, log.bash("rm -rf src/c"))
+    eventually(lambda: "rm -rf src/c" in outcomes(loops[0]))
+    os.kill(agent.pid, signal.SIGKILL)
+    eventually(lambda: outcomes(loops[0])["rm -rf src/c"] == "unknown")
+    assert bytes_read() - before < log.path.stat().st_size / 2
+
+
+def test_a_long_history_is_read_by_another_process_and_a_live_alert_does_not_wait(box, start, monkeypatch):
+    monkeypatch.setattr(loop_module, "_SHORT_HISTORY", 0)
+    old, live = Claude(box.home, "old"), Claude(box.home, "live")
+    append(old.path, *old.ran("sudo old"))
+    with try_lock(f"{make_state_folder()}/history.lock"):  # Another scan seems to be under way.
+        loop = start()
+        go_round(loop)
+        append(live.path, *live.ran("sudo live"))
+        assert list(eventually(lambda: outcomes(loop))) == ["sudo live"]
+    eventually(lambda: News.HISTORY in go_round(loop))
+    assert sorted(outcomes(loop)) == ["sudo live", "sudo old"]
+
+
+def test_it_works_in_memory_beside_a_newer_store_until_that_is_moved_away(box, start):
+    log, warnings = Claude(box.home), []
+    append(log.path, *log.ran("sudo ls"))
+    with FallbackStore() as store:
+        list(store.rows("PRAGMA user_version = 99"))
+    loop = start(warnings.append)
+    assert (list(outcomes(loop)), loop.store.is_shared) == (["sudo ls"], False)
+    shutil.rmtree(box.state)
+    eventually(lambda: outcomes(loop) and loop.store.is_shared)
+    assert ["newer version" in warning for warning in warnings] == [True]
+
+
+def test_watch_tells_only_what_is_new_after_its_store_is_removed(box):
+    log = Claude(box.home)
+    append(log.path, *log.ran("sudo one"))
+    watch = box.start("watch", "--no-notify")
+    watch.wait_for("Watching")
+    shutil.rmtree(box.state)
+    append(log.path, *log.ran("sudo two"))
+    watch.wait_for("sudo two")
+    assert "".join(watch.out).count("sudo one") == 1
+    assert (box.state / "alerts.db").exists()
