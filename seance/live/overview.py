@@ -9,6 +9,7 @@ from seance.alerts import Interruptions, Severity
 from seance.events import Seen
 from seance.linux import processes
 from seance.linux.serial_queues import SerialQueues
+from seance.linux.waiting import wait
 from seance.live.agent import LiveAgent
 from seance.live.presence import PresenceRecorder
 from seance.live.rows import AgentRow, in_order, row_of, rows_of
@@ -23,6 +24,7 @@ from seance.store import Store
 from seance.store.live import stays_of_launch
 
 _STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
+_LOOK_AWAITED = 0.3
 
 
 class LiveOverview:
@@ -81,6 +83,12 @@ class LiveOverview:
                 self.table.survey_soon()
             if is_wanted or time.time() - process.started > _STILL_STARTING:
                 self._known_pids.add(process.pid)
+
+    def await_looks(self, but: list[LiveAgent]) -> None:
+        """Wait a moment for the looks that are under way."""
+        give_up = time.monotonic() + _LOOK_AWAITED
+        while self._looking.difference(but) and wait([self._has_seen], give_up - time.monotonic()):
+            self._take_looks()
 
     def rows(self) -> list[AgentRow]:
         self._presence.note_sessions(self.table.agents, time.time())

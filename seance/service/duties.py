@@ -81,6 +81,10 @@ class Duties:
             self._advance()
 
     def _fresh_rows(self) -> list[AgentRow]:
-        self._loop.overview.seek_new_agents()
+        overview, known = self._loop.overview, self._table.agents
+        overview.seek_new_agents()
         self._advance()
-        return self._loop.overview.rows()
+        if self._table.agents != known:  # One that was found just now may wait at a dialog that only its pane shows.
+            overview.await_looks(but=known)
+            self._advance()
+        return overview.rows()

@@ -64,3 +64,12 @@ def test_status_sees_it_in_a_real_pane(box, tmux):
     eventually(
         lambda: [(row["state"], row["message"]) for row in box.json("status")] == [("Needs input", "Hooks need review")]
     )
+
+
+def test_the_services_first_answer_has_it(box, tmux):
+    box.serve()
+    (screen := box.root / "screen").write_text(HOOKS)
+    program = box.script("codex", f"sleep 0.6; cat {screen}; read line")  # No look is due in the first half second.
+    pane = tmux.split(tmux.new_session(), f"cd {box.project}; HOME={box.home} exec {program}")
+    eventually(lambda: "Hooks" in pane.read_screen().text)
+    assert [row["state"] for row in box.json("status")] == ["Needs input"]
