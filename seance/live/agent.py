@@ -12,6 +12,7 @@ from seance.live import approvals
 from seance.live.background import Background
 from seance.live.matching import Evidence, Launch, Match
 from seance.sessions.followed import Change, FollowedSession, Owner
+from seance.sessions.past import StoredWork
 from seance.settings import AgentSettings
 from seance.terminals import Pane, panes_of, terminal_variables
 
@@ -21,7 +22,8 @@ _LAUNCHER_LAG = 5.0  # A launcher outlives the program that it started by at mos
 
 
 class LiveAgent:
-    def __init__(self, client: Client, launch: Launch, settings: AgentSettings) -> None:
+    def __init__(self, client: Client, launch: Launch, settings: AgentSettings, stored_work: StoredWork | None) -> None:
+        self._stored_work = stored_work
         self.client, self.launch, self.has_monitor = client, launch, False
         self.pid = launch.top.pid
         self.has_lost_launcher = False
@@ -229,7 +231,8 @@ class LiveAgent:
         earlier = self.matches.get(log.place)
         self.matches[log.place] = match._replace(writer=match.writer or (earlier and earlier.writer))
         if log.place not in self.sessions:
-            self.sessions[log.place] = FollowedSession(self.client, log, self._settings, self._owner_of(log, match))
+            owner = self._owner_of(log, match)
+            self.sessions[log.place] = FollowedSession(self.client, log, self._settings, owner, self._stored_work)
             self.sessions[log.place].expects_reports = (
                 self.report is not None and self.report.reported.state is not None
             )

@@ -22,6 +22,7 @@ from seance.sessions.followed import Change
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.live import stays_of_launch
+from seance.store.turns import work_since
 
 _STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
 _LOOK_AWAITED = 0.3
@@ -32,7 +33,7 @@ class LiveOverview:
 
     def __init__(self, discovery: Discovery, settings: Settings, store: Store, news_since: float) -> None:
         self._discovery, self._store = discovery, store
-        self.table = LiveTable(discovery, settings, news_since)
+        self.table = LiveTable(discovery, settings, news_since, stored_work=partial(work_since, store))
         self._queues, self._presence = SerialQueues(), PresenceRecorder(store)
         self._looking: set[LiveAgent] = set()
         self._seen: SimpleQueue[tuple[LiveAgent, Seen | None, float]] = SimpleQueue()

@@ -16,6 +16,7 @@ from seance.live.snapshot import ProcessTree, Snapshot, Survey
 from seance.live.wrapped import WrappedLaunch
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import Change
+from seance.sessions.past import StoredWork
 from seance.settings import Settings
 
 # A log that no agent here accounts for is matched again while it is written, but ever more seldom.
@@ -33,12 +34,17 @@ class LiveTable:
     """
 
     def __init__(
-        self, discovery: Discovery, settings: Settings, news_since: float, only: WrappedLaunch | None = None
+        self,
+        discovery: Discovery,
+        settings: Settings,
+        news_since: float,
+        only: WrappedLaunch | None = None,
+        stored_work: StoredWork | None = None,
     ) -> None:
         """A turn that ended before `news_since` is history, and is not among the changes."""
         self._discovery, self._settings, self._news_since, self._only = discovery, settings, news_since, only
         self._surveys = {client.key: Survey(client, discovery) for client in discovery.clients}
-        self._clock = ClockSteps()
+        self._clock, self._stored_work = ClockSteps(), stored_work
         self._agents: dict[_Key, LiveAgent] = {}
         self._earlier: dict[str, Earlier] = {}
         self._last_ending: dict[str, float] = {}  # by log, so that an agent which takes one over repeats nothing
@@ -248,7 +254,7 @@ class LiveTable:
                 continue
             settings = monitored.settings(self._settings) if monitored else self._settings.for_agent(client.id)
             if key not in self._agents:
-                self._agents[key] = LiveAgent(client, launch, settings)
+                self._agents[key] = LiveAgent(client, launch, settings, self._stored_work)
             agent = self._agents[key]
             agent.has_monitor = monitored is not None or (agent.has_monitor and agent.has_lost_launcher)
             agent.report = next(filter(None, map(snapshot.reports.get, pids)), None)

@@ -31,13 +31,13 @@ from seance.events import (
     Working,
 )
 from seance.linux.birth import FILE_CLOCK_LAG, birth_time
-from seance.sessions.past import helper_turns
+from seance.sessions.past import StoredWork, helper_work
 from seance.sessions.reader import Entry, SessionReader, read_head, read_last_turn
 from seance.sessions.session import Session
 from seance.sessions.tracker import Status
 from seance.settings import AgentSettings
 from seance.text.times import parse_time
-from seance.turns.receipt import Receipt
+from seance.turns.receipt import Receipt, receipt_of
 from seance.turns.turn import Turn
 
 _SILENCE_BEFORE_A_LOOK = 0.5
@@ -70,8 +70,11 @@ class FollowedSession(Session):
     session that is opened late comes to the same state as one that was followed all along.
     """
 
-    def __init__(self, client: Client, log: Log, settings: AgentSettings, owner: Owner) -> None:
+    def __init__(
+        self, client: Client, log: Log, settings: AgentSettings, owner: Owner, stored_work: StoredWork | None = None
+    ) -> None:
         super().__init__(client, log, settings)
+        self._stored_work = stored_work
         self.session_id = log.session_id
         self.since: float | None = None  # when the state last changed
         self.decided_by = ""
@@ -131,14 +134,14 @@ class FollowedSession(Session):
         return self.described.commands_running or 0
 
     def receipt(self) -> Receipt | None:
-        """The receipt of `turn` as it stands. Counting the sub-agents' work means reading their logs."""
+        """The receipt of `turn` as it stands. Its sub-agents' logs are read unless their work is stored."""
         if not (turn := self.turn):
             return None
         first = next(iter(self._unfinished), turn)
-        helpers = (
-            helper_turns(self.client, self.log, self.session_id, first.started) if turn.calls or first.calls else []
-        )
-        return turn.receipt([*self._unfinished, *helpers])
+        work = [earlier.work() for earlier in self._unfinished]
+        if turn.calls or first.calls:
+            work += helper_work(self.client, self.log, self.session_id, first.started, self._stored_work)
+        return receipt_of(turn.work(), work)
 
     def latest_receipt(self) -> Receipt | None:
         """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""

@@ -1,7 +1,7 @@
 """A session that is read after the event, by its log's own clock."""
 
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from enum import StrEnum
 
@@ -14,7 +14,10 @@ from seance.sessions.session import Session
 from seance.sessions.tracker import Status, needs_user
 from seance.settings import AgentSettings
 from seance.text.times import parse_time
+from seance.turns.receipt import Work
 from seance.turns.turn import Turn
+
+StoredWork = Callable[[Log, float], list[Work] | None]  # of a log's turns since a time; None if it must be read
 
 
 class Phase(StrEnum):
@@ -118,13 +121,16 @@ def helper_logs(
             yield helper
 
 
-def helper_turns(client: Client, log: Log, session_id: str, since: float) -> list[Turn]:
-    """The turns that a session's sub-agents have begun since a time."""
-    turns: list[Turn] = []
+def helper_work(client: Client, log: Log, session_id: str, since: float, stored: StoredWork | None) -> list[Work]:
+    """The work of the turns that a session's sub-agents have begun since a time."""
+    work: list[Work] = []
     for helper in helper_logs(client, log, session_id, since):
         with suppress(OSError):
-            turns += (turn for turn in turns_of(helper, client) if turn.started >= since)
-    return turns
+            known = stored(helper, since) if stored else None
+            work += (
+                (turn.work() for turn in turns_of(helper, client) if turn.started >= since) if known is None else known
+            )
+    return work
 
 
 def parent_of(parser: Parser) -> str:

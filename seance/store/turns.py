@@ -8,7 +8,9 @@ import msgspec
 
 from seance.agents.base import Log
 from seance.alerts import Alert
+from seance.sessions.reader import stamp_of
 from seance.store import ALERT_COLUMNS, Store
+from seance.store.jobs import RULES_VERSION
 from seance.store.rows import SessionRow, StepKind, StepRow
 from seance.store.sessions import SESSION_COLUMNS
 from seance.turns.receipt import Work
@@ -82,6 +84,16 @@ def turns_in(store: Store, log: StoredLog) -> list[StoredTurn]:
             if (alert := alerts.pop()).line >= first:
                 turn.alerts.append(alert)
     return turns
+
+
+def work_since(store: Store, log: Log, since: float) -> list[Work] | None:
+    """The result is None unless the store holds the log as it stands. May raise OSError."""
+    query = "SELECT id FROM logs WHERE key = ? AND stamp = ? AND CAST(fingerprint AS INTEGER) = ?"
+    current = list(store.rows(query, log.key, stamp_of(log).mark, RULES_VERSION))
+    if not (current and store.holds_history(log)):
+        return None
+    turns = store.rows("SELECT work FROM turns WHERE log = ? AND started >= ? ORDER BY first_line", *current[0], since)
+    return [_decode_work(work) for (work,) in turns]
 
 
 def alerts_in(store: Store, log: StoredLog) -> list[Alert]:

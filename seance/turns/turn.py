@@ -163,9 +163,8 @@ class Turn:
         results = tuple(run.result() for run in runs)
         return Work(receipt, clean_name(self._project), results, last_edit, self._first_call, self.is_inherited)
 
-    def receipt(self, helpers: Sequence["Turn"] = ()) -> Receipt:
-        """`helpers` are the turns of the sub-agents that worked for it."""
-        return receipt_of(self.work(), [helper.work() for helper in helpers])
+    def receipt(self) -> Receipt:
+        return receipt_of(self.work(), [])
 
     def adopt(self, call: str, run: Run) -> None:
         """Count a run that an earlier turn began, since its result has come in this one."""
