@@ -4,7 +4,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -72,11 +72,14 @@ def command(
     view = _JsonDisplay() if as_json else _TextDisplay(everything or bool(wanted.attentions), any(narrowing.values()))
     began = time.time()
     watch = AlertWatch(partial(discover, home=home, warn=warnings), settings, options, view, warnings)
-    with suppress(BrokenPipeError):
-        watch.run()
-    view.progress.close()
-    if report:
-        _write_report(watch, options.wanted._replace(since=began) if live_only else options.wanted, live_only, report)
+    with closing(watch):
+        with suppress(BrokenPipeError):
+            watch.run()
+        view.progress.close()
+        if report:
+            _write_report(
+                watch, options.wanted._replace(since=began) if live_only else options.wanted, live_only, report
+            )
     if code := 1 if fail_on_alert and watch.raised_critical else INTERRUPTED if once and not watch.finished else 0:
         sys.exit(code)
 

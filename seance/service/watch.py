@@ -70,6 +70,7 @@ class AlertWatch:
         self._options, self._view, self._warn = options, view, warn
         self._signals = Signals(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         self._store = FallbackStore.in_memory()
+        self._to_close = ExitStack()  # A report may be written from the store after `run`.
         self._shares_store = not options.live_only  # Skipping history must not move the shared positions.
         self._told: set[str] = set()
         self._critical: set[str] = set()
@@ -91,6 +92,9 @@ class AlertWatch:
                 self._shares_store = False
                 self._run()
 
+    def close(self) -> None:
+        self._to_close.close()
+
     def sessions(self) -> list[SessionSummary]:
         return [session for session in self._store.sessions(scoped=True) if self._options.wanted.covers(session.cwd)]
 
@@ -107,7 +111,7 @@ class AlertWatch:
             self._view.found([client.name for client in self.discovery.installed()], 0)
             self.finished = True
         elif self._options.once:
-            self._store, logs = self._open_store(), list(self.discovery.logs())
+            self._store, logs = self._to_close.enter_context(self._open_store()), list(self.discovery.logs())
             recent = list(written_since(logs, self._options.wanted.since))
             self._clients_passed_over = {log.client for log in set(logs).difference(recent)}
             catch_up(self._store, recent, self._settings, self._warn, self._progress)
@@ -163,9 +167,9 @@ class AlertWatch:
     def _follow(self) -> None:
         from seance.indexer.loop import Loop, News
 
-        # The loop is never closed, since a report may be written from its store.
         options = self._options
         loop = Loop(self._warn, self._open_store, interval=options.interval, needs_store=True, discover=self._discover)
+        self._to_close.callback(loop.close)
         backlog = Backlog(loop.store) if options.live_only else None
         self._read_history(loop, backlog)
         if backlog:
