@@ -8,10 +8,10 @@ from seance.indexer.loop import Loop, News
 from seance.indexer.planning import plan_all
 from seance.live.agent import LiveAgent
 from seance.live.overview import LiveOverview
-from seance.sessions.followed import Change
+from seance.sessions.followed import StatusChange
 from seance.sessions.past import helper_logs
 
-Changes = list[tuple[LiveAgent, Change]]
+Changes = list[tuple[LiveAgent, StatusChange]]
 
 
 class LiveLoop(Loop):

@@ -11,7 +11,7 @@ from seance.linux.pidfds import ends_within
 from seance.live import approvals
 from seance.live.background import Background
 from seance.live.matching import Evidence, Launch, Match
-from seance.sessions.followed import Change, FollowedSession, Owner
+from seance.sessions.followed import FollowedSession, Owner, StatusChange
 from seance.sessions.past import StoredWork
 from seance.settings import AgentSettings
 from seance.terminals import Pane, panes_of, terminal_variables
@@ -118,7 +118,7 @@ class LiveAgent:
             session.read(now)
             self._follow_move(session, now)
 
-    def advance(self, now: float) -> list[Change]:
+    def advance(self, now: float) -> list[StatusChange]:
         """Settle which session is current, and return how its status has changed."""
         before, chosen = self.session, self._current_session()
         if report := self.report:
@@ -128,10 +128,10 @@ class LiveAgent:
         chosen.tick(now)
         changes = chosen.take_changes()
         if elsewhere := self._endings_beside(chosen, now):
-            changes = elsewhere + (changes or [Change(chosen.status, now, 0.0)])
+            changes = elsewhere + (changes or [StatusChange(chosen.status, now, 0.0)])
         if chosen is not before:
             self.session = chosen
-            changes = changes or [Change(chosen.status, now, 0.0)]
+            changes = changes or [StatusChange(chosen.status, now, 0.0)]
             if not (before.by_activity or self.client.is_served(before.log)):
                 before.end(Ending.INTERRUPTED, now)
             chosen.since = chosen.since or self._end_of_earlier_work(chosen)
@@ -139,7 +139,7 @@ class LiveAgent:
             session.take_changes()
         return changes
 
-    def _endings_beside(self, chosen: FollowedSession, now: float) -> list[Change]:
+    def _endings_beside(self, chosen: FollowedSession, now: float) -> list[StatusChange]:
         """A server goes on with a session that the user has left, as in another tab."""
         others = [one for one in self.sessions.values() if one is not chosen and self.client.is_served(one.log)]
         for session in others:
@@ -155,7 +155,7 @@ class LiveAgent:
         self.has_lost_launcher = True
         return True
 
-    def lose_process(self, is_whole_launch: bool, now: float) -> list[Change]:
+    def lose_process(self, is_whole_launch: bool, now: float) -> list[StatusChange]:
         """The launch has ended, or only the process that wrote its log, as in a self-update."""
         path, writer = self.session.log.place, self.match.writer
         self.read(path, now)
@@ -168,7 +168,7 @@ class LiveAgent:
         if path in self.matches:
             self.matches[path] = self.match._replace(writer=None)
         self.ended = now if is_whole_launch else None
-        return changes + (self.session.take_changes() or [Change(self.session.status, now, 0.0)])
+        return changes + (self.session.take_changes() or [StatusChange(self.session.status, now, 0.0)])
 
     def look(self) -> Seen | None:
         """See what the log does not tell. This may block, and is safe on another thread."""

@@ -18,7 +18,7 @@ from seance.live.snapshot import is_at_home
 from seance.live.table import LiveTable
 from seance.live.wrapped import WrappedLaunch
 from seance.sessions.discovery import Discovery
-from seance.sessions.followed import Change
+from seance.sessions.followed import StatusChange
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.live import stays_of_launch
@@ -55,7 +55,7 @@ class LiveOverview:
         if not self._looking:  # A look that still hangs will write to it.
             os.close(self._has_seen)
 
-    def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, Change]]:
+    def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, StatusChange]]:
         now = time.time()
         self.table.files_changed(changed_paths)
         self._take_looks()

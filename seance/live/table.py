@@ -15,7 +15,7 @@ from seance.live.matching import Earlier, Evidence, Match, match
 from seance.live.snapshot import ProcessTree, Snapshot, Survey
 from seance.live.wrapped import WrappedLaunch
 from seance.sessions.discovery import Discovery
-from seance.sessions.followed import Change
+from seance.sessions.followed import StatusChange
 from seance.sessions.past import StoredWork
 from seance.settings import Settings
 
@@ -94,7 +94,7 @@ class LiveTable:
         for agent in self.looks_due(now):
             agent.session.see(agent.look(), now)
 
-    def advance(self, now: float) -> list[tuple[LiveAgent, Change]]:
+    def advance(self, now: float) -> list[tuple[LiveAgent, StatusChange]]:
         """Bring every agent up to `now`. One that has ended gives its last changes, and leaves the table."""
         self._follow_clock()
         exited = wait(self.descriptors, 0)
@@ -127,7 +127,7 @@ class LiveTable:
         for agent in self.agents:
             agent.move_clock(step)
 
-    def _advance(self, agent: LiveAgent, paths: list[str], gone: set[int], now: float) -> list[Change]:
+    def _advance(self, agent: LiveAgent, paths: list[str], gone: set[int], now: float) -> list[StatusChange]:
         turn = agent.session.tracker.turn_started
         for path in paths if agent.client.has_sessions else list(agent.sessions):
             agent.read(path, now)
@@ -140,7 +140,7 @@ class LiveTable:
             self.survey_soon()  # A new prompt shows which terminal was typed in, and a new server may run it.
         return changes
 
-    def _news(self, agent: LiveAgent, changes: list[Change]) -> list[Change]:
+    def _news(self, agent: LiveAgent, changes: list[StatusChange]) -> list[StatusChange]:
         """Of the changes that are history, only the last is kept, and it ends no turn."""
         path = agent.session.log.place
         since = max(self._news_since, agent.launch.top.started - FILE_CLOCK_LAG, self._last_ending.get(path, 0.0))

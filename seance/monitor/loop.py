@@ -19,7 +19,7 @@ from seance.monitor.pill_cleanup import cleared_if_killed
 from seance.monitor.pill_sender import PillSender
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
-from seance.sessions.followed import Change
+from seance.sessions.followed import StatusChange
 from seance.sessions.tracker import Status
 from seance.settings import Settings
 from seance.tail.lines import open_regular
@@ -59,7 +59,7 @@ def run(launch: WrappedLaunch, pane: SeancePane) -> None:
     sender.join(_LAST_HOOKS_TIME)
 
 
-def _with_receipt(change: Change) -> Status:
+def _with_receipt(change: StatusChange) -> Status:
     """A finished turn's message begins with what the turn changed and how its tests went."""
     ended, work = change.status.ended, headline(change.receipt) if change.receipt else ""
     if not (ended and ended.ending is Ending.COMPLETED and work):

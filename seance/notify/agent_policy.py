@@ -9,7 +9,7 @@ from seance.notify.channels import Channels
 from seance.notify.message import Kind, Notice, done_title
 from seance.notify.sidebar_lines import SidebarLines
 from seance.notify.sidebar_pills import seance_pane
-from seance.sessions.followed import Change, FollowedSession
+from seance.sessions.followed import FollowedSession, StatusChange
 from seance.sessions.tracker import Status, needs_user
 from seance.settings import NotificationSettings
 from seance.terminals import Pane
@@ -38,7 +38,7 @@ class AgentPolicy:
         self._follow_clock()
         return min(self._due.values(), default=None)
 
-    def advance(self, changes: list[tuple[LiveAgent, Change]], agents: list[LiveAgent], now: float) -> None:
+    def advance(self, changes: list[tuple[LiveAgent, StatusChange]], agents: list[LiveAgent], now: float) -> None:
         self._follow_clock()
         for agent, change in changes:
             self._consider(agent, change)
@@ -59,7 +59,7 @@ class AgentPolicy:
             self._news_since += step
             self._due = {agent: due + step for agent, due in self._due.items()}
 
-    def _consider(self, agent: LiveAgent, change: Change) -> None:
+    def _consider(self, agent: LiveAgent, change: StatusChange) -> None:
         status, before = change.status, self._statuses.get(agent, Status())
         has_left_session = self._sessions.get(agent, agent.session) is not agent.session
         self._statuses[agent], self._sessions[agent] = status, agent.session
@@ -90,7 +90,7 @@ class AgentPolicy:
         if agent.panes and needs_user(agent.session.status.state, ended and ended.ending):
             self._shown.setdefault(agent, Notice(agent, Kind.NEEDS_INPUT, self._channels))
 
-    def _show_receipt(self, agent: LiveAgent, change: Change) -> None:
+    def _show_receipt(self, agent: LiveAgent, change: StatusChange) -> None:
         if not (pane := seance_pane(agent)):
             return
         if change.status.state is not State.IDLE:

@@ -18,7 +18,7 @@ from seance.live.rows import AgentRow
 from seance.live.saved_rows import forget_dead, rows_from_text
 from seance.service.client import ask_service
 from seance.sessions.discovery import Discovery, Warn
-from seance.sessions.followed import Change
+from seance.sessions.followed import StatusChange
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.fallback import FallbackStore
@@ -34,7 +34,7 @@ class Overview(NamedTuple):
 
 class Moment(NamedTuple):
     overview: Overview
-    changes: list[tuple[LiveAgent, Change]]  # since the last moment
+    changes: list[tuple[LiveAgent, StatusChange]]  # since the last moment
 
 
 def agent_rows(discovery: Discovery, settings: Settings, warn: Warn) -> list[AgentRow]:

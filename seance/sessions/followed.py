@@ -48,7 +48,7 @@ _STRANGE_RUN = 5  # This many unknown records with no event between them are mor
 _LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
 
 
-class Change(NamedTuple):
+class StatusChange(NamedTuple):
     status: Status
     time: float
     worked_for: float  # how long the agent had been busy
@@ -90,7 +90,7 @@ class FollowedSession(Session):
         self._has_markers = self._has_report = False
         self._reader: SessionReader | None = None
         self._stamp = Stamp("", 0, 0.0)
-        self._changes: list[Change] = []
+        self._changes: list[StatusChange] = []
         self._unfinished: deque[Turn] = deque(maxlen=_UNFINISHED_KEPT)
         self._receipt: tuple[object, Receipt | None] = (None, None)
         self._state, self._busy_since = State.IDLE, 0.0
@@ -149,7 +149,7 @@ class FollowedSession(Session):
             self._receipt = moment, self.receipt()
         return self._receipt[1]
 
-    def take_changes(self) -> list[Change]:
+    def take_changes(self) -> list[StatusChange]:
         """Each turn's start and end since the last call, and the latest status. A passing one is left out."""
         changes, self._changes = self._changes, []
         return changes
@@ -313,7 +313,7 @@ class FollowedSession(Session):
         if last and not last.ended and not status.ended:
             self._changes.pop()
         receipt = self.receipt() if status.ended and self.turn and self.turn.ending is status.ended else None
-        self._changes.append(Change(status, when, (self.since or when) - self._busy_since, receipt))
+        self._changes.append(StatusChange(status, when, (self.since or when) - self._busy_since, receipt))
 
 
 @cache
