@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from seance.agents import client_name
+from seance.agents.base import path_in_key
 from seance.agents.fields import Record
 from seance.alerts import AlertFilter
 from seance.store.browsing import BrowsableStore
@@ -12,13 +13,13 @@ from seance.text import clean_name
 
 def watch_snapshot(store: BrowsableStore, installed: Iterable[str]) -> Record:
     with store.snapshot():
-        sessions, paths = list(store.sessions()), store.main_log_keys()
+        sessions, keys = list(store.sessions()), store.main_log_keys()
         alerts = list(store.alerts(AlertFilter()))
     by_session: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for alert in alerts:
         fields = alert.public_fields() | {"step_index": alert.step}
         by_session[alert.agent, alert.session_id].append(fields)
-        paths.setdefault((alert.agent, alert.session_id), alert.log)
+        keys.setdefault((alert.agent, alert.session_id), alert.log)
     # A fork repeats the calls of a session whose own log may have gone.
     summaries = {(alert.agent, alert.session_id): (alert.cwd, "", 0) for alert in alerts}
     summaries |= {(session.agent, session.session_id): session[2:] for session in sessions}
@@ -31,7 +32,7 @@ def watch_snapshot(store: BrowsableStore, installed: Iterable[str]) -> Record:
                 "agent": agent,
                 "client": client_name(agent),
                 "session_id": session_id,
-                "path": clean_name(paths[agent, session_id].removesuffix(f"#{session_id}")),
+                "path": clean_name(path_in_key(keys[agent, session_id], session_id)),
                 "cwd": cwd or None,
                 "model": model or None,
                 "steps": steps,

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache, partial
 
 from seance.agents import CLIENT_IDS, get_client
+from seance.agents.base import path_in_key
 from seance.settings import HistorySettings, Settings
 from seance.store import Store, expiry
 from seance.store.expiry import StoredLog
@@ -61,7 +62,7 @@ def _test_for_gone() -> Callable[[StoredLog], bool]:
         return {log.key for log in client.logs_in(path)}
 
     def has_gone(log: StoredLog) -> bool:
-        path = log.key.removesuffix(f"#{log.session_id}")
+        path = path_in_key(log.key, log.session_id)
         try:
             os.lstat(path)
             return path != log.key and log.agent in CLIENT_IDS and log.key not in chats_in(log.agent, path)

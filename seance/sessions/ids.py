@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seance.agents import CLIENT_IDS, get_client
-from seance.agents.base import Log
+from seance.agents.base import Log, path_in_key
 from seance.errors import UserError
 from seance.sessions.continuations import current_first
 from seance.sessions.discovery import Discovery
@@ -68,7 +68,7 @@ def _stem(log: Log) -> str:
 
 def stored_log(client: str, session_id: str, key: str) -> Log | None:
     """The log that the store knows by this key, if it is still there. May raise OSError."""
-    path = key.removesuffix(f"#{session_id}")
+    path = path_in_key(key, session_id)
     if client not in CLIENT_IDS or not os.path.exists(path):
         return None
     return next((log for log in get_client(client).logs_in(path) if log.key == key), None)

@@ -2,7 +2,7 @@
 
 from seance.agents.base.integrations import SHARED_SKILLS, Integrations, Invocation, pointing_at
 from seance.agents.base.layout import LogLayout
-from seance.agents.base.log import Log, SelfReport
+from seance.agents.base.log import Log, SelfReport, path_in_key
 from seance.agents.base.parser import APPROVED_AT_A_PROMPT, Parser
 from seance.agents.base.recognition import ProcessRecognition, Role
 
@@ -18,6 +18,7 @@ __all__ = [
     "ProcessRecognition",
     "Role",
     "SelfReport",
+    "path_in_key",
     "pointing_at",
 ]
 

@@ -39,6 +39,11 @@ class Log(NamedTuple):
             return 0.0
 
 
+def path_in_key(key: str, session_id: str) -> str:
+    """The file that a `Log.key` names, without the chat's id."""
+    return key.removesuffix(f"#{session_id}")
+
+
 class SelfReport(NamedTuple):
     """What a client's status file says of one of its own processes."""
 
