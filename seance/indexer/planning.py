@@ -41,9 +41,9 @@ def due_jobs(store: Store, jobs: Sequence[Job], settings: Settings, trust_stamps
         if key in marks and needed(marks[key][1], job.log.client)[1]:
             behind[marks[key][1], job.log.client].append(key)
     if behind:
-        from seance.store.ignoring import Update, apply_ignores  # It is seldom needed.
+        from seance.store.ignoring import IgnoreUpdate, apply_ignores  # It is seldom needed.
 
-        updates = [Update(logs, kind[0], *needed(*kind)) for kind, logs in behind.items()]
+        updates = [IgnoreUpdate(logs, kind[0], *needed(*kind)) for kind, logs in behind.items()]
         store.change(partial(apply_ignores, updates=updates))
         marks = store.reading_marks(keys)
     found = []

@@ -10,7 +10,8 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import path_in_key
 from seance.settings import HistorySettings, Settings
 from seance.store import Store, expiry
-from seance.store.expiry import StoredLog
+from seance.store.erasing import Name
+from seance.store.expiry import LogPresence
 from seance.store.limits import limits_of, set_limits
 from seance.store.schema import StoreError
 
@@ -18,7 +19,7 @@ _DAY, _BETWEEN_LOOKS = 86400, 3600
 
 
 def keep_within_limits(store: Store, settings: Settings, present: Collection[str] = ()) -> None:
-    """`present` has the keys of logs that have just been seen.
+    """Apply the limits, and expire the history of logs that have gone. `present` has the keys of logs just seen.
 
     A process sets the limits only when its own change, so one that has yet to reload does not put the old ones back.
     """
@@ -39,29 +40,31 @@ def keep_within_limits(store: Store, settings: Settings, present: Collection[str
 
 def _expire(store: Store, settings: Settings, present: Collection[str], now: float) -> None:
     with store.connection() as database:
-        logs = expiry.stored_logs(database)
-    has_gone, news, went = _test_for_gone(), dict[str, float | None](), dict[tuple[str, str], float]()
+        logs = expiry.log_presences(database)
+    has_gone = _test_for_gone()
+    changes: dict[str, float | None] = {}
+    last_went: dict[Name, float] = {}
     for log in logs:
         gone_at = (log.gone_at or now) if log.key not in present and has_gone(log) else None
         if gone_at != log.gone_at:
-            news[log.key] = gone_at
+            changes[log.key] = gone_at
         name = log.agent, log.session_id
-        went[name] = max(went.get(name, 0.0), gone_at or float("inf"))
-    if news:
-        store.change(partial(expiry.note_gone, moments=news))
-    if due := [name for name, moment in went.items() if now - moment >= settings.history.keep_days * _DAY]:
+        last_went[name] = max(last_went.get(name, 0.0), gone_at or float("inf"))
+    if changes:
+        store.change(partial(expiry.note_gone, moments=changes))
+    if due := [name for name, moment in last_went.items() if now - moment >= settings.history.keep_days * _DAY]:
         store.change(partial(expiry.expire, names=due))
 
 
-def _test_for_gone() -> Callable[[StoredLog], bool]:
+def _test_for_gone() -> Callable[[LogPresence], bool]:
     """A log on an unmounted disk counts as gone. That loses nothing, since it is read afresh when it comes back."""
 
     @cache
     def chats_in(agent: str, path: str) -> set[str]:
-        client = type(get_client(agent))(agent)  # The shared one would take these chats' changes for told.
+        client = type(get_client(agent))(agent)  # The shared client would then not report these chats' changes.
         return {log.key for log in client.logs_in(path)}
 
-    def has_gone(log: StoredLog) -> bool:
+    def has_gone(log: LogPresence) -> bool:
         path = path_in_key(log.key, log.session_id)
         try:
             os.lstat(path)

@@ -6,21 +6,21 @@ from typing import NamedTuple
 from seance.store.erasing import Name, erase_history
 
 
-class StoredLog(NamedTuple):
+class LogPresence(NamedTuple):
     key: str
     agent: str
     session_id: str
-    gone_at: float | None
+    gone_at: float | None  # when it was first missed
 
 
-def stored_logs(database: sqlite3.Connection) -> list[StoredLog]:
-    """Less those whose history has expired."""
+def log_presences(database: sqlite3.Connection) -> list[LogPresence]:
+    """Logs whose history has expired are left out."""
     query = "SELECT key, agent, session_id, gone_at FROM logs WHERE gone_at IS NOT 0"
-    return list(map(StoredLog._make, database.execute(query)))
+    return list(map(LogPresence._make, database.execute(query)))
 
 
 def note_gone(database: sqlite3.Connection, moments: dict[str, float | None]) -> None:
-    """By each log's key. None is for a log that has come back."""
+    """Note when each log was first missed, by its key. None is for a log that has come back."""
     database.executemany("UPDATE logs SET gone_at = ?2 WHERE key = ?1", moments.items())
 
 

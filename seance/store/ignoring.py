@@ -18,14 +18,14 @@ _RELATIONS = f"SELECT rowid, log_id, target, reason FROM alerts WHERE log_id IN 
 _FORGET_TARGETS = "UPDATE logs SET state = json_patch(state, ?) WHERE id = ? AND json_valid(state)"
 
 
-class Update(NamedTuple):
+class IgnoreUpdate(NamedTuple):
     keys: list[str]  # of logs
     old_fingerprint: str
     new_fingerprint: str
     ignores: list[RuleSettings]
 
 
-def apply_ignores(database: sqlite3.Connection, updates: list[Update]) -> None:
+def apply_ignores(database: sqlite3.Connection, updates: list[IgnoreUpdate]) -> None:
     """A log whose stored alerts do not tell the result keeps its old fingerprint, and so is read again."""
     for keys, old, new, ignores in updates:
         unchanged = f"SELECT id FROM logs WHERE key IN {_LISTED} AND fingerprint = ?"
