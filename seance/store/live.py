@@ -44,7 +44,8 @@ class DeadAgent(NamedTuple):
 
 
 def keep_phase(store: Store, phase: LivePhase) -> None:
-    _keep(store, "live_phases", (phase.pid, phase.session_id, phase.phase, phase.started), phase)
+    if _is_admitted(store, phase):
+        _keep(store, "live_phases", (phase.pid, phase.session_id, phase.phase, phase.started), phase)
 
 
 def end_phases(store: Store, pid: int, moment: float) -> None:
@@ -54,11 +55,12 @@ def end_phases(store: Store, pid: int, moment: float) -> None:
 
 
 def keep_stay(store: Store, stay: Stay) -> None:
-    _keep(store, "stays", (stay.pid, stay.session_id), stay)
+    if _is_admitted(store, stay):
+        _keep(store, "stays", (stay.pid, stay.session_id), stay)
 
 
 def stays_of_launch(store: Store, pid: int, launched: float) -> list[Stay]:
-    """Less any session that another launch has taken up since."""
+    """A session that another launch has taken up since is left out."""
     query = f"""
         SELECT {", ".join(Stay._fields)} FROM stays s WHERE {_IS_OF_LAUNCH} AND NOT EXISTS (
             SELECT 1 FROM stays later WHERE (agent, session_id) = (s.agent, s.session_id) AND joined > s.seen
@@ -88,9 +90,11 @@ def drop_dead_agent(store: Store, agent: str, session_id: str, pid: int) -> None
     store.write(("dead_agents", key), "DELETE FROM dead_agents WHERE (agent, session_id, pid) = (?, ?, ?)", *key)
 
 
-def _keep(store: Store, table: str, key: object, row: LivePhase | Stay | DeadAgent) -> None:
+def _is_admitted(store: Store, row: LivePhase | Stay) -> bool:
     with store.connection() as database:
-        if not (isinstance(row, DeadAgent) or limits.admits_session(database, (row.agent, row.session_id), row.cwd)):
-            return
+        return limits.admits_session(database, (row.agent, row.session_id), row.cwd)
+
+
+def _keep(store: Store, table: str, key: object, row: LivePhase | Stay | DeadAgent) -> None:
     columns, values = ", ".join(row._fields), ", ".join("?" * len(row))
     store.write((table, key), f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({values})", *row)

@@ -31,10 +31,6 @@ class CallMatcher:
         self._cells: dict[str, str] = state.setdefault("cells", {})  # cell, or a `wait` on it -> the script's call
         self._polled: dict[str, str] = state.setdefault("polled", {})  # process, or a poll of it -> its step
 
-    @property
-    def has_open_script(self) -> bool:
-        return bool(self._scripts)
-
     def call(self, call_id: str, name: str, arguments: Record, logged: object) -> list[Step | Unread]:
         if name == "wait" and (script := self._cells.pop(str(arguments.get("cell_id")), None)):
             remember(self._cells, call_id, script)
