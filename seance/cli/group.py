@@ -41,7 +41,7 @@ _COMMANDS_BY_JOB = {
         "run": "Run any other agent with a sidebar pill.",
     },
     "Run for you once installed": {
-        "serve": "Run the watcher as a service.",
+        "serve": "Run the service that watches your agents.",
         "hook": "Judge a call before it runs, as a client's hook.",
         "shell-init": "Print the shell functions and completion.",
     },

@@ -1,4 +1,4 @@
-"""The alerts that a call would raise, with the ids and the attention that the watcher would give them."""
+"""The alerts that a call would raise, with the ids and the attention that the scan would give them."""
 
 import math
 import os

@@ -22,7 +22,7 @@ def log_of(client: Client, event: HookEvent, home: Home, settings: Settings) -> 
 
 
 def _as_discovered(path: str, discovery: Discovery) -> str:
-    """The path as the watcher spells it. In Séance a client may know its log by way of a passing folder of links."""
+    """The path as the scan spells it. In Séance a client may know its log by way of a passing folder of links."""
     real = os.path.realpath(path)
     for root in reversed(discovery.roots):
         if is_under(real, real_root := os.path.realpath(root.path)):

@@ -28,7 +28,7 @@ def may_interrupt(client: LogLayout, event: HookEvent, steps: Sequence[Step], se
 
 
 def with_old_text(step: Step, cwd: str) -> Step:
-    """The watcher learns from a write's result what it replaced. Before the call, that text is still on disk."""
+    """The scan learns from a write's result what it replaced. Before the call, that text is still on disk."""
     if step.tool != WRITE_FILE or step.old is not None or not os.path.isdir(cwd):
         return step
     path = Place.of(cwd).absolute(step.path, step.cwd or cwd)

@@ -34,7 +34,7 @@ def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iter
         write_unit()
         yield f"Wrote {abbreviate(unit_path())}."
         if problem := systemctl("show-environment"):
-            by_hand = f"To run the watcher by hand:\n  {shlex.join(own_command())} serve"
+            by_hand = f"To run the service by hand:\n  {shlex.join(own_command())} serve"
             yield f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
             failure = SystemExit(_NO_MANAGER)
         elif problem := start_unit():
