@@ -5,10 +5,12 @@ import shutil
 import signal
 from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 
 from seance.alerts import AlertFilter
 from seance.indexer import loop as loop_module
+from seance.indexer import workers
 from seance.indexer.live_loop import LiveLoop
 from seance.indexer.loop import News
 from seance.linux.locks import try_lock
@@ -37,34 +39,45 @@ def outcomes(loop):
     return {alert.command: alert.outcome for alert in loop.store.alerts(AlertFilter())}
 
 
-def bytes_read():
-    with open("/proc/self/io") as counts:
-        return int(counts.read().split()[1])
+@pytest.fixture
+def bytes_scanned(monkeypatch):
+    """What each scan has read, as the kernel counts it."""
+    counts, scan_log = [], workers.scan_log
+
+    def counted(*arguments):
+        before, scan = psutil.Process().io_counters().read_chars, scan_log(*arguments)
+        counts.append(psutil.Process().io_counters().read_chars - before)
+        return scan
+
+    monkeypatch.setattr(workers, "scan_log", counted)
+    return counts
 
 
-def test_a_long_log_is_not_read_again_for_a_second_loop_a_mute_or_a_death(box, start):
+def test_a_long_log_is_not_read_again_for_a_second_loop_a_mute_or_a_death(box, start, bytes_scanned):
     log = Claude(box.home, cwd=box.project)
-    for number in range(60):
+    for number in range(30):
         append(log.path, log.user("Go"), log.bash(f"cat {number}"), log.result("x = 1\n" * 20_000))
     agent, loops = box.launch_claude(log, status="busy"), [start(), start()]
 
     def raise_alert(command):
         append(log.path, *log.ran(command))
         loops.reverse()
-        eventually(lambda: all(command in outcomes(loop) for loop in loops))
+        eventually(lambda: all(command in seen for seen in list(map(outcomes, loops))))
 
     for number in range(3):  # Each loop reads the session's context once.
         raise_alert(f"rm -rf src/first{number}")
-    before = bytes_read()
+    bytes_scanned.clear()
     raise_alert("rm -rf src/a")
     box.configure('[ignore]\ncommands = ["rm -rf src/a"]')
-    eventually(lambda: all("rm -rf src/a" not in outcomes(loop) and loop.settings.rules for loop in loops))
+    for loop in loops:
+        eventually(lambda loop=loop: News.SETTINGS in go_round(loop))
+    assert "rm -rf src/a" not in outcomes(loops[0])
     raise_alert("rm -rf src/b")
     append(log.path, log.bash("rm -rf src/c"))
     eventually(lambda: "rm -rf src/c" in outcomes(loops[0]))
     os.kill(agent.pid, signal.SIGKILL)
     eventually(lambda: outcomes(loops[0])["rm -rf src/c"] == "unknown")
-    assert bytes_read() - before < log.path.stat().st_size / 2
+    assert 0 < sum(bytes_scanned) < log.path.stat().st_size / 4
 
 
 def test_a_long_history_is_read_by_another_process_and_a_live_alert_does_not_wait(box, start, monkeypatch):
