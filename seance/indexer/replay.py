@@ -62,8 +62,10 @@ class Replay:
     def add_turns(self, turns: Iterable[Turn]) -> None:
         for turn in (turn for turn in turns if not turn.is_empty):
             work, ending = turn.work(), turn.ending and turn.ending.ending
-            stored = msgspec.json.encode(work).decode()
-            self.turns.append(TurnRow(turn.first_line, turn.last_line, turn.started, turn.latest, ending, stored))
+            if said_line := self.steps.line_that_says(work.receipt.message, turn):
+                work = work.with_message("")
+            lines, stored = (turn.first_line, turn.last_line), msgspec.json.encode(work).decode()
+            self.turns.append(TurnRow(*lines, turn.started, turn.latest, ending, stored, said_line))
             self.changes += change_rows(turn.first_line, turn.started, work)
 
     def phases(self) -> list[PhaseRow]:

@@ -23,11 +23,11 @@ from seance.sessions.reader import Entry
 from seance.sessions.session import Session
 from seance.shell.heredocs import without_heredocs
 from seance.store.rows import Approval, CallResult, StepKind, StepRow
-from seance.text import clean, clean_name
-from seance.turns.receipt import Work
+from seance.text import clean, clean_name, cut
+from seance.turns.receipt import MESSAGE_BYTES, Work
 from seance.turns.turn import Turn
 
-_MESSAGE_BYTES, _CALL_BYTES = 20_000, 600
+_SPEECH_BYTES, _CALL_BYTES = 20_000, 600
 _SPEECH_IN_A_TURN = 2_000_000  # Past this many characters, a turn's messages are not stored.
 _LONGEST_ARGUMENT = 200  # A longer one, or one of several lines, may be the body of a file.
 
@@ -42,6 +42,7 @@ class StepRecorder:
         self._asked: dict[str, float] = {}  # when each call was put to the user
         self._turn: Turn | None = None
         self._spoken = 0  # in that turn
+        self._replies: dict[int, str] = {}  # the latest, by line
 
     def clear(self) -> None:
         self.rows, self.results, self._places = [], [], {}
@@ -54,11 +55,9 @@ class StepRecorder:
         for event in entry.events:
             if type(event) in (Message, Question, Answer):
                 kind, text = _speech(event)
-                self._spoken += min(len(text), _MESSAGE_BYTES)
-                is_new = text.strip() and not is_stored and self._spoken <= _SPEECH_IN_A_TURN
-                self.rows += (
-                    [StepRow(line, time, kind, clean(text, _MESSAGE_BYTES, lines=True).strip())] if is_new else []
-                )
+                self._spoken += min(len(text), _SPEECH_BYTES)
+                if text.strip() and self._spoken <= _SPEECH_IN_A_TURN:
+                    self._hear(StepRow(line, time, kind, text), is_stored)
             elif type(event) is ApprovalAsked:
                 remember(self._asked, event.id, time)
             elif is_stored:
@@ -75,6 +74,20 @@ class StepRecorder:
                 self._note(event.id, tests=_tests(session, event.id))
             elif type(event) is ApprovalAnswered and time - self._asked.pop(event.id, time) > APPROVAL_GRACE:
                 self._note(event.id, approval=Approval.AT_A_PROMPT)
+
+    def line_that_says(self, message: str, turn: Turn) -> int:
+        """The line whose last reply is a receipt's message, once that is cut. It is 0 if there is none."""
+        replies = (reply for reply in self._replies.items() if turn.first_line <= reply[0] <= turn.last_line)
+        line, text = max(replies, default=(0, ""))
+        return line if cut(text, MESSAGE_BYTES) == message else 0
+
+    def _hear(self, speech: StepRow, is_stored: bool) -> None:
+        if speech.kind == StepKind.REPLY:
+            remember(
+                self._replies, speech.line, speech.text[:_SPEECH_BYTES].strip().encode(errors="replace").decode(), 2
+            )
+        if not is_stored:
+            self.rows.append(speech._replace(text=clean(speech.text, _SPEECH_BYTES, lines=True).strip()))
 
     def _note(self, call: str, outcome: str = "", approval: str = "", tests: str = "") -> None:
         if call not in self._places and (outcome or approval or tests):

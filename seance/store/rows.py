@@ -56,6 +56,7 @@ class TurnRow(NamedTuple):
     latest: float  # the time of its last record
     ending: str | None
     work: str  # `Work`, as JSON
+    said_line: int  # that of the reply whose start is the receipt's message, which `work` then leaves out; or else 0
 
 
 class PhaseRow(NamedTuple):

@@ -13,7 +13,8 @@ from seance.store import ALERT_COLUMNS, Store
 from seance.store.jobs import RULES_VERSION
 from seance.store.rows import SessionRow, StepKind, StepRow
 from seance.store.sessions import SESSION_COLUMNS
-from seance.turns.receipt import Work
+from seance.text import cut
+from seance.turns.receipt import MESSAGE_BYTES, Work
 
 _LOGS = f"SELECT l.id, l.key, l.is_helper, l.written, {SESSION_COLUMNS} FROM logs l JOIN sessions s ON s.id = l.session"
 # These are the logs of some sessions and of their sub-agents. With ?1, the sessions that those work for count too.
@@ -25,6 +26,11 @@ _FAMILY = f"""
         UNION SELECT s.id, s.agent, s.session_id, s.parent
         FROM family f JOIN sessions s ON s.session_id = f.parent AND s.agent = f.agent WHERE ?1 AND f.parent != ''
     ) {_LOGS} WHERE l.session IN (SELECT id FROM family) ORDER BY l.key"""
+_TURNS = f"""
+    SELECT first_line, last_line, started, latest, work, (
+        SELECT text FROM steps WHERE log = ?1 AND line = said_line AND kind = '{StepKind.REPLY}'
+        ORDER BY id DESC LIMIT 1
+    ) FROM turns WHERE log = ?1 ORDER BY first_line, id"""
 _STEPS = f"SELECT {', '.join(StepRow._fields)} FROM steps WHERE log = ?"
 _RECORDS = f"kind NOT IN ('{StepKind.CHANGE}', '{StepKind.TITLE}')"
 _decode_work = msgspec.json.Decoder(Work).decode
@@ -76,10 +82,10 @@ def _logs(store: Store, query: str, *parameters: object) -> list[StoredLog]:
 
 
 def turns_in(store: Store, log: StoredLog) -> list[StoredTurn]:
-    query = "SELECT first_line, last_line, started, latest, work FROM turns WHERE log = ? ORDER BY first_line, id"
     alerts, turns = alerts_in(store, log)[::-1], list[StoredTurn]()
-    for first, last, started, latest, work in store.rows(query, log.id):
-        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, _decode_work(work), []))
+    for first, last, started, latest, stored, said in store.rows(_TURNS, log.id):
+        work = _decode_work(stored).with_message(cut(said, MESSAGE_BYTES)) if said else _decode_work(stored)
+        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, work, []))
         while alerts and alerts[-1].line <= last:
             if (alert := alerts.pop()).line >= first:
                 turn.alerts.append(alert)

@@ -13,7 +13,7 @@ from seance.text import count, cut
 from seance.text.times import format_duration
 from seance.turns.runs import Moment, RunResult, Verdict, verdict_of
 
-FILES_KEPT, COMMITS_KEPT = 1000, 100
+FILES_KEPT, COMMITS_KEPT, MESSAGE_BYTES = 1000, 100, 2000
 _FILES_LISTED = 8
 
 
@@ -68,6 +68,9 @@ class Work(msgspec.Struct, frozen=True):
     last_edit: Moment | None = None  # of code
     first_call: int = 0  # a checksum of its id, which a fork's copy of the turn shares
     is_inherited: bool = False  # The log itself shows that the turn was copied from another session.
+
+    def with_message(self, message: str) -> "Work":
+        return replace(self, receipt=replace(self.receipt, message=message))
 
 
 def receipt_of(own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = ()) -> Receipt:

@@ -29,6 +29,7 @@ from seance.turns.hints import may_commit_or_push, may_test, may_write
 from seance.turns.receipt import (
     COMMITS_KEPT,
     FILES_KEPT,
+    MESSAGE_BYTES,
     ChangedFile,
     Commit,
     Context,
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 
 _COMMITTED = re.compile(r"^\[[^\[\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _RUNS_KEPT, _CALLS_KEPT = 32, 128
-_TEXT_BYTES, _COMMAND_KEPT = 2000, 8000
+_COMMAND_KEPT = 8000
 
 
 class FileEdit(NamedTuple):
@@ -92,12 +93,12 @@ class Turn:
 
     @property
     def prompt(self) -> str:
-        return clean(self._prompt, _TEXT_BYTES)
+        return clean(self._prompt, MESSAGE_BYTES)
 
     @property
     def said(self) -> str:
         """The agent's latest message so far."""
-        return clean(self._said, 4 * _TEXT_BYTES, lines=True).strip()
+        return clean(self._said, 4 * MESSAGE_BYTES, lines=True).strip()
 
     @property
     def has_prompt(self) -> bool:
@@ -147,7 +148,7 @@ class Turn:
             ended=format_time(self.latest) if self.ending and self.latest else None,
             duration=round(self.latest - self.started, 3) if self.started else None,
             ending=self.ending.ending if self.ending else None,
-            message=clean((self.ending and self.ending.message) or self._said, _TEXT_BYTES, lines=True).strip(),
+            message=clean((self.ending and self.ending.message) or self._said, MESSAGE_BYTES, lines=True).strip(),
             files=tuple(
                 ChangedFile(clean_name(in_project(path, self._project)), edit.added, edit.removed)
                 for path, edit in files.items()
@@ -171,7 +172,7 @@ class Turn:
         self.runs = {call: run, **self.runs}
 
     def _hear(self, message: Message) -> None:
-        text = (message.typed or message.text)[: 8 * _TEXT_BYTES]
+        text = (message.typed or message.text)[: 8 * MESSAGE_BYTES]
         if message.voice is Voice.ASSISTANT and text and not self.ending:
             self._said, self.has_answered = text, True
         elif message.voice in (Voice.HUMAN, Voice.COMMAND) and not self.ending:

@@ -13,11 +13,12 @@ from seance.indexer import scan
 from seance.indexer.catch_up import catch_up
 from seance.settings import Settings
 from seance.store import Store
+from seance.store.turns import logs_with_keys, turns_in
 from tests.support.reading import log_of
 from tests.support.records import SHOP, Claude, Codex
 from tests.support.samples import conversations
 from tests.support.sandbox import append
-from tests.support.turns import FAILED, PASSED, edited, ends, ran
+from tests.support.turns import FAILED, PASSED, edited, ends, ran, receipts
 
 TABLES = {
     "turns": "SELECT first_line, last_line, ending, work FROM turns ORDER BY first_line",
@@ -76,6 +77,20 @@ def test_many_turns_are_stored_alike(box):
         ("destructive_command", 3, "summary"),
     ]
     assert [step[2:4] for step in stored["steps"] if step[1] == "change"] == [("src/calc.py", f"{SHOP}/src/calc.py")]
+
+
+@pytest.mark.parametrize("said", ["It works.", "So é " * 900, "Set API_KEY=" + "k3" * 12, "A\x07 bell.", "\ud83d half"])
+def test_a_receipts_message_is_the_same_from_the_store(box, said):
+    log, store = Claude(box.home), Store.in_memory()
+    index(store, "claude-code", append(log.path, log.user("go"), log.says("First."), *ends(log, said)))
+    (stored,) = turns_in(store, *logs_with_keys(store, [str(log.path)]))
+    assert [stored.work.receipt] == receipts("claude-code", log.path)
+
+
+def test_a_closing_message_is_stored_once(box):
+    log, store = Claude(box.home), Store.in_memory()
+    index(store, "claude-code", append(log.path, log.user("go"), *ends(log, "It works.")))
+    assert list(store.rows("SELECT instr(work, 'It works'), said_line FROM turns")) == [(0, 2)]
 
 
 def test_no_output_or_file_body_is_stored(box):
