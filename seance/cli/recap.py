@@ -5,7 +5,6 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
 
 import click
 import msgspec
@@ -29,6 +28,7 @@ from seance.service.queries import agent_rows
 from seance.sessions.discovery import Discovery, Warn, cannot_read, written_since
 from seance.settings import Settings
 from seance.store import Store
+from seance.store.positions import not_understood
 from seance.store.turns import StoredLog, logs_with_keys
 
 
@@ -111,6 +111,7 @@ def _named(
 
 
 def _name_gaps(store: Store, logs: Iterable[StoredLog], warn: Warn) -> None:
-    for key, counts in chain.from_iterable(map(store.not_understood, sorted({log.key for log in logs}))):
+    keys = sorted({log.key for log in logs})
+    for key, counts in (gaps for key in keys for gaps in not_understood(store, key)):
         kinds = ", ".join(f"{times} x {what}" for what, times in Counter(counts).most_common(3))
         warn(f"Not understood in {abbreviate(key)}: {kinds}")

@@ -20,6 +20,7 @@ from seance.rules.context import SessionContext
 from seance.sessions.reader import Checkpoint, Entry, SessionReader, read_head, record_position
 from seance.settings import RuleSettings
 from seance.store import Store
+from seance.store.positions import reading_state
 from seance.store.schema import StoreError
 
 _LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
@@ -79,7 +80,7 @@ class GuardContext:
             self.is_whole = False
             self._reader.parser.restore(read_head(self._log).parser.save())
             with suppress(StoreError, msgspec.ValidationError), Store.existing(_STORE_TIMEOUT) as store:
-                saved = msgspec.convert(store.reading_state(self._log), _LastScan)
+                saved = msgspec.convert(reading_state(store, self._log), _LastScan)
                 self._tracker = AlertTracker(self._rules, saved.alerts)
                 self._reader.parser.granted = (saved.checkpoint.parser or {}).get("granted", [])
 

@@ -24,6 +24,7 @@ from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
 from seance.store.fallback import FallbackStore
 from seance.store.jobs import Job
+from seance.store.positions import not_understood
 from seance.store.schema import StoreError, inode_of, store_path
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ class Loop:
         # Of two processes that read a log at once, one must discard its work, and with it the session's context.
         with self._storing(), taking_turns(state_folder(), _OTHERS_READING):
             self._run(plan_all(logs, self._warn), trust_stamps)
-            for key, counts in (gaps for log in logs for gaps in self.store.not_understood(log.key)):
+            for key, counts in (gaps for log in logs for gaps in not_understood(self.store, log.key)):
                 for what in (what for what in counts if (key, what) not in self._known_gaps):
                     self._known_gaps.add((key, what))
                     self._warn(f"Not understood in {abbreviate(key)}: {what}")
@@ -169,7 +170,7 @@ class Loop:
         with self._storing():
             self._run(plan_all(log for log in logs if log.key in self._replays), trust_stamps=True)  # These are live.
             catch_up(self.store, logs, self.settings, self._warn, progress)
-            self._known_gaps = {(key, what) for key, counts in self.store.not_understood() for what in counts}
+            self._known_gaps = {(key, what) for key, counts in not_understood(self.store) for what in counts}
             return News.HISTORY
         return News.NONE
 

@@ -13,6 +13,7 @@ from seance.sessions.reader import stamp_of
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.jobs import Job
+from seance.store.positions import reading_marks, resumed
 
 
 def plan(log: Log) -> Job:
@@ -34,7 +35,7 @@ def plan_all(logs: Iterable[Log], warn: Warn = lambda _: None) -> list[Job]:
 def due_jobs(store: Store, jobs: Sequence[Job], settings: Settings, trust_stamps: bool = True) -> list[Job]:
     """The jobs that have something to read, each with its saved state. New ignores are applied on the way."""
     keys = [job.log.key for job in jobs]
-    marks = store.reading_marks(keys)
+    marks = reading_marks(store, keys)
     needed = cache(lambda stored, client: brought_up_to_date(stored, settings.rules, client))
     behind = defaultdict[tuple[str, str], list[str]](list)
     for key, job in zip(keys, jobs, strict=True):
@@ -45,11 +46,11 @@ def due_jobs(store: Store, jobs: Sequence[Job], settings: Settings, trust_stamps
 
         updates = [IgnoreUpdate(logs, kind[0], *needed(*kind)) for kind, logs in behind.items()]
         store.change(partial(apply_ignores, updates=updates))
-        marks = store.reading_marks(keys)
+        marks = reading_marks(store, keys)
     found = []
     for key, job in zip(keys, jobs, strict=True):
         stamp, stored = marks.get(key, ("", ""))
         current, trusts = needed(stored, job.log.client)[0], trust_stamps or not job.resumes
         if not (trusts and (stamp, stored) == (job.stamp, current)):
-            found.append(store.resume(job._replace(fingerprint=current), trusts))
+            found.append(resumed(store, job._replace(fingerprint=current), trusts))
     return [job for job in found if job]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from seance.bounded import remember
 from seance.paths import abbreviate
 from seance.store import Store
+from seance.store.positions import not_understood
 from seance.text import clean
 
 _REMEMBERED = 1000
@@ -25,7 +26,7 @@ class Warnings:
         """One line for each kind, over all the logs in the store's scope."""
         totals: Counter[str] = Counter()
         logs: dict[str, list[str]] = {}
-        for key, counts in store.not_understood():
+        for key, counts in not_understood(store):
             totals.update(counts)
             for what in counts:
                 logs.setdefault(what, []).append(key)

@@ -14,6 +14,7 @@ from seance.service.client import ask_service
 from seance.sessions.discovery import Discovery, Warn, written_since
 from seance.store import Store
 from seance.store.fallback import FallbackStore
+from seance.store.positions import unread_logs
 from seance.store.schema import READERS_TIMEOUT, StoreError, store_path
 from seance.text import clean
 
@@ -47,7 +48,7 @@ def _caught_up(warn: Warn, since: float | None, logs: Sequence[Log] | None) -> S
 
 
 def _with_gaps_named(store: Store, warn: Warn) -> Store:
-    for key, what in store.unread_logs():
+    for key, what in unread_logs(store):
         if os.path.exists(key):
             warn(clean(f"Not understood in {abbreviate(key)}: {what}"))
     return store

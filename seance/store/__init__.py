@@ -156,35 +156,6 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
-    def reading_marks(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
-        """The stamp and the fingerprint with which each of these logs was last read, if it was."""
-        query = """
-            SELECT key, stamp, fingerprint FROM logs WHERE key IN (SELECT value FROM json_each(?))
-            UNION ALL SELECT key, '', fingerprint FROM own_positions"""
-        return {key: (stamp, fingerprint) for key, stamp, fingerprint in self.rows(query, json.dumps(keys))}
-
-    def resume(self, job: Job, trust_stamp: bool = True) -> Job | None:
-        """The job with its saved state, or None if there is nothing new to read."""
-        query = """
-            SELECT revision, fingerprint != ?2, iif(fingerprint = ?2 AND stamp = ?3 AND ?4, NULL, state)
-            FROM logs WHERE key = ?1"""
-        rows = list(self.rows(query, job.log.key, job.fingerprint, job.stamp, trust_stamp))
-        revision, rules_changed, state = rows[0] if rows else (0, False, "")
-        if state == "":
-            with self.connection() as database:
-                if cutoff := forgotten.cutoff_of(database, job.log.key):
-                    state = forgotten.saved_state(database, job, trust_stamp)
-                    job = job._replace(forgotten_lines=cutoff.line)
-        if state is None:
-            return None
-        try:
-            saved_offset = int(json.loads(state)["checkpoint"][0][0]) if state else 0
-        except (ValueError, LookupError, TypeError):  # The position is damaged, so the log is read afresh.
-            state, saved_offset = "", 0
-        offset = 0 if rules_changed else saved_offset
-        unread = job.size - offset if offset <= job.size else job.size
-        return job._replace(state=state, revision=revision, unread_bytes=unread, rules_changed=bool(rules_changed))
-
     def commit(self, scans: Sequence[Scan]) -> list[Job]:
         """Returns the jobs to resume: those unfinished, and those that another process got to first."""
         return self.change(lambda db: [s.job for s in scans if not recording.save_scan(db, s) or not s.finished])
@@ -207,13 +178,6 @@ class Store:
 
     def is_ruled_on(self, alert_id: str) -> bool:
         return any(self.rows("SELECT 1 FROM rulings WHERE id = ?", alert_id))
-
-    def reading_state(self, log: Log) -> dict[str, Any]:
-        """What the last scan of a log saved. It is empty if there has been none by this version."""
-        query = "SELECT state FROM logs WHERE key = ? AND state != '' AND CAST(fingerprint AS INTEGER) = ?"
-        states = self.rows(query, log.key, RULES_VERSION)
-        with self.connection():
-            return next((json.loads(state) for (state,) in list(states)), {})
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -256,21 +220,6 @@ class Store:
             SELECT agent, session_id, max(cwd), max(model), sum(steps) FROM logs
             WHERE {"id IN (SELECT id FROM scope)" if scoped else 1} GROUP BY agent, session_id"""
         return map(SessionSummary._make, self.rows(query))
-
-    def not_understood(self, key: str | None = None) -> Iterator[tuple[str, dict[str, int]]]:
-        """For each log in scope, or for one, how much of what was not understood."""
-        which = "id IN (SELECT id FROM scope) AND ?1 IS NULL" if key is None else "key = ?1"
-        rows = self.rows(
-            f"SELECT key, not_understood FROM logs WHERE not_understood != '' AND {which} ORDER BY key", key
-        )
-        with self.connection():
-            yield from ((key, json.loads(counts)) for key, counts in rows)
-
-    def unread_logs(self) -> list[tuple[str, str]]:
-        """The logs of which nothing at all was understood, each with the chief cause."""
-        rows = self.rows("SELECT key, not_understood FROM logs WHERE not_understood != '' AND NOT steps AND cwd = ''")
-        with self.connection():
-            return [(key, next(iter(json.loads(counts)))) for key, counts in rows]
 
     def open_counts(self, session_ids: Iterable[str]) -> dict[str, int]:
         """By severity, the unacknowledged alerts of these sessions and of their sub-agents."""
