@@ -111,7 +111,7 @@ def _named(
 
 
 def _name_gaps(store: Store, logs: Iterable[StoredLog], warn: Warn) -> None:
-    keys = sorted({log.key for log in logs})
-    for key, counts in (gaps for key in keys for gaps in not_understood(store, key)):
-        kinds = ", ".join(f"{times} x {what}" for what, times in Counter(counts).most_common(3))
-        warn(f"Not understood in {abbreviate(key)}: {kinds}")
+    for key in sorted({log.key for log in logs}):
+        for _, counts in not_understood(store, key):
+            kinds = ", ".join(f"{times} x {what}" for what, times in Counter(counts).most_common(3))
+            warn(f"Not understood in {abbreviate(key)}: {kinds}")

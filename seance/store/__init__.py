@@ -12,7 +12,7 @@ from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, Interruptions, SessionSummary
 from seance.settings import GuardAction, HistorySettings
 from seance.store import forgotten, limits, recording, rulings
-from seance.store.jobs import RULES_VERSION, Job, Scan
+from seance.store.jobs import Job, Scan
 from seance.store.reused_ids import with_own_id
 from seance.store.schema import (
     READERS_TIMEOUT,
