@@ -7,13 +7,14 @@ from seance.agents import client_name
 from seance.agents.base import path_in_key
 from seance.agents.fields import Record
 from seance.alerts import AlertFilter
-from seance.store.browsing import BrowsableStore
+from seance.store import Store
+from seance.store.sessions import main_log_keys
 from seance.text import clean_name
 
 
-def watch_snapshot(store: BrowsableStore, installed: Iterable[str]) -> Record:
+def watch_snapshot(store: Store, installed: Iterable[str]) -> Record:
     with store.snapshot():
-        sessions, keys = list(store.sessions()), store.main_log_keys()
+        sessions, keys = list(store.sessions()), main_log_keys(store)
         alerts = list(store.alerts(AlertFilter()))
     by_session: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for alert in alerts:

@@ -1,10 +1,9 @@
-"""The store as a screen reads it: totals, searches and pages. SQLite does the work, however long the history is."""
+"""The alerts as a screen reads them: totals, searches and pages. SQLite does the work, however long the history is."""
 
 from typing import Generic, NamedTuple, TypeVar
 
 from seance.alerts import Alert, Attention
 from seance.store import ALERT_COLUMNS, BEST_FIRST, UNACKNOWLEDGED, Store
-from seance.store.rows import SessionRow
 
 _Item = TypeVar("_Item")
 
@@ -53,84 +52,75 @@ class Totals(NamedTuple):
     warnings: int
 
 
-class BrowsableStore(Store):
-    def totals(self) -> list[Totals]:
-        """The client with the most sessions comes first. A sub-agent is no session of its own."""
-        query = f"""
-            SELECT agent, sum(sessions), sum(critical), sum(alerts - critical) FROM (
-                SELECT agent, count(*) AS sessions, 0 AS critical, 0 AS alerts FROM sessions s
-                WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE agent = s.agent AND session_id = s.parent) GROUP BY agent
-                UNION ALL
-                SELECT agent, 0, sum(severity = 'critical'), count(*)
-                FROM alerts a WHERE attention != 'quiet' AND {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
-            ) GROUP BY agent ORDER BY 2 DESC, agent"""
-        return list(map(Totals._make, self.rows(query)))
+def client_totals(store: Store) -> list[Totals]:
+    """The client with the most sessions comes first. A sub-agent is no session of its own."""
+    query = f"""
+        SELECT agent, sum(sessions), sum(critical), sum(alerts - critical) FROM (
+            SELECT agent, count(*) AS sessions, 0 AS critical, 0 AS alerts FROM sessions s
+            WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE agent = s.agent AND session_id = s.parent) GROUP BY agent
+            UNION ALL
+            SELECT agent, 0, sum(severity = 'critical'), count(*)
+            FROM alerts a WHERE attention != 'quiet' AND {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY} GROUP BY agent
+        ) GROUP BY agent ORDER BY 2 DESC, agent"""
+    return list(map(Totals._make, store.rows(query)))
 
-    def alert_page(self, wanted: AlertQuery, span: Span) -> list[ListedAlert]:
-        """Those that interrupt come first, and then the newest. Two queries keep SQLite from sorting every alert."""
-        attentions = wanted.attentions or tuple(Attention)
-        interrupting = tuple(attention for attention in attentions if attention == Attention.INTERRUPT)
-        others = tuple(attention for attention in attentions if attention != Attention.INTERRUPT)
-        end, found = span.offset + span.limit, list[ListedAlert]()
-        for group in filter(None, (interrupting, others)):
-            found += self._latest_alerts(wanted._replace(attentions=group), end - len(found))
-        return found[span.offset :]
 
-    def _latest_alerts(self, wanted: AlertQuery, limit: int) -> list[ListedAlert]:
-        condition, values = self._condition(wanted)
-        query = f"""
-            SELECT {ALERT_COLUMNS}, NOT {UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
-            WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ?"""
-        rows = self.rows(query, *values, limit)
-        return [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
+def alert_page(store: Store, wanted: AlertQuery, span: Span) -> list[ListedAlert]:
+    """Those that interrupt come first, and then the newest. Two queries keep SQLite from sorting every alert."""
+    attentions = wanted.attentions or tuple(Attention)
+    interrupting = tuple(attention for attention in attentions if attention == Attention.INTERRUPT)
+    others = tuple(attention for attention in attentions if attention != Attention.INTERRUPT)
+    end, found = span.offset + span.limit, list[ListedAlert]()
+    for group in filter(None, (interrupting, others)):
+        found += _latest_alerts(store, wanted._replace(attentions=group), end - len(found))
+    return found[span.offset :]
 
-    def count_alerts(self, wanted: AlertQuery) -> dict[str, int]:
-        """How many there are of each attention, whichever attentions are wanted."""
-        condition, values = self._condition(wanted._replace(attentions=()))
-        sums = ", ".join(f"total(a.attention = '{attention}')" for attention in Attention)
-        is_counted = _IS_BEST_COPY if wanted.session_id else _IS_ONLY_OR_BEST_COPY
-        (counts,) = self.rows(f"SELECT {sums} FROM alerts a WHERE {condition} AND {is_counted}", *values)
-        return dict(zip(Attention, map(int, counts), strict=True))
 
-    def count_steps(self, session: SessionRow) -> int:
-        query = "SELECT total(steps) FROM logs WHERE agent = ? AND session_id = ?"
-        ((steps,),) = self.rows(query, session.agent, session.session_id)
-        return int(steps)
+def _latest_alerts(store: Store, wanted: AlertQuery, limit: int) -> list[ListedAlert]:
+    condition, values = _condition(store, wanted)
+    query = f"""
+        SELECT {ALERT_COLUMNS}, NOT {UNACKNOWLEDGED} FROM alerts a JOIN logs ON logs.id = a.log_id
+        WHERE {condition} AND {_IS_BEST_COPY} ORDER BY a.time DESC, a.line DESC, a.rowid DESC LIMIT ?"""
+    rows = store.rows(query, *values, limit)
+    return [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
 
-    def fork_keys(self, agent: str, session_id: str) -> list[str]:
-        """The logs that hold an alert of this session. If it has none of its own, they are forks."""
-        query = "SELECT key FROM logs WHERE id IN (SELECT log_id FROM alerts WHERE session_id = ? AND +agent = ?)"
-        return [key for (key,) in self.rows(query, session_id, agent)]
 
-    def main_log_keys(self) -> dict[tuple[str, str], str]:
-        """Each session's own log, by client and session id. A sub-agent's lies below it, so it has a longer path."""
-        rows = self.rows("SELECT agent, session_id, key FROM logs ORDER BY steps > 0, length(key) DESC")
-        return {(agent, session_id): key for agent, session_id, key in rows}
+def count_alerts(store: Store, wanted: AlertQuery) -> dict[str, int]:
+    """How many there are of each attention, whichever attentions are wanted."""
+    condition, values = _condition(store, wanted._replace(attentions=()))
+    sums = ", ".join(f"total(a.attention = '{attention}')" for attention in Attention)
+    is_counted = _IS_BEST_COPY if wanted.session_id else _IS_ONLY_OR_BEST_COPY
+    (counts,) = store.rows(f"SELECT {sums} FROM alerts a WHERE {condition} AND {is_counted}", *values)
+    return dict(zip(Attention, map(int, counts), strict=True))
 
-    def alerts_mark(self) -> tuple[int, ...]:
-        """Changes when alerts, acknowledgements or sessions come or go, but not when a log merely grows."""
-        (mark,) = self.rows("""
-            SELECT (SELECT count(*) FROM alerts), (SELECT coalesce(max(rowid), 0) FROM alerts),
-                (SELECT count(*) FROM acknowledged), (SELECT coalesce(max(id), 0) FROM logs)""")
-        return (*mark, self.latest_sequence())
 
-    def _condition(self, wanted: AlertQuery) -> tuple[str, list[object]]:
-        # The plus keeps SQLite from choosing the index by client, after which it would have to sort every alert.
-        tests: dict[str, object] = {
-            "+a.agent = ?": wanted.agent,
-            "a.session_id = ?": wanted.session_id,
-            "a.severity = ?": wanted.severity,
-            "instr(?, a.attention)": " ".join(wanted.attentions),
-            "a.time >= ?": wanted.since,
-            self._holds(_ALERT_WORDS, wanted.text): wanted.text.lower(),
-        }
-        used = {test: value for test, value in tests.items() if value}
-        seen = {False: UNACKNOWLEDGED, True: f"NOT {UNACKNOWLEDGED}", None: "1"}[wanted.is_acknowledged]
-        return " AND ".join([*used, seen]), list(used.values())
+def alerts_mark(store: Store) -> tuple[int, ...]:
+    """Changes when alerts, acknowledgements or sessions come or go, but not when a log merely grows."""
+    (mark,) = store.rows("""
+        SELECT (SELECT count(*) FROM alerts), (SELECT coalesce(max(rowid), 0) FROM alerts),
+            (SELECT count(*) FROM acknowledged), (SELECT coalesce(max(id), 0) FROM logs)""")
+    return (*mark, store.latest_sequence())
 
-    def _holds(self, words: str, text: str) -> str:
-        """A test whose parameter is `text` in lower case. SQLite's own `lower` is the faster, but knows only ASCII."""
-        if text.isascii():
-            return f"instr(lower({words}), ?)"
-        self._database.create_function("lower_any", 1, str.lower, deterministic=True)
-        return f"instr(lower_any({words}), ?)"
+
+def _condition(store: Store, wanted: AlertQuery) -> tuple[str, list[object]]:
+    # The plus keeps SQLite from choosing the index by client, after which it would have to sort every alert.
+    tests: dict[str, object] = {
+        "+a.agent = ?": wanted.agent,
+        "a.session_id = ?": wanted.session_id,
+        "a.severity = ?": wanted.severity,
+        "instr(?, a.attention)": " ".join(wanted.attentions),
+        "a.time >= ?": wanted.since,
+        _holds(store, _ALERT_WORDS, wanted.text): wanted.text.lower(),
+    }
+    used = {test: value for test, value in tests.items() if value}
+    seen = {False: UNACKNOWLEDGED, True: f"NOT {UNACKNOWLEDGED}", None: "1"}[wanted.is_acknowledged]
+    return " AND ".join([*used, seen]), list(used.values())
+
+
+def _holds(store: Store, words: str, text: str) -> str:
+    """A test whose parameter is `text` in lower case. SQLite's own `lower` is the faster, but knows only ASCII."""
+    if text.isascii():
+        return f"instr(lower({words}), ?)"
+    with store.connection() as database:
+        database.create_function("lower_any", 1, str.lower, deterministic=True)
+    return f"instr(lower_any({words}), ?)"

@@ -8,8 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TypeVar
 
-from seance.store import IN_MEMORY, AlertChange
-from seance.store.browsing import BrowsableStore
+from seance.store import IN_MEMORY, AlertChange, Store
 from seance.store.history import HISTORY_TABLES, borrow_history
 from seance.store.jobs import Job, Scan
 from seance.store.salvage import copy_rows
@@ -29,7 +28,7 @@ _ROOM_NEEDED = 128 * 1024  # With less, the next write would only fail again.
 _Result = TypeVar("_Result")
 
 
-class FallbackStore(BrowsableStore):
+class FallbackStore(Store):
     """When the file refuses a write, work goes on in a copy in memory, and `problem` says why.
 
     The copy is never written back, since others may write to the file first. Its logs are read again instead.

@@ -35,6 +35,24 @@ def own_log_keys(store: Store, session: SessionRow) -> list[str]:
     return [key for (key,) in store.rows(query, session.agent, session.session_id)]
 
 
+def count_steps(store: Store, session: SessionRow) -> int:
+    query = "SELECT total(steps) FROM logs WHERE agent = ? AND session_id = ?"
+    ((steps,),) = store.rows(query, session.agent, session.session_id)
+    return int(steps)
+
+
+def fork_keys(store: Store, agent: str, session_id: str) -> list[str]:
+    """The logs that hold an alert of this session. If it has none of its own, they are forks."""
+    query = "SELECT key FROM logs WHERE id IN (SELECT log_id FROM alerts WHERE session_id = ? AND +agent = ?)"
+    return [key for (key,) in store.rows(query, session_id, agent)]
+
+
+def main_log_keys(store: Store) -> dict[tuple[str, str], str]:
+    """Each session's own log, by client and session id. A sub-agent's lies below it, so it has a longer path."""
+    rows = store.rows("SELECT agent, session_id, key FROM logs ORDER BY steps > 0, length(key) DESC")
+    return {(agent, session_id): key for agent, session_id, key in rows}
+
+
 def remembered_checkouts() -> list[Checkout]:
     """Every worktree that a stored session has worked in."""
     with suppress(StoreError), Store.existing() as store:  # Whatever uses the store next reports the problem.

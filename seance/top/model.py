@@ -18,7 +18,7 @@ from seance.live.rows import AgentRow
 from seance.reports.markdown import alert_report
 from seance.reports.report_file import write_report
 from seance.store import Store
-from seance.store.browsing import AlertQuery, Span
+from seance.store.browsing import AlertQuery, Span, alert_page, client_totals, count_alerts
 from seance.store.fallback import FallbackStore
 from seance.store.schema import READERS_TIMEOUT
 from seance.store.search import Hit, SessionQuery, heading_of, search
@@ -96,8 +96,8 @@ class Model:
     def _load(self, view: AlertSearch) -> Alerts:
         wanted = AlertQuery(view.text, severity=Severity.CRITICAL if view.critical_only else "")
         attentions = tuple(Attention) if view.text else (Attention.INTERRUPT, Attention.SUMMARY)
-        page = self._store.alert_page(wanted._replace(attentions=attentions), Span(0, _SHOWN))
-        counts, totals = self._store.count_alerts(wanted), self._store.totals()
+        page = alert_page(self._store, wanted._replace(attentions=attentions), Span(0, _SHOWN))
+        counts, totals = count_alerts(self._store, wanted), client_totals(self._store)
         sought = SessionQuery(view.text, is_filter=True)
         hits, found = search(self._store, sought, Span(0, _HITS_SHOWN)) if view.text.strip() else ([], 0)
         return Alerts(

@@ -13,6 +13,7 @@ from seance.linux.waiting import wait
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
+from seance.store.browsing import alerts_mark
 from seance.store.fallback import FallbackStore
 from seance.text import clean
 from seance.web.feed import Feed
@@ -86,7 +87,7 @@ class Lookout:
 
     def _follow(self, loop: LiveLoop) -> None:
         """The first round comes before any wait, so who needs the user is known before every log has been listed."""
-        outage, mark = "", loop.store.alerts_mark()
+        outage, mark = "", alerts_mark(loop.store)
         while not wait([self._stop], 0):
             if News.STORE in loop.renew() and loop.store.is_shared:
                 self.warn.clear()
@@ -100,7 +101,7 @@ class Lookout:
             if loop.store.problem != outage:
                 self._begin_anew((outage := loop.store.problem) and f"{outage} New alerts may be missing.")
             if news or (has_read and not loop.history):
-                earlier, mark = mark, loop.store.alerts_mark()
+                earlier, mark = mark, alerts_mark(loop.store)
                 self._feed.publish(alerts_changed=mark != earlier or News.HISTORY in news)
             if loop.history or News.HISTORY in news:
                 self._feed.publish(is_reading_history=loop.history is not None)

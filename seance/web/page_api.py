@@ -20,9 +20,11 @@ from seance.reports.story import story_of
 from seance.reports.terminal import alert_facts
 from seance.service.queries import dismiss
 from seance.sessions.ids import split_pin
-from seance.store.browsing import AlertQuery, BrowsableStore, Span
+from seance.store import Store
+from seance.store.browsing import AlertQuery, Span, alert_page, alerts_mark, client_totals, count_alerts
 from seance.store.schema import StoreError
 from seance.store.search import SessionQuery, heading_of, search
+from seance.store.sessions import count_steps
 from seance.store.turns import key_of_log
 from seance.text import clean
 from seance.web import inputs, shapes
@@ -49,26 +51,26 @@ class PageApi:
 
     def totals(self, _: inputs.Paged) -> Json:
         """Counting is most of what a view costs the server, so it is done only once for each change."""
-        with BrowsableStore.existing() as store, store.snapshot():
-            mark, (counted_at, answer) = (self._feed.present.alerts_version, store.alerts_mark()), self._totals
+        with Store.existing() as store, store.snapshot():
+            mark, (counted_at, answer) = (self._feed.present.alerts_version, alerts_mark(store)), self._totals
             if mark != counted_at:
-                answer = {"clients": list(map(shapes.totals, store.totals()))}
+                answer = {"clients": list(map(shapes.totals, client_totals(store)))}
                 self._totals = mark, answer
         return answer
 
     def timeline(self, asked: inputs.Hours) -> Json:
         now, rows = time.time(), self._feed.present.agents or []
-        with BrowsableStore.existing() as store, store.snapshot():
+        with Store.existing() as store, store.snapshot():
             found = timeline(store, rows, asked.client, now - asked.hours * 3600, now, asked.span)
         return shapes.timeline(found, now)
 
     def alerts(self, asked: inputs.AlertSearch) -> Json:
         wanted = _alert_query(asked)
-        with BrowsableStore.existing() as store, store.snapshot():
-            items = [shapes.alert(*listed) for listed in store.alert_page(wanted, asked.span)]
+        with Store.existing() as store, store.snapshot():
+            items = [shapes.alert(*listed) for listed in alert_page(store, wanted, asked.span)]
             if not asked.counted:
                 return {"items": items}
-            counts = store.count_alerts(wanted)
+            counts = count_alerts(store, wanted)
         return {
             "items": items,
             "total": sum(counts[attention] for attention in wanted.attentions or counts),
@@ -77,31 +79,31 @@ class PageApi:
 
     def report(self, asked: inputs.AlertSearch) -> str:
         """Every page of the list that these filters give."""
-        with BrowsableStore.existing() as store, store.snapshot():
-            alerts = [listed.alert for listed in store.alert_page(_alert_query(asked), Span(0, sys.maxsize))]
+        with Store.existing() as store, store.snapshot():
+            alerts = [listed.alert for listed in alert_page(store, _alert_query(asked), Span(0, sys.maxsize))]
             return "".join(f"{line}\n" for line in alert_report(store.sessions(), alerts, is_filtered=True))
 
     def alert(self, asked: inputs.OneAlert) -> Json:
-        with BrowsableStore.existing() as store:
+        with Store.existing() as store:
             alert = _find(store, asked.id)
             fields = shapes.alert(alert, store.is_acknowledged(alert.id))
         return fields | {"facts": alert_facts(alert)}
 
     def story(self, asked: inputs.OneAlert) -> Json:
-        with BrowsableStore.existing() as store:
+        with Store.existing() as store:
             alert = _find(store, asked.id)
         return story_of(alert)._asdict()
 
     def sessions(self, asked: inputs.Search) -> Json:
-        with BrowsableStore.existing() as store:
+        with Store.existing() as store:
             hits, total = search(store, SessionQuery(asked.q, agent=asked.client, is_filter=True), asked.span)
             items = [
-                shapes.session(hit, heading_of(store, hit.session), store.count_steps(hit.session)) for hit in hits
+                shapes.session(hit, heading_of(store, hit.session), count_steps(store, hit.session)) for hit in hits
             ]
         return {"items": items, "total": total}
 
     def turns(self, asked: inputs.Turns) -> Json:
-        with BrowsableStore.existing() as store, self._session(asked.pin, store) as page:
+        with Store.existing() as store, self._session(asked.pin, store) as page:
             sought = page.turn_with(asked.alert) or page.turn_at(key_of_log(store, asked.log), asked.line)
             items = [
                 shapes.turn(number, turn.receipt(), (shapes.alert(a, store.is_acknowledged(a.id)) for a in turn.alerts))
@@ -113,27 +115,27 @@ class PageApi:
         return place | facts | {"items": items, "total": len(page.turns)}
 
     def conversation(self, asked: inputs.Conversation) -> Json:
-        with BrowsableStore.existing() as store, self._session(asked.pin, store) as session:
+        with Store.existing() as store, self._session(asked.pin, store) as session:
             page = conversation(session, asked.turn, asked.span)
         return {"items": [remark._asdict() for remark in page.items], "total": page.total}
 
     def acknowledge(self, asked: inputs.Alerts) -> Json:
-        with BrowsableStore.open() as store:
+        with Store.open() as store:
             store.acknowledge([_find(store, alert_id).id for alert_id in asked.ids])
         return self._changed_alerts()
 
     def reopen(self, asked: inputs.Alerts) -> Json:
-        with BrowsableStore.open() as store:
+        with Store.open() as store:
             store.reopen(asked.ids)
         return self._changed_alerts()
 
     def mute(self, asked: inputs.OneAlert) -> Json:
-        with BrowsableStore.open() as store:
+        with Store.open() as store:
             ignore = mute(_find(store, asked.id), store)
         return self._changed_alerts() | {"toml": clean(ignore.as_toml(), lines=True)}
 
     def unmute(self, asked: inputs.OneAlert) -> Json:
-        with BrowsableStore.open() as store:
+        with Store.open() as store:
             removed = "\n\n".join(ignore.as_toml() for ignore in unmute(asked.id, store))
         return self._changed_alerts() | {"toml": clean(removed, lines=True)}
 
@@ -151,7 +153,7 @@ class PageApi:
         """Undo `dismiss`."""
         if not (row := self._dismissed.get(asked.id)):
             raise HTTPException(HTTPStatus.NOT_FOUND, "This server has not dismissed that agent.")
-        with BrowsableStore.open() as store:
+        with Store.open() as store:
             keep_dead(store, row)
         return {}
 
@@ -166,7 +168,7 @@ class PageApi:
         raise HTTPException(HTTPStatus.NOT_FOUND, "That agent is no longer there.")
 
     @contextmanager
-    def _session(self, pin: str, store: BrowsableStore) -> Iterator[SessionPage]:
+    def _session(self, pin: str, store: Store) -> Iterator[SessionPage]:
         split_pin(pin)  # What is no pin at all is a bad request, and not a missing session.
         with ExitStack() as stack:
             try:
@@ -186,7 +188,7 @@ def _alert_query(asked: inputs.AlertSearch) -> AlertQuery:
     return wanted
 
 
-def _find(store: BrowsableStore, alert_id: str) -> Alert:
+def _find(store: Store, alert_id: str) -> Alert:
     if copies := store.copies(alert_id):
         return readable_copy(copies)
     raise HTTPException(HTTPStatus.NOT_FOUND, f"No alert has the id {alert_id}. It may have been muted.")

@@ -11,9 +11,9 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.ids import split_pin
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.browsing import BrowsableStore, Page, Span
+from seance.store.browsing import Page, Span
 from seance.store.rows import SessionRow, StepKind, StepRow
-from seance.store.sessions import sessions_named
+from seance.store.sessions import fork_keys, sessions_named
 from seance.store.turns import logs_with_keys, steps_in
 from seance.text import clean
 
@@ -44,11 +44,11 @@ class Remark(NamedTuple):
 
 
 @contextmanager
-def session_page(pin: str, shared: BrowsableStore, discovery: Discovery, settings: Settings) -> Iterator[SessionPage]:
+def session_page(pin: str, shared: Store, discovery: Discovery, settings: Settings) -> Iterator[SessionPage]:
     """The pin is only ever compared with the ids of known logs, and never becomes part of a path. May raise OSError."""
     client, session_id = split_pin(pin)
     if not sessions_named(shared, client, session_id):
-        if forks := logs_with_keys(shared, shared.fork_keys(client, session_id)):
+        if forks := logs_with_keys(shared, fork_keys(shared, client, session_id)):
             pin = f"{client}:{forks[0].session.session_id}"
         elif "/" in session_id:  # A command also takes a log's path in a pin, but a request may not.
             raise UserError(f"No {client} session has the id {session_id}.")

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from seance.alerts import Attention
 from seance.live.rows import AgentRow
 from seance.sessions.past import Phase
+from seance.store import Store
 from seance.store import timeline as stored
-from seance.store.browsing import AlertQuery, BrowsableStore, Span
+from seance.store.browsing import AlertQuery, Span, alert_page
 from seance.store.live import LivePhase, Stay
 from seance.text import clean
 
@@ -69,9 +70,7 @@ class _Facts:
     seen: list[LivePhase] = field(default_factory=list)
 
 
-def timeline(
-    store: BrowsableStore, rows: list[AgentRow], client: str, since: float, now: float, span: Span
-) -> Timeline:
+def timeline(store: Store, rows: list[AgentRow], client: str, since: float, now: float, span: Span) -> Timeline:
     ranked = []
     for (agent, session_id, pid), facts in _facts_by_lane(store, rows, since).items():
         if client in ("", agent) and (stretches := _flattened(_stretches(store, agent, session_id, facts), since)):
@@ -87,7 +86,7 @@ def timeline(
     return Timeline(page, len(ranked) > span.offset + span.limit, waiting, running)
 
 
-def _facts_by_lane(store: BrowsableStore, rows: list[AgentRow], since: float) -> dict[tuple[str, str, int], _Facts]:
+def _facts_by_lane(store: Store, rows: list[AgentRow], since: float) -> dict[tuple[str, str, int], _Facts]:
     """An agent that has no session goes by its pid."""
     lanes: dict[tuple[str, str, int], _Facts] = defaultdict(_Facts)
 
@@ -106,7 +105,7 @@ def _facts_by_lane(store: BrowsableStore, rows: list[AgentRow], since: float) ->
     return lanes
 
 
-def _stretches(store: BrowsableStore, agent: str, session_id: str, facts: _Facts) -> Iterator[Stretch]:
+def _stretches(store: Store, agent: str, session_id: str, facts: _Facts) -> Iterator[Stretch]:
     """They overlap, and some end before they start."""
     stays = stored.stays(store, agent, session_id)
     seen = [_as_seen(store, phase, stays) for phase in facts.seen if phase.phase == Phase.WAITING or not facts.logs]
@@ -134,7 +133,7 @@ def _present(row: AgentRow, logs: list[list[stored.LoggedPhase]], stays: list[St
     return Stretch(Phase.of(row.state, row.ending), start, min(later, default=inf))
 
 
-def _as_seen(store: BrowsableStore, seen: LivePhase, stays: list[Stay]) -> Stretch:
+def _as_seen(store: Store, seen: LivePhase, stays: list[Stay]) -> Stretch:
     """A wait whose end nobody saw lasted until the session's next step, if its agent was there until then."""
     end = seen.seen
     if seen.phase == Phase.WAITING and seen.ended != seen.seen:
@@ -174,11 +173,11 @@ def _total(lanes: list[Lane], phase: Phase, now: float) -> Total:
     return Total(sum(min(end, now) - start for _, start, end in stretches), sum(one.end == inf for one in stretches))
 
 
-def _with_details(lane: Lane, store: BrowsableStore, since: float) -> Lane:
+def _with_details(lane: Lane, store: Store, since: float) -> Lane:
     if not lane.session_id:
         return lane
     listed = AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY), since=since, is_acknowledged=None)
-    alerts = store.alert_page(listed._replace(agent=lane.agent, session_id=lane.session_id), Span(0, _MOST_MARKS))
+    alerts = alert_page(store, listed._replace(agent=lane.agent, session_id=lane.session_id), Span(0, _MOST_MARKS))
     failures = stored.failed_tests(store, lane.agent, lane.session_id, since, _MOST_MARKS)
     marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert, _ in alerts]
     marks += [Mark("tests", time, clean(command, 200)) for time, command in failures]

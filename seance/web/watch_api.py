@@ -4,7 +4,7 @@ from seance.agentbench.watch import watch_snapshot
 from seance.alerts import AlertFilter
 from seance.indexer.catch_up import catch_up, collecting_seldom
 from seance.reports.markdown import alert_report
-from seance.store.browsing import BrowsableStore
+from seance.store import Store
 from seance.web.lookout import Lookout
 from seance.web.shapes import Json
 
@@ -25,8 +25,8 @@ class WatchApi:
         with self._current_store() as store, store.snapshot():
             return "".join(f"{line}\n" for line in alert_report(store.sessions(), store.alerts(AlertFilter())))
 
-    def _current_store(self) -> BrowsableStore:
+    def _current_store(self) -> Store:
         lookout = self._lookout
-        with BrowsableStore.open() as store:
+        with Store.open() as store:
             catch_up(store, lookout.discovery().logs(), lookout.settings, lookout.warn)
-        return BrowsableStore.open()
+        return Store.open()
