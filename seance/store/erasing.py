@@ -16,7 +16,7 @@ from seance.worktrees import Checkout, Project
 Name = tuple[str, str]  # a client and its session's id, which is empty for an agent that never had one
 
 _LIVE_TABLES = ("live_phases", "stays", "dead_agents")
-_IS_NAMED = "agent = ? AND session_id = ?"
+IS_NAMED = "agent = ? AND session_id = ?"
 _FOLDERS = " UNION ".join(f"SELECT agent, session_id, cwd FROM {table}" for table in ("logs", "alerts", *_LIVE_TABLES))
 _LATER_FOLDERS = """
     SELECT agent, session_id, json_extract(work, '$.project') FROM turns JOIN logs ON logs.id = log
@@ -44,10 +44,15 @@ class Holdings(NamedTuple):
     logs: list[str]  # their keys
 
 
+def stored_checkouts(database: sqlite3.Connection) -> list[Checkout]:
+    """Every worktree that a stored session has worked in, those that were removed among them."""
+    query = "SELECT DISTINCT worktree, repository FROM sessions WHERE repository != ''"
+    return list(map(Checkout._make, database.execute(query)))
+
+
 def in_folder(folder: str, database: sqlite3.Connection | None = None) -> Callable[[str], bool]:
     """A test for the paths in a project, by either of its names. The store knows its removed worktrees too."""
-    query = "SELECT DISTINCT worktree, repository FROM sessions WHERE repository != ''"
-    remembered = list(map(Checkout._make, database.execute(query))) if database else []
+    remembered = stored_checkouts(database) if database else []
     projects = [Project.at(name, remembered) for name in {folder, os.path.realpath(folder)}]
     return lambda path: any(project.holds(path or "/") for project in projects)  # Some logs name no folder.
 
@@ -82,21 +87,21 @@ def holdings(database: sqlite3.Connection, name: Name) -> Holdings:
     def column(query: str) -> list[str]:
         return [value for (value,) in database.execute(query, name)]
 
-    turns = column(f"SELECT id FROM turns WHERE log IN (SELECT id FROM logs WHERE {_IS_NAMED})")
-    alerts = column(f"SELECT DISTINCT id FROM alerts WHERE +{_IS_NAMED}")
-    cwd = max(column(f"SELECT cwd FROM logs WHERE {_IS_NAMED}"), default="")
-    title = "".join(column(f"SELECT title FROM sessions WHERE {_IS_NAMED}"))
-    return Holdings(*name, cwd, title, len(turns), len(alerts), column(f"SELECT key FROM logs WHERE {_IS_NAMED}"))
+    turns = column(f"SELECT id FROM turns WHERE log IN (SELECT id FROM logs WHERE {IS_NAMED})")
+    alerts = column(f"SELECT DISTINCT id FROM alerts WHERE +{IS_NAMED}")
+    cwd = max(column(f"SELECT cwd FROM logs WHERE {IS_NAMED}"), default="")
+    title = "".join(column(f"SELECT title FROM sessions WHERE {IS_NAMED}"))
+    return Holdings(*name, cwd, title, len(turns), len(alerts), column(f"SELECT key FROM logs WHERE {IS_NAMED}"))
 
 
 def erase_history(database: sqlite3.Connection, names: Collection[Name]) -> None:
     """Alerts stay, and so does a dead agent's row."""
     changes = database.total_changes
     for name in names:
-        for (log,) in database.execute(f"SELECT id FROM logs WHERE {_IS_NAMED} AND session NOTNULL", name).fetchall():
+        for (log,) in database.execute(f"SELECT id FROM logs WHERE {IS_NAMED} AND session NOTNULL", name).fetchall():
             delete_history(database, log)
         for table in ("live_phases", "stays"):
-            database.execute(f"DELETE FROM {table} WHERE {_IS_NAMED}", name)
+            database.execute(f"DELETE FROM {table} WHERE {IS_NAMED}", name)
     if database.total_changes != changes:
         owe_scrub(database)
 
@@ -109,15 +114,15 @@ def forget(database: sqlite3.Connection, names: Collection[Name]) -> None:
     for name in names:
         _forget_alerts(database, name)
         for table in ("logs", "dead_agents"):
-            database.execute(f"DELETE FROM {table} WHERE {_IS_NAMED}", name)
+            database.execute(f"DELETE FROM {table} WHERE {IS_NAMED}", name)
     owe_scrub(database)
 
 
 def _note_forgotten(database: sqlite3.Connection, name: Name) -> None:
-    latest = f"SELECT coalesce(max(time), 0) FROM ({_LAST_SIGNS}) WHERE +{_IS_NAMED}"
+    latest = f"SELECT coalesce(max(time), 0) FROM ({_LAST_SIGNS}) WHERE +{IS_NAMED}"
     moment = max(time.time(), *database.execute(latest, name).fetchone())  # A log's clock may be ahead of ours.
     own = forgotten.cutoff_of(database, *name) or Cutoff(0, moment)
-    query = f"SELECT key, stamp, {_LAST_LINE} FROM logs WHERE {_IS_NAMED} ORDER BY is_helper DESC, written"
+    query = f"SELECT key, stamp, {_LAST_LINE} FROM logs WHERE {IS_NAMED} ORDER BY is_helper DESC, written"
     for key, stamp, line in database.execute(query, name).fetchall():
         own = Cutoff(max(line, (forgotten.cutoff_of(database, key) or Cutoff(0, 0)).line), moment)
         forgotten.note(database, (key,), own, stamp)
@@ -134,4 +139,4 @@ def _forget_alerts(database: sqlite3.Connection, name: Name) -> None:
             database.execute(f"DELETE FROM {table} WHERE id = ?", (alert_id,))
         # The row stays, or its number would be given again, and a listener that has passed it would miss that news.
         database.execute("UPDATE news SET id = 'forgotten ' || number WHERE id = ?", (alert_id,))
-    database.execute(f"DELETE FROM alerts WHERE log_id IN (SELECT id FROM logs WHERE {_IS_NAMED})", name)
+    database.execute(f"DELETE FROM alerts WHERE log_id IN (SELECT id FROM logs WHERE {IS_NAMED})", name)

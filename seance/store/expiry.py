@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from seance.store.erasing import Name, erase_history
+from seance.store.erasing import IS_NAMED, Name, erase_history
 
 
 class LogPresence(NamedTuple):
@@ -27,7 +27,6 @@ def note_gone(database: sqlite3.Connection, moments: dict[str, float | None]) ->
 def expire(database: sqlite3.Connection, names: list[Name]) -> None:
     """A log that has alerts keeps its name and nothing else. If it comes back, it is read afresh."""
     erase_history(database, names)
-    named = "agent = ? AND session_id = ?"
-    database.executemany(f"DELETE FROM dead_agents WHERE {named}", names)
-    database.executemany(f"DELETE FROM logs WHERE {named} AND id NOT IN (SELECT log_id FROM alerts)", names)
-    database.executemany(f"UPDATE logs SET state = '', fingerprint = '', gone_at = 0 WHERE {named}", names)
+    database.executemany(f"DELETE FROM dead_agents WHERE {IS_NAMED}", names)
+    database.executemany(f"DELETE FROM logs WHERE {IS_NAMED} AND id NOT IN (SELECT log_id FROM alerts)", names)
+    database.executemany(f"UPDATE logs SET state = '', fingerprint = '', gone_at = 0 WHERE {IS_NAMED}", names)

@@ -111,10 +111,8 @@ class FallbackStore(Store):
         except StoreError as error:
             if self.problem or not error.passing:
                 raise
-            copy = self._copy_without_history()
-            ((last_stored,),) = copy.execute("SELECT coalesce(max(number), 0) FROM news")
-            self._switch_to(copy)
-            self._begin_outage(error, last_stored)
+            self._switch_to(self._copy_without_history())
+            self._begin_outage(error, self.latest_sequence())
         return write()
 
     def _copy_without_history(self) -> sqlite3.Connection:

@@ -4,7 +4,17 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from itertools import count
 
-from seance.store.rows import LOG_SHIFT, WEIGHT_MASK, WEIGHTS, LogHistory, SessionRow, StepKind, StepRow, TurnRow
+from seance.store.rows import (
+    IS_A_RECORD,
+    LOG_SHIFT,
+    WEIGHT_MASK,
+    WEIGHTS,
+    LogHistory,
+    SessionRow,
+    StepKind,
+    StepRow,
+    TurnRow,
+)
 
 HISTORY_TABLES = ("turns", "steps", "phases")
 _STEP_COLUMNS = ", ".join(StepRow._fields)
@@ -26,7 +36,6 @@ _SAVE_SESSION = f"""
     SET {_DESCRIBE}, last_active = max(last_active, :last_active),
         started = iif(started AND :started, min(started, :started), max(started, :started))
     RETURNING id"""
-_IS_A_RECORD = f"kind NOT IN ('{StepKind.CHANGE}', '{StepKind.TITLE}')"
 
 
 def save_history(database: sqlite3.Connection, log: int, history: LogHistory) -> None:
@@ -42,7 +51,7 @@ def save_history(database: sqlite3.Connection, log: int, history: LogHistory) ->
     database.executemany(_NOTE_RESULT, [(log, *result) for result in history.results])
     added = history.steps
     if history.steps_from is not None:
-        added = _unstored(database, log, _IS_A_RECORD, history.steps_from, added)
+        added = _unstored(database, log, IS_A_RECORD, history.steps_from, added)
     added = [*added, *_unstored(database, log, f"kind = '{StepKind.CHANGE}'", start, history.changes)]
     if session.title:
         added += _unstored(database, log, "line = 0 AND kind = 'title'", 0, [StepRow(0, 0, "title", session.title)])

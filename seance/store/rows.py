@@ -15,6 +15,8 @@ class StepKind(StrEnum):
     TITLE = "title"
 
 
+IS_A_RECORD = f"kind NOT IN ('{StepKind.CHANGE}', '{StepKind.TITLE}')"
+
 # A step's id holds its log's id, then its order in that log, then its weight in a search. A search can therefore
 # rank sessions from the index alone, where fetching each step that has a common word would take seconds.
 LOG_SHIFT, WEIGHT_MASK = 32, 0b11

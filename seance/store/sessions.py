@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 from seance.store import Store
+from seance.store.erasing import stored_checkouts
 from seance.store.rows import SessionRow
 from seance.store.schema import StoreError
 from seance.worktrees import Checkout
@@ -54,10 +55,9 @@ def main_log_keys(store: Store) -> dict[tuple[str, str], str]:
 
 
 def remembered_checkouts() -> list[Checkout]:
-    """Every worktree that a stored session has worked in."""
-    with suppress(StoreError), Store.existing() as store:  # Whatever uses the store next reports the problem.
-        query = "SELECT DISTINCT worktree, repository FROM sessions WHERE repository != ''"
-        return list(map(Checkout._make, store.rows(query)))
+    """There are none if the store cannot be read. Whatever uses it next reports the problem."""
+    with suppress(StoreError), Store.existing() as store, store.connection() as database:
+        return stored_checkouts(database)
     return []
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from seance.agents.base import Log
+from seance.agents.base import Log, path_in_key
 from seance.alerts import Alert
 from seance.sessions.reader import stamp_of
 from seance.store import ALERT_COLUMNS, Store
 from seance.store.jobs import RULES_VERSION
-from seance.store.rows import SessionRow, StepKind, StepRow
+from seance.store.rows import IS_A_RECORD, SessionRow, StepKind, StepRow
 from seance.store.sessions import SESSION_COLUMNS
 from seance.text import cut
 from seance.turns.receipt import MESSAGE_BYTES, Work
@@ -32,7 +32,6 @@ _TURNS = f"""
         ORDER BY id DESC LIMIT 1
     ) FROM turns WHERE log = ?1 ORDER BY first_line, id"""
 _STEPS = f"SELECT {', '.join(StepRow._fields)} FROM steps WHERE log = ?"
-_RECORDS = f"kind NOT IN ('{StepKind.CHANGE}', '{StepKind.TITLE}')"
 _decode_work = msgspec.json.Decoder(Work).decode
 
 
@@ -45,7 +44,7 @@ class StoredLog(NamedTuple):
 
     def as_log(self) -> Log:
         """Enough to compare it with other logs, whether or not it is still there. It cannot be read."""
-        path = self.key.removesuffix(f"#{self.session.session_id}")
+        path = path_in_key(self.key, self.session.session_id)
         return Log(self.session.agent, path, self.session.session_id, bool(self.is_helper), self.key[len(path) :])
 
 
@@ -112,7 +111,7 @@ def alerts_in(store: Store, log: StoredLog) -> list[Alert]:
 
 def steps_in(store: Store, log: StoredLog, lines: range) -> list[StepRow]:
     """What was said and called on these lines, in order."""
-    query = f"{_STEPS} AND line >= ? AND line < ? AND {_RECORDS} ORDER BY line, id"
+    query = f"{_STEPS} AND line >= ? AND line < ? AND {IS_A_RECORD} ORDER BY line, id"
     return list(map(StepRow._make, store.rows(query, log.id, lines.start, lines.stop)))
 
 
