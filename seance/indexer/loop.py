@@ -226,7 +226,7 @@ class Loop:
     def _do_without_store(self, error: StoreError) -> None:
         if self._needs_store or self._damaged_file is not None:
             raise error
-        self._warn(f"{error} Carrying on without it.")
+        self._warn(error.as_warning)
         self._damaged_file = inode_of(store_path())
 
 

@@ -29,7 +29,7 @@ def history_of(logs: Sequence[Log], discovery: Discovery, settings: Settings, wa
                 catch_up(store, logs, settings, warn)
             except StoreError as error:
                 store = None
-                warn(f"{error} Carrying on without it.")
+                warn(error.as_warning)
         if not (store and all(map(store.holds_history, logs))):
             store = stack.enter_context(in_memory(logs, settings, warn))
         yield store

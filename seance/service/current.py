@@ -42,7 +42,7 @@ def _caught_up(warn: Warn, since: float | None, logs: Sequence[Log] | None) -> S
             store = FallbackStore(timeout=READERS_TIMEOUT, warn=warn) if logs else Store.existing()
             catch_up(store, logs, settings, warn, progress)
         except StoreError as error:
-            warn(f"{error} Carrying on without it.")
+            warn(error.as_warning)
             catch_up(store := Store.in_memory(), logs, settings, warn, progress)
     return store
 

@@ -88,7 +88,7 @@ class AlertWatch:
             try:
                 self._run()
             except StoreError as error:
-                self._warn(f"{error} Carrying on without it.")
+                self._warn(error.as_warning)
                 self._shares_store = False
                 self._run()
 

@@ -127,7 +127,7 @@ class FallbackStore(Store):
     def _begin_outage(self, error: StoreError, last_stored: int | None) -> None:
         self.problem, self._last_stored = str(error), last_stored
         self._retry_due = time.monotonic() + _RETRY_AFTER
-        self._warn(f"{error} Carrying on without it.")
+        self._warn(error.as_warning)
 
     def _writable_file(self) -> sqlite3.Connection:
         with explained(self.path), ExitStack() as stack:

@@ -156,6 +156,11 @@ class StoreError(UserError):
         super().__init__(message)
         self.passing = passing  # trying again later may work
 
+    @property
+    def as_warning(self) -> str:
+        """What the user is told when work goes on with a store in memory."""
+        return f"{self} Carrying on without it."
+
 
 class DamagedStoreError(StoreError):
     def __init__(self, path: str, symptom: str) -> None:
