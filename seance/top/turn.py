@@ -5,7 +5,7 @@ from rich.console import Group
 from rich.text import Text
 
 from seance.paths import abbreviate
-from seance.reports.recap import recap
+from seance.reports.recap import recap, turn_holding
 from seance.store import Store
 from seance.store.rows import StepKind
 from seance.store.turns import session_logs, steps_in
@@ -20,9 +20,7 @@ def turn_at(store: Store, agent: str, session_id: str, log: str, line: int) -> G
     recaps = recap(store, session_logs(store, agent, session_id))
     if not (own := next((one for one in recaps if one.session.session_id == session_id), None)):
         return Group(Text("No turn of this session is stored."))
-    parts = ((number, part) for number, turn in enumerate(own.turns, 1) for part in turn.parts)
-    found = ((number, part) for number, part in parts if part.log.key == log and line in part.lines)
-    if not (place := next(found, None) if line else (len(own.turns), own.turns[-1].own)):
+    if not (place := turn_holding(own.turns, log, line) if line else (len(own.turns), own.turns[-1].own)):
         return Group(Text("The turn that holds this is not stored."))
     number, part = place
     heading = Text.assemble(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seance.errors import UserError
 from seance.indexer.named import pinned_history
-from seance.reports.recap import RecapTurn, recap
+from seance.reports.recap import RecapTurn, recap, turn_holding
 from seance.sessions.discovery import Discovery
 from seance.sessions.ids import split_pin
 from seance.settings import Settings
@@ -28,8 +28,8 @@ class SessionPage(NamedTuple):
 
     def turn_at(self, log: str, line: int) -> int | None:
         """The number of the turn that holds a line of this log, or of a sub-agent's. Turns count from 1."""
-        parts = ((number, part) for number, turn in enumerate(self.turns, 1) for part in turn.parts)
-        return next((number for number, part in parts if part.log.key == log and line in part.lines), None)
+        found = turn_holding(self.turns, log, line)
+        return found[0] if found else None
 
     def turn_with(self, alert_id: str) -> int | None:
         alerts = ((number, alert) for number, turn in enumerate(self.turns, 1) for alert in turn.alerts)

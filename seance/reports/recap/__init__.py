@@ -61,6 +61,12 @@ def recap(
     return recaps
 
 
+def turn_holding(turns: Sequence[RecapTurn], log: str, line: int) -> tuple[int, StoredTurn] | None:
+    """The turn's number, from 1, and the part of it that holds this line. `log` is a key, and may be a sub-agent's."""
+    parts = ((number, part) for number, turn in enumerate(turns, 1) for part in turn.parts)
+    return next(((number, part) for number, part in parts if part.log.key == log and line in part.lines), None)
+
+
 def _by_session(turns: list[StoredTurn]) -> Iterator[list[RecapTurn]]:
     """A sub-agent's work counts in the turn during which it began, which only logs that have times can tell."""
     own: dict[_Name, list[RecapTurn]] = defaultdict(list)
@@ -75,8 +81,9 @@ def _by_session(turns: list[StoredTurn]) -> Iterator[list[RecapTurn]]:
     for turn in (turn for turn in turns if turn.log.is_helper):
         agent, root, *_ = turn.log.session
         for _ in parents:  # The bound is for sessions that name each other as parents.
-            if root == (root := parents.get((agent, root), root)):
+            if (agent, root) not in parents:
                 break
+            root = parents[agent, root]
         leads = own.get((agent, root), [])
         if not (leads and leads[0].own.started):
             alone[turn.log.id].append(RecapTurn(turn, []))
