@@ -3,7 +3,7 @@ import click
 from seance.cli.common import discover, warn
 from seance.configuration import checked_settings
 from seance.errors import UserError
-from seance.indexer.resumable import resumable_log
+from seance.indexer.pinned import resumable_log
 from seance.live.rows import live_agents
 from seance.service.current import current_store
 from seance.sessions.resuming import resumption_of

@@ -1,13 +1,18 @@
-"""Finding the session that a pin names, whether or not its log is still there."""
+"""Finding the session that a pin names, whether or not its log is still there, and the log to resume it from."""
 
+from contextlib import suppress
+
+from seance.agents import get_client
+from seance.agents.base import Log
 from seance.errors import UserError
+from seance.sessions.continuations import current_first
 from seance.sessions.discovery import Discovery, cannot_read
-from seance.sessions.ids import SHORT_ID, find_pinned, split_pin
+from seance.sessions.ids import SHORT_ID, find_pinned, split_pin, stored_log
 from seance.sessions.past import parent_of
 from seance.sessions.reader import read_head
 from seance.store import Store
 from seance.store.rows import SessionRow
-from seance.store.sessions import sessions_named
+from seance.store.sessions import own_log_keys, sessions_named
 from seance.text import clean_name
 
 
@@ -34,3 +39,21 @@ def stored_session(pin: str, store: Store) -> SessionRow | None:
     if len(matches) > 1:
         raise UserError(f"More than one {client} session has the id {wanted}.")
     return next(iter(matches), None)
+
+
+def resumable_log(pin: str, store: Store, discovery: Discovery) -> tuple[SessionRow, Log]:
+    """A sub-agent cannot be resumed, so its parent stands in. May raise OSError."""
+    session, seen = find_session(pin, store, discovery), set[str]()
+    while session.parent and session.parent not in seen:
+        seen.add(session.parent)
+        session = find_session(f"{session.agent}:{session.parent}", store, discovery)
+    agent, session_id = session.agent, session.session_id
+    # The store also knows folders that only an agent's own environment named, and the disk knows where a log has moved.
+    logs = list(filter(None, (stored_log(agent, session_id, key) for key in own_log_keys(store, session))))
+    with suppress(UserError):
+        logs += find_pinned(f"{agent}:{session_id}", discovery)
+    client = get_client(agent)
+    if not (own := client.best_copies(log for log in logs if not log.subagent)):
+        remedy = f"`seance-monitor recap {agent}:{session_id}` shows what is remembered of it."
+        raise UserError(f"The log of this session has been deleted, so {client.name} cannot resume it. {remedy}")
+    return session, current_first(own)[0]

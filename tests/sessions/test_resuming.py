@@ -8,7 +8,7 @@ import pytest
 from seance.agents.base import Invocation
 from seance.errors import UserError
 from seance.indexer.catch_up import catch_up
-from seance.indexer.resumable import resumable_log
+from seance.indexer.pinned import resumable_log
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.resuming import Resumption, resumption_of
