@@ -22,7 +22,7 @@ from seance.store.schema import other_homes_path, store_path
 
 Choice = Callable[[sqlite3.Connection], Iterable[Name]]
 
-_READERS_TIMEOUT = 10.0  # Old pages stay in the WAL for as long as another process is in the middle of a read.
+_SCRUB_TIMEOUT = 10.0  # Old pages stay in the WAL for as long as another process is in the middle of a read.
 _FILES_OF_LINES = ("monitor.log*", "visited", "observer/**/*")
 
 
@@ -33,7 +33,7 @@ def stores() -> Iterator[Store]:
 
 
 def pinned(pin: str, discovery: Discovery) -> Choice:
-    """A session that has alerts but no history, and no log any more, can be named too."""
+    """The session that a pin names, even if the stores have only its alerts and its log has gone."""
     agent, wanted = split_pin(pin)
     ids: set[str] = set()
     for store in stores():
@@ -48,7 +48,7 @@ def pinned(pin: str, discovery: Discovery) -> Choice:
 
 
 def chosen(choice: Choice) -> list[Holdings]:
-    """With their sub-agents."""
+    """What the stores hold of the chosen sessions and of their sub-agents."""
     found: list[Holdings] = []
     for store in stores():
         with store.connection() as database:
@@ -63,7 +63,7 @@ def forget(sessions: list[Holdings]) -> bool:
     for store in stores():
         if names:
             store.change(partial(erasing.forget, names=names))
-        give_up = time.monotonic() + _READERS_TIMEOUT
+        give_up = time.monotonic() + _SCRUB_TIMEOUT
         while not (is_scrubbed := store.scrub()) and time.monotonic() < give_up:
             time.sleep(0.5)
         is_clean &= is_scrubbed

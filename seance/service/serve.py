@@ -100,10 +100,8 @@ class _Service:
             endpoints.open()
             duties.work()
             if not is_ready:
-                found, is_ready = (
-                    ", ".join(client.name for client in loop.discovery.installed()) or "no agent yet",
-                    True,
-                )
+                is_ready = True
+                found = ", ".join(client.name for client in loop.discovery.installed()) or "no agent yet"
                 journal(systemd.INFO, f"Watching. Found: {found}.")
                 tell_manager("READY=1", f"STATUS=Watching {found}")
             if endpoints.answers:
