@@ -46,10 +46,15 @@ def mask(text: str) -> str:
 
 def mask_part(part: str, whole: str) -> str:
     """A part of a command, less what only the rest shows to be secret, as `> .env` does of an `echo`."""
-    start = whole.find(part, 0, _LONGEST_WHOLE) if part and part != whole and (">" in whole or "|" in whole) else -1
-    if start < 0:
+    whole = whole[:_LONGEST_WHOLE]
+    start = whole.find(part)
+    if not part or part == whole or (start >= 0 and ">" not in whole and "|" not in whole):
         return part
-    spans = ((begin - start, end - start) for begin, end in _secret_spans(whole[:_LONGEST_WHOLE]))
+    if start >= 0:
+        spans = [(begin - start, end - start) for begin, end in _secret_spans(whole)]
+    else:  # The part was put together from its words, so each secret is looked for in it.
+        secrets = {whole[begin:end] for begin, end in _secret_spans(whole) if end - begin > 3}
+        spans = [(at, at + len(one)) for one in secrets for at in places.occurrences(part[:_LONGEST_WHOLE], (one,))]
     # A mask that covers the part's start would hide what ran, as in a heredoc's `$(…)`.
     masked = _without(part, [(begin, end) for begin, end in spans if 0 < begin < len(part)])
     return part if masked == mask(part) else masked  # A user's own pattern may name what masking would hide.

@@ -35,12 +35,18 @@ _STEMS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "_pat", "cooki
 _SURE_NAME = (
     r"(?:pass(?:w(?:or)?d|_?phrase|_?code)|secret|token|credentials?|authorization|cookie"
     r"|(?:api|access|private|secret|signing|encryption|auth|account|licen[sc]e|master|app|service|client|admin)_?key"
+    r"|(?:^x_\w+|subscription)_key"
     r"|(?:\b|_|ssh|require|store|key|db|user|admin|root|master)(?:pass|pwd?|auth)|_pat|(?:\b|_)creds)"
     r"(?:_?\d+|_(?:prod|production|live|staging|dev|test|old|new|value|base|b64|base64|string|confirm|confirmation))?$"
 )
+# A variable is a secret's wherever the telling word stands, unless its last word makes it a fact about the secret.
+_SURE_VARIABLE = (
+    r"_key$|(?:passw(?:or)?d|secret|token|api_?key)_(?!\w*?(?:url|uri|path|file|dir|name|id|type|header|prefix|address"
+    r"|length|limit|count|size|budget|ttl|expiry|seconds|minutes|days|enabled|required)$)"
+)
 _MAYBE_NAME = r"pass(?:w|_?phrase|in$|out$)|secret|token(?!iz)|cred(?!it)|keys?(?:_|$)|auth(?!or)"
 _PLAIN_NAME = (
-    r"public|publishable|(?:^|_)(?:no|is|has|use|ask|show|skip|with)_|^(?:old)?pwd$"
+    r"public|publishable|(?:^|_)(?:no|is|has|use|ask|show|skip|with)_"
     r"|(?:cache|sort|primary|foreign|partition|idempotency|storage|page|token|eos|pad|cancellation)_?(?:key|token)"
 )
 _NAME_END = r"[\w-]{0,40}+"
@@ -85,26 +91,30 @@ _OPTIONS = {
     "P": {"sqlcmd bcp isql osql mosquitto ipmitool zip unzip ssh-keygen": " -P ?"},
     "N": {"ssh-keygen": " -N "},
     "v": {"secret securestring keyvault put-parameter": " --value[ =]"},
-    "t": {"vercel codecov influx": " -t[ =]"},
-    "k": {"nuget openssl": " -k[ =]"},
+    "t": {"vercel codecov influx flyctl doctl": " -t[ =]"},
+    "k": {"nuget choco openssl": " -k[ =]"},
     "a": {"redis- valkey-": " -a "},
     "w": {"ldap security": " -w "},
     "b": {"secret": " (?:--body|-b)[ =]", "htpasswd": r" -\w{0,4}b\w{0,4} \S{1,200} \S{1,60} "},
     "c": {"snmp": " -c ?"},
 }
-# The same for arguments that only their position marks.
+_AFTER_FIRST = r"""\(\\?["'][^"'\n]{1,80}["'], ?(?=\\?["'])"""
+# Arguments that only their position marks: a word to look for, and what leads from its start to the value.
 _OPERANDS = {
-    "identified": r"(?i: by )(?=\\*['\"])",
-    "mysqladmin nmcli": " password ",
-    "redis-cli valkey-cli": "(?i: auth )",
-    "rabbitmqctl": r" (?:add_user|change_password|authenticate_user) \S{1,60} ",
-    "alias": r"(?<=mc alias) set \S{1,60} http\S{1,200} \S{1,60} ",
-    "vault": r"(?<=vault) login (?!\w+=)| kv put \S{1,200} \w{1,40}=",
-    "sqlplus": r" \w{1,60}/",
-    "sudo": r" -S\b[^\n|;&]{0,200}<<< ?",
-    "login( auth": r"""(?:login|[aA]uth=?)\(\\?["'][^"'\n]{1,80}["'], ?(?=\\?["'])""",
+    "identified": r"(?i:identified (?:with \w{1,40} )?by )(?=\\*['\"])",
+    "mysqladmin": f"{_IN_COMMAND} password ",
+    "nmcli": f"{_IN_COMMAND} password ",
+    "redis-cli": f"{_IN_COMMAND} (?i:auth) ",
+    "rabbitmqctl": r"\w+ (?:add_user|change_password|authenticate_user) \S{1,60} ",
+    "mc alias": r"mc alias set \S{1,60} \S{1,200} \S{1,60} ",
+    "vault ": r"vault (?:login (?!\w+=)|kv put \S{1,200} \w{1,40}=)",
+    "sqlplus": r"sqlplus (?:-\w )?\w{1,60}/",
+    "sudo -s": r"sudo -S [^\n|;&<]{0,200}+<<< ?",
+    "login(": rf"login{_AFTER_FIRST}",
+    "auth=(": rf"auth={_AFTER_FIRST}",
+    "assert": r"""assert\w{0,12}[ (](?=(\\?["'])[^"'\n]{1,200}\1(?:,| ==) [\w.]{0,60}"""
+    r"""(?i:password|secret|token|api_?key)\b)""",
 }
-_OPERAND_HINTS = " ".join(_OPERANDS).split()
 _OPTION_HINT = re.compile(r" -(?:c(?=b)|-(?=body|value|user|proxy-user|auth ))?([pPNtkawbcvuU])")
 _AFTER_USER = (
     r""" (?:-[uU] ?|--(?:proxy-)?user[ =]|-a |--auth[ =])"""
@@ -122,6 +132,7 @@ _URL_USER = (
     r"""|(?P<token>[\w.~%+=-]{16,400}+))@(?=[\w\[$/{])"""
     r"""(?:(?=[\w-]{1,63}+(?:[.:][\w-]{1,63}+){1,9}+(?:[/?\s"']|$))|(?![^\s"']{0,200}@))"""
 )
+_GO_DSN = r"""\w:(?!//)([^\s"']{1,200}?)@tcp\("""  # Go's MySQL driver takes a URL with no scheme.
 
 
 def occurrences(text: str, words: tuple[str, ...]) -> list[int]:
@@ -144,7 +155,7 @@ def lower(text: str) -> str:
 def secrecy_of(name: str) -> tuple[Secrecy, str]:
     """The name comes back too, in lower case with `_` between its words."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", name).lower().strip("_")
-    is_variable = name.isupper() and words.endswith("_key")
+    is_variable = name.isupper() and compiled(_SURE_VARIABLE).search(words)
     if (is_variable or compiled(_SURE_NAME).search(words)) and not compiled(_PLAIN_NAME).search(words):
         return Secrecy.SURE, words
     return Secrecy.MAYBE if compiled(_MAYBE_NAME).search(words) else Secrecy.NONE, words
@@ -178,6 +189,8 @@ def after_names(text: str, lowered: str) -> Iterator[Value]:
         start = index - _end_of(_NAME_END, before[::-1], 0)
         start += text[start - 1 : start + 1] in ("\\n", "\\t")
         secrecy, name = secrecy_of(text[start:done])
+        if name == "key" and text[start - 1 : start] in ("?", "&") and text.startswith("=", done):
+            secrecy = Secrecy.SURE
         operator = secrecy is not Secrecy.NONE and compiled(_OPERATOR).match(text, done)
         if operator and (value := _assigned(text, start, operator, secrecy, name)):
             yield value._replace(name=name)
@@ -193,12 +206,14 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
     glimpse = value_at(text, position, _LOOK_AHEAD if secrecy is Secrecy.SURE else 48)
     value = text[glimpse.start : glimpse.end]
     is_flag, is_spaced = text[start] == "-", operator["space"] is not None
+    is_pair = (is_flag or lead.endswith(('("', "('"))) if operator["closer"] else "assert" in lead
     if (
         is_looked_up(value)
         or compiled(_FILE).fullmatch(value)
+        or (name.endswith("pwd") and value.startswith("/"))
         or (value == MASK and not name.endswith("cookie"))
         or (sign == ">" and not lead.endswith("<"))
-        or (sign == "," and not (glimpse.is_quoted and operator["closer"] and (is_flag or lead.endswith(('("', "('")))))
+        or (sign == "," and not (glimpse.is_quoted and is_pair))
         or (
             is_spaced
             and (
@@ -276,17 +291,17 @@ def _end_of(pattern: str, text: str, start: int) -> int:
 
 def in_options(text: str, lowered: str) -> Iterator[Value]:
     """The values that only the program tells to be secrets, as after `mysql -p`."""
-    tables = [_OPTIONS.get(hint, {}) for hint in set(_OPTION_HINT.findall(text))] if "-" in text else []
-    if any(map(lowered.__contains__, _OPERAND_HINTS)):
-        tables.append(_OPERANDS)
+    leads: list[tuple[tuple[str, ...], str]] = [((word,), lead) for word, lead in _OPERANDS.items() if word in lowered]
+    hints = _OPTION_HINT.findall(text) if "-" in text else []
+    for hint in set(hints):
+        leads += [(tuple(names.split()), _IN_COMMAND + option) for names, option in _OPTIONS.get(hint, {}).items()]
     is_piped = "|" in text and ("echo " in text or "printf " in text)
-    if not (tables or is_piped):
+    if not (leads or hints or is_piped):
         return
     done, starts = 0, [match.end() for match in compiled(_PIPED).finditer(text)] if is_piped else []
-    for programs, lead in (entry for table in tables for entry in table.items()):
-        if indexes := occurrences(lowered, tuple(programs.split())):
-            pattern = compiled(f"(?<![a-zA-Z]){_IN_COMMAND}(?:{lead})")
-            starts += [match.end() for index in indexes if (match := pattern.match(text, index))]
+    for words, lead in leads:
+        matches = (compiled(f"(?<![a-zA-Z]){lead}").match(text, index) for index in occurrences(lowered, words))
+        starts += [match.end() for match in matches if match]
     for start in sorted(starts):
         if start >= done and not text.startswith("-", start):
             value = value_at(text, start)
@@ -308,6 +323,9 @@ def in_urls(text: str) -> Iterator[Value]:
             yield Value(*match.span("password"), name="password")
         elif match["token"] and looks_random(match["token"]):
             yield Value(*match.span("token"))
+    for match in compiled(_GO_DSN).finditer(text) if "@tcp(" in text else ():
+        if not is_looked_up(match[1]):
+            yield Value(*match.span(1), name="password")
 
 
 def after_schemes(text: str, lowered: str) -> Iterator[Value]:

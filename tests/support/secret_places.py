@@ -49,9 +49,15 @@ PLACES = [
     "vault login §",
     "vault kv put secret/db value=§",
     "sqlplus scott/§",
+    "migrate -database 'app:§@tcp(db:3306)/shop' up",
     "snmpwalk -v2c -c § host",
     "echo -n me:§ | base64",
     "**Password:** §",
+    "DB_PASSWORD_READONLY=§ make",
+    "export API_KEY_OPENAI=§",
+    "isql 'UID=me;PWD=§;DSN=shop'",
+    "curl 'https://x.test/?key=§'",
+    "curl -H 'X-Functions-Key: §' x",
 ]
 
 
@@ -65,6 +71,8 @@ QUOTED_PLACES = [
     'run(["deploy", "--token", "§"])',
     "twine upload -p '§'",
     "user.set_password('§')",
+    'assert "§" == cfg.api_key',
+    'self.assertEqual(cfg.api_key, "§")',
     "smtp.login('me', '§')",
     'get(url, auth=("me", "§"))',
     "sudo -S ls <<< '§'",

@@ -30,6 +30,7 @@ ORDINARY = [
     f"Session: {SESSION}, call toolu_{secret(24)}, alert {secret(12, HEX)}",
     f"rm -rf /tmp/build-{secret(20)} dist/index-{secret(20)}.js",
     "mkdir -p src/auth && ssh -p 2222 host && docker run -p 8080:80 -u 1000:1000 -t shop",
+    "PWD=/Users/Ann TOKEN_LIMIT=4096 SECRET_NAME=db make && pwd && sorted(rows, key=len)",
     "mysql -u root -p shop && date -u +%s",
     'grep -rn "password=" src && rm -rf "build"',
     'TOKEN=$(gh auth token) && curl -H "Authorization: Bearer $TOKEN" http://localhost:3000/@vite/client',
@@ -116,6 +117,7 @@ def test_a_mask_hides_no_command(text):
 
 def test_a_part_of_a_command_is_masked_as_in_the_whole_but_still_shows_what_ran():
     assert mask_part("sudo echo A=huntertwo", "sudo echo A=huntertwo > .env") == "sudo echo A=[masked]"
+    assert mask_part("sudo echo huntertwo", "sudo  echo huntertwo | chpasswd") == "sudo echo [masked]"
     assert mask_part("rm -rf src", "cat > .env <<E\nA=$(rm -rf src)\nE") == "rm -rf src"
 
 
