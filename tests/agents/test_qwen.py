@@ -95,7 +95,7 @@ def test_its_status_file_names_the_session_and_keeps_its_token(box, logs_folder)
     assert token not in diagnosis
 
 
-def test_a_hooks_call_has_the_id_and_the_log_that_the_watcher_will_see(log):
+def test_a_hooks_call_has_the_id_and_the_log_that_the_scan_will_see(log):
     payload = get_client("qwen").hooks().shell_payload("ls", SHOP) | {"transcript_path": str(log.path)}
     payload |= {"session_id": SESSION, "tool_use_id": "toolu_1", "tool_call_id": "call_1", "agent_id": "helper-1"}
     event = get_client("qwen").hooks().read(payload, Origin())

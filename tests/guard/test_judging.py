@@ -49,7 +49,7 @@ def test_it_asks_where_the_client_can_and_denies_where_it_cannot(ask, claude, co
 
 
 @pytest.mark.parametrize("command", ["ls", "pytest -q", "rm -rf node_modules", "curl https://example.org", "git push"])
-def test_routine_work_passes_and_is_left_for_the_watcher_to_store(box, ask, claude, command):
+def test_routine_work_passes_and_is_left_for_the_scan_to_store(box, ask, claude, command):
     assert ask("claude-code", about_to(claude, command=command)) is None
     assert not (box.state / "alerts.db").exists()
 
