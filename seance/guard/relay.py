@@ -23,6 +23,7 @@ _JUDGING_SHARE, _LAST_RESORT_SHARE = 0.7, 0.1
 _SERVICE_GREETS_IN, _SERVICE_JUDGES_IN, _SERVICE_SENDS_IN = 0.35, 1.5, 0.5
 _LARGEST_READ, _LARGEST_JUDGED = 64 << 20, 8 << 20
 _LARGEST_FOR_THE_SERVICE = 256 << 10  # A longer command could take long enough to parse that notices would wait.
+_GUARD_IS_OFF = b'{"systemMessage": "seance-monitor\'s guard is off. Run `seance-monitor doctor`."}\n'
 
 
 class _NoVerdictError(Exception):
@@ -170,8 +171,8 @@ def _last_resort(client_id: str, payload: bytes, cause: str, seconds: float) -> 
         screen = Screen(client_id, payload)
         _signal.setitimer(_signal.ITIMER_REAL, seconds, seconds)
         return answer_unjudged(screen, cause)
-    except Exception:  # noqa: BLE001 - without the client's dialect there is no way to answer
-        return b""
+    except Exception:  # noqa: BLE001 - without the client's dialect there is no way to hold the call
+        return _GUARD_IS_OFF
     finally:
         _signal.setitimer(_signal.ITIMER_REAL, 0)
 

@@ -131,7 +131,7 @@ def test_a_hung_service_is_counted_and_done_without(box, claude):
 def test_bad_input_holds_nothing_and_is_counted(box, client, sent, cause):
     answer = run_hook(box, client, sent)
     assert cause in causes()[-1]
-    assert answer is None if "no client" in cause else list(answer) == ["systemMessage"]
+    assert list(answer) == ["systemMessage"]
 
 
 def test_input_that_never_ends_is_given_up_on_in_the_time_that_the_client_allows(box, claude):
