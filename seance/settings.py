@@ -96,8 +96,8 @@ class Settings(NamedTuple):
         return self.agents.get(name, self.status)
 
 
-def load_settings(clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
-    return parse_settings(read_config(), clients, rules)
+def load_settings(clients: Collection[str]) -> Settings:
+    return parse_settings(read_config(), clients)
 
 
 def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Collection[str] | None = None) -> Settings:

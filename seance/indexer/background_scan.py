@@ -7,7 +7,7 @@ import sys
 from contextlib import ExitStack, suppress
 
 from seance.errors import UserError
-from seance.indexer.catch_up import run
+from seance.indexer.catch_up import catch_up_jobs
 from seance.linux.locks import try_lock
 from seance.linux.pidfds import die_with_parent
 from seance.paths import state_folder
@@ -54,7 +54,7 @@ def _read() -> None:
         # The service and a screen that start together would otherwise both read every log.
         if lock := try_lock(os.path.join(state_folder(), "history.lock"), _OTHERS_READING):
             stack.enter_context(lock)
-        run(stack.enter_context(Store.open()), jobs, settings, lambda _: None, _report, trust_stamps=True)
+        catch_up_jobs(stack.enter_context(Store.open()), jobs, settings, lambda _: None, _report)
 
 
 def _report(done: int, total: int) -> None:

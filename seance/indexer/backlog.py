@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.indexer.catch_up import run
+from seance.indexer.catch_up import catch_up_jobs
 from seance.indexer.planning import plan_all
 from seance.settings import Settings
 from seance.store import Store
@@ -39,7 +39,7 @@ class Backlog:
 
     def _read(self, keys: list[str]) -> None:
         jobs = [job for key in keys if (job := self._unread.pop(key, None))]
-        run(self._store, jobs, self._settings, lambda _: None, None, trust_stamps=True)
+        catch_up_jobs(self._store, jobs, self._settings, lambda _: None)
 
     def _sources_of(self, job: Job) -> list[str]:
         """A file can be new and yet hold history: it was archived, compressed or forked."""

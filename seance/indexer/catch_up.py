@@ -20,16 +20,10 @@ Progress = Callable[[int, int], None]  # bytes read, of how many
 
 
 def catch_up(
-    store: Store,
-    logs: Iterable[Log],
-    settings: Settings,
-    warn: Warn,
-    progress: Progress | None = None,
-    trust_stamps: bool = True,
-    replays: "Replays | None" = None,
+    store: Store, logs: Iterable[Log], settings: Settings, warn: Warn, progress: Progress | None = None
 ) -> None:
     """Read what is new in each, and add each to the store's scope."""
-    run(store, plan_all(logs, warn), settings, warn, progress, trust_stamps, replays)
+    catch_up_jobs(store, plan_all(logs, warn), settings, warn, progress)
 
 
 @contextmanager
@@ -44,21 +38,22 @@ def collecting_seldom() -> Iterator[None]:
 
 
 @collecting_seldom()
-def run(
+def catch_up_jobs(
     store: Store,
     jobs: list[Job],
     settings: Settings,
     warn: Warn,
-    progress: Progress | None,
-    trust_stamps: bool,
+    progress: Progress | None = None,
+    trust_stamps: bool = True,
     replays: "Replays | None" = None,
 ) -> None:
+    """As `catch_up`, for logs that are planned already. A caller that follows the logs passes its `replays`."""
     keep_within_limits(store, settings, {job.log.key for job in jobs})
     due = due_jobs(store, jobs, settings, trust_stamps)
     total = sum(job.unread_bytes for job in due)
     kept = {} if replays is None else replays
     while due:
-        from seance.indexer.workers import run_jobs  # the rules are slow to load, and often nothing is new
+        from seance.indexer.workers import run_jobs  # The rules are slow to load, and often nothing is new.
 
         remaining, again = sum(job.unread_bytes for job in due), []
         for batch in run_jobs(due, settings, kept, follows=replays is not None):

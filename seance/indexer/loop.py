@@ -14,7 +14,7 @@ from seance.agents.base import Log
 from seance.agents.sources.document import Document
 from seance.configuration import SETTLING_TIME, settings_in_force
 from seance.indexer.background_scan import BackgroundScan
-from seance.indexer.catch_up import Progress, catch_up, run
+from seance.indexer.catch_up import Progress, catch_up, catch_up_jobs
 from seance.indexer.follower import Follower
 from seance.indexer.planning import due_jobs, plan_all
 from seance.indexer.retention import keep_within_limits
@@ -150,7 +150,7 @@ class Loop:
                     self._warn(f"Not understood in {abbreviate(key)}: {what}")
 
     def _run(self, jobs: list[Job], trust_stamps: bool = False) -> None:
-        run(self.store, jobs, self.settings, self._warn, None, trust_stamps, self._replays)
+        catch_up_jobs(self.store, jobs, self.settings, self._warn, None, trust_stamps, self._replays)
 
     def _list_logs(self) -> None:
         self.listed_logs, self.changed_paths, self._is_listed = self._follower.start(), [], True

@@ -67,7 +67,6 @@ def _in_parallel(batches: list[list[Job]], work: Callable[[list[Job]], Batch], w
 def _become_worker() -> None:
     die_with_parent()
     gc.freeze()
-    gc.set_threshold(50_000)  # A scan makes millions of short-lived objects, and almost no cycles.
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -10,7 +10,8 @@ import pytest
 from seance.agents import CLIENT_IDS, get_client
 from seance.alerts import AlertFilter
 from seance.indexer import scan
-from seance.indexer.catch_up import catch_up
+from seance.indexer.catch_up import catch_up_jobs
+from seance.indexer.planning import plan_all
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.turns import logs_with_keys, turns_in
@@ -29,7 +30,8 @@ TABLES = {
 
 
 def index(store, client, path, replays=None):
-    catch_up(store, [log_of(client, path)], Settings(), pytest.fail, trust_stamps=False, replays=replays)
+    jobs = plan_all([log_of(client, path)], pytest.fail)
+    catch_up_jobs(store, jobs, Settings(), pytest.fail, trust_stamps=False, replays=replays)
 
 
 def history(store):
