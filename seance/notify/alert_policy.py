@@ -23,15 +23,11 @@ class AlertPolicy:
         store: FallbackStore,
         discovery: Discovery,
         settings: Settings,
-        notifier: AlertSender,
+        sender: AlertSender,
         seek_agents_of: Callable[[set[str]], None],
     ) -> None:
-        self._store, self._notifier, self._rules = (
-            store,
-            notifier,
-            fingerprint(settings.rules, CLIENT_IDS, [ANY_PROJECT]),
-        )
-        self._seek_agents_of = seek_agents_of
+        self._store, self._sender, self._seek_agents_of = store, sender, seek_agents_of
+        self._rules = fingerprint(settings.rules, CLIENT_IDS, [ANY_PROJECT])
         self._saved_cursor: int = store.bookmark(_CURSOR) or 0
         self._stream, self._clock = AlertStream(store, self._saved_cursor, discovery), ClockSteps()
         self._history_until: float | None = None
@@ -47,7 +43,7 @@ class AlertPolicy:
 
     def end_history(self) -> None:
         self.announce(is_all_history=True)
-        self._notifier.summarise(self._critical_in_history, self._all_in_history)
+        self._sender.summarise(self._critical_in_history, self._all_in_history)
         self._store.set_bookmark(_SERVED_RULES, self._rules)
         self._history_until = None
 
@@ -64,8 +60,8 @@ class AlertPolicy:
                 else:
                     news.append(update)
             self._save_cursor()
-            self._seek_agents_of(self._notifier.sessions_to_reach(news))
-            self._notifier.tell(news)
+            self._seek_agents_of(self._sender.sessions_to_reach(news))
+            self._sender.tell(news)
         self._save_cursor()
 
     def _save_cursor(self) -> None:

@@ -21,7 +21,7 @@ _BURST_GAP = 10.0  # after this much quiet, a new notification instead of an upd
 _BURST_KEPT = 1000
 _LINES = 3
 
-FindAgents = Callable[[set[str]], list[LiveAgent]]  # The notifier's thread gives it the sessions that need a pane.
+FindAgents = Callable[[set[str]], list[LiveAgent]]  # The sender's thread gives it the sessions that need a pane.
 
 
 class AlertSender:

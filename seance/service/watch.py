@@ -155,9 +155,9 @@ class AlertWatch:
     def _summarise(self) -> None:
         from seance.notify.alert_sender import AlertSender
 
-        with closing(AlertSender(self._find_agents, self._settings.notify_warnings)) as notifier:
+        with closing(AlertSender(self._find_agents, self._settings.notify_warnings)) as sender:
             shown = [alert.critical and alert.interrupts for alert in self.alerts() if not alert.is_quiet]
-            notifier.summarise(sum(shown), len(shown))
+            sender.summarise(sum(shown), len(shown))
 
     def _find_agents(self, sessions: set[str]) -> "list[LiveAgent]":
         from seance.live.rows import survey_once  # It is slow to load, and `--once` seldom needs it.
@@ -209,14 +209,14 @@ class AlertWatch:
         from seance.notify.alert_sender import AlertSender
 
         with ExitStack() as stack:
-            notifier = None
+            sender = None
             if self._options.notify:
-                notifier = stack.enter_context(closing(AlertSender(self._find_agents, loop.settings.notify_warnings)))
+                sender = stack.enter_context(closing(AlertSender(self._find_agents, loop.settings.notify_warnings)))
             while not self._signals.take():
                 while updates := stream.take():
                     shown = [update for update in updates if self._show(update)]
-                    if notifier and service_pid() is None:
-                        notifier.tell([update for update in shown if update.alert.time >= history_until])
+                    if sender and service_pid() is None:
+                        sender.tell([update for update in shown if update.alert.time >= history_until])
                 history_until = -math.inf
                 loop.wait([self._signals.descriptor], stream.timeout())
                 if news := loop.renew():
