@@ -49,20 +49,20 @@ class _Logs(LogLayout):
     def parser(self, log: Log) -> Parser:
         from seance.agents.cursor.parsers import BubbleParser, TranscriptParser
 
-        return BubbleParser(log) if log.chat_stamp else TranscriptParser(log)
+        return TranscriptParser(log) if log.has_own_file else BubbleParser(log)
 
     def folder_names(self, cwd: str) -> list[str]:
         return [folder_name(cwd)]
 
     def source(self, log: Log) -> Source:
-        if log.chat_stamp:
+        if not log.has_own_file:
             from seance.agents.cursor.database import Chat
 
             return Chat(self._database(log.path), log.session_id, log.chat_stamp)
         return super().source(log)
 
     def rewrites_open_turn(self, log: Log) -> bool:
-        return not log.chat_stamp
+        return log.has_own_file
 
     def own_log_at(self, path: str) -> Log | None:
         return None if _is_database(path) else super().own_log_at(path)
@@ -74,8 +74,8 @@ class _Logs(LogLayout):
     def best_copies(self, logs: Iterable[Log]) -> list[Log]:
         """A chat's transcript is preferred to its rows in the database."""
         copies = list(logs)
-        in_files = {log.session_id for log in copies if not log.chat_stamp and not log.subagent}
-        return [log for log in copies if not (log.chat_stamp and log.session_id in in_files)]
+        in_files = {log.session_id for log in copies if log.has_own_file and not log.subagent}
+        return [log for log in copies if log.has_own_file or log.session_id not in in_files]
 
     def logs_in(self, path: str) -> list[Log]:
         if _is_database(path):

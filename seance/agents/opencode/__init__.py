@@ -69,7 +69,7 @@ class _Logs(LogLayout):
         from seance.agents.opencode.database import DatabaseTranscript
         from seance.agents.opencode.storage import StoredTranscript
 
-        return DatabaseTranscript(log, self._database(log.path)) if log.chat_stamp else StoredTranscript(log.path)
+        return StoredTranscript(log.path) if log.has_own_file else DatabaseTranscript(log, self._database(log.path))
 
     def logs_in(self, path: str) -> list[Log]:
         if _is_database(path):
@@ -98,7 +98,7 @@ class _Logs(LogLayout):
 
     def nearby_logs(self, log: Log) -> list[Log]:
         with suppress(OSError):
-            if log.chat_stamp:
+            if not log.has_own_file:
                 return self._database(log.path).children_of(log.session_id)
         siblings = iglob(f"{escape(os.path.dirname(log.path))}/ses_*.json")
         return [child for path in siblings if _stored_parent(path) == log.session_id for child in self.logs_in(path)]
