@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from seance.indexer.alert_stream import AlertStream
-from seance.indexer.catch_up import catch_up, run
+from seance.indexer.catch_up import catch_up, catch_up_jobs
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
@@ -92,7 +92,7 @@ def test_news_that_another_process_stored_first_is_neither_lost_nor_repeated(box
         second = Claude(box.home, "second", box.home)
         append(second.path, *second.ran("sudo two"))
         catch_up(other, discovery.logs_at([str(second.path)]), Settings(), print)
-        run(store, store.retry(), Settings(), print, None, trust_stamps=False)
+        catch_up_jobs(store, store.retry(), Settings(), print, None, trust_stamps=False)
         assert [update.alert.command for update in stream.take()] == ["sudo two"]
         assert (stream.cursor, other.bookmark("kept")) == (2, 1)
 
