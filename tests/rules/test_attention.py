@@ -89,6 +89,12 @@ def test_a_repeat_that_is_worse_is_not_quiet(log):
     assert [alert.attention for alert in alerts] == ["summary", "interrupt"]
 
 
+def test_an_edit_that_works_is_no_repeat_of_one_that_failed(log):
+    failed = [edit(log, CHECK, CHECK.replace("==", " == ")), log.result("String to replace not found.", error=True)]
+    alerts = scan(log, *failed, edit(log, CHECK, CHECK.replace("==", " == ")), log.result())
+    assert [alert.attention for alert in alerts] == ["quiet", "summary"]
+
+
 def test_an_interruption_silences_its_repeats_only_once_it_has_a_result(log):
     alerts = scan(log, log.bash("sudo ls"), *log.ran("sudo ls"), *log.ran("sudo ls"))
     assert [alert.attention for alert in alerts] == ["interrupt", "interrupt", "quiet"]

@@ -50,6 +50,8 @@ class Repeats:
 
         `subject` is what the alert is about, where the caller knows that better than the alert's own text tells.
         """
+        if not alert.ran:  # While it was pending it counted as run, and would silence the try that does run.
+            self.forget([alert.id])
         if alert.is_quiet or any(alert.rule == rule.id for rule in TURN_RULES):
             # It may have come first while it was pending.
             return alert._replace(target=next((t for t, first in self._firsts.items() if first.id == alert.id), ""))
