@@ -13,6 +13,7 @@ import msgspec
 from seance.agents.base import Log, Parser
 from seance.events import Step
 from seance.indexer.step_rows import StepRecorder, change_rows
+from seance.rules.alert_tracker import recall_commands
 from seance.rules.context import SessionContext
 from seance.sessions.past import PastSession
 from seance.sessions.reader import Checkpoint, Entry, SessionReader
@@ -28,6 +29,7 @@ class Replay:
         self.session, self.steps = PastSession(log), StepRecorder()
         self.turns: list[TurnRow] = []  # those that have passed since `begin`
         self.changes: list[StepRow] = []
+        self.commands: dict[str, str] = {}  # shared with the alerts' tracker
         self.first_line = 0  # of the first turn that may differ from the stored one
         self._context = None if self.reader.position.line else SessionContext()
         self._steps_seen = 0
@@ -44,6 +46,7 @@ class Replay:
             for entry in takewhile(lambda entry: entry.line <= end.line, self.reader.entries(end.offset)):
                 if entry.line not in late:
                     self.take(self.reader.parser, entry, self._steps_seen, is_stored=True)
+                    recall_commands(self.commands, entry.events)
         self.reader, self.first_line = reader, self.session.turn.first_line if self.session.turn else 0
         self.turns, self.changes = [], []
         self.steps.clear()

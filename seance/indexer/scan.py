@@ -128,6 +128,7 @@ class _Scanner:
         else:
             self.replay = Replay(self._job.log, deepcopy([*saved.turn_checkpoints, saved.checkpoint][0]))
         self.replay.begin(self._reader)
+        self._tracker.commands = self.replay.commands
 
     def _finish_rotated(self) -> None:
         """A log that was renamed beside its successor may have gained lines that we have not read."""

@@ -34,7 +34,6 @@ from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
 from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, without_stand_in
-from seance.shell.heredocs import without_heredocs
 from seance.shell.screening import may_matter, read_may_matter
 from seance.text import clean, clean_name
 
@@ -55,11 +54,20 @@ class TrackerMemory(msgspec.Struct):
 
     open: dict[str, list[Alert]] = {}  # by call, the alerts that wait for its result
     created: dict[str, bool] = {}
-    commands: dict[str, str] = {}
     uses: dict[str, list[str]] = {}  # by an alert's plain id, when each call was made
     worktrees: dict[str, list[str]] = {}
     projects: list[str] = []  # those whose settings were consulted
     approvals: Approvals = msgspec.field(default_factory=Approvals)
+
+
+def recall_commands(commands: dict[str, str], events: Sequence[Event]) -> None:
+    """Leave `commands` as a tracker that took these events would."""
+    for event in events:
+        if type(event) is Step:
+            for step in (step for step in plain_steps(event) if step.tool == RUN_COMMAND):
+                remember(commands, step.id, step.command, _RECENT_COMMANDS)
+        elif type(event) is StepEnded and event.outcome is not Outcome.UNKNOWN:
+            commands.pop(event.id, None)
 
 
 class AlertTracker:
@@ -75,7 +83,8 @@ class AlertTracker:
         self.not_understood: Counter[str] = Counter()
         self._failure: Exception | None = None
         self._settings, self._screen = settings, screen
-        self._open, self._created, self._commands = memory.open, memory.created, memory.commands
+        self._open, self._created = memory.open, memory.created
+        self.commands: dict[str, str] = {}  # by call, those that await a result. They are unmasked, so never saved.
         for alerts in self._open.values():  # One may have been muted since it was saved.
             alerts[:] = [alert for alert in alerts if not is_ignored(alert, settings)]
         self.projects = memory.projects
@@ -90,8 +99,7 @@ class AlertTracker:
         return [alert.id for alerts in self._open.values() for alert in alerts]
 
     def save(self) -> TrackerMemory:
-        commands = {call: clean(without_heredocs(command), 300) for call, command in self._commands.items()}
-        return msgspec.structs.replace(self._memory, commands=commands)
+        return self._memory
 
     def take(self, events: Sequence[Event], locate: Callable[[], RecordPosition]) -> None:
         """Judge one record's events. `locate` is called only when a rule will look, which is seldom."""
@@ -105,10 +113,10 @@ class AlertTracker:
                 if steps:
                     self._judge_calls(steps, locate())
                     steps = []
-                if event.id in self._open or (event.changes and event.id in self._commands):
+                if event.id in self._open or (event.changes and event.id in self.commands):
                     self._settle(event, locate())
                 if event.outcome is not Outcome.UNKNOWN:
-                    self._commands.pop(event.id, None)
+                    self.commands.pop(event.id, None)
             elif type(event) is Unread:
                 self.not_understood[clean(event.what)] += 1
             elif type(event) in _BEARS_ON_OPEN_CALLS and (steps or self._has_pending_alerts):
@@ -180,7 +188,7 @@ class AlertTracker:
             return not self._screen or read_may_matter(step.path)
         if step.tool != RUN_COMMAND:
             return step.tool in FILE_TOOLS or not self._screen or is_judged(step)
-        remember(self._commands, step.id, step.command, _RECENT_COMMANDS)
+        remember(self.commands, step.id, step.command, _RECENT_COMMANDS)
         return not self._screen or step.powershell or may_matter(step.command)
 
     def _judge(self, steps: Sequence[Step], position: RecordPosition) -> None:
@@ -226,7 +234,7 @@ class AlertTracker:
 
     def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> list[Alert]:
         """A real diff replaces what a file tool's call suggested, and adds to what a command's text showed."""
-        command = self._commands.get(ended.id, "")
+        command = self.commands.get(ended.id, "")
         if _MOVES_THE_TREE.search(command[:2000]):
             return alerts
         action = action_of(ended.changes, self._place_of(position))

@@ -96,11 +96,11 @@ def test_an_excluded_project_keeps_only_its_alerts(box, was_stored):
         logs["linked"].path.unlink()
         shutil.rmtree(worktree)
     index(exclude=exclude)
-    append(logs["mover"].path, logs["mover"].user("backword"), logs["mover"].bash("ls"))
+    append(logs["mover"].path, logs["mover"].user("backword"), logs["mover"].bash("make pendingword"))
     index(exclude=exclude)
     with Store.open() as store:
         keep_stay(store, Stay("pi", "stayword", str(project), 1, 1, 1, 1))
-    words = [f"{name}word" for name in (*folders, "parent", "child", "moved", "back", "stay")]
+    words = [f"{name}word" for name in (*folders, "parent", "child", "moved", "back", "stay", "pending")]
     assert traces(box, *words) == ["keptword"]
     assert len(column("SELECT DISTINCT session_id FROM alerts")) == 4
     index()
