@@ -21,6 +21,7 @@ class LoggedPhase(NamedTuple):
     cwd: str
     log: int
     log_end: float  # the time of the log's last record
+    line: int
     started: float
     phase: str
 
@@ -30,7 +31,7 @@ def logged_phases(store: Store, since: float) -> Iterator[LoggedPhase]:
     query = f"""
         SELECT s.agent, s.session_id, s.cwd, logs.id,
             coalesce((SELECT latest FROM turns WHERE log = logs.id ORDER BY first_line DESC LIMIT 1), 0),
-            phases.started, phase
+            line, phases.started, phase
         FROM {_OWN_LOGS} CROSS JOIN phases ON log = logs.id AND line >= {_FIRST_LINE_OF_THE_TURN_AT.format("?1")}
         WHERE last_active >= ?1 ORDER BY logs.id, line, phases.rowid"""
     return map(LoggedPhase._make, store.rows(query, since))

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 from seance.alerts import Attention
 from seance.live.rows import AgentRow
+from seance.reports.recap.copies import without_copies
 from seance.sessions.past import Phase
 from seance.store import Store
 from seance.store import timeline as stored
 from seance.store.browsing import AlertQuery, Span, alert_page
 from seance.store.live import LivePhase, Stay
+from seance.store.turns import active_logs, turns_in
 from seance.text import clean
 
 MOST_HOURS = 24
@@ -97,12 +99,21 @@ def _facts_by_lane(store: Store, rows: list[AgentRow], since: float) -> dict[tup
 
     for seen in stored.live_phases(store, since):
         lane_of(seen, seen.pid).seen.append(seen)
-    for _, phases in groupby(stored.logged_phases(store, since), key=lambda phase: phase.log):
+    for _, phases in groupby(_own_phases(store, since), key=lambda phase: phase.log):
         log = list(phases)
         lane_of(log[0], None).logs.append(log)
     for row in reversed(rows):  # Of two agents in one session, the one that is listed first speaks for it.
         lane_of(row, row.pid).row = row
     return lanes
+
+
+def _own_phases(store: Store, since: float) -> Iterator[stored.LoggedPhase]:
+    """The turns that a fork has copied belong to the original's lane."""
+    turns = [turn for log in active_logs(store, since) if not log.is_helper for turn in turns_in(store, log)]
+    own, copied = set(map(id, without_copies(turns, keeps_inherited=False))), defaultdict(list)
+    for turn in (turn for turn in turns if id(turn) not in own):
+        copied[turn.log.id].append(turn.lines)
+    return (one for one in stored.logged_phases(store, since) if not any(one.line in part for part in copied[one.log]))
 
 
 def _stretches(store: Store, agent: str, session_id: str, facts: _Facts) -> Iterator[Stretch]:
@@ -180,6 +191,6 @@ def _with_details(lane: Lane, store: Store, since: float) -> Lane:
     alerts = alert_page(store, listed._replace(agent=lane.agent, session_id=lane.session_id), Span(0, _MOST_MARKS))
     failures = stored.failed_tests(store, lane.agent, lane.session_id, since, _MOST_MARKS)
     marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert, _ in alerts]
-    marks += [Mark("tests", time, clean(command, 200)) for time, command in failures]
+    marks += [Mark("tests", time, clean(command, 200)) for time, command in failures if time >= lane.stretches[0].start]
     title = lane.title or stored.session_title(store, lane.agent, lane.session_id)
     return lane._replace(title=title, marks=sorted(marks, key=lambda mark: mark.time))

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.store import Store
 from seance.store.timeline import live_phases
 from tests.support.opencode import OpenCode
@@ -99,14 +100,28 @@ def test_a_log_alone_shows_neither_work_nor_a_wait_in_a_session_that_was_left(bo
 def test_the_totals_cover_the_lanes_of_every_page(box):
     for number in range(5):
         log = Claude(box.home, f"session-{number}")
-        append(log.path, *ago(30, log.user("Go")), *ago(28, finishes(log, "Shall I commit it?")))
-        append(log.path, *ago(18, log.user("Yes")), *ago(17 - number, finishes(log, "Done.")))
+        append(log.path, *ago(30, log.user(f"Go {number}")), *ago(28, finishes(log, "Shall I commit it?")))
+        append(log.path, *ago(18, log.user(f"Yes {number}")), *ago(17 - number, finishes(log, "Done.")))
     server = started(box)
     pages = [server.get("timeline", limit=2, offset=offset) for offset in (0, 2, 4)]
     assert [(len(page["items"]), page["has_more"]) for page in pages] == [(2, True), (2, True), (1, False)]
     assert [lane["pin"][-1] for page in pages for lane in page["items"]] == list("43210")
     for page in pages:
         assert [round(page["totals"][phase]["seconds"] / 60) for phase in ("waiting", "running")] == [50, 25]
+
+
+def test_what_a_fork_has_copied_is_only_in_the_originals_lane(box):
+    log, fork = Claude(box.home, "original"), Claude(box.home, "fork")
+    history = [*ago(30, log.user("Go")), *ago(28, finishes(log, "Shall I commit it?"))]
+    history += [*ago(18, log.user("Yes")), *ago(17, finishes(log, "Done."))]
+    append(log.path, *history)
+    eventually(lambda: time.time() > log.path.stat().st_mtime + FILE_CLOCK_LAG)
+    append(fork.path, *(record | {"sessionId": fork.session} for record in history))
+    append(fork.path, *ago(9, fork.user("Explain")), *ago(5, finishes(fork, "It adds.")))
+    server = started(box)
+    assert in_minutes(lanes(server)["fork"]) == [("running", 9, 5)]
+    totals = server.get("timeline")["totals"]
+    assert [round(totals[phase]["seconds"] / 60) for phase in ("waiting", "running")] == [10, 7]
 
 
 @pytest.mark.parametrize("leaving", ["quit", "clear"])
