@@ -71,6 +71,7 @@ class Session(ABC):
                     recorder.feed(event, logged, project)
                     if recorder.turn and not recorder.turn.ending:
                         recorder.turn.is_inherited = is_copy
+                        recorder.turn.first_record = recorder.turn.first_record or parser.id_of(record)
                 self._feed(event, when, event)
 
     def _begin_turn_at(self, event: Event, line: int, when: float, logged: float) -> None:

@@ -66,7 +66,7 @@ class Work(msgspec.Struct, frozen=True):
     project: str
     runs: tuple[RunResult, ...] = ()
     last_edit: Moment | None = None  # of code
-    first_call: int = 0  # a checksum of its id, which a fork's copy of the turn shares
+    identity: int = 0  # a checksum of its first call's id, or else its first record's, which a fork's copy shares
     is_inherited: bool = False  # The log itself shows that the turn was copied from another session.
 
     def with_message(self, message: str) -> "Work":

@@ -76,7 +76,7 @@ class Turn:
         self.started = self.latest = started
         self.ending: TurnEnded | None = None
         self.has_answered = False  # whether the agent has said something since its last call
-        self.is_inherited = False
+        self.is_inherited, self.first_record = False, ""
         self.calls = self._first_call = 0
         self.files: dict[str, FileEdit] = {}
         self.runs: dict[str, Run] = {}
@@ -162,7 +162,8 @@ class Turn:
         runs = standing(run for run in self.runs.values() if run.has_run_tests)
         last_edit = max(filter(None, [self.last_edit, *code_edits]), default=None)
         results = tuple(run.result() for run in runs)
-        return Work(receipt, clean_name(self._project), results, last_edit, self._first_call, self.is_inherited)
+        identity = self._first_call or crc32(self.first_record.encode(errors="replace"))
+        return Work(receipt, clean_name(self._project), results, last_edit, identity, self.is_inherited)
 
     def receipt(self) -> Receipt:
         return receipt_of(self.work(), [])

@@ -173,6 +173,14 @@ def test_a_fork_counts_what_it_copied_once_and_keeps_it_on_its_own_page(box):
     assert prompts_by_session(box, fork.path) == {fork.session: ["hello", "fix", "explain"]}
 
 
+def test_agents_that_were_given_one_prompt_at_one_moment_are_no_forks(box):
+    log = session(box, 1, SHOP)
+    history = at(90, [log.user("hello"), *ends(log)])
+    for twin in (log, session(box, 2, SHOP)):
+        append(twin.path, *(record | {"sessionId": twin.session, "uuid": twin.session} for record in history))
+    assert list(prompts_by_session(box).values()) == [["hello"], ["hello"]]
+
+
 @pytest.mark.parametrize("original_is_in_range", [True, False])
 def test_a_fork_that_gives_its_copies_new_times_adds_only_its_own_turns(box, original_is_in_range):
     log, fork = Codex(box.home), Codex(box.home, THREAD.replace("c0de", "c0df"))

@@ -90,8 +90,8 @@ def test_a_repeat_that_is_worse_is_not_quiet(log):
 
 
 def test_an_edit_that_works_is_no_repeat_of_one_that_failed(log):
-    failed = [edit(log, CHECK, CHECK.replace("==", " == ")), log.result("String to replace not found.", error=True)]
-    alerts = scan(log, *failed, edit(log, CHECK, CHECK.replace("==", " == ")), log.result())
+    failed = [edit(log, CHECK, CHECK.replace("add", "plus")), log.result("String to replace not found.", error=True)]
+    alerts = scan(log, *failed, edit(log, CHECK, CHECK.replace("add", "plus")), log.result())
     assert [alert.attention for alert in alerts] == ["quiet", "summary"]
 
 

@@ -59,6 +59,10 @@ class Parser(ABC):
         """Who let a call run, as a sentence, if the record of its result says."""
         return ""
 
+    def id_of(self, record: Record) -> str:
+        """A record's own id, if a fork's copy keeps it and no other session has it."""
+        return ""
+
     def is_inherited(self, record: Record) -> bool:
         """Whether a record that was just fed is a copy of the parent's history, in a sub-agent's log or a fork's."""
         return False

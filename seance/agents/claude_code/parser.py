@@ -99,6 +99,9 @@ class ClaudeParser(Parser):
     def folder_at(self, record: Record) -> str:
         return "" if record.get("isSidechain") else first_text(record, "cwd", "relocatedCwd")
 
+    def id_of(self, record: Record) -> str:
+        return first_text(record, "uuid")
+
     def approval_in(self, record: Record) -> str:
         decision = mapping(record.get("permissionDecision"))
         if decision.get("decision") != "accept":

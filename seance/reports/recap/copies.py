@@ -47,7 +47,7 @@ def without_copies(turns: Sequence[StoredTurn], keeps_inherited: bool) -> list[S
 def likeness(turn: StoredTurn) -> tuple[object, ...]:
     """What a turn shares with its copies, even if those were given new times."""
     work = turn.work
-    return turn.log.session.agent, work.receipt.prompt, work.first_call or work.receipt.message
+    return turn.log.session.agent, work.receipt.prompt, work.identity or work.receipt.message
 
 
 def _copies_among(alike: list[StoredTurn]) -> Iterable[StoredTurn]:
@@ -55,7 +55,7 @@ def _copies_among(alike: list[StoredTurn]) -> Iterable[StoredTurn]:
     originals = {turn.log.id: turn for turn in alike if not turn.work.is_inherited}
     by_origin: dict[object, list[StoredTurn]] = defaultdict(list)
     for turn in alike:
-        is_restamped = turn.work.first_call and not get_client(turn.log.session.agent).copies_keep_times
+        is_restamped = turn.work.identity and not get_client(turn.log.session.agent).copies_keep_times
         if turn.work.is_inherited and originals.keys() - {turn.log.id}:
             yield turn
         elif is_restamped or turn.started:
