@@ -31,12 +31,12 @@ class Secrecy(Enum):
 
 
 # One of these is in every name that may be a secret's.
-_STEMS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "_pat", "cookie")
+_STEMS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "_pat", "cookie", "jwt", "_pin")
 _SURE_NAME = (
     r"(?:pass(?:w(?:or)?d|_?phrase|_?code)|secret|token|credentials?|authorization|cookie"
     r"|(?:api|access|private|secret|signing|encryption|auth|account|licen[sc]e|master|app|service|client|admin)_?key"
     r"|(?:^x_\w+|subscription)_key"
-    r"|(?:\b|_|ssh|require|store|key|db|user|admin|root|master)(?:pass|pwd?|auth)|_pat|(?:\b|_)creds)"
+    r"|(?:\b|_|ssh|require|store|key|db|user|admin|root|master)(?:pass|pwd?|auth)|_pat|_pin|(?:\b|_)(?:creds|jwt))"
     r"(?:_?\d+|_(?:prod|production|live|staging|dev|test|old|new|value|base|b64|base64|string|confirm|confirmation))?$"
 )
 # A variable is a secret's wherever the telling word stands, unless its last word makes it a fact about the secret.
@@ -108,6 +108,9 @@ _OPERANDS = {
     "rabbitmqctl": r"\w+ (?:add_user|change_password|authenticate_user) \S{1,60} ",
     "mc alias": r"mc alias set \S{1,60} \S{1,200} \S{1,60} ",
     "vault ": r"vault (?:login (?!\w+=)|kv put \S{1,200} \w{1,40}=)",
+    "uv publish": f"{_IN_COMMAND} -p ",
+    "poetry publish": f"{_IN_COMMAND} -p ",
+    "&sig=": "&sig=",  # A signed URL is a password until it expires.
     "sqlplus": r"sqlplus (?:-\w )?\w{1,60}/",
     "sudo -s": r"sudo -S [^\n|;&<]{0,200}+<<< ?",
     "login(": rf"login{_AFTER_FIRST}",

@@ -31,6 +31,7 @@ ORDINARY = [
     f"rm -rf /tmp/build-{secret(20)} dist/index-{secret(20)}.js",
     "mkdir -p src/auth && ssh -p 2222 host && docker run -p 8080:80 -u 1000:1000 -t shop",
     "PWD=/Users/Ann TOKEN_LIMIT=4096 SECRET_NAME=db make && pwd && sorted(rows, key=len)",
+    "cargo publish -p shop-core && npm install jwt decode",
     "mysql -u root -p shop && date -u +%s",
     'grep -rn "password=" src && rm -rf "build"',
     'TOKEN=$(gh auth token) && curl -H "Authorization: Bearer $TOKEN" http://localhost:3000/@vite/client',
