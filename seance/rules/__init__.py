@@ -20,5 +20,6 @@ from seance.rules import (  # noqa: F401
     workspace,
 )
 from seance.rules.registry import RULES, Rule
+from seance.shell import effects  # noqa: F401 - Its writers and interpreters add their hints to the rules' screen.
 
 __all__ = ["RULES", "Rule"]
