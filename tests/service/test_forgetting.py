@@ -108,7 +108,7 @@ def test_an_archived_log_is_not_stored_again(box):
 
 
 def test_a_reader_that_keeps_old_pages_alive_is_owned_up_to(box, log, monkeypatch):
-    monkeypatch.setattr(forgetting, "_READERS_TIMEOUT", 0)
+    monkeypatch.setattr(forgetting, "_SCRUB_TIMEOUT", 0)
     with closing(sqlite3.connect(box.state / "alerts.db", isolation_level=None)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM steps").fetchall()
