@@ -76,22 +76,23 @@ class Work(msgspec.Struct, frozen=True):
 def receipt_of(own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = ()) -> Receipt:
     """The receipt of a turn, with the turns of the sub-agents that worked for it."""
     team = [own, *helpers]
+    last_edit = max((work.last_edit for work in team if work.last_edit), default=None)
+    found = verdict_of([run for work in team for run in work.runs], last_edit)
+    receipt = replace(own.receipt, tests=Tests(found[0], found[1].command) if found else None, alerts=tuple(alerts))
+    if not helpers:
+        return receipt
     receipts = [work.receipt for work in team]
     files = total_files(
         replace(file, path=in_project(os.path.join(work.project, file.path), own.project))
         for work in team
         for file in work.receipt.files
     )
-    last_edit = max((work.last_edit for work in team if work.last_edit), default=None)
-    tests = verdict_of((run for work in team for run in work.runs), last_edit)
     return replace(
-        own.receipt,
+        receipt,
         files=files[:FILES_KEPT],
         commands=sum(receipt.commands for receipt in receipts),
         commits=tuple(commit for receipt in receipts for commit in receipt.commits)[:COMMITS_KEPT],
-        tests=Tests(tests[0], tests[1].command) if tests else None,
         tokens=sum(receipt.tokens or 0 for receipt in receipts) or None,
-        alerts=tuple(alerts),
         more_files=len(files[FILES_KEPT:]) + sum(receipt.more_files for receipt in receipts),
     )
 
