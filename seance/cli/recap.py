@@ -29,7 +29,7 @@ from seance.sessions.discovery import Discovery, Warn, cannot_read, written_sinc
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.positions import not_understood
-from seance.store.turns import StoredLog, logs_with_keys
+from seance.store.turns import StoredLog, excluded_log_keys, logs_with_keys
 
 
 @click.command(epilog="Example: seance-monitor recap --since 8h --project .")
@@ -87,11 +87,22 @@ def command(
 def _recent(
     since: float, wanted: AlertFilter, discovery: Discovery, settings: Settings, warn: Warn
 ) -> list[SessionRecap]:
-    logs = written_since(discovery.logs(), since)
-    with current_store(warn, since) if is_own_home(discovery) else in_memory(logs, settings, warn) as store:
+    """What the shared store may not hold is read from its logs."""
+
+    def recaps_in(store: Store) -> list[SessionRecap]:
         recaps = recap_of_active(store, since, wanted)
         _name_gaps(store, (part.log for one in recaps for turn in one.turns for part in turn.parts), warn)
-    return recaps
+        return recaps
+
+    stored, logs = [], written_since(discovery.logs(), since)
+    if is_own_home(discovery):
+        with current_store(warn, since) as store:
+            stored, excluded = recaps_in(store), excluded_log_keys(store, since)
+        if not excluded:
+            return stored
+        logs = (log for log in discovery.logs() if log.key in excluded)
+    with in_memory(logs, settings, warn) as store:
+        return stored + recaps_in(store)
 
 
 def _named(

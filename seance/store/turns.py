@@ -135,3 +135,12 @@ def key_of_log(store: Store, log_id: int) -> str:
 def lead_log_keys(store: Store) -> set[str]:
     """The logs that are known to be no sub-agent's."""
     return {key for (key,) in store.rows("SELECT key FROM logs WHERE cwd != '' AND session NOTNULL AND NOT is_helper")}
+
+
+def excluded_log_keys(store: Store, since: float) -> set[str]:
+    """The logs of each session in an excluded project that has been written to since a time."""
+    query = """
+        SELECT key FROM logs WHERE withheld LIKE '/%'
+        AND session_id IN (SELECT iif(parent = '', session_id, parent) FROM logs WHERE written >= ?1
+            UNION SELECT session_id FROM logs WHERE written >= ?1)"""
+    return {key for (key,) in store.rows(query, since)}

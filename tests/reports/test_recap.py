@@ -241,10 +241,11 @@ def test_a_death_needs_me_but_a_session_that_was_closed_does_not(box):
 
 
 @pytest.mark.parametrize("limit", ["messages = false", f'exclude = ["{SHOP}"]'])
-def test_what_the_store_may_not_hold_is_read_from_the_log_when_it_is_named(box, limit):
+def test_what_the_store_may_not_hold_is_read_from_the_log(box, limit):
     box.configure(f"[history]\n{limit}\n")
     log = Claude(box.home)
     append(log.path, log.user("private words"), *ran(log, "git reset --hard"), *ends(log))
     assert prompts_by_session(box, f"claude-code:{SESSION}") == {SESSION: ["private words"]}
     assert box.json("alerts", "show", box.scan()[0]["id"])["story"]["prompt"] == "private words"
+    assert prompts_by_session(box) == {SESSION: ["private words" if "exclude" in limit else ""]}
     assert not any(b"private words" in path.read_bytes() for path in box.state.glob("*.db*"))

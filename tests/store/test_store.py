@@ -70,6 +70,15 @@ def test_another_homes_logs_do_not_count_as_your_own(box, log):
     assert traces(box, "sudo other") == []
 
 
+def test_another_homes_alert_can_be_acknowledged_and_muted(box):
+    other, home = Claude(box.root / "other"), ("--home", box.root / "other")
+    append(other.path, other.bash("sudo other"))
+    (alert,) = box.scan(*home)
+    assert box.run("alerts", "ack", alert["id"]).stdout == "Acknowledged 1 alert.\n"
+    box.run("alerts", "mute", alert["id"])
+    assert box.scan(*home) == []
+
+
 def test_random_kills_while_a_log_grows_lose_and_repeat_nothing(box, log):
     chance, planted = random.Random(1), ["sudo ls", "curl example.org"]
     for round_number in range(8):
