@@ -28,7 +28,7 @@ def catch_up(
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """Loading the rules and scanning make millions of objects, and almost no cycles."""
+    """Loading the rules, scanning and a long recap make millions of objects, and almost no cycles."""
     usual = gc.get_threshold()
     gc.set_threshold(50_000)
     try:
