@@ -77,7 +77,7 @@ def uninstall(purge: bool) -> Iterator[str]:
     if not os.path.isdir(state_folder()):
         return
     if not purge:
-        yield f"Kept the stored alerts and history, with your prompts, in {abbreviate(state_folder())}. `uninstall --purge` removes them."
+        yield f"Kept your alerts and history in {abbreviate(state_folder())}. `uninstall --purge` removes them."
     elif (pid := service_pid()) is not None:
         raise UserError(f"`serve` is still running as process {pid}. Stop it, then purge again.")
     else:
