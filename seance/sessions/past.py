@@ -39,14 +39,15 @@ class PastSession(Session):
         self.phases: list[tuple[int, float, Phase]] = []  # the line and time at which each began
         self.ended: list[Turn] = []  # the turns that the last record ended
         self.passed: list[Turn] = []  # those that it followed with another, so that no late result can change them
-        self._line, self._clock = 0, 0.0
+        self._line, self._logged, self._clock = 0, 0.0, 0.0
 
     def take(self, parser: Parser, entry: Entry) -> None:
         self._line, self.ended, self.passed = entry.line, [], []
         if entry.events and (logged := parse_time(parser.time_of(entry.record or {}))):
-            self._clock, self.started = min(logged, time.time()), self.started or logged
+            self._logged, self.started = logged, self.started or logged
+            self._clock = min(logged, time.time())  # One wrong date must not put every later phase in the future.
         turn = self.turn
-        self._take(parser, entry, self._clock, self._clock)
+        self._take(parser, entry, self._clock, self._logged)
         if self.tracker.ending_in_grace:
             # The next record says whether an ending holds, so its grace is not waited for.
             self._note(self.tracker.skip_grace(), self._clock, "")
@@ -57,7 +58,7 @@ class PastSession(Session):
         """Returns whether it ended the turn. Unless it does, its calls are left for the log to tell."""
         self.ended, ending = [], next((event for event in entry.events if type(event) is TurnEnded), None)
         if ending and not ending.tentative:
-            self._take(parser, entry._replace(record={}), self._clock, self._clock)
+            self._take(parser, entry._replace(record={}), self._clock, self._logged)
         elif ending and written + FILE_CLOCK_LAG >= self.last_event:  # An older one is left from an earlier turn.
             self._feed(ending._replace(tentative=False), self._clock, ending)
         return bool(self.ended)

@@ -37,7 +37,7 @@ class FallbackStore(Store):
     def __init__(
         self, path: str = "", timeout: float = WRITERS_TIMEOUT, warn: Callable[[str], None] = lambda _: None
     ) -> None:
-        self.problem, self._warn, self._patience = "", warn, timeout
+        self.problem, self._warn, self._timeout = "", warn, timeout
         self._retry_due = 0.0
         self._last_stored: int | None = None  # the file's last news when it was copied; None if it could not be read
         self._unstored_jobs: dict[str, Job] = {}
@@ -135,7 +135,7 @@ class FallbackStore(Store):
             with transaction(database):
                 database.execute("INSERT OR REPLACE INTO marks VALUES ('room', zeroblob(?))", (_ROOM_NEEDED,))
             database.execute("DELETE FROM marks WHERE name = 'room'")
-            database.execute(f"PRAGMA busy_timeout = {self._patience * 1000:.0f}")
+            database.execute(f"PRAGMA busy_timeout = {self._timeout * 1000:.0f}")
             stack.pop_all()
         return database
 

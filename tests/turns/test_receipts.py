@@ -140,6 +140,12 @@ def test_a_turn_whose_process_died_has_a_receipt(log):
     assert (receipt.ending, receipt.tests.verdict) == ("died", "unknown")
 
 
+def test_a_turn_keeps_the_times_that_were_logged_although_our_clock_is_behind(log):
+    append(log.path, *(record | {"timestamp": "2099-01-01T09:00:00Z"} for record in (log.user("go"), *ends(log))))
+    (turn,) = turns_of(log_of("claude-code", log.path))
+    assert turn.receipt().started == turn.receipt().ended == "2099-01-01T09:00:00.000Z"
+
+
 def test_a_long_turn_stops_growing_and_still_remembers_its_first_failure(log):
     append(log.path, log.user("go"), *ran(log, "pytest", FAILED, 1))
     sizes = []
