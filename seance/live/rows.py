@@ -87,17 +87,31 @@ def live_agents(discovery: Discovery, settings: Settings | None = None) -> list[
 
 def rows_of(agents: list[LiveAgent], discovery: Discovery) -> list[AgentRow]:
     """A daemon holds a log long after its terminal has gone, so only a turn in progress earns it a row."""
-    shown = (a for a in agents if a.match.evidence is not Evidence.SERVED or a.session.status.state is not State.IDLE)
-    return in_order([_with_blind_spots(row_of(agent, agents), agent, discovery) for agent in shown])
+    shown = [a for a in agents if a.match.evidence is not Evidence.SERVED or a.session.status.state is not State.IDLE]
+    unread = _unread_conversations(list(filter(_is_silent, shown)), discovery)
+    return in_order([_with_blind_spots(row_of(agent, agents), agent, unread.get(agent, "")) for agent in shown])
 
 
-def _with_blind_spots(row: AgentRow, agent: LiveAgent, discovery: Discovery) -> AgentRow:
+def _is_silent(agent: LiveAgent) -> bool:
+    is_read = agent.session.is_understood and not agent.session.by_activity
+    return is_read and all(one.last_event < agent.launch.top.started for one in agent.sessions.values())
+
+
+def _unread_conversations(silent: list[LiveAgent], discovery: Discovery) -> dict[LiveAgent, str]:
+    """A client's storage is searched once, however many of its agents have logged nothing since their launch."""
+    unread: dict[LiveAgent, str] = {}
+    for client in {agent.client for agent in silent}:
+        launched = {agent: agent.launch.top.started for agent in silent if agent.client is client}
+        pids = (process.pid for agent in launched for process in agent.launch.processes if process.role)
+        held = {path for pid in pids for path in open_files(pid, ("/",))}
+        if found := unread_conversation(discovery, client, min(launched.values()), held):
+            unread |= {agent: found.path for agent, since in launched.items() if found.is_since(since)}
+    return unread
+
+
+def _with_blind_spots(row: AgentRow, agent: LiveAgent, conversation: str) -> AgentRow:
     session, launched = agent.session, agent.launch.top.started
-    unread = "" if session.is_understood else session.log.path
-    is_silent = all(one.last_event < launched for one in agent.sessions.values())
-    if is_silent and not unread and not session.by_activity:
-        held = (path for process in agent.launch.processes if process.role for path in open_files(process.pid, ("/",)))
-        unread = unread_conversation(discovery, agent.client, launched, held)
+    unread = conversation if session.is_understood else session.log.path
     is_unguarded = escapes_guard(session, launched)
     notes = (unread and NOT_UNDERSTOOD, is_unguarded and NOT_GUARDED, row.note)
     return row._replace(unread=unread, is_unguarded=is_unguarded, note="; ".join(note for note in notes if note))

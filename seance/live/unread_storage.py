@@ -9,10 +9,13 @@ import os
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from seance.agents.base import Client, Log
+from seance.agents.sources import Stamp
+from seance.agents.sources.document import Document
 from seance.agents.sources.unknown import holds_a_reply, last_talk
 from seance.events import Described, Unread
 from seance.linux.birth import FILE_CLOCK_LAG
@@ -34,16 +37,19 @@ class Written(NamedTuple):
     time: float
     path: str
 
+    def is_since(self, time: float) -> bool:
+        return self.time >= time - FILE_CLOCK_LAG
+
 
 def unread_clients(discovery: Discovery, since: float, but: Container[str] = ()) -> Iterator[str]:
     """A sentence for each client whose storage has gained such a conversation since a time."""
     for client in discovery.installed():
-        if client.id not in but and (path := unread_conversation(discovery, client, since)):
-            yield f"{client.name} was {NOT_UNDERSTOOD}: no events come from {abbreviate(path)}"
+        if client.id not in but and (found := unread_conversation(discovery, client, since)):
+            yield f"{client.name} was {NOT_UNDERSTOOD}: no events come from {abbreviate(found.path)}"
 
 
-def unread_conversation(discovery: Discovery, client: Client, since: float, held: Iterable[str] = ()) -> str:
-    """The file that has gained a conversation since a time, while no log of the client's gave events. Else empty.
+def unread_conversation(discovery: Discovery, client: Client, since: float, held: Iterable[str] = ()) -> Written | None:
+    """The file that has gained a conversation since a time, while no log of the client's gave events.
 
     `held` names files that the client has open, which may lie outside its known folders.
     """
@@ -51,10 +57,10 @@ def unread_conversation(discovery: Discovery, client: Client, since: float, held
     files = [*islice(_stored_files(discovery, client), _MOST_ENTRIES), *((path, path) for path in held)]
     newest = max((Written(last_talk(path, name, since), path) for path, name in files), default=None)
     if not newest or newest.time < since:
-        return ""
+        return None
     logs = heapq.nlargest(_LOGS_TRIED, discovery.logs(client), key=Log.modified)
     recent = (log for log in logs if log.modified() >= max(since, newest.time - _COMPANION_LAG))
-    return "" if any(map(_is_understood, recent)) else newest.path
+    return None if any(_is_understood(log, Document(log.path).stamp()) for log in recent) else newest
 
 
 def _stored_files(discovery: Discovery, client: Client) -> Iterator[tuple[str, str]]:
@@ -75,7 +81,8 @@ def _stored_files(discovery: Discovery, client: Client) -> Iterator[tuple[str, s
                 yield entry.path, entry.path[len(top) :]
 
 
-def _is_understood(log: Log) -> bool:
+@lru_cache
+def _is_understood(log: Log, _version: Stamp) -> bool:
     """Whether a log's end gives events, or else is only the bookkeeping that comes before a first prompt."""
     try:
         reader = SessionReader(log)

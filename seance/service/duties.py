@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from seance.indexer.live_loop import LiveLoop
 from seance.indexer.loop import News
 from seance.indexer.warnings import Warnings
-from seance.live.rows import AgentRow
+from seance.live.overview import LiveOverview
 from seance.live.saved_rows import dead_rows, rows_to_text
 from seance.notify.agent_policy import AgentPolicy
 from seance.notify.alert_policy import AlertPolicy
@@ -37,9 +37,9 @@ class Duties:
         self._alerts.begin_history(is_rebuilding)
         self.replies: dict[str, Callable[[], str]] = {
             "ping": self._activity,
-            "rows": lambda: rows_to_text(self._fresh_rows()),
-            "short": lambda: rows_as_line(self._fresh_rows(), overview.interruptions()),
-            "waybar": lambda: json.dumps(rows_for_waybar(self._fresh_rows(), overview.interruptions())),
+            "rows": lambda: rows_to_text(self._fresh().rows()),
+            "short": lambda: rows_as_line(self._fresh().uncounted_rows(), overview.interruptions()),
+            "waybar": lambda: json.dumps(rows_for_waybar(self._fresh().uncounted_rows(), overview.interruptions())),
         }
 
     def close(self) -> None:
@@ -80,11 +80,11 @@ class Duties:
             self._table.survey_soon()
             self._advance()
 
-    def _fresh_rows(self) -> list[AgentRow]:
+    def _fresh(self) -> LiveOverview:
         overview, known = self._loop.overview, self._table.agents
         overview.seek_new_agents()
         self._advance()
         if self._table.agents != known:  # One that was found just now may wait at a dialog that only its pane shows.
             overview.await_looks(but=known)
             self._advance()
-        return overview.rows()
+        return overview

@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from seance.agents import get_client
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.live.guarding import NOT_GUARDED, last_unguarded_log
 from seance.live.rows import live_agents
 from seance.live.unread_storage import NOT_UNDERSTOOD, unread_conversation
@@ -22,15 +23,15 @@ from seance.setup.hooks.placing import install_hooks
 from seance.text.times import format_time
 from tests.support.hooks import answer_here, payload
 from tests.support.records import SESSION, Claude, Codex
-from tests.support.sandbox import append
+from tests.support.sandbox import append, eventually
 
 TALK = [{"kind": "said", "by": "user"}, {"kind": "said", "by": "assistant"}]
 LONG_AGO = 1_500_000_000
 
 
 def unread(box, client):
-    path = unread_conversation(Discovery(Home.current(), {}), get_client(client), time.time() - 60)
-    return os.path.basename(path)
+    found = unread_conversation(Discovery(Home.current(), {}), get_client(client), time.time() - 60)
+    return os.path.basename(found.path) if found else ""
 
 
 def notes(box):
@@ -105,6 +106,16 @@ def test_an_agent_is_not_understood_only_once_it_talks_in_a_new_place(box):
     assert re.search(f"Unknown .*{NOT_UNDERSTOOD}", box.run("status").stdout)
     assert box.run("status", "--short").stdout == f"1 {NOT_UNDERSTOOD}\n"
     assert f"is {NOT_UNDERSTOOD}" in box.run("doctor", code=1).stdout
+
+
+def test_an_unread_conversation_is_not_put_down_to_an_agent_that_started_after_it(box):
+    box.launch("codex", wrapped=False, surface=None)
+    talk = append(box.home / f".codex/threads/{SESSION}.jsonl", *TALK)
+    started = live_agents(Discovery(Home.current(), {}))[0].launched
+    os.utime(talk, (started, started))
+    eventually(lambda: time.time() > started + 10 * FILE_CLOCK_LAG)
+    box.launch("codex", wrapped=False, surface=None)
+    assert [row.unread for row in live_agents(Discovery(Home.current(), {}))] == [str(talk), ""]
 
 
 def test_a_known_log_that_goes_on_in_unknown_records_is_not_understood(box):

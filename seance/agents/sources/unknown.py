@@ -3,7 +3,9 @@
 import re
 import sqlite3
 from contextlib import suppress
+from functools import lru_cache
 
+from seance.agents.sources import Stamp
 from seance.agents.sources.document import Document
 from seance.agents.sources.sqlite import read_only
 from seance.linux.birth import birth_time
@@ -29,10 +31,15 @@ def last_talk(path: str, name: str, since: float) -> float:
         return 0.0
     # Two of three signs make a conversation, so a file of settings or credentials is never opened.
     signs = bool(_RECORDS.search(name)) + bool(_SESSION_ID.search(name))
-    if not signs or (written := _written(path)) < since:
+    if not signs or (stamp := Document(path).stamp()).modified < since:
         return 0.0
-    is_past_its_header = Document(path).read_end(_TAIL_BYTES).count(b"\n") > 1 or name.endswith((".gz", ".zst"))
-    return written if (signs == 2 and is_past_its_header) or holds_a_reply(path) else 0.0
+    return stamp.modified if _holds_talk(path, signs, stamp) else 0.0
+
+
+@lru_cache(2000)
+def _holds_talk(path: str, signs: int, _version: Stamp) -> bool:
+    is_past_its_header = Document(path).read_end(_TAIL_BYTES).count(b"\n") > 1 or path.endswith((".gz", ".zst"))
+    return (signs == 2 and is_past_its_header) or holds_a_reply(path)
 
 
 def holds_a_reply(path: str) -> bool:
