@@ -8,7 +8,7 @@ import psutil
 from benchmarks.measuring import report, sandbox, spread, time_until, wake_ups
 from tests.support.desktop import Desktop
 from tests.support.records import Claude
-from tests.support.sandbox import append
+from tests.support.sandbox import append, eventually
 
 _QUIET_SPELL = 20
 
@@ -21,8 +21,9 @@ def run():
             append(old.path, old.user("go"), *old.ran("ls"))
             (old.path.with_suffix("") / "subagents").mkdir(parents=True)
         log, paneless = Claude(box.home), Claude(box.home, "paneless")
-        box.launch_claude(log)
+        agent = box.launch_claude(log)
         service, to_pane, to_desktop = psutil.Process(box.serve().pid), [], []
+        eventually(lambda: not service.children(), 300)  # A child process reads the history.
         for number in range(20):
             time.sleep(0.5)
             write = partial(append, log.path, log.bash("sudo ls"))
@@ -35,5 +36,7 @@ def run():
             to_desktop.append(time.perf_counter() - started)
         report("Record written to alert on its pane", spread(to_pane))
         report("Record written to desktop notification", spread(to_desktop))
+        agent.quit()  # While its call is open, its pane is looked at each second.
+        time.sleep(5)
         report(f"Wake-ups in {_QUIET_SPELL} idle seconds", wake_ups([service], _QUIET_SPELL))
         report("Memory (RSS)", f"{service.memory_info().rss / 2**20:.1f} MB")
