@@ -26,7 +26,9 @@ def settings():
 def config(settings):
     path = Path.home() / ".config/seance-monitor/config.toml"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(settings)
+    path.unlink(missing_ok=True)
+    if settings:  # An empty file counts as a mistake.
+        path.write_text(settings)
 
 
 @pytest.fixture
