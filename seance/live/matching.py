@@ -171,7 +171,10 @@ def _proven(launches: list[Launch], log: LogFacts) -> list[Match]:
 
 def _innermost_first(launch: Launch, evidence: Evidence) -> list[ProcessFacts]:
     """A launcher can hold the same file as the child that does the work. A pid in the log holds under any name."""
-    return [process for process in reversed(launch.processes) if process.role or evidence is Evidence.PID]
+    inner = [process for process in reversed(launch.processes) if process.role or evidence is Evidence.PID]
+    arguments = {process.pid: process.arguments for process in inner if process.arguments}
+    # A fork comes last. Until it runs its command it looks like its parent, and its exit would pass for a death.
+    return sorted(inner, key=lambda process: arguments.get(process.parent) == process.arguments)
 
 
 def _names(process: ProcessFacts, session_id: str) -> bool:

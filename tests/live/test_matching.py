@@ -146,3 +146,10 @@ def test_a_guess_gives_way_to_evidence():
 def test_a_departed_agents_log_passes_on_only_with_a_new_prompt(prompted, expected):
     found = match([agent(10)], [log("a", prompted=prompted)], {"a": Earlier(20, ONLY_ONE, ended=500.0)})
     assert summary(found) == [expected]
+
+
+@pytest.mark.parametrize(("command", "writer"), [("codex", 10), ("codex-native", 11)])
+def test_a_fork_that_holds_the_log_for_a_moment_is_not_its_writer(command, writer):
+    parent = ProcessFacts(10, 1, Role.SESSION, arguments=("codex",), open_files=("/log",))
+    child = parent._replace(pid=11, parent=10, arguments=(command,))
+    assert [found.writer for found in match([parent, child], [LogFacts("/log", "s")], {})] == [writer]
