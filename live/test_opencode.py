@@ -1,6 +1,7 @@
 """What is particular to OpenCode 2: its service, its tabs, its sub-agents, and the upgrade from version 1."""
 
-from contextlib import suppress
+import time
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -88,16 +89,17 @@ def test_a_standalone_terminal_dies_although_a_service_runs(pane, model):
 
 
 def test_two_terminals_in_one_folder_keep_their_own_sessions(agent, model):
-    other = Agent(agent.client, agent.project, model, agent.variables)
-    other.launch("opencode")
-    model.reply(Say("The first is done."))
-    other.start_turn()
-
     def states():
         return {row["pane"]: row["state"] for row in agent.rows()}
 
-    until(states, {agent.pane: "Idle", other.pane: "Running"}.__eq__, timeout=10)
-    other.close()
+    # The kernel notes a terminal's input once in 8 s. Of two prompts within that time, the owner is only a guess.
+    period = time.time() // 8
+    until(lambda: time.time() // 8 > period)
+    with closing(Agent(agent.client, agent.project, model, agent.variables)) as other:
+        other.launch("opencode")
+        model.reply(Say("The first is done."))
+        other.start_turn()
+        until(states, {agent.pane: "Idle", other.pane: "Running"}.__eq__, timeout=10)
 
 
 def test_a_session_goes_on_in_a_tab_that_was_left(agent, model):
