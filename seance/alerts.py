@@ -66,13 +66,17 @@ class Alert(NamedTuple):
         return self.attention == Attention.INTERRUPT
 
     @property
+    def is_for_review(self) -> bool:
+        return self.attention == Attention.REVIEW
+
+    @property
     def is_quiet(self) -> bool:
         return self.attention == Attention.QUIET
 
     @property
-    def urgency(self) -> tuple[bool, bool]:
+    def urgency(self) -> tuple[bool, bool, bool]:
         """A key that sorts the most pressing alert last."""
-        return self.interrupts, self.critical
+        return self.interrupts, self.is_for_review, self.critical
 
     def judged(self, reason: Reason, other_alert: str = "") -> "Alert":
         because = reason.sentence.format(other_alert)

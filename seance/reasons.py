@@ -7,10 +7,16 @@ from typing import Self
 class Attention(StrEnum):
     QUIET = "quiet"  # stored, and shown only when asked for
     SUMMARY = "summary"  # listed
-    INTERRUPT = "interrupt"  # pops up
+    REVIEW = "review"  # told once, when the turn ends
+    INTERRUPT = "interrupt"  # pops up, and the guard holds the call
+
+    @property
+    def rank(self) -> int:
+        return list(Attention).index(self)
 
 
-_QUIET, _SUMMARY, _INTERRUPT = Attention
+_QUIET, _SUMMARY, _REVIEW, _INTERRUPT = Attention
+LISTED = (_INTERRUPT, _REVIEW, _SUMMARY)
 
 
 class Reason(StrEnum):
@@ -34,6 +40,8 @@ class Reason(StrEnum):
     OVERRULES_GUARD = "overrules_guard", _INTERRUPT, "Only you may let a call through the guard."
     GUARD_DENIED = "guard_denied", _INTERRUPT, "The guard stopped it, and only you can let it through."
     GUARD_ASKED = "guard_asked", _INTERRUPT, "The guard held it for your approval."
+
+    CAN_BE_PUT_BACK = "can_be_put_back", _REVIEW, "It is local and can be put back, so it can wait for the turn's end."
 
     ORDINARY = "ordinary", _SUMMARY, "It is only a warning, and can wait until you review the work."
     REFUSED = "refused", _SUMMARY, "It was stopped before it ran."

@@ -11,7 +11,12 @@ from seance.text import clean_name, count
 
 RED, YELLOW, GREEN, DIM = "1;31", "33", "32", "2"
 _LONG_HISTORY, _SHORT_LIST = 30, 10
-_NOT_SHOWN = {Attention.INTERRUPT: "older that interrupt", Attention.SUMMARY: "that can wait", Attention.QUIET: "quiet"}
+_NOT_SHOWN = {
+    Attention.INTERRUPT: "older that interrupt",
+    Attention.REVIEW: "for review",
+    Attention.SUMMARY: "that can wait",
+    Attention.QUIET: "quiet",
+}
 
 
 class Paint:
@@ -70,7 +75,7 @@ def fold(alerts: Iterable[Alert]) -> Iterator[tuple[Alert, int]]:
 
 def print_list(alerts: Iterable[Alert], paint: Paint, with_quiet: bool) -> bool:
     """Interruptions come first. Returns whether there was any alert, shown or not."""
-    ranked = sorted(alerts, key=lambda alert: (not alert.interrupts, alert.is_quiet))
+    ranked = sorted(alerts, key=lambda alert: -Attention(alert.attention).rank)
     shown = [alert for alert in ranked if with_quiet or not alert.is_quiet]
     for alert in shown:
         print(describe_alert(alert, paint, with_id=True))

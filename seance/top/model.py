@@ -15,6 +15,7 @@ from seance.editing.muting import Ignore, mute
 from seance.indexer.live_loop import LiveLoop
 from seance.indexer.loop import News
 from seance.live.rows import AgentRow
+from seance.reasons import LISTED
 from seance.reports.markdown import alert_report
 from seance.reports.report_file import write_report
 from seance.store import Store
@@ -95,7 +96,7 @@ class Model:
 
     def _load(self, view: AlertSearch) -> Alerts:
         wanted = AlertQuery(view.text, severity=Severity.CRITICAL if view.critical_only else "")
-        attentions = tuple(Attention) if view.text else (Attention.INTERRUPT, Attention.SUMMARY)
+        attentions = tuple(Attention) if view.text else LISTED
         page = alert_page(self._store, wanted._replace(attentions=attentions), Span(0, _SHOWN))
         counts, totals = count_alerts(self._store, wanted), client_totals(self._store)
         sought = SessionQuery(view.text, is_filter=True)

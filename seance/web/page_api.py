@@ -15,6 +15,7 @@ from seance.errors import UserError
 from seance.live.jump import jump_to
 from seance.live.rows import AgentRow
 from seance.live.saved_rows import keep_dead
+from seance.reasons import LISTED
 from seance.reports.markdown import alert_report
 from seance.reports.story import story_of
 from seance.reports.terminal import alert_facts
@@ -35,7 +36,7 @@ from seance.web.shapes import Json
 from seance.web.timeline import timeline
 
 _SHOWN = {
-    "open": AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY)),
+    "open": AlertQuery(attentions=LISTED),
     "interrupting": AlertQuery(attentions=(Attention.INTERRUPT,)),
     "quiet": AlertQuery(attentions=(Attention.QUIET,)),
     "acknowledged": AlertQuery(is_acknowledged=True),

@@ -10,8 +10,8 @@ from itertools import groupby, pairwise
 from math import inf
 from typing import NamedTuple
 
-from seance.alerts import Attention
 from seance.live.rows import AgentRow
+from seance.reasons import LISTED
 from seance.reports.recap.copies import without_copies
 from seance.sessions.past import Phase
 from seance.store import Store
@@ -187,7 +187,7 @@ def _total(lanes: list[Lane], phase: Phase, now: float) -> Total:
 def _with_details(lane: Lane, store: Store, since: float) -> Lane:
     if not lane.session_id:
         return lane
-    listed = AlertQuery(attentions=(Attention.INTERRUPT, Attention.SUMMARY), since=since, is_acknowledged=None)
+    listed = AlertQuery(attentions=LISTED, since=since, is_acknowledged=None)
     alerts = alert_page(store, listed._replace(agent=lane.agent, session_id=lane.session_id), Span(0, _MOST_MARKS))
     failures = stored.failed_tests(store, lane.agent, lane.session_id, since, _MOST_MARKS)
     marks = [Mark(alert.severity, alert.time, alert.title, alert.id) for alert, _ in alerts]
