@@ -13,8 +13,8 @@ from seance.sessions.followed import FollowedSession, StatusChange
 from seance.sessions.tracker import Status, needs_user
 from seance.settings import NotificationSettings
 from seance.terminals import Pane
+from seance.turns.checks import Verdict
 from seance.turns.receipt import headline
-from seance.turns.runs import Verdict
 
 NEEDS_INPUT_DELAY = 3.0  # Someone who is at the pane answers within this time, and needs no notice.
 

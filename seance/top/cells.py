@@ -20,7 +20,7 @@ from seance.text.projects import project_names
 from seance.top.columns import Column
 from seance.top.model import Alerts
 from seance.top.table import Row
-from seance.turns.runs import Verdict
+from seance.turns.checks import Verdict
 
 _PROJECT = Column("Project", share=0.35, keeps_end=True)
 AGENT_COLUMNS = (

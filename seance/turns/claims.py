@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from seance.events import Ending
-from seance.turns.runs import Verdict
+from seance.turns.checks import Verdict
 from seance.turns.turn import Turn
 
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)

@@ -1,7 +1,7 @@
 """A turn's receipt, and the words for it. It holds only what the log shows, and all its text has been cleaned."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +11,7 @@ from seance.events import Ending
 from seance.paths import is_under
 from seance.text import count, cut
 from seance.text.times import format_duration
-from seance.turns.runs import Moment, RunResult, Verdict, verdict_of
+from seance.turns.checks import Check, CheckKind, Moment, RunResult, Verdict, checks_of
 
 FILES_KEPT, COMMITS_KEPT, MESSAGE_BYTES = 1000, 100, 2000
 _FILES_LISTED = 8
@@ -57,12 +57,13 @@ class Receipt(msgspec.Struct, frozen=True):
     context: Context | None = None
     alerts: tuple[str, ...] = ()
     more_files: int = 0  # edits of files that `files` had no room for
+    checks: tuple[Check, ...] = ()  # one of each kind that was run, tests among them
 
 
 class Work(msgspec.Struct, frozen=True):
     """What one turn did by itself. It is stored in this form, since its sub-agents' logs are read apart."""
 
-    receipt: Receipt  # without `tests` and `alerts`, which `receipt_of` adds
+    receipt: Receipt  # without `checks`, `tests` and `alerts`, which `receipt_of` adds
     project: str
     runs: tuple[RunResult, ...] = ()
     last_edit: Moment | None = None  # of code
@@ -76,9 +77,7 @@ class Work(msgspec.Struct, frozen=True):
 def receipt_of(own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = ()) -> Receipt:
     """The receipt of a turn, with the turns of the sub-agents that worked for it."""
     team = [own, *helpers]
-    last_edit = max((work.last_edit for work in team if work.last_edit), default=None)
-    found = verdict_of([run for work in team for run in work.runs], last_edit)
-    receipt = replace(own.receipt, tests=Tests(found[0], found[1].command) if found else None, alerts=tuple(alerts))
+    receipt = replace(with_checks(own.receipt, checks_in(team)), alerts=tuple(alerts))
     if not helpers:
         return receipt
     receipts = [work.receipt for work in team]
@@ -95,6 +94,22 @@ def receipt_of(own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = 
         tokens=sum(receipt.tokens or 0 for receipt in receipts) or None,
         more_files=len(files[FILES_KEPT:]) + sum(receipt.more_files for receipt in receipts),
     )
+
+
+def checks_in(works: Sequence[Work]) -> tuple[Check, ...]:
+    """How the checks stand after all this work, which may be a session's every turn."""
+    return checks_of((run for work in works for run in work.runs), current_by_log(works))
+
+
+def current_by_log(works: Sequence[Work]) -> Callable[[RunResult], bool]:
+    """Tells whether a run saw the code as this work left it, as far as the log shows."""
+    last_edit = max((work.last_edit for work in works if work.last_edit), default=(0.0, 0))
+    return lambda run: run.started >= last_edit
+
+
+def with_checks(receipt: Receipt, checks: tuple[Check, ...]) -> Receipt:
+    tests = next((Tests(check.verdict, check.command) for check in checks if check.kind is CheckKind.TESTS), None)
+    return replace(receipt, checks=checks, tests=tests)
 
 
 def total_files(edits: Iterable[ChangedFile]) -> tuple[ChangedFile, ...]:

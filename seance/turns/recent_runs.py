@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from seance.bounded import remember
 from seance.events import Outcome, Printed, Step, StepEnded
+from seance.turns.checks import Verdict
 from seance.turns.hints import may_test
-from seance.turns.runs import Invocation, Run, Verdict
+from seance.turns.runs import Invocation, Run
 from seance.turns.shell import read_command
 
 RUNS_KEPT, _OUTPUTS_KEPT = 12, 8

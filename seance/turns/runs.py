@@ -1,12 +1,11 @@
 """How one run of tests went, and what a turn's runs add up to. When in doubt, the answer is `unknown`."""
 
 import re
-from collections.abc import Iterable
-from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from seance.events import Printed
 from seance.text import clean, clean_name
+from seance.turns.checks import Moment, Reach, RunResult, Verdict
 from seance.turns.runners import Summary, summaries_in
 
 if TYPE_CHECKING:
@@ -32,14 +31,6 @@ _ENDING = 1000  # A runner or a wrapper says why it gave up within this much of 
 _SUMMARIES_KEPT, _COMMAND_BYTES = 64, 500
 
 GIT_HOOK = "git hook"  # stands among a scope's filters
-Moment = tuple[float, int]  # a time, and a count that orders what happened within it
-
-
-class Verdict(StrEnum):
-    PASSED = "passed"
-    FAILED = "failed"
-    STALE = "stale"  # code was edited after the last run
-    UNKNOWN = "unknown"  # they ran, but the log does not show how
 
 
 class Invocation(NamedTuple):
@@ -53,40 +44,13 @@ class Invocation(NamedTuple):
     files: tuple[str, ...] = ()  # where the output may have gone
 
 
-class Reach(NamedTuple):
-    """Which tests a run covered."""
-
-    selections: tuple[tuple[frozenset[str], frozenset[str]], ...]  # each command's paths, and its filters
-    suites: frozenset[str]
-
-    def includes(self, other: "Reach") -> bool:
-        return (not self.suites or other.suites <= self.suites) and all(
-            any(filters <= their_filters and _are_under(their_paths, paths) for paths, filters in self.selections)
-            for their_paths, their_filters in other.selections
-        )
-
-
-def _are_under(tests: frozenset[str], paths: frozenset[str]) -> bool:
-    return all(any(f"{test}/".startswith((f"{path}/", f"{path}::")) for path in paths) for test in tests)
-
-
-class RunResult(NamedTuple):
-    """What is kept of a run once its turn is stored. Its text has been cleaned."""
-
-    command: str
-    started: Moment
-    verdict: Verdict
-    names_a_failure: bool  # The runner's own summary does, and not only an exit code.
-    is_running: bool
-    reach: Reach
-
-
 class Run:
     """One call that runs tests, or may. It keeps what the output said, and not the output."""
 
     def __init__(self, command: str, invocation: Invocation, started: Moment) -> None:
         self.command, self.invocation, self.started = command, invocation, started
         self.heard_from = started  # when it was last polled
+        self.ended = 0.0
         self.files = invocation.files
         self.is_running = True
         self._exit_code: int | None = None
@@ -178,32 +142,6 @@ class Run:
         selections, suites = self.reach
         cleaned = tuple((frozenset(map(clean_name, paths)), frozenset(map(clean_name, f))) for paths, f in selections)
         command, reach = clean(self.command, _COMMAND_BYTES), Reach(cleaned, suites)
-        return RunResult(command, self.started, self.verdict, bool(self.failure), self.is_running, reach)
-
-
-_Run = TypeVar("_Run", Run, RunResult)
-
-
-def standing(runs: Iterable[_Run]) -> list[_Run]:
-    """The runs that no later one has repeated, oldest first."""
-    ran = sorted(runs, key=lambda run: run.started)
-    reaches = [run.reach for run in ran]
-    return [run for n, run in enumerate(ran) if not any(later.includes(reaches[n]) for later in reaches[n + 1 :])]
-
-
-def verdict_of(results: Iterable[RunResult], last_edit: Moment | None) -> tuple[Verdict, RunResult] | None:
-    """What a turn's runs add up to, and the run that decides it."""
-    if not (runs := standing(results)):
-        return None
-
-    def is_current(run: RunResult) -> bool:
-        return last_edit is None or run.started >= last_edit
-
-    if not is_current(last := runs[-1]):
-        return Verdict.STALE, last
-    failed = [run for run in runs if run.verdict is Verdict.FAILED]
-    if sure := [run for run in failed if is_current(run) and (run.names_a_failure or run is last)]:
-        return Verdict.FAILED, sure[-1]
-    if doubtful := failed + [run for run in runs if run.is_running and is_current(run)]:
-        return Verdict.UNKNOWN, doubtful[-1]
-    return last.verdict, last
+        return RunResult(
+            command, self.started, self.verdict, bool(self.failure), self.is_running, reach, ended=self.ended
+        )

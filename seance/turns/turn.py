@@ -24,6 +24,7 @@ from seance.events import (
 )
 from seance.text import clean, clean_name
 from seance.text.times import format_time
+from seance.turns.checks import Moment, Verdict, standing
 from seance.turns.edits import changes_behaviour, is_scratch, lines_changed
 from seance.turns.hints import may_commit_or_push, may_test, may_write
 from seance.turns.receipt import (
@@ -38,7 +39,7 @@ from seance.turns.receipt import (
     in_project,
     receipt_of,
 )
-from seance.turns.runs import Invocation, Moment, Run, Verdict, standing
+from seance.turns.runs import Invocation, Run
 
 if TYPE_CHECKING:
     from seance.turns.shell import Reading
@@ -80,6 +81,7 @@ class Turn:
         self.calls = self._first_call = 0
         self.files: dict[str, FileEdit] = {}
         self.runs: dict[str, Run] = {}
+        self.checks_ended = 0  # It grows whenever the result of a check comes.
         self.last_edit: Moment | None = None  # of code
         self.last_unseen_work: Moment = (0.0, 0)  # the last call, after a failed run, that may have run tests
         self.last_checkout: Moment = (0.0, 0)  # when git last put other versions of files in place
@@ -126,7 +128,7 @@ class Turn:
             case StepEnded():
                 self._end_call(event)
             case Printed() if run := self.runs.get(event.id):
-                run.take(event)
+                self._take_output(run, event)
                 run.heard_from = self._moment
             case Message():
                 self._hear(event)
@@ -159,9 +161,8 @@ class Turn:
             context=self._context,
             more_files=more_files + self._more_files,
         )
-        runs = standing(run for run in self.runs.values() if run.has_run_tests)
+        results = tuple(standing(run.result() for run in self.runs.values() if run.has_run_tests))
         last_edit = max(filter(None, [self.last_edit, *code_edits]), default=None)
-        results = tuple(run.result() for run in runs)
         identity = self._first_call or crc32(self.first_record.encode(errors="replace"))
         return Work(receipt, clean_name(self._project), results, last_edit, identity, self.is_inherited)
 
@@ -259,7 +260,7 @@ class Turn:
     def _end_call(self, ended: StepEnded) -> None:
         printed = ended.printed or Printed(ended.id, ended.output)
         if run := self.runs.get(ended.id):
-            run.take(printed)
+            self._take_output(run, printed)
         if not (call := self._open.get(ended.id)):
             return
         if ended.outcome is Outcome.UNKNOWN:  # A later record may tell more.
@@ -278,6 +279,11 @@ class Turn:
             self._apply(call.edits, call.started)
         if call.commit is not None:
             self._note_commits(call.commit, printed, run)
+
+    def _take_output(self, run: Run, printed: Printed) -> None:
+        run.take(printed)
+        if not run.is_running and run.has_run_tests:
+            run.ended, self.checks_ended = run.ended or self.latest, self.checks_ended + 1
 
     def _note_commits(self, subject: str, printed: Printed, run: Run | None) -> None:
         made = [Commit(sha, clean(line, 200)) for sha, line in _COMMITTED.findall(printed.text)[:COMMITS_KEPT]]

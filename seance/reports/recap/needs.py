@@ -13,8 +13,8 @@ from seance.store import Store
 from seance.store.rows import SessionRow
 from seance.store.schema import StoreError
 from seance.text.prose import is_offer
+from seance.turns.checks import Verdict
 from seance.turns.receipt import Receipt, Tests
-from seance.turns.runs import Verdict
 
 
 class Urgency(IntEnum):
