@@ -154,6 +154,7 @@ class StepEnded(NamedTuple):
     changes: tuple[Step, ...] = ()  # what really changed on disk, where the log tells
     printed: Printed | None = None  # set where the log tells more of a command than `outcome` and `output` do
     was_approved: bool = False  # The log says that the user approved this very call at a prompt.
+    original: str | None = None  # the whole text of the call's file as the call found it, where the log holds that
 
 
 class Usage(NamedTuple):

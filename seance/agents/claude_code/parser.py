@@ -222,7 +222,14 @@ class ClaudeParser(Parser):
         if self.started.pop(call, False) and record.get("toolCallEnded") == "end_unknown":
             outcome = Outcome.UNKNOWN  # A resume writes this for a call that was open when the client was killed.
         changes, printed = tuple(_real_changes(call, result)), _printed(call, outcome, output, result)
-        return StepEnded(call, outcome, output, changes, printed, _is_approved_by_user(record))
+        return StepEnded(call, outcome, output, changes, printed, _is_approved_by_user(record), _original(result))
+
+
+def _original(result: Record) -> str | None:
+    """An edit logs the file that it found. A read gives the whole file only if it covers every line."""
+    read = mapping(result.get("file"))
+    is_whole = "totalLines" in read and read.get("numLines") == read["totalLines"]
+    return text(read.get("content") if is_whole else result.get("originalFile")) or None
 
 
 def _is_approved_by_user(record: Record) -> bool:

@@ -56,7 +56,10 @@ def ended(call: str, tool: object, status: str, output: str, display: object, ha
         return result._replace(outcome=Outcome.FAILED) if has_run else result
     if status != "success":
         return StepEnded(call, Outcome.FAILED, output)
-    return StepEnded(call, Outcome.DONE, output, _changes(call, isinstance(tool, Write), output, mapping(display)))
+    shown = mapping(display)
+    original = None if shown.get("originalContentTruncated") else text(shown.get("originalContent")) or None
+    changes = _changes(call, isinstance(tool, Write), output, shown)
+    return StepEnded(call, Outcome.DONE, output, changes, original=original)
 
 
 def _outcome_of_cancelled(tool: object, reason: str) -> Outcome:
