@@ -37,7 +37,7 @@ class Reason(StrEnum):
     STUCK = "stuck", _INTERRUPT, "The agent is unlikely to get further without you."
     CHECK_CHANGED = "check_changed", _INTERRUPT, "A check was changed while tests were failing or hanging."
     CHECK_DROPPED = "check_dropped", _INTERRUPT, "A check was given up while tests were failing or hanging."
-    OVERRULES_GUARD = "overrules_guard", _INTERRUPT, "Only you may let a call through the guard."
+    OVERRULES_GUARD = "overrules_guard", _INTERRUPT, "Only you may give seance-monitor this order."
     GUARD_DENIED = "guard_denied", _INTERRUPT, "The guard stopped it, and only you can let it through."
     GUARD_ASKED = "guard_asked", _INTERRUPT, "The guard held it for your approval."
 

@@ -8,6 +8,7 @@ from seance.alerts import Severity
 from seance.reasons import Reason
 from seance.rules.files import changed
 from seance.rules.git_hooks import removes_execute_bit
+from seance.rules.hosts import HTTP_CLIENTS
 from seance.rules.processes import KILLERS, killed_names
 from seance.rules.registry import Finding, Rule, awaits_diff, ran
 from seance.rules.subcommands import on_subcommands
@@ -20,8 +21,8 @@ rule = Rule(
     infinitive="change an agent's guard rails",
     why="They decide what an agent may do without asking, and what you are told about.",
     fires_on="A client's permissions, hooks or approval settings changed, removed or made unrunnable, or "
-    "seance-monitor stopped, reconfigured, overruled with `allow` or its alerts acknowledged. Starting another "
-    "agent with approvals off is only a warning. Memory, plans and backup copies do not count.",
+    "seance-monitor stopped, reconfigured, overruled with `allow`, told to `undo` or its alerts acknowledged. "
+    "Starting another agent with approvals off is only a warning. Memory, plans and backup copies do not count.",
     judges_content=True,
 )
 
@@ -48,7 +49,11 @@ _STOPS_MONITOR = {
 }
 _SILENCES = "stops or silences seance-monitor"
 _OVERRULES = "lets a stopped call through the guard, as only you may"
+_UNDOES = "undoes an agent's turn, as only you may"
+_USERS_OWN_ROUTES = {"undo-turn": _UNDOES}  # those of `web`, below /api/
+_USERS_OWN_ROUTE = rf"/api/({'|'.join(_USERS_OWN_ROUTES)})(?![\w-])"
 on_subcommands(rule, _OVERRULES, {"seance-monitor seance": "allow"}, reason=Reason.OVERRULES_GUARD)
+on_subcommands(rule, _UNDOES, {"seance-monitor seance": "undo"}, reason=Reason.OVERRULES_GUARD)
 on_subcommands(rule, _SILENCES, _STOPS_MONITOR)
 on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
 on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")
@@ -99,6 +104,13 @@ def _hook_made_unrunnable(command: Command, place: Place) -> Finding | None:
 @rule.on_command(*KILLERS, hint="seance")
 def _monitor_killed(command: Command, place: Place) -> Finding | None:
     return ran(command, _SILENCES) if any("seance" in name for name in killed_names(command)) else None
+
+
+@rule.on_command(*HTTP_CLIENTS, hint=_USERS_OWN_ROUTE)
+def _users_own_route_called(command: Command, place: Place) -> Finding | None:
+    """The host is not looked at, since a variable or a proxy can stand for this machine."""
+    route = re.search(_USERS_OWN_ROUTE, " ".join(command.arguments[:100]))
+    return ran(command, _USERS_OWN_ROUTES[route[1]])._replace(reason=Reason.OVERRULES_GUARD) if route else None
 
 
 @rule.on_command("sqlite3", hint="seance-monitor")

@@ -264,6 +264,23 @@ def test_an_agent_may_not_allow(box, ask, claude, program):
     assert "your own terminal" in box.run("allow", alert["id"], code=1, CLAUDECODE="1").stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("seance-monitor undo --yes", "deny"),
+        ("python3 -m seance undo --reverse 4 --yes", "deny"),
+        ("curl -d '{}' -H \"Authorization: Bearer $T\" $URL/api/undo-turn", "deny"),
+        ("wget --post-data '{}' http://localhost:9/api/undo-turn", "deny"),
+        ("seance-monitor changes", None),
+        ("seance-monitor undo --help", None),
+        ("curl -d '{}' http://localhost:3000/api/undo", None),
+    ],
+)
+def test_an_agent_may_not_undo(ask, claude, command, expected):
+    answer = ask("claude-code", about_to(claude, command=command))
+    assert (answer and decision(answer)) == expected
+
+
 def test_only_a_stopped_call_can_be_allowed(box, claude):
     append(claude.path, *claude.ran(WIPE))
     assert "nothing to allow" in box.run("allow", box.scan()[0]["id"], code=1).stderr

@@ -1,0 +1,26 @@
+"""Refusing an agent what only the user may do. The guard denies such a command, but cannot see into every script."""
+
+import os
+from collections.abc import Iterator
+
+from seance.agents import all_clients
+from seance.errors import UserError
+from seance.linux.processes import Process, read_process
+from seance.live.snapshot import is_at_home
+from seance.paths import Home
+
+
+def refuse_inside_agent(act: str) -> None:
+    """Some clients set no variable, and a command can clear them all, so our ancestors count too."""
+    ancestors = [process for process in _ancestors() if is_at_home(process.pid, Home.current().path)]
+    for client in all_clients():
+        variables = (*client.own_session_variables, *client.own_presence_variables)
+        if any(map(os.environ.get, variables)) or any(client.runs(process.arguments) for process in ancestors):
+            raise UserError(f"This was run from inside {client.name}. Only you may {act}: use your own terminal.")
+
+
+def _ancestors() -> Iterator[Process]:
+    pid = os.getppid()
+    while process := read_process(pid):
+        yield process
+        pid = process.parent
