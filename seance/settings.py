@@ -72,6 +72,24 @@ class HistorySettings(NamedTuple):
     is_paused: bool = False  # What the user wants is not known, so no history is added and none is deleted.
 
 
+class SnapshotSettings(NamedTuple):
+    """Sizes are in megabytes."""
+
+    enabled: bool = True
+    exclude: tuple[str, ...] = ()
+    keep_days: float = 14
+    max_file_mb: float = 10
+    max_snapshot_mb: float = 100
+    max_total_mb: float = 1000
+    min_free_mb: float = 1000
+
+    def covers(self, folder: str) -> bool:
+        """A snapshot holds its whole checkout, so one with an excluded folder anywhere in it is not taken."""
+        folders = {folder, os.path.realpath(folder)}
+        excluded = {*self.exclude, *map(os.path.realpath, self.exclude)}
+        return self.enabled and not any(is_under(a, b) or is_under(b, a) for a in folders for b in excluded)
+
+
 class Settings(NamedTuple):
     status: AgentSettings = AgentSettings()
     agents: Mapping[str, AgentSettings] = {}
@@ -83,6 +101,7 @@ class Settings(NamedTuple):
     guard: tuple[GuardSetting, ...] = ()
     verify_done: bool = False
     history: HistorySettings = HistorySettings()
+    snapshots: SnapshotSettings = SnapshotSettings()
 
     def guard_action(self, rule: str, project: str) -> GuardAction:
         actions = [
@@ -103,7 +122,7 @@ def load_settings(clients: Collection[str]) -> Settings:
 def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
     """Rule names are checked only by callers that pass `rules`: loading those is slow."""
     top = _Table((), values)
-    top.allow(*_TABLES, "history")
+    top.allow(*_TABLES, "history", "snapshots")
     notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
     roots = top.table("roots").allow(*clients)
@@ -128,7 +147,8 @@ def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Coll
         poll=bool(top.table("logs").allow("poll").switch("poll")),
         guard=tuple(guard),
         verify_done=bool(verify_done),
-        history=_history_settings(top.table("history")),
+        history=(history := _history_settings(top.table("history"))),
+        snapshots=_snapshot_settings(top.table("snapshots"), history),
     )
 
 
@@ -197,6 +217,18 @@ class _Table:
             self.reject(key, f"must be a number of seconds {lowest} and up to 86400, not {value!r}")
         return value
 
+    def number(self, key: str, unit: str, highest: int) -> float | None:
+        value = self.values.get(key)
+        if value is not None and not (type(value) in (int, float) and 0 <= value <= highest):
+            self.reject(key, f"must be a number of {unit} from 0 to {highest}, not {value!r}")
+        return value
+
+    def folders(self, key: str) -> tuple[str, ...]:
+        folders = tuple(self.absolute(key, folder) for folder in self.strings(key))
+        if pattern := next((folder for folder in folders if "*" in folder), None):
+            self.reject(key, f"takes folders, not a pattern such as {pattern!r}. Name the folder above them")
+        return folders
+
     def absolute(self, key: str | None, path: str) -> str:
         if not os.path.isabs(expanded := os.path.expanduser(path)):
             self.reject(key, f"must be a path that starts with / or ~, not {path!r}")
@@ -228,13 +260,20 @@ def _notification_settings(table: _Table) -> NotificationSettings:
 
 
 def _history_settings(table: _Table) -> HistorySettings:
-    days = table.allow("keep_days", "exclude", "messages").values.get("keep_days", HistorySettings().keep_days)
-    if not (type(days) in (int, float) and 0 <= days <= 36500):
-        table.reject("keep_days", f"must be a number of days from 0 to 36500, not {days!r}")
-    exclude = tuple(table.absolute("exclude", folder) for folder in table.strings("exclude"))
-    if pattern := next((folder for folder in exclude if "*" in folder), None):
-        table.reject("exclude", f"takes folders, not a pattern such as {pattern!r}. Name the folder above them")
-    return HistorySettings(days, exclude, table.switch("messages") is not False)
+    days = table.allow("keep_days", "exclude", "messages").number("keep_days", "days", 36500)
+    settings = HistorySettings(exclude=table.folders("exclude"), messages=table.switch("messages") is not False)
+    return settings if days is None else settings._replace(keep_days=days)
+
+
+def _snapshot_settings(table: _Table, history: HistorySettings) -> SnapshotSettings:
+    """A project whose history is not to be kept has no snapshots either."""
+    given: dict[str, Any] = {
+        "enabled": table.allow(*SnapshotSettings._fields).switch("enabled"),
+        "exclude": (*table.folders("exclude"), *history.exclude),
+        "keep_days": table.number("keep_days", "days", 36500),
+        **{key: table.number(key, "megabytes", 10**9) for key in SnapshotSettings._fields if key.endswith("_mb")},
+    }
+    return SnapshotSettings(**{key: value for key, value in given.items() if value is not None})
 
 
 def _agent(name: str, table: _Table, defaults: AgentSettings, clients: Collection[str]) -> AgentSettings:

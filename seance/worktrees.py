@@ -29,6 +29,12 @@ def checkout_of(folder: str) -> Checkout:
     return Checkout(folder, os.path.realpath(git)) if git else Checkout()
 
 
+def git_folder_of(worktree: str) -> str:
+    """The folder that has this worktree's own HEAD and index."""
+    git = os.path.join(worktree, ".git")
+    return _pointed_to(git) if os.path.isfile(git) else git
+
+
 def worktrees_of(repository: str) -> set[str]:
     """Those that the repository still lists. A bare one has no worktree of its own."""
     entries = glob(os.path.join(escape(repository), "worktrees/*/gitdir")) if repository else []

@@ -1,0 +1,47 @@
+"""One git working tree, and the questions that can be put to it."""
+
+import os
+from contextlib import AbstractContextManager
+
+import msgspec
+
+from seance.checkouts.safe_git import TIMEOUT, Folders, SafeGit, safe_git
+from seance.checkouts.safe_git import GitError as GitError
+from seance.checkouts.status import Head, Status, list_status
+from seance.paths import Home, is_under
+from seance.worktrees import checkout_of, git_folder_of
+
+
+class Checkout(msgspec.Struct, frozen=True):
+    root: str
+    git_dir: str
+    common_dir: str  # All the worktrees of a repository share it.
+
+    @classmethod
+    def holding(cls, folder: str) -> "Checkout | None":
+        """None outside git. A repository that holds the whole home folder is no project's, so that is None too."""
+        root, common_dir = checkout_of(os.path.realpath(folder) if os.path.isabs(folder) else "")
+        if not root or is_under(os.path.realpath(Home.current().path), root):
+            return None
+        git_dir = git_folder_of(root)
+        return cls(root, git_dir, common_dir) if os.path.isfile(os.path.join(git_dir, "HEAD")) else None
+
+    def opened(self, timeout: float = TIMEOUT) -> AbstractContextManager[SafeGit]:
+        """For several commands, which then see the same HEAD and index."""
+        return safe_git(Folders(self.root, self.git_dir, self.common_dir), timeout)
+
+    def git(self, *arguments: str, stdin: bytes = b"", timeout: float = TIMEOUT) -> bytes:
+        """Run a command that only reads. It sees the refs, but no setting such as a branch's upstream."""
+        with self.opened(timeout) as git:
+            return git.run(*arguments, stdin=stdin)
+
+    def head(self) -> Head:
+        with self.opened() as git:
+            commit = git.run("rev-parse", "--quiet", "--verify", "HEAD")
+            branch = git.run("symbolic-ref", "--quiet", "--short", "HEAD")
+        return Head(commit.decode().strip(), os.fsdecode(branch).strip())
+
+    def uncommitted(self, timeout: float = TIMEOUT) -> dict[str, Status]:
+        """Each path that differs from the commit, without those that are ignored."""
+        with self.opened(timeout) as git:
+            return {path: status for path, status in list_status(git).paths.items() if status is not Status.IGNORED}
