@@ -22,7 +22,7 @@ from seance.reports.terminal import Paint, alert_facts, describe_alert, print_li
 from seance.service.current import current_store
 from seance.store import Store
 from seance.store.schema import WRITERS_TIMEOUT
-from seance.text import count
+from seance.text import clean_name, count
 
 _LABEL_WIDTH = len("Attention: ")
 
@@ -81,6 +81,20 @@ def show(ctx: click.Context, /, alert_id: str, as_json: bool) -> None:
         alert_facts(alert) | story.facts() | ({"Seen": "acknowledged"} if acknowledged else {})
     ).items():
         print(f"{name}:".ljust(_LABEL_WIDTH) + value.replace("\n", "\n" + " " * _LABEL_WIDTH))
+
+
+@command.command(epilog="Example: seance-monitor alerts recover 3f9a1c ~/recovered")
+@click.argument("alert_id", metavar="ID")
+@click.argument("folder", type=click.Path())
+def recover(alert_id: str, folder: str) -> None:
+    """Copy what the log holds of the text that an alert's call destroyed into a new folder."""
+    from seance.reports.story import old_texts_of
+    from seance.reports.story.old_text import save
+
+    with store_with(alert_id) as store:
+        alert = find_alert(store, alert_id)
+    for path in save(old_texts_of(alert), folder):
+        print(f"Wrote {clean_name(path)}")
 
 
 @command.command(epilog="Example: seance-monitor alerts ack 3f9a1c 77b0e2")

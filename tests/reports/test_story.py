@@ -4,7 +4,7 @@ import pytest
 
 from seance.agents.sources import json_lines
 from seance.alerts import Alert
-from seance.reports.story.diff import CallPlace, diff_of
+from seance.reports.story.diff import CallPlace, diff_of, read_call
 from tests.support.reading import log_of
 from tests.support.records import SHOP, Claude, Codex, Cursor, patch, secret
 from tests.support.sandbox import append
@@ -91,6 +91,6 @@ def test_a_late_diff_is_found_by_its_place_without_decoding_what_lies_before_it(
     decoded, decode = [], json_lines.decode_record
     monkeypatch.setattr(json_lines, "decode_record", lambda line: decoded.append(line) or decode(line))
     alert = Alert(*[None] * 16)._replace(path=f"{SHOP}/a.py", line=3002)
-    assert diff_of(alert, log_of("cursor", log.path), CallPlace(3002, 1)) == f"{SHOP}/a.py\n-x\n+one"
+    assert diff_of(alert, read_call(alert, log_of("cursor", log.path), CallPlace(3002, 1))) == f"{SHOP}/a.py\n-x\n+one"
     assert len(decoded) < 500
-    assert diff_of(alert, log_of("cursor", log.path), CallPlace(3002, 2)) is None
+    assert read_call(alert, log_of("cursor", log.path), CallPlace(3002, 2)) is None

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from seance.agents.base import APPROVED_AT_A_PROMPT, Log
 from seance.alerts import Alert
 from seance.configuration import settings_in_force
-from seance.errors import reason
+from seance.errors import UserError, reason
 from seance.events import Outcome
 from seance.indexer.named import in_memory
-from seance.reports.story.diff import CallPlace, diff_of
+from seance.reports.story.diff import CallPlace, LoggedCall, diff_of, read_call
+from seance.reports.story.old_text import OldText, offer_old_texts, old_texts, paths_at_stake
 from seance.reports.story.recovery import recovery_for
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM
 from seance.sessions.ids import stored_log
@@ -19,6 +20,7 @@ from seance.store.turns import StoredLog, alerts_in, call_numbered, last_prompt_
 from seance.text import clean, cut
 
 _MESSAGE_BYTES = 1200
+_COPIES_WITHIN = 2000  # lines before a call, in which a file's old text is sought
 _GONE, _CHANGED = "The log is gone.", "The log has changed since this alert."
 _NOT_LOGGED = "The call has not been logged yet, or the log has changed since this alert."
 _APPROVALS: dict[str, str] = {
@@ -44,16 +46,31 @@ class Story(NamedTuple):
 
 def story_of(alert: Alert) -> Story:
     """This may read the log, so a screen calls it in the background."""
+    story, call = _from_store_and_log(alert)
+    if call:
+        story = story._replace(diff=diff_of(alert, call), recovery=offer_old_texts(alert, call))
+    return story._replace(recovery=story.recovery or recovery_for(alert))
+
+
+def old_texts_of(alert: Alert) -> list[OldText]:
+    story, call = _from_store_and_log(alert)
+    if not (call and (texts := old_texts(alert, call))):
+        raise UserError(story.note or "The log holds no text that this call replaced or deleted.")
+    return texts
+
+
+def _from_store_and_log(alert: Alert) -> tuple[Story, LoggedCall | None]:
     with Store.existing() as store:
-        story, call = _stored_story(alert, store)
+        story, place = _stored_story(alert, store)
         try:
             if not (log := stored_log(alert.agent, alert.session_id, alert.log)):
-                story = story._replace(note=_GONE)
-            else:
-                story = _with_diff(alert, log, *((story, call) if _holds(store, log) else _unstored_story(alert, log)))
+                return story._replace(note=_GONE), None
+            if not _holds(store, log):
+                story, place = _unstored_story(alert, log)
+            call = place and read_call(alert, log, place, _COPIES_WITHIN if paths_at_stake(alert) else 0)
         except OSError as error:
-            story = story._replace(note=f"The log cannot be read: {clean(reason(error))}.")
-    return story._replace(recovery=recovery_for(alert))
+            return story._replace(note=f"The log cannot be read: {clean(reason(error))}."), None
+    return story._replace(note=_CHANGED) if place and not call else story, call
 
 
 def _holds(store: Store, log: Log) -> bool:
@@ -94,8 +111,3 @@ def _told_by_steps(store: Store, log: StoredLog, alert: Alert, call: StepRow | N
 
 def _place(alert: Alert) -> tuple[object, ...]:
     return alert.line, alert.timestamp, alert.rule
-
-
-def _with_diff(alert: Alert, log: Log, story: Story, call: CallPlace | None) -> Story:
-    diff = diff_of(alert, log, call) if call else ""
-    return story._replace(note=_CHANGED) if diff is None else story._replace(diff=diff)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from seance.agents.base import Log
 from seance.alerts import Alert
-from seance.events import Outcome, Step, StepEnded
+from seance.events import Event, Outcome, Step, StepEnded
 from seance.sessions.reader import SessionReader, read_head
 from seance.text import clean, clean_name, cut
 from seance.text.secret_files import names_secret_file
@@ -24,21 +24,42 @@ class CallPlace(NamedTuple):
     later_steps: int  # on the same line
 
 
-def diff_of(alert: Alert, log: Log, place: CallPlace) -> str | None:
+class LoggedCall(NamedTuple):
+    """Its text is not clean."""
+
+    steps: list[Step]
+    result: StepEnded | None
+    earlier: list[Event]  # from as far back as was asked for
+
+    @property
+    def made(self) -> tuple[Step, ...]:
+        return self.result.changes if self.result else ()
+
+
+def read_call(alert: Alert, log: Log, place: CallPlace, lines_before: int = 0) -> LoggedCall | None:
     """The result is None if the log no longer holds the call. May raise OSError."""
-    reader = SessionReader(log)
-    reader.source.pass_over(place.line - 1)
+    reader, first = SessionReader(log), max(place.line - lines_before, 1)
+    reader.source.pass_over(first - 1)
     if reader.position.line:
         reader.parser = read_head(log).parser
-    entries = list(islice(dropwhile(lambda entry: entry.line < place.line, reader.entries()), _RESULT_WITHIN))
+    from_first = dropwhile(lambda entry: entry.line < first, reader.entries())
+    entries = list(islice(from_first, place.line - first + _RESULT_WITHIN))
     stamps = {reader.parser.time_of(entry.record or {})[:40] for entry in entries if entry.line == alert.line}
     steps = [event for entry in entries if entry.line == place.line for event in entry.events if type(event) is Step]
     if len(steps) <= place.later_steps or (alert.timestamp and stamps and alert.timestamp not in stamps):
         return None
     call = steps[-1 - place.later_steps].id
-    results = (event for entry in entries for event in entry.events if type(event) is StepEnded and event.id == call)
-    made = next((result.changes for result in results if result.outcome is not Outcome.UNKNOWN), ())
-    shown = _of_file(made, alert.path) or _of_file([step for step in steps if step.id == call], alert.path)
+    later = (event for entry in entries if entry.line >= place.line for event in entry.events)
+    results = (event for event in later if type(event) is StepEnded and event.id == call)
+    return LoggedCall(
+        [step for step in steps if step.id == call],
+        next((result for result in results if result.outcome is not Outcome.UNKNOWN), None),
+        [event for entry in entries if entry.line < place.line for event in entry.events],
+    )
+
+
+def diff_of(alert: Alert, call: LoggedCall) -> str:
+    shown = _of_file(call.made, alert.path) or _of_file(call.steps, alert.path)
     return cut("\n".join(filter(None, map(_diff, shown[:_MOST_FILES]))), _DIFF_BYTES)
 
 
