@@ -66,8 +66,7 @@ class SafeGit:
 
     def write(self, *arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
         """For a command that writes objects. It cannot see the project's, since git touches one that it has already."""
-        objects = make_state_folder("snapshots", "objects")
-        return self.run(*arguments, stdin=stdin, GIT_OBJECT_DIRECTORY=objects, **variables)
+        return self.run(*arguments, stdin=stdin, GIT_OBJECT_DIRECTORY=objects_folder(), **variables)
 
     def _lay_out(self) -> None:
         """It has the shape of a linked worktree, which serves for a main one too."""
@@ -85,7 +84,7 @@ class SafeGit:
         for path in (git_dir / "HEAD", git_dir / "index", *git_dir.glob("sharedindex.*")):
             if path.is_file():
                 shutil.copy2(path, own)  # Its time is kept, since git rereads the files that are as new as the index.
-        stores = filter(os.path.isdir, (objects_folder(), f"{common_dir}/objects"))
+        stores = filter(os.path.isdir, (make_state_folder("snapshots", "objects"), f"{common_dir}/objects"))
         (scratch / "objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, stores)))
         extensions = (f"{key[11:]} = {value}" for key, value in self.settings.items() if key.startswith("extensions."))
         (scratch / "config").write_text(
