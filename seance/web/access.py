@@ -71,9 +71,9 @@ class Gate:
         """None lets the request through."""
         host = request.headers.get("host", "")
         if host not in self._hosts:
-            return _refusal(request, HTTPStatus.FORBIDDEN, "This server answers only to its own address.")
+            return refusal(request, HTTPStatus.FORBIDDEN, "This server answers only to its own address.")
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
-            return _refusal(request, HTTPStatus.FORBIDDEN, "Another site may not use this server.")
+            return refusal(request, HTTPStatus.FORBIDDEN, "Another site may not use this server.")
         if request.method == "GET" and _matches(request.query_params.get("token", ""), self._token):
             return self._exchange(request) if request.scope["path"] == "/" else None
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
@@ -85,13 +85,13 @@ class Gate:
         """A browser sends the cookie to every port, and counts them all as one site, so SameSite is not enough."""
         if not _matches(request.cookies.get(self._cookie_name, ""), self._cookie):
             message = "Open the address that `seance-monitor web` printed. It holds the token that lets you in."
-            return _refusal(request, HTTPStatus.UNAUTHORIZED, message)
+            return refusal(request, HTTPStatus.UNAUTHORIZED, message)
         if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-            return _refusal(request, HTTPStatus.FORBIDDEN, "Another site may not use this server.")
+            return refusal(request, HTTPStatus.FORBIDDEN, "Another site may not use this server.")
         if request.scope["path"].startswith("/static/"):  # These hold nothing private, and the next check is slow.
             return None
         if not (request.client and _is_own_connection(request.client, (ADDRESS, self._port))):
-            return _refusal(request, HTTPStatus.FORBIDDEN, "The cookie works only for the user who runs the server.")
+            return refusal(request, HTTPStatus.FORBIDDEN, "The cookie works only for the user who runs the server.")
         return None
 
     def _exchange(self, request: Request) -> Response:
@@ -109,7 +109,7 @@ def _matches(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def _refusal(request: Request, status: HTTPStatus, message: str) -> Response:
+def refusal(request: Request, status: HTTPStatus, message: str) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if status is HTTPStatus.UNAUTHORIZED else {}
     if request.scope["path"].startswith("/api/"):
         return JSONResponse({"error": message}, status, headers)

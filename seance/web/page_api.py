@@ -93,7 +93,7 @@ class PageApi:
     def story(self, asked: inputs.OneAlert) -> Json:
         with Store.existing() as store:
             alert = _find(store, asked.id)
-        return story_of(alert)._asdict()
+        return shapes.story(story_of(alert))
 
     def sessions(self, asked: inputs.Search) -> Json:
         with Store.existing() as store:
@@ -118,7 +118,7 @@ class PageApi:
     def conversation(self, asked: inputs.Conversation) -> Json:
         with Store.existing() as store, self._session(asked.pin, store) as session:
             page = conversation(session, asked.turn, asked.span)
-        return {"items": [remark._asdict() for remark in page.items], "total": page.total}
+        return {"items": list(map(shapes.remark, page.items)), "total": page.total}
 
     def acknowledge(self, asked: inputs.Alerts) -> Json:
         with Store.open() as store:

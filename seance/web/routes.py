@@ -13,11 +13,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from seance.errors import UserError, reason
 from seance.store.schema import StoreError
 from seance.text import clean
 from seance.web import inputs, shapes
+from seance.web.access import refusal
 from seance.web.feed import Feed
 from seance.web.page_api import PageApi
 from seance.web.shapes import Json
@@ -58,7 +60,14 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
         _file("/", _STATIC / "index.html", Link=preloads),
         *starmap(_file, files.items()),
     ]
-    return Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, UserError, OSError), _failure))
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, UserError, OSError), _failure))
+    app.router.default = _nothing_here
+    return app
+
+
+async def _nothing_here(scope: Scope, receive: Receive, send: Send) -> None:
+    message = "There is nothing at this address. The page is at /."
+    await refusal(Request(scope), HTTPStatus.NOT_FOUND, message)(scope, receive, send)
 
 
 def _get(path: str, shape: type[_Asked], answer: Callable[[_Asked], Json]) -> Route:

@@ -8,15 +8,19 @@ import msgspec
 
 from seance.agents import CLIENT_IDS, client_name
 from seance.alerts import Alert
+from seance.events import State
 from seance.live.limits import describe
 from seance.live.rows import AgentRow
 from seance.paths import abbreviate
 from seance.reports.hits import from_first_match
+from seance.reports.story import Story
 from seance.store.browsing import Totals
 from seance.store.search import Hit
 from seance.text.projects import project_names
 from seance.turns.receipt import Receipt
+from seance.web import markdown
 from seance.web.feed import Present
+from seance.web.sessions import Remark
 from seance.web.timeline import Lane, Timeline
 
 Json = dict[str, object]
@@ -47,6 +51,8 @@ def present(state: Present) -> Json:
 
 def _agent(row: AgentRow, project: str) -> Json:
     fields = {name: getattr(row, name) for name in (*_AGENT_FIELDS, "terminal", "pane", "work", "tests", "is_unknown")}
+    # An open call's words are a command, in which a star or a backtick is no markup.
+    fields["said"] = markdown.line(row.message) if row.state is State.IDLE else [row.message]
     fields["limits"] = list(map(describe, row.limits))
     return {"id": agent_id(row)} | place(row.agent, row.session_id, row.cwd, project) | fields
 
@@ -69,8 +75,17 @@ def session(hit: Hit, title: str, steps: int) -> Json:
 
 def turn(number: int, receipt: Receipt, alerts: Iterable[Json]) -> Json:
     fields: Json = msgspec.to_builtins(receipt)
+    said = markdown.blocks(receipt.message)
     context = str(receipt.context) if receipt.context else None
-    return fields | {"number": number, "context": context, "alerts": list(alerts)}
+    return fields | {"number": number, "context": context, "alerts": list(alerts), "said": said}
+
+
+def remark(one: Remark) -> Json:
+    return one._asdict() | {"said": markdown.blocks(one.text) if one.kind == "agent" else None}
+
+
+def story(told: Story) -> Json:
+    return told._asdict() | {"said": markdown.blocks(told.agent_said)}
 
 
 def timeline(found: Timeline, now: float) -> Json:

@@ -56,7 +56,7 @@ class Total(NamedTuple):
 
 
 class Timeline(NamedTuple):
-    lanes: list[Lane]  # one page of them, the live agents' first
+    lanes: list[Lane]  # one page of them, those that wait first and then the other live ones
     has_more: bool
     waiting: Total  # on every page together
     running: Total
@@ -81,11 +81,16 @@ def timeline(store: Store, rows: list[AgentRow], client: str, since: float, now:
                 f"{agent}:{session_id or pid}", agent, session_id, facts.cwd, row.title if row else "", stretches, []
             )
             ranked.append(lane)
-    # The lanes that last keep their order, so that none jumps from under the pointer.
-    ranked.sort(key=lambda lane: (-lane.stretches[-1].end, lane.cwd, lane.id))
+    ranked.sort(key=_rank)
     page = [_with_details(lane, store, since) for lane in ranked[span.offset :][: span.limit]]
     waiting, running = (_total(ranked, phase, now) for phase in (Phase.WAITING, Phase.RUNNING))
     return Timeline(page, len(ranked) > span.offset + span.limit, waiting, running)
+
+
+def _rank(lane: Lane) -> tuple[bool, float, str, str]:
+    """Whoever waits now is on the first page. Otherwise the lanes that last keep their order, so that few move."""
+    last = lane.stretches[-1]
+    return (last.phase, last.end) != (Phase.WAITING, inf), -last.end, lane.cwd, lane.id
 
 
 def _facts_by_lane(store: Store, rows: list[AgentRow], since: float) -> dict[tuple[str, str, int], _Facts]:

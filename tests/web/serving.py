@@ -6,17 +6,27 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.sandbox import COMMAND, eventually
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+PHONE = {"width": 380, "height": 700}
 
 
 @contextmanager
 def chromium():
     with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=CHROMIUM)) as browser:
         yield browser
+
+
+def visit(page, server, view=""):
+    page.goto(server.url + view)
+    expect(page.locator(".connection")).to_have_text("Live")
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
 
 
 class Server:

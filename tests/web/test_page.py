@@ -8,18 +8,9 @@ from playwright.sync_api import expect
 from tests.support.records import SESSION, Claude, Codex, secret
 from tests.support.sandbox import append, eventually
 from tests.web.scenes import ago, asking_agent, finishes, risky_calls, weakened_test
-from tests.web.serving import Server
+from tests.web.serving import PHONE, Server, region, visit
 
 HOSTILE = "<img src=x onerror=window.owned=1><script>window.owned=1</script>\"'`<b>`\x1b[2J\u202e"
-
-
-def visit(page, server, view=""):
-    page.goto(server.url + view)
-    expect(page.locator(".connection")).to_have_text("Live")
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
 
 
 def test_an_agent_that_asks_appears_is_jumped_to_and_is_dismissed_once_dead(box, seance, server, page):
@@ -219,7 +210,7 @@ def test_hostile_text_stays_text_and_masked_in_every_field_and_nothing_overflows
     asking_agent(box, text, project=HOSTILE.replace("/", ""))
     server, requests, answers = Server(box), [], []
     page.on("request", lambda request: requests.append(request.url))
-    page.set_viewport_size({"width": 380, "height": 700})
+    page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
 
     def check(selector):

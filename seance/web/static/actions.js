@@ -2,6 +2,7 @@
 
 import { changed } from "./changes.js";
 import { count } from "./format.js";
+import { live } from "./live.js";
 import { post } from "./requests.js";
 
 const NOTICE_MS = 15_000;
@@ -90,6 +91,12 @@ export const jump = action(async (agent) => {
   const { outcome } = await post("jump", { id: agent.id });
   return { text: outcome };
 });
+
+export function jumpToFirst() {
+  const first = live.agents?.find((agent) => agent.needs_user && agent.pane && !agent.is_gone);
+  if (first) jump(first);
+  else tell({ text: "No agent in a known pane needs you." });
+}
 
 export const dismiss = single(async (agent) => {
   await post("dismiss", { id: agent.id });

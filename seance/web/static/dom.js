@@ -14,8 +14,23 @@ export function h(selector, props, ...children) {
   return { tag, props: { ...props, class: className || null }, children };
 }
 
+/**
+ * As `patch`, for the whole page. If the focused element goes, the focus passes to the row of the same `data-item`,
+ * as when an agent's row becomes a card, or else to the row that is now in its place. It never lands on a button.
+ */
+export function redraw(root, children) {
+  const focused = document.activeElement;
+  const item = focused.closest("[data-item]");
+  const [list, place] = item ? [item.parentNode, [...item.parentNode.children].indexOf(item)] : [];
+  patch(root, children);
+  if (!item || focused.isConnected) return;
+  const same = [...root.querySelectorAll("[data-item]")].find((one) => one.dataset.item === item.dataset.item);
+  const heir = same ?? list.children[place] ?? list.lastElementChild;
+  heir?.querySelector("[data-row]")?.focus({ preventScroll: true });
+}
+
 /** Make the children of `parent` match the descriptions. Strings and numbers are text, and what is empty is skipped. */
-export function patch(parent, children) {
+function patch(parent, children) {
   const wanted = new Map(keyed(children));
   const kept = new Map();
   for (const node of [...parent.childNodes]) {
@@ -28,7 +43,8 @@ export function patch(parent, children) {
     const node = kept.get(key) ?? create(description, parent);
     update(node, descriptions.get(node)?.props ?? {}, description);
     descriptions.set(node, { ...description, key });
-    if (node === next) next = node.nextSibling;
+    // Moving a node would take the focus from it, so the others move around it.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
 }

@@ -1,5 +1,6 @@
 // The keyboard. A key presses the control that declares it in `aria-keyshortcuts`, so it works where that is shown.
 
+import { jumpToFirst } from "./actions.js";
 import { go } from "./address.js";
 
 const STEPS = { j: 1, k: -1 };
@@ -12,7 +13,8 @@ export function listenToKeys() {
     } else if (event.key in STEPS) {
       moveBy(STEPS[event.key]);
     } else if (!event.repeat) {
-      press(event);
+      if (event.key === "g") jumpToFirst();
+      else press(event);
     } else if (event.key === "Enter") {
       event.preventDefault(); // Held down, it would press the focused button again and again.
     }

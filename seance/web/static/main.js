@@ -1,16 +1,18 @@
 import { ignoreDoubleClicks } from "./actions.js";
-import { address, followLinks } from "./address.js";
+import { address, followLinks, returnToPlace } from "./address.js";
 import { changed, onChange } from "./changes.js";
-import { patch } from "./dom.js";
+import { redraw } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { connect, live } from "./live.js";
 import { alerts } from "./views/alerts.js";
 import { frame } from "./views/frame.js";
 import { overview } from "./views/overview.js";
+import { nowhere } from "./views/parts.js";
 import { session } from "./views/session.js";
 import { sessions } from "./views/sessions.js";
 
-const VIEWS = new Map(Object.entries({ alerts, sessions, session }));
+const VIEWS = new Map(Object.entries({ "": overview, alerts, sessions, session }));
+const unknown = () => nowhere("The page has no such view.");
 
 function title() {
   if (live.lostAt) return "(offline) Live Watch";
@@ -20,9 +22,10 @@ function title() {
 
 onChange(() => {
   const here = address();
-  const view = VIEWS.get(here.view) ?? overview;
+  const view = VIEWS.get(here.view) ?? unknown;
   document.title = title();
-  patch(document.getElementById("app"), frame(view.name, here, view(here)));
+  redraw(document.getElementById("app"), frame(view.name, here, view(here)));
+  returnToPlace();
 });
 
 // The clocks on the page move on without asking the server.

@@ -34,7 +34,7 @@ async function refresh(entry, version) {
   try {
     Object.assign(entry, { data: await ask(entry.url), error: null });
   } catch (error) {
-    entry.error = error.message;
+    Object.assign(entry, { error: error.message, isBadAddress: [400, 404].includes(error.cause) });
   }
   changed();
   // A slow answer earns the server a rest, or a busy agent with a huge log would keep it working without a break.
@@ -49,6 +49,6 @@ async function ask(url, options) {
     throw new Error("The server does not answer.");
   });
   const answer = await response.json().catch(() => null);
-  if (!response.ok || !answer) throw new Error(answer?.error ?? `The server failed, with status ${response.status}.`);
-  return answer;
+  if (response.ok && answer) return answer;
+  throw new Error(answer?.error ?? `The server failed, with status ${response.status}.`, { cause: response.status });
 }

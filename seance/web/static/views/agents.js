@@ -5,7 +5,8 @@ import { h } from "../dom.js";
 import { dotted, duration } from "../format.js";
 import { now } from "../live.js";
 import { icon } from "./icons.js";
-import { badge, sessionLink } from "./parts.js";
+import { markup } from "./markdown.js";
+import { badge, sessionLink, shortened } from "./parts.js";
 
 const ENDINGS = {
   asked: ["waiting", "asked", "Asked"],
@@ -26,7 +27,8 @@ function look({ state, ending, is_unknown }) {
 }
 
 function doing(agent) {
-  const said = agent.message || agent.tool || (agent.ending === "died" ? "Its process ended in mid-turn." : "");
+  const died = agent.ending === "died" && "Its process ended in mid-turn.";
+  const said = agent.message ? markup(agent.said) : agent.tool || died;
   return [said, agent.note && h("span.note", {}, ` (${agent.note})`)];
 }
 
@@ -34,37 +36,45 @@ function figures(agent) {
   return dotted(agent.work, ...agent.limits);
 }
 
+/** The title and the pane tell apart two agents that share a project and a branch. */
 function identity(agent) {
-  return h("div.who", {}, sessionLink(agent, { "data-row": "" }), h("small", {}, dotted(agent.client, agent.branch)));
+  const pane = agent.pane && `pane ${agent.pane}`;
+  return h(
+    "div.who",
+    {},
+    sessionLink(agent, { "data-row": "" }),
+    agent.title && h("span.title", { title: agent.title }, agent.title),
+    h("small", { title: agent.branch }, shortened(dotted(agent.client, pane, agent.branch))),
+  );
 }
 
 function elapsed(agent) {
   return agent.since && h("span.elapsed", {}, duration(now() - agent.since));
 }
 
-function control(agent, { isFirst = false, isMain = false }) {
+function control(agent, { isMain = false }) {
   if (agent.is_gone) return h("button.button", { onclick: () => dismiss(agent) }, "Dismiss");
   if (!agent.pane) return h("small", { title: "It is in no Séance or tmux pane that is known." }, "No known pane");
-  const props = { title: `${agent.terminal} pane ${agent.pane}`, "aria-keyshortcuts": isFirst && "g" };
+  const props = { title: `${agent.terminal} pane ${agent.pane}` };
   const kind = isMain ? "button.button.primary" : "button.button";
   return h(kind, { ...props, onclick: () => jump(agent) }, "Jump to pane", icon("jump"));
 }
 
-export function agentCard(agent, isFirst) {
+export function agentCard(agent) {
   return h(
     `li.card.need.${look(agent)[0]}`,
-    { key: agent.id },
+    { key: agent.id, "data-item": agent.id },
     identity(agent),
     h("div.line", {}, elapsed(agent), badge(...look(agent))),
     h("p.reason", {}, doing(agent)),
-    h("div.line", {}, h("small", {}, figures(agent)), control(agent, { isFirst, isMain: true })),
+    h("div.line", {}, h("small", {}, figures(agent)), control(agent, { isMain: true })),
   );
 }
 
 export function agentRow(agent) {
   return h(
     "li.agent",
-    { key: agent.id },
+    { key: agent.id, "data-item": agent.id },
     identity(agent),
     h("div.line", {}, elapsed(agent), badge(...look(agent))),
     h("p", {}, doing(agent), figures(agent) && h("small", {}, figures(agent))),
@@ -76,6 +86,6 @@ export function agentRow(agent) {
 export function agentBanner(agent) {
   const tone = agent.needs_user ? look(agent)[0] : "";
   const state = h("div.line", {}, badge(...look(agent)), elapsed(agent));
-  const options = { isFirst: true, isMain: agent.needs_user };
+  const options = { isMain: agent.needs_user };
   return h("div.card.present", { class: tone }, state, h("p", {}, doing(agent)), control(agent, options));
 }

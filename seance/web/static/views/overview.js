@@ -20,8 +20,7 @@ function needsYou(agents) {
   if (!agents) return section("Needs you", null, empty("Not known yet", "The running agents have not been read."));
   const waiting = agents.filter((agent) => agent.needs_user);
   const hidden = live.agents.filter((agent) => agent.needs_user).length - waiting.length;
-  const first = waiting.find((agent) => agent.pane && !agent.is_gone);
-  const cards = waiting.map((agent) => agentCard(agent, agent === first));
+  const cards = waiting.map(agentCard);
   const calm = hidden ? "No agent of this client needs you" : "No agent needs you";
   return section(
     "Needs you",

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { ago, dotted, moment, number } from "../format.js";
 import { icon } from "./icons.js";
 
+const END_KEPT = 12;
 const CODE_SPAN = /(?<=^|[\s(["'*])`(?!\s)([^`]+)(?<!\s)`(?=$|[\s.,:;!?)\]"'*…])/;
 
 export function section(title, aside, ...content) {
@@ -23,8 +24,13 @@ export function problem(text) {
   return h("p.banner.bad", { role: "alert" }, icon("critical"), text);
 }
 
+export function nowhere(why) {
+  return empty("This address leads nowhere", prose(why), " ", h("a", { href: "#/" }, "Go to the overview"));
+}
+
 /** What `draw` makes of a route's answer, or else why there is none. */
-export function answered({ data, error }, draw) {
+export function answered({ data, error, isBadAddress }, draw) {
+  if (error && isBadAddress) return nowhere(error);
   if (error) return problem(error);
   return data ? draw(data) : h("p.loading", {}, "Reading…");
 }
@@ -44,12 +50,20 @@ export function projectName(place) {
   return place.project || "Unknown project";
 }
 
+/** A name that is cut in the middle when it does not fit, since similar names tend to differ at the end. */
+export function shortened(name) {
+  const characters = [...name];
+  if (characters.length <= 2 * END_KEPT) return name;
+  const end = characters.splice(-END_KEPT).join("");
+  return h("span.shortened", {}, h("span", {}, characters.join("")), h("span", {}, end));
+}
+
 /** A project's name, as a link to the session that works in it. `turn` says where that opens. */
 export function sessionLink(place, props = {}, turn = {}) {
   const href = place.pin && linkTo("session", { pin: place.pin, ...turn });
   // A row with no link must still take the focus, or the keys could not pass it.
-  const own = { href, title: place.folder, tabindex: !href && "-1" };
-  return h(href ? "a.project" : "span.project", { ...own, ...props }, projectName(place));
+  const own = { href, title: place.folder, "aria-label": href && projectName(place), tabindex: !href && "-1" };
+  return h(href ? "a.project" : "span.project", { ...own, ...props }, shortened(projectName(place)));
 }
 
 /** Links that set one parameter. `options` are pairs of a value and its label. */
@@ -86,7 +100,7 @@ export function alertRow(alert, props) {
   const state = alert.acknowledged ? "acknowledged" : alert.attention === "quiet" && "quiet";
   return h(
     "li",
-    { key: alert.id },
+    { key: alert.id, "data-item": alert.id },
     h(
       `a.alert.${alert.severity}`,
       { href: linkTo("alerts", { alert: alert.id }), "data-row": "", ...props },

@@ -1,12 +1,13 @@
 // One session: its turns as receipts, the latest first, and a turn's conversation on request.
 
-import { go, linkTo, linkWith } from "../address.js";
+import { go, linkBackToSessions, linkTo, linkWith } from "../address.js";
 import { h } from "../dom.js";
 import { count, dotted, duration, moment, number } from "../format.js";
 import { live } from "../live.js";
 import { load } from "../requests.js";
 import { agentBanner } from "./agents.js";
 import { icon } from "./icons.js";
+import { reply } from "./markdown.js";
 import { answered, badge, empty, pager, problem, projectName, prose } from "./parts.js";
 
 const TURNS = 20;
@@ -51,8 +52,8 @@ export function session(here) {
       pager(offset, TURNS, answer.total),
     ];
   };
-  const back = h("a.back", { href: linkTo("sessions"), "aria-keyshortcuts": "Escape" }, icon("back"), "Sessions");
-  return h("div.page", { key: pin }, back, answered(page, draw));
+  const back = { href: linkBackToSessions(), "data-back": "", "aria-keyshortcuts": "Escape" };
+  return h("div.page", { key: pin }, h("a.back", back, icon("back"), "Sessions"), answered(page, draw));
 }
 
 /** A link to an alert or a line gives way to the address of its turn. */
@@ -109,7 +110,7 @@ function receipt(turn, here) {
   );
 }
 
-function facts({ tests, alerts, files, more_files, commits, message }) {
+function facts({ tests, alerts, files, more_files, commits, said }) {
   const fact = (label, content) => content && [h("dt", {}, label), h("dd", {}, content)];
   const list = (items, draw) =>
     items.length > 0 &&
@@ -127,7 +128,7 @@ function facts({ tests, alerts, files, more_files, commits, message }) {
       "Commits",
       list(commits, ({ sha, subject }) => [sha && h("code", {}, sha), ` ${subject}`]),
     ),
-    fact("Said", message && h("p.said", {}, prose(message))),
+    fact("Said", reply(said)),
   ];
 }
 
@@ -150,8 +151,8 @@ function conversation(turn, { pin, from }) {
   ]);
 }
 
-function remark({ kind, text, tool, outcome }) {
+function remark({ kind, text, said, tool, outcome }) {
   const mishap = MISHAPS[outcome] && h("small", {}, ` (${MISHAPS[outcome]})`);
   const body = kind === "call" ? [h("span.path", {}, text), mishap] : prose(text);
-  return h(`li.from-${kind}`, {}, h("b", {}, SPEAKERS[kind] ?? tool), h("p", {}, body));
+  return h(`li.from-${kind}`, {}, h("b", {}, SPEAKERS[kind] ?? tool), said ? reply(said) : h("p", {}, body));
 }

@@ -1,12 +1,13 @@
 // One alert, from the user's prompt to the way back.
 
 import { acknowledge, mute, reopen } from "../actions.js";
-import { address, go, linkWith } from "../address.js";
+import { address, go, isOneColumn, linkWith } from "../address.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
 import { live } from "../live.js";
 import { load } from "../requests.js";
 import { icon } from "./icons.js";
+import { reply } from "./markdown.js";
 import { answered, badge, prose, sessionLink } from "./parts.js";
 
 const SEVERITIES = { critical: ["bad", "critical", "Critical"], warning: ["waiting", "warning", "Warning"] };
@@ -18,7 +19,7 @@ export function story(id, next) {
   return h(
     "article.card.story",
     { "aria-label": "Story" },
-    h("a.button.plain.close", close, icon("cross")),
+    h("a.button.plain.close", { ...close, "data-back": isOneColumn() && "" }, icon("cross")),
     answered(load("alert", { id }, live.alerts_version), (alert) => [
       heading(alert),
       controls(alert, next),
@@ -69,7 +70,7 @@ function telling(alert, told) {
   const sentence = (text) => text && h("p", {}, prose(text));
   return [
     part("You said", quote(told.prompt)),
-    part("The agent said", quote(told.agent_said)),
+    part("The agent said", told.agent_said && h("blockquote", {}, reply(told.said))),
     part("Command", alert.command && h("pre", {}, alert.command)),
     part(
       "Diff",
