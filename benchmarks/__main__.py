@@ -1,6 +1,20 @@
 import click
 
-from benchmarks import alerts, commands, guard, history, huge_input, observer, recap, scan, service, sidebar, top, web
+from benchmarks import (
+    alerts,
+    commands,
+    guard,
+    history,
+    huge_input,
+    observer,
+    recap,
+    scan,
+    service,
+    sidebar,
+    snapshots,
+    top,
+    web,
+)
 
 SUITES = {
     "scan": scan,
@@ -10,6 +24,7 @@ SUITES = {
     "alerts": alerts,
     "service": service,
     "guard": guard,
+    "snapshots": snapshots,
     "commands": commands,
     "top": top,
     "web": web,

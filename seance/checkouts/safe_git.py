@@ -68,6 +68,10 @@ class SafeGit:
         """For a command that writes objects. It cannot see the project's, since git touches one that it has already."""
         return self.run(*arguments, stdin=stdin, GIT_OBJECT_DIRECTORY=objects_folder(), **variables)
 
+    def index_stamp(self) -> tuple[str, int, int]:
+        index = Path(self.scratch, "own/index")
+        return (self.root, index.stat().st_mtime_ns, index.stat().st_size) if index.exists() else (self.root, 0, 0)
+
     def _lay_out(self) -> None:
         """It has the shape of a linked worktree, which serves for a main one too."""
         git_dir, common_dir, scratch = Path(self._folders.git_dir), Path(self._folders.common_dir), Path(self.scratch)

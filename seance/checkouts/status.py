@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import msgspec
 from seance.checkouts.safe_git import SafeGit, fields, joined
 
 FILE, PROGRAM, LINK, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o160000
+_unmarked = deque[object](maxlen=64)  # the indexes that are known to hide no file, which saves starting git
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
@@ -88,8 +90,12 @@ def _tracked(line: str) -> tuple[str, str, str, str]:
 
 def _reveal_hidden_files(git: SafeGit) -> None:
     """Clear the marks in our copy of the index that tell git not to look at a file. A sparse checkout keeps its own."""
+    if (stamp := git.index_stamp()) in _unmarked:
+        return
     index = git.run("ls-files", "-v", "-z")
     marked = [(tag, os.fsdecode(path)) for tag, path in re.findall(rb"\0([a-zS]) ([^\0]+)", b"\0" + index)]
+    if not marked:
+        _unmarked.append(stamp)
     assumed = [path for tag, path in marked if tag.islower()]
     skipped = [path for tag, path in marked if tag in b"sS" and os.path.lexists(os.path.join(git.root, path))]
     for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):

@@ -120,9 +120,9 @@ def test_nothing_that_the_project_configures_is_run_and_nothing_in_it_is_written
 @pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
 def test_no_mark_setting_or_attribute_hides_a_change(repo, mark):
     repo.write({".gitattributes": "* -diff\n"}).commit()
-    repo.git("update-index", mark, "a.py")
     repo.git("config", "status.showUntrackedFiles", "no")
     before = repo.snapshot()
+    repo.git("update-index", mark, "a.py")
     after = repo.write({"a.py": "hidden\n", "new": "n\n"}).snapshot()
     assert summary(before, after) == {"a.py": "modified", "new": "added"}
     assert "+hidden" in patch(before, after)

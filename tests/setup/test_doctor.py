@@ -1,5 +1,6 @@
 """`doctor` tests what it reports."""
 
+import os
 import re
 import signal
 import sqlite3
@@ -9,6 +10,7 @@ import pytest
 
 from tests.support.desktop import Desktop
 from tests.support.records import Claude
+from tests.support.repository import Repository
 from tests.support.sandbox import append
 
 
@@ -38,6 +40,13 @@ def test_the_historys_size_and_limits_are_shown(box, store):
     box.configure("[history]\nkeep_days = 30\nmessages = false\nexclude = ['~/a']")
     limits = "kept 30 days after a log goes, without messages, 1 project excluded"
     assert re.match(rf"ok +History: 1 session in 0\.\d MB; {limits}", findings(box, "History"))
+
+
+def test_the_snapshots_size_is_shown_and_so_is_a_disk_too_full_for_more(box):
+    Repository(box.project).write({"notes": os.urandom(300_000).hex()}).snapshot()
+    assert re.match(r"ok +Snapshots: 0\.[34] of 1000 MB used; kept 14 days", findings(box, "Snapshots"))
+    box.configure("[snapshots]\nmin_free_mb = 1e9")
+    assert re.match("problem +Snapshots: none are taken", findings(box, "Snapshots", code=1))
 
 
 @pytest.mark.parametrize("name", ["alerts", "alerts_by_session", "news"])

@@ -13,6 +13,7 @@ from seance.setup.doctor.logs import check_agents, check_clients, check_inotify,
 from seance.setup.doctor.notifications import check_command, check_desktop
 from seance.setup.doctor.service import check_service, check_store
 from seance.setup.doctor.sidebar import check_seance, check_wrappers
+from seance.setup.doctor.snapshots import check_snapshots
 from seance.setup.doctor.versions import check_sqlite, check_tmux
 
 
@@ -38,6 +39,7 @@ def run_checks() -> Iterator[Check]:
     yield check_service()
     yield check_sqlite()
     yield from check_store()
+    yield check_snapshots(settings.snapshots)
     yield from check_guard(logs)
     yield check_desktop()
     if settings.notifications.command:
