@@ -55,6 +55,7 @@ class Command(NamedTuple):
     typed: Typed = Typed()  # This includes any runner before the command, such as `npx`.
     machine: Machine = Machine.HERE
     prints: bool = True  # False if its output goes to a pipe, a file or a substitution
+    file: str = ""  # the script or Makefile that it was read from, as the call names it
 
     @property
     def name(self) -> str:
@@ -158,6 +159,7 @@ class Action(NamedTuple):
     code: Sequence[str] = ()  # what it hands to interpreters
     reads: Sequence[str] = ()  # the files that a tool reads into the conversation
     calls: Sequence[ToolCall] = ()
+    runs: Sequence[str] = ()  # the files that it may run, and did not write itself
 
 
 def without_stand_in(path: str) -> str:

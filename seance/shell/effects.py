@@ -8,14 +8,17 @@ from functools import reduce
 from typing import NamedTuple
 
 from seance.shell.actions import ENABLE_HOOKS, SKIP_HOOKS, Command, FileChange, Kind, Machine, Place, Typed, resolve
-from seance.shell.inline import CODE_OPTIONS, Equivalent, language_of, read_code
+from seance.shell.inline import CODE_OPTIONS, Equivalent, language_of, reachable_part, read_code
 from seance.shell.options import Options
+from seance.shell.recipes import RECIPE_FILES, recipe_of
 from seance.shell.runners import ASSIGNMENT, SHELLS, Inner, inner_commands
+from seance.shell.scripts import FED_TO_PROGRAMS, module_file
 from seance.shell.substitutions import script_effect
 from seance.shell.words import output_of
 from seance.shell.writes import changes_by
 
 _GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path"
+_SOURCING = ("source", ".")
 _MAX_WRAPPERS = 16
 _MAX_RERUNS = 200
 _MAX_CODE = 256 * 1024
@@ -30,7 +33,12 @@ class Input(NamedTuple):
 
 
 class Effects:
-    def __init__(self, cwd: str, place: Place, run_script: Callable[[str, bool], None]) -> None:
+    def __init__(
+        self, cwd: str, place: Place, run_script: Callable[[str, bool], None], files: Mapping[str, str]
+    ) -> None:
+        self.runs: list[str] = []
+        self.file = ""  # the script or Makefile that is being read
+        self._files = files
         self.commands: list[Command] = []
         self.changes: list[FileChange] = []
         self.code: list[str] = []
@@ -68,8 +76,10 @@ class Effects:
             self._captures -= is_captured
 
     def read_file(self, path: str) -> str | None:
-        """The text of a file that this same script wrote."""
-        return self._written.get(resolve(path, self.cwd))
+        """The text of a file that this same script wrote, or that it may feed to a shell or a database."""
+        if path.endswith(FED_TO_PROGRAMS):
+            return self._text_to_run(path)
+        return self._written.get(resolve(path, self.cwd)) if self._written else None
 
     def write(
         self, kind: Kind, target: str, text: str | None, cwd: str | None = None, writer: Command | None = None
@@ -94,6 +104,8 @@ class Effects:
         self.commands.append(command)
         if command.program in ("cd", "pushd", "popd", "set-location"):
             self._change_folder(command)
+        elif command.program == "shift" and self.file:
+            self.variables.update(_positional(self.variables.get("@", "").split("\0")[2:]))
         for change in changes_by(command):
             self._record(change)
         self._run_code(command, words[start])
@@ -139,6 +151,7 @@ class Effects:
             typed=typed,
             machine=self._machine,
             prints=not self._captures,
+            file=self.file,
         )
         if program == "git":
             options = Options(arguments, _GIT_OPTIONS, stop_at_operand=True)
@@ -169,28 +182,77 @@ class Effects:
             self._written[change.path] = before + change.new if len(before) < 65536 else before
 
     def _run_code(self, command: Command, name: str) -> None:
-        """Follow code that is given in an option or on standard input, or in a file that this script wrote."""
-        language = language_of(command.program)
-        if not language and not self._written:
-            return
-        options = Options(command.arguments, CODE_OPTIONS if language else "")
-        file = next((operand for operand in options.operands if operand not in ("run", "eval")), "-")
-        if language:
+        """Follow code that is given in an option or on standard input, or in a file whose text is known."""
+        program, arguments = command.program, command.arguments
+        if language := language_of(program):
+            options = Options(arguments, CODE_OPTIONS, stop_at_operand=language == "python")
+            file = next((operand for operand in options.operands if operand not in ("run", "eval")), "-")
             given = options.values(*CODE_OPTIONS.split()) + ([file] if "eval" in options.operands[:1] else [])
-            code = "\n".join(given) or (command.stdin if file == "-" else self.read_file(file))
-        elif command.program in SHELLS or command.program in ("source", "."):
-            code = None if options.has("-n") else self.read_file(file)
-        elif "/" in name and (code := self.read_file(name)):
-            if code.startswith("#!"):
-                language = language_of(os.path.basename(code[:200].partition("\n")[0].rpartition(" ")[2]))
-        else:
-            if script := next(filter(None, map(self.read_file, options.operands[:20])), None):
+            if code := "\n".join(given) or (file == "-" and command.stdin):
+                self._run_translated(language, code)
+            elif file != "-":
+                self._run_file(module_file(file) if options.has("-m") else file, options.operands[1:], command)
+        elif program in SHELLS or program in _SOURCING:
+            options = Options(arguments, "-o -O --rcfile", stop_at_operand=True)
+            if options.operands and not options.has("-n", "-c", "-s"):
+                self._run_file(options.operands[0], options.operands[1:], command)
+        elif not ("/" in name and self._run_file(name, arguments, command)):
+            names = (argument.rpartition("=")[2] for argument in arguments[:20])
+            if script := next(filter(None, map(self.read_file, names)), None):
                 self.commands[-1] = command._replace(stdin=command.stdin or script)  # `psql -f` is one case.
-            return
-        if code and language:
-            self._run_translated(language, code)
-        elif code:
-            self._run_nested(code, {}, in_this_shell=command.program in ("source", "."))
+        if program in RECIPE_FILES:
+            file, folder, script = recipe_of(program, arguments, self._text_to_run)
+            if script:
+                with self._reading(file), self._moved_to(Inner(cwd=folder)):
+                    self._run_nested(script, command.variables)
+
+    def _text_to_run(self, name: str) -> str | None:
+        """A file that another file runs is not asked for, so reading goes one level deep."""
+        if (path := resolve(name, self.cwd)) in self._written:
+            return self._written[path]
+        if not self.file and "$" not in path:
+            self.runs.append(path)
+        return self._files.get(path)
+
+    def _run_file(self, name: str, arguments: Sequence[str], command: Command) -> bool:
+        """Returns whether the file's text is known."""
+        if not (code := self._text_to_run(name)):
+            return False
+        if any(option in arguments and option in code for option in ("--help", "--dry-run")):
+            return True
+        language = language_of(command.program)
+        if code.startswith("#!") and not language and command.program not in SHELLS:
+            language = language_of(os.path.basename(code[:200].partition("\n")[0].rpartition(" ")[2]))
+        with self._reading(name):
+            if language:
+                self._run_translated(language, reachable_part(language, code))
+            else:
+                variables = {**command.variables, "0": resolve(name, self.cwd), "BASH_SOURCE": resolve(name, self.cwd)}
+                with self.given_arguments(arguments):
+                    self._run_nested(
+                        code.replace("BASH_SOURCE[0]", "0"), variables, False, command.program in _SOURCING
+                    )
+        return True
+
+    @contextmanager
+    def _reading(self, file: str) -> Iterator[None]:
+        outer, self.file = self.file, self.file or file
+        try:
+            yield
+        finally:
+            self.file = outer
+
+    @contextmanager
+    def given_arguments(self, arguments: Sequence[str]) -> Iterator[None]:
+        """They are `$1` and the rest, for a script or a function."""
+        outer = {name: self.variables[name] for name in _positional(()) if name in self.variables}
+        self.variables.update(_positional(arguments))
+        try:
+            yield
+        finally:
+            for name in _positional(()):
+                self.variables.pop(name, None)
+            self.variables.update(outer)
 
     def _run_translated(self, language: str, code: str) -> None:
         self.understood &= len(code) <= _MAX_CODE
@@ -217,3 +279,9 @@ class Effects:
             left_set = {name: value for name, value in self.variables.maps[0].items() if name not in assigned}
         if in_this_shell:
             self.variables.update(left_set)
+
+
+def _positional(arguments: Sequence[str]) -> dict[str, str]:
+    """In "@", each argument follows a null character."""
+    numbered = {str(index + 1): "".join(arguments[index : index + 1]) for index in range(9)}
+    return numbered | {"@": "".join(f"\0{argument}" for argument in arguments)}

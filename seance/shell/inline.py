@@ -45,6 +45,7 @@ _SQL_METHODS = (
     *("execute", "executescript", "exec", "query", "run", "prepare", "raw", "unsafe", "sql", "text"),
     *("exec_driver_sql", "execute_sql", "$executeRaw", "$executeRawUnsafe", "$queryRaw", "$queryRawUnsafe"),
 )
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LONGEST_STRING = 256 * 1024
 _UNKNOWN = "$UNKNOWN"
 
@@ -77,6 +78,22 @@ def language_of(program: str) -> str | None:
     if program in _JAVASCRIPT_RUNNERS:
         return "javascript"
     return program if program in _OTHER_INTERPRETERS else None
+
+
+def reachable_part(language: str, code: str) -> str:
+    """A Python file without the functions and classes that it never uses, such as a server's routes."""
+    if language != "python" or not (tree := _python_tree(code)):
+        return code
+    unused = {node.name: node for node in tree.body if isinstance(node, _DEFINITIONS)}
+    used = [node for node in tree.body if not isinstance(node, _DEFINITIONS)]
+    for node in used:
+        names = [inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+        used += [unused.pop(name) for name in names if name in unused]
+    lines = code.split("\n")
+    for node in unused.values():
+        first = min(inner.lineno for inner in (node, *node.decorator_list)) - 1
+        lines[first : node.end_lineno] = [""] * len(lines[first : node.end_lineno])
+    return "\n".join(lines)
 
 
 def read_code(language: str, code: str) -> Iterator[Equivalent | FileChange]:
@@ -154,14 +171,18 @@ def _javascript_calls(code: str) -> list[_ScriptCall]:
     ]
 
 
-def _python_calls(code: str) -> list[_ScriptCall]:
+def _python_tree(code: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code)
+            return ast.parse(code)
     except (SyntaxError, ValueError, MemoryError):  # Python would not have run it either.
-        return []
+        return None
+
+
+def _python_calls(code: str) -> list[_ScriptCall]:
     reader = _PythonReader()
-    reader.visit(tree)
+    if tree := _python_tree(code):
+        reader.visit(tree)
     return reader.calls
 
 

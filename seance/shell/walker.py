@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from tree_sitter import Language, Node, Parser
 
 from seance.shell.actions import Action, Kind, Place, Typed
+from seance.shell.conditions import parts_that_may_run
 from seance.shell.effects import Effects, Input
 from seance.shell.heredocs import PREFIX, Heredoc, lift_heredocs
 from seance.shell.screening import may_matter
@@ -19,7 +20,7 @@ _PIECE = 16 * 1024
 _PIECES_PARSED, _COST_OF_AN_ERROR = 64, 15
 _PLAIN_STRING = re.compile(r"""\\.|'[^']*+'|"(?>(?:[^"\\$`]++|\\.)*)\"""", re.DOTALL)
 _MAX_NESTING = 12
-_LOOP_PASSES = 8
+_LOOP_PASSES, _FUNCTION_CALLS = 8, 500
 _LOGICAL_LINE = re.compile(r"""(?>(?:\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|(?<![^\s;])#[^\n]*+|[^\n])+)""", re.DOTALL)
 _STANDS_FOR_ITSELF = re.compile(r"[\w./-]+")  # Most words are like this, and need no expanding.
 _REDIRECTS = ("file_redirect", "herestring_redirect")
@@ -28,20 +29,25 @@ _WORDS = frozenset(
     {"word", "string", "raw_string", "ansi_c_string", "concatenation", "number", "simple_expansion", "expansion"}
     | {"command_substitution", "process_substitution", "command_name"}
 )
+Files = tuple[tuple[str, str], ...]
 
 
-def analyse(script: str, cwd: str, place: Place, powershell: bool = False) -> Action:
-    """The rules, the turn and an alert's context all ask about a command, and share one answer: do not change it."""
-    walk = _walk if len(script) <= _PIECE else _walk.__wrapped__  # Long ones would take too much memory to keep.
-    return walk(script, cwd, place.home, powershell)._replace(place=place)
+def analyse(script: str, cwd: str, place: Place, powershell: bool = False, files: Files = ()) -> Action:
+    """The rules, the turn and an alert's context all ask about a command, and share one answer: do not change it.
+
+    `files` has the path and text of those in `Action.runs` that are known.
+    """
+    is_short = len(script) + sum(len(text) for _, text in files) <= _PIECE
+    walk = _walk if is_short else _walk.__wrapped__  # Long ones would take too much memory to keep.
+    return walk(script, cwd, place.home, powershell, files)._replace(place=place)
 
 
 @lru_cache(maxsize=256)
-def _walk(script: str, cwd: str, home: str, powershell: bool) -> Action:
-    walker = _Walker(cwd, place := Place("", home))
+def _walk(script: str, cwd: str, home: str, powershell: bool, files: Files) -> Action:
+    walker = _Walker(cwd, place := Place("", home), files)
     walker.run_script(script, powershell)
     effects = walker.effects
-    return Action(place, effects.commands, effects.changes, effects.understood, script, effects.code)
+    return Action(place, effects.commands, effects.changes, effects.understood, script, effects.code, runs=effects.runs)
 
 
 @cache
@@ -52,12 +58,14 @@ def _parser() -> Parser:
 
 
 class _Walker:
-    def __init__(self, cwd: str, place: Place) -> None:
-        self.effects = Effects(cwd, place, self.run_script)
+    def __init__(self, cwd: str, place: Place, files: Files) -> None:
+        self.effects = Effects(cwd, place, self.run_script, dict(files))
+        self._functions: dict[str, Node] = {}  # In a file, a function counts only where it is called.
         self._heredocs: list[Heredoc] = []
         self._words = Words(self.effects.variables, self._substitute)
         self._nesting = 0
         self._loops = 0
+        self._calls_left = _FUNCTION_CALLS
         self._pieces_left = _PIECES_PARSED
 
     def run_script(self, script: str, powershell: bool = False) -> None:
@@ -108,6 +116,8 @@ class _Walker:
             own = [child for child in children if child.type in _REDIRECTS]
             body = next((child for child in children if child.type not in _REDIRECTS), None)
             return self._visit(body, given, [*own, *redirects]) if body else self._command([], given, own)
+        if self.effects.file and self._follow_control(node, given):
+            return Input()
         if kind in ("list", "pipeline", "negated_command") and children:
             return self._chain(node, given, redirects)
         if kind in _WORDS:
@@ -121,6 +131,27 @@ class _Walker:
         elif kind != "comment":
             return self._group(node, given, redirects)
         return Input()
+
+    def _follow_control(self, node: Node, given: Input) -> bool:
+        """A file holds more than one run of it does. Returns whether the node has been dealt with."""
+        if node.type == "function_definition":
+            self._functions[source_of(node.named_children[0])] = node.named_children[-1]
+            return True
+        parts = parts_that_may_run(node, self._words)
+        if node.type == "while_statement" and b"shift" in (node.text or b""):  # It goes through the arguments.
+            parts *= min(self.effects.variables.get("@", "").count("\0"), _LOOP_PASSES)
+        if parts == node.named_children:
+            return False
+        for part in parts:
+            self._visit(part, given)
+        return True
+
+    def _call(self, name: str, arguments: Sequence[str]) -> None:
+        body = self._functions.pop(name)  # It is out of reach meanwhile, since it may call itself.
+        self._calls_left -= 1
+        with self.effects.given_arguments(arguments):
+            self._visit(body, Input())
+        self._functions[name] = body
 
     def _chain(self, node: Node, given: Input, redirects: Sequence[Node]) -> Input:
         """The grammar hangs a chain's last redirect on the whole chain, and nests a long one to the left."""
@@ -209,6 +240,8 @@ class _Walker:
         redirects = [*own, *redirects]
         given, targets = self._redirections(redirects, given, words)
         cwd = self.effects.cwd
+        if words and words[0] in self._functions and self._calls_left:
+            self._call(words[0], words[1:])
         with self.effects.capturing(_takes_output(redirects)):
             output = self.effects.execute(
                 words, given, assigned, Typed((*typed, *words[before_redirects:]), tuple(inherited))

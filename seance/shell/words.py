@@ -1,5 +1,6 @@
 """A word's value, as far as it can be known without running anything."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 
@@ -24,6 +25,8 @@ class Words:
 
     def fields(self, node: Node) -> list[str]:
         """The arguments that one word becomes."""
+        if "@" in self._variables and source_of(node).strip('"') == "$@":
+            return self._variables["@"].split("\0")[1:]
         value = self.value(node)
         if node.type in ("simple_expansion", "expansion", "command_substitution"):
             return [value] if "$(" in value else value.split()[:100]
@@ -81,7 +84,8 @@ class Words:
         if not match:
             return source.strip()
         default = match[3] if match[2] and "?" not in match[2] else None
-        return self._variables.get(match[1], default or f"${match[1]}")
+        value = self._variables.get(match[1], f"${match[1]}" if not default else "")
+        return value or default or ""
 
 
 def output_of(command: Command, read_file: Callable[[str], str | None]) -> str | None:
@@ -98,6 +102,10 @@ def output_of(command: Command, read_file: Callable[[str], str | None]) -> str |
     if program == "cat":
         parts = [command.stdin if name == "-" else read_file(name) for name in Options(arguments).operands or ["-"]]
         return "".join(filter(None, parts)) or None
+    if program == "dirname" and arguments and "$" not in arguments[-1]:
+        return os.path.dirname(arguments[-1]) or "."
+    if program in ("realpath", "readlink") and arguments and arguments[-1].startswith("/"):
+        return arguments[-1]
     if program == "tee":
         return command.stdin
     if program == "mktemp":
