@@ -13,6 +13,8 @@ from seance.errors import UserError, reason
 from seance.paths import config_file, is_under
 
 AGENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
+WEB_PORT = 7313
+_HTTPS_ORIGIN = r"(https://[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?|https://\[[0-9a-f:]+\])(?::443|(:[1-9][0-9]{0,4}))?/?"
 _STATUS_KEYS = ("mode", "idle_after", "quiet", "read_screen")
 _TABLES = ("status", "agents", "roots", "notifications", "rules", "ignore", "projects", "logs", "attention", "guard")
 _NOTICE_KINDS = ("needs_input", "failed", "died", "finished", "limit")
@@ -102,6 +104,7 @@ class Settings(NamedTuple):
     verify_done: bool = False
     history: HistorySettings = HistorySettings()
     snapshots: SnapshotSettings = SnapshotSettings()
+    web_origin: str = ""  # where the user's own proxy serves `web`
 
     def guard_action(self, rule: str, project: str) -> GuardAction:
         actions = [
@@ -122,7 +125,7 @@ def load_settings(clients: Collection[str]) -> Settings:
 def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
     """Rule names are checked only by callers that pass `rules`: loading those is slow."""
     top = _Table((), values)
-    top.allow(*_TABLES, "history", "snapshots")
+    top.allow(*_TABLES, "history", "snapshots", "web")
     notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
     roots = top.table("roots").allow(*clients)
@@ -149,6 +152,7 @@ def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Coll
         verify_done=bool(verify_done),
         history=(history := _history_settings(top.table("history"))),
         snapshots=_snapshot_settings(top.table("snapshots"), history),
+        web_origin=_web_origin(top.table("web").allow("origin")),
     )
 
 
@@ -274,6 +278,15 @@ def _snapshot_settings(table: _Table, history: HistorySettings) -> SnapshotSetti
         **{key: table.number(key, "megabytes", 10**9) for key in SnapshotSettings._fields if key.endswith("_mb")},
     }
     return SnapshotSettings(**{key: value for key, value in given.items() if value is not None})
+
+
+def _web_origin(table: _Table) -> str:
+    """It is spelt as a browser would send it."""
+    if not (origin := table.string("origin")):
+        return ""
+    if not (parts := re.fullmatch(_HTTPS_ORIGIN, origin.lower())):
+        table.reject("origin", f'must be an HTTPS address with no path, such as "https://desk.example", not {origin!r}')
+    return "".join(parts.groups(""))
 
 
 def _agent(name: str, table: _Table, defaults: AgentSettings, clients: Collection[str]) -> AgentSettings:

@@ -65,10 +65,10 @@ def _keep_working(agent: Claude) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), staged() as (address, home, agents):
+    with suppress(KeyboardInterrupt), staged() as (address, _, agents):
         print(address, "The agents are scripted and Séance is a stand-in. The server is real.", sep="\n", flush=True)
         # The server's own home is the temporary one, in which a browser would not find its profile.
-        with opened_in_browser(address, home / "open.html"):
+        with opened_in_browser(address):
             _keep_working(next(agent for agent in agents if isinstance(agent, Claude) and agent.status == "busy"))
 
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from seance.bounded import remember
 from seance.linux.serial_queues import SerialQueues
 from seance.notify import desktop
+from seance.notify.links import link_to
 from seance.notify.user_command import run_user_command
 from seance.sessions.discovery import Warn
+from seance.settings import WEB_PORT
 from seance.terminals import Pane
 from seance.text import clean
 
@@ -16,8 +18,9 @@ _LEFT_ALONE_FOR = 10.0
 
 
 class Channels:
-    def __init__(self, command: Sequence[str] = (), warn: Warn = lambda _: None) -> None:
+    def __init__(self, command: Sequence[str] = (), warn: Warn = lambda _: None, web_origin: str = "") -> None:
         self._command, self._warn = command, warn
+        self._web = web_origin or f"http://127.0.0.1:{WEB_PORT}"
         self._queues = SerialQueues()
         self._hung_until: dict[str, float] = {}
         self._flags: dict[Pane, str] = {}  # the alert that each pane's flag tells of; empty for a notice
@@ -60,7 +63,7 @@ class Channels:
 
     def to_command(self, payload: Mapping[str, object]) -> None:
         def run() -> None:
-            if problem := run_user_command(self._command, payload):
+            if problem := run_user_command(self._command, {**payload, "link": link_to(payload, self._web)}):
                 self._warn(f"The notification command failed: {problem}")
 
         if self._command:

@@ -48,7 +48,8 @@ def _children(parent: SyntaxTreeNode) -> Iterator[Node]:
             case "fence":
                 yield ["pre", node.content.removesuffix("\n")]
             case "link":
-                yield from (*children, ["small", f" ({clean(_PARSER.normalizeLinkText(str(node.attrs['href'])))})"])
+                yield from children
+                yield ["small", f" ({clean(_PARSER.normalizeLinkText(str(node.attrs['href'])))})"]
             case "em" | "strong" if "_" in node.markup:  # This is far more often a name, such as __init__.py.
                 yield from (node.markup, *children, node.markup)
             case "heading":

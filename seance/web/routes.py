@@ -32,7 +32,8 @@ _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascrip
 
 def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
     async def events(_: Request) -> Response:
-        return StreamingResponse(_events(feed), media_type="text/event-stream")
+        unbuffered = {"X-Accel-Buffering": "no"}  # nginx would otherwise hold the events back.
+        return StreamingResponse(_events(feed), headers=unbuffered, media_type="text/event-stream")
 
     files = {f"/static/{x.relative_to(_STATIC)}": x for x in _STATIC.rglob("*") if x.suffix in _MEDIA_TYPES}
     # Without this, a browser learns of each module only when the one that imports it has arrived.

@@ -6,7 +6,6 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import uvicorn
 
@@ -15,8 +14,9 @@ from seance.paths import make_state_folder
 from seance.sessions.discovery import Warn
 from seance.settings import Settings
 from seance.store import Store
-from seance.web.access import ADDRESS, Gate, cookie_secret, new_token
+from seance.web.access import ADDRESS, Gate
 from seance.web.browser import opened_in_browser
+from seance.web.credentials import Cookies
 from seance.web.feed import Feed
 from seance.web.lookout import Lookout
 from seance.web.page_api import PageApi
@@ -43,16 +43,17 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(port: int, settings: Settings, announce: Callable[[str], None], warn: Warn, opens_browser: bool) -> None:
-    """Run until SIGINT or SIGTERM. `announce` is given the address once it can be opened."""
+def serve(port: int, settings: Settings, announce: Callable[..., None], warn: Warn, opens_browser: bool) -> None:
+    """Run until SIGINT or SIGTERM. `announce` is given the address, and any proxy's, once it can be opened."""
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(port))
         Store.open().close()  # A store that cannot be used is reported here, before any page depends on it.
-        port, token, feed = listener.getsockname()[1], new_token(), Feed()
+        port, feed = listener.getsockname()[1], Feed()
         lookout = stack.enter_context(closing(Lookout(settings, feed)))
         app = application(PageApi(lookout, feed), WatchApi(lookout), feed)
+        gate = Gate(app, port, Cookies(make_state_folder()), settings.web_origin)
         config = uvicorn.Config(
-            Gate(app, port, token, cookie_secret()),
+            gate,
             access_log=False,  # It would show the token.
             log_level="error",
             proxy_headers=False,
@@ -66,10 +67,10 @@ def serve(port: int, settings: Settings, announce: Callable[[str], None], warn: 
         # Uvicorn raises the signal again when it has stopped, which would otherwise end us before we clean up.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)
-        announce(address := f"http://{ADDRESS}:{port}/?token={token}")
+        announce(*gate.addresses())
         if opens_browser:
             try:
-                stack.enter_context(opened_in_browser(address, Path(make_state_folder(), f"web-{port}.html")))
+                stack.enter_context(opened_in_browser(gate.address_for_one_visit()))
             except OSError as error:
                 warn(f"Cannot open the browser: {reason(error)}. Open the address yourself.")
         server.run([listener])

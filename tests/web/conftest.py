@@ -1,3 +1,6 @@
+import re
+import sys
+
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +12,14 @@ expect.set_options(timeout=20_000)
 @pytest.fixture
 def server(box):
     return Server(box)
+
+
+@pytest.fixture
+def other_site(box):
+    """The address of an empty page on another port."""
+    (box.project / "index.html").touch()
+    serving = box.spawn([sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "0"])
+    return re.search(r"http://[^)]+", serving.wait_for("Serving"))[0]
 
 
 @pytest.fixture(scope="module")

@@ -5,17 +5,16 @@ import re
 import signal
 import socket
 import stat
-import sys
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 from starlette.responses import Response
 
 from seance.web.access import Gate
+from seance.web.credentials import Cookies
 from seance.web.feed import Feed
 from seance.web.page_api import PageApi
 from seance.web.routes import application
@@ -108,14 +107,16 @@ def test_a_get_changes_nothing_and_a_session_is_never_a_path(box):
         server.get("turns", 404, pin=f"claude-code:{name}")
 
 
-def test_the_cookie_works_only_over_an_open_connection_of_this_user(monkeypatch):
+def test_the_cookie_works_only_over_an_open_connection_of_this_user(monkeypatch, tmp_path):
     def status(peer, port):
         async def send(message):
             sent.append(message)
 
-        headers = [(b"host", b"127.0.0.1:%d" % port), (b"cookie", b"seance-monitor-%d=secret" % port)]
+        cookies = Cookies(tmp_path)
+        cookie = cookies.issue(f"http://127.0.0.1:{port}", "").encode()
+        headers = [(b"host", b"127.0.0.1:%d" % port), (b"cookie", b"seance-monitor-%d=%s" % (port, cookie))]
         scope = {"type": "http", "method": "GET", "path": "/", "query_string": b"", "headers": headers, "client": peer}
-        sent, request = [], Gate(Response(), port, "token", "secret")(scope, None, send)
+        sent, request = [], Gate(Response(), port, cookies)(scope, None, send)
         with suppress(StopIteration):  # Nothing in it waits, so it needs no event loop.
             request.send(None)
         return sent[0]["status"]
@@ -134,12 +135,12 @@ def test_the_cookie_works_only_over_an_open_connection_of_this_user(monkeypatch)
         assert status(*ends) == 403
 
 
-def test_the_browser_gets_in_through_a_private_file_and_no_process_shows_the_token(box, page):
+def test_the_browser_gets_in_through_a_private_file_that_works_once_and_no_process_shows_the_token(box, page):
     given = box.root / "arguments"
     server = Server(box, options=(), BROWSER=str(box.script("browser", f'echo "$@" >{given}')))
     link = eventually(lambda: given.exists() and given.read_text().strip())
     file = Path(urlsplit(link).path)
-    assert (file.parent, stat.S_IMODE(file.stat().st_mode)) == (box.state, 0o600)
+    assert (stat.S_IMODE(file.stat().st_mode), server.token in file.read_text()) == (0o600, False)
     page.goto(link)
     expect(page.get_by_text("No agent needs you")).to_be_visible()
     page.reload()
@@ -147,16 +148,9 @@ def test_the_browser_gets_in_through_a_private_file_and_no_process_shows_the_tok
     assert (page.url, page.evaluate("document.cookie")) == (f"{server.origin}/", "")
     arguments = [word for process in psutil.process_iter(["cmdline"]) for word in process.info["cmdline"] or ()]
     assert not [word for word in (link, *arguments) if server.token in word]
+    assert server.request(re.search(r"/\?ticket=\w+", file.read_text())[0], {}).status == 401
     assert server.process.stop() == 0
     assert not file.exists()
-
-
-@pytest.fixture
-def other_site(box):
-    """The address of an empty page on another port."""
-    (box.project / "index.html").touch()
-    serving = box.spawn([sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "0"])
-    return re.search(r"http://[^)]+", serving.wait_for("Serving"))[0]
 
 
 def test_a_page_on_another_port_can_neither_read_nor_act_nor_frame(box, browser, other_site):

@@ -7,7 +7,9 @@ const RETRY_MS = 1000;
 const LONGEST_SILENCE_MS = 12_000; // The server sends a heartbeat every five seconds.
 
 const tabs = new BroadcastChannel("events");
+let source = null; // the stream, while this tab holds it
 let silence;
+let unanswered;
 let relayed = null; // what this tab last told the others, while it holds the stream
 
 export const live = {
@@ -27,18 +29,32 @@ export function now() {
 }
 
 export async function connect() {
-  // A new tab sends null, to ask how things stand.
   tabs.onmessage = ({ data }) => (data ? hear(data) : relayed && tabs.postMessage(relayed));
-  tabs.postMessage(null);
+  addEventListener("visibilitychange", askOrTakeOver);
+  askOrTakeOver();
   for (;;) {
-    await navigator.locks.request("events", relayUntilLost);
+    await hold();
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
+}
+
+/** The message null asks how things stand. A phone freezes the tabs that are not shown, and then none answers. */
+function askOrTakeOver() {
+  if (document.hidden || source) return;
+  tabs.postMessage(null);
+  clearTimeout(unanswered);
+  unanswered = setTimeout(() => source || hold({ steal: true }), RETRY_MS);
+}
+
+async function hold(options = {}) {
+  const taken = new AbortController();
+  await navigator.locks.request("events", options, () => relayUntilLost(taken.signal)).catch(() => taken.abort());
 }
 
 function hear(news) {
   const isOpen = news.connection === "open";
   clearTimeout(silence);
+  clearTimeout(unanswered);
   if (isOpen) silence = setTimeout(hear, LONGEST_SILENCE_MS, { connection: "lost" });
   Object.assign(live, news, { lostAt: isOpen ? null : now() });
   changed();
@@ -50,8 +66,8 @@ function relay(news) {
   hear(news);
 }
 
-function relayUntilLost() {
-  const source = new EventSource("/api/events");
+function relayUntilLost(taken) {
+  source = new EventSource("/api/events");
   const epoch = crypto.randomUUID();
   return new Promise((release) => {
     let watchdog = setTimeout(lose, LONGEST_SILENCE_MS);
@@ -65,12 +81,18 @@ function relayUntilLost() {
     function lose() {
       // A browser gives up on a stream by itself only when the server has answered, and has refused it.
       relay({ connection: source.readyState === EventSource.CLOSED ? "refused" : "lost" });
-      relayed = null;
+      end();
+    }
+
+    function end() {
       clearTimeout(watchdog);
       source.close();
+      source = relayed = null;
+      taken.onabort = null;
       release();
     }
 
+    taken.onabort = end;
     source.addEventListener("error", lose);
     source.addEventListener("heartbeat", () => pass(relayed));
     source.addEventListener("state", ({ data }) => pass({ ...JSON.parse(data), connection: "open", epoch }));
