@@ -257,3 +257,31 @@ def test_cursors_transcript_holds_no_results_but_its_database_does(box):
     log.bubble(database, "b", "run_terminal_cmd", {"output": FAILED, "exitCode": 1}, command="pytest")
     assert receipts("cursor", log.database_path)[0].tests.verdict == "failed"
     database.close()
+
+
+def script_output(log, *results, indent=None):
+    return log.output("Script completed\nOutput:\n" + "\n".join(json.dumps(one, indent=indent) for one in results))
+
+
+@pytest.mark.parametrize("wrap", [lambda result: result, lambda result: [result], lambda result: {"tests": result}])
+def test_a_codex_script_may_print_its_result_in_any_layout(box, wrap):
+    log = Codex(box.home)
+    script = log.custom("exec", 'text(await tools.exec_command({cmd: "npm test"}))')
+    assert codex_verdict(log, script, script_output(log, wrap({"exit_code": 1, "output": "{"}), indent=2)) == "failed"
+
+
+@pytest.mark.parametrize(("codes", "expected"), [((0, 1), "passed"), ((1, 0), "failed"), ((0,), "unknown")])
+def test_each_command_of_a_codex_script_gets_its_own_result(box, codes, expected):
+    log = Codex(box.home)
+    script = log.custom("exec", "".join(f'text(await tools.exec_command({{cmd: "{c}"}}));' for c in ("npm test", "ls")))
+    assert codex_verdict(log, script, script_output(log, *({"exit_code": c, "output": ""} for c in codes))) == expected
+
+
+def test_a_wait_for_a_codex_script_does_not_take_over_its_process(box):
+    log = Codex(box.home)
+    records = [log.custom("exec", 'text(await tools.exec_command({cmd: "npm test"}))')]
+    for cell, result in enumerate([{"session_id": 7}, {"session_id": 7}, {"exit_code": 0}]):
+        records += [log.output(f"Script running with cell ID {cell}"), log.call("wait", cell_id=cell)]
+        records += [script_output(log, {"output": "", **result})]
+        records += [log.custom("exec", "text(await tools.write_stdin({session_id: 7}))")]
+    assert codex_verdict(log, *records) == "passed"

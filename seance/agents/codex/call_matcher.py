@@ -6,6 +6,7 @@ call is a script, and its items share no id with it, so they are matched by what
 
 import os
 import re
+from collections.abc import Sequence
 from zlib import crc32
 
 from seance.agents.codex.calls import call_steps, is_refusal, item_outcome, item_steps, output_outcome, read_output
@@ -83,36 +84,34 @@ class CallMatcher:
 
     def output(self, call_id: str, output: str) -> list[Event]:
         script = self._cells.pop(call_id, call_id)
-        events = [] if call_id in self._scripts else self._end(call_id, output)
         if script not in self._scripts:
-            return events
+            return self._end(call_id, output)
+        # A `wait` only brings the script's output, so a process that it tells of is not its own.
+        events = [] if call_id == script else self._end(call_id, output.partition("\n")[0])
         if running := _STILL_RUNNING.match(output):
             remember(self._cells, running[1], script)
             return events
         unfinished = [step for step in self._scripts.pop(script) if self._calls.get(step) != _ENDED]
         if not output.startswith("Script failed"):
-            return events + [
-                event for step in unfinished for event in self._end(step, output, alone=len(unfinished) == 1)
-            ]
+            return events + [event for step in unfinished for event in self._end(step, output, unfinished)]
         # The script threw. Unless the client refused its only call, that says nothing of what ran before.
         error = output.rpartition("Script error:\n")[2]
         refused = is_refusal(error) and (len(unfinished) == 1 or self._state.get("items_seen"))
         return events + [event for step in unfinished for event in self._end(step, error, unknown=not refused)]
 
-    def _end(self, step_id: str, output: str, alone: bool = True, unknown: bool = False) -> list[Event]:
+    def _end(self, step_id: str, output: str, among: Sequence[str] = (), unknown: bool = False) -> list[Event]:
+        """`among` are the steps that share this output, if it is a script's."""
         kind = self._calls.get(step_id)
         if kind == _ENDED:
             return []
         outcome = Outcome.UNKNOWN if unknown else output_outcome(output, kind == _EDIT)
-        if outcome is Outcome.FAILED and not alone:
+        if outcome is Outcome.FAILED and len(among) > 1:
             outcome = Outcome.UNKNOWN
         if outcome is not Outcome.UNKNOWN and kind:
             self._calls[step_id] = _ENDED
         if outcome is Outcome.NOT_RUN:
             self._expected.pop(step_id, None)
-        printed, process = read_output(step_id, output)
-        if not alone and printed.exit_code:
-            printed = printed._replace(exit_code=None)  # The failure may be that of the script's other calls.
+        printed, process = read_output(step_id, output, among.index(step_id) if among else 0, len(among) or 1)
         ended = StepEnded(step_id, outcome, output, printed=printed)
         if polled := self._polled.pop(step_id, None):
             return [ended] if outcome is Outcome.NOT_RUN else [ended, printed._replace(id=polled)]

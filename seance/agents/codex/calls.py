@@ -1,11 +1,14 @@
 """The many forms in which Codex logs a command or an edit, and how it words their results."""
 
+import json
 import os
 import re
 import shlex
+from contextlib import suppress
+from itertools import islice
 from urllib.parse import unquote
 
-from seance.agents.fields import Record, checked, embedded, exit_code, first_text, listed, mapping, text
+from seance.agents.fields import Record, checked, exit_code, first_text, listed, mapping, text
 from seance.events import DELETE_FILE, RUN_COMMAND, WRITE_FILE, Outcome, Printed, Step, Unread
 from seance.shell.patches import read_patch, update_steps
 
@@ -28,7 +31,9 @@ _OUTPUT_HEADING = re.compile(r"^Output:\n?", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Exit code: |Process exited with code )(-?\d{1,9})", re.MULTILINE)
 # A script words the id as it likes, and may print it after the output.
 _PROCESS = re.compile(r"^(?:Process running with )?\W?session[ _]?id\W{1,3}(\d{1,12})", re.MULTILINE | re.IGNORECASE)
-_HEADER_LENGTH = 400
+_SCRIPTS_EXIT_CODE = re.compile(r"^\W?exit(?:[ _]?code)?[=: ]{1,2}(\d{1,3})\W?$", re.MULTILINE | re.IGNORECASE)
+_OBJECT_START, _DECODER = re.compile(r'\{\s*"'), json.JSONDecoder()
+_HEADER_LENGTH, _MOST_OBJECTS = 400, 64
 
 
 def call_steps(call_id: str, name: str, arguments: Record, logged: object) -> list[Step | Unread]:
@@ -83,26 +88,39 @@ def output_outcome(output: str, is_edit: bool) -> Outcome:
     return Outcome.FAILED if any(failure.search(ends) for failure in _FAILURES) else Outcome.DONE
 
 
-def read_output(call_id: str, output: str) -> tuple[Printed, str]:
-    """What a command printed, and the id by which it can be polled if it still runs."""
+def read_output(call_id: str, output: str, place: int = 0, of: int = 1) -> tuple[Printed, str]:
+    """What a command printed, and the id by which it can be polled if it still runs.
+
+    A script's output is that of all its commands, and this one has the given `place` among them.
+    """
     heading = _OUTPUT_HEADING.search(output, 0, _HEADER_LENGTH)
     header, body = (
         (output[: heading.start()], output[heading.end() :]) if heading else (output[:_HEADER_LENGTH], output)
     )
     is_script = output.startswith("Script ")
     if (is_script or not heading) and '"output":' in body and (results := _results_in(body)):
+        results, of = ([results[place]], 1) if len(results) == of else (results, of)
         codes = {exit_code((mapping(result.get("metadata")) or result).get("exit_code")) for result in results}
+        code = codes.pop() if len(codes) == 1 and of == 1 else None
         process = next((str(result["session_id"]) for result in results if result.get("session_id")), "")
-        printed = "\n".join(result["output"] for result in results)
-        return Printed(call_id, printed, codes.pop() if len(codes) == 1 else None, bool(process)), process
-    running = _PROCESS.search(f"{body[:100]}\n{body[-100:]}" if is_script else header)
-    return Printed(call_id, body, exit_code(_EXIT_CODE.search(header)), bool(running)), running[1] if running else ""
+        return Printed(call_id, "\n".join(result["output"] for result in results), code, bool(process)), process
+    ends = f"{body[:100]}\n{body[-100:]}"
+    running = _PROCESS.search(ends if is_script else header)
+    said = _SCRIPTS_EXIT_CODE.search(ends) if is_script else _EXIT_CODE.search(header)
+    return Printed(call_id, body, exit_code(said) if of == 1 else None, bool(running)), running[1] if running else ""
 
 
 def _results_in(body: str) -> list[Record]:
-    """Old rollouts hold a result as JSON, and a script may print several in that form."""
-    objects = (embedded(line) for line in body.split("\n") if line.startswith("{"))
-    return [result for result in objects if isinstance(result.get("output"), str)]
+    """Old rollouts hold a result as JSON, and a script may print several, in any layout and inside other values."""
+    results, end = [], 0
+    for start in islice(_OBJECT_START.finditer(body), _MOST_OBJECTS):
+        with suppress(ValueError, RecursionError):
+            if start.start() >= end:
+                found, found_end = _DECODER.raw_decode(body, start.start())
+                if isinstance(found.get("output"), str):
+                    results.append(found)
+                    end = found_end
+    return results
 
 
 def is_refusal(output: str) -> bool:
