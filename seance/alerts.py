@@ -46,6 +46,12 @@ class Alert(NamedTuple):
     expanded: str = ""  # the command behind `evidence`, with its variables and quotes resolved; it may be cut
     is_exact: bool = False  # Nothing was masked or cut, and the rule fired on no other part of the command.
     target: str = ""  # a checksum that it shares with the alerts that repeat it
+    files: str = ""  # one on each line, where it stands for more than `path`
+    is_from_checkout: bool = False  # Snapshots showed it, so no reading of the log would raise it again.
+
+    @property
+    def paths(self) -> list[str]:
+        return self.files.split("\n") if self.files else [self.path] if self.path else []
 
     @property
     def critical(self) -> bool:
@@ -78,12 +84,17 @@ class Alert(NamedTuple):
         """A key that sorts the most pressing alert last."""
         return self.interrupts, self.is_for_review, self.critical
 
+    @property
+    def review_line(self) -> str:
+        return f"{self.title}: {self.detail} [{self.id}]"
+
     def judged(self, reason: Reason, other_alert: str = "") -> "Alert":
         because = reason.sentence.format(other_alert)
         return self._replace(attention=reason.attention.value, because=because, reason=reason.value)
 
     def public_fields(self) -> dict[str, object]:
-        return dict(zip(self._fields[:12], self, strict=False), attention=self.attention, because=self.because)
+        fields = dict(zip(self._fields[:12], self, strict=False))
+        return fields | {"attention": self.attention, "because": self.because, "files": self.paths}
 
 
 class RecordPosition(NamedTuple):

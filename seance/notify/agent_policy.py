@@ -7,6 +7,7 @@ from seance.live.agent import LiveAgent
 from seance.live.rows import AgentRow
 from seance.notify.channels import Channels
 from seance.notify.message import Kind, Notice, done_title
+from seance.notify.review_policy import ReviewPolicy
 from seance.notify.sidebar_lines import SidebarLines
 from seance.notify.sidebar_pills import seance_pane
 from seance.sessions.followed import FollowedSession, StatusChange
@@ -23,10 +24,15 @@ class AgentPolicy:
     """Give it every change, and call it again by `deadline`."""
 
     def __init__(
-        self, channels: Channels, sidebar: SidebarLines, settings: NotificationSettings, news_since: float
+        self,
+        channels: Channels,
+        sidebar: SidebarLines,
+        reviews: ReviewPolicy,
+        settings: NotificationSettings,
+        news_since: float,
     ) -> None:
         self._channels, self._sidebar, self._settings, self._news_since = channels, sidebar, settings, news_since
-        self._clock = ClockSteps()
+        self._reviews, self._clock = reviews, ClockSteps()
         self._statuses: dict[LiveAgent, Status] = {}
         self._due: dict[LiveAgent, float] = {}
         self._shown: dict[LiveAgent, Notice] = {}
@@ -37,6 +43,11 @@ class AgentPolicy:
     def deadline(self) -> float | None:
         self._follow_clock()
         return min(self._due.values(), default=None)
+
+    @property
+    def awaited(self) -> list[LiveAgent]:
+        """The agents whose notice is coming."""
+        return list(self._due)
 
     def advance(self, changes: list[tuple[LiveAgent, StatusChange]], agents: list[LiveAgent], now: float) -> None:
         self._follow_clock()
@@ -81,8 +92,8 @@ class AgentPolicy:
             self._due[agent] = change.time + NEEDS_INPUT_DELAY
         elif ending is Ending.FAILED:
             self._send(agent, Kind.FAILED)
-        elif ending is Ending.COMPLETED and change.worked_for >= self._settings.finished_after:
-            self._send(agent, Kind.FINISHED)
+        elif ending is Ending.COMPLETED:
+            self._send(agent, Kind.FINISHED, only_for_reviews=change.worked_for < self._settings.finished_after)
 
     def _inherit(self, agent: LiveAgent) -> None:
         """An earlier service may have flagged the pane of an agent that still waits. The answer must take that back."""
@@ -99,10 +110,13 @@ class AgentPolicy:
             has_failed = receipt.tests is not None and receipt.tests.verdict is Verdict.FAILED
             self._sidebar.show_receipt(pane, done_title(agent.cwd, work), has_failed)
 
-    def _send(self, agent: LiveAgent, kind: Kind) -> None:
-        is_overtaken = kind is not Kind.NEEDS_INPUT and agent.session.status.state is not State.IDLE
-        if kind not in self._settings.silenced and not is_overtaken:
-            self._shown[agent] = Notice(agent, kind, self._channels)
+    def _send(self, agent: LiveAgent, kind: Kind, only_for_reviews: bool = False) -> None:
+        has_ended = agent.session.status.state is State.IDLE
+        if kind in self._settings.silenced or not (has_ended or kind is Kind.NEEDS_INPUT):
+            return
+        reviews = self._reviews.take_for(agent) if has_ended else []
+        if reviews or not only_for_reviews:
+            self._shown[agent] = Notice(agent, kind, self._channels, reviews)
             self._shown[agent].send()
 
     def _withdraw(self, agent: LiveAgent) -> None:

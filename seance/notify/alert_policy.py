@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from seance.agents import CLIENT_IDS
-from seance.alerts import ANY_PROJECT
+from seance.alerts import ANY_PROJECT, Alert
 from seance.indexer.alert_stream import AlertStream, Update
 from seance.indexer.fingerprints import fingerprint
 from seance.linux.clock import ClockSteps
@@ -41,6 +41,9 @@ class AlertPolicy:
         if is_rebuilding or self._store.bookmark(_SERVED_RULES) != self._rules:
             self._history_until = time.time()
 
+    def is_news(self, alert: Alert) -> bool:
+        return not self._history_until or alert.time >= self._history_until
+
     def end_history(self) -> None:
         self.announce(is_all_history=True)
         self._sender.summarise(self._critical_in_history, self._all_in_history)
@@ -54,7 +57,7 @@ class AlertPolicy:
             news = []
             for update in updates:
                 _write_to_journal(update)
-                if self._history_until and (is_all_history or update.alert.time < self._history_until):
+                if (self._history_until and is_all_history) or not self.is_news(update.alert):
                     self._critical_in_history += update.alert.critical and update.alert.interrupts
                     self._all_in_history += not update.alert.is_quiet
                 else:

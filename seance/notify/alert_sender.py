@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from seance.alerts import Alert, headline
+from seance.alerts import Alert, Attention, headline
 from seance.indexer.alert_stream import Update
 from seance.live.agent import LiveAgent
 from seance.notify import desktop
@@ -20,6 +20,7 @@ _PAUSE = 0.25  # between deliveries, so that a burst is gathered
 _BURST_GAP = 10.0  # after this much quiet, a new notification instead of an updated one
 _BURST_KEPT = 1000
 _LINES = 3
+_TOLD_AT_ONCE = (Attention.INTERRUPT, Attention.SUMMARY)
 
 FindAgents = Callable[[set[str]], list[LiveAgent]]  # The sender's thread gives it the sessions that need a pane.
 
@@ -37,8 +38,13 @@ class AlertSender:
         self._thread.start()
 
     def tell(self, updates: list[Update]) -> None:
-        if worth_telling := [update for update in updates if update.is_correction or not update.alert.is_quiet]:
+        """An alert for review is left for `tell_reviews`."""
+        if worth_telling := [one for one in updates if one.is_correction or one.alert.attention in _TOLD_AT_ONCE]:
             self._queue.put(worth_telling)
+
+    def tell_reviews(self, alerts: list[Alert]) -> None:
+        if alerts:
+            self._queue.put([Update(alert, False) for alert in alerts])
 
     def sessions_to_reach(self, updates: list[Update]) -> set[str]:
         return {update.alert.session_id for update in updates if self._pops_up(update) or update.is_correction}
@@ -84,20 +90,23 @@ class AlertSender:
         if alerts:
             worst = _worst(alerts)
             about = {"agent": worst.agent, "session_id": worst.session_id, "cwd": worst.cwd, "id": worst.id}
-            self._channels.to_command({"kind": "alert", "summary": headline(alerts), "body": worst.detail, **about})
+            words = {"kind": "review" if worst.is_for_review else "alert", "summary": headline(alerts)}
+            self._channels.to_command({**words, "body": _body(alerts), **about})
         for pane in panes:
             if isinstance(pane, SeancePane):
                 has_news = alerts or any(update.is_correction for update in updates)
                 if has_news:
                     self._channels.to_pane(pane, partial(self._to_pane, pane, updates), otherwise=to_desktop)
             elif alerts:
-                self._channels.flag(pane, partial(pane.notify, headline(alerts), worst.detail), worst.id)
+                self._channels.flag(pane, partial(pane.notify, headline(alerts), _body(alerts)), worst.id)
         if not any(isinstance(pane, SeancePane) for pane in panes):
             to_desktop()
 
     def _pops_up(self, update: Update) -> bool:
         alert = update.alert
-        return not update.is_correction and (alert.interrupts or (self.warnings and not alert.is_quiet))
+        return not update.is_correction and (
+            alert.interrupts or alert.is_for_review or (self.warnings and not alert.is_quiet)
+        )
 
     def _to_pane(self, pane: SeancePane, updates: list[Update]) -> bool:
         """The log line matters: Séance drops a notification for the pane that has the focus."""
@@ -105,7 +114,7 @@ class AlertSender:
         worst = _worst(alerts)
         if not self.sidebar.show_alert(pane, worst):
             return False
-        return not any(map(self._pops_up, updates)) or pane.notify(headline(alerts), worst.detail)
+        return not any(map(self._pops_up, updates)) or pane.notify(headline(alerts), _body(alerts))
 
     def _to_desktop(self, updates: list[Update]) -> None:
         if time.monotonic() > self._burst_ends or len(self._burst) > _BURST_KEPT:
@@ -118,13 +127,18 @@ class AlertSender:
             body = "\n".join(
                 alert.detail if len(alerts) == 1 else f"{alert.title}: {alert.detail}" for alert in alerts[:_LINES]
             )
-            self._notification = desktop.show(
-                headline(alerts), body, alerts[0].critical, self._notification, see="alerts"
-            )
+            is_urgent = alerts[0].critical and not alerts[0].is_for_review
+            self._notification = desktop.show(headline(alerts), body, is_urgent, self._notification, see="alerts")
 
 
 def _panes_by_session(agents: list[LiveAgent]) -> dict[str, tuple[Pane, ...]]:
     return {session_id: agent.panes for agent in agents for session_id in agent.session_ids}
+
+
+def _body(alerts: list[Alert]) -> str:
+    """Each alert for review is spelled out, since it is told only this once."""
+    worst = _worst(alerts)
+    return "\n".join([worst.detail, *(alert.detail for alert in alerts if alert.is_for_review and alert is not worst)])
 
 
 def _worst(alerts: list[Alert]) -> Alert:

@@ -1,9 +1,11 @@
 """One notice about an agent: its words, and its way to the user and back."""
 
 import os
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import partial
 
+from seance.alerts import Alert
 from seance.live.agent import LiveAgent
 from seance.live.jump import focus
 from seance.live.rows import AgentRow, row_of
@@ -22,11 +24,13 @@ class Kind(StrEnum):
 
 
 class Notice:
-    def __init__(self, agent: LiveAgent, kind: Kind, channels: Channels) -> None:
-        self.kind, self._channels = kind, channels
+    def __init__(self, agent: LiveAgent, kind: Kind, channels: Channels, reviews: Sequence[Alert] = ()) -> None:
+        """A notice with `reviews` is always sent, since neither the pane nor Séance's own notice shows them."""
+        self.kind, self._channels, self._reviews = kind, channels, [alert.id for alert in reviews]
         self._row, self._panes, self._seance_pane = row_of(agent), agent.panes, seance_pane(agent)
         self._title, self._body = _words(self._row, agent.client.name, kind)
-        self._is_told_in_seance = _is_told_in_seance(agent, kind)
+        self._body = "\n".join(filter(None, [*(f"Review: {alert.review_line}" for alert in reviews), self._body]))
+        self._is_told_in_seance = not reviews and _is_told_in_seance(agent, kind)
         self._is_withdrawn = False
         self._desktop_id = 0
 
@@ -35,7 +39,7 @@ class Notice:
         return self._row.session_id
 
     def send(self) -> None:
-        if self._panes:
+        if self._panes and not self._reviews:
             self._channels.to_pane(self._panes[0], self._is_looked_at, otherwise=self._deliver)
         else:
             self._deliver()
@@ -50,9 +54,8 @@ class Notice:
         return all(pane.is_focused() for pane in self._panes)
 
     def _deliver(self) -> None:
-        self._channels.to_command(
-            row_as_json(self._row) | {"kind": self.kind, "summary": self._title, "body": self._body}
-        )
+        words = {"kind": self.kind, "summary": self._title, "body": self._body, "reviews": self._reviews}
+        self._channels.to_command(row_as_json(self._row) | words)
         to_desktop = partial(self._channels.to_desktop, self._show_on_desktop)
         for pane in self._panes:
             if not isinstance(pane, SeancePane):

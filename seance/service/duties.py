@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from seance.indexer.live_loop import LiveLoop
+from seance.indexer.live_loop import Changes, LiveLoop
 from seance.indexer.loop import News
 from seance.indexer.warnings import Warnings
 from seance.live.overview import LiveOverview
@@ -15,6 +15,7 @@ from seance.notify.alert_policy import AlertPolicy
 from seance.notify.alert_sender import AlertSender
 from seance.notify.channels import Channels
 from seance.notify.limit_policy import LimitPolicy
+from seance.notify.review_policy import ReviewPolicy
 from seance.notify.sidebar_pills import ServicePills
 from seance.reports.row_formats import rows_as_line, rows_for_waybar
 
@@ -32,7 +33,8 @@ class Duties:
         )
         self._pills = stack.enter_context(closing(ServicePills(channels)))
         self._alerts = AlertPolicy(store, loop.discovery, settings, self._sender, self._seek_agents_of)
-        self._notices = AgentPolicy(channels, self._sender.sidebar, settings.notifications, time.time())
+        self._reviews = ReviewPolicy(store, self._alerts.is_news)
+        self._notices = AgentPolicy(channels, self._sender.sidebar, self._reviews, settings.notifications, time.time())
         self._limit_notices = LimitPolicy(channels, store, settings.notifications)
         self._alerts.begin_history(is_rebuilding)
         self.replies: dict[str, Callable[[], str]] = {
@@ -46,18 +48,21 @@ class Duties:
         self._stack.close()
 
     def timeouts(self) -> tuple[float | None, ...]:
-        notice_due = self._notices.deadline
+        notice_due = self._notices.deadline or self._reviews.deadline  # A review may wait for that notice.
         return self._alerts.timeout(), notice_due and notice_due - time.time()
 
     def work(self) -> None:
         loop, store = self._loop, self._loop.store
-        self._advance()
-        news = loop.read()
+        changes = self._follow_agents()
+        news = loop.read()  # A turn's notice tells of its alerts for review, so they are stored first.
+        self._tell(changes)
         if News.HISTORY in news:
             self._warn.not_understood(store)
             loop.discovery.name_unread_logs()
+            self._reviews.pass_over_history(time.time(), self._table.agents)
             self._alerts.end_history()
         self._alerts.announce()
+        self._sender.tell_reviews(self._reviews.take_due(time.time(), self._table.agents, but=self._notices.awaited))
         if News.WRITE in news:
             self._sender.sidebar.clear_acknowledged(store.is_acknowledged)
             self.channels.withdraw_acknowledged(store.is_acknowledged)
@@ -68,11 +73,17 @@ class Duties:
         return "reading history" if self._loop.history else "not storing" if self._loop.store.problem else "watching"
 
     def _advance(self) -> None:
-        changes, agents = self._loop.advance(), self._table.agents
-        self._notices.advance(changes, agents, time.time())
-        self._limit_notices.advance(agents, time.time())
+        self._tell(self._follow_agents())
+
+    def _follow_agents(self) -> Changes:
+        changes = self._loop.advance()
         self._loop.read_last_of_dead(changes)
-        self._pills.show(agents)
+        self._pills.show(self._table.agents)
+        return changes
+
+    def _tell(self, changes: Changes) -> None:
+        self._notices.advance(changes, self._table.agents, time.time())
+        self._limit_notices.advance(self._table.agents, time.time())
 
     def _seek_agents_of(self, sessions: set[str]) -> None:
         """A session's first records can raise an alert before it is matched to its process and pane."""

@@ -73,6 +73,7 @@ class AlertWatch:
         self._to_close = ExitStack()  # A report may be written from the store after `run`.
         self._shares_store = not options.live_only  # Skipping history must not move the shared positions.
         self._told: set[str] = set()
+        self._news: set[str] = set()  # the alerts that came while it watched, with no service to tell of them
         self._critical: set[str] = set()
         self._clients_passed_over: set[str] = set()
         self._history_shown = options.live_only
@@ -207,18 +208,23 @@ class AlertWatch:
     ) -> "News | None":
         """The result is None on a signal. What new rules find in the history is printed, but does not pop up."""
         from seance.notify.alert_sender import AlertSender
+        from seance.notify.review_policy import ReviewPolicy
 
         with ExitStack() as stack:
-            sender = None
+            sender, reviews = None, ReviewPolicy(loop.store, lambda alert: alert.id in self._news)
             if self._options.notify:
                 sender = stack.enter_context(closing(AlertSender(self._find_agents, loop.settings.notify_warnings)))
             while not self._signals.take():
                 while updates := stream.take():
                     shown = [update for update in updates if self._show(update)]
                     if sender and service_pid() is None:
-                        sender.tell([update for update in shown if update.alert.time >= history_until])
-                history_until = -math.inf
-                loop.wait([self._signals.descriptor], stream.timeout())
+                        sender.tell(fresh := [update for update in shown if update.alert.time >= history_until])
+                        self._news.update(update.alert.id for update in fresh)
+                history_until, review_due = -math.inf, None
+                if sender and self._news and service_pid() is None:
+                    sender.tell_reviews(reviews.take_due(time.time(), agents=None))
+                    review_due = reviews.deadline
+                loop.wait([self._signals.descriptor], stream.timeout(), review_due and review_due - time.time())
                 if news := loop.renew():
                     return news
                 if backlog:

@@ -66,12 +66,11 @@ def client_totals(store: Store) -> list[Totals]:
 
 
 def alert_page(store: Store, wanted: AlertQuery, span: Span) -> list[ListedAlert]:
-    """Those that interrupt come first, and then the newest. Two queries keep SQLite from sorting every alert."""
+    """Those that interrupt come first, then those for review, then the newest. One query would sort every alert."""
     attentions = wanted.attentions or tuple(Attention)
-    interrupting = tuple(attention for attention in attentions if attention == Attention.INTERRUPT)
-    others = tuple(attention for attention in attentions if attention != Attention.INTERRUPT)
+    groups = ((Attention.INTERRUPT,), (Attention.REVIEW,), (Attention.SUMMARY, Attention.QUIET))
     end, found = span.offset + span.limit, list[ListedAlert]()
-    for group in filter(None, (interrupting, others)):
+    for group in filter(None, (tuple(one for one in group if one in attentions) for group in groups)):
         found += _latest_alerts(store, wanted._replace(attentions=group), end - len(found))
     return found[span.offset :]
 

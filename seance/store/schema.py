@@ -79,6 +79,13 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         "ALTER TABLE alerts ADD COLUMN expanded TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE alerts ADD COLUMN is_exact INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE alerts ADD COLUMN target TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE alerts ADD COLUMN files TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE alerts ADD COLUMN is_from_checkout INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX reviews ON alerts (attention, time) WHERE attention = 'review'",
+        # `files` is how many the alert listed when it was told, after the first.
+        "CREATE TABLE told_reviews (id TEXT PRIMARY KEY, files INTEGER NOT NULL) WITHOUT ROWID",
+        # What the snapshots showed of an alert from the log. It holds when the log is read again.
+        "CREATE TABLE overruled (id TEXT PRIMARY KEY, reason TEXT NOT NULL, other_alert TEXT NOT NULL) WITHOUT ROWID",
         # A session's history is a cache while its logs last, and all that is left of it once they have gone.
         """CREATE TABLE sessions (
             id INTEGER PRIMARY KEY, agent TEXT NOT NULL, session_id TEXT NOT NULL, parent TEXT NOT NULL,
