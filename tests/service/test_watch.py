@@ -60,6 +60,7 @@ def test_json_is_the_same_every_time_with_or_without_a_store(box, log):
         "session_id": SESSION,
         "cwd": SHOP,
         "path": None,
+        "files": [],
         "command": "git reset --hard",
         "outcome": "done",
         "timestamp": TIME,
