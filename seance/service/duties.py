@@ -27,7 +27,8 @@ class Duties:
         store, settings, overview = loop.store, loop.settings, loop.overview
         self._loop, self._warn, self._table = loop, warn, overview.table
         self._stack = stack = ExitStack()
-        self.channels = channels = stack.enter_context(closing(Channels(settings.notifications.command, warn)))
+        channels = Channels(settings.notifications.command, warn, settings.web_origin)
+        self.channels = stack.enter_context(closing(channels))
         self._sender = stack.enter_context(
             closing(AlertSender(lambda _: self._table.agents, settings.notify_warnings, channels))
         )
