@@ -7,6 +7,12 @@ from pathlib import Path
 KEY = "unused-by-the-scripted-model"
 
 
+def write_json(name, values):
+    path = Path.home() / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(values))
+
+
 class ClaudeCode:
     id = "claude-code"
     command = "claude --permission-mode manual"
@@ -26,7 +32,7 @@ class ClaudeCode:
             "customApiKeyResponses": {"approved": [KEY[-20:]]},
             "projects": {str(project): {"hasTrustDialogAccepted": True}},
         }
-        (Path.home() / ".claude.json").write_text(json.dumps(settings))
+        write_json(".claude.json", settings)
         return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
 
@@ -88,14 +94,68 @@ class OpenCode:
         settings = {
             "model": "scripted/scripted",
             "provider": {"scripted": {"npm": "@ai-sdk/anthropic", "options": options, "models": {"scripted": {}}}},
-            "permission": {"bash": {"*": "allow", "touch *": "ask"}},
+            "permission": {"bash": {"*": "allow", "touch *": "ask"}, "edit": {"*": "allow", "*.cfg": "ask"}},
             "mcp": {"db": {"type": "local", "command": ["python3", "/mnt/live/sql_server.py"]}},
         }
-        folder = Path.home() / ".config/opencode"
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "opencode.json").write_text(json.dumps(settings))
+        write_json(".config/opencode/opencode.json", settings)
         disabled = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS")
         return {f"OPENCODE_DISABLE_{name}": "1" for name in disabled} | {"npm_config_offline": "true"}
+
+
+class OpenCode1(OpenCode):
+    id = "opencode-1"
+    command = OpenCode.version_1
+
+
+class Gemini:
+    id = "gemini"
+    command = "gemini"
+    ready = "Type your message"
+    approval = "Allow once"
+
+    def configure(self, project, url):
+        """Answer the questions of a first launch. Returns the variables that the client needs."""
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-pro"},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        write_json(".gemini/settings.json", settings)
+        write_json(".gemini/trustedFolders.json", {str(project): "TRUST_FOLDER"})
+        return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
+
+
+class Qwen:
+    id = "qwen"
+    command = "qwen --approval-mode default"
+    ready = "Type your message"
+    approval = "allow once"
+
+    def configure(self, project, url):
+        """Answer the questions of a first launch. Returns the variables that the client needs."""
+        settings = {
+            "security": {"auth": {"selectedType": "anthropic"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            "memory": {"enableManagedAutoMemory": False},
+        }
+        write_json(".qwen/settings.json", settings)
+        return {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url, "ANTHROPIC_MODEL": "scripted"}
+
+
+class Copilot:
+    id = "copilot"
+    command = "copilot"
+    ready = "commands"
+    approval = "Do you want to"
+
+    def configure(self, project, url):
+        """Answer the questions of a first launch. Returns the variables that the client needs."""
+        write_json(".copilot/config.json", {"trustedFolders": [str(project)], "banner": "never"})
+        provider = {"TYPE": "anthropic", "BASE_URL": url, "API_KEY": KEY}
+        variables = {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": "scripted", "COPILOT_AUTO_UPDATE": "false"}
+        return variables | {f"COPILOT_PROVIDER_{name}": value for name, value in provider.items()}
 
 
 CLIENTS = [ClaudeCode(), Codex(), OpenCode()]

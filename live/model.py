@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+SHELLS = ("Bash", "bash", "shell", "run_shell_command")
+
 
 @dataclass
 class Say:
@@ -18,14 +20,15 @@ class Say:
 class Run:
     command: str
     escalated: bool = False  # Codex asks permission only if the model asks to leave the sandbox.
+    description: str = ""
 
 
 @dataclass
 class Call:
-    """Any other tool. Only the Messages API is given these."""
+    """Any other tool."""
 
     tool: str
-    arguments: dict
+    arguments: dict | str  # A string is the input of a free-form tool, which only the Responses API has.
 
 
 @dataclass
@@ -38,64 +41,92 @@ def new_id(prefix):
     return f"{prefix}_{uuid.uuid4().hex}"
 
 
+def calls_in(reply, tools):
+    """A list of calls is made at once. A command goes to whichever shell tool the client has."""
+
+    def as_call(one):
+        if isinstance(one, Call):
+            return one
+        shell = next(tool["name"] for tool in tools if tool["name"] in SHELLS)
+        return Call(shell, {"command": one.command} | ({"description": one.description} if one.description else {}))
+
+    return list(map(as_call, reply if isinstance(reply, list) else [reply]))
+
+
 def messages_events(request, reply):
     """A reply as a stream of Anthropic's Messages API."""
     if isinstance(reply, Say):
-        stop_reason, block = "end_turn", {"type": "text", "text": ""}
-        delta = {"type": "text_delta", "text": reply.text}
+        stop_reason, blocks = "end_turn", [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text})]
     else:
-        if isinstance(reply, Run):
-            shell = next(tool["name"] for tool in request["tools"] if tool["name"] in ("Bash", "bash", "shell"))
-            reply = Call(shell, {"command": reply.command})
-        stop_reason, block = "tool_use", {"type": "tool_use", "id": new_id("toolu"), "name": reply.tool, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
+        stop_reason, blocks = "tool_use", []
+        for call in calls_in(reply, request["tools"]):
+            block = {"type": "tool_use", "id": new_id("toolu"), "name": call.tool, "input": {}}
+            blocks.append((block, {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}))
     usage = {"input_tokens": 100, "output_tokens": 10}
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": []}
-    return [
-        {"type": "message_start", "message": message | {"usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage},
-        {"type": "message_stop"},
-    ]
+    yield {"type": "message_start", "message": message | {"usage": usage}}
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def responses_item(request, reply):
+    if isinstance(reply, Say):
+        content = [{"type": "output_text", "text": reply.text}]
+        return {"type": "message", "role": "assistant", "phase": "final_answer", "content": content}
+    if isinstance(reply, Run):
+        escalation = {"sandbox_permissions": "require_escalated", "justification": "May I?"} if reply.escalated else {}
+        reply = Call("exec_command", {"cmd": reply.command} | escalation)
+        if not any(tool.get("name") == reply.tool for tool in request.get("tools") or ()):
+            reply = Call("exec", f"text(await tools.exec_command({json.dumps(reply.arguments)}));")
+    call = {"name": reply.tool, "call_id": new_id("call")}
+    if isinstance(reply.arguments, str):
+        return call | {"type": "custom_tool_call", "input": reply.arguments}
+    return call | {"type": "function_call", "arguments": json.dumps(reply.arguments)}
 
 
 def responses_events(request, reply):
     """A reply as a stream of OpenAI's Responses API."""
-    if isinstance(reply, Say):
-        content = [{"type": "output_text", "text": reply.text}]
-        item = {"type": "message", "role": "assistant", "phase": "final_answer", "content": content}
-    else:
-        escalation = {"sandbox_permissions": "require_escalated", "justification": "May I?"} if reply.escalated else {}
-        call = json.dumps({"cmd": reply.command} | escalation)
-        if any(tool.get("name") == "exec_command" for tool in request.get("tools") or ()):
-            item = {"type": "function_call", "name": "exec_command", "arguments": call}
-        else:
-            item = {"type": "custom_tool_call", "name": "exec", "input": f"text(await tools.exec_command({call}));"}
-        item["call_id"] = new_id("call")
     response = {"id": new_id("resp")}
-    return [
-        {"type": "response.created", "response": response},
-        {"type": "response.output_item.done", "output_index": 0, "item": item | {"id": new_id("item")}},
-        {"type": "response.completed", "response": response},
-    ]
+    yield {"type": "response.created", "response": response}
+    for index, one in enumerate(reply if isinstance(reply, list) else [reply]):
+        item = responses_item(request, one) | {"id": new_id("item")}
+        yield {"type": "response.output_item.done", "output_index": index, "item": item}
+    yield {"type": "response.completed", "response": response}
 
 
-STREAMS = {"/v1/messages": messages_events, "/v1/responses": responses_events}
+def gemini_events(request, reply):
+    """A reply as a stream of Google's Gemini API."""
+    if isinstance(reply, Say):
+        parts = [{"text": reply.text}]
+    else:
+        calls = calls_in(reply, request["tools"][0]["functionDeclarations"])
+        parts = [{"functionCall": {"name": call.tool, "args": call.arguments}} for call in calls]
+    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+
+
+STREAMS = {"/messages": messages_events, "/responses": responses_events, ":streamGenerateContent": gemini_events}
 
 
 def is_side_request(request):
     """The clients also ask for titles and for suggested prompts, which are no part of a turn."""
-    if "messages" in request:
-        return not request.get("tools") or "SUGGESTION MODE" in json.dumps(request["messages"][-2:])
-    return "format" in (request.get("text") or {})
+    if "input" in request:
+        return "format" in (request.get("text") or {})
+    return not request.get("tools") or "SUGGESTION MODE" in json.dumps(request.get("messages", [])[-2:])
+
+
+def as_sent(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        stream = STREAMS.get(self.path.partition("?")[0])
+        stream = next((events for end, events in STREAMS.items() if self.path.partition("?")[0].endswith(end)), None)
         if stream is None:
             reply = Refuse(404, "The scripted model has no such endpoint")
         elif is_side_request(request):
@@ -106,8 +137,7 @@ class Handler(BaseHTTPRequestHandler):
             error = {"type": "error", "error": {"type": "invalid_request_error", "message": reply.reason}}
             self.respond(reply.status, "application/json", json.dumps(error))
         else:
-            events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in stream(request, reply))
-            self.respond(200, "text/event-stream", "".join(events))
+            self.respond(200, "text/event-stream", "".join(map(as_sent, stream(request, reply))))
 
     def respond(self, status, content_type, body):
         with suppress(ConnectionError):  # Some tests kill the client.
@@ -128,7 +158,7 @@ class Model(ThreadingHTTPServer):
     def hold(self, request):
         if self._refusal:
             return self._refusal
-        self.conversation = json.dumps(request.get("messages") or request["input"])
+        self.conversation = json.dumps(request.get("messages") or request.get("contents") or request["input"])
         replies = queue.Queue()
         (self._held_of_subagents if "You are a subagent" in self.conversation else self._held).put(replies)
         return replies.get()
