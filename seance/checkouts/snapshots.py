@@ -61,6 +61,10 @@ class Snapshot(msgspec.Struct, frozen=True):
     def leaves_out(self, path: str) -> LeftOut | None:
         return next(filter(None, map(self.left_out.get, (path, *_folders_above(path)))), None)
 
+    def last_write(self) -> float:
+        """When the newest of its files was last changed, as the disk has it now."""
+        return max((last_write(os.path.join(self.root, path)) for path in self.files), default=0.0)
+
     def to_text(self) -> str:
         """The standard library writes it, since msgspec refuses a file name that is not UTF-8."""
         return json.dumps(msgspec.to_builtins(self), separators=(",", ":"))
@@ -109,6 +113,14 @@ class NewContent:
         if self._drafts:
             drafts = b"\n".join(map(os.fsencode, self._drafts))
             self.git.write("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=drafts)
+
+
+def last_write(path: str) -> float:
+    """A program cannot set this time, as it can a file's other one. The folder's stands for a file that has gone."""
+    try:
+        return os.lstat(path).st_ctime
+    except OSError:
+        return last_write(os.path.dirname(path))
 
 
 def blob_id(content: bytes, algorithm: str = "sha1") -> str:

@@ -4,8 +4,11 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
+from seance.events import Ending, State
+from seance.indexer.catch_up import Progress
 from seance.indexer.loop import Loop, News
 from seance.indexer.planning import plan_all
+from seance.indexer.snapshotter import AfterTurn, Snapshotter
 from seance.live.agent import LiveAgent
 from seance.live.overview import LiveOverview
 from seance.sessions.followed import StatusChange
@@ -13,24 +16,38 @@ from seance.sessions.past import helper_logs
 
 Changes = list[tuple[LiveAgent, StatusChange]]
 
+_FACTS_AWAITED, _LOOK_AGAIN = 0.22, 0.02
+_AFTER_TURN: tuple[AfterTurn, ...] = ()
+
 
 class LiveLoop(Loop):
     """Call `advance` after `renew`, which can also make a new `overview`."""
 
-    def __init__(self, *arguments: Any, refresh: float | None = None, **options: Any) -> None:
-        """A new process writes no log, so a screen has it sought every `refresh` seconds."""
+    def __init__(self, *arguments: Any, refresh: float | None = None, only_looks: bool = False, **options: Any) -> None:
+        """A new process writes no log, so a screen has it sought every `refresh` seconds.
+
+        A loop that `only_looks` takes no snapshots, since it may end at any moment.
+        """
         super().__init__(*arguments, **options)
         self._refresh, self._refresh_due = refresh, 0.0
         self.has_refreshed = False  # whether the last `advance` sought new agents
-        self.overview = LiveOverview(self.discovery, self.settings, self.store, time.time())
+        self._only_looks = only_looks
+        self._held: dict[LiveAgent, tuple[float, list[StatusChange]]] = {}  # each with when it must go
+        self._make_parts()
+
+    @property
+    def holds_changes(self) -> bool:
+        """Whether a turn has ended that `advance` has yet to tell of."""
+        return bool(self._held)
 
     def close(self) -> None:
-        self.overview.close()
+        self._close_parts()
         super().close()
 
     def wait(self, descriptors: Iterable[int], *timeouts: float | None) -> None:
         deadline = self.overview.deadline
         refresh = self._refresh and self._refresh_due - time.monotonic()
+        timeouts += (_LOOK_AGAIN,) if self._held else ()
         super().wait(
             [*descriptors, *self.overview.descriptors], *timeouts, refresh, deadline and deadline - time.time()
         )
@@ -41,7 +58,16 @@ class LiveLoop(Loop):
             self._refresh_due = time.monotonic() + self._refresh
             self.overview.seek_new_agents()
         paths, self.changed_paths = self.changed_paths, []
-        return self.overview.advance(paths)
+        changes = self.overview.advance(paths)
+        if self._snapshotter:
+            self._snapshotter.follow([*self.overview.table.agents, *(agent for agent, _ in changes)])
+        return self._with_facts(changes)
+
+    def read(self, progress: Progress | None = None) -> News:
+        news = super().read(progress)
+        if self._snapshotter:
+            self._snapshotter.logs_are_stored()
+        return news
 
     def read_last_of_dead(self, changes: Changes) -> None:
         """An agent that died in mid-turn will log no result for its open calls."""
@@ -54,13 +80,39 @@ class LiveLoop(Loop):
             with self._storing():
                 self._run([job._replace(writer_died=True, unapproved_call=unapproved) for job in jobs])
 
+    def _with_facts(self, changes: Changes) -> Changes:
+        """The news that a turn is done waits a moment for its last snapshot. No other news does."""
+        now = time.monotonic()
+        for agent, change in changes:
+            self._held.setdefault(agent, (now + _FACTS_AWAITED, []))[1].append(change)
+        released: Changes = []
+        for agent, (due, held) in list(self._held.items()):
+            endings = {change.status.ended.ending for change in held if change.status.ended}
+            is_done = endings == {Ending.COMPLETED} and held[-1].status.state is State.IDLE
+            awaits_facts = False
+            with self._storing():
+                awaits_facts = self.overview.awaits_facts(agent)
+            if not (is_done and awaits_facts and now < due):
+                del self._held[agent]
+                released += ((agent, agent.session.with_latest_receipt(change)) for change in held)
+        return released
+
+    def _make_parts(self) -> None:
+        self.overview = LiveOverview(self.discovery, self.settings, self.store, time.time())
+        self._snapshotter = None if self._only_looks else Snapshotter(self.store, self.settings, _AFTER_TURN)
+
+    def _close_parts(self) -> None:
+        self.overview.close()
+        if self._snapshotter:
+            self._snapshotter.close()
+
     def _list_logs(self) -> None:
         super()._list_logs()
         self.overview.table.survey_soon()  # Until now, nothing was listening for what the agents wrote.
         self.changed_paths = [path for agent in self.overview.table.agents for path in agent.sessions]
 
     def _replace_parts(self, news: News, has_moved: bool) -> None:
-        self.overview.close()
+        self._close_parts()
         super()._replace_parts(news, has_moved)
-        self.overview = LiveOverview(self.discovery, self.settings, self.store, time.time())
+        self._make_parts()
         self._refresh_due = 0.0

@@ -12,12 +12,12 @@ import msgspec
 
 from seance.agents.base import Log, Parser
 from seance.events import Step
-from seance.indexer.step_rows import StepRecorder, change_rows
+from seance.indexer.step_rows import StepRecorder, change_rows, edit_rows
 from seance.rules.alert_tracker import recall_commands
 from seance.rules.context import SessionContext
 from seance.sessions.past import PastSession
 from seance.sessions.reader import Checkpoint, Entry, SessionReader
-from seance.store.rows import PhaseRow, StepRow, TurnRow
+from seance.store.rows import EditRow, PhaseRow, StepRow, TurnRow
 from seance.turns.turn import Turn
 
 Replays = dict[str, "Replay"]  # by each log's key
@@ -29,6 +29,7 @@ class Replay:
         self.session, self.steps = PastSession(log), StepRecorder()
         self.turns: list[TurnRow] = []  # those that have passed since `begin`
         self.changes: list[StepRow] = []
+        self.edits: list[EditRow] = []
         self.commands: dict[str, str] = {}  # shared with the alerts' tracker
         self.first_line = 0  # of the first turn that may differ from the stored one
         self._context = None if self.reader.position.line else SessionContext()
@@ -48,7 +49,7 @@ class Replay:
                     self.take(self.reader.parser, entry, self._steps_seen, is_stored=True)
                     recall_commands(self.commands, entry.events)
         self.reader, self.first_line = reader, self.session.turn.first_line if self.session.turn else 0
-        self.turns, self.changes = [], []
+        self.turns, self.changes, self.edits = [], [], []
         self.steps.clear()
 
     def take(self, parser: Parser, entry: Entry, number: int, is_stored: bool = False) -> None:
@@ -70,6 +71,7 @@ class Replay:
             lines, stored = (turn.first_line, turn.last_line), msgspec.json.encode(work).decode()
             self.turns.append(TurnRow(*lines, turn.started, turn.latest, ending, stored, said_line))
             self.changes += change_rows(turn.first_line, turn.started, work)
+            self.edits += edit_rows(turn)
 
     def phases(self) -> list[PhaseRow]:
         phases = self.session.phases

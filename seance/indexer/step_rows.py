@@ -22,7 +22,7 @@ from seance.events import (
 from seance.sessions.reader import Entry
 from seance.sessions.session import Session
 from seance.shell.heredocs import without_heredocs
-from seance.store.rows import Approval, CallResult, StepKind, StepRow
+from seance.store.rows import Approval, CallResult, EditRow, StepKind, StepRow
 from seance.text import clean, clean_name, cut
 from seance.turns.receipt import MESSAGE_BYTES, Work
 from seance.turns.turn import Turn
@@ -106,6 +106,11 @@ def call_checksum(call_id: str) -> int:
 def change_rows(line: int, started: float, work: Work) -> list[StepRow]:
     paths = (file.path for file in work.receipt.files)
     return [StepRow(line, started, StepKind.CHANGE, path, os.path.join(work.project, path)) for path in paths]
+
+
+def edit_rows(turn: Turn) -> list[EditRow]:
+    """A log that has no times cannot be compared with another."""
+    return [EditRow(turn.first_line, clean_name(edit.path), *edit[1:]) for edit in turn.edits if turn.started]
 
 
 def _tests(session: Session, call: str) -> str:

@@ -22,7 +22,9 @@ from seance.sessions.followed import StatusChange
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.live import stays_of_launch
+from seance.store.snapshots import TurnKey, is_watched, settled_turn
 from seance.store.turns import work_since
+from seance.text import clean_name
 
 _STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
 _LOOK_AWAITED = 0.3
@@ -95,7 +97,21 @@ class LiveOverview:
         self._presence.note_sessions(self.table.agents, time.time())
         return list(map(self._with_counts, self.uncounted_rows()))
 
+    def awaits_facts(self, agent: LiveAgent) -> bool:
+        """Give an ended turn what its snapshots showed. Returns whether some process has yet to store that."""
+        session = agent.session
+        if not (session.turn and session.turn.ending):
+            session.facts = None
+        elif not session.facts:
+            key = TurnKey(agent.client.id, clean_name(session.session_id), session.turn.started)
+            settled = settled_turn(self._store, key, session.spans.last_logged)
+            session.facts = settled.facts if settled else None
+            return not settled and is_watched(self._store, key)
+        return False
+
     def uncounted_rows(self) -> list[AgentRow]:
+        for agent in self.table.agents:
+            self.awaits_facts(agent)
         dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
         return in_order([*rows_of(self.table.agents, self._discovery), *dead])
 

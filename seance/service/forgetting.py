@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
+from seance.checkouts.pruning import delete_content
 from seance.errors import UserError
 from seance.indexer.pinned import find_session
 from seance.paths import state_folder
 from seance.sessions.discovery import Discovery
 from seance.sessions.ids import names_session, split_pin
-from seance.store import Store, erasing
+from seance.store import Store, erasing, snapshots
 from seance.store.erasing import Holdings, Name
 from seance.store.salvage import set_aside_copies
 from seance.store.schema import other_homes_path, store_path
@@ -62,7 +63,10 @@ def forget(sessions: list[Holdings]) -> bool:
     names, is_clean = [(held.agent, held.session_id) for held in sessions], True
     for store in stores():
         if names:
+            gone = [kept.snapshot for name in names for kept in snapshots.taken_since(store, name, 0.0)]
             store.change(partial(erasing.forget, names=names))
+            if gone:
+                delete_content(gone, (kept.snapshot for kept in snapshots.all_kept(store)))
         give_up = time.monotonic() + _SCRUB_TIMEOUT
         while not (is_scrubbed := store.scrub()) and time.monotonic() < give_up:
             time.sleep(0.5)

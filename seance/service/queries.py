@@ -66,14 +66,15 @@ def follow(warn: Warn, stop: int | None = None) -> Iterator[Moment]:
     It reads only the live agents' logs, and those only if no service does.
     """
     stops = [] if stop is None else [stop]
-    with closing(LiveLoop(warn, partial(FallbackStore, timeout=READERS_TIMEOUT, warn=warn), refresh=_REFRESH)) as loop:
+    open_store = partial(FallbackStore, timeout=READERS_TIMEOUT, warn=warn)
+    with closing(LiveLoop(warn, open_store, refresh=_REFRESH, only_looks=True)) as loop:
         loop.wait(stops)
         while True:
             loop.renew()
             changes, overview = loop.advance(), loop.overview
             if loop.has_refreshed and ask_service("ping") is None:
                 loop.read_logs(list(_logs_of(overview.table.agents, loop.discovery)), trust_stamps=True)
-            if loop.has_refreshed or changes:
+            if changes or (loop.has_refreshed and not loop.holds_changes):
                 yield Moment(Overview(overview.rows(), overview.interruptions()), changes)
             loop.wait(stops)
             if wait(stops, 0):

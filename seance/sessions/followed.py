@@ -37,7 +37,9 @@ from seance.sessions.session import Session
 from seance.sessions.tracker import Status
 from seance.settings import AgentSettings
 from seance.text.times import parse_time
-from seance.turns.receipt import Receipt, receipt_of
+from seance.turns.files import FileFacts
+from seance.turns.receipt import Receipt, Work, receipt_of
+from seance.turns.spans import Spans
 from seance.turns.turn import Turn
 
 _SILENCE_BEFORE_A_LOOK = 0.5
@@ -81,6 +83,9 @@ class FollowedSession(Session):
         self.last_worked = 0.0  # when it was begun, or last did something other than finish
         self.last_call = 0.0  # when the latest command or edit that is known to have run was logged
         self.limits: dict[tuple[str, int], Limit] = {}  # by name and window
+        self.spans = Spans(0.0, client.logs_calls_late)  # of `turn`
+        self.facts: FileFacts | None = None  # of `turn`, once whoever has the store has found them there
+        self.has_times = False
         self.moved_to = ""
         self.by_activity = settings.mode == "activity"
         self.is_readable = True
@@ -139,15 +144,22 @@ class FollowedSession(Session):
             return None
         first = next(iter(self._unfinished), turn)
         work = [earlier.work() for earlier in self._unfinished]
-        if turn.calls or first.calls:
-            work += helper_work(self.client, self.log, self.session_id, first.started, self._stored_work)
-        return receipt_of(turn.work(), work)
+        work += self.helper_work(first) if turn.calls or first.calls else ()
+        return receipt_of(turn.work(), work, facts=self.facts if turn.ending else None)
+
+    def helper_work(self, since: Turn) -> list[Work]:
+        return helper_work(self.client, self.log, self.session_id, since.started, self._stored_work)
 
     def latest_receipt(self) -> Receipt | None:
         """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""
-        if self._receipt[0] != (moment := (self._stamp, self.last_event, self.since)):
+        if self._receipt[0] != (moment := (self._stamp, self.last_event, self.since, self.facts)):
             self._receipt = moment, self.receipt()
         return self._receipt[1]
+
+    def with_latest_receipt(self, change: StatusChange) -> StatusChange:
+        """The facts of a turn come after the change that ends it."""
+        is_its_end = self.facts and change.receipt and self.turn and self.turn.ending is change.status.ended
+        return change._replace(receipt=self.latest_receipt()) if is_its_end else change
 
     def take_changes(self) -> list[StatusChange]:
         """Each turn's start and end since the last call, and the latest status. A passing one is left out."""
@@ -174,6 +186,8 @@ class FollowedSession(Session):
 
     def report(self, reported: Reported, written: float, now: float) -> None:
         if reported != self.tracker.reported:
+            if self.tracker.reported.state is State.NEEDS_INPUT:
+                self.spans.hold_until(written)
             self._feed(reported, now if self._has_report else min(written, now), "its status file")
         self._has_report = True
 
@@ -188,6 +202,8 @@ class FollowedSession(Session):
         """Take the result of a look that began at `looked`. It is stale if the log has moved on since."""
         self._last_look, self.has_been_seen = max(looked, self._last_look), seen is not None
         if seen is not None and looked >= self.last_event:
+            if seen.waits:
+                self.spans.hold_until(looked)
             self._dialog_seen = looked if seen.dialog else self._dialog_seen
             self._note(self.tracker.feed(seen, looked), looked, "its pane")
 
@@ -268,7 +284,8 @@ class FollowedSession(Session):
             self._misread_in_a_row += 1
         elif entry.record is not None:
             self._understood += 1
-        parser, record, logged = reader.parser, entry.record or {}, reader.time_of(entry) or when
+        parser, record, dated = reader.parser, entry.record or {}, reader.time_of(entry)
+        self.has_times, logged = self.has_times or bool(dated), dated or when
         for limit in parser.limits_in(record):
             remember(self.limits, (limit.name, limit.window), limit, _LIMITS_KEPT)
         for event in entry.events:
@@ -281,7 +298,12 @@ class FollowedSession(Session):
                     self._follow_call(event, logged)
         if self._settings.mode == "activity":
             entry = entry._replace(events=[event for event in entry.events if isinstance(event, Described)])
+        turn = self.turn
         self._take(parser, entry, when, logged)
+        if self.turn and self.turn is not turn:
+            self.spans = Spans(self.turn.started, self.client.logs_calls_late)
+        for event in entry.events if entry.record is not None else ():
+            self.spans.take(event, logged, when)
 
     def _follow_call(self, event: Step | StepEnded, logged: float) -> None:
         if isinstance(event, Step) and (event.command or event.tool in FILE_TOOLS):
@@ -299,6 +321,7 @@ class FollowedSession(Session):
 
     def _on_turn_start(self) -> None:
         """A turn is unfinished while its sub-agents work on, so the receipt of the turn that they wake includes it."""
+        self.facts = None
         if self.turn and self.tracker.helpers:
             self._unfinished.append(self.turn)
         else:

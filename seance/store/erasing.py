@@ -100,7 +100,7 @@ def erase_history(database: sqlite3.Connection, names: Collection[Name]) -> None
     for name in names:
         for (log,) in database.execute(f"SELECT id FROM logs WHERE {IS_NAMED} AND session NOTNULL", name).fetchall():
             delete_history(database, log)
-        for table in ("live_phases", "stays"):
+        for table in ("live_phases", "stays", "snapshots", "settled_turns"):
             database.execute(f"DELETE FROM {table} WHERE {IS_NAMED}", name)
     if database.total_changes != changes:
         owe_scrub(database)

@@ -16,7 +16,7 @@ from seance.store.rows import (
     TurnRow,
 )
 
-HISTORY_TABLES = ("turns", "steps", "phases")
+HISTORY_TABLES = ("turns", "steps", "phases", "edits")
 _STEP_COLUMNS = ", ".join(StepRow._fields)
 _INSERT_STEP = f"INSERT INTO steps (id, log, {_STEP_COLUMNS}) VALUES (?, ?{', ?' * len(StepRow._fields)})"
 _INSERT_TURN = f"INSERT INTO turns (log, {', '.join(TurnRow._fields)}) VALUES (?{', ?' * len(TurnRow._fields)})"
@@ -48,6 +48,8 @@ def save_history(database: sqlite3.Connection, log: int, history: LogHistory) ->
     database.executemany(_INSERT_TURN, [(log, *turn) for turn in history.turns])
     database.execute("DELETE FROM phases WHERE log = ? AND line >= ?", (log, start))
     database.executemany("INSERT INTO phases VALUES (?, ?, ?, ?)", [(log, *phase) for phase in history.phases])
+    database.execute("DELETE FROM edits WHERE log = ? AND line >= ?", (log, start))
+    database.executemany("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)", [(log, *edit) for edit in history.edits])
     database.executemany(_NOTE_RESULT, [(log, *result) for result in history.results])
     added = history.steps
     if history.steps_from is not None:
@@ -63,8 +65,8 @@ def delete_history(database: sqlite3.Connection, log: int) -> None:
     if _is_borrowed(database):
         return
     delete_steps(database, (step for (step,) in database.execute("SELECT id FROM steps WHERE log = ?", (log,))))
-    database.execute("DELETE FROM turns WHERE log = ?", (log,))
-    database.execute("DELETE FROM phases WHERE log = ?", (log,))
+    for table in ("turns", "phases", "edits"):
+        database.execute(f"DELETE FROM {table} WHERE log = ?", (log,))
     ((session,),) = database.execute("SELECT session FROM logs WHERE id = ?", (log,))
     database.execute("UPDATE logs SET session = NULL WHERE id = ?", (log,))
     database.execute(

@@ -1,5 +1,6 @@
 """What the store remembers of a session: its turns, steps and phases. All text here has been masked and cut."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -61,6 +62,14 @@ class TurnRow(NamedTuple):
     said_line: int  # that of the reply whose start is the receipt's message, which `work` then leaves out; or else 0
 
 
+class EditRow(NamedTuple):
+    line: int  # the first of its turn
+    path: str
+    began: float
+    ended: float
+    sign: str
+
+
 class PhaseRow(NamedTuple):
     line: int
     started: float
@@ -86,10 +95,11 @@ class LogHistory(NamedTuple):
 
     session: SessionRow
     is_helper: bool  # It is a sub-agent's log.
-    turns_from: int  # The stored turns, changes and phases are replaced from this line on.
+    turns_from: int  # The stored turns, changes, edits and phases are replaced from this line on.
     turns: list[TurnRow]
     changes: list[StepRow]
     phases: list[PhaseRow]
     steps_from: int | None  # The stored steps are replaced from this line on. With None, they are only added to.
     steps: list[StepRow]
     results: list[CallResult]
+    edits: Sequence[EditRow] = ()

@@ -126,6 +126,24 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
             log INTEGER NOT NULL REFERENCES logs, line INTEGER NOT NULL, started REAL NOT NULL, phase TEXT NOT NULL
         )""",
         "CREATE INDEX phases_by_line ON phases (log, line)",
+        # Each call's change of each file. `line` is the first of its turn.
+        """CREATE TABLE edits (
+            log INTEGER NOT NULL REFERENCES logs, line INTEGER NOT NULL, path TEXT NOT NULL, began REAL NOT NULL,
+            ended REAL NOT NULL, sign TEXT NOT NULL
+        )""",
+        "CREATE INDEX edits_by_line ON edits (log, line)",
+        "CREATE INDEX edits_by_time ON edits (began)",
+        # `snapshots.py` explains these two. An id is never given twice, since a turn may name a pruned snapshot.
+        """CREATE TABLE snapshots (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, session_id TEXT NOT NULL, moment TEXT NOT NULL,
+            due REAL NOT NULL, last_write REAL NOT NULL, root BLOB NOT NULL, began REAL NOT NULL, snapshot TEXT NOT NULL
+        )""",
+        "CREATE INDEX snapshots_by_session ON snapshots (agent, session_id, began)",
+        "CREATE INDEX snapshots_by_root ON snapshots (root, began)",
+        """CREATE TABLE settled_turns (
+            agent TEXT NOT NULL, session_id TEXT NOT NULL, started REAL NOT NULL, due REAL NOT NULL,
+            before INTEGER, after INTEGER, facts TEXT NOT NULL, UNIQUE (agent, session_id, started)
+        )""",
         "CREATE VIEW searchable AS SELECT id, split_words(text) AS text FROM steps WHERE kind != 'call'",
         """CREATE VIRTUAL TABLE search USING fts5 (
             text, content = searchable, content_rowid = id, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'

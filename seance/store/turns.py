@@ -13,7 +13,9 @@ from seance.store import ALERT_COLUMNS, Store
 from seance.store.jobs import RULES_VERSION
 from seance.store.rows import IS_A_RECORD, SessionRow, StepKind, StepRow
 from seance.store.sessions import SESSION_COLUMNS
+from seance.store.snapshots import TurnKey, settled_turns
 from seance.text import cut
+from seance.turns.files import FileFacts
 from seance.turns.receipt import MESSAGE_BYTES, Work
 
 _LOGS = f"SELECT l.id, l.key, l.is_helper, l.written, {SESSION_COLUMNS} FROM logs l JOIN sessions s ON s.id = l.session"
@@ -57,6 +59,11 @@ class StoredTurn(NamedTuple):
     latest: float
     work: Work
     alerts: list[Alert]
+    facts: FileFacts | None = None
+
+    @property
+    def key(self) -> TurnKey:
+        return TurnKey(self.log.session.agent, self.log.session.session_id, self.started)
 
 
 def active_logs(store: Store, since: float) -> list[StoredLog]:
@@ -82,9 +89,11 @@ def _logs(store: Store, query: str, *parameters: object) -> list[StoredLog]:
 
 def turns_in(store: Store, log: StoredLog) -> list[StoredTurn]:
     alerts, turns = alerts_in(store, log)[::-1], list[StoredTurn]()
+    settled = {} if log.is_helper else settled_turns(store, log.session[:2])
     for first, last, started, latest, stored, said in store.rows(_TURNS, log.id):
         work = _decode_work(stored).with_message(cut(said, MESSAGE_BYTES)) if said else _decode_work(stored)
-        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, work, []))
+        facts = settled[started].facts if started in settled else None
+        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, work, [], facts))
         while alerts and alerts[-1].line <= last:
             if (alert := alerts.pop()).line >= first:
                 turn.alerts.append(alert)

@@ -26,7 +26,7 @@ def turn_at(store: Store, agent: str, session_id: str, log: str, line: int) -> G
     heading = Text.assemble(
         (f"Turn {number} of {len(own.turns)}  {own.session.title}\n", "bold"),
         (f"{agent}:{session_id}  {abbreviate(own.session.cwd)}\n\n", "dim"),
-        *(f"{fact}\n" for fact in receipt_lines(own.turns[number - 1].receipt())),
+        *(f"{fact}\n" for fact in receipt_lines(own.turns[number - 1].receipt(), in_full=True)),
     )
     steps = steps_in(store, part.log, part.lines)
     start = max(sum(step.line < line for step in steps) - _STEPS_BEFORE, 0)

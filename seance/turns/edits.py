@@ -4,9 +4,10 @@ import os
 import re
 from collections import Counter
 
-from seance.agents.known_clients import PROJECT_FOLDERS
-from seance.events import STR_REPLACE, Step
+from seance.agents.known_clients import OWN_FOLDERS, PROJECT_FOLDERS
+from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, Step
 from seance.paths import is_temporary, is_under
+from seance.turns.files import ChangeKind
 
 _HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)|/\*(?!.*\*/\s*\S)|\*(?:\s|/|$)")
 # extension -> how a line that is only a comment starts
@@ -26,13 +27,26 @@ _NO_TEST_READS = re.compile(
     rf"|(?:{'|'.join(map(re.escape, PROJECT_FOLDERS))})/(?!worktrees/).*|\.gitattributes|\.env\.example"
     r"|(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|CODEOWNERS|TODO|NOTES)(?:\.txt)?)$"
 )
+_CLIENTS_NOTES = re.compile(
+    rf"/(?:{'|'.join(map(re.escape, OWN_FOLDERS))})/(?:projects/[^/]+/)?"
+    r"(?:plans|memory|memories|todos|tmp|session-state)/|/\.gemini/antigravity[\w-]*/brain/"
+)
 _TRAILING_COMMENT = re.compile(r"""\s(?:#|//) [^'"`]*$""")
 _DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:.*?)"""$')
 _MOST_PAIRS_COMPARED = 250_000
 
 
 def is_scratch(path: str, project: str) -> bool:
-    return "/.git/" in path or ((is_temporary(path) or path.startswith("/dev/")) and not is_under(path, project))
+    """A client's own plans and memory are no part of the work either."""
+    is_elsewhere = (is_temporary(path) or path.startswith("/dev/")) and not is_under(path, project)
+    return is_elsewhere or "/.git/" in path or _CLIENTS_NOTES.search(path) is not None
+
+
+def kind_of(edit: Step) -> ChangeKind:
+    """A write counts as a modification unless the log shows that the file is new."""
+    if edit.tool in (DELETE_FILE, MOVE_FILE):
+        return "deleted" if edit.tool == DELETE_FILE else "renamed"
+    return "added" if edit.existed is False else "modified"
 
 
 def is_source(path: str, or_data: bool) -> bool:

@@ -16,6 +16,21 @@ TASK_RUNNERS = frozenset(
 SETS_THE_SCENE = frozenset({"cd", "pushd", "export", "unset", "set", "source", ".", "echo", "printf", "true", "pwd"})
 # These neither run tests nor show a result, but for git's hooks, whose summary is looked for.
 SHOWS_NO_TESTS = SETS_THE_SCENE - {"source", "."} | {"git", "ls", "mkdir", "rm", "mv", "cp", "touch", "wc", "chmod"}
+# program -> the arguments of which one has it rewrite the files that it is given; with none, it always does
+FORMATTERS = {
+    **dict.fromkeys(("black", "isort", "rustfmt"), ()),
+    **dict.fromkeys(("prettier", "biome", "gofmt", "goimports", "shfmt"), ("--write", "-w")),
+    "ruff": ("format", "--fix"),
+    "eslint": ("--fix",),
+    "clang-format": ("-i",),
+}
+# program -> the file that lists a project's dependencies, and the subcommands that change it when given a package
+MANIFESTS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json", ("add", "install", "i", "remove", "uninstall"))),
+    **dict.fromkeys(("uv", "poetry", "pdm"), ("pyproject.toml", ("add", "remove"))),
+    "cargo": ("Cargo.toml", ("add", "remove")),
+    "go": ("go.mod", ("get",)),
+}
 
 
 def _words(*names: str) -> frozenset[bytes]:
@@ -36,7 +51,9 @@ _WRITES = re.compile(
         [
             r">(?!&| ?/dev/null)|patch|write",
             *(rf"{editor} (?<!\w{editor} )[^|;]{{0,40}}-\w{{0,4}}i" for editor in ("sed", "perl")),
-            *(rf"{writer} (?<!\w{writer} )" for writer in ("tee", "cp", "mv", "rm", "apply")),
+            *(rf"{writer} (?<!\w{writer} )" for writer in ("tee", "cp", "mv", "rm", "apply", *FORMATTERS)),
+            "git restore|git checkout",
+            *(rf"{program} (?:{'|'.join(verbs)}) " for program, (_, verbs) in MANIFESTS.items()),
         ]
     )
 )

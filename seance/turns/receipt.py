@@ -1,26 +1,20 @@
-"""A turn's receipt, and the words for it. It holds only what the log shows, and all its text has been cleaned."""
+"""A turn's receipt, and the words for it. All its text has been cleaned."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from os.path import join
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from seance.events import Ending
-from seance.paths import is_under
 from seance.text import count, cut
 from seance.text.times import format_duration
 from seance.turns.checks import Check, CheckKind, Moment, RunResult, Verdict, checks_of
+from seance.turns.files import FILES_KEPT, Basis, ChangedFile, FileFacts, seen_from, total_files
 
-FILES_KEPT, COMMITS_KEPT, MESSAGE_BYTES = 1000, 100, 2000
+COMMITS_KEPT, MESSAGE_BYTES = 100, 2000
 _FILES_LISTED = 8
-
-
-class ChangedFile(msgspec.Struct, frozen=True):
-    path: str  # relative to the project, if it is inside
-    added: int
-    removed: int
 
 
 class Commit(msgspec.Struct, frozen=True):
@@ -58,6 +52,9 @@ class Receipt(msgspec.Struct, frozen=True):
     alerts: tuple[str, ...] = ()
     more_files: int = 0  # edits of files that `files` had no room for
     checks: tuple[Check, ...] = ()  # one of each kind that was run, tests among them
+    other_files: tuple[ChangedFile, ...] = ()  # what others changed during the turn
+    basis: Basis = "log"  # what `files` rests on
+    no_snapshot: str | None = None  # why it rests on the log, where snapshots were being taken
 
 
 class Work(msgspec.Struct, frozen=True):
@@ -74,26 +71,38 @@ class Work(msgspec.Struct, frozen=True):
         return replace(self, receipt=replace(self.receipt, message=message))
 
 
-def receipt_of(own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = ()) -> Receipt:
+def receipt_of(
+    own: Work, helpers: Sequence[Work] = (), alerts: Sequence[str] = (), facts: FileFacts | None = None
+) -> Receipt:
     """The receipt of a turn, with the turns of the sub-agents that worked for it."""
     team = [own, *helpers]
     receipt = replace(with_checks(own.receipt, checks_in(team)), alerts=tuple(alerts))
-    if not helpers:
+    if not (helpers or facts):
         return receipt
-    receipts = [work.receipt for work in team]
-    files = total_files(
-        replace(file, path=in_project(os.path.join(work.project, file.path), own.project))
-        for work in team
-        for file in work.receipt.files
-    )
+    receipts, facts = [work.receipt for work in team], facts or FileFacts()
+    logged = (file for file in logged_files(team) if file.path not in facts.replaces)
+    files = total_files(seen_from(own.project, file) for file in (*facts.files, *logged))
+    unlisted = facts.more_files if facts.basis == "checkout" else sum(receipt.more_files for receipt in receipts)
     return replace(
         receipt,
         files=files[:FILES_KEPT],
         commands=sum(receipt.commands for receipt in receipts),
         commits=tuple(commit for receipt in receipts for commit in receipt.commits)[:COMMITS_KEPT],
         tokens=sum(receipt.tokens or 0 for receipt in receipts) or None,
-        more_files=len(files[FILES_KEPT:]) + sum(receipt.more_files for receipt in receipts),
+        more_files=len(files[FILES_KEPT:]) + unlisted,
+        other_files=tuple(seen_from(own.project, file) for file in facts.other_files),
+        basis=facts.basis,
+        no_snapshot=facts.no_snapshot or None,
     )
+
+
+def logged_files(works: Iterable[Work]) -> list[ChangedFile]:
+    """The files that their logs show, with absolute paths."""
+    return [
+        replace(file, path=join(work.project, file.path), old_path=file.old_path and join(work.project, file.old_path))
+        for work in works
+        for file in work.receipt.files
+    ]
 
 
 def checks_in(works: Sequence[Work]) -> tuple[Check, ...]:
@@ -112,21 +121,6 @@ def with_checks(receipt: Receipt, checks: tuple[Check, ...]) -> Receipt:
     return replace(receipt, checks=checks, tests=tests)
 
 
-def total_files(edits: Iterable[ChangedFile]) -> tuple[ChangedFile, ...]:
-    """Each file once, with the lines of all its edits."""
-    files: dict[str, ChangedFile] = {}
-    for file in edits:
-        if earlier := files.get(file.path):
-            file = ChangedFile(file.path, earlier.added + file.added, earlier.removed + file.removed)
-        files[file.path] = file
-    return tuple(files.values())
-
-
-def in_project(path: str, project: str) -> str:
-    """The path from the project on, if it is inside."""
-    return path[len(project) :].lstrip("/") if is_under(path, project) and path != project else path
-
-
 class Fact(NamedTuple):
     label: str
     text: str
@@ -140,25 +134,27 @@ def headline(receipt: Receipt) -> str:
     return ", ".join(filter(None, [*work, tests] if is_good_news else [tests, *work]))
 
 
-def receipt_facts(receipt: Receipt) -> list[Fact]:
+def receipt_facts(receipt: Receipt, in_full: bool = False) -> list[Fact]:
     """The receipt as labelled lines. A line that continues a list has an empty label."""
-    return [fact for fact in _facts(receipt) if fact.text]
+    return [fact for fact in _facts(receipt, FILES_KEPT if in_full else _FILES_LISTED) if fact.text]
 
 
-def receipt_lines(receipt: Receipt) -> list[str]:
-    return [f"{label:<9}{text}" for label, text in receipt_facts(receipt)]
+def receipt_lines(receipt: Receipt, in_full: bool = False) -> list[str]:
+    return [f"{label:<9}{text}" for label, text in receipt_facts(receipt, in_full)]
 
 
-def _facts(receipt: Receipt) -> Iterator[Fact]:
+def _facts(receipt: Receipt, most_files: int) -> Iterator[Fact]:
     yield Fact("Prompt", cut(receipt.prompt, 200))
     lasted = format_duration(receipt.duration) if receipt.duration else ""
     yield Fact("Turn", ", ".join(filter(None, [receipt.ending or "open", lasted])))
     yield Fact("Tests", f"{_verdict(receipt.tests)}: {cut(receipt.tests.command, 200)}" if receipt.tests else "")
     yield Fact("Alerts", " ".join(receipt.alerts))
-    yield Fact("Changed", _file_totals(receipt))
-    yield from (Fact("", f"{file.path} +{file.added} -{file.removed}") for file in receipt.files[:_FILES_LISTED])
-    if (unlisted := len(receipt.files) - _FILES_LISTED) > 0:
-        yield Fact("", f"and {unlisted} more")
+    if receipt.files or receipt.commands or receipt.no_snapshot:
+        yield Fact("Changed", f"{_file_totals(receipt) or 'no files'}, {basis_in_words(receipt)}")
+    yield from _listed(receipt.files, most_files)
+    if receipt.other_files:
+        yield Fact("Others", f"changed {count(len(receipt.other_files), 'file')} meanwhile")
+        yield from _listed(receipt.other_files, most_files, "by")
     for index, commit in enumerate(receipt.commits):
         yield Fact("" if index else "Commits", f"{commit.sha} {commit.subject}".strip())
     used = [
@@ -172,6 +168,25 @@ def _facts(receipt: Receipt) -> Iterator[Fact]:
 
 def _verdict(tests: Tests) -> str:
     return tests.verdict.upper() if tests.verdict is Verdict.FAILED else tests.verdict
+
+
+def basis_in_words(receipt: Receipt) -> str:
+    if receipt.basis == "checkout":
+        return "by the checkout"
+    return f"by the log alone: {receipt.no_snapshot}" if receipt.no_snapshot else "by the log alone"
+
+
+def _listed(files: Sequence[ChangedFile], most: int, by: str = "perhaps also by") -> Iterator[Fact]:
+    for file in files[:most]:
+        remarks = (
+            f"renamed from {file.old_path}" if file.old_path else "" if file.change == "modified" else file.change,
+            file.left_out and f"in no snapshot: {file.left_out}",
+            file.by and f"{by} {file.by}",
+        )
+        lines = f" +{file.added} -{file.removed}" if file.added or file.removed else ""
+        yield Fact("", ", ".join(filter(None, (file.path + lines, *remarks))))
+    if len(files) > most:
+        yield Fact("", f"and {len(files) - most} more")
 
 
 def _file_totals(receipt: Receipt) -> str:

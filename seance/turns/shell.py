@@ -3,22 +3,21 @@
 import re
 from typing import NamedTuple
 
-from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, WRITE_FILE, Step
-from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Command, FileChange, Kind, Place, resolve
+from seance.events import Step
+from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Command, Place, resolve
 from seance.shell.heredocs import lift_heredocs
 from seance.shell.options import Options
 from seance.shell.runners import SHELLS
 from seance.shell.walker import analyse
-from seance.turns.edits import is_source
 from seance.turns.hints import SETS_THE_SCENE, SHOWS_NO_TESTS
+from seance.turns.named_changes import named_changes
 from seance.turns.runs import Invocation
 from seance.turns.scopes import Scope, hook_scope, scope_of
 
-_TOOLS = {Kind.WRITE: WRITE_FILE, Kind.DELETE: DELETE_FILE, Kind.MOVE: MOVE_FILE}
 _QUOTED = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
 _NOT_AN_OPERATOR = re.compile(r"&&\s*|[<>]&|&>")
 _TAKES_THE_STATUS = re.compile(r"\|\||\$\(|`|(?:^|\s)(?:if|while|until|!)\s")
-_MOST_SCOPES, _MOST_CHANGES = 16, 200
+_MOST_SCOPES = 16
 
 
 class Reading(NamedTuple):
@@ -40,7 +39,7 @@ def read_command(step: Step, project: str) -> Reading:
     written = [change.path for change in action.changes if change.writes and not change.path.startswith("/dev/")]
     return Reading(
         tests=_invocation(step.command, commands, written),
-        changes=[_as_step(change) for change in action.changes[:_MOST_CHANGES] if _is_an_edit(change)],
+        changes=named_changes(action),
         commit=next(("".join(given[:1]).strip().partition("\n")[0] for given in subjects), None),
         moves_tree=any(map(_moves_the_tree, commands)),
         may_show_tests=not all(command.program in SHOWS_NO_TESTS or command.piped_from for command in commands),
@@ -49,17 +48,6 @@ def read_command(step: Step, project: str) -> Reading:
 
 def _moves_the_tree(command: Command) -> bool:
     return command.program == "gh" or (command.program == "git" and command.verb in GIT_VERBS_THAT_MOVE_THE_TREE)
-
-
-def _is_an_edit(change: FileChange) -> bool:
-    """A command also writes logs, builds and data, and may name its files by patterns."""
-    is_named = not re.search(r"[$*?]", change.path) and not change.renamed
-    return is_named and is_source(change.path, or_data=bool(change.new) or change.kind is Kind.EDIT)
-
-
-def _as_step(change: FileChange) -> Step:
-    tool = _TOOLS.get(change.kind, STR_REPLACE)
-    return Step("", tool, path=change.path, old=change.old, new=change.new, destination=change.destination)
 
 
 def _invocation(script: str, commands: list[Command], written: list[str]) -> Invocation | None:

@@ -2,15 +2,20 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from seance.bounded import remember
 from seance.events import (
+    DELETE_FILE,
     FILE_TOOLS,
     READ_FILE,
     RUN_COMMAND,
+    WRITE_FILE,
     Event,
     Message,
     Outcome,
@@ -22,21 +27,20 @@ from seance.events import (
     Usage,
     Voice,
 )
+from seance.paths import is_under
 from seance.text import clean, clean_name
 from seance.text.times import format_time
 from seance.turns.checks import Moment, Verdict, standing
-from seance.turns.edits import changes_behaviour, is_scratch, lines_changed
+from seance.turns.edits import changes_behaviour, is_scratch, kind_of, lines_changed
+from seance.turns.files import FILES_KEPT, ChangedFile, Edit, Sign, add_change, seen_from
 from seance.turns.hints import may_commit_or_push, may_test, may_write
 from seance.turns.receipt import (
     COMMITS_KEPT,
-    FILES_KEPT,
     MESSAGE_BYTES,
-    ChangedFile,
     Commit,
     Context,
     Receipt,
     Work,
-    in_project,
     receipt_of,
 )
 from seance.turns.runs import Invocation, Run
@@ -50,11 +54,9 @@ _COMMAND_KEPT = 8000
 
 
 class FileEdit(NamedTuple):
-    path: str  # absolute, if the project is known
-    added: int
-    removed: int
+    file: ChangedFile  # Its paths are absolute, if the project is known.
     is_code: bool
-    is_new: bool
+    sign: Sign
 
 
 class _OpenCall(NamedTuple):
@@ -79,7 +81,8 @@ class Turn:
         self.has_answered = False  # whether the agent has said something since its last call
         self.is_inherited, self.first_record = False, ""
         self.calls = self._first_call = 0
-        self.files: dict[str, FileEdit] = {}
+        self.files: dict[str, ChangedFile] = {}
+        self.edits: deque[Edit] = deque(maxlen=FILES_KEPT)
         self.runs: dict[str, Run] = {}
         self.checks_ended = 0  # It grows whenever the result of a check comes.
         self.last_edit: Moment | None = None  # of code
@@ -101,6 +104,10 @@ class Turn:
     def said(self) -> str:
         """The agent's latest message so far."""
         return clean(self._said, 4 * MESSAGE_BYTES, lines=True).strip()
+
+    @property
+    def project(self) -> str:
+        return self._project
 
     @property
     def has_prompt(self) -> bool:
@@ -151,10 +158,7 @@ class Turn:
             duration=round(self.latest - self.started, 3) if self.started else None,
             ending=self.ending.ending if self.ending else None,
             message=clean((self.ending and self.ending.message) or self._said, MESSAGE_BYTES, lines=True).strip(),
-            files=tuple(
-                ChangedFile(clean_name(in_project(path, self._project)), edit.added, edit.removed)
-                for path, edit in files.items()
-            ),
+            files=tuple(_cleaned(seen_from(self._project, file)) for file in files.values()),
             commands=self._commands,
             commits=tuple(self._commits.values()),
             tokens=self._tokens or None,
@@ -165,6 +169,11 @@ class Turn:
         last_edit = max(filter(None, [self.last_edit, *code_edits]), default=None)
         identity = self._first_call or crc32(self.first_record.encode(errors="replace"))
         return Work(receipt, clean_name(self._project), results, last_edit, identity, self.is_inherited)
+
+    def all_edits(self) -> list[Edit]:
+        """With those of the calls that have no result yet, since any of them may have run."""
+        unsettled = ((edit, call.started[0]) for call in self._open.values() for edit in call.edits)
+        return [*self.edits, *(Edit(edit.file.path, began, self.latest, edit.sign) for edit, began in unsettled)]
 
     def receipt(self) -> Receipt:
         return receipt_of(self.work(), [])
@@ -274,7 +283,7 @@ class Turn:
         if call.reads and not run:
             call.reads.take_file(printed.text)
         if ended.changes and not call.moves_tree:
-            self._apply(self._edits(ended.changes), call.started)
+            self._apply([_as_shown_by(call, edit) for edit in self._edits(ended.changes)], call.started)
         elif ended.outcome is Outcome.DONE or run:
             self._apply(call.edits, call.started)
         if call.commit is not None:
@@ -295,22 +304,45 @@ class Turn:
     def _edits(self, steps: Sequence[Step]) -> tuple[FileEdit, ...]:
         edits = []
         for step in steps[:FILES_KEPT]:
-            path = os.path.normpath(os.path.join(self._project, step.cwd, (step.destination or step.path)[:1000]))
+            source, path = (
+                os.path.normpath(os.path.join(self._project, step.cwd, name[:1000]))
+                for name in (step.path, step.destination or step.path)
+            )
+            if path != source and is_scratch(path, self._project):  # It was moved out of the project.
+                step, path = step._replace(tool=DELETE_FILE), source
+            elif path != source and is_scratch(source, self._project):
+                step, source = step._replace(tool=WRITE_FILE), path
             if not is_scratch(path, self._project):
-                edits.append(FileEdit(path, *lines_changed(step), changes_behaviour(step), step.existed is False))
+                file = ChangedFile(path, *lines_changed(step), kind_of(step), source if path != source else "")
+                sign = Sign.REPLACED if step.tool in (WRITE_FILE, DELETE_FILE) else Sign.NAMED
+                edits.append(FileEdit(file, changes_behaviour(step), sign))
         return tuple(edits)
 
     def _apply(self, edits: Sequence[FileEdit], moment: Moment) -> None:
         for edit in edits:
-            self._more_files += not _add_edit(self.files, edit)
+            if _add_edit(self.files, edit):
+                paths = filter(None, (edit.file.path, edit.file.old_path))
+                self.edits += (Edit(path, moment[0], self.latest, edit.sign) for path in paths)
+            else:
+                self._more_files += 1
             if edit.is_code:
                 self.last_edit = max(self.last_edit or moment, moment)
 
 
-def _add_edit(files: dict[str, FileEdit], edit: FileEdit) -> bool:
+def _as_shown_by(call: _OpenCall, real: FileEdit) -> FileEdit:
+    """A diff that the client takes around a command also holds whatever others changed meanwhile."""
+    named = (
+        edit for edit in call.edits for path in (edit.file.path, edit.file.old_path) if is_under(real.file.path, path)
+    )
+    return real._replace(sign=next((edit.sign for edit in named), Sign.SEEN if call.is_command else real.sign))
+
+
+def _cleaned(file: ChangedFile) -> ChangedFile:
+    return replace(file, path=clean_name(file.path), old_path=file.old_path and clean_name(file.old_path))
+
+
+def _add_edit(files: dict[str, ChangedFile], edit: FileEdit) -> bool:
     """Returns whether there was room for it."""
-    if earlier := files.get(edit.path):
-        files[edit.path] = earlier._replace(added=earlier.added + edit.added, removed=earlier.removed + edit.removed)
-    elif len(files) < FILES_KEPT:
-        files[edit.path] = edit
-    return edit.path in files
+    if has_room := len(files) < FILES_KEPT or edit.file.path in files:
+        add_change(files, edit.file)
+    return has_room

@@ -11,7 +11,8 @@ from seance.events import Ending
 from seance.sessions.followed import FollowedSession, Owner
 from seance.sessions.past import turns_of
 from seance.settings import AgentSettings
-from seance.turns.receipt import ChangedFile, Commit, Receipt, headline, receipt_lines
+from seance.turns.files import ChangedFile
+from seance.turns.receipt import Commit, Receipt, headline, receipt_lines
 from tests.support.reading import log_of
 from tests.support.records import SHOP, TIME, Claude, Codex, Cursor, Pool, secret
 from tests.support.samples import conversations
@@ -49,7 +50,7 @@ def test_a_receipt_holds_what_the_log_shows(log):
         "Prompt   Fix mul",
         "Turn     completed, 2m",
         "Tests    passed: pytest",
-        "Changed  2 files +3 -1",
+        "Changed  2 files +3 -1, by the log alone",
         "         src/calc.py +2 -1",
         "         NOTES.md +1 -0",
     ]
@@ -66,7 +67,7 @@ def test_the_real_diff_overrules_the_call(log):
     result = {"filePath": f"{SHOP}/a.py", "type": "update", "structuredPatch": [{"lines": [" a", "-b", "+c"]}]}
     write = log.call("Write", file_path=f"{SHOP}/a.py", content="a\nc")
     append(log.path, log.user("go"), write, log.result(toolUseResult=result))
-    assert receipts("claude-code", log.path)[0].files == (ChangedFile("a.py", 1, 1),)
+    assert receipts("claude-code", log.path)[0].files == (ChangedFile("a.py", 1, 1, "modified"),)
 
 
 def test_codex_counts_each_request_once_and_knows_its_window(box):

@@ -19,6 +19,7 @@ class _Logs(LogLayout):
     patterns = tuple(f"brain/*/.system_generated/logs/{name}" for name in (SHORT_TRANSCRIPT, _FULL_TRANSCRIPT))
     delegating_tools = ("invoke_subagent",)
     logs_approvals = False
+    logs_calls_late = True
 
     def roots(self, home: Home) -> list[str]:
         usual = home.folder(".gemini/antigravity")

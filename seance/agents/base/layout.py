@@ -24,6 +24,7 @@ class LogLayout(ABC):
     ids_span_sessions = False  # a fork or resume copies calls, ids and all
     copies_keep_times = True  # If so, a call with a known id and another time is another call.
     logs_approvals = True
+    logs_calls_late = False  # A call may be logged only after it has run.
     delegating_tools: tuple[str, ...] = ()  # a log that appears while one of these runs is a sub-agent's
     prompts_steer = False  # a prompt in mid-turn is logged like a first one, but joins that turn
 

@@ -24,6 +24,7 @@ _BROKER = "--terminal-command-broker"
 
 class _Logs(LogLayout):
     patterns = (f"projects/*/chats/*/{LOG}", f"projects/by-path/*/chats/*/{LOG}")
+    logs_calls_late = True
     analysis_version = 3
     sidecars = (RUN_STATE, TRANSCRIPT)
 

@@ -38,6 +38,7 @@ class _Logs(LogLayout):
     )
     analysis_version = 2
     logs_approvals = False
+    logs_calls_late = True
 
     def __init__(self, client_id: str) -> None:
         super().__init__(client_id)

@@ -31,6 +31,7 @@ class _Logs(LogLayout):
     analysis_version = 2
     delegating_tools = ("invoke_agent", "delegate_to_agent")
     logs_approvals = False
+    logs_calls_late = True
 
     def roots(self, home: Home) -> list[str]:
         return [own_folder(home), home.folder(".gemini")]

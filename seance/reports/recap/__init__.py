@@ -34,7 +34,8 @@ class RecapTurn(NamedTuple):
         return max(turn.latest or turn.log.written for turn in self.parts)
 
     def receipt(self) -> Receipt:
-        return receipt_of(self.own.work, [turn.work for turn in self.helpers], [alert.id for alert in self.alerts])
+        helpers, alerts = [turn.work for turn in self.helpers], [alert.id for alert in self.alerts]
+        return receipt_of(self.own.work, helpers, alerts, self.own.facts)
 
 
 class SessionRecap(NamedTuple):

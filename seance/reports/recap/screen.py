@@ -8,7 +8,8 @@ from seance.reports.recap.needs import Ranked, latest_tests
 from seance.reports.terminal import DIM, RED, Paint, short_id
 from seance.text import count
 from seance.text.times import format_duration
-from seance.turns.receipt import Receipt, headline, receipt_lines, total_files
+from seance.turns.files import total_files
+from seance.turns.receipt import Receipt, headline, receipt_lines
 
 _NEEDS_SHOWN = 3
 _MARGIN = 2  # lines, for the heading and the shell's prompt
@@ -37,7 +38,7 @@ def in_full(ranked: Sequence[Ranked], paint: Paint, width: int) -> Iterator[str]
         yield from _entry(one, paint, width)
         for receipt in one.receipts:
             yield ""
-            yield from (f"  {line}" for line in receipt_lines(receipt))
+            yield from (f"  {line}" for line in receipt_lines(receipt, in_full=True))
         yield ""
 
 

@@ -1,0 +1,224 @@
+"""Taking snapshots as the live agents' turns go. Each checkout has a thread, which ends when it has nothing to do."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from math import inf
+from zlib import crc32
+
+from seance.checkouts.checkout import Checkout, GitError
+from seance.checkouts.pruning import delete_content, expired, is_pruning_due
+from seance.checkouts.safe_git import TIMEOUT
+from seance.checkouts.snapshots import take
+from seance.events import TurnEnded
+from seance.indexer.turn_changes import EndedTurn, TurnChanges, attribute, facts_of, start_of
+from seance.linux.birth import FILE_CLOCK_LAG
+from seance.linux.locks import taking_turns
+from seance.linux.serial_queues import SerialQueues
+from seance.live.agent import LiveAgent
+from seance.paths import make_state_folder
+from seance.sessions.followed import FollowedSession
+from seance.settings import Settings
+from seance.store import Store, snapshots
+from seance.store.edits import pin_of
+from seance.store.schema import StoreError
+from seance.store.snapshots import Kept, Moment, SettledTurn, TurnKey
+from seance.text import clean, clean_name
+from seance.text.times import parse_time
+from seance.turns.authors import Actor
+from seance.turns.files import Edit, FileFacts, Sign
+from seance.turns.receipt import Work, logged_files
+from seance.turns.spans import Span, Spans
+from seance.turns.turn import Turn
+
+# It runs on the checkout's thread, with a store of its own, after the loop has stored the turn's log. Of several loops,
+# only one runs it. The changes are None if the turn had no valid snapshots.
+AfterTurn = Callable[[Store, Settings, EndedTurn, TurnChanges | None], None]
+
+_LOCKS, _TURNS_REMEMBERED = 64, 64
+_OUTSIDE_GIT = "it works outside git"
+_OVERTAKEN = "a call may have written before the snapshot was complete"
+
+
+class _Watched:
+    """One turn of one session."""
+
+    def __init__(self, session: FollowedSession, turn: Turn, cwd: str) -> None:
+        self.session, self.turn, self.spans, self.cwd = session, turn, session.spans, cwd
+        self.key = TurnKey(session.client.id, clean_name(session.session_id), turn.started)
+        self.checkout = Checkout.holding(cwd)
+        self.checks_ended = turn.checks_ended
+        self.ending: TurnEnded | None = None  # the one that has been dealt with
+        self.failure = ""  # of its last snapshot
+        self.settled: tuple[EndedTurn, TurnChanges | None] | None = None
+
+
+class Snapshotter:
+    """Call `follow` when the live agents have moved on, and `logs_are_stored` when the store has caught up."""
+
+    def __init__(self, store: Store, settings: Settings, after_turn: Sequence[AfterTurn] = ()) -> None:
+        self._store, self._settings, self._after_turn = store, settings, after_turn
+        self._queues, self._since = SerialQueues(), time.time()
+        self._current: dict[FollowedSession, _Watched] = {}
+        self._recent: list[_Watched] = []
+        self._unstored: list[_Watched] = []
+
+    def close(self) -> None:
+        self._queues.close()
+
+    def follow(self, agents: Iterable[LiveAgent]) -> None:
+        """`agents` includes those that have just ended."""
+        sessions = {session: agent for agent in agents for session in agent.sessions.values()}
+        self._current = {session: watched for session, watched in self._current.items() if session in sessions}
+        with suppress(StoreError):
+            for session, agent in sessions.items():
+                if session.turn and session.has_times and session.session_id:
+                    self._follow(session, session.turn, agent)
+
+    def logs_are_stored(self) -> None:
+        while self._unstored:
+            watched = self._unstored.pop(0)
+            self._submit(watched, partial(self._run_hooks, watched))
+        if self._store.is_shared and is_pruning_due():
+            self._queues.submit("", self._prune)
+
+    def _follow(self, session: FollowedSession, turn: Turn, agent: LiveAgent) -> None:
+        watched = self._current.get(session)
+        if not watched or watched.turn is not turn:
+            if watched and watched.turn.ending is not watched.ending:
+                self._end(watched)
+            cwd = turn.project or agent.cwd
+            self._current[session] = watched = _Watched(session, turn, cwd)
+            if turn.ending and turn.latest <= self._since:  # It is history.
+                watched.ending = turn.ending
+                return
+            self._recent = [*self._recent[1 - _TURNS_REMEMBERED :], watched]
+            if not turn.ending and time.time() < watched.spans.first_write:
+                self._submit(watched, partial(self._take, watched, Moment.START, turn.started))
+        if turn.checks_ended != watched.checks_ended:
+            watched.checks_ended = turn.checks_ended
+            if due := max((run.ended for run in turn.work().runs), default=0.0):
+                self._submit(watched, partial(self._take_after_check, watched, due))
+        if turn.ending and turn.ending is not watched.ending:
+            self._end(watched)
+
+    def _end(self, watched: _Watched) -> None:
+        watched.ending, session, turn = watched.turn.ending, watched.session, watched.turn
+        helpers = session.helper_work(turn)
+        project, logged = turn.project, logged_files([turn.work(), *helpers])
+        neighbours = [
+            _actor(other)
+            for other in self._recent
+            if other.checkout == watched.checkout and other.session is not session and other.turn.started <= turn.latest
+        ]
+        ended = EndedTurn(
+            watched.key, session.log, project, watched.spans, logged, _actor(watched, helpers), neighbours
+        )
+        self._submit(watched, partial(self._settle, watched, ended, watched.spans.last_logged))
+        self._unstored.append(watched)
+
+    def _submit(self, watched: _Watched, work: Callable[[Store], object]) -> None:
+        root = watched.checkout.root if watched.checkout else watched.cwd
+        if self._settings.snapshots.covers(root) and snapshots.admits(self._store, watched.key[:2], watched.cwd):
+            self._queues.submit(root, partial(_work_alone, root, work))
+
+    # What follows runs on a checkout's thread.
+
+    def _take(self, watched: _Watched, moment: Moment, due: float, store: Store) -> Kept | None:
+        """Another loop may have taken it already."""
+        name = watched.key[:2]
+        if (kept := snapshots.taken_for(store, name, moment, due)) or not watched.checkout:
+            return kept
+        try:
+            snapshot = take(watched.checkout, self._settings.snapshots)
+        except GitError as error:
+            watched.failure = clean(f"the snapshot failed: {error}", 300)
+            return None
+        return snapshots.numbered(store, snapshots.keep(store, name, moment, snapshot, due))
+
+    def _take_after_check(self, watched: _Watched, due: float, store: Store) -> None:
+        kept = self._take(watched, Moment.CHECK, due, store)
+        if kept and _is_overtaken_check(kept, watched.spans):
+            snapshots.drop(store, [kept.id])
+
+    def _settle(self, watched: _Watched, turn: EndedTurn, due: float, store: Store) -> None:
+        if snapshots.settled_turn(store, turn.key, due):
+            return
+        last = self._take(watched, Moment.END, due, store)
+        if last and _is_overtaken_end(last, watched):
+            last = None
+        first = start_of(store, turn, last.snapshot.root) if last else None
+        changes = None
+        try:
+            changes = attribute(store, turn, first.snapshot, last.snapshot) if first and last else None
+        except GitError as error:
+            watched.failure = clean(f"the snapshots could not be compared: {error}", 300)
+        if changes:
+            facts = facts_of(turn, changes)
+        else:
+            why = (watched.failure or _OVERTAKEN) if watched.checkout else _OUTSIDE_GIT
+            facts = FileFacts(no_snapshot=why if turn.spans.all else "")
+        # Only now is every call in the log that may have overtaken a check's snapshot.
+        checks = (kept for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started) if kept.due)
+        snapshots.drop(store, [k.id for k in checks if k.moment == Moment.CHECK and _is_overtaken_check(k, turn.spans)])
+        ids = (first.id if first and changes else None, last.id if last else None)
+        snapshots.settle(store, SettledTurn(turn.key, facts, *ids), due, watched.cwd)
+        watched.settled = turn, changes
+
+    def _run_hooks(self, watched: _Watched, store: Store) -> None:
+        settled, watched.settled = watched.settled, None
+        if settled:
+            for hook in self._after_turn:
+                hook(store, self._settings, *settled)
+
+    def _prune(self) -> None:
+        with suppress(StoreError), _alone(""):
+            if is_pruning_due():
+                with Store.open() as store:
+                    kept = {id(one.snapshot): one for one in snapshots.all_kept(store)}
+                    gone = expired((one.snapshot for one in kept.values()), self._settings.snapshots)
+                    snapshots.drop(store, [kept.pop(id(snapshot)).id for snapshot in gone])
+                delete_content(gone, (one.snapshot for one in kept.values()))
+
+
+def _actor(watched: _Watched, helpers: Sequence[Work] = ()) -> Actor:
+    """Of a sub-agent's turn we know only when it ran, and which files it changed."""
+    edits = [edit for edit in watched.turn.all_edits() if edit.sign != Sign.SEEN]
+    ended = watched.turn.latest if watched.turn.ending else inf
+    spans = [span._replace(ended=min(span.ended, ended)) for span in watched.spans.open_ended()]
+    for work in helpers:
+        span = Span(parse_time(work.receipt.started or "") or 0.0, parse_time(work.receipt.ended or "") or inf)
+        edits += (Edit(file.path, span.began, span.ended, Sign.NAMED) for file in logged_files([work]))
+        spans += [span] if work.receipt.commands else []
+    return Actor(pin_of(*watched.key[:2]), edits, spans)
+
+
+def _is_overtaken_check(kept: Kept, spans: Spans) -> bool:
+    has_begun = any(kept.due <= span.began <= kept.snapshot.ended and span.ended > kept.due for span in spans.all)
+    return has_begun or kept.last_write > kept.due + FILE_CLOCK_LAG
+
+
+def _is_overtaken_end(kept: Kept, watched: _Watched) -> bool:
+    """The next turn's first call may not be in the log yet, so the files' times are asked too."""
+    following = watched.session.spans
+    if following is watched.spans:
+        return False
+    return following.first_write <= kept.snapshot.ended or kept.last_write > following.started + FILE_CLOCK_LAG
+
+
+def _work_alone(root: str, work: Callable[[Store], object]) -> None:
+    """A store that cannot be written leaves the turn without snapshots. The loop reports that store."""
+    with suppress(StoreError), _alone(root), Store.open() as store:
+        work(store)
+
+
+@contextmanager
+def _alone(root: str) -> Iterator[None]:
+    """Several loops take turns at a checkout, so that each finds what another has done."""
+    try:
+        folder = make_state_folder("snapshots", "locks", str(crc32(root.encode(errors="replace")) % _LOCKS))
+    except OSError as error:
+        raise StoreError(str(error)) from error
+    with taking_turns(folder, TIMEOUT):
+        yield

@@ -1,0 +1,159 @@
+"""What a turn really changed: which two snapshots stand for it, and whose each change between them is."""
+
+import os
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from seance.agents.base import Log
+from seance.checkouts.changes import Change, changes_between
+from seance.checkouts.snapshots import Snapshot, Why, last_write
+from seance.linux.birth import FILE_CLOCK_LAG
+from seance.paths import is_under
+from seance.shell.regenerable import is_in_regenerable
+from seance.store import Store, snapshots
+from seance.store.edits import named_by_others
+from seance.store.snapshots import Kept, Moment, TurnKey
+from seance.text import clean_name
+from seance.turns.authors import Actor, author_of
+from seance.turns.files import FILES_KEPT, ChangedFile, FileFacts
+from seance.turns.spans import Spans
+from seance.worktrees import worktrees_of
+
+_OUTSIDE = "outside the checkout"
+
+
+class TurnChanges(NamedTuple):
+    """Unlike a receipt's, these paths are the real ones, from the checkout's root."""
+
+    key: TurnKey
+    before: Snapshot
+    after: Snapshot
+    own: list[Change]
+    others: list[Change]
+    by: dict[str, str]  # who made each of `others`, and who may also have had a hand in one of `own`
+
+
+class EndedTurn(NamedTuple):
+    """What its follower knew of a turn at its end."""
+
+    key: TurnKey
+    log: Log
+    project: str
+    spans: Spans
+    logged: Sequence[ChangedFile]  # what its log and its sub-agents' show, with absolute paths
+    actor: Actor
+    neighbours: Sequence[Actor]  # the other agents that worked in its checkout meanwhile
+
+
+def changes_of(store: Store, key: TurnKey) -> TurnChanges | None:
+    """None if the turn had no valid snapshots, or they have been pruned. It runs git, and may raise GitError."""
+    if not (turn := snapshots.settled_turn(store, key)):
+        return None
+    first, last = snapshots.numbered(store, turn.before), snapshots.numbered(store, turn.after)
+    if not (first and last):
+        return None
+    own, others = ({file.path: file.by for file in files} for files in (turn.facts.files, turn.facts.other_files))
+    found, unlisted = TurnChanges(key, first.snapshot, last.snapshot, [], [], {}), turn.facts.more_files
+    for change in _telling_changes(first.snapshot, last.snapshot):
+        shown = _shown(last.snapshot.root, change.path)
+        is_own = shown not in others and (shown in own or unlisted)
+        (found.own if is_own else found.others).append(change)
+        if by := (own if is_own else others).get(shown):
+            found.by[change.path] = by
+    return found
+
+
+def start_of(store: Store, turn: EndedTurn, root: str) -> Kept | None:
+    """The first snapshot of the turn that none of its calls can have overtaken."""
+    spans = turn.spans
+    for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started):
+        if kept.moment not in (Moment.START, Moment.GUARD) or kept.snapshot.root != root:
+            continue
+        is_untouched = kept.last_write <= turn.key.started + FILE_CLOCK_LAG
+        begun = [span for span in spans.all if span.began <= kept.snapshot.ended]
+        if kept.moment == Moment.GUARD:  # The guard holds up its own call, which may be in the log already.
+            is_valid = is_untouched and len(begun) <= 1 and all(span.ended >= kept.snapshot.ended for span in begun)
+        else:
+            is_valid = kept.snapshot.ended < spans.first_write and (is_untouched or not spans.logs_calls_late)
+        if is_valid:
+            return kept
+    return None
+
+
+def attribute(store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot) -> TurnChanges:
+    """Call it straight after the last snapshot, while the files' times still tell. May raise GitError."""
+    named = named_by_others(store, turn.key[:2], before.began, after.ended)
+    others = [*turn.neighbours, *(Actor(pin, edits) for pin, edits in named.items())]
+    own, *others = (_with_real_paths(actor) for actor in (turn.actor, *others))
+    found = TurnChanges(turn.key, before, after, [], [], {})
+    for change in _telling_changes(before, after):
+        paths = [os.path.join(after.root, path) for path in (change.path, change.old_path) if path]
+        is_own, by = author_of(paths, _written(change, before, after), own, others)
+        (found.own if is_own else found.others).append(change)
+        if by:
+            found.by[change.path] = by
+    return found
+
+
+def facts_of(turn: EndedTurn, changes: TurnChanges) -> FileFacts:
+    def listed(some: Sequence[Change]) -> list[ChangedFile]:
+        root = changes.after.root
+        return [
+            ChangedFile(
+                _shown(root, change.path),
+                change.added,
+                change.removed,
+                change.change,
+                old_path=change.old_path and _shown(root, change.old_path),
+                left_out=change.left_out or "",
+                by=changes.by.get(change.path, ""),
+            )
+            for change in some
+        ]
+
+    files = [*_unseen(turn, changes), *listed(changes.own)]
+    replaces = frozenset(file.path for file in turn.logged)
+    others = tuple(listed(changes.others[:FILES_KEPT]))
+    return FileFacts("checkout", tuple(files[:FILES_KEPT]), others, replaces, len(files[FILES_KEPT:]))
+
+
+def _unseen(turn: EndedTurn, changes: TurnChanges) -> Iterator[ChangedFile]:
+    """The log's word stands for the files that the snapshots cannot see."""
+    root, seen = changes.after.root, {change.path for change in changes.own}
+    for file in turn.logged:
+        real = os.path.realpath(file.path)
+        path = os.path.relpath(real, root)
+        if not is_under(real, root):
+            yield replace(file, left_out=_OUTSIDE)
+        elif path not in seen and (left_out := changes.after.leaves_out(path)) and not left_out.stamp:
+            yield replace(file, left_out=left_out.why)
+
+
+def _telling_changes(before: Snapshot, after: Snapshot) -> Iterator[Change]:
+    """A cache that has gone is no news, and nor is a worktree that a sub-agent was given inside the checkout."""
+    worktrees = worktrees_of(after.checkout.common_dir)
+    for change in changes_between(before, after):
+        is_cache = change.left_out is Why.IGNORED and is_in_regenerable(change.path)
+        is_worktree = os.path.join(after.root, change.path).rstrip("/") in worktrees
+        if not (is_cache or is_worktree):
+            yield change
+
+
+def _written(change: Change, before: Snapshot, after: Snapshot) -> tuple[float, float]:
+    """Between which two times the change was made. A folder's time only bounds that of a delete in it."""
+    time = last_write(os.path.join(after.root, change.path))
+    if not before.began - FILE_CLOCK_LAG <= time <= after.ended:  # Its folder was moved, or it has changed again.
+        return -inf, after.ended
+    return -inf if change.change == "deleted" or change.path.endswith("/") else time, time
+
+
+def _with_real_paths(actor: Actor) -> Actor:
+    real = {path: os.path.realpath(path) for path in {edit.path for edit in actor.edits}}
+    return actor._replace(edits=[edit._replace(path=real[edit.path]) for edit in actor.edits])
+
+
+def _shown(root: str, path: str) -> str:
+    return clean_name(os.path.join(root, path))

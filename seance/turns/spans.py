@@ -1,0 +1,95 @@
+"""When a followed turn's calls could have written. A snapshot is checked against these, and so is a file's time."""
+
+import re
+from collections.abc import Iterable
+from math import inf
+from typing import NamedTuple
+
+from seance.events import FILE_TOOLS, READ_FILE, Event, Outcome, Printed, Step, StepEnded
+
+SLACK = 0.25  # A client dates a record up to this long before or after what it tells of.
+_QUICKEST_REPLY = 1.0  # No model answers a prompt with a call sooner.
+_SPANS_KEPT = 2000
+_READING_TOOL = re.compile(r"(?i)(?!mcp).*(?:read|view|grep|glob|search|find|fetch|list|^ls$|todo|plan|skill)")
+_READERS = r"cat|head|tail|nl|wc|ls|pwd|cd|echo|grep|rg|stat|sleep|which|sed -n|git (?:status|diff|log|show|blame|grep)"
+_WORD = r"""'[^']*'|"[^"`$]*"|2>&1|2>/dev/null|[^\s;&|<>`$()'"]"""
+_ONLY_READS = re.compile(rf"(?:\s*(?:{_READERS})(?: (?:{_WORD}| )*+)?(?:&&|\|\|?|[;\n]|$))++")
+_DETACHES = re.compile(r"[^&>|]&(?:[\s)]|$)")
+
+
+class Span(NamedTuple):
+    began: float
+    ended: float = inf
+    is_open_ended: bool = True  # It could write any file, and not only those that it names.
+
+
+class Spans:
+    """Another thread may read it while the turn goes on."""
+
+    def __init__(self, started: float, logs_calls_late: bool) -> None:
+        self.started = self.last_logged = started
+        self.logs_calls_late = logs_calls_late
+        self._spans: list[Span] = []
+        self._open: dict[str, int] = {}  # by call, its place in `_spans`
+
+    @property
+    def all(self) -> list[Span]:
+        return self._spans.copy()
+
+    @property
+    def first_write(self) -> float:
+        """No call wrote before this."""
+        first = min((span.began for span in self.all), default=inf)
+        return min(first, self.started + _QUICKEST_REPLY) if self.logs_calls_late else first
+
+    def take(self, event: Event, logged: float, read: float) -> None:
+        ended = max(logged, read) if self.logs_calls_late else logged
+        if type(event) is Step and not event.is_stray and _may_write(event):
+            self._begin(event, logged, ended)
+        elif type(event) in (StepEnded, Printed):
+            self._hear(event, logged, ended)
+
+    def hold_until(self, moment: float) -> None:
+        """The agent still waited for approval then. With several calls open, any of them may have been running."""
+        for place in self._open.values() if len(self._open) == 1 else ():
+            self._spans[place] = self._spans[place]._replace(began=max(self._spans[place].began, moment))
+
+    def _begin(self, step: Step, logged: float, ended: float) -> None:
+        span = Span(logged, inf, step.tool not in FILE_TOOLS)
+        if step.outcome in (Outcome.DONE, Outcome.FAILED):  # It ran at some time since the last call.
+            span = span._replace(began=min(self.last_logged, logged), ended=ended)
+        self.last_logged = logged
+        if step.id in self._open:  # A call can have several steps.
+            first = self._spans[place := self._open[step.id]]
+            self._spans[place] = first._replace(is_open_ended=first.is_open_ended or span.is_open_ended)
+        elif len(self._spans) < _SPANS_KEPT:  # The last that there is room for stands for all the rest.
+            is_last = len(self._spans) + 1 == _SPANS_KEPT
+            if span.ended == inf and not (is_last or _DETACHES.search(step.command)):
+                self._open[step.id] = len(self._spans)
+            self._spans.append(Span(span.began) if is_last else span)
+
+    def _hear(self, result: Event, logged: float, ended: float) -> None:
+        assert isinstance(result, StepEnded | Printed)
+        printed, outcome = (result.printed, result.outcome) if isinstance(result, StepEnded) else (result, None)
+        if result.id in self._open and not (printed.is_running if printed else outcome is Outcome.UNKNOWN):
+            span = self._spans[place := self._open.pop(result.id)]
+            self._spans[place] = Span(inf) if outcome is Outcome.NOT_RUN else span._replace(ended=ended)
+            self.last_logged = logged
+
+    def open_ended(self) -> list[Span]:
+        """Those of the calls that could write any file. One that was logged late may have run since the turn began."""
+        spans = [span for span in self.all if span.is_open_ended and span.began < inf]
+        return [span._replace(began=self.started) for span in spans] if self.logs_calls_late else spans
+
+
+def covers(spans: Iterable[Span], earliest: float, latest: float) -> bool:
+    """Whether any of them reaches into that time."""
+    return any(span.began - SLACK <= latest and earliest <= span.ended + SLACK for span in spans)
+
+
+def _may_write(step: Step) -> bool:
+    if step.outcome is Outcome.NOT_RUN or step.tool == READ_FILE:
+        return False
+    if step.command:
+        return not _ONLY_READS.fullmatch(step.command) or "--output" in step.command or " -i" in step.command
+    return step.tool in FILE_TOOLS or not _READING_TOOL.match(step.name or step.tool)

@@ -1,0 +1,244 @@
+"""Snapshots as turns go, with the loop in this process, a scripted agent and a real checkout."""
+
+import os
+import signal
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+
+import pytest
+
+from seance.checkouts import pruning
+from seance.checkouts.checkout import GitError
+from seance.indexer import live_loop, snapshotter
+from seance.indexer.live_loop import LiveLoop
+from seance.indexer.turn_changes import changes_of
+from seance.reports.recap import recap
+from seance.service import forgetting
+from seance.store import snapshots
+from seance.store.fallback import FallbackStore
+from seance.store.turns import session_logs
+from seance.turns.receipt import receipt_lines
+from seance.turns.spans import SLACK
+from tests.support.records import Claude
+from tests.support.repository import Repository
+from tests.support.sandbox import append, eventually
+from tests.support.turns import PASSED, ends
+
+CALC = "def add(a, b):\n    return a + b\n"
+
+
+class Stage:
+    def __init__(self, box, stack):
+        self.box, self._stack, self.loops, self.changes = box, stack, [], []
+        self.repository = Repository(box.project, {"calc.py": CALC, "old.py": "x = 1\n", ".gitignore": "data/\n"})
+        self.configure()
+
+    def configure(self, text=""):
+        self.box.configure(f"[snapshots]\nmin_free_mb = 1\n{text}")
+
+    def start_loop(self):
+        self.loops.append(self._stack.enter_context(closing(LiveLoop(pytest.fail, FallbackStore))))
+        self.store = self.loops[0].store
+        self.go_round()
+
+    def go_round(self):
+        for loop in self.loops:
+            loop.wait([], 0.005)
+            loop.renew()
+            changes = loop.advance()
+            self.changes += (change for _, change in changes)
+            loop.read_last_of_dead(changes)
+            loop.read()
+
+    def until(self, condition):
+        return eventually(lambda: self.go_round() or condition())
+
+    def pause(self):
+        """Long enough that a file's time tells it from the calls around it."""
+        due = time.time() + SLACK + 0.05
+        self.until(lambda: time.time() > due)
+
+    def agent(self, session="one", cwd=None):
+        if not self.loops:
+            self.start_loop()
+        return Actor(self, Claude(self.box.home, session, cwd or self.box.project))
+
+
+class Actor:
+    def __init__(self, stage, log):
+        self.stage, self.log, self.name = stage, log, ("claude-code", log.session)
+        self.process = stage.box.launch_claude(log)
+
+    def write(self, *records):
+        append(self.log.path, *(record | {"timestamp": datetime.now(UTC).isoformat()} for record in records))
+        return self
+
+    def moments(self):
+        return [kept.moment for kept in snapshots.taken_since(self.stage.store, self.name, 0)]
+
+    def begin(self):
+        starts = self.moments().count("start")
+        self.write(self.log.user("Go"))
+        self.stage.until(lambda: self.moments().count("start") > starts)
+        return self
+
+    def run(self, command, files, output="ok"):
+        self.write(self.log.bash(command))
+        self.stage.repository.write(files)
+        return self.write(self.log.result(output))
+
+    def edit(self, path, text):
+        self.write(self.log.call("Edit", file_path=f"{self.log.cwd}/{path}", old_string="a", new_string="b"))
+        self.stage.repository.write({f"{self.log.cwd}/{path}": text})
+        return self.write(self.log.result())
+
+    def turns(self):
+        return [
+            turn for one in recap(self.stage.store, session_logs(self.stage.store, *self.name)) for turn in one.turns
+        ]
+
+    def settled(self):
+        return self.stage.until(lambda: (turns := self.turns()) and turns[-1].own.facts and turns[-1].receipt())
+
+    def finish(self):
+        return self.write(*ends(self.log)).settled()
+
+
+@pytest.fixture
+def stage(box):
+    with ExitStack() as stack:
+        yield Stage(box, stack)
+
+
+def listed(files):
+    return {file.path: (file.change, file.by) if file.by else file.change for file in files}
+
+
+def test_a_receipt_lists_what_really_changed_live_and_stored(stage, monkeypatch):
+    monkeypatch.setattr(live_loop, "_FACTS_AWAITED", 20)
+    stage.repository.write({"mine.py": "before the turn\n"})
+    agent = stage.agent().begin()
+    agent.edit("calc.py", "changed\n").edit("calc.py", CALC).edit("data/rows.csv", "1\n")
+    receipt = agent.run("make tidy", {"old.py": None, "new.py": "x = 1\n", "gen.py": "a\nb\n", ".env": "A=1"}).finish()
+    assert listed(receipt.files) == {
+        "new.py": "renamed",
+        "gen.py": "added",
+        ".env": "added",
+        "data/rows.csv": "modified",
+    }
+    assert receipt_lines(receipt)[2:7] == [
+        "Changed  4 files +3 -1, by the checkout",
+        "         data/rows.csv +1 -1, in no snapshot: ignored",
+        "         .env, added, in no snapshot: secret-shaped",
+        "         gen.py +2 -0, added",
+        "         new.py, renamed from old.py",
+    ]
+    told = stage.until(lambda: [change.receipt for change in stage.changes if change.receipt])
+    assert [one.files for one in told] == [receipt.files]
+    assert "4 files" in stage.loops[0].overview.rows()[0].work
+    changes = changes_of(stage.store, agent.turns()[0].own.key)
+    assert [change.path for change in changes.own] == [".env", "gen.py", "new.py"]
+
+
+def test_changes_by_the_user_and_by_another_agent_are_shown_apart(stage):
+    agent, other = stage.agent().begin(), stage.agent("two").begin()
+    stage.repository.write({"notes.py": "the user's\n"})
+    stage.pause()
+    agent.write(agent.log.bash("make build"))
+    other.edit("calc.py", "the other's\n")
+    stage.repository.write({"built.py": "x\n"})
+    assert listed(other.finish().other_files)["built.py"] == ("added", "claude-code:one")
+    receipt = agent.write(agent.log.result()).finish()
+    assert listed(receipt.files) == {"built.py": "added"}
+    assert listed(receipt.other_files) == {
+        "calc.py": ("modified", "claude-code:two"),
+        "notes.py": ("added", "someone else"),
+    }
+    changes = changes_of(stage.store, agent.turns()[0].own.key)
+    assert ([change.path for change in changes.own], len(changes.others)) == (["built.py"], 2)
+
+
+def test_a_start_that_a_call_overtook_counts_as_none_unless_the_guard_held_that_call(stage):
+    agent = stage.agent()
+    agent.write(agent.log.user("Go")).run("rm old.py", {"old.py": None, "unseen.py": "x\n"})
+    receipt = agent.finish()
+    assert (listed(receipt.files), receipt.basis) == ({"old.py": "deleted"}, "log")
+    assert "may have written" in receipt.no_snapshot
+    assert changes_of(stage.store, agent.turns()[0].own.key) is None
+
+    agent.write(agent.log.user("Again"), agent.log.bash("make wipe"))
+    snapshots.keep(stage.store, agent.name, snapshots.Moment.GUARD, stage.repository.snapshot())
+    stage.repository.write({"unseen.py": None})
+    agent.write(agent.log.result(), *ends(agent.log))
+    stage.until(lambda: len(agent.turns()) == 2)
+    assert listed(agent.settled().files) == {"unseen.py": "deleted"}
+
+
+def test_two_loops_take_each_snapshot_once_and_one_runs_the_hook(stage, monkeypatch):
+    heard = []
+    monkeypatch.setattr(live_loop, "_AFTER_TURN", [lambda store, settings, turn, changes: heard.append(changes)])
+    stage.start_loop()
+    stage.start_loop()
+    agent = stage.agent().begin().run("pytest", {}, PASSED)
+    stage.until(lambda: "check" in agent.moments())
+    agent.run("make", {"gen.py": "x\n"}).finish()
+    stage.until(lambda: heard)
+    for loop in stage.loops:
+        loop._snapshotter.close()
+    assert agent.moments() == ["start", "check", "end"]
+    assert [[change.path for change in changes.own] for changes in heard] == [["gen.py"]]
+
+
+def test_a_turn_that_dies_in_a_command_has_its_changes(stage):
+    agent = stage.agent().begin()
+    agent.write(agent.log.bash("make wipe"))
+    stage.repository.write({"calc.py": None})
+    os.killpg(agent.process.pid, signal.SIGKILL)
+    assert listed(agent.settled().files) == {"calc.py": "deleted"}
+
+
+def test_done_is_told_from_the_log_while_a_snapshot_hangs_and_a_failure_is_named(stage, monkeypatch):
+    def told():
+        return [change.receipt for change in stage.changes if change.receipt]
+
+    def hang(*_):
+        eventually(told)
+        raise GitError("git took too long")
+
+    agent = stage.agent().begin()
+    monkeypatch.setattr(snapshotter, "take", hang)
+    receipt = agent.edit("calc.py", "b\n").finish()
+    assert [(one.basis, listed(one.files)) for one in told()] == [("log", {"calc.py": "modified"})]
+    assert (receipt.files, receipt.no_snapshot) == (told()[0].files, "the snapshot failed: git took too long")
+
+
+@pytest.mark.parametrize("setting", ["enabled = false", 'exclude = ["~/shop"]', '[history]\nexclude = ["~/shop"]'])
+def test_an_excluded_project_has_no_snapshots(stage, setting):
+    stage.configure(setting)
+    agent = stage.agent()
+    agent.write(agent.log.user("Go"))
+    stage.until(lambda: stage.loops[0].overview.table.agents and stage.changes)
+    agent.run("make", {"gen.py": "x\n"}).write(*ends(agent.log))
+    stage.until(lambda: any(change.receipt for change in stage.changes))
+    stage.loops[0]._snapshotter.close()
+    assert (agent.moments(), pruning.size_on_disk()) == ([], 0)
+
+
+def test_a_receipt_outlives_pruning_and_forget_takes_the_content(stage):
+    agent = stage.agent().begin()
+    receipt = agent.run("make", {"gen.py": "x\n"}).finish()
+    stage.configure("keep_days = 0")
+    stage.until(lambda: stage.loops[0].settings.snapshots.keep_days == 0)
+    (stage.box.state / "snapshots/pruned").unlink(missing_ok=True)
+    stage.until(lambda: not agent.moments())
+    assert (agent.settled().files, changes_of(stage.store, agent.turns()[0].own.key)) == (receipt.files, None)
+
+    stage.configure()
+    stage.until(lambda: stage.loops[0].settings.snapshots.keep_days)
+    agent.begin().run("make", {"gen.py": "private words\n"}).finish()
+    stage.until(lambda: "end" in agent.moments())
+    (blob,) = snapshots.all_kept(stage.store)[-1].snapshot.blobs
+    forgetting.forget(forgetting.chosen(lambda _: [agent.name]))
+    assert (agent.moments(), snapshots.settled_turns(stage.store, agent.name)) == ([], {})
+    assert not list((stage.box.state / "snapshots/objects").glob(f"{blob[:2]}/{blob[2:]}"))
