@@ -44,7 +44,7 @@ def test_the_json_holds_each_turn_with_the_ids_that_watch_gives(box):
         "branch": "main",
         "log": str(log.path),
     }
-    assert first["files"] == [{"path": "src/calc.py", "added": 1, "removed": 1}]
+    assert first["files"] == [{"path": "src/calc.py", "added": 1, "removed": 1, "change": "modified"}]
     assert (first["tests"], first["alerts"]) == ({"verdict": "failed", "command": "pytest"}, [ids["unsupported_claim"]])
     assert (second["ending"], second["ended"], second["tests"], second["tokens"]) == (None, None, None, None)
     assert second["alerts"] == [ids["destructive_command"]]
@@ -138,7 +138,7 @@ def test_a_source_and_the_report_show_every_receipt_as_text(box):
     box.run("watch", "--once", "--digest", "report.md")
     report = (box.project / "report.md").read_text()
     assert "### Turn 1\n\n- Prompt: Fix \\<b\\>it\\</b\\> \\# now\n" in report
-    assert "- Tests: FAILED: pytest\n- Changed: 1 file +1 -1\n  - `src/calc.py +1 -1`\n" in report
+    assert "- Tests: FAILED: pytest\n- Changed: 1 file +1 -1, by the log alone\n  - `src/calc.py +1 -1`\n" in report
 
 
 def test_another_agent_gets_the_receipts_of_the_turns_that_are_new_to_it(box):
