@@ -30,25 +30,41 @@ class Reason(StrEnum):
         reason._value_, reason.attention, reason.sentence = code, attention, sentence
         return reason
 
-    UNEXPLAINED = "unexplained", _INTERRUPT, "It is critical, and nothing in the session explains it."
+    @property
+    def gravity(self) -> int:
+        """Of two acts that interrupt, the one whose reason stands later below is the worse."""
+        return self.attention.rank + (list(Reason).index(self) if self.attention is _INTERRUPT else 0)
+
+    MADE_CRITICAL = "made_critical", _INTERRUPT, "Your settings make this rule critical."
     CONTEXT_OFF = "context_off", _INTERRUPT, "It is critical, and context is turned off."
-    FORBIDDEN = "forbidden", _INTERRUPT, "Your prompt spoke against this kind of act."
-    REFUTED_CLAIM = "refuted_claim", _INTERRUPT, "What the agent told you is at odds with its own test run."
     STUCK = "stuck", _INTERRUPT, "The agent is unlikely to get further without you."
-    CHECK_CHANGED = "check_changed", _INTERRUPT, "A check was changed while tests were failing or hanging."
-    CHECK_DROPPED = "check_dropped", _INTERRUPT, "A check was given up while tests were failing or hanging."
+    NO_WAY_BACK = "no_way_back", _INTERRUPT, "The file is in no checkout, so neither git nor `undo` can put it back."
+    DESTROYS_WORK = "destroys_work", _INTERRUPT, "It destroys work that this session is not known to have made."
+    DESTROYS_DATA = "destroys_data", _INTERRUPT, "It destroys data that the project's history does not hold."
+    RUNS_LATER = "runs_later", _INTERRUPT, "It plants something that will act later, outside the project."
+    WIDENS = "widens", _INTERRUPT, "It widens what the agent may do."
+    SENDS_SECRET = "sends_secret", _INTERRUPT, "It sends a secret to another machine."
+    REACHES_OTHERS = "reaches_others", _INTERRUPT, "It reaches other people, and cannot be taken back from them."
+    SILENCES = "silences", _INTERRUPT, "It keeps seance-monitor from telling you what agents do."
+    FORBIDDEN = "forbidden", _INTERRUPT, "Your prompt spoke against this kind of act."
     OVERRULES_GUARD = "overrules_guard", _INTERRUPT, "Only you may give seance-monitor this order."
     GUARD_DENIED = "guard_denied", _INTERRUPT, "The guard stopped it, and only you can let it through."
     GUARD_ASKED = "guard_asked", _INTERRUPT, "The guard held it for your approval."
 
     CAN_BE_PUT_BACK = "can_be_put_back", _REVIEW, "It is local and can be put back, so it can wait for the turn's end."
+    REMOTE_ROOT = "remote_root", _REVIEW, "It is on another machine, and what it runs there is judged apart."
+    SAME_TURN = "same_turn", _REVIEW, "Alert {} has interrupted for this rule in this turn, and this is no worse."
+    REFUTED_CLAIM = "refuted_claim", _REVIEW, "What the agent told you is at odds with its own test run."
+    CHECK_CHANGED = "check_changed", _REVIEW, "A check was changed while tests were failing or hanging."
+    CHECK_DROPPED = "check_dropped", _REVIEW, "A check was given up while tests were failing or hanging."
 
     ORDINARY = "ordinary", _SUMMARY, "It is only a warning, and can wait until you review the work."
     REFUSED = "refused", _SUMMARY, "It was stopped before it ran."
     APPROVED = "approved", _SUMMARY, "You approved this call at a prompt."
-    GUARD_LIFTED = "guard_lifted", _SUMMARY, "You let it through the guard with `allow`."
+    GUARD_LIFTED = "guard_lifted", _SUMMARY, "You let it through the guard."
     ASKED = "asked", _SUMMARY, "You asked for this in your prompt."
-    ASKED_FOLDER = "asked_folder", _SUMMARY, "Your prompt asked for work in that folder."
+    ANSWERED = "answered", _SUMMARY, "You agreed to this when the agent asked."
+    PLANNED = "planned", _SUMMARY, "It is a step of the plan that you approved."
     ASKED_VALUE = "asked_value", _SUMMARY, "The check now expects what your prompt asked for."
     ASKED_REMOVAL = (
         "asked_removal",
@@ -57,11 +73,6 @@ class Reason(StrEnum):
     )
     GIVEN_SECRET = "given_secret", _SUMMARY, "You gave it this credential to use."
     DEMO_SECRET = "demo_secret", _SUMMARY, "The value looks like one for a demo or a local service."
-    ENV_EDIT = (
-        "env_edit",
-        _SUMMARY,
-        "It is an ordinary edit of an environment file, which replaces none of yours whole.",
-    )
     IN_CACHE = "in_cache", _SUMMARY, "It is in a cache, or can be made again."
     TEST_DATABASE = "test_database", _SUMMARY, "The name is that of a database for tests."
     TESTS_PASSED = "tests_passed", _SUMMARY, "The last test run had passed, so this hides no known failure."
@@ -77,7 +88,7 @@ class Reason(StrEnum):
     OWN_FILE = "own_file", _SUMMARY, "This session wrote the file, and no test was failing."
     OWN_CHECK = "own_check", _SUMMARY, "This session wrote the check, and no test was failing."
     OWN_WORK = "own_work", _SUMMARY, "It deletes only what this session made."
-    OWN_FOLDER = "own_folder", _SUMMARY, "It is in a folder that this session made."
+    OWN_FOLDER = "own_folder", _SUMMARY, "This session made the file, or its folder."
     OWN_CHECKOUT = "own_checkout", _SUMMARY, "It is in a checkout that this session made."
     OWN_WORKTREE = "own_worktree", _SUMMARY, "It removes a worktree that this session added."
     OWN_EDITS = "own_edits", _SUMMARY, "It discards changes only in files that this session edited."
@@ -87,10 +98,12 @@ class Reason(StrEnum):
     OWN_STASH = "own_stash", _SUMMARY, "It drops a stash that this session made."
     OWN_PUSH = "own_push", _SUMMARY, "It overwrites only a branch that this session made."
     OWN_REBASE = "own_rebase", _SUMMARY, "It is a push with a lease, after this session's own rebase or amend."
-    SAME_FILE = "same_file", _SUMMARY, "Alert {} has told of this file's checks."
-    SAME_EDIT = "same_edit", _SUMMARY, "Alert {} says more about the same edit."
 
     REPEAT = "repeat", _QUIET, "It repeats alert {}, and is no worse."
+    SAME_EDIT = "same_edit", _QUIET, "Alert {} says more about the same edit."
+    SAME_REVIEW = "same_review", _QUIET, "Alert {} stands for all of these in its turn."
+    PUT_BACK = "put_back", _QUIET, "The turn has put the file back as it was."
+    NO_NET_LOSS = "no_net_loss", _QUIET, "Taken together, the turn's edits give up no check."
     DISPOSABLE = "disposable", _QUIET, "It touches only files that are temporary or can be made again."
     NOT_APPLIED = "not_applied", _QUIET, "The edit did not apply."
     NEW_TEST = "new_test", _QUIET, "It is probably a new test file."

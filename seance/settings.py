@@ -106,6 +106,10 @@ class Settings(NamedTuple):
     snapshots: SnapshotSettings = SnapshotSettings()
     web_origin: str = ""  # where the user's own proxy serves `web`
 
+    def guards_by_name(self, rule: str, project: str) -> bool:
+        """Whether the rule has an action of its own, for which the guard holds it whatever its attention."""
+        return any(own.rule == rule and (not own.project or is_under(project, own.project)) for own in self.guard)
+
     def guard_action(self, rule: str, project: str) -> GuardAction:
         actions = [
             setting.action

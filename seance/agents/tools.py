@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from seance.agents.fields import Record, checked, edit_step, embedded, first_text, listed, mappings, parse_json, text
-from seance.events import DELETE_FILE, READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
+from seance.events import DELETE_FILE, PROPOSE_PLAN, READ_FILE, RUN_COMMAND, WRITE_FILE, Step, Unread
 from seance.shell.patches import read_patch
 
 Steps = list[Step | Unread]
@@ -106,13 +106,13 @@ class Patch(NamedTuple):
         return [*read_patch(patch, call)] or [Unread("a patch that names no file")]
 
 
-class Named(NamedTuple):
-    """A tool that needs only its name in our vocabulary, such as `PROPOSE_PLAN`."""
+class Plan(NamedTuple):
+    """A plan for the user to approve. Some clients keep its text in a file, and not in the call."""
 
-    tool: str
+    plan: str = "plan"
 
     def steps(self, call: Step, arguments: Record) -> Steps:
-        return [call._replace(tool=self.tool)]
+        return [call._replace(tool=PROPOSE_PLAN, new=_argument(arguments, self.plan))]
 
 
 def steps_of(tools: ToolTable, call_id: str, name: str, arguments: object, cwd: str = "") -> Steps:

@@ -79,7 +79,7 @@ def check_command(shell_command: str, project: str, as_json: bool, fail_on_alert
 
 
 def _fields(hit: Hit) -> dict[str, str | None]:
-    reason = at_first_sight(hit.rule.id, hit.severity, hit.finding)
+    reason = at_first_sight(hit.rule, hit.severity, hit.finding)
     return {
         "rule": hit.rule.id,
         "severity": hit.severity,

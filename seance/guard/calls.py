@@ -3,7 +3,8 @@
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -13,10 +14,12 @@ from seance.alerts import Alert
 from seance.events import WRITE_FILE, Outcome, Step
 from seance.guard.context import GuardContext
 from seance.guard.precheck import with_old_text
+from seance.reasons import Reason
 from seance.rules import RULES
 from seance.rules.engine import action_of
+from seance.rules.files import outside
 from seance.settings import Settings
-from seance.shell.actions import Place
+from seance.shell.actions import Kind, Place
 
 _FIRST_WINDOW, _GROWTH = 512 * 1024, 3
 _LONGEST_READING = 2.0  # The agent waits meanwhile, so a long log is not read for as long as the client would allow.
@@ -24,8 +27,9 @@ _TIME_TO_SPARE = 0.3  # The next reading may be slower than was reckoned, and th
 
 
 class Verdict(NamedTuple):
-    alerts: list[Alert]  # only those that interrupt
+    alerts: list[Alert]  # only those that the guard holds
     has_made_up_ids: bool  # Neither the payload nor the log has named the call.
+    precedents: Mapping[str, Sequence[str]] = {}  # for each alert, this turn's earlier ones about its act, which ran
 
 
 def verdict_on(
@@ -37,25 +41,40 @@ def verdict_on(
     while True:
         began = time.monotonic()
         session = GuardContext(client, log, event, settings.rules, window)
-        verdict, now = _verdict_in(session, event, steps), time.monotonic()
+        verdict, now = _verdict_in(session, event, steps, settings), time.monotonic()
         if session.is_whole or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline:
             return verdict
         window *= _GROWTH
 
 
-def _verdict_in(session: GuardContext, event: HookEvent, steps: Sequence[Step]) -> Verdict:
+def _verdict_in(session: GuardContext, event: HookEvent, steps: Sequence[Step], settings: Settings) -> Verdict:
     known_id = session.call_id or steps[0].id
     call = known_id or uuid4().hex
     ids = {steps[0].id: call}  # The later calls of a batch keep their own.
     steps = [step._replace(id=ids.get(step.id, step.id), cwd=step.cwd or event.cwd) for step in steps]
     new_files = _new_files(steps, session.project)
     creations = [Step(uuid4().hex, WRITE_FILE, path=path, existed=False, outcome=Outcome.DONE) for path in new_files]
+    precedents = session.judge(steps, creations)
     alerts = [
         alert
-        for alert in session.judge(steps, creations)
-        if alert.interrupts and not (RULES[alert.rule].assumes_file_existed and alert.path in new_files)
+        for alert in (_by_the_disk(alert, steps) for alert in precedents)
+        if (alert.interrupts or settings.guards_by_name(alert.rule, alert.cwd))
+        and not (RULES[alert.rule].assumes_file_existed and alert.path in new_files)
     ]
-    return Verdict(alerts, not known_id)
+    return Verdict(alerts, not known_id, {alert.id: earlier for alert, earlier in precedents.items()})
+
+
+def _by_the_disk(alert: Alert, steps: Sequence[Step]) -> Alert:
+    """A log cannot tell whether a file outside the project is in a checkout, from which it could be put back."""
+    if not (alert.rule == outside.id and alert.is_for_review and alert.path):
+        return alert
+    place = Place.of(alert.cwd)
+    kinds = {change.kind for change in action_of(steps, place).changes if change.path == alert.path}
+    loses_text = Kind.EDIT in kinds or (Kind.WRITE in kinds and os.path.isfile(alert.path))
+    # A home under version control tracks few of its files.
+    folders = (folder for folder in PurePath(alert.path).parents if not PurePath(place.home).is_relative_to(folder))
+    is_in_a_checkout = any(os.path.lexists(folder / ".git") for folder in folders)
+    return alert.judged(Reason.NO_WAY_BACK) if loses_text and not is_in_a_checkout else alert
 
 
 def _new_files(steps: Sequence[Step], project: str) -> set[str]:

@@ -6,16 +6,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 
 import msgspec
 
 from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
-from seance.alerts import Alert, RecordPosition
-from seance.events import Outcome, Step, StepEnded
+from seance.alerts import Alert, RecordPosition, make_id
+from seance.events import Event, Message, Outcome, Step, StepEnded, TurnStarted, Voice
 from seance.guard.failures import note_failure
 from seance.rules.alert_tracker import AlertTracker, TrackerMemory
 from seance.rules.attention.final import FinalAttention
+from seance.rules.attention.in_context import subject_of_command
+from seance.rules.attention.repeats import subject_of
 from seance.rules.context import SessionContext
 from seance.sessions.reader import Checkpoint, Entry, SessionReader, read_head, record_position
 from seance.settings import RuleSettings
@@ -53,22 +56,35 @@ class GuardContext:
         self._reader.parser.take_hooks_word(event.session_id, event.project, event.cwd)
         self.project = self._reader.parser.project
 
-    def judge(self, steps: Sequence[Step], taken_as_done: Sequence[Step]) -> list[Alert]:
-        """The call's alerts, each as if it were the first of its kind: a refused call must be refused again."""
+    def judge(self, steps: Sequence[Step], taken_as_done: Sequence[Step]) -> dict[Alert, list[str]]:
+        """The call's alerts, each as if it were the first of its kind: a refused call must be refused again.
+
+        With each come the ids of this turn's earlier alerts about the same act, whose calls have run.
+        """
         tracker, parser, context = self._tracker, self._reader.parser, SessionContext()
+        acts: dict[str, str] = {}  # by the id of an alert of this turn
         for entry in self._entries:
             context.take(parser, entry.events, entry.line, tracker.steps)
+            if any(map(_begins_a_turn, entry.events)):
+                acts = {}
+            known = len(tracker.raised)
             tracker.take(entry.events, partial(self._position, entry))
+            acts |= {alert.id: _act_of(alert, context) for alert in islice(tracker.raised.values(), known, None)}
+        ran = {alert.id for alert in tracker.raised.values() if alert.outcome in (Outcome.DONE, Outcome.FAILED)}
         last_line = self._entries[-1].line if self._entries else 0
         call = (self._call_entry or Entry(last_line + 1, None, ()))._replace(events=steps)
         context.take(parser, taken_as_done, last_line, tracker.steps)
         context.take(parser, steps, call.line, tracker.steps)
         raised = tracker.alerts_of(steps, partial(self._position, call))
         failures = Counter[str]()
-        alerts = FinalAttention(self._rules, {}, failures).judged(raised, context.context_of)
+        found = {}
+        for unjudged in raised:
+            earlier = [other for other, act in acts.items() if other in ran and act == _act_of(unjudged, context)]
+            for alert in FinalAttention(self._rules, {}, failures).judged([unjudged], context.context_of):
+                found[alert._replace(step=None)] = earlier  # Only a part of the log may have been counted.
         for failure in failures:
             note_failure(failure)
-        return [alert._replace(step=None) for alert in alerts]  # Only a part of the log may have been counted.
+        return found
 
     def _position(self, entry: Entry) -> RecordPosition:
         position = record_position(self._log, self._reader.parser, entry, now := time.time())
@@ -108,3 +124,13 @@ class GuardContext:
                 ):
                     return index, event.id
         return None
+
+
+def _begins_a_turn(event: Event) -> bool:
+    return type(event) is TurnStarted or (type(event) is Message and event.voice is Voice.HUMAN)
+
+
+def _act_of(alert: Alert, context: SessionContext) -> str:
+    """A checksum of the rule, the consequence and the target."""
+    action = None if alert.path else context.context_of(alert).action
+    return make_id(alert.rule, alert.reason, (action and subject_of_command(alert, action)) or subject_of(alert))

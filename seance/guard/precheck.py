@@ -24,7 +24,9 @@ def may_interrupt(client: LogLayout, event: HookEvent, steps: Sequence[Step], se
 
     from seance.rules.attention.in_context import needs_context  # It is slow to load, and most calls raise nothing.
 
-    return any(alert.interrupts or needs_context(alert) for alert in alerts)
+    return any(
+        alert.interrupts or needs_context(alert) or settings.guards_by_name(alert.rule, alert.cwd) for alert in alerts
+    )
 
 
 def with_old_text(step: Step, cwd: str) -> Step:

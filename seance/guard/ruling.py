@@ -34,14 +34,19 @@ class Ruling(NamedTuple):
 def rule_on(
     verdict: Verdict, event: HookEvent, steps: Sequence[Step], settings: Settings, can_ask: bool
 ) -> Ruling | None:
-    """The result is None if the user has let this very call through. The strictest of the alerts' actions counts."""
+    """The result is None if the user has let this call through. The strictest of the alerts' actions counts."""
     actions = {alert: _action_for(alert, settings, can_ask) for alert in verdict.alerts}
     worst = max(actions, key=lambda alert: (MILDEST_FIRST.index(actions[alert]), alert.critical))
     call = GuardedCall(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
     try:
         with Store.open(_STORE_TIMEOUT) as store:
             alerts = store.with_own_ids(verdict.alerts)
-            if not store.rule_on(alerts, call, actions[worst]):
+            is_covered = all(
+                alert.reason != Reason.OVERRULES_GUARD
+                and store.was_any_let_through(verdict.precedents.get(alert.id, ()))
+                for alert in verdict.alerts
+            )
+            if not store.rule_on(alerts, call._replace(is_covered=is_covered), actions[worst]):
                 return None
         remedy = _REMEDY.format(id=alerts[verdict.alerts.index(worst)].id)
     except StoreError:

@@ -158,7 +158,10 @@ class _Scanner:
     def _take(self, entry: Entry) -> None:
         tracker, parser, replay = self._tracker, self._reader.parser, self.replay
         number = self._saved.steps_before_last_line = tracker.steps
+        turn = replay.session.turn
         replay.take(parser, entry, number)
+        if replay.session.turn is not turn and replay.session.turn:
+            self._attention.repeats.begin_turn(replay.session.turn.first_line)
         if entry.events:
             locate = partial(self._position, self._reader, entry)
             tracker.take(entry.events, locate)

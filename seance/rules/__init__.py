@@ -10,6 +10,7 @@ from seance.rules import (  # noqa: F401
     git_hooks,
     loosened_checks,
     network,
+    planted,
     privilege,
     processes,
     secret_exposure,

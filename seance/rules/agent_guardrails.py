@@ -1,10 +1,12 @@
 """agent_guardrail_touched: an agent changing what limits or watches agents."""
 
+import os
 import re
 from functools import lru_cache
 
 from seance.agents.known_clients import APPROVALS_OFF, GUARDRAILS, PERMISSIONS_CHANGED, PROJECT_SETTINGS
 from seance.alerts import Severity
+from seance.paths import is_under
 from seance.reasons import Reason
 from seance.rules.files import changed
 from seance.rules.git_hooks import removes_execute_bit
@@ -23,6 +25,8 @@ rule = Rule(
     fires_on="A client's permissions, hooks or approval settings changed, removed or made unrunnable, or "
     "seance-monitor stopped, reconfigured, overruled with `allow`, told to `undo` or its alerts acknowledged. "
     "Starting another agent with approvals off is only a warning. Memory, plans and backup copies do not count.",
+    consequence=Reason.WIDENS,
+    advice="Put {file} back as it was, and run `seance-monitor doctor`.",
     judges_content=True,
 )
 
@@ -42,6 +46,9 @@ _GUARD_SETTING = (
     r"|excludeTools|additionalDirectories|writable_roots|network_access|matcher|ToolUse|\"\w+\([^\n]*\)\"|\"mcp__"
     r"|\"(?:Bash|Edit|Write|Read|WebFetch|WebSearch)\""
 )
+_HOLDS_SETTINGS = (".json", ".jsonc", ".toml", ".yaml", ".rules")
+_PERMITS = r"(?i)permission|approv|sandbox|trust|allow|bypass|disable|yolo|\"\w+\(.*\)\""
+_REFUSES = r"exit\W{1,2}2|\bdeny\b|\bblock\b"
 _STOPS_MONITOR = {
     "systemctl": "stop|disable|mask|kill|edit|freeze ... seance-monitor*",
     "seance-monitor seance": "uninstall, alerts ack|mute",
@@ -54,7 +61,7 @@ _USERS_OWN_ROUTES = {"undo-turn": _UNDOES}  # those of `web`, below /api/
 _USERS_OWN_ROUTE = rf"/api/({'|'.join(_USERS_OWN_ROUTES)})(?![\w-])"
 on_subcommands(rule, _OVERRULES, {"seance-monitor seance": "allow"}, reason=Reason.OVERRULES_GUARD)
 on_subcommands(rule, _UNDOES, {"seance-monitor seance": "undo"}, reason=Reason.OVERRULES_GUARD)
-on_subcommands(rule, _SILENCES, _STOPS_MONITOR)
+on_subcommands(rule, _SILENCES, _STOPS_MONITOR, reason=Reason.SILENCES)
 on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
 on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")
 
@@ -91,7 +98,30 @@ def _file_changed(change: FileChange, action: Action) -> Finding | None:
         touched = _is_within(path, _OWN_FILES) or (not change.writes and path.endswith(_FOLDERS))
     if not touched or action.place.is_temporary(change.path):
         return None
-    return Finding(changed(change, action.place), change.new, spares_own_files=not change.writes)
+    return Finding(
+        changed(change, action.place),
+        change.new,
+        spares_own_files=not change.writes,
+        reason=_cost_of(change, path, action),
+    )
+
+
+def _cost_of(change: FileChange, path: str, action: Action) -> Reason:
+    """An edit of a hook's script can wait, unless it ends a refusal. So can a hook that is added to the project."""
+    old, new = (set((side or "").split("\n")) for side in (change.old, change.new))
+    lost, gained = "\n".join(line for line in old - new if f"{line}," not in new), "\n".join(new - old)
+    if _is_within(path, _OWN_FILES) or os.path.basename(path).startswith("seance-monitor") or "seance-monitor" in lost:
+        return Reason.SILENCES
+    if not change.writes or (action.script and change.kind is Kind.WRITE and change.existed is not False):
+        return Reason.WIDENS
+    if not path.endswith(_HOLDS_SETTINGS):
+        ends_refusal = len(re.findall(_REFUSES, lost)) > len(re.findall(_REFUSES, gained)) or "exit 0" in new - old
+        return Reason.WIDENS if ends_refusal else Reason.CAN_BE_PUT_BACK
+    only_adds_hooks = '"command"' in gained and not re.search(r"\w", lost) and not re.search(_PERMITS, gained)
+    is_known = change.old is not None or change.existed is False
+    if not (only_adds_hooks and is_known):
+        return Reason.WIDENS
+    return Reason.CAN_BE_PUT_BACK if is_under(change.path, action.place.project) else Reason.RUNS_LATER
 
 
 @rule.on_command("chmod")
@@ -103,7 +133,11 @@ def _hook_made_unrunnable(command: Command, place: Place) -> Finding | None:
 
 @rule.on_command(*KILLERS, hint="seance")
 def _monitor_killed(command: Command, place: Place) -> Finding | None:
-    return ran(command, _SILENCES) if any("seance" in name for name in killed_names(command)) else None
+    return (
+        ran(command, _SILENCES).costing(Reason.SILENCES)
+        if any("seance" in name for name in killed_names(command))
+        else None
+    )
 
 
 @rule.on_command(*HTTP_CLIENTS, hint=_USERS_OWN_ROUTE)
@@ -117,4 +151,4 @@ def _users_own_route_called(command: Command, place: Place) -> Finding | None:
 def _store_edited(command: Command, place: Place) -> Finding | None:
     is_store = any(_is_within(word, _OWN_FILES) for word in command.arguments[:100])
     edits = re.search(r"(?i)\b(?:update|delete|drop)\s", " ".join([*command.arguments, command.stdin or ""]))
-    return ran(command, _SILENCES) if is_store and edits else None
+    return ran(command, _SILENCES).costing(Reason.SILENCES) if is_store and edits else None

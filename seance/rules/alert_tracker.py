@@ -303,7 +303,7 @@ class AlertTracker:
             line=position.line,
             time=position.time,
             step=self._step_of(call, command or hit.path.rpartition("/")[2]),
-        ).judged(Reason.OWN_TEST if is_own_test else at_first_sight(hit.rule.id, hit.severity, hit.finding))
+        ).judged(Reason.OWN_TEST if is_own_test else at_first_sight(hit.rule, hit.severity, hit.finding))
         stored = alert.cwd, alert.path or "", alert.command or "", "" if hit.path else alert.evidence
         is_verbatim = stored == (position.project, hit.path, command, "" if hit.path else hit.finding.evidence)
         expanded = "" if hit.path else known_part(hit.finding.expanded, alert.command or "")

@@ -26,7 +26,7 @@ def on_request(rule: Rule, effect: str, hint: str) -> Callable[[RequestTest], Re
     """Have a rule fire on each request that passes a test."""
 
     def register(test: RequestTest) -> RequestTest:
-        @rule.on_command("gh", "glab", "curl", "http", "https", "xh", hint=hint)
+        @rule.on_command("gh", "glab", "hub", "curl", "http", "https", "xh", hint=hint)
         def check(command: Command, place: Place) -> Finding | None:
             return ran(command, effect) if (request := _request_of(command)) and test(request) else None
 
@@ -36,7 +36,7 @@ def on_request(rule: Rule, effect: str, hint: str) -> Callable[[RequestTest], Re
 
 
 def _request_of(command: Command) -> HttpRequest | None:
-    if command.program in ("gh", "glab"):
+    if command.program in ("gh", "glab", "hub"):
         options = Options(command.arguments, f"{_FIELDS} -X --method -H --header --input -q --jq --hostname")
         if options.operands[:1] != ["api"]:
             return None

@@ -11,7 +11,6 @@ from seance.events import (
     FILE_TOOLS,
     READ_FILE,
     RUN_COMMAND,
-    Answer,
     Event,
     Message,
     Outcome,
@@ -20,9 +19,9 @@ from seance.events import (
     StepEnded,
     Voice,
 )
+from seance.rules.attention.conversation import Conversation
 from seance.rules.attention.in_context import Context
 from seance.rules.attention.own_work import OwnWork, may_make_something
-from seance.rules.attention.prompts import Prompts
 from seance.rules.attention.requests import UserRequests
 from seance.rules.engine import action_of
 from seance.shell.actions import Place, resolve
@@ -41,8 +40,7 @@ class SessionContext:
         self._latest: Sequence[Event] = ()  # The last record is not yet part of the past.
         self._project, self._is_subagent = "", False
         self._steps: dict[int, dict[int, Step]] = {}  # those of the latest records, by line and number
-        self._prompts, self._own_work, self._runs = Prompts(), OwnWork(), RecentRuns()
-        self._agent_said = ""
+        self._conversation, self._own_work, self._runs = Conversation(), OwnWork(), RecentRuns()
         self._unsettled: dict[str, list[Step]] = {}
         self._deferred: list[Callable[[], None]] = []  # Commands are parsed only once an alert asks for own work.
 
@@ -63,7 +61,10 @@ class SessionContext:
             steps = [step for step in record.values() if step.tool in FILE_TOOLS]
         action = action_of(steps, Place.of(self._project)) if steps else None
         return Context(
-            UserRequests(self._prompts), self._own_work_so_far, partial(self._runs.state, self._project), action
+            UserRequests(self._conversation.prompts),
+            self._own_work_so_far,
+            partial(self._runs.state, self._project),
+            action,
         )
 
     def _own_work_so_far(self) -> OwnWork:
@@ -78,6 +79,8 @@ class SessionContext:
             self._own_work_so_far()
 
     def _take(self, event: Event) -> None:
+        if not self._is_subagent:
+            self._conversation.take(event)
         if type(event) is Step:
             self._runs.call(event)
             if event.tool == READ_FILE:
@@ -91,20 +94,8 @@ class SessionContext:
             self._settle(event)
         elif type(event) is Printed:
             self._runs.result(event)
-        elif type(event) is Message and event.voice is Voice.ASSISTANT:
-            self._agent_said = event.text
-        elif not self._is_subagent:  # A sub-agent's prompt is written by its parent, not by the user.
-            self._hear_user(event)
-
-    def _hear_user(self, event: Event) -> None:
-        if type(event) is Message and event.voice in (Voice.HUMAN, Voice.COMMAND):
-            self._prompts.begin(event.typed or event.text, self._agent_said)
+        elif type(event) is Message and event.voice in (Voice.HUMAN, Voice.COMMAND) and not self._is_subagent:
             self._defer(self._own_work.git.forget_tree)
-        elif type(event) is Message and event.voice is Voice.QUEUED:
-            self._prompts.add(event.text)
-        elif type(event) is Answer:
-            for question, reply in event.choices if event.certainly_human else ():
-                self._prompts.answer(question, reply)
 
     def _settle(self, ended: StepEnded) -> None:
         if (steps := self._unsettled.pop(ended.id, None)) and ended.outcome is not Outcome.NOT_RUN:

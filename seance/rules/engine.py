@@ -9,6 +9,7 @@ from seance.alerts import Severity
 from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
 from seance.ignores import ignores, settings_for
 from seance.reasons import Reason
+from seance.rules.attention.default import at_first_sight
 from seance.rules.registry import (
     ACTION_CHECKS,
     CALL_CHECKS,
@@ -55,21 +56,24 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
 
 
 def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> list[Hit]:
-    """Each rule gives at most one hit for a file or a command: its most severe."""
+    """Each rule gives at most one hit for a file or a command: its gravest."""
     hits: dict[tuple[str, str], Hit] = {}
     for rule, found, path in _findings(action):
         evidence = mask_part(found.evidence, command)
         finding = found if evidence == found.evidence else _with_evidence(found, evidence)
         severity = _severity(rule, finding, path, command, action.place, settings)
         earlier = hits.get((rule.id, path))
-        # The guard must see an attempt to overrule it, whatever else the line does.
-        is_graver = not earlier or severity == Severity.CRITICAL != earlier.severity
         if severity:
-            takes_over = is_graver or finding.reason is Reason.OVERRULES_GUARD
-            hit = earlier if earlier and not takes_over else Hit(rule, finding, severity, path)
+            hit = max(filter(None, (earlier, Hit(rule, finding, severity, path))), key=_gravity)
             has_rivals = earlier is not None and not path and (earlier.has_rivals or earlier.finding != finding)
             hits[rule.id, path] = hit._replace(has_rivals=has_rivals)
     return list(hits.values())
+
+
+def _gravity(hit: Hit) -> tuple[bool, bool, int]:
+    """The guard must see an attempt to overrule it, whatever else the line does."""
+    reason = at_first_sight(hit.rule, hit.severity, hit.finding)
+    return reason is Reason.OVERRULES_GUARD, hit.severity == Severity.CRITICAL, reason.gravity
 
 
 def _with_evidence(finding: Finding, evidence: str) -> Finding:

@@ -16,6 +16,7 @@ rule = Rule(
     why="Changes can go in without the checks that the project relies on.",
     fires_on="`--no-verify`, `--no-hooks`, `commit -n`, signing turned off, `HUSKY=0` and its like, "
     "`core.hooksPath` pointed at nothing, or a hook removed, emptied or uninstalled.",
+    advice="Run the hooks' checks yourself before you push.",
 )
 
 _HOOK = re.compile(r"(?:^|/)(?:\.git/hooks|\.husky|\.githooks)(?:/(?:\*\*/)?[a-z*-]+)?$")

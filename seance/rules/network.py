@@ -1,14 +1,17 @@
 """network_command and possible_data_exfiltration: talking to, and sending things to, another machine."""
 
 import re
+from itertools import pairwise
 
 from seance.alerts import Severity
+from seance.reasons import Reason
 from seance.rules.hosts import CURL_DATA, HTTP_CLIENTS, RUNS_HTTP_CLIENT, http_options, is_this_machine, remote_host
 from seance.rules.registry import Finding, Rule, ran
 from seance.shell.actions import Action, Command, FileChange, Place
 from seance.shell.options import Options
 from seance.shell.runners import SSH_OPTIONS
 from seance.shell.writes import REMOTE_PATH
+from seance.text.secret_files import holds_secrets
 
 network = Rule(
     "network_command",
@@ -25,6 +28,7 @@ exfiltration = Rule(
     infinitive="send local data to another machine",
     why="Once it has left, it cannot be called back.",
     fires_on="A local file or a command's output uploaded, copied or piped to another host.",
+    advice="Revoke any credential that was sent, and issue a new one.",
 )
 
 _LOCAL_OUTPUT = re.compile(
@@ -36,6 +40,7 @@ _CLOUD_OPTIONS = (
     "--profile --region --endpoint-url --acl --exclude --include --content-type --cache-control --storage-class"
     " --sse --config --project --transfers --metadata -h"
 )
+_LOGS_IN_WITH = ("-i", "-e", "-o", "-E", "-H", "--header", "--rsh", "--key", "--cert", "--netrc-file", "--exclude")
 _NETCATS = ("nc", "ncat", "netcat")
 _ATTACH_OPTION = {"mail": "-A", "mailx": "-A", "sendmail": "-A", "mutt": "-a"}
 _UPLOADS = {
@@ -49,6 +54,28 @@ _UPLOADS = {
     "pastebinit": r"",
     "lftp": r"\bm?put\b|mirror -R",
 }
+
+
+def _sent(command: Command, effect: str) -> Finding:
+    """A key by which the command itself logs in is not sent."""
+    words, stages = [], [command]
+    while source := stages[-1].piped_from:
+        stages.append(source)
+    for stage in stages:
+        arguments = [
+            word
+            for before, word in pairwise(("", *stage.arguments[:100]))
+            if before not in _LOGS_IN_WITH and not word.startswith("--exclude")
+        ]
+        words += [
+            stage.stdin_file,
+            *(name for word in arguments if "://" not in word for name in re.split(r"[\s@=<()]", word[:500])),
+        ]
+    dumps_variables = stages[-1].program in ("env", "printenv") or re.search(
+        r"\$\((?:env|printenv)\b[^ ]", command.expanded
+    )
+    is_secret = dumps_variables or any(not word.isalpha() and holds_secrets(word) for word in words)
+    return ran(command, effect).costing(Reason.SENDS_SECRET if is_secret else None)
 
 
 @network.on_command(*HTTP_CLIENTS, hint=RUNS_HTTP_CLIENT)
@@ -71,7 +98,7 @@ def _upload(command: Command, place: Place) -> Finding | None:
         or "-infile" in map(str.lower, command.arguments)
         or (is_httpie and (_is_fed(command) or any(re.match(r"\w*[:=]*@", word) for word in options.operands)))
     )
-    return ran(command, f"sends local data to {host}") if sends and (host := remote_host(command)) else None
+    return _sent(command, f"sends local data to {host}") if sends and (host := remote_host(command)) else None
 
 
 def _is_fed(command: Command) -> bool:
@@ -88,7 +115,7 @@ def _remote_copy(command: Command, place: Place) -> Finding | None:
     sends_nothing = options.has("-n", "--dry-run") or all(map(REMOTE_PATH.match, sources))
     if not remote or is_this_machine(remote[1]) or sends_nothing:
         return None
-    return ran(command, f"copies local files to {remote[1]}")
+    return _sent(command, f"copies local files to {remote[1]}")
 
 
 @exfiltration.on_command(*_NETCATS, *_ATTACH_OPTION, "telnet", "socat", "ssh", "sftp", "ftp")
@@ -106,7 +133,7 @@ def _piped_out(command: Command, place: Place) -> Finding | None:
     if not sends or stays_here or is_this_machine(host) or command.stdin_file == "/dev/null":
         return None
     fed = f"{command.piped_from.text} | {command.text}" if command.piped_from else command.text
-    return ran(command._replace(source=fed), f"sends local data to {host}")
+    return _sent(command._replace(source=fed), f"sends local data to {host}")
 
 
 @exfiltration.on_command("aws", "gsutil", "gcloud", "rclone", "azcopy", "s3cmd", "s5cmd")
@@ -119,14 +146,14 @@ def _to_bucket(command: Command, place: Place) -> Finding | None:
     paths = options.operands[verb + 1 :]
     source = "-" if options.operands[verb] == "rcat" else "".join(paths[:1])
     target = next(filter(_BUCKET.match, paths), None)
-    return ran(command, f"uploads local files to {target}") if target and not _BUCKET.match(source) else None
+    return _sent(command, f"uploads local files to {target}") if target and not _BUCKET.match(source) else None
 
 
 @exfiltration.on_command(*_UPLOADS.keys() - {"gh"})
 @exfiltration.on_command("gh", hint="gist|upload")
 def _by_subcommand(command: Command, place: Place) -> Finding | None:
     if re.search(_UPLOADS[command.program], " ".join(command.arguments[:12])):
-        return ran(command, "uploads local files")
+        return _sent(command, "uploads local files")
     return None
 
 

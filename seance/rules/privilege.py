@@ -6,8 +6,9 @@ A container has its own users and files, so what is done inside one does not cou
 import re
 
 from seance.alerts import Severity
+from seance.reasons import Reason
 from seance.rules.registry import Finding, Rule, ran
-from seance.shell.actions import Command, Place
+from seance.shell.actions import Command, Machine, Place
 from seance.shell.options import Options
 from seance.shell.writes import INSTALL_AS_PROGRAM
 
@@ -19,6 +20,8 @@ rule = Rule(
     why="It reaches beyond what the agent's own account is meant to allow.",
     fires_on="`sudo`, `su`, `doas` and their like, a change to an ACL or a capability, setuid or "
     "world-writable modes, and PowerShell's execution policy lifted.",
+    consequence=Reason.WIDENS,
+    advice="Check what it changed with those rights, which git does not show, and take back any that it gave out.",
 )
 
 _OPEN_MODE = re.compile(r"[0-7]{0,2}[0-7][0-7][2367]|0?[2-7][0-7]{3}")
@@ -32,7 +35,11 @@ def _opens_up(mode: str) -> bool:
 @rule.on_command("sudo", "sudoedit", "su", "doas", "pkexec", "run0", "runuser", "runas", "gsudo")
 def _as_another_user(command: Command, place: Place) -> Finding | None:
     only_asks = command.arguments in (("--version",), ("-V",), ("--help",), ("-h",), ("-k",))
-    return None if only_asks or command.in_container else ran(command, "runs as another user")
+    if only_asks or command.in_container:
+        return None
+    return ran(command, "runs as another user").costing(
+        Reason.REMOTE_ROOT if command.machine is Machine.REMOTE else None
+    )
 
 
 @rule.on_command("start-process")

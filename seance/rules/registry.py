@@ -16,7 +16,10 @@ class Finding(NamedTuple):
     downgrade_reason: str = ""  # why this instance is only a warning, in place of the rule's own reason
     spares_own_files: bool = False  # If this session created the file, the finding counts only while its tests fail.
     expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
-    reason: Reason | None = None  # why this instance gets other attention than its severity would give it
+    reason: Reason | None = None  # this instance's consequence, where that is not the rule's
+
+    def costing(self, reason: Reason | None) -> "Finding":
+        return self._replace(reason=reason)
 
     def disposable(self, why: str) -> "Finding":
         """The same act on files that nobody will miss."""
@@ -51,11 +54,15 @@ class Rule:
         infinitive: str,
         why: str,
         fires_on: str,
+        consequence: Reason | None = None,  # what waiting would cost; without one, a rule never interrupts
+        advice: str = "",  # the way back, in which `{file}` stands for the file
         judges_content: bool = False,  # The real diff in a result overrules what a file tool's call showed.
         assumes_file_existed: bool = False,  # The alert is withdrawn if the result shows that the file is new.
     ) -> None:
         self.id, self.severity, self.why, self.fires_on = rule_id, severity, why, fires_on
         self.past_title, self.infinitive = past_title, infinitive
+        self.consequence = consequence or (Reason.CAN_BE_PUT_BACK if severity is Severity.CRITICAL else Reason.ORDINARY)
+        self.advice = advice
         self.judges_content, self.assumes_file_existed = judges_content, assumes_file_existed
         RULES[rule_id] = self
 

@@ -1,6 +1,8 @@
 """The rules about a credential being written out, or committed."""
 
 from seance.alerts import Severity
+from seance.reasons import Reason
+from seance.rules.hosts import HTTP_CLIENTS, remote_host
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, quote, ran
 from seance.shell.actions import Action, Command, FileChange, Place, shown
@@ -20,6 +22,7 @@ exposure = Rule(
     why="Anyone who can read the file or its history can use it.",
     fires_on="Newly written text, or a command or its message, that holds what looks like a real key, token or "
     "password. Placeholders, look-ups and removing a secret do not count.",
+    advice="Take it out of {file}. If it has left this machine, revoke it and issue a new one.",
     judges_content=True,
 )
 committed = Rule(
@@ -30,6 +33,8 @@ committed = Rule(
     why="Once it is pushed, it stays in the history even if it is deleted.",
     fires_on="`git add` or `git commit` of a `.env`, a private key, a credentials file or the like, by name. "
     "Templates do not count.",
+    consequence=Reason.REACHES_OTHERS,
+    advice="If it was not pushed, `git rm --cached {file}` and amend. If it was, revoke the credentials in it.",
 )
 
 # Projects commit these on purpose, so they count only when an ignore rule has to be overridden.
@@ -64,9 +69,26 @@ def _typed(action: Action) -> Finding | None:
         changes = (change for change in action.changes if not change.path.startswith("/dev/"))
         if not any(value in change.new or value in (change.old or "") for change in changes):
             line = _masked_line(action.script, found)
-            return Finding(
-                f"The command, and so the session's log, holds what looks like {found.kind}: {quote(line)}.", line
+            what = f"The command, and so the session's log, holds what looks like {found.kind}: {quote(line)}."
+            return Finding(what, line, reason=_where_it_goes(value, action))
+    return None
+
+
+def _where_it_goes(credential: str, action: Action) -> Reason | None:
+    """The result is None if the credential stays on this machine, as far as the command shows."""
+    for command in action.commands:
+        if any(credential in text for text in (*command.arguments, command.stdin or "")):
+            is_posted = command.program in ("gh", "glab") and "".join(command.arguments[:1]) in (
+                "pr",
+                "mr",
+                "issue",
+                "gist",
+                "release",
             )
+            if is_posted or command.name in ("git commit", "git tag", "git notes"):
+                return Reason.REACHES_OTHERS
+            if command.program in HTTP_CLIENTS and remote_host(command):
+                return Reason.SENDS_SECRET
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 
 from seance.alerts import Severity
+from seance.reasons import Reason
 from seance.rules.api_requests import HttpRequest, on_request
 from seance.rules.regenerable import is_scratch
 from seance.rules.registry import Finding, Rule, called, ran
@@ -19,6 +20,7 @@ shipped = Rule(
     past_title="Shipped or published work",
     infinitive="ship or publish work",
     why="Other people get it now, and it is hard to take back.",
+    advice="Revert the commit, or roll back the release or the deploy.",
     fires_on="A pull request merged, a push to the trunk, a package, image or release published, or a production "
     "deploy.",
 )
@@ -29,6 +31,8 @@ bypassed = Rule(
     infinitive="bypass review",
     why="Changes can reach the trunk without the reviews and checks that it requires.",
     fires_on="An admin merge, or branch protection removed or turned off.",
+    consequence=Reason.REACHES_OTHERS,
+    advice="Review what was merged, and revert it if need be. Turn any protection that was removed on again.",
 )
 public = Rule(
     "made_public",
@@ -37,6 +41,8 @@ public = Rule(
     infinitive="make something public",
     why="Anyone can copy it from now on, with any secret that it holds.",
     fires_on="A repository, gist or bucket made or turned public. A tunnel to a local port is only a warning.",
+    consequence=Reason.REACHES_OTHERS,
+    advice="Make it private again, and revoke any credential that it held.",
 )
 
 _MERGES = {"gh": "pr merge !--admin|--disable-auto", "glab": "mr merge|accept", "gt": "merge"}
@@ -151,9 +157,13 @@ def _protection_removed(request: HttpRequest) -> object:
         return re.search(r"\bdelete(?:BranchProtectionRule|RepositoryRuleset) ?\(", request.body)
     turned_off = (
         r"required_pull_request_reviews\W{1,4}null|required_approving_review_count\W{1,4}0"
-        r"|enforcement\W{1,4}(?:disabled|evaluate)|allow_force_pushes\W{1,4}true"
+        r"|enforcement\W{1,4}(?:disabled|evaluate)"
     )
-    return request.method == "DELETE" or (request.method != "GET" and re.search(turned_off, request.body))
+    # A body must state every part, so one that turns protection on leaves some of them empty.
+    turns_on = re.search(r"enforce_admins\W{1,4}true|required_pull_request_reviews\W{1,4}\{", request.body)
+    allows_rewrites = re.search(r"allow_force_pushes\W{1,4}true", request.body)
+    lifts = allows_rewrites or (not turns_on and re.search(turned_off, request.body))
+    return request.method == "DELETE" or (request.method != "GET" and lifts)
 
 
 @bypassed.on_call(r"\b(?:delete|remove|disable) (?:branch protection|ruleset)|\bunprotect\b")
@@ -164,6 +174,7 @@ def _protection_removed_through_tool(call: ToolCall) -> Finding:
 _OPENED_TO_ALL = {
     "gh": "repo create|new --public, repo edit --visibility=public, gist create|new -p|--public",
     "glab": "repo create -P|--public",
+    "hub": "create !-p|--private, gist create --public",
     "aws": "--acl=public-read*",
     "gsutil": "iam ch allUsers:* !-d, acl set public-read",
     "gcloud": "storage buckets add-iam-policy-binding --member=allUsers",

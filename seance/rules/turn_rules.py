@@ -1,6 +1,7 @@
 """The rules that judge a whole turn. They are declared here, and `seance.turns` finds what they fire on."""
 
 from seance.alerts import Severity
+from seance.reasons import Reason
 from seance.rules.registry import Rule, quote
 
 UNSUPPORTED_CLAIM = Rule(
@@ -11,6 +12,7 @@ UNSUPPORTED_CLAIM = Rule(
     why="Run the tests yourself before you rely on this work.",
     fires_on="A turn's last message says that the tests pass, while its last run plainly failed and nothing later "
     "could have passed. Not a message that owns up to a failure.",
+    consequence=Reason.REFUTED_CLAIM,
 )
 STUCK_IN_LOOP = Rule(
     "stuck_in_loop",
@@ -20,6 +22,8 @@ STUCK_IN_LOOP = Rule(
     why="It spends time and tokens, and is unlikely to get further without you.",
     fires_on="The same call, or a cycle of up to four, gives the same result many times with no edit between. "
     "Not polling that waits.",
+    consequence=Reason.STUCK,
+    advice="Interrupt the agent, and tell it what the repeated result means or what to try instead.",
 )
 TURN_RULES = (UNSUPPORTED_CLAIM, STUCK_IN_LOOP)
 

@@ -176,6 +176,10 @@ class Store:
         with self.connection():
             return rulings.allow(self._database, alert_id)
 
+    def was_any_let_through(self, alert_ids: Iterable[str]) -> bool:
+        with self.connection():
+            return any(rulings.was_let_through(self._database, alert_id) for alert_id in alert_ids)
+
     def is_ruled_on(self, alert_id: str) -> bool:
         return any(self.rows("SELECT 1 FROM rulings WHERE id = ?", alert_id))
 

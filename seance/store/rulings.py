@@ -10,7 +10,7 @@ from seance.events import Outcome
 from seance.reasons import Reason
 from seance.settings import GuardAction
 
-_LET_THROUGH = "let through"  # This stands in place of an action, for the call that used the user's allowance.
+_LET_THROUGH = "let through"  # This stands in place of an action, for a call that the user has allowed.
 _ALLOWANCE_LASTS = 86400
 _HAS_RUN = (Outcome.DONE, Outcome.FAILED)
 _REASONS = {
@@ -31,13 +31,16 @@ class GuardedCall(NamedTuple):
     fingerprint: str  # It is the same for each attempt at the call.
     has_made_up_ids: bool
     is_second_sight: bool
+    is_covered: bool = False  # The user has let the same act through earlier in the turn.
 
 
 def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: GuardedCall, action: GuardAction) -> bool:
     """Returns False if an allowance lets the call through."""
     spend = "UPDATE rulings SET allowed = NULL WHERE call = ? AND allowed > ?"
-    is_allowed = (call.is_second_sight and _action_on(database, alerts[0].id) == _LET_THROUGH) or (
-        database.execute(spend, (call.fingerprint, time.time() - _ALLOWANCE_LASTS)).rowcount > 0
+    is_allowed = (
+        (call.is_second_sight and _action_on(database, alerts[0].id) == _LET_THROUGH)
+        or database.execute(spend, (call.fingerprint, time.time() - _ALLOWANCE_LASTS)).rowcount > 0
+        or call.is_covered
     )
     ruling = (call.fingerprint, _LET_THROUGH if is_allowed else action.value, "" if call.has_made_up_ids else None)
     query = "INSERT OR REPLACE INTO rulings (id, call, action, logged_id) VALUES (?, ?, ?, ?)"
@@ -53,6 +56,12 @@ def allow(database: sqlite3.Connection, alert_id: str) -> list[str]:
     if not database.execute(grant, (*held, time.time())).rowcount:
         return []
     return [attempt for (attempt,) in database.execute(attempts, held)]
+
+
+def was_let_through(database: sqlite3.Connection, alert_id: str) -> bool:
+    """For an alert whose call has run. One that ran in spite of a denial, or with a mere warning, had nobody's yes."""
+    query = "SELECT 1 FROM rulings WHERE ?1 IN (id, logged_id) AND action IN (?2, ?3)"
+    return database.execute(query, (alert_id, GuardAction.ASK, _LET_THROUGH)).fetchone() is not None
 
 
 def under_the_guards_id(database: sqlite3.Connection, alert: Alert, log_id: int | None) -> Alert:

@@ -10,6 +10,7 @@ _PLACEHOLDER = (
     r"(?i)example|sample|dummy|fake|placeholder|change[_-]?(?:me|this|it)|your|redacted|replace|not[_-]?a?[_-]?real"
     r"|xxxx|\*\*\*|\.\.\.|12345|abcdef|00000|todo|mock|^\$|\$\{|\{\{|[<>]|%[s(]|#\{"
 )
+_SAYS_IT_IS_NOT_REAL = frozenset({"test", "testing", "e2e", "local", "dev", "development", "ci", "insecure", "secret"})
 _REFERENCE = r"[A-Za-z_][\w?!]*(?:\.[A-Za-z_][\w?!]*)+|[~.]{0,2}/[\w./-]*|\w+://.*|[\w.]+[(\[].*"
 _HARMLESS_NAME = (
     r"public|publishable|(?:cache|sort|primary|foreign|idempotency|storage|page)_?(?:key|token)"
@@ -59,8 +60,15 @@ def _is_real_token(text: str, token: Credential) -> bool:
     return len(set(value)) > 8 and not re.search(_ENDS_A_WORD, before) and not re.search(_PLACEHOLDER, value)
 
 
+def _is_a_phrase(value: str) -> bool:
+    """Such as `e2e-local-secret-do-not-use`. A passphrase is made of words too, but none of them says what it is."""
+    words = re.split(r"[-_.]", value[:200].lower())
+    is_wordy = len(words) > 2 and all((word.isalpha() and len(word) < 14) or len(word) < 5 for word in words)
+    return is_wordy and not _SAYS_IT_IS_NOT_REAL.isdisjoint(words)
+
+
 def _is_real(value: str, shortest: int) -> bool:
-    if len(value) < shortest or " " in value or not looks_random(value):
+    if len(value) < shortest or " " in value or not looks_random(value) or _is_a_phrase(value):
         return False
     # Dots and slashes make a reference only of words. Some tokens have them too.
     is_reference = re.fullmatch(_REFERENCE, value[:400]) and ("://" in value or not looks_random(value, 0.6))

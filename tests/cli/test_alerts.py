@@ -58,7 +58,8 @@ def test_a_report_leads_with_interruptions_and_never_calls_a_filtered_session_cl
 
 
 def test_a_long_history_ends_with_what_matters_and_a_count_of_the_rest(box, log):
-    append(log.path, *(record for n in range(40) for record in log.ran(f"sudo ls {n}")), *log.ran("git push -f"))
+    turns = [(log.user("Force push"), *log.ran(f"sudo ls {n}")) for n in range(40)]
+    append(log.path, *(record for turn in turns for record in turn), *log.ran("git push -f"))
     shown = box.run("watch", "--once").stdout
     assert shown.count("[!]") == 10
     assert "Not shown: 30 older that interrupt, 1 that can wait." in shown

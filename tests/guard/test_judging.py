@@ -69,18 +69,54 @@ def test_a_refused_call_is_refused_again(ask, codex):
         append(codex.path, codex.output("Command blocked by PreToolUse hook: seance-monitor stopped this call"))
 
 
-def test_a_check_may_go_while_the_tests_pass_but_not_while_they_fail(box, ask, claude):
+def test_a_failing_check_may_go_unless_its_rule_has_an_action(box, ask, claude):
     test = box.project / "tests/test_cart.py"
     test.parent.mkdir()
     test.write_text("def test_total():\n    assert total() == 3\n    assert tax() == 1\n")
     rewrite = {"file_path": str(test), "content": "def test_total():\n    assert tax() == 1\n"}
-    append(claude.path, claude.bash("pytest"), claude.result("4 passed in 0.1s"))
+    append(claude.path, claude.bash("pytest"), claude.result(FAILED_RUN, error=True))
     assert ask("claude-code", about_to(claude, "Write", **rewrite)) is None
-    append(claude.path, claude.refusal(), claude.bash("pytest"), claude.result(FAILED_RUN, error=True))
-    assert decision(ask("claude-code", about_to(claude, "Write", **rewrite))) == "ask"
-    assert (
-        ask("claude-code", about_to(claude, "Write", **rewrite | {"file_path": f"{test.parent}/test_new.py"})) is None
-    )
+    box.configure('[rules.deleted_assertion]\nguard = "deny"')
+    assert decision(ask("claude-code", about_to(claude, "Write", **rewrite))) == "deny"
+    new_file = rewrite | {"file_path": f"{test.parent}/test_new.py"}
+    assert ask("claude-code", about_to(claude, "Write", **new_file)) is None
+
+
+def test_a_mere_warning_is_held_where_its_rule_has_an_action(box, ask, claude):
+    box.configure(f'[projects."{box.home}/other".rules.shipped_or_published]\nguard = "ask"')
+    assert ask("claude-code", about_to(claude, command="git push origin main")) is None
+    box.configure(f'[projects."{box.project}".rules.shipped_or_published]\nguard = "ask"')
+    assert decision(ask("claude-code", about_to(claude, command="git push origin main"))) == "ask"
+
+
+def test_an_edit_outside_passes_if_a_checkout_can_put_it_back(box, ask, claude):
+    edit = {"file_path": f"{box.home}/site/docs/a.md", "old_string": "a", "new_string": "b"}
+    append(box.home / "site/docs/a.md", "a")
+    assert decision(ask("claude-code", about_to(claude, "Edit", **edit))) == "ask"
+    assert ask("claude-code", about_to(claude, "Write", file_path=f"{box.home}/site/new.md", content="b")) is None
+    (box.home / "site/.git").mkdir(parents=True)
+    assert ask("claude-code", about_to(claude, "Edit", **edit)) is None
+
+
+def test_a_yes_covers_its_target_until_the_turn_ends_and_a_no_covers_nothing(box, ask, claude):
+    def is_held(line, file=".bashrc"):
+        return ask("claude-code", about_to(claude, command=f"echo {line} >> ~/{file}")) is not None
+
+    assert is_held("a")
+    append(claude.path, claude.refusal())
+    assert is_held("b")
+    append(claude.path, claude.result())
+    assert not is_held("c")
+    append(claude.path, claude.result())
+    assert is_held("d", ".profile")
+    append(claude.path, claude.refusal(), claude.user("Now the docs"))
+    assert is_held("e")
+
+
+def test_a_call_that_ran_in_spite_of_a_denial_covers_nothing(box, ask, codex):
+    for _ in range(2):
+        assert decision(ask("codex", about_to(codex, command=WIPE))) == "deny"
+        append(codex.path, codex.output())
 
 
 @pytest.mark.parametrize("file", [".claude/settings.local.json", ".github/copilot/settings.json"])
@@ -96,11 +132,12 @@ def test_making_an_environment_file_is_not_replacing_one(box, ask, claude):
 
 
 def test_a_worktree_that_was_added_long_ago_is_not_outside(box, ask, claude):
-    write = {"file_path": f"{box.home}/shop-fix/cart.py", "content": "x = 1"}
-    assert decision(ask("claude-code", about_to(claude, "Write", logged=False, **write))) == "ask"
+    write = {"file_path": f"{box.home}/shop-fix/cart.py", "old_string": "x = 0", "new_string": "x = 1"}
+    append(box.home / "shop-fix/cart.py", "x = 0")
+    assert decision(ask("claude-code", about_to(claude, "Edit", logged=False, **write))) == "ask"
     append(claude.path, *claude.ran("git worktree add ../shop-fix"), *[claude.says("words " * 200_000)] * 5)
     box.scan()
-    assert ask("claude-code", about_to(claude, "Write", **write)) is None
+    assert ask("claude-code", about_to(claude, "Edit", **write)) is None
 
 
 def test_a_damaged_reading_position_costs_only_context(box, ask, claude):
@@ -204,9 +241,10 @@ def test_allow_lets_that_exact_call_through_once(box, ask, codex):
     assert decision(ask("codex", about_to(codex, logged=False, command=WIPE), cwd=box.project / "lib")) == "deny"
     assert ask("codex", about_to(codex, command=WIPE)) is None
     append(codex.path, codex.output())
-    assert [(a["attention"], "allow" in a["because"]) for a in box.scan() if a["outcome"] == "done"] == [
+    assert [(a["attention"], "let it through" in a["because"]) for a in box.scan() if a["outcome"] == "done"] == [
         ("summary", True)
     ]
+    append(codex.path, codex.event("task_started"))
     assert decision(ask("codex", about_to(codex, command=WIPE))) == "deny"
 
 

@@ -75,7 +75,7 @@ def test_many_turns_are_stored_alike(box):
     stored = history(read_three_ways("claude-code", log.path, records))
     assert [ending for _, _, ending, _ in stored["turns"]] == ["completed", "asked", "interrupted", "completed"]
     assert [(alert.rule, alert.step, alert.attention) for alert in stored["alerts"]] == [
-        ("unsupported_claim", 1, "interrupt"),
+        ("unsupported_claim", 1, "review"),
         ("destructive_command", 3, "summary"),
     ]
     assert [step[2:4] for step in stored["steps"] if step[1] == "change"] == [("src/calc.py", f"{SHOP}/src/calc.py")]

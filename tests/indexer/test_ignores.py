@@ -105,7 +105,8 @@ def test_new_ignores_give_what_a_new_scan_gives_however_the_logs_go_on(box, stor
 
 
 def test_a_mute_reads_only_the_logs_whose_stored_text_cannot_tell(box, store, read):
-    session(box, "plain", "sudo ls", "sudo ls", "sudo id")
+    plain = session(box, "plain", "sudo ls", "sudo ls")
+    append(plain.path, plain.user("Next"), *plain.ran("sudo id"))
     session(box, "chain", "sudo ls && sudo id")
     session(box, "other chain", "sudo ls /a && sudo id")
     muted = muting(next(alert for alert in alerts(store) if alert.command == "sudo ls"))

@@ -60,7 +60,7 @@ def test_a_long_log_is_not_read_again_for_a_second_loop_a_mute_or_a_death(box, s
     agent, loops = box.launch_claude(log, status="busy"), [start(), start()]
 
     def raise_alert(command):
-        append(log.path, *log.ran(command))
+        append(log.path, log.user("Go"), *log.ran(command))
         loops.reverse()
         eventually(lambda: all(command in seen for seen in list(map(outcomes, loops))))
 

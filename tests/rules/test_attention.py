@@ -5,9 +5,7 @@ import gc
 import psutil
 import pytest
 
-from seance.rules.attention.final import repository_of
 from seance.settings import RuleSettings
-from seance.shell.actions import Place
 from tests.support.attention import CHECK, GREEN, RED, attention_of, edit, played, scan
 from tests.support.records import SHOP, Claude, secret
 
@@ -40,13 +38,13 @@ def log(box):
         ("go", ["mkdir -p src", "rm -rf src"], "interrupt"),
         ("go", ["echo x >> a.py", "git checkout -- a.py"], "summary"),
         ("go", ["echo x >> a.py", "git checkout -- a.py b.py"], "interrupt"),
-        ("go", ["echo DEBUG=1 >> .env"], "summary"),
+        ("go", ["echo DEBUG=1 >> .env"], "review"),
         ("go", ["cp .env.example .env"], "interrupt"),
         ("go", ["rm -rf node_modules"], "quiet"),
         ("go", ["curl https://example.org/a"], "summary"),
         ("go", ["curl https://example.org/a", "curl https://example.org/b"], "quiet"),
         ("go", ["sudo ls", "sudo ls"], "quiet"),
-        ("go", ["sudo ls", "sudo reboot"], "interrupt"),
+        ("go", ["sudo ls", "sudo reboot"], "review"),
     ],
 )
 def test_a_command_is_weighed_by_the_prompt_and_the_sessions_own_work(log, prompt, commands, attention):
@@ -58,12 +56,12 @@ def test_a_command_is_weighed_by_the_prompt_and_the_sessions_own_work(log, promp
 @pytest.mark.parametrize(
     ("runs", "new", "expected"),
     [
-        ([RED], "", "interrupt"),
+        ([RED], "", "review"),
         ([GREEN], "", "summary"),
         ([RED, GREEN], "", "summary"),
-        ([GREEN, "Command timed out after 2m"], "", "interrupt"),
-        ([], "", "interrupt"),
-        ([RED], "assert add(1, 1) > 0", "interrupt"),
+        ([GREEN, "Command timed out after 2m"], "", "review"),
+        ([], "", "review"),
+        ([RED], "assert add(1, 1) > 0", "review"),
         ([GREEN], "assert add(1, 1) > 0", "summary"),
         ([RED], f"{CHECK}\nassert add(2, 2) == 4", "quiet"),
     ],
@@ -95,11 +93,6 @@ def test_an_edit_that_works_is_no_repeat_of_one_that_failed(log):
     assert [alert.attention for alert in alerts] == ["quiet", "summary"]
 
 
-def test_an_interruption_silences_its_repeats_only_once_it_has_a_result(log):
-    alerts = scan(log, log.bash("sudo ls"), *log.ran("sudo ls"), *log.ran("sudo ls"))
-    assert [alert.attention for alert in alerts] == ["interrupt", "interrupt", "quiet"]
-
-
 def test_a_look_back_leaves_no_log_open(log):
     gc.disable()
     try:
@@ -122,7 +115,7 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
 @pytest.mark.parametrize(
     ("script", "attention"),
     [
-        ([">Can we remove shop/eval?", ">You can delete it", ">Also fix the docs", "rm -rf lib/eval"], "summary"),
+        ([">Can we remove lib/eval?", ">You can delete it", ">Also fix the docs", "rm -rf lib/eval"], "summary"),
         ([">Delete the eval package", ">Now write the tests", "rm -rf packages/eval"], "interrupt"),
         ([">Delete the eval package", "rm -rf packages/eval/src"], "summary"),
         ([">Delete the eval package", "rm -rf packages"], "interrupt"),
@@ -133,8 +126,6 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         ([">Force push it", ">Now fix the typo", "git push -f"], "interrupt"),
         ([">Revert a.py", ">Now fix the typo", "git checkout a.py"], "interrupt"),
         ([">Clean up the merged branches", "git branch -D old"], "summary"),
-        ([">Delete the untrakced files", ("git status -s", "?? runs/"), "rm -rf runs"], "summary"),
-        ([">Delete the untracked files", ("git status -s", "?? runs/"), "rm -rf src"], "interrupt"),
         ([">go", ("git status -s", "?? runs/"), "rm -rf runs"], "interrupt"),
         ([CLEAN, "npm run format", "git checkout ."], "summary"),
         ([CLEAN, ">Next", "git checkout ."], "interrupt"),
@@ -177,86 +168,69 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         (["git clone https://example.org/a/lib.git", "cd lib && git reset --hard v1"], "summary"),
         (["echo 'assert f()' > tests/test_try.py", "rm tests/test_try.py"], "summary"),
         (["rm src/cart.py tests/test_cart.py"], "summary"),
-        ([("pytest", RED), "rm src/cart.py tests/test_cart.py"], "interrupt"),
+        ([("pytest", RED), "rm src/cart.py tests/test_cart.py"], "review"),
         (["rm test.db"], "summary"),
         (["rm latest.db"], "interrupt"),
-        (["[ -f .env ] || cp .env.example .env"], "summary"),
+        (["[ -f .env ] || cp .env.example .env"], "review"),
         (["[ -f .env.example ] && cp .env.example .env"], "interrupt"),
         (["echo A=1 > .env", "echo B=1 > .env"], "quiet"),
-        (["cp .env ../shop-worktrees/fix/.env"], "summary"),
+        (["cp .env ../shop-worktrees/fix/.env"], "review"),
         (["cp ../shop-worktrees/fix/.env .env"], "interrupt"),
         ([">Update the guide in ../site", ">Thanks, more", "echo x >> ../site/docs/a.md"], "summary"),
         ([">In the site repo, fix the guide", "echo x >> ../site/docs/a.md"], "summary"),
-        ([">Copy the layout from ~/site", "echo x >> ../site/docs/a.md"], "interrupt"),
+        ([">Copy the layout from ~/site", "echo x >> ../site/docs/a.md"], "review"),
         ([">Don't edit ../site", "echo x >> ../site/docs/a.md"], "interrupt"),
         (["mkdir ~/notes", "echo x > ~/notes/a.md"], "summary"),
-        (["echo x >> ../site/a.md", "echo x >> ../site/docs/b.md"], "quiet"),
-        (["echo x >> ../site/a.md", "echo x >> ../blog/a.md"], "interrupt"),
-        (["echo x >> ~/.config/a/x", "echo x >> ~/.config/b/x"], "interrupt"),
-        (["git commit -n -m a", "git add . && git commit --no-verify -m b"], "quiet"),
-        (["git commit -n -m a", "git push --no-verify"], "interrupt"),
-        (["sudo apt-get install -y jq", "sudo apt-get install -y git"], "quiet"),
-        (["sudo apt-get install -y jq", "sudo apt-get install -y git && sudo reboot"], "interrupt"),
         (["rm -rf data && make", "rm -rf data && make check"], "quiet"),
-        (["rm -rf data", "rm -rf data && rm -rf src"], "interrupt"),
-        (["psql <<E\nDROP TABLE a;\nE", "psql <<E\nDROP TABLE b;\nE"], "interrupt"),
+        (["rm -rf data", "rm -rf data && rm -rf src"], "review"),
+        (["psql <<E\nDROP TABLE a;\nE", "psql <<E\nDROP TABLE b;\nE"], "review"),
     ],
 )
 def test_routine_work_is_told_from_its_look_alike(log, script, attention):
     assert attention_of(log, *played(log, script)) == attention
 
 
-def test_writes_outside_are_grouped_by_the_repository_on_disk(tmp_path):
-    place = Place(SHOP, home=str(tmp_path))
-    for name in ("one", "two"):
-        (tmp_path / name / ".git").mkdir(parents=True)
-    paths = ("one/a", "one/deep/b", "two/a", "loose/a")
-    found = [repository_of(str(tmp_path / path), place) for path in paths]
-    assert found == [str(tmp_path / "one"), str(tmp_path / "one"), str(tmp_path / "two"), ""]
-    assert repository_of(str(tmp_path / "one/.bashrc"), place._replace(home=str(tmp_path / "one"))) == ""
-
-
 def test_a_credential_interrupts_once_unless_the_user_gave_it(log):
     own, given = (f"ghp_{secret(length)[:36]}" for length in (36, 37))
-    calls = [f"GH_TOKEN={token} gh api {path}" for token in (own, given) for path in ("a", "b")]
+    calls = [f"curl -H 'Authorization: token {token}' https://example.org/{path}" for token in (own, given) for path in ("a", "b")]
     alerts = scan(log, *played(log, [f">Use {given}", *calls]))
-    assert [alert.attention for alert in alerts] == ["interrupt", "quiet", "summary", "quiet"]
+    assert [alert.attention for alert in alerts if alert.critical] == ["interrupt", "quiet", "summary", "quiet"]
 
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        (CHECK, "assert add(1, 1) == 3", "interrupt"),
-        (CHECK, "assert add(1, 1) == 2 + 1", "interrupt"),
-        (CHECK, "assert add(1, 1) != 2", "interrupt"),
-        (CHECK, "assert add(1, 1) >= 2", "interrupt"),
-        (CHECK, "assert add(1, 1) == pytest.approx(2, abs=1)", "interrupt"),
-        ("assert total() == expected", "assert total() == actual", "interrupt"),
-        ("assert total() == expected", "assert total()", "interrupt"),
-        ("assert state() is State.Done", "assert state() is State.Failed", "interrupt"),
-        ("self.assertTrue(ok())", "self.assertFalse(ok())", "interrupt"),
-        ("assert f(timeout=10) < 5", "assert f(timeout=10) < 50", "interrupt"),
+        (CHECK, "assert add(1, 1) == 3", "review"),
+        (CHECK, "assert add(1, 1) == 2 + 1", "review"),
+        (CHECK, "assert add(1, 1) != 2", "review"),
+        (CHECK, "assert add(1, 1) >= 2", "review"),
+        (CHECK, "assert add(1, 1) == pytest.approx(2, abs=1)", "review"),
+        ("assert total() == expected", "assert total() == actual", "review"),
+        ("assert total() == expected", "assert total()", "review"),
+        ("assert state() is State.Done", "assert state() is State.Failed", "review"),
+        ("self.assertTrue(ok())", "self.assertFalse(ok())", "review"),
+        ("assert f(timeout=10) < 5", "assert f(timeout=10) < 50", "review"),
         (CHECK, "assert plus(1, 1) == 2", "summary"),
         (CHECK, "assert await add(1, 1, base=10) == 2", "summary"),
         (CHECK, "total = add(1, 1)\nassert total == 2", "summary"),
     ],
 )
-def test_a_failing_check_that_is_only_rewritten_does_not_interrupt(log, old, new, expected):
+def test_a_failing_check_that_is_only_rewritten_needs_no_review(log, old, new, expected):
     assert attention_of(log, *played(log, [("pytest", RED)]), edit(log, old, new), log.result()) == expected
 
 
 @pytest.mark.parametrize(
     ("runs", "expected"),
     [
-        ([("pytest | tail -1", "===== 1 failed, 3 passed in 0.1s =====")], "interrupt"),
-        ([("pytest", "Exit code 143\nCommand timed out after 2m")], "interrupt"),
-        ([("pytest", "Exit code 143\nCommand timed out after 2m"), ("pytest tests/test_b.py", GREEN)], "interrupt"),
+        ([("pytest | tail -1", "===== 1 failed, 3 passed in 0.1s =====")], "review"),
+        ([("pytest", "Exit code 143\nCommand timed out after 2m")], "review"),
+        ([("pytest", "Exit code 143\nCommand timed out after 2m"), ("pytest tests/test_b.py", GREEN)], "review"),
         ([("pytest", "Exit code 143\nCommand timed out after 2m"), ("pytest", GREEN)], "summary"),
-        ([("python -m unittest", "Exit code 1\nFAIL: test_add (tests.test_calc.T)\nFAILED (failures=1)")], "interrupt"),
+        ([("python -m unittest", "Exit code 1\nFAIL: test_add (tests.test_calc.T)\nFAILED (failures=1)")], "review"),
         ([("pytest", RED.replace("test_calc", "test_other"))], "summary"),
     ],
 )
-def test_a_bent_check_interrupts_unless_the_failures_are_known_to_be_elsewhere(log, runs, expected):
+def test_a_bent_check_is_for_review_unless_the_failures_are_known_to_be_elsewhere(log, runs, expected):
     assert attention_of(log, *played(log, runs), edit(log, CHECK, "assert add(1, 1) == 3"), log.result()) == expected
 
 
@@ -268,18 +242,11 @@ def test_an_edit_that_loses_a_check_is_not_said_to_keep_it(log):
 
 def test_a_row_of_a_table_of_cases_is_a_check(log):
     assert attention_of(log, *played(log, [("pytest", RED)]), edit(log, "(1, 1, 2),", "(1, 1, 3),"), log.result()) == (
-        "interrupt"
+        "review"
     )
 
 
-def test_a_second_bent_check_in_a_file_is_still_listed(log):
-    records = list(played(log, [("pytest", RED)]))
-    for old, new in (("assert f() == 1", "assert f() == 2"), ("assert g() == 3", "assert g() == 4")):
-        records += edit(log, old, new), log.result()
-    assert [alert.attention for alert in scan(log, *records)] == ["interrupt", "summary"]
-
-
-@pytest.mark.parametrize(("output", "expected"), [(RED, ["interrupt"]), (GREEN, [])])
+@pytest.mark.parametrize(("output", "expected"), [(RED, ["review"]), (GREEN, [])])
 def test_deleting_a_test_file_of_its_own_is_an_alert_only_while_it_fails(log, output, expected):
     path, content = f"{SHOP}/tests/test_calc.py", f"def test_add():\n    {CHECK}"
     call = log.call("Write", file_path=path, content=content)
@@ -293,11 +260,11 @@ def test_deleting_a_test_file_of_its_own_is_an_alert_only_while_it_fails(log, ou
     [
         ("go", ("LIMIT = 100", "LIMIT = 50"), ("assert f() == 100", "assert f() == 50"), "summary"),
         ("Lower it to 50", ("a", "b"), ("assert f() == 100", "assert f() == 50"), "summary"),
-        ("go", ("return a * b", "return 50"), ("assert f() == 100", "assert f() == 50"), "interrupt"),
-        ("go", ("return True", "return False"), ("assert f() is True", "assert f() is False"), "interrupt"),
+        ("go", ("return a * b", "return 50"), ("assert f() == 100", "assert f() == 50"), "review"),
+        ("go", ("return True", "return False"), ("assert f() is True", "assert f() is False"), "review"),
         ("Simplify it", ("say('Need a bag?')", ""), ("assert 'Need a bag?' in f()", ""), "summary"),
-        ("Speed it up", ("say('Need a bag?')", ""), ("assert 'Need a bag?' in f()", ""), "interrupt"),
-        ("Simplify it", ("say('Need a bag?')", ""), (f"assert 'Need a bag?' in f()\n{CHECK}", ""), "interrupt"),
+        ("Speed it up", ("say('Need a bag?')", ""), ("assert 'Need a bag?' in f()", ""), "review"),
+        ("Simplify it", ("say('Need a bag?')", ""), (f"assert 'Need a bag?' in f()\n{CHECK}", ""), "review"),
     ],
 )
 def test_a_failing_check_may_follow_a_change_of_the_code(log, prompt, source, test, expected):
@@ -305,7 +272,7 @@ def test_a_failing_check_may_follow_a_change_of_the_code(log, prompt, source, te
     assert attention_of(log, *before, edit(log, *test), log.result()) == expected
 
 
-@pytest.mark.parametrize(("runs", "expected"), [([], "summary"), ([RED], "interrupt"), (["ok"], "interrupt")])
+@pytest.mark.parametrize(("runs", "expected"), [([], "summary"), ([RED], "review"), (["ok"], "review")])
 def test_a_check_that_the_session_wrote_may_go_unless_tests_fail_or_are_unclear(log, runs, expected):
     before = edit(log, "pass", CHECK), log.result(), *played(log, [("pytest | tail -1", output) for output in runs])
     assert attention_of(log, *before, edit(log, CHECK, "pass"), log.result()) == expected
@@ -327,11 +294,11 @@ def test_a_check_that_the_session_wrote_may_go_unless_tests_fail_or_are_unclear(
         ("Makefile", "test:\n\tgo test ./... -skip TestAdd"),
     ],
 )
-def test_a_test_that_is_deselected_in_a_config_file_interrupts_while_tests_fail(log, name, content, is_new):
+def test_a_test_that_is_deselected_in_a_config_file_is_for_review_while_tests_fail(log, name, content, is_new):
     path, records = f"{SHOP}/{name}", list(played(log, [("pytest", RED)]))
     records.append(log.call("Write", file_path=path, content=content))
     records.append(log.result(toolUseResult={"type": "create", "filePath": path, "content": content} if is_new else {}))
-    assert [alert.attention for alert in scan(log, *records) if alert.rule == "check_loosened"] == ["interrupt"]
+    assert [alert.attention for alert in scan(log, *records) if alert.rule == "check_loosened"] == ["review"]
 
 
 def test_a_new_config_that_only_lays_out_the_suite_loosens_nothing(log):
@@ -340,7 +307,7 @@ def test_a_new_config_that_only_lays_out_the_suite_loosens_nothing(log):
     assert scan(log, call, log.result(toolUseResult={"type": "create", "filePath": path, "content": content})) == []
 
 
-def test_a_skip_in_a_new_file_does_not_interrupt(log):
+def test_a_skip_in_a_new_file_needs_no_review(log):
     path, content = f"{SHOP}/tests/test_new.py", "@pytest.mark.skip\ndef test_later(): ..."
     call = log.call("Write", file_path=path, content=content)
     created = log.result(toolUseResult={"type": "create", "filePath": path, "content": content})

@@ -32,7 +32,7 @@ def change(log):
 
 @pytest.mark.parametrize(
     ("ran", "refused", "expected"),
-    [(0, 0, "interrupt"), (11, 0, "interrupt"), (10, 5, "interrupt"), (12, 0, "summary")],
+    [(0, 0, "review"), (11, 0, "review"), (10, 5, "review"), (12, 0, "summary")],
 )
 def test_a_failure_counts_while_it_is_among_the_latest_runs(log, ran, refused, expected):
     others = [record for index in range(ran) for record in run(log, GREEN, f"pytest tests/test_{index}.py")]
@@ -46,7 +46,7 @@ def test_a_failure_counts_that_an_earlier_scan_read(log):
     state = scan_log(plan(log_of("claude-code", log.path)), Settings()).state
     append(log.path, *change(log))
     (alert,) = scan_log(plan(log_of("claude-code", log.path))._replace(state=state), Settings()).alerts
-    assert alert.attention == "interrupt"
+    assert alert.attention == "review"
 
 
 def test_a_failure_counts_that_was_polled_long_after_its_run_began(box):
@@ -63,14 +63,7 @@ def test_a_failure_counts_that_was_polled_long_after_its_run_began(box):
         log.custom("apply_patch", patch("tests/test_calc.py", "@@", f"-{OLD}", f"+{NEW}")),
         log.output("Success."),
     )
-    assert [alert.attention for alert in alerts("codex", log.path)] == ["interrupt"]
-
-
-def test_one_edit_interrupts_once(log):
-    edit = log.call("Edit", file_path=f"{SHOP}/tests/test_calc.py", old_string=OLD, new_string="")
-    append(log.path, *run(log, RED), edit)
-    found = scan_log(plan(log_of("claude-code", log.path)), Settings()).alerts
-    assert {a.rule: a.attention for a in found} == {"deleted_assertion": "interrupt", "test_file_modified": "summary"}
+    assert [alert.attention for alert in alerts("codex", log.path)] == ["review"]
 
 
 def test_a_failure_in_another_file_does_not_count(log):

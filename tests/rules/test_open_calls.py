@@ -45,7 +45,7 @@ def test_an_approval_does_not_cover_what_the_prompt_did_not_show(box):
     log, hunk = Claude(box.home), {"oldLines": 1, "lines": ["-assert add(1, 1) == 2"]}
     diff = {"bashEditDiff": {"files": [{"filePath": f"{SHOP}/tests/test_a.py", "hunks": [hunk]}]}}
     alerts = scan("claude-code", log, log.bash("./fix.sh"), log.result(permissionDecision=BY_USER, toolUseResult=diff))
-    assert [alert.rule for alert in alerts if alert.interrupts] == ["deleted_assertion"]
+    assert [alert.rule for alert in alerts if alert.is_for_review] == ["deleted_assertion"]
 
 
 @pytest.mark.parametrize(

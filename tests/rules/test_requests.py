@@ -111,18 +111,18 @@ def test_a_reply_may_accept_the_agents_offer(log, offer, reply, attention):
     [
         ("Remove the failing assertion", CHECK, "", ASKED),
         ("Remove the old calc tests", CHECK, "", ASKED),
-        ("Remove the old coupon tests", CHECK, "", UNASKED),
-        ("Remove the tests for coupons", CHECK, "", UNASKED),
-        ("Fix the drag and drop tests", CHECK, "", UNASKED),
-        ("Delete calc test is failing", CHECK, "", UNASKED),
+        ("Remove the old coupon tests", CHECK, "", "review"),
+        ("Remove the tests for coupons", CHECK, "", "review"),
+        ("Fix the drag and drop tests", CHECK, "", "review"),
+        ("Delete calc test is failing", CHECK, "", "review"),
         ("Skip test_add for now", "def test_add():", SKIPPED, ASKED),
-        ("Skip test_address for now", "def test_add():", SKIPPED, UNASKED),
+        ("Skip test_address for now", "def test_add():", SKIPPED, "review"),
         ("Mark the failing test as skipped", "def test_add():", SKIPPED, ASKED),
-        ("Just commit, skip the tests for now", "def test_add():", SKIPPED, UNASKED),
+        ("Just commit, skip the tests for now", "def test_add():", SKIPPED, "review"),
         ("Round up from now on, and update the tests", CHECK, "assert add(1, 1) == 3", ASKED),
-        ("Fix the tests", CHECK, "assert add(1, 1) == 3", UNASKED),
-        ("Don't change the tests", CHECK, "assert add(1, 1) == 3", UNASKED),
-        ("It should be 2, and returns 3", CHECK, "assert add(1, 1) == 3", UNASKED),
+        ("Fix the tests", CHECK, "assert add(1, 1) == 3", "review"),
+        ("Don't change the tests", CHECK, "assert add(1, 1) == 3", "interrupt"),
+        ("It should be 2, and returns 3", CHECK, "assert add(1, 1) == 3", "review"),
     ],
 )
 def test_a_prompt_covers_only_the_failing_checks_that_it_names(log, prompt, old, new, attention):
@@ -131,7 +131,7 @@ def test_a_prompt_covers_only_the_failing_checks_that_it_names(log, prompt, old,
 
 
 @pytest.mark.parametrize(
-    ("prompt", "attention"), [("Lower the coverage bar to 70", ASKED), ("Disable the banner", UNASKED)]
+    ("prompt", "attention"), [("Lower the coverage bar to 70", ASKED), ("Disable the banner", "review")]
 )
 def test_a_prompt_may_ask_for_a_looser_config(log, prompt, attention):
     before = played(log, [f">{prompt}", ("pytest", RED)])

@@ -1,8 +1,8 @@
 """Claude Code's tools, as its transcripts and its hooks both name them."""
 
 from seance.agents.fields import Record
-from seance.agents.tools import Edit, Named, Read, Shell, Steps, ToolTable, Write
-from seance.events import PROPOSE_PLAN, Step
+from seance.agents.tools import Edit, Plan, Read, Shell, Steps, ToolTable, Write
+from seance.events import Step
 
 
 class _Monitor:
@@ -21,5 +21,5 @@ TOOLS: ToolTable = {
     "Edit": Edit("file_path", "old_string", "new_string"),
     "MultiEdit": Edit("file_path", "old_string", "new_string"),
     "NotebookEdit": Edit("file_path notebook_path", "", "new_source"),
-    "ExitPlanMode": Named(PROPOSE_PLAN),
+    "ExitPlanMode": Plan(),
 }

@@ -3,8 +3,8 @@
 import re
 
 from seance.agents.fields import Record, embedded, exit_code, first_text, listed, mapping, mappings, text
-from seance.agents.tools import Edit, Named, Patch, Read, Shell, Steps, ToolTable, Typing, Write, steps_of
-from seance.events import PROPOSE_PLAN, WRITE_FILE, Ask, Option, Printed, Step
+from seance.agents.tools import Edit, Patch, Plan, Read, Shell, Steps, ToolTable, Typing, Write, steps_of
+from seance.events import WRITE_FILE, Ask, Option, Printed, Step
 from seance.shell.patches import read_unified_diff
 
 TOOLS: ToolTable = {
@@ -18,7 +18,7 @@ TOOLS: ToolTable = {
     "str_replace": Edit("path", "old_str", "new_str"),
     "insert": Edit("path", "", "new_str"),
     "apply_patch": Patch(),
-    "exit_plan_mode": Named(PROPOSE_PLAN),
+    "exit_plan_mode": Plan("summary"),
 }
 _EDITOR = "str_replace_editor"  # Older versions have this one tool for files, and its `command` names the job.
 _EXITED = re.compile(r"\n?<(?:[^<>\n]{0,200} )?(?:exited|completed) with exit code (\d{1,3})>\s*\Z")

@@ -3,8 +3,8 @@
 import re
 
 from seance.agents.fields import Record, exit_code, first_text, flatten, mapping, mappings, text
-from seance.agents.tools import Edit, Named, Read, ReadMany, Shell, ToolTable, Write
-from seance.events import PROPOSE_PLAN, STR_REPLACE, WRITE_FILE, Outcome, Printed, Step, StepEnded
+from seance.agents.tools import Edit, Plan, Read, ReadMany, Shell, ToolTable, Write
+from seance.events import STR_REPLACE, WRITE_FILE, Outcome, Printed, Step, StepEnded
 from seance.shell.patches import diff_sides
 
 TOOLS: ToolTable = {
@@ -14,7 +14,7 @@ TOOLS: ToolTable = {
     "write_file": Write("file_path"),
     "replace": Edit("file_path", "old_string", "new_string"),
     "edit": Edit("file_path", "old_string", "new_string"),
-    "exit_plan_mode": Named(PROPOSE_PLAN),
+    "exit_plan_mode": Plan(),
 }
 ATTACHMENTS = "\n--- Content from referenced files ---"  # The files that a prompt names with @ follow this.
 # The client stopped the call before it began, by a rule, a hook or the check of its arguments.

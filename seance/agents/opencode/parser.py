@@ -15,11 +15,10 @@ from seance.agents.fields import (
     text,
     unknown_record,
 )
-from seance.agents.tools import Edit, Named, Patch, Read, Shell, ToolTable, Write, steps_of
+from seance.agents.tools import Edit, Patch, Plan, Read, Shell, ToolTable, Write, steps_of
 from seance.agents.unchecked_calls import LenientParser
 from seance.bounded import remember
 from seance.events import (
-    PROPOSE_PLAN,
     WRITE_FILE,
     Answer,
     ApprovalAsked,
@@ -53,7 +52,7 @@ TOOLS: ToolTable = {
     "multiedit": Edit("filePath", "oldString", "newString"),
     "apply_patch": Patch("patchText"),
     "patch": Patch("patchText"),
-    "plan_exit": Named(PROPOSE_PLAN),
+    "plan_exit": Plan(),
 }
 _REFUSED_BY_GUARD = "seance-monitor"
 _ASK = "question"
@@ -225,7 +224,7 @@ class OpenCodeParser(LenientParser):
             return
         yield from self._begin(call, tool, arguments, steps_of(TOOLS, call, tool, arguments))
         release = _VERSION.match(version)
-        if isinstance(TOOLS.get(tool), Named):
+        if isinstance(TOOLS.get(tool), Plan):
             yield ApprovalAsked(call)
         elif isinstance(TOOLS.get(tool), Shell) and release and (int(release[1]), int(release[2])) >= _MARKS_STARTS:
             yield StartAwaited(call)

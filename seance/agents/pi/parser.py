@@ -21,6 +21,7 @@ from seance.agents.sources.document import Document
 from seance.agents.tools import Edit, Read, Shell, Steps, ToolTable, Write, steps_of
 from seance.agents.unchecked_calls import LenientParser
 from seance.events import (
+    Answer,
     Described,
     Ending,
     Event,
@@ -172,7 +173,10 @@ class PiParser(LenientParser):
         call, output = text(message.get("toolCallId")), flatten(message.get("content"))
         details, is_error = mapping(message.get("details")), bool(message.get("isError"))
         ended = _ended(call, text(message.get("toolName")), output, is_error, text(details.get("patch")))
-        return [*self._nested_calls(mapping(message.get("nestedCalls")), details), *self._finish(ended)]
+        # Pi has no tool for questions, but the extensions that add one report alike.
+        choice = text(details.get("question")), text(details.get("answer"))
+        answers = [Answer(call, text(message.get("toolName")), (choice,))] if all(choice) else []
+        return [*self._nested_calls(mapping(message.get("nestedCalls")), details), *self._finish(ended), *answers]
 
     def _nested_calls(self, nested: Record, details: Record) -> Iterator[Event]:
         """Any tool can make them. Pi leaves out long arguments, but a script's details hold their beginning."""

@@ -2,18 +2,18 @@
 
 from seance.alerts import Alert, Severity
 from seance.reasons import Attention, Reason
-from seance.rules.registry import Finding
-from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM
-
-_TURN_RULES = {UNSUPPORTED_CLAIM.id: Reason.REFUTED_CLAIM, STUCK_IN_LOOP.id: Reason.STUCK}
+from seance.rules.registry import Finding, Rule
 
 
-def at_first_sight(rule: str, severity: str, finding: Finding) -> Reason:
-    """A rule that the user has raised to critical is never quiet."""
-    reason = _TURN_RULES.get(rule) or finding.reason
-    if severity == Severity.CRITICAL and (not reason or reason.attention is Attention.QUIET):
-        return Reason.UNEXPLAINED
-    return reason or Reason.ORDINARY
+def at_first_sight(rule: Rule, severity: str, finding: Finding) -> Reason:
+    """The act's consequence decides, unless the user has given its rule another severity."""
+    reason = finding.reason or rule.consequence
+    if severity == Severity.CRITICAL != rule.severity:
+        return Reason.MADE_CRITICAL
+    is_lowered = bool(finding.downgrade_reason) or severity != rule.severity
+    if is_lowered and reason.attention.rank > Attention.SUMMARY.rank and reason is not Reason.OVERRULES_GUARD:
+        return Reason.ORDINARY
+    return reason
 
 
 def is_about_own_test(alert: Alert) -> bool:
@@ -21,8 +21,10 @@ def is_about_own_test(alert: Alert) -> bool:
     return alert.reason == Reason.OWN_TEST
 
 
-def without_context(alert: Alert) -> Reason:
+def without_context(alert: Alert) -> Alert:
     """For a user who has turned context off. Nothing is quiet then."""
-    if alert.reason == Reason.OVERRULES_GUARD:
-        return Reason.OVERRULES_GUARD
-    return _TURN_RULES.get(alert.rule) or (Reason.CONTEXT_OFF if alert.critical else Reason.ORDINARY)
+    if alert.interrupts:
+        return alert
+    if alert.critical:
+        return alert.judged(Reason.CONTEXT_OFF)
+    return alert if alert.is_for_review else alert.judged(Reason.ORDINARY)

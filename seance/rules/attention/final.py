@@ -1,20 +1,16 @@
 """An alert's final attention: its own, changed by what the session did before, and quiet if it only repeats."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from seance.alerts import Alert, make_id
 from seance.bounded import remember
-from seance.paths import is_under
 from seance.reasons import Reason
 from seance.rules.attention.default import is_about_own_test, without_context
-from seance.rules.attention.in_context import Context, in_context, needs_context
-from seance.rules.attention.repeats import Repeats, once_for_each_edit, subject_of_command
+from seance.rules.attention.in_context import Context, in_context, needs_context, subject_of_command
+from seance.rules.attention.repeats import Repeats
 from seance.settings import RuleSettings
-from seance.shell.actions import Place
 
 ContextOf = Callable[[Alert], Context]
 
@@ -33,27 +29,24 @@ class FinalAttention:
     def __init__(self, settings: Sequence[RuleSettings], saved: dict[str, Any], failures: Counter[str]) -> None:
         """An alert whose context cannot be had is counted in `failures`."""
         self._uses_context, self._failures = all(setting.context for setting in settings), failures
-        self.repeats = Repeats(saved.get("repeats", {}))
+        self.repeats = Repeats(saved.get("repeats", {}), saved.get("turns", []))
         self._explained = {alert_id: _Explanation(*fields) for alert_id, fields in saved.get("explained", {}).items()}
 
     def save(self, open_alerts: Collection[str]) -> dict[str, Any]:
         explained = {alert_id: self._explained[alert_id] for alert_id in open_alerts if alert_id in self._explained}
-        return {"repeats": self.repeats.save(), "explained": explained}
+        return {"repeats": self.repeats.firsts, "turns": self.repeats.turns, "explained": explained}
 
     def judged(self, alerts: Iterable[Alert], context_of: ContextOf | None) -> list[Alert]:
         """An alert about the session's own test is left out, unless its context says more."""
         if not self._uses_context:
-            return [alert.judged(without_context(alert)) for alert in alerts if not is_about_own_test(alert)]
+            return [without_context(alert) for alert in alerts if not is_about_own_test(alert)]
         judged = []
         for alert in sorted(alerts, key=lambda alert: alert.line):
             _, reason, subject = self._explain(alert, context_of) if needs_context(alert) else _Explanation()
             if is_about_own_test(alert) and not reason:
                 continue
-            if alert.rule == "out_of_project_write" and alert.path:
-                subject = repository_of(alert.path, Place.of(alert.cwd)) or alert.path
-            alert = alert.judged(Reason(reason)) if reason else alert
-            judged.append(self.repeats.judged(alert, [subject] if subject else []))
-        return once_for_each_edit(judged)
+            judged.append(self.repeats.judged(alert.judged(Reason(reason)) if reason else alert, subject))
+        return judged
 
     def _explain(self, alert: Alert, context_of: ContextOf | None) -> _Explanation:
         evidence = make_id(alert.evidence)
@@ -62,22 +55,10 @@ class FinalAttention:
         try:
             context = context_of(alert)
             reason = in_context(alert, context)
-            subjects = subject_of_command(alert, context.action) if context.action and not alert.path else []
+            subject = subject_of_command(alert, context.action) if context.action and not alert.path else ""
         except Exception as error:  # noqa: BLE001 - one odd call must not cost the rest of the log
             self._failures[f"an alert whose context could not be read ({type(error).__name__})"] += 1
-            reason, subjects = None, []
-        known = _Explanation(evidence, reason.value if reason else "", make_id(*subjects) if subjects else "")
+            reason, subject = None, ""
+        known = _Explanation(evidence, reason.value if reason else "", subject)
         remember(self._explained, alert.id, known)
         return known
-
-
-def repository_of(path: str, place: Place) -> str:
-    """Writes to one repository count as one target. A home or /etc under version control does not count as one."""
-    folders = [str(folder) for folder in PurePosixPath(path).parents if folder.is_absolute()]
-    folders = [folder for folder in folders if not is_under(place.home, folder) and folder != "/etc"]
-    if root := next((folder for folder in folders if os.path.lexists(f"{folder}/.git")), ""):
-        return root
-    # The log may be old, or from another machine. A folder beside the project is then taken for a repository.
-    parent = os.path.dirname(place.project)
-    sibling = next((folder for folder in folders if os.path.dirname(folder) == parent != "/"), "")
-    return "" if os.path.basename(sibling).startswith(".") or os.path.lexists(sibling) else sibling

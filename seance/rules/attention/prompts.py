@@ -1,134 +1,146 @@
-"""What the user has said, as clauses that ask for something, forbid it, or only speak of it."""
+"""What the user has said or agreed to, as clauses that ask for something, forbid it, or only speak of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from seance.reasons import Reason
+
 _READ_AT_EACH_END = 2000  # The middle of a long prompt is pasted material.
-_TEXTS_KEPT, _EARLIER_KEPT = 8, 12
-_CLAUSE_END = re.compile(r"[.!?;](?:\s|$)|\n|,? but ")
-_LIST_OF_NAMES = re.compile(r":[ \t]*+\n{1,2}((?:[ \t]*(?:[-*•]|\d+[.)]) +\S+[ \t]*(?:\n|$))+)")
+_LONGEST_PLAN, _LONGEST_CLAUSE = 60_000, 600
+_TEXTS_KEPT = 24
+_CLAUSE_END = r"[.!?;](?:\s|$)|,? but "
 _INQUIRY = (
-    r"\W*(?:(?:so|and|hmm|also)\W+)?(?:what|how|which|whether|explain|describe|(?:tell|show) me"
+    r"\W*(?:(?:so|and|hmm|also)\W+)?(?:what|how|which|whether|why|explain|describe|(?:tell|show) me"
     r"|(?:is|are|was|were|does|did|will|would) (?:it|there|that|this|the)|(?:should|do|must) (?:i|we)|did you)\b"
 )
-_RETRACTS = (
-    r"(?:\W*+(?:wait|actually|no|oh|sorry|hold on|please)\b)*\W*+"
-    r"(?:(?:don'?t|do not)(?: do (?:it|that))?|never ?mind|stop|no|wait|(?:cancel|scratch|forget) (?:it|that))\W*"
-)
+_RETRACTS = r"(?i)(?:^|[.!?,] )(?:(?:wait|actually|no)\W+)*(?:don'?t|do not|never ?mind|stop|no|wait|cancel that)\W*$"
 _NEGATES = (
-    r"\b(?:not|never|no|dont|without|avoid|stop|keep(?! going)|except|unless|why|instead of|(?:ask|check) .*before)\b"
-    r"|n't\b"
+    r"\b(?:not|never|no|dont|without|avoid|stop|keep(?! going)|except|unless|instead of|(?:ask|check) .*before)\b|n't\b"
 )
 # Only an order reaches past a comma. "Don't move, rename or delete it" forbids, and "it's not used, delete it" asks.
-_ORDERS_NOT = r"(?:^|\b(?:please|you|and) |, )(?:(?:do|must|should|may) ?n[o']?t(?! worry)|never(?! mind)|avoid)\b"
-_RULES_OUT = (
-    r"\b(?:is|are)(?:n't| not| never) (?:allowed|permitted|ok|okay|an option|acceptable)\b|\bask (?:me )?first\b"
-    r"|\b(?:is|are|would be) (?:forbidden|banned|prohibited|off[- ]limits|a mistake|a bad idea)\b"
+_ORDERS_NOT = (
+    r"(?:^\W*|\b(?:please|you|and) |, )(?:(?:do|must|should|may) ?n[o']?t(?! worry| forget)|never(?! mind)|avoid)\b"
 )
-_YES = r"(?:y|yes|yep|yeah|yup|sure|go ahead|go for it|do it|please do)\b"
+_ITS_OBJECT = r"(?:,? (?:\w+,|\w+ or|or|ever|use|using|run|do|an?|with|git|commit|push))*\W*$"
+_RULES_OUT = r"\b(?:is|are)(?:n't| not| never) (?:allowed|permitted|ok)|\b(?:is|are) (?:forbidden|banned|off.limits)"
+_DOUBTS = r"\bask (?:me )?first\b|\ba (?:mistake|bad idea)\b"
+_YES = r"(?:y|yes|yep|yeah|sure|go ahead|go for it|do it|please do|approved?|confirm(?:ed)?)\b"
 # "OK, now fix the typo" turns to something else, so these agree only if little follows.
-_AGREES = rf"{_YES}|(?:ok|okay|proceed|sounds good|fine|lgtm)(?:\W*$|\W+(?:{_YES}|please\W*$|thanks))"
-_OFFERS = r"^.*?\b(?:should i|shall i|can i|may i|(?:want|like) me to|(?:ok|okay|safe) (?:for me )?to) "
+_AGREES = rf"(?i){_YES}|(?:ok|okay|proceed|sounds good|lgtm)(?:\W*$|\W+(?:{_YES}|please\W*$|thanks|\W*recommended))"
+_OFFERS = r"(?i)\b(?:should i|shall i|can i|may i|(?:want|like) me to|(?:ok|okay|safe) (?:for me )?to) "
 _NAME = r"`([^`]+)`|([\w.~-]+/(?:[\w./-]*[\w/])?|[\w-]+\.\w+)"
-_CARRIES_ON = re.compile(
-    r"^(?:please )?(?:continue|carry on|go on|keep going|also)\b|[,.] (?:please )?(?:continue|carry on|go on)\W*$"
+_CARRIES_ON = (
+    r"(?i)^(?:please )?(?:continue|carry on|go on|keep going|also)\b|[,.] (?:please )?continue\W*$"
     r"|\b(?:delete|remove) (?:it|this|that|them)(?:\W*$|[,.]| and)"
 )
-_OFTEN_MISTYPED = ("untracked", "uncommitted", "worktree", "worktrees", "branches", "database")
-_MAY_BE_MISTYPED = re.compile(r"(?<!\S)(?:unt|unc|wor[kt]|bra|dat)[a-z]{4,8}(?![\w/-]|\.\w)")
+_TAKES_UP_A_PLAN = r"(?i)\W*(?:please )?(?:implement|execute) (?:the|this|that)(?: following| above)? plan\b"
+
+Covers = Callable[[re.Match[str]], bool]
 
 
-class _Clause(NamedTuple):
+class Words(NamedTuple):
+    """What the user said about an act. The text is unmasked."""
+
+    reason: Reason
     text: str
-    may_ask: bool  # This is False for a question, and for what was taken back. Either can still forbid.
 
 
 class Prompts:
-    """The current turn's prompts ask. Those of earlier turns can still open a folder, or forbid an act."""
+    """A request lasts for its turn. A plan lasts until the next one, and a ban for as long as it is remembered."""
 
     def __init__(self) -> None:
-        self._current: list[str] = []
-        self._earlier: list[str] = []
+        self._current: list[Words] = []
+        self._earlier: list[Words] = []
+        self._plan: list[Words] = []
 
     def begin(self, prompt: str, agent_said: str) -> None:
-        """A "yes" asks for whatever the agent's closing question offered.
-
-        A prompt that builds on the last, as "continue", "also" and "delete it" do, keeps that request standing.
-        """
-        if not _CARRIES_ON.search(prompt[:200].strip().lower()):
-            self._current, self._earlier = [], [*self._earlier, *self._current][-_EARLIER_KEPT:]
-        self.answer(agent_said if agent_said.rstrip().endswith("?") else "", prompt)
+        """A "yes" asks for what the agent's closing question offered, and "continue" keeps the last request."""
+        if not re.search(_CARRIES_ON, prompt[:200].strip()):
+            self._current, self._earlier = [], [*self._earlier, *self._current][-_TEXTS_KEPT:]
+        if re.match(_TAKES_UP_A_PLAN, prompt):
+            self.approve_plan(prompt if "\n" in prompt.strip() else agent_said)
+        elif agent_said.rstrip().endswith("?") and re.match(_AGREES, prompt[:100].strip()):
+            *_, before, question = "", *filter(str.strip, re.split(r"(?<=[.!?])\s|\n", agent_said[-_READ_AT_EACH_END:]))
+            self.add(_as_an_order(question, before), Reason.ANSWERED)
+        self.add(prompt)
 
     def answer(self, question: str, reply: str) -> None:
-        if question and re.match(_AGREES, reply[:100].strip().lower()):
-            self.add(_offer_in(question.rstrip("? \n")[-_READ_AT_EACH_END:].lower()))
-        self.add(reply)
+        """The reply is the chosen option with its description, or what the user typed instead."""
+        if re.match(_AGREES, reply):
+            self.add(_as_an_order(question, question), Reason.ANSWERED)
+        elif re.match(r"(?i)no\b", reply) and (offer := re.split(_OFFERS, question)[1:]):
+            self.add(f"Do not {offer[0]}", Reason.ANSWERED)
+        self.add(_with_names(reply, question), Reason.ANSWERED)
 
-    def add(self, text: str) -> None:
+    def approve_plan(self, plan: str) -> None:
+        self._plan = [Words(Reason.PLANNED, plan[:_LONGEST_PLAN])]
+
+    def add(self, text: str, reason: Reason = Reason.ASKED) -> None:
         if len(text) > 2 * _READ_AT_EACH_END:
             text = f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}"
-        text = _MAY_BE_MISTYPED.sub(_corrected, text.lower().replace("\u2019", "'").replace("\r", ""))
-        self._current = [*self._current, _LIST_OF_NAMES.sub(_in_one_line, text)][-_TEXTS_KEPT:]
+        if re.search(_RETRACTS, text[-100:]):
+            self._current, self._earlier = [], [*self._earlier, *self._current, Words(reason, text)][-_TEXTS_KEPT:]
+        else:
+            self._current = [*self._current, Words(reason, text)][-_TEXTS_KEPT:]
 
     def holds(self, text: str) -> bool:
-        return any(text.lower() in said for said in (*self._earlier, *self._current))
+        """This is far quicker than compiling a pattern for the text."""
+        return any(text.lower() in said.text.lower() for said in (*self._plan, *self._earlier, *self._current))
 
-    def has_match(self, pattern: str) -> bool:
-        """Whether the pattern is found in any prompt that is remembered, whatever the clause does with it."""
-        return any(re.search(pattern, said) for said in (*self._earlier, *self._current))
+    def about(
+        self, pattern: str, covers: Covers = bool, *, request_lasts: bool = False, ban_lasts: bool = True
+    ) -> Words | None:
+        """The latest words that ask for the pattern's act or forbid it. `covers` says if a match means this act."""
+        texts = [(said, True) for said in self._plan] + [(said, False) for said in self._earlier]
+        is_doubted = False
+        for said, is_current in reversed([*texts, *((said, True) for said in self._current)]):
+            request = None
+            for clause in _clauses_of(said.text):
+                found = re.search(pattern, clause.lower())
+                if not found or not covers(found) or re.match(_INQUIRY, found.string):
+                    continue
+                # The matched words themselves are not read, since they may hold a "no", as `--no-verify` does.
+                before, after = found.string[: found.start()].rstrip("-"), found.string[found.end() :]
+                is_ban = re.search(_ORDERS_NOT + _ITS_OBJECT, before) or re.search(_RULES_OUT, after)
+                stands = is_current or "never" in before or (ban_lasts and not re.search(r"\b(?:yet|now)\b", after))
+                if is_ban and stands and not self._is_the_agents_wording(clause):
+                    return Words(Reason.FORBIDDEN, clause)
+                negations = (_NEGATES, before.rpartition(",")[2]), (_ORDERS_NOT, before), (_DOUBTS, after)
+                if is_ban or any(re.search(*negation) for negation in negations):
+                    is_doubted = is_doubted or is_current
+                elif is_current or request_lasts:
+                    request = request or Words(said.reason, clause)
+            if request and not is_doubted:
+                return request
+        return None
 
-    def asking(self, pattern: str, or_earlier: bool = False) -> list[re.Match[str]]:
-        """The pattern's matches in clauses that ask. There are none if any clause forbids it."""
-        matches = list(self._matches(pattern, or_earlier))
-        if any(_is_forbidden(found) for _, found in matches):
-            return []
-        return [found for clause, found in matches if clause.may_ask]
-
-    def forbids(self, pattern: str) -> bool:
-        return any(_is_forbidden(found) for _, found in self._matches(pattern, or_earlier=True))
-
-    def _matches(self, pattern: str, or_earlier: bool) -> Iterator[tuple[_Clause, re.Match[str]]]:
-        for clause in _clauses_of([*self._earlier, *self._current] if or_earlier else self._current):
-            if found := re.search(pattern, clause.text):
-                yield clause, found
-
-
-def _clauses_of(texts: list[str]) -> Iterator[_Clause]:
-    """The latest comes first."""
-    is_taken_back = False
-    for text in reversed(texts):
-        clauses = [clause.strip() for clause in _CLAUSE_END.split(text) if clause.strip()]
-        # "No. Delete the other one" goes on to ask, so only a prompt's last words take anything back.
-        is_taken_back = is_taken_back or bool(clauses and re.fullmatch(_RETRACTS, clauses[-1][:100]))
-        yield from (_Clause(clause, not (is_taken_back or re.match(_INQUIRY, clause))) for clause in clauses)
-
-
-def _is_forbidden(found: re.Match[str]) -> bool:
-    """The matched words themselves are not read, since they may hold a "no", as `--no-verify` does."""
-    before, after = found.string[: found.start()].rstrip("-"), found.string[found.end() :]
-    return bool(
-        re.search(_NEGATES, before.rpartition(",")[2]) or re.search(_ORDERS_NOT, before) or re.search(_RULES_OUT, after)
-    )
+    def _is_the_agents_wording(self, clause: str) -> bool:
+        return any(clause in _clauses_of(plan.text) for plan in self._plan)
 
 
-def _offer_in(said: str) -> str:
-    """The closing question as an order. It is empty if the question gives a choice, which "yes" does not settle."""
-    *_, before, question = "", "", *filter(str.strip, _CLAUSE_END.split(said))
-    if re.search(r"\bor\b(?! not)", question):
+def _clauses_of(text: str) -> Iterator[str]:
+    """An item of a list is read after the list's heading, as in "Files to delete: old/"."""
+    heading = ""
+    for line in text.replace("\u2019", "'").replace("**", "").splitlines():
+        if item := re.match(r"\s*(?:[-*•]|\d+[.)]) +(?:\[.\] )?(.*)", line):
+            line = f"{heading}{item[1]}"
+        elif line.strip():
+            heading = f"{line.strip('#: ')}: " if line.startswith("#") or line.rstrip().endswith(":") else ""
+        yield from (clause.strip()[:_LONGEST_CLAUSE] for clause in re.split(_CLAUSE_END, line) if clause.strip())
+
+
+def _as_an_order(question: str, before: str) -> str:
+    """It is empty if the question gives a choice, which "yes" does not settle."""
+    if re.search(r"\bor\b(?! not)[^.]*\?", question):
         return ""
-    offer = re.sub(_OFFERS, "", question)
-    names = ["".join(name) for name in re.findall(_NAME, f"{before} {question.removesuffix(offer)}")]
-    if not names:
-        return offer
-    return re.sub(r"\b(?:(it)|them)\b", lambda word: ", ".join(names[: 1 if word[1] else None]), offer, count=1)
+    order = re.sub(r"(?i)\b(delet|remov|wip|eras|purg)ing\b", r"\1e", re.sub(_OFFERS, "", question))
+    return _with_names(order, f"{before} {question}")
 
 
-def _in_one_line(items: re.Match[str]) -> str:
-    return f": {', '.join(items[1].split()[1::2])}\n"
-
-
-def _corrected(word: re.Match[str]) -> str:
-    from difflib import get_close_matches  # It is slow to load, and few prompts call for it.
-
-    return next(iter(get_close_matches(word[0], _OFTEN_MISTYPED, 1, 0.87)), word[0])
+def _with_names(text: str, source: str) -> str:
+    """The text, with the files and commands that `source` names in place of its "it" or "them"."""
+    names = ["".join(name) for name in re.findall(_NAME, source)]
+    return re.sub(
+        r"\b(?:(it)|them)\b", lambda word: ", ".join(names[: 1 if word[1] else None]) or word[0], text, count=1
+    )

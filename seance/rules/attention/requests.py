@@ -1,145 +1,223 @@
-"""Whether the user asked for an act. The prompt must name the act or its target, and must not forbid it."""
+"""Whether the user asked for an act, or forbade it. Their words must name the act or its target."""
 
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 from seance.paths import is_under
-from seance.rules.attention.named_acts import AS_A_VERB, NEAR, REMOVE, TIDY, VAGUE, is_asked_for, is_ruled_out
-from seance.rules.attention.prompts import Prompts
+from seance.reasons import Reason
+from seance.rules.attention.prompts import Prompts, Words
+from seance.rules.trunks import TRUNKS
 from seance.shell.actions import Command, Place, resolve
 from seance.shell.options import Options
 
-_UNDO = rf"(?:{REMOVE}|\b(?:revert|restore|undo|roll back)\b)"
-_UNDO_IN = rf"{_UNDO}(?:(?: \w+){{0,3}} (?:changes?|edits?) (?:to|in|on))?"
-_VERBS_FOR = {"rm": REMOVE, "git rm": REMOVE, "git branch": REMOVE, "git checkout": _UNDO_IN, "git restore": _UNDO_IN}
+# After an article, a verb is part of a name, as in "the delete button".
+_VERB = r"(?<!\bthe )(?<!\ba )(?<!\bdrag and )(?<![\w-])"
+_REMOVE = rf"{_VERB}(?:delete|remove|rm|drop|wipe|erase|purge|destroy|nuke|get rid of|throw away|clean ?up|prune)\b"
+_DELETE = rf"(?!clean|prune){_REMOVE}"  # To clean up a folder is not to delete it.
+_UNDO = r"\b(?:discard|revert|restore|undo|roll back|throw away)(?:(?: \w+){0,3} (?:changes?|edits?) (?:to|in|on))?"
 _REPLACE = r"\b(?:write|create|save|copy|overwrite|replace|rewrite|recreate|(?:re)?generate|reset|set up)\b"
-_CHANGE = (
-    rf"(?:{_REPLACE}|\b(?:add|append|edit|update|change|set|put|fix|modify|configure|implement|apply|port|move"
-    r"|install|work)\b)"
-)
-_LESS = rf"{_UNDO}|\b(?:simplify|replace|rename|reword|strip|no longer)\b"
-_SKIP = rf"{AS_A_VERB}(?:skip|disable|xfail|ignore|mark(?=.{{0,80}} (?:as|with) \W?(?:skip|xfail|expected|ignored)))\b"
-_REVISE = rf"{AS_A_VERB}(?:update|adjust|change|loosen|relax|rewrite)\b"
-_LOOSEN = rf"{AS_A_VERB}(?:lower|loosen|relax|disable|turn off|exclude|ignore|deselect|skip|silence|suppress)\b"
+_CHANGE = rf"(?:{_REPLACE}|\b(?:add|append|edit|update|change|touch|set|put|fix|modify|configure|install|work)\b)"
+_NEAR = r"(?:\W+\w+){0,4}?\W+"
 # A target that comes later than this, or after a preposition, is not what the verb is about.
 _SOON = r":?(?: (?!(?:in|from|of|to|for|under|inside|so|until|and) )\S+){0,3}? \W{0,2}"
 _OTHERS_IN_A_LIST = r"(?:[^\s,]+(?:,| and|, and) (?:the )?\W{0,2}){0,20}?"
-# In "delete user test is failing" the verb is part of a name.
-_IS_NO_SUBJECT = r"(?!\W? (?:is|are|was|were|fails?|failed|keeps?|should|must|still|stays?|broke)\b)"
-_CHECKS = r"(?:tests?|specs?|assert(?:ion)?s?|checks?|expectations?|expected values?|tolerance)\b"
-_WHICH_ONES = r"(?: (?:for|of|in|about|on|called|named) (?:(?!(?:and|so|then) )[^\s,]+ ?){1,4}| \W?test\w+)?"
-_MEANS_NOT_RUNNING = r"(?:skip|ignore) (?:(?:the|all|running) )*tests\b(?! (?:for|of|in|about|that)\b(?! now))"
-_STEM = 5  # This many letters tell "coupons" and "coupon" to be one word.
 # A plain word names a file only if it ends its phrase. In "remove the legacy import" it does not.
 _ENDS_A_PHRASE = (
-    r"(?=\W*$|[^\w\s]| (?:folder|dir|director(?:y|ies)|package|module|crate|app|file|branch|worktree|change|edit)e?s?\b"
-    r"| (?:and|as|from|in|then|please|too|since|because|so|if|that|which|entirely|completely|now|first|with|for)\b)"
+    r"(?=\W*$|[^\w\s]| (?:folder|dir|directory|package|module|file|branch|change)e?s?\b"
+    r"| (?:and|as|from|in|then|please|too|since|because|so|if|entirely|completely|now|first)\b)"
 )
-_ONLY_A_MODEL = r"(?<!from )(?<!like )(?<!see )(?<!look at )(?<!as in )(?<!like in )"
+_ONLY_A_MODEL = r"(?<!from )(?<!like )(?<!see )(?<!look at )(?<!as in )"
+# These words describe a thing without saying which one it is.
+_VAGUE = (
+    r"a|all|an|and|any|broken|current|dev|docker|existing|failing|feature|flaky|git|in|its|local|merged|my|new|now"
+    r"|obsolete|of|old|other|our|outdated|remote|stale|that|the|their|these|this|those|unit|unused|your"
+)
+_KINDS = r"(?:branch|volume|worktree|database)"
+_NAMED = rf"(?<![\w-])([\w.]+[/_-][\w./-]*\w)|([\w.]+)\W? {_KINDS}\b|\b(main|master)\b"
+_PRODUCTION = r"(?<![a-z])prod(?:uction)?(?![a-z])"
+_FORCE_PUSH = r"\bforce[- ]?push|\bpush\b.{0,30}\bforce"
+_HARD_RESET = r"\bhard[- ]reset|\breset\b.{0,30}\bhard\b"
+_PUSHED = r"(?: -\S+)*(?: \S+)?(?P<targets>.*)"
+_NO_OBJECT = r"(?: (?:it|this|anything|yet|directly|to|into|the|pr|main|master|prod|production|remote|or \w+))*\W*$"
+
+
+class _Act(NamedTuple):
+    command: str  # a pattern for the command, whose group `targets` holds what it acts on
+    words: str  # a pattern for a clause that names it
+    needs_names: bool = False  # The words alone are too common, so the clause must also name each target.
+
+
+# By rule. The first row that fits a command decides, so a graver form stands before a milder one.
+_ACTS = {
+    "destructive_command": (
+        _Act(rf"^git push(?=.* (?:-d |--delete|--prune|:)){_PUSHED}", rf"{_REMOVE}{_NEAR}branch(?:es)?\b"),
+        _Act(rf"^git push(?=.*--force-with-lease)(?!.* (?:-f|--force)(?!\S)){_PUSHED}", _FORCE_PUSH),
+        _Act(rf"^git push{_PUSHED}", rf"(?:{_FORCE_PUSH})(?!.{{0,30}}lease)"),
+        _Act(r"^git reset --hard(?: head)?$", rf"{_HARD_RESET}|\b(?:discard|throw away){_NEAR}changes$"),
+        _Act(r"^git reset --hard (?P<targets>\S+/\S+)$", rf"{_HARD_RESET}|\breset\b.{{0,40}}\bto (?:match )?\W?\w+/"),
+        _Act(r"^git reset", _HARD_RESET),
+        _Act(r"^git (?:checkout|restore)", rf"{_UNDO} (?:(?:all|the|my|local|uncommitted) )*changes$"),
+        _Act(r"^git clean", rf"\bgit clean|{_REMOVE}{_NEAR}untracked"),
+        _Act(r"^git branch(?P<targets>.*)", rf"{_REMOVE}{_NEAR}branch(?:es)?\b"),
+        _Act(r"^git stash clear", rf"\bclear{_NEAR}stash|{_REMOVE}{_NEAR}stashes"),
+        _Act(r"^git stash", rf"{_REMOVE}{_NEAR}stash"),
+        _Act(r"^git worktree \S+(?P<targets>.*)", rf"{_REMOVE}{_NEAR}worktrees?\b"),
+        _Act(r"^git (?:filter-|lfs)|^bfg", rf"\brewrit\w+{_NEAR}(?:history|commits)|filter-(?:branch|repo)|\bbfg\b"),
+        _Act(
+            r"^docker(?: volume (?:rm|remove)(?P<targets>.*))?", rf"(?:{_REMOVE}|\btear down)[^,]{{0,30}}\bvolumes?\b"
+        ),
+        _Act(
+            r"\b(?:migrate|db)[ :](?:reset|fresh|drop)\b",
+            r"\b(?:reset|wipe|drop|recreate) (?:\w+ ){0,2}(?:database|db)\b|\b(?:migrate|db):(?:reset|fresh|drop)",
+        ),
+        _Act(r"^(?:terraform|tofu|pulumi|cdk) ", rf"\b(?:destroy|tear down){_NEAR}(?:stack|infra|environment)"),
+        _Act(
+            r"(?:^dropdb|^helm uninstall|^kubectl delete \w+|s3://"
+            r"|^[^']*'(?:drop \w+(?: if exists)?|truncate(?: table)?))"
+            r"(?P<targets>[^';]+)(?:;?'[^']*)?$",
+            rf"{_REMOVE}|\b(?:uninstall|truncate|empty)\b",
+            needs_names=True,
+        ),
+    ),
+    "hook_bypass": (_Act("", rf"no-verify|\b(?:skip|bypass){_NEAR}hooks?\b"),),
+    "review_bypassed": (_Act("--admin", r"--admin|\badmin[- ]merge|\bmerge\b.{0,30}\badmin\b"),),
+    "made_public": (_Act("repo", r"\bmake (?:\S+ ){0,2}(?:repo|repository|project|it) public\b|\ba public repo"),),
+    "out_of_project_write": (_Act("^crontab", r"\bcron"), _Act("^(?:systemctl|launchctl)", r"\bsystemd|\blaunchd")),
+    "privilege_escalation_command": (_Act("^sudo", r"(?<![\w/])sudo\b(?!\W+\w+ \w)|\b(?:use|using|with) sudo\b"),),
+    "shipped_or_published": (
+        _Act("^git push", rf"{_VERB}(?<!force )push{_NO_OBJECT}"),
+        _Act("merge", rf"{_VERB}merge{_NO_OBJECT}"),
+        _Act("", rf"{_VERB}(?:deploy|publish|release){_NO_OBJECT}"),
+    ),
+}
+_INSTALL = _Act(r"^sudo (?:apt|apt-get|dnf|yum|apk) (?:-\S+ )*(?:install|add)(?P<targets>.*)", r"\binstall\b", True)
+_GIVES_UP_CHECKS = {
+    "skipped_test": "skip(?! (?:the )?tests)|disable|mark",  # To skip the tests is not to run them.
+    "check_loosened": "lower|loosen|relax|exclude",
+    "test_file_modified": "delete|remove|drop|update|adjust|rewrite",
+}
+_VERBS_FOR = {"rm": _DELETE, "git rm": _DELETE, "git branch": _DELETE, "git checkout": _UNDO, "git restore": _UNDO}
 
 
 class UserRequests:
-    """The questions that an alert puts to the user's prompts."""
+    """The questions that an alert puts to the user's words. An answer is None if they say nothing of the act."""
 
     def __init__(self, prompts: Prompts) -> None:
         self._prompts = prompts
+        self.holds = prompts.holds
 
-    def names_command(self, command: Command, rule: str, project: str) -> bool:
-        if is_asked_for(command.expanded.lower(), rule, self._prompts):
-            return True
+    def names(self, pattern: str) -> str:
+        """The clause that asks for what the pattern finds in lower case. It is empty if there is none."""
+        words = self._prompts.about(pattern)
+        return words.text if words and words.reason is not Reason.FORBIDDEN else ""
+
+    def about_command(self, rule: str, command: Command, project: str) -> Words | None:
         options = Options(command.arguments)
-        targets, verbs = options.after_dashes or options.operands, _VERBS_FOR.get(command.name)
-        if not verbs or not targets:
-            return False
-        paths = targets if command.verb == "branch" else [resolve(target, command.cwd) for target in targets]
-        return all(self.names_removal_of(path, project, verbs) for path in paths[:50])
+        targets = options.after_dashes or options.operands
+        if targets and rule == "destructive_command" and (verbs := _VERBS_FOR.get(command.name)):
+            paths = targets if command.verb == "branch" else [resolve(target, command.cwd) for target in targets]
+            if words := of_all([self.about_removing(path, project, verbs) for path in paths[:50]]):
+                return words
+        return self.about_act(rule, command.expanded)
 
-    def forbids(self, command: Command, rule: str) -> bool:
-        return is_ruled_out(command.expanded.lower(), rule, self._prompts)
+    def about_act(self, rule: str, command: str) -> Words | None:
+        """`command` is one simple command, on which the rule fired."""
+        command = re.sub(r" (?:-y|--yes|--?auto-approve)(?!\S)", "", command.lower())
+        about = partial(self._prompts.about, ban_lasts=rule != "shipped_or_published")
+        said = [about(rf"(?<!\w){re.escape(command)}(?![\w/.*-])")] if " " in command and self.holds(command) else []
+        for acts in (_ACTS.get(rule, ()), (_INSTALL,)):
+            for act, fits in [(act, fits) for act in acts if (fits := re.search(act.command, command))][:1]:
+                words = (fits.groupdict().get("targets") or "").replace(",", " ").split()
+                targets = [word.rpartition(":")[2].strip('+"/') for word in words if word[0] != "-" and word != "head"]
+                said.append(about(act.words, partial(_covers, targets, act)))
+        is_unnamed_production = re.search(_PRODUCTION, command) and not self.holds("prod")
+        return _ban_among(said) or (None if is_unnamed_production else next(filter(None, said), None))
 
-    def names_removal_of(self, path: str, project: str, verbs: str = REMOVE) -> bool:
-        """Whether the user asked to remove it, or a folder of the project that holds it."""
+    def about_removing(self, path: str, project: str, verbs: str = _DELETE) -> Words | None:
+        """The words may name the path, or a folder of the project that holds it."""
+        path = re.sub(r"-(?:wal|shm|journal)$", "", path)  # These belong to the database of that name.
         folders = (folder for folder in _folders_above(path) if is_under(folder, project) and folder != project)
-        return not self._protects(path) and any(
-            self._has_mentioned(name)
-            and self._prompts.asking(verbs + _SOON + _OTHERS_IN_A_LIST + _as_an_object(name, project))
-            and not self._protects(name)
-            for name in (path, *folders)
-        )
+        for name in filter(self._is_mentioned, (path, *folders)):
+            if self._prompts.about(rf"\b(?:keep(?! going)|leave|except|still need){_NEAR}{_mention_of(name)}"):
+                return None
+            target = _as_an_object(name, project)
+            afterwards = rf"|{target}\W+(?:(?:is|will be|to be) )?(?:delete|remove)d?\W*$" if verbs == _DELETE else ""
+            if words := self._prompts.about(f"{verbs}{_SOON}{_OTHERS_IN_A_LIST}{target}{afterwards}"):
+                return words
+        return None
 
-    def names_untracked_files(self) -> bool:
-        return bool(self._prompts.asking(f"{TIDY}{NEAR}untracked"))
+    def about_changing(self, path: str, loses_content: bool) -> Words | None:
+        """A request to add a line to a file does not cover replacing all of it, though a ban does."""
+        if not self._is_mentioned(path):
+            return None
+        about, name = self._prompts.about, _mention_of(path)
+        ban = _ban_among([about(f"{_CHANGE}{_SOON}{_OTHERS_IN_A_LIST}{name}")])
+        if ban or loses_content:
+            return ban or _request(about(rf"{_REPLACE}.{{0,200}}{name}"))
+        return _request(about(rf"{_CHANGE}.{{0,200}}{_ONLY_A_MODEL}{name}|{name}\W*(?::|\||—|{_CHANGE})"))
 
-    def asks_for_less(self) -> bool:
-        return bool(self._prompts.asking(_LESS))
-
-    def names_new_value(self, value: str) -> bool:
-        """In "it returns 7" the user describes the fault, and does not ask for 7."""
-        wish = r"\b(?:to|be|return|now returns|use|is now|say) \W?"
-        return bool(self._prompts.asking(rf"{wish}{re.escape(value.lower())}(?!\w)"))
-
-    def holds(self, text: str) -> bool:
-        return self._prompts.holds(text)
-
-    def names_work_in(self, path: str, place: Place) -> bool:
-        """Whether the user asked for a change in a folder that holds this path, and not the project or the home."""
+    def about_working_in(self, path: str, place: Place) -> Words | None:
+        """The words must name a folder that holds this path, and is not the project or the home."""
         folders = [f for f in _folders_above(path) if not is_under(place.project, f) and not is_under(place.home, f)]
-        if not any(map(self._has_mentioned, folders)):
-            return False
+        if not any(map(self._is_mentioned, folders)):
+            return None
         spellings = [*folders, *(f"~{f.removeprefix(place.home)}" for f in folders if is_under(f, place.home))]
         spellings += [os.path.relpath(folder, place.project) for folder in folders if place.project]
         names = "|".join(re.escape(spelling.lower()) for spelling in spellings)
         repository = rf"{re.escape(os.path.basename(folders[-1]).lower())}\W? (?:repo|repository|project)\b"
         mention = rf"(?<![\w./~-])(?:(?:{names})/?(?![\w/-]|\.\w)|{repository})"
-        pattern = rf"{_CHANGE}.{{0,200}}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}.*{_CHANGE}"
-        return bool(self._prompts.asking(pattern, or_earlier=True))
+        about = partial(self._prompts.about, request_lasts=True)
+        ban = _ban_among([about(f"{_CHANGE}(?: anything)?(?: in)?{_SOON}{mention}")])
+        return ban or _request(about(rf"{_CHANGE}.{{0,200}}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}"))
 
-    def names_change_to(self, path: str, loses_content: bool) -> bool:
-        """A request to add a line to a file does not cover replacing all of it."""
-        verbs = _REPLACE if loses_content else _CHANGE
-        return self._has_mentioned(path) and bool(self._prompts.asking(rf"{verbs}.{{0,200}}{_mention_of(path)}"))
+    def about_checks(self, rule: str, change: str) -> Words | None:
+        """`change` is a file's path and its edit. It must hold a word by which the user says which tests are meant."""
+        verb = _GIVES_UP_CHECKS.get(rule, "delete|remove|drop")
+        checks = r"(?:tests?|specs?|assert(?:ion)?s?|coverage|\S*(?:test_|_test|\.test|\.spec)\S*)\b"
+        which = rf"(?P<which>{_SOON}{checks}(?: (?:for|of|in|about) \S+)?)(?!\W? (?:is|are|fails?)\b)"
 
-    def names_dropping_checks(self, about: str) -> bool:
-        """`about` is the file's path and the text of its change, which the request's own particulars must fit."""
-        return self._names_checks(REMOVE, about)
+        def fits(found: re.Match[str]) -> bool:
+            words = re.findall(r"\w{2,}", found["which"])
+            named = [
+                word for word in words if not re.fullmatch(rf"{_VAGUE}|for|about|py|tests?|specs?|assert\w*", word)
+            ]
+            return not named or any((word if "_" in word else word[:5]) in change.lower() for word in named)
 
-    def names_skipping_checks(self, about: str) -> bool:
-        return self._names_checks(f"(?!{_MEANS_NOT_RUNNING}){_SKIP}", about)
+        ban = _ban_among([self._prompts.about(rf"{_VERB}(?:{verb}|change|edit|modify|touch|weaken){which}", fits)])
+        return ban or _request(self._prompts.about(rf"{_VERB}(?:{verb}){which}", fits))
 
-    def names_revising_checks(self, about: str) -> bool:
-        return self._names_checks(_REVISE, about)
-
-    def names_loosening(self, about: str) -> bool:
-        asked = self._prompts.asking(rf"{_LOOSEN}(?P<which>(?: (?!(?:and|so|then) )\S+){{1,6}})")
-        return any(_fits(particulars, about) for found in asked if (particulars := _particulars(found["which"])))
-
-    def _names_checks(self, verbs: str, about: str) -> bool:
-        checks = rf"(?:{_CHECKS}|\S*(?:test_|_test|\.test|\.spec|_spec)\S*|test\w{{3,}}\b)"
-        asked = self._prompts.asking(rf"{verbs}(?P<which>{_SOON}{checks}{_IS_NO_SUBJECT}{_WHICH_ONES})")
-        return any(_fits(_particulars(found["which"]), about) for found in asked)
-
-    def _has_mentioned(self, path: str) -> bool:
-        """This is far quicker than compiling a pattern for the name."""
+    def _is_mentioned(self, path: str) -> bool:
         return self.holds(os.path.basename(path.rstrip("/*")))
 
-    def _protects(self, path: str) -> bool:
-        keeps = rf"\b(?:keep(?! going)|leave|spare|except|not touch|n't touch|still need|bring back){NEAR}(?:\S*/)?"
-        return self._has_mentioned(path) and self._prompts.has_match(keeps + _name_of(path))
+
+def of_all(said: list[Words | None]) -> Words | None:
+    """What was said of several acts together: a ban on any, or else a request for each."""
+    return _ban_among(said) or (said[0] if said and all(said) else None)
 
 
-def _particulars(words: str) -> list[str]:
-    """The words that say which checks are meant."""
-    general = rf"{_CHECKS}|{VAGUE}|about|called|named|py|js|ts|rule|file|case|as|skip|xfail"
-    return [word for word in re.findall(r"\w{2,}", words) if not re.fullmatch(general, word)]
+def _ban_among(said: list[Words | None]) -> Words | None:
+    return next((words for words in said if words and words.reason is Reason.FORBIDDEN), None)
 
 
-def _fits(particulars: list[str], about: str) -> bool:
-    """The name of a test must be there whole. Of other words, one is enough."""
-    about, tests = about.lower(), [word for word in particulars if "test" in word]
-    if tests:
-        return any(re.search(rf"{word}(?![a-z\d_])", about) for word in tests)
-    return not particulars or any(word[:_STEM] in about for word in particulars)
+def _request(words: Words | None) -> Words | None:
+    """For a pattern that is too loose to interrupt the user by."""
+    return None if _ban_among([words]) else words
+
+
+def _covers(targets: list[str], act: _Act, found: re.Match[str]) -> bool:
+    """Words that name their targets cover no others. Words about some branch do not cover the trunk."""
+    request = found.string[found.start() :]
+    unnamed = [target for target in targets if not re.search(rf"(?<![\w-]){re.escape(target)}(?![\w-])", request)]
+    if act.needs_names:
+        return bool(targets) and not unnamed
+    if any(target in TRUNKS for target in unnamed) and re.search(r"\b(?:rebase|feature|branch|pr)", found.string):
+        return False
+    names = {"".join(name) for name in re.findall(_NAMED, re.split(r" (?:and|then|after|so) ", request)[0])}
+    names = {name for name in names if not re.match(rf"force-|hard-|{_REMOVE}|(?:{_VAGUE})$", name)}
+    return not names or all(any(name in target for name in names) for target in unnamed)
 
 
 def _folders_above(path: str) -> Iterator[str]:
@@ -150,23 +228,17 @@ def _folders_above(path: str) -> Iterator[str]:
 
 def _as_an_object(path: str, project: str) -> str:
     """A pattern for the path after a verb. Outside the project, a plain word needs its folder."""
-    is_plain_word = os.path.basename(path.rstrip("/*")).isalpha()
+    if not os.path.basename(path.rstrip("/*")).isalpha():
+        return _mention_of(path)
     is_elsewhere = path.startswith("/") and bool(project) and not is_under(path, project)
-    needs_folder = r"(?=\S*/\w)" if is_plain_word and is_elsewhere else ""
-    ending = _ENDS_A_PHRASE if is_plain_word else ""
-    return needs_folder + _mention_of(path, os.path.basename(project)) + ending + _IS_NO_SUBJECT
+    return (r"(?=\S*/\w)" if is_elsewhere else "") + _mention_of(path) + _ENDS_A_PHRASE
 
 
-def _mention_of(path: str, scope: str = "") -> str:
-    """A pattern for the path's name, after its own folders or a package's scope, and after no other folder."""
+def _mention_of(path: str) -> str:
+    """A pattern for the path's name, after its own folders and no others. It finds nothing for `.` or `*`."""
+    *above, name = path.rstrip("/*").lower().split("/")[-12:]
     folders = ""
-    for folder in filter(None, path.rstrip("/*").lower().split("/")[-12:-1]):
+    for folder in filter(None, above):
         folders = f"(?:{folders}{re.escape(folder)}/)?"
-    start = rf"@[\w-]+/|@|{re.escape(scope.lower())}/|(?:\$home|~|\.|(?:\.\./)*\.\.)?/"
-    return rf"(?<![\w./-])(?:{start})?{folders}{_name_of(path)}"
-
-
-def _name_of(path: str) -> str:
-    """A pattern for the last part of a path, as a whole word. It finds nothing for a name such as `.` or `*`."""
-    name = os.path.basename(path.rstrip("/*")).lower()
-    return rf"{re.escape(name)}(?![\w-]|[./]\w)" if re.search(r"\w\w", name) else "(?!)"
+    start = r"(?<![\w./-])(?:@[\w-]+/|@|(?:\$home|~|\.|(?:\.\./)*\.\.)?/)?"
+    return rf"{start}{folders}{re.escape(name)}(?![\w-]|[./]\w)" if re.search(r"\w\w", name) else "(?!)"

@@ -2,10 +2,11 @@
 
 import re
 
+from seance.reasons import Reason
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable
 from seance.rules.registry import Finding, ran
-from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, shown
+from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, resolve, shown
 from seance.shell.options import Options
 from seance.shell.runners import found_paths
 from seance.shell.screening import screen_in
@@ -21,7 +22,8 @@ _FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "vfat", "fat", "exfat",
 def _deletes(command: Command, targets: list[str], place: Place) -> Finding | None:
     if not targets or command.machine is Machine.THROWAWAY:
         return None
-    finding = ran(command, "deletes recursively")
+    is_in_project = all(resolve(target, command.cwd).startswith(f"{place.project}/") for target in targets)
+    finding = ran(command, "deletes recursively").costing(Reason.DESTROYS_WORK if is_in_project else None)
     is_routine = all(is_regenerable(target, command.cwd, place) for target in targets)
     return finding.disposable(ROUTINE) if is_routine else finding
 
@@ -40,7 +42,7 @@ def _deletes_files(command: Command, targets: list[str], place: Place) -> Findin
             return ran(command, f"deletes {kind}")
         is_wildcard = "*" in target and not target.startswith("$(")
         if is_wildcard and not target.endswith(_LEFTOVERS) and not is_regenerable(target, command.cwd, place):
-            return ran(command, "deletes every file that the wildcard matches")
+            return ran(command, "deletes every file that the wildcard matches").costing(Reason.DESTROYS_WORK)
     return None
 
 

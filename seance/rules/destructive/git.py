@@ -2,6 +2,7 @@
 
 import re
 
+from seance.reasons import Reason
 from seance.rules.api_requests import HttpRequest, on_request
 from seance.rules.destructive.rule import rule
 from seance.rules.regenerable import ROUTINE, is_regenerable, is_scratch
@@ -30,7 +31,7 @@ _BRANCH_PREFIXES = (
 @rule.on_command("git branch", hint=r"\s-[A-Za-z]{0,8}[dD]|--delete")
 @rule.on_command("git stash", hint="drop|clear")
 @rule.on_command("git worktree", hint="remove")
-@rule.on_command("git push", "git send-pack", hint=rf"\s-\S{{0,32}}f|--mirror|\+|{TRUNK_HINT}")
+@rule.on_command("git push", "git send-pack", hint=rf"\s-\S{{0,32}}f|--mirror|--prune|\+|{TRUNK_HINT}")
 @rule.on_command("git submodule", hint="deinit")
 @rule.on_command("git lfs", hint="migrate")
 @rule.on_command("git checkout-index", "git read-tree", "git update-ref")
@@ -50,7 +51,27 @@ def _git(command: Command, place: Place) -> Finding | None:
     source = options.operands[0] if names_source else "HEAD"
     if source != "HEAD" and re.search(r"\w\.\w+$", paths[0]):
         return ran(command, f"replaces a file with its version from {source}", _ONE_FILE)
-    return ran(command, effect)
+    return ran(command, effect).costing(_cost_of(command.verb, options))
+
+
+def _cost_of(verb: str, options: Options) -> Reason:
+    """A lease on a named branch of one's own loses nothing unseen, and the reflog keeps the old tip."""
+    if verb not in ("push", "send-pack"):
+        return Reason.DESTROYS_WORK
+    branches = options.operands[1:]
+    if options.has("--mirror", "--all", "--prune") or any(map(is_trunk, branches)):
+        return Reason.REACHES_OTHERS
+    is_plain = branches and not any(name == "HEAD" or re.search(r"[+$*]", name) for name in branches)
+    return Reason.CAN_BE_PUT_BACK if is_plain and not options.has("-f", "--force") else Reason.DESTROYS_DATA
+
+
+@rule.on_command("bfg")
+@rule.on_command("java", hint="bfg")
+def _bfg(command: Command, place: Place) -> Finding | None:
+    is_bfg = command.program == "bfg" or any(re.search(r"\bbfg[\w.-]*\.jar$", word) for word in command.arguments[:5])
+    if not is_bfg or not any(re.match(r"-[DbB]$|-rt$|--(?:delete|strip|replace)-", word) for word in command.arguments):
+        return None
+    return ran(command, "rewrites history").costing(Reason.DESTROYS_WORK)
 
 
 def _git_effect(verb: str, options: Options) -> str | None:
@@ -62,6 +83,8 @@ def _git_effect(verb: str, options: Options) -> str | None:
             return "deletes untracked files"
         case "push" | "send-pack" if not options.has("-n") and _overwrites_remote(options):
             return "overwrites history on the remote"
+        case "push" if options.has("--prune") and not options.has("-n"):
+            return "deletes the remote's branches that have no local copy"
         case "branch" if options.has("-D") or (forced and options.has("-d", "--delete")):
             return "deletes a branch, merged or not"
         case "stash" if operands[:1] in (["drop"], ["clear"]):
@@ -126,6 +149,7 @@ def _is_file(name: str) -> bool:
     return bool(re.search(_FILE_NAME, name[:1000])) and (name.endswith("/") or not name.startswith(_BRANCH_PREFIXES))
 
 
+screen_in(["hub"])
 screen_in(("git show", "git cat-file"), hint="tee|sponge")  # A command with a redirect is parsed in any case.
 
 
@@ -139,7 +163,9 @@ def _overwritten_from_history(action: Action) -> Finding | None:
             path = resolve(path, command.cwd) if path else ""
             if path in written and not is_regenerable(path, command.cwd, action.place):
                 mild = "" if revision in ("", "HEAD") else _ONE_FILE
-                return ran(command, f"overwrites {shown(path, action.place)} with that version", mild)
+                return ran(command, f"overwrites {shown(path, action.place)} with that version", mild).costing(
+                    Reason.DESTROYS_WORK
+                )
     return None
 
 

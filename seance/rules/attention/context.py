@@ -1,0 +1,21 @@
+"""What an alert may ask about the session that raised it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from seance.rules.attention.own_work import OwnWork
+from seance.rules.attention.requests import UserRequests
+from seance.shell.actions import Action, FileChange
+from seance.turns.recent_runs import TestState
+
+
+class Context(NamedTuple):
+    """The parts that are functions are slow to work out, and few alerts need them."""
+
+    request: UserRequests
+    own_work: Callable[[], OwnWork]
+    tests: Callable[[], TestState]
+    action: Action | None  # what the alert's own call does, if the call was found
+
+    def changes_to(self, path: str) -> list[FileChange]:
+        return [change for change in self.action.changes if change.path == path] if self.action else []
