@@ -21,6 +21,7 @@ from seance.service.queries import dismiss
 from seance.store.search import Hit
 from seance.text import clean
 from seance.top import cells
+from seance.top.changes import ChangesScreen, FindChanges, UndoScreen, changes_at
 from seance.top.model import Alerts, AlertSearch, Model
 from seance.top.table import Table
 
@@ -28,12 +29,18 @@ _REFRESH = 1.0
 
 
 class Details(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,enter,q", "dismiss", "Back")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,enter,q", "dismiss", "Back"),
+        Binding("c", "changes", "Changes"),
+        Binding("U", "undo", "Undo this turn"),
+    ]
 
-    def __init__(self, facts: RenderableType, read_more: Callable[[], RenderableType] | None = None) -> None:
+    def __init__(
+        self, facts: RenderableType, changes: FindChanges, read_more: Callable[[], RenderableType] | None = None
+    ) -> None:
         """`read_more` may be slow. What it returns takes the place of `facts`."""
         super().__init__()
-        self._facts, self._read_more = facts, read_more
+        self._facts, self._changes, self._read_more = facts, changes, read_more
 
     def compose(self) -> ComposeResult:
         yield VerticalScroll(Static(self._facts, id="facts"))
@@ -46,6 +53,12 @@ class Details(ModalScreen[None]):
     def _show_more(self, facts: Static) -> None:
         if self._read_more:
             facts.call_later(facts.update, self._read_more())
+
+    def action_changes(self) -> None:
+        self.app.push_screen(ChangesScreen(self._changes))
+
+    def action_undo(self) -> None:
+        self.app.push_screen(UndoScreen(self._changes))
 
 
 class TopApp(App[None]):
@@ -265,20 +278,21 @@ class TopApp(App[None]):
     def _selected_hit(self) -> Hit | None:
         return self._hits[self._hit_table.cursor] if self._hits and self._hit_table.has_focus else None
 
-    def _open_turn(self, read: Callable[[], RenderableType]) -> None:
-        self._in_background(lambda: self._on_screen(self._show_details, read()))
+    def _open_turn(self, read: Callable[[], RenderableType], changes: FindChanges) -> None:
+        self._in_background(lambda: self._on_screen(self._show_details, read(), changes))
 
-    def _show_details(self, facts: RenderableType) -> None:
-        self.push_screen(Details(facts))
+    def _show_details(self, facts: RenderableType, changes: FindChanges) -> None:
+        self.push_screen(Details(facts, changes))
 
     @on(Table.Chosen)
     def _open_selection(self) -> None:
         if agent := self._selected_agent():
             self._in_background(lambda: jump_to(agent))
         elif alert := self._selected_alert():
-            self.push_screen(Details(cells.details(alert, Story()), lambda: cells.details(alert, story_of(alert))))
+            brief = cells.details(alert, Story())
+            self.push_screen(Details(brief, changes_at(alert), lambda: cells.details(alert, story_of(alert))))
         elif hit := self._selected_hit():
-            self._open_turn(lambda: self._model.turn_of_hit(hit))
+            self._open_turn(lambda: self._model.turn_of_hit(hit), changes_at(hit))
 
     @on(Input.Changed)
     def _narrow(self, event: Input.Changed) -> None:
@@ -302,9 +316,9 @@ class TopApp(App[None]):
 
     def action_show_receipt(self) -> None:
         if agent := self._selected_agent():
-            self._show_details(cells.receipt(agent))
+            self._show_details(cells.receipt(agent), changes_at(agent))
         elif alert := self._selected_alert():
-            self._open_turn(lambda: self._model.turn_of_alert(alert))
+            self._open_turn(lambda: self._model.turn_of_alert(alert), changes_at(alert))
         else:
             self.notify("Select an agent or an alert to see its receipt.")
 

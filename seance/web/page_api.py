@@ -86,13 +86,13 @@ class PageApi:
 
     def alert(self, asked: inputs.OneAlert) -> Json:
         with Store.existing() as store:
-            alert = _find(store, asked.id)
+            alert = find_alert(store, asked.id)
             fields = shapes.alert(alert, store.is_acknowledged(alert.id))
         return fields | {"facts": alert_facts(alert)}
 
     def story(self, asked: inputs.OneAlert) -> Json:
         with Store.existing() as store:
-            alert = _find(store, asked.id)
+            alert = find_alert(store, asked.id)
         return shapes.story(story_of(alert))
 
     def sessions(self, asked: inputs.Search) -> Json:
@@ -122,7 +122,7 @@ class PageApi:
 
     def acknowledge(self, asked: inputs.Alerts) -> Json:
         with Store.open() as store:
-            store.acknowledge([_find(store, alert_id).id for alert_id in asked.ids])
+            store.acknowledge([find_alert(store, alert_id).id for alert_id in asked.ids])
         return self._changed_alerts()
 
     def reopen(self, asked: inputs.Alerts) -> Json:
@@ -132,7 +132,7 @@ class PageApi:
 
     def mute(self, asked: inputs.OneAlert) -> Json:
         with Store.open() as store:
-            ignore = mute(_find(store, asked.id), store)
+            ignore = mute(find_alert(store, asked.id), store)
         return self._changed_alerts() | {"toml": clean(ignore.as_toml(), lines=True)}
 
     def unmute(self, asked: inputs.OneAlert) -> Json:
@@ -189,7 +189,7 @@ def _alert_query(asked: inputs.AlertSearch) -> AlertQuery:
     return wanted
 
 
-def _find(store: Store, alert_id: str) -> Alert:
+def find_alert(store: Store, alert_id: str) -> Alert:
     if copies := store.copies(alert_id):
         return readable_copy(copies)
     raise HTTPException(HTTPStatus.NOT_FOUND, f"No alert has the id {alert_id}. It may have been muted.")

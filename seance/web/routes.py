@@ -18,7 +18,7 @@ from starlette.types import Receive, Scope, Send
 from seance.errors import UserError, reason
 from seance.store.schema import StoreError
 from seance.text import clean
-from seance.web import inputs, shapes
+from seance.web import inputs, shapes, undo_api
 from seance.web.access import refusal
 from seance.web.feed import Feed
 from seance.web.page_api import PageApi
@@ -51,6 +51,9 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
         _get("/api/sessions", inputs.Search, page.sessions),
         _get("/api/turns", inputs.Turns, page.turns),
         _get("/api/conversation", inputs.Conversation, page.conversation),
+        _get("/api/changes", undo_api.WhichTurn, undo_api.changes),
+        _get("/api/undo-preview", undo_api.WhichTurn, undo_api.preview),
+        _post("/api/undo-turn", undo_api.WhichTurn, undo_api.undo),
         _post("/api/acknowledge", inputs.Alerts, page.acknowledge),
         _post("/api/reopen", inputs.Alerts, page.reopen),
         _post("/api/mute", inputs.OneAlert, page.mute),

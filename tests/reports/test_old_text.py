@@ -35,7 +35,7 @@ def test_a_reverted_file_comes_back_whole_with_the_agents_edit(box, log):
     append(log.path, log.call("Edit", file_path=f"{log.cwd}/calc.py", old_string="a - b", new_string="b - a"))
     append(log.path, log.result(toolUseResult={"originalFile": MINE}), *log.ran("git checkout -- calc.py"))
     recovery, files = recovered(box)
-    assert ("old text of calc.py," in recovery, files) == (True, {"calc.py": MINE.replace("a - b", "b - a")})
+    assert ("old text of calc.py survives" in recovery, files) == (True, {"calc.py": MINE.replace("a - b", "b - a")})
     assert "exists already" in box.run("alerts", "recover", box.scan()[0]["id"], box.project, code=1).stderr
 
 

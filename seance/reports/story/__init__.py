@@ -12,6 +12,7 @@ from seance.indexer.named import in_memory
 from seance.reports.story.diff import CallPlace, LoggedCall, diff_of, read_call
 from seance.reports.story.old_text import OldText, offer_old_texts, old_texts, paths_at_stake
 from seance.reports.story.recovery import recovery_for
+from seance.reports.story.snapshots import copies_in_snapshots, offer_undo
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM
 from seance.sessions.ids import stored_log
 from seance.store import Store
@@ -47,16 +48,28 @@ class Story(NamedTuple):
 def story_of(alert: Alert) -> Story:
     """This may read the log, so a screen calls it in the background."""
     story, call = _from_store_and_log(alert)
-    if call:
-        story = story._replace(diff=diff_of(alert, call), recovery=offer_old_texts(alert, call))
-    return story._replace(recovery=story.recovery or recovery_for(alert))
+    return story._replace(diff=diff_of(alert, call) if call else "", recovery=_way_back(alert, call))
 
 
 def old_texts_of(alert: Alert) -> list[OldText]:
     story, call = _from_store_and_log(alert)
-    if not (call and (texts := old_texts(alert, call))):
-        raise UserError(story.note or "The log holds no text that this call replaced or deleted.")
-    return texts
+    with Store.existing() as store:
+        if texts := old_texts(alert, call, copies_in_snapshots(store, alert)):
+            return texts
+    raise UserError(f"No snapshot or log holds text that this call replaced or deleted. {story.note}")
+
+
+def _way_back(alert: Alert, call: LoggedCall | None) -> str:
+    """After a loss, a copy of ours takes the place of general advice. After anything else, `undo` only adds to it."""
+    with Store.existing() as store:
+        undo = offer_undo(store, alert)
+        if not paths_at_stake(alert):
+            return f"{recovery_for(alert)} {undo}".strip()
+        return (
+            undo
+            or offer_old_texts(alert, old_texts(alert, call, copies_in_snapshots(store, alert)))
+            or recovery_for(alert)
+        )
 
 
 def _from_store_and_log(alert: Alert) -> tuple[Story, LoggedCall | None]:

@@ -1,7 +1,7 @@
-"""The old text that a log holds of the files that a call destroyed. Without a snapshot, it may be the only copy."""
+"""What is left of the files that a call destroyed, for when `undo` cannot put them back."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from seance.rules.engine import action_of
 from seance.shell.actions import Place, resolve
 from seance.shell.options import Options
 from seance.text import clean_name, count
+from seance.turns.files import in_project
 
 _RULES_OF_LOSS = ("destructive_command", "deleted_assertion", "weakened_assertion", "test_file_overwritten")
 _DISCARDING = ("git reset", "git checkout", "git restore", "git switch", "git clean")
@@ -26,7 +27,7 @@ class OldText(NamedTuple):
     """Neither its name nor its text is clean."""
 
     name: str  # relative to the project, or else to the root folder
-    text: str
+    content: bytes
     is_whole: bool
 
 
@@ -34,8 +35,8 @@ def paths_at_stake(alert: Alert) -> list[str]:
     """The files and folders in which an alert's call may have destroyed text."""
     if alert.rule not in _RULES_OF_LOSS or not alert.ran:
         return []
-    if alert.path:
-        return [resolve(alert.path, alert.cwd)]
+    if alert.paths:
+        return [resolve(path, alert.cwd) for path in alert.paths]
     action = action_of([Step("", RUN_COMMAND, command=alert.command or alert.evidence)], Place.of(alert.cwd))
     paths = [
         change.path.partition("*")[0].rpartition("/")[0] if "*" in change.path else change.path
@@ -48,35 +49,27 @@ def paths_at_stake(alert: Alert) -> list[str]:
     return paths
 
 
-def old_texts(alert: Alert, call: LoggedCall) -> list[OldText]:
-    """A file that still has the log's text has lost nothing, and is left out."""
-    if not (at_stake := paths_at_stake(alert)):
-        return []
-    whole, pieces = _whole_copies(alert, call), dict[str, str]()
-    for step in call.made or call.steps:
-        if step.path and step.old:
-            (whole if step.tool == DELETE_FILE else pieces)[_path_of(step, alert)] = step.old
-    if call.made and not alert.path:  # The client has logged which files the command changed.
-        at_stake = [_path_of(step, alert) for step in call.made]
+def old_texts(alert: Alert, call: LoggedCall | None, kept: Mapping[str, bytes]) -> list[OldText]:
+    """`kept` is what snapshots hold, which is exact. A file that still has its old text is left out."""
+    whole, pieces = _logged(alert, call) if call else ({}, {})
+    whole = {os.path.realpath(path): text for path, text in whole.items()} | dict(kept)
+    pieces, project = {os.path.realpath(path): text for path, text in pieces.items()}, os.path.realpath(alert.cwd)
     return [
-        OldText(
-            os.path.relpath(path, alert.cwd) if is_under(path, alert.cwd) else path.lstrip("/"), text, path in whole
-        )
-        for path, text in sorted((pieces | whole).items())
-        if text and any(is_under(path, place) for place in at_stake) and not _holds(path, text)
+        OldText(in_project(path, project).lstrip("/"), content, path in whole)
+        for path, content in sorted((pieces | whole).items())
+        if content and not _holds(path, content)
     ]
 
 
-def offer_old_texts(alert: Alert, call: LoggedCall) -> str:
+def offer_old_texts(alert: Alert, texts: Sequence[OldText]) -> str:
     """The story's diff shows the pieces of an edit already, so they earn an offer only after a command."""
-    texts = old_texts(alert, call)
-    if not texts or (alert.path and not texts[0].is_whole):
+    if not texts or (alert.path and not alert.command and not texts[0].is_whole):
         return ""
     names = [clean_name(one.name if one.is_whole else f"parts of {one.name}") for one in texts[:_NAMED]]
     more = f" and {count(len(texts) - _NAMED, 'more file')}" if texts[_NAMED:] else ""
     return (
-        f"The log holds the old text of {', '.join(names)}{more}, as the agent last saw it. "
-        f"`seance-monitor alerts recover {alert.id} FOLDER` copies that into a new folder. "
+        f"The old text of {', '.join(names)}{more} survives, as a snapshot or the log last saw it. "
+        f"`seance-monitor alerts recover {alert.id} FOLDER` copies it into a new folder. "
         "Anything else must come from git (`git restore PATH`, `git reflog`) or a backup."
     )
 
@@ -91,8 +84,24 @@ def save(texts: Sequence[OldText], folder: str) -> Iterator[str]:
         path = os.path.join(folder, one.name + ("" if one.is_whole else _PIECES))
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "xb", opener=open_private) as file:
-            file.write(one.text.encode(errors="replace"))
+            file.write(one.content)
         yield path
+
+
+def _logged(alert: Alert, call: LoggedCall) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """The log's whole files, and its pieces of others."""
+    at_stake, whole, pieces = paths_at_stake(alert), _whole_copies(alert, call), dict[str, str]()
+    for step in call.made or call.steps:
+        if step.path and step.old:
+            (whole if step.tool == DELETE_FILE else pieces)[_path_of(step, alert)] = step.old
+    if at_stake and call.made and not alert.paths:  # The client has logged which files the command changed.
+        at_stake = [_path_of(step, alert) for step in call.made]
+
+    def lost(texts: dict[str, str]) -> dict[str, bytes]:
+        paths = (path for path in texts if any(is_under(path, place) for place in at_stake))
+        return {path: texts[path].encode(errors="replace") for path in paths}
+
+    return lost(whole), lost(pieces)
 
 
 def _whole_copies(alert: Alert, call: LoggedCall) -> dict[str, str]:
@@ -116,11 +125,14 @@ def _whole_copies(alert: Alert, call: LoggedCall) -> dict[str, str]:
 
 def _path_of(step: Step, alert: Alert) -> str:
     """It is absolute and has no `..`, whatever the log says."""
-    return os.path.normpath(os.path.join("/", alert.cwd, step.cwd, step.path).replace("\0", ""))
+    return (
+        os.path.normpath(os.path.join("/", alert.cwd, step.cwd, step.path).replace("\0", ""))
+        .encode(errors="replace")
+        .decode()
+    )
 
 
-def _holds(path: str, text: str) -> bool:
-    content = text.encode(errors="replace")
-    with suppress(OSError, UnicodeError):
+def _holds(path: str, content: bytes) -> bool:
+    with suppress(OSError):
         return os.path.getsize(path) == len(content) and Path(path).read_bytes() == content
     return False

@@ -9,6 +9,7 @@ import { agentBanner } from "./agents.js";
 import { icon } from "./icons.js";
 import { reply } from "./markdown.js";
 import { answered, badge, empty, pager, problem, projectName, prose } from "./parts.js";
+import { undoControls } from "./undo.js";
 
 const TURNS = 20;
 const REMARKS = 100;
@@ -100,6 +101,7 @@ function receipt(turn, here) {
     ),
     turn.prompt && h("p.prompt", {}, prose(turn.prompt)),
     h("dl", {}, facts(turn)),
+    turn.basis === "checkout" && turn.files.length > 0 && undoControls({ pin: here.pin, turn: turn.number }),
     h(
       "div.line",
       {},
