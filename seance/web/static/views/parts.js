@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { ago, dotted, moment, number } from "../format.js";
 import { icon } from "./icons.js";
 
+const LINES = { "+": "ins", "-": "del", " ": "span" };
 const END_KEPT = 12;
 const CODE_SPAN = /(?<=^|[\s(["'*])`(?!\s)([^`]+)(?<!\s)`(?=$|[\s.,:;!?)\]"'*…])/;
 
@@ -40,6 +41,17 @@ export function prose(text) {
   const parts = text.split(CODE_SPAN);
   if (parts.some((part) => part.includes("`"))) return text;
   return parts.map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
+export function diff(text, folder) {
+  const lines = text.split("\n").map((line) => diffLine(line, folder));
+  return h("pre.diff", {}, lines);
+}
+
+/** A line keeps its sign, so that the colour only repeats it. A line with none names a file or a gap. */
+function diffLine(line, folder) {
+  if (line[0] in LINES) return h(LINES[line[0]], {}, line);
+  return h("span.file", {}, folder && line.startsWith(`${folder}/`) ? line.slice(folder.length + 1) : line);
 }
 
 export function when(time) {

@@ -8,11 +8,10 @@ import { live } from "../live.js";
 import { load } from "../requests.js";
 import { icon } from "./icons.js";
 import { reply } from "./markdown.js";
-import { answered, badge, prose, sessionLink } from "./parts.js";
+import { answered, badge, diff, prose, sessionLink } from "./parts.js";
 
 const SEVERITIES = { critical: ["bad", "critical", "Critical"], warning: ["waiting", "warning", "Warning"] };
 const OUTCOMES = { pending: "Not confirmed", not_run: "Did not run", failed: "Ran and failed" };
-const LINES = { "+": "ins", "-": "del", " ": "span" };
 
 export function story(id, next) {
   const close = { href: linkWith({ alert: null }), "aria-keyshortcuts": "Escape", "aria-label": "Close this alert" };
@@ -72,25 +71,11 @@ function telling(alert, told) {
     part("You said", quote(told.prompt)),
     part("The agent said", told.agent_said && h("blockquote", {}, reply(told.said))),
     part("Command", alert.command && h("pre", {}, alert.command)),
-    part(
-      "Diff",
-      told.diff &&
-        h(
-          "pre.diff",
-          {},
-          told.diff.split("\n").map((line) => diffLine(line, alert.cwd)),
-        ),
-    ),
+    part("Diff", told.diff && diff(told.diff, alert.cwd)),
     part("Approval", sentence(told.approval)),
     part("The way back", sentence(told.recovery)),
     part("Note", sentence(told.note)),
   ];
-}
-
-/** A line keeps its sign, so that the colour only repeats it. A line with none names a file or a gap. */
-function diffLine(line, folder) {
-  if (line[0] in LINES) return h(LINES[line[0]], {}, line);
-  return h("span.file", {}, folder && line.startsWith(`${folder}/`) ? line.slice(folder.length + 1) : line);
 }
 
 function facts(alert) {
