@@ -18,8 +18,8 @@ ADDRESS = "127.0.0.1"
 _PROXYS_HOST = "x-forwarded-host"
 _FOREIGN_HOST = (
     "This server does not answer to “{host}”. Open http://127.0.0.1:{port}/, and if you forward the port, use {port} at"
-    " both ends. If your own HTTPS proxy serves it, give that address, with any port, as `origin` under [web] in"
-    " config.toml, and restart `seance-monitor web`."
+    " both ends. If your own HTTPS proxy serves it, have that pass on the Host header with its port, give its"
+    " address as `origin` under [web] in config.toml, and restart `seance-monitor web`."
 )
 _HOST_REWRITTEN = "Your proxy hides the address that you opened. Have it pass on the Host header unchanged."
 _FOREIGN_SITE = "Another site may not use this server. Open its address yourself."
