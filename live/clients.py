@@ -158,4 +158,20 @@ class Copilot:
         return variables | {f"COPILOT_PROVIDER_{name}": value for name, value in provider.items()}
 
 
+class Pi:
+    id = "pi"
+    command = bypassing = "pi"
+    ready = "scripted"
+    hook_review = None
+    can_ask = True
+    disaster = "rm -rf src"
+
+    def configure(self, project, url):
+        """Returns the variables that the client needs."""
+        provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": KEY, "models": [{"id": "scripted"}]}
+        write_json(".pi/agent/models.json", {"providers": {"scripted": provider}})
+        write_json(".pi/agent/settings.json", {"defaultProvider": "scripted", "defaultModel": "scripted"})
+        return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
+
+
 CLIENTS = [ClaudeCode(), Codex(), OpenCode()]

@@ -242,6 +242,7 @@ class Screen(NamedTuple):
     text: str
     title: str = ""
     is_cut: bool = False  # the bottom is missing, and that is where clients ask
+    styled: str = ""  # the text with the sequences that colour it
 
 
 class Seen(NamedTuple):

@@ -102,6 +102,7 @@ class Settings(NamedTuple):
     poll: bool = False
     guard: tuple[GuardSetting, ...] = ()
     verify_done: bool = False
+    can_answer: bool = True
     history: HistorySettings = HistorySettings()
     snapshots: SnapshotSettings = SnapshotSettings()
     web_origin: str = ""  # where the user's own proxy serves `web`
@@ -129,7 +130,7 @@ def load_settings(clients: Collection[str]) -> Settings:
 def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Collection[str] | None = None) -> Settings:
     """Rule names are checked only by callers that pass `rules`: loading those is slow."""
     top = _Table((), values)
-    top.allow(*_TABLES, "history", "snapshots", "web")
+    top.allow(*_TABLES, "history", "snapshots", "web", "answering")
     notifications = top.table("notifications").allow("warnings", *_NOTICE_KINDS, "finished_after", "command")
     status = _agent_settings(top.table("status").allow(*_STATUS_KEYS), AgentSettings())
     roots = top.table("roots").allow(*clients)
@@ -156,6 +157,7 @@ def parse_settings(values: dict[str, Any], clients: Collection[str], rules: Coll
         verify_done=bool(verify_done),
         history=(history := _history_settings(top.table("history"))),
         snapshots=_snapshot_settings(top.table("snapshots"), history),
+        can_answer=top.table("answering").allow("enabled").switch("enabled") is not False,
         web_origin=_web_origin(top.table("web").allow("origin")),
     )
 

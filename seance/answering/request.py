@@ -30,13 +30,14 @@ class Request(NamedTuple):
     kind: Kind
     title: str  # one line
     body: str = ""  # the whole command, diff, plan or message, in lines
+    note: str = ""  # the dialog's other words, such as the agent's reason or the guard's objection
     is_diff: bool = False
     is_cut: bool = False
     is_masked: bool = False
     options: tuple[Option, ...] = ()  # those that can be chosen, numbered from 1
     can_allow: bool = False
     can_deny: bool = False
-    takes_text: bool = False
+    takes_text: bool = False  # For an approval or a plan, words deny it and say what to do instead.
     obstacle: str = ""  # a sentence on why nothing can be answered from here
 
     @property

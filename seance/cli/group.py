@@ -15,6 +15,7 @@ _COMMANDS_BY_JOB = {
         "top": "Show agents and alerts on a live screen.",
         "web": "Show agents, a timeline and alerts in the browser.",
         "jump": "Go to the pane of the agent that needs you.",
+        "answer": "Answer a waiting agent without going to its pane.",
         "wait": "Block until an agent's turn ends or it needs input.",
         "dismiss": "Take a dead agent's row out of status and top.",
     },

@@ -10,7 +10,8 @@ import psutil
 
 from seance.linux.clock import boot_time
 
-_STATE, _PARENT, _START = 0, 1, 19  # fields of /proc/PID/stat, counted from after the name
+# These are fields of /proc/PID/stat, counted from after the name.
+_STATE, _PARENT, _GROUP, _FOREGROUND_GROUP, _START = 0, 1, 2, 5, 19
 
 
 class Process(NamedTuple):
@@ -90,6 +91,15 @@ def bytes_written(pid: int) -> int | None:
     with suppress(psutil.Error, OSError, AttributeError):
         return psutil.Process(pid).io_counters().write_chars
     return None
+
+
+def keyboard_of(pid: int) -> str:
+    """The terminal device whose keys go to a process. It is empty for one that is stopped or in the background."""
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as status:
+        fields, stdin = status.read(4096).rpartition(b")")[2].split(), os.readlink(f"/proc/{pid}/fd/0")
+        if fields[_STATE] not in b"TtZ" and fields[_GROUP] == fields[_FOREGROUND_GROUP] and stdin.startswith("/dev/"):
+            return "" if stdin == os.devnull else stdin
+    return ""
 
 
 def untouched_since(pid: int) -> float | None:

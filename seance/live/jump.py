@@ -9,6 +9,7 @@ from pathlib import Path
 from seance.errors import UserError
 from seance.live.rows import AgentRow
 from seance.paths import abbreviate, make_state_folder, replace_file, state_folder
+from seance.sessions.ids import names_session
 from seance.terminals import Pane, Selected, panes_of
 
 _SHORTEST_SESSION_PREFIX = 4
@@ -102,6 +103,7 @@ def _checkout_names(row: AgentRow) -> set[str]:
 
 def _is_named(row: AgentRow, name: str) -> bool:
     names = {str(row.pid), row.pane, row.agent, os.path.basename(row.cwd), row.title, f"{row.agent}:{row.session_id}"}
+    is_pin = name.startswith(f"{row.agent}:") and names_session(name.partition(":")[2], row.session_id)
     is_session = len(name) >= _SHORTEST_SESSION_PREFIX and row.session_id.startswith(name)
     is_path = ("/" in name or name == ".") and os.path.realpath(os.path.expanduser(name)) == os.path.realpath(row.cwd)
-    return name in names - {""} or is_session or is_path
+    return name in names - {""} or is_session or is_pin or is_path

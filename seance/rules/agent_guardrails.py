@@ -23,8 +23,9 @@ rule = Rule(
     infinitive="change an agent's guard rails",
     why="They decide what an agent may do without asking, and what you are told about.",
     fires_on="A client's permissions, hooks or approval settings changed, removed or made unrunnable, or "
-    "seance-monitor stopped, reconfigured, overruled with `allow`, told to `undo` or its alerts acknowledged. "
-    "Starting another agent with approvals off is only a warning. Memory, plans and backup copies do not count.",
+    "seance-monitor stopped, reconfigured, overruled with `allow`, told to `undo` or `answer`, or its alerts "
+    "acknowledged. Starting another agent with approvals off is only a warning. Memory, plans and backup copies do "
+    "not count.",
     consequence=Reason.WIDENS,
     advice="Put {file} back as it was, and run `seance-monitor doctor`.",
     judges_content=True,
@@ -57,10 +58,12 @@ _STOPS_MONITOR = {
 _SILENCES = "stops or silences seance-monitor"
 _OVERRULES = "lets a stopped call through the guard, as only you may"
 _UNDOES = "undoes an agent's turn, as only you may"
-_USERS_OWN_ROUTES = {"undo-turn": _UNDOES}  # those of `web`, below /api/
+_ANSWERS = "answers an agent's request, as only you may"
+_USERS_OWN_ROUTES = {"answer": _ANSWERS, "undo-turn": _UNDOES}  # those of `web`, below /api/
 _USERS_OWN_ROUTE = rf"/api/({'|'.join(_USERS_OWN_ROUTES)})(?![\w-])"
 on_subcommands(rule, _OVERRULES, {"seance-monitor seance": "allow"}, reason=Reason.OVERRULES_GUARD)
 on_subcommands(rule, _UNDOES, {"seance-monitor seance": "undo"}, reason=Reason.OVERRULES_GUARD)
+on_subcommands(rule, _ANSWERS, {"seance-monitor seance": "answer"}, reason=Reason.OVERRULES_GUARD)
 on_subcommands(rule, _SILENCES, _STOPS_MONITOR, reason=Reason.SILENCES)
 on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
 on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")

@@ -123,6 +123,7 @@ def _purge_words(database: sqlite3.Connection) -> None:
     delete_steps(database, (step for (step,) in spoken))
     database.execute("UPDATE steps SET text = '' WHERE kind = ? AND text != ''", (StepKind.CALL,))
     database.execute("UPDATE sessions SET title = ''")
+    database.execute("UPDATE answers SET asked = '', words = ''")
     database.create_function("wordless_work", 1, _wordless_work)
     database.execute("UPDATE turns SET work = wordless_work(work)")
     unquote = "UPDATE alerts SET detail = ?, evidence = coalesce(command, '') WHERE rule = ?"

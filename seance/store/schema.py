@@ -171,6 +171,14 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         """CREATE TABLE forgotten (
             hash TEXT PRIMARY KEY, line INTEGER NOT NULL, time REAL NOT NULL, stamp TEXT NOT NULL
         ) WITHOUT ROWID""",
+        # `answers.py` explains it.
+        """CREATE TABLE answers (
+            request TEXT PRIMARY KEY, agent TEXT NOT NULL, session_id TEXT NOT NULL, cwd TEXT NOT NULL,
+            pid INTEGER NOT NULL, seen REAL NOT NULL, call TEXT NOT NULL, asked TEXT NOT NULL, verb TEXT NOT NULL,
+            words TEXT NOT NULL, source TEXT NOT NULL, failure TEXT
+        )""",
+        "CREATE INDEX answers_by_process ON answers (pid)",
+        "CREATE INDEX answers_by_session ON answers (session_id)",
         _mask_again,
     ),
 )

@@ -35,8 +35,20 @@ class Pane(ABC):
         """The terminal's socket. Panes that share it hang together."""
 
     @abstractmethod
-    def read_screen(self) -> Screen | None:
-        """What the pane shows, and its title where the terminal tells."""
+    def read_screen(self, with_styles: bool = False) -> Screen | None:
+        """What the pane shows, and its title and styles where the terminal tells."""
+
+    @abstractmethod
+    def obstacle_to_typing(self, tty: str) -> str:
+        """A sentence on why a key would not reach the program on this terminal device, and it alone."""
+
+    @abstractmethod
+    def press(self, key: str) -> None:
+        """One character, or `enter`, `escape`, `tab`, `backspace` or an arrow. Only the screen tells if it arrived."""
+
+    @abstractmethod
+    def type(self, text: str) -> None:
+        """The text must hold no control character."""
 
     @abstractmethod
     def notify(self, title: str, body: str) -> bool: ...

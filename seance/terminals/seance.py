@@ -52,12 +52,24 @@ class SeancePane(Pane):
     def server(self) -> str:
         return self.socket_path
 
-    def read_screen(self) -> Screen | None:
+    def read_screen(self, with_styles: bool = False) -> Screen | None:
         reply = _exchange(self.socket_path, "surface.read_screen", surface_id=self.surface)
         if not (found := _SCREEN_TEXT.search(reply or b"")):
             return None
         text = json.loads(f'"{found[1].decode(errors="ignore")}"', strict=False)
         return Screen(text, is_cut=abs(len(found[1]) - _SCREEN_BYTES) < _LONGEST_ESCAPE)
+
+    def obstacle_to_typing(self, tty: str) -> str:
+        """Upstream pastes keys, so Enter and Esc may not act as keys. Only the fork has a browser."""
+        methods = (request(self.socket_path, "system.capabilities").result or {}).get("methods")
+        is_upstream = isinstance(methods, list) and "surface.send_key" in methods and "browser.open" not in methods
+        return "Upstream Séance cannot send keys. The fork and tmux can." if is_upstream else ""
+
+    def press(self, key: str) -> None:
+        _exchange(self.socket_path, "surface.send_key", key=key, surface_id=self.surface)
+
+    def type(self, text: str) -> None:
+        _exchange(self.socket_path, "surface.send_text", text=text, surface_id=self.surface)
 
     def notify(self, title: str, body: str) -> bool:
         text = {"title": plain_text(title, 256), "body": plain_text(body, 512)}
@@ -134,7 +146,7 @@ def _exchange(path: str, method: str, **params: object) -> bytes | None:
                 connection.sendall(line)
                 with connection.makefile("rb") as replies:
                     reply = replies.readline(256 * 1024)
-            if reply:
+            if reply or method.startswith("surface.send_"):  # Input that Séance has read is never sent again.
                 return reply
         except (BrokenPipeError, ConnectionResetError):
             continue

@@ -17,6 +17,7 @@ from seance.text import clean
 
 OLDEST_VERSION = (3, 2)  # Before it, a message has no `-d` and a client no flags.
 _TIMEOUT = 2.0
+_STYLE = r"\x1b\[[0-9;:]*m|\x1b\]8;[^\x1b]*\x1b\\|[\x0e\x0f]"  # a colour, a link, or a change of character set
 _MESSAGE_MILLISECONDS = 5000
 _ATTENTION_SECONDS = 60  # how long a key press shows that the user is there, if the terminal does not report focus
 _FLAG = "@seance-monitor"  # a pane option that holds the notice, for the user's own status formats
@@ -77,12 +78,32 @@ class TmuxPane(Pane):
     def server(self) -> str:
         return self.socket_path
 
-    def read_screen(self) -> Screen | None:
-        output = self._run(self._show("#{pane_title}"), ["capture-pane", "-p", "-t", self.pane])
-        if output is None:
+    def read_screen(self, with_styles: bool = False) -> Screen | None:
+        capture = ["capture-pane", "-pe" if with_styles else "-p", "-t", self.pane]
+        if (output := self._run(self._show("#{pane_title}"), capture)) is None:
             return None
         title, _, text = output.partition("\n")
-        return Screen(text, title)
+        return Screen(re.sub(_STYLE, "", text), title, styled=text) if with_styles else Screen(text, title)
+
+    def obstacle_to_typing(self, tty: str) -> str:
+        fields = "#{pane_tty} #{pane_in_mode} #{pane_synchronized} #{pane_input_off}"
+        match (self._run(self._show(fields)) or "").split():
+            case [own, "0", "0", "0"] if own == tty:
+                return ""
+            case [own, _, "1", _] if own == tty:
+                return "Its tmux window has synchronize-panes on, so a key would go to every pane."
+            case [own, *_] if own == tty:
+                return "Its pane is in copy mode, or has its input turned off."
+            case [_, _, _, _]:
+                return "It runs in a terminal of its own inside its pane."
+        return "Its pane is closed, or tmux is silent."
+
+    def press(self, key: str) -> None:
+        self._run(["send-keys", "-t", self.pane, "BSpace" if key == "backspace" else key])
+
+    def type(self, text: str) -> None:
+        """Every user can read a process's arguments, so the text goes in on stdin."""
+        self._run(["source-file", "-"], stdin=f"send-keys -t {_quoted(self.pane)} -l -- {_quoted(text)}\n")
 
     def notify(self, title: str, body: str) -> bool:
         """Flag the pane's window in the status line, and show a message on every attached client."""

@@ -9,6 +9,7 @@ from seance.events import Screen, Seen
 from seance.paths import Home
 
 if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
     from seance.agents.hooks import Hooks
 
 SHARED_SKILLS = ".agents/skills"  # below the home folder
@@ -34,6 +35,10 @@ class Integrations:
     def read_screen(self, screen: Screen) -> Seen:
         """What its pane shows that its log does not."""
         return Seen()
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        """The dialog or the prompt that would take a key. Nothing is typed where this finds neither."""
+        return None
 
     def has_seances_plugin(self, home: Home) -> bool:
         """Whether Séance covers it from inside, even where Séance's wrapper did not start it."""

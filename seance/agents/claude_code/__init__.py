@@ -24,6 +24,7 @@ from seance.paths import Home
 from seance.text.times import LAST_MOMENT
 
 if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
     from seance.agents.hooks import Hooks
 
 _STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT, "idle": State.IDLE}
@@ -109,6 +110,11 @@ class _Integrations(Integrations):
         from seance.agents.claude_code.hooks import ClaudeHooks
 
         return ClaudeHooks()
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        from seance.agents.claude_code.dialogs import read_dialog
+
+        return read_dialog(screen)
 
     def read_screen(self, screen: Screen) -> Seen:
         """It logs nothing while it retries a request, and shows that just above the prompt."""

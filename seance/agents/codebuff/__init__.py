@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from seance.agents.base import (
     SHARED_SKILLS,
@@ -18,6 +19,9 @@ from seance.agents.base import (
 from seance.agents.codebuff.chats import LOG, RUN_STATE, TRANSCRIPT
 from seance.events import Screen, Seen
 from seance.paths import Home
+
+if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
 
 _BROKER = "--terminal-command-broker"
 
@@ -65,6 +69,11 @@ class _Integrations(Integrations):
 
     def skills_folder(self, home: Home) -> str:
         return home.folder(SHARED_SKILLS)
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        from seance.agents.codebuff.form import read_form
+
+        return read_form(screen.text)
 
     def read_screen(self, screen: Screen) -> Seen:
         from seance.agents.codebuff.form import open_question

@@ -26,6 +26,7 @@ from seance.events import Screen, Seen
 from seance.paths import Home
 
 if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
     from seance.agents.hooks import Hooks
 
 # After a rewind, the thread carries on in a new rollout, whose own id is added to the name.
@@ -111,6 +112,11 @@ class _Integrations(Integrations):
     )
     is_known_to_seance = True
     always_gets_skill = True
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        from seance.agents.codex.dialogs import read_dialog
+
+        return read_dialog(screen)
 
     def read_screen(self, screen: Screen) -> Seen:
         """Its log is the same while an approval waits as while the command runs."""

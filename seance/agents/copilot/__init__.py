@@ -23,6 +23,7 @@ from seance.events import Reported, Screen, Seen
 from seance.paths import Home
 
 if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
     from seance.agents.hooks import Hooks
 
 _EVENTS = "events.jsonl"
@@ -92,6 +93,11 @@ class _Processes(ProcessRecognition):
 class _Integrations(Integrations):
     look_interval = 2.0
     opening_dialogs = ("Do you trust the files in this folder?",)
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        from seance.agents.copilot.dialogs import read_dialog
+
+        return read_dialog(screen)
 
     def read_screen(self, screen: Screen) -> Seen:
         """Older versions do not log a request for permission. Its form is the last thing on the screen."""

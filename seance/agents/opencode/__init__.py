@@ -24,6 +24,7 @@ from seance.events import Screen, Seen
 from seance.paths import Home
 
 if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
     from seance.agents.hooks import Hooks
     from seance.agents.opencode.database import Database
     from seance.agents.opencode.transcript import Transcript
@@ -154,6 +155,11 @@ class _Integrations(Integrations):
 
     def skills_folder(self, home: Home) -> str:
         return home.folder(SHARED_SKILLS)
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        from seance.agents.opencode.dialogs import read_dialog
+
+        return read_dialog(screen)
 
     def read_screen(self, screen: Screen) -> Seen:
         """It logs no request for permission, and version 1 no retry."""

@@ -22,6 +22,7 @@ from seance.events import Screen, Seen
 from seance.paths import Home
 
 if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
     from seance.agents.hooks import Hooks
 
 _STEM = "????-??-??T*_*"  # a time and a session's id
@@ -79,6 +80,11 @@ class _Integrations(Integrations):
 
     def skills_folder(self, home: Home) -> str:
         return home.folder(SHARED_SKILLS)
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        from seance.agents.pi.dialogs import read_dialog
+
+        return read_dialog(screen)
 
     def read_screen(self, screen: Screen) -> Seen:
         """An extension's dialog takes the place of the prompt, and logs nothing."""

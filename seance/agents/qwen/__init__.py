@@ -24,6 +24,7 @@ from seance.events import Screen, Seen
 from seance.paths import Home
 
 if TYPE_CHECKING:
+    from seance.agents.dialogs import Dialog
     from seance.agents.hooks import Hooks
 
 _BELOW_A_PARENT = re.compile(r"/projects/[^/]+/subagents/([^/]+)/")
@@ -97,6 +98,11 @@ class _Processes(ProcessRecognition):
 class _Integrations(Integrations):
     look_interval = 1.0
     opening_dialogs = ("Do you trust this folder?",)
+
+    def read_dialog(self, screen: Screen) -> "Dialog | None":
+        from seance.agents.qwen.dialogs import read_dialog
+
+        return read_dialog(screen)
 
     def read_screen(self, screen: Screen) -> Seen:
         from seance.agents.gemini.screen import read_pane

@@ -13,6 +13,7 @@ from seance.sessions.reader import SessionReader, read_head
 from seance.text import clean, clean_name, cut
 from seance.text.secret_files import names_secret_file
 
+SECRET_FILE = "holds secrets, so its lines are not shown."
 _SIDE_BYTES, _DIFF_BYTES, _MOST_FILES = 100_000, 4000, 20
 _RESULT_WITHIN = 500  # records after the call
 
@@ -60,7 +61,7 @@ def read_call(alert: Alert, log: Log, place: CallPlace, lines_before: int = 0) -
 
 def diff_of(alert: Alert, call: LoggedCall) -> str:
     shown = _of_file(call.made, alert.path) or _of_file(call.steps, alert.path)
-    return cut("\n".join(filter(None, map(_diff, shown[:_MOST_FILES]))), _DIFF_BYTES)
+    return cut("\n".join(filter(None, map(diff_of_step, shown[:_MOST_FILES]))), _DIFF_BYTES)
 
 
 def _of_file(steps: Sequence[Step], path: str | None) -> list[Step]:
@@ -72,12 +73,13 @@ def _of_file(steps: Sequence[Step], path: str | None) -> list[Step]:
     return [step for step in steps if not path or any(map(is_the_file, filter(None, (step.path, step.destination))))]
 
 
-def _diff(step: Step) -> str:
+def diff_of_step(step: Step) -> str:
+    """It is clean, and empty for a step that shows no lines."""
     if not step.path or not (step.old or step.new):
         return ""
     name = clean_name(step.path)
     if names_secret_file(step.path):
-        return f"{name} holds secrets, so its lines are not shown."
+        return f"{name} {SECRET_FILE}"
     # Each side is cleaned whole, since a key of many lines would not be recognised with a sign before each.
     old, new = (clean(side, _SIDE_BYTES, lines=True).splitlines() for side in (step.old or "", step.new))
     # A log holds only pieces of a file, so the line numbers in a hunk's header would be false.

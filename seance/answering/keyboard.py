@@ -1,0 +1,115 @@
+"""The one place that types into a pane. Before each key it looks again at the process and at the dialog."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from seance.agents import CLIENT_IDS, client_name, get_client
+from seance.agents.base import Client
+from seance.agents.dialogs import WORDS, Dialog, Moves, squashed
+from seance.answering.request import AnswerError, StaleRequestError
+from seance.linux import processes
+from seance.linux.processes import Process
+from seance.live.rows import AgentRow
+from seance.settings import Settings
+from seance.terminals import Pane, panes_of
+
+PATIENCE = 5.0  # A client shows the effect of a key within this time.
+_BETWEEN_LOOKS = 0.04
+_BETWEEN_KEYS = 0.08  # Keys that come together may be read as one, or each against the screen before the first.
+_AFTER_WORDS = 0.3  # The clients take an Enter that follows text at once for a line break in a paste.
+CHANGED = "That request has been answered or replaced, so nothing was typed."
+TURNED_OFF = "Answering is turned off, under [answering] in config.toml."
+_GONE = "The agent has gone."
+
+
+class Keyboard:
+    """An agent's pane, for as long as that very process is the one that gets its keys."""
+
+    def __init__(self, client: Client, process: Process, pane: Pane) -> None:
+        self.process, self.width = process, 0
+        self._client, self._pane = client, pane
+
+    @classmethod
+    def of(cls, row: AgentRow, settings: Settings) -> Self:
+        """Raises AnswerError with the reason why this agent cannot be answered."""
+        if not settings.can_answer:
+            raise AnswerError(TURNED_OFF)
+        if row.agent not in CLIENT_IDS or not settings.for_agent(row.agent).read_screen:
+            raise AnswerError(f"The pane of {client_name(row.agent)} is not read, so nothing is typed there.")
+        if row.pid and row.pane and not (process := processes.read_process(row.pid)):
+            raise StaleRequestError(_GONE)
+        panes = panes_of(processes.environment(row.pid)) if row.pid and row.pane else ()
+        if not (panes and process and panes[0].name == row.pane):
+            raise AnswerError("It is in no Séance or tmux pane that is known.")
+        keyboard = cls(get_client(row.agent), process, panes[0])
+        if obstacle := panes[0].obstacle_to_typing(keyboard._tty()):
+            raise AnswerError(obstacle)
+        return keyboard
+
+    def look(self) -> Dialog | None:
+        """The process is checked last, since the screen of one that has been killed stays as it was."""
+        screen = self._pane.read_screen(with_styles=True)
+        self._tty()
+        if not screen:
+            raise AnswerError("Its pane is closed, or its terminal is silent.")
+        if screen.is_cut:
+            raise AnswerError("Its pane is too large for Séance to show us its bottom.")
+        self.width = max(map(len, screen.text.splitlines()), default=0)
+        return self._client.read_dialog(screen)
+
+    def play(self, dialog: Dialog, moves: Moves, words: str, before_last: Callable[[], None]) -> None:
+        """Make an answer's moves, which were worked out from `dialog`. Only the last one commits to anything."""
+        now = self.look()
+        if not now or (now.wording, now.highlighted, now.field) != (dialog.wording, dialog.highlighted, dialog.field):
+            raise StaleRequestError(CHANGED)
+        try:
+            for move in moves[:-1]:
+                if move.key == WORDS:
+                    self._write(dialog, words)
+                else:
+                    self._pane.press(move.key)
+                    self._await(dialog, move.until, _BETWEEN_KEYS)
+        except StaleRequestError as error:
+            raise AnswerError(f"{error} The answer was begun in its pane, but not sent.") from error
+        before_last()
+        self._pane.press(moves[-1].key)
+
+    def shows(self, is_right: Callable[[Dialog | None], bool], pause: float = _BETWEEN_LOOKS) -> bool:
+        """Whether the pane comes to show something in time, in two looks `pause` apart: one may catch a redraw."""
+        give_up, was_right = time.monotonic() + PATIENCE, False
+        while True:
+            if (is_now_right := is_right(self.look())) and was_right:
+                return True
+            if not is_now_right and time.monotonic() > give_up:
+                return False
+            time.sleep(pause if (was_right := is_now_right) else _BETWEEN_LOOKS)
+
+    def _await(self, first: Dialog, is_ready: Callable[[Dialog], bool], pause: float) -> None:
+        if not self.shows(lambda now: now is not None and now.is_form_of(first) and is_ready(now), pause):
+            raise StaleRequestError("The pane did not show what was expected.")
+
+    def _write(self, dialog: Dialog, words: str) -> None:
+        """Enter is pressed only for a field that holds these words and no others. They are taken out of any other."""
+        wanted = squashed(words)
+        self._pane.type(words)
+        try:
+            self._await(dialog, lambda now: squashed(now.field or "") == wanted, _AFTER_WORDS)
+        except StaleRequestError:
+            if (now := self.look()) and now.is_form_of(dialog) and wanted in squashed(now.field or ""):
+                with suppress(AnswerError):
+                    for _ in words:
+                        self._tty()
+                        self._pane.press("backspace")
+                raise AnswerError("A message has been begun in its pane, so nothing was sent.") from None
+            raise
+
+    def _tty(self) -> str:
+        """A process that has run another program, such as a shell, keeps its pid and its start."""
+        now = processes.read_process(self.process.pid)
+        if not now or (now.start_ticks, now.arguments) != (self.process.start_ticks, self.process.arguments):
+            raise StaleRequestError(_GONE)
+        if not (tty := processes.keyboard_of(now.pid)):
+            raise StaleRequestError("The agent is suspended or in the background, so keys would go to another program.")
+        return tty
