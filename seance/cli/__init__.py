@@ -5,7 +5,7 @@ import sys
 
 from seance.cli import streams
 from seance.errors import OutputError, TryAgainError, UserError, explain
-from seance.service.client import ask_service
+from seance.live.ask_service import ask_service
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
 SERVICE_IS_SILENT = "service is silent"  # This tells `status` that the service has been waited for already.

@@ -8,10 +8,10 @@ import click
 from seance.agents import CLIENT_IDS
 from seance.cli import SERVICE_IS_SILENT
 from seance.cli.common import discover, json_option, warn
+from seance.live.ask_service import ask_service
 from seance.live.rows import AgentRow
 from seance.live.unread_storage import unread_clients
 from seance.reports.row_formats import row_as_json, rows_as_line, rows_as_table, rows_for_waybar
-from seance.service.client import ask_service
 from seance.service.queries import Overview, agent_rows, follow, work_out
 from seance.settings import load_settings
 

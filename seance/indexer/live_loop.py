@@ -10,13 +10,13 @@ from seance.indexer.loop import Loop, News
 from seance.indexer.planning import plan_all
 from seance.indexer.snapshotter import AfterTurn, Snapshotter
 from seance.live.agent import LiveAgent
+from seance.live.headlines import FACTS_AWAITED, LOOK_AGAIN
 from seance.live.overview import LiveOverview
 from seance.sessions.followed import StatusChange
 from seance.sessions.past import helper_logs
 
 Changes = list[tuple[LiveAgent, StatusChange]]
 
-_FACTS_AWAITED, _LOOK_AGAIN = 0.22, 0.02
 _AFTER_TURN: tuple[AfterTurn, ...] = ()
 
 
@@ -47,7 +47,7 @@ class LiveLoop(Loop):
     def wait(self, descriptors: Iterable[int], *timeouts: float | None) -> None:
         deadline = self.overview.deadline
         refresh = self._refresh and self._refresh_due - time.monotonic()
-        timeouts += (_LOOK_AGAIN,) if self._held else ()
+        timeouts += (LOOK_AGAIN,) if self._held else ()
         super().wait(
             [*descriptors, *self.overview.descriptors], *timeouts, refresh, deadline and deadline - time.time()
         )
@@ -84,7 +84,7 @@ class LiveLoop(Loop):
         """The news that a turn is done waits a moment for its last snapshot. No other news does."""
         now = time.monotonic()
         for agent, change in changes:
-            self._held.setdefault(agent, (now + _FACTS_AWAITED, []))[1].append(change)
+            self._held.setdefault(agent, (now + FACTS_AWAITED, []))[1].append(change)
         released: Changes = []
         for agent, (due, held) in list(self._held.items()):
             endings = {change.status.ended.ending for change in held if change.status.ended}

@@ -80,7 +80,7 @@ class Snapshotter:
         while self._unstored:
             watched = self._unstored.pop(0)
             self._submit(watched, partial(self._run_hooks, watched))
-        if self._store.is_shared and is_pruning_due():
+        if self._store.is_shared and not self._store.problem and is_pruning_due():
             self._queues.submit("", self._prune)
 
     def _follow(self, session: FollowedSession, turn: Turn, agent: LiveAgent) -> None:

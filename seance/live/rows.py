@@ -157,7 +157,7 @@ def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
         tests_command=clean(tests.command, 300) if tests else "",
         context=str(receipt.context) if receipt and receipt.context else "",
         work=headline(receipt) if receipt else "",
-        receipt=tuple(receipt_lines(receipt)) if receipt else (),
+        receipt=tuple(receipt_lines(receipt, in_full=True)) if receipt else (),
         limits=limits_of(session, time.time(), (other.session for other in others)),
         decided_by=clean(f"{session.decided_by or 'the launch'}{bound}"),
         session_ids=tuple(filter(None, map(clean_name, {agent.session_id, *agent.session_ids}))),

@@ -10,6 +10,8 @@ from seance.configuration import MISTAKE_TITLE, claim_report, settings_in_force
 from seance.events import Ending
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import Signals, wait
+from seance.live.agent import LiveAgent
+from seance.live.headlines import final_headline
 from seance.live.table import LiveTable
 from seance.live.wrapped import WrappedLaunch
 from seance.monitor.claim import claim, nudge_holder
@@ -25,7 +27,6 @@ from seance.settings import Settings
 from seance.tail.lines import open_regular
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill
-from seance.turns.receipt import headline
 
 _LAST_HOOKS_TIME = 40.0
 
@@ -59,10 +60,10 @@ def run(launch: WrappedLaunch, pane: SeancePane) -> None:
     sender.join(_LAST_HOOKS_TIME)
 
 
-def _with_receipt(change: StatusChange) -> Status:
+def _with_receipt(agent: LiveAgent, change: StatusChange) -> Status:
     """A finished turn's message begins with what the turn changed and how its tests went."""
-    ended, work = change.status.ended, headline(change.receipt) if change.receipt else ""
-    if not (ended and ended.ending is Ending.COMPLETED and work):
+    ended, receipt = change.status.ended, change.receipt
+    if not (ended and ended.ending is Ending.COMPLETED and receipt and (work := final_headline(agent, receipt))):
         return change.status
     return change.status._replace(ended=ended._replace(message=f"{work}. {ended.message}".strip()))
 
@@ -95,7 +96,7 @@ class _Monitor:
     def _advance(self, changed: list[str]) -> None:
         self._table.files_changed(changed)
         if changes := self._table.advance(time.time()):
-            self._sender.send([_with_receipt(change) for _, change in changes], changes[-1][0].cwd)
+            self._sender.send([_with_receipt(*change) for change in changes], changes[-1][0].cwd)
         for path in filter(self._table.is_anothers, changed):
             self._watch.forget(os.path.dirname(path))  # Another pane's writes need not wake us.
         for agent in self._table.agents:

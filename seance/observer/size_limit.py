@@ -52,7 +52,8 @@ def _bare(digest: Digest, count: int) -> Digest:
         bare["alerts"] = sorted(digest["alerts"], key=lambda alert: str(alert["severity"]))[:_ALERTS_KEPT]
         bare["warnings"] = [*digest["warnings"], f"{surplus} more alert(s) did not fit."]
     if receipts := digest.get("receipts"):
-        bare["receipts"] = [{**receipts[-1], "prompt": "", "message": "", "files": [], "commits": [], "alerts": []}]
+        lists: dict[str, object] = {name: [] for name in ("files", "other_files", "commits", "alerts")}
+        bare["receipts"] = [{**receipts[-1], "prompt": "", "message": "", **lists}]
         bare["warnings"] = [*bare["warnings"], "Only the last receipt fitted, without its texts and lists."]
     return bare
 

@@ -8,9 +8,9 @@ from seance.agents.base import Log
 from seance.configuration import checked_settings
 from seance.errors import UserError
 from seance.indexer.catch_up import catch_up
+from seance.live.ask_service import ask_service
 from seance.paths import Home, abbreviate
 from seance.reports.progress import ProgressBar
-from seance.service.client import ask_service
 from seance.sessions.discovery import Discovery, Warn, written_since
 from seance.store import Store
 from seance.store.fallback import FallbackStore

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from seance.indexer.live_loop import Changes, LiveLoop
 from seance.indexer.loop import News
 from seance.indexer.warnings import Warnings
+from seance.live import headlines
 from seance.live.overview import LiveOverview
 from seance.live.saved_rows import dead_rows, rows_to_text
 from seance.notify.agent_policy import AgentPolicy
@@ -41,6 +42,7 @@ class Duties:
         self.replies: dict[str, Callable[[], str]] = {
             "ping": self._activity,
             "rows": lambda: rows_to_text(self._fresh().rows()),
+            headlines.QUESTION: lambda: headlines.headlines_of(self._table.agents, overview.awaits_facts),
             "short": lambda: rows_as_line(self._fresh().uncounted_rows(), overview.interruptions()),
             "waybar": lambda: json.dumps(rows_for_waybar(self._fresh().uncounted_rows(), overview.interruptions())),
         }

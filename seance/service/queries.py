@@ -13,10 +13,10 @@ from seance.indexer.catch_up import catch_up
 from seance.indexer.live_loop import LiveLoop
 from seance.linux.waiting import wait
 from seance.live.agent import LiveAgent
+from seance.live.ask_service import ask_service
 from seance.live.overview import LiveOverview
 from seance.live.rows import AgentRow
 from seance.live.saved_rows import forget_dead, rows_from_text
-from seance.service.client import ask_service
 from seance.sessions.discovery import Discovery, Warn
 from seance.sessions.followed import StatusChange
 from seance.settings import Settings

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from seance.linux.sockets import listen_in_state_folder
-from seance.service.client import SOCKET_NAME
+from seance.live.ask_service import SOCKET_NAME
 
 _TIMEOUT = 0.1  # A caller that stalls may hold the service up for this long.
 

@@ -116,7 +116,7 @@ def listed(files):
 
 
 def test_a_receipt_lists_what_really_changed_live_and_stored(stage, monkeypatch):
-    monkeypatch.setattr(live_loop, "_FACTS_AWAITED", 20)
+    monkeypatch.setattr(live_loop, "FACTS_AWAITED", 20)
     stage.repository.write({"mine.py": "before the turn\n"})
     agent = stage.agent().begin()
     agent.edit("calc.py", "changed\n").edit("calc.py", CALC).edit("data/rows.csv", "1\n")

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from seance.events import Ending
+from seance.live.ask_service import ask_service
 from seance.live.table import LiveTable
 from seance.paths import Home
-from seance.service.client import ask_service
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from tests.support.records import Pool

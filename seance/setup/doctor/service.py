@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from seance.configuration import settings_in_force
+from seance.live.ask_service import ask_service
 from seance.paths import abbreviate
-from seance.service.client import ask_service
 from seance.service.instance import service_pid
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.unit import UNIT, installed_units, systemctl

@@ -2,10 +2,11 @@
 
 import { go, linkBackToSessions, linkTo, linkWith } from "../address.js";
 import { h } from "../dom.js";
-import { count, dotted, duration, moment, number } from "../format.js";
+import { count, dotted, duration, moment } from "../format.js";
 import { live } from "../live.js";
 import { load } from "../requests.js";
 import { agentBanner } from "./agents.js";
+import { othersFiles, ownFiles } from "./files.js";
 import { icon } from "./icons.js";
 import { reply } from "./markdown.js";
 import { answered, badge, empty, pager, problem, projectName, prose } from "./parts.js";
@@ -13,7 +14,6 @@ import { undoControls } from "./undo.js";
 
 const TURNS = 20;
 const REMARKS = 100;
-const FILES = 12;
 const ENDINGS = {
   completed: ["good", "check", "Completed"],
   asked: ["waiting", "asked", "Asked"],
@@ -112,7 +112,8 @@ function receipt(turn, here) {
   );
 }
 
-function facts({ tests, alerts, files, more_files, commits, said }) {
+function facts(turn) {
+  const { tests, alerts, commits, said } = turn;
   const fact = (label, content) => content && [h("dt", {}, label), h("dd", {}, content)];
   const list = (items, draw) =>
     items.length > 0 &&
@@ -121,11 +122,11 @@ function facts({ tests, alerts, files, more_files, commits, said }) {
       {},
       items.map((item) => h("li", {}, draw(item))),
     );
-  const unlisted = Math.max(0, files.length - FILES) + more_files;
   return [
     fact("Tests", tests && [badge(...VERDICTS[tests.verdict]), " ", h("code", {}, tests.command)]),
     fact("Alerts", list(alerts, alertLink)),
-    fact("Changed", files.length > 0 && [list(files.slice(0, FILES), file), unlisted > 0 && `and ${unlisted} more`]),
+    fact("Changed", ownFiles(turn)),
+    fact("Others", othersFiles(turn)),
     fact(
       "Commits",
       list(commits, ({ sha, subject }) => [sha && h("code", {}, sha), ` ${subject}`]),
@@ -137,10 +138,6 @@ function facts({ tests, alerts, files, more_files, commits, said }) {
 function alertLink({ id, pin, severity, title, acknowledged }) {
   const href = linkTo("alerts", { pin, show: "all", alert: id });
   return [h(`a.flag.${severity}`, { href }, icon(severity), title), acknowledged && h("small", {}, " acknowledged")];
-}
-
-function file({ path, added, removed }) {
-  return [h("span.path", {}, path), h("ins", {}, ` +${number(added)}`), h("del", {}, ` −${number(removed)}`)];
 }
 
 function conversation(turn, { pin, from }) {

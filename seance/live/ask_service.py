@@ -9,12 +9,12 @@ TIMEOUT = 1.0
 SOCKET_NAME = "serve.sock"
 
 
-def ask_service(question: str) -> str | None:
-    """The answer to "ping", "short", "waybar" or "rows". It is None if no service answers in time."""
+def ask_service(question: str, timeout: float = TIMEOUT) -> str | None:
+    """The answer to "ping", "short", "waybar", "rows" or "headlines". It is None if no service answers in time."""
     connection, folder, answer = _socket.socket(_socket.AF_UNIX), None, b""
     try:
         folder = os.open(state_folder(), os.O_PATH)
-        connection.settimeout(TIMEOUT)
+        connection.settimeout(timeout)
         connection.connect(socket_address(folder, SOCKET_NAME))
         connection.sendall(f"{question}\n".encode())
         while part := connection.recv(65536):

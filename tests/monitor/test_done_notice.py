@@ -1,0 +1,31 @@
+"""A monitor's notice and the service's receipt tell of the same files."""
+
+from seance.live import headlines
+from seance.live.rows import survey_once
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.settings import Settings
+from tests.support.records import Codex
+from tests.support.repository import Repository
+from tests.support.sandbox import eventually
+from tests.support.stored import column
+
+
+def test_a_monitor_learns_from_the_service_what_the_log_does_not_show(box, monkeypatch):
+    monkeypatch.setattr(headlines, "FACTS_AWAITED", 20)
+    repository, log = Repository(box.project, {"calc.py": "x = 1\n"}), Codex(box.home, cwd=box.project)
+    box.configure("[snapshots]\nmin_free_mb = 1")
+    service, agent = box.serve(), box.launch("codex", wrapped=False, surface=None)
+
+    def write(*records):
+        agent.log(log.path, *(record | {"timestamp": "$now"} for record in records))
+
+    write(log.meta(), log.event("task_started"))
+    eventually(lambda: column("SELECT id FROM snapshots"))
+    write(log.call("exec_command", cmd="make generate"))
+    repository.write({"generated.py": "a\nb\n"})
+    write(log.output(), log.event("task_complete", last_agent_message="Done."))
+    (ours,) = survey_once(Discovery(Home.current(), {}), Settings())
+    assert "1 file +2 -0" in headlines.final_headline(ours, ours.session.receipt())
+    service.stop()
+    assert "file" not in headlines.final_headline(ours, ours.session.receipt())
