@@ -13,7 +13,8 @@ def command() -> None:
     print("The agents are scripted and Séance is a stand-in. The monitors, service and guard are real.", flush=True)
     if sys.stdout.isatty():
         with Live(auto_refresh=False) as live:
-            play(Sidebar(live))
+            ending = play(Sidebar(live))
     else:
-        play(PlainLines())
+        ending = play(PlainLines())
+    print(*ending, "", sep="\n")
     print("For your own agents: seance-monitor watch --once, then seance-monitor install.")

@@ -27,6 +27,8 @@ _COMMANDS_BY_JOB = {
     },
     "What did it do": {
         "recap": "Say what each agent did, and whether its tests passed.",
+        "changes": "Show the diff of a turn, however its files were changed.",
+        "undo": "Put back the files that a turn changed.",
         "search": "Find a session by its words, commands or changed files.",
         "resume": "Start a session's client on it again, in its folder.",
         "observe": "Give one agent a digest of another's conversation.",

@@ -1,7 +1,7 @@
 """A scripted agent. Like the real ones, it is a launcher whose child writes the log.
 
-A script's first line names the log. Each other line holds a second, and a record to write then or a payload to give
-the guard's hook.
+A script's first line names the log. Each other line holds a second, and a record to write then, a payload to give
+the guard's hook, or the arguments with which git does what a logged command would have done.
 """
 
 import json
@@ -22,6 +22,9 @@ def play(script: Path) -> None:
     with path.open("a") as log:
         for step in steps:
             time.sleep(max(0.0, started + step["at"] - time.monotonic()))
+            if "git" in step:
+                subprocess.run(["git", *step["git"]], check=True)
+                continue
             line = json.dumps(step.get("record") or step["hook"])
             for name, value in {"$pid": os.getpid(), "$now": now(), "$cwd": os.getcwd(), "$log": str(path)}.items():
                 line = line.replace(f'"{name}"', json.dumps(value))

@@ -15,12 +15,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from seance.demo.stand_in import StandIn
+from seance.demo.undo_scene import make_checkout, undo_the_loss
 from seance.errors import UserError
 from seance.settings import Settings
 from seance.setup.resources import own_command
 from seance.setup.wrapping import write_wrappers
 
 _TIME_LIMIT = 22.0
+_LOSES_WORK = "site"  # the project of the last scene
 
 
 def set_stage(stack: ExitStack) -> tuple[Path, StandIn, dict[str, str]]:
@@ -32,14 +34,16 @@ def set_stage(stack: ExitStack) -> tuple[Path, StandIn, dict[str, str]]:
     return home, stack.enter_context(StandIn(str(home / "seance.sock"))), variables
 
 
-def play(show: Callable[[StandIn, list[str]], None]) -> None:
-    """`show` is called at each change, with each workspace's project by its id."""
-    if not (bash := shutil.which("bash")):
-        raise UserError("The demo needs bash.")
+def play(show: Callable[[StandIn, list[str]], None]) -> list[str]:
+    """`show` is called at each change, with each workspace's project by its id. Returns the last scene's lines."""
+    bash, git = shutil.which("bash"), shutil.which("git")
+    if not (bash and git):
+        raise UserError("The demo needs bash and git.")
     with ExitStack() as stack:
         home, seance, variables = set_stage(stack)
         (programs := home / "programs").mkdir()
         (programs / "bash").symlink_to(bash)
+        (programs / "git").symlink_to(git)
         write_wrappers(str(home / "wrappers"), Settings())
         variables |= {"PATH": str(programs), "SEANCE_SOCKET_PATH": seance.path}
 
@@ -56,6 +60,8 @@ def play(show: Callable[[StandIn, list[str]], None]) -> None:
         for number, script in enumerate(sorted(Path(__file__).parent.glob("*.jsonl"))):
             projects.append(json.loads(script.read_text().partition("\n")[0])["project"])
             (folder := home / projects[-1]).mkdir()
+            if folder.name == _LOSES_WORK:
+                make_checkout(folder, variables)
             player = shlex.join([sys.executable, "-E", "-P", "-m", "seance.demo.player", str(script)])
             (programs / script.stem).write_text(f"#!/bin/sh\n{player}\nexit\n")  # The shell stays, to bear the name.
             (programs / script.stem).chmod(0o755)
@@ -79,6 +85,7 @@ def play(show: Callable[[StandIn, list[str]], None]) -> None:
             raise UserError(
                 "No monitor reported. The demo needs Linux 5.3 or later, and a /tmp that allows programs to run."
             )
+        return undo_the_loss(home / _LOSES_WORK, variables)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -199,6 +199,8 @@ def test_the_demo_shows_every_state_and_an_alert_and_leaves_nothing(box):
         "Completed in shop",
         "tests stale, 1 file +0 -1",
         "Stopped an attempt to run a destructive command",
+        "-Two hours of design notes",
+        "Restored 2 files and deleted 0.",
     )
     assert [text for text in shown if text not in output] == []
     assert ("\x1b" in output, files(box)) == (False, {})

@@ -9,6 +9,7 @@ import { load } from "../requests.js";
 import { icon } from "./icons.js";
 import { reply } from "./markdown.js";
 import { answered, badge, diff, prose, sessionLink } from "./parts.js";
+import { undoControls } from "./undo.js";
 
 const SEVERITIES = { critical: ["bad", "critical", "Critical"], warning: ["waiting", "warning", "Warning"] };
 const OUTCOMES = { pending: "Not confirmed", not_run: "Did not run", failed: "Ran and failed" };
@@ -23,6 +24,7 @@ export function story(id, next) {
       heading(alert),
       controls(alert, next),
       answered(load("story", { id }, alert.outcome), (told) => telling(alert, told)),
+      alert.outcome !== "not_run" && undoControls({ alert: id }),
       facts(alert),
     ]),
   );

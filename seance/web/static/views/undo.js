@@ -47,7 +47,8 @@ function diff(shown) {
         {},
         lines.map(({ kind, text }) => h(TAGS[kind], {}, text)),
       ),
-    is_cut && h("p", {}, "For the rest: ", h("code", {}, `seance-monitor changes ${agent}:${session_id} --turn ${turn}`)),
+    is_cut &&
+      h("p", {}, "For the rest: ", h("code", {}, `seance-monitor changes ${agent}:${session_id} --turn ${turn}`)),
   ]);
 }
 
