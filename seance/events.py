@@ -128,6 +128,9 @@ class Step(NamedTuple):
     session_id: str = ""  # set where the call is a copy of another session's
     is_stray: bool = False  # that session's log lacks it, and it is no part of any turn in this one
     repeats: str = ""  # for a call that runs an earlier command again without quoting it: that one's alias
+    # A parser sets neither of these.
+    scripts: tuple[tuple[str, str], ...] = ()  # the path and text of each file that the command runs
+    seen: tuple[tuple[int | str, str], ...] = ()  # by a command's index or a path, the checkout's `Reason`
 
     @property
     def subject(self) -> str:

@@ -45,6 +45,7 @@ class RuleSettings(NamedTuple):
     ignore_paths: tuple[str, ...] = ()
     ignore_commands: tuple[str, ...] = ()
     context: bool = True  # whether the rest of the session may change an alert's attention
+    muted: bool = False
 
 
 class GuardAction(StrEnum):
@@ -318,7 +319,8 @@ def _rule_settings(scope: _Table, project: str, known: Collection[str] | None) -
         yield RuleSettings(project, ignore_paths=ignore.strings("paths"), ignore_commands=ignore.strings("commands"))
     rules = scope.table("rules")
     for rule, table in (rules if known is None else rules.allow(*known)).tables():
-        table.allow("enabled", "severity", "ignore_paths", "ignore_commands", "guard")
+        table.allow("enabled", "severity", "ignore_paths", "ignore_commands", "muted", "guard")
         severity = table.string("severity", *Severity)
+        muted = bool(table.switch("muted"))
         paths, commands = table.strings("ignore_paths"), table.strings("ignore_commands")
-        yield RuleSettings(project, rule, table.switch("enabled"), severity, paths, commands)
+        yield RuleSettings(project, rule, table.switch("enabled"), severity, paths, commands, muted=muted)

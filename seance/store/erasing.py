@@ -135,7 +135,7 @@ def _forget_alerts(database: sqlite3.Connection, name: Name) -> None:
     ids = database.execute(f"{own} UNION SELECT logged_id FROM rulings WHERE id IN ({own}) AND logged_id != ''", name)
     for (alert_id,) in ids.fetchall():
         forgotten.note(database, (alert_id,), Cutoff(0, 0))
-        for table in ("alerts", "acknowledged", "rulings", "told_reviews", "overruled"):
+        for table in ("alerts", "acknowledged", "rulings", "sightings", "told_reviews", "overruled"):
             database.execute(f"DELETE FROM {table} WHERE id = ?", (alert_id,))
         # The row stays, or its number would be given again, and a listener that has passed it would miss that news.
         database.execute("UPDATE news SET id = 'forgotten ' || number WHERE id = ?", (alert_id,))

@@ -86,6 +86,9 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         "CREATE TABLE told_reviews (id TEXT PRIMARY KEY, files INTEGER NOT NULL) WITHOUT ROWID",
         # What the snapshots showed of an alert from the log. It holds when the log is read again.
         "CREATE TABLE overruled (id TEXT PRIMARY KEY, reason TEXT NOT NULL, other_alert TEXT NOT NULL) WITHOUT ROWID",
+        """CREATE TABLE sightings (
+            id TEXT PRIMARY KEY, call INTEGER NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL, files TEXT NOT NULL
+        ) WITHOUT ROWID""",
         # A session's history is a cache while its logs last, and all that is left of it once they have gone.
         """CREATE TABLE sessions (
             id INTEGER PRIMARY KEY, agent TEXT NOT NULL, session_id TEXT NOT NULL, parent TEXT NOT NULL,
