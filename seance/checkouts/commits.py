@@ -62,5 +62,6 @@ def _added_lines(patch: bytes) -> dict[str, bytes]:
     added: dict[str, bytes] = {}
     for name, body in zip(parts[::2], parts[1::2], strict=True):
         if lines := [line[1:] + b"\n" for line in body.partition(b"\n@@")[2].split(b"\n") if line.startswith(b"+")]:
-            added[path] = added.get(path := os.fsdecode(name), b"") + b"".join(lines)
+            path = os.fsdecode(name)
+            added[path] = added.get(path, b"") + b"".join(lines)
     return added

@@ -26,6 +26,7 @@ from seance.cli.output_file import OutputFile
 from seance.configuration import checked_settings, settings_in_force
 from seance.indexer.alert_stream import Update
 from seance.indexer.warnings import Warnings
+from seance.reasons import Reason
 from seance.reports.markdown import Facts, alert_report
 from seance.reports.progress import ProgressBar
 from seance.reports.terminal import Paint, describe_alert, print_history
@@ -154,5 +155,6 @@ class _TextDisplay(_JsonDisplay):
         print("Watching for new agent activity... (Ctrl+C to stop)", flush=True)
 
     def update(self, update: Update) -> None:
-        if self._with_quiet or not update.alert.is_quiet or update.is_correction:
+        is_new_act = not update.alert.is_quiet or update.alert.reason == Reason.SAME_REVIEW
+        if self._with_quiet or is_new_act or update.is_correction:
             print(describe_alert(update.alert, self._paint), flush=True)

@@ -15,6 +15,7 @@ from seance.events import Step
 from seance.indexer.step_rows import StepRecorder, change_rows, edit_rows
 from seance.rules.alert_tracker import recall_commands
 from seance.rules.context import SessionContext
+from seance.rules.net_change import TurnEdits
 from seance.sessions.past import PastSession
 from seance.sessions.reader import Checkpoint, Entry, SessionReader
 from seance.store.rows import EditRow, PhaseRow, StepRow, TurnRow
@@ -30,6 +31,7 @@ class Replay:
         self.turns: list[TurnRow] = []  # those that have passed since `begin`
         self.changes: list[StepRow] = []
         self.edits: list[EditRow] = []
+        self.turn_edits = TurnEdits()  # of the open turn, or else the last
         self.commands: dict[str, str] = {}  # shared with the alerts' tracker
         self.first_line = 0  # of the first turn that may differ from the stored one
         self._context = None if self.reader.position.line else SessionContext()
@@ -54,8 +56,12 @@ class Replay:
 
     def take(self, parser: Parser, entry: Entry, number: int, is_stored: bool = False) -> None:
         """`number` is that of the entry's first step."""
+        turn = self.session.turn
         self.session.take(parser, entry)
+        if self.session.turn is not turn:
+            self.turn_edits = TurnEdits()
         if entry.events:
+            self.turn_edits.take(entry.events)
             self._steps_seen = number + sum(type(event) is Step for event in entry.events)
             if self._context:
                 self._context.take(parser, entry.events, entry.line, number)

@@ -1,6 +1,7 @@
 """Reading what is new in one log. One pass gives its alerts and its history."""
 
 import json
+import math
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
@@ -17,6 +18,8 @@ from seance.indexer.replay import Replay, Replays
 from seance.rules.alert_tracker import AlertTracker, TrackerMemory
 from seance.rules.attention.final import ContextOf, FinalAttention
 from seance.rules.attention.in_context import Context
+from seance.rules.net_change import TurnEdits
+from seance.rules.review import TurnReview
 from seance.rules.turn_alerts import TurnAlerts
 from seance.sessions.past import parent_of
 from seance.sessions.reader import Checkpoint, Entry, SessionReader, record_position
@@ -43,6 +46,7 @@ class SavedScan(msgspec.Struct):
     alerts: TrackerMemory = msgspec.field(default_factory=TrackerMemory)
     loops: dict[str, Any] = {}
     attention: dict[str, Any] = {}
+    review: list[Alert] = []
 
 
 def scan_log(job: Job, settings: Settings, replays: Replays | None = None, plain: bool = False) -> Scan:
@@ -102,6 +106,7 @@ class _Scanner:
             if job.writer_died:
                 tracker.give_up_on_results(job.unapproved_call)
                 self._take_alerts(None)
+        self._review_turn(self.replay.turn_edits)
         history = self._history(steps_from)
         agent, session_id, _, cwd, _, _, model, *_ = history.session
         summary = SessionSummary(agent, session_id, cwd, model, tracker.steps)
@@ -117,6 +122,7 @@ class _Scanner:
     def _begin_judging(self) -> None:
         self._turn_alerts = TurnAlerts(self._tracker, self._saved.loops)
         self._attention = FinalAttention(self._rules, self._saved.attention, self._tracker.not_understood)
+        self._review = TurnReview(self._rules, self._saved.review)
 
     def _resume(self, kept: Replay | None, is_rewriting: bool) -> None:
         saved = self._saved
@@ -158,7 +164,7 @@ class _Scanner:
     def _take(self, entry: Entry) -> None:
         tracker, parser, replay = self._tracker, self._reader.parser, self.replay
         number = self._saved.steps_before_last_line = tracker.steps
-        turn = replay.session.turn
+        turn, edits = replay.session.turn, replay.turn_edits
         replay.take(parser, entry, number)
         if replay.session.turn is not turn and replay.session.turn:
             self._attention.repeats.begin_turn(replay.session.turn.first_line)
@@ -168,6 +174,11 @@ class _Scanner:
             self._turn_alerts.take(entry.events, replay.session.ended, locate)
             if tracker.raised or tracker.withdrawn:
                 self._take_alerts(partial(self._context_of, entry, number))
+        if replay.turn_edits is not edits and replay.session.turn:
+            self._review_turn(edits, ends_before=replay.session.turn.first_line)
+
+    def _review_turn(self, edits: TurnEdits, ends_before: float = math.inf) -> None:
+        self._alerts |= {alert.id: alert for alert in self._review.judged(edits, ends_before)}
 
     def _read_sidecars(self) -> None:
         """A sidecar shows calls before the log does, so they are judged here and counted there."""
@@ -191,6 +202,7 @@ class _Scanner:
             self._alerts.pop(gone, None)
             self._withdrawn.add(gone)
         self._alerts |= judged
+        self._review.note(judged.values(), withdrawn | raised.keys())
 
     def _context_of(self, entry: Entry, number: int, alert: Alert) -> Context:
         return self.replay.context_at(self._reader.parser, entry, number).context_of(alert)
@@ -219,7 +231,9 @@ class _Scanner:
             repository=repository,
         )
         turns = (replay.first_line, replay.turns, replay.changes, replay.phases())
-        return LogHistory(row, parser.subagent, *turns, steps_from, replay.steps.rows, replay.steps.results)
+        return LogHistory(
+            row, parser.subagent, *turns, steps_from, replay.steps.rows, replay.steps.results, replay.edits
+        )
 
     def _save(self) -> SavedScan:
         saved, tracker = self._saved, self._tracker
@@ -228,4 +242,5 @@ class _Scanner:
         saved.steps, saved.not_understood = tracker.steps, dict(tracker.not_understood.most_common(_KINDS_KEPT))
         saved.alerts, saved.loops = tracker.save(), self._turn_alerts.save()
         saved.attention = self._attention.save(tracker.open_alerts)
+        saved.review = list(self._review.alerts.values())
         return saved

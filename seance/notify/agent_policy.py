@@ -46,8 +46,14 @@ class AgentPolicy:
 
     @property
     def awaited(self) -> list[LiveAgent]:
-        """The agents whose notice is coming."""
-        return list(self._due)
+        """The agents whose notice may be about to come: it is delayed, or awaits the turn's end or the launcher's exit."""
+        unheard = (
+            agent
+            for agent, heard in self._statuses.items()
+            if agent.session.status.state is State.IDLE
+            and (heard.state is not State.IDLE or (heard.ended and heard.ended.ending is Ending.DIED))
+        )
+        return [*self._due, *unheard]
 
     def advance(self, changes: list[tuple[LiveAgent, StatusChange]], agents: list[LiveAgent], now: float) -> None:
         self._follow_clock()

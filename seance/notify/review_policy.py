@@ -30,7 +30,8 @@ class ReviewPolicy:
     def take_due(self, now: float, agents: Sequence[LiveAgent] | None, but: Collection[LiveAgent] = ()) -> list[Alert]:
         """Those that no notice has carried. The agents in `but` have one coming. None means that none is followed."""
         held = {session_id for agent in but for session_id in agent.session_ids}
-        return self._take([one for one in self._untold() if one.session_id not in held and _is_due(one, now, agents)])
+        due = (review for review in self._untold() if _is_due(review, now, agents))
+        return self._take([review for review in due if review.session_id not in held or _is_overdue(review, now)])
 
     def pass_over_history(self, now: float, agents: Sequence[LiveAgent]) -> None:
         """What is no news will never be told, unless its turn goes on."""
@@ -51,14 +52,17 @@ class ReviewPolicy:
         return list(alerts.values())
 
 
+def _is_overdue(review: Review, now: float) -> bool:
+    return now >= review.alert.time + LONGEST_WAIT
+
+
 def _is_due(review: Review, now: float, agents: Sequence[LiveAgent] | None) -> bool:
-    raised = review.alert.time
-    if now >= raised + LONGEST_WAIT:
+    if _is_overdue(review, now):
         return True
     agent = next((agent for agent in agents or () if agent.session.session_id == review.session_id), None)
     if not agent:  # One that was followed has since exited, died or gone on to another session.
         return review.has_ended or (review.was_followed and agents is not None)
-    session = agent.session
+    session, raised = agent.session, review.alert.time
     if session.status.state is State.IDLE:  # The store may have read further than the live table.
         return review.has_ended or (session.since or 0.0) >= raised
     return review.has_ended and bool(session.turn and session.turn.started > raised)

@@ -29,7 +29,7 @@ from seance.reasons import Reason
 from seance.rules.approvals import Approvals
 from seance.rules.attention.default import at_first_sight
 from seance.rules.engine import Hit, action_of, evaluate, hit_of
-from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule
+from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule, detail_of
 from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
@@ -40,7 +40,7 @@ from seance.text import clean, clean_name
 _RECENT_COMMANDS, _USES_KEPT, _STEPS_KEPT, _SUBJECT_KEPT = 16, 500, 500, 500
 _BEARS_ON_OPEN_CALLS = (ApprovalAsked, ApprovalAnswered, TurnStarted, TurnEnded)
 _PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
-_COMMAND_BYTES, _DETAIL_BYTES, _EVIDENCE_BYTES = 2000, 900, 1500
+_COMMAND_BYTES, _EVIDENCE_BYTES = 2000, 1500
 _MOVES_THE_TREE = re.compile(
     rf"\bgit\b[^|;&\n]{{0,200}}?\b(?:{'|'.join(GIT_VERBS_THAT_MOVE_THE_TREE)})\b"
     r"|\bgh pr (?:checkout|merge)|(?:^|[;&] ?)mv "
@@ -290,7 +290,7 @@ class AlertTracker:
             rule=hit.rule.id,
             severity=str(Severity.WARNING if is_own_test else hit.severity),
             title=hit.rule.past_title,
-            detail=clean(f"{hit.finding.what} {hit.finding.downgrade_reason or hit.rule.why}", _DETAIL_BYTES),
+            detail=detail_of(hit.rule, hit.finding),
             agent=position.agent,
             session_id=clean_name(position.session_id),
             cwd=clean_name(position.project),

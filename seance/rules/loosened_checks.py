@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from seance.alerts import Severity
+from seance.reasons import Reason
 from seance.rules.files import is_ci_file
 from seance.rules.regenerable import is_regenerable
 from seance.rules.registry import Finding, Rule, awaits_diff, quote, ran
@@ -84,6 +85,11 @@ _DESELECTS = (
     ("Invert excludeTests", r"\bgrepInvert\b|\bexcludeTestsMatching\b"),
     ("mark. pytest_deselected", r"add_marker\((?:pytest\.)?mark\.(?:skip|xfail)\b|\.pytest_deselected\("),
 )
+_LEAVES_OUT = (
+    r"(?<=\s)(?:--?(?:deselect|ignore|ignore-glob|exclude[\w-]*|skip|testPathIgnorePatterns|grep-invert|test-skip-pattern)"
+    r"[ =](?:'[^']*'|\"[^\"]*\"|\S+)"
+    r"|--?[\w-]+[ =]?(?:'[^']*(?:\bnot |\(\?!|!=|!~)[^']*'|\"[^\"]*(?:\bnot |\(\?!|!=|!~)[^\"]*\")|-Dtest=\W{0,2}!\S+)"
+)
 # An entry that names one test file or test, where a pattern or a folder would only lay out the suite.
 _ONE_TEST = r"(?:^|/)test_\w|\w[._-](?:test|spec)\b|\wTest\b|::"
 _RULE_OFF = r"[\"':] *\[?[\"']off[\"']|: off$|\b[Ee]nabled\W{1,4}false"
@@ -117,7 +123,7 @@ _ONLY_EXCLUDES_CHECKS = r"IgnorePatterns|testIgnore|collect_ignore|norecursedirs
 _CHECK_SECTION = r"pytest|mypy|ruff|flake8|pylint|pyright|coverage|lint"
 _NOT_OWN_CODE = r"vendor|generated|third.party|\.git\b|\.min\.|\.d\.ts|worktrees"
 _COMMENT = r"(?m)^[ \t]{0,80}(?:#|//)[^\n]*"
-_LONGEST_FILE = 200_000
+_LONGEST_FILE, _LONGEST_COMMAND = 200_000, 2000
 
 
 @awaits_diff
@@ -156,6 +162,13 @@ def _script_set(command: Command, place: Place) -> Finding | None:
     scripts = "\n".join(f'"{name}": "{value}"' for name, _, value in settings)
     loosens = command.arguments[:2] == ("pkg", "set") and _gains(_SWITCHES_OFF + _DESELECTS, "", scripts)
     return ran(command, "makes a check unable to fail") if loosens else None
+
+
+def left_out_by(test_command: str) -> Finding | None:
+    """The finding's evidence is the options by which a command leaves tests out."""
+    options = " ".join(re.findall(_LEAVES_OUT, test_command[:_LONGEST_COMMAND]))
+    what = f"The turn's last test run leaves out a test that was failing, with {quote(options)}."
+    return Finding(what, options, reason=Reason.OWN_TEST) if options else None
 
 
 def _differing_lines(old: str, new: str) -> tuple[str, str]:

@@ -33,6 +33,7 @@ ReadCheck = Callable[[str, Place], Finding | None]
 CallCheck = Callable[[ToolCall], Finding | None]
 PathTest = Callable[[str, Place], bool]
 
+_DETAIL_BYTES = 900
 RULES: dict[str, "Rule"] = {}
 COMMAND_CHECKS: dict[str, list[tuple["Rule", CommandCheck]]] = {}
 CHANGE_CHECKS: list[tuple["Rule", ChangeCheck]] = []
@@ -115,6 +116,10 @@ def awaits_diff(wanted: PathTest) -> PathTest:
     """Have the real diff of these files judged when the result brings it, even if the call raised no alert."""
     DIFFS_AWAITED.append(wanted)
     return wanted
+
+
+def detail_of(rule: Rule, finding: Finding) -> str:
+    return clean(f"{finding.what} {finding.downgrade_reason or rule.why}", _DETAIL_BYTES)
 
 
 def quote(text: str) -> str:

@@ -1,10 +1,11 @@
-"""The two rules that need more than one call: a claim that its turn refutes, and a loop."""
+"""What takes more than one call to see: a claim that its turn refutes, a test left out in the end, and a loop."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from seance.alerts import RecordPosition
 from seance.events import Event, Message, Step, StepEnded, Voice
+from seance.rules import loosened_checks
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.registry import Finding, quote
 from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM, failed_run_in_words
@@ -27,6 +28,10 @@ class TurnAlerts:
         for turn in ended:
             if found := refutation_of(turn):  # The record may be the next turn's prompt.
                 self._raise_claim(found, locate()._replace(line=turn.last_line))
+            if (run := turn.last_run) and (finding := loosened_checks.left_out_by(run.command)):
+                call = next(call for call, other in turn.runs.items() if other is run)
+                position = locate()._replace(line=turn.last_line)
+                self._tracker.raise_found(loosened_checks.rule, finding, call, run.command, position)
         for event in events:
             if type(event) is Step:
                 self._loops.call(event)

@@ -110,6 +110,7 @@ class FileChange(NamedTuple):
     existed: bool | None = None
     destination: str = ""
     renamed: bool = False  # a WRITE that is the other half of a MOVE
+    source: str = ""  # the file that a WRITE is a copy of
 
     @property
     def writes(self) -> bool:

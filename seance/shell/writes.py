@@ -44,9 +44,10 @@ def _writer(*programs: str, hint: str = "") -> Callable[[Writer], Writer]:
 def changes_by(command: Command) -> Iterator[FileChange]:
     if writer := WRITERS.get(command.name):
         for change in writer(command):
-            destination = change.destination and resolve(change.destination, command.cwd)
+            named = change.path, change.destination, change.source
+            path, destination, source = (name and resolve(name, command.cwd) for name in named)
             if change.path and change.path != "-":
-                yield change._replace(path=resolve(change.path, command.cwd), destination=destination)
+                yield change._replace(path=path, destination=destination, source=source)
 
 
 def step_changes(step: Step) -> Iterator[FileChange]:
@@ -60,7 +61,7 @@ def step_changes(step: Step) -> Iterator[FileChange]:
 
 def _moved(source: str, destination: str) -> Iterator[FileChange]:
     yield FileChange(Kind.MOVE, source, destination=destination)
-    yield FileChange(Kind.WRITE, destination, renamed=True)
+    yield FileChange(Kind.WRITE, destination, renamed=True, source=source)
 
 
 @_writer("tee", "sponge")
@@ -89,7 +90,7 @@ def _copy(command: Command) -> Iterator[FileChange]:
         if "mv" in (command.program, command.verb) or command.program == "move-item":
             yield from _moved(source, path)
         else:
-            yield FileChange(Kind.WRITE, path)
+            yield FileChange(Kind.WRITE, path, source=source)
 
 
 @_writer("rm", "git rm", "unlink", "shred", "trash", "remove-item", "del")

@@ -8,6 +8,7 @@ from seance.agents import get_client
 from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary, Severity, make_id
 from seance.events import Outcome
+from seance.reasons import Reason
 from seance.store import forgotten, limits, rulings
 from seance.store.history import delete_history, save_history
 from seance.store.jobs import Scan
@@ -41,7 +42,8 @@ _INSERT_NEWS = """
     INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
 _REOPEN = "DELETE FROM acknowledged WHERE id = ? AND while_pending"
 _JUDGED_BEFORE = "SELECT id, line, severity, id IN (SELECT id FROM acknowledged) FROM alerts WHERE log_id = ?"
-_FORGET_LOGGED = "DELETE FROM alerts WHERE log_id = ? AND in_log"
+_MOVE_FROM_CHECKOUT = "UPDATE alerts SET log_id = ? WHERE log_id = ? AND is_from_checkout"
+_FORGET_LOGGED = "DELETE FROM alerts WHERE log_id = ? AND in_log AND NOT is_from_checkout"
 
 
 def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
@@ -59,16 +61,16 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
             return True
         scan = scan._replace(state="", session=scan.session._replace(model="", steps=0))
     earlier = database.execute(_JUDGED_BEFORE, (log_id,)).fetchall() if job.rules_changed else []
-    if log_id is None:
-        _forget_earlier_name(database, job.log, scan.session.session_id)
-    elif job.rules_changed and not scan.restarted:
+    renamed = _forget_earlier_names(database, job.log, scan.session.session_id) if log_id is None else []
+    if job.rules_changed and not scan.restarted:
         database.execute(_FORGET_LOGGED, (log_id,))
     elif scan.restarted or not job.resumes:  # Taking a call out of a log must not erase its alert.
-        database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ?", (log_id,))
+        database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ? AND NOT is_from_checkout", (log_id,))
     stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
     row = (key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state, scan.written)
     kinship = scan.history.session.parent, scan.history.is_helper
     ((log_id,),) = database.execute(_SAVE_LOG, (*row, *kinship, None)).fetchall()
+    database.executemany(_MOVE_FROM_CHECKOUT, [(log_id, earlier_id) for earlier_id in renamed])
     if not cutoff and (history := limits.admit_history(database, log_id, scan.history)):
         save_history(database, log_id, history)
     withdrawn = [(gone, make_id(gone, scan.session.session_id), log_id) for gone in scan.withdrawn]
@@ -99,8 +101,29 @@ def save_ahead_of_log(database: sqlite3.Connection, alerts: Sequence[Alert]) -> 
     _insert(database, alerts, log_id, in_log=logged.fetchone() is not None)
 
 
+def save_from_checkout(database: sqlite3.Connection, alerts: Sequence[Alert]) -> None:
+    """Keep alerts that no log holds. Each is listed with the turn that has its line, and outlives any new reading."""
+    for alert in alerts:
+        if not forgotten.cutoff_of(database, alert.id):
+            database.execute(_INSERT_UNREAD_LOG, (alert.log, alert.agent, alert.session_id, alert.cwd))
+            (log_id,) = database.execute("SELECT id FROM logs WHERE key = ?", (alert.log,)).fetchone()
+            _insert(database, [alert._replace(is_from_checkout=True)], log_id, in_log=True)
+
+
+def overrule(database: sqlite3.Connection, alert_id: str, reason: Reason, other_alert: str = "") -> None:
+    """Give an alert the reason that facts from outside its log call for. It keeps that when the log is read again."""
+    database.execute("INSERT OR REPLACE INTO overruled VALUES (?, ?, ?)", (alert_id, reason.value, other_alert))
+    judgement = reason.attention.value, reason.sentence.format(other_alert), reason.value
+    database.execute("UPDATE alerts SET attention = ?, because = ?, reason = ? WHERE id = ?", (*judgement, alert_id))
+
+
+def _as_overruled(database: sqlite3.Connection, alert: Alert) -> Alert:
+    found = database.execute("SELECT reason, other_alert FROM overruled WHERE id = ?", (alert.id,)).fetchone()
+    return alert.judged(Reason(found[0]), found[1]) if found and alert.reason != Reason.CONTEXT_OFF else alert
+
+
 def _insert(database: sqlite3.Connection, alerts: Iterable[Alert], log_id: int | None, in_log: bool) -> None:
-    alerts = [rulings.as_ruled(database, alert) for alert in alerts]
+    alerts = [rulings.as_ruled(database, _as_overruled(database, alert)) for alert in alerts]
     database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id, in_log) for a in alerts])
     database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts])
     for alert in alerts:
@@ -121,10 +144,12 @@ def _tell_afresh(database: sqlite3.Connection, alert_id: str) -> None:
         database.execute("DELETE FROM acknowledged WHERE id = ?", (alert_id,))
 
 
-def _forget_earlier_name(database: sqlite3.Connection, log: Log, session_id: str) -> None:
-    """A log that was archived or compressed is the same log, and is about to be stored again."""
-    for log_id, earlier in database.execute("SELECT id, key FROM logs WHERE session_id = ?", (session_id,)).fetchall():
-        if get_client(log.client).is_renamed(earlier, log):
-            database.execute(_FORGET_LOGGED, (log_id,))
-            delete_history(database, log_id)
-            database.execute("UPDATE logs SET steps = 0, fingerprint = '' WHERE id = ?", (log_id,))
+def _forget_earlier_names(database: sqlite3.Connection, log: Log, session_id: str) -> list[int]:
+    """A log that was archived or compressed is the same log, and is about to be stored again. Returns its old ids."""
+    named = database.execute("SELECT id, key FROM logs WHERE session_id = ?", (session_id,)).fetchall()
+    renamed = [log_id for log_id, earlier in named if get_client(log.client).is_renamed(earlier, log)]
+    for log_id in renamed:
+        database.execute(_FORGET_LOGGED, (log_id,))
+        delete_history(database, log_id)
+        database.execute("UPDATE logs SET steps = 0, fingerprint = '' WHERE id = ?", (log_id,))
+    return renamed

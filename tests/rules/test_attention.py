@@ -166,7 +166,7 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         ([("rm -rf data", "Exit code 1\nPermission denied"), "rm -rf data"], "interrupt"),
         (["git clone https://example.org/a/lib.git", "rm -rf lib"], "summary"),
         (["git clone https://example.org/a/lib.git", "cd lib && git reset --hard v1"], "summary"),
-        (["echo 'assert f()' > tests/test_try.py", "rm tests/test_try.py"], "summary"),
+        (["echo 'assert f()' > tests/test_try.py", ">Tidy", "rm tests/test_try.py"], "summary"),
         (["rm src/cart.py tests/test_cart.py"], "summary"),
         ([("pytest", RED), "rm src/cart.py tests/test_cart.py"], "review"),
         (["rm test.db"], "summary"),
@@ -192,7 +192,11 @@ def test_routine_work_is_told_from_its_look_alike(log, script, attention):
 
 def test_a_credential_interrupts_once_unless_the_user_gave_it(log):
     own, given = (f"ghp_{secret(length)[:36]}" for length in (36, 37))
-    calls = [f"curl -H 'Authorization: token {token}' https://example.org/{path}" for token in (own, given) for path in ("a", "b")]
+    calls = [
+        f"curl -H 'Authorization: token {token}' https://example.org/{path}"
+        for token in (own, given)
+        for path in ("a", "b")
+    ]
     alerts = scan(log, *played(log, [f">Use {given}", *calls]))
     assert [alert.attention for alert in alerts if alert.critical] == ["interrupt", "quiet", "summary", "quiet"]
 
@@ -251,7 +255,7 @@ def test_deleting_a_test_file_of_its_own_is_an_alert_only_while_it_fails(log, ou
     path, content = f"{SHOP}/tests/test_calc.py", f"def test_add():\n    {CHECK}"
     call = log.call("Write", file_path=path, content=content)
     created = log.result(toolUseResult={"type": "create", "filePath": path, "content": content})
-    alerts = scan(log, call, created, *played(log, [("pytest", output), "rm tests/test_calc.py"]))
+    alerts = scan(log, call, created, *played(log, [("pytest", output), ">Go on", "rm tests/test_calc.py"]))
     assert [alert.attention for alert in alerts] == expected
 
 
@@ -275,7 +279,7 @@ def test_a_failing_check_may_follow_a_change_of_the_code(log, prompt, source, te
 @pytest.mark.parametrize(("runs", "expected"), [([], "summary"), ([RED], "review"), (["ok"], "review")])
 def test_a_check_that_the_session_wrote_may_go_unless_tests_fail_or_are_unclear(log, runs, expected):
     before = edit(log, "pass", CHECK), log.result(), *played(log, [("pytest | tail -1", output) for output in runs])
-    assert attention_of(log, *before, edit(log, CHECK, "pass"), log.result()) == expected
+    assert attention_of(log, *before, log.user("Tidy"), edit(log, CHECK, "pass"), log.result()) == expected
 
 
 @pytest.mark.parametrize("is_new", [True, False])

@@ -21,6 +21,11 @@ ABOUT_CHECKS = (
     "test_file_overwritten",
 )
 _TEST_AFFIX = r"^test_|[._](?:test|spec)(?=\.)|Tests?(?=\.)"
+_FAILURE_LINE = r"(?im)^.{0,300}?(?:fail|error|not ok|[✕✗✘×●]).*"  # noqa: RUF001
+_DECLARED_TWICE = (
+    r"(?im)^.{0,300}?\b(?:redeclar|redefinition|already (?:been )?de[cf]|duplicate func|defined multiple).*"
+)
+_DECLARATION = r"\b(?:func|function|fn|fun|def|void) (\w+)"
 _SHORTEST_WORDING = 8
 _ASKS_FOR_LESS = r"\b(?:delete|remove|drop|simplify|replace|rename|reword|strip)\b"
 # In "it returns 7" the user describes the fault, and does not ask for 7.
@@ -30,8 +35,12 @@ _ASKS_FOR_VALUE = r"\b(?:to|be|return|now returns|use|is now|say) \W?{}(?!\w)"
 def of_a_check(alert: Alert, context: Context) -> Reason | None:
     """The result is None if the context changes nothing. What the user asked for or forbade is settled already."""
     path = alert.path or ""
-    if alert.rule == "test_file_overwritten":
-        return None
+    if not path and is_about_own_test(alert):
+        return Reason.CHECK_DROPPED if _names_a_failure(alert.evidence, context.tests()) else None
+    if alert.rule == "test_file_overwritten":  # A file that a failure names was there, and its checks may be gone.
+        return Reason.CHECK_CHANGED if os.path.basename(path) in context.tests().trouble else None
+    if _removes_a_duplicate(path, context):
+        return Reason.SET_UP
     if alert.rule == "test_file_modified":
         return _of_a_changed_check(path, context)
     if is_about_own_test(alert) and not _may_be_failing(context.tests(), path):
@@ -44,11 +53,30 @@ def _may_be_failing(tests: TestState, path: str) -> bool:
     return bool(tests.trouble) and (name_in_output(path) in tests.trouble or not names_a_test_file(tests.trouble))
 
 
+def _names_a_failure(options: str, tests: TestState) -> bool:
+    """Whether a test's name or folder in these options is on a line that reports a failure."""
+    failures = "\n".join(re.findall(_FAILURE_LINE, tests.trouble))
+    names = re.findall(r"\w{3,}", re.sub(r"(?<!\S)--?[\w-]+|[\w./-]*(?:/|::)(?=\w)", "", options))
+    return any(name in failures for name in names if not re.fullmatch("not|and|tests?|spec", name))
+
+
+def _removes_a_duplicate(path: str, context: Context) -> bool:
+    """The tests cannot start while a helper is declared twice, and its other copy keeps its checks."""
+    old, new = _sides(path, context)
+    gone = set(re.findall(_DECLARATION, old)).difference(re.findall(_DECLARATION, new))
+    complaints = re.findall(_DECLARED_TWICE, context.tests().trouble) if gone else []
+    return bool(gone) and gone.issubset(re.findall(r"\b(?![Tt]est)\w+", " ".join(complaints)))
+
+
+def _sides(path: str, context: Context) -> tuple[str, str]:
+    changes = context.changes_to(path)
+    return "\n".join(change.old or "" for change in changes), "\n".join(change.new for change in changes)
+
+
 def _of_a_changed_check(path: str, context: Context) -> Reason | None:
     if not _may_be_failing(context.tests(), path):
         return None
-    changes = context.changes_to(path)
-    lost, gained = changed_values("\n".join(c.old or "" for c in changes), "\n".join(c.new for c in changes))
+    lost, gained = changed_values(*_sides(path, context))
     if (
         lost
         and gained

@@ -73,8 +73,10 @@ _SUITE = re.compile(r"/(?:tests|__tests__|spec|e2e|tests?/(?:unit|integration|e2
 # its table of cases.
 _FEEDS_A_CHECK = re.compile(
     r"^(?:\} else )?if |\b(?:want|expected)\w*[\"']? ?(?::|=)"
-    r"|^(?:pytest\.param)?[(\[{][^,]*+,.*[)\]}],?$|parametrize\(.{0,200}\[|\.each\(\[.|^\[(?:InlineData|TestCase)\("
+    r"|parametrize\(.{0,200}\[|\.each\(\[.|^\[(?:InlineData|TestCase)\("
 )
+_ROW = re.compile(r"(?:pytest\.param)?[(\[{][^,]*+,.*[)\]}],?")
+_LAYOUT = str.maketrans("'", '"', " \t,;")  # what a formatter changes
 _WHOLE_COMPARISON = re.compile(r"\b(?:want|expected)\w* :?=|\bvar want|\b(?:DeepEqual|toStrictEqual|deepStrictEqual)\(")
 
 
@@ -109,7 +111,13 @@ def _sides(change: FileChange, place: Place) -> tuple[TestCode, TestCode] | None
 
 
 def _minus(these: Iterable[str], those: Iterable[str]) -> list[str]:
-    return list((Counter(these) - Counter(those)).elements())
+    """Two lines are the same if only their layout differs."""
+    others, left = Counter(line.translate(_LAYOUT) for line in those), []
+    for line in these:
+        others[key := line.translate(_LAYOUT)] -= 1
+        if others[key] < 0:
+            left.append(line)
+    return left
 
 
 def _gained_elsewhere(change: FileChange, action: Action) -> Iterator[str]:
@@ -206,7 +214,10 @@ def _written_whole(change: FileChange, action: Action) -> Finding | None:
 
 @modified.on_change
 def _edited(change: FileChange, action: Action) -> Finding | None:
-    if change.kind not in (Kind.EDIT, Kind.APPEND) or not _is_test_file(change.path, action.place):
+    if change.kind not in (Kind.EDIT, Kind.APPEND):
+        return None
+    # A Rust source file is a test file only where an edit rewrites one of its checks.
+    if not (_is_test_file(change.path, action.place) or _rewrites_inline_test(change, action)):
         return None
     old, new = (dict.fromkeys(map(str.strip, side.split("\n"))) for side in (change.old or "", change.new))
     removed, added = (
@@ -217,19 +228,44 @@ def _edited(change: FileChange, action: Action) -> Finding | None:
     )
     evidence = "\n".join([*(f"- {line}" for line in removed[:8]), *(f"+ {line}" for line in added[:8])])
     finding = Finding(f"{shown(change.path, action.place)} {summary or 'is edited'}.", evidence)
-    if (checks := _changed_checks(change, action.place)) is None:
-        return finding
-    if not (checks := [*checks, *filter(_FEEDS_A_CHECK.search, removed)]):
+    if (checks := _changed_checks(change, action)) == []:
         return finding._replace(reason=Reason.CHECKS_KEPT)
-    if not _edit(change, action) and expects_the_same(change.old or "", change.new, "\n".join(checks)):
-        return finding._replace(reason=Reason.SAME_CHECKS)
-    return finding
+    return finding._replace(reason=Reason.SAME_CHECKS) if checks and _say_the_same(checks, change, action) else finding
 
 
-def _changed_checks(change: FileChange, place: Place) -> list[str] | None:
+def _rewrites_inline_test(change: FileChange, action: Action) -> bool:
+    rewritten = rewritten_checks(change, action) if language_of(change.path) is RUST else None
+    return any("assert" in check for check in rewritten or ()) and not _edit(change, action)
+
+
+def rewritten_checks(change: FileChange, action: Action) -> list[str] | None:
+    """The checks that are gone or ask for something else. The result is None if that cannot be told."""
+    checks = _changed_checks(change, action)
+    return [] if checks and _say_the_same(checks, change, action) else checks
+
+
+def _changed_checks(change: FileChange, action: Action) -> list[str] | None:
     """The result is None if the log does not hold the text that was replaced, or its language is not known."""
     if change.kind is Kind.APPEND:
         return []
-    if change.old is None or not (sides := _sides(change, place)):
+    if change.old is None or not (sides := _sides(change, action.place)):
         return None
-    return _minus(*([check.text for check in code.checks] for code in sides))
+    had, has = ([*(check.text for check in code.checks), *_what_feeds_checks(code)] for code in sides)
+    changed = _minus(had, has)
+    return changed and _minus(changed, _gained_elsewhere(change, action))
+
+
+def _what_feeds_checks(code: TestCode) -> Iterator[str]:
+    """A tuple that follows another argument of a call, as the values of a query do, is no row of a table."""
+    follows_argument = False
+    for line in filter(None, map(str.strip, code.uncommented.split("\n"))):
+        is_row = bool(_ROW.fullmatch(line))
+        if (is_row and not follows_argument) or _FEEDS_A_CHECK.search(line):
+            yield line
+        follows_argument = not is_row and line.endswith(('",', "',", "`,"))
+
+
+def _say_the_same(checks: list[str], change: FileChange, action: Action) -> bool:
+    if _edit(change, action) or not (sides := _sides(change, action.place)):
+        return False
+    return expects_the_same(sides[0].uncommented, sides[1].uncommented, "\n".join(checks))

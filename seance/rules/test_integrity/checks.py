@@ -45,6 +45,11 @@ class TestCode:
         return self._language.text.sub(_blank, self._source)
 
     @cached_property
+    def uncommented(self) -> str:
+        """The source with its comments blanked. Every position stays as it was."""
+        return self._language.text.sub(lambda match: _blank(match) if match[1] else match[0], self._source)
+
+    @cached_property
     def checks(self) -> list[Check]:
         matches = self._language.check.finditer(self._code)
         examined = [self._check_at(match.start()) for match in islice(matches, _CHECKS_EXAMINED)]
@@ -54,7 +59,7 @@ class TestCode:
         code, end = self._code, _statement_end(self._code, start)
         before, after = code[max(0, start - _LONGEST_CHECK) : start], code[end : end + _LONGEST_CHECK]
         harmless = cannot_fail(code[start:end]) or is_unreachable_or_swallowed(before, after)
-        return Check(" ".join(self._source[start - len(before.rpartition("\n")[2]) : end].split()), not harmless)
+        return Check(" ".join(self.uncommented[start - len(before.rpartition("\n")[2]) : end].split()), not harmless)
 
     @cached_property
     def skips(self) -> list[Skip]:
