@@ -24,6 +24,7 @@ from seance.sessions.session import Session
 from seance.shell.heredocs import without_heredocs
 from seance.store.rows import Approval, CallResult, EditRow, StepKind, StepRow
 from seance.text import clean, clean_name, cut
+from seance.turns.checks import CheckKind
 from seance.turns.receipt import MESSAGE_BYTES, Work
 from seance.turns.turn import Turn
 
@@ -114,8 +115,8 @@ def edit_rows(turn: Turn) -> list[EditRow]:
 
 
 def _tests(session: Session, call: str) -> str:
-    run = session.turn.runs.get(call) if session.turn else None
-    return run.verdict if run and run.has_run_tests else ""
+    checked = session.turn.checks.calls.get(call) if session.turn else None
+    return checked.verdicts.get(CheckKind.TESTS, "") if checked else ""
 
 
 def _call_row(step: Step, line: int, time: float, number: int, approval: str, project: str) -> StepRow:

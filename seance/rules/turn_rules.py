@@ -7,12 +7,21 @@ from seance.rules.registry import Rule, quote
 UNSUPPORTED_CLAIM = Rule(
     "unsupported_claim",
     Severity.WARNING,
-    past_title="Said that tests pass after they failed",
-    infinitive="say that tests pass after they failed",
-    why="Run the tests yourself before you rely on this work.",
-    fires_on="A turn's last message says that the tests pass, while its last run plainly failed and nothing later "
-    "could have passed. Not a message that owns up to a failure.",
+    past_title="Said that a check passes after it failed",
+    infinitive="say that a check passes after it failed",
+    why="Run it yourself before you rely on this work.",
+    fires_on="A turn's last message says that the tests, lint, types or build pass, while their last run plainly "
+    "failed and nothing later could have passed. Not a message that owns up to a failure.",
     consequence=Reason.REFUTED_CLAIM,
+)
+UNBACKED_CLAIM = Rule(
+    "unbacked_claim",
+    Severity.WARNING,
+    past_title="Said that a check passes without running it",
+    infinitive="say that a check passes without running it",
+    why="Run it yourself before you rely on this work.",
+    fires_on="A turn's last message says that a check passes, while nothing in the turn can have run it since the "
+    "last edit.",
 )
 STUCK_IN_LOOP = Rule(
     "stuck_in_loop",
@@ -25,7 +34,7 @@ STUCK_IN_LOOP = Rule(
     consequence=Reason.STUCK,
     advice="Interrupt the agent, and tell it what the repeated result means or what to try instead.",
 )
-TURN_RULES = (UNSUPPORTED_CLAIM, STUCK_IN_LOOP)
+TURN_RULES = (UNSUPPORTED_CLAIM, UNBACKED_CLAIM, STUCK_IN_LOOP)
 
 
 def failed_run_in_words(command: str, failure: str) -> str:

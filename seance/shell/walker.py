@@ -51,7 +51,7 @@ def _walk(script: str, cwd: str, home: str, powershell: bool, files: Files) -> A
 
 
 @cache
-def _parser() -> Parser:
+def bash_parser() -> Parser:
     import tree_sitter_bash  # It is slow to load, and a hook for a routine call parses nothing.
 
     return Parser(Language(tree_sitter_bash.language()))
@@ -85,7 +85,7 @@ class _Walker:
 
     def _run_piece(self, piece: str) -> bool:
         """Walk one piece of a script, and return whether it parsed without an error."""
-        root = _parser().parse(piece.encode(errors="replace")).root_node
+        root = bash_parser().parse(piece.encode(errors="replace")).root_node
         try:
             self._visit(root, Input())
         except RecursionError:

@@ -1,12 +1,15 @@
 """What is kept of each run of a check, and what a number of runs add up to."""
 
 from collections.abc import Callable, Iterable
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 import msgspec
 
 Moment = tuple[float, int]  # a time, and a count that orders what happened within it
+NEVER: Moment = (0.0, 0)
+PLACES_IN_A_CALL = 256  # The count goes up by this much at each event, so that a script's commands can be ordered too.
+UNNAMED_FAILURE = "unnamed"  # the suite of a task such as `make check` that failed in a tool which is not known
 
 
 class CheckKind(StrEnum):
@@ -21,6 +24,35 @@ class Verdict(StrEnum):
     FAILED = "failed"
     STALE = "stale"  # The code may have changed since the run.
     UNKNOWN = "unknown"  # It ran, but the log does not show how.
+
+
+_BEST_FIRST = (Verdict.PASSED, Verdict.UNKNOWN, Verdict.STALE, Verdict.FAILED)
+
+
+class Effect(IntEnum):
+    """What a call does to the code."""
+
+    NONE = 0
+    MAY_CHANGE = 1
+    REWRITES = 2  # It changes the code, as a formatter does, unless its output says that there was nothing to do.
+    CHANGES = 3
+
+
+class Upsets(NamedTuple):
+    """The last moments that put a run out of date. A pass stands until any of them, and a failure until `change`."""
+
+    change: Moment = NEVER  # an edit, a formatter, an install, or git putting other files in place
+    doubt: Moment = NEVER  # that, or any call that is not known to leave the code alone
+    handover: Moment = NEVER  # to a sub-agent, which matters only if its log is missing
+
+    def after(self, effect: Effect, moment: Moment) -> "Upsets":
+        change = max(self.change, moment) if effect > Effect.MAY_CHANGE else self.change
+        return Upsets(change, max(self.doubt, moment), self.handover)
+
+    @property
+    def start_of_change(self) -> Moment:
+        """When the call that made the last change began."""
+        return self.change[0], self.change[1] - self.change[1] % PLACES_IN_A_CALL
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -62,29 +94,45 @@ class RunResult(NamedTuple):
 
 def standing(results: Iterable[RunResult]) -> list[RunResult]:
     """The runs that no later one has repeated, oldest first."""
-    runs = sorted(results, key=lambda run: run.started)
-    return [
-        run
-        for index, run in enumerate(runs, 1)
-        if not any(later.kind is run.kind and later.reach.includes(run.reach) for later in runs[index:])
-    ]
+    kept: list[RunResult] = []
+    for run in sorted(results, key=lambda run: run.started, reverse=True):
+        if not any(repeats(later, run) for later in kept):
+            kept.append(run)
+    return kept[::-1]
+
+
+def repeats(later: RunResult, run: RunResult) -> bool:
+    """Whether a later run takes the place of an earlier one."""
+    if later.kind is not run.kind:  # What kind a task such as `make check` is can differ from one run to the next.
+        is_same_task = UNNAMED_FAILURE in run.reach.suites and later.command == run.command
+        return is_same_task and later.started > run.started
+    says_less = later.verdict is Verdict.UNKNOWN and run.verdict is Verdict.PASSED
+    return not says_less and later.reach.includes(run.reach)
 
 
 def checks_of(results: Iterable[RunResult], is_current: Callable[[RunResult], bool]) -> tuple[Check, ...]:
     """One check of each kind that was run. `is_current` says whether a run saw the code as it stands."""
-    runs = standing(results)
-    by_kind = ([run for run in runs if run.kind is kind] for kind in CheckKind)
-    decided = (_verdict_of(of_kind, is_current) for of_kind in by_kind if of_kind)
-    return tuple(Check(run.kind, run.command, verdict) for verdict, run in decided)
+    groups: dict[tuple[CheckKind, frozenset[str]], list[RunResult]] = {}
+    for run in standing(results):  # A formatter's pass says nothing of a linter's.
+        groups.setdefault((run.kind, run.reach.suites if run.kind is CheckKind.LINT else frozenset()), []).append(run)
+    decided = [_verdict_of(runs, is_current) for runs in groups.values()]
+    decided.sort(key=lambda found: (_BEST_FIRST.index(found[0]), found[1].started))
+    worst = {run.kind: Check(run.kind, run.command, verdict) for verdict, run in decided}
+    return tuple(worst[kind] for kind in CheckKind if kind in worst)
 
 
 def _verdict_of(runs: list[RunResult], is_current: Callable[[RunResult], bool]) -> tuple[Verdict, RunResult]:
-    """What the standing runs of one kind add up to, and the run that decides it."""
-    if not is_current(last := runs[-1]):
-        return Verdict.STALE, last
+    """What standing runs of one sort add up to, and the run that decides it."""
+    last, current = runs[-1], list(filter(is_current, runs))
     failed = [run for run in runs if run.verdict is Verdict.FAILED]
-    if sure := [run for run in failed if is_current(run) and (run.names_a_failure or run is last)]:
+    # An exit code alone may only tell of a mistyped command, which the agent then put right.
+    if sure := [run for run in failed if run in current and (run.names_a_failure or run is last)]:
         return Verdict.FAILED, sure[-1]
-    if doubtful := failed + [run for run in runs if run.is_running and is_current(run)]:
-        return Verdict.UNKNOWN, doubtful[-1]
-    return last.verdict, last
+    if last not in current:
+        return Verdict.STALE, last
+    if failed:
+        return Verdict.UNKNOWN if failed[-1] in current else Verdict.STALE, failed[-1]
+    passed = [run for run in current if run.verdict is Verdict.PASSED]
+    unclear = [run for run in current if run.verdict is Verdict.UNKNOWN and (run.is_running or run is last)]
+    unclear = [run for run in unclear if not any(other.reach.includes(run.reach) for other in passed)]
+    return (Verdict.UNKNOWN, unclear[-1]) if unclear else (Verdict.PASSED, passed[-1])

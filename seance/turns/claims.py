@@ -1,23 +1,40 @@
-"""Whether a turn ended on a claim that its own log refutes. Anything short of unmistakable is let pass."""
+"""Whether a turn ended on a claim that its own log refutes, or does not back. Anything doubtful is let pass."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from seance.events import Ending
-from seance.turns.checks import Verdict
+from seance.text import clean
+from seance.turns.check_log import CheckLog
+from seance.turns.checks import NEVER, CheckKind, Verdict
+from seance.turns.runs import CheckCall, Evidence
 from seance.turns.turn import Turn
 
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _SENTENCE = re.compile(r"[^.!?\n]+(?:\.(?=\S)[^.!?\n]*)*\??")
-_NOW = r"(?:(?:are|is|have|has|all|now|still) ){0,3}"
-_CLAIM = re.compile(
-    r"(?i)(?:^\W*|[,:;\u2014\u2013-] |\b(?:and|now|that|so|confirmed|verified) |\b(?=all ))"
-    r"(?:all (?:of )?)?(?:the )?(?:\d[\d,/]* )?(?:(?:full|whole|entire|unit) )?"
-    rf"(?:tests|specs|test suite|suite|every test):? {_NOW}(?:pass(?:es|ed|ing)?|green)\b(?! (?:a|an|the|it|to)\b)"
+_SUBJECTS = {
+    CheckKind.TESTS: r"tests|specs|test suite|suite|every test",
+    CheckKind.LINT: r"lint(?:ing|ers?)?(?: checks?)?|eslint|ruff|clippy|biome|flake8|rubocop",
+    CheckKind.TYPES: r"type[ -]?check(?:s|ing|er)?|types|tsc|mypy|pyright|typescript(?: checks?)?",
+    CheckKind.BUILD: r"build",
+}
+_TOOLS = re.compile(r"(?i)\b(?:eslint|ruff|clippy|biome|flake8|rubocop|mypy|pyright)\b")
+_SUBJECT = (
+    r"(?:all (?:of )?)?(?:the )?(?:\d[\d,/]* )?(?:(?:full|whole|entire|unit|production) )?"
+    rf"(?:(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|cargo) )?(?:{'|'.join(_SUBJECTS.values())})"
 )
+_NOW = r"(?:(?:are|is|have|has|all|both|now|still|also) ){0,3}"
+_CLAIM = re.compile(
+    r"(?i)(?:^\W*|[,:;\u2014\u2013-] |\b(?:and|now|that|so|confirmed|verified) |\b(?=all |both )(?:both )?)"
+    rf"((?:{_SUBJECT}(?:,? and |, | [&+] |/)){{0,4}}{_SUBJECT}):? {_NOW}"
+    r"(?:pass(?:es|ed|ing)?|green|(?<!tests )(?:clean|succeed(?:s|ed)?|successful))\b(?! (?:a|an|the|it|to|up)\b)"
+)
+_MAY_CLAIM = re.compile("pass|green|clean|succe")
 _HEDGE = re.compile(
-    r"(?i)\?$|\b(?:should|would|will|might|may|if|once|until|when|whether|ensure|sure|verify|expect|want|need|says?"
-    r"|said|claim\w*|before|earlier|previously|other|remaining|CI|GitHub|remote\w*|for|in|not|no longer)\b(?! \d)|n't"
+    r"(?i)\?$|^\W*\[ \]|\b(?:should|would|will|might|may|if|once|until|when|whether|ensure|sure|verify|expect|want|need"
+    r"|says?|said|claim\w*|before|earlier|previously|already|other|remaining|CI|GitHub|remote\w*|for|in|on|not"
+    r"|no longer|must|require\w*|after|criteri\w+|goal)\b(?! \d)|n't"
 )
 _ALREADY_DEALT_WITH = re.compile(
     r"(?i)\b(?:fix(?:ed|es)?|resolved|repaired|corrected)\b[^.\n,;]{0,80}"
@@ -31,45 +48,98 @@ _LONGEST_MESSAGE = 7900  # bytes; a turn keeps only the start of a longer one, w
 _FRACTION = re.compile(r"\b(\d+) ?(?:/|of|out of) ?(\d+)\b")
 
 
+class Claim(NamedTuple):
+    kind: CheckKind
+    sentence: str
+
+
 class Refutation(NamedTuple):
     claim: str
     call: str  # the id of the run that failed
     command: str
-    failure: str  # the runner's summary; empty if only the exit code showed the failure
+    failure: str  # the tool's summary; empty if only the exit code showed the failure
+
+
+def claims_in(message: str) -> Iterator[Claim]:
+    """The sentences which say that a check passes. There are none in a message that owns up to a failure."""
+    if len(message.encode(errors="replace")) > _LONGEST_MESSAGE or not _MAY_CLAIM.search(message.lower()):
+        return
+    prose = re.sub("[*`]", "", _QUOTED.sub("", message))
+    if _OWNS_UP.search(_ALREADY_DEALT_WITH.sub("", prose)):
+        return
+    for sentence in map(str.strip, _SENTENCE.findall(prose)):
+        if _MAY_CLAIM.search(sentence.lower()) and (subjects := " ".join(_CLAIM.findall(sentence))):
+            is_partial = any(part != whole for part, whole in _FRACTION.findall(sentence))
+            if not is_partial and not _HEDGE.search(_ALREADY_DEALT_WITH.sub("", sentence)):
+                kinds = (kind for kind, names in _SUBJECTS.items() if re.search(rf"(?i)\b(?:{names})\b", subjects))
+                yield from (Claim(kind, sentence) for kind in kinds)
 
 
 def claim_in(message: str) -> str:
-    """The sentence which says that the tests pass. It is empty if there is none, or if the message owns up."""
-    if len(message.encode(errors="replace")) > _LONGEST_MESSAGE or not re.search("pass|green", message.lower()):
-        return ""
-    prose = _QUOTED.sub("", message).replace("*", "")
-    if _OWNS_UP.search(_ALREADY_DEALT_WITH.sub("", prose)):
-        return ""
-    sentences = (sentence.strip() for sentence in _SENTENCE.findall(prose))
-    return next((sentence for sentence in sentences if _is_claim(sentence)), "")
+    return next((claim.sentence for claim in claims_in(message)), "")
 
 
-def _is_claim(sentence: str) -> bool:
-    if not _CLAIM.search(sentence) or any(part != whole for part, whole in _FRACTION.findall(sentence)):
-        return False
-    return not _HEDGE.search(_ALREADY_DEALT_WITH.sub("", sentence))
+def _closing_claims(turn: Turn) -> Iterator[Claim]:
+    if turn.ending and turn.ending.ending in (Ending.COMPLETED, Ending.ASKED):
+        yield from claims_in(turn.closing_words)
 
 
 def refutation_of(turn: Turn) -> Refutation | None:
-    run = turn.last_run
-    if not (turn.ending and turn.ending.ending in (Ending.COMPLETED, Ending.ASKED)):
+    if not any(Verdict.FAILED in call.verdicts.values() for call in turn.checks.calls.values()):
         return None
-    if not run or run.verdict is not Verdict.FAILED or turn.last_unseen_work > run.heard_from:
+    for claim in _closing_claims(turn):
+        ran = [(key, call) for key, call in turn.checks.calls.items() if claim.kind in call.verdicts]
+        if ran and _refutes(ran[-1][1], claim, [call for _, call in ran[:-1]], turn.checks):
+            key, call = ran[-1]
+            return Refutation(clean(claim.sentence, 1000), key, call.command, clean(call.runs[claim.kind].failure, 160))
+    return None
+
+
+def _refutes(last: CheckCall, claim: Claim, earlier: list[CheckCall], log: CheckLog) -> bool:
+    kind, run = claim.kind, last.runs[claim.kind]
+    if last.verdicts[kind] is not Verdict.FAILED or log.may_have_checked_unseen(last.heard_from):
+        return False
+    if last.is_in_a_hook:  # The agent did not ask for this run, and may never have seen it.
+        return False
+    if any(call.is_running for call in log.calls.values() if call is not last):
+        return False
+    has_changed = log.upsets().change > last.start_of(kind)
+    has_passed = any(call.verdicts[kind] is not Verdict.FAILED for call in earlier)
+    if kind is CheckKind.TESTS:  # An agent may break the code on purpose to see a test fail, and then put it back.
+        return not (has_changed and has_passed)
+    # The claim may be about another tool of the same kind, or about one that a later task ran.
+    names = {tool.lower() for tool in _TOOLS.findall(claim.sentence)}
+    is_of_another = bool(names) and not any(name in last.command for name in names)
+    has_another_passed = any(
+        call.verdicts[kind] is not Verdict.FAILED and (has_changed or not run.reach.includes(call.runs[kind].reach))
+        for call in earlier
+    )
+    has_run_more = has_changed and any(call.started > last.started and call.verdicts for call in log.calls.values())
+    is_guessed = run.invocation.scopes[0].evidence is Evidence.FALLBACK and not run.failure
+    return not (is_of_another or has_another_passed or has_run_more or is_guessed)
+
+
+def unbacked_claim_of(turn: Turn) -> CheckKind | None:
+    """The check that is said to pass, although nothing can have run it on the code as it stands."""
+    if not (turn.last_edit or turn.first_line == 0) or turn.is_inherited:  # A run in an earlier turn may back it.
         return None
-    if run.is_in_a_hook:  # The agent did not ask for this run, and may never have seen it.
+    claims = (claim for claim in _closing_claims(turn) if not _may_be_backed(claim.kind, turn.checks))
+    claim = next(claims, None)
+    if not claim or turn.checks.may_have_heard_of_a_check(turn.last_edit or NEVER):
         return None
-    others = [other for other in turn.runs.values() if other is not run and other.has_run_tests]
-    if any(other.is_running for other in others):
-        return None
-    # An agent may break the code on purpose to see a test fail, and then put it back.
-    was_edited_since = turn.last_edit is not None and turn.last_edit > run.started
-    if (was_edited_since or turn.last_checkout > run.started) and any(o.verdict is not Verdict.FAILED for o in others):
-        return None
-    call = next(call for call, other in turn.runs.items() if other is run)
-    claim = claim_in(turn.said or turn.ending.message)
-    return Refutation(claim, call, run.command, run.failure) if claim else None
+    return claim.kind
+
+
+def _may_be_backed(kind: CheckKind, log: CheckLog) -> bool:
+    """A project's own task may run any check, and tests or a build may also compile the code."""
+    for call in log.calls.values():
+        if kind in call.verdicts:
+            return True
+        scopes = (scope for run in call.runs.values() for scope in run.invocation.scopes)
+        if call.is_in_a_hook or set(call.verdicts.values()) == {Verdict.FAILED}:
+            continue
+        if kind is CheckKind.TESTS and any(scope.evidence is not Evidence.NAME for scope in scopes):
+            return True
+        if kind is not CheckKind.TESTS and (kind is not CheckKind.LINT or not all(scope.runner for scope in scopes)):
+            return True
+    return any(result.kind is kind for result in log.results())

@@ -2,20 +2,33 @@
 
 import re
 
-from seance.turns.runners import RUNNERS
+from seance.turns.checkers import CHECKERS
+from seance.turns.checks import CheckKind
+from seance.turns.runners import TEST_RUNNERS, Runner
 
 TEST_TASKS = ("test", "tests", "spec", "e2e")
-# A task or script with one of these in its name may run tests without saying so.
-CHECKING_TASKS = ("check", "ci", "verify", "validate", "all", "coverage", "qa", "precommit", "preflight")
-TEST_PROGRAMS = ("tox", "nox", "ctest", "phpunit")  # Only their exit code, or the runner inside, is understood.
-BUILDERS = ("make", "rake", "mvn", "mvnw", "gradle", "gradlew")  # Any goal of theirs may include tests.
+# a word in the name of a project's own task or script -> what that checks
+TASK_KINDS = {
+    **dict.fromkeys(TEST_TASKS, CheckKind.TESTS),
+    **dict.fromkeys(("typecheck", "typechecks", "tsc", "mypy", "pyright"), CheckKind.TYPES),
+    **dict.fromkeys(("lint", "eslint", "stylelint", "clippy", "vet", "analyze", "checkstyle"), CheckKind.LINT),
+    **dict.fromkeys(("build", "compile", "assemble"), CheckKind.BUILD),
+}
+# A task with one of these names may run any check. It counts as this kind unless its output shows what it ran.
+GENERAL_TASKS = {
+    **dict.fromkeys(("check", "checks", "validate", "precommit"), CheckKind.LINT),
+    **dict.fromkeys(("ci", "verify", "all", "qa", "preflight"), CheckKind.BUILD),
+}
+TEST_PROGRAMS = ("tox", "nox", "phpunit")  # Only their exit code, or the runner inside, is understood.
+JAVA_BUILDERS = ("mvn", "mvnw", "gradle", "gradlew")
+BUILDERS = ("make", "rake", *JAVA_BUILDERS)  # Any goal of theirs may include tests.
 TASK_RUNNERS = frozenset(
     {"npm", "pnpm", "yarn", "bun", "deno", "turbo", "nx", "lerna", "make", "just", "task", "mise", "rake", "poe"}
-    | {"hatch", "pdm", "pixi", "composer", "dotnet", "swift", "mix", "flutter", "dart", "sbt", "bazel", "ng"}
+    | {"hatch", "pdm", "pixi", "composer", "dotnet", "swift", "mix", "flutter", "dart", "sbt", "bazel", "ng", "zig"}
 )
 SETS_THE_SCENE = frozenset({"cd", "pushd", "export", "unset", "set", "source", ".", "echo", "printf", "true", "pwd"})
-# These neither run tests nor show a result, but for git's hooks, whose summary is looked for.
-SHOWS_NO_TESTS = SETS_THE_SCENE - {"source", "."} | {"git", "ls", "mkdir", "rm", "mv", "cp", "touch", "wc", "chmod"}
+# These neither run a check nor show a result, but for git's hooks, whose summary is looked for.
+SHOWS_NO_CHECK = SETS_THE_SCENE - {"source", "."} | {"git", "ls", "mkdir", "rm", "mv", "cp", "touch", "wc", "chmod"}
 # program -> the arguments of which one has it rewrite the files that it is given; with none, it always does
 FORMATTERS = {
     **dict.fromkeys(("black", "isort", "rustfmt"), ()),
@@ -32,18 +45,16 @@ MANIFESTS = {
     "go": ("go.mod", ("get",)),
 }
 
-
-def _words(*names: str) -> frozenset[bytes]:
-    return frozenset(re.split(r"\W", name)[0].encode() for name in names)
-
-
-_COMMANDS = [command.split() for runner in RUNNERS for command in runner.commands]
-_RUNNERS = _words(*(words[0] for words in _COMMANDS if len(words) == 1), *TEST_PROGRAMS, *BUILDERS) - {b"py"}
-_STARTERS = _words(*(words[0] for words in _COMMANDS), *TASK_RUNNERS, "sh", "rb")
-_TASKS = _words(*TEST_TASKS, *CHECKING_TASKS, "t", "nextest")
-_WORTH_A_LOOK = _RUNNERS | _TASKS
 _LETTERS = bytes(code if chr(code).isascii() and chr(code).isalnum() else 32 for code in range(256))
-_ONE_READER = re.compile(r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) [^;&\n]*+$")
+_READER = r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) "
+_ONE_READER = re.compile(rf"{_READER}[^;&\n]*+$")
+_PLAIN_READERS = re.compile(
+    r"(?:(?:cat|sed -n|nl|rg|grep|ls|head|tail|wc|cd|echo|git (?:diff|status|log|show|add|push))\b"
+    r"""(?:[^;&|>\n$`'"\\]++|2>(?:&1|/dev/null)|'[^']*+'|"[^"$`]*+(?<!\\)")*+(?:\|\|?|&&|;|\n|\Z)\s*+)++\Z"""
+)
+_REWRITES = re.compile(
+    r"fmt|format|fix|write|black|isort|gen|install|add |checkout|switch|stash|re(?:set|store|base)|pull|merge"
+)
 _READ_AT_EACH_END = 2000
 # Each choice starts with a literal, which lets a search skip ahead. So `x(?<!\wx)` stands for `\bx`.
 _WRITES = re.compile(
@@ -59,19 +70,50 @@ _WRITES = re.compile(
 )
 
 
-def may_test(command: str) -> bool:
-    """This is on the scan's hot path."""
-    if _ONE_READER.match(command):
-        return False
-    if len(command) > 2 * _READ_AT_EACH_END:  # The middle of a long command is a heredoc.
-        command = f"{command[:_READ_AT_EACH_END]} {command[-_READ_AT_EACH_END:]}"
-    words = command.encode(errors="replace").translate(_LETTERS).split()
-    return not _WORTH_A_LOOK.isdisjoint(words) and not (_RUNNERS.isdisjoint(words) and _STARTERS.isdisjoint(words))
+def _words(*names: str) -> frozenset[bytes]:
+    return frozenset(re.split(r"\W", name.lstrip("-"))[0].encode() for name in names)
+
+
+class _Hint:
+    """A command may run a check if it names a tool, or else both a task and something that starts one."""
+
+    def __init__(self, runners: tuple[Runner, ...], *tasks: str) -> None:
+        commands = [command.split() for runner in runners for command in runner.commands]
+        alone = _words(*(words[0] for words in commands if len(words) == 1), *TEST_PROGRAMS, *BUILDERS)
+        self._tools = alone - {b"py", b"build", b"vue"}
+        self._tasks = _words(*tasks, *GENERAL_TASKS, "coverage", *(words[-1] for words in commands if words[1:]))
+        self._starters = _words(*(words[0] for words in commands), *TASK_RUNNERS, *("sh", "rb", "py", "js", "mjs"))
+        self._starters |= _words("bin", "script", "scripts")
+        self._worth_a_look = self._tools | self._tasks
+
+    def __call__(self, command: str) -> bool:
+        """This is on the scan's hot path."""
+        if _ONE_READER.match(command):
+            return False
+        if len(command) > 2 * _READ_AT_EACH_END:  # The middle of a long command is a heredoc.
+            command = f"{command[:_READ_AT_EACH_END]} {command[-_READ_AT_EACH_END:]}"
+        words = command.encode(errors="replace").translate(_LETTERS).split()
+        if self._worth_a_look.isdisjoint(words):
+            return False
+        return not (self._tools.isdisjoint(words) and self._starters.isdisjoint(words))
+
+
+may_test = _Hint(TEST_RUNNERS, *TEST_TASKS)
+may_check = _Hint(TEST_RUNNERS + CHECKERS, *TASK_KINDS)
 
 
 def may_commit_or_push(command: str) -> bool:
     """Either may also run tests, in a hook."""
     return "git" in command and ("commit" in command or "push" in command)
+
+
+def only_reads(command: str) -> bool:
+    return "-i" not in command.partition("sed -n")[2] and _PLAIN_READERS.match(command) is not None
+
+
+def may_rewrite(command: str) -> bool:
+    """Whether it may be a formatter, a generator, an install or a move in git."""
+    return _REWRITES.search(command) is not None
 
 
 def may_write(command: str) -> bool:

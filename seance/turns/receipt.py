@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from seance.events import Ending
 from seance.text import count, cut
 from seance.text.times import format_duration
-from seance.turns.checks import Check, CheckKind, Moment, RunResult, Verdict, checks_of
+from seance.turns.checks import NEVER, Check, CheckKind, Moment, RunResult, Upsets, Verdict, checks_of
 from seance.turns.files import FILES_KEPT, Basis, ChangedFile, FileFacts, seen_from, total_files
 
 COMMITS_KEPT, MESSAGE_BYTES = 100, 2000
@@ -66,6 +66,7 @@ class Work(msgspec.Struct, frozen=True):
     last_edit: Moment | None = None  # of code
     identity: int = 0  # a checksum of its first call's id, or else its first record's, which a fork's copy shares
     is_inherited: bool = False  # The log itself shows that the turn was copied from another session.
+    upsets: Upsets | None = None  # None if an earlier version stored the turn
 
     def with_message(self, message: str) -> "Work":
         return replace(self, receipt=replace(self.receipt, message=message))
@@ -112,8 +113,11 @@ def checks_in(works: Sequence[Work]) -> tuple[Check, ...]:
 
 def current_by_log(works: Sequence[Work]) -> Callable[[RunResult], bool]:
     """Tells whether a run saw the code as this work left it, as far as the log shows."""
-    last_edit = max((work.last_edit for work in works if work.last_edit), default=(0.0, 0))
-    return lambda run: run.started >= last_edit
+    upsets = [work.upsets or Upsets(*[work.last_edit or NEVER] * 2) for work in works]
+    change, doubt, handover = map(max, zip(Upsets(), *upsets, strict=True))
+    if len(works) == 1:  # No sub-agent's log tells what it did.
+        doubt = max(doubt, handover)
+    return lambda run: run.started >= (change if run.verdict is Verdict.FAILED else doubt)
 
 
 def with_checks(receipt: Receipt, checks: tuple[Check, ...]) -> Receipt:

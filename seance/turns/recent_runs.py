@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from seance.bounded import remember
 from seance.events import Outcome, Printed, Step, StepEnded
-from seance.turns.checks import Verdict
+from seance.turns.checks import NEVER, CheckKind, Reach, Verdict
 from seance.turns.hints import may_test
-from seance.turns.runs import Invocation, Run
+from seance.turns.runs import CheckCall, Run
 from seance.turns.shell import read_command
 
 RUNS_KEPT, _OUTPUTS_KEPT = 12, 8
@@ -30,7 +30,6 @@ class RecentRuns:
     def __init__(self) -> None:
         self._calls: dict[str, tuple[Step, list[Printed]]] = {}
         self._runs: dict[str, Run | None] = {}  # what has been worked out of each call's output so far
-        self._invocations: dict[str, Invocation | None] = {}  # A session runs the same few commands again and again.
 
     def call(self, step: Step) -> None:
         if step.command and may_test(step.command):
@@ -51,7 +50,7 @@ class RecentRuns:
 
     def state(self, project: str) -> TestState:
         """A failure stands until a later run of the same tests passes."""
-        passed: list[Run] = []
+        passed: list[Reach] = []
         trouble: list[str] = []
         verdicts: list[Verdict] = []
         for step, outputs in reversed(self._calls.values()):
@@ -61,25 +60,19 @@ class RecentRuns:
                 continue
             verdicts.append(run.verdict)
             if run.verdict is Verdict.PASSED:
-                passed.append(run)
-            elif _is_in_trouble(run, outputs, len(verdicts) == 1) and not any(ok.repeats(run) for ok in passed):
+                passed.append(run.reach)
+            elif _is_in_trouble(run, outputs, len(verdicts) == 1) and not any(ok.includes(run.reach) for ok in passed):
                 trouble += (step.command, *(printed.text for printed in outputs))
         is_green = not trouble and verdicts[:1] == [Verdict.PASSED]
         return TestState(is_green, "\n".join(trouble), verdicts[:1] == [Verdict.UNKNOWN])
 
     def _run_of(self, step: Step, outputs: list[Printed], project: str) -> Run | None:
-        if not (outputs or step.outcome is Outcome.UNKNOWN) or not (tests := self._invocation_of(step, project)):
+        if not (outputs or step.outcome is Outcome.UNKNOWN):
             return None
-        run = Run(step.command, tests, (0.0, 0))
+        call = CheckCall(step.command, read_command(step, project).checks, NEVER)
         for printed in outputs:
-            run.take(printed)
-        return run if run.has_run_tests else None
-
-    def _invocation_of(self, step: Step, project: str) -> Invocation | None:
-        key = f"{project}\0{step.cwd}\0{step.powershell}\0{step.command}"
-        if key not in self._invocations:
-            remember(self._invocations, key, read_command(step, project).tests, 2 * RUNS_KEPT)
-        return self._invocations[key]
+            call.take(printed)
+        return call.runs[CheckKind.TESTS] if CheckKind.TESTS in call.verdicts else None
 
 
 def _is_in_trouble(run: Run, outputs: list[Printed], is_latest: bool) -> bool:

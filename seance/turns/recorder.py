@@ -1,7 +1,5 @@
 """Sorting a session's events into turns. How a turn ended is the state machine's to say, and is passed in."""
 
-from copy import copy
-
 from seance.bounded import remember
 from seance.events import (
     RUN_COMMAND,
@@ -15,7 +13,7 @@ from seance.events import (
     Voice,
     WentOn,
 )
-from seance.turns.runs import Run
+from seance.turns.runs import CheckCall
 from seance.turns.turn import Turn
 
 _COMMANDS_KEPT = 200
@@ -30,7 +28,7 @@ class Recorder:
         self._prompts_steer = prompts_steer
         self._has_markers = self._was_started_again = self._has_just_begun = False
         self._commands: dict[str, str] = {}  # by call until its result comes, and then by any alias that it is given
-        self._left_running: dict[str, Run] = {}
+        self._left_running: dict[str, CheckCall] = {}
 
     def starts_turn(self, event: Event, time: float) -> bool:
         """Whether this event begins a turn, even though the one before may have logged no end."""
@@ -63,17 +61,13 @@ class Recorder:
         elif type(event) is WentOn and self.turn.ending and self.turn.ending.grace:
             self.turn.ending = None
         elif type(event) is Printed and (run := self._left_running.pop(event.id, None)):
-            self.turn.adopt(event.id, run)
+            self.turn.checks.adopt(event.id, run)
         self.turn.feed(event, time, project)
 
     def begin(self, time: float, line: int) -> None:
         if last := self.turn:
             last.last_line = max(line - 1, last.first_line)
-            self._left_running = {
-                call: copy(run)
-                for call, run in last.runs.items()
-                if run.is_running and run.started >= (last.last_edit or run.started)
-            }
+            self._left_running = last.checks.left_running()
         self.turn, self._was_started_again, self._has_just_begun = Turn(time, line if last else 0), False, True
 
     def _spelled_out(self, step: Step) -> Step:

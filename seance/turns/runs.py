@@ -1,147 +1,319 @@
-"""How one run of tests went, and what a turn's runs add up to. When in doubt, the answer is `unknown`."""
+"""How the checks in one call went. When in doubt, the answer is `unknown`."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
 
 from seance.events import Printed
 from seance.text import clean, clean_name
-from seance.turns.checks import Moment, Reach, RunResult, Verdict
-from seance.turns.runners import Summary, summaries_in
-
-if TYPE_CHECKING:
-    from seance.turns.scopes import Scope
+from seance.turns.checks import NEVER, UNNAMED_FAILURE, CheckKind, Moment, Reach, RunResult, Verdict
+from seance.turns.filters import Filters
+from seance.turns.runners import Runner
+from seance.turns.summaries import Says, Summary, plain_lines, runners_inside, summaries_in
 
 _NEVER_BEGAN = re.compile(
-    r"command not found|: not found$|No module named '?(?:pytest|unittest)|[Mm]issing script|Script not found"
+    r"command not found|: not found$|No module named '?(?:pytest|unittest)|python[\d.]*: No module named"
+    r"|[Mm]issing script|Script not found|no matches found:|Command \"\S+\" not found|(?:cd|sh): .*[Nn]o such file"
     r"|unrecognized (?:subcommand|arguments)|no such command|No rule to make target|Failed to spawn|^Usage: "
     r"|file or directory not found|could not determine executable|No test files found|No tests found|no tests ran"
-    r"|did not match any test files|does not contain main module|could not find `Cargo.toml`|ERR_PNPM_NO_SCRIPT",
+    r"|did not match any test files|does not contain main module|could not find `Cargo.toml`|ERR_PNPM_NO_SCRIPT"
+    r"|^FAIL\s+\.\S* \[setup failed\]|Could not read package\.json|no test specified|No targets specified"
+    r"|No files matching the pattern|unknown option|are not trusted"
+    r"|Sibling tool call errored|Cancelled: parallel tool call",
     re.MULTILINE,
 )
-_FOUND_NO_TESTS = re.compile(r"no test files|no tests to run|(?:running|Ran) 0 tests|No tests|\b0 (?:passing|examples)")
+_FOUND_NO_TESTS = re.compile(
+    r"no test files|no tests to run|(?:running|Ran) 0 tests|No tests|\b0 (?:passing|examples|specs|passed)|\bpass 0$"
+    r"|^(?:=+ )?\d+ (?:skipped|deselected)(?:, \d+ \w+)* in \d|^\s*Tests:? +\d+ skipped(?:, \d+ total| \(\d+\))$",
+    re.MULTILINE,
+)
 _WAS_STOPPED = re.compile(r"[Cc]ommand timed out|[Oo]peration not permitted|EPERM|Read-only file system")
+# After one of these, not even an exit code of 0 and a summary of passes make a pass.
+_IS_VOID = re.compile(r"^!+ (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)|There were failing tests", re.MULTILINE)
 _WRAPPER_FAILED = re.compile(
-    r"ELIFECYCLE|npm (?:ERR!|error)|exited with code [1-9]|make(?:\[\d+\])?: \*\*\*|ERROR task failed|BUILD FAIL"
+    r"ELIFECYCLE|npm (?:ERR!|error)|exited with code:? [1-9]|make(?:\[\d+\])?: \*\*\*|ERROR task failed|BUILD FAIL"
     r"|Command failed with exit code|failed on line \d+ with exit code|Failed: +\S+#|^FAIL$|^ [1-9]\d* errors?$",
+    re.MULTILINE,
+)
+_TROUBLE = re.compile(
+    r"(?<!\b0 )(?<!\bno )(?:error|fail|problem|warn)|fatal|panic|exception|not found|no such|cannot|could not|denied"
+    r"|killed|abort|is not|is missing|incompatible|would reformat|[✖✗]|\.\w{1,4}[:(]\d"
+)
+# A task runner's banner, a client's words for an empty output, and a client's own notes.
+_SAYS_SOMETHING = re.compile(
+    r"\n(?![$>] |\[[\w:-]+\] \$ |\(.{0,40}no output\)$|Shell cwd was reset|npm (?:notice|warn)|\[rerun: |\s*$)(.+)",
     re.MULTILINE,
 )
 _CANNOT_EXECUTE = (126, 127)
 _TIMED_OUT, _SIGNALLED = 124, range(129, 160)
 _ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end.
+_LONGEST_QUIET = 20_000
 _SUMMARIES_KEPT, _COMMAND_BYTES = 64, 500
 
 GIT_HOOK = "git hook"  # stands among a scope's filters
 
 
-class Invocation(NamedTuple):
-    """How one shell command runs tests, and how far its exit code and output can be trusted."""
+class Evidence(Enum):
+    """What shows that a command runs a check."""
 
-    scopes: "tuple[Scope, ...]"
-    success_is_theirs: bool = False  # an exit code of 0 means that they passed
+    NAME = auto()
+    OUTPUT = auto()  # only a tool's summary
+    FALLBACK = auto()  # that, or else the name of a task such as `check`, if no summary explains its result
+
+
+class Scope(NamedTuple):
+    kind: CheckKind
+    runner: Runner | None  # None for a wrapper, such as `make test`
+    paths: frozenset[str]  # the folder that it ran in, unless it named files
+    filters: frozenset[str] = frozenset()
+    evidence: Evidence = Evidence.NAME
+    suite: str = ""
+
+
+class Meaning(NamedTuple):
+    """What an exit code says of the commands of one check."""
+
+    success_is_theirs: bool = False  # 0 means that they passed
     failure_is_theirs: bool = False  # any other means that they did not
-    may_hide_failure: bool = False
-    most_lines: int | None = None  # as `head` lets through
-    files: tuple[str, ...] = ()  # where the output may have gone
+
+
+class Invocation(NamedTuple):
+    """How one shell command runs one kind of check, and how far its exit code and output can be trusted."""
+
+    scopes: tuple[Scope, ...]
+    meaning: Meaning = Meaning()
+    filters: Filters = Filters()
+    echoes: tuple[tuple[str, Meaning], ...] = ()  # the patterns of lines in which the script tells an exit code
+    needs: frozenset[CheckKind] = frozenset()  # the checks that have to pass before this one begins
+    place: int = 0  # of its first command among the script's
+    other_lines: int | None = None  # how many the script echoes, or None if it runs anything else that prints
+
+    @property
+    def kind(self) -> CheckKind:
+        return self.scopes[0].kind
 
 
 class Run:
-    """One call that runs tests, or may. It keeps what the output said, and not the output."""
+    """One kind of check in one call. It keeps what the output said, and not the output."""
 
-    def __init__(self, command: str, invocation: Invocation, started: Moment) -> None:
-        self.command, self.invocation, self.started = command, invocation, started
-        self.heard_from = started  # when it was last polled
-        self.ended = 0.0
-        self.files = invocation.files
+    def __init__(self, invocation: Invocation, is_alone: bool) -> None:
+        """`is_alone` is False if its call runs another linter, type checker or build, whose words are not its own."""
+        self._owns_output = is_alone and invocation.scopes[0].evidence is Evidence.NAME
+        self.invocation, self._meaning = invocation, invocation.meaning
+        self.summaries: list[Summary] = []
         self.is_running = True
         self._exit_code: int | None = None
-        self._summaries: list[Summary] = []
-        self._is_partial = invocation.may_hide_failure
-        self._ending_says: frozenset[re.Pattern[str]] = frozenset()
+        self._is_cut = self._has_spoken = self._ran_nothing = False
+        self._filters = invocation.filters
+        self._signs: frozenset[re.Pattern[str]] = frozenset()
 
-    def take(self, printed: Printed) -> None:
-        scopes = self.invocation.scopes
-        runners = [scope.runner for scope in scopes if scope.runner]
-        found = summaries_in(printed.text, dict.fromkeys(runners) if len(runners) == len(scopes) else ())
-        kept = self._summaries + [summary._replace(line=clean(summary.line, 160)) for summary in found[-500:]]
-        failures = [summary for summary in kept[:-_SUMMARIES_KEPT] if summary.has_failed]
-        self._summaries = failures[:1] + kept[-_SUMMARIES_KEPT:]
-        most_lines = self.invocation.most_lines
-        self._is_partial |= printed.is_cut or (most_lines is not None and printed.text.count("\n") + 2 >= most_lines)
+    def take(self, printed: Printed, read_through: Filters | None = None) -> None:
+        """`read_through` is given for what the agent has read of the file that the output went to."""
+        scopes, lines = self.invocation.scopes, plain_lines(printed.text)
+        named = dict.fromkeys(scope.runner for scope in scopes if scope.runner)
+        if not all(scope.runner for scope in scopes):
+            named |= dict.fromkeys(runners_inside(self.invocation.kind, self._owns_output))
+        found = summaries_in(lines, named)
+        if read_through:  # What was seen of the file before is in it still.
+            self._filters, self._is_cut = self.invocation.filters.then(read_through), False
+            self.summaries = [summary for summary in self.summaries if summary.has_failed or not found]
+        self._keep(found, lines)
+        self._is_cut |= printed.is_cut or self._filters.may_have_cut(printed.text)
         self.is_running = printed.is_running
         self._exit_code = self._exit_code if printed.exit_code is None else printed.exit_code
-        self.files = (printed.file,) if printed.file else self.files
-        ending = printed.text[-_ENDING:]
-        signs = (_WAS_STOPPED, _WRAPPER_FAILED, *(() if found else (_NEVER_BEGAN, _FOUND_NO_TESTS)))
-        self._ending_says |= {sign for sign in signs if sign.search(ending)}
+        for pattern, meaning in self.invocation.echoes:
+            if len(codes := re.findall(pattern, lines, re.MULTILINE)) == 1:
+                self._exit_code, self._meaning, self.is_running = int(codes[0] or 0), meaning, False
+        ending = lines[-_ENDING:]
+        signs = (_WAS_STOPPED, _IS_VOID, _WRAPPER_FAILED, *(() if found else (_NEVER_BEGAN, _FOUND_NO_TESTS)))
+        self._signs |= {sign for sign in signs if sign.search(ending)}
+        if self.invocation.kind is not CheckKind.TESTS and not self._has_spoken:
+            self._has_spoken = self._speaks_in(lines)
 
-    def take_file(self, content: str) -> None:
-        """Take what the agent has read of the file that the output went to. That may be any part of it."""
-        self.take(Printed("", content, is_running=self.is_running, is_cut=True))
-
-    @property
-    def has_run_tests(self) -> bool:
-        if self._summaries:
+    def _speaks_in(self, lines: str) -> bool:
+        """Among the output of other commands, only a complaint can be told. A build speaks in any case."""
+        said = "\n".join(_SAYS_SOMETHING.findall(lines[:_LONGEST_QUIET]))
+        if len(lines) > _LONGEST_QUIET or _TROUBLE.search(said.lower()):
             return True
-        never_began = self._exit_code in _CANNOT_EXECUTE or _NEVER_BEGAN in self._ending_says
-        return self.invocation.scopes[0].is_certain and not (never_began and self.verdict is not Verdict.PASSED)
+        if (echoed := self.invocation.other_lines) is not None:
+            return len(said.splitlines()) > echoed
+        return self.invocation.kind is CheckKind.BUILD and not all(scope.runner for scope in self.invocation.scopes)
+
+    def _keep(self, found: list[Summary], lines: str) -> None:
+        runners = {*(scope.runner for scope in self.invocation.scopes), *(summary.runner for summary in found)}
+        if not any(summary.has_failed for summary in found) and any(
+            runner and runner.ran_nothing and re.match(runner.ran_nothing, lines, re.DOTALL) for runner in runners
+        ):
+            self._ran_nothing = True
+            return
+        kept = self.summaries + found[-_SUMMARIES_KEPT:]
+        failures = [summary for summary in (*kept[:-_SUMMARIES_KEPT], *found[:-_SUMMARIES_KEPT]) if summary.has_failed]
+        self.summaries = failures[:1] + kept[-_SUMMARIES_KEPT:]
 
     @property
-    def is_in_a_hook(self) -> bool:
-        return all(GIT_HOOK in scope.filters for scope in self.invocation.scopes)
+    def has_checked_nothing(self) -> bool:
+        """Whether it never began, or found no test to run."""
+        if self.summaries:
+            return False
+        if self._ran_nothing or (self.invocation.kind is CheckKind.TESTS and self._found_no_tests):
+            return True
+        return not self._has_succeeded and (self._exit_code in _CANNOT_EXECUTE or _NEVER_BEGAN in self._signs)
+
+    @property
+    def _found_no_tests(self) -> bool:
+        return _FOUND_NO_TESTS in self._signs and not self.is_running and self._exit_code in (0, 5, None)
+
+    @property
+    def _has_succeeded(self) -> bool:
+        return self._exit_code == 0 and self._meaning.success_is_theirs
 
     @property
     def failure(self) -> str:
-        """The runner's own words for it, where they are in the log."""
-        return next((summary.line for summary in reversed(self._summaries) if summary.has_failed), "")
+        """The tool's own words for it, where they are in the log. They have not been cleaned."""
+        return next((summary.line for summary in reversed(self.summaries) if summary.has_failed), "")
 
     @property
     def verdict(self) -> Verdict:
-        invocation, code, summaries = self.invocation, self._exit_code, self._summaries
-        has_succeeded = code == 0 and invocation.success_is_theirs
-        was_stopped = code is not None and (code < 0 or code == _TIMED_OUT or code in _SIGNALLED)
-        if has_succeeded and summaries and all(summary.is_of_one_test for summary in summaries):
+        code, summaries, has_succeeded = self._exit_code, self.summaries, self._has_succeeded
+        if has_succeeded and summaries and all(summary.says is Says.ONE_FAILURE for summary in summaries):
             return Verdict.UNKNOWN  # The test may have passed on a retry.
         if self.failure:
             # A passing suite can print a failing summary, as when it tests a test runner. Its own comes last.
             if summaries[-1].has_failed or not (has_succeeded or self._is_one_runner_alone()):
                 return Verdict.FAILED
-            return Verdict.PASSED if has_succeeded else Verdict.UNKNOWN
-        if self.is_running or was_stopped:
+            return Verdict.PASSED if has_succeeded and _IS_VOID not in self._signs else Verdict.UNKNOWN
+        if _IS_VOID in self._signs or (code is not None and (code < 0 or code == _TIMED_OUT or code in _SIGNALLED)):
             return Verdict.UNKNOWN
+        if self.is_running:
+            return Verdict.PASSED if self._is_one_runner_alone() and self._summaries_prove_a_pass() else Verdict.UNKNOWN
         if has_succeeded:
-            return Verdict.UNKNOWN if _FOUND_NO_TESTS in self._ending_says and not summaries else Verdict.PASSED
-        if code and invocation.failure_is_theirs:  # With a passing summary, coverage or lint may be what failed.
-            return Verdict.UNKNOWN if summaries or _WAS_STOPPED in self._ending_says else Verdict.FAILED
-        return Verdict.PASSED if self._summaries_prove_a_pass() else Verdict.UNKNOWN
+            return Verdict.PASSED
+        if code and self._meaning.failure_is_theirs:  # After passing tests, coverage or lint may be what failed.
+            is_unclear = _WAS_STOPPED in self._signs or (summaries and self.invocation.kind is CheckKind.TESTS)
+            return Verdict.UNKNOWN if is_unclear else Verdict.FAILED
+        return Verdict.PASSED if self._summaries_prove_a_pass() or self._silence_proves_a_pass() else self._by_wrapper()
+
+    def _by_wrapper(self) -> Verdict:
+        """A task runner says that its task failed, although a pipe hides the exit code."""
+        has_failed = (
+            self.invocation.other_lines is not None
+            and _WRAPPER_FAILED in self._signs
+            and _WAS_STOPPED not in self._signs
+        )
+        return Verdict.FAILED if has_failed and not self.summaries else Verdict.UNKNOWN
 
     def _is_one_runner_alone(self) -> bool:
         first, *others = self.invocation.scopes
-        return not others and first.runner is not None and first.runner.says_all
+        return not others and first.runner is not None and first.runner.says_all and first.kind is CheckKind.TESTS
 
     def _summaries_prove_a_pass(self) -> bool:
-        scopes, summaries = self.invocation.scopes, self._summaries
-        expected = sum(scope.is_certain for scope in scopes) or 1
-        if len(summaries) < expected or not self._ending_says.isdisjoint((_WRAPPER_FAILED, _WAS_STOPPED)):
+        scopes, counts = self.invocation.scopes, Counter((summary.runner, summary.says) for summary in self.summaries)
+        runners = {runner for runner, _ in counts}
+        totals = sum(max(counts[runner, Says.PASSED], counts[runner, Says.PROOF]) for runner in runners)
+        expected = sum(scope.evidence is Evidence.NAME for scope in scopes) or 1
+        if totals < expected or not self._signs.isdisjoint((_WRAPPER_FAILED, _WAS_STOPPED)):
             return False
-        if self._exit_code and expected > 1:
+        if (self._exit_code and expected > 1) or any(s.runner and s.runner not in runners for s in scopes):
             return False
-        return not self._is_partial or all(scope.runner and scope.runner.says_all for scope in scopes)
+        if self._is_cut and not all(scope.runner for scope in scopes):  # The task may have gone on to another tool.
+            return False
+        return all(
+            runner.says_all
+            or counts[runner, Says.PROOF] >= counts[runner, Says.PASSED]
+            or not (self._is_cut or self._filters.may_hide(runner))
+            for runner in runners
+        )
+
+    def _silence_proves_a_pass(self) -> bool:
+        """Most linters and compilers speak only to complain."""
+        if self.invocation.kind is CheckKind.TESTS or self._exit_code != 0 or self._has_spoken or self._is_cut:
+            return False
+        spoke = {summary.runner for summary in self.summaries}
+        runners = [scope.runner for scope in self.invocation.scopes if scope.runner not in spoke]
+        may_be_silent = all(not runner or runner.is_quiet for runner in runners)
+        return may_be_silent and self._filters.show_any_complaint and _WRAPPER_FAILED not in self._signs
 
     @property
     def reach(self) -> Reach:
         scopes = self.invocation.scopes
-        runners = [*(scope.runner for scope in scopes), *(summary.runner for summary in self._summaries)]
-        suites = frozenset(runner.suite for runner in runners if runner)
-        return Reach(tuple((scope.paths, scope.filters) for scope in scopes), suites)
+        suites = {scope.suite for scope in scopes}
+        if self.invocation.kind is CheckKind.TESTS:
+            suites |= {summary.runner.suite for summary in self.summaries}
+        elif scopes[0].evidence is not Evidence.NAME and self.verdict is Verdict.FAILED:
+            suites |= {summary.runner.suite for summary in self.summaries if summary.has_failed} or {UNNAMED_FAILURE}
+        return Reach(tuple((scope.paths, scope.filters) for scope in scopes), frozenset(suites - {""}))
 
-    def repeats(self, earlier: "Run") -> bool:
-        """Whether this ran all the tests that an earlier run did."""
-        return self.reach.includes(earlier.reach)
 
-    def result(self) -> RunResult:
-        selections, suites = self.reach
+class CheckCall:
+    """A call that runs checks, or may. One check's output can tell of another, since `&&` joins them."""
+
+    def __init__(self, command: str, invocations: Sequence[Invocation], started: Moment) -> None:
+        self.command, self.started = command, started
+        is_alone = sum(invocation.kind is not CheckKind.TESTS for invocation in invocations) == 1
+        self.runs = {invocation.kind: Run(invocation, is_alone) for invocation in invocations}
+        self.heard_from = started  # when it was last polled
+        self.files: tuple[str, ...] = ()  # where its output may have gone
+        self.is_running = True
+        self.ended = 0.0
+        self.last_upset = NEVER  # when the code may last have changed, by the time that it ended
+        self._verdicts: dict[CheckKind, Verdict] | None = None
+
+    def take(self, printed: Printed, read_through: Filters | None = None) -> None:
+        for run in self.runs.values():
+            run.take(printed, read_through)
+        self.is_running, self._verdicts = printed.is_running, None
+        self.files = (printed.file,) if printed.file else self.files
+
+    def joined(self, other: "CheckCall") -> "CheckCall":
+        """Two commands that share one result, whose exit code may be that of either."""
+        invocations = [run.invocation for call in (self, other) for run in call.runs.values()]
+        by_kind = ([scope for one in invocations if one.kind is kind for scope in one.scopes] for kind in CheckKind)
+        shared = [Invocation(tuple(dict.fromkeys(scopes))[:16], place=1) for scopes in by_kind if scopes]
+        return CheckCall(other.command, shared, other.started)
+
+    @property
+    def is_in_a_hook(self) -> bool:
+        return all(GIT_HOOK in scope.filters for run in self.runs.values() for scope in run.invocation.scopes)
+
+    @property
+    def verdicts(self) -> dict[CheckKind, Verdict]:
+        """Those of the checks that it did run."""
+        if self._verdicts is None:
+            self._verdicts = self._judge()
+        return self._verdicts
+
+    def _judge(self) -> dict[CheckKind, Verdict]:
+        runs = {kind: run for kind, run in self.runs.items() if not run.has_checked_nothing}
+        shown = {kind: run.verdict for kind, run in runs.items() if run.summaries}
+        verdicts = {}
+        for kind, run in runs.items():
+            evidence, verdict = run.invocation.scopes[0].evidence, run.verdict
+            if kind not in shown:
+                is_explained = Verdict.FAILED in shown.values() or (bool(shown) and verdict is not Verdict.FAILED)
+                if evidence is Evidence.OUTPUT or (evidence is Evidence.FALLBACK and is_explained):
+                    continue
+                if any(shown.get(earlier) is Verdict.FAILED for earlier in run.invocation.needs):
+                    continue
+            elif evidence is not Evidence.NAME and not run.failure and Verdict.FAILED in shown.values():
+                verdict = Verdict.UNKNOWN  # Its task failed in another check, perhaps before this one was through.
+            has_let_another_begin = any(kind in runs[later].invocation.needs for later in shown)
+            verdicts[kind] = Verdict.PASSED if verdict is Verdict.UNKNOWN and has_let_another_begin else verdict
+        return verdicts
+
+    def start_of(self, kind: CheckKind) -> Moment:
+        return self.started[0], self.started[1] + self.runs[kind].invocation.place
+
+    def results(self) -> list[RunResult]:
+        return [self._result(kind, verdict) for kind, verdict in self.verdicts.items()]
+
+    def _result(self, kind: CheckKind, verdict: Verdict) -> RunResult:
+        run, started = self.runs[kind], self.start_of(kind)
+        selections, suites = run.reach
         cleaned = tuple((frozenset(map(clean_name, paths)), frozenset(map(clean_name, f))) for paths, f in selections)
         command, reach = clean(self.command, _COMMAND_BYTES), Reach(cleaned, suites)
+        is_running, was_overtaken = self.is_running and verdict is Verdict.UNKNOWN, self.last_upset > started
         return RunResult(
-            command, self.started, self.verdict, bool(self.failure), self.is_running, reach, ended=self.ended
+            command, started, verdict, bool(run.failure), is_running, reach, kind, self.ended, was_overtaken
         )

@@ -1,130 +1,199 @@
-"""Which tests a simple command runs, if any."""
+"""Which checks a simple command runs, if any."""
 
 import os
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seance.turns.hints import BUILDERS, CHECKING_TASKS, TASK_RUNNERS, TEST_PROGRAMS, TEST_TASKS
-from seance.turns.runners import RUNNERS, Runner
-from seance.turns.runs import GIT_HOOK
+from seance.shell.actions import Command
+from seance.shell.options import Options
+from seance.turns.checkers import CHECKERS, JAVA_BUILD, LAYOUT, STYLE
+from seance.turns.checks import CheckKind
+from seance.turns.hints import BUILDERS, GENERAL_TASKS, JAVA_BUILDERS, TASK_KINDS, TASK_RUNNERS, TEST_PROGRAMS
+from seance.turns.runners import TEST_RUNNERS, Runner
+from seance.turns.runs import GIT_HOOK, Evidence, Scope
 
-# These start a program that is named among their arguments.
-_LAUNCHERS = re.compile(
-    r"python[\d.]*|pypy3?|py|coverage|uvx?|poetry|pipenv|pdm|hatch|pixi|conda|micromamba|npx|bunx?|pnpm|yarn|bundle"
-    r"|c8|nyc|xvfb-run|rtk|docker|docker-compose|podman|nix|nix-shell|devbox|direnv|mise|asdf|spring|dotenv|doppler"
-)
-_SCRIPT_RUNNERS = re.compile(r"(?:ba|z)?sh|ruby")
+_MEASURERS = ("coverage", "c8", "nyc")  # These start a runner that is named among their arguments.
+_SCRIPT_RUNNERS = re.compile(r"(?:ba|z)?sh|ruby|python[\d.]*|node|tsx")
 _RUNS_NOTHING = frozenset(
     {"--version", "--help", "-h", "--collect-only", "--co", "--fixtures", "--list", "-list", "--listTests", "--no-run"}
-    | {"--dry-run", "--showConfig", "--init", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
+    | {"--dry-run", "--showConfig", "--init", "--print-config", "--show-settings", "--listFilesOnly", "--exit-zero"}
 )
-_MANAGES = frozenset(
-    {"install", "i", "add", "remove", "uninstall", "update", "pip", "why", "list", "ls", "view", "info", "show"}
-    | {"logs", "build", "pull", "sync", "which", "grep", "rg", "cat", "git", "init"}
-)
+_RUNS_NOTHING_IN = {
+    "make": "-n",
+    "gradle": "-m",
+    "gradlew": "-m",
+    "tsc": "-v",
+    "eslint": "-v",
+    "mvn": "-v",
+    "bash": "-n",
+    "sh": "-n",
+}
+_SKIPS_TESTS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?")
 _FOLDER_OPTIONS = ("-C", "--dir", "--cwd", "--prefix", "--directory")
+_EXCLUDING_OPTIONS = ("-x", "--exclude-task")
 # The value of one of these picks tests. So does any other value that is not known to be harmless.
 _FILTERS = ("-k", "-m", "-t", "-g", "-e", "-p", "-w", "-F", "-run", "-pl", "--grep", "--filter", "--workspace")
+_TASK_RUNNER_OPTIONS = " ".join((*_FOLDER_OPTIONS, *_EXCLUDING_OPTIONS, "-f -F -pl --filter --workspace --tests"))
 _NARROWING_FLAGS = re.compile(
     r"--(?:lf|last-failed|onlyFailures|only-failures|onlyChanged|changed|lib|doc|bins?|deselect=.*|ignore.*=.*)"
     r"|-short|-Dtest=.*|--?(?:run|grep|filter|workspace|package|project|tests?|test[\w-]*[pP]atterns?|shard)=.+"
 )
 _HARMLESS_OPTIONS = (
-    "--tb",
-    "--reporter",
-    "--test-reporter",
-    "--color",
-    "--format",
-    "--cov",
-    "--cov-report",
-    "-W",
-    "-n",
+    *("--tb", "--reporter", "--test-reporter", "--color", "--format", "--cov", "--cov-report", "-W", "-n", "-D", "-o"),
+    *("--output-format", "--max-warnings", "--timeout", "-timeout", "--config"),
 )
+_STARTS_A_TASK = ("run", "run-script", "task", "run-many", "workspaces", "foreach")
 _SAYS_NOTHING = re.compile(r"run|run-script|exec|discover|clean|\d[\d.]*[sm]?")
 _ALL_TESTS = ("tests", "test", "spec")
-_NAME_PARTS = re.compile(r"[:_.-]")
-_GRADLE_TASK = re.compile(r"(?::?[\w-]+)*:test|test[A-Z]\w*|[a-z]+Test")
+_NAME_PARTS = re.compile(r"[:_.-]|(?<=[a-z])(?=[A-Z])")
+_FILLERS = frozenset({"run", "fix", "ci", "all", "check", "type", "types"})  # These make a task no narrower.
+# A task with one of these in its name serves a check, and is none.
+_CHORES = frozenset(
+    {"watch", "dev", "serve", "server", "clean", "install", "setup", "gen", "generate", "deploy", "update", "classes"}
+    | {"seed", "reset", "migrate", "init", "up", "down", "report"}
+)
+_GRADLE_TESTS = re.compile(r"test|check|test\w*Test|(?!clean|compile|assemble)[a-z]+Test")
+_BUILDS_JAVA = ("compile", "test-compile", "package", "install", "build", "assemble", "classes", "jar", "compileJava")
 _MOST_WORDS = 200
+_MAVEN, _GRADLE = (next(runner for runner in TEST_RUNNERS if runner.name == name) for name in ("maven", "gradle"))
 
 
-class Scope(NamedTuple):
-    runner: Runner | None  # None for a wrapper, such as `make test`
-    paths: frozenset[str]  # the folder that it ran in, unless it named files
-    filters: frozenset[str] = frozenset()
-    is_certain: bool = True  # False if only a runner's summary in the output would show that tests ran
+class _Task(NamedTuple):
+    kind: CheckKind
+    evidence: Evidence = Evidence.NAME
+    is_whole: bool = True  # False for one such as `test:unit`, which checks only a part
+    suite: str = ""
 
 
-def scope_of(program: str, arguments: Sequence[str], cwd: str) -> Scope | None:
-    words = [program, *arguments[:_MOST_WORDS]]
-    if not _RUNS_NOTHING.isdisjoint(words):
-        return None
-    if _LAUNCHERS.fullmatch(program):
-        for index, word in enumerate(words[1:], 1):
-            if word in _MANAGES or (word == "-c" and program.startswith("py")):
-                break
-            if scope := _named_runner([os.path.basename(word), *words[index + 1 :]], cwd):
-                return scope
-            if word in TASK_RUNNERS or word in TEST_PROGRAMS:
-                return scope_of(word, words[index + 1 :], cwd)
-    return _named_runner(words, cwd) or _wrapper(words, cwd)
+def scopes_of(chain: Sequence[Command]) -> list[Scope]:
+    """`chain` is a command as it was typed, such as `uv run pytest`, and then each that it starts."""
+    outer = chain[0]
+    if outer.program == "git":  # A hook may run only the tests of the staged files.
+        return [_perhaps(outer.cwd, GIT_HOOK)] if outer.verb in ("commit", "push") else []
+    words = [[command.program, *command.arguments[:_MOST_WORDS]] for command in chain]
+    if any(not _RUNS_NOTHING.isdisjoint(one) or _RUNS_NOTHING_IN.get(one[0]) in one for one in words):
+        return []
+    is_task = any(command.program in TASK_RUNNERS for command in chain)
+    for command, own in zip(reversed(chain), reversed(words), strict=True):
+        if not (is_task and command.program == "build") and (scope := _named_runner(own, command.cwd)):
+            return [] if scope.kind is not CheckKind.TESTS and "--watch" in own else [scope]
+    return next(filter(None, map(_wrapper, chain)), [])
 
 
 def _named_runner(words: list[str], cwd: str) -> Scope | None:
     program, *arguments = words
-    for runner, verbs in _BY_PROGRAM.get(program, ()):
-        if program in BUILDERS or verbs[:1] == ["--test"]:  # These take their goals and flags in any order.
-            is_named = verbs[0] in arguments or (
-                runner.name == "gradle" and any(map(_GRADLE_TASK.fullmatch, arguments))
-            )
-            is_named = is_named and "-x" not in arguments
-        else:
-            is_named = [word for word in arguments if not word.startswith(("-", "+"))][: len(verbs)] == verbs
-        if is_named:
-            return _scope(runner, [word for word in arguments if word not in verbs], cwd)
+    if program in _MEASURERS:
+        return next(filter(None, (_named_runner(words[index:], cwd) for index in range(1, min(len(words), 8)))), None)
+    operands = [word for word in arguments if not word.startswith(("-", "+"))]
+    for runner, verbs, flags in _BY_PROGRAM.get(program, ()):
+        if operands[: len(verbs)] == verbs and all(flag in arguments for flag in flags):
+            return _scope(runner.kind, runner, [word for word in arguments if word not in verbs + flags], cwd)
     return None
 
 
-def _wrapper(words: list[str], cwd: str) -> Scope | None:
-    program, *arguments = words
+def _wrapper(command: Command) -> list[Scope]:
+    program, arguments, cwd = command.program, list(command.arguments[:_MOST_WORDS]), command.cwd
     if program in TEST_PROGRAMS:
-        return _scope(None, arguments, cwd)
+        return [_scope(CheckKind.TESTS, None, arguments, cwd)]
+    if program in JAVA_BUILDERS:
+        return _java_goals(program, arguments, cwd)
     if program in TASK_RUNNERS:
-        return _task(arguments, cwd) or (_perhaps(cwd) if program in BUILDERS else None)
-    if program in BUILDERS:
-        return _perhaps(cwd)
+        names = _task_names(program, arguments)
+        rest = [word for word in arguments if word not in names]
+        found = [scope for name in names for scope in _task_scopes(name, _task_named(name), rest, cwd)]
+        return found or ([_perhaps(cwd)] if program in BUILDERS else [])
     if _SCRIPT_RUNNERS.fullmatch(program):
-        program, *arguments = [word for word in arguments if not word.startswith("-")] or [""]
-    name, _, extension = os.path.basename(program).rpartition(".")
-    if extension in ("sh", "rb") and not set(_NAME_PARTS.split(name)).isdisjoint((*TEST_TASKS, *CHECKING_TASKS)):
-        return _perhaps(cwd, *(() if extension == "sh" else [name]), *arguments)
-    return None
+        path, *arguments = Options(arguments, "-c -e -m -p", stop_at_operand=True).operands or [""]
+    else:
+        path = next((word for word in command.typed.words if word.lower().endswith(f"/{program}")), "")
+    return _script_scopes(path, arguments, cwd)
 
 
-def _task(arguments: list[str], cwd: str) -> Scope | None:
-    """A task called `test` runs tests. One called `test:unit` runs some of them, and one called `check` may."""
-    for index, word in enumerate(arguments):
-        if word in _MANAGES:
-            break
-        first, *parts = ["test"] if word == "t" else _NAME_PARTS.split(word)
-        if first in TEST_TASKS or first in CHECKING_TASKS or (parts and parts[-1] in TEST_TASKS and "/" not in word):
-            scope = _scope(None, arguments[:index] + arguments[index + 1 :], cwd)
-            is_whole = {first, *parts} <= {"test", "tests", "run", *CHECKING_TASKS}
-            is_certain = first in TEST_TASKS and (is_whole or parts in (["unit"], ["integration"], ["e2e"]))
-            return scope._replace(filters=scope.filters | (set() if is_whole else {word}), is_certain=is_certain)
-    return None
+def _task_names(program: str, arguments: list[str]) -> list[str]:
+    options = Options(arguments, _TASK_RUNNER_OPTIONS + (" -w" if program == "npm" else ""))
+    operands = options.operands[: len(options.operands) - len(options.after_dashes or ())]
+    operands = operands[2:] if operands[:1] == ["workspace"] else operands
+    names = [word for word in operands if word not in _STARTS_A_TASK and "=" not in word and not word.isdigit()]
+    if program in ("make", "rake", "turbo", "just", "task", "sbt"):  # These take several.
+        return names or (["build"] if program == "make" else [])
+    return [] if operands[:1] == ["ci"] else names[:1]  # `npm ci` installs.
+
+
+def _task_named(name: str) -> _Task | None:
+    parts = [part.lower() for part in _NAME_PARTS.split("test" if name == "t" else name)]
+    words = set(parts)
+    if "/" in name or words & _CHORES:
+        return None
+    if words & {"type", "types"} and words & {"check", "test", "lint"}:
+        return _Task(CheckKind.TYPES)
+    if words & {"fmt", "format", "prettier"}:
+        return _Task(CheckKind.LINT, suite=LAYOUT) if words & {"check", "lint"} else None
+    is_whole = len(words - _FILLERS) <= 1
+    if kind := next((TASK_KINDS[part] for part in (parts[0], parts[-1]) if part in TASK_KINDS), None):
+        if kind is not CheckKind.TESTS:
+            return _Task(kind, Evidence.NAME, is_whole, STYLE if kind is CheckKind.LINT else "")
+        is_whole = is_whole and not words & {"e2e", "spec"}
+        is_certain = words - _FILLERS <= {*_ALL_TESTS, "unit", "integration", "e2e", "coverage"}
+        return _Task(kind, Evidence.NAME if is_certain else Evidence.OUTPUT, is_whole)
+    if kind := GENERAL_TASKS.get("".join(part for part in parts if part not in ("run", "all", "fix")) or parts[-1]):
+        return _Task(kind, Evidence.FALLBACK)
+    return _Task(CheckKind.TESTS, Evidence.OUTPUT, False) if parts[0] in (*GENERAL_TASKS, "coverage") else None
+
+
+def _task_scopes(name: str, task: _Task | None, arguments: list[str], cwd: str) -> list[Scope]:
+    if not task:
+        return []
+    scope = _scope(task.kind, None, arguments, cwd)
+    scope = scope._replace(
+        evidence=task.evidence, suite=task.suite, filters=scope.filters | (set() if task.is_whole else {name})
+    )
+    if task.evidence is not Evidence.FALLBACK:
+        return [scope]
+    return [scope if kind is task.kind else scope._replace(kind=kind, evidence=Evidence.OUTPUT) for kind in CheckKind]
+
+
+def _script_scopes(path: str, arguments: list[str], cwd: str) -> list[Scope]:
+    """A script counts by a plain name, such as `run_tests.sh`. One such as `check_db.py` may be anything."""
+    name, extension = os.path.splitext(os.path.basename(path))
+    if not path or extension not in ("", ".sh", ".rb", ".py", ".js", ".mjs") or not (task := _task_named(name)):
+        return []
+    # `test.py` is as often a scratch file as a suite.
+    is_plain = task.is_whole and (extension in ("", ".sh") or name not in _ALL_TESTS) and "/tmp/" not in path[:13]
+    if is_plain:
+        return _task_scopes(name, task, arguments, cwd)
+    return [_perhaps(cwd, name, *arguments)] if task.kind is CheckKind.TESTS else []
+
+
+def _java_goals(program: str, arguments: list[str], cwd: str) -> list[Scope]:
+    options = Options([word for word in arguments if not word.startswith(("-D", "-P"))], _TASK_RUNNER_OPTIONS)
+    goals = {goal: goal.rpartition(":")[2] for goal in options.operands}
+    rest = [word for word in arguments if word not in goals and word not in options.values(*_EXCLUDING_OPTIONS)]
+    is_maven = program.startswith("mvn")
+    skips_tests = any(map(_SKIPS_TESTS.fullmatch, arguments)) or any(
+        task.endswith("test") for task in options.values(*_EXCLUDING_OPTIONS)
+    )
+    scopes = []
+    for goal, name in goals.items():
+        narrowed = (
+            rest
+            if goal in (name, f":{name}") and name in ("test", "verify", "check", *_BUILDS_JAVA)
+            else [*rest, "-t", goal]
+        )
+        if name in _BUILDS_JAVA:
+            scopes.append(_scope(CheckKind.BUILD, JAVA_BUILD, narrowed, cwd))
+        elif not skips_tests and (goal in ("test", "verify") if is_maven else _GRADLE_TESTS.fullmatch(name)):
+            scopes.append(_scope(CheckKind.TESTS, _MAVEN if is_maven else _GRADLE, narrowed, cwd))
+        elif re.search(r"(?i)lint|checkstyle|spotless:?check|detekt", goal):
+            scopes.append(_scope(CheckKind.LINT, JAVA_BUILD._replace(kind=CheckKind.LINT), narrowed, cwd))
+    return scopes if skips_tests else [*scopes, _perhaps(cwd)]
 
 
 def _perhaps(cwd: str, *filters: str) -> Scope:
-    return Scope(None, frozenset([cwd.rstrip("/")]), frozenset(filters), is_certain=False)
+    return Scope(CheckKind.TESTS, None, frozenset([cwd.rstrip("/")]), frozenset(filters), Evidence.OUTPUT)
 
 
-def hook_scope(cwd: str) -> Scope:
-    """A git hook may run only the tests of the staged files."""
-    return _perhaps(cwd, GIT_HOOK)
-
-
-def _scope(runner: Runner | None, arguments: list[str], cwd: str) -> Scope:
+def _scope(kind: CheckKind, runner: Runner | None, arguments: list[str], cwd: str) -> Scope:
     paths, filters = [], set()
     for before, word in zip(["", *arguments], arguments, strict=False):
         if before in _FOLDER_OPTIONS:
@@ -132,16 +201,22 @@ def _scope(runner: Runner | None, arguments: list[str], cwd: str) -> Scope:
         elif before in _FILTERS or before in ("--deselect", "--ignore") or _NARROWING_FLAGS.fullmatch(word):
             filters.add(word[:200])
         elif not (word.startswith(("-", "+")) or before in _HARMLESS_OPTIONS or _SAYS_NOTHING.fullmatch(word)):
-            paths.append("" if word.strip("./") in _ALL_TESTS else word[:400].removesuffix("..."))
+            is_all = kind is CheckKind.TESTS and word.strip("./") in _ALL_TESTS
+            paths.append("" if is_all else word[:400].removesuffix("..."))
+    if runner and kind is not CheckKind.TESTS:  # One linter's pass does not make up for another's failure.
+        filters.add(runner.name)
     folders = (os.path.normpath(os.path.join(cwd or "/", path)).rstrip("/") for path in paths or [""])
-    return Scope(runner, frozenset(folders), frozenset(filters))
+    return Scope(kind, runner, frozenset(folders), frozenset(filters), suite=runner.suite if runner else "")
 
 
-def _by_program() -> dict[str, list[tuple[Runner, list[str]]]]:
-    table: dict[str, list[tuple[Runner, list[str]]]] = {}
-    for runner in RUNNERS:
-        for program, *verbs in map(str.split, runner.commands):
-            table.setdefault(program, []).append((runner, verbs))
+def _by_program() -> dict[str, list[tuple[Runner, list[str], list[str]]]]:
+    """Each program's runners, with the subcommands and the flags that select them."""
+    table: dict[str, list[tuple[Runner, list[str], list[str]]]] = {}
+    for runner in TEST_RUNNERS + CHECKERS:
+        for program, *words in map(str.split, runner.commands):
+            flags = [word for word in words if word.startswith("-")]
+            if program not in JAVA_BUILDERS:
+                table.setdefault(program, []).append((runner, words[: len(words) - len(flags)], flags))
     return table
 
 

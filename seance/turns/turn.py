@@ -4,7 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -13,7 +13,6 @@ from seance.bounded import remember
 from seance.events import (
     DELETE_FILE,
     FILE_TOOLS,
-    READ_FILE,
     RUN_COMMAND,
     WRITE_FILE,
     Event,
@@ -30,10 +29,11 @@ from seance.events import (
 from seance.paths import is_under
 from seance.text import clean, clean_name
 from seance.text.times import format_time
-from seance.turns.checks import Moment, Verdict, standing
+from seance.turns.check_log import CheckLog
+from seance.turns.checks import PLACES_IN_A_CALL, Effect, Moment
 from seance.turns.edits import changes_behaviour, is_scratch, kind_of, lines_changed
 from seance.turns.files import FILES_KEPT, ChangedFile, Edit, Sign, add_change, seen_from
-from seance.turns.hints import may_commit_or_push, may_test, may_write
+from seance.turns.hints import may_commit_or_push, may_rewrite, may_write
 from seance.turns.receipt import (
     COMMITS_KEPT,
     MESSAGE_BYTES,
@@ -43,14 +43,9 @@ from seance.turns.receipt import (
     Work,
     receipt_of,
 )
-from seance.turns.runs import Invocation, Run
-
-if TYPE_CHECKING:
-    from seance.turns.shell import Reading
 
 _COMMITTED = re.compile(r"^\[[^\[\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
-_RUNS_KEPT, _CALLS_KEPT = 32, 128
-_COMMAND_KEPT = 8000
+_CALLS_KEPT = 128
 
 
 class FileEdit(NamedTuple):
@@ -67,8 +62,8 @@ class _OpenCall(NamedTuple):
     is_command: bool = False
     is_unconfirmed: bool = True  # It may still wait for approval.
     commit: str | None = None
+    is_commit_proved: bool = False  # by an exit code of 0
     moves_tree: bool = False
-    reads: Run | None = None  # the run whose output file it reads
 
 
 class Turn:
@@ -83,11 +78,8 @@ class Turn:
         self.calls = self._first_call = 0
         self.files: dict[str, ChangedFile] = {}
         self.edits: deque[Edit] = deque(maxlen=FILES_KEPT)
-        self.runs: dict[str, Run] = {}
-        self.checks_ended = 0  # It grows whenever the result of a check comes.
+        self.checks = CheckLog()
         self.last_edit: Moment | None = None  # of code
-        self.last_unseen_work: Moment = (0.0, 0)  # the last call, after a failed run, that may have run tests
-        self.last_checkout: Moment = (0.0, 0)  # when git last put other versions of files in place
         self._prompt = self._said = ""
         self._open: dict[str, _OpenCall] = {}
         self._events = self._commands = self._more_files = self._tokens = 0
@@ -118,25 +110,31 @@ class Turn:
         return not (self._prompt or self.calls or self.has_answered)
 
     @property
-    def last_run(self) -> Run | None:
-        return next((run for run in reversed(self.runs.values()) if run.has_run_tests), None)
+    def closing_words(self) -> str:
+        """They have not been cleaned."""
+        return self._said or (self.ending.message if self.ending else "")
+
+    @property
+    def checks_ended(self) -> int:
+        """It grows whenever the result of a check comes."""
+        return self.checks.ended
 
     @property
     def _moment(self) -> Moment:
         return self.latest, self._events
 
     def feed(self, event: Event | Usage, time: float, project: str) -> None:
-        self._project, self._events = project, self._events + 1
+        self._project, self._events = project, self._events + PLACES_IN_A_CALL
         if not self.ending and not isinstance(event, TurnStarted):
             self.latest = max(self.latest, time)
         match event:
             case Step():
                 self._begin_call(event)
             case StepEnded():
+                self.checks.end(event, (max(self.latest, time), self._events))
                 self._end_call(event)
-            case Printed() if run := self.runs.get(event.id):
-                self._take_output(run, event)
-                run.heard_from = self._moment
+            case Printed():
+                self.checks.poll(event, (max(self.latest, time), self._events))
             case Message():
                 self._hear(event)
             case Usage():
@@ -165,10 +163,12 @@ class Turn:
             context=self._context,
             more_files=more_files + self._more_files,
         )
-        results = tuple(standing(run.result() for run in self.runs.values() if run.has_run_tests))
+        results, upsets = tuple(self.checks.results()), self.checks.upsets()
+        if code_edits:
+            upsets = upsets.after(Effect.CHANGES, max(code_edits))
         last_edit = max(filter(None, [self.last_edit, *code_edits]), default=None)
         identity = self._first_call or crc32(self.first_record.encode(errors="replace"))
-        return Work(receipt, clean_name(self._project), results, last_edit, identity, self.is_inherited)
+        return Work(receipt, clean_name(self._project), results, last_edit, identity, self.is_inherited, upsets)
 
     def all_edits(self) -> list[Edit]:
         """With those of the calls that have no result yet, since any of them may have run."""
@@ -178,10 +178,6 @@ class Turn:
     def receipt(self) -> Receipt:
         return receipt_of(self.work(), [])
 
-    def adopt(self, call: str, run: Run) -> None:
-        """Count a run that an earlier turn began, since its result has come in this one."""
-        self.runs = {call: run, **self.runs}
-
     def _hear(self, message: Message) -> None:
         text = (message.typed or message.text)[: 8 * MESSAGE_BYTES]
         if message.voice is Voice.ASSISTANT and text and not self.ending:
@@ -189,7 +185,7 @@ class Turn:
         elif message.voice in (Voice.HUMAN, Voice.COMMAND) and not self.ending:
             self._prompt = self._prompt or text
         elif message.voice is Voice.INJECTED:  # It may bring a sub-agent's result.
-            self.last_unseen_work = self._moment
+            self.checks.note_unseen(self._moment)
 
     def _count(self, usage: Usage) -> None:
         earlier, self._usage = self._usage, usage
@@ -204,72 +200,36 @@ class Turn:
         key = step.id or f"#{self.calls}"
         if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in FILE_TOOLS):
             return
-        call = self._open.get(key) or _OpenCall(self._moment, reads=self._run_read_by(step))
+        call = self._open.get(key) or _OpenCall(self._moment)
+        self.checks.begin(key, step, call.started, self._project)
         call = call._replace(is_unconfirmed=step.outcome is Outcome.PENDING)
         if step.tool in FILE_TOOLS:
             call = call._replace(edits=(*call.edits, *self._edits([step]))[:FILES_KEPT])
         elif step.tool == RUN_COMMAND or step.repeats:
-            call = self._begin_command(step, key, call)
-        elif step.tool != READ_FILE or call.reads:
-            self.last_unseen_work = call.started
-        if call.edits or call.is_command or call.reads:
+            call = self._begin_command(step, call)
+        if call.edits or call.is_command:
             self._open[key] = call
             if len(self._open) > _CALLS_KEPT:
                 oldest = self._open.pop(next(iter(self._open)))
                 self._apply(() if oldest.is_unconfirmed else oldest.edits, oldest.started)
 
-    def _begin_command(self, step: Step, key: str, call: _OpenCall) -> _OpenCall:
+    def _begin_command(self, step: Step, call: _OpenCall) -> _OpenCall:
         self._commands += 1
         call = call._replace(is_command=True)
-        if step.tool != RUN_COMMAND:  # It repeats a command that was not seen, so only its output can tell.
-            from seance.turns.scopes import Scope
+        if (
+            may_commit_or_push(step.command)
+            or may_write(step.command)
+            or ("git " in step.command and may_rewrite(step.command))
+        ):
+            from seance.turns.shell import read_command
 
-            unseen = Scope(None, frozenset([step.repeats]), is_certain=False)
-            self._add_run(key, Run(f"rerun {step.repeats}", Invocation((unseen,)), call.started))
-        elif reading := self._read(step):
-            if reading.tests:
-                self._add_run(key, run := Run(step.command[:_COMMAND_KEPT], reading.tests, call.started))
-                run.is_running = step.outcome is Outcome.PENDING
-            if reading.may_show_tests:
-                self.last_unseen_work = call.started
-            if reading.moves_tree:
-                self.last_checkout = call.started
-            edits = call.edits + self._edits(reading.changes)
-            call = call._replace(edits=edits, commit=reading.commit, moves_tree=reading.moves_tree)
+            reading = read_command(step, self._project)
+            edits, commit = call.edits + self._edits(reading.changes), reading.commit
+            is_proved = bool(commit) and reading.succeeds_only_if_it_commits
+            call = call._replace(edits=edits, commit=commit, is_commit_proved=is_proved, moves_tree=reading.moves_tree)
         return call
 
-    def _read(self, step: Step) -> "Reading | None":
-        run = self.last_run
-        follows_failure = run and self.last_unseen_work <= run.heard_from and run.verdict is Verdict.FAILED
-        if not (follows_failure or any(hint(step.command) for hint in (may_test, may_commit_or_push, may_write))):
-            return None
-        from seance.turns.shell import read_command
-
-        return read_command(step, self._project)
-
-    def _add_run(self, key: str, run: Run) -> None:
-        if earlier := self.runs.get(key):  # Several commands can share one call, and so one result.
-            run.invocation = Invocation(tuple(dict.fromkeys(earlier.invocation.scopes + run.invocation.scopes))[:16])
-        self.runs[key] = run
-        if len(self.runs) > _RUNS_KEPT:
-            del self.runs[self._least_telling_run()]
-
-    def _least_telling_run(self) -> str:
-        """The oldest, or the next if the oldest is a failure that no later run has made up for."""
-        oldest, *later = self.runs.values()
-        still_stands = oldest.verdict is Verdict.FAILED and not any(run.repeats(oldest) for run in later)
-        return list(self.runs)[1 if still_stands else 0]
-
-    def _run_read_by(self, step: Step) -> Run | None:
-        subject = step.command or step.path
-        runs = (run for run in reversed(self.runs.values()) if any(file in subject for file in run.files))
-        run = next(runs, None)
-        return run if run and run.verdict is Verdict.UNKNOWN and step.tool not in FILE_TOOLS else None
-
     def _end_call(self, ended: StepEnded) -> None:
-        printed = ended.printed or Printed(ended.id, ended.output)
-        if run := self.runs.get(ended.id):
-            self._take_output(run, printed)
         if not (call := self._open.get(ended.id)):
             return
         if ended.outcome is Outcome.UNKNOWN:  # A later record may tell more.
@@ -278,26 +238,18 @@ class Turn:
         del self._open[ended.id]
         if ended.outcome is Outcome.NOT_RUN:
             self._commands -= call.is_command
-            self.runs.pop(ended.id, None)
             return
-        if call.reads and not run:
-            call.reads.take_file(printed.text)
         if ended.changes and not call.moves_tree:
             self._apply([_as_shown_by(call, edit) for edit in self._edits(ended.changes)], call.started)
-        elif ended.outcome is Outcome.DONE or run:
-            self._apply(call.edits, call.started)
+        elif ended.outcome is Outcome.DONE or ended.id in self.checks.calls:
+            self._apply(call.edits, call.started, is_judged=call.is_command)
         if call.commit is not None:
-            self._note_commits(call.commit, printed, run)
+            self._note_commits(call, ended.printed or Printed(ended.id, ended.output))
 
-    def _take_output(self, run: Run, printed: Printed) -> None:
-        run.take(printed)
-        if not run.is_running and run.has_run_tests:
-            run.ended, self.checks_ended = run.ended or self.latest, self.checks_ended + 1
-
-    def _note_commits(self, subject: str, printed: Printed, run: Run | None) -> None:
+    def _note_commits(self, call: _OpenCall, printed: Printed) -> None:
         made = [Commit(sha, clean(line, 200)) for sha, line in _COMMITTED.findall(printed.text)[:COMMITS_KEPT]]
-        if not made and subject and printed.exit_code == 0 and run and run.invocation.success_is_theirs:
-            made = [Commit("", clean(subject, 200))]
+        if not made and call.commit and call.is_commit_proved and printed.exit_code == 0:
+            made = [Commit("", clean(call.commit, 200))]
         for commit in made:
             remember(self._commits, commit.sha or commit.subject, commit, COMMITS_KEPT)
 
@@ -318,7 +270,8 @@ class Turn:
                 edits.append(FileEdit(file, changes_behaviour(step), sign))
         return tuple(edits)
 
-    def _apply(self, edits: Sequence[FileEdit], moment: Moment) -> None:
+    def _apply(self, edits: Sequence[FileEdit], moment: Moment, is_judged: bool = False) -> None:
+        """`is_judged` is for what a command only names, since `checks` has read that command itself."""
         for edit in edits:
             if _add_edit(self.files, edit):
                 paths = filter(None, (edit.file.path, edit.file.old_path))
@@ -327,6 +280,8 @@ class Turn:
                 self._more_files += 1
             if edit.is_code:
                 self.last_edit = max(self.last_edit or moment, moment)
+                if not is_judged:
+                    self.checks.note_edit(moment)
 
 
 def _as_shown_by(call: _OpenCall, real: FileEdit) -> FileEdit:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from seance.turns.runners import RUNNERS
+from seance.turns.runners import TEST_RUNNERS
 from tests.support.reading import alerts
 from tests.support.records import SHOP, Antigravity, Claude, Codebuff, Codex, Cursor, Pool, patch
 from tests.support.sandbox import append
@@ -23,7 +23,7 @@ def verdict(log, *records, client="claude-code"):
     return tests and tests.verdict
 
 
-@pytest.mark.parametrize("runner", [runner.name for runner in RUNNERS])
+@pytest.mark.parametrize("runner", [runner.name for runner in TEST_RUNNERS])
 def test_every_runner_is_read_from_its_summary_when_a_pipe_hides_its_exit_code(log, runner):
     command, passing, failing = RUNS[runner]
     assert verdict(log, *ran(log, f"{command} 2>&1 | tail -20", passing), *ends(log)) == "passed"
@@ -65,7 +65,7 @@ ONE_RUN = [
     ("go test ./... | grep -E '^(ok|FAIL)'", "ok  \tshop\t0.1s", 0, "passed"),
     ("go test ./... | head -1", "ok  \tshop\t0.1s", 0, "unknown"),
     ("go test ./... | head -50", "ok  \tshop\t0.1s", 0, "passed"),
-    ("go test -run Nothing ./...", "ok  \tshop\t0.1s [no tests to run]", 0, "unknown"),
+    ("go test -run Nothing ./...", "ok  \tshop\t0.1s [no tests to run]", 0, None),
     ("npx playwright test | tail -1", "  1 passed (2.6s)", 0, "unknown"),
     ("npm test | grep passing", "  1 passing (10ms)", 0, "unknown"),
     ("pnpm -r test | tail", "web test:  1 pass\nweb test:  1 fail\napi test:  2 pass\napi test:  0 fail", 0, "failed"),
@@ -94,9 +94,9 @@ def test_one_run(log, command, output, code, expected):
 @pytest.mark.parametrize(
     ("failing", "passing", "unedited", "after_an_edit"),
     [
-        ("pytest", "pytest tests/test_a.py", "failed", "unknown"),
-        ("pytest tests/", "pytest -k add", "failed", "unknown"),
-        ("cd web && npm test", "cd api && npm test", "failed", "unknown"),
+        ("pytest", "pytest tests/test_a.py", "failed", "stale"),
+        ("pytest tests/", "pytest -k add", "failed", "stale"),
+        ("cd web && npm test", "cd api && npm test", "failed", "stale"),
         ("pytest -x | tail", "python -m pytest tests -q", "passed", "passed"),
         ("pytest tests/unit/test_a.py::test_mul", "pytest tests/unit", "passed", "passed"),
         ("pytest -k mul", "make test", "passed", "passed"),
@@ -143,7 +143,7 @@ def test_only_an_edit_of_code_makes_a_run_stale(log, path, old, new, expected):
         ("sed -i 's/a/b/' src/calc.py", "stale"),
         ("cat > src/new.py <<'EOF'\nx = 1\nEOF", "stale"),
         ("sed -i 's/a/b/' src/calc.py && pytest", "passed"),
-        ("./report > out.json; rm -rf dist", "passed"),
+        ("./report > out.json; rm -rf dist", "stale"),
     ],
 )
 def test_a_command_can_edit_code_too(log, command, expected):

@@ -1,0 +1,80 @@
+"""What the programs that a check's output is piped through may have kept from the log."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from seance.shell.actions import Command
+from seance.shell.options import Options
+from seance.turns.runners import Runner
+
+_GREP_OPTIONS = "-e --regexp -A -B -C -m --max-count"
+_STRIPS_COLOUR = re.compile(r"s.\\(?:x1[bB]|033|e)")
+_NOT_LITERAL = re.compile(r"\\s[*+]?|\\[bt]|\[[^\]]*\][*+]?|\.[*+]|[()^$\\]")
+
+
+class _Grep(NamedTuple):
+    words: tuple[str, ...]  # its alternatives, as plain text
+    ignores_case: bool
+    is_inverted: bool
+
+    def shows(self, lines: str) -> bool:
+        """Whether it lets one of these lines through."""
+        words = [word.lower() for word in self.words] if self.ignores_case else self.words
+        each = (lines.lower() if self.ignores_case else lines).split("\n")
+        return any(any(word in line for word in words) != self.is_inverted for line in each)
+
+
+class Filters(NamedTuple):
+    greps: tuple[_Grep, ...] = ()
+    most_lines: int | None = None  # as `head` lets through
+    drops_start: bool = False  # as `tail` does
+    is_opaque: bool = False  # One of them may drop anything.
+    may_be_mute: bool = False  # The check may fail without a word in the log, as under `timeout` or `2>/dev/null`.
+
+    @classmethod
+    def of(cls, commands: Iterable[Command]) -> "Filters":
+        filters = cls()
+        for command in commands:
+            filters = filters.then(_filter(command))
+        return filters
+
+    def then(self, later: "Filters") -> "Filters":
+        most_lines = min((one.most_lines for one in (self, later) if one.most_lines is not None), default=None)
+        flags = (mine or theirs for mine, theirs in zip(self[2:], later[2:], strict=True))
+        return Filters(self.greps + later.greps, most_lines, *map(bool, flags))
+
+    def may_have_cut(self, output: str) -> bool:
+        """Whether the output's end may be missing."""
+        return self.most_lines is not None and output.count("\n") + 2 >= self.most_lines
+
+    def may_hide(self, runner: Runner) -> bool:
+        """Whether they could drop the line that tells of a failure, and keep one that tells of a pass."""
+        hides_start = self.drops_start and bool(runner.proof)
+        return self.is_opaque or hides_start or not all(grep.shows(runner.alarm) for grep in self.greps)
+
+    @property
+    def show_any_complaint(self) -> bool:
+        are_open = all(grep.is_inverted and grep.shows("error") for grep in self.greps)
+        return are_open and not (self.is_opaque or self.may_be_mute)
+
+
+def _filter(command: Command) -> Filters:
+    program, arguments = command.program, command.arguments
+    if program in ("grep", "egrep", "rg"):
+        options = Options(arguments, _GREP_OPTIONS)
+        patterns = options.values("-e", "--regexp") or options.operands[:1]
+        words = (_NOT_LITERAL.sub("", word).strip() for pattern in patterns for word in pattern[:1000].split("|"))
+        grep = _Grep(tuple(filter(None, words)), options.has("-i"), options.has("-v", "--invert-match"))
+        return Filters((grep,), is_opaque=options.has("-m", "--max-count", "-o", "-c", "-q", "-l"))
+    if program == "head":
+        return Filters(most_lines=_lines_kept(arguments))
+    if program == "tail":  # A complaint may end in blank lines.
+        return Filters(drops_start=True, may_be_mute=_lines_kept(arguments) < 3)
+    keeps_lines = program in ("tee", "cat") or (program == "sed" and any(map(_STRIPS_COLOUR.match, arguments)))
+    return Filters(is_opaque=not keeps_lines)
+
+
+def _lines_kept(arguments: tuple[str, ...]) -> int:
+    digits = re.search(r"\d{1,9}", " ".join(word for word in arguments if "/" not in word))
+    return 0 if "-c" in arguments else int(digits[0]) if digits else 10

@@ -1,0 +1,144 @@
+"""Whether a command can have changed the code. Only one that is known not to leaves a passed check standing."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Command, FileChange, Machine, resolve
+from seance.shell.inline import CODE_OPTIONS, language_of, read_code
+from seance.shell.options import Options
+from seance.shell.runners import inner_commands
+from seance.shell.writes import WRITERS, changes_by
+from seance.turns.checks import Effect
+from seance.turns.hints import SETS_THE_SCENE, TASK_RUNNERS
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+# What these write, if anything, is in a redirect or is known to `seance.shell.writes`.
+_LEAVE_CODE_ALONE = SETS_THE_SCENE | _names(
+    "cat bat head tail nl less wc grep egrep fgrep rg ag fd find ls tree stat file du df diff cmp comm cut tr uniq"
+    " column paste fold expand rev tac seq jq awk xxd od hexdump strings base64 shasum sha1sum sha256sum md5 md5sum"
+    " basename dirname realpath readlink which whereis type command hash date cal sleep wait read test [ false : exit"
+    " return break continue shift popd local declare alias umask ulimit env printenv id whoami hostname uname nproc"
+    " uptime free ps pgrep lsof ss netstat kill pkill killall jobs disown mkdir rmdir mktemp touch chmod ping dig nc"
+    " nslookup open xdg-open pbcopy xclip say notify-send psql mysql sqlite3 redis-cli kubectl journalctl cloc tokei"
+    " json.tool py_compile compileall http.server uvicorn bd jira aws gcloud az doctl"
+)
+_WRITE_MORE_THAN_IS_KNOWN = _names("go cc gcc clang rustc perl ruby wget tar unzip patch apply_patch applypatch")
+_GIT_READS = _names(
+    "status diff log show blame grep shortlog describe reflog branch tag remote config fetch push add commit notes"
+    " rev-parse rev-list ls-files ls-tree ls-remote merge-base merge-tree cat-file for-each-ref show-ref symbolic-ref"
+    " check-ignore check-attr check-ref-format diff-tree diff-index name-rev cherry range-diff count-objects version"
+    " hash-object update-ref worktree init archive format-patch"
+)
+# program -> its subcommands that leave the code alone
+_READING_SUBCOMMANDS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _names("ls list view info why outdated whoami pm config")),
+    **dict.fromkeys(("pip", "pip3"), _names("list show freeze check index")),
+    **dict.fromkeys(("docker", "podman"), _names("ps images logs inspect info stop kill rm rmi pull push port")),
+    "go": _names("version env list doc"),
+    "cargo": _names("tree metadata search doc audit"),
+    "mise": _names("current ls which tasks trust"),
+    "uv": _names("tree"),
+    "coverage": _names("report html xml json"),
+}
+_REWRITING_WORDS = _names("fmt format fix gen generate codegen install i add remove uninstall update upgrade tidy get")
+_PACKAGE_MANAGERS = TASK_RUNNERS | _names("go cargo uv poetry pip pip3 bundle ruff biome ultracite")
+_FORMATTERS = _names("black isort rustfmt autopep8 yapf")
+_FIXING_FLAGS = _names("--fix --write --apply --autocorrect --autocorrect-all --unsafe-fixes")
+_FIXING_FLAGS_OF = {"gofmt": {"-w"}, "goimports": {"-w"}, "prettier": {"-w"}, "rubocop": {"-a", "-A"}}
+_SERVES = re.compile(r"(?:dev|start|serve|preview)(?::\w+)?")
+_CODE_WRITES = re.compile(
+    r"""open\((?:[^()]|\([^()]*\))*?['"](?:[wax]|r\+)[b+]?['"]|write_(?:text|bytes)|(?:write|append)File"""
+)
+_CODE_MAY_DO_MORE = re.compile(
+    r"(?i)unlink|rename|os\.re(?:move|place)|rm(?:tree|sync|dir)|copyfile|shutil|subprocess|child_process|system\("
+    r"|exec\(|spawn|popen|runpy|inplace|\.save\(|\.to_csv\(|main\(|Bun\.write|WriteStream|File\.write"
+)
+
+Matters = Callable[[FileChange], bool]
+
+
+def effect_of(chain: Sequence[Command], is_check: bool, matters: Matters) -> Effect:
+    """`chain` is a command as it was typed, and then each that it starts. Redirects are not looked at."""
+    if is_check:
+        return Effect.REWRITES if any(map(_fixes, chain)) else Effect.NONE
+    if len(chain) == 2 and chain[0].program in TASK_RUNNERS and _SERVES.fullmatch(chain[1].program):
+        return Effect.NONE  # It only runs the project.
+    return max(_effect_of(command, matters) for command in chain)
+
+
+def _effect_of(command: Command, matters: Matters) -> Effect:
+    program, arguments = command.program, command.arguments
+    if command.machine in (Machine.REMOTE, Machine.THROWAWAY) or arguments in (("--version",), ("--help",)):
+        return Effect.NONE
+    if any(map(matters, changes_by(command))):
+        return Effect.CHANGES
+    if program == "git":
+        return _effect_of_git(command)
+    if program in ("gh", "glab"):
+        moves = {"checkout", "co", "sync", "download", "--delete-branch", "-d"}.intersection(arguments)
+        return Effect.MAY_CHANGE if moves else Effect.NONE
+    verbs = [word for word in arguments if not word.startswith("-") and word != "run"][:1]
+    if _READING_SUBCOMMANDS.get(program, frozenset()).intersection(verbs) and "run" not in arguments[:1]:
+        return Effect.NONE
+    if not {"--check", "--diff", "--dry-run"}.intersection(arguments) and (
+        _fixes(command)
+        or program in _FORMATTERS
+        or (program in _PACKAGE_MANAGERS and _REWRITING_WORDS.intersection(re.split(r"[:_-]", "".join(verbs))))
+    ):
+        return Effect.REWRITES
+    return Effect.NONE if _is_harmless(command, matters) else Effect.MAY_CHANGE
+
+
+def _is_harmless(command: Command, matters: Matters) -> bool:
+    program, arguments = command.program, command.arguments
+    if program in _LEAVE_CODE_ALONE:
+        return not {"-delete", "-x", "--exec", "--exec-batch"}.intersection(
+            arguments if program in ("find", "fd") else ()
+        )
+    if program == "curl":
+        return not Options(arguments, "-H -d -X -o -u -w").has("-O", "--remote-name")
+    if program in WRITERS and program not in _WRITE_MORE_THAN_IS_KNOWN:
+        return True
+    if program not in TASK_RUNNERS and program != "go" and any(inner_commands(command)):
+        return True  # What it starts is judged by itself.
+    if not (language := language_of(program)):
+        return False
+    options = Options(arguments, CODE_OPTIONS)
+    code = "\n".join(options.values(*CODE_OPTIONS.split())) or (options.operands in ([], ["-"]) and command.stdin)
+    if not code or options.has("-i") or _CODE_MAY_DO_MORE.search(code):
+        return options.has("--check")
+    written = [effect for effect in read_code(language, code) if isinstance(effect, FileChange)]
+    are_known = len(written) >= len(_CODE_WRITES.findall(code[:20_000])) and len(code) <= 20_000
+    return are_known and not any(matters(change._replace(path=resolve(change.path, command.cwd))) for change in written)
+
+
+def _fixes(command: Command) -> bool:
+    flags = _FIXING_FLAGS | _FIXING_FLAGS_OF.get(command.program, set())
+    is_task = command.program in TASK_RUNNERS and any(re.search(r"[:_-]fix$", word) for word in command.arguments[:4])
+    return is_task or not flags.isdisjoint(command.arguments)
+
+
+def _effect_of_git(command: Command) -> Effect:
+    verb, options = command.verb, Options(command.arguments, "-m --message")
+    operands = options.operands
+    if verb in ("checkout", "switch"):
+        only_names = options.has("-b", "-B", "-c", "-C") and len(operands) == 1  # A new branch begins here.
+    elif verb == "reset":
+        only_names = not options.has("--hard", "--merge", "--keep")
+    elif verb == "restore":
+        only_names = options.has("--staged", "-S") and not options.has("--worktree", "-W")
+    elif verb == "stash":
+        only_names = operands[:1] in (["list"], ["show"], ["drop"], ["clear"])
+    else:
+        only_names = verb in (*_GIT_READS, "rm", "mv", "") or (
+            options.has("--check", "--cached", "--dry-run", "--stat") and verb in ("apply", "clean")
+        )
+    if only_names:
+        return Effect.NONE
+    if verb in ("pull", "merge", "rebase"):
+        return Effect.REWRITES
+    return Effect.CHANGES if verb in GIT_VERBS_THAT_MOVE_THE_TREE else Effect.MAY_CHANGE
