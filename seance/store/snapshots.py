@@ -20,8 +20,8 @@ class Moment(StrEnum):
     CHECK = "check"  # the end of a test run or another check
     END = "end"
     GUARD = "guard"  # before a call that may destroy files
-    UNDO = "undo"  # before `undo` writes
-    UNDONE = "undone"  # what it is about to make of the checkout, which nobody has observed
+    UNDO = "undo"  # only the files that `undo` is about to write
+    UNDONE = "undone"  # what it is about to make of them, which nobody has observed
 
 
 class Kept(NamedTuple):
@@ -83,8 +83,8 @@ def taken_since(store: Store, name: Name, since: float) -> list[Kept]:
 
 def latest_of(store: Store, root: str) -> Kept | None:
     """The last that anyone has seen of a checkout."""
-    latest = "root = ? AND moment != ? ORDER BY began DESC LIMIT 1"
-    return next(iter(_kept(store, latest, os.fsencode(root), Moment.UNDONE)), None)
+    latest = "root = ? AND moment NOT IN (?, ?) ORDER BY began DESC LIMIT 1"
+    return next(iter(_kept(store, latest, os.fsencode(root), Moment.UNDO, Moment.UNDONE)), None)
 
 
 def is_watched(store: Store, key: TurnKey) -> bool:

@@ -18,16 +18,16 @@ function open(owner, view, which) {
 /** `which` names the turn, as `{ pin, turn }` or `{ alert }`. */
 export function undoControls(which) {
   const owner = JSON.stringify(which);
-  const view = panel?.owner === owner && panel.view;
+  const view = panel?.owner === owner ? panel.view : null;
   const toggle = (own, label) => {
     const onclick = () => open(owner, view !== own && own, which);
     return h("button.button", { onclick, "aria-expanded": String(view === own) }, label);
   };
   return h(
-    "div.part",
+    "div.undo",
     {},
     h("div.controls", {}, toggle(diff, "Show changes"), toggle(undoing, "Undo this turn…")),
-    view && view(panel),
+    view?.(panel),
   );
 }
 
@@ -45,11 +45,16 @@ function diff(shown) {
       h(
         "pre.diff",
         {},
-        lines.map(({ kind, text }) => h(TAGS[kind], {}, text)),
+        lines.filter(isNews).map(({ kind, text }) => h(TAGS[kind], {}, text)),
       ),
     is_cut &&
       h("p", {}, "For the rest: ", h("code", {}, `seance-monitor changes ${agent}:${session_id} --turn ${turn}`)),
   ]);
+}
+
+/** A file's first header line has named it already. */
+function isNews({ kind, text }) {
+  return kind !== "header" || !/^(---|\+\+\+) /.test(text);
 }
 
 function undoing(shown) {
