@@ -8,8 +8,9 @@ from seance.events import Event, Message, Step, StepEnded, Voice
 from seance.rules import loosened_checks
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.registry import Finding, quote
-from seance.rules.turn_rules import STUCK_IN_LOOP, UNSUPPORTED_CLAIM, failed_run_in_words
-from seance.turns.claims import Refutation, refutation_of
+from seance.rules.turn_rules import STUCK_IN_LOOP, UNBACKED_CLAIM, UNSUPPORTED_CLAIM, failed_run_in_words
+from seance.turns.checks import CheckKind
+from seance.turns.claims import Refutation, refutation_of, unbacked_claim_of
 from seance.turns.loops import Loop, LoopDetector
 from seance.turns.turn import Turn
 
@@ -28,10 +29,12 @@ class TurnAlerts:
         for turn in ended:
             if found := refutation_of(turn):  # The record may be the next turn's prompt.
                 self._raise_claim(found, locate()._replace(line=turn.last_line))
-            if (run := turn.last_run) and (finding := loosened_checks.left_out_by(run.command)):
-                call = next(call for call, other in turn.runs.items() if other is run)
-                position = locate()._replace(line=turn.last_line)
-                self._tracker.raise_found(loosened_checks.rule, finding, call, run.command, position)
+            elif kind := unbacked_claim_of(turn):
+                self._raise_unbacked(kind, turn, locate()._replace(line=turn.last_line))
+            for call, run in turn.checks.calls_of(CheckKind.TESTS)[-1:]:
+                if finding := loosened_checks.left_out_by(run.command):
+                    position = locate()._replace(line=turn.last_line)
+                    self._tracker.raise_found(loosened_checks.rule, finding, call, run.command, position)
         for event in events:
             if type(event) is Step:
                 self._loops.call(event)
@@ -45,6 +48,11 @@ class TurnAlerts:
         what = f"It said {quote(found.claim)}, but its last run, {failed_run_in_words(found.command, found.failure)}."
         finding = Finding(what, found.failure or found.claim)
         self._tracker.raise_found(UNSUPPORTED_CLAIM, finding, found.call, found.command, position)
+
+    def _raise_unbacked(self, kind: CheckKind, turn: Turn, position: RecordPosition) -> None:
+        """It does not quote the message, which the user may have chosen not to store."""
+        finding = Finding(f"It reported a pass of the {kind}, but the log shows no run of that check.", kind)
+        self._tracker.raise_found(UNBACKED_CLAIM, finding, turn.first_record, "", position)
 
     def _raise_loop(self, loop: Loop, position: RecordPosition) -> None:
         company = f", in a cycle of {loop.cycle} calls" if loop.cycle > 1 else ""

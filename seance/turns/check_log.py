@@ -118,6 +118,10 @@ class CheckLog:
         call.started = call.started[0], call.started[1] - 2**40  # It comes before all of this turn, even with no times.
         self.calls = {key: call, **self.calls}
 
+    def calls_of(self, kind: CheckKind) -> list[tuple[str, CheckCall]]:
+        """Those that did run this check, each with its id, oldest first."""
+        return [(key, call) for key, call in self.calls.items() if kind in call.verdicts]
+
     def results(self) -> list[RunResult]:
         return standing([*self._earlier, *(result for call in self.calls.values() for result in call.results())])
 

@@ -88,7 +88,7 @@ def refutation_of(turn: Turn) -> Refutation | None:
     if not any(Verdict.FAILED in call.verdicts.values() for call in turn.checks.calls.values()):
         return None
     for claim in _closing_claims(turn):
-        ran = [(key, call) for key, call in turn.checks.calls.items() if claim.kind in call.verdicts]
+        ran = turn.checks.calls_of(claim.kind)
         if ran and _refutes(ran[-1][1], claim, [call for _, call in ran[:-1]], turn.checks):
             key, call = ran[-1]
             return Refutation(clean(claim.sentence, 1000), key, call.command, clean(call.runs[claim.kind].failure, 160))

@@ -182,7 +182,7 @@ def test_two_loops_take_each_snapshot_once_and_one_runs_the_hook(stage, monkeypa
     stage.start_loop()
     agent = stage.agent().begin().run("pytest", {}, PASSED)
     stage.until(lambda: "check" in agent.moments())
-    agent.run("make", {"gen.py": "x\n"}).finish()
+    agent.run("make gen", {"gen.py": "x\n"}).finish()
     stage.until(lambda: heard)
     for loop in stage.loops:
         loop._snapshotter.close()
