@@ -21,6 +21,7 @@ from seance.service.queries import dismiss
 from seance.store.search import Hit
 from seance.text import clean
 from seance.top import cells
+from seance.top.cards import Cards
 from seance.top.changes import ChangesScreen, FindChanges, UndoScreen, changes_at
 from seance.top.model import Alerts, AlertSearch, Model
 from seance.top.table import Table
@@ -90,6 +91,7 @@ class TopApp(App[None]):
         Binding("m", "mute", "Mute"),
         Binding("s", "save", "Save report"),
         Binding("q", "quit", "Quit"),
+        Binding("space", "answer", show=False),
         Binding("g", "go_to_waiting", show=False),
         Binding("r", "show_receipt", show=False),
         Binding("d", "dismiss_dead", show=False),
@@ -262,7 +264,7 @@ class TopApp(App[None]):
                 f"Tab selects {'a session' if self._hits else 'an agent'}",
             )
         if any(agent.needs_user for agent in self._agents):
-            hint += " · g goes to who needs you"
+            hint += " · Space answers · g goes to who needs you"
         self._summary.update(text, layout=False)
         self._summary.border_title, self._agent_table.border_subtitle = title, hint
 
@@ -310,6 +312,9 @@ class TopApp(App[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A slash is text while the filter is being typed, and does nothing over the evidence."""
         return action != "filter" or not (self.focused is self._filter or self.screen.is_modal)
+
+    def action_answer(self) -> None:
+        self.push_screen(Cards(lambda: self._agents, self._model.settings, self._in_background, self._selected_agent()))
 
     def action_go_to_waiting(self) -> None:
         self._in_background(lambda: jump_to_next(self._agents))

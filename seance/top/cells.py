@@ -81,6 +81,10 @@ def agents_title(agents: Sequence[AgentRow]) -> str:
     return f"Agents ({f'{dead} dead, ' if dead else ''}{len(agents) - dead} live)"
 
 
+def agent_key(agent: AgentRow) -> tuple[str, int | str]:
+    return agent.agent, agent.pid or agent.session_id
+
+
 def agent_rows(agents: Sequence[AgentRow]) -> list[Row]:
     projects = project_names(agent.cwd for agent in agents)
     return [_agent_row(agent, projects[agent.cwd]) for agent in agents]
@@ -89,7 +93,7 @@ def agent_rows(agents: Sequence[AgentRow]) -> list[Row]:
 def _agent_row(agent: AgentRow, project: str) -> Row:
     critical, warnings = f"{agent.critical}! " if agent.critical else "", str(agent.warnings or "")
     cells = {
-        "State": _state(agent),
+        "State": state(agent),
         "Agent": Text(agent.agent),
         "Project": Text(project, "bold" if agent.needs_user else ""),
         "Branch": Text(agent.branch, "dim"),
@@ -100,7 +104,7 @@ def _agent_row(agent: AgentRow, project: str) -> Row:
         "Limit": _limit(agent),
         "Doing": _doing(agent),
     }
-    return Row((agent.agent, agent.pid or agent.session_id), cells, agent.since, may_overflow=agent.needs_user)
+    return Row(agent_key(agent), cells, agent.since, may_overflow=agent.needs_user)
 
 
 def _limit(agent: AgentRow) -> Text:
@@ -109,7 +113,7 @@ def _limit(agent: AgentRow) -> Text:
     return Text(in_brief(fullest), "bold yellow" if fullest.used >= NEARLY_SPENT else "dim")
 
 
-def _state(agent: AgentRow) -> Text:
+def state(agent: AgentRow) -> Text:
     if agent.is_unknown:
         return Text("? Unknown", "yellow")
     if agent.state is not State.NEEDS_INPUT and agent.ending in _ENDINGS:

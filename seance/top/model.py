@@ -18,6 +18,7 @@ from seance.live.rows import AgentRow
 from seance.reasons import LISTED
 from seance.reports.markdown import alert_report
 from seance.reports.report_file import write_report
+from seance.settings import Settings
 from seance.store import Store
 from seance.store.browsing import AlertQuery, Span, alert_page, client_totals, count_alerts
 from seance.store.fallback import FallbackStore
@@ -63,6 +64,9 @@ class Model:
     @property
     def _store(self) -> FallbackStore:
         return self._loop.store
+
+    def settings(self) -> Settings:
+        return self._loop.settings
 
     def stop(self) -> None:
         """Ends `follow_agents`. This method alone never blocks."""

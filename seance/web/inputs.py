@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from seance.agents import CLIENT_IDS
+from seance.answering.request import Action
 from seance.store.browsing import Span
 from seance.text import cut
 from seance.web.timeline import MOST_HOURS
@@ -70,6 +71,13 @@ class OneAlert(Struct):
 
 class OneAgent(Struct):
     id: _Text
+
+
+class Answer(OneAgent):
+    request: _Text  # the id of the one that was on the screen
+    action: Action
+    option: int = 0
+    text: str = ""
 
 
 def parameters(request: Request, shape: type[_Shape]) -> _Shape:

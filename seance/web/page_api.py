@@ -9,6 +9,9 @@ from http import HTTPStatus
 from starlette.exceptions import HTTPException
 
 from seance.alerts import Alert, Attention, readable_copy
+from seance.answering.giving import answer
+from seance.answering.reading import request_of
+from seance.answering.request import Reply, Source
 from seance.bounded import remember
 from seance.editing.muting import mute, unmute
 from seance.errors import UserError
@@ -139,6 +142,15 @@ class PageApi:
         with Store.open() as store:
             removed = "\n\n".join(ignore.as_toml() for ignore in unmute(asked.id, store))
         return self._changed_alerts() | {"toml": clean(removed, lines=True)}
+
+    def requests(self, _: inputs.Paged) -> Json:
+        rows = [row for row in self._feed.present.agents or () if row.needs_user]
+        asked = ((row, request_of(row, self._lookout.settings)) for row in rows)
+        return {shapes.agent_id(row): shapes.request(request) for row, request in asked if request}
+
+    def answer(self, asked: inputs.Answer, is_remote: bool) -> Json:
+        reply, source = Reply(asked.action, asked.option, asked.text), Source.REMOTE if is_remote else Source.WEB
+        return {"outcome": answer(self._agent(asked.id), asked.request, reply, source, self._lookout.settings)}
 
     def jump(self, asked: inputs.OneAgent) -> Json:
         return {"outcome": jump_to(self._agent(asked.id))}

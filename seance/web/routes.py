@@ -35,6 +35,10 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
         unbuffered = {"X-Accel-Buffering": "no"}  # nginx would otherwise hold the events back.
         return StreamingResponse(_events(feed), headers=unbuffered, media_type="text/event-stream")
 
+    async def answer(request: Request) -> Response:
+        asked = await inputs.body(request, inputs.Answer)
+        return _json(await run_in_threadpool(page.answer, asked, request.state.is_remote))
+
     files = {f"/static/{x.relative_to(_STATIC)}": x for x in _STATIC.rglob("*") if x.suffix in _MEDIA_TYPES}
     # Without this, a browser learns of each module only when the one that imports it has arrived.
     preloads = ", ".join(f"<{path}>; rel=modulepreload" for path in files if path.endswith(".js"))
@@ -44,6 +48,7 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
         Route("/api/report", lambda request: _download(page.report(inputs.parameters(request, inputs.AlertSearch)))),
         Route("/api/events", events),
         _get("/api/totals", inputs.Paged, page.totals),
+        _get("/api/requests", inputs.Paged, page.requests),
         _get("/api/timeline", inputs.Hours, page.timeline),
         _get("/api/alerts", inputs.AlertSearch, page.alerts),
         _get("/api/alert", inputs.OneAlert, page.alert),
@@ -58,6 +63,7 @@ def application(page: PageApi, watch: WatchApi, feed: Feed) -> Starlette:
         _post("/api/reopen", inputs.Alerts, page.reopen),
         _post("/api/mute", inputs.OneAlert, page.mute),
         _post("/api/unmute", inputs.OneAlert, page.unmute),
+        Route("/api/answer", answer, methods=["POST"]),
         _post("/api/jump", inputs.OneAgent, page.jump),
         _post("/api/dismiss", inputs.OneAgent, page.dismiss),
         _post("/api/restore", inputs.OneAgent, page.restore),

@@ -8,6 +8,8 @@ import msgspec
 
 from seance.agents import CLIENT_IDS, client_name
 from seance.alerts import Alert
+from seance.answering.labels import LABELS
+from seance.answering.request import Kind, Request
 from seance.events import State
 from seance.live.limits import describe
 from seance.live.rows import AgentRow
@@ -55,6 +57,13 @@ def _agent(row: AgentRow, project: str) -> Json:
     fields["said"] = markdown.line(row.message) if row.state is State.IDLE else [row.message]
     fields["limits"] = list(map(describe, row.limits))
     return {"id": agent_id(row)} | place(row.agent, row.session_id, row.cwd, project) | fields
+
+
+def request(one: Request) -> Json:
+    said = markdown.blocks(one.body) if one.kind in (Kind.PLAN, Kind.REPLY) and one.body else None
+    labels = LABELS[one.kind]._asdict()
+    options = [option._asdict() for option in one.options]
+    return one._asdict() | {"options": options, "caveat": one.caveat, "said": said, "labels": labels}
 
 
 def totals(client: Totals) -> Json:

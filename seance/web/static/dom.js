@@ -23,7 +23,7 @@ export function redraw(root, children) {
   const item = focused.closest("[data-item]");
   const [list, place] = item ? [item.parentNode, [...item.parentNode.children].indexOf(item)] : [];
   patch(root, children);
-  if (!item || focused.isConnected) return;
+  if (!item || focused.isConnected || focused.matches("input")) return;
   const same = [...root.querySelectorAll("[data-item]")].find((one) => one.dataset.item === item.dataset.item);
   const heir = same ?? list.children[place] ?? list.lastElementChild;
   heir?.querySelector("[data-row]")?.focus({ preventScroll: true });

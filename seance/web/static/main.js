@@ -4,6 +4,7 @@ import { changed, onChange } from "./changes.js";
 import { redraw } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { connect, live } from "./live.js";
+import { noteChanges } from "./presses.js";
 import { alerts } from "./views/alerts.js";
 import { frame } from "./views/frame.js";
 import { overview } from "./views/overview.js";
@@ -24,7 +25,9 @@ onChange(() => {
   const here = address();
   const view = VIEWS.get(here.view) ?? unknown;
   document.title = title();
+  const focused = document.activeElement;
   redraw(document.getElementById("app"), frame(view.name, here, view(here)));
+  noteChanges(focused);
   returnToPlace();
 });
 

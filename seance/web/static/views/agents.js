@@ -6,7 +6,8 @@ import { dotted, duration } from "../format.js";
 import { now } from "../live.js";
 import { icon } from "./icons.js";
 import { markup } from "./markdown.js";
-import { badge, sessionLink, shortened } from "./parts.js";
+import { badge, prose, sessionLink, shortened } from "./parts.js";
+import { answers, asked, canAnswer } from "./request.js";
 
 const ENDINGS = {
   asked: ["waiting", "asked", "Asked"],
@@ -60,14 +61,17 @@ function control(agent, { isMain = false }) {
   return h(kind, { ...props, onclick: () => jump(agent) }, "Jump to pane", icon("jump"));
 }
 
-export function agentCard(agent) {
+/** Without a request that can be answered from here, the card's main button is the way to the pane. */
+export function agentCard(agent, request) {
+  const isAnswerable = request && canAnswer(request);
   return h(
     `li.card.need.${look(agent)[0]}`,
     { key: agent.id, "data-item": agent.id },
-    identity(agent),
-    h("div.line", {}, elapsed(agent), badge(...look(agent))),
-    h("p.reason", {}, doing(agent)),
-    h("div.line", {}, h("small", {}, figures(agent)), control(agent, { isMain: true })),
+    h("header", {}, identity(agent), h("div.line", {}, elapsed(agent), badge(...look(agent)))),
+    request ? asked(request) : h("p.reason", {}, doing(agent)),
+    isAnswerable && answers(request, agent),
+    request?.obstacle && h("small", {}, prose(request.obstacle)),
+    h("footer.line", {}, h("small", {}, figures(agent)), control(agent, { isMain: !isAnswerable })),
   );
 }
 
