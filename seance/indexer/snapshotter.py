@@ -1,7 +1,7 @@
 """Taking snapshots as the live agents' turns go. Each checkout has a thread, which ends when it has nothing to do."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from math import inf
@@ -12,6 +12,7 @@ from seance.checkouts.pruning import delete_content, expired, is_pruning_due
 from seance.checkouts.safe_git import TIMEOUT
 from seance.checkouts.snapshots import take
 from seance.events import TurnEnded
+from seance.indexer.collisions import Worker, report_collisions
 from seance.indexer.turn_changes import EndedTurn, TurnChanges, attribute, facts_of, start_of
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.locks import taking_turns
@@ -48,10 +49,19 @@ class _Watched:
         self.session, self.turn, self.spans, self.cwd = session, turn, session.spans, cwd
         self.key = TurnKey(session.client.id, clean_name(session.session_id), turn.started)
         self.checkout = Checkout.holding(cwd)
+        self.last_edit: Edit | None = None  # the last that has been checked for a collision
         self.checks_ended = turn.checks_ended
         self.ending: TurnEnded | None = None  # the one that has been dealt with
         self.failure = ""  # of its last snapshot
         self.settled: tuple[EndedTurn, TurnChanges | None] | None = None
+
+    def shares_repository_with(self, other: "_Watched") -> bool:
+        is_same = self.checkout and other.checkout and self.checkout.common_dir == other.checkout.common_dir
+        return bool(is_same) and self.key[:2] != other.key[:2]
+
+    def as_worker(self) -> Worker:
+        assert self.checkout
+        return Worker(self.key[:2], self.session.client.name, self.checkout, self.session.log.key, self.cwd)
 
 
 class Snapshotter:
@@ -60,15 +70,17 @@ class Snapshotter:
     def __init__(self, store: Store, settings: Settings, after_turn: Sequence[AfterTurn] = ()) -> None:
         self._store, self._settings, self._after_turn = store, settings, after_turn
         self._queues, self._since = SerialQueues(), time.time()
+        self._agents: list[LiveAgent] = []
         self._current: dict[FollowedSession, _Watched] = {}
         self._recent: list[_Watched] = []
-        self._unstored: list[_Watched] = []
+        self._unstored: list[_Watched] = []  # those that have ended since the store last caught up
 
     def close(self) -> None:
         self._queues.close()
 
-    def follow(self, agents: Iterable[LiveAgent]) -> None:
+    def follow(self, agents: Sequence[LiveAgent]) -> None:
         """`agents` includes those that have just ended."""
+        self._agents = [agent for agent in agents if not agent.ended]
         sessions = {session: agent for agent in agents for session in agent.sessions.values()}
         self._current = {session: watched for session, watched in self._current.items() if session in sessions}
         with suppress(StoreError):
@@ -77,9 +89,15 @@ class Snapshotter:
                     self._follow(session, session.turn, agent)
 
     def logs_are_stored(self) -> None:
-        while self._unstored:
-            watched = self._unstored.pop(0)
-            self._submit(watched, partial(self._run_hooks, watched))
+        ended, self._unstored = self._unstored, []
+        with suppress(StoreError):
+            for watched in ended:
+                self._submit(watched, partial(self._run_hooks, watched))
+            for watched in dict.fromkeys([*ended, *self._current.values()]):
+                last_edit = watched.turn.edits[-1] if watched.turn.edits else None
+                if watched in ended or (last_edit is not watched.last_edit and not watched.ending):
+                    watched.last_edit = last_edit
+                    self._seek_collisions(watched)
         if self._store.is_shared and not self._store.problem and is_pruning_due():
             self._queues.submit("", self._prune)
 
@@ -117,6 +135,19 @@ class Snapshotter:
         )
         self._submit(watched, partial(self._settle, watched, ended, watched.spans.last_logged))
         self._unstored.append(watched)
+
+    def _seek_collisions(self, watched: _Watched) -> None:
+        """Only the session that an agent is in now counts for it."""
+        live = (
+            self._current.get(agent.session) for agent in self._agents if watched.session not in agent.sessions.values()
+        )
+        others = [other.as_worker() for other in live if other and other.shares_repository_with(watched)]
+        if others and watched.checkout and snapshots.admits(self._store, watched.key[:2], watched.cwd):
+            own, root = watched.as_worker(), watched.checkout.root
+            work = partial(
+                report_collisions, settings=self._settings, own=own, started=watched.key.started, others=others
+            )
+            self._queues.submit(root, partial(_work_alone, root, work))
 
     def _submit(self, watched: _Watched, work: Callable[[Store], object]) -> None:
         root = watched.checkout.root if watched.checkout else watched.cwd
@@ -163,7 +194,7 @@ class Snapshotter:
         checks = (kept for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started) if kept.due)
         snapshots.drop(store, [k.id for k in checks if k.moment == Moment.CHECK and _is_overtaken_check(k, turn.spans)])
         ids = (first.id if first and changes else None, last.id if last else None)
-        snapshots.settle(store, SettledTurn(turn.key, facts, *ids), due, watched.cwd)
+        snapshots.settle(store, SettledTurn(turn.key, facts, *ids, due), watched.cwd)
         watched.settled = turn, changes
 
     def _run_hooks(self, watched: _Watched, store: Store) -> None:

@@ -110,8 +110,9 @@ def change_rows(line: int, started: float, work: Work) -> list[StepRow]:
 
 
 def edit_rows(turn: Turn) -> list[EditRow]:
-    """A log that has no times cannot be compared with another."""
-    return [EditRow(turn.first_line, clean_name(edit.path), *edit[1:]) for edit in turn.edits if turn.started]
+    """A log that has no times cannot be compared with another, and a fork's copy of a turn edited nothing."""
+    edits = turn.edits if turn.started and not turn.is_inherited else ()
+    return [EditRow(turn.first_line, clean_name(edit.path), *edit[1:]) for edit in edits]
 
 
 def _tests(session: Session, call: str) -> str:

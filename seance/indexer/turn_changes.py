@@ -85,7 +85,8 @@ def start_of(store: Store, turn: EndedTurn, root: str) -> Kept | None:
 
 def attribute(store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot) -> TurnChanges:
     """Call it straight after the last snapshot, while the files' times still tell. May raise GitError."""
-    named = named_by_others(store, turn.key[:2], before.began, after.ended)
+    with store.connection() as database:
+        named = named_by_others(database, turn.key[:2], before.began, after.ended)
     others = [*turn.neighbours, *(Actor(pin, edits) for pin, edits in named.items())]
     own, *others = (_with_real_paths(actor) for actor in (turn.actor, *others))
     found = TurnChanges(turn.key, before, after, [], [], {})

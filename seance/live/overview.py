@@ -21,6 +21,7 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.followed import StatusChange
 from seance.settings import Settings
 from seance.store import Store
+from seance.store.file_facts import with_other_logs
 from seance.store.live import stays_of_launch
 from seance.store.snapshots import TurnKey, is_watched, settled_turn
 from seance.store.turns import work_since
@@ -98,16 +99,16 @@ class LiveOverview:
         return list(map(self._with_counts, self.uncounted_rows()))
 
     def awaits_facts(self, agent: LiveAgent) -> bool:
-        """Give an ended turn what its snapshots showed. Returns whether some process has yet to store that."""
+        """Give its turn what the store knows. Returns whether some process has yet to store what snapshots showed."""
         session = agent.session
-        if not (session.turn and session.turn.ending):
-            session.facts = None
-        elif not session.facts:
-            key = TurnKey(agent.client.id, clean_name(session.session_id), session.turn.started)
-            settled = settled_turn(self._store, key, session.spans.last_logged)
-            session.facts = settled.facts if settled else None
-            return not settled and is_watched(self._store, key)
-        return False
+        if not (turn := session.turn):
+            return False
+        key = TurnKey(agent.client.id, clean_name(session.session_id), turn.started)
+        settled = settled_turn(self._store, key, session.spans.last_logged) if turn.ending else None
+        (session.facts,) = with_other_logs(
+            self._store, key[:2], {turn.started: settled.facts if settled else None}
+        ).values()
+        return bool(turn.ending) and not settled and is_watched(self._store, key)
 
     def uncounted_rows(self) -> list[AgentRow]:
         for agent in self.table.agents:

@@ -10,6 +10,7 @@ from seance.alerts import Alert, SessionSummary, Severity, make_id
 from seance.events import Outcome
 from seance.reasons import Reason
 from seance.store import forgotten, limits, rulings
+from seance.store.edits import first_stood_for, misplaced_alerts
 from seance.store.history import delete_history, save_history
 from seance.store.jobs import Scan
 from seance.store.reused_ids import with_own_id
@@ -77,9 +78,18 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     database.executemany("DELETE FROM alerts WHERE id IN (?, ?) AND log_id = ?", withdrawn)
     alerts = [with_own_id(database, alert) for alert in scan.alerts]
     _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in alerts], log_id, in_log=True)
+    _excuse_others_changes(database, dict(misplaced_alerts(database, scan.history.edits)))
     if earlier and not scan.restarted:
         _pass_on_acknowledgements(database, earlier, alerts)
     return True
+
+
+def _excuse_others_changes(database: sqlite3.Connection, reasons: dict[str, str]) -> None:
+    """Where such an alert stood for others of its turn, the next of those takes its place."""
+    for alert_id, reason in reasons.items():
+        overrule(database, alert_id, Reason.OTHER_AGENT)
+        if heir := first_stood_for(database, alert_id, but=reasons):
+            overrule(database, heir, Reason(reason))
 
 
 def _pass_on_acknowledgements(

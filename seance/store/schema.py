@@ -136,6 +136,7 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         )""",
         "CREATE INDEX edits_by_line ON edits (log, line)",
         "CREATE INDEX edits_by_time ON edits (began)",
+        "CREATE INDEX overwrites ON edits (path, began) WHERE sign = 'replaced'",
         # `snapshots.py` explains these two. An id is never given twice, since a turn may name a pruned snapshot.
         """CREATE TABLE snapshots (
             id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, session_id TEXT NOT NULL, moment TEXT NOT NULL,

@@ -47,6 +47,7 @@ class SettledTurn(NamedTuple):
     facts: FileFacts
     before: int | None = None
     after: int | None = None
+    ended: float = 0.0  # when its last call that could write was logged, which changes if the turn goes on after all
 
 
 _KEPT = f"SELECT {', '.join(Kept._fields)} FROM snapshots"
@@ -102,12 +103,10 @@ def drop(store: Store, ids: Collection[int]) -> None:
         store.change(lambda database: database.execute(query, (json.dumps(list(ids)),)))
 
 
-def settle(store: Store, turn: SettledTurn, due: float, cwd: str) -> None:
-    """`due` is that of its end, which changes if the turn goes on after all."""
-
+def settle(store: Store, turn: SettledTurn, cwd: str) -> None:
     def save(database: sqlite3.Connection) -> None:
         if limits.admits_session(database, turn.key[:2], cwd):
-            row = (*turn.key, due, turn.before, turn.after, msgspec.json.encode(turn.facts).decode())
+            row = (*turn.key, turn.ended, turn.before, turn.after, msgspec.json.encode(turn.facts).decode())
             database.execute("INSERT OR REPLACE INTO settled_turns VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     store.change(save)
@@ -124,9 +123,9 @@ def settled_turns(store: Store, name: Name) -> dict[float, SettledTurn]:
 
 
 def _settled(store: Store, condition: str, *parameters: object) -> Iterable[SettledTurn]:
-    query = f"SELECT agent, session_id, started, facts, before, after FROM settled_turns WHERE {IS_NAMED}"
+    query = f"SELECT agent, session_id, started, facts, before, after, due FROM settled_turns WHERE {IS_NAMED}"
     rows = list(store.rows(f"{query} AND {condition}", *parameters))
-    return (SettledTurn(TurnKey._make(key), _decode_facts(facts), before, after) for *key, facts, before, after in rows)
+    return (SettledTurn(TurnKey._make(row[:3]), _decode_facts(row[3]), *row[4:]) for row in rows)
 
 
 def _kept(store: Store, condition: str, *parameters: object) -> list[Kept]:

@@ -10,6 +10,7 @@ from seance.agents.base import Log, path_in_key
 from seance.alerts import Alert
 from seance.sessions.reader import stamp_of
 from seance.store import ALERT_COLUMNS, Store
+from seance.store.file_facts import with_other_logs
 from seance.store.jobs import RULES_VERSION
 from seance.store.rows import IS_A_RECORD, SessionRow, StepKind, StepRow
 from seance.store.sessions import SESSION_COLUMNS
@@ -89,11 +90,13 @@ def _logs(store: Store, query: str, *parameters: object) -> list[StoredLog]:
 
 def turns_in(store: Store, log: StoredLog) -> list[StoredTurn]:
     alerts, turns = alerts_in(store, log)[::-1], list[StoredTurn]()
-    settled = {} if log.is_helper else settled_turns(store, log.session[:2])
-    for first, last, started, latest, stored, said in store.rows(_TURNS, log.id):
+    rows, facts = list(store.rows(_TURNS, log.id)), dict[float, FileFacts | None]()
+    if not log.is_helper:
+        settled = {start: turn.facts for start, turn in settled_turns(store, log.session[:2]).items()}
+        facts = with_other_logs(store, log.session[:2], {row[2]: settled.get(row[2]) for row in rows})
+    for first, last, started, latest, stored, said in rows:
         work = _decode_work(stored).with_message(cut(said, MESSAGE_BYTES)) if said else _decode_work(stored)
-        facts = settled[started].facts if started in settled else None
-        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, work, [], facts))
+        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, work, [], facts.get(started)))
         while alerts and alerts[-1].line <= last:
             if (alert := alerts.pop()).line >= first:
                 turn.alerts.append(alert)
@@ -116,6 +119,18 @@ def alerts_in(store: Store, log: StoredLog) -> list[Alert]:
         SELECT {ALERT_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
         WHERE a.log_id = ? AND a.in_log ORDER BY a.line, a.rule, a.id"""
     return list(map(Alert._make, store.rows(query, log.id)))
+
+
+def alerts_about(store: Store, rule: str, target: str) -> list[Alert]:
+    """Oldest first."""
+    query = f"SELECT {ALERT_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id WHERE rule = ? AND target = ?"
+    return list(map(Alert._make, store.rows(f"{query} ORDER BY a.time", rule, target)))
+
+
+def last_line_of(store: Store, key: str) -> int:
+    query = "SELECT coalesce(max(last_line), 0) FROM turns WHERE log = (SELECT id FROM logs WHERE key = ?)"
+    ((line,),) = store.rows(query, key)
+    return int(line)
 
 
 def steps_in(store: Store, log: StoredLog, lines: range) -> list[StepRow]:

@@ -23,6 +23,7 @@ class ChangedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     old_path: str = ""  # of a renamed file
     left_out: str = ""  # why the snapshots do not hold it
     by: str = ""  # who else changed it: another agent's pin, or `SOMEONE_ELSE`
+    overwritten_by: str = ""  # the pin of another agent that replaced or deleted the whole file soon afterwards
 
 
 class Sign(StrEnum):
@@ -51,6 +52,8 @@ class FileFacts(msgspec.Struct, frozen=True):
     replaces: frozenset[str] = frozenset()  # the log's files that these facts speak for
     more_files: int = 0
     no_snapshot: str = ""  # why there is none
+    made_by: dict[str, str] = {}  # of the log's files, those that another agent's log explains, each with its pin
+    overwritten_by: dict[str, str] = {}
 
 
 def add_change(files: dict[str, ChangedFile], file: ChangedFile) -> None:
@@ -68,8 +71,8 @@ def add_change(files: dict[str, ChangedFile], file: ChangedFile) -> None:
         elif change != "added" and file.old_path:
             old_path = old_path or file.old_path
             change, old_path = ("modified", "") if old_path == file.path else ("renamed", old_path)
-        lines = earlier.added + file.added, earlier.removed + file.removed
-        file = ChangedFile(file.path, *lines, change, old_path, file.left_out, file.by or earlier.by)
+        added, removed = earlier.added + file.added, earlier.removed + file.removed
+        file = replace(file, added=added, removed=removed, change=change, old_path=old_path, by=file.by or earlier.by)
     files[file.path] = file
 
 
@@ -79,6 +82,14 @@ def total_files(changes: Iterable[ChangedFile]) -> tuple[ChangedFile, ...]:
     for file in changes:
         add_change(files, file)
     return tuple(files.values())
+
+
+def sorted_out(logged: Iterable[ChangedFile], facts: FileFacts) -> tuple[list[ChangedFile], list[ChangedFile]]:
+    """The turn's own files, and those that others changed."""
+    own, others = list(facts.files), list(facts.other_files)
+    for file in (file for file in logged if file.path not in facts.replaces):
+        (others if file.path in facts.made_by else own).append(replace(file, by=facts.made_by.get(file.path, "")))
+    return [replace(file, overwritten_by=facts.overwritten_by.get(file.path, "")) for file in own], others
 
 
 def in_project(path: str, project: str) -> str:

@@ -11,7 +11,7 @@ from seance.events import Ending
 from seance.text import count, cut
 from seance.text.times import format_duration
 from seance.turns.checks import NEVER, Check, CheckKind, Moment, RunResult, Upsets, Verdict, checks_of
-from seance.turns.files import FILES_KEPT, Basis, ChangedFile, FileFacts, seen_from, total_files
+from seance.turns.files import FILES_KEPT, Basis, ChangedFile, FileFacts, seen_from, sorted_out, total_files
 
 COMMITS_KEPT, MESSAGE_BYTES = 100, 2000
 _FILES_LISTED = 8
@@ -81,8 +81,8 @@ def receipt_of(
     if not (helpers or facts):
         return receipt
     receipts, facts = [work.receipt for work in team], facts or FileFacts()
-    logged = (file for file in logged_files(team) if file.path not in facts.replaces)
-    files = total_files(seen_from(own.project, file) for file in (*facts.files, *logged))
+    sides = sorted_out(logged_files(team), facts)
+    files, others = (total_files(seen_from(own.project, file) for file in side) for side in sides)
     unlisted = facts.more_files if facts.basis == "checkout" else sum(receipt.more_files for receipt in receipts)
     return replace(
         receipt,
@@ -91,7 +91,7 @@ def receipt_of(
         commits=tuple(commit for receipt in receipts for commit in receipt.commits)[:COMMITS_KEPT],
         tokens=sum(receipt.tokens or 0 for receipt in receipts) or None,
         more_files=len(files[FILES_KEPT:]) + unlisted,
-        other_files=tuple(seen_from(own.project, file) for file in facts.other_files),
+        other_files=others,
         basis=facts.basis,
         no_snapshot=facts.no_snapshot or None,
     )
@@ -186,6 +186,7 @@ def _listed(files: Sequence[ChangedFile], most: int, by: str = "perhaps also by"
             f"renamed from {file.old_path}" if file.old_path else "" if file.change == "modified" else file.change,
             file.left_out and f"in no snapshot: {file.left_out}",
             file.by and f"{by} {file.by}",
+            file.overwritten_by and f"overwritten since by {file.overwritten_by}",
         )
         lines = f" +{file.added} -{file.removed}" if file.added or file.removed else ""
         yield Fact("", ", ".join(filter(None, (file.path + lines, *remarks))))

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from seance.alerts import AlertFilter
 from seance.checkouts import pruning
 from seance.checkouts.checkout import GitError
 from seance.indexer import live_loop, snapshotter
@@ -242,3 +243,54 @@ def test_a_receipt_outlives_pruning_and_forget_takes_the_content(stage):
     forgetting.forget(forgetting.chosen(lambda _: [agent.name]))
     assert (agent.moments(), snapshots.settled_turns(stage.store, agent.name)) == ([], {})
     assert not list((stage.box.state / "snapshots/objects").glob(f"{blob[:2]}/{blob[2:]}"))
+
+
+def collisions(stage):
+    """Once all that the loop has begun is done."""
+    stage.go_round()
+    stage.loops[0]._snapshotter.close()
+    return list(stage.store.alerts(AlertFilter(rules=("agents_collided",))))
+
+
+def test_two_agents_in_one_file_interrupt_once(stage):
+    first, second = stage.agent().begin(), stage.agent("two").begin()
+    first.edit("calc.py", "first\n").run("make", {"gen.py": "first\n"}).finish()
+    second.edit("old.py", "second\n").edit("calc.py", "second\n")
+    (alert,) = stage.until(lambda: collisions(stage))
+    assert (alert.session_id, alert.interrupts) == ("two", True)
+    assert "(claude-code:two) changed calc.py, which Claude Code (claude-code:one) has changed" in alert.detail
+
+    first.begin().edit("calc.py", "first again\n").finish()
+    second.edit("calc.py", "second again\n").run("make", {"gen.py": "second\n"})
+    assert alert.id in second.finish().alerts
+    assert [(one.evidence, one.attention) for one in collisions(stage)] == [
+        ("calc.py", "interrupt"),
+        ("gen.py", "summary"),
+    ]
+
+
+@pytest.mark.parametrize("then", ["commit", "put back", "quit"])
+def test_a_change_that_is_over_and_done_with_is_no_collision(stage, then):
+    first = stage.agent().begin().edit("calc.py", "first\n")
+    first.finish()
+    if then == "quit":
+        first.process.quit()
+        stage.until(lambda: not stage.loops[0].overview.table.agents)
+    else:
+        stage.repository.commit() if then == "commit" else stage.repository.write({"calc.py": CALC})
+    stage.agent("two").begin().edit("calc.py", "second\n").finish()
+    assert collisions(stage) == []
+
+
+def test_two_worktrees_collide_for_review_but_a_sub_agents_worktree_is_no_part_of_the_checkout(stage):
+    stage.repository.git("worktree", "add", "-q", beside := stage.box.home / "shop-two")
+    first = stage.agent().begin()
+    first.write(first.log.call("Agent", prompt="Go"))
+    stage.repository.git("worktree", "add", "-q", ".claude/worktrees/helper")
+    first.write(first.log.result()).edit(".claude/worktrees/helper/old.py", "helper\n").edit("calc.py", "first\n")
+    assert {file.path: file.left_out for file in first.finish().files} == {
+        ".claude/worktrees/helper/old.py": "a nested repository",
+        "calc.py": "",
+    }
+    stage.agent("two", beside).begin().edit("calc.py", "second\n").edit("old.py", "second\n").finish()
+    assert [(alert.evidence, alert.attention) for alert in collisions(stage)] == [("calc.py", "review")]
