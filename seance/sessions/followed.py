@@ -145,7 +145,7 @@ class FollowedSession(Session):
         first = next(iter(self._unfinished), turn)
         work = [earlier.work() for earlier in self._unfinished]
         work += self.helper_work(first) if turn.calls or first.calls else ()
-        return receipt_of(turn.work(), work, facts=self.facts)
+        return receipt_of(turn.work(), work, facts=self.facts if turn.ending else None)
 
     def helper_work(self, since: Turn) -> list[Work]:
         return helper_work(self.client, self.log, self.session_id, since.started, self._stored_work)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.paths import is_under
 from seance.turns.files import SOMEONE_ELSE, Edit
 from seance.turns.spans import SLACK, Span, covers
@@ -32,8 +33,11 @@ def author_of(paths: Sequence[str], written: tuple[float, float], own: Actor, ot
         own.last_named(paths),
         max([(0.0, ""), *((o.last_named(paths), o.pin) for o in others)]),
     )
-    could_have = covers(own.spans, earliest, latest)
-    rival = next((other.pin for other in others if covers(other.spans, earliest, latest)), "")
+    for slack in (FILE_CLOCK_LAG, SLACK):  # A call that was running is likelier than one that just missed.
+        could_have = covers(own.spans, earliest - slack, latest + slack)
+        rival = next((other.pin for other in others if covers(other.spans, earliest - slack, latest + slack)), "")
+        if could_have or rival:
+            break
     if their_time:  # The turn has a share only if it names the file too, or wrote it again afterwards.
         return Authorship(bool(named) or (could_have and earliest > their_time + SLACK), their_pin)
     if named and earliest <= named + SLACK:

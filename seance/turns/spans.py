@@ -84,7 +84,7 @@ class Spans:
 
 def covers(spans: Iterable[Span], earliest: float, latest: float) -> bool:
     """Whether any of them reaches into that time."""
-    return any(span.began - SLACK <= latest and earliest <= span.ended + SLACK for span in spans)
+    return any(span.began <= latest and earliest <= span.ended for span in spans)
 
 
 def _may_write(step: Step) -> bool:

@@ -78,7 +78,9 @@ def test_many_turns_are_stored_alike(box):
         ("unsupported_claim", 1, "review"),
         ("destructive_command", 3, "summary"),
     ]
-    assert [step[2:4] for step in stored["steps"] if step[1] == "change"] == [("src/calc.py", f"{SHOP}/src/calc.py")]
+    assert [step[2:4] for step in stored["steps"] if step[1] == "change"] == [
+        (path, f"{SHOP}/{path}") for path in ("src/calc.py", "src")
+    ]
 
 
 @pytest.mark.parametrize("said", ["It works.", "So é " * 900, "Set API_KEY=" + "k3" * 12, "A\x07 bell.", "\ud83d half"])

@@ -261,6 +261,7 @@ def test_two_agents_in_one_file_interrupt_once(stage):
     assert "(claude-code:two) changed calc.py, which Claude Code (claude-code:one) has changed" in alert.detail
 
     first.begin().edit("calc.py", "first again\n").finish()
+    stage.pause()
     second.edit("calc.py", "second again\n").run("make", {"gen.py": "second\n"})
     assert alert.id in second.finish().alerts
     assert [(one.evidence, one.attention) for one in collisions(stage)] == [

@@ -11,6 +11,8 @@ from tests.support.reading import sample_hits
 from tests.support.records import SHOP
 from tests.support.sandbox import REPO
 
+NEED_A_CHECKOUT = ("agents_collided",)  # tests/indexer has these, and tests/turns has the rules for a turn.
+
 
 def fired(sample, settings=(), project=SHOP):
     hits = sample_hits(sample, settings, project)
@@ -26,7 +28,9 @@ def cases(samples):
     ]
 
 
-@pytest.mark.parametrize("rule", [rule for rule in RULES if RULES[rule] not in TURN_RULES])  # see tests/turns
+@pytest.mark.parametrize(
+    "rule", [rule for rule in RULES if RULES[rule] not in TURN_RULES and rule not in NEED_A_CHECKOUT]
+)
 def test_every_rule_has_a_firing_and_a_quiet_sample(rule):
     assert FIRES.get(rule)
     assert QUIET.get(rule)
