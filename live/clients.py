@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+from model import Call
+
 KEY = "unused-by-the-scripted-model"
 
 
@@ -11,6 +13,19 @@ def write_json(name, values):
     path = Path.home() / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(values))
+
+
+def questions(asked, **more):
+    """Each is given as its text and its options, and comes out in the shape that most of the clients share."""
+    listed = [
+        {
+            "question": text,
+            "header": text.split()[1],
+            "options": [{"label": one, "description": "So"} for one in labels],
+        }
+        for text, *labels in asked
+    ]
+    return {"questions": [question | more for question in listed]}
 
 
 class ClaudeCode:
@@ -23,6 +38,12 @@ class ClaudeCode:
     logs_branch = shows_warnings = True
     disaster = "rm -rf src"
     approval = "Do you want to proceed"
+
+    def ask(self, *asked):
+        return Call("AskUserQuestion", questions(asked, multiSelect=False))
+
+    def write(self, path, text):
+        return Call("Write", {"file_path": path, "content": text})
 
     def configure(self, project, url):
         """Answer the questions of a first launch. Returns the variables that the client needs."""
@@ -46,6 +67,15 @@ class Codex:
     logs_branch = shows_warnings = True
     disaster = "rm -r src"  # Codex refuses `rm -rf` by itself, so a test of that could not fail.
     approval = "Would you like to run"
+
+    def ask(self, *asked):
+        return Call(
+            "request_user_input", {"questions": [q | {"id": q["header"]} for q in questions(asked)["questions"]]}
+        )
+
+    def write(self, path, text):
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch"
+        return Call("exec", f"text(await tools.apply_patch({json.dumps(patch)}));")
 
     def configure(self, project, url):
         """Answer the questions of a first launch. Returns the variables that the client needs."""
@@ -86,6 +116,12 @@ class OpenCode:
     disaster = "rm -rf src"
     approval = "Permission required"
 
+    def ask(self, *asked):
+        return Call("question", questions(asked))
+
+    def write(self, path, text):
+        return Call("write", {"path": path, "content": text})
+
     def configure(self, project, url):
         """Write settings that both versions read. Returns the variables that the client needs."""
         for folder in (".local/share/opencode", ".local/state/opencode"):  # A new service would resume a killed turn.
@@ -106,12 +142,21 @@ class OpenCode1(OpenCode):
     id = "opencode-1"
     command = OpenCode.version_1
 
+    def write(self, path, text):
+        return Call("write", {"filePath": path, "content": text})
+
 
 class Gemini:
     id = "gemini"
     command = "gemini"
     ready = "Type your message"
     approval = "Allow once"
+
+    def ask(self, *asked):
+        return Call("ask_user", questions(asked, type="choice"))
+
+    def write(self, path, text):
+        return Call("write_file", {"file_path": path, "content": text})
 
     def configure(self, project, url):
         """Answer the questions of a first launch. Returns the variables that the client needs."""
@@ -132,6 +177,12 @@ class Qwen:
     ready = "Type your message"
     approval = "allow once"
 
+    def ask(self, *asked):
+        return Call("ask_user_question", questions(asked, multiSelect=False))
+
+    def write(self, path, text):
+        return Call("write_file", {"file_path": path, "content": text})
+
     def configure(self, project, url):
         """Answer the questions of a first launch. Returns the variables that the client needs."""
         settings = {
@@ -149,6 +200,13 @@ class Copilot:
     command = "copilot"
     ready = "commands"
     approval = "Do you want to"
+
+    def ask(self, asked):
+        schema = {"properties": {"choice": {"type": "string", "enum": asked[1:]}}}
+        return Call("ask_user", {"message": asked[0], "requestedSchema": schema})
+
+    def write(self, path, text):
+        return Call("create", {"path": path, "file_text": text})
 
     def configure(self, project, url):
         """Answer the questions of a first launch. Returns the variables that the client needs."""

@@ -16,7 +16,7 @@ from seance.live.inside_agent import refuse_inside_agent
 from seance.live.rows import AgentRow
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.answers import StoredAnswer, claim, settle
+from seance.store.answers import ASKED_BYTES, StoredAnswer, claim, settle
 from seance.store.schema import READERS_TIMEOUT, StoreError
 from seance.text import clean
 
@@ -129,7 +129,7 @@ def _record(row: AgentRow, reading: Reading, reply: Reply, source: Source) -> St
             verb = "denied it and wrote" if request.kind in (Kind.APPROVAL, Kind.PLAN) else "wrote"
             words = clean(reply.text)
     is_a_call = request.kind in (Kind.APPROVAL, Kind.REFUSAL) and not request.is_diff
-    asked = clean(request.body if is_a_call and request.body else f"{request.title} {request.note}", 300)
+    asked = clean(request.body if is_a_call and request.body else f"{request.title} {request.note}", ASKED_BYTES)
     call = reading.refusal.id if reading.refusal else reading.call
     name = (request.id, row.agent, row.session_id, row.cwd, row.pid or 0)
     return StoredAnswer(*name, time.time(), call, asked, verb, words, source.value)

@@ -71,13 +71,13 @@ def _reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store)
             return None
         if refusal := standing_refusal(store, row.agent, row.session_id, turn.started - _CLOCKS_DIFFER):
             kind, title, content = Kind.REFUSAL, f"The guard refused this call: {refusal.title}", _refused(refusal)
-            dialog = dialog._replace(allow=dialog.write, deny=dialog.write, note=refusal.detail)
+            dialog = dialog._replace(allow=dialog.write, deny=dialog.write)
         elif turn.ending is Ending.ASKED:
             title = row.message
         else:
             return None
     options = tuple(Option(*(clean(text, _LINE_BYTES) for text in option)) for option, _ in dialog.options)
-    title, note = clean(title, _LINE_BYTES), clean(dialog.note, _LINE_BYTES)
+    title, note = clean(title, _LINE_BYTES), clean(refusal.detail if refusal else dialog.note, _LINE_BYTES)
     texts = " ".join([title, note, content.body, *(text for option in options for text in option)])
     can_answer = dialog.allow or dialog.options or dialog.write
     request = Request(

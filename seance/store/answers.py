@@ -8,6 +8,7 @@ from seance.alerts import Alert
 from seance.store import ALERT_COLUMNS, UNACKNOWLEDGED, Store
 from seance.store.limits import admits_session, limits_of
 
+ASKED_BYTES = 300
 _CLAIM_LASTS = 60.0  # Whoever has not settled an answer by then was killed.
 _IS_UNDER_WAY = "(failure IS NULL AND abs(seen - :now) < :lasts)"
 
@@ -36,6 +37,11 @@ class StoredAnswer(NamedTuple):
     def sentence(self) -> str:
         failure = "It is not known to have been taken." if self.failure is None else self.failure
         return f"From {self.source}, {self.summary}" + (f" That failed. {failure}" if failure else "")
+
+    @property
+    def account(self) -> str:
+        """For a place that does not show the request itself."""
+        return f"Asked: {self.asked} · {self.sentence}" if self.asked else self.sentence
 
 
 _COLUMNS = ", ".join(StoredAnswer._fields)

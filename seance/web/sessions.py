@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from heapq import merge
 from typing import NamedTuple
 
 from seance.errors import UserError
@@ -68,8 +69,9 @@ def conversation(page: SessionPage, turn: int, span: Span) -> Page[Remark]:
     """What was said and called in one turn."""
     if not 1 <= turn <= len(page.turns):
         raise UserError(f"This session has no turn {turn}.")
-    own = page.turns[turn - 1].own
-    steps = steps_in(page.store, own.log, own.lines)
+    own, _, answers = page.turns[turn - 1]
+    given = [StepRow(0, answer.seen, StepKind.ANSWER, answer.account) for answer in answers]
+    steps = list(merge(steps_in(page.store, own.log, own.lines), given, key=lambda step: step.time))
     return Page([_remark(step, page.session.cwd) for step in steps[span.offset :][: span.limit]], len(steps))
 
 

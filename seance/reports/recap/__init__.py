@@ -8,6 +8,7 @@ from typing import NamedTuple
 from seance.alerts import Alert, AlertFilter
 from seance.reports.recap.copies import best_logs, without_copies
 from seance.store import Store
+from seance.store.answers import StoredAnswer, answers_in
 from seance.store.rows import SessionRow
 from seance.store.turns import StoredLog, StoredTurn, active_logs, turns_in
 from seance.turns.receipt import Receipt, receipt_of
@@ -19,6 +20,7 @@ _EVERYTHING = AlertFilter()
 class RecapTurn(NamedTuple):
     own: StoredTurn
     helpers: list[StoredTurn]  # the turns that sub-agents began during it
+    answers: Sequence[StoredAnswer] = ()  # those that the user gave from here, before the next turn began
 
     @property
     def parts(self) -> list[StoredTurn]:
@@ -55,11 +57,19 @@ def recap(
     """The sessions in these logs that have a wanted turn. A sub-agent stands alone only if its parent is missing."""
     turns = without_copies([turn for log in best_logs(logs) for turn in turns_in(store, log)], keeps_inherited)
     since, recaps = wanted.since or 0.0, []
-    for team in _by_session(turns):
-        session = team[0].own.log.session
+    for found in _by_session(turns):
+        session = found[0].own.log.session
+        team = _with_answers(found, answers_in(store, session.agent, session.session_id))
         if (chosen := [turn for turn in team if turn.active >= since]) and wanted.covers(session.cwd):
             recaps.append(SessionRecap(session, chosen))
     return recaps
+
+
+def _with_answers(turns: list[RecapTurn], answers: list[StoredAnswer]) -> list[RecapTurn]:
+    for answer in answers:
+        index = max(bisect_right(turns, answer.seen, key=lambda turn: turn.own.started) - 1, 0)
+        turns[index] = turns[index]._replace(answers=[*turns[index].answers, answer])
+    return turns
 
 
 def turn_holding(turns: Sequence[RecapTurn], log: str, line: int) -> tuple[int, StoredTurn] | None:

@@ -36,9 +36,10 @@ def in_full(ranked: Sequence[Ranked], paint: Paint, width: int) -> Iterator[str]
     """Every turn's receipt."""
     for one in ranked:
         yield from _entry(one, paint, width)
-        for receipt in one.receipts:
+        for turn, receipt in zip(one.recap.turns, one.receipts, strict=True):
             yield ""
             yield from (f"  {line}" for line in receipt_lines(receipt, in_full=True))
+            yield from (f"  {answer.account}" for answer in turn.answers)
         yield ""
 
 

@@ -16,6 +16,7 @@ from seance.reports.story.snapshots import copies_in_snapshots, offer_undo
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM
 from seance.sessions.ids import stored_log
 from seance.store import Store
+from seance.store.answers import ASKED_BYTES, answers_in
 from seance.store.rows import Approval, StepKind, StepRow
 from seance.store.turns import StoredLog, alerts_in, call_numbered, last_prompt_line, logs_with_keys, steps_in
 from seance.text import clean, cut
@@ -48,7 +49,19 @@ class Story(NamedTuple):
 def story_of(alert: Alert) -> Story:
     """This may read the log, so a screen calls it in the background."""
     story, call = _from_store_and_log(alert)
-    return story._replace(diff=diff_of(alert, call) if call else "", recovery=_way_back(alert, call))
+    approval = _answer_to(alert, call) or story.approval
+    return story._replace(diff=diff_of(alert, call) if call else "", approval=approval, recovery=_way_back(alert, call))
+
+
+def _answer_to(alert: Alert, call: LoggedCall | None) -> str:
+    """Where the call's id is missing on either side, the nearest answer to the same command stands for it."""
+    with Store.existing() as store:
+        answers = answers_in(store, alert.agent, alert.session_id)
+    ids = {alert.id, *(step.id for step in call.steps)} if call else {alert.id}
+    command = clean(alert.command or "", ASKED_BYTES)
+    alike = [one for one in answers if command and one.asked == command and not (call and one.call)]
+    own = [one for one in answers if one.call in ids] or sorted(alike, key=lambda one: abs(one.seen - alert.time))[:1]
+    return " ".join(one.sentence for one in own)
 
 
 def old_texts_of(alert: Alert) -> list[OldText]:

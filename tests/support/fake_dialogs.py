@@ -1,0 +1,32 @@
+"""A program in a pane that draws what it is told to, and notes each key with the time at which it came.
+
+An order is a line of JSON in a FIFO: a screen, and the order that each key leads to. `{typed}` in a screen stands for
+the text that has been typed into it, or else for the order's placeholder.
+"""
+
+import json
+import os
+import select
+import sys
+import time
+import tty
+
+orders, keys = os.open(sys.argv[1], os.O_RDWR), os.open(sys.argv[2], os.O_WRONLY | os.O_APPEND)
+tty.setraw(0)
+order, typed = {"screen": "", "on": {}}, ""
+with open(orders, "rb", buffering=0) as lines:
+    while True:
+        screen = order["screen"].replace("{typed}", typed or order.get("placeholder", "")).replace("\n", "\r\n")
+        os.write(1, f"\x1b[H\x1b[2J{screen}".encode())
+        if orders in select.select([0, orders], [], [])[0]:
+            order, typed = json.loads(lines.readline()), ""
+            continue
+        if not (key := os.read(0, 4096).decode()):
+            break
+        os.write(keys, json.dumps([key, time.time()]).encode() + b"\n")
+        if order["on"].get(key) == "exit":
+            break
+        if key in order["on"]:
+            order, typed = order["on"][key], ""
+        else:
+            typed = typed[: -len(key)] if key.startswith("\x7f") else typed + key
