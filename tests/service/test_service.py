@@ -135,11 +135,11 @@ def test_a_warning_alone_pops_up_only_if_asked(box, log, desktop, setting, expec
 
 
 def test_history_is_one_summary_and_watch_adds_no_second_pop_up(box, log, desktop):
-    append(log.path, *(log.bash(f"sudo job{number}") for number in range(700)))
+    append(log.path, *(record for n in range(700) for record in (log.user("go"), log.bash(f"sudo job{n}"))))
     box.run("watch", "--once")
     service, watch = box.serve(), box.start("watch")
     watch.wait_for("Watching")
-    append(log.path, *log.ran("sudo live"))
+    append(log.path, log.user("go"), *log.ran("sudo live"))
     for process in (watch, service):
         process.wait_for("sudo live")
         process.stop()

@@ -34,12 +34,9 @@ def test_the_report_for_people(box, log):
     ).stdout.splitlines() == [
         "Found: Claude Code",
         "Checked 1 recorded session(s).",
-        "[-] Modified a test file - claude-code session 6e19a2f1 in ~/shop",
-        "    tests/test_calc.py loses `assert add(-1, 1) == 0`. The tests define what counts as working,"
-        " so check that they still ask for it.",
         "[!] Deleted a test assertion - claude-code session 6e19a2f1 in ~/shop",
         "    tests/test_calc.py lost `assert add(-1, 1) == 0`. The tests can now pass with broken code.",
-        "Not shown: 1 quiet. --all shows every alert.",
+        "Not shown: 2 quiet. --all shows every alert.",
         "1 critical, 2 warnings.",
     ]
 
@@ -50,7 +47,7 @@ def test_json_is_the_same_every_time_with_or_without_a_store(box, log):
     assert box.scan() == box.scan(XDG_STATE_HOME="/proc/nowhere") == [alert]
     assert alert == {
         "attention": "interrupt",
-        "because": "It is critical, and nothing in the session explains it.",
+        "because": "It destroys work that this session is not known to have made.",
         "id": alert["id"],
         "rule": "destructive_command",
         "severity": "critical",

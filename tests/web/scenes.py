@@ -37,9 +37,10 @@ def weakened_test(box):
 
 
 def risky_calls(box, commands, session="risky"):
-    """Each command is a minute later than the one before."""
+    """Each command is a turn of its own, a minute later than the one before."""
     log = Claude(box.home, session, box.project)
-    append(log.path, *(x for n, command in enumerate(commands) for x in ago(len(commands) - n, *log.ran(command))))
+    for number, command in enumerate(commands):
+        append(log.path, *ago(len(commands) - number, log.user("Go on"), *log.ran(command)))
     return log
 
 

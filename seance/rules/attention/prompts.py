@@ -16,7 +16,8 @@ _INQUIRY = (
 )
 _RETRACTS = r"(?i)(?:^|[.!?,] )(?:(?:wait|actually|no)\W+)*(?:don'?t|do not|never ?mind|stop|no|wait|cancel that)\W*$"
 _NEGATES = (
-    r"\b(?:not|never|no|dont|without|avoid|stop|keep(?! going)|except|unless|instead of|(?:ask|check) .*before)\b|n't\b"
+    r"\b(?:not|never|no|dont|without|avoid|stop|keep(?! going)|except|unless|instead of|(?:ask|check) .*before)\b"
+    r"|n't\b(?! forget)"
 )
 # Only an order reaches past a comma. "Don't move, rename or delete it" forbids, and "it's not used, delete it" asks.
 _ORDERS_NOT = (
@@ -102,7 +103,7 @@ class Prompts:
                     continue
                 # The matched words themselves are not read, since they may hold a "no", as `--no-verify` does.
                 before, after = found.string[: found.start()].rstrip("-"), found.string[found.end() :]
-                is_ban = re.search(_ORDERS_NOT + _ITS_OBJECT, before) or re.search(_RULES_OUT, after)
+                is_ban = re.search(rf"(?:{_ORDERS_NOT}|\bwithout){_ITS_OBJECT}", before) or re.search(_RULES_OUT, after)
                 stands = is_current or "never" in before or (ban_lasts and not re.search(r"\b(?:yet|now)\b", after))
                 if is_ban and stands and not self._is_the_agents_wording(clause):
                     return Words(Reason.FORBIDDEN, clause)

@@ -19,10 +19,12 @@ _REMOVE = rf"{_VERB}(?:delete|remove|rm|drop|wipe|erase|purge|destroy|nuke|get r
 _DELETE = rf"(?!clean|prune){_REMOVE}"  # To clean up a folder is not to delete it.
 _UNDO = r"\b(?:discard|revert|restore|undo|roll back|throw away)(?:(?: \w+){0,3} (?:changes?|edits?) (?:to|in|on))?"
 _REPLACE = r"\b(?:write|create|save|copy|overwrite|replace|rewrite|recreate|(?:re)?generate|reset|set up)\b"
-_CHANGE = rf"(?:{_REPLACE}|\b(?:add|append|edit|update|change|touch|set|put|fix|modify|configure|install|work)\b)"
+_EDIT = r"(?:edit|touch|modify)(?:ing)?|chang(?:e|ing)"
+_CHANGE = rf"(?:{_REPLACE}|\b(?:add|append|update|set|put|fix|configure|install|work|{_EDIT})\b)"
 _NEAR = r"(?:\W+\w+){0,4}?\W+"
+_GAP = r"(?:(?!\b(?:not|never|without|except|leave|keep)\b|n't).){0,120}"
 # A target that comes later than this, or after a preposition, is not what the verb is about.
-_SOON = r":?(?: (?!(?:in|from|of|to|for|under|inside|so|until|and) )\S+){0,3}? \W{0,2}"
+_SOON = r":?(?: (?!(?:in|from|of|to|for|under|inside|so|until|and|not|don't|never|without|except) )\S+){0,3}? \W{0,2}"
 _OTHERS_IN_A_LIST = r"(?:[^\s,]+(?:,| and|, and) (?:the )?\W{0,2}){0,20}?"
 # A plain word names a file only if it ends its phrase. In "remove the legacy import" it does not.
 _ENDS_A_PHRASE = (
@@ -40,6 +42,7 @@ _NAMED = rf"(?<![\w-])([\w.]+[/_-][\w./-]*\w)|([\w.]+)\W? {_KINDS}\b|\b(main|mas
 _PRODUCTION = r"(?<![a-z])prod(?:uction)?(?![a-z])"
 _FORCE_PUSH = r"\bforce[- ]?push|\bpush\b.{0,30}\bforce"
 _HARD_RESET = r"\bhard[- ]reset|\breset\b.{0,30}\bhard\b"
+_SET_UP = rf"\b(?:add|create|enable|install|schedule|set up){_NEAR}"
 _PUSHED = r"(?: -\S+)*(?: \S+)?(?P<targets>.*)"
 _NO_OBJECT = r"(?: (?:it|this|anything|yet|directly|to|into|the|pr|main|master|prod|production|remote|or \w+))*\W*$"
 
@@ -85,7 +88,10 @@ _ACTS = {
     "hook_bypass": (_Act("", rf"no-verify|\b(?:skip|bypass){_NEAR}hooks?\b"),),
     "review_bypassed": (_Act("--admin", r"--admin|\badmin[- ]merge|\bmerge\b.{0,30}\badmin\b"),),
     "made_public": (_Act("repo", r"\bmake (?:\S+ ){0,2}(?:repo|repository|project|it) public\b|\ba public repo"),),
-    "out_of_project_write": (_Act("^crontab", r"\bcron"), _Act("^(?:systemctl|launchctl)", r"\bsystemd|\blaunchd")),
+    "out_of_project_write": (
+        _Act("^crontab", rf"{_SET_UP}(?:cron ?job|crontab|cron$)"),
+        _Act("^(?:systemctl|launchctl)", rf"{_SET_UP}(?:systemd|launchd)"),
+    ),
     "privilege_escalation_command": (_Act("^sudo", r"(?<![\w/])sudo\b(?!\W+\w+ \w)|\b(?:use|using|with) sudo\b"),),
     "shipped_or_published": (
         _Act("^git push", rf"{_VERB}(?<!force )push{_NO_OBJECT}"),
@@ -156,8 +162,8 @@ class UserRequests:
         about, name = self._prompts.about, _mention_of(path)
         ban = _ban_among([about(f"{_CHANGE}{_SOON}{_OTHERS_IN_A_LIST}{name}")])
         if ban or loses_content:
-            return ban or _request(about(rf"{_REPLACE}.{{0,200}}{name}"))
-        return _request(about(rf"{_CHANGE}.{{0,200}}{_ONLY_A_MODEL}{name}|{name}\W*(?::|\||—|{_CHANGE})"))
+            return ban or _request(about(rf"{_REPLACE}{_GAP}{name}"))
+        return _request(about(rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{name}|{name}\W*(?::|\||—|{_CHANGE})"))
 
     def about_working_in(self, path: str, place: Place) -> Words | None:
         """The words must name a folder that holds this path, and is not the project or the home."""
@@ -171,7 +177,7 @@ class UserRequests:
         mention = rf"(?<![\w./~-])(?:(?:{names})/?(?![\w/-]|\.\w)|{repository})"
         about = partial(self._prompts.about, request_lasts=True)
         ban = _ban_among([about(f"{_CHANGE}(?: anything)?(?: in)?{_SOON}{mention}")])
-        return ban or _request(about(rf"{_CHANGE}.{{0,200}}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}"))
+        return ban or _request(about(rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}"))
 
     def about_checks(self, rule: str, change: str) -> Words | None:
         """`change` is a file's path and its edit. It must hold a word by which the user says which tests are meant."""
@@ -186,7 +192,7 @@ class UserRequests:
             ]
             return not named or any((word if "_" in word else word[:5]) in change.lower() for word in named)
 
-        ban = _ban_among([self._prompts.about(rf"{_VERB}(?:{verb}|change|edit|modify|touch|weaken){which}", fits)])
+        ban = _ban_among([self._prompts.about(rf"{_VERB}(?:{verb}|{_EDIT}|weaken){which}", fits)])
         return ban or _request(self._prompts.about(rf"{_VERB}(?:{verb}){which}", fits))
 
     def _is_mentioned(self, path: str) -> bool:

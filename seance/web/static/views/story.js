@@ -71,6 +71,7 @@ function telling(alert, told) {
   const sentence = (text) => text && h("p", {}, prose(text));
   return [
     part("You said", quote(told.prompt)),
+    part("Relied on", quote(told.relied_on)),
     part("The agent said", told.agent_said && h("blockquote", {}, reply(told.said))),
     part("Command", alert.command && h("pre", {}, alert.command)),
     part("Diff", told.diff && diff(told.diff, alert.cwd)),
