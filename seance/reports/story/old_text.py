@@ -37,7 +37,10 @@ def paths_at_stake(alert: Alert) -> list[str]:
         return []
     if alert.paths:
         return [resolve(path, alert.cwd) for path in alert.paths]
-    action = action_of([Step("", RUN_COMMAND, command=alert.command or alert.evidence)], Place.of(alert.cwd))
+    script = alert.command or ""
+    if alert.evidence not in script:  # It stands in a script or a make target that the command runs.
+        script += f"\n{alert.evidence}"
+    action = action_of([Step("", RUN_COMMAND, command=script)], Place.of(alert.cwd))
     paths = [
         change.path.partition("*")[0].rpartition("/")[0] if "*" in change.path else change.path
         for change in action.changes
