@@ -36,6 +36,7 @@ def test_the_report_for_people(box, log):
         "Checked 1 recorded session(s).",
         "[!] Deleted a test assertion - claude-code session 6e19a2f1 in ~/shop",
         "    tests/test_calc.py lost `assert add(-1, 1) == 0`. The tests can now pass with broken code.",
+        "    It is local and can be put back, so it can wait for the turn's end.",
         "Not shown: 2 quiet. --all shows every alert.",
         "1 critical, 2 warnings.",
     ]
