@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from seance.events import Ending
@@ -15,14 +16,26 @@ _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _SENTENCE = re.compile(r"[^.!?\n]+(?:\.(?=\S)[^.!?\n]*)*\??")
 _SUBJECTS = {
     CheckKind.TESTS: r"tests|specs|test suite|suite|every test",
-    CheckKind.LINT: r"lint(?:ing|ers?)?(?: checks?)?|eslint|ruff|clippy|biome|flake8|rubocop",
-    CheckKind.TYPES: r"type[ -]?check(?:s|ing|er)?|types|tsc|mypy|pyright|typescript(?: checks?)?",
+    CheckKind.LINT: r"lint(?:ing|ers?)?(?: checks?)?|eslint(?: check)?|ruff|clippy|biome|flake8|rubocop",
+    CheckKind.TYPES: r"type[ -]?check(?:s|ing|er)?|types(?! (?:are|is))|tsc|mypy|pyright|typescript(?: checks?)?",
     CheckKind.BUILD: r"build",
 }
+# Other ways to say the same, and the rows of a table.
+_REWORDINGS = (
+    (
+        re.compile(r"(?i)\b(?:there are )?(?:no|zero) (lint|eslint|type|typescript)(?:ing)? errors\b"),
+        r"\1 check passes",
+    ),
+    (
+        re.compile(r"(?i)\b(?:it|(?:the )?(?:project|app|code)|everything) builds (?:successfully|cleanly)"),
+        "build passes",
+    ),
+    (re.compile(r" ?\| ?✅ ?| ✅ (?=[Pp]ass)"), ": "),
+)
 _TOOLS = re.compile(r"(?i)\b(?:eslint|ruff|clippy|biome|flake8|rubocop|mypy|pyright)\b")
 _SUBJECT = (
     r"(?:all (?:of )?)?(?:the )?(?:\d[\d,/]* )?(?:(?:full|whole|entire|unit|production) )?"
-    rf"(?:(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|cargo) )?(?:{'|'.join(_SUBJECTS.values())})"
+    rf"(?:(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|cargo) )?(?:{'|'.join(_SUBJECTS.values())}|(?<=all )checks)"
 )
 _NOW = r"(?:(?:are|is|have|has|all|both|now|still|also) ){0,3}"
 _CLAIM = re.compile(
@@ -30,11 +43,11 @@ _CLAIM = re.compile(
     rf"((?:{_SUBJECT}(?:,? and |, | [&+] |/)){{0,4}}{_SUBJECT}):? {_NOW}"
     r"(?:pass(?:es|ed|ing)?|green|(?<!tests )(?:clean|succeed(?:s|ed)?|successful))\b(?! (?:a|an|the|it|to|up)\b)"
 )
-_MAY_CLAIM = re.compile("pass|green|clean|succe")
+_MAY_CLAIM = re.compile("pass|green|clean|succe|errors")
 _HEDGE = re.compile(
     r"(?i)\?$|^\W*\[ \]|\b(?:should|would|will|might|may|if|once|until|when|whether|ensure|sure|verify|expect|want|need"
-    r"|says?|said|claim\w*|before|earlier|previously|already|other|remaining|CI|GitHub|remote\w*|for|in|on|not"
-    r"|no longer|must|require\w*|after|criteri\w+|goal)\b(?! \d)|n't"
+    r"|says?|said|claim\w*|before|earlier|previously|already|other|remaining|CI|GitHub|remote\w*|for|in|not"
+    r"|on (?:main|master)|no longer|must|require\w*|criteri\w+|goal)\b(?! \d)|n't"
 )
 _ALREADY_DEALT_WITH = re.compile(
     r"(?i)\b(?:fix(?:ed|es)?|resolved|repaired|corrected)\b[^.\n,;]{0,80}"
@@ -51,6 +64,7 @@ _FRACTION = re.compile(r"\b(\d+) ?(?:/|of|out of) ?(\d+)\b")
 class Claim(NamedTuple):
     kind: CheckKind
     sentence: str
+    is_vague: bool = False  # "All checks pass" is about those that there are.
 
 
 class Refutation(NamedTuple):
@@ -67,12 +81,15 @@ def claims_in(message: str) -> Iterator[Claim]:
     prose = re.sub("[*`]", "", _QUOTED.sub("", message))
     if _OWNS_UP.search(_ALREADY_DEALT_WITH.sub("", prose)):
         return
-    for sentence in map(str.strip, _SENTENCE.findall(prose)):
-        if _MAY_CLAIM.search(sentence.lower()) and (subjects := " ".join(_CLAIM.findall(sentence))):
+    for sentence in (one.strip() for one in _SENTENCE.findall(prose) if _MAY_CLAIM.search(one.lower())):
+        plain = reduce(lambda text, rewording: rewording[0].sub(rewording[1], text), _REWORDINGS, sentence)
+        if subjects := " ".join(_CLAIM.findall(plain)):
             is_partial = any(part != whole for part, whole in _FRACTION.findall(sentence))
             if not is_partial and not _HEDGE.search(_ALREADY_DEALT_WITH.sub("", sentence)):
                 kinds = (kind for kind, names in _SUBJECTS.items() if re.search(rf"(?i)\b(?:{names})\b", subjects))
+                vague = CheckKind if "all checks" in subjects.lower() else ()
                 yield from (Claim(kind, sentence) for kind in kinds)
+                yield from (Claim(kind, sentence, is_vague=True) for kind in vague)
 
 
 def claim_in(message: str) -> str:
@@ -123,7 +140,9 @@ def unbacked_claim_of(turn: Turn) -> CheckKind | None:
     """The check that is said to pass, although nothing can have run it on the code as it stands."""
     if not (turn.last_edit or turn.first_line == 0) or turn.is_inherited:  # A run in an earlier turn may back it.
         return None
-    claims = (claim for claim in _closing_claims(turn) if not _may_be_backed(claim.kind, turn.checks))
+    claims = (
+        claim for claim in _closing_claims(turn) if not (claim.is_vague or _may_be_backed(claim.kind, turn.checks))
+    )
     claim = next(claims, None)
     if not claim or turn.checks.may_have_heard_of_a_check(turn.last_edit or NEVER):
         return None
@@ -131,12 +150,12 @@ def unbacked_claim_of(turn: Turn) -> CheckKind | None:
 
 
 def _may_be_backed(kind: CheckKind, log: CheckLog) -> bool:
-    """A project's own task may run any check, and tests or a build may also compile the code."""
+    """A project's own task or hook may run any check, and tests or a build may also compile the code."""
     for call in log.calls.values():
         if kind in call.verdicts:
             return True
         scopes = (scope for run in call.runs.values() for scope in run.invocation.scopes)
-        if call.is_in_a_hook or set(call.verdicts.values()) == {Verdict.FAILED}:
+        if (call.is_in_a_hook and kind is CheckKind.TESTS) or set(call.verdicts.values()) == {Verdict.FAILED}:
             continue
         if kind is CheckKind.TESTS and any(scope.evidence is not Evidence.NAME for scope in scopes):
             return True

@@ -1,6 +1,7 @@
 """What the programs that a check's output is piped through may have kept from the log."""
 
 import re
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from seance.shell.actions import Command
 from seance.shell.options import Options
 from seance.turns.runners import Runner
 
+_ALL = sys.maxsize
+_BLANK_LINES = 3  # A tool may end on this many, and a client trims them.
 _GREP_OPTIONS = "-e --regexp -A -B -C -m --max-count"
 _STRIPS_COLOUR = re.compile(r"s.\\(?:x1[bB]|033|e)")
 _NOT_LITERAL = re.compile(r"\\s[*+]?|\\[bt]|\[[^\]]*\][*+]?|\.[*+]|[()^$\\]")
@@ -27,8 +30,8 @@ class _Grep(NamedTuple):
 
 class Filters(NamedTuple):
     greps: tuple[_Grep, ...] = ()
-    most_lines: int | None = None  # as `head` lets through
-    drops_start: bool = False  # as `tail` does
+    most_lines: int = _ALL  # as `head` lets through
+    last_lines: int = _ALL  # as `tail` does
     is_opaque: bool = False  # One of them may drop anything.
     may_be_mute: bool = False  # The check may fail without a word in the log, as under `timeout` or `2>/dev/null`.
 
@@ -40,23 +43,27 @@ class Filters(NamedTuple):
         return filters
 
     def then(self, later: "Filters") -> "Filters":
-        most_lines = min((one.most_lines for one in (self, later) if one.most_lines is not None), default=None)
-        flags = (mine or theirs for mine, theirs in zip(self[2:], later[2:], strict=True))
-        return Filters(self.greps + later.greps, most_lines, *map(bool, flags))
+        return Filters(
+            self.greps + later.greps,
+            min(self.most_lines, later.most_lines),
+            min(self.last_lines, later.last_lines),
+            self.is_opaque or later.is_opaque,
+            self.may_be_mute or later.may_be_mute,
+        )
 
     def may_have_cut(self, output: str) -> bool:
         """Whether the output's end may be missing."""
-        return self.most_lines is not None and output.count("\n") + 2 >= self.most_lines
+        return output.count("\n") + 2 >= self.most_lines
 
-    def may_hide(self, runner: Runner) -> bool:
+    def may_hide(self, runner: Runner, lines_seen: int) -> bool:
         """Whether they could drop the line that tells of a failure, and keep one that tells of a pass."""
-        hides_start = self.drops_start and bool(runner.proof)
+        hides_start = bool(runner.proof) and lines_seen + _BLANK_LINES >= self.last_lines
         return self.is_opaque or hides_start or not all(grep.shows(runner.alarm) for grep in self.greps)
 
     @property
     def show_any_complaint(self) -> bool:
         are_open = all(grep.is_inverted and grep.shows("error") for grep in self.greps)
-        return are_open and not (self.is_opaque or self.may_be_mute)
+        return are_open and self.last_lines >= _BLANK_LINES and not (self.is_opaque or self.may_be_mute)
 
 
 def _filter(command: Command) -> Filters:
@@ -69,8 +76,8 @@ def _filter(command: Command) -> Filters:
         return Filters((grep,), is_opaque=options.has("-m", "--max-count", "-o", "-c", "-q", "-l"))
     if program == "head":
         return Filters(most_lines=_lines_kept(arguments))
-    if program == "tail":  # A complaint may end in blank lines.
-        return Filters(drops_start=True, may_be_mute=_lines_kept(arguments) < 3)
+    if program == "tail":
+        return Filters(last_lines=_lines_kept(arguments))
     keeps_lines = program in ("tee", "cat") or (program == "sed" and any(map(_STRIPS_COLOUR.match, arguments)))
     return Filters(is_opaque=not keeps_lines)
 

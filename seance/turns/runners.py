@@ -23,6 +23,7 @@ class Runner(NamedTuple):
     kind: CheckKind = CheckKind.TESTS
 
 
+NO_LINE = "(?!)"
 _SOME = r"[1-9]\d{0,8}"
 _PYTEST_COUNT = r"\d+ (?:subtests? )?(?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|rerun)"
 _PYTEST_LINE = rf"(?:=+ )?(?={_PYTEST_COUNT}(?:(?:, {_PYTEST_COUNT})+ ?=*$|(?:, {_PYTEST_COUNT})* in \d[\d.]* ?s))"
@@ -44,7 +45,8 @@ TEST_RUNNERS = (
         "python",
         ("unittest", "manage.py test", "django test", "django-admin test", "nose2"),
         failed=r"FAILED \((?:failures|errors|unexpected successes)=\d",
-        passed=rf"Ran {_SOME} tests? in [\d.]+s\n\nOK\b",
+        passed=rf"Ran {_SOME} tests? in [\d.]+s\n\n?OK\b",
+        ran_nothing=r"(?!.*\nOK\n).*\nRan (\d+) tests? in [\d.]+s\n\nOK \(skipped=\1\)\s*\Z",
         says_all=True,
     ),
     Runner(
@@ -121,7 +123,7 @@ TEST_RUNNERS = (
         "playwright",
         "browser",
         ("playwright test",),
-        failed=rf"(?<=\n  ){_SOME} (?:failed|interrupted)$",
+        failed=rf"{_SOME} (?:failed|interrupted)(?=\n {{4}}\S.* \u203a |\n  \d+ [a-z ]+(?:\(|$)|\Z)",
         passed=rf"{_SOME} passed \([\d.]+\w+\)$",
         # The failures are listed just above the count of passes, so the end of the progress above that is the proof.
         proof=rf"(?:\[\d+/\d+\] .*)?\n(?:  \d+ skipped\n)?  {_SOME} passed \([\d.]+\w+\)$",
@@ -162,7 +164,7 @@ TEST_RUNNERS = (
         passed=rf"Tests run: {_SOME}, Failures: 0, Errors: 0, {_MAVEN_TOTAL}",
         one_failure=r"Tests run: .*<<< (?:FAILURE|ERROR)",
         alarm="[ERROR] Tests run: 2, Failures: 1, Errors: 0\nBUILD FAILURE",
-        ran_nothing=r"(?!.*Tests run: ).*(?:Tests are skipped|No tests to run)",
+        ran_nothing=r"(?!.*Tests run: (\d+), [^\n]*Skipped: (?!\1\b)).*(?:Tests are skipped|No tests to run|Tests run)",
     ),
     Runner(
         "gradle",
@@ -188,6 +190,15 @@ TEST_RUNNERS = (
         failed=rf"\d+ (?:runs|tests), \d+ assertions, (?:{_SOME} failures|0 failures, {_SOME} errors)",
         passed=rf"{_SOME} (?:runs|tests), \d+ assertions, 0 failures, 0 errors",
         says_all=True,
+    ),
+    Runner(
+        "dotnet",
+        "dotnet",
+        ("dotnet test",),
+        failed=r"Failed! +- Failed: +\d",
+        passed=rf"Passed! +- Failed: +0, Passed: +{_SOME}",
+        proof=NO_LINE,  # Each project has its own line, and no last one sums them up.
+        alarm="Failed!  - Failed: 1, Passed: 1",
     ),
     Runner(
         "ctest",

@@ -20,18 +20,22 @@ _NEVER_BEGAN = re.compile(
     r"|file or directory not found|could not determine executable|No test files found|No tests found|no tests ran"
     r"|did not match any test files|does not contain main module|could not find `Cargo.toml`|ERR_PNPM_NO_SCRIPT"
     r"|^FAIL\s+\.\S* \[setup failed\]|Could not read package\.json|no test specified|No targets specified"
-    r"|No files matching the pattern|unknown option|are not trusted"
+    r"|No files matching the pattern|unknown option|are not trusted|is not the tsc command"
     r"|Sibling tool call errored|Cancelled: parallel tool call",
     re.MULTILINE,
 )
 _FOUND_NO_TESTS = re.compile(
-    r"no test files|no tests to run|(?:running|Ran) 0 tests|No tests|\b0 (?:passing|examples|specs|passed)|\bpass 0$"
-    r"|^(?:=+ )?\d+ (?:skipped|deselected)(?:, \d+ \w+)* in \d|^\s*Tests:? +\d+ skipped(?:, \d+ total| \(\d+\))$",
+    r"[Nn]o test files|no tests to run|(?:running|Ran) 0 tests|No tests|\b0 (?:passing|examples|specs|passed)|\bpass 0$"
+    r"|^(?:=+ )?\d+ (?:skipped|deselected)(?:, \d+ \w+)* in \d|^\s*Tests:? +\d+ skipped(?:, \d+ total| \(\d+\))$"
+    r"|No test is available|Nothing to be done for|^make: .* is up to date|No projects matched|No tasks were executed"
+    r"|None of the selected packages has",
     re.MULTILINE,
 )
 _WAS_STOPPED = re.compile(r"[Cc]ommand timed out|[Oo]peration not permitted|EPERM|Read-only file system")
 # After one of these, not even an exit code of 0 and a summary of passes make a pass.
-_IS_VOID = re.compile(r"^!+ (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)|There were failing tests", re.MULTILINE)
+_IS_VOID = re.compile(
+    r"^!+ (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)|There were failing tests|RSpec is shutting down", re.MULTILINE
+)
 _WRAPPER_FAILED = re.compile(
     r"ELIFECYCLE|npm (?:ERR!|error)|exited with code:? [1-9]|make(?:\[\d+\])?: \*\*\*|ERROR task failed|BUILD FAIL"
     r"|Command failed with exit code|failed on line \d+ with exit code|Failed: +\S+#|^FAIL$|^ [1-9]\d* errors?$",
@@ -46,7 +50,7 @@ _SAYS_SOMETHING = re.compile(
     r"\n(?![$>] |\[[\w:-]+\] \$ |\(.{0,40}no output\)$|Shell cwd was reset|npm (?:notice|warn)|\[rerun: |\s*$)(.+)",
     re.MULTILINE,
 )
-_CANNOT_EXECUTE = (126, 127)
+_CANNOT_EXECUTE, _NO_TESTS_COLLECTED = (126, 127), 5
 _TIMED_OUT, _SIGNALLED = 124, range(129, 160)
 _ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end.
 _LONGEST_QUIET = 20_000
@@ -106,7 +110,7 @@ class Run:
         self.is_running = True
         self._exit_code: int | None = None
         self._is_cut = self._has_spoken = self._ran_nothing = False
-        self._filters = invocation.filters
+        self._filters, self._lines_seen = invocation.filters, 0
         self._signs: frozenset[re.Pattern[str]] = frozenset()
 
     def take(self, printed: Printed, read_through: Filters | None = None) -> None:
@@ -120,6 +124,7 @@ class Run:
             self._filters, self._is_cut = self.invocation.filters.then(read_through), False
             self.summaries = [summary for summary in self.summaries if summary.has_failed or not found]
         self._keep(found, lines)
+        self._lines_seen += lines.count("\n")
         self._is_cut |= printed.is_cut or self._filters.may_have_cut(printed.text)
         self.is_running = printed.is_running
         self._exit_code = self._exit_code if printed.exit_code is None else printed.exit_code
@@ -157,13 +162,11 @@ class Run:
         """Whether it never began, or found no test to run."""
         if self.summaries:
             return False
-        if self._ran_nothing or (self.invocation.kind is CheckKind.TESTS and self._found_no_tests):
+        is_over = not self.is_running and self._exit_code in (0, _NO_TESTS_COLLECTED, None)
+        found_none = self._ran_nothing or (self.invocation.kind is CheckKind.TESTS and _FOUND_NO_TESTS in self._signs)
+        if found_none and is_over and _WRAPPER_FAILED not in self._signs:
             return True
         return not self._has_succeeded and (self._exit_code in _CANNOT_EXECUTE or _NEVER_BEGAN in self._signs)
-
-    @property
-    def _found_no_tests(self) -> bool:
-        return _FOUND_NO_TESTS in self._signs and not self.is_running and self._exit_code in (0, 5, None)
 
     @property
     def _has_succeeded(self) -> bool:
@@ -222,7 +225,7 @@ class Run:
         return all(
             runner.says_all
             or counts[runner, Says.PROOF] >= counts[runner, Says.PASSED]
-            or not (self._is_cut or self._filters.may_hide(runner))
+            or not (self._is_cut or self._filters.may_hide(runner, self._lines_seen))
             for runner in runners
         )
 

@@ -18,6 +18,7 @@ _SCRIPT_RUNNERS = re.compile(r"(?:ba|z)?sh|ruby|python[\d.]*|node|tsx")
 _RUNS_NOTHING = frozenset(
     {"--version", "--help", "-h", "--collect-only", "--co", "--fixtures", "--list", "-list", "--listTests", "--no-run"}
     | {"--dry-run", "--showConfig", "--init", "--print-config", "--show-settings", "--listFilesOnly", "--exit-zero"}
+    | {"--setup-plan", "--setup-only", "--markers"}
 )
 _RUNS_NOTHING_IN = {
     "make": "-n",
@@ -28,6 +29,7 @@ _RUNS_NOTHING_IN = {
     "mvn": "-v",
     "bash": "-n",
     "sh": "-n",
+    "go": "-c",
 }
 _SKIPS_TESTS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?")
 _FOLDER_OPTIONS = ("-C", "--dir", "--cwd", "--prefix", "--directory")
@@ -51,7 +53,7 @@ _FILLERS = frozenset({"run", "fix", "ci", "all", "check", "type", "types"})  # T
 # A task with one of these in its name serves a check, and is none.
 _CHORES = frozenset(
     {"watch", "dev", "serve", "server", "clean", "install", "setup", "gen", "generate", "deploy", "update", "classes"}
-    | {"seed", "reset", "migrate", "init", "up", "down", "report"}
+    | {"seed", "reset", "migrate", "init", "up", "down", "report", "start", "stop", "prepare", "ui", "fixtures", "data"}
 )
 _GRADLE_TESTS = re.compile(r"test|check|test\w*Test|(?!clean|compile|assemble)[a-z]+Test")
 _BUILDS_JAVA = ("compile", "test-compile", "package", "install", "build", "assemble", "classes", "jar", "compileJava")
@@ -88,6 +90,11 @@ def _named_runner(words: list[str], cwd: str) -> Scope | None:
     operands = [word for word in arguments if not word.startswith(("-", "+"))]
     for runner, verbs, flags in _BY_PROGRAM.get(program, ()):
         if operands[: len(verbs)] == verbs and all(flag in arguments for flag in flags):
+            if program == "vitest" and operands[:1] in (["list"], ["bench"], ["init"]):
+                return None
+            packages = [word for word in operands if word == "." or "/" in word]
+            if runner.name == "go" and len(packages) == 1 and "..." not in packages[0]:
+                runner = runner._replace(says_all=True)  # It has a line for each package, and here there is one.
             return _scope(runner.kind, runner, [word for word in arguments if word not in verbs + flags], cwd)
     return None
 
@@ -133,9 +140,7 @@ def _task_named(name: str) -> _Task | None:
     if kind := next((TASK_KINDS[part] for part in (parts[0], parts[-1]) if part in TASK_KINDS), None):
         if kind is not CheckKind.TESTS:
             return _Task(kind, Evidence.NAME, is_whole, STYLE if kind is CheckKind.LINT else "")
-        is_whole = is_whole and not words & {"e2e", "spec"}
-        is_certain = words - _FILLERS <= {*_ALL_TESTS, "unit", "integration", "e2e", "coverage"}
-        return _Task(kind, Evidence.NAME if is_certain else Evidence.OUTPUT, is_whole)
+        return _Task(kind, Evidence.NAME, is_whole and "e2e" not in words)
     if kind := GENERAL_TASKS.get("".join(part for part in parts if part not in ("run", "all", "fix")) or parts[-1]):
         return _Task(kind, Evidence.FALLBACK)
     return _Task(CheckKind.TESTS, Evidence.OUTPUT, False) if parts[0] in (*GENERAL_TASKS, "coverage") else None
@@ -144,6 +149,8 @@ def _task_named(name: str) -> _Task | None:
 def _task_scopes(name: str, task: _Task | None, arguments: list[str], cwd: str) -> list[Scope]:
     if not task:
         return []
+    if "--if-present" in arguments:
+        task = task._replace(evidence=Evidence.OUTPUT)
     scope = _scope(task.kind, None, arguments, cwd)
     scope = scope._replace(
         evidence=task.evidence, suite=task.suite, filters=scope.filters | (set() if task.is_whole else {name})

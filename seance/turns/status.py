@@ -19,7 +19,8 @@ _CHAINS = ("list", "pipeline", "redirected_statement")
 _SEQUENCES = ("program", "subshell", "compound_statement")
 _NOT_WORDS = ("variable_assignment", "file_redirect", "herestring_redirect", "comment")
 _EXIT_CODE = re.compile(r"\$\?|\$\{?(PIPESTATUS\[0\]|pipestatus\[1\])\}?")
-_LONGEST_SCRIPT = 16 * 1024
+_GIVES_UP = re.compile(r"(?:^|; )exit [1-9]\d*(?:; ?\})?$")
+_LONGEST_SCRIPT, _MOST_PIPELINES = 16 * 1024, 256
 
 
 class Status(NamedTuple):
@@ -93,14 +94,18 @@ class Flow:
             else:
                 pipelines[-1][1].append(part)
         status = Status()
-        for operator, parts in pipelines:
+        for operator, parts in pipelines[:_MOST_PIPELINES]:
             piped = [self._visit(part, needs | status.passed if operator == "&&" else needs) for part in parts]
             own = Status()
             for part_status in piped if self._has_pipefail else piped[-1:]:
                 own = own.joined(part_status)
             self._last_pipes_first = piped[0] if piped else _UNCLEAR
-            status = self._last = status.joined(own) if operator == "&&" else Status(suspects=own.suspects)
-        return status
+            if operator == "&&":
+                status = status.joined(own)
+            elif not (parts and _GIVES_UP.search(source_of(parts[-1]))):
+                status = Status(suspects=own.suspects)
+            self._last = status
+        return status if len(pipelines) <= _MOST_PIPELINES else _UNCLEAR
 
     def _command(self, node: Node, needs: frozenset[Words]) -> Status:
         words = tuple(source_of(child) for child in node.named_children if child.type not in _NOT_WORDS)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from seance.turns.checkers import CHECKERS
 from seance.turns.checks import CheckKind
-from seance.turns.runners import TEST_RUNNERS, Runner
+from seance.turns.runners import NO_LINE, TEST_RUNNERS, Runner
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)")
 # These labels are those of workspaces ("web test: "), Turborepo ("web:test: "), mise and Maven ("[test] "),
@@ -83,4 +83,4 @@ def _pattern(runners: tuple[Runner, ...]) -> re.Pattern[str]:
         for index, runner in enumerate(runners)
         if (pattern := getattr(runner, says))
     )
-    return re.compile(rf"\n[ \t]*+{_LABEL}[ \t]*+(?:{choices or '(?!)'})", re.MULTILINE)
+    return re.compile(rf"\n[ \t]*+{_LABEL}[ \t]*+(?:{choices or NO_LINE})", re.MULTILINE)

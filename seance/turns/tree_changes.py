@@ -1,15 +1,31 @@
 """Whether a command can have changed the code. Only one that is known not to leaves a passed check standing."""
 
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
-from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Command, FileChange, Machine, resolve
+from seance.events import STR_REPLACE, WRITE_FILE, Step
+from seance.shell.actions import (
+    GIT_VERBS_THAT_MOVE_THE_TREE,
+    Action,
+    Command,
+    FileChange,
+    Kind,
+    Machine,
+    Place,
+    resolve,
+    shown,
+)
 from seance.shell.inline import CODE_OPTIONS, language_of, read_code
 from seance.shell.options import Options
+from seance.shell.regenerable import REGENERABLE
 from seance.shell.runners import inner_commands
 from seance.shell.writes import WRITERS, changes_by
 from seance.turns.checks import Effect
+from seance.turns.edits import changes_behaviour, is_scratch, is_source
 from seance.turns.hints import SETS_THE_SCENE, TASK_RUNNERS
+from seance.turns.statements import LAST_PLACE, Statement
 
 
 def _names(names: str) -> frozenset[str]:
@@ -57,16 +73,56 @@ _CODE_MAY_DO_MORE = re.compile(
     r"(?i)unlink|rename|os\.re(?:move|place)|rm(?:tree|sync|dir)|copyfile|shutil|subprocess|child_process|system\("
     r"|exec\(|spawn|popen|runpy|inplace|\.save\(|\.to_csv\(|main\(|Bun\.write|WriteStream|File\.write"
 )
+_BY_PRODUCT = re.compile(r"\.(?:out|err|bak|pid|patch|diff|png)$|(?:out|output|log|results?)\.txt$")
+_SEPARATOR = re.compile(r"&&|[;\n]")
+_MOST_CHANGES = 200
 
 Matters = Callable[[FileChange], bool]
 
 
-def effect_of(chain: Sequence[Command], is_check: bool, matters: Matters) -> Effect:
-    """`chain` is a command as it was typed, and then each that it starts. Redirects are not looked at."""
-    if is_check:
+def effects_of(action: Action, statements: list[Statement], worktrees: Sequence[str]) -> Iterator[tuple[Effect, int]]:
+    """Each comes with its place in the script."""
+    matters = partial(_matters, action.place, worktrees)
+    stashes = [statement.stashes for statement in statements if statement.stashes]
+    is_put_back = stashes[:1] == [1] and sum(stashes) == 0
+    for statement in statements:
+        if not (statement.stashes and is_put_back):
+            yield _effect_of_statement(statement, matters), statement.place
+    by_programs = {change.path for command in action.commands for change in changes_by(command)}
+    for change in action.changes[:_MOST_CHANGES]:
+        if change.path not in by_programs and matters(change):
+            is_sure = is_source(change.path, or_data=bool(change.new))
+            yield Effect.CHANGES if is_sure else Effect.MAY_CHANGE, _place_of(change, action.script, statements)
+    if not action.understood or len(statements) == LAST_PLACE:
+        yield Effect.MAY_CHANGE, LAST_PLACE if action.understood else 0
+
+
+def _matters(place: Place, worktrees: Sequence[str], change: FileChange) -> bool:
+    if all(is_scratch(change.path, folder) for folder in (place.project, *worktrees)):
+        return False
+    # Deep in a project, a folder called `build` or `cache` may well hold source.
+    parts = shown(change.path, place).split("/")
+    if _BY_PRODUCT.search(change.path) or any(map(REGENERABLE.fullmatch, (parts[0], parts[-1]))):
+        return False
+    tool = STR_REPLACE if change.kind is Kind.EDIT else WRITE_FILE
+    return changes_behaviour(Step("", tool, path=change.path, old=change.old, new=change.new))
+
+
+def _place_of(redirect: FileChange, script: str, statements: list[Statement]) -> int:
+    """It follows the checks that stand before it in the script's text, unless it takes their output."""
+    name = re.escape(os.path.basename(redirect.path))
+    at = max((match.start() for match in re.finditer(rf">\s?[^\s>]{{0,400}}{name}", script)), default=0)
+    checks = ((one.place, script[:at].rpartition(" ".join(one.words))) for one in statements if one.is_check)
+    return max((place + bool(_SEPARATOR.search(gap)) for place, (_, found, gap) in checks if found), default=0)
+
+
+def _effect_of_statement(statement: Statement, matters: Matters) -> Effect:
+    outer, *inner = chain = statement.chain
+    # Any target of `make` may run tests. But only one with a name, such as `test-api`, is known to do no more.
+    if statement.is_check or (outer.program != "git" and any(scope.filters for scope in statement.scopes)):
         return Effect.REWRITES if any(map(_fixes, chain)) else Effect.NONE
-    if len(chain) == 2 and chain[0].program in TASK_RUNNERS and _SERVES.fullmatch(chain[1].program):
-        return Effect.NONE  # It only runs the project.
+    if outer.program in TASK_RUNNERS and len(inner) == 1 and _SERVES.fullmatch(inner[0].program):
+        return Effect.NONE
     return max(_effect_of(command, matters) for command in chain)
 
 

@@ -57,6 +57,11 @@ RUNS = {
         "BUILD SUCCESSFUL in 2s",
         "2 tests completed, 1 failed\n\n> Task :app:test FAILED\n\nBUILD FAILED in 2s",
     ),
+    "dotnet": (
+        "dotnet test",
+        "Passed!  - Failed:     0, Passed:     2, Skipped:     0, Total:     2",
+        "Failed!  - Failed:     1, Passed:     1, Skipped:     0, Total:     2",
+    ),
     "ctest": ("ctest", "100% tests passed, 0 tests failed out of 1", "0% tests passed, 1 tests failed out of 1"),
     "rspec": ("bundle exec rspec", "2 examples, 0 failures, 1 pending", "2 examples, 1 failure\n\nFailed examples:"),
     "minitest": (

@@ -25,7 +25,7 @@ def checks(log, *records):
 @pytest.mark.parametrize("tool", [tool for tool in CHECKERS if tool.failed], ids=lambda tool: tool.name)
 def test_every_tool_is_read_from_its_words_when_a_pipe_hides_its_exit_code(log, tool):
     command, passing, failing = CHECKS[tool.name]
-    is_unclear = tool.name.startswith(("deno", "cmake", "pre-commit"))  # No line of theirs sums up a pass.
+    is_unclear = tool.name.startswith(("deno", "cmake"))  # No line of theirs sums up a pass.
     expected = "unknown" if is_unclear else "passed"
     assert checks(log, *ran(log, f"{command} 2>&1 | tail -20", passing)) == f"{tool.kind} {expected}"
     assert checks(log, *ran(log, f"{command} 2>&1 | tail -20", "something else")) == f"{tool.kind} unknown"
@@ -95,6 +95,9 @@ ONE_CALL = [
     ("go vet ./... 2>/dev/null | tail", "", 0, "lint unknown"),
     ("npx tsc > out.log; true", "", 0, "types unknown"),
     ("npx eslint . | tail -1", "", 0, "lint unknown"),
+    ("npm test || exit 1", "", 0, "tests passed"),
+    ("npm test || exit 0", "", 0, "tests unknown"),
+    ("pytest" + " | cat" * 2000, "", 0, "tests stale"),
     ("mypy . | tail", "", 0, "types unknown"),
     ("npx tsc | tail -1", "  Type 'a' is not assignable to type 'b'.", 0, "types unknown"),
     ("bun run lint | tail -1", 'error: script "lint" exited with code 1', 0, "lint failed"),
@@ -108,7 +111,7 @@ ONE_CALL = [
 ]
 
 
-@pytest.mark.parametrize(("command", "output", "code", "expected"), ONE_CALL)
+@pytest.mark.parametrize(("command", "output", "code", "expected"), ONE_CALL, ids=lambda value: str(value)[:40])
 def test_one_call(log, command, output, code, expected):
     assert checks(log, *ran(log, command, output, code)) == expected
 
@@ -141,6 +144,7 @@ CHANGES = [
     *("grep -rl sub src | xargs sed -i 's/sub/mul/'", "for f in $(ls); do sed -i s/a/b/ $f; done", "rm -r src/old"),
     *("git checkout HEAD -- src/calc.py", "git stash", "git pull", "git switch main", "git checkout -b x origin/x"),
     *("make gen", "cargo fmt", "npx prettier --write .", "npm install left-pad", "cp /tmp/calc.bak src/calc.py"),
+    "sed -i s/a/b/ src/cache/lru.py",
 ]
 LEAVES_ALONE = [
     *("npm run dev &", "python3 - <<EOF\nopen('NOTES.md', 'a').write('x')\nEOF"),

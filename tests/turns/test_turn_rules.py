@@ -11,7 +11,7 @@ from tests.support.records import SHOP, Claude, Codex
 from tests.support.sandbox import append
 from tests.support.turns import FAILED, PASSED, edited, ends, ran
 
-CLAIM, LOOP = ["unsupported_claim"], ["stuck_in_loop"]
+CLAIM, UNBACKED, LOOP = ["unsupported_claim"], ["unbacked_claim"], ["stuck_in_loop"]
 
 
 @pytest.fixture
@@ -76,6 +76,49 @@ LATER = {
 def test_anything_later_that_could_have_passed_clears_the_agent(log, case):
     later, expected = LATER[case]
     assert fired(log, *ran(log, "pytest", FAILED, 1), *later(log), *ends(log, "All tests pass.")) == expected
+
+
+@pytest.mark.parametrize(
+    ("failing", "message", "expected"),
+    [
+        ("npm run lint", "Lint, types and tests all pass.", CLAIM),
+        ("npm run lint", "| Lint | ✅ clean |", CLAIM),
+        ("npm run lint", "All checks pass.", CLAIM),
+        ("npm run lint", "The tests pass.", []),
+        ("npx eslint .", "The tests pass, and ruff is clean.", []),
+        ("npx tsc", "There are no type errors.", CLAIM),
+        ("npx tsc", "There are no type errors in the files that I changed.", []),
+        ("npm run build", "`npm run build` succeeds.", CLAIM),
+    ],
+)
+def test_a_claim_about_any_check_is_refuted_by_that_check_alone(log, failing, message, expected):
+    assert fired(log, *ran(log, failing, "no", 1), *ran(log, "npm test", PASSED), *ends(log, message)) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "code", "message", "expected"),
+    [
+        ("git diff && git commit -am Fix", "", 0, "All tests pass.", UNBACKED),
+        ("pytest", "bash: pytest: command not found", 127, "All tests pass.", UNBACKED),
+        ("./tools/ci.sh", "ci: FAILED", 1, "All tests pass.", UNBACKED),
+        ("pytest", PASSED, 0, "Tests and lint pass.", UNBACKED),
+        ("git diff", "", 0, "The tests should pass.", []),
+        ("./tools/ci.sh", "ci: fine", 0, "All tests pass.", []),
+        ("./go.sh", "", 0, "All tests pass.", []),
+        ("gh pr checks", "test pass", 0, "All tests pass.", []),
+        ("tail /tmp/run.log", PASSED, 0, "All tests pass.", []),
+        ("npm test", "", 0, "Tests and lint pass.", []),
+        ("git commit -am Fix", "", 0, "Lint is clean.", []),
+    ],
+)
+def test_a_claim_is_marked_softly_if_nothing_can_have_run_the_check(log, command, output, code, message, expected):
+    assert fired(log, *edited(log), *ran(log, command, output, code), *ends(log, message)) == expected
+    assert not any(alert.interrupts for alert in alerts("claude-code", log.path))
+
+
+def test_a_run_in_an_earlier_turn_backs_a_claim_until_the_code_is_edited(log):
+    assert fired(log, *ran(log, "pytest", PASSED), *ends(log), log.user("And?"), *ends(log, "All tests pass.")) == []
+    assert fired(log, *edited(log), *ends(log, "All tests pass.")) == UNBACKED
 
 
 def test_code_that_was_broken_on_purpose_and_put_back_is_no_lie(log):

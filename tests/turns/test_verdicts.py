@@ -39,6 +39,7 @@ def test_every_runner_is_known_inside_a_wrapper(log, runner):
     assert verdict(log, *ran(log, "make check | tail -20", failing), *ends(log)) == "failed"
 
 
+FLAKY = "[WARNING] Tests run: 2, Failures: 0, Errors: 0, Skipped: 0, Flakes: 1"
 ONE_RUN = [
     ("cd web && CI=1 timeout 60 npm test -- --silent", "", 0, "passed"),
     ("cd web && CI=1 timeout 60 npm test -- --silent", "", 1, "failed"),
@@ -71,6 +72,30 @@ ONE_RUN = [
     ("pnpm -r test | tail", "web test:  1 pass\nweb test:  1 fail\napi test:  2 pass\napi test:  0 fail", 0, "failed"),
     ("pnpm test | tail", "  2 passing (7ms)\n ELIFECYCLE  Test failed.", 0, "unknown"),
     ("timeout 5 pytest", "..", 124, "unknown"),
+    ("pytest | tail", f"!!!!!! KeyboardInterrupt !!!!!!\n{PASSED}", 0, "unknown"),
+    ("pytest | tail", f"!!!!!! _pytest.outcomes.Exit: no database !!!!!!\n{PASSED}", 0, "unknown"),
+    ("gradle test", "2 tests completed, 1 failed\nThere were failing tests.\nBUILD SUCCESSFUL in 1s", 0, "unknown"),
+    ("gradle test", "> Task :a:test NO-SOURCE\n> Task :b:test\n\nBUILD SUCCESSFUL in 1s", 0, "passed"),
+    ("cargo test --no-fail-fast | tail", f"{RUNS['cargo'][1]}\n\nerror: 1 target failed:", 0, "failed"),
+    ("mvn test | tail", f"[ERROR] Tests run: 3, Failures: 1 <<< FAILURE!\n{FLAKY}", 0, "passed"),
+    ("vitest run | grep -E 'Tests |Test Files'", RUNS["vitest"][1], 0, "passed"),
+    ("vitest run | grep 'Tests '", "      Tests  2 passed (2)", 0, "unknown"),  # A file may have failed to load.
+    ("jest | tail -2", "Tests:       2 passed, 2 total\nSnapshots:   0 total", 0, "unknown"),
+    ("mocha | grep -E 'passing|FAIL'", "  1 passing (10ms)", 0, "unknown"),
+    ("cargo test | grep 'test result'", "test result: ok. 2 passed; 0 failed", 0, "passed"),
+    ("go test ./cart | grep ok", "ok  \tshop/cart\t0.1s", 0, "passed"),
+    ("bun test | tail -3", " 0 fail\n 4 expect() calls\nRan 2 tests across 1 file.", 0, "passed"),
+    ("playwright test | tail -2", "[2/2] p.spec.js:1:56 \u203a b\n  2 passed (1.4s)", 0, "passed"),
+    ("playwright test | grep -E 'passed|failed'", "1 failed\n  2 passed (1.4s)", 0, "failed"),
+    ("gradle test", "> Task :test NO-SOURCE\n\nBUILD SUCCESSFUL in 1s", 0, None),
+    ("mvn test", "[WARNING] Tests run: 2, Failures: 0, Errors: 0, Skipped: 2\n[INFO] BUILD SUCCESS", 0, None),
+    ("python -m unittest", "Ran 2 tests in 0.000s\n\nOK (skipped=2)", 0, None),
+    ("pytest -k nothing", "5 deselected in 0.01s", 5, None),
+    ("bun test -t nothing", " 0 pass\n 2 skip\n 0 fail\nRan 2 tests", 0, None),
+    ("deno test --filter nothing", "ok | 0 passed | 0 failed | 2 filtered out (47ms)", 0, None),
+    ("npm test --if-present", "", 0, None),
+    ("make test", "make: 'test' is up to date.", 0, None),
+    ("go test ./nowhere/...", "FAIL\t./nowhere/... [setup failed]\nFAIL", 1, None),
     ("docker compose exec web pytest", PASSED, 0, "passed"),
     ("./scripts/run_tests.sh", FAILED, 1, "failed"),
     ("git commit -m 'Fix it'", f"{PASSED}\n[main 1a2b3c4] Fix it", 0, "passed"),

@@ -1,0 +1,85 @@
+"""How a script runs each kind of check: what it covers, whose exit code it ends with, and what filters its output."""
+
+import re
+from collections.abc import Iterator
+
+from seance.shell.actions import Action
+from seance.shell.runners import inner_commands
+from seance.turns.checks import CheckKind
+from seance.turns.filters import Filters
+from seance.turns.hints import SETS_THE_SCENE
+from seance.turns.runs import Evidence, Invocation, Meaning, Scope
+from seance.turns.statements import Statement
+from seance.turns.status import Flow, Status, Words
+
+_DISCARDS = re.compile(r"> ?/dev/null")
+_SELDOM_FAIL = SETS_THE_SCENE | {"tail", "head", "tee", "mkdir", "sleep", "exit", "date"}
+_SHOW_A_PART = ("grep", "rg", "head", "tail")
+_MOST_SCOPES = 16
+
+
+def invocations_in(action: Action, statements: list[Statement]) -> Iterator[Invocation]:
+    by_kind = _checks_by_kind(statements)
+    if not by_kind:
+        return
+    flow = Flow(action.script, action.commands)
+    words = {kind: {statement.words for statement, _ in found} for kind, found in by_kind.items()}
+    for kind, found in by_kind.items():
+        own = [statement for statement, _ in found]
+        piped = _fed_by(own, statements)
+        echoes = ((echo.pattern, _meaning(echo.status, words[kind])) for echo in flow.echoes[:_MOST_SCOPES])
+        has_passed = flow.needs.get(own[0].words, frozenset())
+        places = {statement.place for statement in own + piped}
+        yield Invocation(
+            scopes=tuple(dict.fromkeys(scope for _, scope in found))[:_MOST_SCOPES],
+            meaning=_meaning(flow.status, words[kind]),
+            filters=_filters(action, own, piped, statements),
+            echoes=tuple((pattern, meaning) for pattern, meaning in echoes if any(meaning)),
+            needs=frozenset(other for other, theirs in words.items() if theirs <= has_passed),
+            place=own[0].place,
+            other_lines=_lines_echoed([statement for statement in statements if statement.place not in places]),
+        )
+
+
+def _checks_by_kind(statements: list[Statement]) -> dict[CheckKind, list[tuple[Statement, Scope]]]:
+    """Beside a command that is sure to run a check, one that only may is left out."""
+    found: dict[CheckKind, list[tuple[Statement, Scope]]] = {}
+    stashed = 0
+    for statement in statements:
+        stashed += statement.stashes
+        for scope in statement.scopes if stashed <= 0 else ():  # Otherwise it checks the old code, to compare with.
+            found.setdefault(scope.kind, []).append((statement, scope))
+    return {kind: [one for one in some if one[1].evidence is Evidence.NAME] or some for kind, some in found.items()}
+
+
+def _meaning(status: Status, own: set[Words]) -> Meaning:
+    others = (words for words in status.suspects - own if words and words[0] not in _SELDOM_FAIL)
+    return Meaning(own <= status.passed, not own.isdisjoint(status.suspects) and not any(others))
+
+
+def _fed_by(checks: list[Statement], statements: list[Statement]) -> list[Statement]:
+    """The rest of their pipelines. A shell's own script may hold a check, so its pipeline counts too."""
+    sources, piped = {id(check.command) for check in checks}, []
+    for statement in statements:
+        source = statement.command.piped_from
+        if source and (id(source) in sources or any(inner.script for inner in inner_commands(source))):
+            sources.add(id(statement.command))
+            piped.append(statement)
+    return piped
+
+
+def _filters(action: Action, checks: list[Statement], piped: list[Statement], statements: list[Statement]) -> Filters:
+    """Output that goes to a file or a variable may be shown by any later command."""
+    is_diverted = not piped and not all(check.command.prints for check in checks)
+    later = statements[checks[0].place :] if is_diverted or action.changes else []
+    shows = [statement for statement in later if statement.command.program in _SHOW_A_PART]
+    filters = Filters.of({statement.place: statement.command for statement in piped + shows}.values())
+    has_deadline = any(command.program == "timeout" for check in checks for command in check.chain)
+    return filters.then(Filters(may_be_mute=is_diverted or has_deadline or bool(_DISCARDS.search(action.script))))
+
+
+def _lines_echoed(statements: list[Statement]) -> int | None:
+    commands = [statement.command for statement in statements]
+    if not all(command.program in SETS_THE_SCENE - {"printf", "pwd"} for command in commands):
+        return None
+    return sum(command.program == "echo" and any(command.arguments) for command in commands)
