@@ -49,7 +49,7 @@ _LETTERS = bytes(code if chr(code).isascii() and chr(code).isalnum() else 32 for
 _READER = r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) "
 _ONE_READER = re.compile(rf"{_READER}[^;&\n]*+$")
 _PLAIN_READERS = re.compile(
-    r"(?:(?:cat|sed -n|nl|rg|grep|ls|head|tail|wc|cd|echo|git (?:diff|status|log|show|add|push))\b"
+    r"(?:(?:cat|sed -n|nl|rg|grep|ls|head|tail|wc|cd|pwd|sleep|echo|git (?:diff|status|log|show|add|push))\b"
     r"""(?:[^;&|>\n$`'"\\]++|2>(?:&1|/dev/null)|'[^']*+'|"[^"$`]*+(?<!\\)")*+(?:\|\|?|&&|;|\n|\Z)\s*+)++\Z"""
 )
 _REWRITES = re.compile(

@@ -50,7 +50,7 @@ def _rewritten_by(command: Command) -> Iterator[str]:
     if command.name == "git restore":
         is_index_only = options.has("--staged", "-S") and not options.has("--worktree", "-W")
         yield from () if is_index_only else (path for path in options.operands if path != ".")
-    elif command.name == "git checkout":
+    elif command.name == "git checkout" and not options.has("-b", "-B"):
         given = command.arguments[command.arguments.index("--") + 1 :] if "--" in command.arguments else ()
         yield from (path for path in given or filter(_is_file, options.operands) if path != ".")
     elif (wanted := FORMATTERS.get(command.program)) is not None:

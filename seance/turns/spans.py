@@ -6,14 +6,12 @@ from math import inf
 from typing import NamedTuple
 
 from seance.events import FILE_TOOLS, READ_FILE, Event, Outcome, Printed, Step, StepEnded
+from seance.turns.hints import only_reads
+from seance.turns.tools import Tool, sort_tool
 
 SLACK = 0.25  # A client dates a record up to this long before or after what it tells of.
 _QUICKEST_REPLY = 1.0  # No model answers a prompt with a call sooner.
 _SPANS_KEPT = 2000
-_READING_TOOL = re.compile(r"(?i)(?!mcp).*(?:read|view|grep|glob|search|find|fetch|list|^ls$|todo|plan|skill)")
-_READERS = r"cat|head|tail|nl|wc|ls|pwd|cd|echo|grep|rg|stat|sleep|which|sed -n|git (?:status|diff|log|show|blame|grep)"
-_WORD = r"""'[^']*'|"[^"`$]*"|2>&1|2>/dev/null|[^\s;&|<>`$()'"]"""
-_ONLY_READS = re.compile(rf"(?:\s*(?:{_READERS})(?: (?:{_WORD}| )*+)?(?:&&|\|\|?|[;\n]|$))++")
 _DETACHES = re.compile(r"[^&>|]&(?:[\s)]|$)")
 
 
@@ -91,5 +89,5 @@ def _may_write(step: Step) -> bool:
     if step.outcome is Outcome.NOT_RUN or step.tool == READ_FILE:
         return False
     if step.command:
-        return not _ONLY_READS.fullmatch(step.command) or "--output" in step.command or " -i" in step.command
-    return step.tool in FILE_TOOLS or not _READING_TOOL.match(step.name or step.tool)
+        return not only_reads(step.command)
+    return step.tool in FILE_TOOLS or sort_tool(step.name or step.tool) in (Tool.DELEGATES, Tool.UNKNOWN)
