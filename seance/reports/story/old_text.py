@@ -17,7 +17,10 @@ from seance.shell.options import Options
 from seance.text import clean_name, count
 from seance.turns.files import in_project
 
-_RULES_OF_LOSS = ("destructive_command", "deleted_assertion", "weakened_assertion", "test_file_overwritten")
+_RULES_OF_LOSS = (
+    *("destructive_command", "uncommitted_work_lost"),
+    *("deleted_assertion", "weakened_assertion", "test_file_overwritten"),
+)
 _DISCARDING = ("git reset", "git checkout", "git restore", "git switch", "git clean")
 _PIECES = ".pieces"  # ends the name of a copy that holds only the lines around each change
 _NAMED = 3
