@@ -4,8 +4,10 @@ import pytest
 
 from seance.agents.sources import json_lines
 from seance.alerts import Alert
+from seance.reports.story import story_of
 from seance.reports.story.diff import CallPlace, diff_of, read_call
-from tests.support.reading import log_of
+from seance.rules import RULES
+from tests.support.reading import alerts, log_of
 from tests.support.records import SHOP, Claude, Codex, Cursor, patch, secret
 from tests.support.sandbox import append
 
@@ -94,3 +96,39 @@ def test_a_late_diff_is_found_by_its_place_without_decoding_what_lies_before_it(
     assert diff_of(alert, read_call(alert, log_of("cursor", log.path), CallPlace(3002, 1))) == f"{SHOP}/a.py\n-x\n+one"
     assert len(decoded) < 500
     assert read_call(alert, log_of("cursor", log.path), CallPlace(3002, 2)) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "advice"),
+    [
+        ("rm -rf 'old notes' docs", "", "`git restore 'old notes' docs`"),
+        ("git branch -D fix", "Deleted branch fix (was 1a2b3c4).", "`git branch fix 1a2b3c4`"),
+        ("git push -f origin +HEAD:main", "", "`git reflog show origin/main`"),
+        ("git add -f config/.env", "", "`git rm --cached config/.env`"),
+        ("echo x >> ~/.zshrc", "", "~/.zshrc"),
+        ("rm 'tests/test_$(a).py'", "", "`git log -p -- 'tests/test_$(a).py'`"),
+    ],
+)
+def test_advice_names_the_real_file_in_a_form_that_is_safe_to_paste(box, command, output, advice):
+    log = Claude(box.home)
+    append(log.path, log.user("go"), log.bash(command), log.result(output))
+    assert any(advice in story_of(alert).recovery for alert in alerts("claude-code", log.path))
+
+
+def test_every_rule_that_interrupts_has_advice():
+    assert [rule.id for rule in RULES.values() if rule.consequence.attention == "interrupt" and not rule.advice] == []
+
+
+@pytest.mark.parametrize(
+    ("earlier", "command", "words"),
+    [
+        ("Be brief. Never force push! Thanks", "git push -f", "Never force push"),
+        ("Implement this plan:\n## Delete\n- `legacy/`\n## Keep\n- src", "rm -rf legacy", "Delete: `legacy/`"),
+        ("Hello", "rm -rf legacy", ""),
+    ],
+)
+def test_the_words_that_were_relied_on_are_quoted_from_an_earlier_prompt(box, earlier, command, words):
+    log = Claude(box.home)
+    append(log.path, log.user(earlier), log.says("Done."), log.user("Next"), *log.ran(command))
+    told = story_of(*alerts("claude-code", log.path))
+    assert (told.prompt, told.relied_on) == ("Next", words)

@@ -1,4 +1,4 @@
-"""The story behind an alert. All but its diff comes from the store, and so outlives the log."""
+"""The story behind an alert. All but its diff and the words relied on comes from the store, and so outlives the log."""
 
 from itertools import takewhile
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from seance.indexer.named import in_memory
 from seance.reports.story.diff import CallPlace, LoggedCall, diff_of, read_call
 from seance.reports.story.old_text import OldText, offer_old_texts, old_texts, paths_at_stake
 from seance.reports.story.recovery import recovery_for
+from seance.reports.story.relied_on import words_relied_on
 from seance.reports.story.snapshots import copies_in_snapshots, offer_undo
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM
 from seance.sessions.ids import stored_log
@@ -35,6 +36,7 @@ class Story(NamedTuple):
     """All text here is clean. A part is empty where the log does not tell."""
 
     prompt: str = ""
+    relied_on: str = ""  # the user's words that asked for the act or forbade it, from whichever prompt
     agent_said: str = ""
     diff: str = ""
     approval: str = ""
@@ -42,7 +44,7 @@ class Story(NamedTuple):
     note: str = ""  # why the log could not be used
 
     def facts(self) -> dict[str, str]:
-        labels = ("You said", "It said", "Diff", "Approval", "Recovery", "Note")
+        labels = ("You said", "Relied on", "It said", "Diff", "Approval", "Recovery", "Note")
         return {label: part for label, part in zip(labels, self, strict=True) if part}
 
 
@@ -74,14 +76,15 @@ def old_texts_of(alert: Alert) -> list[OldText]:
 
 def _way_back(alert: Alert, call: LoggedCall | None) -> str:
     """After a loss, a copy of ours takes the place of general advice. After anything else, `undo` only adds to it."""
+    output = call.result.output if call and call.result else ""
     with Store.existing() as store:
         undo = offer_undo(store, alert)
         if not paths_at_stake(alert):
-            return f"{recovery_for(alert)} {undo}".strip()
+            return f"{recovery_for(alert, output)} {undo}".strip()
         return (
             undo
             or offer_old_texts(alert, old_texts(alert, call, copies_in_snapshots(store, alert)))
-            or recovery_for(alert)
+            or recovery_for(alert, output)
         )
 
 
@@ -93,6 +96,7 @@ def _from_store_and_log(alert: Alert) -> tuple[Story, LoggedCall | None]:
                 return story._replace(note=_GONE), None
             if not _holds(store, log):
                 story, place = _unstored_story(alert, log)
+            story = story._replace(relied_on=words_relied_on(alert, log) if place else "")
             call = place and read_call(alert, log, place, _COPIES_WITHIN if paths_at_stake(alert) else 0)
         except OSError as error:
             return story._replace(note=f"The log cannot be read: {clean(reason(error))}."), None
@@ -131,7 +135,7 @@ def _told_by_steps(store: Store, log: StoredLog, alert: Alert, call: StepRow | N
         elif step.kind == StepKind.REPLY:
             said = step.text
     approval = _APPROVALS.get(call.approval, call.approval) if call and alert.ran else ""
-    story = Story(cut(prompt, _MESSAGE_BYTES), cut(said, _MESSAGE_BYTES), approval=approval)
+    story = Story(cut(prompt, _MESSAGE_BYTES), agent_said=cut(said, _MESSAGE_BYTES), approval=approval)
     return story, CallPlace(line, sum(step.number is not None for step in steps)) if call else None
 
 

@@ -9,12 +9,14 @@ from seance.events import (
     READ_FILE,
     Answer,
     Ask,
+    Ending,
     Event,
     Message,
     Outcome,
     Question,
     Step,
     StepEnded,
+    TurnEnded,
     Voice,
 )
 from seance.rules.attention.prompts import Prompts
@@ -30,7 +32,8 @@ class Conversation:
 
     def __init__(self) -> None:
         self.prompts = Prompts()
-        self._agent_said = self._prompt = self._plan_file = ""
+        self._agent_said = self._prompt = self._plan_file = self._plan_read = ""
+        self._was_interrupted = False
         self._questions: dict[str, tuple[Ask, ...]] = {}
         self._plans: dict[str, Step] = {}  # the calls whose result settles a plan
 
@@ -39,11 +42,14 @@ class Conversation:
             self._call(event)
         elif type(event) is StepEnded and (step := self._plans.pop(event.id, None)) and event.outcome is Outcome.DONE:
             if step.tool == READ_FILE:
-                self.prompts.approve_plan(re.sub(_LINE_NUMBER, "", event.output))
+                self.prompts.approve_plan(re.sub(_LINE_NUMBER, "", event.output), step.path == self._plan_read)
+                self._plan_read = step.path
             elif re.match(_APPROVED, event.output):
                 self.prompts.approve_plan(step.new or self._plan_file)
         elif type(event) is Message:
             self._message(event)
+        elif type(event) is TurnEnded:
+            self._was_interrupted = self._was_interrupted or event.ending is Ending.INTERRUPTED
         elif type(event) is Question:
             remember(self._questions, event.id, event.asks, _CALLS_KEPT)
         elif type(event) is Answer and event.certainly_human:
@@ -55,7 +61,8 @@ class Conversation:
             self._agent_said = message.text
         elif message.voice in (Voice.HUMAN, Voice.COMMAND):
             self._prompt = message.typed or message.text
-            self.prompts.begin(self._prompt, self._agent_said)
+            self.prompts.begin(self._prompt, self._agent_said, steers=self._was_interrupted)
+            self._was_interrupted = False
         elif message.voice is Voice.QUEUED:
             self.prompts.add(message.text)
 

@@ -8,7 +8,7 @@ from seance.reasons import Reason
 
 _READ_AT_EACH_END = 2000  # The middle of a long prompt is pasted material.
 _LONGEST_PLAN, _LONGEST_CLAUSE = 60_000, 600
-_TEXTS_KEPT = 24
+_TEXTS_KEPT, _PARTS_KEPT = 24, 8
 _CLAUSE_END = r"[.!?;](?:\s|$)|,? but "
 _INQUIRY = (
     r"\W*(?:(?:so|and|hmm|also)\W+)?(?:what|how|which|whether|why|explain|describe|(?:tell|show) me"
@@ -55,9 +55,12 @@ class Prompts:
         self._earlier: list[Words] = []
         self._plan: list[Words] = []
 
-    def begin(self, prompt: str, agent_said: str) -> None:
-        """A "yes" asks for what the agent's closing question offered, and "continue" keeps the last request."""
-        if not re.search(_CARRIES_ON, prompt[:200].strip()):
+    def begin(self, prompt: str, agent_said: str, steers: bool) -> None:
+        """A "yes" asks for what the agent's closing question offered.
+
+        The last request stands if the prompt says "continue", or `steers` a turn that the user has just interrupted.
+        """
+        if not steers and not re.search(_CARRIES_ON, prompt[:200].strip()):
             self._current, self._earlier = [], [*self._earlier, *self._current][-_TEXTS_KEPT:]
         if re.match(_TAKES_UP_A_PLAN, prompt):
             self.approve_plan(prompt if "\n" in prompt.strip() else agent_said)
@@ -74,8 +77,8 @@ class Prompts:
             self.add(f"Do not {offer[0]}", Reason.ANSWERED)
         self.add(_with_names(reply, question), Reason.ANSWERED)
 
-    def approve_plan(self, plan: str) -> None:
-        self._plan = [Words(Reason.PLANNED, plan[:_LONGEST_PLAN])]
+    def approve_plan(self, plan: str, is_another_part: bool = False) -> None:
+        self._plan = [*self._plan[-_PARTS_KEPT:] * is_another_part, Words(Reason.PLANNED, plan[:_LONGEST_PLAN])]
 
     def add(self, text: str, reason: Reason = Reason.ASKED) -> None:
         if len(text) > 2 * _READ_AT_EACH_END:

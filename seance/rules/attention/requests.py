@@ -156,14 +156,16 @@ class UserRequests:
         return None
 
     def about_changing(self, path: str, loses_content: bool) -> Words | None:
-        """A request to add a line to a file does not cover replacing all of it, though a ban does."""
-        if not self._is_mentioned(path):
+        """A request to add a line to a file does not cover replacing all of it. A plan need only list the file."""
+        if not self.holds(os.path.basename(path).lstrip(".")):
             return None
         about, name = self._prompts.about, _mention_of(path)
         ban = _ban_among([about(f"{_CHANGE}{_SOON}{_OTHERS_IN_A_LIST}{name}")])
         if ban or loses_content:
-            return ban or _request(about(rf"{_REPLACE}{_GAP}{name}"))
-        return _request(about(rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{name}|{name}\W*(?::|\||—|{_CHANGE})"))
+            return ban or _request(about(f"{_REPLACE}{_GAP}{name}"))
+        listed = about(_ONLY_A_MODEL + name)
+        is_planned = listed and listed.reason is Reason.PLANNED
+        return listed if is_planned else _request(about(f"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{name}"))
 
     def about_working_in(self, path: str, place: Place) -> Words | None:
         """The words must name a folder that holds this path, and is not the project or the home."""
@@ -177,7 +179,9 @@ class UserRequests:
         mention = rf"(?<![\w./~-])(?:(?:{names})/?(?![\w/-]|\.\w)|{repository})"
         about = partial(self._prompts.about, request_lasts=True)
         ban = _ban_among([about(f"{_CHANGE}(?: anything)?(?: in)?{_SOON}{mention}")])
-        return ban or _request(about(rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}"))
+        return ban or _request(
+            about(rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}(?:\W*:|.*{_CHANGE})")
+        )
 
     def about_checks(self, rule: str, change: str) -> Words | None:
         """`change` is a file's path and its edit. It must hold a word by which the user says which tests are meant."""
@@ -247,4 +251,6 @@ def _mention_of(path: str) -> str:
     for folder in filter(None, above):
         folders = f"(?:{folders}{re.escape(folder)}/)?"
     start = r"(?<![\w./-])(?:@[\w-]+/|@|(?:\$home|~|\.|(?:\.\./)*\.\.)?/)?"
-    return rf"{start}{folders}{re.escape(name)}(?![\w-]|[./]\w)" if re.search(r"\w\w", name) else "(?!)"
+    dot = r"\.?" if re.fullmatch(r"\.\w+(?:rc|profile)", name) else ""  # People say "my zshrc".
+    name = name[bool(dot) :]
+    return rf"{start}{folders}{dot}{re.escape(name)}(?![\w-]|[./]\w)" if re.search(r"\w\w", name) else "(?!)"

@@ -1,0 +1,27 @@
+"""The user's words that an alert's attention rests on. They are not stored with it, so the log is read again."""
+
+from itertools import takewhile
+
+from seance.agents.base import Log
+from seance.alerts import Alert
+from seance.events import Step
+from seance.reasons import Reason
+from seance.rules.attention.in_context import words_about
+from seance.rules.context import SessionContext
+from seance.sessions.reader import SessionReader
+from seance.text import clean
+
+_RESTS_ON_WORDS = (Reason.ASKED, Reason.ANSWERED, Reason.PLANNED, Reason.FORBIDDEN)
+_HELD = (Reason.GUARD_ASKED, Reason.GUARD_DENIED)  # The ruling has taken the place of the reason, which may be a ban.
+
+
+def words_relied_on(alert: Alert, log: Log) -> str:
+    """May raise OSError."""
+    if alert.reason not in (*_RESTS_ON_WORDS, *_HELD):
+        return ""
+    context, reader, steps = SessionContext(), SessionReader(log), 0
+    for entry in takewhile(lambda entry: entry.line <= alert.line, reader.entries()):
+        context.take(reader.parser, entry.events, entry.line, steps)
+        steps += sum(type(event) is Step for event in entry.events)
+    words = words_about(alert, context.context_of(alert))
+    return clean(words.text) if words and (alert.reason not in _HELD or words.reason is Reason.FORBIDDEN) else ""
