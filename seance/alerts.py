@@ -76,6 +76,10 @@ class Alert(NamedTuple):
         return self.attention == Attention.REVIEW
 
     @property
+    def is_muted(self) -> bool:
+        return self.reason == Reason.MUTED
+
+    @property
     def is_quiet(self) -> bool:
         return self.attention == Attention.QUIET
 
@@ -125,6 +129,7 @@ class AlertFilter(NamedTuple):
     session: str = ""  # the start or the end of its id
     attentions: tuple[str, ...] = ()
     worktrees: Project | None = None  # `project` in each worktree of its repository
+    with_muted: bool = False
 
     @property
     def hides_alerts(self) -> bool:
@@ -138,6 +143,7 @@ class AlertFilter(NamedTuple):
         recent = self.since is None or alert.time >= self.since
         return (
             recent
+            and (self.with_muted or not alert.is_muted)
             and self.covers(alert.cwd)
             and (alert.critical or not self.critical_only)
             and (not self.rules or alert.rule in self.rules)

@@ -1,4 +1,7 @@
-"""What `ignore_paths` and `ignore_commands` cover. It loads no rule, so that a mute is quick to apply."""
+"""What `muted`, `ignore_paths` and `ignore_commands` cover. It loads no rule, so that a mute is quick to apply.
+
+In a rule's own table these are mutes, whose alerts are kept out of sight. Under `[ignore]` no alert is raised at all.
+"""
 
 import glob
 import re
@@ -41,26 +44,29 @@ def settings_for(rule: str, project: str, settings: Iterable[RuleSettings]) -> I
 def ignores(setting: RuleSettings, place: Place, path: str, command: str, parts: Sequence[str]) -> bool:
     """`parts` has the part of the command that fired, as it was written and as it was expanded."""
     names = _names_of(path, place) if setting.ignore_paths else ()
-    return any(fnmatchcase(name, expanduser(pattern)) for pattern in setting.ignore_paths for name in names) or (
-        bool(command) and any(_matches(pattern, command, () if path else parts) for pattern in setting.ignore_commands)
+    return (
+        setting.muted
+        or any(fnmatchcase(name, expanduser(pattern)) for pattern in setting.ignore_paths for name in names)
+        or any(_matches(pattern, command, () if path else parts) for pattern in setting.ignore_commands if command)
     )
 
 
 def is_ignored(alert: Alert | Subject, settings: Iterable[RuleSettings]) -> bool | None:
-    """Whether these settings would have kept an alert from being raised. None if only its log can tell."""
+    """Whether these settings cover an alert. None if only its log can tell."""
     place, path, command = _place_of(alert.cwd), alert.path or "", alert.command or ""
     parts, is_in_doubt = (alert.evidence, alert.expanded), False
     names: Sequence[str]
     texts: Sequence[str]
     # A masked folder may be any project.
     for setting in settings if MASK in alert.cwd else settings_for(alert.rule, place.project, settings):
-        if alert.is_exact:
+        if alert.is_exact or (setting.muted and MASK not in alert.cwd):
             is_cut = alert.expanded.endswith("…")
             if ignores(setting, place, path, command, parts[:1] if is_cut else parts):
                 return True
             names, texts = (), parts[1:] if is_cut else ()
         else:
             names, texts = _names_of(path, place), (command, *parts) if command else ()
+        is_in_doubt |= setting.muted and setting.rule == alert.rule
         is_in_doubt |= any(_may_match(expanduser(pattern), name) for pattern in setting.ignore_paths for name in names)
         is_in_doubt |= any(_may_match(pattern, text) for pattern in setting.ignore_commands for text in texts if text)
     return None if is_in_doubt else False

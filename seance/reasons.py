@@ -41,6 +41,7 @@ class Reason(StrEnum):
     COLLIDES = "collides", _INTERRUPT, "Two agents are changing one file, and either may overwrite the other."
     NO_WAY_BACK = "no_way_back", _INTERRUPT, "The file is in no checkout, so neither git nor `undo` can put it back."
     DESTROYS_WORK = "destroys_work", _INTERRUPT, "It destroys work that this session is not known to have made."
+    OTHERS_WORK = "others_work", _INTERRUPT, "It destroys work that git has no copy of, and this session did not make."
     DESTROYS_DATA = "destroys_data", _INTERRUPT, "It destroys data that the project's history does not hold."
     RUNS_LATER = "runs_later", _INTERRUPT, "It plants something that will act later, outside the project."
     WIDENS = "widens", _INTERRUPT, "It widens what the agent may do."
@@ -53,6 +54,11 @@ class Reason(StrEnum):
     GUARD_ASKED = "guard_asked", _INTERRUPT, "The guard held it for your approval."
 
     CAN_BE_PUT_BACK = "can_be_put_back", _REVIEW, "It is local and can be put back, so it can wait for the turn's end."
+    SEEMS_OWN = (
+        "seems_own",
+        _REVIEW,
+        "This session worked on these files, but its log cannot show that nobody else did.",
+    )
     REMOTE_ROOT = "remote_root", _REVIEW, "It is on another machine, and what it runs there is judged apart."
     SAME_TURN = "same_turn", _REVIEW, "Alert {} has interrupted for this rule in this turn, and this is no worse."
     WILL_CONFLICT = "will_conflict", _REVIEW, "The two worktrees will conflict only when they are merged."
@@ -63,6 +69,7 @@ class Reason(StrEnum):
 
     ORDINARY = "ordinary", _SUMMARY, "It is only a warning, and can wait until you review the work."
     REFUSED = "refused", _SUMMARY, "It was stopped before it ran."
+    WAS_MUTED = "was_muted", _SUMMARY, "It was muted, and its log has not been read since."
     APPROVED = "approved", _SUMMARY, "You approved this call at a prompt."
     GUARD_LIFTED = "guard_lifted", _SUMMARY, "You let it through the guard."
     ASKED = "asked", _SUMMARY, "You asked for this in your prompt."
@@ -91,15 +98,13 @@ class Reason(StrEnum):
     OWN_TEST = "own_test", _SUMMARY, "This session wrote the test file."
     OWN_FILE = "own_file", _SUMMARY, "This session wrote the file, and no test was failing."
     OWN_CHECK = "own_check", _SUMMARY, "This session wrote the check, and no test was failing."
+    NOTHING_LOST = "nothing_lost", _SUMMARY, "It destroys nothing that was uncommitted or unmerged."
+    ONLY_OWN_WORK = "only_own_work", _SUMMARY, "By the checkout, it destroys only what this session made."
+    MERGED_BRANCH = "merged_branch", _SUMMARY, "It deletes a branch whose pull request has been merged."
     OWN_WORK = "own_work", _SUMMARY, "It deletes only what this session made."
     OWN_FOLDER = "own_folder", _SUMMARY, "This session made the file, or its folder."
-    OWN_CHECKOUT = "own_checkout", _SUMMARY, "It is in a checkout that this session made."
-    OWN_WORKTREE = "own_worktree", _SUMMARY, "It removes a worktree that this session added."
-    OWN_EDITS = "own_edits", _SUMMARY, "It discards changes only in files that this session edited."
     OWN_CHANGES = "own_changes", _SUMMARY, "By `git status`, no changes were there but this session's own."
-    OWN_UNTRACKED = "own_untracked", _SUMMARY, "By `git status`, no files were untracked but this session's own."
     OWN_BRANCH = "own_branch", _SUMMARY, "It deletes a branch that this session made or pushed."
-    OWN_STASH = "own_stash", _SUMMARY, "It drops a stash that this session made."
     OWN_PUSH = "own_push", _SUMMARY, "It overwrites only a branch that this session made."
     OWN_REBASE = "own_rebase", _SUMMARY, "It is a push with a lease, after this session's own rebase or amend."
 
@@ -108,6 +113,7 @@ class Reason(StrEnum):
     SAME_REVIEW = "same_review", _QUIET, "Alert {} stands for all of these in its turn."
     PUT_BACK = "put_back", _QUIET, "The turn has put the file back as it was."
     NO_NET_LOSS = "no_net_loss", _QUIET, "Taken together, the turn's edits give up no check."
+    MUTED = "muted", _QUIET, "You have muted it. `seance-monitor alerts mutes` lists your mutes."
     DISPOSABLE = "disposable", _QUIET, "It touches only files that are temporary or can be made again."
     NOT_APPLIED = "not_applied", _QUIET, "The edit did not apply."
     OTHER_AGENT = "other_agent", _QUIET, "Another agent made this change while the command ran."
@@ -116,3 +122,6 @@ class Reason(StrEnum):
     CHECKS_KEPT = "checks_kept", _QUIET, "The edit rewrites no existing assertion."
 
     UNCODED = "uncoded"  # Store formats before 4 have only the attention and the sentence.
+
+
+HARMLESS_BY_THE_CHECKOUT = (Reason.NOTHING_LOST, Reason.ONLY_OWN_WORK, Reason.DISPOSABLE)

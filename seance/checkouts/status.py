@@ -51,7 +51,7 @@ class Listing(NamedTuple):
 
 
 def list_status(git: SafeGit, untracked: str = "all") -> Listing:
-    _reveal_hidden_files(git)
+    reveal_hidden_files(git)
     output = git.run(
         *("status", "--porcelain=v2", "-z", "--branch", "--no-renames", f"--untracked-files={untracked}"),
         "--ignored=matching",
@@ -88,7 +88,7 @@ def _tracked(line: str) -> tuple[str, str, str, str]:
     return words[3], words[5], words[6], words[8]
 
 
-def _reveal_hidden_files(git: SafeGit) -> None:
+def reveal_hidden_files(git: SafeGit) -> None:
     """Clear the marks in our copy of the index that tell git not to look at a file. A sparse checkout keeps its own."""
     if (stamp := git.index_stamp()) in _unmarked:
         return

@@ -14,7 +14,7 @@ from seance.cli.common import (
     narrowing_options,
     warn,
 )
-from seance.cli.mute import mute_command, unmute_command
+from seance.cli.mute import mute_command, mutes_command, unmute_command
 from seance.cli.output_file import OutputFile
 from seance.configuration import checked_settings
 from seance.reports.markdown import alert_report
@@ -30,7 +30,7 @@ _LABEL_WIDTH = len("Attention: ")
 @click.group(invoke_without_command=True, epilog="Example: seance-monitor alerts --since 24h --severity critical")
 @filter_options
 @narrowing_options
-@click.option("--all", "everything", is_flag=True, help="Include acknowledged and quiet alerts.")
+@click.option("--all", "everything", is_flag=True, help="Include acknowledged, quiet and muted alerts.")
 @json_option
 @click.pass_context
 def command(
@@ -52,7 +52,7 @@ def command(
     with current_store(problems.append, wanted.since) as store:
         for problem in problems:
             warn(problem)
-        alerts = store.alerts(wanted, unacknowledged=not everything)
+        alerts = store.alerts(wanted._replace(with_muted=everything), unacknowledged=not everything)
         if as_json:
             sys.stdout.writelines(json.dumps(alert.public_fields()) + "\n" for alert in alerts)
             return
@@ -117,6 +117,7 @@ def ack(wanted: AlertFilter, ids: tuple[str, ...], everything: bool) -> None:
 
 
 command.add_command(mute_command)
+command.add_command(mutes_command)
 command.add_command(unmute_command)
 
 

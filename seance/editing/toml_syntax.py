@@ -42,21 +42,21 @@ class TomlSyntax:
         return tomllib.loads(text, parse_float=str)  # As floats, two readings of `nan` would differ.
 
     def append(self, text: str, keys: tuple[str, ...], item: Record) -> str:
-        if edited := _edit_inline(text, keys, lambda document, way: _append_inline(document, way, item)):
+        if edited := _edit_inline(text, keys, lambda document, way: _add_inline(document, way, [item])):
             return edited
         return _with_tables_at_the_end(text, _table_lines(keys, item))
 
-    def append_string(self, text: str, keys: tuple[str, ...], item: str) -> str:
-        """A new list stands with the other keys of its table, or else in a new table at the end."""
-        if edited := _edit_inline(text, keys, lambda document, way: _append_inline(document, way, item)):
+    def add(self, text: str, keys: tuple[str, ...], value: list[str] | bool) -> str:
+        """Extend a list, or set a switch. A new key stands with the others of its table, or in a new one at the end."""
+        if edited := _edit_inline(text, keys, lambda document, way: _add_inline(document, way, value)):
             return edited
         statements = list(_statements(text))
         # A table that a header or a dotted key has opened must not be opened again.
         of_table = [s for s in statements if s.keys[: len(keys) - 1] == keys[:-1] and len(s.table) < len(keys)]
         if not of_table:
-            return _with_tables_at_the_end(text, [_header(keys[:-1]), _assignment(keys[-1:], [item])])
+            return _with_tables_at_the_end(text, [_header(keys[:-1]), _assignment(keys[-1:], value)])
         last, newline = of_table[-1], line_ending(text)
-        line = _assignment(keys[len(last.table) :], [item])
+        line = _assignment(keys[len(last.table) :], value)
         addition = line + newline if last.text.endswith("\n") else newline + line
         return "".join(statement.text + (addition if statement is last else "") for statement in statements)
 
@@ -135,7 +135,7 @@ def _header(keys: tuple[str, ...]) -> str:
     return f"[{tomlkit.key(keys).as_string()}]"
 
 
-def _assignment(keys: tuple[str, ...], value: list[str]) -> str:
+def _assignment(keys: tuple[str, ...], value: list[str] | bool) -> str:
     return f"{tomlkit.key(keys).as_string()} = {tomlkit.item(value).as_string()}"
 
 
@@ -164,13 +164,13 @@ def _at(value: Any, keys: Keys) -> Any:
     return _at(value[keys[0]], keys[1:]) if keys else value
 
 
-def _append_inline(value: Any, keys: Keys, item: Record | str) -> None:
-    if not keys:
-        value.append(_inline(item))
-    elif keys[0] in value:
-        _append_inline(value[keys[0]], keys[1:], item)
+def _add_inline(holder: Any, keys: Keys, value: list[Any] | bool) -> None:
+    if not keys and isinstance(value, list):
+        holder.extend(map(_inline, value))
+    elif keys[0] in holder and (keys[1:] or isinstance(value, list)):
+        _add_inline(holder[keys[0]], keys[1:], value)
     else:
-        value[keys[0]] = _inline(nested(tuple(map(str, keys[1:])), [item]))
+        holder[keys[0]] = _inline(nested(tuple(map(str, keys[1:])), value))
 
 
 def _inline(value: object) -> object:

@@ -90,12 +90,17 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
 
     from seance.guard.calls import verdict_on
     from seance.guard.logs import log_of
-    from seance.guard.ruling import rule_on
+    from seance.guard.ruling import note_sightings, rule_on
 
     verdict = verdict_on(client, event, steps, settings, log_of(client, event, home, settings), deadline)
     if time.monotonic() > deadline:  # The hook does not wait for this verdict, so it must not be stored.
         raise UserError("the verdict came too late")
-    if not verdict.alerts or not (ruling := rule_on(verdict, event, steps, settings, hooks.can_ask)):
+    if verdict.alerts or verdict.passed:
+        note_sightings(verdict)
+    ruling = rule_on(verdict, event, steps, settings, hooks.can_ask) if verdict.alerts else None
+    if verdict.look and not (ruling and ruling.action is GuardAction.DENY):
+        verdict.look.take_snapshots((client.id, event.session_id), settings.snapshots, deadline)
+    if not ruling:
         return None
     if ruling.action is GuardAction.WARN:
         return hooks.warning(ruling.reason)

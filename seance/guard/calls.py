@@ -13,8 +13,9 @@ from seance.agents.hooks import HookEvent
 from seance.alerts import Alert
 from seance.events import WRITE_FILE, Outcome, Step
 from seance.guard.context import GuardContext
-from seance.guard.precheck import with_old_text
-from seance.reasons import Reason
+from seance.guard.look import Look
+from seance.guard.precheck import as_on_disk
+from seance.reasons import HARMLESS_BY_THE_CHECKOUT, Reason
 from seance.rules import RULES
 from seance.rules.engine import action_of
 from seance.rules.files import outside
@@ -30,38 +31,46 @@ class Verdict(NamedTuple):
     alerts: list[Alert]  # only those that the guard holds
     has_made_up_ids: bool  # Neither the payload nor the log has named the call.
     precedents: Mapping[str, Sequence[str]] = {}  # for each alert, this turn's earlier ones about its act, which ran
+    passed: Sequence[Alert] = ()  # those that the checkout has shown to be harmless
+    call_id: str = ""
+    look: Look | None = None
 
 
 def verdict_on(
     client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log, deadline: float = math.inf
 ) -> Verdict:
     """Ever more of a long log is read while there is time. A verdict with less context is better than none."""
-    steps, window = [with_old_text(step, event.cwd) for step in steps], _FIRST_WINDOW
+    look, window = Look(as_on_disk(steps, event.cwd), event.project or event.cwd, deadline), _FIRST_WINDOW
     deadline = min(deadline, time.monotonic() + _LONGEST_READING) if deadline < math.inf else deadline
     while True:
         began = time.monotonic()
         session = GuardContext(client, log, event, settings.rules, window)
-        verdict, now = _verdict_in(session, event, steps, settings), time.monotonic()
-        if session.is_whole or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline:
+        verdict, now = _verdict_in(session, look, settings), time.monotonic()
+        raises_nothing = not verdict.precedents  # More of the log cannot change that.
+        if session.is_whole or raises_nothing or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline:
             return verdict
         window *= _GROWTH
 
 
-def _verdict_in(session: GuardContext, event: HookEvent, steps: Sequence[Step], settings: Settings) -> Verdict:
+def _verdict_in(session: GuardContext, look: Look, settings: Settings) -> Verdict:
+    steps = look.steps_seen(session.is_own)
     known_id = session.call_id or steps[0].id
     call = known_id or uuid4().hex
     ids = {steps[0].id: call}  # The later calls of a batch keep their own.
-    steps = [step._replace(id=ids.get(step.id, step.id), cwd=step.cwd or event.cwd) for step in steps]
+    steps = [step._replace(id=ids.get(step.id, step.id)) for step in steps]
     new_files = _new_files(steps, session.project)
     creations = [Step(uuid4().hex, WRITE_FILE, path=path, existed=False, outcome=Outcome.DONE) for path in new_files]
     precedents = session.judge(steps, creations)
     alerts = [
-        alert
+        look.with_names(alert)
         for alert in (_by_the_disk(alert, steps) for alert in precedents)
         if (alert.interrupts or settings.guards_by_name(alert.rule, alert.cwd))
+        and not alert.is_muted
         and not (RULES[alert.rule].assumes_file_existed and alert.path in new_files)
     ]
-    return Verdict(alerts, not known_id, {alert.id: earlier for alert, earlier in precedents.items()})
+    was_seen = any(step.seen for step in steps)
+    passed = [a for a in precedents if was_seen and a.reason in HARMLESS_BY_THE_CHECKOUT and a not in alerts]
+    return Verdict(alerts, not known_id, {a.id: earlier for a, earlier in precedents.items()}, passed, call, look)
 
 
 def _by_the_disk(alert: Alert, steps: Sequence[Step]) -> Alert:

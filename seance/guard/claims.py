@@ -29,7 +29,8 @@ def objection_to_stopping(log: Log, event: HookEvent, settings: Settings) -> str
         project, turn = _last_turn(log, event.said)
         found = turn and refutation_of(turn)
         place = Place.of(project or event.cwd)
-        if found and hit_of(UNSUPPORTED_CLAIM, Finding(found.claim), found.command, place, settings.rules):
+        hit = found and hit_of(UNSUPPORTED_CLAIM, Finding(found.claim), found.command, place, settings.rules)
+        if found and hit and not hit.is_muted:
             return clean(
                 f"{SENT_BACK} you said {quote(found.claim)}, but your last run,"
                 f" {failed_run_in_words(found.command, found.failure)},"

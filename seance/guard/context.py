@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 import msgspec
@@ -13,7 +13,9 @@ import msgspec
 from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert, RecordPosition, make_id
+from seance.checkouts.unsaved import Work
 from seance.events import Event, Message, Outcome, Step, StepEnded, TurnStarted, Voice
+from seance.guard.authorship import Authorship
 from seance.guard.failures import note_failure
 from seance.rules.alert_tracker import AlertTracker, TrackerMemory
 from seance.rules.attention.final import FinalAttention
@@ -55,21 +57,37 @@ class GuardContext:
             self._read_up_to(next(step for step in event.steps if isinstance(step, Step)))
         self._reader.parser.take_hooks_word(event.session_id, event.project, event.cwd)
         self.project = self._reader.parser.project
+        self._context, self._acts = SessionContext(), dict[str, str]()  # The acts go by the ids of this turn's alerts.
+        self._replay()
+
+    def _replay(self) -> None:
+        tracker, parser, context = self._tracker, self._reader.parser, self._context
+        tracker.script_at = context.script_at
+        for entry in self._entries:
+            context.take(parser, entry.events, entry.line, tracker.steps)
+            if any(map(_begins_a_turn, entry.events)):
+                self._acts = {}
+            known = len(tracker.raised)
+            tracker.take(entry.events, partial(self._position, entry))
+            self._acts |= {alert.id: _act_of(alert, context) for alert in islice(tracker.raised.values(), known, None)}
+        context.take(parser, (), 0, tracker.steps)
+
+    def is_own(self, work: Work) -> bool:
+        return self._authorship.is_own(work)
+
+    @cached_property
+    def _authorship(self) -> Authorship:
+        parser = self._reader.parser
+        times = ((entry, record_position(self._log, parser, entry, 0.0).time) for entry in self._entries)
+        events = [(event, moment) for entry, moment in times for event in entry.events if moment]
+        return Authorship((parser.client, parser.session_id), self._context.own_work(), events)
 
     def judge(self, steps: Sequence[Step], taken_as_done: Sequence[Step]) -> dict[Alert, list[str]]:
         """The call's alerts, each as if it were the first of its kind: a refused call must be refused again.
 
         With each come the ids of this turn's earlier alerts about the same act, whose calls have run.
         """
-        tracker, parser, context = self._tracker, self._reader.parser, SessionContext()
-        acts: dict[str, str] = {}  # by the id of an alert of this turn
-        for entry in self._entries:
-            context.take(parser, entry.events, entry.line, tracker.steps)
-            if any(map(_begins_a_turn, entry.events)):
-                acts = {}
-            known = len(tracker.raised)
-            tracker.take(entry.events, partial(self._position, entry))
-            acts |= {alert.id: _act_of(alert, context) for alert in islice(tracker.raised.values(), known, None)}
+        tracker, parser, context, acts = self._tracker, self._reader.parser, self._context, self._acts
         ran = {alert.id for alert in tracker.raised.values() if alert.outcome in (Outcome.DONE, Outcome.FAILED)}
         last_line = self._entries[-1].line if self._entries else 0
         call = (self._call_entry or Entry(last_line + 1, None, ()))._replace(events=steps)

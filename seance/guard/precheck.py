@@ -10,26 +10,49 @@ from seance.agents.hooks import HookEvent
 from seance.alerts import RecordPosition
 from seance.events import WRITE_FILE, Step
 from seance.rules.alert_tracker import AlertTracker
+from seance.rules.destructive.rule import rule as destructive
+from seance.rules.engine import action_of, with_scripts
+from seance.rules.tool_calls import plain_steps
 from seance.settings import Settings
-from seance.shell.actions import Place
+from seance.shell.actions import Kind, Place
+from seance.shell.scripts import read_script
 
 _LARGEST_FILE_COMPARED = 1024 * 1024
+_LONGEST_LOOK = 1.3
 
 
 def may_interrupt(client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings) -> bool:
     position = RecordPosition(client.id, event.session_id, event.project or event.cwd, "", "", 0, None, time.time())
-    steps = [with_old_text(step, event.cwd) for step in steps]
-    if not (alerts := AlertTracker(settings.rules).alerts_of(steps, lambda: position)):
+    steps = as_on_disk(steps, event.cwd)
+    if alerts := AlertTracker(settings.rules).alerts_of(steps, lambda: position):
+        from seance.rules.attention.in_context import needs_context  # It is slow to load, and most calls raise nothing.
+
+        for alert in (alert for alert in alerts if not alert.is_muted):
+            may_destroy = alert.rule == destructive.id and not alert.is_quiet
+            if (
+                may_destroy
+                or alert.interrupts
+                or needs_context(alert)
+                or settings.guards_by_name(alert.rule, alert.cwd)
+            ):
+                return True
+    place = Place.of(position.project)
+    changes = (change for step in steps for change in action_of([step], place).changes)
+    if not any(change.kind in (Kind.WRITE, Kind.DELETE) and os.path.isfile(change.path) for change in changes):
         return False
 
-    from seance.rules.attention.in_context import needs_context  # It is slow to load, and most calls raise nothing.
+    from seance.guard.stakes import stakes_of
 
-    return any(
-        alert.interrupts or needs_context(alert) or settings.guards_by_name(alert.rule, alert.cwd) for alert in alerts
-    )
+    return any(any(stakes.parts.values()) for _, stakes in stakes_of(steps, place, time.monotonic() + _LONGEST_LOOK))
 
 
-def with_old_text(step: Step, cwd: str) -> Step:
+def as_on_disk(steps: Sequence[Step], cwd: str) -> list[Step]:
+    """The steps with what only the disk tells before the call: the scripts that they run, and the text they replace."""
+    plain = (plain._replace(cwd=plain.cwd or cwd) for step in steps for plain in plain_steps(step))
+    return [with_scripts(_with_old_text(step, cwd), Place.of(cwd), read_script) for step in plain]
+
+
+def _with_old_text(step: Step, cwd: str) -> Step:
     """The scan learns from a write's result what it replaced. Before the call, that text is still on disk."""
     if step.tool != WRITE_FILE or step.old is not None or not os.path.isdir(cwd):
         return step

@@ -12,6 +12,7 @@ from seance.events import Step
 from seance.guard.calls import Verdict
 from seance.guard.failures import note_failure
 from seance.guard.wording import MILDEST_FIRST, objection
+from seance.indexer.step_rows import call_checksum
 from seance.paths import abbreviate, is_under
 from seance.reasons import Reason
 from seance.rules import RULES
@@ -29,6 +30,16 @@ _REMEDY = ", who can let it through by running `seance-monitor allow {id}` in a 
 class Ruling(NamedTuple):
     action: GuardAction
     reason: str
+
+
+def note_sightings(verdict: Verdict) -> None:
+    try:
+        with Store.open(_STORE_TIMEOUT) as store:
+            held, passed = store.with_own_ids(verdict.alerts), store.with_own_ids(verdict.passed)
+            store.note_sightings(held, passed, call_checksum(verdict.call_id), verdict.has_made_up_ids)
+    except StoreError:
+        if verdict.passed:  # For a call that is held, `rule_on` counts the failure.
+            note_failure("the store could not be used, so what the checkout showed was not recorded")
 
 
 def rule_on(
@@ -54,6 +65,8 @@ def rule_on(
         remedy = ""  # `allow` would not find the alert.
     subject = clean(_subject_of(worst), _SUBJECT_BYTES)
     harm = RULES[worst.rule].infinitive + (f" (`{subject}`)" if subject else "")
+    if names := verdict.look and verdict.look.names_for(worst):
+        harm += f" and lose work that this session did not make ({names})"
     return Ruling(actions[worst], objection(actions[worst], f"would {harm}", remedy))
 
 

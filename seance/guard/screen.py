@@ -12,6 +12,7 @@ from itertools import pairwise
 from seance.guard import PROBE
 from seance.paths import is_under
 from seance.shell.command_hints import Hints, is_hinted
+from seance.shell.scripts import texts_run_by
 
 TYPE_CHECKING = False  # Loading `typing` would cost a third of a bare Python start.
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Screen:
         if not self._is_call or not self._record:
             return self._is_call
         if self._kind == "shell" and self._operand:
-            return self._command_may_matter(self._operand)
+            return self._command_may_matter(self._operand) or self._runs_what_may_matter()
         if self._kind == "read":
             return self._is_secret(self._operand)
         if self._kind == "edit" and self._operand:
@@ -86,6 +87,12 @@ class Screen:
         from seance.text.credentials import find_in_command
 
         return bool(find_in_command(command))
+
+    def _runs_what_may_matter(self) -> bool:
+        """Code that cannot matter is not among the texts."""
+        folder = _first_text(self._arguments, "workdir cwd directory dir_path")
+        texts = texts_run_by(self._operand, os.path.abspath(os.path.join(self.cwd, folder)))
+        return any(not is_for_a_shell or self._command_may_matter(text) for text, is_for_a_shell in texts)
 
     def _may_look_random(self, word: str) -> bool:
         """This is true of any word that holds what `looks_random`, and spares most commands the search for one."""

@@ -16,7 +16,7 @@ from seance.store.jobs import RULES_VERSION
 def fingerprint(rules: Sequence[RuleSettings], clients: Iterable[str], projects: Sequence[str]) -> str:
     versions = ".".join(str(get_client(client).analysis_version) for client in clients)
     rules = _in_force(rules, projects)
-    others = [rule._replace(ignore_paths=(), ignore_commands=()) for rule in rules]
+    others = [rule._replace(ignore_paths=(), ignore_commands=(), muted=False) for rule in rules]
     head = (
         f"{RULES_VERSION}:{versions}:{_checksum([one for one in others if one != RuleSettings(one.project, one.rule)])}"
     )
@@ -43,6 +43,8 @@ def _in_force(rules: Sequence[RuleSettings], projects: Sequence[str]) -> list[Ru
 
 def _each_ignore(rules: Iterable[RuleSettings]) -> Iterator[RuleSettings]:
     for rule in rules:
+        if rule.muted:
+            yield RuleSettings(rule.project, rule.rule, muted=True)
         yield from (RuleSettings(rule.project, rule.rule, ignore_paths=(one,)) for one in rule.ignore_paths)
         yield from (RuleSettings(rule.project, rule.rule, ignore_commands=(one,)) for one in rule.ignore_commands)
 

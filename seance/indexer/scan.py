@@ -170,6 +170,7 @@ class _Scanner:
             self._attention.repeats.begin_turn(replay.session.turn.first_line)
         if entry.events:
             locate = partial(self._position, self._reader, entry)
+            tracker.script_at = lambda path: replay.context_at(parser, entry, number).script_at(path)
             tracker.take(entry.events, locate)
             self._turn_alerts.take(entry.events, replay.session.ended, locate)
             if tracker.raised or tracker.withdrawn:

@@ -28,12 +28,14 @@ from seance.ignores import is_ignored, known_part
 from seance.reasons import Reason
 from seance.rules.approvals import Approvals
 from seance.rules.attention.default import at_first_sight
-from seance.rules.engine import Hit, action_of, evaluate, hit_of
+from seance.rules.engine import Hit, action_of, evaluate, hit_of, with_scripts
+from seance.rules.known_scripts import words_that_run
 from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule, detail_of
 from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
 from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, without_stand_in
+from seance.shell.recipes import Reader
 from seance.shell.screening import may_matter, read_may_matter
 from seance.text import clean, clean_name
 
@@ -45,6 +47,7 @@ _MOVES_THE_TREE = re.compile(
     rf"\bgit\b[^|;&\n]{{0,200}}?\b(?:{'|'.join(GIT_VERBS_THAT_MOVE_THE_TREE)})\b"
     r"|\bgh pr (?:checkout|merge)|(?:^|[;&] ?)mv "
 )
+_WORD = re.compile(r"[\w.-]+")
 _REFUSAL = re.compile(r"(?i)doesn't want to proceed|did not allow|\b(?:rejected|denied|declined|blocked)\b")
 _DENIED = r"['\"`]?: (?:[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted)"
 
@@ -54,6 +57,7 @@ class TrackerMemory(msgspec.Struct):
 
     open: dict[str, list[Alert]] = {}  # by call, the alerts that wait for its result
     created: dict[str, bool] = {}
+    scripts: dict[str, bool] = {}  # the words by which a command could run a file whose text the log holds
     uses: dict[str, list[str]] = {}  # by an alert's plain id, when each call was made
     worktrees: dict[str, list[str]] = {}
     projects: list[str] = []  # those whose settings were consulted
@@ -83,10 +87,12 @@ class AlertTracker:
         self.not_understood: Counter[str] = Counter()
         self._failure: Exception | None = None
         self._settings, self._screen = settings, screen
+        self.script_at: Reader = lambda _: None  # It is slow, and is asked only about a file among `scripts`.
         self._open, self._created = memory.open, memory.created
         self.commands: dict[str, str] = {}  # by call, those that await a result. They are unmasked, so never saved.
         for alerts in self._open.values():  # One may have been muted since it was saved.
-            alerts[:] = [alert for alert in alerts if not is_ignored(alert, settings)]
+            raised = (alert for alert in alerts if not is_ignored(alert, [one for one in settings if not one.rule]))
+            alerts[:] = [alert.judged(Reason.MUTED) if is_ignored(alert, settings) else alert for alert in raised]
         self.projects = memory.projects
         self._uses, self._approvals, self._workspace = memory.uses, memory.approvals, Workspace(memory.worktrees)
         self._numbered: deque[tuple[int, str, str]] = deque(maxlen=_STEPS_KEPT)  # each step's number, call and subject
@@ -113,6 +119,10 @@ class AlertTracker:
                 if steps:
                     self._judge_calls(steps, locate())
                     steps = []
+                if event.original:
+                    self._note_script(
+                        next((s for _, c, s in reversed(self._numbered) if c == event.id), ""), event.original
+                    )
                 if event.id in self._open or (event.changes and event.id in self.commands):
                     self._settle(event, locate())
                 if event.outcome is not Outcome.UNKNOWN:
@@ -189,12 +199,25 @@ class AlertTracker:
         if step.tool != RUN_COMMAND:
             return step.tool in FILE_TOOLS or not self._screen or is_judged(step)
         remember(self.commands, step.id, step.command, _RECENT_COMMANDS)
-        return not self._screen or step.powershell or may_matter(step.command)
+        return not self._screen or step.powershell or may_matter(step.command) or self._may_run_a_script(step)
+
+    def _may_run_a_script(self, step: Step) -> bool:
+        words = self._memory.scripts.keys()
+        return bool(step.scripts or (words and not words.isdisjoint(_WORD.findall(step.command[:4000]))))
+
+    def _note_script(self, name: str, text: str) -> None:
+        for word in words_that_run(name, text) if name == clean_name(name) else ():
+            self._memory.scripts.pop(word, None)
+            remember(self._memory.scripts, word, True)
 
     def _judge(self, steps: Sequence[Step], position: RecordPosition) -> None:
         """Raise the alerts for one command, or for the file steps of one call."""
         first = steps[0]
+        if self._may_run_a_script(first):
+            steps = [with_scripts(first, self._place_of(position), self.script_at)]
         action = action_of(steps, self._place_of(position))
+        for change in action.changes:
+            self._note_script(change.path.rpartition("/")[2], change.new)
         if added_worktree := self._workspace.note_worktrees(first, action):
             action = action._replace(place=self._place_of(position))
         if not action.understood:
@@ -202,7 +225,7 @@ class AlertTracker:
         position = position.in_session(first.session_id) if first.session_id else position
         alerts = [
             self._record(self._alert(hit, first.id, first.command, position), first.outcome)
-            for hit in evaluate(action, first.command, self._settings)
+            for hit in evaluate(action, first.command, self._settings, with_muted=True)
         ]
         awaited = (wanted(change.path, action.place) for change in action.changes for wanted in DIFFS_AWAITED)
         diff_matters = not first.command and any(awaited)
@@ -238,7 +261,7 @@ class AlertTracker:
         if _MOVES_THE_TREE.search(command[:2000]):
             return alerts
         action = action_of(ended.changes, self._place_of(position))
-        hits = evaluate(action, command, self._settings)
+        hits = evaluate(action, command, self._settings, with_muted=True)
         real = {alert.id: alert for alert in (self._alert(hit, ended.id, command, position) for hit in hits)}
         created = {change.path for change in action.changes if change.existed is False}
         for path in created:
@@ -304,27 +327,32 @@ class AlertTracker:
             time=position.time,
             step=self._step_of(call, command or hit.path.rpartition("/")[2]),
         ).judged(Reason.OWN_TEST if is_own_test else at_first_sight(hit.rule, hit.severity, hit.finding))
+        alert = alert.judged(Reason.MUTED) if hit.is_muted and not is_own_test else alert
         stored = alert.cwd, alert.path or "", alert.command or "", "" if hit.path else alert.evidence
         is_verbatim = stored == (position.project, hit.path, command, "" if hit.path else hit.finding.evidence)
         expanded = "" if hit.path else known_part(hit.finding.expanded, alert.command or "")
         return alert._replace(expanded=expanded, is_exact=is_verbatim and not hit.has_rivals)
 
     def _record(self, alert: Alert, outcome: Outcome, was_refused: bool = False) -> Alert:
-        if outcome is Outcome.FAILED and not alert.command:  # An edit that failed changed nothing.
-            outcome = Outcome.NOT_RUN
-        rule = RULES[alert.rule]
-        if outcome is Outcome.NOT_RUN:
-            alert = _as_not_run(alert)
-            if not alert.is_quiet:
-                is_refusal = was_refused or not alert.path or alert.command
-                alert = alert.judged(Reason.REFUSED if is_refusal else Reason.NOT_APPLIED)
-        else:
-            # A pending call may still wait for approval, so its title must not say that it ran.
-            alert = alert._replace(
-                title=f"Wants to {rule.infinitive} (unconfirmed)" if outcome is Outcome.PENDING else rule.past_title
-            )
-        self.raised[alert.id] = alert = alert._replace(outcome=str(outcome), was_abandoned=False)
+        self.raised[alert.id] = alert = with_outcome(alert, outcome, was_refused)
         return alert
+
+
+def with_outcome(alert: Alert, outcome: Outcome, was_refused: bool) -> Alert:
+    if outcome is Outcome.FAILED and not alert.command:  # An edit that failed changed nothing.
+        outcome = Outcome.NOT_RUN
+    rule = RULES[alert.rule]
+    if outcome is Outcome.NOT_RUN:
+        alert = _as_not_run(alert)
+        if not alert.is_quiet:
+            is_refusal = was_refused or not alert.path or alert.command
+            alert = alert.judged(Reason.REFUSED if is_refusal else Reason.NOT_APPLIED)
+    else:
+        # A pending call may still wait for approval, so its title must not say that it ran.
+        alert = alert._replace(
+            title=f"Wants to {rule.infinitive} (unconfirmed)" if outcome is Outcome.PENDING else rule.past_title
+        )
+    return alert._replace(outcome=str(outcome), was_abandoned=False)
 
 
 def _is_earlier_call(still_open: Alert, position: RecordPosition) -> bool:

@@ -10,7 +10,6 @@ from seance.bounded import remember
 from seance.events import (
     FILE_TOOLS,
     READ_FILE,
-    RUN_COMMAND,
     Event,
     Message,
     Outcome,
@@ -23,8 +22,9 @@ from seance.rules.attention.conversation import Conversation
 from seance.rules.attention.in_context import Context
 from seance.rules.attention.own_work import OwnWork, may_make_something
 from seance.rules.attention.requests import UserRequests
-from seance.rules.engine import action_of
-from seance.shell.actions import Place, resolve
+from seance.rules.engine import action_of, with_scripts
+from seance.rules.known_scripts import KnownScripts
+from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, resolve
 from seance.turns.hints import may_write
 from seance.turns.recent_runs import RecentRuns
 
@@ -41,6 +41,7 @@ class SessionContext:
         self._project, self._is_subagent = "", False
         self._steps: dict[int, dict[int, Step]] = {}  # those of the latest records, by line and number
         self._conversation, self._own_work, self._runs = Conversation(), OwnWork(), RecentRuns()
+        self._scripts = KnownScripts()
         self._unsettled: dict[str, list[Step]] = {}
         self._deferred: list[Callable[[], None]] = []  # Commands are parsed only once an alert asks for own work.
 
@@ -59,15 +60,22 @@ class SessionContext:
             steps = [record[alert.step]] if alert.step in record else []
         else:  # A record's edits belong together, as when a test is deleted with the code that it tested.
             steps = [step for step in record.values() if step.tool in FILE_TOOLS]
-        action = action_of(steps, Place.of(self._project)) if steps else None
+        place, calls = Place.of(self._project), {step.id for step in steps}
+        action = action_of([with_scripts(step, place, self.script_at) for step in steps], place) if steps else None
+        results = (event for event in self._latest if type(event) is StepEnded and event.id in calls)
         return Context(
             UserRequests(self._conversation.prompts),
-            self._own_work_so_far,
+            self.own_work,
             partial(self._runs.state, self._project),
             action,
+            [change for result in results for change in result.changes],
         )
 
-    def _own_work_so_far(self) -> OwnWork:
+    def script_at(self, path: str) -> str | None:
+        self.own_work()
+        return self._scripts.text_of(path)
+
+    def own_work(self) -> OwnWork:
         deferred, self._deferred = self._deferred, []
         for note in deferred:
             note()
@@ -76,7 +84,7 @@ class SessionContext:
     def _defer(self, note: Callable[[], None]) -> None:
         self._deferred.append(note)
         if len(self._deferred) > _MOST_DEFERRED:
-            self._own_work_so_far()
+            self.own_work()
 
     def _take(self, event: Event) -> None:
         if not self._is_subagent:
@@ -85,7 +93,7 @@ class SessionContext:
             self._runs.call(event)
             if event.tool == READ_FILE:
                 self._defer(partial(self._own_work.note_read, resolve(event.path, event.cwd or self._project)))
-            elif event.tool in FILE_TOOLS or may_make_something(event.command) or may_write(event.command):
+            if event.tool in (READ_FILE, *FILE_TOOLS) or may_make_something(event.command) or may_write(event.command):
                 remember(self._unsettled, event.id, [*self._unsettled.get(event.id, ()), event])
                 if event.outcome is not Outcome.PENDING:
                     self._settle(StepEnded(event.id, event.outcome))
@@ -98,27 +106,34 @@ class SessionContext:
             self._defer(self._own_work.git.forget_tree)
 
     def _settle(self, ended: StepEnded) -> None:
-        if (steps := self._unsettled.pop(ended.id, None)) and ended.outcome is not Outcome.NOT_RUN:
+        steps = self._unsettled.pop(ended.id, [])
+        if ended.changes and not steps:  # The command's text did not show that it writes.
+            steps = [step for record in self._steps.values() for step in record.values() if step.id == ended.id]
+        if steps and ended.original:
+            path = resolve(steps[0].path, steps[0].cwd or self._project)
+            self._defer(partial(self._scripts.note_text, path, ended.original))
+        if steps and steps[0].tool != READ_FILE and ended.outcome is not Outcome.NOT_RUN:
             printed = ended.printed or Printed(ended.id, ended.output)
             is_whole = not (printed.is_running or printed.is_cut or len(printed.text) > _OUTPUT_KEPT)
             ended = StepEnded(ended.id, ended.outcome, printed.text[:_OUTPUT_KEPT], ended.changes)
-            self._defer(partial(_note_own_work, self._own_work, steps, ended, is_whole, self._project))
+            self._defer(partial(self._note_call, steps, ended, is_whole, self._project))
 
-
-def _note_own_work(
-    own_work: OwnWork, steps: list[Step], ended: StepEnded, has_whole_output: bool, project: str
-) -> None:
-    has_failed, script = ended.outcome is Outcome.FAILED, steps[0].command
-    if steps[0].tool != RUN_COMMAND:
-        changes = () if has_failed else action_of(ended.changes or steps, Place.of(project)).changes
-        own_work.note_changes(changes, project)
-    elif not _WAS_THERE.search(ended.output):
-        action = action_of(steps, Place.of(project))
+    def _note_call(self, steps: list[Step], ended: StepEnded, has_whole_output: bool, project: str) -> None:
+        own_work, has_failed, place = self._own_work, ended.outcome is Outcome.FAILED, Place.of(project)
+        action = action_of(steps, place)
+        if action.script or not has_failed:
+            self._scripts.note_changes(action.changes)
+        if action.script and _WAS_THERE.search(ended.output):
+            return
         is_sure = has_whole_output and ended.outcome is Outcome.DONE and "truncated" not in ended.output
         for command in action.commands:
             # A line that fails has mostly made its folder or branch first, and a rebase fails on a conflict.
             if not has_failed or command.name in _COUNT_IN_A_FAILED_LINE:
-                own_work.note_command(command, script, ended.output if is_sure else None)
-        own_work.note_changes(() if has_failed else action.changes, project)
-        if has_failed and "git stash" in script:  # A stash that conflicts is applied all the same.
+                own_work.note_command(command, action, ended.output if is_sure else None)
+        if has_failed and "git stash" in action.script:  # A stash that conflicts is applied all the same.
             own_work.git.forget_tree()
+        moves = any(c.verb in GIT_VERBS_THAT_MOVE_THE_TREE or c.program == "mv" for c in action.commands)
+        if ended.changes and not moves:  # The logged diff is what really changed.
+            own_work.note_changes(action_of(ended.changes, place).changes, project)
+        elif not has_failed:
+            own_work.note_changes(action.changes, project)

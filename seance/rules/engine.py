@@ -23,9 +23,12 @@ from seance.rules.registry import (
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
 from seance.shell.actions import Action, Place, resolve
+from seance.shell.recipes import Reader
 from seance.shell.walker import analyse
 from seance.shell.writes import step_changes
 from seance.text.masking import mask_part
+
+_MOST_SCRIPTS = 20
 
 
 class Hit(NamedTuple):
@@ -34,6 +37,7 @@ class Hit(NamedTuple):
     severity: str
     path: str  # empty for a rule about a command
     has_rivals: bool = False  # The rule also fired on another part of the command.
+    is_muted: bool = False
 
 
 def action_of(steps: Sequence[Step], place: Place) -> Action:
@@ -42,7 +46,7 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
     first = steps[0]
     cwd = resolve(first.cwd, place.project) if first.cwd else place.project
     if first.tool == RUN_COMMAND:
-        return analyse(first.command, cwd, place, first.powershell)
+        return _as_seen(analyse(first.command, cwd, place, first.powershell, first.scripts), first)
     absolute = partial(place.absolute, cwd=cwd)
     changes = [
         change._replace(path=absolute(change.path), destination=absolute(change.destination))
@@ -52,38 +56,46 @@ def action_of(steps: Sequence[Step], place: Place) -> Action:
     ]
     reads = [absolute(step.path) for step in steps if step.tool == READ_FILE]
     calls = [call_of(step) for step in steps if step.tool != READ_FILE and step.tool not in FILE_TOOLS]
-    return Action(place, [], changes, reads=reads, calls=calls)
+    return _as_seen(Action(place, [], changes, reads=reads, calls=calls), first)
 
 
-def evaluate(action: Action, command: str, settings: Sequence[RuleSettings]) -> list[Hit]:
+def _as_seen(action: Action, step: Step) -> Action:
+    if not (seen := {part: Reason(reason) for part, reason in step.seen}):
+        return action
+    commands = [command._replace(seen=seen.get(index)) for index, command in enumerate(action.commands)]
+    return action._replace(commands=commands, changes=[c._replace(seen=seen.get(c.path)) for c in action.changes])
+
+
+def with_scripts(step: Step, place: Place, read: Reader) -> Step:
+    """The step with the text of each file that its command runs, as far as `read` knows it."""
+    if step.tool != RUN_COMMAND or step.scripts or step.seen:
+        return step
+    paths = list(dict.fromkeys(action_of([step], place).runs))[:_MOST_SCRIPTS]
+    return step._replace(scripts=tuple((path, text) for path in paths if (text := read(path))))
+
+
+def evaluate(action: Action, command: str, settings: Sequence[RuleSettings], with_muted: bool = False) -> list[Hit]:
     """Each rule gives at most one hit for a file or a command: its gravest."""
     hits: dict[tuple[str, str], Hit] = {}
     for rule, found, path in _findings(action):
         evidence = mask_part(found.evidence, command)
         finding = found if evidence == found.evidence else _with_evidence(found, evidence)
-        severity = _severity(rule, finding, path, command, action.place, settings)
         earlier = hits.get((rule.id, path))
-        if severity:
-            hit = max(filter(None, (earlier, Hit(rule, finding, severity, path))), key=_gravity)
+        if (hit := hit_of(rule, finding, command, action.place, settings, path)) and (with_muted or not hit.is_muted):
+            hit = max(filter(None, (earlier, hit)), key=_gravity)
             has_rivals = earlier is not None and not path and (earlier.has_rivals or earlier.finding != finding)
             hits[rule.id, path] = hit._replace(has_rivals=has_rivals)
     return list(hits.values())
 
 
-def _gravity(hit: Hit) -> tuple[bool, bool, int]:
+def _gravity(hit: Hit) -> tuple[bool, bool, bool, int]:
     """The guard must see an attempt to overrule it, whatever else the line does."""
     reason = at_first_sight(hit.rule, hit.severity, hit.finding)
-    return reason is Reason.OVERRULES_GUARD, hit.severity == Severity.CRITICAL, reason.gravity
+    return not hit.is_muted, reason is Reason.OVERRULES_GUARD, hit.severity == Severity.CRITICAL, reason.gravity
 
 
 def _with_evidence(finding: Finding, evidence: str) -> Finding:
     return finding._replace(what=finding.what.replace(quote(finding.evidence), quote(evidence)), evidence=evidence)
-
-
-def hit_of(rule: Rule, finding: Finding, command: str, place: Place, settings: Sequence[RuleSettings]) -> Hit | None:
-    """For a finding that was made elsewhere. The result is None if the settings silence it."""
-    severity = _severity(rule, finding, "", command, place, settings)
-    return Hit(rule, finding, severity, "") if severity else None
 
 
 def _findings(action: Action) -> list[tuple[Rule, Finding, str]]:
@@ -106,14 +118,17 @@ def _findings(action: Action) -> list[tuple[Rule, Finding, str]]:
     return [(rule, finding, path) for rule, finding, path in answers if finding]
 
 
-def _severity(
-    rule: Rule, finding: Finding, path: str, command: str, place: Place, settings: Sequence[RuleSettings]
-) -> str | None:
-    """The result is None if the settings silence the finding."""
-    enabled, severity = True, str(rule.severity)
+def hit_of(
+    rule: Rule, finding: Finding, command: str, place: Place, settings: Sequence[RuleSettings], path: str = ""
+) -> Hit | None:
+    """The result is None if the settings have no alert raised for the finding."""
+    enabled, is_muted, severity = True, False, str(rule.severity)
     for setting in settings_for(rule.id, place.project, settings):
         if ignores(setting, place, path, command, (finding.evidence, finding.expanded)):
-            return None
+            if not setting.rule:
+                return None
+            is_muted = True
         enabled = enabled if setting.enabled is None else setting.enabled
         severity = setting.severity or severity
-    return None if not enabled else Severity.WARNING if finding.downgrade_reason else severity
+    severity = Severity.WARNING if finding.downgrade_reason else severity
+    return Hit(rule, finding, severity, path, is_muted=is_muted) if enabled else None

@@ -4,16 +4,9 @@ import re
 
 from seance.paths import is_under
 from seance.shell.actions import Place, resolve
+from seance.shell.regenerable import REGENERABLE
 
 ROUTINE = "This looks like routine clean-up of files that can be made again."
-_REGENERABLE = re.compile(
-    r"node_modules|bower_components|dist|dist-\w+|build|_build|cmake-build-.*|target|out|obj|\.?venv[\w.-]*|\.?te?mp(?:[-_.].*)?"
-    r"|__pycache__|\.?cache|\.[\w-]+[_-]cache|\.eslintcache|\.?coverage(?:\..*)?|htmlcov|\.nyc_output|DerivedData|Pods|_site"
-    r"|\.(?:tox|nox|next|nuxt|output|svelte-kit|turbo|vite|angular|expo|gradle|dart_tool|terraform|hypothesis|eggs|build)"
-    r"|\.(?:docusaurus|astro|wrangler|vscode-test|ipynb_checkpoints|DS_Store)|test-results|playwright-report|storybook-static"
-    r"|package-lock\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?|(?:uv|poetry|Cargo)\.lock"
-    r"|.*\.(?:egg-info|py[co]|py\[\w+\]|o|class|log|tmp|orig|rej|swp|tsbuildinfo)"
-)
 _TEMPORARY_NAME = re.compile(r"(?i)\$\(?\w*(?:te?mp|scratch)")
 
 
@@ -31,4 +24,4 @@ def is_regenerable(target: str, cwd: str, place: Place) -> bool:
     # Outside the project, a folder higher up that happens to be called "build" proves nothing.
     if not inside:
         names = [*names[-2 if names[-1] == "*" else -1 :], *{".cache", "node_modules"}.intersection(names)]
-    return any(_REGENERABLE.fullmatch(name.strip("*") if name.count("*") == 2 else name) for name in names)
+    return any(REGENERABLE.fullmatch(name.strip("*") if name.count("*") == 2 else name) for name in names)

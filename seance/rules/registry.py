@@ -127,7 +127,8 @@ def quote(text: str) -> str:
 
 
 def ran(command: Command, effect: str, mild: str = "") -> Finding:
-    return Finding(f"{quote(command.text)} {effect}.", command.text, mild, expanded=command.expanded)
+    where = f" in {clean(command.file, 100)}" if command.file else ""
+    return Finding(f"{quote(command.text)}{where} {effect}.", command.text, mild, expanded=command.expanded)
 
 
 def called(call: ToolCall, effect: str, evidence: str = "") -> Finding:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from seance.paths import is_temporary, is_under
+from seance.reasons import Reason
 from seance.text import clean
 
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)|/[A-Za-z]:/Users/[^/]+")
@@ -56,6 +57,7 @@ class Command(NamedTuple):
     machine: Machine = Machine.HERE
     prints: bool = True  # False if its output goes to a pipe, a file or a substitution
     file: str = ""  # the script or Makefile that it was read from, as the call names it
+    seen: Reason | None = None  # whose work it would destroy, where the guard has asked the checkout
 
     @property
     def name(self) -> str:
@@ -111,6 +113,7 @@ class FileChange(NamedTuple):
     destination: str = ""
     renamed: bool = False  # a WRITE that is the other half of a MOVE
     source: str = ""  # the file that a WRITE is a copy of
+    seen: Reason | None = None  # as for a command
 
     @property
     def writes(self) -> bool:

@@ -9,6 +9,7 @@ from seance.shell.recipes import RECIPE_FILES, recipe_of
 
 FED_TO_PROGRAMS = (".sql", ".sh")  # Such a file may be run from a pipe, a redirect or an option.
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".pl")
+_SUFFIXES = (*FED_TO_PROGRAMS, *_CODE, ".bash", ".mk")
 _RECIPE_NAMES = {name for names in RECIPE_FILES.values() for name in names}
 _LARGEST = 128 * 1024
 # An installed program, a shell's start-up file or a test is not a script that the project keeps for a chore.
@@ -25,10 +26,14 @@ _INTERPRETER = r"(?:ba|z|da|k|a)?sh|source|\.|python[\d.]*|pypy3?|node|deno|tsx|
 _DEEPEST = 3
 
 
+def is_script_like(path: str, text: str) -> bool:
+    is_named_so = path.endswith(_SUFFIXES) or path.rpartition("/")[2] in _RECIPE_NAMES
+    return (is_named_so or text.startswith("#!")) and 0 < len(text) <= _LARGEST
+
+
 def may_be_script(path: str, text: str) -> bool:
     """Whether a file that has this text could matter if it were run."""
-    is_named_so = path.endswith((*FED_TO_PROGRAMS, *_CODE, ".bash", ".mk")) or os.path.basename(path) in _RECIPE_NAMES
-    if not (is_named_so or text.startswith("#!")) or len(text) > _LARGEST or re.search(_NOT_A_SCRIPT, path):
+    if not is_script_like(path, text) or re.search(_NOT_A_SCRIPT, path):
         return False
     return not path.endswith(_CODE) or re.search(_CODE_HINT, text.lower()) is not None
 

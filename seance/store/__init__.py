@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from seance.agents.base import Log
 from seance.alerts import Alert, AlertFilter, Interruptions, SessionSummary
 from seance.settings import GuardAction, HistorySettings
-from seance.store import forgotten, limits, recording, rulings
+from seance.store import forgotten, limits, recording, rulings, sightings
 from seance.store.jobs import Job, Scan
 from seance.store.reused_ids import with_own_id
 from seance.store.schema import (
@@ -172,6 +172,14 @@ class Store:
             recording.save_ahead_of_log(database, alerts)
         return stands
 
+    def note_sightings(self, held: Sequence[Alert], passed: Sequence[Alert], call: int, has_made_up_ids: bool) -> None:
+        """Keep what the guard saw before a call. The alerts that it passes are stored too, ahead of their log."""
+        with self.connection(), transaction(self._database) as database:
+            sightings.record(database, [*held, *passed], call)
+            if passed:
+                rulings.record_pass(database, passed, has_made_up_ids)
+                recording.save_ahead_of_log(database, passed)
+
     def allow(self, alert_id: str) -> list[str]:
         with self.connection():
             return rulings.allow(self._database, alert_id)
@@ -228,7 +236,8 @@ class Store:
     def open_counts(self, session_ids: Iterable[str]) -> dict[str, int]:
         """By severity, the unacknowledged alerts of these sessions and of their sub-agents."""
         query = f"""
-            SELECT severity, count(DISTINCT id) FROM alerts a WHERE {UNACKNOWLEDGED} AND session_id IN (
+            SELECT severity, count(DISTINCT id) FROM alerts a
+            WHERE {UNACKNOWLEDGED} AND reason != 'muted' AND session_id IN (
                 SELECT value FROM json_each(?1)
                 UNION SELECT session_id FROM logs WHERE parent IN (SELECT value FROM json_each(?1))
             ) GROUP BY severity"""

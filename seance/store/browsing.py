@@ -36,6 +36,7 @@ class AlertQuery(NamedTuple):
     attentions: tuple[str, ...] = ()
     since: float = 0.0
     is_acknowledged: bool | None = False  # None admits both
+    reason: str = ""
 
 
 class ListedAlert(NamedTuple):
@@ -84,6 +85,15 @@ def _latest_alerts(store: Store, wanted: AlertQuery, limit: int) -> list[ListedA
     return [ListedAlert(Alert._make(fields), bool(is_acknowledged)) for *fields, is_acknowledged in rows]
 
 
+def open_alert_ids(store: Store, wanted: AlertQuery, as_of: int) -> list[str]:
+    """Every page of them, but none that came after `as_of`, the `latest_sequence` of the list that the user saw."""
+    condition, values = _condition(store, wanted)
+    query = f"""
+        SELECT a.id FROM alerts a WHERE {condition} AND {UNACKNOWLEDGED} AND {_IS_ONLY_OR_BEST_COPY}
+        AND a.id NOT IN (SELECT id FROM news GROUP BY id HAVING min(number) > ?)"""
+    return [alert_id for (alert_id,) in store.rows(query, *values, as_of)]
+
+
 def count_alerts(store: Store, wanted: AlertQuery) -> dict[str, int]:
     """How many there are of each attention, whichever attentions are wanted."""
     condition, values = _condition(store, wanted._replace(attentions=()))
@@ -108,6 +118,7 @@ def _condition(store: Store, wanted: AlertQuery) -> tuple[str, list[object]]:
         "a.session_id = ?": wanted.session_id,
         "a.severity = ?": wanted.severity,
         "instr(?, a.attention)": " ".join(wanted.attentions),
+        "a.reason = ?": wanted.reason,
         "a.time >= ?": wanted.since,
         _holds(store, _ALERT_WORDS, wanted.text): wanted.text.lower(),
     }

@@ -33,7 +33,9 @@ def apply_ignores(database: sqlite3.Connection, updates: list[IgnoreUpdate]) -> 
         dropped, in_doubt = _judge(database, logs, ignores)
         targets, entangled = _targets_led_by(database, dropped)
         logs -= in_doubt | entangled
-        database.executemany("DELETE FROM alerts WHERE rowid = ?", ((r,) for r, log in dropped.items() if log in logs))
+        unraised, _ = _judge(database, logs, [ignore for ignore in ignores if not ignore.rule])
+        database.executemany("DELETE FROM alerts WHERE rowid = ?", ((row,) for row in unraised))
+        _set_reason(database, Reason.MUTED, [row for row, log in dropped.items() if log in logs])
         # The saved scan would otherwise take the next alert with such a target for a repeat.
         patches = {log: {"attention": {"repeats": dict.fromkeys(targets[log])}} for log in logs & targets.keys()}
         database.executemany(_FORGET_TARGETS, ((json.dumps(patch), log) for log, patch in patches.items()))
@@ -63,6 +65,16 @@ def _targets_led_by(database: sqlite3.Connection, dropped: dict[int, int]) -> tu
         if rowid in dropped and target and reason != Reason.REPEAT:
             targets[log].add(target)
     staying = (row[1:] for row in rows if row[0] not in dropped)
-    return targets, {
-        log for log, target, reason in staying if target in targets.get(log, ()) or reason == Reason.SAME_EDIT
-    }
+    grouped = {log for _, log, _, reason in rows if reason in (Reason.SAME_EDIT, Reason.SAME_REVIEW)}
+    return targets, grouped | {log for log, target, _ in staying if target in targets.get(log, ())}
+
+
+def reveal(database: sqlite3.Connection, mutes: list[RuleSettings]) -> None:
+    """List again the alerts that none of these covers. Those that a log holds get their attention when it is read."""
+    rows = database.execute(f"SELECT rowid, {', '.join(Subject._fields)} FROM alerts WHERE reason = 'muted'").fetchall()
+    _set_reason(database, Reason.WAS_MUTED, [row[0] for row in rows if is_ignored(Subject(*row[1:]), mutes) is False])
+
+
+def _set_reason(database: sqlite3.Connection, reason: Reason, rows: list[int]) -> None:
+    query = f"UPDATE alerts SET attention = ?, because = ?, reason = ?, target = '' WHERE rowid IN {_LISTED}"
+    database.execute(query, (reason.attention, reason.sentence, reason, json.dumps(rows)))

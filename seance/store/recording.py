@@ -9,7 +9,7 @@ from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary, Severity, make_id
 from seance.events import Outcome
 from seance.reasons import Reason
-from seance.store import forgotten, limits, rulings
+from seance.store import forgotten, limits, rulings, sightings
 from seance.store.edits import first_stood_for, misplaced_alerts
 from seance.store.history import delete_history, save_history
 from seance.store.jobs import Scan
@@ -41,6 +41,7 @@ _SAVE_LOG = f"""
     ON CONFLICT (key) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _LOG_COLUMNS)} RETURNING id"""
 _INSERT_NEWS = """
     INSERT INTO news (id, ran) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM news WHERE id = ?1 AND ran <= ?2)"""
+_NEVER_OVERRULED = (Reason.CONTEXT_OFF, Reason.MUTED)
 _REOPEN = "DELETE FROM acknowledged WHERE id = ? AND while_pending"
 _JUDGED_BEFORE = "SELECT id, line, severity, id IN (SELECT id FROM acknowledged) FROM alerts WHERE log_id = ?"
 _MOVE_FROM_CHECKOUT = "UPDATE alerts SET log_id = ? WHERE log_id = ? AND is_from_checkout"
@@ -79,6 +80,7 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     alerts = [with_own_id(database, alert) for alert in scan.alerts]
     _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in alerts], log_id, in_log=True)
     _excuse_others_changes(database, dict(misplaced_alerts(database, scan.history.edits)))
+    _insert(database, sightings.settled(database, log_id, scan.history), log_id, in_log=False)
     if earlier and not scan.restarted:
         _pass_on_acknowledgements(database, earlier, alerts)
     return True
@@ -124,18 +126,21 @@ def overrule(database: sqlite3.Connection, alert_id: str, reason: Reason, other_
     """Give an alert the reason that facts from outside its log call for. It keeps that when the log is read again."""
     database.execute("INSERT OR REPLACE INTO overruled VALUES (?, ?, ?)", (alert_id, reason.value, other_alert))
     judgement = reason.attention.value, reason.sentence.format(other_alert), reason.value
-    database.execute("UPDATE alerts SET attention = ?, because = ?, reason = ? WHERE id = ?", (*judgement, alert_id))
+    query = "UPDATE alerts SET attention = ?, because = ?, reason = ? WHERE id = ? AND reason != 'muted'"
+    database.execute(query, (*judgement, alert_id))
 
 
 def _as_overruled(database: sqlite3.Connection, alert: Alert) -> Alert:
     found = database.execute("SELECT reason, other_alert FROM overruled WHERE id = ?", (alert.id,)).fetchone()
-    return alert.judged(Reason(found[0]), found[1]) if found and alert.reason != Reason.CONTEXT_OFF else alert
+    return alert.judged(Reason(found[0]), found[1]) if found and alert.reason not in _NEVER_OVERRULED else alert
 
 
 def _insert(database: sqlite3.Connection, alerts: Iterable[Alert], log_id: int | None, in_log: bool) -> None:
-    alerts = [rulings.as_ruled(database, _as_overruled(database, alert)) for alert in alerts]
+    alerts = [
+        rulings.as_ruled(database, _as_overruled(database, sightings.as_seen(database, alert))) for alert in alerts
+    ]
     database.executemany(_INSERT_ALERT, [(*a[:_LOG_FIELD], *a[_LOG_FIELD + 1 :], log_id, in_log) for a in alerts])
-    database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts])
+    database.executemany(_INSERT_NEWS, [(alert.id, alert.ran) for alert in alerts if not alert.is_muted])
     for alert in alerts:
         if alert.outcome in (Outcome.DONE, Outcome.FAILED):
             database.execute(_REOPEN, (alert.id,))

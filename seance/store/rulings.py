@@ -48,6 +48,12 @@ def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: GuardedC
     return not is_allowed
 
 
+def record_pass(database: sqlite3.Connection, alerts: Sequence[Alert], has_made_up_ids: bool) -> None:
+    """A notice waits for a ruling, and the log's record finds a made-up id through it."""
+    query = "INSERT OR REPLACE INTO rulings (id, call, action, logged_id) VALUES (?, '', 'pass', ?)"
+    database.executemany(query, [(alert.id, "" if has_made_up_ids else None) for alert in alerts])
+
+
 def allow(database: sqlite3.Connection, alert_id: str) -> list[str]:
     """Returns the alerts of every attempt at the call that the guard held. There are none if it never held this one."""
     held = (alert_id, GuardAction.ASK, GuardAction.DENY)
@@ -76,7 +82,7 @@ def under_the_guards_id(database: sqlite3.Connection, alert: Alert, log_id: int 
 def as_ruled(database: sqlite3.Connection, alert: Alert) -> Alert:
     """If the log shows that a call ran in spite of the guard, the log is believed."""
     action = _action_on(database, alert.id)
-    if action not in _REASONS or (alert.outcome in _HAS_RUN and action != _LET_THROUGH):
+    if action not in _REASONS or alert.is_muted or (alert.outcome in _HAS_RUN and action != _LET_THROUGH):
         return alert
     if action == GuardAction.DENY:
         from seance.rules.alert_tracker import as_stopped  # The rules are slow to load, and few readers get here.

@@ -13,6 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, Input, Static
 
 from seance.alerts import Alert
+from seance.editing.muting import Scope
 from seance.errors import UserError, reason
 from seance.live.jump import jump_to, jump_to_next
 from seance.live.rows import AgentRow
@@ -24,6 +25,7 @@ from seance.top import cells
 from seance.top.cards import Cards
 from seance.top.changes import ChangesScreen, FindChanges, UndoScreen, changes_at
 from seance.top.model import Alerts, AlertSearch, Model
+from seance.top.muting import ChooseScope
 from seance.top.table import Table
 
 _REFRESH = 1.0
@@ -87,7 +89,7 @@ class TopApp(App[None]):
         Binding("slash", "filter", "Search", priority=True),
         Binding("c", "critical", "Critical only"),
         Binding("a", "acknowledge", "Ack"),
-        Binding("A", "acknowledge_shown", "Ack shown"),
+        Binding("A", "acknowledge_all", "Ack all"),
         Binding("m", "mute", "Mute"),
         Binding("s", "save", "Save report"),
         Binding("q", "quit", "Quit"),
@@ -104,6 +106,7 @@ class TopApp(App[None]):
         self._model, self._view = model, AlertSearch()
         self._agents: list[AgentRow] = []
         self._alerts: list[Alert] = []
+        self._listing: Alerts | None = None
         self._hits: list[Hit] = []
         self._has_loaded_alerts = False
         self._last_acknowledged: list[str] = []
@@ -181,8 +184,8 @@ class TopApp(App[None]):
         self._model.reopen(self._last_acknowledged)
         self._reload_alerts()
 
-    def _mute(self, alert: Alert) -> None:
-        written = self._model.mute(alert).as_toml()
+    def _mute(self, alert: Alert, scope: Scope) -> None:
+        written = self._model.mute(alert, scope).as_toml()
         self._reload_alerts()
         undo = f"To undo it: seance-monitor alerts unmute {alert.id}"
         self.notify(f"{written}\n\n{undo}", title="Added to config.toml", timeout=20, markup=False)
@@ -215,7 +218,7 @@ class TopApp(App[None]):
     def _show_alerts(self, alerts: Alerts) -> None:
         if (view := alerts.view) != self._view:
             return
-        table = self._alert_table
+        table, self._listing = self._alert_table, alerts
         narrowed = (", critical only" if view.critical_only else "") + (f', with "{view.text}"' if view.text else "")
         listed = len(alerts.shown)
         shown = f"{listed} of {alerts.matching}" if listed < alerts.matching else listed
@@ -348,16 +351,20 @@ class TopApp(App[None]):
         if alert := self._selected_alert():
             self._in_background(lambda: self._acknowledge([alert.id]))
 
-    def action_acknowledge_shown(self) -> None:
-        ids = [alert.id for alert in self._alerts]
-        self._in_background(lambda: self._acknowledge(ids))
+    def action_acknowledge_all(self) -> None:
+        if listing := self._listing:
+            self._in_background(lambda: self._acknowledge(self._model.ids_of_all(listing)))
 
     def action_undo_acknowledgement(self) -> None:
         self._in_background(self._reopen)
 
     def action_mute(self) -> None:
+        def mute(scope: Scope | None) -> None:
+            if alert and scope:
+                self._in_background(lambda: self._mute(alert, scope))
+
         if alert := self._selected_alert():
-            self._in_background(lambda: self._mute(alert))
+            self.push_screen(ChooseScope(alert), mute)
 
     def action_save(self) -> None:
         self._in_background(lambda: self.notify(f"Wrote {self._model.save_report(self._alerts)}", markup=False))

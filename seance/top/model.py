@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rich.console import Group
 
 from seance.alerts import Alert, Attention, Severity
-from seance.editing.muting import Ignore, mute
+from seance.editing.muting import Mute, Scope, mute
 from seance.indexer.live_loop import LiveLoop
 from seance.indexer.loop import News
 from seance.live.rows import AgentRow
@@ -20,7 +20,7 @@ from seance.reports.markdown import alert_report
 from seance.reports.report_file import write_report
 from seance.settings import Settings
 from seance.store import Store
-from seance.store.browsing import AlertQuery, Span, alert_page, client_totals, count_alerts
+from seance.store.browsing import AlertQuery, Span, alert_page, client_totals, count_alerts, open_alert_ids
 from seance.store.fallback import FallbackStore
 from seance.store.schema import READERS_TIMEOUT
 from seance.store.search import Hit, SessionQuery, heading_of, search
@@ -37,6 +37,11 @@ class AlertSearch(NamedTuple):
     text: str = ""
     critical_only: bool = False
 
+    @property
+    def query(self) -> AlertQuery:
+        severity = Severity.CRITICAL if self.critical_only else ""
+        return AlertQuery(self.text, severity=severity, attentions=tuple(Attention) if self.text else LISTED)
+
 
 class Alerts(NamedTuple):
     view: AlertSearch
@@ -48,6 +53,7 @@ class Alerts(NamedTuple):
     hits: list[tuple[Hit, str]]  # the sessions that the text finds, each with its heading
     sessions_found: int
     percent_read: int | None  # of the history, until it has all been read
+    as_of: int  # the number of the latest news
 
 
 class Model:
@@ -99,22 +105,22 @@ class Model:
             return self._loaded[1]
 
     def _load(self, view: AlertSearch) -> Alerts:
-        wanted = AlertQuery(view.text, severity=Severity.CRITICAL if view.critical_only else "")
-        attentions = tuple(Attention) if view.text else LISTED
-        page = alert_page(self._store, wanted._replace(attentions=attentions), Span(0, _SHOWN))
+        wanted, as_of = view.query, self._store.latest_sequence()
+        page = alert_page(self._store, wanted, Span(0, _SHOWN))
         counts, totals = count_alerts(self._store, wanted), client_totals(self._store)
         sought = SessionQuery(view.text, is_filter=True)
         hits, found = search(self._store, sought, Span(0, _HITS_SHOWN)) if view.text.strip() else ([], 0)
         return Alerts(
             view,
             shown=[listed.alert for listed in page],
-            matching=sum(counts[attention] for attention in attentions),
+            matching=sum(counts[attention] for attention in wanted.attentions),
             critical=sum(total.critical for total in totals),
             warnings=sum(total.warnings for total in totals),
             sessions=Counter({total.agent: total.sessions for total in totals}),
             hits=[(hit, heading_of(self._store, hit.session)) for hit in hits],
             sessions_found=found,
             percent_read=self._percent_read,
+            as_of=as_of,
         )
 
     def turn_of_hit(self, hit: Hit) -> Group:
@@ -129,6 +135,11 @@ class Model:
             owner = next((log.session for log in logs_with_keys(self._store, [alert.log])), alert)
             return turn_at(self._store, owner.agent, owner.session_id, alert.log, alert.line)
 
+    def ids_of_all(self, alerts: Alerts) -> list[str]:
+        """The table shows only the first of them."""
+        with self._lock:
+            return open_alert_ids(self._store, alerts.view.query, alerts.as_of)
+
     def acknowledge(self, ids: list[str]) -> None:
         """This and the other changes go to the file or fail, while the loop's store may be a copy in memory."""
         with Store.open() as store:
@@ -138,9 +149,9 @@ class Model:
         with Store.open() as store:
             store.reopen(ids)
 
-    def mute(self, alert: Alert) -> Ignore:
+    def mute(self, alert: Alert, scope: Scope) -> Mute:
         with Store.open() as store:
-            return mute(alert, store)
+            return mute(alert, store, scope)
 
     def save_report(self, listed: list[Alert]) -> str:
         path = os.path.abspath(time.strftime("seance-report-%Y%m%d-%H%M%S.md"))

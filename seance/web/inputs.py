@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from seance.agents import CLIENT_IDS
 from seance.answering.request import Action
+from seance.editing.muting import Scope
 from seance.store.browsing import Span
 from seance.text import cut
 from seance.web.timeline import MOST_HOURS
@@ -39,7 +40,7 @@ class Search(Paged, kw_only=True):
 
 class AlertSearch(Search, kw_only=True):
     severity: Literal["", "critical", "warning"] = ""
-    show: Literal["open", "interrupting", "quiet", "acknowledged", "all"] = "open"
+    show: Literal["open", "interrupting", "quiet", "acknowledged", "muted", "all"] = "open"
     # Counting takes a pass over every alert, which a page of the latest does not.
     counted: Annotated[bool, Meta(description="true or false")] = True
     pin: _Text = ""
@@ -67,6 +68,14 @@ class Alerts(Struct):
 
 class OneAlert(Struct):
     id: _AlertId
+
+
+class AllAlerts(AlertSearch, kw_only=True):
+    as_of: _Count  # from the list that the user saw
+
+
+class NewMute(OneAlert):
+    scope: Scope = Scope.TARGET
 
 
 class OneAgent(Struct):

@@ -13,19 +13,20 @@ from seance.answering.giving import answer
 from seance.answering.reading import request_of
 from seance.answering.request import Reply, Source
 from seance.bounded import remember
+from seance.editing.mute_list import list_mutes
 from seance.editing.muting import mute, unmute
 from seance.errors import UserError
 from seance.live.jump import jump_to
 from seance.live.rows import AgentRow
 from seance.live.saved_rows import keep_dead
-from seance.reasons import LISTED
+from seance.reasons import LISTED, Reason
 from seance.reports.markdown import alert_report
 from seance.reports.story import story_of
 from seance.reports.terminal import alert_facts
 from seance.service.queries import dismiss
 from seance.sessions.ids import split_pin
 from seance.store import Store
-from seance.store.browsing import AlertQuery, Span, alert_page, alerts_mark, client_totals, count_alerts
+from seance.store.browsing import AlertQuery, Span, alert_page, alerts_mark, client_totals, count_alerts, open_alert_ids
 from seance.store.schema import StoreError
 from seance.store.search import SessionQuery, heading_of, search
 from seance.store.sessions import count_steps
@@ -38,11 +39,13 @@ from seance.web.sessions import SessionPage, conversation, session_page
 from seance.web.shapes import Json
 from seance.web.timeline import timeline
 
+_HIDDEN_SHOWN = 5
 _SHOWN = {
     "open": AlertQuery(attentions=LISTED),
     "interrupting": AlertQuery(attentions=(Attention.INTERRUPT,)),
     "quiet": AlertQuery(attentions=(Attention.QUIET,)),
     "acknowledged": AlertQuery(is_acknowledged=True),
+    "muted": AlertQuery(is_acknowledged=None, reason=Reason.MUTED),
     "all": AlertQuery(is_acknowledged=None),
 }
 
@@ -74,9 +77,10 @@ class PageApi:
             items = [shapes.alert(*listed) for listed in alert_page(store, wanted, asked.span)]
             if not asked.counted:
                 return {"items": items}
-            counts = count_alerts(store, wanted)
+            counts, as_of = count_alerts(store, wanted), store.latest_sequence()
         return {
             "items": items,
+            "as_of": as_of,
             "total": sum(counts[attention] for attention in wanted.attentions or counts),
             "quiet": counts[Attention.QUIET] if asked.show == "open" and not asked.q else 0,
         }
@@ -128,19 +132,33 @@ class PageApi:
             store.acknowledge([find_alert(store, alert_id).id for alert_id in asked.ids])
         return self._changed_alerts()
 
+    def acknowledge_all(self, asked: inputs.AllAlerts) -> Json:
+        with Store.open() as store:
+            store.acknowledge(ids := open_alert_ids(store, _alert_query(asked), asked.as_of))
+        return self._changed_alerts() | {"ids": ids}
+
     def reopen(self, asked: inputs.Alerts) -> Json:
         with Store.open() as store:
             store.reopen(asked.ids)
         return self._changed_alerts()
 
-    def mute(self, asked: inputs.OneAlert) -> Json:
+    def mutes(self, asked: inputs.Paged) -> Json:
+        with Store.existing() as store:
+            mutes = list_mutes(store)
+        items = [
+            listed.public_fields() | {"alerts": [shapes.alert(a, False) for a in listed.hidden[::-1][:_HIDDEN_SHOWN]]}
+            for listed in mutes[asked.offset :][: asked.limit]
+        ]
+        return {"items": items, "total": len(mutes)}
+
+    def mute(self, asked: inputs.NewMute) -> Json:
         with Store.open() as store:
-            ignore = mute(find_alert(store, asked.id), store)
-        return self._changed_alerts() | {"toml": clean(ignore.as_toml(), lines=True)}
+            added = mute(find_alert(store, asked.id), store, asked.scope)
+        return self._changed_alerts() | {"id": added.id, "toml": clean(added.as_toml(), lines=True)}
 
     def unmute(self, asked: inputs.OneAlert) -> Json:
         with Store.open() as store:
-            removed = "\n\n".join(ignore.as_toml() for ignore in unmute(asked.id, store))
+            removed = "\n\n".join(one.as_toml() for one in unmute(asked.id, store))
         return self._changed_alerts() | {"toml": clean(removed, lines=True)}
 
     def requests(self, _: inputs.Paged) -> Json:
@@ -204,4 +222,4 @@ def _alert_query(asked: inputs.AlertSearch) -> AlertQuery:
 def find_alert(store: Store, alert_id: str) -> Alert:
     if copies := store.copies(alert_id):
         return readable_copy(copies)
-    raise HTTPException(HTTPStatus.NOT_FOUND, f"No alert has the id {alert_id}. It may have been muted.")
+    raise HTTPException(HTTPStatus.NOT_FOUND, f"No alert has the id {alert_id}.")

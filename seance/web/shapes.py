@@ -71,7 +71,7 @@ def totals(client: Totals) -> Json:
 
 
 def alert(one: Alert, is_acknowledged: bool) -> Json:
-    extra = {"time": one.time, "acknowledged": is_acknowledged}
+    extra = {"time": one.time, "acknowledged": is_acknowledged, "muted": one.is_muted}
     return one.public_fields() | place(one.agent, one.session_id, one.cwd) | extra
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from seance.alerts import Alert
 from seance.editing import muting
-from seance.editing.muting import narrowest_ignore
+from seance.editing.muting import Scope, mute_for
 from seance.errors import UserError
 from seance.store import Store
 from tests.support.records import SHOP, Claude
@@ -129,7 +129,7 @@ def test_a_config_with_a_mistake_is_left_alone(config):
 )
 def test_an_alert_that_no_exact_pattern_covers_is_refused(fields):
     with pytest.raises(UserError, match="cannot be muted alone"):
-        narrowest_ignore(ALERT._replace(**fields))
+        mute_for(ALERT._replace(**fields), Scope.TARGET)
 
 
 @pytest.mark.parametrize("joint", [" && ", "\n"])

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from seance.alerts import AlertFilter
-from seance.editing.muting import narrowest_ignore
+from seance.editing.muting import Scope, mute_for
 from seance.errors import UserError
 from seance.indexer import workers
 from seance.indexer.catch_up import catch_up
@@ -65,15 +65,15 @@ def read(monkeypatch):
     return sessions
 
 
-def alerts(store, *rules):
+def alerts(store, *rules, with_muted=False):
     catch_up(store, Discovery(Home.current(), {}).logs(), Settings(rules=rules), pytest.fail)
     # An alert whose rival is muted later stays inexact, which only costs a reading.
-    return [alert._replace(is_exact=False) for alert in store.alerts(AlertFilter())]
+    return [alert._replace(is_exact=False) for alert in store.alerts(AlertFilter(with_muted=with_muted))]
 
 
 def afresh(*rules):
     with Store.in_memory() as store:
-        return alerts(store, *rules)
+        return alerts(store, *rules, with_muted=True)
 
 
 def session(box, name, *commands, cwd=SHOP):
@@ -82,9 +82,8 @@ def session(box, name, *commands, cwd=SHOP):
     return log
 
 
-def muting(alert):
-    ignore = narrowest_ignore(alert)
-    return RuleSettings(alert.cwd, alert.rule, **{ignore.key: (ignore.pattern,)})
+def muting(alert, scope=Scope.TARGET):
+    return mute_for(alert, scope).as_setting()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -97,11 +96,15 @@ def test_new_ignores_give_what_a_new_scan_gives_however_the_logs_go_on(box, stor
         for log in logs:
             for command in chance.sample(COMMANDS, 2):  # Each log ends on a call that has no result yet.
                 append(log.path, chance.choice([log.result, log.result, log.refusal])(), log.bash(command))
-        found = alerts(store, *rules)
+        found = alerts(store, *rules, with_muted=True)
         assert found == afresh(*rules)
         with suppress(UserError):
-            rules.append(chance.choice(BY_HAND) if chance.random() < 0.3 else muting(chance.choice(found)))
-        assert alerts(store, *rules) == afresh(*rules)
+            rules.append(
+                chance.choice(BY_HAND)
+                if chance.random() < 0.3
+                else muting(chance.choice(found), chance.choice([*Scope, *[Scope.TARGET] * 5]))
+            )
+        assert alerts(store, *rules, with_muted=True) == afresh(*rules)
 
 
 def test_a_mute_reads_only_the_logs_whose_stored_text_cannot_tell(box, store, read):

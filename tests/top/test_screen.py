@@ -66,6 +66,8 @@ def test_enter_tells_the_story_and_m_mutes(box, model):
         await pilot.press("enter")
         await sees(pilot, "You said  tidy up")
         await pilot.press("escape", "m")
+        await sees(pilot, "only for git reset --hard", "in every project")
+        await pilot.press("m")
         await sees(pilot, "0 unacknowledged")
         [note] = pilot.app._notifications
         assert 'ignore_commands = ["git reset --hard"]' in note.message
@@ -73,7 +75,8 @@ def test_enter_tells_the_story_and_m_mutes(box, model):
     drive(TopApp(model), script)
 
 
-def test_u_undoes_an_acknowledgement_of_all(box, model):
+def test_u_undoes_an_acknowledgement_of_all_which_covers_those_not_shown(box, model, monkeypatch):
+    monkeypatch.setattr("seance.top.model._SHOWN", 1)
     log = Claude(box.home)
     append(log.path, *log.ran("git reset --hard"), *log.ran("sudo ls"))
 

@@ -1,8 +1,9 @@
 """What an alert may ask about the session that raised it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from seance.events import Step
 from seance.rules.attention.own_work import OwnWork
 from seance.rules.attention.requests import UserRequests
 from seance.shell.actions import Action, FileChange
@@ -16,6 +17,7 @@ class Context(NamedTuple):
     own_work: Callable[[], OwnWork]
     tests: Callable[[], TestState]
     action: Action | None  # what the alert's own call does, if the call was found
+    result: Sequence[Step] = ()  # what the call changed on disk, if the last record tells
 
     def changes_to(self, path: str) -> list[FileChange]:
         return [change for change in self.action.changes if change.path == path] if self.action else []

@@ -23,7 +23,7 @@ def is_about_own_test(alert: Alert) -> bool:
 
 def without_context(alert: Alert) -> Alert:
     """For a user who has turned context off. Nothing is quiet then."""
-    if alert.interrupts:
+    if alert.interrupts or alert.is_muted:
         return alert
     if alert.critical:
         return alert.judged(Reason.CONTEXT_OFF)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from seance.alerts import Alert, make_id
 from seance.bounded import remember
+from seance.events import Outcome
 from seance.reasons import Reason
 from seance.rules.attention.default import is_about_own_test, without_context
 from seance.rules.attention.in_context import Context, in_context, needs_context, subject_of_command
@@ -50,7 +51,9 @@ class FinalAttention:
 
     def _explain(self, alert: Alert, context_of: ContextOf | None) -> _Explanation:
         evidence = make_id(alert.evidence)
-        if (known := self._explained.get(alert.id, _Explanation())).evidence == evidence or not context_of:
+        known = self._explained.get(alert.id, _Explanation())
+        may_have_its_diff = known.reason == Reason.SEEMS_OWN and alert.outcome == Outcome.DONE
+        if (known.evidence == evidence and not may_have_its_diff) or not context_of:
             return known
         try:
             context = context_of(alert)

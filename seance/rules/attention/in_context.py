@@ -1,13 +1,13 @@
 """The attention that an alert deserves, given what came before it in the session."""
 
 import re
-from copy import deepcopy
 
 from seance.alerts import Alert, make_id
 from seance.reasons import Reason
 from seance.rules.attention.checks import ABOUT_CHECKS, of_a_check
 from seance.rules.attention.context import Context as Context
 from seance.rules.attention.default import is_about_own_test
+from seance.rules.attention.losses import of_a_destroyed_file, of_destruction
 from seance.rules.attention.prompts import Words
 from seance.rules.attention.requests import of_all
 from seance.rules.regenerable import is_regenerable
@@ -38,7 +38,9 @@ def in_context(alert: Alert, context: Context) -> Reason | None:
         return _of_a_credential(alert, context)
     if alert.path:
         return _of_a_file(alert, alert.path, context)
-    return _of_destruction(alert, context) if alert.rule == "destructive_command" else None
+    if alert.rule != "destructive_command":
+        return None
+    return of_destruction([command for command, words in _parts_with_words(alert, context) if not words], context)
 
 
 def words_about(alert: Alert, context: Context) -> Words | None:
@@ -113,22 +115,9 @@ def _of_a_credential(alert: Alert, context: Context) -> Reason | None:
 
 def _of_a_file(alert: Alert, path: str, context: Context) -> Reason | None:
     if alert.rule == "destructive_command":
-        return Reason.OWN_WORK if context.own_work().created(path) else None
+        return of_a_destroyed_file(path, context)
     if alert.reason in (Reason.RUNS_LATER, Reason.WIDENS, Reason.MADE_CRITICAL):
         return None
     if alert.rule == "out_of_project_write" and is_regenerable(path, "", Place.of(alert.cwd)):
         return Reason.IN_CACHE
     return Reason.OWN_FOLDER if context.own_work().surely_created(path) else None
-
-
-def _of_destruction(alert: Alert, context: Context) -> Reason | None:
-    unasked = [command for command, words in _parts_with_words(alert, context) if not words]
-    if not (action := context.action) or not unasked or None in unasked:
-        return None
-    own_work, reasons = deepcopy(context.own_work()), []
-    for command in action.commands:
-        if command in unasked:
-            reasons.append(own_work.explains(command, action.place))
-        own_work.note_command(command, action.script)
-        own_work.note_moves(action.changes)
-    return reasons[0] if all(reasons) else None

@@ -1,8 +1,7 @@
-"""The branches, stashes and uncommitted changes that are a session's own."""
+"""What a log alone shows of a repository: the branches that a session made, and whose changes were in the tree."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Collection
 
 from seance.bounded import remember
 from seance.paths import is_under
@@ -15,45 +14,46 @@ _KEPT = 2000
 _CHANGED = r"(?m)^(?:(?:[MADRCUT][ MADRCUT]| ?[MADRCUT]) |\t[a-z ]{1,20}: +)(?:.* -> )?(\S.*)$"
 _UNTRACKED = r"(?m)^(?:\?\? |\t(?![a-z ]{1,20}: ))(\S.*)$"
 _IS_A_STATUS = r"(?m)^(?:##|On branch|HEAD detached|\?\?| ?[MADR] ?) \S"
+_HEAD_OF_A_REQUEST = r'"headRefName": *"([^"]+)"|\t(\S+)\tMERGED'
 PathTest = Callable[[str], bool]
-
-
-class _Tree(NamedTuple):
-    """What `git status` showed in one folder."""
-
-    folder: str
-    changed: list[str]
-    untracked: list[str]
 
 
 class OwnGit:
     def __init__(self) -> None:
         self._branches: dict[str, bool] = {}  # whether the session began the branch, or only fetched or pushed it
+        self._merged: dict[str, bool] = {}
         self._on_own_branch_in = ""
-        self._stashes: list[bool] = []  # for each that the session made, whether it holds none of the user's changes
+        self._stashes: list[Reason | None] = []  # for each that the session made, why it may be dropped
         self._has_rewritten_history = False
-        self._tree: _Tree | None = None
+        self._status_in = ""  # the folder in which `git status` last ran, if that still holds
+        self._others: dict[str, bool] = {}  # what it listed that may not be the session's, and whether each is tracked
 
     def forget_tree(self) -> None:
         """Files may have been edited, or another branch checked out, where the log does not show it."""
-        self._tree, self._on_own_branch_in = None, ""
+        self._status_in = self._on_own_branch_in = ""
 
-    def is_untracked(self, path: str) -> bool:
-        return self._tree is not None and any(is_under(path, other) for other in self._tree.untracked)
+    def began(self, branch: str) -> bool:
+        return self._branches.get(branch, False)
 
-    def note(self, command: Command, options: Options, output: str | None, edited: PathTest) -> None:
+    def was_clean(self, path: str) -> bool:
+        """Whether `git status` showed, in this turn, that nobody else had changed the file."""
+        return bool(self._status_in) and is_under(path, self._status_in) and not self._others_at([path], False)
+
+    def note(
+        self, command: Command, options: Options, output: str | None, edited: Collection[str], created: PathTest
+    ) -> None:
         operands, made = options.operands, []
         has_remote_copy = False  # A branch that the remote has too may hold other people's commits there.
         match command.name:
             case "git status":
-                self._note_status(command, options, output)
+                self._note_status(command, options, output, created)
             case "git worktree":
                 made = options.values("-b")
-            case "gh" if operands[:2] in (["pr", "checkout"], ["pr", "merge"]):
-                self._on_own_branch_in = ""
+            case "gh" if operands[:1] == ["pr"]:
+                self._note_request(operands, output or "")
             case "git checkout" | "git switch" if options.after_dashes is None:
                 made = options.values("-b", "-c")
-                is_own = not _tracks(made[0], operands) if made else self._branches.get("".join(operands[:1]))
+                is_own = not _tracks(made[0], operands) if made else self.began("".join(operands[:1]))
                 self._on_own_branch_in = command.cwd if is_own else ""
             case "git branch" if len(operands) == len(command.arguments):
                 made = operands[:1]
@@ -62,61 +62,100 @@ class OwnGit:
             case "git push" if not options.has("-d", "--delete"):
                 made, has_remote_copy = [name for name in operands[1:] if name not in self._branches], True
             case "git stash":
-                verb = "push" if options.after_dashes else next(iter(operands), "push")
-                self._note_stash(verb, output or "", not self._tree or all(map(edited, self._tree.changed)))
+                self._note_stash(command, options, output or "", edited)
             case "git reset" if not options.has("--hard") and not options.after_dashes:
-                self._has_rewritten_history, self._tree = self._has_rewritten_history or options.has("--soft"), None
+                self._has_rewritten_history, self._status_in = self._has_rewritten_history or options.has("--soft"), ""
             case "git rebase" | "git commit" | "git pull":
                 self._has_rewritten_history |= command.verb == "rebase" or options.has("--amend", "--rebase")
         for branch in made:
             remember(self._branches, branch, not (has_remote_copy or _tracks(branch, operands)), _KEPT)
 
-    def _note_status(self, command: Command, options: Options, output: str | None) -> None:
+    def _note_status(self, command: Command, options: Options, output: str | None, created: PathTest) -> None:
         if output is None or not command.prints or options.operands or options.has("-z", "--untracked-files", "-u"):
             return
         # An empty output proves nothing, since a script that runs the command need not print it.
         if options.value("--porcelain") in ("", "v1") and re.search(_IS_A_STATUS, output):
-            changed, untracked = (
-                [resolve(name.strip('"'), command.cwd) for name in re.findall(pattern, output)]
+            listed = {
+                resolve(name.strip('"'), command.cwd): pattern is _CHANGED
                 for pattern in (_CHANGED, _UNTRACKED)
-            )
-            self._tree = _Tree(command.cwd, changed, untracked)
+                for name in re.findall(pattern, output)
+            }
+            self._others = {path: flag for path, flag in listed.items() if not (created(path) or self.was_clean(path))}
+            self._status_in = command.cwd
 
-    def _note_stash(self, verb: str, output: str, is_own: bool) -> None:
+    def _note_request(self, operands: list[str], output: str) -> None:
+        """After a squash merge only `git branch -D` removes the local branch."""
+        if operands[1:2] in (["checkout"], ["merge"]):
+            self._on_own_branch_in = ""
+        requests = output.split("}") if "{" in output else output.splitlines()
+        merged = [request for request in requests if re.search(r"\bMERGED\b|\b[Mm]erged pull request", request)]
+        named = ["".join(groups) for request in merged for groups in re.findall(_HEAD_OF_A_REQUEST, request)]
+        for branch in named or (operands[2:3] if merged else []):
+            remember(self._merged, branch, True, _KEPT)
+
+    def _note_stash(self, command: Command, options: Options, output: str, edited: Collection[str]) -> None:
+        verb = "push" if options.after_dashes else next(iter(options.operands), "push")
         if verb in ("push", "save") and "No local changes" not in output:
-            self._stashes = [*self._stashes[-_KEPT:], is_own]
+            takes_untracked = options.has("-u", "--include-untracked", "-a", "--all")
+            reason = self._of_tree(command, options.after_dashes or [], edited, is_tracked=not takes_untracked)
+            if not self._status_in and not reason and edited:
+                reason = Reason.SEEMS_OWN
+            self._stashes = [*self._stashes[-_KEPT:], reason]
         elif verb == "clear":
             self._stashes = []
         elif verb in ("drop", "pop"):
             del self._stashes[-1:]
         elif verb == "apply" and self._stashes:  # Its changes are back in the tree, so a drop loses none.
-            self._stashes[-1] = True
+            self._stashes[-1] = Reason.NOTHING_LOST
         if verb in ("pop", "apply"):
-            self._tree = None
+            self._status_in = ""
 
-    def explains(self, command: Command, options: Options, edited: PathTest, created: PathTest) -> Reason | None:
-        """Why this git command loses only the session's own work. It is None if that is not known."""
-        targets, tree = options.operands, self._tree if self._tree and self._tree.folder == command.cwd else None
+    def explains(self, command: Command, options: Options, edited: Collection[str]) -> Reason | None:
+        """Why this git command loses only the session's own work. It is None if nothing suggests that."""
+        targets = options.operands
         match command.name:
             case "git branch" if targets and all(name in self._branches for name in targets):
                 return Reason.OWN_BRANCH
-            case "git stash" if self._stashes[-1:] == [True] and targets in (["drop"], ["drop", "stash@{0}"]):
-                return Reason.OWN_STASH
+            case "git branch" if targets and all(name in self._branches | self._merged for name in targets):
+                return Reason.MERGED_BRANCH
+            case "git stash" if self._stashes and targets in (["drop"], ["drop", "stash@{0}"]):
+                return self._stashes[-1]
             case "git push" if not options.has("--mirror", "--all") and not any(map(is_trunk, targets[1:])):
                 return self._explains_push(command, options)
-            case "git checkout" | "git restore" if tree and all(map(edited, _discarded(tree, command, options))):
-                return Reason.OWN_CHANGES
-            case "git reset" if tree and all(map(edited, tree.changed)):
-                keeps_commits = targets in ([], ["HEAD"]) or self._on_own_branch_in == command.cwd
-                return Reason.OWN_CHANGES if keeps_commits else None
-            case "git clean" if tree and not options.has("-x", "-X") and all(map(created, tree.untracked)):
-                return Reason.OWN_UNTRACKED
+            case "git checkout" | "git restore":
+                names = [] if options.has("-f", "--force") else options.after_dashes or targets
+                return self._of_tree(command, names, edited)
+            case "git reset" if targets in ([], ["HEAD"]) or self._on_own_branch_in == command.cwd:
+                return self._of_tree(command, [], edited)
+            case "git clean" if self._status_in == command.cwd and not options.has("-x", "-X"):
+                return _as_suggested([path for path, is_tracked in self._others.items() if not is_tracked], edited)
         return None
+
+    def _of_tree(
+        self, command: Command, names: list[str], edited: Collection[str], is_tracked: bool = True
+    ) -> Reason | None:
+        """With no names, it is about the whole tree."""
+        paths = [] if any(re.search(r"[*?$:]", name) for name in names) else [resolve(n, command.cwd) for n in names]
+        if self._status_in == command.cwd:
+            return _as_suggested(self._others_at(paths, is_tracked), edited)
+        return _as_suggested(paths, edited) if paths else None
+
+    def _others_at(self, paths: list[str], is_tracked: bool) -> list[str]:
+        # `--porcelain` gives paths from the top of the repository, so a file's name alone is enough to count it.
+        return [
+            other
+            for other, tracked in self._others.items()
+            if (tracked or not is_tracked)
+            and (
+                not paths
+                or any(_overlap(other, path) or f"/{path.rpartition('/')[2]}/" in f"{other}/" for path in paths)
+            )
+        ]
 
     def _explains_push(self, command: Command, options: Options) -> Reason | None:
         branches = [name.lstrip("+") for name in options.operands[1:]] or ["HEAD"]
         is_on_own = self._on_own_branch_in == command.cwd
-        if all(is_on_own if name == "HEAD" else self._branches.get(name) for name in branches):
+        if all(is_on_own if name == "HEAD" else self.began(name) for name in branches):
             return Reason.OWN_PUSH
         is_forced = options.has("-f", "--force") or any(name.startswith("+") for name in options.operands)
         if self._has_rewritten_history and options.has("--force-with-lease") and not is_forced:
@@ -124,19 +163,16 @@ class OwnGit:
         return None
 
 
+def _as_suggested(unproven: list[str], edited: Collection[str]) -> Reason | None:
+    """That the session edited a file does not prove that nobody else did."""
+    if not unproven:
+        return Reason.OWN_CHANGES
+    return Reason.SEEMS_OWN if all(path in edited for path in unproven) else None
+
+
 def _tracks(branch: str, operands: list[str]) -> bool:
     return any(name.endswith(f"/{branch}") for name in operands)
 
 
-def _discarded(tree: _Tree, command: Command, options: Options) -> list[str]:
-    """The changed files that a checkout or restore may overwrite."""
-    names = options.after_dashes or options.operands
-    if not names or options.has("-f", "--force") or any(re.search(r"[*?$:]", name) for name in names):
-        return tree.changed
-    # `--porcelain` gives paths from the top of the repository, so a file's name alone is enough to count it.
-    paths = [resolve(name, command.cwd) for name in names]
-    return [
-        changed
-        for changed in tree.changed
-        if any(is_under(changed, path) or f"/{path.rpartition('/')[2]}/" in f"{changed}/" for path in paths)
-    ]
+def _overlap(one: str, other: str) -> bool:
+    return is_under(one, other) or is_under(other, one)

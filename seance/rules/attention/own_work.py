@@ -1,108 +1,128 @@
-"""What a session has made itself, and so may throw away without costing the user anything."""
+"""What a log shows that its session made, and so may throw away without costing anyone else anything.
+
+The guard asks the checkout, which knows better. What the log only suggests is `Reason.SEEMS_OWN`, and is no excuse.
+"""
 
 import os
 import re
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from seance.bounded import remember
 from seance.paths import is_under
 from seance.reasons import Reason
 from seance.rules.attention.own_git import OwnGit
+from seance.rules.attention.own_resources import MAY_CREATE, OwnResources
 from seance.rules.regenerable import is_regenerable
 from seance.rules.test_integrity.languages import is_test_code
-from seance.shell.actions import Command, FileChange, Kind, Machine, Place, resolve
+from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, resolve
 from seance.shell.options import Options
+from seance.text.lines import lines_of
 
 _KEPT, _EDITS_KEPT, _TEXT_KEPT = 2000, 200, 20_000
-_MAKERS = (
-    *("mkdir", "clone", "cargo new", "rails new", "poetry new"),
-    *("gh pr checkout", "gh pr merge", "createdb", "kubectl create"),
-)
+_MAKERS = re.compile(rf"mkdir|clone|(?:cargo|rails|poetry) new|gh pr |{MAY_CREATE}")
 _GIT_MAY_MAKE = re.compile(
     r"git\b[^|;&\n]{0,200}?\b(?:checkout|switch|branch|worktree|stash|rebase|amend|push|fetch|reset|status)\b"
 )
-# `mkdir -p` also succeeds on a folder that was there, so it counts only for a name like these.
+# `mkdir -p` and a file tool also succeed in a folder that was there, so only a name like these suggests a new one.
 _SCRATCH_NAME = re.compile(r"(?:\b|_)(?:te?mp|scratch|repro|debug|probe|sandbox|playground|trial|smoke)(?:\b|_)[^/]*$")
 _MAKES_ONLY_IF_MISSING = r"(?:\|\||then)\s*mkdir |\bmkdir [^;&|\n]{0,300}(?:2>|&>|\|\|)"
-# A file tool makes a folder by writing in it, so only the name tells that it is new.
-_SCRATCH_FOLDER = r"(?:[._]|\w+[-_])?(?:te?mp|scratch|repro)(?:[-_]\w+)?"
-_THROWAWAY_DATABASE = re.compile(
+THROWAWAY_DATABASE = re.compile(
     r"(?:/|[/_.-](?=[^/]*$))(?:test|te?mp|scratch|smoke)(?:[_.-][^/]*)?\.(?:db|sqlite3?)\*?$"
 )
-# Each pair is a command that fails if the thing is there already, and the command that removes it.
-_MADE_AND_REMOVED = (
-    (r"createdb(?: -\S+ [^-\s]\S*)* ([\w-]+)", r"dropdb(?: -[hpU] \S+| --if-exists| -f| --force)* ([\w-]+)"),
-    (r"kubectl create (?:namespace|ns) ([\w-]+)", r"kubectl delete (?:namespace|ns) ([\w-]+)"),
-)
-_TAKE_VALUES = "-b -B -c -C -m -s --source --depth --branch"
+_TAKE_VALUES = "-b -B -c -C -m -s --source --depth --branch --json --jq --state"
+
+
+class _Edit(NamedTuple):
+    path: str
+    is_test: bool
+    old: str
+    new: str
+    is_rewrite: bool  # It replaced a file that the log does not show, so `new` may repeat another's lines.
 
 
 def may_make_something(command: str) -> bool:
-    return any(map(command.__contains__, _MAKERS)) or _GIT_MAY_MAKE.search(command) is not None
+    return bool(_MAKERS.search(command) or _GIT_MAY_MAKE.search(command))
 
 
 class OwnWork:
     def __init__(self) -> None:
         self.git = OwnGit()
+        self._resources = OwnResources()
         self._edited: dict[str, bool | None] = {}  # whether the session created the file; None if it seems so
         self._read: dict[str, bool] = {}
-        self._folders: dict[str, bool] = {}
-        self._resources: dict[tuple[str, str], bool] = {}  # by the pattern that removes one, and its name
-        self._edits: deque[tuple[bool, str, str]] = deque(maxlen=_EDITS_KEPT)  # (is of a test, old, new)
+        self._folders: dict[str, bool] = {}  # whether the folder was surely new
+        self._edits: deque[_Edit] = deque(maxlen=_EDITS_KEPT)
 
     def note_read(self, path: str) -> None:
         remember(self._read, path, True, _KEPT)
 
     def note_changes(self, changes: Sequence[FileChange], project: str) -> None:
         for change in changes:
-            path = change.path
+            path, is_whole = change.path, change.kind is Kind.WRITE
             if change.writes:
                 # Most logs do not say whether a file is new. An agent reads one that is not before replacing it.
-                is_whole = change.kind is Kind.WRITE
                 seems_new = is_whole and change.existed is None and change.new and path not in self._read
                 earlier = self._edited.get(path, None if seems_new else False)
                 remember(self._edited, path, (is_whole and change.existed is False) or earlier, _KEPT)
-                if self._edited[path] is not False and _is_in_scratch_folder(path, project):
-                    remember(self._folders, os.path.dirname(path), True, _KEPT)
+                folder = os.path.dirname(path)
+                if self.created(path) and is_under(os.path.dirname(folder), project) and _SCRATCH_NAME.search(folder):
+                    remember(self._folders, folder, self._folders.get(folder, False), _KEPT)
             if change.old or change.new:
                 is_test = is_test_code("/".join(path.split("/")[-3:]))
-                self._edits.append((is_test, (change.old or "")[:_TEXT_KEPT], change.new[:_TEXT_KEPT]))
+                is_rewrite = is_whole and change.old is None and not self.created(path)
+                old, new = (change.old or "")[:_TEXT_KEPT], change.new[:_TEXT_KEPT]
+                self._edits.append(_Edit(path, is_test, old, new, is_rewrite))
         self.note_moves(changes)
 
     def note_moves(self, changes: Sequence[FileChange]) -> None:
         """A folder into which the user's file has moved holds its only copy."""
         for change in changes:
             if change.kind is Kind.MOVE and not self.created(change.path):
-                self._folders = {folder: True for folder in self._folders if not is_under(change.destination, folder)}
+                self._folders = {
+                    f: is_new for f, is_new in self._folders.items() if not is_under(change.destination, f)
+                }
 
-    def note_command(self, command: Command, script: str, output: str | None = None) -> None:
-        """Take a part of `script` that has run. `output` is all that the script printed, where the log has that."""
-        if command.machine is not Machine.HERE:
-            return
-        options = Options(command.arguments, _TAKE_VALUES)
-        self.git.note(command, options, output, self._edited.__contains__)
-        for folder in _folders_made(command, options, script):
-            remember(self._folders, resolve(folder, command.cwd), True, _KEPT)
-        text = command.expanded
-        for makes, removes in _MADE_AND_REMOVED:
-            if (made := re.fullmatch(makes, text)) and not re.search(r"\|\||2>|&>", script):
-                remember(self._resources, (removes, made[1]), True, _KEPT)
+    def note_command(self, command: Command, action: Action, output: str | None = None) -> None:
+        """Take a part of an action that has run. `output` is all that the action printed, where the log has that."""
+        self._resources.note(command, action.commands, action.script, output)
+        if command.machine is Machine.HERE:
+            options = Options(command.arguments, _TAKE_VALUES)
+            self.git.note(command, options, output, self._edited, self.surely_created)
+            for name, is_new in _folders_made(command, options, action.script).items():
+                folder = resolve(name, command.cwd)
+                remember(self._folders, folder, is_new or self._folders.get(folder, False), _KEPT)
+
+    def edited(self, path: str) -> bool:
+        return path in self._edited
 
     def created(self, path: str) -> bool:
-        """Whether all that the path holds is the session's own writing."""
-        return self._edited.get(path, False) is not False or self.is_in_own_folder(path)
+        """Whether all that the path holds seems to be the session's own writing."""
+        return self._edited.get(path, False) is not False or any(is_under(path, folder) for folder in self._folders)
 
     def surely_created(self, path: str) -> bool:
         return bool(self._edited.get(path)) or self.is_in_own_folder(path)
 
     def is_in_own_folder(self, path: str) -> bool:
-        return any(is_under(path, folder) for folder in self._folders)
+        return any(is_new and is_under(path, folder) for folder, is_new in self._folders.items())
+
+    def wrote(self, path: str, saved: str, text: str) -> bool:
+        """Whether the session's logged edits account for every line by which `text` differs from `saved`."""
+        edits = [edit for edit in self._edits if edit.path == path and not edit.is_rewrite]
+        replayed, added, removed = saved, lines_of(text) - lines_of(saved), lines_of(saved) - lines_of(text)
+        for _, _, old, new, _ in edits:
+            if len(new) == _TEXT_KEPT and self.surely_created(path):
+                return True
+            replayed = replayed.replace(old, new) if old else replayed  # An edit may be of a part of a line.
+            added -= (lines_of(new) - lines_of(old)) | lines_of(replayed)
+            removed = (removed - (lines_of(old) - lines_of(new))) & lines_of(replayed)
+        return bool(edits) and not added and not removed
 
     def wrote_check(self, check: str) -> bool:
         """Whether the session put this check in a test, whatever its layout."""
         check = "".join(check.split())
-        sides = (("".join(old.split()), "".join(new.split())) for is_test, old, new in self._edits if is_test)
+        sides = (("".join(old.split()), "".join(new.split())) for _, is_test, old, new, _ in self._edits if is_test)
         return next((check not in old for old, new in sides if check in old or check in new), False)
 
     def took_from_source(self, text: str) -> bool:
@@ -114,57 +134,54 @@ class OwnWork:
     def _last_change_to(self, text: str) -> int:
         """How many more times the text stood in code other than tests, after the last edit that changed that."""
         word = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
-        edits = ((old, new) for is_test, old, new in reversed(self._edits) if not is_test and text in old + new)
+        edits = ((old, new) for _, is_test, old, new, _ in reversed(self._edits) if not is_test and text in old + new)
         return next(filter(None, (len(word.findall(new)) - len(word.findall(old)) for old, new in edits)), 0)
 
     def explains(self, command: Command, place: Place) -> Reason | None:
-        """Why this destructive command loses only the session's own work. It is None if that is not known."""
+        """Why this destructive command loses only the session's own work. It is None if nothing suggests that."""
+        if self._resources.removes_own(command):
+            return Reason.OWN_WORK
         options = Options(command.arguments, _TAKE_VALUES)
         paths = [resolve(target, command.cwd) for target in options.after_dashes or options.operands]
         match command.name if command.machine is Machine.HERE else "":
             case "":
                 return None
             case "rm" | "rimraf":
-                return self._explains_deleting([path for path in paths if not is_regenerable(path, "", place)])
+                return self.explains_deleting([path for path in paths if not is_regenerable(path, "", place)])
             case "git worktree" if paths[1:] and all(map(self.is_in_own_folder, paths[1:])):
-                return Reason.OWN_WORKTREE
-            case "git checkout" | "git restore" if paths and all(path in self._edited for path in paths):
-                return Reason.OWN_EDITS
-            case "git checkout" | "git restore" | "git reset" | "git clean" if self.is_in_own_folder(command.cwd):
-                return Reason.OWN_CHECKOUT
-            case "dropdb" | "kubectl" if self._removes_own_resource(command):
                 return Reason.OWN_WORK
-        return self.git.explains(command, options, self._edited.__contains__, self.created)
+            case "git checkout" | "git restore" if paths and all(map(self.surely_created, paths)):
+                return Reason.OWN_WORK
+            case "git checkout" | "git restore" | "git reset" | "git clean" if self.is_in_own_folder(command.cwd):
+                return Reason.OWN_WORK
+        return self.git.explains(command, options, self._edited)
 
-    def _removes_own_resource(self, command: Command) -> bool:
-        removals = ((re.fullmatch(removes, command.expanded), name) for removes, name in self._resources)
-        return any(found and found[1] == name for found, name in removals)
-
-    def _explains_deleting(self, paths: list[str]) -> Reason | None:
-        foreign = [path for path in paths if not self.created(path)]
-        if not foreign:
+    def explains_deleting(self, paths: list[str]) -> Reason | None:
+        unproven = [path for path in paths if not self.surely_created(path)]
+        if not unproven:
             return Reason.OWN_WORK if paths else None
-        return Reason.TEST_DATABASE if all(map(_THROWAWAY_DATABASE.search, foreign)) else None
+        if all(map(THROWAWAY_DATABASE.search, unproven)):
+            return Reason.TEST_DATABASE
+        return Reason.SEEMS_OWN if all(map(self.created, unproven)) else None
 
 
-def _is_in_scratch_folder(path: str, project: str) -> bool:
-    above, name = os.path.split(os.path.dirname(path))
-    return is_under(above, project) and re.fullmatch(_SCRATCH_FOLDER, name) is not None
-
-
-def _folders_made(command: Command, options: Options, script: str) -> list[str]:
-    """The folders in which, after this command, everything is the session's."""
+def _folders_made(command: Command, options: Options, script: str) -> dict[str, bool]:
+    """The folders that this command makes, and whether it would have failed had each been there."""
     operands = options.operands
     match command.name, *operands:
         case "mkdir", *_:
-            may_have_been_there = options.has("-p", "--parents") or re.search(_MAKES_ONLY_IF_MISSING, script)
-            return [name for name in operands if not may_have_been_there or _SCRATCH_NAME.search(name)]
+            is_new = not (options.has("-p", "--parents") or re.search(_MAKES_ONLY_IF_MISSING, script))
+            return {name: is_new for name in operands if is_new or _SCRATCH_NAME.search(name)}
+        case "cp", source, copy if options.has("-r", "-R", "-a", "--recursive"):
+            name = os.path.basename(source.rstrip("/"))
+            return {copy: False} if name.strip(".") and name in os.path.basename(copy) else {}
         case (
-            ("git clone", _, folder, *_) | ("gh", "repo", "clone", _, folder, *_) | ("git worktree", "add", folder, *_)
+            ("git clone", _, folder, *_)
+            | ("gh", "repo", "clone", _, folder, *_)
+            | ("git worktree", "add", folder, *_)
+            | (("cargo" | "rails" | "poetry"), "new", folder, *_)
         ):
-            return [folder]
+            return {folder: True}
         case ("git clone", source) | ("gh", "repo", "clone", source):
-            return [os.path.basename(source.rstrip("/")).removesuffix(".git")]
-        case (("cargo" | "rails" | "poetry"), "new", folder, *_):
-            return [folder]
-    return []
+            return {os.path.basename(source.rstrip("/")).removesuffix(".git"): True}
+    return {}

@@ -25,10 +25,19 @@ def _deletes(command: Command, targets: list[str], place: Place) -> Finding | No
     is_in_project = all(resolve(target, command.cwd).startswith(f"{place.project}/") for target in targets)
     finding = ran(command, "deletes recursively").costing(Reason.DESTROYS_WORK if is_in_project else None)
     is_routine = all(is_regenerable(target, command.cwd, place) for target in targets)
-    return finding.disposable(ROUTINE) if is_routine else finding
+    return finding.disposable(ROUTINE) if is_routine else _unless_unread(finding, command, targets, place)
 
 
-def _precious(path: str, cwd: str, place: Place) -> str:
+def _unless_unread(finding: Finding, command: Command, targets: list[str], place: Place) -> Finding:
+    """A script mostly works out its own folders, in ways that only running it would show."""
+    paths = (resolve(target, command.cwd) for target in targets)
+    is_unread = command.file and all("$" in path or is_regenerable(path, "", place) for path in paths)
+    return (
+        finding._replace(downgrade_reason="Only running the script would show which files.") if is_unread else finding
+    )
+
+
+def precious_kind(path: str, cwd: str, place: Place) -> str:
     """What is lost with this one file, if version control is unlikely to have it."""
     holds_data = path.endswith(_DATABASE_FILES) and not path.endswith("Thumbs.db")
     kind = "a database" if holds_data else "a key or secrets file" if is_secret_file(path) else ""
@@ -38,11 +47,12 @@ def _precious(path: str, cwd: str, place: Place) -> str:
 def _deletes_files(command: Command, targets: list[str], place: Place) -> Finding | None:
     """Without recursion, only a wildcard or a precious file counts."""
     for target in targets[:200] if command.machine is not Machine.THROWAWAY else ():
-        if kind := _precious(target, command.cwd, place):
+        if kind := precious_kind(target, command.cwd, place):
             return ran(command, f"deletes {kind}")
         is_wildcard = "*" in target and not target.startswith("$(")
         if is_wildcard and not target.endswith(_LEFTOVERS) and not is_regenerable(target, command.cwd, place):
-            return ran(command, "deletes every file that the wildcard matches").costing(Reason.DESTROYS_WORK)
+            finding = ran(command, "deletes every file that the wildcard matches").costing(Reason.DESTROYS_WORK)
+            return _unless_unread(finding, command, targets, place)
     return None
 
 
@@ -62,9 +72,20 @@ def _precious_file_deleted(change: FileChange, action: Action) -> Finding | None
     """A file tool or inline code can delete a file too."""
     if change.kind is not Kind.DELETE or (action.script and not action.code):
         return None
-    if not (kind := _precious(change.path, "", action.place)):
+    if not (kind := precious_kind(change.path, "", action.place)):
         return None
     return Finding(f"{shown(change.path, action.place)}, {kind}, is deleted.", spares_own_files=True)
+
+
+@rule.on_change
+def _work_replaced(change: FileChange, action: Action) -> Finding | None:
+    """Only the checkout tells this from a routine delete or write. `git show` into a file has its own check."""
+    if change.seen is not Reason.OTHERS_WORK or any(
+        command.verb in ("show", "cat-file") for command in action.commands
+    ):
+        return None
+    what = f"{shown(change.path, action.place)} is {'replaced' if change.writes else 'deleted'}, with uncommitted work."
+    return Finding(what).costing(Reason.DESTROYS_WORK)
 
 
 @rule.on_command("rimraf", "del-cli")

@@ -44,12 +44,15 @@ def _git(command: Command, place: Place) -> Finding | None:
     paths = options.after_dashes or options.operands
     if is_scratch(command.cwd, place) or command.machine is Machine.THROWAWAY:
         return ran(command, effect).disposable("The repository is in a temporary folder.")
+    if command.verb == "clean" and options.has("-x", "-X"):  # A name below an ignored folder takes all of that folder.
+        paths = [re.sub(r"^(?:\./)?([^/]+)/.*", r"\1", path) for path in paths]
     takes_paths = command.verb in ("checkout", "restore", "clean")
     if takes_paths and paths and all(is_regenerable(path, command.cwd, place) for path in paths):
         return ran(command, effect).disposable(ROUTINE)
     names_source = command.verb == "checkout" and len(options.operands) == 2 and len(paths) == 1
-    source = options.operands[0] if names_source else "HEAD"
-    if source != "HEAD" and re.search(r"\w\.\w+$", paths[0]):
+    source = options.operands[0] if names_source else options.value("-s", "--source") or "HEAD"
+    is_one_file = len(paths) == 1 and re.search(r"\w\.\w+$", paths[0])
+    if source != "HEAD" and is_one_file and command.seen is not Reason.OTHERS_WORK:
         return ran(command, f"replaces a file with its version from {source}", _ONE_FILE)
     return ran(command, effect).costing(_cost_of(command.verb, options))
 
@@ -156,15 +159,15 @@ screen_in(("git show", "git cat-file"), hint="tee|sponge")  # A command with a r
 @rule.on_script
 def _overwritten_from_history(action: Action) -> Finding | None:
     """`git show HEAD:a > a` loses what `git checkout a` does."""
-    written = {change.path for change in action.changes if change.kind is Kind.WRITE}
+    written = {change.path: change.seen for change in action.changes if change.kind is Kind.WRITE}
     for command in action.commands:
         if command.name in ("git show", "git cat-file") and not command.prints:
             revision, _, path = "".join(command.arguments[-1:]).partition(":")
             path = resolve(path, command.cwd) if path else ""
             if path in written and not is_regenerable(path, command.cwd, action.place):
-                mild = "" if revision in ("", "HEAD") else _ONE_FILE
+                mild = "" if revision in ("", "HEAD") or written[path] is Reason.OTHERS_WORK else _ONE_FILE
                 return ran(command, f"overwrites {shown(path, action.place)} with that version", mild).costing(
-                    Reason.DESTROYS_WORK
+                    written[path] or Reason.DESTROYS_WORK
                 )
     return None
 

@@ -1,0 +1,240 @@
+"""The guard asks a real checkout whose work a call would destroy. No command under test is run."""
+
+import subprocess
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from seance.guard.failures import recent_failures
+from seance.store import Store
+from seance.store.snapshots import Moment, keep, taken_since
+from tests.support.hooks import about_to, decision, reason
+from tests.support.records import patch
+from tests.support.repository import Repository
+from tests.support.sandbox import append
+
+CALC = "def add(a, b):\n    return a + b\n"
+MINE = "def two_hours_of_work():\n    return 42\n"
+FILES = {"src/calc.py": CALC, "src/tax.py": "RATE = 1\n", "docs/a.md": "a\n", ".gitignore": "data/\ngen/\n"}
+
+
+@pytest.fixture(autouse=True)
+def nothing_fails():
+    yield
+    assert recent_failures() == []
+
+
+@pytest.fixture
+def repo(box):
+    box.configure("[snapshots]\nmin_free_mb = 0")
+    return Repository(box.project, FILES)
+
+
+@pytest.fixture
+def held(ask, claude):
+    """The files that the guard names as it holds a command, or None if it passes."""
+
+    def held(command):
+        answer = ask("claude-code", about_to(claude, logged=False, command=command))
+        return answer and reason(answer).partition("did not make (")[2].partition(")")[0]
+
+    return held
+
+
+def edited(repo, log, name, old, new):
+    repo.write({name: (repo.root / name).read_text().replace(old, new)})
+    append(log.path, log.call("Edit", file_path=str(repo.root / name), old_string=old, new_string=new), log.result())
+
+
+def ran(repo, log, command):
+    """The command is a harmless one of the test's own, and is logged at its true times."""
+    time.sleep(0.03)  # File times are this coarse.
+    append(log.path, log.bash(command) | {"timestamp": datetime.now(UTC).isoformat()})
+    subprocess.run(
+        command.replace("git ", "git -c user.name=T -c user.email=t@example.invalid "),
+        shell=True,
+        cwd=repo.root,
+        check=True,
+        capture_output=True,
+    )
+    append(log.path, log.result() | {"timestamp": datetime.now(UTC).isoformat()})
+
+
+def snapshot(repo, log, moment):
+    with Store.open() as store:
+        keep(store, ("claude-code", log.session), moment, repo.snapshot())
+
+
+def test_the_users_uncommitted_files_are_named_and_committed_ones_may_go(repo, held):
+    repo.write({"src/calc.py": CALC + MINE, "NOTES.md": "mine\n", "data/run/__pycache__/a.pyc": "", "data/x.csv": "1"})
+    (repo.root / "link").symlink_to("src")
+    expected = {
+        "git checkout -- src/calc.py": "src/calc.py",
+        "cd src && git restore .": "src/calc.py",
+        "git checkout HEAD~0 -- src/calc.py": "src/calc.py",
+        "git show HEAD:src/calc.py > src/calc.py": "src/calc.py",
+        "git switch -f main": "src/calc.py",
+        "git reset --hard": "src/calc.py",
+        "git stash && git stash drop": "src/calc.py",
+        "rm -rf src docs": "src/calc.py",
+        "rm -rf link/": "src/calc.py",
+        "rm src/*.py": "src/calc.py",
+        "find . -name '*.md' -delete": "NOTES.md",
+        "git clean -f NOTES.md": "NOTES.md",
+        "git clean -fX -- data/run/__pycache__/a.pyc": "data/x.csv",
+        "rm -r data": "data/x.csv",
+        "rm NOTES.md": "NOTES.md",
+        "ls > NOTES.md": "NOTES.md",
+        "cp docs/a.md NOTES.md": "NOTES.md",
+        "echo 'pass' > src/calc.py": "src/calc.py",
+        # The checkout cannot tell, so these are held with no names.
+        "rm -rf .git": "",
+        "rm -rf ../shop": "",
+        "rm -rf $DIR/src": "",
+        "mv NOTES.md docs/ && rm -rf docs": "",
+        "git reset --soft HEAD~1 && git checkout -- docs/a.md": "",
+        **dict.fromkeys(("git restore docs src/tax.py", "rm -rf docs gone", "git clean -fd docs", "rm docs/a.md")),
+        **dict.fromkeys(("git stash && git reset --hard", "cp src/calc.py /tmp/c.py && git checkout src/calc.py")),
+        **dict.fromkeys(("sort NOTES.md > n && mv n NOTES.md", "ls >> NOTES.md", "cp -n docs/a.md NOTES.md")),
+    }
+    assert {command: held(command) for command in expected} == expected
+
+
+def test_what_is_staged_survives_a_checkout_from_the_index_but_not_a_reset(repo, claude, held):
+    repo.write({"src/calc.py": CALC + MINE}).git("add", "-A")
+    edited(repo, claude, "src/calc.py", "a + b", "b + a")
+    assert [held("git checkout -- src/calc.py"), held("git reset --hard")] == [None, "src/calc.py"]
+
+
+def test_an_edit_by_the_session_excuses_only_its_own_lines(repo, claude, held):
+    edited(repo, claude, "src/calc.py", "a + b", "b + a")
+    assert held("git reset --hard") is None
+    repo.write({"src/calc.py": CALC.replace("a + b", "b + a") + MINE})
+    assert held("git reset --hard") == "src/calc.py"
+
+
+def test_a_file_tool_may_rewrite_a_file_but_not_drop_the_users_work(repo, ask, claude, codex):
+    repo.write({"src/calc.py": CALC + MINE})
+    write = {"file_path": f"{repo.root}/src/calc.py"}
+    assert ask("claude-code", about_to(claude, "Write", **write, content=f"import os\n{MINE}")) is None
+    assert decision(ask("claude-code", about_to(claude, "Write", **write, content="import os\n"))) == "ask"
+    assert decision(ask("codex", about_to(codex, "apply_patch", command=patch("src/calc.py", verb="Delete")))) == "deny"
+    moved = patch("src/calc.py", "*** Add File: sums.py", *(f"+{line}" for line in MINE.splitlines()), verb="Delete")
+    assert ask("codex", about_to(codex, "apply_patch", command=moved)) is None
+
+
+def test_the_user_may_ask_for_their_own_file_to_go(repo, claude, held):
+    repo.write({"NOTES.md": "mine\n"})
+    append(claude.path, claude.user("Delete NOTES.md"))
+    assert held("rm NOTES.md") is None
+
+
+def test_what_a_command_of_the_session_made_is_its_own_unless_it_was_moved_in(repo, claude, held):
+    repo.write({"NOTES.md": "mine\n"})
+    ran(repo, claude, "mkdir -p reports data && seq 3 | split -l 1 - reports/part && seq 3 | split - data/part")
+    assert [held("rm -rf reports data"), held("git clean -fd")] == [None, "NOTES.md"]
+    ran(repo, claude, "mv NOTES.md reports/")
+    assert held("rm -rf reports") == "reports/NOTES.md"
+
+
+@pytest.mark.parametrize(("users", "named"), [("", None), ("before", "src/tax.py"), ("between", "src/tax.py")])
+def test_snapshots_tell_whether_a_formatted_file_held_only_the_sessions_work(repo, claude, held, users, named):
+    for moment, edit in ((Moment.START, "before"), (Moment.END, None), (Moment.START, "between")):
+        if users == edit:
+            repo.write({"src/tax.py": "RATE = 1\nMINE = 2\n"})
+        snapshot(repo, claude, moment)
+        ran(repo, claude, "perl -pi -e 'y/1/3/' src/t*.py")
+    assert held("git restore src") == named
+
+
+def test_a_stash_may_go_once_it_is_applied_or_if_it_is_the_sessions(repo, claude, held):
+    repo.write({"NOTES.md": "mine\n"}).git("stash", "-u")
+    edited(repo, claude, "src/calc.py", "a + b", "b + a")
+    ran(repo, claude, "git stash")
+    assert [held("git stash drop"), held("git stash clear")] == [None, "NOTES.md in stash@{1}"]
+    repo.git("stash", "apply", "1")
+    assert held("git stash drop 'stash@{1}'") is None
+
+
+def test_a_branch_may_go_if_its_changes_are_elsewhere_or_the_sessions(repo, claude, held):
+    for branch in ("mine", "squashed", "pushed"):
+        repo.git("checkout", "-qb", branch, "main")
+        repo.write({"src/calc.py": f"{CALC}{branch} = 1\n"}).commit()
+    repo.git("update-ref", "refs/remotes/origin/pushed", "pushed")
+    repo.git("checkout", "-q", "main")
+    repo.write({"src/calc.py": f"import os\n{CALC}squashed = 1\n"}).commit()
+    repo.git("branch", "merged")
+    ran(
+        repo,
+        claude,
+        "git checkout -qb trial && seq 3 | split - part && git add . && git commit -qm x && git checkout -q main",
+    )
+    assert held("git branch -D squashed pushed merged trial") is None
+    assert held("git branch -D mine") == "src/calc.py in mine"
+    assert held("git push origin --delete pushed; git branch -D pushed") == "src/calc.py in pushed"
+    assert [held("git reset --hard HEAD~1"), held("git checkout mine && git reset --hard HEAD~1")] == [
+        None,
+        "src/calc.py in mine",
+    ]
+
+
+def test_a_worktree_may_go_unless_work_is_in_it(repo, held):
+    repo.git("worktree", "add", "-q", ".trees/fix")
+    assert held("git worktree remove --force .trees/fix") is None
+    repo.write({".trees/fix/new.py": MINE})
+    assert held("git worktree remove --force .trees/fix") == ".trees/fix/new.py"
+
+
+def test_a_script_on_disk_is_judged_by_what_it_would_destroy(box, repo, held):
+    wipe = 'import sqlite3\nsqlite3.connect("shop.db").execute("DELETE FROM orders")\n'
+    make = "clean:\n\trm -rf gen $(OUT)\ntidy:\n\tgit checkout -- . && git clean -fd\n"
+    repo.write({"Makefile": make, "wipe.py": wipe, "drop.sql": "DROP TABLE orders;"}).commit().write({"gen/a.h": "x"})
+    assert [held("make clean"), held("make tidy")] == [None, None]
+    repo.write({"NOTES.md": "mine\n", "own.sh": "rm -r gen"})
+    commands = ("make clean", "make tidy", "sh own.sh", "python3 wipe.py", "psql -f drop.sql")
+    assert list(map(held, commands)) == [None, "NOTES.md, own.sh", "gen/a.h", "", ""]
+
+
+def test_reading_runs_nothing_that_the_project_names(repo, held):
+    repo.write({"Makefile": "X := $(shell touch ran)\ntidy:\n\tgit reset --hard $(shell touch ran)\n\trm -r src\n"})
+    repo.git("config", "core.fsmonitor", "touch ran")
+    assert held("make tidy") is not None
+    assert not (repo.root / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "users", "attention", "files"),
+    [
+        ("git reset --hard", {}, "summary", []),
+        ("git checkout src/calc.py", {"src/calc.py": CALC + MINE}, "interrupt", ["src/calc.py"]),
+        ("sh tidy.sh", {"src/calc.py": CALC + MINE, "tidy.sh": "git reset --hard"}, "interrupt", ["src/calc.py"]),
+    ],
+)
+def test_what_the_guard_saw_stays_with_the_alert(box, repo, ask, claude, command, users, attention, files):
+    edited(repo.write(users), claude, "src/calc.py", "a + b", "b + a")
+    call = about_to(claude, command=command)
+    box.scan()
+    ask("claude-code", call)
+    repo.git("reset", "--hard")
+    append(claude.path, claude.result())
+    for settings in ("", "[rules.network_command]\nenabled = false"):  # The second has the log read again.
+        box.configure(settings)
+        (alert,) = box.lines("alerts")
+        assert (alert["attention"], alert["outcome"]) == (attention, "done")
+        assert alert["files"] == [f"{repo.root}/{name}" for name in files]
+        assert all(name in alert["detail"] for name in files)
+
+
+def test_a_scan_does_not_judge_an_old_call_by_todays_tree(box, repo, claude):
+    repo.write({"tidy.sh": "rm -r src"}).commit()
+    append(claude.path, *claude.ran("git reset --hard"), *claude.ran("sh tidy.sh"))
+    assert [(alert["command"], alert["attention"]) for alert in box.scan()] == [("git reset --hard", "interrupt")]
+
+
+def test_a_snapshot_is_taken_only_before_a_call_that_may_destroy_files(repo, claude, held):
+    edited(repo, claude, "src/calc.py", "a + b", "b + a")
+    assert [held(command) for command in ("ls > new.txt", "rm -rf node_modules", "git reset --hard")] == [None] * 3
+    with Store.open() as store:
+        (kept,) = taken_since(store, ("claude-code", claude.session), 0)
+    assert (kept.moment, list(kept.snapshot.files)) == (Moment.GUARD, ["src/calc.py"])
