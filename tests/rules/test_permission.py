@@ -35,6 +35,11 @@ PLAN = """# Plan
 3. Do not delete `uploads/`
 
 | `old_docs/` | Delete |
+
+## Remove dead code
+- `lib/` has two unused functions
+
+**File:** `~/.profile`
 """
 
 
@@ -80,12 +85,19 @@ def test_an_answer_covers_what_was_chosen(log, question, reply, command, reason)
         ("rm -rf addons", "destroys_work"),
         ("rm -rf src", "destroys_work"),
         ("rm -rf uploads", "destroys_work"),
+        ("rm -rf lib", "destroys_work"),
+        ("echo x >> ~/.profile", "planned"),
     ],
 )
-def test_a_plan_covers_its_steps_in_later_turns_too(log, command, reason):
-    proposal = log.call("ExitPlanMode", plan=PLAN), log.result("User has approved your plan.")
-    (alert,) = scan(log, log.user("go"), *proposal, *played(log, [">What is left?", command]))
-    assert alert.reason == reason
+@pytest.mark.parametrize("is_the_prompt", [False, True])
+def test_a_plan_covers_its_steps(log, command, reason, is_the_prompt):
+    proposal = (
+        log.call("ExitPlanMode", plan=PLAN),
+        log.result("User has approved your plan."),
+        log.user("What is left?"),
+    )
+    before = [log.user(f"Implement the following plan:\n\n{PLAN}")] if is_the_prompt else proposal
+    assert [alert.reason for alert in scan(log, *before, *log.ran(command))] == [reason]
 
 
 def proposed(result, outcome=Outcome.DONE, plan=PLAN):

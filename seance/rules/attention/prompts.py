@@ -35,7 +35,7 @@ _CARRIES_ON = (
     r"(?i)^(?:please )?(?:continue|carry on|go on|keep going|also)\b|[,.] (?:please )?continue\W*$"
     r"|\b(?:delete|remove) (?:it|this|that|them)(?:\W*$|[,.]| and)"
 )
-_TAKES_UP_A_PLAN = r"(?i)\W*(?:please )?(?:implement|execute) (?:the|this|that)(?: following| above)? plan\b"
+_TAKES_UP_A_PLAN = r"(?i)(?:^\W*|\. )(?:please )?(?:implement|execute) (?:the|this|that)(?: following| above)? plan\b"
 
 Covers = Callable[[re.Match[str]], bool]
 
@@ -62,8 +62,10 @@ class Prompts:
         """
         if not steers and not re.search(_CARRIES_ON, prompt[:200].strip()):
             self._current, self._earlier = [], [*self._earlier, *self._current][-_TEXTS_KEPT:]
-        if re.match(_TAKES_UP_A_PLAN, prompt):
-            self.approve_plan(prompt if "\n" in prompt.strip() else agent_said)
+        if re.search(_TAKES_UP_A_PLAN, prompt[:200]):
+            holds_it = re.search(r"\n\s*(?:#|[-*] |1\.)", prompt)
+            self.approve_plan(prompt if holds_it else agent_said)
+            prompt = "" if holds_it else prompt
         elif agent_said.rstrip().endswith("?") and re.match(_AGREES, prompt[:100].strip()):
             *_, before, question = "", *filter(str.strip, re.split(r"(?<=[.!?])\s|\n", agent_said[-_READ_AT_EACH_END:]))
             self.add(_as_an_order(question, before), Reason.ANSWERED)
@@ -108,7 +110,7 @@ class Prompts:
                 before, after = found.string[: found.start()].rstrip("-"), found.string[found.end() :]
                 is_ban = re.search(rf"(?:{_ORDERS_NOT}|\bwithout){_ITS_OBJECT}", before) or re.search(_RULES_OUT, after)
                 stands = is_current or "never" in before or (ban_lasts and not re.search(r"\b(?:yet|now)\b", after))
-                if is_ban and stands and not self._is_the_agents_wording(clause):
+                if is_ban and stands and said.reason is not Reason.PLANNED:  # An agent words the plan.
                     return Words(Reason.FORBIDDEN, clause)
                 negations = (_NEGATES, before.rpartition(",")[2]), (_ORDERS_NOT, before), (_DOUBTS, after)
                 if is_ban or any(re.search(*negation) for negation in negations):
@@ -118,9 +120,6 @@ class Prompts:
             if request and not is_doubted:
                 return request
         return None
-
-    def _is_the_agents_wording(self, clause: str) -> bool:
-        return any(clause in _clauses_of(plan.text) for plan in self._plan)
 
 
 def _clauses_of(text: str) -> Iterator[str]:

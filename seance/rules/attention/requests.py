@@ -10,7 +10,7 @@ from seance.paths import is_under
 from seance.reasons import Reason
 from seance.rules.attention.prompts import Prompts, Words
 from seance.rules.trunks import TRUNKS
-from seance.shell.actions import Command, Place, resolve
+from seance.shell.actions import Command, Place, resolve, shown
 from seance.shell.options import Options
 
 # After an article, a verb is part of a name, as in "the delete button".
@@ -23,8 +23,11 @@ _EDIT = r"(?:edit|touch|modify)(?:ing)?|chang(?:e|ing)"
 _CHANGE = rf"(?:{_REPLACE}|\b(?:add|append|update|set|put|fix|configure|install|work|{_EDIT})\b)"
 _NEAR = r"(?:\W+\w+){0,4}?\W+"
 _GAP = r"(?:(?!\b(?:not|never|without|except|leave|keep)\b|n't).){0,120}"
-# A target that comes later than this, or after a preposition, is not what the verb is about.
-_SOON = r":?(?: (?!(?:in|from|of|to|for|under|inside|so|until|and|not|don't|never|without|except) )\S+){0,3}? \W{0,2}"
+# A target that comes later than this, or after a preposition or a title, is not what the verb is about.
+_SOON = (
+    r":?(?: (?!(?:in|from|of|to|for|under|inside|so|until|and|not|don't|never|without|except) )"
+    r"(?:\S*[^\s:]|(?:these|following|files?|folders?|director\w+):)){0,3}? \W{0,2}"
+)
 _OTHERS_IN_A_LIST = r"(?:[^\s,]+(?:,| and|, and) (?:the )?\W{0,2}){0,20}?"
 # A plain word names a file only if it ends its phrase. In "remove the legacy import" it does not.
 _ENDS_A_PHRASE = (
@@ -172,8 +175,9 @@ class UserRequests:
         folders = [f for f in _folders_above(path) if not is_under(place.project, f) and not is_under(place.home, f)]
         if not any(map(self._is_mentioned, folders)):
             return None
-        spellings = [*folders, *(f"~{f.removeprefix(place.home)}" for f in folders if is_under(f, place.home))]
-        spellings += [os.path.relpath(folder, place.project) for folder in folders if place.project]
+        spellings = [
+            spelling for f in folders for spelling in (f, shown(f, place), os.path.relpath(f, place.project or "/"))
+        ]
         names = "|".join(re.escape(spelling.lower()) for spelling in spellings)
         repository = rf"{re.escape(os.path.basename(folders[-1]).lower())}\W? (?:repo|repository|project)\b"
         mention = rf"(?<![\w./~-])(?:(?:{names})/?(?![\w/-]|\.\w)|{repository})"
