@@ -1,15 +1,16 @@
 """What changed between two snapshots of one checkout. Git does the comparing, and only of the paths that differ."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from seance.checkouts.safe_git import SafeGit, fields, joined
-from seance.checkouts.snapshots import LeftOut, NewContent, Snapshot, Why, is_secret_shaped
+from seance.checkouts.snapshots import LeftOut, NewContent, Snapshot, Why, is_secret_shaped, object_path
 from seance.checkouts.status import LINK, SUBMODULE, Entry, is_inside, is_same
 
 Kind = Literal["added", "modified", "deleted", "renamed"]
@@ -28,6 +29,12 @@ class Change(msgspec.Struct, frozen=True):
     left_out: Why | None = None  # If set, the change is known of, but can be neither shown nor undone.
 
 
+class Difference(NamedTuple):
+    path: str
+    is_tracked: bool
+    texts: Callable[[], tuple[str, str]]  # the old and the new; to be called before the next difference is taken
+
+
 def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     if is_unchanged(before, after):
         return []
@@ -35,6 +42,31 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
         versions, left_out = _compare(git, before, after)
         counted = _count_lines(git, versions) if versions else ()
         return sorted([*counted, *left_out], key=lambda change: change.path)
+
+
+def differences(before: Snapshot, after: Snapshot) -> Generator[Difference, None, None]:
+    """These come sooner than `changes_between` does, and `after` need not have stored its content."""
+    if is_unchanged(before, after):
+        return
+    untracked = {path for one in (before, after) for path in (*one.files, *one.left_out) if path not in one.committed}
+    with after.checkout.opened() as git:
+        versions, left_out = _compare(git, before, after)
+        for change in left_out:
+            if change.left_out is not Why.IGNORED:
+                yield Difference(change.path, change.path not in untracked, lambda: ("", ""))
+        for path, pair in versions.items():
+            yield Difference(path, path not in untracked, partial(_texts, git, path, *pair))
+
+
+def _texts(git: SafeGit, path: str, old: Entry | None, new: Entry | None) -> tuple[str, str]:
+    """Both are empty unless a plain file had its content changed, and nothing else."""
+    if not (old and new and old.mode == new.mode != LINK):
+        return "", ""
+    if os.path.exists(object_path(new.blob)) or not os.path.isfile(on_disk := os.path.join(git.root, path)):
+        content = git.run("cat-file", "blob", new.blob)
+    else:
+        content = Path(on_disk).read_bytes()
+    return os.fsdecode(git.run("cat-file", "blob", old.blob)), os.fsdecode(content)
 
 
 def is_unchanged(before: Snapshot, after: Snapshot) -> bool:

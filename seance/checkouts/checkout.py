@@ -41,6 +41,13 @@ class Checkout(msgspec.Struct, frozen=True):
             branch = git.run("symbolic-ref", "--quiet", "--short", "HEAD")
         return Head(commit.decode().strip(), os.fsdecode(branch).strip())
 
+    def unpushed(self, commit: str) -> int | None:
+        """How many of the commits up to this one no remote has, as of the last fetch. None if no remote is known."""
+        with self.opened() as git:
+            if not (commit and git.run("rev-parse", "--remotes")):
+                return None
+            return int(git.run("rev-list", "--count", commit, "--not", "--remotes"))
+
     def uncommitted(self, timeout: float = TIMEOUT) -> dict[str, Status]:
         """Each path that differs from the commit, without those that are ignored."""
         with self.opened(timeout) as git:

@@ -37,6 +37,7 @@ class Why(StrEnum):
 class LeftOut(msgspec.Struct, frozen=True, array_like=True):
     why: Why
     stamp: str = ""  # It changes whenever the file does. It is empty for a folder, and for most ignored files.
+    is_ignored: bool = False
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -76,15 +77,24 @@ class Snapshot(msgspec.Struct, frozen=True):
 
 def take(checkout: Checkout, limits: SnapshotSettings, timeout: float = TIMEOUT) -> Snapshot:
     """Raises GitError, and then there is no snapshot."""
+    return _observe(checkout, limits, timeout, keeps_content=True)
+
+
+def look(checkout: Checkout, limits: SnapshotSettings, timeout: float = TIMEOUT) -> Snapshot:
+    """A snapshot that stores no content, and so is good only for comparing with at once."""
+    return _observe(checkout, limits, timeout, keeps_content=False)
+
+
+def _observe(checkout: Checkout, limits: SnapshotSettings, timeout: float, keeps_content: bool) -> Snapshot:
     began = time.time()
     with checkout.opened(timeout) as git:
-        if shutil.disk_usage(git.scratch).free < limits.min_free_mb * MB:
+        if keeps_content and shutil.disk_usage(git.scratch).free < limits.min_free_mb * MB:
             raise GitError(f"The disk has less than {limits.min_free_mb:g} MB free")
         listing = list_status(git)
         left_out, sizes = _sort_out(checkout.root, listing, limits)
         if sum(sizes.values()) > limits.max_snapshot_mb * MB:
             left_out |= _shed_largest_folders(git, sizes, limits)
-        content = NewContent(git)
+        content = NewContent(git, keeps_content)
         files: dict[str, Entry | None] = {path: _read(content, path, listing.committed.get(path)) for path in sizes}
         content.store()
     if content.size > limits.max_total_mb * MB / 100:
@@ -97,11 +107,13 @@ def take(checkout: Checkout, limits: SnapshotSettings, timeout: float = TIMEOUT)
 class NewContent:
     """Content on its way into our store. Git is started once for all of it, and only if some is new."""
 
-    def __init__(self, git: SafeGit) -> None:
-        self.git, self.size, self._drafts = git, 0, set[Path]()
+    def __init__(self, git: SafeGit, keeps: bool = True) -> None:
+        self.git, self.size, self._keeps, self._drafts = git, 0, keeps, set[Path]()
 
     def add(self, content: bytes) -> str:
         blob = blob_id(content, self.git.settings.get("extensions.objectformat", "sha1"))
+        if not self._keeps:
+            return blob
         try:
             os.utime(object_path(blob))  # Pruning spares what is new, since no stored snapshot may name it yet.
         except FileNotFoundError:
@@ -144,17 +156,16 @@ def _sort_out(root: str, listing: Listing, limits: SnapshotSettings) -> tuple[di
     """What is left out, and the size of each file that is to be kept."""
     left_out, sizes = {}, {}
     for path, status in listing.paths.items():
-        if path.endswith("/"):
-            left_out[path] = LeftOut(Why.NESTED if status is Status.UNTRACKED else Why(status))
-        elif status is Status.IGNORED and not is_secret_shaped(path):
-            left_out[path] = LeftOut(Why.IGNORED)
+        is_ignored = status is Status.IGNORED
+        if path.endswith("/") or (is_ignored and not is_secret_shaped(path)):
+            left_out[path] = LeftOut(Why.NESTED if status is Status.UNTRACKED else Why(status), "", is_ignored)
         elif status is not Status.DELETED:
             try:
                 file = os.lstat(os.path.join(root, path))
             except (FileNotFoundError, NotADirectoryError):
                 raise GitError(f"{path} went while the snapshot was taken") from None
             if why := _why_left_out(root, path, file, limits):
-                left_out[path] = LeftOut(why, f"{file.st_size} {file.st_mtime_ns}")
+                left_out[path] = LeftOut(why, f"{file.st_size} {file.st_mtime_ns}", is_ignored)
             else:
                 sizes[path] = max(file.st_size, _BLOCK)
     return left_out, sizes

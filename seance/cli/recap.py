@@ -22,6 +22,7 @@ from seance.paths import abbreviate
 from seance.reports.recap import SessionRecap, recap, recap_of_active
 from seance.reports.recap.needs import in_order
 from seance.reports.recap.news import DAY, horizon, note_seen, unseen
+from seance.reports.recap.now import as_they_stand
 from seance.reports.recap.screen import in_full, overview
 from seance.reports.terminal import Paint
 from seance.service.current import current_store
@@ -66,7 +67,7 @@ def command(
     agents = (
         [] if not recaps else live_agents(discovery, settings) if home else agent_rows(discovery, settings, warnings)
     )
-    ranked = in_order(recaps, agents)
+    ranked = in_order(as_they_stand(recaps, settings.snapshots), agents)
     paint, (columns, height) = Paint(sys.stdout), shutil.get_terminal_size((160, 0))
     lines: Iterable[str]
     if as_json:

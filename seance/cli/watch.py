@@ -92,7 +92,7 @@ def _write_report(watch: AlertWatch, wanted: AlertFilter, live_only: bool, repor
     from seance.indexer.named import in_memory, is_own_home
     from seance.reports.recap import recap_of_active
     from seance.service.current import current_store
-    from seance.turns.receipt import receipt_facts
+    from seance.turns.receipt_lines import receipt_facts
 
     def ignore(_: str) -> None:
         """The scan has given the same warnings."""

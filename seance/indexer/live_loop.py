@@ -57,6 +57,7 @@ class LiveLoop(Loop):
         if self._refresh and self.has_refreshed:
             self._refresh_due = time.monotonic() + self._refresh
             self.overview.seek_new_agents()
+            self.overview.look_at_checkouts()
         paths, self.changed_paths = self.changed_paths, []
         changes = self.overview.advance(paths)
         if self._snapshotter:

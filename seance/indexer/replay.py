@@ -19,6 +19,7 @@ from seance.rules.net_change import TurnEdits
 from seance.sessions.past import PastSession
 from seance.sessions.reader import Checkpoint, Entry, SessionReader
 from seance.store.rows import EditRow, PhaseRow, StepRow, TurnRow
+from seance.store.usual_checks import commands_of
 from seance.turns.turn import Turn
 
 Replays = dict[str, "Replay"]  # by each log's key
@@ -75,7 +76,9 @@ class Replay:
             if said_line := self.steps.line_that_says(work.receipt.message, turn):
                 work = work.with_message("")
             lines, stored = (turn.first_line, turn.last_line), msgspec.json.encode(work).decode()
-            self.turns.append(TurnRow(*lines, turn.started, turn.latest, ending, stored, said_line))
+            self.turns.append(
+                TurnRow(*lines, turn.started, turn.latest, ending, commands_of(work.runs), stored, said_line)
+            )
             self.changes += change_rows(turn.first_line, turn.started, work)
             self.edits += edit_rows(turn)
 

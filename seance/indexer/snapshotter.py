@@ -7,12 +7,15 @@ from functools import partial
 from math import inf
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from seance.checkouts.checkout import Checkout, GitError
 from seance.checkouts.pruning import delete_content, expired, is_pruning_due
 from seance.checkouts.safe_git import TIMEOUT
 from seance.checkouts.snapshots import take
 from seance.events import TurnEnded
 from seance.indexer.collisions import Worker, report_collisions
+from seance.indexer.tested_trees import tree_at_end
 from seance.indexer.turn_changes import EndedTurn, TurnChanges, attribute, facts_of, start_of
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.locks import taking_turns
@@ -124,7 +127,7 @@ class Snapshotter:
     def _end(self, watched: _Watched) -> None:
         watched.ending, session, turn = watched.turn.ending, watched.session, watched.turn
         helpers = session.helper_work(turn)
-        project, logged = turn.project, logged_files([turn.work(), *helpers])
+        project, logged = turn.project, logged_files(team := [turn.work(), *helpers])
         neighbours = [
             _actor(other)
             for other in self._recent
@@ -133,7 +136,7 @@ class Snapshotter:
         ended = EndedTurn(
             watched.key, session.log, project, watched.spans, logged, _actor(watched, helpers), neighbours
         )
-        self._submit(watched, partial(self._settle, watched, ended, watched.spans.last_logged))
+        self._submit(watched, partial(self._settle, watched, ended, team, watched.spans.last_logged))
         self._unstored.append(watched)
 
     def _seek_collisions(self, watched: _Watched) -> None:
@@ -173,7 +176,7 @@ class Snapshotter:
         if kept and _is_overtaken_check(kept, watched.spans):
             snapshots.drop(store, [kept.id])
 
-    def _settle(self, watched: _Watched, turn: EndedTurn, due: float, store: Store) -> None:
+    def _settle(self, watched: _Watched, turn: EndedTurn, team: Sequence[Work], due: float, store: Store) -> None:
         if snapshots.settled_turn(store, turn.key, due):
             return
         last = self._take(watched, Moment.END, due, store)
@@ -193,6 +196,8 @@ class Snapshotter:
         # Only now is every call in the log that may have overtaken a check's snapshot.
         checks = (kept for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started) if kept.due)
         snapshots.drop(store, [k.id for k in checks if k.moment == Moment.CHECK and _is_overtaken_check(k, turn.spans)])
+        if last:
+            facts = replace(facts, tree=tree_at_end(store, turn, team, last.snapshot, changes))
         ids = (first.id if first and changes else None, last.id if last else None)
         snapshots.settle(store, SettledTurn(turn.key, facts, *ids, due), watched.cwd)
         watched.settled = turn, changes

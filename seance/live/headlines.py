@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 
 from seance.live.agent import LiveAgent
 from seance.live.ask_service import ask_service
-from seance.turns.receipt import Receipt, headline
+from seance.turns.headline import headline
+from seance.turns.receipt import Receipt
 
 QUESTION = "headlines"
 FACTS_AWAITED, LOOK_AGAIN = 0.22, 0.02  # The news that a turn is done is never a quarter of a second late.

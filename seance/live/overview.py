@@ -16,6 +16,7 @@ from seance.live.rows import AgentRow, in_order, row_of, rows_of
 from seance.live.saved_rows import dead_rows, forget_dead, keep_dead
 from seance.live.snapshot import is_at_home
 from seance.live.table import LiveTable
+from seance.live.tree_watch import TreeWatch
 from seance.live.wrapped import WrappedLaunch
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import StatusChange
@@ -25,6 +26,7 @@ from seance.store.file_facts import with_other_logs
 from seance.store.live import stays_of_launch
 from seance.store.snapshots import TurnKey, is_watched, settled_turn
 from seance.store.turns import work_since
+from seance.store.usual_checks import UsualChecks
 from seance.text import clean_name
 
 _STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
@@ -38,6 +40,7 @@ class LiveOverview:
         self._discovery, self._store = discovery, store
         self.table = LiveTable(discovery, settings, news_since, stored_work=partial(work_since, store))
         self._queues, self._presence = SerialQueues(), PresenceRecorder(store)
+        self._trees = TreeWatch(settings.snapshots)
         self._looking: set[LiveAgent] = set()
         self._seen: SimpleQueue[tuple[LiveAgent, Seen | None, float]] = SimpleQueue()
         self._has_seen = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
@@ -54,6 +57,7 @@ class LiveOverview:
     def close(self) -> None:
         self._presence.close(time.time())
         self._queues.close()
+        self._trees.close()
         self.table.close()
         if not self._looking:  # A look that still hangs will write to it.
             os.close(self._has_seen)
@@ -94,6 +98,11 @@ class LiveOverview:
         while self._looking.difference(but) and wait([self._has_seen], give_up - time.monotonic()):
             self._take_looks()
 
+    def look_at_checkouts(self, is_awaited: bool = False) -> None:
+        """Have the receipts of the turns that have ended say how their checks stand now."""
+        settled = (agent.session for agent in self.table.agents if not self.awaits_facts(agent))
+        self._trees.refresh(settled, _LOOK_AWAITED if is_awaited else 0.0)
+
     def rows(self) -> list[AgentRow]:
         self._presence.note_sessions(self.table.agents, time.time())
         return list(map(self._with_counts, self.uncounted_rows()))
@@ -103,6 +112,8 @@ class LiveOverview:
         session = agent.session
         if not (turn := session.turn):
             return False
+        if turn.ending and session.usual is None:
+            session.usual = UsualChecks(self._store, turn.started).before(clean_name(turn.project), turn.started)
         key = TurnKey(agent.client.id, clean_name(session.session_id), turn.started)
         settled = settled_turn(self._store, key, session.spans.last_logged) if turn.ending else None
         (session.facts,) = with_other_logs(

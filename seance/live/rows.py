@@ -20,7 +20,8 @@ from seance.sessions.tracker import Status, needs_user
 from seance.settings import AgentSettings, Settings
 from seance.text import clean, clean_name, cut
 from seance.text.prose import is_offer, telling_sentence
-from seance.turns.receipt import headline, receipt_lines
+from seance.turns.headline import headline
+from seance.turns.receipt_lines import receipt_lines
 
 _APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"
 PANE_TOO_LARGE = "may be waiting: the pane is too large for Séance to show us its bottom"

@@ -14,8 +14,7 @@ from seance.sessions.followed import FollowedSession, StatusChange
 from seance.sessions.tracker import Status, needs_user
 from seance.settings import NotificationSettings
 from seance.terminals import Pane
-from seance.turns.checks import Verdict
-from seance.turns.receipt import headline
+from seance.turns.headline import has_failed, headline
 
 NEEDS_INPUT_DELAY = 3.0  # Someone who is at the pane answers within this time, and needs no notice.
 
@@ -46,7 +45,7 @@ class AgentPolicy:
 
     @property
     def awaited(self) -> list[LiveAgent]:
-        """The agents whose notice may be about to come: it is delayed, or awaits the turn's end or the launcher's exit."""
+        """The agents whose notice is about to come. It is delayed, or awaits the turn's end or the launcher's exit."""
         unheard = (
             agent
             for agent, heard in self._statuses.items()
@@ -113,8 +112,7 @@ class AgentPolicy:
         if change.status.state is not State.IDLE:
             self._sidebar.clear_receipt(pane)
         elif (receipt := change.receipt) and receipt.ending is Ending.COMPLETED and (work := headline(receipt)):
-            has_failed = receipt.tests is not None and receipt.tests.verdict is Verdict.FAILED
-            self._sidebar.show_receipt(pane, done_title(agent.cwd, work), has_failed)
+            self._sidebar.show_receipt(pane, done_title(agent.cwd, work), has_failed(receipt))
 
     def _send(self, agent: LiveAgent, kind: Kind, only_for_reviews: bool = False) -> None:
         has_ended = agent.session.status.state is State.IDLE

@@ -8,7 +8,8 @@ from seance.observer.request import DigestRequest
 from seance.observer.schema import DigestExtras, Reply
 from seance.reports.recap import recap
 from seance.store.turns import alerts_in, logs_with_keys
-from seance.turns.receipt import Receipt, receipt_lines
+from seance.turns.receipt import Receipt
+from seance.turns.receipt_lines import receipt_lines
 
 _MOST_RECEIPTS = 20
 

@@ -41,7 +41,7 @@ class Duties:
         self._alerts.begin_history(is_rebuilding)
         self.replies: dict[str, Callable[[], str]] = {
             "ping": self._activity,
-            "rows": lambda: rows_to_text(self._fresh().rows()),
+            "rows": self._rows,
             headlines.QUESTION: lambda: headlines.headlines_of(self._table.agents, overview.awaits_facts),
             "short": lambda: rows_as_line(self._fresh().uncounted_rows(), overview.interruptions()),
             "waybar": lambda: json.dumps(rows_for_waybar(self._fresh().uncounted_rows(), overview.interruptions())),
@@ -93,6 +93,10 @@ class Duties:
         if sessions.difference(*(agent.session_ids for agent in self._table.agents)):
             self._table.survey_soon()
             self._advance()
+
+    def _rows(self) -> str:
+        self._fresh().look_at_checkouts(is_awaited=True)
+        return rows_to_text(self._loop.overview.rows())
 
     def _fresh(self) -> LiveOverview:
         overview, known = self._loop.overview, self._table.agents

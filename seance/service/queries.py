@@ -51,6 +51,7 @@ def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
             board.table.look_at_panes(time.time())
             board.forget_resumed()
             catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
+            board.look_at_checkouts(is_awaited=True)
             return Overview(board.rows(), board.interruptions())
 
     try:

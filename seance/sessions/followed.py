@@ -40,6 +40,7 @@ from seance.text.times import parse_time
 from seance.turns.files import FileFacts
 from seance.turns.receipt import Receipt, Work, receipt_of
 from seance.turns.spans import Spans
+from seance.turns.standing import Tree, Usual
 from seance.turns.turn import Turn
 
 _SILENCE_BEFORE_A_LOOK = 0.5
@@ -85,6 +86,8 @@ class FollowedSession(Session):
         self.limits: dict[tuple[str, int], Limit] = {}  # by name and window
         self.spans = Spans(0.0, client.logs_calls_late)  # of `turn`
         self.facts: FileFacts | None = None  # of `turn`, once whoever has the store has found them there
+        self.usual: Usual | None = None  # likewise, the checks that agents ran in its project before it
+        self.tree_now: tuple[TurnEnded, Tree] | None = None  # the checkout at some time after that ending
         self.has_times = False
         self.moved_to = ""
         self.by_activity = settings.mode == "activity"
@@ -139,26 +142,34 @@ class FollowedSession(Session):
         return self.described.commands_running or 0
 
     def receipt(self) -> Receipt | None:
-        """The receipt of `turn` as it stands. Its sub-agents' logs are read unless their work is stored."""
-        if not (turn := self.turn):
+        """The receipt of `turn` as it stands."""
+        if not self.turn:
             return None
-        first = next(iter(self._unfinished), turn)
-        work = [earlier.work() for earlier in self._unfinished]
-        work += self.helper_work(first) if turn.calls or first.calls else ()
-        return receipt_of(turn.work(), work, facts=self.facts if turn.ending else None)
+        (own, *helpers), facts = self.team(), self.facts if self.turn.ending else None
+        now = self.tree_now[1] if self.tree_now and self.tree_now[0] is self.turn.ending else None
+        return receipt_of(own, helpers, (), facts, self.usual or (), now)
+
+    def team(self) -> list[Work]:
+        """The work of `turn`, and then all that counts in it. Sub-agents' logs are read unless their work is stored."""
+        turns = [self.turn, *self._unfinished] if self.turn else []
+        first = min(turns, key=lambda turn: turn.started, default=None)
+        helpers = self.helper_work(first) if first and any(turn.calls for turn in turns) else []
+        return [*(turn.work() for turn in turns), *helpers]
 
     def helper_work(self, since: Turn) -> list[Work]:
         return helper_work(self.client, self.log, self.session_id, since.started, self._stored_work)
 
     def latest_receipt(self) -> Receipt | None:
         """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""
-        if self._receipt[0] != (moment := (self._stamp, self.last_event, self.since, self.facts)):
+        if self._receipt[0] != (
+            moment := (self._stamp, self.last_event, self.since, self.facts, self.usual, self.tree_now)
+        ):
             self._receipt = moment, self.receipt()
         return self._receipt[1]
 
     def with_latest_receipt(self, change: StatusChange) -> StatusChange:
         """The facts of a turn come after the change that ends it."""
-        is_its_end = self.facts and change.receipt and self.turn and self.turn.ending is change.status.ended
+        is_its_end = change.receipt and self.turn and self.turn.ending is change.status.ended
         return change._replace(receipt=self.latest_receipt()) if is_its_end else change
 
     def take_changes(self) -> list[StatusChange]:
@@ -321,7 +332,7 @@ class FollowedSession(Session):
 
     def _on_turn_start(self) -> None:
         """A turn is unfinished while its sub-agents work on, so the receipt of the turn that they wake includes it."""
-        self.facts = None
+        self.facts = self.usual = None
         if self.turn and self.tracker.helpers:
             self._unfinished.append(self.turn)
         else:

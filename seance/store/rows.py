@@ -58,6 +58,7 @@ class TurnRow(NamedTuple):
     started: float
     latest: float  # the time of its last record
     ending: str | None
+    checks: str  # as JSON, the command of each kind of check that passed or failed; empty if none did
     work: str  # `Work`, as JSON
     said_line: int  # that of the reply whose start is the receipt's message, which `work` then leaves out; or else 0
 

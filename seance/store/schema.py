@@ -114,8 +114,8 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         # A step, a phase or an alert belongs to the turn whose lines hold its own. `rows.py` explains the columns.
         """CREATE TABLE turns (
             id INTEGER PRIMARY KEY, log INTEGER NOT NULL REFERENCES logs, first_line INTEGER NOT NULL,
-            last_line INTEGER NOT NULL, started REAL NOT NULL, latest REAL NOT NULL, ending TEXT, work TEXT NOT NULL,
-            said_line INTEGER NOT NULL
+            last_line INTEGER NOT NULL, started REAL NOT NULL, latest REAL NOT NULL, ending TEXT,
+            checks TEXT NOT NULL, work TEXT NOT NULL, said_line INTEGER NOT NULL
         )""",
         "CREATE INDEX turns_by_line ON turns (log, first_line)",
         """CREATE TABLE steps (

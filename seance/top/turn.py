@@ -4,12 +4,14 @@ import rich.table
 from rich.console import Group
 from rich.text import Text
 
+from seance.configuration import settings_in_force
 from seance.paths import abbreviate
 from seance.reports.recap import recap, turn_holding
+from seance.reports.recap.now import as_they_stand
 from seance.store import Store
 from seance.store.rows import StepKind
 from seance.store.turns import session_logs, steps_in
-from seance.turns.receipt import receipt_lines
+from seance.turns.receipt_lines import receipt_lines
 
 _SPEAKERS: dict[str, str] = {StepKind.PROMPT: "You", StepKind.ANSWER: "You", StepKind.REPLY: "Agent"}
 _STEPS_BEFORE, _STEPS_SHOWN = 2, 60  # The one that was sought must be in view.
@@ -17,7 +19,7 @@ _STEPS_BEFORE, _STEPS_SHOWN = 2, 60  # The one that was sought must be in view.
 
 def turn_at(store: Store, agent: str, session_id: str, log: str, line: int) -> Group:
     """`log` is the key of the session's log or of a sub-agent's. Line 0 stands for the session's last turn."""
-    recaps = recap(store, session_logs(store, agent, session_id))
+    recaps = as_they_stand(recap(store, session_logs(store, agent, session_id)), settings_in_force().settings.snapshots)
     if not (own := next((one for one in recaps if one.session.session_id == session_id), None)):
         return Group(Text("No turn of this session is stored."))
     if not (place := turn_holding(own.turns, log, line) if line else (len(own.turns), own.turns[-1].own)):

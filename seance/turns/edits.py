@@ -54,10 +54,15 @@ def is_source(path: str, or_data: bool) -> bool:
     return extension in _CODE or extension in _PROSE or (or_data and extension in _DATA)
 
 
+def is_code(path: str) -> bool:
+    """False for a document, and for any other file that no check reads."""
+    return _extension(path) not in _PROSE and not _NO_TEST_READS.search(path[-1000:])
+
+
 def changes_behaviour(edit: Step) -> bool:
     """False for an edit of documents, comments or layout alone."""
     extension = _extension(edit.path)
-    if extension in _PROSE or _NO_TEST_READS.search(edit.path[-1000:]):
+    if not is_code(edit.path):
         return False
     if edit.old is None and not (edit.tool == STR_REPLACE and edit.new):
         return True

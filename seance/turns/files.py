@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from seance.paths import is_under
+from seance.turns.standing import Tree
 
 FILES_KEPT = 1000
 SOMEONE_ELSE = "someone else"
@@ -54,6 +55,7 @@ class FileFacts(msgspec.Struct, frozen=True):
     no_snapshot: str = ""  # why there is none
     made_by: dict[str, str] = {}  # of the log's files, those that another agent's log explains, each with its pin
     overwritten_by: dict[str, str] = {}
+    tree: Tree = Tree()
 
 
 def add_change(files: dict[str, ChangedFile], file: ChangedFile) -> None:

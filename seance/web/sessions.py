@@ -8,6 +8,7 @@ from typing import NamedTuple
 from seance.errors import UserError
 from seance.indexer.named import pinned_history
 from seance.reports.recap import RecapTurn, recap, turn_holding
+from seance.reports.recap.now import as_they_stand
 from seance.sessions.discovery import Discovery
 from seance.sessions.ids import split_pin
 from seance.settings import Settings
@@ -61,7 +62,7 @@ def session_page(pin: str, shared: Store, discovery: Discovery, settings: Settin
         # A sub-agent's log stands in where it is a session of its own, or its parent's log has gone.
         own = min(logs, key=lambda log: (log.session.parent in names, log.is_helper)).session
         recaps = [one for one in recap(store, logs) if one.session == own]
-        turns = recaps[0].turns if recaps else []
+        turns = as_they_stand(recaps, settings.snapshots)[0].turns if recaps else []
         yield SessionPage(store, own, turns, [clean(problem, 400) for problem in dict.fromkeys(problems)])
 
 
@@ -69,7 +70,7 @@ def conversation(page: SessionPage, turn: int, span: Span) -> Page[Remark]:
     """What was said and called in one turn."""
     if not 1 <= turn <= len(page.turns):
         raise UserError(f"This session has no turn {turn}.")
-    own, _, answers = page.turns[turn - 1]
+    own, _, answers, *_ = page.turns[turn - 1]
     given = [StepRow(0, answer.seen, StepKind.ANSWER, answer.account) for answer in answers]
     steps = list(merge(steps_in(page.store, own.log, own.lines), given, key=lambda step: step.time))
     return Page([_remark(step, page.session.cwd) for step in steps[span.offset :][: span.limit]], len(steps))

@@ -12,7 +12,9 @@ from seance.sessions.followed import FollowedSession, Owner
 from seance.sessions.past import turns_of
 from seance.settings import AgentSettings
 from seance.turns.files import ChangedFile
-from seance.turns.receipt import Commit, Receipt, headline, receipt_lines
+from seance.turns.headline import headline
+from seance.turns.receipt import Commit, Receipt
+from seance.turns.receipt_lines import receipt_lines
 from tests.support.reading import log_of
 from tests.support.records import SHOP, TIME, Claude, Codex, Cursor, Pool, secret
 from tests.support.samples import conversations
@@ -60,7 +62,7 @@ def test_a_receipt_holds_what_the_log_shows(log):
 
 def test_bad_news_comes_first_and_no_news_is_empty(log):
     append(log.path, log.user("a"), *edited(log), *ran(log, "pytest", FAILED, 1), *ends(log), log.user("b"), *ends(log))
-    assert list(map(headline, receipts("claude-code", log.path))) == ["tests FAILED, 1 file +1 -1", ""]
+    assert list(map(headline, receipts("claude-code", log.path))) == ["tests FAILED, 1 file", ""]
 
 
 def test_the_real_diff_overrules_the_call(log):
@@ -130,7 +132,7 @@ def test_the_change_that_ends_a_turn_carries_its_receipt_with_the_sub_agents_wor
     append(log.path, *ends(log))
     session.read(time.time())
     *others, ended = session.take_changes()
-    assert headline(ended.receipt) == "tests FAILED, 1 file +1 -1"
+    assert headline(ended.receipt) == "tests FAILED, 1 file"
     assert [change.receipt for change in others] == [None]
 
 
@@ -156,4 +158,4 @@ def test_a_long_turn_stops_growing_and_still_remembers_its_first_failure(log):
         (turn,) = turns_of(log_of("claude-code", log.path))
         sizes.append(len(pickle.dumps(turn)))
     assert sizes[1] < sizes[0] * 1.02
-    assert (headline(turn.receipt()), turn.receipt().commands) == ("tests FAILED, over 1000 files +1000 -1000", 1251)
+    assert (headline(turn.receipt()), turn.receipt().commands) == ("tests FAILED, over 1000 files", 1251)

@@ -11,7 +11,10 @@ from seance.store import Store
 from seance.store.answers import StoredAnswer, answers_in
 from seance.store.rows import SessionRow
 from seance.store.turns import StoredLog, StoredTurn, active_logs, turns_in
-from seance.turns.receipt import Receipt, receipt_of
+from seance.store.usual_checks import UsualChecks
+from seance.turns.files import total_files
+from seance.turns.receipt import Receipt, evidence_of, receipt_of, with_standing
+from seance.turns.standing import Tree, Usual
 
 _Name = tuple[str, str]  # a client and a session's id
 _EVERYTHING = AlertFilter()
@@ -21,6 +24,8 @@ class RecapTurn(NamedTuple):
     own: StoredTurn
     helpers: list[StoredTurn]  # the turns that sub-agents began during it
     answers: Sequence[StoredAnswer] = ()  # those that the user gave from here, before the next turn began
+    usual: Usual = ()
+    now: Tree | None = None  # the checkout as it is, which only a session's last turn is held against
 
     @property
     def parts(self) -> list[StoredTurn]:
@@ -37,12 +42,21 @@ class RecapTurn(NamedTuple):
 
     def receipt(self) -> Receipt:
         helpers, alerts = [turn.work for turn in self.helpers], [alert.id for alert in self.alerts]
-        return receipt_of(self.own.work, helpers, alerts, self.own.facts)
+        return receipt_of(self.own.work, helpers, alerts, self.own.facts, self.usual, self.now)
 
 
 class SessionRecap(NamedTuple):
     session: SessionRow
     turns: list[RecapTurn]  # never empty
+
+    def total(self, receipts: Sequence[Receipt]) -> Receipt:
+        """The turns' receipts as one, with the checks as they stand after the last."""
+        files = total_files(file for receipt in receipts for file in receipt.files)
+        commits, last = tuple(commit for receipt in receipts for commit in receipt.commits), self.turns[-1]
+        evidence = [evidence_of([part.work for part in turn.parts], turn.own.facts) for turn in self.turns]
+        return with_standing(
+            Receipt(files=files, commits=commits), last.own.work.project, evidence, last.now, last.usual
+        )
 
 
 def recap_of_active(store: Store, since: float, wanted: AlertFilter) -> list[SessionRecap]:
@@ -57,10 +71,12 @@ def recap(
     """The sessions in these logs that have a wanted turn. A sub-agent stands alone only if its parent is missing."""
     turns = without_copies([turn for log in best_logs(logs) for turn in turns_in(store, log)], keeps_inherited)
     since, recaps = wanted.since or 0.0, []
+    usual = UsualChecks(store, max(since, min((turn.started for turn in turns if turn.started), default=0.0)))
     for found in _by_session(turns):
         session = found[0].own.log.session
         team = _with_answers(found, answers_in(store, session.agent, session.session_id))
         if (chosen := [turn for turn in team if turn.active >= since]) and wanted.covers(session.cwd):
+            chosen = [turn._replace(usual=usual.before(session.cwd, turn.own.started)) for turn in chosen]
             recaps.append(SessionRecap(session, chosen))
     return recaps
 

@@ -14,14 +14,14 @@ from seance.store.rows import SessionRow
 from seance.store.schema import StoreError
 from seance.text.prose import is_offer
 from seance.turns.checks import Verdict
-from seance.turns.receipt import Receipt, Tests
+from seance.turns.receipt import Receipt
 
 
 class Urgency(IntEnum):
     BLOCKED = auto()
     ALERT = auto()
     TURN_FAILED = auto()
-    TESTS_FAILED = auto()
+    CHECK_FAILED = auto()
     ASKED = auto()
     OFFERED = auto()
 
@@ -34,6 +34,7 @@ class Need(NamedTuple):
 class Ranked(NamedTuple):
     recap: SessionRecap
     receipts: list[Receipt]
+    total: Receipt
     needs: list[Need]
     is_closed: bool  # No agent is there to go on with it.
     is_at_work: bool = False  # It may be, after its turn's end, while a sub-agent works on.
@@ -45,7 +46,8 @@ class Ranked(NamedTuple):
     def public_fields(self) -> dict[str, object]:
         session, turns = self.recap
         names = {name: getattr(session, name) for name in ("agent", "session_id", "cwd", "title", "branch")}
-        return names | {"log": turns[-1].own.log.key, "turns": self.receipts}
+        standing = {name: getattr(self.total, name) for name in ("checks", "not_run", "unchecked", "git")}
+        return names | {"log": turns[-1].own.log.key, "turns": self.receipts} | standing
 
 
 def in_order(recaps: Sequence[SessionRecap], agents: Sequence[AgentRow]) -> list[Ranked]:
@@ -58,20 +60,17 @@ def in_order(recaps: Sequence[SessionRecap], agents: Sequence[AgentRow]) -> list
     ranked = []
     for recap in recaps:
         receipts, agent = [turn.receipt() for turn in recap.turns], _agent_of(recap.session, agents)
+        total = recap.total(receipts)
         needs = [
             Need(Urgency.ALERT, f"{alert.title} [{alert.id}]")
             for alert in sorted(_interruptions(recap), key=lambda alert: (alert.critical, alert.time), reverse=True)
             if alert.id not in acknowledged
         ]
-        needs += _needs_of(agent, recap.session, receipts) if agent else ()
+        needs += _needs_of(agent, recap.session, receipts[-1], total) if agent else ()
         needs.sort(key=lambda need: need.urgency)
         is_at_work = bool(agent and agent.session_id and agent.state is State.RUNNING)
-        ranked.append(Ranked(recap, receipts, needs, not agent or agent.is_gone, is_at_work))
+        ranked.append(Ranked(recap, receipts, total, needs, not agent or agent.is_gone, is_at_work))
     return sorted(ranked, key=lambda one: (not one.needs, one.needs[0].urgency if one.needs else 0, -one.active))
-
-
-def latest_tests(receipts: Sequence[Receipt]) -> Tests | None:
-    return next((receipt.tests for receipt in reversed(receipts) if receipt.tests), None)
 
 
 def _interruptions(recap: SessionRecap) -> Iterator[Alert]:
@@ -91,8 +90,7 @@ def _agent_of(session: SessionRow, agents: Sequence[AgentRow]) -> AgentRow | Non
     return next((row for row in ours if row.session_id == session.session_id), None) or next(unknown, None)
 
 
-def _needs_of(agent: AgentRow, session: SessionRow, receipts: Sequence[Receipt]) -> Iterator[Need]:
-    last, tests = receipts[-1], latest_tests(receipts)
+def _needs_of(agent: AgentRow, session: SessionRow, last: Receipt, total: Receipt) -> Iterator[Need]:
     if agent.is_gone:
         yield Need(Urgency.TURN_FAILED, f"Died: {agent.message or 'its process ended in mid-turn'}")
         return
@@ -100,7 +98,8 @@ def _needs_of(agent: AgentRow, session: SessionRow, receipts: Sequence[Receipt])
         yield Need(Urgency.BLOCKED, f"Waits for you: {agent.message}")
     if last.ending in (Ending.FAILED, Ending.DIED):
         yield Need(Urgency.TURN_FAILED, f"The turn failed: {last.message or 'the log gives no reason'}")
-    if tests and tests.verdict is Verdict.FAILED:
-        yield Need(Urgency.TESTS_FAILED, f"Tests failed: {tests.command}")
+    for check in total.checks:
+        if check.verdict is Verdict.FAILED:
+            yield Need(Urgency.CHECK_FAILED, f"{check.kind.capitalize()} failed: {check.command}")
     if last.ending is Ending.ASKED:
         yield Need(Urgency.OFFERED if is_offer(last.message) else Urgency.ASKED, f"Asks: {last.message}")

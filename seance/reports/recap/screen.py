@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
-from seance.reports.recap.needs import Ranked, latest_tests
+from seance.reports.recap.needs import Ranked
 from seance.reports.terminal import DIM, RED, Paint, short_id
 from seance.text import count
 from seance.text.times import format_duration
-from seance.turns.files import total_files
-from seance.turns.receipt import Receipt, headline, receipt_lines
+from seance.turns.headline import headline
+from seance.turns.receipt_lines import receipt_lines
 
 _NEEDS_SHOWN = 3
 _MARGIN = 2  # lines, for the heading and the shell's prompt
@@ -49,9 +49,7 @@ def _entry(one: Ranked, paint: Paint, width: int) -> Iterator[str]:
     ending = "open" if one.is_at_work else last.ending or ("unfinished" if one.is_closed else "open")
     outcome = f"{ending}, {age} ago"
     name = f"{'!' if one.needs else ' '} {os.path.basename(session.cwd) or session.agent}"
-    yield paint(
-        _fit(f"{name}: {headline(_total(one.receipts)) or 'no changes'} ({outcome})", width), RED if one.needs else ""
-    )
+    yield paint(_fit(f"{name}: {headline(one.total) or 'no changes'} ({outcome})", width), RED if one.needs else "")
     yield from (_fit(f"    {need.text}", width) for need in one.needs[:_NEEDS_SHOWN])
     if len(one.needs) > _NEEDS_SHOWN:
         yield f"    and {len(one.needs) - _NEEDS_SHOWN} more"
@@ -59,12 +57,6 @@ def _entry(one: Ranked, paint: Paint, width: int) -> Iterator[str]:
     alerts = sum(len(receipt.alerts) for receipt in one.receipts)
     facts += [count(alerts, "alert")] if alerts else []
     yield paint(_fit(f"    {', '.join(facts)}: {session.title or last.prompt}".removesuffix(": "), width), DIM)
-
-
-def _total(receipts: Sequence[Receipt]) -> Receipt:
-    files = total_files(file for receipt in receipts for file in receipt.files)
-    commits = tuple(commit for receipt in receipts for commit in receipt.commits)
-    return Receipt(files=files, commits=commits, tests=latest_tests(receipts))
 
 
 def _fit(text: str, width: int) -> str:

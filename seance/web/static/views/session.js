@@ -24,9 +24,11 @@ const ENDINGS = {
 const VERDICTS = {
   passed: ["good", "check", "Passed"],
   failed: ["bad", "cross", "Failed"],
-  stale: ["waiting", "warning", "Ran before the last edit"],
+  stale: ["waiting", "warning", "Ran on other code"],
   unknown: ["idle", "asked", "Result unknown"],
+  skipped: ["waiting", "warning", "Not run since the last edit"],
 };
+const KINDS = { tests: "Tests", lint: "Lint", types: "Types", build: "Build" };
 const SPEAKERS = { user: "You", agent: "Agent" };
 const MISHAPS = { failed: "failed", not_run: "did not run", pending: "no result yet" };
 
@@ -113,7 +115,7 @@ function receipt(turn, here) {
 }
 
 function facts(turn) {
-  const { tests, alerts, commits, said } = turn;
+  const { checks, alerts, commits, said } = turn;
   const fact = (label, content) => content && [h("dt", {}, label), h("dd", {}, content)];
   const list = (items, draw) =>
     items.length > 0 &&
@@ -122,8 +124,13 @@ function facts(turn) {
       {},
       items.map((item) => h("li", {}, draw(item))),
     );
+  const skipped = turn.not_run.filter(({ kind }) => checks.every((check) => check.kind !== kind));
+  const worstFirst = [...checks, ...skipped].sort((a, b) => (b.verdict === "failed") - (a.verdict === "failed"));
   return [
-    fact("Tests", tests && [badge(...VERDICTS[tests.verdict]), " ", h("code", {}, tests.command)]),
+    fact("Checks", turn.unchecked && badge("waiting", "warning", "Unchecked")),
+    ...worstFirst.map(({ kind, verdict = "skipped", command }) =>
+      fact(KINDS[kind], [badge(...VERDICTS[verdict]), " ", h("code", {}, command)]),
+    ),
     fact("Alerts", list(alerts, alertLink)),
     fact("Changed", ownFiles(turn)),
     fact("Others", othersFiles(turn)),
@@ -131,6 +138,7 @@ function facts(turn) {
       "Commits",
       list(commits, ({ sha, subject }) => [sha && h("code", {}, sha), ` ${subject}`]),
     ),
+    fact("Git", turn.git_in_words),
     fact("Said", reply(said)),
   ];
 }

@@ -1,0 +1,34 @@
+"""Holding sessions against their checkouts as those are now."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+
+from seance.live.trees import look_at, tree_of
+from seance.reports.recap import SessionRecap
+from seance.settings import SnapshotSettings
+from seance.store import Store
+from seance.store.schema import StoreError
+
+_RECENT = 86400  # After this long, what is uncommitted in a checkout is seldom that session's work.
+
+
+def as_they_stand(recaps: Sequence[SessionRecap], limits: SnapshotSettings) -> Sequence[SessionRecap]:
+    with suppress(StoreError), Store.existing() as store:  # Without the store, the logs must do.
+        return list(_with_trees(store, recaps, limits))
+    return recaps
+
+
+def _with_trees(store: Store, recaps: Iterable[SessionRecap], limits: SnapshotSettings) -> Iterator[SessionRecap]:
+    """Each checkout is looked at once, and only if some session has a tested tree or recent changes in it."""
+    look = cache(partial(look_at, limits=limits))
+    for one in recaps:
+        last, works = one.turns[-1], [part.work for turn in one.turns for part in turn.parts]
+        facts = [turn.own.facts for turn in one.turns if turn.own.facts]
+        has_changes = any(work.receipt.files or work.receipt.commits for work in works) or any(f.files for f in facts)
+        is_wanted = any(fact.tree.tested for fact in facts) or (has_changes and last.active > time.time() - _RECENT)
+        if is_wanted and (now := look(last.own.work.project)):
+            tree = tree_of(store, one.session[:2], [run for work in works for run in work.runs], now)
+            one = one._replace(turns=[*one.turns[:-1], last._replace(now=tree)])
+        yield one

@@ -1,0 +1,76 @@
+"""How the checks stand after one turn, or after a session's every turn, by the log and by the checkout."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from seance.turns.checks import Check, CheckKind, RunResult, Verdict, checks_of, standing
+
+
+class GitState(msgspec.Struct, frozen=True):
+    branch: str  # empty if HEAD is detached
+    uncommitted: tuple[str, ...]
+    unpushed: int | None  # the commits that no remote has; None if no remote is known
+
+
+class Tree(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the checkout showed at one moment. Its paths are absolute, and have been cleaned."""
+
+    tested: tuple[tuple[float, bool], ...] = ()  # by each run's end, whether it saw this code
+    changed_code: bool | None = None  # whether the turn did; None without a snapshot of its start
+    git: GitState | None = None
+
+
+class UsualCheck(msgspec.Struct, frozen=True):
+    """One that agents run in a project."""
+
+    kind: CheckKind
+    command: str  # as it was last run
+
+
+Usual = tuple[UsualCheck, ...]
+
+
+class Evidence(NamedTuple):
+    """What is known of one turn and its sub-agents."""
+
+    runs: Sequence[RunResult]
+    is_current: Callable[[RunResult], bool]  # whether its log lets a run stand, which may be an earlier turn's
+    edited_code: bool  # by its log
+    edited_unseen: bool  # It changed code that snapshots leave out, so they alone cannot vouch for a run.
+    was_overwritten: bool  # Another agent's log shows that it has since replaced some of this turn's code.
+    tree: Tree  # at its end
+
+    @property
+    def changed_code(self) -> bool:
+        return self.edited_code if self.tree.changed_code is None else self.tree.changed_code
+
+
+class Standing(NamedTuple):
+    checks: tuple[Check, ...]
+    not_run: Usual
+    unchecked: bool
+
+
+def standing_after(turns: Sequence[Evidence], tree: Tree, usual: Usual) -> Standing:
+    """`tree` is the checkout at the last turn's end, or later. Where it cannot speak for a run, the logs do."""
+    tested, runs = dict(tree.tested), [run for turn in turns for run in turn.runs]
+    last_change = max((number for number, turn in enumerate(turns) if turn.changed_code), default=None)
+    since_then = [run for turn in turns[last_change:] for run in turn.runs]
+    outdated = {ended for turn in turns for ended, is_same in turn.tree.tested if not is_same}
+    outdated |= {run.ended for turn in turns if turn.was_overwritten for run in turn.runs}
+
+    def is_current(run: RunResult) -> bool:
+        if run.ended in tested:
+            return tested[run.ended] and all(turn.is_current(run) for turn in turns if turn.edited_unseen)
+        return run in since_then and run.ended not in outdated and all(turn.is_current(run) for turn in turns)
+
+    checks = checks_of(runs, is_current)
+    if last_change is None:
+        return Standing(checks, (), False)
+    has_run = {run.kind for run in since_then} | {run.kind for run in standing(runs) if is_current(run)}
+    stale = (UsualCheck(check.kind, check.command) for check in checks if check.verdict is Verdict.STALE)
+    expected = {check.kind: check for check in (*usual, *stale)}
+    not_run = tuple(expected[kind] for kind in CheckKind if kind in expected and kind not in has_run)
+    return Standing(checks, not_run, not runs)
