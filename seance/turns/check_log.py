@@ -151,7 +151,9 @@ class CheckLog:
 
     def _add_command(self, key: str, command: _Command) -> None:
         text = command.step.command
-        if (may_check(text) or may_commit_or_push(text)) and (reading := command.read()).checks:
+        if (may_commit_or_push(text) or (may_check(text) and not only_reads(text))) and (
+            reading := command.read()
+        ).checks:
             self._add_call(key, call := CheckCall(text[:_LONGEST_KEPT], reading.checks, command.started))
             call.files = reading.written
             self.worktrees = list(dict.fromkeys([*self.worktrees, *reading.folders_checked]))[-8:]
@@ -206,7 +208,8 @@ class CheckLog:
 
 def _names_file(subject: str, file: str) -> bool:
     """A command may name it from another folder."""
-    return file.rpartition("/")[2] in subject
+    name = file.rpartition("/")[2]
+    return name in subject and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", subject) is not None
 
 
 def _after_tool(upsets: Upsets, tool: Tool, started: Moment) -> Upsets:

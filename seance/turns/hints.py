@@ -53,7 +53,8 @@ _PLAIN_READERS = re.compile(
     r"""(?:[^;&|>\n$`'"\\]++|2>(?:&1|/dev/null)|'[^']*+'|"[^"$`]*+(?<!\\)")*+(?:\|\|?|&&|;|\n|\Z)\s*+)++\Z"""
 )
 _REWRITES = re.compile(
-    r"fmt|format|fix|write|black|isort|gen|install|add |checkout|switch|stash|re(?:set|store|base)|pull|merge"
+    r"fmt|(?<!-)format|fix|write|black|isort|gen|install|(?<!git )add "
+    r"|checkout|switch|stash|re(?:set|store|base)|pull|merge"
 )
 _READ_AT_EACH_END = 2000
 # Each choice starts with a literal, which lets a search skip ahead. So `x(?<!\wx)` stands for `\bx`.
@@ -71,20 +72,23 @@ _WRITES = re.compile(
 
 
 def _words(*names: str) -> frozenset[bytes]:
-    return frozenset(re.split(r"\W", name.lstrip("-"))[0].encode() for name in names)
+    return frozenset(re.split(r"\W", name)[0].encode() for name in names)
 
 
 class _Hint:
-    """A command may run a check if it names a tool, or else both a task and something that starts one."""
+    """A command may run a check if it names a tool, or else a task and something that starts one."""
 
     def __init__(self, runners: tuple[Runner, ...], *tasks: str) -> None:
         commands = [command.split() for runner in runners for command in runner.commands]
-        alone = _words(*(words[0] for words in commands if len(words) == 1), *TEST_PROGRAMS, *BUILDERS)
-        self._tools = alone - {b"py", b"build", b"vue"}
-        self._tasks = _words(*tasks, *GENERAL_TASKS, "coverage", *(words[-1] for words in commands if words[1:]))
-        self._starters = _words(*(words[0] for words in commands), *TASK_RUNNERS, *("sh", "rb", "py", "js", "mjs"))
-        self._starters |= _words("bin", "script", "scripts")
+        by_verb = [words for words in commands if words[1:] and words[1] != "run" and not words[1].startswith("-")]
+        alone = (words[0] for words in commands if words not in by_verb)
+        self._tools = _words(*alone, *TEST_PROGRAMS, *BUILDERS) - _words("py", "vue", "build", "node", "tsx")
+        self._tasks = _words(*tasks, *GENERAL_TASKS, "coverage", *(words[1] for words in by_verb))
+        self._starters = _words(*(words[0] for words in by_verb), *TASK_RUNNERS, "sh", "rb", "node")
         self._worth_a_look = self._tools | self._tasks
+        names = "|".join((*tasks, *GENERAL_TASKS))
+        before_name = r"(?:python[\d.]*|tsx) (?:-m |--)?[\w./-]{0,80}|/(?:run.)?"
+        self._script = re.compile(rf"(?:{before_name})(?:{names})(?![\w-]*/)")
 
     def __call__(self, command: str) -> bool:
         """This is on the scan's hot path."""
@@ -95,7 +99,9 @@ class _Hint:
         words = command.encode(errors="replace").translate(_LETTERS).split()
         if self._worth_a_look.isdisjoint(words):
             return False
-        return not (self._tools.isdisjoint(words) and self._starters.isdisjoint(words))
+        return not (self._tools.isdisjoint(words) and self._starters.isdisjoint(words)) or bool(
+            self._script.search(command)
+        )
 
 
 may_test = _Hint(TEST_RUNNERS, *TEST_TASKS)

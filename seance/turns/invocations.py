@@ -18,11 +18,8 @@ _SHOW_A_PART = ("grep", "rg", "head", "tail")
 _MOST_SCOPES = 16
 
 
-def invocations_in(action: Action, statements: list[Statement]) -> Iterator[Invocation]:
+def invocations_in(action: Action, statements: list[Statement], flow: Flow) -> Iterator[Invocation]:
     by_kind = _checks_by_kind(statements)
-    if not by_kind:
-        return
-    flow = Flow(action.script, action.commands)
     words = {kind: {statement.words for statement, _ in found} for kind, found in by_kind.items()}
     for kind, found in by_kind.items():
         own = [statement for statement, _ in found]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from seance.events import Step
-from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, resolve
+from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Kind, Place, resolve
 from seance.shell.options import Options
 from seance.shell.walker import analyse
 from seance.turns.checks import Effect
-from seance.turns.edits import is_scratch
+from seance.turns.edits import is_scratch, is_source
 from seance.turns.filters import Filters
 from seance.turns.hints import SETS_THE_SCENE, SHOWS_NO_CHECK
 from seance.turns.invocations import invocations_in
@@ -44,8 +44,13 @@ class Reading:
         return statements_of(self._commands)
 
     @cached_property
+    def _flow(self) -> Flow:
+        return Flow(self._script, self._commands)
+
+    @cached_property
     def checks(self) -> tuple[Invocation, ...]:
-        return tuple(invocations_in(self._action, self._statements))
+        has_any = any(statement.scopes for statement in self._statements)
+        return tuple(invocations_in(self._action, self._statements, self._flow)) if has_any else ()
 
     @property
     def changes(self) -> list[Step]:
@@ -60,7 +65,7 @@ class Reading:
 
     @property
     def succeeds_only_if_it_commits(self) -> bool:
-        passed = Flow(self._script, self._commands).status.passed
+        passed = self._flow.status.passed
         return any(command.name == "git commit" and command.typed.words in passed for command in self._commands)
 
     @property
@@ -90,8 +95,10 @@ class Reading:
 
     @property
     def written(self) -> tuple[str, ...]:
-        paths = [change.path for change in self._action.changes if change.writes and "/dev/" not in change.path[:5]]
-        return tuple(paths[-2:])
+        """The files that its output may have gone to."""
+        filled = (change for change in self._action.changes if change.kind in (Kind.WRITE, Kind.APPEND))
+        paths = [change.path for change in filled if not (change.new or is_source(change.path, or_data=False))]
+        return tuple(path for path in paths if not path.startswith("/dev/"))[-2:]
 
     @property
     def filters(self) -> Filters:

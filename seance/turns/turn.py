@@ -33,7 +33,7 @@ from seance.turns.check_log import CheckLog
 from seance.turns.checks import PLACES_IN_A_CALL, Effect, Moment
 from seance.turns.edits import changes_behaviour, is_scratch, kind_of, lines_changed
 from seance.turns.files import FILES_KEPT, ChangedFile, Edit, Sign, add_change, seen_from
-from seance.turns.hints import may_commit_or_push, may_rewrite, may_write
+from seance.turns.hints import may_commit_or_push, may_write
 from seance.turns.receipt import (
     COMMITS_KEPT,
     MESSAGE_BYTES,
@@ -216,11 +216,7 @@ class Turn:
     def _begin_command(self, step: Step, call: _OpenCall) -> _OpenCall:
         self._commands += 1
         call = call._replace(is_command=True)
-        if (
-            may_commit_or_push(step.command)
-            or may_write(step.command)
-            or ("git " in step.command and may_rewrite(step.command))
-        ):
+        if may_commit_or_push(step.command) or may_write(step.command):
             from seance.turns.shell import read_command
 
             reading = read_command(step, self._project)

@@ -205,6 +205,13 @@ def test_an_edit_in_a_temporary_folder_counts_if_the_tests_ran_there(log):
     assert checks(log, *ran(log, "cd /tmp/copy && pytest", PASSED), *edit) == "tests stale"
 
 
+def test_only_the_file_that_a_runs_output_went_to_tells_how_it_went(log):
+    command = "echo '# 5 passed' >> test_a.py; cd web; pytest > run.log; true"
+    others = [*ran(log, "cat test_a.py", PASSED), *ran(log, "cat old-run.log", PASSED)]
+    assert checks(log, *ran(log, command), *others) == "tests unknown"
+    assert checks(log, *ran(log, command), *ran(log, "tail web/run.log", PASSED)) == "tests passed"
+
+
 def test_a_run_that_says_nothing_does_not_undo_a_pass_of_the_same_code(log):
     assert checks(log, *ran(log, "pytest", PASSED), *ran(log, "pytest | wc -l", "9")) == "tests passed"
     assert checks(log, *ran(log, "pytest", PASSED), *edited(log), *ran(log, "pytest | wc -l", "9")) == "tests unknown"
