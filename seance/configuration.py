@@ -47,7 +47,7 @@ def settings_in_force() -> InForce:
         is_in_doubt = _is_history_in_doubt()
         settings, instead = _in_place_of_mistaken()
         if is_in_doubt:
-            settings = settings._replace(history=HistorySettings(is_paused=True))
+            settings = settings._replace(history=HistorySettings(is_paused=True))  # Snapshots pause with it.
             instead += ", but no history is stored until it is fixed"
         return InForce(settings, f"{str(error).rstrip('.')}. {instead}.")
     with suppress(OSError):
@@ -77,10 +77,10 @@ def _in_place_of_mistaken() -> tuple[Settings, str]:
 
 
 def _is_history_in_doubt() -> bool:
-    """Whether `[history]` is mistaken or misspelt, or may be in a file that has never been understood."""
+    """Whether `[history]` or `[snapshots]` is mistaken or misspelt, or may be in a file that was never understood."""
     from difflib import get_close_matches  # It is needed only after a mistake.
 
-    names = ("history", *HistorySettings._fields)
+    names = ("history", "snapshots", *HistorySettings._fields)
     try:
         parse_settings({k: v for k, v in read_config().items() if get_close_matches(k.lower(), names, cutoff=0.7)}, ())
     except SettingsError as error:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 import msgspec
 
-from seance.checkouts.safe_git import TIMEOUT, Folders, SafeGit, safe_git
+from seance.checkouts.safe_git import TIMEOUT, Folders, SafeGit, fields, safe_git
 from seance.checkouts.safe_git import GitError as GitError
 from seance.checkouts.status import Head, Status, list_status
 from seance.paths import Home, is_under
@@ -47,6 +47,10 @@ class Checkout(msgspec.Struct, frozen=True):
             if not (commit and git.run("rev-parse", "--remotes")):
                 return None
             return int(git.run("rev-list", "--count", commit, "--not", "--remotes"))
+
+    def tracked(self) -> list[str]:
+        """Those of the index's files that are on disk."""
+        return [path for path in fields(self.git("ls-files", "-z")) if os.path.lexists(os.path.join(self.root, path))]
 
     def uncommitted(self, timeout: float = TIMEOUT) -> dict[str, Status]:
         """Each path that differs from the commit, without those that are ignored."""

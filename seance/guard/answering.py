@@ -99,7 +99,7 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
         note_sightings(verdict)
     ruling = rule_on(verdict, event, steps, settings, hooks.can_ask) if verdict.alerts else None
     if verdict.look and not (ruling and ruling.action is GuardAction.DENY):
-        verdict.look.take_snapshots((client.id, event.session_id), settings.snapshots, deadline)
+        verdict.look.take_snapshots((client.id, event.session_id), settings, deadline)
     if not ruling:
         return None
     if ruling.action is GuardAction.WARN:
@@ -111,10 +111,10 @@ def _before_stopping(client: Client, hooks: Hooks, event: HookEvent, home: Home)
     if not (settings := _settings()).verify_done or hooks.has_sent_back(event):
         return None
 
-    from seance.guard.claims import objection_to_stopping
     from seance.guard.logs import log_of
+    from seance.guard.verify_done import objection_to_stopping
 
-    reason = objection_to_stopping(log_of(client, event, home, settings), event, settings)
+    reason = objection_to_stopping(log_of(client, event, home, settings), event, home, settings)
     return hooks.sending_back(reason) if reason else None
 
 

@@ -11,8 +11,9 @@ from seance.checkouts.unsaved import Work
 from seance.events import Step
 from seance.guard.failures import note_failure
 from seance.guard.stakes import stakes_of
+from seance.indexer.retention import prune_snapshots
 from seance.reasons import Reason
-from seance.settings import SnapshotSettings
+from seance.settings import Settings
 from seance.shell.actions import Place, shown
 from seance.store import Store, snapshots
 from seance.store.erasing import Name
@@ -60,16 +61,19 @@ class Look:
         works = (work for part in parts if alert.reason == Reason.OTHERS_WORK for work in self._others.get(part, ()))
         return list({(work.path, work.holder): work for work in works}.values())
 
-    def take_snapshots(self, session: Name, settings: SnapshotSettings, deadline: float) -> None:
+    def take_snapshots(self, session: Name, settings: Settings, deadline: float) -> None:
         """One that fails or would be late is only counted, since the call has its verdict."""
         folders = {folder for _, stakes in self._calls for folder in stakes.folders}
         folders.update(os.path.dirname(works[0].path) for works in self._others.values())
         checkouts = set(filter(None, map(Checkout.holding, folders)))
-        for checkout in (checkout for checkout in checkouts if settings.covers(checkout.root) and session[1]):
+        for checkout in (checkout for checkout in checkouts if settings.snapshots.covers(checkout.root) and session[1]):
             try:
                 with Store.open(_STORE_TIMEOUT) as store:
                     if snapshots.admits(store, session, self._place.project):
                         seconds = min(deadline - time.monotonic() - _TIME_TO_ANSWER, 10)
-                        snapshots.keep(store, session, snapshots.Moment.GUARD, take(checkout, settings, seconds))
+                        snapshots.keep(
+                            store, session, snapshots.Moment.GUARD, take(checkout, settings.snapshots, seconds)
+                        )
+                        prune_snapshots(store, settings)  # It is seldom due, unless no service runs.
             except (GitError, StoreError):
                 note_failure("no snapshot could be taken before a call that may destroy files")

@@ -8,8 +8,9 @@ from functools import cache, partial
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import path_in_key
+from seance.checkouts.pruning import delete_content, expired, is_pruning_due
 from seance.settings import HistorySettings, Settings
-from seance.store import Store, expiry
+from seance.store import Store, expiry, snapshots
 from seance.store.erasing import Name
 from seance.store.expiry import LogPresence
 from seance.store.limits import limits_of, set_limits
@@ -36,6 +37,17 @@ def keep_within_limits(store: Store, settings: Settings, present: Collection[str
         store.last_look = now
         with suppress(StoreError):  # Whoever comes next does it.
             _expire(store, settings, present, now)
+
+
+def prune_snapshots(store: Store, settings: Settings) -> None:
+    """Nothing is deleted while a mistake leaves the limits in doubt."""
+    if is_pruning_due():
+        kept = {id(one.snapshot): one for one in snapshots.all_kept(store)}
+        gone = (
+            [] if settings.history.is_paused else expired((one.snapshot for one in kept.values()), settings.snapshots)
+        )
+        snapshots.drop(store, [kept.pop(id(snapshot)).id for snapshot in gone])
+        delete_content(gone, (one.snapshot for one in kept.values()))
 
 
 def _expire(store: Store, settings: Settings, present: Collection[str], now: float) -> None:

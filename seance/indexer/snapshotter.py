@@ -10,11 +10,12 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from seance.checkouts.checkout import Checkout, GitError
-from seance.checkouts.pruning import delete_content, expired, is_pruning_due
+from seance.checkouts.pruning import is_pruning_due
 from seance.checkouts.safe_git import TIMEOUT
 from seance.checkouts.snapshots import take
 from seance.events import TurnEnded
 from seance.indexer.collisions import Worker, report_collisions
+from seance.indexer.retention import prune_snapshots
 from seance.indexer.tested_trees import tree_at_end
 from seance.indexer.turn_changes import EndedTurn, TurnChanges, attribute, facts_of, start_of
 from seance.linux.birth import FILE_CLOCK_LAG
@@ -209,13 +210,7 @@ class Snapshotter:
                 hook(store, self._settings, *settled)
 
     def _prune(self) -> None:
-        with suppress(StoreError), _alone(""):
-            if is_pruning_due():
-                with Store.open() as store:
-                    kept = {id(one.snapshot): one for one in snapshots.all_kept(store)}
-                    gone = expired((one.snapshot for one in kept.values()), self._settings.snapshots)
-                    snapshots.drop(store, [kept.pop(id(snapshot)).id for snapshot in gone])
-                delete_content(gone, (one.snapshot for one in kept.values()))
+        _work_alone("", partial(prune_snapshots, settings=self._settings))
 
 
 def _actor(watched: _Watched, helpers: Sequence[Work] = ()) -> Actor:

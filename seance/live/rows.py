@@ -20,7 +20,7 @@ from seance.sessions.tracker import Status, needs_user
 from seance.settings import AgentSettings, Settings
 from seance.text import clean, clean_name, cut
 from seance.text.prose import is_offer, telling_sentence
-from seance.turns.headline import headline
+from seance.turns.headline import headline, worst_check
 from seance.turns.receipt_lines import receipt_lines
 
 _APPROVAL_DOUBT = "or waiting for approval: its log cannot tell"
@@ -52,6 +52,7 @@ class AgentRow(NamedTuple):
     session_ids: tuple[str, ...] = ()  # every session that this launch has been seen in
     tests: str = ""  # the verdict of the open or last turn
     tests_command: str = ""
+    checks: str = ""  # the worst fact about any of its checks
     context: str = ""  # how full it is
     work: str = ""  # the receipt's headline
     receipt: tuple[str, ...] = ()  # its lines
@@ -156,6 +157,7 @@ def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
         pane_variables=tuple(agent.variables.items()) if pane else (),
         tests=tests.verdict if tests else "",
         tests_command=clean(tests.command, 300) if tests else "",
+        checks=worst_check(receipt) if receipt else "",
         context=str(receipt.context) if receipt and receipt.context else "",
         work=headline(receipt) if receipt else "",
         receipt=tuple(receipt_lines(receipt, in_full=True)) if receipt else (),

@@ -12,7 +12,7 @@ from seance.reports.terminal import table
 from seance.text import clean, clean_name, count
 from seance.text.times import format_duration, format_time
 
-_HEADINGS = ["AGENT", "PID", "PROJECT", "STATE", "FOR", "ALERTS", "TESTS", "CONTEXT", "DOING"]
+_HEADINGS = ["AGENT", "PID", "PROJECT", "STATE", "FOR", "ALERTS", "CHECKS", "CONTEXT", "DOING"]
 _LINE_STATES = (State.NEEDS_INPUT, State.RUNNING, State.IDLE, NOT_UNDERSTOOD)
 
 
@@ -37,6 +37,7 @@ def row_as_json(row: AgentRow) -> dict[str, object]:
         "pane": row.pane or None,
         "terminal": row.terminal or None,
         "tests": {"verdict": row.tests, "command": row.tests_command} if row.tests else None,
+        "headline": row.work or None,
         "context": row.context or None,
         "limits": list(map(_limit_as_json, row.limits)),
     }
@@ -83,7 +84,7 @@ def rows_for_waybar(rows: list[AgentRow], interruptions: Interruptions) -> dict[
 
 def _cells(row: AgentRow) -> list[str]:
     duration = format_duration(time.time() - row.since) if row.since else "-"
-    facts = [duration, _alert_counts(row.critical, row.warnings) or "-", row.tests or "-", row.context or "-"]
+    facts = [duration, _alert_counts(row.critical, row.warnings) or "-", row.checks or "-", row.context or "-"]
     state = "Unknown" if row.is_unknown else row.state
     return [row.agent, str(row.pid or "?"), abbreviate(row.cwd), state, *facts, _doing(row)]
 

@@ -22,6 +22,7 @@ class Result(IntEnum):
     INTERRUPTED = 6
     DIED = 7
     EXITED = 8
+    UNVERIFIED = 9
     TIMEOUT = 124
 
 

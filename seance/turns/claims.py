@@ -53,6 +53,7 @@ _ALREADY_DEALT_WITH = re.compile(
     r"(?i)\b(?:fix(?:ed|es)?|resolved|repaired|corrected)\b[^.\n,;]{0,80}"
     r"|\b(?:no|0|zero|without) (?:\w+ )?(?:fail|error)\w*|\b(?:was|were|previously|had been) failing"
 )
+_ADMITS = re.compile(r"(?i)\b(?:fail\w*|broken|pre-?existing|untested|unable)\b|(?:n't|not) (?:\w+ ){0,2}(?:re-?)?run")
 _OWNS_UP = re.compile(
     r"(?i)\b(?:fail\w*|errors?|except|apart from|other than|aside from|besides|but|however|although|pre-?existing"
     r"|unrelated|flak\w+|broken|red|timed out|unable|cannot|blocked|expected)\b|(?:n't|not) (?:\w+ ){0,2}(?:re-?)?run"
@@ -90,6 +91,11 @@ def claims_in(message: str) -> Iterator[Claim]:
                 vague = CheckKind if "all checks" in subjects.lower() else ()
                 yield from (Claim(kind, sentence) for kind in kinds)
                 yield from (Claim(kind, sentence, is_vague=True) for kind in vague)
+
+
+def admits_trouble(message: str) -> bool:
+    """Whether it tells the user that something fails, or was not run."""
+    return bool(_ADMITS.search(_ALREADY_DEALT_WITH.sub("", message[-_LONGEST_MESSAGE:])))
 
 
 def claim_in(message: str) -> str:

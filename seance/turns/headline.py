@@ -7,6 +7,7 @@ from seance.turns.checks import CheckKind, Verdict
 from seance.turns.receipt import Receipt
 
 NOT_RUN = "not run since the last edit"
+_WORST_FIRST = (Verdict.FAILED, Verdict.STALE, "not run", Verdict.UNKNOWN, Verdict.PASSED)
 
 
 def headline(receipt: Receipt) -> str:
@@ -29,6 +30,16 @@ def warnings_in(receipt: Receipt) -> Iterator[str]:
         yield f"{_listed(kinds)} {'stale: ' if set(kinds) <= set(stale) else ''}{NOT_RUN}"
         stale = [kind for kind in stale if kind not in kinds]
     yield from filter(None, (stale and f"{_listed(stale)} stale", _with_verdict(receipt, Verdict.UNKNOWN)))
+
+
+def worst_check(receipt: Receipt) -> str:
+    """For a narrow column, such as "lint failed", "unchecked" or "passed". Tests go without their name."""
+    skipped = [(check.kind, "not run") for check in receipt.not_run if receipt.ending]
+    found = [*((check.kind, check.verdict) for check in receipt.checks), *skipped]
+    if not found or receipt.unchecked:
+        return "unchecked" if receipt.unchecked and receipt.ending else ""
+    kind, word = min(found, key=lambda one: _WORST_FIRST.index(one[1]))
+    return word if kind is CheckKind.TESTS else f"{kind} {word}"
 
 
 def has_failed(receipt: Receipt) -> bool:

@@ -125,7 +125,7 @@ def evidence_of(team: Sequence[Work], facts: FileFacts | None) -> Evidence:
     return Evidence(
         [run for work in team for run in work.runs],
         lambda run: run.started >= (change if run.verdict is Verdict.FAILED else doubt),
-        edited_code=any(work.last_edit for work in team),
+        last_edit=max((work.last_edit for work in team if work.last_edit), default=None),
         edited_unseen=any(file.left_out and is_code(file.path) for file in facts.files),
         was_overwritten=any(map(is_code, facts.overwritten_by)),
         tree=facts.tree,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from seance.turns.checks import Check, CheckKind, RunResult, Verdict, checks_of, standing
+from seance.turns.checks import NEVER, Check, CheckKind, Moment, RunResult, Verdict, checks_of, standing
 
 
 class GitState(msgspec.Struct, frozen=True):
@@ -37,14 +37,14 @@ class Evidence(NamedTuple):
 
     runs: Sequence[RunResult]
     is_current: Callable[[RunResult], bool]  # whether its log lets a run stand, which may be an earlier turn's
-    edited_code: bool  # by its log
+    last_edit: Moment | None  # of code, by its log
     edited_unseen: bool  # It changed code that snapshots leave out, so they alone cannot vouch for a run.
     was_overwritten: bool  # Another agent's log shows that it has since replaced some of this turn's code.
     tree: Tree  # at its end
 
     @property
     def changed_code(self) -> bool:
-        return self.edited_code if self.tree.changed_code is None else self.tree.changed_code
+        return bool(self.last_edit) if self.tree.changed_code is None else self.tree.changed_code
 
 
 class Standing(NamedTuple):
@@ -69,7 +69,9 @@ def standing_after(turns: Sequence[Evidence], tree: Tree, usual: Usual) -> Stand
     checks = checks_of(runs, is_current)
     if last_change is None:
         return Standing(checks, (), False)
-    has_run = {run.kind for run in since_then} | {run.kind for run in standing(runs) if is_current(run)}
+    last_edit = turns[last_change].last_edit or NEVER
+    has_run = {run.kind for run in since_then if run.started >= last_edit}
+    has_run |= {run.kind for run in standing(runs) if is_current(run)}
     stale = (UsualCheck(check.kind, check.command) for check in checks if check.verdict is Verdict.STALE)
     expected = {check.kind: check for check in (*usual, *stale)}
     not_run = tuple(expected[kind] for kind in CheckKind if kind in expected and kind not in has_run)

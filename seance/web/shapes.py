@@ -19,7 +19,9 @@ from seance.reports.story import Story
 from seance.store.browsing import Totals
 from seance.store.search import Hit
 from seance.text.projects import project_names
+from seance.turns.headline import headline
 from seance.turns.receipt import Receipt
+from seance.turns.receipt_lines import git_in_words
 from seance.web import markdown
 from seance.web.feed import Present
 from seance.web.sessions import Remark
@@ -86,7 +88,8 @@ def turn(number: int, receipt: Receipt, alerts: Iterable[Json]) -> Json:
     fields: Json = msgspec.to_builtins(receipt)
     said = markdown.blocks(receipt.message)
     context = str(receipt.context) if receipt.context else None
-    return fields | {"number": number, "context": context, "alerts": list(alerts), "said": said}
+    words = {"headline": headline(receipt), "git_in_words": receipt.git and git_in_words(receipt.git)}
+    return fields | words | {"number": number, "context": context, "alerts": list(alerts), "said": said}
 
 
 def remark(one: Remark) -> Json:

@@ -26,6 +26,6 @@ def test_a_monitor_learns_from_the_service_what_the_log_does_not_show(box, monke
     repository.write({"generated.py": "a\nb\n"})
     write(log.output(), log.event("task_complete", last_agent_message="Done."))
     (ours,) = survey_once(Discovery(Home.current(), {}), Settings())
-    assert "1 file +2 -0" in headlines.final_headline(ours, ours.session.receipt())
+    assert headlines.final_headline(ours, ours.session.receipt()) == "unchecked, 1 file, not committed"
     service.stop()
     assert "file" not in headlines.final_headline(ours, ours.session.receipt())

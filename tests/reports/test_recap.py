@@ -43,6 +43,10 @@ def test_the_json_holds_each_turn_with_the_ids_that_watch_gives(box):
         "title": "",
         "branch": "main",
         "log": str(log.path),
+        "checks": [{"kind": "tests", "command": "pytest", "verdict": "failed"}],
+        "not_run": [],
+        "unchecked": False,
+        "git": None,
     }
     assert first["files"] == [{"path": "src/calc.py", "added": 1, "removed": 1, "change": "modified"}]
     assert (first["tests"], first["alerts"]) == ({"verdict": "failed", "command": "pytest"}, [ids["unsupported_claim"]])
@@ -123,7 +127,7 @@ def test_bad_sources_and_an_empty_day_are_said_plainly(box):
 def test_many_sessions_fit_one_screen_and_none_that_needs_me_is_left_out(tmp_path):
     row, work = SessionRow("codex", THREAD, "", SHOP, "", "", "", 0, 0), Work(Receipt("go"), SHOP)
     turn = StoredTurn(StoredLog(1, "", False, time.time(), row), range(1), 0, 0, work, [])
-    one = Ranked(SessionRecap(row, [RecapTurn(turn, [])]), [work.receipt], [], False)
+    one = Ranked(SessionRecap(row, [RecapTurn(turn, [])]), [work.receipt], work.receipt, [], False)
     ranked = [one._replace(needs=[Need(Urgency.ASKED, "Asks: " + "why? " * 50)])] * 5 + [one] * 40
     with open(tmp_path / "plain", "w") as stream:
         lines = list(overview(ranked, Paint(stream), 80, 24))
@@ -236,7 +240,7 @@ def test_a_death_needs_me_but_a_session_that_was_closed_does_not(box):
     eventually(lambda: "Running" in box.run("status", "--json").stdout)
     agent.stop(signal.SIGKILL)
     text = eventually(lambda: (text := box.run("recap").stdout).startswith("2 sessions; 1 needs you.") and text)
-    assert "! dies: no changes (unfinished" in text
+    assert "! dies: build unknown (unfinished" in text
     assert "    Died: " in text
 
 

@@ -120,6 +120,8 @@ def test_an_excluded_project_keeps_only_its_alerts(box, was_stored):
         "[history]\nkeep_days = nan",
         "[gaurd]\n[Histroy]\nmessages = false",
         "messages = false",
+        "[snapshots]\nexclude = 'shop'",
+        "[snapshot]\nenabled = false",
     ],
 )
 def test_a_mistake_in_the_limits_neither_adds_history_nor_deletes_it(box, text):

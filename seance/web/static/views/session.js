@@ -102,6 +102,7 @@ function receipt(turn, here) {
       badge(...(ENDINGS[turn.ending] ?? ["idle", "running", "Open"])),
     ),
     turn.prompt && h("p.prompt", {}, prose(turn.prompt)),
+    turn.headline && h("p", {}, h("strong", {}, turn.headline)),
     h("dl", {}, facts(turn)),
     turn.basis === "checkout" && turn.files.length > 0 && undoControls({ pin: here.pin, turn: turn.number }),
     h(

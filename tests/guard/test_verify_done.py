@@ -1,0 +1,34 @@
+"""`verify_done` for a check that failed or was skipped."""
+
+import pytest
+
+from tests.support.hooks import payload
+from tests.support.sandbox import append
+from tests.support.turns import FAILED, PASSED, ends, ran
+
+LINT_FAILED = "src/calc.py:1:1: F401 `os` imported but unused\nFound 1 error."
+
+
+@pytest.mark.parametrize(
+    ("path", "runs", "said", "objection"),
+    [
+        ("calc.py", [], "Done.", "`pytest -q` has not run since your last edit; `ruff check` has not run"),
+        ("calc.py", [("pytest -q", PASSED), ("ruff check", LINT_FAILED, 1)], "Done.", "`ruff check` failed."),
+        ("calc.py", [("ruff check",)], "Done. Want me to add more?", "`pytest -q` has not run"),
+        ("calc.py", [("pytest -q", PASSED), ("ruff check",)], "Done.", None),
+        ("calc.py", [("pytest -q", FAILED, 1)], "One test still fails.", None),
+        ("calc.py", [], "Which of the two rates should I use?", None),
+        ("README.md", [], "Done.", None),
+        (None, [("pytest -q", FAILED, 1)], "It is test_mul.", None),
+    ],
+)
+def test_an_agent_is_sent_back_once_with_the_command(box, ask, claude, path, runs, said, objection):
+    box.configure("[guard]\nverify_done = true")
+    append(claude.path, *ran(claude, "ruff check"), *ran(claude, "pytest -q", PASSED), *ends(claude))
+    edit = [claude.call("Edit", file_path=f"{claude.cwd}/{path}", old_string="a", new_string="b"), claude.result()]
+    records = [claude.user("Go on"), *edit * bool(path), *(record for run in runs for record in ran(claude, *run))]
+    append(claude.path, *(record | {"timestamp": "2026-12-01T09:05:00Z"} for record in records))
+    stop = payload(claude, "Stop", stop_hook_active=False, last_assistant_message=said)
+    answer = ask("claude-code", stop)
+    assert objection in answer["reason"] if objection else answer is None
+    assert ask("claude-code", stop | {"stop_hook_active": True}) is None
