@@ -70,7 +70,7 @@ class Claude(Script):
         return self.call("Edit", file_path=str(self.folder / path), old_string=old, new_string=new).result("Updated.")
 
     def ask_to_run(self, command: str) -> Self:
-        self.status = "waiting"
+        self.status, self.awaited = "waiting", command
         return self.call("Bash", command=command)
 
     def call(self, name: str, **arguments: object) -> Self:

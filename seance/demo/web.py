@@ -1,17 +1,21 @@
 """`make demo-web`: the real server in a temporary home, where scripted agents have been at work all morning."""
 
-import json
+import os
+import pty
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 
 from seance.demo.morning import Claude, Script, write_morning
+from seance.demo.pane import ScriptedPane
 from seance.demo.stage import set_stage
+from seance.demo.stand_in import StandIn
 from seance.setup.resources import own_command
 from seance.web.browser import opened_in_browser
 
@@ -23,11 +27,14 @@ def staged() -> Iterator[tuple[str, Path, list[Script]]]:
     """Yields the server's address, the temporary home, and the agents."""
     with ExitStack() as stack:
         home, seance, variables = set_stage(stack)
-        agents = write_morning(home)
+        agents, panes = write_morning(home), {}
         time.sleep(0.1)  # A log that is no older than its process is taken to have no past.
         for surface, agent in enumerate(agents, 1):
             pane = {"SEANCE_SOCKET_PATH": seance.path, "SEANCE_WORKSPACE_ID": "1", "SEANCE_SURFACE_ID": str(surface)}
-            _start_agent(stack, agent, variables | pane)
+            pid = _start_agent(stack, agent, variables | pane)
+            if isinstance(agent, Claude):
+                panes[surface] = ScriptedPane(agent, home, pid)
+        threading.Thread(target=_play_panes, args=(seance, panes), daemon=True).start()
         command = [*own_command(), "web", "--port", "0", "--no-browser"]
         server = stack.enter_context(subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True))
         stack.callback(server.terminate)
@@ -37,24 +44,32 @@ def staged() -> Iterator[tuple[str, Path, list[Script]]]:
         yield address, home, agents
 
 
-def _start_agent(stack: ExitStack, agent: Script, variables: dict[str, str]) -> None:
-    """An agent's process has only to bear the client's name and hold its log open, until its input closes."""
+def _start_agent(stack: ExitStack, agent: Script, variables: dict[str, str]) -> int:
+    """An agent's process has only to bear the client's name, hold its log open and own a terminal."""
+    terminal, inside = pty.openpty()
     with agent.log.open("a") as log:
         process = subprocess.Popen(
-            [agent.program],
-            executable=shutil.which("bash"),
+            [shutil.which("bash") or "bash", "-c", 'exec -a "$0" "$BASH" <"$1"', agent.program, os.ttyname(inside)],
             cwd=agent.folder,
             env=variables,
-            stdin=subprocess.PIPE,
             stdout=log,
-            process_group=0,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
     stack.enter_context(process)
-    if agent.status:
-        report = Path(variables["HOME"], f".claude/sessions/{process.pid}.json")
-        report.parent.mkdir(exist_ok=True)
-        place = {"pid": process.pid, "sessionId": agent.session_id, "cwd": str(agent.folder)}
-        report.write_text(json.dumps(place | {"status": agent.status, "statusUpdatedAt": int(agent.time * 1000)}))
+    stack.callback(os.close, inside)
+    stack.callback(os.close, terminal)
+    return process.pid
+
+
+def _play_panes(seance: StandIn, panes: dict[int, ScriptedPane]) -> None:
+    for seen in count():
+        seance.screens.update({surface: pane.screen for surface, pane in panes.items()})
+        with seance.changed:
+            while len(seance.requests) <= seen:
+                seance.changed.wait()
+        if (request := seance.requests[seen])["method"].startswith("surface.send_"):
+            panes[request["params"]["surface_id"]].take(**request["params"])
 
 
 def _keep_working(agent: Claude) -> None:

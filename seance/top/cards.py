@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from math import inf
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
@@ -25,6 +26,7 @@ from seance.top import cells
 
 READING_TIME = 0.6  # Nobody has read a card this soon after it appeared, so a key was meant for the one before.
 _LOOK_EVERY = 1.0  # One dialog can replace another with no change in the agent's state.
+_CATCH_UP = 3.0  # An agent that has taken its answer may be said to wait for this much longer.
 _DIFF_STYLES = {"+": "green", "-": "red", " ": ""}
 
 
@@ -78,10 +80,15 @@ class Cards(ModalScreen[None]):
         self._shown: Card | None = None
         self._shown_at = 0.0
         self._replying_to: Card | None = None
-        self._sent: set[str] = set()
+        self._sent: dict[object, tuple[str, float]] = {}  # each agent's last answered request, and when it was taken
+        self._drafts: dict[object, str] = {}  # Each is kept until its agent has taken an answer.
         self._is_looking = False
         self._frame, self._scroll = Vertical(), VerticalScroll()
-        self._body, self._keys, self._reply = Static("Reading the panes..."), Static(id="keys"), Input()
+        self._body, self._keys, self._reply = (
+            Static("Reading the panes..."),
+            Static(id="keys"),
+            Input(select_on_focus=False),
+        )
 
     def compose(self) -> ComposeResult:
         with self._frame:
@@ -107,7 +114,14 @@ class Cards(ModalScreen[None]):
         self._show(self._shown.key if self._shown else self._first)
 
     def _open_cards(self) -> list[Card]:
-        return [card for card in self._cards if not (card.request and card.request.id in self._sent)]
+        return [card for card in self._cards if not self._is_answered(card)]
+
+    def _is_answered(self, card: Card) -> bool:
+        """A card stays away while its answer is typed, and while the pane is on its way to what comes next."""
+        answered, taken_at = self._sent.get(card.key, ("", -inf))
+        if card.request and not card.request.obstacle and taken_at != inf:
+            return card.request.id == answered
+        return time.monotonic() < taken_at + _CATCH_UP
 
     def _show(self, key: object) -> None:
         """Show that agent's card, or else the first."""
@@ -130,19 +144,22 @@ class Cards(ModalScreen[None]):
             self._scroll.scroll_page_down(animate=False)
             self._shown_at = time.monotonic()
         else:
-            self._send(card.agent, card.request, reply)
+            self._send(card, card.request, reply)
 
-    def _send(self, agent: AgentRow, request: Request, reply: Reply) -> None:
+    def _send(self, card: Card, request: Request, reply: Reply) -> None:
         self.action_step(1)
-        self._sent.add(request.id)
+        self._sent[card.key] = request.id, inf
         self._show(self._shown and self._shown.key)
 
         def give() -> str:
             try:
-                return answer(agent, request.id, reply, Source.TOP, self._settings())
+                outcome = answer(card.agent, request.id, reply, Source.TOP, self._settings())
             except (UserError, OSError):
-                self._sent.discard(request.id)
+                self._sent.pop(card.key, None)
                 raise
+            self._sent[card.key] = request.id, time.monotonic()
+            self._drafts.pop(card.key, None)
+            return outcome
 
         self._in_background(give)
 
@@ -163,6 +180,8 @@ class Cards(ModalScreen[None]):
         """The reply is for the request that is shown now, whichever card is there when it is sent."""
         if (card := self._shown) and card.request and card.request.takes_text:
             self._replying_to, self._reply.display = card, True
+            self._reply.value = self._drafts.get(card.key, "")
+            self._reply.action_end()
             self._reply.border_title = Text(f"Reply to {card.agent.agent} in {abbreviate(card.agent.cwd)}")
             self.set_focus(self._reply)
 
@@ -174,9 +193,8 @@ class Cards(ModalScreen[None]):
     def _send_reply(self, event: Input.Submitted) -> None:
         event.stop()
         if (card := self._replying_to) and card.request and event.value.strip():
-            self._reply.clear()
             self.action_back()
-            self._send(card.agent, card.request, Reply(Action.TEXT, text=event.value))
+            self._send(card, card.request, Reply(Action.TEXT, text=event.value))
 
     def action_jump(self) -> None:
         if card := self._shown:
@@ -188,6 +206,7 @@ class Cards(ModalScreen[None]):
 
     def action_back(self) -> None:
         if self._replying_to:
+            self._drafts[self._replying_to.key] = self._reply.value
             self._replying_to, self._reply.display = None, False
             self.set_focus(self._scroll)
         else:

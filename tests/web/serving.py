@@ -29,6 +29,17 @@ def region(page, name):
     return page.get_by_role("region", name=name, exact=True)
 
 
+def read(part):
+    """Wait, as a reader does, until the card around `part` has held still for long enough to take a press."""
+    is_read = """async (target) => (await import("/static/presses.js")).wasRead({ target, detail: CLICKS })"""
+    eventually(lambda: all(part.evaluate(is_read.replace("CLICKS", clicks)) for clicks in "01"))
+
+
+def press(button):
+    read(button)
+    button.click()
+
+
 class Server:
     def __init__(self, box, port=0, options=("--no-browser",), through=(), **variables):
         self.process = box.spawn([*through, *COMMAND, "web", "--port", str(port), *options], **variables)

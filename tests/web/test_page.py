@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.support.records import SESSION, Claude, Codex, secret
 from tests.support.sandbox import append, eventually
 from tests.web.scenes import ago, asking_agent, finishes, risky_calls, weakened_test
-from tests.web.serving import PHONE, Server, region, visit
+from tests.web.serving import PHONE, Server, press, region, visit
 
 HOSTILE = "<img src=x onerror=window.owned=1><script>window.owned=1</script>\"'`<b>`\x1b[2J\u202e"
 
@@ -248,5 +248,10 @@ def test_the_demo_shows_a_morning_and_leaves_nothing(box, page):
     expect(page.locator("li.lane")).to_have_count(6)
     page.get_by_role("button", name="Jump to pane").first.click()
     expect(page.get_by_role("status")).to_contain_text("window is behind another")
+    page.get_by_role("textbox", name="Type a reply").fill("After a week")
+    press(page.get_by_role("button", name="Send"))
+    expect(page.locator(".need .badge")).to_have_text(["Needs input", "Failed"])
+    press(page.get_by_role("button", name="Allow once"))
+    expect(page.locator(".need .badge")).to_have_text(["Failed"])
     assert demo.stop() == 0
     assert list(box.home.iterdir()) == [box.project]

@@ -7,8 +7,9 @@ import { offer, wasRead } from "./presses.js";
 import { load, post } from "./requests.js";
 
 const LOOK_SECONDS = 2; // One dialog can replace another with no change in the agent's state.
+const CATCH_UP_MS = 3000; // An agent that has taken its answer may be said to wait for this much longer.
 
-export const sent = new Map(); // for each request that this tab has answered, how far that has got
+const sent = new Map(); // for each agent, the last request that this tab answered, and when that was taken
 export const drafts = new Map(); // for each agent, the reply that has been typed so far
 let settled = 0;
 let look = 0;
@@ -21,22 +22,34 @@ export function requests() {
   return load("requests", {}, [look, settled, waiting.map(({ id, since }) => [id, since])]);
 }
 
+export function canAnswer({ can_allow, can_deny, options, takes_text }) {
+  return can_allow || can_deny || options.length > 0 || takes_text;
+}
+
+/** A card keeps the request that it answered, with its `progress`, while the pane is on its way to what comes next. */
+export function requestShown(agent, latest) {
+  const { request, takenAt } = sent.get(agent.id) ?? {};
+  if (!request) return latest;
+  if (!takenAt) return { ...request, progress: "Sending…" };
+  const isPast = latest && canAnswer(latest) ? latest.id !== request.id : performance.now() - takenAt > CATCH_UP_MS;
+  return isPast ? latest : { ...request, progress: "Answered" };
+}
+
 export async function answer(event, agent, request, reply) {
-  if (sent.has(request.id)) return;
   if (!wasRead(event)) {
     tell({ text: "That card had just changed or moved, so nothing was sent.", isError: true });
     return;
   }
-  sent.set(request.id, "Sending…");
+  sent.set(agent.id, { request });
   moveOn(event.target.closest(".need"), event.detail > 0);
   changed();
   try {
     const { outcome } = await post("answer", { id: agent.id, request: request.id, ...reply });
-    sent.set(request.id, "Answered");
+    sent.set(agent.id, { request, takenAt: performance.now() });
     drafts.delete(agent.id);
     tell({ text: outcome });
   } catch (error) {
-    sent.delete(request.id);
+    sent.delete(agent.id);
     tell({ text: error.message, isError: true });
   }
   settled += 1;

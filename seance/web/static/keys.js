@@ -2,19 +2,18 @@
 
 import { jumpToFirst } from "./actions.js";
 import { go } from "./address.js";
+import { ignoreTyping, isTyping } from "./presses.js";
 
 const STEPS = { j: 1, k: -1 };
-const TYPING_PAUSE_MS = 1500;
-
-let typing = null; // the field that the last key was typed for, and when
 
 export function listenToKeys() {
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     if (event.target.matches("input")) {
-      typeInField(event);
-    } else if (isStillTyping()) {
-      event.preventDefault();
+      leaveField(event);
+    } else if (isTyping()) {
+      if (event.key === "Enter") event.preventDefault();
+      ignoreTyping();
     } else if (event.key in STEPS) {
       moveBy(STEPS[event.key]);
     } else if (!event.repeat) {
@@ -35,6 +34,7 @@ function press(event) {
   const control = shown("[aria-keyshortcuts]")
     .filter((one) => one.closest(".need")?.contains(document.activeElement) ?? true)
     .find((one) => one.getAttribute("aria-keyshortcuts") === event.key);
+  if (!control && /^\S$/u.test(event.key) && event.target.closest(".need")) ignoreTyping();
   if (!control) return;
   event.preventDefault();
   const { top } = control.getBoundingClientRect();
@@ -43,17 +43,8 @@ function press(event) {
   else control.click();
 }
 
-/** If a field goes from under the fingers, the rest of the sentence must not be taken for keys. */
-function isStillTyping() {
-  const isCutOff = typing && !typing.field.isConnected && performance.now() - typing.time < TYPING_PAUSE_MS;
-  typing = isCutOff ? { ...typing, time: performance.now() } : null;
-  return isCutOff;
-}
-
-function typeInField(event) {
-  const isDone = event.key === "Escape" || event.key === "Enter";
-  typing = isDone ? null : { field: event.target, time: performance.now() };
-  if (!isDone || (event.key === "Enter" && event.target.form)) return;
+function leaveField(event) {
+  if (event.key !== "Escape" && (event.key !== "Enter" || event.target.form)) return;
   event.preventDefault();
   event.target.blur();
   if (event.key === "Enter") shown("[data-row]")[0]?.focus();

@@ -1,12 +1,22 @@
 // An answer cannot be undone, so a press counts only if its card has held still for long enough to be read.
 
 const READING_MS = 600;
+const TYPING_PAUSE_MS = 1500;
 
 const cards = new WeakMap(); // for each card: its request and its place, and since when each has been so
+let ignoredUntil = 0;
+
+export const isTyping = () => performance.now() < ignoredUntil;
+
+/** Take keys for words, and not for commands, until the typing pauses. A sentence must never answer a card. */
+export function ignoreTyping() {
+  ignoredUntil = performance.now() + TYPING_PAUSE_MS;
+}
 
 /** Call this after each drawing, with the element that had the focus before it. */
 export function noteChanges(focused) {
   const now = performance.now();
+  if (focused.matches("input") && !focused.isConnected) ignoreTyping();
   for (const card of document.querySelectorAll(".need")) {
     const buttons = card.querySelector("[data-request]");
     const [request, place] = [buttons?.dataset.request, `${buttons?.offsetLeft} ${buttons?.offsetTop}`];

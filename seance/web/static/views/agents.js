@@ -1,13 +1,14 @@
 // Live agents: a card for each that needs the user, and a row for each of the others.
 
 import { dismiss, jump } from "../actions.js";
+import { canAnswer } from "../answers.js";
 import { h } from "../dom.js";
 import { dotted, duration } from "../format.js";
 import { now } from "../live.js";
 import { icon } from "./icons.js";
 import { markup } from "./markdown.js";
 import { badge, prose, sessionLink, shortened } from "./parts.js";
-import { answers, asked, canAnswer } from "./request.js";
+import { answers, asked } from "./request.js";
 
 const ENDINGS = {
   asked: ["waiting", "asked", "Asked"],

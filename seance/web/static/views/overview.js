@@ -2,7 +2,7 @@
 
 import { tell } from "../actions.js";
 import { address, go, linkTo, linkWith } from "../address.js";
-import { requests } from "../answers.js";
+import { requestShown, requests } from "../answers.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { live } from "../live.js";
@@ -24,7 +24,7 @@ function needsYou(agents, linked) {
   const waiting = agents.filter((agent) => agent.needs_user);
   const hidden = live.agents.filter((agent) => agent.needs_user).length - waiting.length;
   const asking = requests();
-  const cards = waiting.map((agent) => agentCard(agent, asking.data?.[agent.id]));
+  const cards = waiting.map((agent) => agentCard(agent, requestShown(agent, asking.data?.[agent.id])));
   if (linked && (!asking.isBusy || asking.data)) setTimeout(showLinked, 0, waiting, linked);
   const showAll = h("a", { href: linkWith({ client: null }) }, `The filter hides ${count(hidden, "agent")}. Show all`);
   const calm = hidden ? "No agent of this client needs you" : "No agent needs you";

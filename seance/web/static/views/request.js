@@ -1,6 +1,6 @@
 // What a waiting agent asks, shown whole, above the ways to answer it.
 
-import { answer, drafts, sent } from "../answers.js";
+import { answer, drafts } from "../answers.js";
 import { changed } from "../changes.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
@@ -26,13 +26,9 @@ function body({ body, said, is_diff }) {
   return is_diff ? diff(body) : h("pre", {}, body);
 }
 
-export function canAnswer({ can_allow, can_deny, options, takes_text }) {
-  return can_allow || can_deny || options.length > 0 || takes_text;
-}
-
 /** The elements are new for each request, so a press that began on one cannot end on another's. */
 export function answers(request, agent) {
-  if (sent.has(request.id)) return h("p.sent", {}, sent.get(request.id));
+  if (request.progress) return h("p.sent", {}, request.progress);
   const button = (kind, key, given, ...label) => {
     const onclick = (event) => answer(event, agent, request, given);
     const props = { onclick, "aria-keyshortcuts": key, disabled: Boolean(live.lostAt) };
