@@ -143,5 +143,7 @@ def _of_stashes(tree: Unsaved, verb: str, names: list[str], before: list[Command
             moves = []  # With nothing to stash, the drop takes the stash before.
     if moves or not (number := re.fullmatch(r"(?:stash@\{)?(\d{1,9})\}?", "".join(names) or "0")):
         raise CannotTellError
-    chosen = (index for index in range(len(tree.stashes)) if verb == "clear" or index == int(number[1]))
+    chosen = [index for index in range(len(tree.stashes)) if verb == "clear" or index == int(number[1])]
+    if verb == "drop" and not chosen:  # The agent knows of a stash that we do not see.
+        raise CannotTellError
     return [work for index in chosen for work in tree.stashed(index)]

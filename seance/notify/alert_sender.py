@@ -12,6 +12,7 @@ from seance.indexer.alert_stream import Update
 from seance.live.agent import LiveAgent
 from seance.notify import desktop
 from seance.notify.channels import Channels
+from seance.notify.mute_buttons import mute_buttons
 from seance.notify.sidebar_lines import SidebarLines
 from seance.terminals import Pane, SeancePane
 from seance.text import count
@@ -128,7 +129,10 @@ class AlertSender:
                 alert.detail if len(alerts) == 1 else f"{alert.title}: {alert.detail}" for alert in alerts[:_LINES]
             )
             is_urgent = alerts[0].critical and not alerts[0].is_for_review
-            self._notification = desktop.show(headline(alerts), body, is_urgent, self._notification, see="alerts")
+            buttons = mute_buttons(news[0].alert) if len(alerts) == 1 else None
+            self._notification = desktop.show(
+                headline(alerts), body, is_urgent, self._notification, see="alerts", buttons=buttons
+            )
 
 
 def _panes_by_session(agents: list[LiveAgent]) -> dict[str, tuple[Pane, ...]]:

@@ -104,9 +104,10 @@ def count_alerts(store: Store, wanted: AlertQuery) -> dict[str, int]:
 
 
 def alerts_mark(store: Store) -> tuple[int, ...]:
-    """Changes when alerts, acknowledgements or sessions come or go, but not when a log merely grows."""
+    """Changes when alerts, acknowledgements, mutes or sessions come or go, but not when a log merely grows."""
     (mark,) = store.rows("""
         SELECT (SELECT count(*) FROM alerts), (SELECT coalesce(max(rowid), 0) FROM alerts),
+            (SELECT count(*) FROM alerts WHERE attention = 'quiet'),
             (SELECT count(*) FROM acknowledged), (SELECT coalesce(max(id), 0) FROM logs)""")
     return (*mark, store.latest_sequence())
 

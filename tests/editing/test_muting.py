@@ -17,9 +17,9 @@ ALERT = Alert("3f9a1c", "network_command", "", "", "", "", "", SHOP, None, "curl
 TABLE = f'projects."{SHOP}".rules.network_command'
 
 
-def mute(alert):
+def mute(alert, scope=Scope.TARGET):
     with Store.in_memory() as store:
-        muting.mute(alert, store)
+        muting.mute(alert, store, scope)
 
 
 def unmute(alert_id):
@@ -73,6 +73,9 @@ def test_the_users_settings_and_comments_are_kept(config, text):
     assert ("# about logs\n[logs]" in edited) == ("# about logs" in text)
     with pytest.raises(UserError, match="already muted"):
         mute(ALERT)
+    for scope in (Scope.PROJECT, Scope.EVERYWHERE):
+        mute(ALERT, scope)
+        assert muting.mute_for(ALERT, scope) in muting.mutes_in_force()
     unmute(ALERT.id)
     assert config.read_bytes().decode() == text
 
@@ -162,3 +165,23 @@ def test_mutes_from_several_processes_are_all_kept(box):
     append(log.path, *(record for n in range(4) for record in log.ran(f"rm -rf part{n}")))
     assert [process.wait() for process in [box.start("alerts", "mute", a["id"]) for a in box.scan()]] == [0] * 4
     assert box.scan() == []
+
+
+def test_a_wider_mute_is_listed_with_what_it_hides_and_is_undone_by_its_own_id(box):
+    log, other = Claude(box.home), Claude(box.home, "other", "/home/dev/blog")
+    append(log.path, *log.ran("rm -rf a"), log.user("go"), *log.ran("rm -rf b"), *log.ran("curl example.org"))
+    append(other.path, *other.ran("rm -rf c"))
+    box.configure('[rules.network_command]\nignore_commands = ["curl *"]\n')
+    before = {alert["command"]: alert for alert in box.scan()}
+    box.run("alerts", "mute", before["rm -rf a"]["id"], "--scope", "project")
+    append(log.path, log.user("go"), *log.ran("rm -rf d"))
+    assert [alert["command"] for alert in box.scan()] == ["rm -rf c"]
+    box.run("alerts", "mute", before["rm -rf c"]["id"], "--scope", "everywhere")
+    box.run("watch", "--once", "--fail-on-alert")
+    mutes = {mute["scope"]: mute for mute in box.lines("alerts", "mutes")}
+    assert {scope: mute["hidden"] for scope, mute in mutes.items()} == {"target": 1, "project": 3, "everywhere": 4}
+    assert "rm -rf d" in box.run("alerts", "mutes", mutes["project"]["id"][:6]).stdout
+    assert len(box.lines("alerts", "--all")) == 5
+    other.path.unlink()
+    box.run("alerts", "unmute", mutes["everywhere"]["id"])
+    assert [alert["command"] for alert in box.lines("alerts")] == ["rm -rf c"]

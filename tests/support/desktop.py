@@ -54,8 +54,8 @@ class Desktop:
         self._connection.sock.shutdown(socket.SHUT_RDWR)
         self._server.join()
 
-    def click(self, number):
-        self._send(new_signal(_OBJECT, "ActionInvoked", "us", (number, "default")))
+    def click(self, number, action="default"):
+        self._send(new_signal(_OBJECT, "ActionInvoked", "us", (number, action)))
         self.close(number)
 
     def close(self, number, reason=_DISMISSED):

@@ -11,7 +11,7 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from seance.notify.desktop.notification import APPLICATION, TIMEOUT, Notification
+from seance.notify.desktop.notification import APPLICATION, CLICK, TIMEOUT, Buttons, Notification
 
 if TYPE_CHECKING:
     from seance.notify.desktop.bus import Connection
@@ -48,13 +48,15 @@ def show(
     *,
     see: str,
     on_click: Callable[[], None] | None = None,
+    buttons: Buttons | None = None,
 ) -> int:
-    """Returns the notification's id, or `replaces` if it got none. A click calls `on_click` once, on its own thread.
+    """Returns the notification's id, or `replaces` if it got none. One click or button counts, on its own thread.
 
     Every user can read notify-send's arguments. So `summary` must hold no text from a log, and in place of the body
     notify-send gets the name of our command `see`, which shows the rest.
     """
-    notification = Notification.cleaned(summary, body, urgent, replaces, on_click)
+    actions = {**({CLICK: on_click} if on_click else {}), **(buttons or {})}
+    notification = Notification.cleaned(summary, body, urgent, replaces, actions)
     if (connection := _connection()) and (capabilities := connection.capabilities()) is not None:
         # There is no second try after this, because a server that is slow to answer may still show the first.
         return connection.show(notification, capabilities) or replaces

@@ -13,12 +13,11 @@ from pydbus.bus import Bus
 
 from seance.notify.desktop.notification import (
     APPLICATION,
-    CLICK,
-    CLICK_LABEL,
     IDS_KEPT,
     SERVER,
     SERVER_PATH,
     TIMEOUT,
+    Buttons,
     Notification,
 )
 
@@ -34,7 +33,7 @@ class _Reply(NamedTuple):
 
 class _Shown(NamedTuple):
     server: str  # A restarted server gives out the same ids again, but it has another unique name.
-    on_click: Callable[[], None] | None
+    actions: Buttons
 
 
 class Connection:
@@ -78,7 +77,7 @@ class Connection:
         def remember(reply: _Reply) -> None:
             if isinstance(reply.value, int):
                 self._shown.pop(notification.replaces, None)
-                self._shown[reply.value] = _Shown(reply.sender, notification.on_click)
+                self._shown[reply.value] = _Shown(reply.sender, notification.actions)
                 for oldest in list(self._shown)[:-IDS_KEPT]:
                     self._shown.pop(oldest, None)
 
@@ -88,7 +87,7 @@ class Connection:
             "dialog-warning",
             notification.summary,
             notification.body_for(capabilities),
-            [CLICK, CLICK_LABEL] if notification.is_clickable_on(capabilities) else [],
+            notification.actions_for(capabilities),
             {"urgency": Variant("y", _CRITICAL if notification.urgent else _NORMAL)},
             _SERVER_DECIDES_EXPIRY,
         )
@@ -132,12 +131,10 @@ class Connection:
         match signal, values:
             case "NotificationClosed", (int(number), _) if self._shown_by(sender, number):
                 self._shown.pop(number, None)
-            case "ActionInvoked", (int(number), action) if action == CLICK and (
-                shown := self._shown_by(sender, number)
-            ):
-                self._shown[number] = shown._replace(on_click=None)
-                if shown.on_click:
-                    threading.Thread(target=shown.on_click, name="desktop-click", daemon=True).start()
+            case "ActionInvoked", (int(number), str(key)) if shown := self._shown_by(sender, number):
+                if action := shown.actions.get(key):
+                    self._shown[number] = shown._replace(actions={})
+                    threading.Thread(target=action, name="desktop-click", daemon=True).start()
 
     def _shown_by(self, server: str, notification_id: int) -> _Shown | None:
         shown = self._shown.get(notification_id)

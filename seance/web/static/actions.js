@@ -6,6 +6,7 @@ import { live } from "./live.js";
 import { post } from "./requests.js";
 
 const NOTICE_MS = 15_000;
+const MOST_IDS = 200;
 const READING_MS = 500; // Nobody has read the next item this soon after it took the last one's place.
 
 export let notice = null; // { text, detail, undo, isError }
@@ -66,23 +67,32 @@ export function undo() {
 }
 
 async function reopening(ids) {
-  await post("reopen", { ids });
+  for (let start = 0; start < ids.length; start += MOST_IDS) {
+    await post("reopen", { ids: ids.slice(start, start + MOST_IDS) });
+  }
   return { text: `Reopened ${count(ids.length, "alert")}.` };
 }
 
 export const reopen = single(reopening);
 
+function acknowledged(ids) {
+  return { text: `Acknowledged ${count(ids.length, "alert")}.`, undo: () => action(reopening)(ids) };
+}
+
 export const acknowledge = single(async (ids) => {
   await post("acknowledge", { ids });
-  return { text: `Acknowledged ${count(ids.length, "alert")}.`, undo: () => action(reopening)(ids) };
+  return acknowledged(ids);
 });
 
-export const mute = single(async (id) => {
-  const { toml } = await post("mute", { id });
+/** Every page of the list that these filters give. */
+export const acknowledgeAll = single(async (filters) => acknowledged((await post("acknowledge-all", filters)).ids));
+
+export const mute = single(async (alert, scope) => {
+  const { id, toml } = await post("mute", { id: alert, scope });
   return { text: "Muted. This was added to config.toml:", detail: toml, undo: () => unmute(id) };
 });
 
-const unmute = action(async (id) => {
+export const unmute = single(async (id) => {
   const { toml } = await post("unmute", { id });
   return { text: "Unmuted. This was removed from config.toml:", detail: toml };
 });

@@ -7,12 +7,13 @@ import { connect, live } from "./live.js";
 import { noteChanges } from "./presses.js";
 import { alerts } from "./views/alerts.js";
 import { frame } from "./views/frame.js";
+import { mutes } from "./views/mutes.js";
 import { overview } from "./views/overview.js";
 import { nowhere } from "./views/parts.js";
 import { session } from "./views/session.js";
 import { sessions } from "./views/sessions.js";
 
-const VIEWS = new Map(Object.entries({ "": overview, alerts, sessions, session }));
+const VIEWS = new Map(Object.entries({ "": overview, alerts, mutes, sessions, session }));
 const unknown = () => nowhere("The page has no such view.");
 
 function title() {

@@ -9,14 +9,14 @@ const latest = new Map(); // for each route, what was last asked of it and what 
 
 /**
  * The route's latest answer as `{ data, error }`. It is asked again when the parameters or `version` change.
- * With `keep`, the answer to the earlier parameters stands in meanwhile, so that a list does not flicker.
+ * With `keep`, the answer to the earlier parameters stands in while `isStale`, so that a list does not flicker.
  */
 export function load(route, parameters, version, { keep = false } = {}) {
   const url = `/api/${route}${query(parameters)}`;
   const wanted = `${live.epoch} ${version}`;
   let entry = latest.get(route);
   if (entry?.url !== url) {
-    entry = { url, data: keep ? entry?.data : undefined };
+    entry = { url, data: keep ? entry?.data : undefined, isStale: true };
     latest.set(route, entry);
   }
   if (live.connection === "open" && !entry.isBusy && entry.version !== wanted) refresh(entry, wanted);
@@ -32,7 +32,7 @@ async function refresh(entry, version) {
   const started = performance.now();
   Object.assign(entry, { isBusy: true, version });
   try {
-    Object.assign(entry, { data: await ask(entry.url), error: null });
+    Object.assign(entry, { data: await ask(entry.url), error: null, isStale: false });
   } catch (error) {
     Object.assign(entry, { error: error.message, isBadAddress: [400, 404].includes(error.cause) });
   }

@@ -1,6 +1,6 @@
 // The list of alerts with its filters, beside the story of the one that is open.
 
-import { acknowledge } from "../actions.js";
+import { acknowledgeAll } from "../actions.js";
 import { linkTo, linkWith, query } from "../address.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
@@ -21,6 +21,7 @@ const KINDS = [
   ["interrupting", "Interrupting"],
   ["quiet", "Quiet"],
   ["acknowledged", "Acknowledged"],
+  ["muted", "Muted"],
   ["all", "All"],
 ];
 
@@ -38,6 +39,7 @@ export function alerts(here) {
       choice("Severity", "severity", severity, SEVERITIES),
       choice("Kind", "show", show, KINDS),
       pin && h("a.button", { href: linkWith({ pin: null, offset: null }) }, "One session", icon("cross")),
+      h("a.button", { href: linkTo("mutes") }, icon("mute"), "Mutes"),
       h("a.button", { href: `/api/report${query(filters)}`, download: "" }, icon("download"), "Download report"),
     ),
     h(
@@ -46,32 +48,28 @@ export function alerts(here) {
       h(
         "section",
         { "aria-label": "Alerts" },
-        answered(page, (answer) => list(answer, here)),
+        answered(page, (answer) => list(answer, here, !page.isStale && filters)),
       ),
       h("aside", { key: here.alert ?? "" }, here.alert ? story(here.alert, neighbour(items, here.alert)) : hint()),
     ),
   ];
 }
 
-function list({ items, total, quiet }, here) {
+/** `filters` is false while the list may still be that of other ones. */
+function list({ items, total, quiet, as_of }, here, filters) {
   const hidden = h("a", { href: linkWith({ show: "quiet", offset: null }) }, count(quiet, "quiet alert"));
   const unlisted = quiet > 0 && h("p.unlisted", {}, "Not listed: ", hidden);
   if (!total) return [nothing(here), unlisted];
-  const open = items.filter((alert) => !alert.acknowledged).map((alert) => alert.id);
+  const hasOpen = total > 1 && items.some((alert) => !alert.acknowledged && !alert.muted);
   const row = (alert) =>
     alertRow(alert, {
       href: linkWith({ alert: alert.id }),
       "aria-current": alert.id === here.alert,
       "data-row": "opens",
     });
-  const all = { onclick: () => acknowledge(open), "aria-keyshortcuts": "A" };
+  const all = { onclick: () => filters && acknowledgeAll({ ...filters, as_of }), "aria-keyshortcuts": "A" };
   return [
-    h(
-      "div.heading",
-      {},
-      h("h2", {}, count(total, "alert")),
-      open.length > 1 && h("button.link", all, `Acknowledge these ${open.length}`),
-    ),
+    h("div.heading", {}, h("h2", {}, count(total, "alert")), hasOpen && h("button.link", all, "Acknowledge all")),
     items.length > 0 && h("ul.card.rows", {}, items.map(row)),
     pager(here.offset, PAGE, total),
     unlisted,

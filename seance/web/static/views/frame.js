@@ -11,7 +11,7 @@ import { problem } from "./parts.js";
 
 const TABS = [
   { label: "Overview", view: "", covers: ["overview"] },
-  { label: "Alerts", view: "alerts", covers: ["alerts"] },
+  { label: "Alerts", view: "alerts", covers: ["alerts", "mutes"] },
   { label: "Sessions", view: "sessions", covers: ["sessions", "session"] },
 ];
 const CONNECTIONS = { connecting: "Connecting", open: "Live", lost: "Offline", refused: "Offline" };
@@ -25,8 +25,8 @@ const KEYS = [
   [["g"], "Jump to the first agent that needs you"],
   [["/"], "Search"],
   [["a"], "Acknowledge the open alert"],
-  [["A"], "Acknowledge the listed alerts"],
-  [["m"], "Mute the open alert"],
+  [["A"], "Acknowledge all that match the filters"],
+  [["m"], "Mute the open alert's file or command"],
   [["u"], "Undo"],
   [["Esc"], "Close, or leave the search"],
 ];

@@ -109,7 +109,8 @@ export function pager(offset, size, total, { name = "offset", back = "Newer", on
 }
 
 export function alertRow(alert, props) {
-  const state = alert.acknowledged ? "acknowledged" : alert.attention === "quiet" && "quiet";
+  const states = { muted: alert.muted, acknowledged: alert.acknowledged, quiet: alert.attention === "quiet" };
+  const state = Object.keys(states).find((name) => states[name]);
   return h(
     "li",
     { key: alert.id, "data-item": alert.id },

@@ -1,7 +1,7 @@
 // One alert, from the user's prompt to the way back.
 
 import { acknowledge, mute, reopen } from "../actions.js";
-import { address, go, isOneColumn, linkWith } from "../address.js";
+import { address, go, isOneColumn, linkTo, linkWith } from "../address.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
 import { live } from "../live.js";
@@ -48,20 +48,25 @@ function heading(alert) {
   );
 }
 
-function controls({ id, acknowledged }, next) {
+function controls({ id, acknowledged, muted, path, project }, next) {
   async function thenMoveOn(work) {
     if ((await work) && address().alert === id) go(linkWith({ alert: next }), { replace: true });
   }
   const seen = { onclick: () => thenMoveOn(acknowledge([id])), "aria-keyshortcuts": "a" };
-  const muted = { onclick: () => thenMoveOn(mute(id)), "aria-keyshortcuts": "m" };
-  const meaning = "Ignore this rule, in this project, for exactly this file or command";
+  const muting = (scope, label, key) =>
+    h("button.button", { onclick: () => thenMoveOn(mute(id, scope)), "aria-keyshortcuts": key }, label);
+  const scopes = [
+    muting("target", [icon("mute"), `Mute this ${path ? "file" : "command"}`], "m"),
+    project && muting("project", "Mute the rule in this project"),
+    muting("everywhere", "Mute the rule everywhere"),
+  ];
   return h(
     "div.controls",
     {},
     acknowledged
       ? h("button.button", { onclick: () => reopen([id]) }, "Reopen")
       : h("button.button.primary", seen, icon("check"), "Acknowledge"),
-    h("button.button", { ...muted, title: meaning }, icon("mute"), "Mute"),
+    muted ? h("a.button", { href: linkTo("mutes") }, icon("mute"), "See what is muted") : scopes,
   );
 }
 
