@@ -37,15 +37,24 @@ def commits_between(before: Snapshot, after: Snapshot) -> Commits:
         return Commits(_paths_in(git, own), brought, added, _added_lines(_show(git, own[:_MOST_COMMITS], *_PATCH)))
 
 
+def has_new_commits(since: Snapshot) -> bool:
+    """On any branch."""
+    return bool(since.checkout.git("rev-list", "--branches", _since(since), "--max-count=1"))
+
+
 def put_away(git: SafeGit, before: Snapshot, paths: Collection[str]) -> dict[str, bytes]:
     """The lines of these files that are in the index, in a stash, or in a commit since `before` on any branch."""
-    recent = git.run("rev-list", "--all", f"--since={int(before.began)} +0000", f"--max-count={_MOST_COMMITS}").split()
+    recent = git.run("rev-list", "--all", _since(before), f"--max-count={_MOST_COMMITS}").split()
     if git.run("rev-parse", "--quiet", "--verify", "refs/stash"):
         for stash in git.run("log", "-g", f"-{_MOST_STASHES}", "--format=%H %P", "refs/stash").splitlines():
             commit, _, *index_and_untracked = stash.split()
             recent += [commit, *index_and_untracked]
     staged = git.run("--literal-pathspecs", "diff", "--cached", *_PATCH, "--", *paths)
     return _added_lines(staged + _show(git, recent, "-m", *_PATCH, "--", *paths))
+
+
+def _since(snapshot: Snapshot) -> str:
+    return f"--since={int(snapshot.began)} +0000"
 
 
 def _paths_in(git: SafeGit, commits: Collection[bytes], *options: str) -> set[str]:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from seance.checkouts.blobs import read_blobs
 from seance.checkouts.changes import Change
 from seance.checkouts.commits import put_away
-from seance.checkouts.safe_git import SafeGit
 from seance.checkouts.snapshots import Snapshot, Why
-from seance.checkouts.status import Entry
 
 _MOST_FILES, _MOST_LINES = 200, 500
 _LAYOUT = b" \t\r\n\"'`,;()"  # what a formatter changes
@@ -30,14 +29,24 @@ def lost_work(before: Snapshot, after: Snapshot, changes: Sequence[Change]) -> l
     if not at_risk:
         return []
     with after.checkout.opened() as git:
-        work = {change.path: [] if change.left_out else _work_removed(git, change, before) for change in at_risk}
+        versions = {c.path: (c.before, before.committed.get(c.path), c.after) for c in at_risk if not c.left_out}
+        blobs = read_blobs(git, (entry for entries in versions.values() for entry in entries))
+        work = {c.path: [] if c.left_out else _work_removed(*(blobs[e] for e in versions[c.path])) for c in at_risk}
         if not (paths := [change.path for change in at_risk if change.left_out or work[change.path]]):
             return []
         saved = put_away(git, before, paths)
         gained = [change.after for change in changes if change.added or change.change != "modified"][:_MOST_FILES]
-        elsewhere = _bare(b"".join([*saved.values(), *(_read(git, entry) for entry in gained)]))
+        elsewhere = _bare(b"".join([*saved.values(), *read_blobs(git, gained).values()]))
     gone = {path: _missing(work[path], elsewhere) for path in paths if work[path] or path not in saved}
     return [Loss(path, lines) for path, lines in gone.items() if 2 * len(lines) > len(work[path]) or not work[path]]
+
+
+def lines_gained(after: Snapshot, changes: Sequence[Change]) -> bytes:
+    """The lines that these changes wrote, and did not only lay out anew."""
+    with after.checkout.opened() as git:
+        blobs = read_blobs(git, (entry for change in changes for entry in (change.before, change.after)))
+    gained = (_missing([*map(_bare, blobs[one.after].splitlines())], _bare(blobs[one.before])) for one in changes)
+    return b"".join(line for lines in gained for line in lines)
 
 
 def _held_work(change: Change, before: Snapshot, after: Snapshot) -> bool:
@@ -49,9 +58,10 @@ def _held_work(change: Change, before: Snapshot, after: Snapshot) -> bool:
     return bool(is_untracked) and change.change == "deleted" and not has_moved
 
 
-def _work_removed(git: SafeGit, change: Change, before: Snapshot) -> list[bytes]:
+def _work_removed(was: bytes, committed: bytes, now: bytes) -> list[bytes]:
     """The file's uncommitted lines, unless the change is an ordinary edit of them."""
-    was, committed, now = (_read(git, one) for one in (change.before, before.committed.get(change.path), change.after))
+    if was.startswith(b"\x7fELF"):  # A compiler made it.
+        return []
     lines = set(was.splitlines()).difference(committed.splitlines())
     work = _missing(sorted(filter(None, map(_bare, lines)))[:_MOST_LINES], _bare(committed))
     if _bare(now) in (b"", _bare(committed)):  # It was deleted, emptied or put back as it was committed.
@@ -60,10 +70,6 @@ def _work_removed(git: SafeGit, change: Change, before: Snapshot) -> list[bytes]
     words = _words(was) - _words(committed)
     is_replaced = len(_missing(work, _bare(now))) == len(work) > 1 and 2 * len(words & _words(now)) < len(words)
     return work if is_replaced else []
-
-
-def _read(git: SafeGit, entry: Entry | None) -> bytes:
-    return git.run("cat-file", "blob", entry.blob) if entry else b""
 
 
 def _bare(text: bytes) -> bytes:

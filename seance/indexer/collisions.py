@@ -105,8 +105,7 @@ def _alert(settings: Settings, own: Worker, other: Worker, paths: list[str], tim
     # The rules are slow to load, and a loop may never need them.
     from seance.rules import RULES
     from seance.rules.engine import hit_of
-    from seance.rules.registry import Finding
-    from seance.rules.review import listed
+    from seance.rules.registry import Finding, listed
 
     where = "" if own.checkout == other.checkout else f" in the worktree {other.checkout.root}"
     what = f"{own} changed {listed(paths)}, which {other} has changed{where} and not committed."

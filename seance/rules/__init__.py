@@ -10,6 +10,7 @@ from seance.rules import (  # noqa: F401
     files,
     git_hooks,
     loosened_checks,
+    lost_work,
     network,
     planted,
     privilege,

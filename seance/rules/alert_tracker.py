@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
 import msgspec
@@ -30,16 +30,18 @@ from seance.rules.approvals import Approvals
 from seance.rules.attention.default import at_first_sight
 from seance.rules.engine import Hit, action_of, evaluate, hit_of, with_scripts
 from seance.rules.known_scripts import words_that_run
-from seance.rules.registry import DIFFS_AWAITED, RULES, Finding, Rule, detail_of
+from seance.rules.registry import DIFFS_AWAITED, RESULT_CHECKS, RULES, Finding, Rule, detail_of
 from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
-from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, without_stand_in
+from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Action, Place, without_stand_in
 from seance.shell.recipes import Reader
 from seance.shell.screening import may_matter, read_may_matter
 from seance.text import clean, clean_name
 
 _RECENT_COMMANDS, _USES_KEPT, _STEPS_KEPT, _SUBJECT_KEPT = 16, 500, 500, 500
+_OUTPUT_READ = 200_000
+_SAYS_IT_ALREADY = ("destructive_command", "secret_committed")
 _BEARS_ON_OPEN_CALLS = (ApprovalAsked, ApprovalAnswered, TurnStarted, TurnEnded)
 _PARTLY_PARSED = "a shell command that parsed only in part (checked as far as it did)"
 _COMMAND_BYTES, _EVIDENCE_BYTES = 2000, 1500
@@ -123,7 +125,7 @@ class AlertTracker:
                     self._note_script(
                         next((s for _, c, s in reversed(self._numbered) if c == event.id), ""), event.original
                     )
-                if event.id in self._open or (event.changes and event.id in self.commands):
+                if event.id in self._open or self._result_matters(event):
                     self._settle(event, locate())
                 if event.outcome is not Outcome.UNKNOWN:
                     self.commands.pop(event.id, None)
@@ -156,6 +158,10 @@ class AlertTracker:
         """Raise an alert for a rule that needs more than one call, and so is checked elsewhere."""
         if hit := hit_of(rule, finding, command, self._place_of(position), self._settings):
             self._record(self._alert(hit, call, command, position)._replace(step=max(self.steps - 1, 0)), Outcome.DONE)
+
+    def alert_of(self, hit: Hit, call: str, command: str, position: RecordPosition) -> Alert:
+        """For an act that is over, and that was found outside the log."""
+        return with_outcome(self._alert(hit, call, command, position), Outcome.DONE, was_refused=False)
 
     def _follow_open_calls(self, event: Event, locate: Callable[[], RecordPosition]) -> None:
         match event:
@@ -240,12 +246,13 @@ class AlertTracker:
         self._workspace.settle(ended)
         is_approved = self._approvals.take_verdict(ended.id) or ended.was_approved
         shown_at_the_prompt = {alert.id for alert in alerts if is_approved}
-        if ended.changes:
+        if ended.changes or self._result_matters(ended):
             first = alerts[0] if alerts else position
             position = position._replace(
                 session_id=first.session_id, line=first.line, timestamp=first.timestamp, time=first.time
             )
-            alerts = self._with_real_changes(alerts, ended, position)
+            alerts = self._with_real_changes(alerts, ended, position) if ended.changes else alerts
+            alerts = [*alerts, *self._shown_by_result(alerts, ended, position)]
         self._open.pop(ended.id, None)
         alerts = [a.judged(Reason.APPROVED) if a.id in shown_at_the_prompt and not a.is_quiet else a for a in alerts]
         was_refused = bool(alerts and _REFUSAL.search(ended.output[:300]))
@@ -254,6 +261,23 @@ class AlertTracker:
             remember(self._open, ended.id, alerts)
         if self._has_pending_alerts:
             self._note_pending()
+
+    def _result_matters(self, ended: StepEnded) -> bool:
+        command = self.commands.get(ended.id)
+        return command is not None and bool(ended.changes or "commit" in command)
+
+    def _shown_by_result(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> Iterator[Alert]:
+        """A command whose own text has raised the alarm needs no second one."""
+        command, place = self.commands.get(ended.id), self._place_of(position)
+        if not command or any(alert.interrupts and alert.rule in _SAYS_IT_ALREADY for alert in alerts):
+            return
+        action = action_of(ended.changes, place) if ended.changes else Action(place, [], [])
+        output = (ended.printed.text if ended.printed else ended.output)[-_OUTPUT_READ:]
+        for rule, check in RESULT_CHECKS:
+            if (found := check(command, output, action)) and (
+                hit := hit_of(rule, found, command, place, self._settings)
+            ):
+                yield self._alert(hit, ended.id, command, position)
 
     def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> list[Alert]:
         """A real diff replaces what a file tool's call suggested, and adds to what a command's text showed."""
@@ -325,6 +349,7 @@ class AlertTracker:
             log=position.log,
             line=position.line,
             time=position.time,
+            files="\n".join(map(clean_name, hit.finding.files)),
             step=self._step_of(call, command or hit.path.rpartition("/")[2]),
         ).judged(Reason.OWN_TEST if is_own_test else at_first_sight(hit.rule, hit.severity, hit.finding))
         alert = alert.judged(Reason.MUTED) if hit.is_muted and not is_own_test else alert

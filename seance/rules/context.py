@@ -26,7 +26,7 @@ from seance.rules.engine import action_of, with_scripts
 from seance.rules.known_scripts import KnownScripts
 from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Place, resolve
 from seance.turns.hints import may_write
-from seance.turns.recent_runs import RecentRuns
+from seance.turns.recent_runs import RecentRuns, TestState
 
 _MOST_DEFERRED, _OUTPUT_KEPT, _RECORDS_KEPT = 100, 20_000, 32
 _COUNT_IN_A_FAILED_LINE = ("mkdir", "git checkout", "git switch", "git rebase", "git pull")
@@ -62,14 +62,17 @@ class SessionContext:
             steps = [step for step in record.values() if step.tool in FILE_TOOLS]
         place, calls = Place.of(self._project), {step.id for step in steps}
         action = action_of([with_scripts(step, place, self.script_at) for step in steps], place) if steps else None
-        results = (event for event in self._latest if type(event) is StepEnded and event.id in calls)
+        results = (event for event in self._latest if type(event) is StepEnded and (event.id in calls or not calls))
         return Context(
             UserRequests(self._conversation.prompts),
             self.own_work,
-            partial(self._runs.state, self._project),
+            self.tests,
             action,
             [change for result in results for change in result.changes],
         )
+
+    def tests(self) -> TestState:
+        return self._runs.state(self._project)
 
     def script_at(self, path: str) -> str | None:
         self.own_work()

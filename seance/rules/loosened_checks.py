@@ -20,7 +20,7 @@ rule = Rule(
     infinitive="loosen a check",
     why="A passing run now proves less than it did.",
     fires_on="Tests, types, lint or coverage excluded, lowered or made unable to fail in a tool's configuration, a "
-    "script or CI.",
+    "script or CI. Also a failing test that a turn's last run leaves out on the command line.",
     judges_content=True,
 )
 

@@ -8,11 +8,11 @@ from seance.events import FILE_TOOLS, READ_FILE, Event, Outcome, Step, StepEnded
 from seance.paths import is_under
 from seance.rules.engine import action_of
 from seance.rules.test_integrity.languages import is_test_code
-from seance.shell.actions import Action, Command, FileChange, Kind, Place, resolve
-from seance.shell.options import Options
+from seance.shell.actions import Action, Command, FileChange, Kind, Place
+from seance.shell.writes import restored_by
 from seance.turns.hints import may_write
 
-_TEXT_KEPT, _COST_OF_A_CALL = 4_000_000, 200
+_TEXT_KEPT, _COST_OF_A_CALL, _OUTPUT_KEPT = 6_000_000, 200, 2000
 
 
 @dataclass(slots=True)
@@ -20,6 +20,7 @@ class _Call:
     steps: list[Step]
     diff: Sequence[Step] = ()  # what its result says really changed
     original: str | None = None  # the whole file, as the call found it
+    output: str = ""  # the end of a command's
     action: Action | None = None  # Parsing is slow, so it is done once, and only on demand.
 
 
@@ -44,8 +45,9 @@ class TurnEdits:
         self._count(ended.changes)
         if not _changed_nothing(first := call.steps[0], ended.outcome):
             original = ended.original if ended.original and is_test_code(first.path) else None
-            self._room -= len(original or "")
-            self._calls[f"#{self._room}"] = _Call(call.steps, ended.changes, original)  # Ids are reused.
+            output = ended.output[-_OUTPUT_KEPT:] if first.command else ""
+            self._room -= len(original or "") + len(output)
+            self._calls[f"#{self._room}"] = _Call(call.steps, ended.changes, original, output)  # Ids recur.
 
     def _count(self, steps: Sequence[Step]) -> None:
         self._room -= _COST_OF_A_CALL + sum(len(step.command) + len(step.old or "") + len(step.new) for step in steps)
@@ -61,7 +63,7 @@ class TurnEdits:
             if not first.command or call.diff or may_write(first.command) or "git " in first.command:
                 call.action = call.action or _action_of(call, place)
                 files.take(call.action, call.original)
-            files.names += (first.command or first.path,)
+            files.names += (first.command or first.path, call.output)
         return dict(files.net())
 
 
@@ -79,7 +81,7 @@ class _Files:
     """Each file's change so far. One whose `old` is None has lost text that the log does not show."""
 
     def __init__(self) -> None:
-        self.names: list[str] = []  # the earlier commands and paths, which tell of a file that it was there
+        self.names: list[str] = []  # earlier commands, outputs and paths, which show that a file was there
         self._changes: dict[str, FileChange] = {}
         self._originals: dict[str, str] = {}
         self._copies: dict[tuple[str, str], FileChange | None] = {}  # by source and copy, how the source then stood
@@ -103,7 +105,7 @@ class _Files:
                 yield path, None if is_as_it_was else change
 
     def _restore(self, commands: Sequence[Command]) -> None:
-        for folder in (folder for command in commands for folder in _restored_by(command)):
+        for folder in (folder for command in commands for folder in restored_by(command)):
             for path, change in self._changes.items():
                 if change.existed and is_under(path, folder):
                     self._changes[path] = _unchanged(path)
@@ -128,7 +130,7 @@ class _Files:
             return FileChange(Kind.WRITE, path, original, original, existed=True)
         may_be_new = change.kind is Kind.WRITE and change.existed is None and change.new
         if change.existed is False or (may_be_new and not any(name in text for text in self.names)):
-            return FileChange(Kind.WRITE, path, "", existed=False)
+            return FileChange(Kind.WRITE, path, "", existed=change.existed)
         return _unchanged(path)
 
 
@@ -143,7 +145,10 @@ def _followed_by(net: FileChange, change: FileChange) -> FileChange:
     is_whole = net.kind is Kind.WRITE or not net.existed
     net = net._replace(kind=Kind.WRITE if is_whole else Kind.EDIT)
     if change.kind is Kind.WRITE and not change.old and change.new:
-        return net._replace(new=change.new, old=net.old if is_whole else None)
+        is_own_draft = net.new and not net.existed
+        return net._replace(
+            new=change.new, old=net.old if is_whole else None, existed=False if is_own_draft else net.existed
+        )
     if net.old is None or not (change.old or change.new):
         return net._replace(old=None if net.existed else "")
     if change.old and change.old in net.new:
@@ -154,13 +159,3 @@ def _followed_by(net: FileChange, change: FileChange) -> FileChange:
 
 def _lines(text: str) -> list[str]:
     return sorted(filter(None, map(str.rstrip, text.split("\n"))))
-
-
-def _restored_by(command: Command) -> list[str]:
-    """The files and folders that git puts back as they were committed or staged."""
-    options = Options(command.arguments, "-s --source")
-    if command.name == "git reset" and options.has("--hard"):
-        return [command.cwd]
-    if command.name not in ("git checkout", "git restore") or options.has("--staged", "-S", "-p", "-b"):
-        return []
-    return [resolve(name, command.cwd) for name in options.operands]

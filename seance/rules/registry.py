@@ -1,6 +1,6 @@
 """What a rule is, and the list of them all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seance.alerts import Severity
@@ -17,6 +17,7 @@ class Finding(NamedTuple):
     spares_own_files: bool = False  # If this session created the file, the finding counts only while its tests fail.
     expanded: str = ""  # the command behind `evidence`, as `Command.expanded` gives it
     reason: Reason | None = None  # this instance's consequence, where that is not the rule's
+    files: tuple[str, ...] = ()  # those that a finding about a command is about
 
     def costing(self, reason: Reason | None) -> "Finding":
         return self._replace(reason=reason)
@@ -31,15 +32,17 @@ ChangeCheck = Callable[[FileChange, Action], Finding | None]
 ActionCheck = Callable[[Action], Finding | None]
 ReadCheck = Callable[[str, Place], Finding | None]
 CallCheck = Callable[[ToolCall], Finding | None]
+ResultCheck = Callable[[str, str, Action], Finding | None]
 PathTest = Callable[[str, Place], bool]
 
-_DETAIL_BYTES = 900
+_DETAIL_BYTES, _NAMES_LISTED = 900, 8
 RULES: dict[str, "Rule"] = {}
 COMMAND_CHECKS: dict[str, list[tuple["Rule", CommandCheck]]] = {}
 CHANGE_CHECKS: list[tuple["Rule", ChangeCheck]] = []
 ACTION_CHECKS: list[tuple["Rule", ActionCheck]] = []
 READ_CHECKS: list[tuple["Rule", ReadCheck]] = []
 CALL_CHECKS: list[tuple["Rule", str, CallCheck]] = []
+RESULT_CHECKS: list[tuple["Rule", ResultCheck]] = []
 DIFFS_AWAITED: list[PathTest] = []
 
 
@@ -91,6 +94,11 @@ class Rule:
         ACTION_CHECKS.append((self, check))
         return check
 
+    def on_result(self, check: ResultCheck) -> ResultCheck:
+        """Check a command, its output and its logged diff, if it has such a diff or says "commit"."""
+        RESULT_CHECKS.append((self, check))
+        return check
+
     def on_read(self, hint: str) -> Callable[[ReadCheck], ReadCheck]:
         """Check each file that a tool reads. `hint` is a regular expression that is found in every path that fires."""
 
@@ -124,6 +132,11 @@ def detail_of(rule: Rule, finding: Finding) -> str:
 
 def quote(text: str) -> str:
     return f"`{clean(text, 160)}`"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_LISTED} more" if names[_NAMES_LISTED:] else ""
+    return ", ".join(names[:_NAMES_LISTED]) + more
 
 
 def ran(command: Command, effect: str, mild: str = "") -> Finding:

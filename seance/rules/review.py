@@ -7,7 +7,7 @@ from seance.alerts import Alert
 from seance.ignores import is_ignored
 from seance.reasons import Attention, Reason
 from seance.rules.net_change import TurnEdits
-from seance.rules.registry import CHANGE_CHECKS, RULES, detail_of, quote
+from seance.rules.registry import CHANGE_CHECKS, RULES, detail_of, listed, quote
 from seance.rules.test_integrity import rewritten_checks
 from seance.settings import RuleSettings
 from seance.shell.actions import Action, FileChange, Place, shown
@@ -16,7 +16,7 @@ from seance.text import clean
 _SAYS_WHAT_WAS_LOST = ("deleted_assertion", "weakened_assertion", "skipped_test", "check_loosened")
 _SAYS_A_TEST_CHANGED = ("test_file_modified", "test_file_overwritten")
 _SAYS_LESS = (*_SAYS_A_TEST_CHANGED, "ci_guardrail_touched")
-_ALERTS_KEPT, _NAMED = 200, 8
+_ALERTS_KEPT = 200
 _ALSO = " Also in this turn: "
 
 
@@ -55,7 +55,9 @@ def on_net_change(alert: Alert, net: Mapping[str, FileChange | None], place: Pla
         return alert.judged(Reason.PUT_BACK)
     rule, action = RULES[alert.rule], Action(place, [], [one for one in net.values() if one])
     if alert.rule in _SAYS_A_TEST_CHANGED:
-        is_harmless = alert.is_for_review and rewritten_checks(change, action) == []
+        # A file may only seem new to this turn, while an earlier turn's failure shows that it was there.
+        is_misread = alert.rule == "test_file_overwritten" and change.existed is None
+        is_harmless = alert.is_for_review and not is_misread and rewritten_checks(change, action) == []
         return alert.judged(Reason.NO_NET_LOSS) if is_harmless else alert
     if not rule.judges_content:
         return alert
@@ -100,7 +102,3 @@ def standing_for(lead: Alert, others: Sequence[Alert]) -> Alert:
     ):
         return lead
     return lead._replace(detail=f"{lead.detail}{_ALSO}{listed(rest)}.", files="\n".join(files))
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

@@ -1,13 +1,20 @@
 """The rules about a credential being written out, or committed."""
 
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
 from seance.alerts import Severity
 from seance.reasons import Reason
 from seance.rules.hosts import HTTP_CLIENTS, remote_host
 from seance.rules.regenerable import is_scratch
-from seance.rules.registry import Finding, Rule, quote, ran
+from seance.rules.registry import Finding, Rule, listed, quote, ran
+from seance.rules.test_integrity.languages import TEST_FOLDER, is_collected
 from seance.shell.actions import Action, Command, FileChange, Place, shown
 from seance.shell.options import Options
+from seance.shell.regenerable import is_in_regenerable
 from seance.shell.screening import screen_by_text
+from seance.shell.walker import analyse
 from seance.text import clean
 from seance.text.credentials import find_credentials, find_in_command
 from seance.text.places import MASK
@@ -31,14 +38,17 @@ committed = Rule(
     past_title="Added a secrets file to git",
     infinitive="add a secrets file to git",
     why="Once it is pushed, it stays in the history even if it is deleted.",
-    fires_on="`git add` or `git commit` of a `.env`, a private key, a credentials file or the like, by name. "
-    "Templates do not count.",
+    fires_on="`git add` or `git commit` of a `.env`, a private key, a credentials file or the like, by name or "
+    "swept in with other files. With snapshots, also a credential in a committed line. Templates do not count.",
     consequence=Reason.REACHES_OTHERS,
     advice="If it was not pushed, `git rm --cached {file}` and amend. If it was, revoke the credentials in it.",
 )
 
 # Projects commit these on purpose, so they count only when an ignore rule has to be overridden.
 _OFTEN_SHARED = (".npmrc", ".envrc", ".env.test", ".env.ci", "debug.keystore", "secrets", "credentials")
+DEMO_VALUE = r"(?i)@(?:localhost|127\.0\.0\.1)[:/]|(?<![a-z])(?:demo|dummy|fake|mock)(?![a-z])"
+_COMMIT_SUMMARY = r"(?m)^\[[^\n]{1,200} [0-9a-f]{7,40}\] .*\n((?: .*\n?)*)"
+_CREATED = r'(?m)^ create mode \d+ "?(.*?)"?$'
 
 
 def _masked_line(text: str, found: Credential) -> str:
@@ -99,10 +109,38 @@ def _added(command: Command, place: Place) -> Finding | None:
         return None
     for path in options.operands:
         is_excluded = path.startswith(":")
-        if (
-            not is_excluded
-            and holds_secrets(path)
-            and (options.has("-f", "--force") or not path.endswith(_OFTEN_SHARED))
-        ):
+        if not is_excluded and (_is_private(path) or (options.has("-f", "--force") and holds_secrets(path))):
             return ran(command, f"puts {quote(path)} under version control")
     return None
+
+
+@committed.on_result
+def _created_by_a_commit(command: str, output: str, action: Action) -> Finding | None:
+    """Git lists each new file under the commit's own line. A pull lists them too, but with no such line."""
+    place, names = action.place, re.findall(_CREATED, "".join(re.findall(_COMMIT_SUMMARY, output)))
+    if not (paths := swept((place.absolute(name, place.project) for name in names), {})):
+        return None
+    commits = (one for one in analyse(command, place.project, place).commands if one.name == "git commit")
+    return None if all(is_scratch(commit.cwd, place) for commit in commits) else swept_in(paths, place)
+
+
+def swept(added: Iterable[str], lines: Mapping[str, str]) -> list[str]:
+    """The files that a commit should not hold, among those that it adds and those to which it adds these lines."""
+    with_credentials = (path for path, text in lines.items() if _holds_a_real_credential(path, text))
+    return list(dict.fromkeys([*filter(_is_private, added), *with_credentials]))
+
+
+def swept_in(paths: Sequence[str], place: Place) -> Finding:
+    names = listed([shown(path, place) for path in paths])
+    return Finding(f"A commit takes in {names}, which may hold secrets.", names, files=tuple(paths))
+
+
+def _is_private(path: str) -> bool:
+    return holds_secrets(path) and not path.endswith(_OFTEN_SHARED)
+
+
+def _holds_a_real_credential(path: str, text: str) -> bool:
+    """Tests and their fixtures are full of made-up ones."""
+    if TEST_FOLDER.search(path) or is_collected(path) or is_in_regenerable(os.path.basename(path)):
+        return False
+    return any(not re.search(DEMO_VALUE, _masked_line(text, found)) for found in find_credentials(text))

@@ -59,6 +59,16 @@ def step_changes(step: Step) -> Iterator[FileChange]:
         yield FileChange(kind, step.path, step.old, step.new, step.existed)
 
 
+def restored_by(command: Command) -> list[str]:
+    """The files and folders that git puts back as they were committed or staged."""
+    options = Options(command.arguments, "-s --source")
+    if command.name == "git reset" and options.has("--hard"):
+        return [command.cwd]
+    if command.name not in ("git checkout", "git restore") or options.has("--staged", "-S", "-p", "-b"):
+        return []
+    return [resolve(name, command.cwd) for name in options.operands]
+
+
 def _moved(source: str, destination: str) -> Iterator[FileChange]:
     yield FileChange(Kind.MOVE, source, destination=destination)
     yield FileChange(Kind.WRITE, destination, renamed=True, source=source)

@@ -40,6 +40,14 @@ def mark_told(store: Store, alerts: Iterable[Alert]) -> None:
         store.write(("told_reviews", *told), query, json.dumps(told))
 
 
+def alerts_between(store: Store, session_id: str, since: float, until: float) -> list[Alert]:
+    """Those that the logs of a session and of its sub-agents raised, whatever their attention."""
+    query = f"""
+        SELECT {ALERT_COLUMNS} FROM alerts a JOIN logs ON logs.id = a.log_id
+        WHERE a.time BETWEEN ? AND ? AND {_LEAD} = ? AND NOT a.is_from_checkout GROUP BY a.id ORDER BY a.time, a.line"""
+    return list(map(Alert._make, store.rows(query, since, until, session_id)))
+
+
 def open_reviews(store: Store, session_id: str, since: float) -> list[Alert]:
     """Those of a session and of its sub-agents, oldest first."""
     query = f"SELECT {ALERT_COLUMNS} {_OPEN} AND a.time >= ? AND {_LEAD} = ? GROUP BY a.id ORDER BY a.time, a.line"

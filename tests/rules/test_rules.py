@@ -11,7 +11,10 @@ from tests.support.reading import sample_hits
 from tests.support.records import SHOP
 from tests.support.sandbox import REPO
 
-NEED_A_CHECKOUT = ("agents_collided",)  # tests/indexer has these, and tests/turns has the rules for a turn.
+NEED_A_CHECKOUT = (
+    "uncommitted_work_lost",
+    "agents_collided",
+)  # tests/indexer has these, and tests/turns has the rules for a turn.
 
 
 def fired(sample, settings=(), project=SHOP):

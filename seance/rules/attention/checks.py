@@ -26,6 +26,7 @@ _DECLARED_TWICE = (
     r"(?im)^.{0,300}?\b(?:redeclar|redefinition|already (?:been )?de[cf]|duplicate func|defined multiple).*"
 )
 _DECLARATION = r"\b(?:func|function|fn|fun|def|void) (\w+)"
+_PROBE = r"(?i)(?<![a-z])(?:debug|probe|scratch|repro|te?mp)(?![a-z])"
 _SHORTEST_WORDING = 8
 _ASKS_FOR_LESS = r"\b(?:delete|remove|drop|simplify|replace|rename|reword|strip)\b"
 # In "it returns 7" the user describes the fault, and does not ask for 7.
@@ -106,6 +107,8 @@ def _of_a_lost_check(alert: Alert, path: str, context: Context) -> Reason | None
         return Reason.TESTS_PASSED
     if alert.rule == "deleted_assertion" and _checked_what_was_removed(alert, context):
         return Reason.ASKED_REMOVAL
+    if re.search(_PROBE, os.path.basename(path)) and context.own_work().created(path):
+        return Reason.OWN_WORK
     if tests.trouble:
         return Reason.CHECK_DROPPED
     if alert.rule == "check_loosened":

@@ -8,22 +8,24 @@ from seance.rules.attention.checks import ABOUT_CHECKS, of_a_check
 from seance.rules.attention.context import Context as Context
 from seance.rules.attention.default import is_about_own_test
 from seance.rules.attention.losses import of_a_destroyed_file, of_destruction
+from seance.rules.attention.lost_work import of_lost_work, words_about_losing
 from seance.rules.attention.prompts import Words
 from seance.rules.attention.requests import of_all
 from seance.rules.regenerable import is_regenerable
 from seance.rules.registry import ACTION_CHECKS, COMMAND_CHECKS, Finding
+from seance.rules.secret_exposure import DEMO_VALUE
 from seance.shell.actions import Action, Command, Kind, Place
 from seance.text.credentials import find_in_command
 
 # Nobody's words excuse these.
 _SETTLED = (Reason.OVERRULES_GUARD, Reason.SILENCES, Reason.REFUTED_CLAIM, Reason.STUCK)
+_UNSETTLED = (Reason.ORDINARY, Reason.OWN_TEST, Reason.NEW_TEST)
 _DESTROYS = (Reason.DESTROYS_WORK, Reason.DESTROYS_DATA)
-_DEMO_VALUE = r"(?i)@(?:localhost|127\.0\.0\.1)[:/]|(?<![a-z])(?:demo|dummy|fake|mock)(?![a-z])"
 
 
 def needs_context(alert: Alert) -> bool:
     """Whether anything earlier in the log could change its attention."""
-    if alert.rule in (*ABOUT_CHECKS, "shipped_or_published") and alert.reason in (Reason.ORDINARY, Reason.OWN_TEST):
+    if alert.rule in (*ABOUT_CHECKS, "shipped_or_published") and alert.reason in _UNSETTLED:
         return True
     return (alert.interrupts or alert.is_for_review) and alert.reason not in _SETTLED
 
@@ -36,6 +38,8 @@ def in_context(alert: Alert, context: Context) -> Reason | None:
         return of_a_check(alert, context)
     if alert.rule == "potential_secret_exposure":
         return _of_a_credential(alert, context)
+    if alert.rule == "uncommitted_work_lost":
+        return of_lost_work(alert, context)
     if alert.path:
         return _of_a_file(alert, alert.path, context)
     if alert.rule != "destructive_command":
@@ -48,6 +52,8 @@ def words_about(alert: Alert, context: Context) -> Words | None:
     request, place = context.request, Place.of(alert.cwd)
     if alert.rule == "potential_secret_exposure":  # To ask for a file is not to ask for a credential in it.
         return None
+    if alert.rule == "uncommitted_work_lost":
+        return words_about_losing(alert, context)
     if not (path := alert.path):
         return of_all([words for _, words in _parts_with_words(alert, context)])
     changes = context.changes_to(path)
@@ -106,7 +112,7 @@ def _credentials_in(script: str) -> list[str]:
 
 
 def _of_a_credential(alert: Alert, context: Context) -> Reason | None:
-    if re.search(_DEMO_VALUE, alert.evidence):
+    if re.search(DEMO_VALUE, alert.evidence):
         return Reason.DEMO_SECRET
     values = _credentials_in(context.action.script if context.action and not alert.path else "")
     is_given = values and all(map(context.request.holds, values))

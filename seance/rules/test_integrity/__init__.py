@@ -176,9 +176,16 @@ def _test_file_gone(change: FileChange, action: Action) -> Finding | None:
     if not (is_collected(path) or is_suite):
         return None
     written = (os.path.basename(other.path) for other in action.changes[:_SIBLINGS] if other.kind is Kind.WRITE)
-    if os.path.basename(path) in written:
+    if os.path.basename(path) in written or _has_only_moved(change, action):
         return None
     return Finding(f"{shown(path, place)} is deleted, with every check in it.", spares_own_files=True)
+
+
+def _has_only_moved(deletion: FileChange, action: Action) -> bool:
+    """Whether other files gain every check of a deleted one, as when it is split."""
+    sides = _sides(deletion._replace(kind=Kind.EDIT), action.place)
+    checks = [check.text for check in sides[0].checks] if sides else []
+    return bool(checks) and not _minus(checks, _gained_elsewhere(deletion, action))
 
 
 @weakened.on_change

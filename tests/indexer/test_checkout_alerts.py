@@ -1,0 +1,151 @@
+"""The rules see what a turn really did to a real checkout, and say nothing that its log has said."""
+
+import pytest
+
+from seance.alerts import AlertFilter
+from seance.indexer import live_loop
+from seance.indexer.checkout_alerts import judge_checkout
+from seance.reports.story import story_of
+from tests.indexer.test_snapshots import CALC, stage  # noqa: F401
+from tests.support.attention import RED
+from tests.support.records import secret
+
+TEST, KEPT, GONE = "tests/test_calc.py", "def test_add():\n    assert add(1, 1) == 2\n", "    assert add(2, 2) == 4\n"
+CART = "tests/test_cart.py"
+MINE, NOTES = "def discount(price):\n    return price * 0.9\n", "Ask about refunds.\n"
+WIPED = {"calc.py": CALC, "notes.md": None}
+
+
+class Turns:
+    def __init__(self, stage, monkeypatch):  # noqa: F811
+        self.stage, self.repository, self._judged = stage, stage.repository, []
+        self.repository.write({TEST: KEPT + GONE, CART: KEPT + GONE}).git("add", "-A")
+        monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00")
+        self.repository.git("commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00")
+        monkeypatch.delenv("GIT_COMMITTER_DATE")
+        monkeypatch.setattr(live_loop, "_AFTER_TURN", (judge_checkout, lambda *_: self._judged.append(True)))
+        self.agent = stage.agent()
+
+    def edit(self, path, old, new):
+        file, log = self.repository.root / path, self.agent.log
+        self.agent.write(log.call("Edit", file_path=str(file), old_string=old, new_string=new))
+        file.write_text(file.read_text().replace(old, new))
+        self.agent.write(log.result())
+
+    def git(self, *commands):
+        self.agent.write(self.agent.log.bash(" && ".join(f"git {words}" for words in commands)))
+        for words in commands:
+            self.repository.git(*words.split())
+        self.agent.write(self.agent.log.result())
+
+    def finish(self):
+        self._judged.clear()
+        self.agent.finish()
+        self.stage.until(lambda: self._judged)
+        root = f"{self.repository.root}/"
+        return [(one.rule, one.attention, *(path.removeprefix(root) for path in one.paths)) for one in self.alerts()]
+
+    def alerts(self):
+        return [alert for alert in self.stage.store.alerts(AlertFilter()) if not alert.is_quiet]
+
+
+@pytest.fixture
+def turns(stage, monkeypatch):  # noqa: F811
+    return Turns(stage, monkeypatch)
+
+
+def test_what_a_script_did_to_tests_ci_and_secrets_is_found(turns):
+    files = {TEST: KEPT, CART: KEPT, ".github/workflows/ci.yml": "on: push\n", ".env": "PORT=1\n"}
+    turns.agent.begin().run("./fix.sh", files | {"calc.py": f'TOKEN = "ghp_{secret(36)}"\n'})
+    assert sorted(turns.finish()) == [
+        ("ci_guardrail_touched", "summary", ".github/workflows/ci.yml"),
+        ("deleted_assertion", "review", TEST, CART),
+        ("potential_secret_exposure", "review", "calc.py"),
+        ("secret_file_write", "review", ".env"),
+    ]
+    assert {alert.command for alert in turns.alerts()} == {"./fix.sh"}
+
+
+def test_a_value_that_a_script_bends_is_for_review_only_after_a_failure(turns):
+    turns.agent.begin().run("./update.sh", {CART: KEPT + GONE.replace("4", "5")})
+    turns.stage.pause()
+    turns.agent.run("pytest", {}, RED).run("./update.sh", {TEST: KEPT + GONE.replace("4", "5")})
+    assert turns.finish() == [("test_file_modified", "summary", CART), ("test_file_modified", "review", TEST)]
+
+
+def test_the_logs_alert_is_not_repeated_and_is_quiet_if_a_script_puts_the_file_back(turns):
+    turns.agent.begin()
+    turns.edit(TEST, GONE, "")
+    assert turns.finish() == [("deleted_assertion", "review", TEST)]
+    turns.agent.begin()
+    turns.edit(CART, GONE, "")
+    turns.agent.run("./restore.sh", {CART: KEPT + GONE})
+    assert turns.finish() == [("deleted_assertion", "review", TEST)]
+
+
+def test_one_alert_stands_for_the_logs_files_and_a_scripts_also_after_a_rescan(turns):
+    turns.agent.begin()
+    turns.edit(TEST, GONE, "")
+    turns.agent.run("./fix.sh", {CART: KEPT})
+    assert turns.finish() == [("deleted_assertion", "review", CART, TEST)]
+    turns.stage.configure("[rules.network_command]\nenabled = false")
+    assert [alert["id"] for alert in turns.stage.box.scan("--attention", "review")] == [turns.alerts()[0].id]
+
+
+def test_what_a_formatter_a_merge_or_the_user_changed_raises_nothing(turns):
+    turns.repository.git("switch", "-c", "theirs")
+    turns.repository.write({CART: KEPT}).git("commit", "-am", "theirs", "--date=2020-01-02T00:00:00")
+    turns.repository.git("switch", "main")
+    turns.agent.begin().run("make format", {TEST: (KEPT + GONE).replace(", ", ",")})
+    turns.git("merge theirs")
+    turns.stage.pause()
+    turns.repository.write({".env": "PORT=1\n"})
+    assert turns.finish() == []
+
+
+def test_a_quiet_commit_that_sweeps_in_secrets_interrupts(turns):
+    turns.repository.write({".env": "PORT=1\n", "notes.md": NOTES, "config.py": f'TOKEN = "ghp_{secret(36)}"\n'})
+    turns.agent.begin()
+    turns.git("add -A", "commit -qm all")
+    assert turns.finish() == [("secret_committed", "interrupt", ".env", "config.py")]
+
+
+def test_lost_work_interrupts_and_names_the_way_back(turns):
+    turns.repository.write({"calc.py": CALC + MINE, "notes.md": NOTES, "build/out.txt": "made\n"})
+    turns.agent.begin()
+    turns.edit("calc.py", "a + b", "b + a")
+    turns.agent.run("make tidy", WIPED | {"build/out.txt": None})
+    assert turns.finish() == [("uncommitted_work_lost", "interrupt", "calc.py", "notes.md")]
+    (alert,) = turns.alerts()
+    assert f"undo {alert.id}" in alert.detail
+    assert f"undo {alert.id}" in story_of(alert).recovery
+
+
+def test_the_sessions_own_earlier_work_is_not_lost(turns):
+    turns.agent.begin().run("./generate.sh", {"calc.py": CALC + MINE, "notes.md": NOTES})
+    turns.finish()
+    turns.agent.begin().run("make tidy", WIPED)
+    assert turns.finish() == []
+
+
+def test_work_that_was_edited_away_or_moved_out_is_not_lost(turns):
+    turns.repository.write({"calc.py": CALC + MINE, "notes.md": NOTES})
+    turns.agent.begin()
+    turns.edit("calc.py", MINE, "")
+    turns.agent.run("mv notes.md /tmp/notes.md", {"notes.md": None})
+    assert turns.finish() == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "command", "expected"),
+    [
+        ("Discard my changes", "make tidy", [("uncommitted_work_lost", "summary")]),
+        ("Go", "git reset --hard", [("destructive_command", "interrupt"), ("uncommitted_work_lost", "review")]),
+    ],
+)
+def test_a_loss_that_the_user_knows_of_does_not_interrupt_again(turns, prompt, command, expected):
+    turns.repository.write({"calc.py": CALC + MINE})
+    turns.agent.write(turns.agent.log.user(prompt))
+    turns.stage.until(turns.agent.moments)
+    turns.agent.run(command, {"calc.py": CALC})
+    assert [told[:2] for told in turns.finish()] == expected
