@@ -14,7 +14,7 @@ class Labels(NamedTuple):
 LABELS = {
     Kind.APPROVAL: Labels(),
     Kind.PLAN: Labels("Approve", write="Say what to change"),
-    Kind.QUESTION: Labels(deny="Dismiss", write="Type an answer"),
+    Kind.QUESTION: Labels(deny="Decline to answer", write="Type an answer"),
     Kind.REPLY: Labels(write="Type a reply"),
     Kind.REFUSAL: Labels("Allow and retry", "Keep refusing", "Type a reply"),
 }

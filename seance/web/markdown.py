@@ -4,6 +4,7 @@ No tag has an attribute that came from the text, so nothing in a reply can link,
 or spell a control character, as HTML, entities and link definitions can, stays as it was typed.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
@@ -31,10 +32,18 @@ def line(text: str) -> list[Node]:
 
 
 def _tree(text: str, tokens: list[Token]) -> list[Node]:
-    """The parser drops what is nested too deeply, so such a text stays as it was typed."""
+    """A text stays as it was typed if words would be lost, as a link's title or a table's spare cells are."""
     if any(token.level >= _DEEPEST - 1 for block in tokens for token in (block, *(block.children or ()))):
         return [text]
-    return list(_children(SyntaxTreeNode(tokens)))
+    nodes = list(_children(SyntaxTreeNode(tokens)))
+    languages = [token.info for token in tokens if token.type == "fence" and " " not in token.info]
+    lost = Counter(text) - Counter("".join([*_texts(nodes), *languages]))
+    return [text] if any(map(str.isalpha, lost)) else nodes
+
+
+def _texts(nodes: list[Node]) -> Iterator[str]:
+    for node in nodes:
+        yield from [node] if isinstance(node, str) else _texts(node[1:])
 
 
 def _children(parent: SyntaxTreeNode) -> Iterator[Node]:

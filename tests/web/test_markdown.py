@@ -28,7 +28,7 @@ def test_headings_lists_and_code_get_their_tags():
 
 
 def test_a_link_or_an_image_is_words_that_show_where_it_leads():
-    assert words(line("[docs](https://example.org/%1b[2J&#x202e;) ![x](//example.org/x.png)")) == (
+    assert words(line("[docs](https://example.org/&#8238;) ![x](//example.org/x.png)")) == (
         "docs (https://example.org/) !x (//example.org/x.png)"
     )
 
@@ -39,10 +39,13 @@ def test_a_link_or_an_image_is_words_that_show_where_it_leads():
         "Edit __init__.py and _private_",
         "<img src=x> <!-- unseen --> &#x202e; &lt;",
         "[unseen]: https://example.org",
+        '[a](b "unseen")',
+        "|a|\n|-|\n|b|unseen|",
+        "```sh unseen\nls\n```",
         ">" * 30 + " deep",
         "*" * 2000 + "deep" + "*" * 2000,
     ],
-    ids=["underscores", "html", "definition", "quotes", "stars"],
+    ids=["underscores", "html", "definition", "title", "cell", "fence", "quotes", "stars"],
 )
 def test_what_could_hide_or_change_words_stays_as_typed(text):
     assert words(blocks(text)) == text

@@ -14,7 +14,7 @@ export const drafts = new Map(); // for each agent, the reply that has been type
 let settled = 0;
 let look = 0;
 
-/** What each waiting agent asks, by the agent's id, as `data`. No pane is read for a tab that is hidden. */
+/** What each waiting agent asks, by the agent's id, as `data`. A hidden tab does not look again on a timer. */
 export function requests() {
   const waiting = live.agents.filter((agent) => agent.needs_user && !agent.is_gone);
   if (!waiting.length) return {};
