@@ -20,7 +20,7 @@ _NEVER_BEGAN = re.compile(
     r"|file or directory not found|could not determine executable|No test files found|No tests found|no tests ran"
     r"|did not match any test files|does not contain main module|could not find `Cargo.toml`|ERR_PNPM_NO_SCRIPT"
     r"|^FAIL\s+\.\S* \[setup failed\]|Could not read package\.json|no test specified|No targets specified"
-    r"|No files matching the pattern|unknown option|are not trusted|is not the tsc command"
+    r"|No files matching the pattern|unknown option|are not trusted|is not the tsc command|^ERROR: not found: "
     r"|Sibling tool call errored|Cancelled: parallel tool call",
     re.MULTILINE,
 )
@@ -52,7 +52,7 @@ _SAYS_SOMETHING = re.compile(
 )
 _CANNOT_EXECUTE, _NO_TESTS_COLLECTED = (126, 127), 5
 _TIMED_OUT, _SIGNALLED = 124, range(129, 160)
-_ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end.
+_ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end, or start.
 _LONGEST_QUIET = 20_000
 _SUMMARIES_KEPT, _COMMAND_BYTES = 64, 500
 
@@ -131,7 +131,7 @@ class Run:
         for pattern, meaning in self.invocation.echoes:
             if len(codes := re.findall(pattern, lines, re.MULTILINE)) == 1:
                 self._exit_code, self._meaning, self.is_running = int(codes[0] or 0), meaning, False
-        ending = lines[-_ENDING:]
+        ending = lines[-_ENDING:] if found or len(lines) < 2 * _ENDING else f"{lines[:_ENDING]}\n{lines[-_ENDING:]}"
         signs = (_WAS_STOPPED, _IS_VOID, _WRAPPER_FAILED, *(() if found else (_NEVER_BEGAN, _FOUND_NO_TESTS)))
         self._signs |= {sign for sign in signs if sign.search(ending)}
         if self.invocation.kind is not CheckKind.TESTS and not self._has_spoken:

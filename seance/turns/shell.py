@@ -8,6 +8,7 @@ from seance.events import Step
 from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Kind, Place, resolve
 from seance.shell.options import Options
 from seance.shell.walker import analyse
+from seance.shell.writes import changes_by
 from seance.turns.checks import Effect
 from seance.turns.edits import is_scratch, is_source
 from seance.turns.filters import Filters
@@ -98,7 +99,8 @@ class Reading:
         """The files that its output may have gone to."""
         filled = (change for change in self._action.changes if change.kind in (Kind.WRITE, Kind.APPEND))
         paths = [change.path for change in filled if not (change.new or is_source(change.path, or_data=False))]
-        return tuple(path for path in paths if not path.startswith("/dev/"))[-2:]
+        made = {change.path for command in self._commands if command.program != "tee" for change in changes_by(command)}
+        return tuple(path for path in paths if path not in made and not path.startswith("/dev/"))[-2:]
 
     @property
     def filters(self) -> Filters:

@@ -14,7 +14,7 @@ from seance.reports.story.old_text import OldText, offer_old_texts, old_texts, p
 from seance.reports.story.recovery import recovery_for
 from seance.reports.story.relied_on import words_relied_on
 from seance.reports.story.snapshots import copies_in_snapshots, offer_undo
-from seance.rules.turn_rules import UNSUPPORTED_CLAIM
+from seance.rules.turn_rules import UNBACKED_CLAIM, UNSUPPORTED_CLAIM
 from seance.sessions.ids import stored_log
 from seance.store import Store
 from seance.store.answers import ASKED_BYTES, answers_in
@@ -119,7 +119,8 @@ def _stored_story(alert: Alert, store: Store) -> tuple[Story, CallPlace | None]:
         # Another store may know the alert by another id, and an older one did not number its step.
         twins = [one for one in alerts_in(store, log) if _place(one) == _place(alert)]
         if logged := next((one for one in twins if one.id == alert.id), twins[0] if twins else None):
-            call = None if alert.rule == UNSUPPORTED_CLAIM.id else call_numbered(store, log, logged.step, alert.line)
+            is_of_words = alert.rule in (UNSUPPORTED_CLAIM.id, UNBACKED_CLAIM.id)
+            call = None if is_of_words else call_numbered(store, log, logged.step, alert.line)
             return _told_by_steps(store, log, alert, call)
     # The guard can see a call before the log has it.
     return Story(note=_NOT_LOGGED if alert.outcome in (Outcome.PENDING, Outcome.NOT_RUN) else _CHANGED), None
