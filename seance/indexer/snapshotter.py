@@ -9,11 +9,12 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
+from seance.bounded import remember
 from seance.checkouts.checkout import Checkout, GitError
 from seance.checkouts.pruning import is_pruning_due
 from seance.checkouts.safe_git import TIMEOUT
 from seance.checkouts.snapshots import take
-from seance.events import TurnEnded
+from seance.events import State, TurnEnded
 from seance.indexer.collisions import Worker, report_collisions
 from seance.indexer.retention import prune_snapshots
 from seance.indexer.tested_trees import tree_at_end
@@ -27,6 +28,7 @@ from seance.sessions.followed import FollowedSession
 from seance.settings import Settings
 from seance.store import Store, snapshots
 from seance.store.edits import pin_of
+from seance.store.erasing import Name
 from seance.store.schema import StoreError
 from seance.store.snapshots import Kept, Moment, SettledTurn, TurnKey
 from seance.text import clean, clean_name
@@ -42,6 +44,7 @@ from seance.turns.turn import Turn
 AfterTurn = Callable[[Store, Settings, EndedTurn, TurnChanges | None], None]
 
 _LOCKS, _TURNS_REMEMBERED = 64, 64
+_LOG_LAG = 5.0  # A status file tells of a turn at most this long before the log does.
 _OUTSIDE_GIT = "it works outside git"
 _OVERTAKEN = "a call may have written before the snapshot was complete"
 
@@ -77,6 +80,7 @@ class Snapshotter:
         self._agents: list[LiveAgent] = []
         self._current: dict[FollowedSession, _Watched] = {}
         self._recent: list[_Watched] = []
+        self._reported: dict[Name, float] = {}  # when each session's status file last told of a turn before its log
         self._unstored: list[_Watched] = []  # those that have ended since the store last caught up
 
     def close(self) -> None:
@@ -88,6 +92,8 @@ class Snapshotter:
         sessions = {session: agent for agent in agents for session in agent.sessions.values()}
         self._current = {session: watched for session, watched in self._current.items() if session in sessions}
         with suppress(StoreError):
+            for agent in self._agents:
+                self._follow_report(agent)
             for session, agent in sessions.items():
                 if session.turn and session.has_times and session.session_id:
                     self._follow(session, session.turn, agent)
@@ -105,6 +111,16 @@ class Snapshotter:
         if self._store.is_shared and not self._store.problem and is_pruning_due():
             self._queues.submit("", self._prune)
 
+    def _follow_report(self, agent: LiveAgent) -> None:
+        """A client may write its log some tenths of a second late, and its status file at once."""
+        report, session, name = agent.report, agent.session, (agent.client.id, clean_name(agent.session_id))
+        if not (report and report.since and report.reported.state is State.RUNNING):
+            return
+        is_news = report.since > max(self._reported.get(name, 0.0), session.spans.last_logged, time.time() - _LOG_LAG)
+        if is_news and (not session.turn or session.turn.ending) and (checkout := Checkout.holding(agent.cwd)):
+            remember(self._reported, name, report.since, _TURNS_REMEMBERED)
+            self._submit_for(name, checkout.root, partial(self._take_ahead_of_log, name, checkout, report.since))
+
     def _follow(self, session: FollowedSession, turn: Turn, agent: LiveAgent) -> None:
         watched = self._current.get(session)
         if not watched or watched.turn is not turn:
@@ -116,8 +132,8 @@ class Snapshotter:
                 watched.ending = turn.ending
                 return
             self._recent = [*self._recent[1 - _TURNS_REMEMBERED :], watched]
-            if not turn.ending and time.time() < watched.spans.first_write:
-                self._submit(watched, partial(self._take, watched, Moment.START, turn.started))
+            reported = self._reported.pop(watched.key[:2], 0.0)
+            self._submit(watched, partial(self._start, watched, reported))
         if turn.checks_ended != watched.checks_ended:
             watched.checks_ended = turn.checks_ended
             if due := max((run.ended for run in turn.work().runs), default=0.0):
@@ -154,11 +170,26 @@ class Snapshotter:
             self._queues.submit(root, partial(_work_alone, root, work))
 
     def _submit(self, watched: _Watched, work: Callable[[Store], object]) -> None:
-        root = watched.checkout.root if watched.checkout else watched.cwd
-        if self._settings.snapshots.covers(root) and snapshots.admits(self._store, watched.key[:2], watched.cwd):
+        self._submit_for(watched.key[:2], watched.checkout.root if watched.checkout else watched.cwd, work)
+
+    def _submit_for(self, name: Name, root: str, work: Callable[[Store], object]) -> None:
+        if self._settings.snapshots.covers(root) and snapshots.admits(self._store, name, root):
             self._queues.submit(root, partial(_work_alone, root, work))
 
     # What follows runs on a checkout's thread.
+
+    def _take_ahead_of_log(self, name: Name, checkout: Checkout, reported: float, store: Store) -> None:
+        if not any(kept.moment == Moment.START for kept in snapshots.taken_since(store, name, reported)):
+            with suppress(GitError):  # It is tried again when the log has the turn.
+                snapshots.keep(store, name, Moment.START, take(checkout, self._settings.snapshots), reported)
+
+    def _start(self, watched: _Watched, reported: float, store: Store) -> None:
+        started = watched.key.started
+        early = snapshots.taken_for(store, watched.key[:2], Moment.START, reported)
+        if early and early.snapshot.checkout == watched.checkout and abs(started - reported) < _LOG_LAG:
+            snapshots.give_to_turn(store, early.id, started)
+        elif not watched.turn.ending and time.time() < watched.spans.first_write:
+            self._take(watched, Moment.START, started, store)
 
     def _take(self, watched: _Watched, moment: Moment, due: float, store: Store) -> Kept | None:
         """Another loop may have taken it already."""

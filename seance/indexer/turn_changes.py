@@ -68,9 +68,10 @@ def changes_of(store: Store, key: TurnKey) -> TurnChanges | None:
 
 def start_of(store: Store, turn: EndedTurn, root: str) -> Kept | None:
     """The first snapshot of the turn that none of its calls can have overtaken."""
-    spans = turn.spans
-    for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started):
-        if kept.moment not in (Moment.START, Moment.GUARD) or kept.snapshot.root != root:
+    spans, name = turn.spans, turn.key[:2]
+    guarded = (kept for kept in snapshots.taken_since(store, name, turn.key.started) if kept.moment == Moment.GUARD)
+    for kept in (snapshots.taken_for(store, name, Moment.START, turn.key.started), *guarded):
+        if not kept or kept.snapshot.root != root:
             continue
         is_untouched = kept.last_write <= turn.key.started + FILE_CLOCK_LAG
         begun = [span for span in spans.all if span.began <= kept.snapshot.ended]

@@ -313,6 +313,7 @@ class FollowedSession(Session):
         self._take(parser, entry, when, logged)
         if self.turn and self.turn is not turn:
             self.spans = Spans(self.turn.started, self.client.logs_calls_late)
+        self.spans.logs_calls_late &= not parser.logs_calls_early
         for event in entry.events if entry.record is not None else ():
             self.spans.take(event, logged, when)
 

@@ -69,12 +69,17 @@ def keep(store: Store, name: Name, moment: Moment, snapshot: Snapshot, due: floa
     return store.change(lambda database: database.execute(query, row).lastrowid or 0)
 
 
+def give_to_turn(store: Store, snapshot_id: int, started: float) -> None:
+    """A start that was taken before the log had its turn gets that turn's time."""
+    store.change(lambda database: database.execute("UPDATE snapshots SET due = ? WHERE id = ?", (started, snapshot_id)))
+
+
 def numbered(store: Store, snapshot_id: int | None) -> Kept | None:
     return next(iter(_kept(store, "id = ?", snapshot_id)), None)
 
 
 def taken_for(store: Store, name: Name, moment: Moment, due: float) -> Kept | None:
-    return next(iter(_kept(store, f"{IS_NAMED} AND moment = ? AND due = ?", *name, moment, due)), None)
+    return next(iter(_kept(store, f"{IS_NAMED} AND moment = ? AND due = ? ORDER BY id", *name, moment, due)), None)
 
 
 def taken_since(store: Store, name: Name, since: float) -> list[Kept]:
@@ -90,7 +95,7 @@ def latest_of(store: Store, root: str) -> Kept | None:
 
 def is_watched(store: Store, key: TurnKey) -> bool:
     """Whether some process takes this turn's snapshots."""
-    return bool(list(store.rows(f"SELECT 1 FROM snapshots WHERE {IS_NAMED} AND began >= ? LIMIT 1", *key)))
+    return bool(list(store.rows(f"SELECT 1 FROM snapshots WHERE {IS_NAMED} AND max(began, due) >= ? LIMIT 1", *key)))
 
 
 def all_kept(store: Store) -> list[Kept]:

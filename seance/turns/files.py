@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from operator import methodcaller
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -62,8 +63,9 @@ def add_change(files: dict[str, ChangedFile], file: ChangedFile) -> None:
     """Add a later change to the earlier ones, which are by path. What was added and then deleted is no change."""
     earlier = files.pop(file.old_path, None) or files.get(file.path)
     if file.change == "deleted":
-        inside = [files.pop(path) for path in list(files) if is_under(path, file.path)]
-        if inside and all(one.change == "added" for one in inside):
+        for path in [file.path, *filter(methodcaller("startswith", f"{file.path}/"), files)]:
+            files.pop(path, None)
+        if earlier and earlier.change == "added":
             return
         file = replace(file, path=earlier.old_path) if earlier and earlier.old_path else file
     elif earlier:

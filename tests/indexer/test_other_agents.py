@@ -9,7 +9,7 @@ from seance.store.turns import session_logs
 from tests.support.records import SHOP, Claude
 from tests.support.sandbox import append
 from tests.support.stored import index
-from tests.support.turns import edited, ends
+from tests.support.turns import edited, ends, ran
 
 TEST, OWN_TEST = "tests/test_calc.py", "tests/test_tax.py"
 BEFORE, AFTER = (
@@ -83,3 +83,13 @@ def test_a_receipt_says_who_has_overwritten_its_file(box, command, by):
     append(first.path, *at(60, first.user("Again"), *edited(first), *ends(first)))
     index()
     assert receipt(first).files[0].overwritten_by == ""
+
+
+def test_recap_says_so_unless_the_work_was_committed(box):
+    first, second = Claude(box.home, "first"), Claude(box.home, "second")
+    append(first.path, *at(1, first.user("Fix it"), *edited(first), *ends(first)))
+    append(second.path, *at(30, second.user("Go"), *second.ran("rm src/calc.py"), *ends(second)))
+    index()
+    assert "claude-code:second has since overwritten src/calc.py" in box.run("recap", "claude-code:first").stdout
+    append(first.path, *at(10, first.user("Commit"), *ran(first, "git commit -am Fix", "[main 1a2b3c4] Fix")))
+    assert "has since overwritten" not in box.run("recap", "claude-code:first").stdout

@@ -1,8 +1,11 @@
 """Snapshots as turns go, with the loop in this process, a scripted agent and a real checkout."""
 
+import json
 import os
 import signal
+import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 
 import pytest
 
@@ -14,7 +17,7 @@ from seance.indexer.turn_changes import changes_of
 from seance.service import forgetting
 from seance.store import snapshots
 from seance.turns.receipt_lines import receipt_lines
-from tests.support.sandbox import eventually
+from tests.support.sandbox import append, eventually
 from tests.support.stage import CALC, Stage
 from tests.support.turns import PASSED, ends
 
@@ -87,6 +90,21 @@ def test_a_start_that_a_call_overtook_counts_as_none_unless_the_guard_held_that_
     agent.write(agent.log.result(), *ends(agent.log))
     stage.until(lambda: len(agent.turns()) == 2)
     assert listed(agent.settled().files) == {"unseen.py": "deleted"}
+
+
+def test_a_status_file_starts_the_snapshot_before_a_slow_log_has_the_turn(stage):
+    agent = stage.agent()
+    status = stage.box.home / f".claude/sessions/{agent.process.pid}.json"
+    status.write_text(
+        json.dumps(json.loads(status.read_text()) | {"status": "busy", "statusUpdatedAt": time.time_ns() // 10**6})
+    )
+    prompt = agent.log.user("Go") | {"timestamp": datetime.now(UTC).isoformat()}
+    stage.until(agent.moments)
+    append(agent.log.path, prompt)
+    agent.run("make", {"gen.py": "x\n"}).write(*ends(agent.log))
+    status.write_text(json.dumps(json.loads(status.read_text()) | {"status": "idle"}))
+    assert listed(agent.settled().files) == {"gen.py": "added"}
+    assert agent.moments().count("start") == 1
 
 
 def test_two_loops_take_each_snapshot_once_and_one_runs_the_hook(stage, monkeypatch):

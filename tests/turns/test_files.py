@@ -31,6 +31,7 @@ def files_after(box, records_of):
         (["mv a.py /tmp/a.py"], "deleted a.py"),
         (["cp logo.png icon.png"], "added icon.png"),
         (["cp a.py b.py", "rm b.py"], ""),
+        (["cp a.py legacy/b.py", "rm -r legacy"], "deleted legacy"),
         (["git restore a.py", "git checkout HEAD~1 -- src"], "modified a.py, modified src"),
         (["black a.py && npx prettier --write b.ts"], "modified a.py, modified b.ts"),
         (["cd web && pnpm add dayjs", "uv remove six"], "modified web/package.json, modified pyproject.toml"),

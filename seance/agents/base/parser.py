@@ -21,6 +21,8 @@ class Parser(ABC):
     once an attribute is added, renamed or removed, the log is read again.
     """
 
+    logs_calls_early = False  # The log has shown that this version of a client that `logs_calls_late` does not.
+
     def __init__(self, log: Log) -> None:
         self._log = log
         self.client = log.client

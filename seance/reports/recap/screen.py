@@ -3,11 +3,13 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from seance.reports.recap.needs import Ranked
 from seance.reports.terminal import DIM, RED, Paint, short_id
 from seance.text import count
 from seance.text.times import format_duration
+from seance.turns.files import ChangedFile
 from seance.turns.headline import headline
 from seance.turns.receipt_lines import receipt_lines
 
@@ -53,10 +55,20 @@ def _entry(one: Ranked, paint: Paint, width: int) -> Iterator[str]:
     yield from (_fit(f"    {need.text}", width) for need in one.needs[:_NEEDS_SHOWN])
     if len(one.needs) > _NEEDS_SHOWN:
         yield f"    and {len(one.needs) - _NEEDS_SHOWN} more"
+    if overwritten := _overwritten(one):
+        more = f" and {count(len(overwritten) - 1, 'more file')}" if overwritten[1:] else ""
+        agent, _, session_id = overwritten[0].overwritten_by.partition(":")
+        yield _fit(f"    {agent}:{short_id(session_id)} has since overwritten {overwritten[0].path}{more}", width)
     facts = [f"{session.agent}:{short_id(session.session_id)}", count(len(one.receipts), "turn")]
     alerts = sum(len(receipt.alerts) for receipt in one.receipts)
     facts += [count(alerts, "alert")] if alerts else []
     yield paint(_fit(f"    {', '.join(facts)}: {session.title or last.prompt}".removesuffix(": "), width), DIM)
+
+
+def _overwritten(one: Ranked) -> list[ChangedFile]:
+    """What the session went on to commit is safe."""
+    uncommitted = takewhile(lambda receipt: not receipt.commits, reversed(one.receipts))
+    return [file for receipt in uncommitted for file in receipt.files if file.overwritten_by]
 
 
 def _fit(text: str, width: int) -> str:
