@@ -23,7 +23,7 @@ from seance.paths import Home
 from seance.settings import GuardAction, Settings
 from seance.text import clean
 
-_STAGES = ("precheck", "calls", "logs", "ruling", "claims")
+_STAGES = ("precheck", "calls", "logs", "ruling", "verify_done")
 
 
 def load_every_stage() -> None:
