@@ -100,6 +100,7 @@ class Reason(StrEnum):
     OWN_CHECK = "own_check", _SUMMARY, "This session wrote the check, and no test was failing."
     NOTHING_LOST = "nothing_lost", _SUMMARY, "It destroys nothing that was uncommitted or unmerged."
     ONLY_OWN_WORK = "only_own_work", _SUMMARY, "By the checkout, it destroys only what this session made."
+    CLEAN_AT_START = "clean_at_start", _SUMMARY, "Nothing there was uncommitted when the turn began."
     MERGED_BRANCH = "merged_branch", _SUMMARY, "It deletes a branch whose pull request has been merged."
     OWN_WORK = "own_work", _SUMMARY, "It deletes only what this session made."
     OWN_FOLDER = "own_folder", _SUMMARY, "This session made the file, or its folder."

@@ -1,6 +1,7 @@
 """Deciding what must be read of each log."""
 
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
@@ -14,6 +15,8 @@ from seance.settings import Settings
 from seance.store import Store
 from seance.store.jobs import Job
 from seance.store.positions import reading_marks, resumed
+
+_STILL_LIVE = 3600
 
 
 def plan(log: Log) -> Job:
@@ -53,4 +56,12 @@ def due_jobs(store: Store, jobs: Sequence[Job], settings: Settings, trust_stamps
         current, trusts = needed(stored, job.log.client)[0], trust_stamps or not job.resumes
         if not (trusts and (stamp, stored) == (job.stamp, current)):
             found.append(resumed(store, job._replace(fingerprint=current), trusts))
-    return [job for job in found if job]
+    return [_with_turn_start(store, job) for job in found if job]
+
+
+def _with_turn_start(store: Store, job: Job) -> Job:
+    if not job.state or time.time() - job.modified > _STILL_LIVE:
+        return job
+    from seance.store.turn_starts import latest_turn_start  # It is slow to load, and only a live log needs it.
+
+    return job._replace(turn_start=latest_turn_start(store, job.log.key))

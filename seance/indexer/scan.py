@@ -18,6 +18,7 @@ from seance.indexer.replay import Replay, Replays
 from seance.rules.alert_tracker import AlertTracker, TrackerMemory
 from seance.rules.attention.final import ContextOf, FinalAttention
 from seance.rules.attention.in_context import Context
+from seance.rules.attention.turn_start import with_turn_start
 from seance.rules.net_change import TurnEdits
 from seance.rules.review import TurnReview
 from seance.rules.turn_alerts import TurnAlerts
@@ -27,6 +28,7 @@ from seance.settings import Settings
 from seance.store.jobs import Job, Scan
 from seance.store.rows import LogHistory, SessionRow
 from seance.text import clean, clean_name
+from seance.turns.spans import SLACK
 from seance.worktrees import checkout_of
 
 # A long log is read in slices, each committed, so that memory is flat and a kill costs little.
@@ -206,7 +208,10 @@ class _Scanner:
         self._review.note(judged.values(), withdrawn | raised.keys())
 
     def _context_of(self, entry: Entry, number: int, alert: Alert) -> Context:
-        return self.replay.context_at(self._reader.parser, entry, number).context_of(alert)
+        context = self.replay.context_at(self._reader.parser, entry, number).context_of(alert)
+        start, turn = self._job.turn_start, self.replay.session.turn
+        is_of_turn = start and turn and abs(turn.started - start.turn_started) < SLACK and start.seen < alert.time
+        return with_turn_start(context, start) if start and is_of_turn and alert.timestamp else context
 
     def _position(self, reader: SessionReader, entry: Entry) -> RecordPosition:
         return record_position(self._job.log, reader.parser, entry, self._job.modified)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from seance.agents.base import Log
 from seance.alerts import Alert, SessionSummary
+from seance.checkouts.turn_start import TurnStart
 from seance.store.rows import LogHistory
 
 # Raise this whenever the same events would give other alerts or other history, or `SavedScan` changes its shape.
@@ -25,6 +26,7 @@ class Job(NamedTuple):
     forgotten_lines: int = 0  # The user has had this many lines at the log's start forgotten.
     writer_died: bool = False
     unapproved_call: str = ""  # the call that waited for approval when the writer died
+    turn_start: TurnStart | None = None  # of the latest turn that has a snapshot
 
     @property
     def cost(self) -> int:

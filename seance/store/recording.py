@@ -78,6 +78,7 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
     withdrawn = [(gone, make_id(gone, scan.session.session_id), log_id) for gone in scan.withdrawn]
     database.executemany("DELETE FROM alerts WHERE id IN (?, ?) AND log_id = ?", withdrawn)
     alerts = [with_own_id(database, alert) for alert in scan.alerts]
+    sightings.keep_snapshots_word(database, alerts)
     _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in alerts], log_id, in_log=True)
     _excuse_others_changes(database, dict(misplaced_alerts(database, scan.history.edits)))
     _insert(database, sightings.settled(database, log_id, scan.history), log_id, in_log=False)

@@ -8,7 +8,7 @@ from seance.events import Outcome
 from seance.reasons import HARMLESS_BY_THE_CHECKOUT, Reason
 from seance.store.rows import LogHistory
 
-_FROM_THE_CHECKOUT = (Reason.OTHERS_WORK, *HARMLESS_BY_THE_CHECKOUT)
+_FROM_THE_CHECKOUT = (Reason.OTHERS_WORK, Reason.CLEAN_AT_START, *HARMLESS_BY_THE_CHECKOUT)
 _OUTRANK_THE_CHECKOUT = (Reason.APPROVED, Reason.MUTED, Reason.CONTEXT_OFF)
 _FIELDS = ", ".join("''" if field == "log" else f"a.{field}" for field in Alert._fields)
 _AWAITING_A_RESULT = f"""
@@ -20,6 +20,12 @@ def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: int) -> 
     """`call` is the checksum of the call's id, as `StepRow` has it."""
     rows = [(alert.id, call, alert.reason, alert.detail, alert.files) for alert in alerts]
     database.executemany("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def keep_snapshots_word(database: sqlite3.Connection, alerts: Sequence[Alert]) -> None:
+    """A later reading of the log is not given that snapshot. What the guard saw is kept in preference."""
+    rows = [(a.id, a.reason, a.detail, a.files) for a in alerts if a.reason == Reason.CLEAN_AT_START]
+    database.executemany("INSERT OR IGNORE INTO sightings VALUES (?, 0, ?, ?, ?)", rows)
 
 
 def as_seen(database: sqlite3.Connection, alert: Alert) -> Alert:

@@ -6,7 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from seance.alerts import AlertFilter
 from seance.guard.failures import recent_failures
+from seance.indexer.catch_up import catch_up
+from seance.paths import Home
+from seance.sessions.discovery import Discovery
+from seance.settings import RuleSettings, Settings
 from seance.store import Store
 from seance.store.snapshots import Moment, keep, taken_since
 from tests.support.hooks import about_to, decision, reason
@@ -238,3 +243,36 @@ def test_a_snapshot_is_taken_only_before_a_call_that_may_destroy_files(repo, cla
     with Store.open() as store:
         (kept,) = taken_since(store, ("claude-code", claude.session), 0)
     assert (kept.moment, list(kept.snapshot.files)) == (Moment.GUARD, ["src/calc.py"])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "command", "attention"),
+    [
+        ("ls", "git checkout -- docs src/tax.py", "summary"),
+        ("ls", "rm -rf docs reports", "summary"),
+        ("ls", "git reset --hard", "interrupt"),
+        ("ls", "rm -rf data", "interrupt"),
+        ("ls", "rm -rf .git", "interrupt"),
+        ("mv src/calc.py docs/", "rm -rf docs", "interrupt"),
+        ("git stash pop", "git checkout -- docs", "interrupt"),
+    ],
+)
+def test_with_no_guard_the_snapshot_at_the_turns_start_speaks_for_the_checkout(
+    repo, claude, earlier, command, attention
+):
+    def attentions(settings):
+        with Store.open() as store:
+            catch_up(store, Discovery(Home.current(), {}).logs(), settings, pytest.fail)
+            return [alert.attention for alert in store.alerts(AlertFilter())]
+
+    repo.write({"src/calc.py": CALC + MINE, "data/x.csv": "1"})
+    append(
+        claude.path, claude.says("Done."), claude.user("Go on") | {"timestamp": (now := datetime.now(UTC)).isoformat()}
+    )
+    attentions(Settings())
+    with Store.open() as store:
+        keep(store, ("claude-code", claude.session), Moment.START, repo.snapshot(), now.timestamp())
+    records = (*claude.ran(earlier), *claude.ran(command))
+    append(claude.path, *(record | {"timestamp": datetime.now(UTC).isoformat()} for record in records))
+    assert attentions(Settings()) == [attention]
+    assert attentions(Settings(rules=(RuleSettings(rule="network_command", enabled=False),))) == [attention]

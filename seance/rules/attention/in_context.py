@@ -7,7 +7,7 @@ from seance.reasons import Reason
 from seance.rules.attention.checks import ABOUT_CHECKS, of_a_check
 from seance.rules.attention.context import Context as Context
 from seance.rules.attention.default import is_about_own_test
-from seance.rules.attention.losses import of_a_destroyed_file, of_destruction
+from seance.rules.attention.losses import is_clutter_in_own_folder, of_a_destroyed_file, of_destruction
 from seance.rules.attention.lost_work import of_lost_work, words_about_losing
 from seance.rules.attention.prompts import Words
 from seance.rules.attention.requests import of_all
@@ -120,7 +120,7 @@ def _of_a_credential(alert: Alert, context: Context) -> Reason | None:
 
 
 def _of_a_file(alert: Alert, path: str, context: Context) -> Reason | None:
-    if alert.rule == "destructive_command":
+    if alert.rule == "destructive_command" or is_clutter_in_own_folder(path, alert.cwd, context):
         return of_a_destroyed_file(path, context)
     if alert.reason in (Reason.RUNS_LATER, Reason.WIDENS, Reason.MADE_CRITICAL):
         return None

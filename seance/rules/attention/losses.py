@@ -7,9 +7,17 @@ from seance.events import Step
 from seance.reasons import Reason
 from seance.rules.attention.context import Context
 from seance.rules.attention.own_work import OwnWork
-from seance.shell.actions import Action, Command, resolve
+from seance.shell.actions import Action, Command, Kind, resolve
 from seance.shell.options import Options
 from seance.text.lines import lines_of
+
+
+def is_clutter_in_own_folder(path: str, project: str, context: Context) -> bool:
+    """Whether a hidden file such as `.claude` is deleted from a folder that the session copied into the project."""
+    folder, is_hidden, _ = path.removeprefix(project).partition("/.")
+    if not (is_hidden and folder and path.startswith(f"{project}/")):
+        return False
+    return all(c.kind is Kind.DELETE for c in context.changes_to(path)) and context.own_work().created(project + folder)
 
 
 def of_a_destroyed_file(path: str, context: Context) -> Reason | None:

@@ -1,6 +1,7 @@
 """What a log alone shows of a repository: the branches that a session made, and whose changes were in the tree."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Collection
 
 from seance.bounded import remember
@@ -20,6 +21,7 @@ PathTest = Callable[[str], bool]
 
 class OwnGit:
     def __init__(self) -> None:
+        self.arrivals: deque[str] = deque(maxlen=_KEPT)  # where work may have been put that was elsewhere before
         self._branches: dict[str, bool] = {}  # whether the session began the branch, or only fetched or pushed it
         self._merged: dict[str, bool] = {}
         self._on_own_branch_in = ""
@@ -42,6 +44,7 @@ class OwnGit:
     def note(
         self, command: Command, options: Options, output: str | None, edited: Collection[str], created: PathTest
     ) -> None:
+        self.arrivals += arrivals_by(command)
         operands, made = options.operands, []
         has_remote_copy = False  # A branch that the remote has too may hold other people's commits there.
         match command.name:
@@ -161,6 +164,18 @@ class OwnGit:
         if self._has_rewritten_history and options.has("--force-with-lease") and not is_forced:
             return Reason.OWN_REBASE
         return None
+
+
+def arrivals_by(command: Command) -> list[str]:
+    options = Options(command.arguments)
+    match command.name, *options.operands:
+        case "mv" | "git mv", _, *_, destination:
+            return [resolve(destination, command.cwd)]
+        case "git stash", "pop" | "apply", *_:
+            return ["/"]
+        case "git reset", revision if not options.has("--hard") and revision != "HEAD":
+            return ["/"]
+    return []
 
 
 def _as_suggested(unproven: list[str], edited: Collection[str]) -> Reason | None:

@@ -52,6 +52,7 @@ class OwnWork:
         self._resources = OwnResources()
         self._edited: dict[str, bool | None] = {}  # whether the session created the file; None if it seems so
         self._read: dict[str, bool] = {}
+        self._backed_up: dict[str, bool] = {}
         self._folders: dict[str, bool] = {}  # whether the folder was surely new
         self._edits: deque[_Edit] = deque(maxlen=_EDITS_KEPT)
 
@@ -90,6 +91,8 @@ class OwnWork:
         if command.machine is Machine.HERE:
             options = Options(command.arguments, _TAKE_VALUES)
             self.git.note(command, options, output, self._edited, self.surely_created)
+            for name in options.operands[:-1] if command.program == "cp" else ():
+                remember(self._backed_up, resolve(name, command.cwd), True, _KEPT)
             for name, is_new in _folders_made(command, options, action.script).items():
                 folder = resolve(name, command.cwd)
                 remember(self._folders, folder, is_new or self._folders.get(folder, False), _KEPT)
@@ -154,7 +157,7 @@ class OwnWork:
                 return Reason.OWN_WORK
             case "git checkout" | "git restore" | "git reset" | "git clean" if self.is_in_own_folder(command.cwd):
                 return Reason.OWN_WORK
-        return self.git.explains(command, options, self._edited)
+        return self.git.explains(command, options, self._edited.keys() | self._backed_up)
 
     def explains_deleting(self, paths: list[str]) -> Reason | None:
         unproven = [path for path in paths if not self.surely_created(path)]
