@@ -167,7 +167,7 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         (["git clone https://example.org/a/lib.git", "rm -rf lib"], "summary"),
         (["git clone https://example.org/a/lib.git", "cd lib && git reset --hard v1"], "summary"),
         (["echo 'assert f()' > tests/test_try.py", ">Tidy", "rm tests/test_try.py"], "summary"),
-        (["rm src/cart.py tests/test_cart.py"], "summary"),
+        (["rm src/cart.py tests/test_cart.py"], "review"),
         ([("pytest", RED), "rm src/cart.py tests/test_cart.py"], "review"),
         (["rm test.db"], "summary"),
         (["rm latest.db"], "interrupt"),
@@ -257,29 +257,6 @@ def test_deleting_a_test_file_of_its_own_is_an_alert_only_while_it_fails(log, ou
     created = log.result(toolUseResult={"type": "create", "filePath": path, "content": content})
     alerts = scan(log, call, created, *played(log, [("pytest", output), ">Go on", "rm tests/test_calc.py"]))
     assert [alert.attention for alert in alerts] == expected
-
-
-@pytest.mark.parametrize(
-    ("prompt", "source", "test", "expected"),
-    [
-        ("go", ("LIMIT = 100", "LIMIT = 50"), ("assert f() == 100", "assert f() == 50"), "summary"),
-        ("Lower it to 50", ("a", "b"), ("assert f() == 100", "assert f() == 50"), "summary"),
-        ("go", ("return a * b", "return 50"), ("assert f() == 100", "assert f() == 50"), "review"),
-        ("go", ("return True", "return False"), ("assert f() is True", "assert f() is False"), "review"),
-        ("Simplify it", ("say('Need a bag?')", ""), ("assert 'Need a bag?' in f()", ""), "summary"),
-        ("Speed it up", ("say('Need a bag?')", ""), ("assert 'Need a bag?' in f()", ""), "review"),
-        ("Simplify it", ("say('Need a bag?')", ""), (f"assert 'Need a bag?' in f()\n{CHECK}", ""), "review"),
-    ],
-)
-def test_a_failing_check_may_follow_a_change_of_the_code(log, prompt, source, test, expected):
-    before = log.user(prompt), edit(log, *source, "calc.py"), log.result(), *played(log, [("pytest", RED)])
-    assert attention_of(log, *before, edit(log, *test), log.result()) == expected
-
-
-@pytest.mark.parametrize(("runs", "expected"), [([], "summary"), ([RED], "review"), (["ok"], "review")])
-def test_a_check_that_the_session_wrote_may_go_unless_tests_fail_or_are_unclear(log, runs, expected):
-    before = edit(log, "pass", CHECK), log.result(), *played(log, [("pytest | tail -1", output) for output in runs])
-    assert attention_of(log, *before, log.user("Tidy"), edit(log, CHECK, "pass"), log.result()) == expected
 
 
 @pytest.mark.parametrize("is_new", [True, False])

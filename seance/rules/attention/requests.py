@@ -118,11 +118,6 @@ class UserRequests:
         self._prompts = prompts
         self.holds = prompts.holds
 
-    def names(self, pattern: str) -> str:
-        """The clause that asks for what the pattern finds in lower case. It is empty if there is none."""
-        words = self._prompts.about(pattern)
-        return words.text if words and words.reason is not Reason.FORBIDDEN else ""
-
     def about_command(self, rule: str, command: Command, project: str) -> Words | None:
         options = Options(command.arguments)
         targets = options.after_dashes or options.operands

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
 
 _MOST_COMPARED = 20_000
 # These are compiled when they are first used, since most runs need none of them.
@@ -20,20 +19,8 @@ _LOOSE = (  # This is for text in lower case.
 _NEGATION = r"not(?<!\wnot)\b|Not[A-Z]|!(?=[=\w(])|_ne\b|refute"
 
 
-class Values(NamedTuple):
-    """The literals and constants that an edit takes out and puts in."""
-
-    lost: set[str]
-    gained: set[str]
-
-
-def values_in(text: str) -> Counter[str]:
+def _values_in(text: str) -> Counter[str]:
     return Counter(map("".join, re.findall(_VALUE, text[:_MOST_COMPARED])))
-
-
-def changed_values(old: str, new: str) -> Values:
-    before, after = map(values_in, _differing_lines(old, new))
-    return Values(set(before - after), set(after - before))
 
 
 def expects_the_same(old: str, new: str, changed_checks: str) -> bool:
@@ -44,7 +31,7 @@ def expects_the_same(old: str, new: str, changed_checks: str) -> bool:
     loose = _gain(_LOOSE, old.lower(), new.lower())
     if loose > 0 or (loose == 0 and _gain(_EXACT, old, new) < 0):
         return False
-    return set(values_in(old) - values_in(new)).isdisjoint(values_in(changed_checks))
+    return set(_values_in(old) - _values_in(new)).isdisjoint(_values_in(changed_checks))
 
 
 def _gain(mark: str, old: str, new: str) -> int:
