@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 
 _CALLS_KEPT, _RESULTS_KEPT, _COMMANDS_KEPT = 32, 100, 48
 _LONGEST_KEPT = 8000
-_NOTHING_TO_DO = re.compile(
-    r"No fixes applied|^\d+ files? left unchanged|All checks passed!|ms \(unchanged\)$"
-    r"|^Already up to date|^Current branch \S+ is up to date",
-    re.MULTILINE,
-)
+_NOTHING_TO_DO = {
+    Effect.FORMATS: re.compile(r"^\d+ files? left unchanged|ms \(unchanged\)$", re.MULTILINE),
+    Effect.FIXES: re.compile(r"No fixes applied|All checks passed!"),
+    Effect.PULLS: re.compile(r"^Already up to date|^Current branch \S+ is up to date", re.MULTILINE),
+}
 _DID_SOMETHING = re.compile(r"Fix(?:ed|ing) |reformatted|\d fixed|^\S+ \d+ms$|\n\.\.\. .*truncated", re.MULTILINE)
 _LONGEST_READ = 2000  # lines; a tool that reads files stops there
 _NO_RUN_REPEATS = Reach(((frozenset([""]), frozenset()),), frozenset(["many"]))
@@ -35,7 +35,7 @@ class _Command:
 
     def __init__(self, step: Step, started: Moment, project: str) -> None:
         self.step, self.started, self._project = step._replace(arguments=None), started, project
-        self.had_nothing_to_do = False
+        self.said_to_be_idle: tuple[Effect, ...] = ()
         self._effects: list[tuple[Effect, int]] | None = None
 
     def read(self) -> "Reading":
@@ -46,10 +46,11 @@ class _Command:
     def upsets(self, worktrees: list[str]) -> Iterator[tuple[Effect, Moment]]:
         if self._effects is None:
             self._effects = [] if only_reads(self.step.command) else self.read().effects(worktrees)
-        effects = self._effects
-        if self.had_nothing_to_do and sum(effect is Effect.REWRITES for effect, _ in effects) == 1:
-            effects = [(effect, place) for effect, place in effects if effect is not Effect.REWRITES]
-        return ((effect, (self.started[0], self.started[1] + place)) for effect, place in effects)
+        # Of two formatters, only one may have spoken.
+        effects = [effect for effect, _ in self._effects]
+        idle = {effect for effect in self.said_to_be_idle if effects.count(effect) == 1}
+        time, count = self.started
+        return ((effect, (time, count + place)) for effect, place in self._effects if effect not in idle)
 
 
 class CheckLog:
@@ -88,7 +89,8 @@ class CheckLog:
             return
         if (command := self._commands.get(key)) and may_rewrite(command.step.command):
             text = printed.text[-20_000:]
-            command.had_nothing_to_do = bool(_NOTHING_TO_DO.search(text)) and not _DID_SOMETHING.search(text)
+            idle = (effect for effect, words in _NOTHING_TO_DO.items() if words.search(text))
+            command.said_to_be_idle = () if _DID_SOMETHING.search(text) else tuple(idle)
         if call := self.calls.get(key):
             self._take(call, printed, now)
         elif key in self._reads and ended.outcome is not Outcome.FAILED:
@@ -151,9 +153,8 @@ class CheckLog:
 
     def _add_command(self, key: str, command: _Command) -> None:
         text = command.step.command
-        if (may_commit_or_push(text) or (may_check(text) and not only_reads(text))) and (
-            reading := command.read()
-        ).checks:
+        is_worth_reading = may_commit_or_push(text) or (may_check(text) and not only_reads(text))
+        if is_worth_reading and (reading := command.read()).checks:
             self._add_call(key, call := CheckCall(text[:_LONGEST_KEPT], reading.checks, command.started))
             call.files = reading.written
             self.worktrees = list(dict.fromkeys([*self.worktrees, *reading.folders_checked]))[-8:]
@@ -184,8 +185,8 @@ class CheckLog:
         subject = step.command or step.path
         for call in reversed(self.calls.values()):
             if call.files and any(_names_file(subject, file) for file in call.files):
-                is_a_part = "limit" in str(step.arguments) if not command else False
-                filters = command.read().filters if command else Filters(most_lines=0 if is_a_part else _LONGEST_READ)
+                most_lines = 0 if "limit" in str(step.arguments) else _LONGEST_READ
+                filters = command.read().filters if command else Filters(most_lines=most_lines)
                 if Verdict.UNKNOWN in call.verdicts.values() or not call.verdicts:
                     self._reads = {**dict(list(self._reads.items())[-8:]), key: (call, filters)}
                 return

@@ -34,8 +34,11 @@ class Effect(IntEnum):
 
     NONE = 0
     MAY_CHANGE = 1
-    REWRITES = 2  # It changes the code, as a formatter does, unless its output says that there was nothing to do.
-    CHANGES = 3
+    # These three change the code, unless the output says that there was nothing to do.
+    FORMATS = 2
+    FIXES = 3  # as a linter does
+    PULLS = 4
+    CHANGES = 5
 
 
 class Upsets(NamedTuple):

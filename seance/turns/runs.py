@@ -126,8 +126,9 @@ class Run:
         self._keep(found, lines)
         self._lines_seen += lines.count("\n")
         self._is_cut |= printed.is_cut or self._filters.may_have_cut(printed.text)
-        self.is_running = printed.is_running
-        self._exit_code = self._exit_code if printed.exit_code is None else printed.exit_code
+        if self._meaning is self.invocation.meaning:  # Otherwise the script has told of the check's own end.
+            self.is_running = printed.is_running
+            self._exit_code = self._exit_code if printed.exit_code is None else printed.exit_code
         for pattern, meaning in self.invocation.echoes:
             if len(codes := re.findall(pattern, lines, re.MULTILINE)) == 1:
                 self._exit_code, self._meaning, self.is_running = int(codes[0] or 0), meaning, False

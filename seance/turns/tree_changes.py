@@ -5,13 +5,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from seance.events import STR_REPLACE, WRITE_FILE, Step
+from seance.events import WRITE_FILE, Step
 from seance.shell.actions import (
     GIT_VERBS_THAT_MOVE_THE_TREE,
     Action,
     Command,
     FileChange,
-    Kind,
     Machine,
     Place,
     resolve,
@@ -104,8 +103,7 @@ def _matters(place: Place, worktrees: Sequence[str], change: FileChange) -> bool
     parts = shown(change.path, place).split("/")
     if _BY_PRODUCT.search(change.path) or any(map(REGENERABLE.fullmatch, (parts[0], parts[-1]))):
         return False
-    tool = STR_REPLACE if change.kind is Kind.EDIT else WRITE_FILE
-    return changes_behaviour(Step("", tool, path=change.path, old=change.old, new=change.new))
+    return changes_behaviour(Step("", WRITE_FILE, path=change.path))  # What `sed` does to a comment may reach code.
 
 
 def _place_of(redirect: FileChange, script: str, statements: list[Statement]) -> int:
@@ -120,7 +118,7 @@ def _effect_of_statement(statement: Statement, matters: Matters) -> Effect:
     outer, *inner = chain = statement.chain
     # Any target of `make` may run tests. But only one with a name, such as `test-api`, is known to do no more.
     if statement.is_check or (outer.program != "git" and any(scope.filters for scope in statement.scopes)):
-        return Effect.REWRITES if any(map(_fixes, chain)) else Effect.NONE
+        return Effect.FIXES if any(map(_fixes, chain)) else Effect.NONE
     if outer.program in TASK_RUNNERS and len(inner) == 1 and _SERVES.fullmatch(inner[0].program):
         return Effect.NONE
     return max(_effect_of(command, matters) for command in chain)
@@ -145,7 +143,7 @@ def _effect_of(command: Command, matters: Matters) -> Effect:
         or program in _FORMATTERS
         or (program in _PACKAGE_MANAGERS and _REWRITING_WORDS.intersection(re.split(r"[:_-]", "".join(verbs))))
     ):
-        return Effect.REWRITES
+        return Effect.FORMATS if _formats(command) else Effect.CHANGES
     return Effect.NONE if _is_harmless(command, matters) else Effect.MAY_CHANGE
 
 
@@ -172,6 +170,10 @@ def _is_harmless(command: Command, matters: Matters) -> bool:
     return are_known and not any(matters(change._replace(path=resolve(change.path, command.cwd))) for change in written)
 
 
+def _formats(command: Command) -> bool:
+    return bool(re.search("black|prettier|fmt|format", " ".join((command.program, *command.arguments[:3]))))
+
+
 def _fixes(command: Command) -> bool:
     flags = _FIXING_FLAGS | _FIXING_FLAGS_OF.get(command.program, set())
     is_task = command.program in TASK_RUNNERS and any(re.search(r"[:_-]fix$", word) for word in command.arguments[:4])
@@ -196,5 +198,5 @@ def _effect_of_git(command: Command) -> Effect:
     if only_names:
         return Effect.NONE
     if verb in ("pull", "merge", "rebase"):
-        return Effect.REWRITES
+        return Effect.PULLS
     return Effect.CHANGES if verb in GIT_VERBS_THAT_MOVE_THE_TREE else Effect.MAY_CHANGE

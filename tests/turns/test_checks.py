@@ -104,6 +104,9 @@ ONE_CALL = [
     ("gofmt -l .", "cart.go", 0, "lint failed"),
     ("npm run lint", 'npm error Missing script: "lint"', 1, ""),
     ("ruff check . && pytest && ruff format .", f"{PASSED}\n1 file reformatted", 0, "tests stale, lint stale"),
+    ("pytest && ruff check . && cargo fmt", f"{PASSED}\nAll checks passed!", 0, "tests stale, lint stale"),
+    ("pytest && ruff check --fix .", f"{PASSED}\nAll checks passed!", 0, "tests passed, lint passed"),
+    ("pytest && git pull", f"{PASSED}\nAlready up to date.", 0, "tests passed"),
     ("ruff format . && pytest", f"1 file reformatted\n{PASSED}", 0, "tests passed"),
     ("pytest && npx eslint --fix .", PASSED, 0, "tests stale, lint passed"),
     ("pytest | tail; echo x > src/calc.py", PASSED, 0, "tests stale"),
@@ -144,7 +147,7 @@ CHANGES = [
     *("grep -rl sub src | xargs sed -i 's/sub/mul/'", "for f in $(ls); do sed -i s/a/b/ $f; done", "rm -r src/old"),
     *("git checkout HEAD -- src/calc.py", "git stash", "git pull", "git switch main", "git checkout -b x origin/x"),
     *("make gen", "cargo fmt", "npx prettier --write .", "npm install left-pad", "cp /tmp/calc.bak src/calc.py"),
-    "sed -i s/a/b/ src/cache/lru.py",
+    *("sed -i s/a/b/ src/cache/lru.py", "sed -i 's/^# //' src/calc.py"),
 ]
 LEAVES_ALONE = [
     *("npm run dev &", "python3 - <<EOF\nopen('NOTES.md', 'a').write('x')\nEOF"),
