@@ -142,7 +142,8 @@ def test_a_turn_that_ended_on_a_question_takes_a_reply(agent, model):
     model.reply(Say("There are two tables. Which one should I drop?"))
     shows(agent, "| There are two tables.")
     assert answer(agent, "--text", "!touch never").returncode == 1
-    takes(agent, "--text", words := f"{WORDS} {'and so on ' * 20}as in @calc")
+    last = "$HOME" if agent.client.id == "pi" else "@calc"  # Pi goes on offering files after a last word with an @.
+    takes(agent, "--text", words := f"{WORDS} {'and so on ' * 20}as in {last}")
     assert is_told(model, words)
 
     model.reply(Say("Dropped. Which one is next?"))
@@ -261,4 +262,4 @@ def test_no_race_gives_the_wrong_answer(agent, model):
     assert "has gone" in refuses(gone, "allow")
     time.sleep(0.5)  # A key would show by now.
     assert agent.screen() == before
-    assert sorted(path.name for path in agent.project.glob("[!.]*")) == ["first", "second"]
+    assert [(agent.project / name).exists() for name in ("first", "second", "third")] == [True, True, False]

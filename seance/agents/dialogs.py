@@ -141,7 +141,7 @@ class Menu(NamedTuple):
         if any(choice.label.startswith("[") and choice.label[2:3] == "]" for choice in self.choices):
             return Dialog(Subject.QUESTION, joined(rows))  # Several can be ticked.
         if self.choices[0].label == "Submit answers":
-            return review(rows, self.pick(0))
+            return review(rows, (*self.move_to(0), Move("enter")))._replace(highlighted=self.highlighted)
         offered = takewhile(lambda choice: not re.fullmatch(placeholder, choice.label), self.choices[:-1])
         options = tuple((choice, self.pick(index)) for index, choice in enumerate(offered))
         return self.with_field(Dialog(Subject.QUESTION, joined(rows), deny=ESCAPE, options=options), placeholder)

@@ -16,6 +16,7 @@ from seance.settings import Settings
 from seance.terminals import Pane, panes_of
 
 PATIENCE = 5.0  # A client shows the effect of a key within this time.
+_PATIENCE_PER_LETTER = 0.04  # One client draws its screen again for each.
 _BETWEEN_LOOKS = 0.04
 _BETWEEN_KEYS = 0.08  # Keys that come together may be read as one, or each against the screen before the first.
 _AFTER_WORDS = 0.3  # The clients take an Enter that follows text at once for a line break in a paste.
@@ -76,9 +77,9 @@ class Keyboard:
         before_last()
         self._pane.press(moves[-1].key)
 
-    def shows(self, is_right: Callable[[Dialog | None], bool], pause: float = _BETWEEN_LOOKS) -> bool:
+    def shows(self, is_right: Callable[[Dialog | None], bool], pause: float = _BETWEEN_LOOKS, letters: int = 0) -> bool:
         """Whether the pane comes to show something in time, in two looks `pause` apart: one may catch a redraw."""
-        give_up, was_right = time.monotonic() + PATIENCE, False
+        give_up, was_right = time.monotonic() + PATIENCE + letters * _PATIENCE_PER_LETTER, False
         while True:
             if (is_now_right := is_right(self.look())) and was_right:
                 return True
@@ -86,8 +87,8 @@ class Keyboard:
                 return False
             time.sleep(pause if (was_right := is_now_right) else _BETWEEN_LOOKS)
 
-    def _await(self, first: Dialog, is_ready: Callable[[Dialog], bool], pause: float) -> None:
-        if not self.shows(lambda now: now is not None and now.is_form_of(first) and is_ready(now), pause):
+    def _await(self, first: Dialog, is_ready: Callable[[Dialog], bool], pause: float, letters: int = 0) -> None:
+        if not self.shows(lambda now: now is not None and now.is_form_of(first) and is_ready(now), pause, letters):
             raise StaleRequestError("The pane did not show what was expected.")
 
     def _write(self, dialog: Dialog, words: str) -> None:
@@ -95,7 +96,7 @@ class Keyboard:
         wanted = squashed(words)
         self._pane.type(words)
         try:
-            self._await(dialog, lambda now: squashed(now.field or "") == wanted, _AFTER_WORDS)
+            self._await(dialog, lambda now: squashed(now.field or "") == wanted, _AFTER_WORDS, len(words))
         except StaleRequestError:
             if (now := self.look()) and now.is_form_of(dialog) and wanted in squashed(now.field or ""):
                 with suppress(AnswerError):

@@ -1,16 +1,29 @@
-"""Codebuff's question form, and the keys that answer it. It takes the prompt box's place, at the very bottom."""
+"""Codebuff's prompt box, and the question form that takes its place at the very bottom."""
 
 import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from seance.agents.dialogs import ESCAPE, WORDS, Dialog, Move, Moves, Subject, has_empty_field, joined, squashed
+from seance.agents.dialogs import (
+    ESCAPE,
+    WORDS,
+    Dialog,
+    Move,
+    Moves,
+    Subject,
+    has_empty_field,
+    joined,
+    last_box,
+    prompt,
+    squashed,
+)
 from seance.events import Option
 
 _TOP = re.compile(r"[╭┌]─+ Some questions for you ─*[╮┐]?")
 _FOOTER = re.compile(r"│.*Submit.*↑↓ navigate")
 _QUESTION = re.compile(r"[▼▶] (?:\d+\. )?(.*)")
 _CHOICE_MARKS = tuple("○●☐☑▶▼↳╭┌")
+_MODE_BUTTON = re.compile(r"(?:╭─+╮|│ < \w+ │|╰─+╯)$")
 _UNANSWERED = "(click to answer)"
 
 
@@ -37,7 +50,7 @@ def read_form(screen: str) -> Dialog | None:
     A choice leads on to the next question. After the last, the form shows every answer, and Enter submits them.
     """
     if not (questions := _questions(screen)):
-        return None
+        return _prompt(screen) if questions is None else None
     dialog = Dialog(Subject.QUESTION, questions[-1].text, tuple(one.text for one in questions), deny=ESCAPE)
     answers = " · ".join(one.answer for one in questions if one.answer not in ("", _UNANSWERED))
     if not (current := next((one for one in questions if one.is_open), None)):
@@ -56,6 +69,13 @@ def read_form(screen: str) -> Dialog | None:
     )
     open_field = (*_focus(len(options), dialog), Move("enter", has_empty_field))
     return dialog._replace(options=options, write=(*open_field, Move(WORDS), *(Move("enter"),) * (1 + is_last)))
+
+
+def _prompt(screen: str) -> Dialog | None:
+    """Any other box passes for one with a draft in it, and so gets no key."""
+    inside, is_cut = last_box(screen.rstrip().splitlines())
+    text = joined([_MODE_BUTTON.sub("", line) for line in inside]).replace("▍", "").strip()
+    return prompt(text, "Enter a coding task.*") if text and not is_cut else None
 
 
 def _focus(index: int, form: Dialog) -> Moves:
