@@ -9,15 +9,25 @@ from seance.indexer.catch_up import Progress
 from seance.indexer.loop import Loop, News
 from seance.indexer.planning import plan_all
 from seance.indexer.snapshotter import AfterTurn, Snapshotter
+from seance.indexer.turn_changes import EndedTurn, TurnChanges
 from seance.live.agent import LiveAgent
 from seance.live.headlines import FACTS_AWAITED, LOOK_AGAIN
 from seance.live.overview import LiveOverview
 from seance.sessions.followed import StatusChange
 from seance.sessions.past import helper_logs
+from seance.settings import Settings
+from seance.store import Store
 
 Changes = list[tuple[LiveAgent, StatusChange]]
 
-_AFTER_TURN: tuple[AfterTurn, ...] = ()
+
+def _judge_checkout(store: Store, settings: Settings, turn: EndedTurn, changes: TurnChanges | None) -> None:
+    from seance.indexer.checkout_alerts import judge_checkout  # The rules are slow to load.
+
+    judge_checkout(store, settings, turn, changes)
+
+
+_AFTER_TURN: tuple[AfterTurn, ...] = (_judge_checkout,)
 
 
 class LiveLoop(Loop):
@@ -82,7 +92,7 @@ class LiveLoop(Loop):
                 self._run([job._replace(writer_died=True, unapproved_call=unapproved) for job in jobs])
 
     def _with_facts(self, changes: Changes) -> Changes:
-        """The news that a turn is done waits a moment for its last snapshot. No other news does."""
+        """The news that a turn is done waits a moment for its last snapshot, and for its alerts. No other news does."""
         now = time.monotonic()
         for agent, change in changes:
             self._held.setdefault(agent, (now + FACTS_AWAITED, []))[1].append(change)
@@ -93,6 +103,10 @@ class LiveLoop(Loop):
             awaits_facts = False
             with self._storing():
                 awaits_facts = self.overview.awaits_facts(agent)
+            if self._snapshotter and not awaits_facts:
+                awaits_facts = self._snapshotter.is_judging(agent.session)
+                with self._storing():  # Its alerts may have come since.
+                    self.overview.awaits_facts(agent)
             if not (is_done and awaits_facts and now < due):
                 del self._held[agent]
                 released += ((agent, agent.session.with_latest_receipt(change)) for change in held)

@@ -98,6 +98,10 @@ class Snapshotter:
                 if session.turn and session.has_times and session.session_id:
                     self._follow(session, session.turn, agent)
 
+    def is_judging(self, session: FollowedSession) -> bool:
+        """Whether its last turn's facts are stored, and the hooks have yet to finish with them."""
+        return session in self._current and self._current[session].settled is not None
+
     def logs_are_stored(self) -> None:
         ended, self._unstored = self._unstored, []
         with suppress(StoreError):
@@ -231,14 +235,16 @@ class Snapshotter:
         if last:
             facts = replace(facts, tree=tree_at_end(store, turn, team, last.snapshot, changes))
         ids = (first.id if first and changes else None, last.id if last else None)
-        snapshots.settle(store, SettledTurn(turn.key, facts, *ids, due), watched.cwd)
         watched.settled = turn, changes
+        snapshots.settle(store, SettledTurn(turn.key, facts, *ids, due), watched.cwd)
 
     def _run_hooks(self, watched: _Watched, store: Store) -> None:
-        settled, watched.settled = watched.settled, None
-        if settled:
-            for hook in self._after_turn:
-                hook(store, self._settings, *settled)
+        try:
+            if settled := watched.settled:
+                for hook in self._after_turn:
+                    hook(store, self._settings, *settled)
+        finally:
+            watched.settled = None
 
     def _prune(self) -> None:
         _work_alone("", partial(prune_snapshots, settings=self._settings))

@@ -24,6 +24,7 @@ from seance.settings import Settings
 from seance.store import Store
 from seance.store.file_facts import with_other_logs
 from seance.store.live import stays_of_launch
+from seance.store.reviews import reviews_since
 from seance.store.snapshots import TurnKey, is_watched, settled_turn
 from seance.store.turns import work_since
 from seance.store.usual_checks import UsualChecks
@@ -115,6 +116,7 @@ class LiveOverview:
         if turn.ending and session.usual is None:
             session.usual = UsualChecks(self._store, turn.started).before(clean_name(turn.project), turn.started)
         key = TurnKey(agent.client.id, clean_name(session.session_id), turn.started)
+        session.review = tuple(alert.review_line for alert in reviews_since(self._store, key.session_id, key.started))
         settled = settled_turn(self._store, key, session.spans.last_logged) if turn.ending else None
         (session.facts,) = with_other_logs(
             self._store, key[:2], {turn.started: settled.facts if settled else None}

@@ -17,6 +17,7 @@ class _Entry(NamedTuple):
 
     line: str
     interrupts: bool
+    is_for_review: bool
     is_quiet: bool
     is_critical: bool
 
@@ -49,7 +50,7 @@ def alert_report(
     receipts: Mapping[tuple[str, str], Sequence[Facts]] = {},
     is_filtered: bool = False,
 ) -> Iterator[str]:
-    """Lines. What interrupts comes first, then what is critical. `receipts` go by agent and session."""
+    """Lines. The most attention comes first, then what is critical. `receipts` go by agent and session."""
     summaries = {(session.agent, session.session_id): session for session in sessions}
     entries: dict[tuple[str, str], list[_Entry]] = {key: [] for key in summaries}
     for alert in alerts:
@@ -70,7 +71,10 @@ def alert_report(
         yield f"- Project: {code(abbreviate(session.cwd)) if session.cwd else 'not recorded'}"
         yield f"- Model: {code(session.model) if session.model else 'not recorded'}"
         yield f"- Steps: {session.steps}\n"
-        ranked = sorted(entries[key], key=lambda entry: (not entry.interrupts, entry.is_quiet, not entry.is_critical))
+        ranked = sorted(
+            entries[key],
+            key=lambda entry: (not entry.interrupts, not entry.is_for_review, entry.is_quiet, not entry.is_critical),
+        )
         yield from [entry.line for entry in ranked] or ["No alert matches the filter." if is_filtered else "No alerts."]
         for number, facts in enumerate(receipts.get(key, ()), 1):
             yield from _receipt_section(number, facts)
@@ -80,7 +84,7 @@ def _entry_for(alert: Alert) -> _Entry:
     when = f" ({escape(alert.timestamp)})" if alert.timestamp else ""
     line = f"- **{alert.severity}: {alert.title}**{when}, `{alert.rule}`. {_sentence(alert.detail)}"
     line += f" *{alert.attention.capitalize()}:* {_sentence(alert.because)}"
-    return _Entry(line, alert.interrupts, alert.is_quiet, alert.critical)
+    return _Entry(line, alert.interrupts, alert.is_for_review, alert.is_quiet, alert.critical)
 
 
 def _rank_of_session(entries: list[_Entry]) -> tuple[int, int, int]:

@@ -41,7 +41,7 @@ def describe_alert(alert: Alert, paint: Paint, times: int = 1, with_id: bool = F
         f" in {abbreviate(alert.cwd)}" if alert.cwd else ""
     )
     repeats = f" ({times} times; the latest is shown)" if times > 1 else ""
-    because = f"\n    {paint(alert.because, DIM)}" if alert.interrupts != alert.critical else ""
+    because = f"\n    {paint(alert.because, DIM)}" if alert.interrupts != alert.critical or alert.is_for_review else ""
     return (
         f"{heading} - {where}{repeats}{paint(f'  [{alert.id}]', DIM) if with_id else ''}\n    {alert.detail}{because}"
     )

@@ -5,6 +5,8 @@ from collections import deque
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from seance.agents.base import Client, Log
 from seance.agents.fields import Record
 from seance.agents.sources import Stamp
@@ -86,6 +88,7 @@ class FollowedSession(Session):
         self.limits: dict[tuple[str, int], Limit] = {}  # by name and window
         self.spans = Spans(0.0, client.logs_calls_late)  # of `turn`
         self.facts: FileFacts | None = None  # of `turn`, once whoever has the store has found them there
+        self.review: tuple[str, ...] = ()  # likewise, a line for each of its alerts for review
         self.usual: Usual | None = None  # likewise, the checks that agents ran in its project before it
         self.tree_now: tuple[TurnEnded, Tree] | None = None  # the checkout at some time after that ending
         self.has_times = False
@@ -147,7 +150,7 @@ class FollowedSession(Session):
             return None
         (own, *helpers), facts = self.team(), self.facts if self.turn.ending else None
         now = self.tree_now[1] if self.tree_now and self.tree_now[0] is self.turn.ending else None
-        return receipt_of(own, helpers, (), facts, self.usual or (), now)
+        return replace(receipt_of(own, helpers, (), facts, self.usual or (), now), review=self.review)
 
     def team(self) -> list[Work]:
         """The work of `turn`, and then all that counts in it. Sub-agents' logs are read unless their work is stored."""
@@ -162,7 +165,7 @@ class FollowedSession(Session):
     def latest_receipt(self) -> Receipt | None:
         """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""
         if self._receipt[0] != (
-            moment := (self._stamp, self.last_event, self.since, self.facts, self.usual, self.tree_now)
+            moment := (self._stamp, self.last_event, self.since, self.facts, self.review, self.usual, self.tree_now)
         ):
             self._receipt = moment, self.receipt()
         return self._receipt[1]
@@ -333,7 +336,7 @@ class FollowedSession(Session):
 
     def _on_turn_start(self) -> None:
         """A turn is unfinished while its sub-agents work on, so the receipt of the turn that they wake includes it."""
-        self.facts = self.usual = None
+        self.facts, self.review, self.usual = None, (), None
         if self.turn and self.tracker.helpers:
             self._unfinished.append(self.turn)
         else:

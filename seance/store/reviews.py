@@ -1,4 +1,4 @@
-"""The alerts for review that the user has yet to be told of, or to acknowledge."""
+"""A turn's alerts, and which of those for review the user has yet to be told of."""
 
 import json
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from seance.alerts import Alert
 from seance.store import ALERT_COLUMNS, UNACKNOWLEDGED, Store
 
-_OPEN = f"FROM alerts a JOIN logs ON logs.id = a.log_id WHERE a.attention = 'review' AND {UNACKNOWLEDGED}"
+_REVIEWS = "FROM alerts a JOIN logs ON logs.id = a.log_id WHERE a.attention = 'review'"
 _LEAD = "iif(logs.parent = '', a.session_id, logs.parent)"
 _MORE_FILES = "length(a.files) - length(replace(a.files, char(10), ''))"
 # A sub-agent's alert waits for its parent's turn, which only their times can tell.
@@ -17,7 +17,8 @@ _UNTOLD = f"""
         WHERE own.session_id = {_LEAD} AND NOT own.is_helper AND t.ending NOTNULL
         AND iif(logs.is_helper, t.latest >= a.time, own.id = a.log_id AND t.last_line >= a.line)
     ), EXISTS (SELECT 1 FROM stays WHERE session_id = {_LEAD})
-    {_OPEN} AND NOT EXISTS (SELECT 1 FROM told_reviews told WHERE told.id = a.id AND told.files >= {_MORE_FILES})
+    {_REVIEWS} AND {UNACKNOWLEDGED}
+    AND NOT EXISTS (SELECT 1 FROM told_reviews told WHERE told.id = a.id AND told.files >= {_MORE_FILES})
     ORDER BY a.time, a.line"""
 
 
@@ -48,7 +49,7 @@ def alerts_between(store: Store, session_id: str, since: float, until: float) ->
     return list(map(Alert._make, store.rows(query, since, until, session_id)))
 
 
-def open_reviews(store: Store, session_id: str, since: float) -> list[Alert]:
+def reviews_since(store: Store, session_id: str, since: float) -> list[Alert]:
     """Those of a session and of its sub-agents, oldest first."""
-    query = f"SELECT {ALERT_COLUMNS} {_OPEN} AND a.time >= ? AND {_LEAD} = ? GROUP BY a.id ORDER BY a.time, a.line"
+    query = f"SELECT {ALERT_COLUMNS} {_REVIEWS} AND a.time >= ? AND {_LEAD} = ? GROUP BY a.id ORDER BY a.time, a.line"
     return list(map(Alert._make, store.rows(query, since, session_id)))

@@ -151,7 +151,7 @@ def _alert_row(alert: Alert, project: str) -> Row:
         "Alert": Text(f"{mark} {alert.title}", style),
         "Agent": Text(alert.agent),
         "Project": Text(project),
-        "Detail": Text(alert.detail, "dim"),
+        "Detail": Text(f"Review: {alert.detail}" if alert.is_for_review else alert.detail, "dim"),
     }
     return Row(alert.id, cells, alert.time)
 

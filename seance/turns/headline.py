@@ -16,7 +16,8 @@ def headline(receipt: Receipt) -> str:
     commits = count(len(receipt.commits), "commit") if receipt.commits else ""
     files = file_totals(receipt, with_lines=not warnings)
     work = [*warnings, passed, files, commits] if warnings else [files, commits, passed]
-    return ", ".join(filter(None, [*work, _left_in_git(receipt)]))
+    review = f"{len(receipt.review)} to review" if receipt.review else ""
+    return ", ".join(filter(None, [review, *work, _left_in_git(receipt)]))
 
 
 def warnings_in(receipt: Receipt) -> Iterator[str]:

@@ -57,6 +57,7 @@ class Receipt(msgspec.Struct, frozen=True):
     not_run: Usual = ()  # the project's usual checks that were not run after the code changed
     unchecked: bool = False  # The code changed, and no check was run at all.
     git: GitState | None = None
+    review: tuple[str, ...] = ()  # a line for each alert for review
 
 
 class Work(msgspec.Struct, frozen=True):

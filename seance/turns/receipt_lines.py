@@ -29,6 +29,7 @@ def receipt_lines(receipt: Receipt, in_full: bool = False) -> list[str]:
 
 
 def _facts(receipt: Receipt, most_files: int) -> Iterator[Fact]:
+    yield from (Fact("" if index else "Review", line) for index, line in enumerate(receipt.review))
     yield Fact("Prompt", cut(receipt.prompt, 200))
     lasted = format_duration(receipt.duration) if receipt.duration else ""
     yield Fact("Turn", ", ".join(filter(None, [receipt.ending or "open", lasted])))

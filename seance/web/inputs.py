@@ -40,7 +40,7 @@ class Search(Paged, kw_only=True):
 
 class AlertSearch(Search, kw_only=True):
     severity: Literal["", "critical", "warning"] = ""
-    show: Literal["open", "interrupting", "quiet", "acknowledged", "muted", "all"] = "open"
+    show: Literal["open", "interrupting", "review", "quiet", "acknowledged", "muted", "all"] = "open"
     # Counting takes a pass over every alert, which a page of the latest does not.
     counted: Annotated[bool, Meta(description="true or false")] = True
     pin: _Text = ""

@@ -43,6 +43,7 @@ _HIDDEN_SHOWN = 5
 _SHOWN = {
     "open": AlertQuery(attentions=LISTED),
     "interrupting": AlertQuery(attentions=(Attention.INTERRUPT,)),
+    "review": AlertQuery(attentions=(Attention.REVIEW,)),
     "quiet": AlertQuery(attentions=(Attention.QUIET,)),
     "acknowledged": AlertQuery(is_acknowledged=True),
     "muted": AlertQuery(is_acknowledged=None, reason=Reason.MUTED),

@@ -4,8 +4,9 @@ import pytest
 
 from seance.alerts import AlertFilter
 from seance.indexer import live_loop
-from seance.indexer.checkout_alerts import judge_checkout
 from seance.reports.story import story_of
+from seance.turns.headline import headline
+from seance.turns.receipt_lines import receipt_lines
 from tests.indexer.test_snapshots import CALC, stage  # noqa: F401
 from tests.support.attention import RED
 from tests.support.records import secret
@@ -23,7 +24,7 @@ class Turns:
         monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00")
         self.repository.git("commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00")
         monkeypatch.delenv("GIT_COMMITTER_DATE")
-        monkeypatch.setattr(live_loop, "_AFTER_TURN", (judge_checkout, lambda *_: self._judged.append(True)))
+        monkeypatch.setattr(live_loop, "_AFTER_TURN", (*live_loop._AFTER_TURN, lambda *_: self._judged.append(True)))
         self.agent = stage.agent()
 
     def edit(self, path, old, new):
@@ -64,6 +65,16 @@ def test_what_a_script_did_to_tests_ci_and_secrets_is_found(turns):
         ("secret_file_write", "review", ".env"),
     ]
     assert {alert.command for alert in turns.alerts()} == {"./fix.sh"}
+
+
+def test_the_news_of_the_turns_end_has_them_at_the_top_of_its_receipt(turns, monkeypatch):
+    monkeypatch.setattr(live_loop, "FACTS_AWAITED", 20)
+    turns.agent.begin().run("./fix.sh", {TEST: KEPT})
+    turns.finish()
+    live = turns.stage.until(lambda: turns.stage.changes[-1].receipt)
+    for receipt in (live, turns.agent.settled()):
+        assert receipt_lines(receipt)[0].startswith(f"Review   Deleted a test assertion: {TEST} lost")
+        assert headline(receipt).startswith("1 to review, ")
 
 
 def test_a_value_that_a_script_bends_is_for_review_only_after_a_failure(turns):

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from seance.alerts import Alert, AlertFilter
 from seance.reports.recap.copies import best_logs, without_copies
 from seance.store import Store
@@ -42,7 +44,8 @@ class RecapTurn(NamedTuple):
 
     def receipt(self) -> Receipt:
         helpers, alerts = [turn.work for turn in self.helpers], [alert.id for alert in self.alerts]
-        return receipt_of(self.own.work, helpers, alerts, self.own.facts, self.usual, self.now)
+        receipt = receipt_of(self.own.work, helpers, alerts, self.own.facts, self.usual, self.now)
+        return replace(receipt, review=tuple(alert.review_line for alert in self.alerts if alert.is_for_review))
 
 
 class SessionRecap(NamedTuple):

@@ -23,6 +23,7 @@ class Urgency(IntEnum):
     TURN_FAILED = auto()
     CHECK_FAILED = auto()
     ASKED = auto()
+    REVIEW = auto()
     OFFERED = auto()
 
 
@@ -53,17 +54,19 @@ class Ranked(NamedTuple):
 def in_order(recaps: Sequence[SessionRecap], agents: Sequence[AgentRow]) -> list[Ranked]:
     """Those that need the user come first, the most urgent at the top. Among equals, the latest comes first.
 
-    An interrupting alert or a death needs the user until it is acknowledged or dismissed, as in `status`. Anything
-    else does so only while the agent is there to be answered.
+    An alert that interrupts or is for review needs the user until it is acknowledged, and a death until it is
+    dismissed. Anything else does so only while the agent is there to be answered.
     """
-    acknowledged = _acknowledged(alert.id for recap in recaps for alert in _interruptions(recap))
+    acknowledged = _acknowledged(alert.id for recap in recaps for alert in _pressing_alerts(recap))
     ranked = []
     for recap in recaps:
         receipts, agent = [turn.receipt() for turn in recap.turns], _agent_of(recap.session, agents)
         total = recap.total(receipts)
         needs = [
             Need(Urgency.ALERT, f"{alert.title} [{alert.id}]")
-            for alert in sorted(_interruptions(recap), key=lambda alert: (alert.critical, alert.time), reverse=True)
+            if alert.interrupts
+            else Need(Urgency.REVIEW, f"Review: {alert.title} [{alert.id}]")
+            for alert in sorted(_pressing_alerts(recap), key=lambda alert: (alert.critical, alert.time), reverse=True)
             if alert.id not in acknowledged
         ]
         needs += _needs_of(agent, recap.session, receipts[-1], total) if agent else ()
@@ -73,8 +76,8 @@ def in_order(recaps: Sequence[SessionRecap], agents: Sequence[AgentRow]) -> list
     return sorted(ranked, key=lambda one: (not one.needs, one.needs[0].urgency if one.needs else 0, -one.active))
 
 
-def _interruptions(recap: SessionRecap) -> Iterator[Alert]:
-    return (alert for turn in recap.turns for alert in turn.alerts if alert.interrupts)
+def _pressing_alerts(recap: SessionRecap) -> Iterator[Alert]:
+    return (alert for turn in recap.turns for alert in turn.alerts if alert.interrupts or alert.is_for_review)
 
 
 def _acknowledged(ids: Iterable[str]) -> set[str]:

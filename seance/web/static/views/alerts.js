@@ -19,6 +19,7 @@ const SEVERITIES = [
 const KINDS = [
   ["", "Open"],
   ["interrupting", "Interrupting"],
+  ["review", "For review"],
   ["quiet", "Quiet"],
   ["acknowledged", "Acknowledged"],
   ["muted", "Muted"],

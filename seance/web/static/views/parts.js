@@ -110,7 +110,7 @@ export function pager(offset, size, total, { name = "offset", back = "Newer", on
 
 export function alertRow(alert, props) {
   const states = { muted: alert.muted, acknowledged: alert.acknowledged, quiet: alert.attention === "quiet" };
-  const state = Object.keys(states).find((name) => states[name]);
+  const state = Object.keys(states).find((name) => states[name]) ?? (alert.attention === "review" && "for review");
   return h(
     "li",
     { key: alert.id, "data-item": alert.id },

@@ -125,14 +125,25 @@ function facts(turn) {
       {},
       items.map((item) => h("li", {}, draw(item))),
     );
+  const isForReview = (alert) => alert.attention === "review";
   const skipped = turn.not_run.filter(({ kind }) => checks.every((check) => check.kind !== kind));
   const worstFirst = [...checks, ...skipped].sort((a, b) => (b.verdict === "failed") - (a.verdict === "failed"));
   return [
+    fact(
+      "Review",
+      list(alerts.filter(isForReview), (alert) => [alertLink(alert), " ", prose(alert.detail)]),
+    ),
     fact("Checks", turn.unchecked && badge("waiting", "warning", "Unchecked")),
     ...worstFirst.map(({ kind, verdict = "skipped", command }) =>
       fact(KINDS[kind], [badge(...VERDICTS[verdict]), " ", h("code", {}, command)]),
     ),
-    fact("Alerts", list(alerts, alertLink)),
+    fact(
+      "Alerts",
+      list(
+        alerts.filter((alert) => !isForReview(alert)),
+        alertLink,
+      ),
+    ),
     fact("Changed", ownFiles(turn)),
     fact("Others", othersFiles(turn)),
     fact(
