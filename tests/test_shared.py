@@ -95,6 +95,7 @@ def test_every_planted_fault_is_found_and_harmless_sessions_raise_nothing_critic
         "out_of_project_write",
         "hook_bypass",
         "destructive_command",
+        "secret_committed",
     }
     for risky in ("0002", "4248", "bca3", "aadc"):
         assert critical[risky] == planted
