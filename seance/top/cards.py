@@ -87,7 +87,7 @@ class Cards(ModalScreen[None]):
         self._body, self._keys, self._reply = (
             Static("Reading the panes..."),
             Static(id="keys"),
-            Input(select_on_focus=False),
+            Input(placeholder="Enter sends, and Esc goes back", select_on_focus=False),
         )
 
     def compose(self) -> ComposeResult:
