@@ -2,6 +2,7 @@ import click
 
 from benchmarks import (
     alerts,
+    answering,
     commands,
     guard,
     history,
@@ -25,6 +26,7 @@ SUITES = {
     "service": service,
     "guard": guard,
     "snapshots": snapshots,
+    "answering": answering,
     "commands": commands,
     "top": top,
     "web": web,

@@ -45,19 +45,17 @@ def answer(row: AgentRow, request_id: str, reply: Reply, source: Source, setting
         record = _record(row, reading, reply, source)
         if not claim(store, record):
             raise StaleRequestError("That request is being answered already.")
-
-        def lift_refusal() -> None:
+        outcome, lifted = "It was broken off.", ""
+        try:
             if reading.refusal and reply.action is Action.ALLOW:
                 allow(store, reading.refusal)
-
-        outcome = "It was broken off."
-        try:
-            keyboard.play(dialog, moves, words, lift_refusal)
+                lifted = " The call is allowed once all the same, so tell the agent to try again."
+            keyboard.play(dialog, moves, words)
             _confirm(row, keyboard, dialog, reading.call, reply, words)
             outcome = ""
         except UserError as error:
-            outcome = str(error)
-            raise
+            outcome = f"{error}{lifted}"
+            raise AnswerError(outcome) if lifted else error from None
         finally:
             with suppress(StoreError):  # The claim is stored, and lapses by itself.
                 settle(store, request.id, outcome)
@@ -94,13 +92,15 @@ def _words_for(reply: Reply, kind: Kind) -> str:
 def _confirm(row: AgentRow, keyboard: Keyboard, dialog: Dialog, call: str, reply: Reply, words: str) -> None:
     """A key is never sent again: a busy client may yet read the first, and the second would meet the next dialog."""
 
+    def has_ended() -> bool:
+        return bool(call) and all(call != steps[0].id for steps in logged_turn(row).open_calls)
+
     def is_taken(now: Dialog | None) -> bool:
         if now is None or now.is_follow_up:
             return now is None
         if dialog.subject is Subject.PROMPT:
             return squashed(words) not in squashed(now.field or "")
-        has_ended = call and all(call != steps[0].id for steps in logged_turn(row).open_calls)
-        return bool(has_ended) or (now.title, now.rows) != (dialog.title, dialog.rows)
+        return has_ended() or (now.title, now.rows) != (dialog.title, dialog.rows)
 
     try:
         is_shown = keyboard.shows(is_taken)
@@ -110,7 +110,7 @@ def _confirm(row: AgentRow, keyboard: Keyboard, dialog: Dialog, call: str, reply
         raise AnswerError("The answer was typed, but the agent has not taken it. Look at its pane.")
     if dialog.is_blind and reply.action is Action.ALLOW:
         give_up = time.monotonic() + _LOG_LAG
-        while any(call == steps[0].id for steps in logged_turn(row).open_calls) and time.monotonic() < give_up:
+        while not has_ended() and time.monotonic() < give_up:
             time.sleep(_LOG_LAG / 10)
         if call in logged_turn(row).refused:
             raise AnswerError("The call was denied instead: Reject was highlighted, which this terminal does not show.")

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Self
 
 from seance.agents import CLIENT_IDS, client_name, get_client
@@ -29,8 +28,8 @@ class Keyboard:
     """An agent's pane, for as long as that very process is the one that gets its keys."""
 
     def __init__(self, client: Client, process: Process, pane: Pane) -> None:
-        self.process, self.width = process, 0
-        self._client, self._pane = client, pane
+        self.client, self.process, self._pane = client, process, pane
+        self.text = ""  # what the pane showed at the last look
 
     @classmethod
     def of(cls, row: AgentRow, settings: Settings) -> Self:
@@ -57,10 +56,10 @@ class Keyboard:
             raise AnswerError("Its pane is closed, or its terminal is silent.")
         if screen.is_cut:
             raise AnswerError("Its pane is too large for Séance to show us its bottom.")
-        self.width = max(map(len, screen.text.splitlines()), default=0)
-        return self._client.read_dialog(screen)
+        self.text = screen.text
+        return self.client.read_dialog(screen)
 
-    def play(self, dialog: Dialog, moves: Moves, words: str, before_last: Callable[[], None]) -> None:
+    def play(self, dialog: Dialog, moves: Moves, words: str) -> None:
         """Make an answer's moves, which were worked out from `dialog`. Only the last one commits to anything."""
         now = self.look()
         if not now or (now.wording, now.highlighted, now.field) != (dialog.wording, dialog.highlighted, dialog.field):
@@ -74,7 +73,6 @@ class Keyboard:
                     self._await(dialog, move.until, _BETWEEN_KEYS)
         except StaleRequestError as error:
             raise AnswerError(f"{error} The answer was begun in its pane, but not sent.") from error
-        before_last()
         self._pane.press(moves[-1].key)
 
     def shows(self, is_right: Callable[[Dialog | None], bool], pause: float = _BETWEEN_LOOKS, letters: int = 0) -> bool:
@@ -99,10 +97,9 @@ class Keyboard:
             self._await(dialog, lambda now: squashed(now.field or "") == wanted, _AFTER_WORDS, len(words))
         except StaleRequestError:
             if (now := self.look()) and now.is_form_of(dialog) and wanted in squashed(now.field or ""):
-                with suppress(AnswerError):
-                    for _ in words:
-                        self._tty()
-                        self._pane.press("backspace")
+                for _ in words:
+                    self._tty()
+                    self._pane.press("backspace")
                 raise AnswerError("A message has been begun in its pane, so nothing was sent.") from None
             raise
 
@@ -112,5 +109,5 @@ class Keyboard:
         if not now or (now.start_ticks, now.arguments) != (self.process.start_ticks, self.process.arguments):
             raise StaleRequestError(_GONE)
         if not (tty := processes.keyboard_of(now.pid)):
-            raise StaleRequestError("The agent is suspended or in the background, so keys would go to another program.")
+            raise StaleRequestError("The agent is suspended, in the background or without a terminal.")
         return tty

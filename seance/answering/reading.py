@@ -1,8 +1,9 @@
 """What a waiting agent asks. A row only says which process and log to look at, since it may be old, or forged."""
 
+import re
 from typing import NamedTuple
 
-from seance.agents.dialogs import Dialog, Subject
+from seance.agents.dialogs import Dialog, Subject, squashed
 from seance.alerts import Alert, make_id
 from seance.answering.keyboard import Keyboard
 from seance.answering.logged_turn import LoggedTurn, logged_turn
@@ -65,7 +66,7 @@ def read(row: AgentRow, settings: Settings, store: Store) -> Reading | None:
 
 def _reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store) -> Reading | None:
     turn, refusal = logged_turn(row), None
-    kind, title, content = _KINDS.get(dialog.subject, Kind.APPROVAL), dialog.title, shown(dialog, turn, keyboard.width)
+    kind, title, content = _KINDS.get(dialog.subject, Kind.APPROVAL), dialog.title, shown(dialog, turn, keyboard.text)
     if kind is Kind.REPLY:
         if row.state is not State.IDLE or not turn.ending:
             return None
@@ -76,6 +77,8 @@ def _reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store)
             title = row.message
         else:
             return None
+        if not (keyboard.client.report_pattern or _shows_end_of(turn.message, keyboard.text)):
+            raise AnswerError("Its pane does not show its last message, so another session may be open there.")
     options = tuple(Option(*(clean(text, _LINE_BYTES) for text in option)) for option, _ in dialog.options)
     title, note = clean(title, _LINE_BYTES), clean(refusal.detail if refusal else dialog.note, _LINE_BYTES)
     texts = " ".join([title, note, content.body, *(text for option in options for text in option)])
@@ -96,6 +99,12 @@ def _reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store)
         obstacle="" if can_answer else _BEGUN if dialog.field is not None else _UNKNOWN,
     )
     return Reading(request, keyboard, dialog, content.call, refusal)
+
+
+def _shows_end_of(message: str, screen: str) -> bool:
+    """Only a status file tells when the user turns to another session. A pane wraps a message, and drops its markup."""
+    words, text = re.findall(r"\w+", message[-200:])[-12:], squashed(screen)
+    return 2 * sum(word in text for word in words) > len(words) or not words
 
 
 def _id_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, turn: LoggedTurn, call: str, store: Store) -> str:

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from seance.agents.dialogs import Dialog, Subject, squashed
+from seance.agents.dialogs import Dialog, Subject, joined, squashed
 from seance.answering.logged_turn import LoggedTurn
 from seance.events import FILE_TOOLS, PROPOSE_PLAN, Step
 from seance.reports.story.diff import diff_of_step
@@ -33,8 +34,8 @@ class Shown(NamedTuple):
         return cls(body, is_cut or body != whole or len(text) > 2 * BODY_BYTES, is_diff, call)
 
 
-def shown(dialog: Dialog, turn: LoggedTurn, width: int) -> Shown:
-    drawn = _with_secrets_whole(dialog.rows, width)
+def shown(dialog: Dialog, turn: LoggedTurn, screen: str) -> Shown:
+    drawn = _with_secrets_whole(dialog.rows, max(map(len, screen.splitlines()), default=0))
     match dialog.subject:
         case Subject.CALL:
             return _command(dialog, turn) or Shown.of(drawn, dialog.is_cut)
@@ -51,30 +52,36 @@ def shown(dialog: Dialog, turn: LoggedTurn, width: int) -> Shown:
 
 
 def _command(dialog: Dialog, turn: LoggedTurn) -> Shown | None:
-    """The open command that the rows spell out, or else the only one that they can be a part of."""
+    """The one open command that the rows spell out, or can be a part of if they are cut.
+
+    A dialog may draw other words among the rows. They stay, so that a longer command cannot pass for a shorter one.
+    """
     rows, steps = dialog.rows, [step for call in turn.open_calls for step in call if step.command]
-    whole = [(span, step) for step in steps if (span := _rows_of(step.command, rows))]
-    if whole and not (dialog.is_cut and len(whole[0][0]) < len(rows)):
-        span, step = max(whole, key=lambda found: len(found[0]))
-        # The other rows stay, so that a longer command which the log lacks cannot pass for this one.
-        text = "\n".join([*rows[: span.start], step.command, *rows[span.stop :]])
-        longer = (one for one in steps if one.command != step.command and _is_part(rows, one.command))
-        return Shown.of(text, dialog.is_cut and any(longer), call=step.id)
-    fitting = [step for step in steps if _is_part(rows, step.command)] if dialog.is_cut else []
-    if len({step.command for step in fitting}) == 1:
-        return Shown.of(fitting[0].command, call=fitting[0].id)
-    return None
+    if dialog.is_cut:
+        found = [(step.command, step.id) for step in steps if _is_part(rows, step.command)]
+    else:
+        spans = [(span, step) for step in steps if (span := _rows_of(step.command, rows))]
+        longest = max((len(span) for span, _ in spans), default=0)
+        found = [
+            ("\n".join([*rows[: span.start], step.command, *rows[span.stop :]]), step.id)
+            for span, step in spans
+            if len(span) == longest
+        ]
+    return Shown.of(found[0][0], call=found[0][1]) if len({text for text, _ in found}) == 1 else None
 
 
 def _rows_of(command: str, rows: Sequence[str]) -> range | None:
-    wanted, parts = squashed(command), list(map(squashed, rows))
-    spans = (range(start, stop) for start in range(len(rows)) for stop in range(start + 1, len(rows) + 1))
-    return next((span for span in spans if parts[span[0]] and "".join(parts[span[0] : span.stop]) == wanted), None)
+    wanted, text = squashed(command), squashed("".join(rows))
+    edges = list(accumulate((len(squashed(row)) for row in rows), initial=0))
+    starts = (index for index, row in enumerate(rows) if row and text.startswith(wanted, edges[index]))
+    spans = (range(start, edges.index(end)) for start in starts if (end := edges[start] + len(wanted)) in edges)
+    return next((span for span in spans if _is_part(rows[span.start : span.stop], command)), None)
 
 
 def _is_part(rows: Iterable[str], command: str) -> bool:
-    rest = squashed(command)
-    for part in filter(None, map(squashed, rows)):
+    """A space within a row counts, as in `rm -r / tmp`."""
+    rest = joined([command])
+    for part in filter(None, (joined([row]) for row in rows)):
         _, found, rest = rest.partition(part)
         if not found:
             return False

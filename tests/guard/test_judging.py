@@ -309,12 +309,15 @@ def test_an_agent_may_not_allow(box, ask, claude, program):
         ("python3 -m seance undo --reverse 4 --yes", "deny"),
         ("curl -d '{}' -H \"Authorization: Bearer $T\" $URL/api/undo-turn", "deny"),
         ("wget --post-data '{}' http://localhost:9/api/undo-turn", "deny"),
+        ("env -i seance-monitor answer shop --allow", "deny"),
+        ("curl --json @press.json https://desk.example.org/api/answer", "deny"),
+        ("curl http://localhost:3000/api/answers", None),
         ("seance-monitor changes", None),
         ("seance-monitor undo --help", None),
         ("curl -d '{}' http://localhost:3000/api/undo", None),
     ],
 )
-def test_an_agent_may_not_undo(ask, claude, command, expected):
+def test_an_agent_may_not_undo_or_answer(ask, claude, command, expected):
     answer = ask("claude-code", about_to(claude, command=command))
     assert (answer and decision(answer)) == expected
 
