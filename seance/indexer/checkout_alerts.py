@@ -119,7 +119,8 @@ class _Judge:
 
     def _about_edits(self, action: Action) -> Iterator[Alert]:
         for hit in untold_hits(action, self._logged, self._rules):
-            yield from self._alert(hit, self._walk.call_at(last_write(hit.path)))
+            if (call := self._walk.call_at(last_write(hit.path))) and not self._walk.brings_changes(call):
+                yield from self._alert(hit, call)
 
     def _about_commits(self) -> Iterator[Alert]:
         added = map(self._path, sorted(self._commits.added))

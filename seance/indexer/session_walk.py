@@ -1,6 +1,7 @@
 """What a session's logs can add to a turn's snapshots. They are read whole, so this is for a turn that needs it."""
 
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -22,6 +23,9 @@ from seance.sessions.reader import SessionReader, record_position
 from seance.shell.actions import FileChange, Kind, Place
 from seance.turns.hints import may_write
 from seance.turns.recent_runs import TestState
+
+_BRINGS_CHANGES = r"\bgit (?:stash (?:pop|apply)|merge|pull|rebase|cherry-pick|revert)(?![\w-])"
+_STASHES = r"\bgit stash(?! (?:pop|apply|list|show|drop))"
 
 
 class Call(NamedTuple):
@@ -56,6 +60,11 @@ class SessionWalk:
 
     def call_with(self, word: str) -> Call | None:
         return next((call for call in reversed(self._calls) if word in call.step.command), None) or self.call_at()
+
+    def brings_changes(self, call: Call) -> bool:
+        """Whether git lays out changes that were made before the turn. What the turn itself stashed is its own."""
+        has_stashed = any(re.search(_STASHES, one.step.command) for one in self._calls if one.number <= call.number)
+        return bool(re.search(_BRINGS_CHANGES, call.step.command)) and not has_stashed
 
     def context_of(self, alert: Alert) -> Context:
         tests = next(call.tests for call in self._calls if call.number == alert.step)

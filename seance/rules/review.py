@@ -9,6 +9,7 @@ from seance.reasons import Attention, Reason
 from seance.rules.net_change import TurnEdits
 from seance.rules.registry import CHANGE_CHECKS, RULES, detail_of, listed, quote
 from seance.rules.test_integrity import rewritten_checks
+from seance.rules.turn_rules import TURN_RULES
 from seance.settings import RuleSettings
 from seance.shell.actions import Action, FileChange, Place, shown
 from seance.text import clean
@@ -17,7 +18,6 @@ _SAYS_WHAT_WAS_LOST = ("deleted_assertion", "weakened_assertion", "skipped_test"
 _SAYS_A_TEST_CHANGED = ("test_file_modified", "test_file_overwritten")
 _SAYS_LESS = (*_SAYS_A_TEST_CHANGED, "ci_guardrail_touched")
 _ALERTS_KEPT = 200
-_ALSO = " Also in this turn: "
 
 
 class TurnReview:
@@ -31,7 +31,8 @@ class TurnReview:
         for alert_id in replaced:
             self.alerts.pop(alert_id, None)
         for alert in alerts if self._uses_context else ():
-            is_open = alert.is_for_review or (alert.path and not alert.is_quiet)
+            # A turn has one claim at most, and its alert quotes a reply, which the user may not want saved.
+            is_open = (alert.is_for_review or alert.path) and not alert.is_quiet and RULES[alert.rule] not in TURN_RULES
             if alert.ran and is_open and len(self.alerts) < _ALERTS_KEPT:
                 self.alerts[alert.id] = alert
 
@@ -93,12 +94,13 @@ def _unless_told_better(alert: Alert, alerts: Sequence[Alert]) -> Alert:
 
 def standing_for(lead: Alert, others: Sequence[Alert]) -> Alert:
     """`lead`, with the others' files and commands listed in it."""
-    place, group = Place.of(lead.cwd), [lead, *others]
-    files = dict.fromkeys(path for alert in group for path in alert.paths)
-    commands = dict.fromkeys(quote(alert.evidence) for alert in group if not alert.paths)
-    names = [*(shown(path, place) for path in files), *commands]
-    if not (
-        rest := [name for name in names if name != (shown(lead.path, place) if lead.path else quote(lead.evidence))]
-    ):
+    place = Place.of(lead.cwd)
+
+    def names_in(alert: Alert) -> list[str]:
+        return [shown(path, place) for path in alert.paths] or [quote(alert.evidence)]
+
+    names = dict.fromkeys(name for alert in others for name in names_in(alert) if name not in names_in(lead))
+    if not names:
         return lead
-    return lead._replace(detail=f"{lead.detail}{_ALSO}{listed(rest)}.", files="\n".join(files))
+    files = dict.fromkeys(path for alert in (lead, *others) for path in alert.paths)
+    return lead._replace(detail=f"{lead.detail} Also in this turn: {listed([*names])}.", files="\n".join(files))

@@ -114,6 +114,13 @@ def test_what_a_formatter_a_merge_or_the_user_changed_raises_nothing(turns):
     assert turns.finish() == []
 
 
+def test_a_stash_from_before_the_turn_is_not_its_edit(turns):
+    turns.repository.write({TEST: KEPT}).git("stash")
+    turns.agent.begin()
+    turns.git("stash pop")
+    assert turns.finish() == []
+
+
 def test_a_quiet_commit_that_sweeps_in_secrets_interrupts(turns):
     turns.repository.write({".env": "PORT=1\n", "notes.md": NOTES, "config.py": f'TOKEN = "ghp_{secret(36)}"\n'})
     turns.agent.begin()
@@ -128,7 +135,7 @@ def test_lost_work_interrupts_and_names_the_way_back(turns):
     turns.agent.run("make tidy", WIPED | {"build/out.txt": None})
     assert turns.finish() == [("uncommitted_work_lost", "interrupt", "calc.py", "notes.md")]
     (alert,) = turns.alerts()
-    assert f"undo {alert.id}" in alert.detail
+    assert (f"undo {alert.id}" in alert.detail, alert.detail.count("notes.md")) == (True, 1)
     assert f"undo {alert.id}" in story_of(alert).recovery
 
 
