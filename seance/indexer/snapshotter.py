@@ -191,7 +191,7 @@ class Snapshotter:
         started = watched.key.started
         early = snapshots.taken_for(store, watched.key[:2], Moment.START, reported)
         if early and early.snapshot.checkout == watched.checkout and abs(started - reported) < _LOG_LAG:
-            snapshots.give_to_turn(store, early.id, started)
+            snapshots.set_due(store, early.id, started)
         elif not watched.turn.ending and time.time() < watched.spans.first_write:
             self._take(watched, Moment.START, started, store)
 
@@ -210,7 +210,7 @@ class Snapshotter:
     def _take_after_check(self, watched: _Watched, due: float, store: Store) -> None:
         kept = self._take(watched, Moment.CHECK, due, store)
         if kept and _is_overtaken_check(kept, watched.spans):
-            snapshots.drop(store, [kept.id])
+            snapshots.set_due(store, kept.id, 0.0)
 
     def _settle(self, watched: _Watched, turn: EndedTurn, team: Sequence[Work], due: float, store: Store) -> None:
         if snapshots.settled_turn(store, turn.key, due):
@@ -230,8 +230,9 @@ class Snapshotter:
             why = (watched.failure or _OVERTAKEN) if watched.checkout else _OUTSIDE_GIT
             facts = FileFacts(no_snapshot=why if turn.spans.all else "")
         # Only now is every call in the log that may have overtaken a check's snapshot.
-        checks = (kept for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started) if kept.due)
-        snapshots.drop(store, [k.id for k in checks if k.moment == Moment.CHECK and _is_overtaken_check(k, turn.spans)])
+        for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started):
+            if kept.moment == Moment.CHECK and kept.due and _is_overtaken_check(kept, turn.spans):
+                snapshots.set_due(store, kept.id, 0.0)
         if last:
             facts = replace(facts, tree=tree_at_end(store, turn, team, last.snapshot, changes))
         ids = (first.id if first and changes else None, last.id if last else None)

@@ -69,9 +69,9 @@ def keep(store: Store, name: Name, moment: Moment, snapshot: Snapshot, due: floa
     return store.change(lambda database: database.execute(query, row).lastrowid or 0)
 
 
-def give_to_turn(store: Store, snapshot_id: int, started: float) -> None:
-    """A start that was taken before the log had its turn gets that turn's time."""
-    store.change(lambda database: database.execute("UPDATE snapshots SET due = ? WHERE id = ?", (started, snapshot_id)))
+def set_due(store: Store, snapshot_id: int, due: float) -> None:
+    """With 0 it stands for nothing any more. Its row stays, so that `forget` finds its content."""
+    store.change(lambda database: database.execute("UPDATE snapshots SET due = ? WHERE id = ?", (due, snapshot_id)))
 
 
 def numbered(store: Store, snapshot_id: int | None) -> Kept | None:
