@@ -156,7 +156,7 @@ class CheckLog:
         is_worth_reading = may_commit_or_push(text) or (may_check(text) and not only_reads(text))
         if is_worth_reading and (reading := command.read()).checks:
             self._add_call(key, call := CheckCall(text[:_LONGEST_KEPT], reading.checks, command.started))
-            call.files = reading.written
+            call.files, call.is_last = reading.written, reading.ends_with_its_check
             self.worktrees = list(dict.fromkeys([*self.worktrees, *reading.folders_checked]))[-8:]
             if command.step.outcome is not Outcome.PENDING:
                 call.is_running = False
@@ -202,7 +202,7 @@ class CheckLog:
     def _take(self, call: CheckCall, printed: Printed, now: Moment, read_through: Filters | None = None) -> None:
         call.take(printed, read_through)
         if not (call.is_running or call.ended) and call.verdicts:
-            upsets = self.upsets(since=call.started)
+            upsets = self.upsets(since=max(map(call.start_of, call.runs)) if call.is_last else call.started)
             call.ended, call.last_upset = now[0], max(upsets.doubt, upsets.handover)
             self.ended += 1
 

@@ -132,11 +132,21 @@ class Run:
         for pattern, meaning in self.invocation.echoes:
             if len(codes := re.findall(pattern, lines, re.MULTILINE)) == 1:
                 self._exit_code, self._meaning, self.is_running = int(codes[0] or 0), meaning, False
-        ending = lines[-_ENDING:] if found or len(lines) < 2 * _ENDING else f"{lines[:_ENDING]}\n{lines[-_ENDING:]}"
-        signs = (_WAS_STOPPED, _IS_VOID, _WRAPPER_FAILED, *(() if found else (_NEVER_BEGAN, _FOUND_NO_TESTS)))
+        if self.summaries or scopes[0].evidence is not Evidence.OUTPUT:
+            self._note_signs(lines, bool(found))
+
+    def _note_signs(self, lines: str, has_summary: bool) -> None:
+        """Few are looked for after a success, which is most runs."""
+        is_tests, signs = self.invocation.kind is CheckKind.TESTS, []
+        if is_tests:
+            signs.append(_IS_VOID if has_summary else _FOUND_NO_TESTS)
+        if not self._has_succeeded:
+            signs += (_WAS_STOPPED, _WRAPPER_FAILED, *(() if has_summary else (_NEVER_BEGAN, _IS_VOID)))
+            self._has_spoken = self._has_spoken or (not is_tests and self._speaks_in(lines))
+        ending = (
+            lines[-_ENDING:] if has_summary or len(lines) < 2 * _ENDING else f"{lines[:_ENDING]}\n{lines[-_ENDING:]}"
+        )
         self._signs |= {sign for sign in signs if sign.search(ending)}
-        if self.invocation.kind is not CheckKind.TESTS and not self._has_spoken:
-            self._has_spoken = self._speaks_in(lines)
 
     def _speaks_in(self, lines: str) -> bool:
         """Among the output of other commands, only a complaint can be told. A build speaks in any case."""
@@ -259,6 +269,7 @@ class CheckCall:
         self.runs = {invocation.kind: Run(invocation, is_alone) for invocation in invocations}
         self.heard_from = started  # when it was last polled
         self.files: tuple[str, ...] = ()  # where its output may have gone
+        self.is_last = False  # Nothing else in its script follows the check, so that need not be judged at its end.
         self.is_running = True
         self.ended = 0.0
         self.last_upset = NEVER  # when the code may last have changed, by the time that it ended

@@ -107,6 +107,12 @@ class Reading:
         """What it may leave out of a file that it shows."""
         return Filters.of(command for command in self._commands if command.program not in _FILTER_NOTHING)
 
+    @property
+    def ends_with_its_check(self) -> bool:
+        """Whether its first check is its last command, but for a filter of the output."""
+        later = self._statements[min(check.place for check in self.checks) :]
+        return all(one.command.program in ("tail", "head", "grep") and one.command.prints for one in later)
+
     def effects(self, worktrees: Sequence[str]) -> list[tuple[Effect, int]]:
         """How it may change the code, and at which places. `worktrees` are temporary folders that hold code."""
         return [found for found in effects_of(self._action, self._statements, worktrees) if found[0]]

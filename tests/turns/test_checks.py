@@ -2,7 +2,9 @@
 
 import pytest
 
+from seance.sessions.past import turns_of
 from seance.turns.checkers import CHECKERS
+from tests.support.reading import log_of
 from tests.support.records import SHOP, Claude
 from tests.support.sandbox import append
 from tests.support.turns import FAILED, PASSED, edited, ends, ran, receipts
@@ -213,6 +215,16 @@ def test_only_the_file_that_a_runs_output_went_to_tells_how_it_went(log):
     others = [*ran(log, "cat test_a.py", PASSED), *ran(log, "cat old-run.log", PASSED)]
     assert checks(log, *ran(log, command), *others) == "tests unknown"
     assert checks(log, *ran(log, command), *ran(log, "tail web/run.log", PASSED)) == "tests passed"
+
+
+@pytest.mark.parametrize(
+    ("command", "meanwhile", "expected"),
+    [("./gen; pytest | tail", "ls", False), ("pytest; ./gen", "ls", True), ("pytest", "./gen", True)],
+)
+def test_a_run_says_whether_the_code_may_have_changed_before_its_result_came(log, command, meanwhile, expected):
+    call, result = ran(log, command, PASSED)
+    (turn,) = turns_of(log_of("claude-code", append(log.path, log.user("go"), call, *ran(log, meanwhile), result)))
+    assert [run.was_overtaken for run in turn.work().runs] == [expected]
 
 
 def test_a_run_that_says_nothing_does_not_undo_a_pass_of_the_same_code(log):
