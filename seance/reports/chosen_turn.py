@@ -25,8 +25,11 @@ _SETTLING = 5.0  # A turn's last snapshot may come this long after its log has e
 
 
 class ChosenTurn(NamedTuple):
-    number: int  # in its session, from 1
     turn: RecapTurn
+
+    @property
+    def number(self) -> int:
+        return self.turn.number
 
     @property
     def name(self) -> str:
@@ -91,7 +94,7 @@ def _turns_of(store: Store, session: SessionRow) -> list[ChosenTurn]:
         session = next(iter(sessions_named(store, session.agent, session.parent)), session)
     recaps = recap(store, session_logs(store, session.agent, session.session_id))
     turns = next((one.turns for one in recaps if one.session.session_id == session.session_id), [])
-    numbered = [ChosenTurn(*pair) for pair in enumerate(turns, 1)]
+    numbered = list(map(ChosenTurn, turns))
     return _turns_of(store, session) if numbered and _has_just_settled(store, numbered[-1]) else numbered
 
 

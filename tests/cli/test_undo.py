@@ -60,6 +60,7 @@ def test_the_default_is_the_last_turn_that_changed_anything_and_paths_narrow_it(
 
     assert [shown(), shown(agent.pin), shown("--turn", "2")] == [["src/b", "src2"], ["first"], []]
     assert "did not change beef" in box.run("undo", "beef", "--yes", code=1).stderr
+    assert re.findall(r"#(\d)\n", box.run("recap", agent.pin).stdout) == ["1", "2"]
     assert "has 2 turns" in box.run("undo", agent.pin, "--turn", "3", code=1).stderr
     box.project = repo.root / "src"
     assert box.json("undo", ".", "--yes")["deleted"] == ["src/b"]

@@ -28,6 +28,7 @@ class RecapTurn(NamedTuple):
     answers: Sequence[StoredAnswer] = ()  # those that the user gave from here, before the next turn began
     usual: Usual = ()
     now: Tree | None = None  # the checkout as it is, which only a session's last turn is held against
+    number: int = 0  # in its session, from 1
 
     @property
     def parts(self) -> list[StoredTurn]:
@@ -77,7 +78,8 @@ def recap(
     usual = UsualChecks(store, max(since, min((turn.started for turn in turns if turn.started), default=0.0)))
     for found in _by_session(turns):
         session = found[0].own.log.session
-        team = _with_answers(found, answers_in(store, session.agent, session.session_id))
+        numbered = [turn._replace(number=number) for number, turn in enumerate(found, 1)]
+        team = _with_answers(numbered, answers_in(store, session.agent, session.session_id))
         if (chosen := [turn for turn in team if turn.active >= since]) and wanted.covers(session.cwd):
             chosen = [turn._replace(usual=usual.before(session.cwd, turn.own.started)) for turn in chosen]
             recaps.append(SessionRecap(session, chosen))

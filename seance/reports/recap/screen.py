@@ -40,6 +40,7 @@ def in_full(ranked: Sequence[Ranked], paint: Paint, width: int) -> Iterator[str]
         yield from _entry(one, paint, width)
         for turn, receipt in zip(one.recap.turns, one.receipts, strict=True):
             yield ""
+            yield paint(f"  #{turn.number}", DIM)
             yield from (f"  {line}" for line in receipt_lines(receipt, in_full=True))
             yield from (f"  {answer.account}" for answer in turn.answers)
         yield ""
