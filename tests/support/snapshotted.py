@@ -48,7 +48,7 @@ class Snapshotted:
             files[change.path in others].append(file)
         facts = FileFacts("checkout", tuple(files[False]), tuple(files[True]))
         with Store.open() as store:
-            snapshots.settle(store, SettledTurn(key, facts, first, last), time.time(), self.log.cwd)
+            snapshots.settle(store, SettledTurn(key, facts, first, last, time.time()), self.log.cwd)
 
     def wipe_my_work(self):
         """Returns the id of the alert."""
