@@ -104,6 +104,36 @@ def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
     assert sorted(alert["outcome"] for alert in agent.alerts()) == ["done", "not_run", "not_run"]
 
 
+@for_clients(ClaudeCode(), Codex())
+@with_settings(DENY)
+def test_a_make_target_may_wipe_the_sessions_own_work_but_not_the_users(service, hooked, model):
+    calc, git = (
+        hooked.project / "src/calc.py",
+        ("git", "-C", hooked.project, "-c", "user.name=Live", "-c", "user.email="),
+    )
+    (hooked.project / "Makefile").write_text("tidy:\n\tgit checkout -- src && git clean -fd src\n")
+    output(*git, "add", ".")
+    output(*git, "commit", "-mCalc")
+    committed, agent = calc.read_text(), start(hooked)
+    agent.run("git status")
+    agent.run("seq 3 | split - src/part; perl -pi -e y/a/x/ src/c*.py")
+    assert calc.read_text() != committed
+    agent.run("make tidy")
+    assert ([path.name for path in calc.parent.iterdir()], calc.read_text()) == (["calc.py"], committed)
+    finish(agent)
+
+    calc.write_text(f"{committed}MINE = 1\n")
+    agent.start_turn()
+    agent.run("make tidy")
+    assert "MINE" in calc.read_text()
+    assert "did not make (src/calc.py)" in model.conversation
+    finish(agent, "asked")
+    alerts = [
+        (alert["attention"], alert["outcome"]) for alert in agent.alerts() if alert["rule"] == "destructive_command"
+    ]
+    assert alerts == [("summary", "done"), ("interrupt", "not_run")]
+
+
 @with_settings(DENY)
 def test_the_folder_survives_without_the_service(hooked):
     agent = start(hooked)
