@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from seance.checkouts.snapshots import blob_id, object_path
+from seance.store import Store, snapshots
 from tests.support.records import secret
 from tests.support.sandbox import COMMAND, eventually
 from tests.support.snapshotted import CALC, MINE, Snapshotted
@@ -150,9 +151,8 @@ def test_the_services_own_snapshots_are_undone_the_moment_that_the_turn_ends(box
     box.launch_claude(agent.log)
     box.serve()
     agent.write(agent.log.user("Tidy up"))
-    eventually(
-        lambda: list(box.state.glob("snapshots/objects/??/*")) and not list(box.state.glob("snapshots/scratch/*"))
-    )
+    with Store.existing() as store:
+        eventually(lambda: snapshots.all_kept(store))
     agent.write(agent.log.bash("make tidy"))
     agent.repo.write({"NOTES.md": None})
     agent.write(agent.log.result())
