@@ -90,9 +90,12 @@ def _overwritten(tree: Unsaved, command: Command, options: Options, is_first: bo
     """With no source, `checkout` and `restore` take a file from the index, so that what is staged stays."""
     source, names = options.value("-s", "--source"), options.operands
     if command.verb != "restore" and names and names != options.after_dashes:
-        is_revision = options.after_dashes is not None or options.has("-f", "--force") or tree.commit_of(names[0])
-        if is_revision and not os.path.lexists(resolve(names[0], command.cwd)):
+        is_forced = options.has("-f", "--force", "--discard-changes")
+        is_path = options.after_dashes is None and os.path.lexists(resolve(names[0], command.cwd))
+        if tree.commit_of(names[0]) or (not is_path and (is_forced or options.after_dashes is not None)):
             source, *names = names
+            if not (names or is_forced):  # Git refuses a switch that would lose a change.
+                return []
     keeps_staged = bool(names) and is_first and not source and not options.has("-S", "--staged")
     pathspecs = _pathspecs(tree, [] if command.verb == "switch" else names, command.cwd)
     return tree.files(pathspecs, untracked=False, staged=not keeps_staged)

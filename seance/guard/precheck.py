@@ -14,7 +14,7 @@ from seance.rules.destructive.rule import rule as destructive
 from seance.rules.engine import action_of, with_scripts
 from seance.rules.tool_calls import plain_steps
 from seance.settings import Settings
-from seance.shell.actions import Kind, Place
+from seance.shell.actions import Action, Command, Kind, Place, resolve
 from seance.shell.scripts import read_script
 
 _LARGEST_FILE_COMPARED = 1024 * 1024
@@ -37,13 +37,24 @@ def may_interrupt(client: LogLayout, event: HookEvent, steps: Sequence[Step], se
             ):
                 return True
     place = Place.of(position.project)
-    changes = (change for step in steps for change in action_of([step], place).changes)
-    if not any(change.kind in (Kind.WRITE, Kind.DELETE) and os.path.isfile(change.path) for change in changes):
+    if not any(_may_replace_a_file(action_of([step], place)) for step in steps):
         return False
 
     from seance.guard.stakes import stakes_of
 
     return any(any(stakes.parts.values()) for _, stakes in stakes_of(steps, place, time.monotonic() + _LONGEST_LOOK))
+
+
+def _may_replace_a_file(action: Action) -> bool:
+    """Only the disk tells these from routine calls."""
+    changes = (change for change in action.changes if change.kind in (Kind.WRITE, Kind.DELETE))
+    return any(os.path.isfile(change.path) for change in changes) or any(map(checks_out_a_path, action.commands))
+
+
+def checks_out_a_path(command: Command) -> bool:
+    """`git checkout docs` may name a branch or a folder."""
+    is_bare = command.name == "git checkout" and len(command.arguments) == 1
+    return is_bare and os.path.lexists(resolve(command.arguments[0], command.cwd))
 
 
 def as_on_disk(steps: Sequence[Step], cwd: str) -> list[Step]:

@@ -14,6 +14,7 @@ from seance.checkouts.unsaved import Unsaved, Work
 from seance.events import Step
 from seance.guard.failures import note_failure
 from seance.guard.git_stakes import CannotTellError, lost_to_git
+from seance.guard.precheck import checks_out_a_path
 from seance.paths import is_under
 from seance.reasons import Reason
 from seance.rules.attention.own_work import THROWAWAY_DATABASE
@@ -172,11 +173,12 @@ def _failure_counted() -> Iterator[None]:
 
 
 def _is_destructive(command: Command, action: Action) -> bool:
-    """Whether the rule fires on it, and it is about files or commits."""
+    """Whether it destroys files or commits that are not known to be scratch."""
     if command.verb not in _GIT_VERBS and command.name not in _DELETERS:
         return False
     findings = (check(command, action.place) for owner, check in COMMAND_CHECKS.get(command.name, ()) if owner is rule)
-    return any(finding and finding.reason is not Reason.DISPOSABLE for finding in findings)
+    found = next(filter(None, findings), None)
+    return found.reason is not Reason.DISPOSABLE if found else checks_out_a_path(command)
 
 
 def _is_copied(path: str, commands: list[Command]) -> bool:

@@ -79,6 +79,7 @@ def test_the_users_uncommitted_files_are_named_and_committed_ones_may_go(repo, h
         "cd src && git restore .": "src/calc.py",
         "git checkout HEAD~0 -- src/calc.py": "src/calc.py",
         "git show HEAD:src/calc.py > src/calc.py": "src/calc.py",
+        "git checkout src": "src/calc.py",
         "git switch -f main": "src/calc.py",
         "git reset --hard": "src/calc.py",
         "git stash && git stash drop": "src/calc.py",
@@ -104,6 +105,11 @@ def test_the_users_uncommitted_files_are_named_and_committed_ones_may_go(repo, h
         **dict.fromkeys(("sort NOTES.md > n && mv n NOTES.md", "ls >> NOTES.md", "cp -n docs/a.md NOTES.md")),
     }
     assert {command: held(command) for command in expected} == expected
+
+
+def test_a_branch_that_is_named_like_a_folder_may_be_checked_out(repo, held):
+    repo.write({"src/calc.py": CALC + MINE}).git("branch", "src")
+    assert held("git checkout src") is None
 
 
 def test_what_is_staged_survives_a_checkout_from_the_index_but_not_a_reset(repo, claude, held):

@@ -39,7 +39,10 @@ _BRANCH_PREFIXES = (
 @rule.on_command("git reflog", "git filter-branch", "git filter-repo")
 def _git(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-b -B -e -o -s -m --source --exclude")
-    if options.has("--dry-run", "--help") or not (effect := _git_effect(command.verb, options)):
+    effect = _git_effect(command.verb, options) or (
+        command.seen is Reason.OTHERS_WORK and "discards uncommitted changes"
+    )
+    if options.has("--dry-run", "--help") or not effect:
         return None
     paths = options.after_dashes or options.operands
     if is_scratch(command.cwd, place) or command.machine is Machine.THROWAWAY:
