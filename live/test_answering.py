@@ -95,6 +95,18 @@ def test_allow_runs_one_call_once_and_deny_runs_none(agent, model):
 
 
 @for_clients(*WITH_DIALOGS)
+def test_calls_made_together_are_shown_one_by_one_in_a_small_pane(agent, model):
+    tmux("resize-window", "-t", agent.pane, "-x70", "-y22")
+    model.reply([touch("first"), touch(f"second {'second ' * 20}last"), touch("first")])
+    for text in ("| touch first", "second last", "| touch first"):
+        shown = shows(agent, text)
+        assert text != "second last" or "| touch second" in shown or "too long" in shown
+        takes(agent, "--allow")
+    until(model.is_asked)
+    assert (agent.project / "last").exists()
+
+
+@for_clients(*WITH_DIALOGS)
 def test_an_edit_shows_its_diff(agent, model):
     path = agent.project.parent / f"{agent.project.name}.cfg" if agent.client.id == "codex" else agent.project / "a.cfg"
     model.reply(agent.client.write(str(path), "speed = 11\n"))

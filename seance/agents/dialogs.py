@@ -74,7 +74,7 @@ class Menu(NamedTuple):
 
     @classmethod
     def ending(cls, lines: Sequence[str]) -> Self | None:
-        """The last numbered menu. A choice's further rows are indented, so one cannot pass for a choice."""
+        """The last numbered menu. A choice's own text is indented further, so it cannot pass for a choice."""
         found = {index: match for index, line in enumerate(lines) if (match := _NUMBERED.fullmatch(line))}
         marked = [len(match[1]) for match in found.values() if match[2]]
         column = marked[-1] if marked else min((len(match[1]) for match in found.values()), default=0)
@@ -105,7 +105,10 @@ class Menu(NamedTuple):
         for head, label in labels.items():
             if any(lines[end:head]):
                 return None
-            further = list(takewhile(lambda line: _indent(line) > column, lines[head + 1 :]))
+            # One client wraps a choice under its number. A footer stands there only if no blank line sets it off.
+            least = max(column if is_numbered and "" in lines[head:] else column + 1, 1)
+            rest = lines[head + 1 : min((other for other in labels if other > head), default=None)]
+            further = rest[: next((index for index, line in enumerate(rest) if _indent(line) < least), None)]
             choices.append(Option(label, joined(further)))
             end = head + 1 + len(further)
         if len(below := list(filter(None, lines[end:]))) > _MOST_ROWS_BELOW:

@@ -60,6 +60,7 @@ EXPECTED = {
         "draft": "prompt; holds the old on",
     },
     "copilot": {
+        "narrow": "call; allow: 1; deny: escape; write: 3 words enter",
         "command": "call; allow: 1; deny: escape; write: 3 words enter",
         "long command": "call; cut; allow: 1; deny: escape; write: 3 words enter",
         "new file": "edit; allow: 1; deny: escape; write: 3 words enter",
@@ -68,6 +69,7 @@ EXPECTED = {
         "denying with words": "call; holds use two; deny: escape",
     },
     "gemini": {
+        "narrow": "call; cut; allow: 1; deny: escape",
         "wrapped command": "call; allow: 1; deny: escape",
         "long command": "call; cut; allow: 1; deny: escape",
         "new file": "edit; allow: 1; deny: escape",

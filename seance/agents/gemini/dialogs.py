@@ -24,7 +24,7 @@ from seance.agents.dialogs import (
 from seance.events import Screen
 
 PLACEHOLDER = "Type your message or @path/to/file"
-HIDDEN = r"\.\.\. (?:first|last) \d+ lines? hidden.*"
+HIDDEN = r"\.\.\. .*\bhidden\b.*"
 EDIT = "Apply this change?"
 APPROVAL = r"Allow execution of|Apply this change\?|Do you want to proceed\?"
 _TABS = "← .* →"
