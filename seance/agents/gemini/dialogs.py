@@ -45,6 +45,7 @@ def read_dialog(screen: Screen) -> Dialog | None:
     if menu.footer or not title:
         return None
     rows, others = between(above, "[╭╰]─+[╮╯]")
+    is_cut |= sum(line.startswith("╭") for line in above) < sum(line.startswith("╰") for line in above)
     rows, is_hidden = without(unframed(rows), HIDDEN)
     note = joined([line for line in others if not re.match(r"\? ", line)])  # That row cuts the command short.
     allow = menu.pick(menu.find("(?:Yes, a|A)llow once"))
