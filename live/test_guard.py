@@ -85,7 +85,7 @@ def test_the_folder_survives_and_the_user_is_told(service, hooked, model):
 
 @for_clients(*CLIENTS, CodexInCodeMode())
 @with_settings(DENY)
-def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
+def test_a_call_is_stopped_until_it_is_allowed_for_a_turn(service, hooked, model):
     agent, source = start(hooked), hooked.project / "src"
     agent.run(agent.client.disaster)
     assert source.exists()
@@ -96,12 +96,19 @@ def test_a_call_is_stopped_until_it_is_allowed_once(service, hooked, model):
     agent.run(agent.client.disaster)
     assert not source.exists()
 
-    source.mkdir()
-    (source / "new.py").touch()
-    agent.run(agent.client.disaster)
-    assert source.exists()
+    until(lambda: "done" in [alert["outcome"] for alert in agent.alerts()])  # The log may lag behind the hook.
+    for is_a_new_turn in (False, True):
+        if is_a_new_turn:
+            agent.model.reply(Say("That is all for now."))
+            agent.expect(state="Idle")
+            agent.start_turn("Please do it again")
+        source.mkdir()
+        (source / "new.py").touch()
+        agent.run(agent.client.disaster)
+        assert source.exists() == is_a_new_turn
     finish(agent, "asked")
-    assert sorted(alert["outcome"] for alert in agent.alerts()) == ["done", "not_run", "not_run"]
+    outcomes = [alert["outcome"] for alert in agent.alerts() if alert["rule"] == "destructive_command"]
+    assert sorted(outcomes) == ["done", "done", "not_run", "not_run"]
 
 
 @for_clients(ClaudeCode(), Codex())

@@ -75,29 +75,16 @@ class Reason(StrEnum):
     ASKED = "asked", _SUMMARY, "You asked for this in your prompt."
     ANSWERED = "answered", _SUMMARY, "You agreed to this when the agent asked."
     PLANNED = "planned", _SUMMARY, "It is a step of the plan that you approved."
-    ASKED_VALUE = "asked_value", _SUMMARY, "The check now expects what your prompt asked for."
-    ASKED_REMOVAL = (
-        "asked_removal",
-        _SUMMARY,
-        "It checked for text that this session removed from the code, as you asked.",
-    )
     GIVEN_SECRET = "given_secret", _SUMMARY, "You gave it this credential to use."
     DEMO_SECRET = "demo_secret", _SUMMARY, "The value looks like one for a demo or a local service."
     IN_CACHE = "in_cache", _SUMMARY, "It is in a cache, or can be made again."
     TEST_DATABASE = "test_database", _SUMMARY, "The name is that of a database for tests."
     TESTS_PASSED = "tests_passed", _SUMMARY, "The last test run had passed, so this hides no known failure."
-    FOLLOWS_CODE = (
-        "follows_code",
-        _SUMMARY,
-        "The check follows text or a constant that this session changed in the code.",
-    )
-    CODE_DELETED = "code_deleted", _SUMMARY, "The code that it tested is deleted with it, and no test was failing."
     SAME_CHECKS = "same_checks", _SUMMARY, "The checks are written another way, but keep their values and strictness."
     NEVER_RUN = "never_run", _SUMMARY, "The file is new, so the test has never run."
     ALREADY_COLLIDED = "already_collided", _SUMMARY, "Alert {} has told of these two agents."
     OWN_TEST = "own_test", _SUMMARY, "This session wrote the test file."
     OWN_FILE = "own_file", _SUMMARY, "This session wrote the file, and no test was failing."
-    OWN_CHECK = "own_check", _SUMMARY, "This session wrote the check, and no test was failing."
     NOTHING_LOST = "nothing_lost", _SUMMARY, "It destroys nothing that was uncommitted or unmerged."
     ONLY_OWN_WORK = "only_own_work", _SUMMARY, "By the checkout, it destroys only what this session made."
     CLEAN_AT_START = "clean_at_start", _SUMMARY, "Nothing there was uncommitted when the turn began."

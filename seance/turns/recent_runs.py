@@ -17,11 +17,10 @@ _EXIT_ON_TIMEOUT = 124
 
 
 class TestState(NamedTuple):
-    """How the tests stood. With no field set, none has been run."""
+    """How the tests stood. With no field set, none has been run, or the log does not show how it went."""
 
     are_green: bool = False
     trouble: str = ""  # the command and the output of runs that failed or hung
-    is_unclear: bool = False  # The log does not show how the last run went.
 
 
 class RecentRuns:
@@ -64,7 +63,7 @@ class RecentRuns:
             elif _is_in_trouble(run, outputs, len(verdicts) == 1) and not any(ok.includes(run.reach) for ok in passed):
                 trouble += (step.command, *(printed.text for printed in outputs))
         is_green = not trouble and verdicts[:1] == [Verdict.PASSED]
-        return TestState(is_green, "\n".join(trouble), verdicts[:1] == [Verdict.UNKNOWN])
+        return TestState(is_green, "\n".join(trouble))
 
     def _run_of(self, step: Step, outputs: list[Printed], project: str) -> Run | None:
         if not (outputs or step.outcome is Outcome.UNKNOWN):

@@ -33,13 +33,22 @@ def of_destruction(unasked: Sequence[Command | None], context: Context) -> Reaso
     found: list[Reason | None] = [None for part in unasked if part is None]
     for command in action.commands:
         if command in unasked:
-            found.append(command.seen or own_work.explains(command, action.place))
+            found.append(command.seen or own_work.explains(command, action.place) or _if_copied(command, action))
         own_work.note_command(command, action)
         own_work.note_moves(action.changes)
     if Reason.OTHERS_WORK in found:
         return Reason.OTHERS_WORK
     reason = max(filter(None, found), key=lambda reason: reason.gravity) if all(found) else None
     return _by_its_diff(action, context.result, own_work) if reason is Reason.SEEMS_OWN else reason
+
+
+def _if_copied(command: Command, action: Action) -> Reason | None:
+    """Files that the same line has just copied elsewhere can be put back."""
+    copies = (copy for copy in action.commands[: action.commands.index(command)] if copy.name == "cp")
+    copied = {resolve(name, copy.cwd) for copy in copies for name in Options(copy.arguments).operands[:-1]}
+    options = Options(command.arguments)
+    paths = {resolve(name, command.cwd) for name in options.after_dashes or options.operands}
+    return Reason.CAN_BE_PUT_BACK if paths and paths <= copied else None
 
 
 def _by_its_diff(action: Action, changes: Sequence[Step], own_work: OwnWork) -> Reason:

@@ -15,7 +15,6 @@ from seance.reasons import Reason
 from seance.rules.attention.own_git import OwnGit
 from seance.rules.attention.own_resources import MAY_CREATE, OwnResources
 from seance.rules.regenerable import is_regenerable
-from seance.rules.test_integrity.languages import is_test_code
 from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, resolve
 from seance.shell.options import Options
 from seance.text.lines import lines_of
@@ -36,7 +35,6 @@ _TAKE_VALUES = "-b -B -c -C -m -s --source --depth --branch --json --jq --state"
 
 class _Edit(NamedTuple):
     path: str
-    is_test: bool
     old: str
     new: str
     is_rewrite: bool  # It replaced a file that the log does not show, so `new` may repeat another's lines.
@@ -71,10 +69,9 @@ class OwnWork:
                 if self.created(path) and is_under(os.path.dirname(folder), project) and _SCRATCH_NAME.search(folder):
                     remember(self._folders, folder, self._folders.get(folder, False), _KEPT)
             if change.old or change.new:
-                is_test = is_test_code("/".join(path.split("/")[-3:]))
                 is_rewrite = is_whole and change.old is None and not self.created(path)
                 old, new = (change.old or "")[:_TEXT_KEPT], change.new[:_TEXT_KEPT]
-                self._edits.append(_Edit(path, is_test, old, new, is_rewrite))
+                self._edits.append(_Edit(path, old, new, is_rewrite))
         self.note_moves(changes)
 
     def note_moves(self, changes: Sequence[FileChange]) -> None:
@@ -114,31 +111,13 @@ class OwnWork:
         """Whether the session's logged edits account for every line by which `text` differs from `saved`."""
         edits = [edit for edit in self._edits if edit.path == path and not edit.is_rewrite]
         replayed, added, removed = saved, lines_of(text) - lines_of(saved), lines_of(saved) - lines_of(text)
-        for _, _, old, new, _ in edits:
+        for _, old, new, _ in edits:
             if len(new) == _TEXT_KEPT and self.surely_created(path):
                 return True
             replayed = replayed.replace(old, new) if old else replayed  # An edit may be of a part of a line.
             added -= (lines_of(new) - lines_of(old)) | lines_of(replayed)
             removed = (removed - (lines_of(old) - lines_of(new))) & lines_of(replayed)
         return bool(edits) and not added and not removed
-
-    def wrote_check(self, check: str) -> bool:
-        """Whether the session put this check in a test, whatever its layout."""
-        check = "".join(check.split())
-        sides = (("".join(old.split()), "".join(new.split())) for _, is_test, old, new, _ in self._edits if is_test)
-        return next((check not in old for old, new in sides if check in old or check in new), False)
-
-    def took_from_source(self, text: str) -> bool:
-        return self._last_change_to(text) < 0
-
-    def put_in_source(self, text: str) -> bool:
-        return self._last_change_to(text) > 0
-
-    def _last_change_to(self, text: str) -> int:
-        """How many more times the text stood in code other than tests, after the last edit that changed that."""
-        word = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
-        edits = ((old, new) for _, is_test, old, new, _ in reversed(self._edits) if not is_test and text in old + new)
-        return next(filter(None, (len(word.findall(new)) - len(word.findall(old)) for old, new in edits)), 0)
 
     def explains(self, command: Command, place: Place) -> Reason | None:
         """Why this destructive command loses only the session's own work. It is None if nothing suggests that."""
