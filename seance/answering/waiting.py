@@ -5,6 +5,7 @@ import os
 from seance.answering.keyboard import TURNED_OFF
 from seance.answering.reading import request_of
 from seance.answering.request import AnswerError, Request, StaleRequestError
+from seance.events import State
 from seance.linux.processes import read_process
 from seance.live.inside_agent import refuse_inside_agent
 from seance.live.jump import choose, describe, only
@@ -21,9 +22,14 @@ def waiting_agent(
     refuse_inside_agent("answer a request")
     if not settings.can_answer:
         raise AnswerError(TURNED_OFF)
-    named = rows if name is None else [choose(rows, name)]
+    # A row can lag behind its pane, so an agent at work is looked at too.
+    named = (
+        [row for row in rows if row.needs_user or row.state is State.RUNNING] if name is None else [choose(rows, name)]
+    )
     if not (requests := {row: request for row in named if (request := request_of(row, settings))}):
-        raise AnswerError("No agent waits for an answer." if name is None else f"{describe(named[0])} asks nothing.")
+        if name is None:
+            raise AnswerError("No agent waits for an answer.")
+        raise AnswerError(f"{describe(named[0])} {'has gone' if named[0].is_gone else 'has nothing to answer'}.")
     row = only(list(requests)) if is_unseen else min(requests, key=lambda row: bool(requests[row].obstacle))
     if is_unseen and any(map(_was_answered_since_we_began, named)):
         raise StaleRequestError("Another answer came first, so nothing was typed.")

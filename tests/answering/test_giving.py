@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from seance.answering import keyboard
+from seance.agents import get_client
+from seance.answering import giving, keyboard
 from seance.answering.giving import answer
 from seance.answering.reading import request_of
 from seance.answering.request import Action, AnswerError, Kind, Reply, Source, StaleRequestError
@@ -94,8 +95,6 @@ def test_a_card_does_not_answer_the_next_request_even_for_the_same_command(agent
 
 
 def test_a_dialog_that_changes_while_the_answer_is_stored_gets_no_key(agent, monkeypatch):
-    from seance.answering import giving
-
     def slow_claim(*arguments, claim=giving.claim):
         agent.draw(order(claude_approval("touch two")))
         return claim(*arguments)
@@ -231,6 +230,15 @@ def test_a_refused_call_is_allowed_once_and_tried_again(agent, box):
     assert agent.received().endswith(f"Make exactly the same call again.{ENTER}")
     assert "From top, you allowed it once." in box.run("alerts", "show", stored(agent)[0].call).stdout
     assert (ruling(), ruling()) == (None, "deny")
+
+
+def test_a_reply_needs_its_message_on_the_screen_where_no_status_file_names_the_session(agent, monkeypatch):
+    agent.ends_on("There are **two** tables. Which should I drop?")
+    row = agent.row()
+    monkeypatch.setattr(get_client("claude-code"), "report_pattern", "")
+    assert "another session" in request_of(row, SETTINGS).obstacle
+    agent.draw(order(f"There are two tables. Which sho\nuld I drop?\n{claude_prompt()}"), "idle")
+    assert request_of(row, SETTINGS).takes_text
 
 
 def test_the_store_keeps_of_an_answer_only_what_history_allows(agent):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from seance.events import Screen
 from seance.terminals import SeancePane
 
 
@@ -13,7 +14,7 @@ def pane(box, seance):
 @pytest.mark.parametrize("text", ["", 'a "b" \\ c\n\x01─🙂', "x" * 11_990])
 def test_a_screen_that_fits_arrives_whole(seance, pane, text):
     seance.screens[7] = text
-    assert pane.read_screen() == (text, "", False)
+    assert pane.read_screen() == Screen(text)
 
 
 @pytest.mark.parametrize("filler", ["x", "─", "🙂", "\n", '"', "\x01"])
