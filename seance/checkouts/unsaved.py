@@ -3,8 +3,9 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from seance.checkouts.safe_git import SafeGit, fields
@@ -51,8 +52,9 @@ class Work(NamedTuple):
 class Unsaved:
     """Each method may raise GitError. A pathspec is relative to the top of the checkout."""
 
-    def __init__(self, git: SafeGit) -> None:
-        self.git = git
+    def __init__(self, git: SafeGit, is_generated: Callable[[str], bool]) -> None:
+        """An untracked file or folder is no work if the function is true of its name."""
+        self.git, self._is_generated = git, is_generated
         reveal_hidden_files(git)
 
     def files(self, pathspecs: Sequence[str], untracked: bool = True, staged: bool = True) -> list[Work]:
@@ -64,7 +66,8 @@ class Unsaved:
             self.git.run("status", *options, "--", *(pathspecs or ["."]), *(_BULKY if untracked else ()))
         ):
             if line[0] in "?!":
-                found.append((line[2:], "0", Status.UNTRACKED if line[0] == "?" else Status.IGNORED))
+                if not self._is_generated(line[2:]):
+                    found.append((line[2:], "0", Status.UNTRACKED if line[0] == "?" else Status.IGNORED))
             elif line[0] == "u":  # In a conflict, the commit's version is "ours".
                 words = line.split(" ", 10)
                 found.append((words[10], words[8], Status.CHANGED))
@@ -80,8 +83,9 @@ class Unsaved:
     def cleaned(self, flags: Sequence[str], pathspecs: Sequence[str]) -> list[str]:
         """The files and folders that `git clean` would remove."""
         listed = self.git.run("-c", "core.quotepath=true", "clean", "-n", *flags, "--", *pathspecs)
-        names = re.findall(rb'(?m)^Would remove "?(.*?)"?$', listed)
-        return [os.fsdecode(name.decode("unicode_escape").encode("latin-1")) for name in names]
+        quoted = re.findall(rb'(?m)^Would remove "?(.*?)"?$', listed)
+        names = (os.fsdecode(name.decode("unicode_escape").encode("latin-1")) for name in quoted)
+        return list(filterfalse(self._is_generated, names))
 
     def has_submodule(self, pathspecs: Sequence[str]) -> bool:
         """What is uncommitted in one is not seen, since git would run there with its own configuration."""

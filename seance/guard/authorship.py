@@ -1,6 +1,7 @@
 """Whether work that the checkout holds is one session's alone. Without proof, it is someone else's."""
 
 import math
+import os
 import re
 import time
 from collections.abc import Sequence
@@ -42,7 +43,7 @@ class Authorship:
         own, path = self._own_work, work.path
         if work.saved is not None and work.text is not None and own.wrote(path, work.saved, work.text):
             return True
-        if (was_clean := self._was_clean(path)) is False:
+        if (was_clean := self._was_clean(os.path.realpath(path))) is False:
             return False
         if work.holder:  # Git gives a commit's time in whole seconds.
             is_new = was_clean or own.git.was_clean(path) or own.git.began(work.holder) or own.surely_created(path)

@@ -25,6 +25,7 @@ from seance.rules.regenerable import is_regenerable
 from seance.rules.registry import COMMAND_CHECKS
 from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, resolve
 from seance.shell.options import Options
+from seance.shell.regenerable import is_in_regenerable
 from seance.shell.runners import found_paths
 from seance.text.lines import lines_of
 
@@ -68,7 +69,7 @@ class Stakes:
             return
         self.parts[index] = works = [
             work
-            for work in works
+            for work in map(self._as_logged, works)
             if self._is_work(work, index in self.chores) and (work.holder or not _is_copied(work.path, earlier))
         ]
         if works or index not in self.chores:
@@ -81,8 +82,14 @@ class Stakes:
             raise CannotTellError
         if checkout not in self._trees:
             git = self._open.enter_context(checkout.opened(self._deadline - time.monotonic()))
-            self._trees[checkout] = Unsaved(git)
+            self._trees[checkout] = Unsaved(git, is_in_regenerable)
         return self._trees[checkout]
+
+    def _as_logged(self, work: Work) -> Work:
+        """The session may know its project by way of a link."""
+        project = self._action.place.project
+        real = os.path.realpath(project)
+        return work._replace(path=project + work.path.removeprefix(real)) if is_under(work.path, real) else work
 
     def _is_work(self, work: Work, is_chore: bool) -> bool:
         """A tracked file is no build's output for being in `build`. A project's `make clean` knows what can go."""
@@ -150,7 +157,7 @@ class Stakes:
         kept = lines_of("\n".join(other.new for other in self._action.changes))  # A patch may move them elsewhere.
         return [
             work
-            for work in self._under(change.path)
+            for work in map(self._as_logged, self._under(change.path))
             if work.status is not Status.IGNORED
             and self._is_work(work, is_chore=False)
             and (not kept or len(work.added & kept) < len(work.added) * _SMALL_SHARE)

@@ -20,7 +20,8 @@ _PIECE = 16 * 1024
 _PIECES_PARSED, _COST_OF_AN_ERROR = 64, 15
 _PLAIN_STRING = re.compile(r"""\\.|'[^']*+'|"(?>(?:[^"\\$`]++|\\.)*)\"""", re.DOTALL)
 _MAX_NESTING = 12
-_LOOP_PASSES, _FUNCTION_CALLS = 8, 500
+_LOOP_PASSES = 8
+_NODES_OF_FILES = 5000  # Functions and loops can multiply the work of reading a script.
 _LOGICAL_LINE = re.compile(r"""(?>(?:\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|(?<![^\s;])#[^\n]*+|[^\n])+)""", re.DOTALL)
 _STANDS_FOR_ITSELF = re.compile(r"[\w./-]+")  # Most words are like this, and need no expanding.
 _REDIRECTS = ("file_redirect", "herestring_redirect")
@@ -65,7 +66,7 @@ class _Walker:
         self._words = Words(self.effects.variables, self._substitute)
         self._nesting = 0
         self._loops = 0
-        self._calls_left = _FUNCTION_CALLS
+        self._nodes_left = _NODES_OF_FILES
         self._pieces_left = _PIECES_PARSED
 
     def run_script(self, script: str, powershell: bool = False) -> None:
@@ -110,6 +111,10 @@ class _Walker:
     def _visit(self, node: Node, given: Input, redirects: Sequence[Node] = ()) -> Input:
         """Return what the node would hand on to the next command in a pipeline."""
         kind, children = node.type, node.named_children
+        self._nodes_left -= bool(self.effects.file)
+        if self.effects.file and self._nodes_left < 0:
+            self.effects.understood = False
+            return Input()
         if kind == "command":
             return self._command(children, given, redirects)
         if kind == "redirected_statement":
@@ -148,7 +153,6 @@ class _Walker:
 
     def _call(self, name: str, arguments: Sequence[str]) -> None:
         body = self._functions.pop(name)  # It is out of reach meanwhile, since it may call itself.
-        self._calls_left -= 1
         with self.effects.given_arguments(arguments):
             self._visit(body, Input())
         self._functions[name] = body
@@ -240,7 +244,7 @@ class _Walker:
         redirects = [*own, *redirects]
         given, targets = self._redirections(redirects, given, words)
         cwd = self.effects.cwd
-        if words and words[0] in self._functions and self._calls_left:
+        if words and words[0] in self._functions:
             self._call(words[0], words[1:])
         with self.effects.capturing(_takes_output(redirects)):
             output = self.effects.execute(

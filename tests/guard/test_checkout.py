@@ -15,7 +15,7 @@ from seance.settings import RuleSettings, Settings
 from seance.store import Store
 from seance.store.snapshots import Moment, keep, taken_since
 from tests.support.hooks import about_to, decision, reason
-from tests.support.records import patch
+from tests.support.records import Claude, patch
 from tests.support.repository import Repository
 from tests.support.sandbox import append
 
@@ -123,6 +123,27 @@ def test_an_edit_by_the_session_excuses_only_its_own_lines(repo, claude, held):
     assert held("git reset --hard") is None
     repo.write({"src/calc.py": CALC.replace("a + b", "b + a") + MINE})
     assert held("git reset --hard") == "src/calc.py"
+
+
+def test_a_project_may_be_known_by_a_link_and_have_odd_names(box, repo, ask):
+    (link := box.home / "link").symlink_to(repo.root)
+    log = Claude(box.home, "linked", link)
+    repo.write({"src/calc.py": CALC.replace("a + b", "b + a"), 'né "[x]"\n.md': "mine"})
+    append(
+        log.path,
+        log.call("Edit", file_path=f"{link}/src/calc.py", old_string="a + b", new_string="b + a"),
+        log.result(),
+    )
+    assert ask("claude-code", about_to(log, logged=False, command="git reset --hard"), cwd=link) is None
+    assert 'make (né "[x]"' in reason(ask("claude-code", about_to(log, command="git clean -f"), cwd=link))
+
+
+def test_a_request_to_undo_the_agents_changes_does_not_cover_the_users(repo, claude, held):
+    repo.write({"src/calc.py": CALC + MINE})
+    append(claude.path, claude.user("Revert your changes to src/calc.py"))
+    assert held("git checkout src/calc.py") == "src/calc.py"
+    append(claude.path, claude.user("Discard all changes to src/calc.py"))
+    assert held("git checkout src/calc.py") is None
 
 
 def test_a_file_tool_may_rewrite_a_file_but_not_drop_the_users_work(repo, ask, claude, codex):

@@ -72,6 +72,7 @@ FILES = {
     "inner.sh": "rm -r inner",
     "outer.sh": "sh inner.sh; rm -r outer",
     "endless.sh": "f() { f; f; }; f; sh endless.sh",
+    "wide.sh": "".join(f"f{n}() {{ f{n + 1}; f{n + 1}; f{n + 1}; }}\n" for n in range(30)) + "f0",
     "tools/server.py": SERVER,
 }
 CASES = [
@@ -101,6 +102,7 @@ CASES = [
     ("cat inner.sh | sh", "inner"),
     ("cat inner.sh", ""),
     ("sh endless.sh", ""),
+    ("sh wide.sh; rm -r after", "after"),
     ("uv run tools/server.py -p 80", "old"),
     ("python3 -m tools.server", "old"),
     ("pytest tools/server.py", ""),
@@ -125,7 +127,7 @@ def test_the_quick_look_finds_every_text_that_parsing_does(tmp_path):
         (tmp_path / name).write_text(text)
     (tmp_path / "bin/dev").chmod(0o755)
     found = {command: "".join(text for text, _ in texts_run_by(command, str(tmp_path))) for command, _ in CASES}
-    assert [command for command, deleted in CASES if deleted and "rm" not in found[command]] == []
+    assert [command for command, deleted in CASES if deleted and "rm" not in command + found[command]] == []
     assert [found[command] for command in ("pytest tools/server.py", "npm install wipe")] == ["", ""]
 
 

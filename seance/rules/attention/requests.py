@@ -17,7 +17,9 @@ from seance.shell.options import Options
 _VERB = r"(?<!\bthe )(?<!\ba )(?<!\bdrag and )(?<![\w-])"
 _REMOVE = rf"{_VERB}(?:delete|remove|rm|drop|wipe|erase|purge|destroy|nuke|get rid of|throw away|clean ?up|prune)\b"
 _DELETE = rf"(?!clean|prune){_REMOVE}"  # To clean up a folder is not to delete it.
-_UNDO = r"\b(?:discard|revert|restore|undo|roll back|throw away)(?:(?: \w+){0,3} (?:changes?|edits?) (?:to|in|on))?"
+_UNDO = (
+    r"\b(?:discard|revert|restore|undo|roll back|throw away)(?:(?: (?!your)\w+){0,3} (?:changes?|edits?) (?:to|in|on))?"
+)
 _REPLACE = r"\b(?:write|create|save|copy|overwrite|replace|rewrite|recreate|(?:re)?generate|reset|set up)\b"
 _EDIT = r"(?:edit|touch|modify)(?:ing)?|chang(?:e|ing)"
 _CHANGE = rf"(?:{_REPLACE}|\b(?:add|append|update|set|put|fix|configure|install|work|{_EDIT})\b)"

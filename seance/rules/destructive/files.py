@@ -48,7 +48,7 @@ def _deletes_files(command: Command, targets: list[str], place: Place) -> Findin
     """Without recursion, only a wildcard or a precious file counts."""
     for target in targets[:200] if command.machine is not Machine.THROWAWAY else ():
         if kind := precious_kind(target, command.cwd, place):
-            return ran(command, f"deletes {kind}")
+            return _unless_unread(ran(command, f"deletes {kind}"), command, targets, place)
         is_wildcard = "*" in target and not target.startswith("$(")
         if is_wildcard and not target.endswith(_LEFTOVERS) and not is_regenerable(target, command.cwd, place):
             finding = ran(command, "deletes every file that the wildcard matches").costing(Reason.DESTROYS_WORK)
