@@ -1,6 +1,7 @@
 """What a turn's edits come to for each file, as far as its log shows."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -125,13 +126,20 @@ class _Files:
 
     def _as_found(self, change: FileChange) -> FileChange:
         """Most logs do not say whether a file is new. An agent looks at one that is not before it replaces it."""
-        path, name = change.path, os.path.basename(change.path)
+        path = change.path
         if (original := self._originals.get(path)) is not None:
             return FileChange(Kind.WRITE, path, original, original, existed=True)
         may_be_new = change.kind is Kind.WRITE and change.existed is None and change.new
-        if change.existed is False or (may_be_new and not any(name in text for text in self.names)):
+        if change.existed is False or (may_be_new and not any(_mentions(text, path) for text in self.names)):
             return FileChange(Kind.WRITE, path, "", existed=change.existed)
         return _unchanged(path)
+
+
+def _mentions(text: str, path: str) -> bool:
+    """A file of the same name in another folder does not count."""
+    name = os.path.basename(path)
+    named = re.findall(rf"(?<![\w./-])(?:\.*/)*([\w./-]{{0,300}}{re.escape(name)})", text) if name in text else []
+    return any(f"/{path}".endswith(f"/{one}") for one in named)
 
 
 def _unchanged(path: str) -> FileChange:
