@@ -58,7 +58,7 @@ class Cookies:
     def _stored(self) -> dict[str, float]:
         try:
             expiries = msgspec.json.decode(Path(self._path).read_bytes(), type=dict[str, float])
-        except (OSError, ValueError):
+        except (OSError, UnicodeError, msgspec.DecodeError):
             return {}
         return {digest: expiry for digest, expiry in expiries.items() if expiry > time.time()}
 

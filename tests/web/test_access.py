@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import stat
+import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,7 +15,7 @@ from playwright.sync_api import expect
 from starlette.responses import Response
 
 from seance.web.access import Gate
-from seance.web.credentials import Cookies
+from seance.web.credentials import COOKIE_SECONDS, Cookies
 from seance.web.feed import Feed
 from seance.web.page_api import PageApi
 from seance.web.routes import application
@@ -133,6 +134,15 @@ def test_the_cookie_works_only_over_an_open_connection_of_this_user(monkeypatch,
         assert status(*ends) == 200
         client.close()
         assert status(*ends) == 403
+
+
+def test_a_cookie_expires_and_a_file_that_holds_anything_else_lets_nobody_in(monkeypatch, tmp_path):
+    (tmp_path / "web-cookie").write_text(planted := "ab" * 32)
+    cookie = Cookies(tmp_path).issue("site", planted)
+    assert [Cookies(tmp_path).is_valid("site", one) for one in (cookie, planted)] == [True, False]
+    later = time.time() + COOKIE_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert not Cookies(tmp_path).is_valid("site", cookie)
 
 
 def test_the_browser_gets_in_through_a_private_file_that_works_once_and_no_process_shows_the_token(box, page):
