@@ -166,7 +166,7 @@ def test_an_update_keeps_scroll_selection_and_typing(box, page):
     watched = page.get_by_text("sudo ls 40", exact=True)
     watched.evaluate("(node) => { node.scrollIntoView({ block: 'center' }); getSelection().selectAllChildren(node); }")
     top = watched.bounding_box()["y"]
-    append(log.path, *ago(0, *log.ran("sudo second")))
+    risky_calls(box, ["sudo second"], session="another")
     expect(page.get_by_text("sudo second")).to_be_attached()
     assert abs(watched.bounding_box()["y"] - top) < 2
     assert page.evaluate("getSelection().toString()") == "sudo ls 40"
