@@ -1,18 +1,63 @@
-"""Reading many versions of files with one run of git."""
+"""The content of files, in a git object store of ours."""
 
+import hashlib
+import os
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from io import BytesIO
 
-from seance.checkouts.safe_git import GitError, SafeGit
+from seance.checkouts.safe_git import GitError, SafeGit, objects_folder
 from seance.checkouts.status import Entry
 
+BLOCK = 4096  # Each file takes at least this much of the disk.
 
-def read_blobs(git: SafeGit, entries: Iterable[Entry | None]) -> dict[Entry | None, bytes]:
-    """None, which stands for a file that was not there, is empty."""
+
+def blob_id(content: bytes, algorithm: str = "sha1") -> str:
+    return hashlib.new(algorithm, _as_object(content), usedforsecurity=False).hexdigest()
+
+
+def object_path(blob: str) -> str:
+    return os.path.join(objects_folder(), blob[:2], blob[2:])
+
+
+class NewContent:
+    """It writes loose objects itself, since starting git for that takes longer than the rest of a small snapshot."""
+
+    def __init__(self, git: SafeGit, keeps: bool = True) -> None:
+        self.git, self._keeps, self._folder = git, keeps, objects_folder()
+        self.size = 0  # on disk, of what the store did not have yet
+
+    def add(self, content: bytes) -> str:
+        blob = blob_id(content, self.git.algorithm)
+        if self._keeps:
+            path = f"{self._folder}/{blob[:2]}/{blob[2:]}"
+            try:
+                os.utime(path)  # Pruning spares what is new, since no stored snapshot may name it yet.
+            except FileNotFoundError:
+                self._write(path, zlib.compress(_as_object(content), 1))
+        return blob
+
+    def _write(self, path: str, packed: bytes) -> None:
+        draft = os.path.join(self.git.scratch, "draft")
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            self.size += max(file.write(packed), BLOCK)
+        with suppress(FileExistsError):
+            os.mkdir(os.path.dirname(path), 0o700)
+        os.rename(draft, path)
+
+
+def read_blobs(git: SafeGit, entries: Iterable[Entry | None], skip_lost: bool = False) -> dict[Entry | None, bytes]:
+    """One run of git reads them all. None, which stands for a file that was not there, is empty."""
     wanted, contents = set(filter(None, entries)), dict[Entry | None, bytes]({None: b""})
     output = BytesIO(git.run("cat-file", "--batch", stdin="".join(f"{entry.blob}\n" for entry in wanted).encode()))
     for entry in wanted:
-        if not (size := output.readline().split()[-1]).isdigit():
+        if (size := output.readline().split()[-1]).isdigit():
+            contents[entry] = output.read(int(size) + 1)[:-1]
+        elif not skip_lost:
             raise GitError(f"A snapshot of {git.root} has lost some of its content")
-        contents[entry] = output.read(int(size) + 1)[:-1]
     return contents
+
+
+def _as_object(content: bytes) -> bytes:
+    return b"blob %d\0%b" % (len(content), content)

@@ -1,7 +1,7 @@
 """What changed between two snapshots of one checkout. Git does the comparing, and only of the paths that differ."""
 
 import os
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from seance.checkouts.blobs import NewContent, object_path
 from seance.checkouts.safe_git import SafeGit, fields, joined
-from seance.checkouts.snapshots import LeftOut, NewContent, Snapshot, Why, is_secret_shaped, object_path
+from seance.checkouts.snapshots import LeftOut, Snapshot, Why
 from seance.checkouts.status import LINK, SUBMODULE, Entry, is_inside, is_same
 
 Kind = Literal["added", "modified", "deleted", "renamed"]
@@ -41,7 +42,15 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     with after.checkout.opened() as git:
         versions, left_out = _compare(git, before, after)
         counted = _count_lines(git, versions) if versions else ()
-        return sorted([*counted, *left_out], key=lambda change: change.path)
+        return sorted([*counted, *left_out, *_only_permissions(before, after)], key=lambda change: change.path)
+
+
+def _only_permissions(before: Snapshot, after: Snapshot) -> Iterator[Change]:
+    """Git sees no change in these, so they are known only among the uncommitted files."""
+    for path, old in before.files.items():
+        new = after.files.get(path)
+        if old and new and is_same(old, new) and len({old.permissions, new.permissions} - {None}) == 2:
+            yield Change(path, "modified", before=old, after=new)
 
 
 def differences(before: Snapshot, after: Snapshot) -> Generator[Difference, None, None]:
@@ -74,31 +83,23 @@ def is_unchanged(before: Snapshot, after: Snapshot) -> bool:
     return (before.commit, before.files, before.left_out) == (after.commit, after.files, after.left_out)
 
 
-def patch(before: Snapshot, after: Snapshot, paths: Collection[str] = ()) -> str:
-    """A unified diff of those files, or else of all. It is not masked, but holds no secret-shaped file."""
-    with after.checkout.opened() as git:
-        versions, _ = _compare(git, before, after)
-        chosen = {path: versions[path] for path in paths or versions if path in versions and not is_secret_shaped(path)}
-        return _diff(git, chosen, "--patch").decode(errors="replace")
-
-
-def content(snapshot: Snapshot, path: str) -> bytes | None:
-    """None if the file was not there, or was left out. For a link, it is the link's target."""
-    if snapshot.leaves_out(path):
-        return None
-    with snapshot.checkout.opened() as git:
-        if path in snapshot.files:
-            entry = snapshot.files[path]
+def patch(git: SafeGit, changes: Iterable[Change]) -> str:
+    """A unified diff, which is not masked."""
+    versions: _Versions = {}
+    for change in changes:
+        if change.old_path:
+            versions |= {change.old_path: (change.before, None), change.path: (None, change.after)}
         else:
-            listed = git.run("--literal-pathspecs", "ls-tree", snapshot.commit, "--", path) if snapshot.commit else b""
-            mode, kind, blob, *_ = os.fsdecode(listed).split() or ("", "", "")
-            committed = {path: Entry(int(mode, 8), blob)} if kind == "blob" else {}
-            entry = _as_checked_out(git, committed).get(path)
-        return git.run("cat-file", "blob", entry.blob) if entry else None
+            versions[change.path] = change.before, change.after
+    return _diff(git, versions, "--patch").decode(errors="replace")
 
 
 def _compare(git: SafeGit, before: Snapshot, after: Snapshot) -> tuple[_Versions, list[Change]]:
     """Both versions of each file that changed, and the changes that we have no content for."""
+    if before.commit not in ("", after.commit) and not git.run(
+        "rev-parse", "-q", "--verify", f"{before.commit}^{{tree}}"
+    ):
+        return _compare_uncommitted(git, before, after)
     old, new = _committed_versions(git, before, after)
     paths = set(filter(is_inside, {*old, *new, *before.files, *after.files}))
     old = {path: entry for path, entry in old.items() if path not in before.files}
@@ -118,6 +119,14 @@ def _compare(git: SafeGit, before: Snapshot, after: Snapshot) -> tuple[_Versions
         elif not is_same(*on_disk):
             versions[path] = on_disk
     return versions, left_out
+
+
+def _compare_uncommitted(git: SafeGit, before: Snapshot, after: Snapshot) -> tuple[_Versions, list[Change]]:
+    """The first snapshot's commit has gone, so nothing is known of the files that it did not hold or name itself."""
+    versions, left_out = _compare(git, replace(before, commit="", committed={}), after)
+    history = Change(".git/", "modified" if after.commit else "deleted", left_out=Why.HISTORY)
+    held = {path: pair for path, pair in versions.items() if path in before.files}
+    return held, [history, *(change for change in left_out if change.path in before.left_out)]
 
 
 def _committed_versions(git: SafeGit, before: Snapshot, after: Snapshot) -> tuple[dict[str, Entry], dict[str, Entry]]:
@@ -179,7 +188,6 @@ def _as_checked_out(git: SafeGit, committed: Mapping[str, Entry]) -> dict[str, E
         git.run("checkout-index", "--all", "--force", f"--prefix={git.scratch}/files/", GIT_INDEX_FILE=index)
         for path in converted:
             on_disk[path] = replace(files[path], blob=new.add(Path(git.scratch, "files", path).read_bytes()))
-        new.store()
     return on_disk
 
 
@@ -203,7 +211,7 @@ def _diff(git: SafeGit, versions: _Versions, *options: str) -> bytes:
 
 
 def _tree(git: SafeGit, files: Mapping[str, Entry]) -> str:
-    return git.write("write-tree", "--missing-ok", GIT_INDEX_FILE=_index(git, files)).decode().strip()
+    return git.write_tree(_index(git, files))
 
 
 def _index(git: SafeGit, files: Mapping[str, Entry]) -> str:

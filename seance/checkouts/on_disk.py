@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from seance.checkouts.snapshots import blob_id
+from seance.checkouts.blobs import blob_id
 from seance.checkouts.status import FILE, LINK, PROGRAM, Entry
 
 DRAFT = ".seance-undo.tmp"  # The name is fixed, so that the next undo clears away what a killed one left.
@@ -104,8 +104,6 @@ def _write_draft(folder: int, entry: Entry, content: bytes) -> None:
         if entry.permissions is not None:
             os.fchmod(file.fileno(), bits)
         file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _is_folder(folder: int, name: str) -> bool:

@@ -8,8 +8,9 @@ from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
 
+from seance.checkouts.blobs import object_path
 from seance.checkouts.safe_git import objects_folder, snapshots_folder
-from seance.checkouts.snapshots import MB, Snapshot, object_path, pruned_mark
+from seance.checkouts.snapshots import MB, Snapshot, pruned_mark
 from seance.paths import remove_file
 from seance.settings import SnapshotSettings
 
@@ -30,7 +31,9 @@ def expired(snapshots: Iterable[Snapshot], limits: SnapshotSettings) -> list[Sna
     gone = []
     for snapshot in sorted(snapshots, key=lambda snapshot: -snapshot.began):
         is_allowed = snapshot.began >= oldest and limits.covers(snapshot.root)
-        if not is_allowed or (room := room - sum(sizes.pop(blob, 0) for blob in snapshot.blobs)) < 0:
+        if is_allowed:  # Its list of files counts too, since every snapshot repeats that.
+            room -= len(snapshot.to_text()) + sum(sizes.pop(blob, 0) for blob in snapshot.blobs)
+        if not is_allowed or room < 0:
             gone.append(snapshot)
     return gone
 

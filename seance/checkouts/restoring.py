@@ -1,6 +1,5 @@
 """Putting back what changed between two snapshots. A file is touched only while it is as the later one has it."""
 
-import io
 import os
 import stat
 import time
@@ -11,10 +10,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from seance.checkouts import on_disk
+from seance.checkouts.blobs import NewContent, read_blobs
 from seance.checkouts.changes import Change
 from seance.checkouts.checkout import Checkout
 from seance.checkouts.safe_git import SafeGit
-from seance.checkouts.snapshots import NewContent, Snapshot
+from seance.checkouts.snapshots import Snapshot, folders_above
 from seance.checkouts.status import LINK, PROGRAM, Entry, is_inside
 from seance.errors import UserError, reason
 from seance.linux.birth import FILE_CLOCK_LAG, birth_time
@@ -49,11 +49,11 @@ def plan_undo(before: Snapshot, changes: Sequence[Change]) -> Plan:
     with before.checkout.opened() as git:
         for file in _reversed(changes):
             try:
-                now = _entry_now(git, file.path)
+                now = on_disk.entry_at(git.root, file.path, git.algorithm)
             except OSError as error:
                 skipped[file.path] = reason(error)
                 continue
-            if _is_alike(git, now, file.wanted):
+            if _is_back(git, now, file):
                 already_back.append(file.path)
             elif not _is_alike(git, now, file.now):
                 skipped[file.path] = CHANGED_SINCE
@@ -112,8 +112,11 @@ def _with_permissions(old: Entry, new: Entry | None) -> Entry:
     return replace(old, permissions=bits)
 
 
-def _entry_now(git: SafeGit, path: str) -> Entry | None:
-    return on_disk.entry_at(git.root, path, git.settings.get("extensions.objectformat", "sha1"))
+def _is_back(git: SafeGit, now: Entry | None, file: FileUndo) -> bool:
+    """The exact permissions count only where nothing else was changed."""
+    if now and file.wanted and _is_alike(git, file.now, file.wanted) and now.permissions != file.wanted.permissions:
+        return False
+    return _is_alike(git, now, file.wanted)
 
 
 def _is_alike(git: SafeGit, one: Entry | None, other: Entry | None) -> bool:
@@ -134,7 +137,7 @@ def _is_older(before: Snapshot, path: str) -> bool:
 def _obstacle(root: str, path: str, deleted: set[str]) -> str:
     """What would still be in a file's way after the deletions."""
     try:
-        for place in (*_folders_above(path), path):
+        for place in (*folders_above(path), path):
             if place in deleted or not (status := on_disk.status_at(root, place)):
                 return ""
             if not stat.S_ISDIR(status.st_mode):
@@ -153,8 +156,8 @@ def _new_folders(before: Snapshot, changes: Iterable[Change]) -> list[str]:
     """The deepest come first. Git records no folder, so a new one is known by its birth, or by its files' move."""
     root, moved, above = before.root, set[str](), set[str]()
     for change in (change for change in changes if change.after):
-        above.update(folders := _folders_above(change.path))
-        gone = sum(not os.path.isdir(os.path.join(root, folder)) for folder in _folders_above(change.old_path))
+        above.update(folders := folders_above(change.path))
+        gone = sum(not os.path.isdir(os.path.join(root, folder)) for folder in folders_above(change.old_path))
         moved.update(folders[::-1][:gone])
     born = {folder for folder in above if (birth_time(os.path.join(root, folder)) or 0.0) >= before.began}
     return sorted(moved | born, reverse=True)
@@ -167,7 +170,6 @@ def _snapshots(git: SafeGit, plan: Plan) -> tuple[Snapshot, Snapshot]:
         if file.now:
             with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):  # It will be skipped.
                 content.add(on_disk.content_at(git.root, file.path))
-    content.store()
     now = Snapshot(plan.checkout, "", "", began, time.time(), {file.path: file.now for file in plan.files}, {}, {})
     return now, replace(now, files={file.path: file.wanted for file in plan.files})
 
@@ -175,10 +177,10 @@ def _snapshots(git: SafeGit, plan: Plan) -> tuple[Snapshot, Snapshot]:
 def _in_safe_order(files: Sequence[FileUndo]) -> list[FileUndo]:
     """Files are written before any is deleted, but for those in their way, so that a moved file is never missing."""
     written = {file.path for file in files if file.wanted}
-    needed = {folder for path in written for folder in _folders_above(path)}
+    needed = {folder for path in written for folder in folders_above(path)}
 
     def rank(file: FileUndo) -> int:
-        is_in_the_way = file.path in needed or not written.isdisjoint(_folders_above(file.path))
+        is_in_the_way = file.path in needed or not written.isdisjoint(folders_above(file.path))
         return 1 if file.wanted else 0 if is_in_the_way else 2
 
     return sorted(files, key=rank)
@@ -187,25 +189,15 @@ def _in_safe_order(files: Sequence[FileUndo]) -> list[FileUndo]:
 def _with_content(git: SafeGit, files: Sequence[FileUndo]) -> Iterator[tuple[FileUndo, bytes | None]]:
     for start in range(0, len(files), _READ_AT_ONCE):
         some = files[start : start + _READ_AT_ONCE]
-        contents = read_blobs(git, {file.wanted.blob for file in some if file.wanted})
-        yield from ((file, contents.get(file.wanted.blob) if file.wanted else None) for file in some)
-
-
-def read_blobs(git: SafeGit, blobs: Iterable[str]) -> dict[str, bytes]:
-    """One that has gone from both object stores is left out."""
-    output, contents = io.BytesIO(git.run("cat-file", "--batch", stdin="\n".join(blobs).encode())), {}
-    for header in output:
-        if len(words := header.decode().split()) == 3:
-            contents[words[0]] = output.read(int(words[2]))
-            output.read(1)
-    return contents
+        contents = read_blobs(git, (file.wanted for file in some), skip_lost=True)
+        yield from ((file, contents.get(file.wanted)) for file in some)
 
 
 def _put_back(git: SafeGit, file: FileUndo, content: bytes | None) -> None:
     """The file is looked at again at the last moment, since the user may have thought long over the plan."""
 
     def check() -> None:
-        if not _is_alike(git, _entry_now(git, file.path), file.now):
+        if not _is_alike(git, on_disk.entry_at(git.root, file.path, git.algorithm), file.now):
             raise OSError(CHANGED_SINCE)
 
     if not file.wanted:
@@ -216,8 +208,3 @@ def _put_back(git: SafeGit, file: FileUndo, content: bytes | None) -> None:
     else:
         with on_disk.replacing(git.root, file.path, file.wanted, content):
             check()
-
-
-def _folders_above(path: str) -> list[str]:
-    """The outermost comes first."""
-    return [path[:index] for index, letter in enumerate(path) if letter == "/"]

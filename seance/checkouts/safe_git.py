@@ -23,7 +23,7 @@ TIMEOUT = 30.0
 _SHARED = ("refs", "packed-refs", "reftable", "logs", "shallow", "info/exclude", "info/attributes")
 # These say how to read the files and the repository. None of them can name a program.
 _BORROWED = r"^(core\.(excludesfile|filemode|symlinks|ignorecase|autocrlf|eol)|extensions\.(objectformat|refstorage))$"
-_OURS = {"core.untrackedcache": "false", "core.bigfilethreshold": "16m", "core.loosecompression": "1"}
+_OURS = {"core.untrackedcache": "false", "core.bigfilethreshold": "16m"}
 
 
 class GitError(UserError):
@@ -40,6 +40,7 @@ class SafeGit:
     def __init__(self, folders: Folders, scratch: str, timeout: float) -> None:
         self.root, self.scratch = folders.root, scratch
         self.settings = _borrowed_settings(folders, int(time.monotonic() / 60))
+        self.algorithm = self.settings.get("extensions.objectformat", "sha1")
         self.warnings = ""  # what the last command wrote to its standard error
         self._folders, self._give_up = folders, time.monotonic() + timeout
         self._lay_out()
@@ -64,9 +65,10 @@ class SafeGit:
             raise GitError(f"git could not read {self.root}: {cause}")
         return done.stdout
 
-    def write(self, *arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
-        """For a command that writes objects. It cannot see the project's, since git touches one that it has already."""
-        return self.run(*arguments, stdin=stdin, GIT_OBJECT_DIRECTORY=objects_folder(), **variables)
+    def write_tree(self, index: str) -> str:
+        """The tree goes with the scratch folder. The project's objects are hidden, since git would touch a match."""
+        variables = {"GIT_INDEX_FILE": index, "GIT_OBJECT_DIRECTORY": os.path.join(self.scratch, "trees")}
+        return self.run("write-tree", "--missing-ok", stdin=b"", **variables).decode().strip()
 
     def index_stamp(self) -> tuple[str, int, int]:
         index = Path(self.scratch, "own/index")
@@ -76,7 +78,7 @@ class SafeGit:
         """It has the shape of a linked worktree, which serves for a main one too."""
         git_dir, common_dir, scratch = Path(self._folders.git_dir), Path(self._folders.common_dir), Path(self.scratch)
         own = scratch / "own"
-        for folder in (own, scratch / "info", scratch / "objects/info"):
+        for folder in (own, scratch / "info", scratch / "objects/info", scratch / "trees"):
             folder.mkdir(parents=True)
         for name in _SHARED:
             if (common_dir / name).exists():
@@ -88,7 +90,8 @@ class SafeGit:
         for path in (git_dir / "HEAD", git_dir / "index", *git_dir.glob("sharedindex.*")):
             if path.is_file():
                 shutil.copy2(path, own)  # Its time is kept, since git rereads the files that are as new as the index.
-        stores = filter(os.path.isdir, (make_state_folder("snapshots", "objects"), f"{common_dir}/objects"))
+        ours = make_state_folder("snapshots", "objects")
+        stores = filter(os.path.isdir, (ours, f"{common_dir}/objects", f"{scratch}/trees"))
         (scratch / "objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, stores)))
         extensions = (f"{key[11:]} = {value}" for key, value in self.settings.items() if key.startswith("extensions."))
         (scratch / "config").write_text(

@@ -1,20 +1,19 @@
-"""A snapshot: a commit's id, and the files that differ from it. Their content goes into a git object store of ours."""
+"""A snapshot: a commit's id, and the files that differ from it."""
 
-import hashlib
 import json
 import os
 import shutil
 import stat
 import time
 from collections import Counter
-from collections.abc import Iterator
 from enum import StrEnum
-from pathlib import Path
+from itertools import accumulate
 
 import msgspec
 
+from seance.checkouts.blobs import BLOCK, NewContent
 from seance.checkouts.checkout import Checkout
-from seance.checkouts.safe_git import TIMEOUT, GitError, SafeGit, objects_folder, snapshots_folder
+from seance.checkouts.safe_git import TIMEOUT, GitError, SafeGit, snapshots_folder
 from seance.checkouts.status import FILE, LINK, PROGRAM, SUBMODULE, Listing, Status, is_same, list_status
 from seance.checkouts.status import Entry as Entry
 from seance.paths import remove_file
@@ -22,7 +21,6 @@ from seance.settings import SnapshotSettings
 from seance.text.secret_files import holds_secrets, is_secret_file
 
 MB = 1_000_000
-_BLOCK = 4096  # Each file takes at least this much of the disk.
 
 
 class Why(StrEnum):
@@ -32,6 +30,7 @@ class Why(StrEnum):
     NESTED = "a nested repository"
     UNREADABLE = "unreadable"
     FILTERED = "kept by a git filter"  # such as LFS, so that the commit does not hold its bytes
+    HISTORY = "commits and committed files"  # The repository has lost the commit that a snapshot rests on.
 
 
 class LeftOut(msgspec.Struct, frozen=True, array_like=True):
@@ -60,7 +59,7 @@ class Snapshot(msgspec.Struct, frozen=True):
         return {entry.blob for entry in self.files.values() if entry}
 
     def leaves_out(self, path: str) -> LeftOut | None:
-        return next(filter(None, map(self.left_out.get, (path, *_folders_above(path)))), None)
+        return next(filter(None, map(self.left_out.get, (path, *_as_folders(path)))), None) if self.left_out else None
 
     def last_write(self) -> float:
         """When the newest of its files was last changed, as the disk has it now."""
@@ -96,35 +95,11 @@ def _observe(checkout: Checkout, limits: SnapshotSettings, timeout: float, keeps
             left_out |= _shed_largest_folders(git, sizes, limits)
         content = NewContent(git, keeps_content)
         files: dict[str, Entry | None] = {path: _read(content, path, listing.committed.get(path)) for path in sizes}
-        content.store()
     if content.size > limits.max_total_mb * MB / 100:
         remove_file(pruned_mark())  # Pruning is due at once, and not only at the next hour.
     files |= {path: None for path, status in listing.paths.items() if status is Status.DELETED}
     files = {path: entry for path, entry in files.items() if not is_same(entry, listing.committed.get(path))}
     return Snapshot(checkout, *listing.head, began, time.time(), files, left_out, listing.committed)
-
-
-class NewContent:
-    """Content on its way into our store. Git is started once for all of it, and only if some is new."""
-
-    def __init__(self, git: SafeGit, keeps: bool = True) -> None:
-        self.git, self.size, self._keeps, self._drafts = git, 0, keeps, set[Path]()
-
-    def add(self, content: bytes) -> str:
-        blob = blob_id(content, self.git.settings.get("extensions.objectformat", "sha1"))
-        if not self._keeps:
-            return blob
-        try:
-            os.utime(object_path(blob))  # Pruning spares what is new, since no stored snapshot may name it yet.
-        except FileNotFoundError:
-            self._drafts.add(draft := Path(self.git.scratch, blob))
-            self.size += max(draft.write_bytes(content), _BLOCK)
-        return blob
-
-    def store(self) -> None:
-        if self._drafts:
-            drafts = b"\n".join(map(os.fsencode, self._drafts))
-            self.git.write("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=drafts)
 
 
 def last_write(path: str) -> float:
@@ -133,14 +108,6 @@ def last_write(path: str) -> float:
         return os.lstat(path).st_ctime
     except OSError:
         return last_write(os.path.dirname(path))
-
-
-def blob_id(content: bytes, algorithm: str = "sha1") -> str:
-    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
-
-
-def object_path(blob: str) -> str:
-    return os.path.join(objects_folder(), blob[:2], blob[2:])
 
 
 def pruned_mark() -> str:
@@ -167,7 +134,7 @@ def _sort_out(root: str, listing: Listing, limits: SnapshotSettings) -> tuple[di
             if why := _why_left_out(root, path, file, limits):
                 left_out[path] = LeftOut(why, f"{file.st_size} {file.st_mtime_ns}", is_ignored)
             else:
-                sizes[path] = max(file.st_size, _BLOCK)
+                sizes[path] = max(file.st_size, BLOCK)
     return left_out, sizes
 
 
@@ -186,7 +153,7 @@ def _why_left_out(root: str, path: str, file: os.stat_result, limits: SnapshotSe
 def _shed_largest_folders(git: SafeGit, sizes: dict[str, int], limits: SnapshotSettings) -> dict[str, LeftOut]:
     """Take the largest untracked folders out of `sizes` until the rest fits, as a stray node_modules calls for."""
     untracked = list_status(git, untracked="normal").paths
-    group_of = {path: next(filter(untracked.get, _folders_above(path)), "") for path in sizes}
+    group_of = {path: next(filter(untracked.get, _as_folders(path)), "") for path in sizes}
     weights = Counter[str]()
     for path, size in sizes.items():
         weights[group_of[path]] += size
@@ -213,6 +180,11 @@ def _read(content: NewContent, path: str, committed: Entry | None) -> Entry:
     return Entry(PROGRAM if status.st_mode & stat.S_IXUSR else FILE, blob, status.st_mode & 0o777)
 
 
-def _folders_above(path: str) -> Iterator[str]:
-    """Each has a slash at its end, and the outermost comes first."""
-    return (path[: index + 1] for index, letter in enumerate(path) if letter == "/")
+def folders_above(path: str) -> list[str]:
+    """The outermost comes first."""
+    return [*accumulate(path.split("/")[:-1], os.path.join)]
+
+
+def _as_folders(path: str) -> list[str]:
+    """Those above it as git lists them, with a slash at the end."""
+    return [f"{folder}/" for folder in folders_above(path)]

@@ -82,7 +82,7 @@ class ChangeSet(NamedTuple):
         return f"{self.name} in {clean_name(abbreviate(self.before.root))}{so_far}: {self.prompt}".removesuffix(": ")
 
     def diff(self) -> Iterator[DiffLine]:
-        return masked_diff(self.before, self.after, self.changes)
+        return masked_diff(self.after.checkout, self.changes)
 
     def file_lines(self) -> Iterator[str]:
         for change in self.changes:

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from seance.checkouts.blobs import read_blobs
 from seance.checkouts.changes import Change, patch
-from seance.checkouts.restoring import read_blobs
-from seance.checkouts.snapshots import Snapshot, is_secret_shaped
+from seance.checkouts.checkout import Checkout
+from seance.checkouts.safe_git import SafeGit
+from seance.checkouts.snapshots import is_secret_shaped
 from seance.text import clean, clean_name
 from seance.text.places import MASK
 
@@ -29,12 +31,13 @@ class DiffLine(NamedTuple):
 _SIGNS = {"+": LineKind.ADDED, "-": LineKind.REMOVED, " ": LineKind.CONTEXT}
 
 
-def masked_diff(before: Snapshot, after: Snapshot, changes: Sequence[Change]) -> Iterator[DiffLine]:
+def masked_diff(checkout: Checkout, changes: Sequence[Change]) -> Iterator[DiffLine]:
     shown = [change for change in changes if not why_not_shown(change)]
     for start in range(0, len(shown), _AT_ONCE):
         some = shown[start : start + _AT_ONCE]
-        paths = [path for change in some for path in (change.path, change.old_path) if path]
-        yield from _lines(patch(before, after, paths), _safe_lines(after, some))
+        with checkout.opened() as git:
+            diff, safe = patch(git, some), _safe_lines(git, some)
+        yield from _lines(diff, safe)
 
 
 def why_not_shown(change: Change) -> str:
@@ -42,12 +45,11 @@ def why_not_shown(change: Change) -> str:
     return change.left_out or ("secret-shaped" if is_secret else "")
 
 
-def _safe_lines(snapshot: Snapshot, changes: Sequence[Change]) -> set[str]:
+def _safe_lines(git: SafeGit, changes: Sequence[Change]) -> set[str]:
     """Each file is masked whole, since a hunk may hold only the middle of a key."""
-    blobs = {entry.blob for change in changes for entry in (change.before, change.after) if entry}
-    with snapshot.checkout.opened() as git:
-        texts = (content for content in read_blobs(git, blobs).values() if b"\0" not in content[:8000])
-        return {line for text in texts for line in clean(text.decode(errors="replace"), lines=True).split("\n")}
+    blobs = read_blobs(git, (entry for change in changes for entry in (change.before, change.after)))
+    texts = (content.decode(errors="replace") for content in blobs.values() if b"\0" not in content[:8000])
+    return {line for text in texts for line in clean(text, lines=True).split("\n")}
 
 
 def _lines(diff: str, safe: set[str]) -> Iterator[DiffLine]:

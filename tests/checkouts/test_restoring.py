@@ -13,7 +13,9 @@ import pytest
 from seance.checkouts import on_disk
 from seance.checkouts.changes import changes_between
 from seance.checkouts.restoring import CHANGED_SINCE, carry_out, plan_undo
+from seance.checkouts.snapshots import take
 from seance.errors import UserError
+from seance.settings import SnapshotSettings
 from tests.support.repository import Repository
 
 NAMES = ["a", "b", "src", "-rf", "with space", "new\nline", "é", os.fsdecode(b"\xff"), "*", ":(top)", '"\\']
@@ -116,6 +118,31 @@ def test_a_private_file_comes_back_private(repo):
     repo.write({"notes": None, "README": "rewritten"})
     (repo.root / "src/calc.py").chmod(0o777)
     assert (undo(before, repo.snapshot()), tree(repo.root)) == ({}, was)
+
+
+def test_a_change_of_permissions_alone_is_undone_and_reversed(repo):
+    (notes := repo.write({"notes": "mine"}).root / "notes").chmod(0o600)
+    before, kept = repo.snapshot(), []
+    notes.chmod(0o666)
+    after = repo.snapshot()
+    assert (undo(before, after, kept), tree(repo.root)["notes"][0]) == ({}, 0o600)
+    assert plan_undo(before, changes_between(before, after)).already_back == ["notes"]
+    assert (undo(*kept), tree(repo.root)["notes"][0]) == ({}, 0o666)
+
+
+@pytest.mark.parametrize("is_begun_anew", [False, True])
+def test_uncommitted_work_comes_back_after_the_repository_is_deleted_and_nothing_else_goes(repo, is_begun_anew):
+    before = repo.write({"src/calc.py": "mine\n", "notes": "mine too"}).snapshot()
+    was = tree(repo.root)
+    for name in (".git", "src", "notes"):
+        clear(repo.root / name)
+    if is_begun_anew:
+        Repository(repo.root, {"README": "read\n"})
+    after = take(before.checkout, SnapshotSettings(min_free_mb=0))
+    assert (undo(before, after), tree(repo.root)) == (
+        {".git/": "no snapshot holds it (commits and committed files)"},
+        was,
+    )
 
 
 def test_what_has_changed_since_is_skipped_and_nothing_else_is_touched(repo):

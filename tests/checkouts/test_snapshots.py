@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from seance.checkouts.changes import changes_between, content, patch
+from seance.checkouts.blobs import object_path, read_blobs
+from seance.checkouts.changes import changes_between
 from seance.checkouts.checkout import Checkout, GitError
 from seance.checkouts.pruning import delete_content, expired, is_pruning_due, size_on_disk
 from seance.checkouts.safe_git import objects_folder, snapshots_folder
-from seance.checkouts.snapshots import Snapshot, Why, object_path
+from seance.checkouts.snapshots import Snapshot, Why
+from seance.reports.masked_diff import masked_diff
 from seance.settings import SnapshotSettings
 from tests.support.repository import Repository
 
@@ -25,6 +27,19 @@ def repo(box):
 
 def summary(before, after):
     return {change.path: change.left_out or change.change for change in changes_between(before, after)}
+
+
+def read(snapshot, entry):
+    with snapshot.checkout.opened() as git:
+        return read_blobs(git, [entry])[entry]
+
+
+def content(snapshot, path):
+    return read(snapshot, snapshot.files[path])
+
+
+def diff(before, after):
+    return "".join(f"{line.text}\n" for line in masked_diff(after.checkout, changes_between(before, after)))
 
 
 def stamps(folder):
@@ -42,9 +57,7 @@ def test_only_what_differs_from_the_commit_is_stored_and_only_for_its_owner(repo
     assert (snapshot.commit, snapshot.branch) == (repo.git("rev-parse", "HEAD").strip(), "main") == repo.checkout.head()
     assert len([path for path in Path(objects_folder()).rglob("*") if path.is_file()]) == 2
     assert not [path for path in Path(snapshots_folder()).rglob("*") if path.stat().st_mode & 0o077]
-    assert [content(snapshot, path) for path in ("a.py", "src/b.py", ".gitignore", "src", "no")] == [
-        *(b"new\n", None, b"data/\n*.log\n", None, None)
-    ]
+    assert content(snapshot, "a.py") == b"new\n"
 
 
 def test_each_kind_of_change_is_told_with_its_lines(repo):
@@ -62,7 +75,9 @@ def test_each_kind_of_change_is_told_with_its_lines(repo):
         ("src/b.py", "modified", "", 2, 1),
     ]
     assert (content(after, "link"), after.files["run"].permissions) == (b"/etc/passwd", 0o700)
-    assert patch(before, after, ["src/b.py"]).endswith("-b\n+c\n+d\n")
+    assert diff(before, after).endswith("-b\n+c\n+d\n")
+    assert "rename from a.py" in diff(before, after)
+    assert {path.parent.name + path.name for path in Path(objects_folder()).glob("*/*")} == before.blobs | after.blobs
 
 
 def test_a_commit_changes_no_file_but_what_it_holds_beyond_the_first_snapshot_does(repo):
@@ -82,7 +97,7 @@ def test_a_repository_with_no_commit_and_any_file_name(box, options):
     assert Snapshot.from_text(before.to_text()) == before
     after = repo.write({name: f"two {index}\n" for index, name in enumerate(names)}).commit().snapshot()
     assert summary(before, after) == dict.fromkeys(names, "modified")
-    assert content(after, ":(glob)*") == b"two 3\n"
+    assert "+two 3" in diff(before, after)
 
 
 def test_nothing_that_the_project_configures_is_run_and_nothing_in_it_is_written(repo, box):
@@ -110,7 +125,7 @@ def test_nothing_that_the_project_configures_is_run_and_nothing_in_it_is_written
     untouched = stamps(repo.root)
     after = repo.snapshot()
     assert summary(before, after) == {"a.py": "modified", "f.txt": Why.FILTERED}
-    assert "+b" in patch(before, after)
+    assert "+b" in diff(before, after)
     assert stamps(repo.root) == untouched
     assert not (box.home / "sprung").exists()
     repo.git("status")
@@ -122,10 +137,11 @@ def test_no_mark_setting_or_attribute_hides_a_change(repo, mark):
     repo.write({".gitattributes": "* -diff\n"}).commit()
     repo.git("config", "status.showUntrackedFiles", "no")
     before = repo.snapshot()
+    repo.git("config", "core.ignorestat", "true")
     repo.git("update-index", mark, "a.py")
     after = repo.write({"a.py": "hidden\n", "new": "n\n"}).snapshot()
     assert summary(before, after) == {"a.py": "modified", "new": "added"}
-    assert "+hidden" in patch(before, after)
+    assert "+hidden" in diff(before, after)
 
 
 def test_a_sparse_checkout_has_deleted_nothing(repo):
@@ -138,7 +154,7 @@ def test_a_file_that_git_converts_has_the_bytes_that_it_had_on_disk(repo):
     repo.write({".gitattributes": "*.bat eol=crlf\n", "x.bat": "a\r\nb\r\n"}).commit()
     before = repo.snapshot()
     (change,) = changes_between(before, repo.write({"x.bat": "a\r\nc\r\n"}).snapshot())
-    assert (change.added, change.removed, content(before, "x.bat")) == (1, 1, b"a\r\nb\r\n")
+    assert (change.added, change.removed, read(before, change.before)) == (1, 1, b"a\r\nb\r\n")
 
 
 def test_what_is_left_out_is_never_stored_but_its_change_is_known(repo, box):
@@ -159,7 +175,7 @@ def test_what_is_left_out_is_never_stored_but_its_change_is_known(repo, box):
     assert [(change.path, change.change) for change in changes_between(before, after)] == [
         *((".env", "modified"), ("big", "deleted"), ("data/", "deleted"))
     ]
-    assert (size_on_disk(), content(after, ".env"), patch(before, after)) == (0, None, "")
+    assert (size_on_disk(), diff(before, after)) == (0, "")
 
 
 def test_a_file_that_ceases_to_be_ignored_was_not_added_and_one_that_becomes_so_was_not_deleted(repo):
@@ -226,7 +242,7 @@ def test_uncommitted_files_outlive_their_repository(repo):
     shutil.rmtree(repo.root)
     assert content(snapshot, "a.py") == b"mine\n"
     with pytest.raises(GitError):
-        content(snapshot, "src/b.py")
+        read(snapshot, snapshot.committed["a.py"])
 
 
 def test_the_oldest_go_first_and_shared_content_stays(repo):
@@ -244,11 +260,21 @@ def test_the_oldest_go_first_and_shared_content_stays(repo):
     assert not os.path.exists(object_path(second.files["a.py"].blob))
 
 
+def test_long_lists_of_the_same_files_count_towards_the_total(repo):
+    first = repo.write({f"{'long' * 50}{number}": "same" for number in range(100)}).snapshot()
+    assert expired([first, repo.snapshot()], SnapshotSettings(max_total_mb=0.05)) == [first]
+
+
+def test_a_file_that_is_ignored_only_later_stays_private_and_goes_with_its_snapshot(repo):
+    early = repo.write({"local.conf": "private\n"}).snapshot()
+    late = repo.write({".gitignore": "local.conf\n"}).snapshot()
+    assert "local.conf" not in late.files
+    delete_content([early], [late])
+    assert not os.path.exists(object_path(early.files["local.conf"].blob))
+
+
 def test_a_committed_secret_can_come_back_but_is_never_shown(repo):
     before = repo.write({".env": "A=1\n"}).commit().snapshot()
     after = repo.write({".env": None}).snapshot()
-    assert (summary(before, after), content(before, ".env"), patch(before, after)) == (
-        {".env": "deleted"},
-        b"A=1\n",
-        "",
-    )
+    (change,) = changes_between(before, after)
+    assert (change.left_out, read(before, change.before), diff(before, after)) == (None, b"A=1\n", "")

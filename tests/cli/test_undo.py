@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from seance.checkouts.snapshots import blob_id, object_path
+from seance.checkouts.blobs import blob_id, object_path
 from seance.store import Store, snapshots
 from tests.support.records import secret
 from tests.support.sandbox import COMMAND, eventually

@@ -4,8 +4,9 @@ import os
 from contextlib import suppress
 
 from seance.alerts import Alert
+from seance.checkouts.blobs import read_blobs
 from seance.checkouts.checkout import GitError
-from seance.checkouts.restoring import read_blobs
+from seance.checkouts.snapshots import Entry
 from seance.paths import is_under
 from seance.reports.chosen_turn import turn_with_alert
 from seance.reports.story.old_text import paths_at_stake
@@ -43,16 +44,16 @@ def copies_in_snapshots(store: Store, alert: Alert) -> dict[str, bytes]:
     """The uncommitted files from before the call, by path. They outlive the repository, and need no later snapshot."""
     if not (at_stake := _real(paths_at_stake(alert))) or not (chosen := turn_with_alert(store, alert)):
         return {}
-    key, blobs = chosen.turn.own.key, dict[str, str]()
+    key, held = chosen.turn.own.key, dict[str, Entry]()
     earlier = [kept.snapshot for kept in snapshots.taken_since(store, key[:2], key.started) if _precedes(kept, alert)]
     for snapshot in earlier:
         files = ((os.path.join(snapshot.root, name), entry) for name, entry in snapshot.files.items())
-        blobs |= {path: entry.blob for path, entry in files if entry and any(is_under(path, at) for at in at_stake)}
-    if not blobs:
+        held |= {path: entry for path, entry in files if entry and any(is_under(path, at) for at in at_stake)}
+    if not held:
         return {}
     with suppress(GitError), earlier[-1].checkout.opened() as git:
-        contents = read_blobs(git, set(blobs.values()))
-        return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
+        contents = read_blobs(git, held.values(), skip_lost=True)
+        return {path: contents[entry] for path, entry in held.items() if entry in contents}
     return {}
 
 
