@@ -10,23 +10,23 @@ from typing import NamedTuple
 from seance.paths import is_under
 
 
-class Checkout(NamedTuple):
+class Worktree(NamedTuple):
     worktree: str = ""  # its top folder
     repository: str = ""  # the git folder that all its worktrees share
 
 
-def checkout_of(folder: str) -> Checkout:
+def checkout_of(folder: str) -> Worktree:
     """The result is empty for a folder that has gone, or is in no repository."""
     if not (os.path.isabs(folder) and os.path.isdir(folder)):
-        return Checkout()
+        return Worktree()
     while not os.path.exists(git := os.path.join(folder, ".git")):
         if folder == (folder := os.path.dirname(folder)):
-            return Checkout()
+            return Worktree()
     if os.path.isfile(git):  # It points to a submodule's git folder, or to a worktree's entry in the shared one.
         git = _pointed_to(git)
         entries = os.path.dirname(git)
         git = os.path.dirname(entries) if os.path.basename(entries) == "worktrees" else git
-    return Checkout(folder, os.path.realpath(git)) if git else Checkout()
+    return Worktree(folder, os.path.realpath(git)) if git else Worktree()
 
 
 def git_folder_of(worktree: str) -> str:
@@ -56,11 +56,11 @@ class Project(NamedTuple):
     subfolder: str = ""  # the way from a worktree's top to the folder, with a slash in front
 
     @classmethod
-    def at(cls, folder: str, remembered: Iterable[Checkout] = ()) -> "Project":
+    def at(cls, folder: str, remembered: Iterable[Worktree] = ()) -> "Project":
         """`remembered` names worktrees that may have been removed since. The folder may be in one of them."""
         gone = [known for known in remembered if not os.path.exists(os.path.join(known.worktree, ".git"))]
         around = (known for known in (checkout_of(folder), *gone) if is_under(folder, known.worktree))
-        worktree, repository = max(around, key=lambda known: len(known.worktree), default=Checkout())
+        worktree, repository = max(around, key=lambda known: len(known.worktree), default=Worktree())
         tops = worktrees_of(repository) | {known.worktree for known in gone if known.repository == repository}
         subfolder = folder[len(worktree) :]
         return cls(tuple(sorted({folder, *(top + subfolder for top in tops)})), repository, subfolder)
@@ -69,7 +69,7 @@ class Project(NamedTuple):
         """This also knows a worktree that was added after the project was looked up."""
         if any(is_under(cwd, folder) for folder in self.folders):
             return True
-        worktree, repository = _first_checkout_of(cwd) if self.repository else Checkout()
+        worktree, repository = _first_checkout_of(cwd) if self.repository else Worktree()
         return bool(repository) and repository == self.repository and is_under(cwd, worktree + self.subfolder)
 
 

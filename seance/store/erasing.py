@@ -11,7 +11,7 @@ from seance.store import forgotten
 from seance.store.forgotten import Cutoff
 from seance.store.history import delete_history
 from seance.store.scrubbing import owe_scrub
-from seance.worktrees import Checkout, Project
+from seance.worktrees import Project, Worktree
 
 Name = tuple[str, str]  # a client and its session's id, which is empty for an agent that never had one
 
@@ -44,10 +44,10 @@ class Holdings(NamedTuple):
     logs: list[str]  # their keys
 
 
-def stored_checkouts(database: sqlite3.Connection) -> list[Checkout]:
+def stored_checkouts(database: sqlite3.Connection) -> list[Worktree]:
     """Every worktree that a stored session has worked in, those that were removed among them."""
     query = "SELECT DISTINCT worktree, repository FROM sessions WHERE repository != ''"
-    return list(map(Checkout._make, database.execute(query)))
+    return list(map(Worktree._make, database.execute(query)))
 
 
 def in_folder(folder: str, database: sqlite3.Connection | None = None) -> Callable[[str], bool]:

@@ -7,7 +7,7 @@ from seance.store import Store
 from seance.store.erasing import stored_checkouts
 from seance.store.rows import SessionRow
 from seance.store.schema import StoreError
-from seance.worktrees import Checkout
+from seance.worktrees import Worktree
 
 SESSION_COLUMNS = ", ".join(f"s.{field}" for field in SessionRow._fields)
 
@@ -54,7 +54,7 @@ def main_log_keys(store: Store) -> dict[tuple[str, str], str]:
     return {(agent, session_id): key for agent, session_id, key in rows}
 
 
-def remembered_checkouts() -> list[Checkout]:
+def remembered_checkouts() -> list[Worktree]:
     """There are none if the store cannot be read. Whatever uses it next reports the problem."""
     with suppress(StoreError), Store.existing() as store, store.connection() as database:
         return stored_checkouts(database)

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from seance.worktrees import Checkout, Project, checkout_of
+from seance.worktrees import Project, Worktree, checkout_of
 from tests.support.records import Claude
 from tests.support.sandbox import append
 
@@ -67,4 +67,4 @@ def test_a_bare_repositorys_worktrees_are_one_project_but_its_parent_folder_is_n
 @pytest.mark.parametrize("content", [b"", b"\n", b"gitdir: \0"])
 def test_a_damaged_git_file_names_no_repository(tmp_path, content):
     (tmp_path / ".git").write_bytes(content)
-    assert checkout_of(str(tmp_path)) == Checkout()
+    assert checkout_of(str(tmp_path)) == Worktree()
