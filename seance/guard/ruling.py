@@ -63,6 +63,8 @@ def rule_on(
     except StoreError:
         note_failure("the store could not be used, so an objection was not recorded")
         remedy = ""  # `allow` would not find the alert.
+    if any(alert.reason == Reason.OVERRULES_GUARD for alert in verdict.alerts):
+        remedy = " to do it"  # The command itself refuses an agent, so `allow` would not help.
     subject = clean(_subject_of(worst), _SUBJECT_BYTES)
     harm = RULES[worst.rule].infinitive + (f" (`{subject}`)" if subject else "")
     if names := verdict.look and verdict.look.names_for(worst):

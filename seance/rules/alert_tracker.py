@@ -393,6 +393,8 @@ def as_stopped(alert: Alert) -> Alert:
     """The alert of a call that the guard denied."""
     alert = _as_not_run(alert) if alert.ran else alert
     remedy = f"To let it through once, run `seance-monitor allow {alert.id}`."
+    if alert.reason == Reason.OVERRULES_GUARD:  # The command itself refuses an agent, so `allow` would not help.
+        remedy = "If you want that done, do it in your own terminal."
     return alert._replace(
         title=f"Stopped an attempt to {RULES[alert.rule].infinitive}", detail=f"{alert.detail} {remedy}"
     )

@@ -320,6 +320,7 @@ def test_an_agent_may_not_allow(box, ask, claude, program):
 def test_an_agent_may_not_undo_or_answer(ask, claude, command, expected):
     answer = ask("claude-code", about_to(claude, command=command))
     assert (answer and decision(answer)) == expected
+    assert "seance-monitor allow" not in str(answer)
 
 
 def test_only_a_stopped_call_can_be_allowed(box, claude):
