@@ -30,6 +30,7 @@ class Why(StrEnum):
     NESTED = "a nested repository"
     UNREADABLE = "unreadable"
     FILTERED = "kept by a git filter"  # such as LFS, so that the commit does not hold its bytes
+    OUTSIDE = "outside the checkout"
     HISTORY = "commits and committed files"  # The repository has lost the commit that a snapshot rests on.
 
 

@@ -233,7 +233,7 @@ class Snapshotter:
         for kept in snapshots.taken_since(store, turn.key[:2], turn.key.started):
             if kept.moment == Moment.CHECK and kept.due and _is_overtaken_check(kept, turn.spans):
                 snapshots.set_due(store, kept.id, 0.0)
-        if last:
+        if last and Checkout.holding(last.snapshot.root):  # The turn may have deleted its repository.
             facts = replace(facts, tree=tree_at_end(store, turn, team, last.snapshot, changes))
         ids = (first.id if first and changes else None, last.id if last else None)
         watched.settled = turn, changes

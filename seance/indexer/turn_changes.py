@@ -18,11 +18,10 @@ from seance.store.edits import named_by_others
 from seance.store.snapshots import Kept, Moment, TurnKey
 from seance.text import clean_name
 from seance.turns.authors import Actor, author_of
-from seance.turns.files import FILES_KEPT, ChangedFile, FileFacts
+from seance.turns.edits import is_source
+from seance.turns.files import FILES_KEPT, ChangedFile, FileFacts, in_project
 from seance.turns.spans import Spans
 from seance.worktrees import worktrees_of
-
-_OUTSIDE = "outside the checkout"
 
 
 class TurnChanges(NamedTuple):
@@ -66,6 +65,14 @@ def changes_of(store: Store, key: TurnKey) -> TurnChanges | None:
     return found
 
 
+def losses_unseen(changes: TurnChanges, facts: FileFacts) -> list[Change]:
+    """The files that only the log shows to be changed or deleted, such as those in an ignored folder."""
+    root = clean_name(changes.after.root)
+    seen = {_shown(root, change.path) for change in changes.own}
+    lost = (file for file in facts.files if file.left_out and file.change != "added" and file.path not in seen)
+    return [Change(in_project(file.path, root), file.change, left_out=Why(file.left_out)) for file in lost]
+
+
 def start_of(store: Store, turn: EndedTurn, root: str) -> Kept | None:
     """The first snapshot of the turn that none of its calls can have overtaken."""
     spans, name = turn.spans, turn.key[:2]
@@ -90,10 +97,15 @@ def attribute(store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot) 
         named = named_by_others(database, turn.key[:2], before.began, after.ended)
     others = [*turn.neighbours, *(Actor(pin, edits) for pin, edits in named.items())]
     own, *others = (_with_real_paths(actor) for actor in (turn.actor, *others))
+    commands = {span.command for span in own.spans if span.command}
+    tests = {command for command in commands if _only_tests(command, turn.project)}
+    between_tests = own._replace(spans=[span for span in own.spans if span.command not in tests])
     found = TurnChanges(turn.key, before, after, [], [], {})
     for change in _telling_changes(before, after):
         paths = [os.path.join(after.root, path) for path in (change.path, change.old_path) if path]
-        is_own, by = author_of(paths, _written(change, before, after), own, others)
+        is_own, by = author_of(paths, written := _written(change, before, after), own, others)
+        if tests and not by and after.files.get(change.path) and is_source(change.path, or_data=False):
+            by = author_of(paths, written, between_tests, others).other  # People go on typing while tests run.
         (found.own if is_own else found.others).append(change)
         if by:
             found.by[change.path] = by
@@ -129,7 +141,7 @@ def _unseen(turn: EndedTurn, changes: TurnChanges) -> Iterator[ChangedFile]:
         real = os.path.realpath(file.path)
         path = os.path.relpath(real, root)
         if not is_under(real, root):
-            yield replace(file, left_out=_OUTSIDE)
+            yield replace(file, left_out=Why.OUTSIDE)
         elif path not in seen and (left_out := changes.after.leaves_out(path)) and not left_out.stamp:
             yield replace(file, left_out=left_out.why)
 
@@ -150,6 +162,12 @@ def _written(change: Change, before: Snapshot, after: Snapshot) -> tuple[float, 
     if not before.began - FILE_CLOCK_LAG <= time <= after.ended:  # Its folder was moved, or it has changed again.
         return -inf, after.ended
     return -inf if change.change == "deleted" or change.path.endswith("/") else time, time
+
+
+def _only_tests(command: str, project: str) -> bool:
+    from seance.turns.shell import Reading  # The shell's grammar is slow to load.
+
+    return Reading(command, "", project, powershell=False).only_tests
 
 
 def _with_real_paths(actor: Actor) -> Actor:

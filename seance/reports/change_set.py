@@ -9,7 +9,7 @@ from seance.checkouts.changes import Change, changes_between
 from seance.checkouts.snapshots import Snapshot, take
 from seance.configuration import settings_in_force
 from seance.errors import UserError
-from seance.indexer.turn_changes import changes_of
+from seance.indexer.turn_changes import changes_of, losses_unseen
 from seance.paths import abbreviate, is_under
 from seance.reports.chosen_turn import ChosenTurn, turn_with_alert
 from seance.reports.masked_diff import DiffLine, masked_diff, why_not_shown
@@ -34,8 +34,9 @@ class ChangeSet(NamedTuple):
     def of_turn(cls, store: Store, chosen: ChosenTurn) -> "ChangeSet":
         own = chosen.turn.own
         named, prompt = (chosen.name, own.key[:2], chosen.number), cut(own.work.receipt.prompt, 100)
-        if found := changes_of(store, own.key):
-            return cls(*named, found.before, found.after, found.own, prompt, found.others, found.by)
+        if own.facts and (found := changes_of(store, own.key)):
+            changes = [*found.own, *losses_unseen(found, own.facts)]
+            return cls(*named, found.before, found.after, changes, prompt, found.others, found.by)
         if own.facts:
             why = own.facts.no_snapshot or ("they have been deleted" if own.facts.basis == "checkout" else "")
             raise UserError(f"{chosen.name} has no snapshots: {why or 'it made no call that writes'}.")

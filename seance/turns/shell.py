@@ -9,7 +9,7 @@ from seance.shell.actions import GIT_VERBS_THAT_MOVE_THE_TREE, Kind, Place, reso
 from seance.shell.options import Options
 from seance.shell.walker import analyse
 from seance.shell.writes import changes_by
-from seance.turns.checks import Effect
+from seance.turns.checks import CheckKind, Effect
 from seance.turns.edits import is_scratch, is_source
 from seance.turns.filters import Filters
 from seance.turns.hints import SETS_THE_SCENE, SHOWS_NO_CHECK
@@ -81,6 +81,13 @@ class Reading:
         """Whether it may run a check that is not among `checks`, or show the result of one."""
         others = (statement.chain[0] for statement in self._statements if not statement.is_check)
         return not all(command.program in SHOWS_NO_CHECK or command.piped_from for command in others)
+
+    @property
+    def only_tests(self) -> bool:
+        others = (statement.command for statement in self._statements if not statement.is_check)
+        kinds = {scope.kind for statement in self._statements if statement.is_check for scope in statement.scopes}
+        is_alone = all(command.program in SETS_THE_SCENE or command.piped_from for command in others)
+        return kinds == {CheckKind.TESTS} and is_alone and not self.effects(())
 
     @property
     def may_tell_news(self) -> bool:

@@ -6,12 +6,12 @@ from math import inf
 from typing import NamedTuple
 
 from seance.events import FILE_TOOLS, READ_FILE, Event, Outcome, Printed, Step, StepEnded
-from seance.turns.hints import only_reads
+from seance.turns.hints import may_test, only_reads
 from seance.turns.tools import Tool, sort_tool
 
 SLACK = 0.25  # A client dates a record up to this long before or after what it tells of.
 _QUICKEST_REPLY = 1.0  # No model answers a prompt with a call sooner.
-_SPANS_KEPT = 2000
+_SPANS_KEPT, _LONGEST_COMMAND_KEPT = 2000, 500
 _DETACHES = re.compile(r"[^&>|]&(?:[\s)]|$)")
 
 
@@ -19,6 +19,7 @@ class Span(NamedTuple):
     began: float
     ended: float = inf
     is_open_ended: bool = True  # It could write any file, and not only those that it names.
+    command: str = ""  # It is kept only if it may run tests.
 
 
 class Spans:
@@ -54,12 +55,14 @@ class Spans:
 
     def _begin(self, step: Step, logged: float, ended: float) -> None:
         span = Span(logged, inf, step.tool not in FILE_TOOLS)
+        if len(step.command) <= _LONGEST_COMMAND_KEPT and may_test(step.command):
+            span = span._replace(command=step.command)
         if step.outcome in (Outcome.DONE, Outcome.FAILED):  # It ran at some time since the last call.
             span = span._replace(began=min(self.last_logged, logged), ended=ended)
         self.last_logged = logged
         if step.id in self._open:  # A call can have several steps.
             first = self._spans[place := self._open[step.id]]
-            self._spans[place] = first._replace(is_open_ended=first.is_open_ended or span.is_open_ended)
+            self._spans[place] = first._replace(is_open_ended=first.is_open_ended or span.is_open_ended, command="")
         elif len(self._spans) < _SPANS_KEPT:  # The last that there is room for stands for all the rest.
             is_last = len(self._spans) + 1 == _SPANS_KEPT
             if span.ended == inf and not (is_last or _DETACHES.search(step.command)):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import time
 from contextlib import ExitStack
@@ -14,7 +15,10 @@ from seance.checkouts import pruning
 from seance.checkouts.checkout import GitError
 from seance.indexer import live_loop, snapshotter
 from seance.indexer.turn_changes import changes_of
+from seance.reports.change_set import ChangeSet
+from seance.reports.chosen_turn import last_turn
 from seance.service import forgetting
+from seance.service.undoing import Undo
 from seance.store import snapshots
 from seance.turns.receipt_lines import receipt_lines
 from tests.support.sandbox import append, eventually
@@ -74,6 +78,33 @@ def test_changes_by_the_user_and_by_another_agent_are_shown_apart(stage):
     }
     changes = changes_of(stage.store, agent.turns()[0].own.key)
     assert ([change.path for change in changes.own], len(changes.others)) == (["built.py"], 2)
+
+
+@pytest.mark.parametrize(("command", "by"), [("cd . && pytest -q | tail", "someone else"), ("./gen && pytest", "")])
+def test_source_that_is_written_while_only_tests_run_may_be_the_users(stage, command, by):
+    stage.repository.write({"draft.py": "wiped by the tests\n"})
+    files = {"typed.py": "x = 2\n", ".coverage": "1", "draft.py": None}
+    receipt = stage.agent().begin().run(command, files, PASSED).finish()
+    assert {file.path: file.by for file in receipt.files} == {"typed.py": by, ".coverage": "", "draft.py": ""}
+
+
+def test_undo_names_a_lost_file_that_only_the_log_shows(stage):
+    stage.repository.write({"data/rows": "1", "data/more": "2"})
+    agent = stage.agent().begin()
+    agent.run("rm data/rows", {"data/rows": None}).finish()
+    undo = Undo.prepare(ChangeSet.of_turn(stage.store, last_turn(stage.store, *agent.name)))
+    assert undo.plan.skipped == {"data/rows": "no snapshot holds it (ignored)"}
+
+
+def test_a_turn_that_deletes_its_repository_has_a_receipt(stage):
+    stage.repository.write({"calc.py": "my own work\n"})
+    agent = stage.agent().begin()
+    agent.write(agent.log.bash("make"))
+    shutil.rmtree(stage.box.project / ".git")
+    stage.repository.write({"calc.py": None})
+    receipt = agent.write(agent.log.result()).finish()
+    assert listed(receipt.files) == {".git/": "deleted", "calc.py": "deleted"}
+    assert not [line for line in receipt_lines(receipt) if line.startswith("Git")]
 
 
 def test_a_start_that_a_call_overtook_counts_as_none_unless_the_guard_held_that_call(stage):
