@@ -195,6 +195,43 @@ def test_a_false_claim_sends_the_agent_back_once(service, hooked, model):
     assert not model.is_asked()
 
 
+@for_clients(ClaudeCode(), Codex())
+@with_settings("[guard]\nverify_done = true")
+def test_a_verdict_follows_the_tree_and_a_skipped_check_is_asked_for(service, hooked, model):
+    def verified():
+        command = [*PRODUCT, "wait", hooked.project.name, "--verified", "--json", "--timeout", "20"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.returncode, json.loads(done.stdout)["unverified"]
+
+    def line():
+        return output(*PRODUCT, "recap", "--project", hooked.project).splitlines()[1]
+
+    agent, calc = start(hooked), hooked.project / "src/calc.py"
+    agent.run("sed -i 's/a - b/a + b/' src/calc.py")
+    agent.run("python3 -m unittest")
+    finish(agent)
+    assert verified() == (0, [])
+    tested = calc.read_text()
+    calc.write_text(tested.replace("a + b", "a * b"))
+    assert (verified(), "tests stale" in line()) == ((9, ["tests stale"]), True)
+    calc.write_text(tested)
+    assert (verified(), "tests passed" in line()) == ((0, []), True)
+
+    agent.enter("One more tweak")
+    agent.run("sed -i 's/a + b/b + a/' src/calc.py")
+    model.reply(Say("That is done."))
+    until(model.is_asked, timeout=20)
+    assert re.search("sent you back.*`python3 -m unittest` has not run since your last edit", model.conversation)
+    finish(agent)
+    assert not model.is_asked()
+    assert verified() == (9, ["tests stale: not run since the last edit"])
+
+    agent.enter("Test it")
+    agent.run("python3 -m unittest")
+    finish(agent)
+    assert verified() == (0, [])
+
+
 @for_clients(OpenCode())
 def test_a_call_inside_a_script_is_stopped(service, hooked, model):
     agent = start(hooked)

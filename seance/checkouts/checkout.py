@@ -52,6 +52,11 @@ class Checkout(msgspec.Struct, frozen=True):
         """Those of the index's files that are on disk."""
         return [path for path in fields(self.git("ls-files", "-z")) if os.path.lexists(os.path.join(self.root, path))]
 
+    def deleted_since(self, commit: str, moment: float) -> list[str]:
+        """The files that its history has deleted or renamed since then."""
+        options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=D", f"--since=@{moment:.0f}")
+        return fields(self.git("log", *options, commit)) if commit and moment else []
+
     def uncommitted(self, timeout: float = TIMEOUT) -> dict[str, Status]:
         """Each path that differs from the commit, without those that are ignored."""
         with self.opened(timeout) as git:

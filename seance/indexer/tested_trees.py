@@ -1,6 +1,5 @@
 """What the checkout shows at a turn's end: which of its checks saw this code, and where the work stands in git."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,11 +8,11 @@ from msgspec.structs import replace
 from seance.checkouts.checkout import GitError
 from seance.checkouts.snapshots import Snapshot
 from seance.indexer.turn_changes import EndedTurn, TurnChanges
-from seance.live.trees import changes_code, code_written, tree_of
+from seance.live.trees import changes_code, code_written, tree_of, was_edited_meanwhile
 from seance.store import Store, snapshots
 from seance.store.snapshots import Moment
-from seance.turns.checks import CheckKind, RunResult, standing
-from seance.turns.edits import is_source
+from seance.turns.checks import standing
+from seance.turns.edits import needs_check
 from seance.turns.receipt import Work, evidence_of
 from seance.turns.standing import Tree
 
@@ -27,26 +26,15 @@ def tree_at_end(
     for run in (run for run in standing(evidence.runs) if run.ended and evidence.is_current(run)):
         kept = snapshots.taken_for(store, name, Moment.CHECK, run.ended)
         was_changed_since = not kept and any(code_written(last, run.ended, also=changed))
-        if was_changed_since or _was_edited_meanwhile(run, turn, team, last):
+        ran_alone = sum(span.began <= run.ended and span.ended > run.started[0] for span in turn.spans.all) <= 1
+        if was_changed_since or (ran_alone and was_edited_meanwhile(run, team, last)):
             snapshots.drop(store, [kept.id] if kept else [])
-            outdated.append((run.ended, False))
+            outdated.append((run.key, False))
         elif not kept:  # Nothing has touched the code since the run, so this is the tree that it saw.
             snapshots.keep(store, name, Moment.CHECK, last, run.ended)
     tree = tree_of(store, name, evidence.runs, last)
     with suppress(GitError):
         if changes:
-            own = {path for change in changes.own for path in (change.path, change.old_path)}
+            own = set(filter(needs_check, (path for change in changes.own for path in (change.path, change.old_path))))
             tree = replace(tree, changed_code=bool(own) and changes_code(changes.before, last, among=own))
     return replace(tree, tested=(*tree.tested, *outdated))
-
-
-def _was_edited_meanwhile(run: RunResult, turn: EndedTurn, team: Sequence[Work], last: Snapshot) -> bool:
-    """Whether someone else saved a source file while tests ran. A linter or a build may well write one itself."""
-    began = run.started[0]
-    overlapping = [span for span in turn.spans.all if span.began <= run.ended and span.ended > began]
-    may_be_own = len(overlapping) > 1 or any(work.upsets and work.upsets.doubt[0] >= began for work in team)
-    if may_be_own or run.kind is not CheckKind.TESTS:
-        return False
-    own = {os.path.realpath(file.path) for file in turn.logged}
-    written = (os.path.join(last.root, path) for path in code_written(last, began, run.ended))
-    return any(is_source(path, or_data=False) and path not in own for path in written)

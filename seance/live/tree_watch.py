@@ -37,11 +37,12 @@ class TreeWatch:
         wanted: dict[str, list[_Asked]] = {}
         for session in sessions:
             turn, facts = session.turn, session.facts
-            if not (turn and turn.ending and facts and facts.tree.git and (facts.tree.tested or facts.files)):
+            if not (turn and turn.ending and facts and facts.tree.git):
                 continue
             if patience or time.monotonic() >= self._due.get(turn.project, 0):
                 runs = [run for work in session.team() for run in work.runs]
-                wanted.setdefault(turn.project, []).append((session, turn.ending, runs))
+                if runs or facts.files:
+                    wanted.setdefault(turn.project, []).append((session, turn.ending, runs))
         self._finished = {project: finished for project, finished in self._finished.items() if not finished.is_set()}
         for project in wanted.keys() - self._finished.keys():
             self._finished[project] = finished = Event()

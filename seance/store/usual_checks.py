@@ -22,7 +22,7 @@ _QUERY = """
 
 def commands_of(runs: Iterable[RunResult]) -> str:
     """The value of a turn's `checks` column."""
-    commands = {run.kind: run.command for run in runs if run.verdict is not Verdict.UNKNOWN}
+    commands = {run.kind: run.to_repeat for run in runs if run.verdict is not Verdict.UNKNOWN}
     return json.dumps(commands) if commands else ""
 
 

@@ -25,7 +25,16 @@ _NOTHING_TO_DO = {
     Effect.FIXES: re.compile(r"No fixes applied|All checks passed!"),
     Effect.PULLS: re.compile(r"^Already up to date|^Current branch \S+ is up to date", re.MULTILINE),
 }
-_DID_SOMETHING = re.compile(r"Fix(?:ed|ing) |reformatted|\d fixed|^\S+ \d+ms$|\n\.\.\. .*truncated", re.MULTILINE)
+# It is matched against a command and its output. After a quiet pull, the error may be that of a later push.
+_PULL_REFUSED = re.compile(
+    r"git pull(?: --(?!quiet)[\w-]+| \w\S*)*(?: &&.*)?\n(?:.*\n){0,2}"
+    r"(?:fatal: (?:Could not read from remote|unable to access)|error: cannot pull)"
+)
+_DID_SOMETHING = re.compile(
+    r"Fix(?:ed|ing) |reformatted|\d fixed|^\S+ \d+ms$|^(?:Updating |Successfully rebased|Merge made)"
+    r"|\n\.\.\. .*truncated",
+    re.MULTILINE,
+)
 _LONGEST_READ = 2000  # lines; a tool that reads files stops there
 _NO_RUN_REPEATS = Reach(((frozenset([""]), frozenset()),), frozenset(["many"]))
 
@@ -89,7 +98,8 @@ class CheckLog:
             return
         if (command := self._commands.get(key)) and may_rewrite(command.step.command):
             text = printed.text[-20_000:]
-            idle = (effect for effect, words in _NOTHING_TO_DO.items() if words.search(text))
+            idle = [effect for effect, words in _NOTHING_TO_DO.items() if words.search(text)]
+            idle += [Effect.PULLS] if _PULL_REFUSED.match(f"{command.step.command}\n{text}") else []
             command.said_to_be_idle = () if _DID_SOMETHING.search(text) else tuple(idle)
         if call := self.calls.get(key):
             self._take(call, printed, now)
@@ -104,6 +114,9 @@ class CheckLog:
 
     def note_edit(self, moment: Moment) -> None:
         self._upsets = self._upsets.after(Effect.CHANGES, moment)
+
+    def note_comment(self, moment: Moment) -> None:
+        self._upsets = self._upsets._replace(comment=max(self._upsets.comment, moment))
 
     def note_unseen(self, moment: Moment) -> None:
         """Something has happened that may have run a check, or shown the result of one."""
@@ -124,8 +137,14 @@ class CheckLog:
         """Those that did run this check, each with its id, oldest first."""
         return [(key, call) for key, call in self.calls.items() if kind in call.verdicts]
 
-    def results(self) -> list[RunResult]:
-        return standing([*self._earlier, *(result for call in self.calls.values() for result in call.results())])
+    def results(self, has_edited: bool = False) -> list[RunResult]:
+        """Where the project has been edited, a pass in a temporary copy may be that of other code."""
+        own, of_copies = list(self._earlier), list[RunResult]()
+        for call in self.calls.values():
+            for run in call.results():
+                (of_copies if has_edited and call.is_in_a_copy and run.verdict is Verdict.PASSED else own).append(run)
+        kinds = {run.kind for run in own}
+        return standing([*own, *(run._replace(verdict=Verdict.UNKNOWN) for run in of_copies if run.kind not in kinds)])
 
     def upsets(self, since: Moment = NEVER) -> Upsets:
         """When the code last changed, or may have. The commands that began before `since` are left out."""
@@ -157,6 +176,7 @@ class CheckLog:
         if is_worth_reading and (reading := command.read()).checks:
             self._add_call(key, call := CheckCall(text[:_LONGEST_KEPT], reading.checks, command.started))
             call.files, call.is_last = reading.written, reading.ends_with_its_check
+            call.is_in_a_copy = bool(reading.folders_checked)
             self.worktrees = list(dict.fromkeys([*self.worktrees, *reading.folders_checked]))[-8:]
             if command.step.outcome is not Outcome.PENDING:
                 call.is_running = False

@@ -19,6 +19,9 @@ class CheckKind(StrEnum):
     BUILD = "build"
 
 
+RunKey = tuple[float, CheckKind]  # One call can run several checks, which then end together.
+
+
 class Verdict(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
@@ -47,10 +50,16 @@ class Upsets(NamedTuple):
     change: Moment = NEVER  # an edit, a formatter, an install, or git putting other files in place
     doubt: Moment = NEVER  # that, or any call that is not known to leave the code alone
     handover: Moment = NEVER  # to a sub-agent, which matters only if its log is missing
+    comment: Moment = NEVER  # an edit of comments or layout alone, which only tests cannot notice
 
     def after(self, effect: Effect, moment: Moment) -> "Upsets":
         change = max(self.change, moment) if effect > Effect.MAY_CHANGE else self.change
-        return Upsets(change, max(self.doubt, moment), self.handover)
+        return Upsets(change, max(self.doubt, moment), self.handover, self.comment)
+
+    def spare(self, run: "RunResult") -> bool:
+        """Whether the run came after all that could put it out of date."""
+        last = self.change if run.verdict is Verdict.FAILED else self.doubt
+        return run.started >= last and (run.kind is CheckKind.TESTS or run.started >= self.comment)
 
     @property
     def start_of_change(self) -> Moment:
@@ -93,6 +102,15 @@ class RunResult(NamedTuple):
     kind: CheckKind = CheckKind.TESTS
     ended: float = 0.0  # when its result was logged; 0 until then, and in a log that has no times
     was_overtaken: bool = False  # The code may have changed between its start and `ended`.
+    typed: str = ""  # the check alone, where `command` also does other things
+
+    @property
+    def key(self) -> RunKey:
+        return self.ended, self.kind
+
+    @property
+    def to_repeat(self) -> str:
+        return self.typed or self.command
 
 
 def standing(results: Iterable[RunResult]) -> list[RunResult]:

@@ -7,9 +7,10 @@ from collections import Counter
 from seance.agents.known_clients import OWN_FOLDERS, PROJECT_FOLDERS
 from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, Step
 from seance.paths import is_temporary, is_under
+from seance.shell.regenerable import REGENERABLE
 from seance.turns.files import ChangeKind
 
-_HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)|/\*(?!.*\*/\s*\S)|\*(?:\s|/|$)")
+_HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)")
 # extension -> how a line that is only a comment starts
 _CODE = {
     **dict.fromkeys(("py", "pyi", "pyx", "rb", "rake", "sh", "bash", "zsh", "pl", "ex", "exs", "r"), _HASH),
@@ -27,12 +28,23 @@ _NO_TEST_READS = re.compile(
     rf"|(?:{'|'.join(map(re.escape, PROJECT_FOLDERS))})/(?!worktrees/).*|\.gitattributes|\.env\.example"
     r"|(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|CODEOWNERS|TODO|NOTES)(?:\.txt)?)$"
 )
+_FIXTURE = re.compile(r"(?:^|/)(?:testdata|fixtures|golden|__snapshots__)/")
+_NEEDS_NO_CHECK = re.compile(
+    r"\.(?:png|jpe?g|gif|webp|ico|svg|pdf|drawio|excalidraw)$|(?:^|/)docs?/.*\.ya?ml$"
+    r"|^\.[\w-]+/(?:[\w-]+/)?[\w-]+(?:\.jsonl?)?$"  # a tool's own state
+)
+_BY_PRODUCT = re.compile(
+    r"\.(?:out|err|bak|pid|patch|diff|png|(?:db|sqlite3?)(?:-\w+)?)$|~$"
+    r"|(?:out|output|log|results?)\.txt$|(?:^|/)(?:junit|coverage)\.(?:xml|json)$"
+)
 _CLIENTS_NOTES = re.compile(
     rf"/(?:{'|'.join(map(re.escape, OWN_FOLDERS))})/(?:projects/[^/]+/)?"
     r"(?:plans|memory|memories|todos|tmp|session-state)/|/\.gemini/antigravity[\w-]*/brain/"
 )
-_TRAILING_COMMENT = re.compile(r"""\s(?:#|//) [^'"`]*$""")
-_DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:.*?)"""$')
+_TRAILING_COMMENT = {_HASH: re.compile(r"""\s# [^'"`]*$"""), _SLASHES: re.compile(r"""\s// [^'"`]*$""")}
+# An edit may begin or end inside a block comment. Anywhere else, a line that starts with `*` is a multiplication.
+_BLOCK_COMMENT = re.compile(r"(?m)^[ \t]*+/\*(?s:.*?)(?:\*/|\Z)|\A(?:\s*+\*(?:[ /].*)?$)++")
+_DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:(?:(?!>>>|""").)*+)"""$')  # A doctest is code.
 _MOST_PAIRS_COMPARED = 250_000
 
 
@@ -56,7 +68,20 @@ def is_source(path: str, or_data: bool) -> bool:
 
 def is_code(path: str) -> bool:
     """False for a document, and for any other file that no check reads."""
-    return _extension(path) not in _PROSE and not _NO_TEST_READS.search(path[-1000:])
+    is_document = _extension(path) in _PROSE or _NO_TEST_READS.search(path[-1000:])
+    return not is_document or _FIXTURE.search(path) is not None
+
+
+def needs_check(relative_path: str) -> bool:
+    """False for a picture or a tool's state. Changing one makes a run stale, but asks for no run."""
+    return not _NEEDS_NO_CHECK.search(relative_path[-1000:])
+
+
+def is_by_product(relative_path: str) -> bool:
+    """Whether a build or a run may have left it. Deep in a project, a folder called `build` may well hold source."""
+    parts = relative_path.split("/")
+    is_output = any(map(REGENERABLE.fullmatch, (parts[0], parts[-1]) if _extension(relative_path) in _CODE else parts))
+    return is_output or _BY_PRODUCT.search(relative_path) is not None
 
 
 def changes_behaviour(edit: Step) -> bool:
@@ -72,10 +97,11 @@ def changes_behaviour(edit: Step) -> bool:
 def _code_in(text: str, extension: str) -> str:
     if not (comment := _CODE.get(extension) or _SETTINGS.get(extension)):
         return text
-    lines = (_DOCSTRING.sub("", text) if extension == "py" else text).splitlines()
-    code = (line for line in lines if line.strip() and not comment.match(line.lstrip()))
-    mark = "#" if comment is _HASH else "//"
-    bare = [(_TRAILING_COMMENT.sub("", line) if mark in line and len(line) < 400 else line).rstrip() for line in code]
+    if blocks := _DOCSTRING if extension == "py" else _BLOCK_COMMENT if comment is _SLASHES else None:
+        text = blocks.sub("", text)
+    code = [line.rstrip() for line in text.splitlines() if line.strip() and not comment.match(line.lstrip())]
+    trailing = _TRAILING_COMMENT.get(comment)
+    bare = [trailing.sub("", line).rstrip() if len(line) < 400 else line for line in code] if trailing else code
     return "\n".join(bare) if extension in _INDENTED else "".join(map(str.strip, bare))
 
 

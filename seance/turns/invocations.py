@@ -27,6 +27,7 @@ def invocations_in(action: Action, statements: list[Statement], flow: Flow) -> I
         echoes = ((echo.pattern, _meaning(echo.status, words[kind])) for echo in flow.echoes[:_MOST_SCOPES])
         has_passed = flow.needs.get(own[0].words, frozenset())
         places = {statement.place for statement in own + piped}
+        other_lines = _lines_echoed([statement for statement in statements if statement.place not in places])
         yield Invocation(
             scopes=tuple(dict.fromkeys(scope for _, scope in found))[:_MOST_SCOPES],
             meaning=_meaning(flow.status, words[kind]),
@@ -34,7 +35,8 @@ def invocations_in(action: Action, statements: list[Statement], flow: Flow) -> I
             echoes=tuple((pattern, meaning) for pattern, meaning in echoes if any(meaning)),
             needs=frozenset(other for other, theirs in words.items() if theirs <= has_passed),
             place=own[0].place,
-            other_lines=_lines_echoed([statement for statement in statements if statement.place not in places]),
+            other_lines=other_lines,
+            typed=" && ".join(dict.fromkeys(" ".join(one.words) for one in own)) if other_lines is None else "",
         )
 
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from seance.events import Ending
-from seance.turns.checks import NEVER, Check, CheckKind, Moment, RunResult, Upsets, Verdict
+from seance.turns.checks import NEVER, Check, CheckKind, Effect, Moment, RunResult, Upsets, Verdict
 from seance.turns.edits import is_code
 from seance.turns.files import FILES_KEPT, Basis, ChangedFile, FileFacts, in_project, seen_from, sorted_out, total_files
 from seance.turns.standing import Evidence, GitState, Tree, Usual, standing_after
@@ -119,13 +119,13 @@ def logged_files(works: Iterable[Work]) -> list[ChangedFile]:
 def evidence_of(team: Sequence[Work], facts: FileFacts | None) -> Evidence:
     """`team` is a turn and its sub-agents'."""
     upsets = [work.upsets or Upsets(*[work.last_edit or NEVER] * 2) for work in team]
-    change, doubt, handover = map(max, zip(Upsets(), *upsets, strict=True))
+    last = Upsets._make(map(max, zip(Upsets(), *upsets, strict=True)))
     if len(team) == 1:  # No sub-agent's log tells what it did.
-        doubt = max(doubt, handover)
+        last = last.after(Effect.MAY_CHANGE, last.handover)
     facts = facts or _NO_FACTS
     return Evidence(
         [run for work in team for run in work.runs],
-        lambda run: run.started >= (change if run.verdict is Verdict.FAILED else doubt),
+        last.spare,
         last_edit=max((work.last_edit for work in team if work.last_edit), default=None),
         edited_unseen=any(file.left_out and is_code(file.path) for file in facts.files),
         was_overwritten=any(map(is_code, facts.overwritten_by)),

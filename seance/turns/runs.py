@@ -93,6 +93,7 @@ class Invocation(NamedTuple):
     needs: frozenset[CheckKind] = frozenset()  # the checks that have to pass before this one begins
     place: int = 0  # of its first command among the script's
     other_lines: int | None = None  # how many the script echoes, or None if it runs anything else that prints
+    typed: str = ""  # its own commands, where the script has others
 
     @property
     def kind(self) -> CheckKind:
@@ -270,6 +271,7 @@ class CheckCall:
         self.heard_from = started  # when it was last polled
         self.files: tuple[str, ...] = ()  # where its output may have gone
         self.is_last = False  # Nothing else in its script follows the check, so that need not be judged at its end.
+        self.is_in_a_copy = False  # It ran in a temporary folder outside the project.
         self.is_running = True
         self.ended = 0.0
         self.last_upset = NEVER  # when the code may last have changed, by the time that it ended
@@ -329,6 +331,7 @@ class CheckCall:
         cleaned = tuple((frozenset(map(clean_name, paths)), frozenset(map(clean_name, f))) for paths, f in selections)
         command, reach = clean(self.command, _COMMAND_BYTES), Reach(cleaned, suites)
         is_running, was_overtaken = self.is_running and verdict is Verdict.UNKNOWN, self.last_upset > started
+        typed = clean(run.invocation.typed, _COMMAND_BYTES)
         return RunResult(
-            command, started, verdict, bool(run.failure), is_running, reach, kind, self.ended, was_overtaken
+            command, started, verdict, bool(run.failure), is_running, reach, kind, self.ended, was_overtaken, typed
         )

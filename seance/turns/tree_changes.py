@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from seance.events import WRITE_FILE, Step
 from seance.shell.actions import (
     GIT_VERBS_THAT_MOVE_THE_TREE,
     Action,
@@ -18,11 +17,10 @@ from seance.shell.actions import (
 )
 from seance.shell.inline import CODE_OPTIONS, language_of, read_code
 from seance.shell.options import Options
-from seance.shell.regenerable import REGENERABLE
 from seance.shell.runners import inner_commands
 from seance.shell.writes import WRITERS, changes_by
 from seance.turns.checks import Effect
-from seance.turns.edits import changes_behaviour, is_scratch, is_source
+from seance.turns.edits import is_by_product, is_code, is_scratch, is_source
 from seance.turns.hints import SETS_THE_SCENE, TASK_RUNNERS
 from seance.turns.statements import LAST_PLACE, Statement
 
@@ -72,7 +70,6 @@ _CODE_MAY_DO_MORE = re.compile(
     r"(?i)unlink|rename|os\.re(?:move|place)|rm(?:tree|sync|dir)|copyfile|shutil|subprocess|child_process|system\("
     r"|exec\(|spawn|popen|runpy|inplace|\.save\(|\.to_csv\(|main\(|Bun\.write|WriteStream|File\.write"
 )
-_BY_PRODUCT = re.compile(r"\.(?:out|err|bak|pid|patch|diff|png)$|(?:out|output|log|results?)\.txt$")
 _SEPARATOR = re.compile(r"&&|[;\n]")
 _MOST_CHANGES = 200
 
@@ -99,11 +96,7 @@ def effects_of(action: Action, statements: list[Statement], worktrees: Sequence[
 def _matters(place: Place, worktrees: Sequence[str], change: FileChange) -> bool:
     if all(is_scratch(change.path, folder) for folder in (place.project, *worktrees)):
         return False
-    # Deep in a project, a folder called `build` or `cache` may well hold source.
-    parts = shown(change.path, place).split("/")
-    if _BY_PRODUCT.search(change.path) or any(map(REGENERABLE.fullmatch, (parts[0], parts[-1]))):
-        return False
-    return changes_behaviour(Step("", WRITE_FILE, path=change.path))  # What `sed` does to a comment may reach code.
+    return is_code(change.path) and not is_by_product(shown(change.path, place))
 
 
 def _place_of(redirect: FileChange, script: str, statements: list[Statement]) -> int:

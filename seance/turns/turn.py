@@ -31,8 +31,16 @@ from seance.text import clean, clean_name
 from seance.text.times import format_time
 from seance.turns.check_log import CheckLog
 from seance.turns.checks import PLACES_IN_A_CALL, Effect, Moment
-from seance.turns.edits import changes_behaviour, is_scratch, kind_of, lines_changed
-from seance.turns.files import FILES_KEPT, ChangedFile, Edit, Sign, add_change, seen_from
+from seance.turns.edits import (
+    changes_behaviour,
+    is_by_product,
+    is_code,
+    is_scratch,
+    kind_of,
+    lines_changed,
+    needs_check,
+)
+from seance.turns.files import FILES_KEPT, ChangedFile, Edit, Sign, add_change, in_project, seen_from
 from seance.turns.hints import may_commit_or_push, may_write
 from seance.turns.receipt import (
     COMMITS_KEPT,
@@ -50,7 +58,8 @@ _CALLS_KEPT = 128
 
 class FileEdit(NamedTuple):
     file: ChangedFile  # Its paths are absolute, if the project is known.
-    is_code: bool
+    changes_behaviour: bool
+    needs_check: bool
     sign: Sign
 
 
@@ -147,8 +156,8 @@ class Turn:
         """The turn so far. A call that may have run counts, although its result has not come."""
         unsettled = [call for call in self._open.values() if not call.is_unconfirmed]
         files = dict(self.files)
-        more_files = sum(not _add_edit(files, edit) for call in unsettled for edit in call.edits)
-        code_edits = [call.started for call in unsettled if any(edit.is_code for edit in call.edits)]
+        edits = [(edit, call.started) for call in unsettled for edit in call.edits]
+        more_files = sum(not _add_edit(files, edit) for edit, _ in edits)
         receipt = Receipt(
             prompt=self.prompt,
             started=format_time(self.started) if self.started else None,
@@ -163,10 +172,11 @@ class Turn:
             context=self._context,
             more_files=more_files + self._more_files,
         )
-        results, upsets = tuple(self.checks.results()), self.checks.upsets()
-        if code_edits:
-            upsets = upsets.after(Effect.CHANGES, max(code_edits))
-        last_edit = max(filter(None, [self.last_edit, *code_edits]), default=None)
+        results, upsets = tuple(self.checks.results(has_edited=bool(self.last_edit))), self.checks.upsets()
+        if changed := [started for edit, started in edits if edit.changes_behaviour]:
+            upsets = upsets.after(Effect.CHANGES, max(changed))
+        to_check = (started for edit, started in edits if edit.needs_check)
+        last_edit = max(filter(None, [self.last_edit, *to_check]), default=None)
         identity = self._first_call or crc32(self.first_record.encode(errors="replace"))
         return Work(receipt, clean_name(self._project), results, last_edit, identity, self.is_inherited, upsets)
 
@@ -220,7 +230,7 @@ class Turn:
             from seance.turns.shell import read_command
 
             reading = read_command(step, self._project)
-            edits, commit = call.edits + self._edits(reading.changes), reading.commit
+            edits, commit = call.edits + self._edits(reading.changes, by_command=True), reading.commit
             is_proved = bool(commit) and reading.succeeds_only_if_it_commits
             call = call._replace(edits=edits, commit=commit, is_commit_proved=is_proved, moves_tree=reading.moves_tree)
         return call
@@ -236,7 +246,8 @@ class Turn:
             self._commands -= call.is_command
             return
         if ended.changes and not call.moves_tree:
-            self._apply([_as_shown_by(call, edit) for edit in self._edits(ended.changes)], call.started)
+            edits = self._edits(ended.changes, call.is_command)
+            self._apply([_as_shown_by(call, edit) for edit in edits], call.started)
         elif ended.outcome is Outcome.DONE or ended.id in self.checks.calls:
             self._apply(call.edits, call.started, is_judged=call.is_command)
         if call.commit is not None:
@@ -249,7 +260,7 @@ class Turn:
         for commit in made:
             remember(self._commits, commit.sha or commit.subject, commit, COMMITS_KEPT)
 
-    def _edits(self, steps: Sequence[Step]) -> tuple[FileEdit, ...]:
+    def _edits(self, steps: Sequence[Step], by_command: bool = False) -> tuple[FileEdit, ...]:
         edits = []
         for step in steps[:FILES_KEPT]:
             source, path = (
@@ -263,7 +274,9 @@ class Turn:
             if not is_scratch(path, self._project):
                 file = ChangedFile(path, *lines_changed(step), kind_of(step), source if path != source else "")
                 sign = Sign.REPLACED if step.tool in (WRITE_FILE, DELETE_FILE) else Sign.NAMED
-                edits.append(FileEdit(file, changes_behaviour(step), sign))
+                name, is_change = in_project(path, self._project), changes_behaviour(step)
+                is_due = is_change and needs_check(name) and not (by_command and is_by_product(name))
+                edits.append(FileEdit(file, is_change, is_due, sign))
         return tuple(edits)
 
     def _apply(self, edits: Sequence[FileEdit], moment: Moment, is_judged: bool = False) -> None:
@@ -274,10 +287,12 @@ class Turn:
                 self.edits += (Edit(path, moment[0], self.latest, edit.sign) for path in paths)
             else:
                 self._more_files += 1
-            if edit.is_code:
+            if edit.needs_check:
                 self.last_edit = max(self.last_edit or moment, moment)
-                if not is_judged:
-                    self.checks.note_edit(moment)
+            if edit.changes_behaviour and not is_judged:
+                self.checks.note_edit(moment)
+            elif not is_judged and is_code(edit.file.path):
+                self.checks.note_comment(moment)
 
 
 def _as_shown_by(call: _OpenCall, real: FileEdit) -> FileEdit:

@@ -210,6 +210,36 @@ def test_an_edit_in_a_temporary_folder_counts_if_the_tests_ran_there(log):
     assert checks(log, *ran(log, "cd /tmp/copy && pytest", PASSED), *edit) == "tests stale"
 
 
+def test_a_pass_in_a_temporary_copy_does_not_vouch_for_the_projects_edits(log):
+    in_copy = "cd /tmp/base && pytest"
+    assert checks(log, *edited(log), *ran(log, in_copy, PASSED)) == "tests unknown"
+    assert checks(log, *edited(log), *ran(log, "pytest", PASSED), *ran(log, in_copy, PASSED)) == "tests passed"
+
+
+def test_only_tests_cannot_notice_a_comment(log):
+    runs = [*ran(log, "pytest", PASSED), *ran(log, "ruff check"), *ran(log, "mypy .", "", 1)]
+    assert checks(log, *runs, *edited(log, old="f()  # noqa", new="f()")) == "tests passed, lint stale, types stale"
+
+
+@pytest.mark.parametrize(("pull", "expected"), [("git pull --rebase", "tests passed"), ("git pull -q", "tests stale")])
+def test_a_pull_that_reached_no_remote_changed_nothing(log, pull, expected):
+    refusal = "ssh: connect to host example.invalid port 22: Timed out\nfatal: Could not read from remote repository."
+    assert checks(log, *ran(log, "pytest", PASSED), *ran(log, f"{pull} && git push", refusal, 1)) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "expected"),
+    [
+        ("cargo check", "cargo clippy", "lint passed"),
+        ("go build ./...", "go vet ./...", "lint passed"),
+        ("go build ./...", "go vet ./api", "lint passed, build stale"),
+        ("cargo check", "ruff check", "lint passed, types stale"),
+    ],
+)
+def test_a_check_that_compiles_the_code_stands_for_one_that_does_no_more(log, first, then, expected):
+    assert checks(log, *ran(log, first), *edited(log), *ran(log, then)) == expected
+
+
 def test_only_the_file_that_a_runs_output_went_to_tells_how_it_went(log):
     command = "echo '# 5 passed' >> test_a.py; cd web; pytest > run.log; true"
     others = [*ran(log, "cat test_a.py", PASSED), *ran(log, "cat old-run.log", PASSED)]

@@ -75,11 +75,32 @@ def test_a_later_turn_makes_it_stale_and_one_that_puts_the_code_back_revives_it(
         ({"calc.py": FIXED}, ["stale", "stale"]),
         ({"old.py": None}, ["stale", "stale"]),
         ({".env": "MODE=1\n"}, ["stale", "stale"]),
+        ({"src/build/rules.py": "x = 1\n"}, ["stale", "stale"]),
+        ({"junit.xml": "<a/>", "shop.sqlite-wal": "w", "calc.py~": "c"}, ["passed", "passed"]),
     ],
 )
 def test_the_checkout_says_what_a_command_that_the_log_cannot_judge_did(stage, files, verdicts):
     agent = check(check(stage.agent().begin()), "ruff check", "All checks passed!")
     assert [one.verdict for one in agent.run("./tidy", files).finish().checks] == verdicts
+
+
+def test_each_check_of_one_call_has_its_own_verdict(stage):
+    agent, output = stage.agent().begin(), f"{PASSED}\nAll checks passed!"
+    check(agent, "pytest -q; sed -i s/a/b/ calc.py; ruff check", output).finish()
+    assert line_now(agent).startswith("tests stale")
+    check(agent.begin(), "ruff check && pytest -q", output).finish()
+    stage.repository.write({"calc.py": f"# Sums.\n{CALC}"})
+    assert line_now(agent).startswith("lint stale, tests passed")
+
+
+def test_a_snapshot_does_not_vouch_for_a_run_in_another_worktree(stage):
+    agent = check(stage.agent().begin(), "cd /srv/other && pytest -q")
+    assert agent.run("cd /srv/other && ./generate", {}).finish().tests.verdict == "stale"
+
+
+@pytest.mark.parametrize("path", ["logo.svg", "docs/roadmap.yaml", ".tool/state.json"])
+def test_a_picture_or_a_tools_state_asks_for_no_check(stage, path):
+    assert not stage.agent().begin().edit(path, "x\n").finish().unchecked
 
 
 def test_an_edit_of_ignored_code_is_not_vouched_for(stage):
@@ -122,7 +143,7 @@ def test_history_knows_which_checks_a_project_has(box):
         append(log.path, *(record | {"timestamp": time} for record in records))
 
     earlier, log = Claude(box.home, "earlier"), Claude(box.home, "later")
-    for commands in (["npm run build"], ["ruff check", "pytest"], ["pytest"], ["pytest", "ruff check ."]):
+    for commands in (["npm run build"], ["ruff check", "pytest"], ["pytest"], ["pytest", "git add -A && ruff check ."]):
         turn(earlier, *commands)
     for _ in range(3):
         turn(Claude(box.home, "other", "/srv/other"), "mypy .")
@@ -135,3 +156,7 @@ def test_history_knows_which_checks_a_project_has(box):
     said = [(one["not_run"], one["unchecked"]) for one in session["turns"]]
     assert said == [([lint], False), ([tests, lint], True), ([], False)]
     assert session["checks"] == [tests | {"verdict": "stale"}]
+
+    turn(earlier, "pytest", "ruff check .")  # Its one build of long ago is no news.
+    box.scan()
+    assert [one["verdict"] for one in box.json("recap", "--json", "claude-code:earlier")["checks"]] == ["passed"] * 2

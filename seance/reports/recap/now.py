@@ -27,8 +27,9 @@ def _with_trees(store: Store, recaps: Iterable[SessionRecap], limits: SnapshotSe
         last, works = one.turns[-1], [part.work for turn in one.turns for part in turn.parts]
         facts = [turn.own.facts for turn in one.turns if turn.own.facts]
         has_changes = any(work.receipt.files or work.receipt.commits for work in works) or any(f.files for f in facts)
-        is_wanted = any(fact.tree.tested for fact in facts) or (has_changes and last.active > time.time() - _RECENT)
+        runs, is_recent = [run for work in works for run in work.runs], last.active > time.time() - _RECENT
+        is_wanted = (runs and any(fact.tree.git for fact in facts)) or (has_changes and is_recent)
         if is_wanted and (now := look(last.own.work.project)):
-            tree = tree_of(store, one.session[:2], [run for work in works for run in work.runs], now)
+            tree = tree_of(store, one.session[:2], runs, now)
             one = one._replace(turns=[*one.turns[:-1], last._replace(now=tree)])
         yield one
