@@ -77,7 +77,8 @@ class AlertStream:
     def _is_unsettled(self, alert: Alert | None) -> bool:
         if not alert or alert.outcome != Outcome.PENDING:
             return False
-        is_guarded = alert.interrupts and approvals.requests_of(alert.session_id) is not None
+        may_be_held = alert.interrupts or alert.is_for_review or (alert.critical and not alert.is_quiet)
+        is_guarded = may_be_held and approvals.requests_of(alert.session_id) is not None
         return _assumes_file_existed(alert) or (is_guarded and not self._store.is_ruled_on(alert.id))
 
     def _alert(self, alert_id: str) -> Alert | None:

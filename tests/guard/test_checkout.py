@@ -8,11 +8,14 @@ import pytest
 
 from seance.alerts import AlertFilter
 from seance.guard.failures import recent_failures
+from seance.indexer import alert_stream
 from seance.indexer.catch_up import catch_up
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import RuleSettings, Settings
 from seance.store import Store
+from seance.store.fallback import FallbackStore
+from seance.store.schema import store_path
 from seance.store.snapshots import Moment, keep, taken_since
 from tests.support.hooks import about_to, decision, reason
 from tests.support.records import Claude, patch
@@ -256,6 +259,31 @@ def test_what_the_guard_saw_stays_with_the_alert(box, repo, ask, claude, command
         assert (alert["attention"], alert["outcome"]) == (attention, "done")
         assert alert["files"] == [f"{repo.root}/{name}" for name in files]
         assert all(name in alert["detail"] for name in files)
+
+
+@pytest.mark.parametrize(("users", "heard"), [("", "summary"), (MINE, "interrupt")])
+def test_a_listener_hears_of_a_call_only_as_the_checkout_has_it(box, repo, ask, claude, monkeypatch, users, heard):
+    monkeypatch.setattr(alert_stream, "_HOLD", 60)
+    edited(repo.write({"src/calc.py": CALC + users}), claude, "src/calc.py", "a + b", "b + a")
+    ask("claude-code", about_to(claude, logged=False, command="ls"))
+    call, discovery = about_to(claude, command="git checkout src/calc.py"), Discovery(Home.current(), {})
+    with FallbackStore(store_path(), warn=pytest.fail) as store:
+        catch_up(store, discovery.logs(), Settings(), pytest.fail)
+        stream = alert_stream.AlertStream(store, 0, discovery)
+        assert stream.take() == []
+        ask("claude-code", call)
+        assert [update.alert.attention for update in stream.take()] == [heard]
+
+
+def test_a_script_that_was_denied_has_a_story_and_can_be_allowed(box, repo, ask, codex):
+    repo.write({"tidy.sh": "git clean -f"}).commit().write({"NOTES.md": "mine"})
+    assert decision(ask("codex", about_to(codex, command="sh tidy.sh"))) == "deny"
+    append(codex.path, codex.output("Command blocked by PreToolUse hook: seance-monitor stopped this call"))
+    (alert,) = box.lines("alerts")
+    assert "in tidy.sh deletes untracked files" in box.run("alerts", "show", alert["id"]).stdout
+    with Store.open() as store:
+        store.allow(alert["id"])
+    assert ask("codex", about_to(codex, command="sh tidy.sh")) is None
 
 
 def test_a_scan_does_not_judge_an_old_call_by_todays_tree(box, repo, claude):
