@@ -49,6 +49,10 @@ def state_folder() -> str:
     return os.path.join(Home.current().folder(".local/state", "XDG_STATE_HOME"), "seance-monitor")
 
 
+def service_lock() -> str:
+    return os.path.join(state_folder(), "serve.lock")
+
+
 def make_state_folder(*names: str) -> str:
     """The state folder or one inside it, made owner-only at every level."""
     folder = state_folder()

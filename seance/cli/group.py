@@ -6,42 +6,45 @@ from importlib import import_module
 import click
 
 from seance import __version__
-from seance.paths import NO_HOME, Home
+from seance.linux.locks import other_holder
+from seance.paths import NO_HOME, Home, service_lock
 
 # Each command's module is loaded only when it is run, so the summaries stand here.
 _COMMANDS_BY_JOB = {
-    "Which agent needs me": {
-        "status": "Show each live agent and what it is doing.",
+    "Every day": {
         "top": "Show agents and alerts on a live screen.",
         "web": "Show agents, a timeline and alerts in the browser.",
         "jump": "Go to the pane of the agent that needs you.",
+        "recap": "Say what each agent did, and whether its tests passed.",
+        "alerts": "List, show, acknowledge and mute stored alerts.",
+        "undo": "Put back the files that a turn changed.",
+    },
+    "Set-up": {
+        "demo": "Try it, with scripted agents and nothing installed.",
+        "install": "Start the service. --hooks adds the guard.",
+        "doctor": "Check the set-up, and explain each pane's state.",
+        "uninstall": "Undo install.",
+        "run": "Run any other agent with a sidebar pill.",
+    },
+    "Which agent needs me": {
+        "status": "Show each live agent and what it is doing.",
         "answer": "Answer a waiting agent without going to its pane.",
         "wait": "Block until an agent's turn ends or it needs input.",
         "dismiss": "Take a dead agent's row out of status and top.",
     },
     "Did an agent do something I would object to": {
         "watch": "Check agents' history for risky actions, then keep watching.",
-        "alerts": "List, show, acknowledge and mute stored alerts.",
         "rules": "List the rules, or try them on a command.",
         "allow": "Let a call that the guard stopped through once.",
     },
     "What did it do": {
-        "recap": "Say what each agent did, and whether its tests passed.",
         "changes": "Show the diff of a turn, however its files were changed.",
-        "undo": "Put back the files that a turn changed.",
         "search": "Find a session by its words, commands or changed files.",
         "resume": "Start a session's client on it again, in its folder.",
         "observe": "Give one agent a digest of another's conversation.",
         "export": "Write a session's calls as a trajectory.",
         "diff": "Compare two sessions or trajectories.",
         "forget": "Delete what is stored of a session, a project or the past.",
-    },
-    "Set-up": {
-        "demo": "Play scripted agents against a stand-in sidebar.",
-        "install": "Write the wrappers and start the service. --hooks adds the guard.",
-        "doctor": "Check the set-up, and explain each pane's state.",
-        "uninstall": "Undo install.",
-        "run": "Run any other agent with a sidebar pill.",
     },
     "Run for you once installed": {
         "serve": "Run the service that watches your agents.",
@@ -50,6 +53,7 @@ _COMMANDS_BY_JOB = {
     },
 }
 _COMMANDS = [name for commands in _COMMANDS_BY_JOB.values() for name in commands]
+_LEAVE_THE_SERVICE = ("install", "uninstall", "serve", "demo", "run", "shell-init")
 
 
 class _LazyGroup(click.Group):
@@ -81,7 +85,15 @@ class _LazyGroup(click.Group):
     epilog="Example: seance-monitor watch --once --since 24h",
 )
 @click.version_option(__version__, message="seance-monitor %(version)s")
-def cli() -> None:
+@click.pass_context
+def cli(context: click.Context) -> None:
     """Status, alerts and digests from the logs that AI coding agents already write."""
     if "HOME" not in os.environ and Home.current().path == NO_HOME:
         click.echo("seance-monitor: HOME is not set, and this user has no home folder.", err=True)
+    # The first release's service has no version in its lock, and is the only one that does not restart by itself.
+    service = other_holder(service_lock())
+    if service and not service.version and context.invoked_subcommand not in _LEAVE_THE_SERVICE:
+        from seance.setup.older_service import finish_upgrade
+
+        if news := finish_upgrade():
+            click.echo(f"seance-monitor: {news}", err=True)

@@ -15,7 +15,8 @@ import time
 from seance.guard import FAILED
 from seance.paths import socket_address, state_folder
 
-SOCKET_NAME = "guard.sock"
+# The first release's service listens on guard.sock. Once upgraded on disk, it passes each call that it fails to judge.
+SOCKET_NAME = "hooks.sock"
 TAKEN = b"+"  # The service sends this as soon as a hook connects.
 DEFAULT_TIMEOUT = 5  # A hook that does not name its client's timeout has this many seconds.
 # These are shares of the timeout. The rest is for this process to start and exit on a busy machine.

@@ -6,26 +6,37 @@ import struct
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
+from weakref import WeakValueDictionary
 
 from seance.paths import open_private
 
 _FLOCK = "hhqqi4x"  # struct flock: type, whence, start, length, pid
+_own_locks: WeakValueDictionary[str, BinaryIO] = WeakValueDictionary()
 
 
-def try_lock(path: str, timeout: float = 0.0) -> BinaryIO | None:
-    """Keep the file open to keep the lock. None if another process still holds it after `timeout` seconds."""
+class Holder(NamedTuple):
+    pid: int  # 0 if it is in another pid namespace
+    version: int
+
+
+def try_lock(path: str, timeout: float = 0.0, version: int = 0) -> BinaryIO | None:
+    """Keep the file open to keep the lock. None if another process still holds it after `timeout` seconds.
+
+    The `version` is kept as the lock's length, so it needs no write and cannot outlive the lock.
+    """
     file = open(path, "ab", opener=open_private)  # noqa: SIM115 - closing it would let go of the lock
     give_up = time.monotonic() + timeout
     while True:
         try:
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, version)
         except (BlockingIOError, PermissionError):
             if time.monotonic() >= give_up:
                 file.close()
                 return None
             time.sleep(0.02)
         else:
+            _own_locks[path] = file
             return file
 
 
@@ -45,11 +56,16 @@ def taking_turns(folder: str, timeout: float) -> Iterator[None]:
 
 
 def lock_holder(path: str) -> int | None:
-    """The holder's pid, which is 0 if it is in another pid namespace. The holder itself must not call this."""
+    return holder.pid if (holder := other_holder(path)) else None
+
+
+def other_holder(path: str) -> Holder | None:
+    if (own := _own_locks.get(path)) and not own.closed:  # Closing a second descriptor would let go of our lock.
+        return None
     try:
         with open(path, "rb") as file:
             answer = fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(_FLOCK, fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0))
     except OSError:
         return None
-    kind, *_, pid = struct.unpack(_FLOCK, answer)
-    return None if kind == fcntl.F_UNLCK else int(pid)
+    kind, *_, length, pid = struct.unpack(_FLOCK, answer)
+    return None if kind == fcntl.F_UNLCK else Holder(pid, length)

@@ -11,12 +11,18 @@ from seance.paths import Home
 
 
 def refuse_inside_agent(act: str) -> None:
-    """Some clients set no variable, and a command can clear them all, so our ancestors count too."""
+    if name := enclosing_agent():
+        raise UserError(f"This was run from inside {name}. Only you may {act}: use your own terminal.")
+
+
+def enclosing_agent() -> str:
+    """Its client's name. Some clients set no variable, and a command can clear them all, so our ancestors count too."""
     ancestors = [process for process in _ancestors() if is_at_home(process.pid, Home.current().path)]
     for client in all_clients():
         variables = (*client.own_session_variables, *client.own_presence_variables)
         if any(map(os.environ.get, variables)) or any(client.runs(process.arguments) for process in ancestors):
-            raise UserError(f"This was run from inside {client.name}. Only you may {act}: use your own terminal.")
+            return client.name
+    return ""
 
 
 def _ancestors() -> Iterator[Process]:

@@ -1,6 +1,8 @@
 """`serve`: the service's life. It holds the lock and the sockets, and goes round the loop until it is stopped."""
 
+import os
 import signal
+import sys
 import time
 from contextlib import ExitStack, closing, suppress
 
@@ -15,13 +17,14 @@ from seance.linux.waiting import Signals
 from seance.notify import systemd
 from seance.notify.channels import Channels
 from seance.notify.systemd import journal, tell_manager
-from seance.paths import make_state_folder
+from seance.paths import make_state_folder, service_lock
 from seance.service.duties import Duties
-from seance.service.instance import lock_path, service_pid
+from seance.service.instance import service_pid, stop_service
+from seance.service.own_code import OwnCode
 from seance.service.server import ServiceServer
 from seance.store.fallback import FallbackStore
 from seance.store.salvage import UNTOLD_DAMAGE
-from seance.store.schema import ReplacedStoreError
+from seance.store.schema import MIGRATIONS, ReplacedStoreError, older_service
 
 
 class AlreadyRunningError(UserError):
@@ -29,8 +32,14 @@ class AlreadyRunningError(UserError):
 
 
 def serve(interval: float) -> None:
-    with closing(_Endpoints()) as endpoints:
-        _Service(endpoints).run(interval)
+    if pid := older_service():
+        stop_service(pid)
+        journal(systemd.INFO, f"Stopped the earlier release's service, process {pid}.")
+    with closing(OwnCode()) as code, closing(_Endpoints()) as endpoints:
+        (service := _Service(endpoints, code)).run(interval)
+    if service.is_upgraded:
+        journal(systemd.INFO, "seance-monitor has been upgraded. Restarting.")
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])  # It keeps its pid, its terminal and its unit.
     tell_manager("STOPPING=1")
 
 
@@ -46,9 +55,9 @@ class _Endpoints:
         with suppress(OSError), ExitStack() as sockets:
             if not self._is_locked:
                 make_state_folder()
-                if (lock := try_lock(lock_path())) is None:
+                if (lock := try_lock(service_lock(), version=len(MIGRATIONS))) is None:
                     raise AlreadyRunningError(
-                        f"The service is already running: process {service_pid()} holds {lock_path()}."
+                        f"The service is already running: process {service_pid()} holds {service_lock()}."
                     )
                 self._stack.enter_context(lock)
                 self._is_locked = True
@@ -64,7 +73,8 @@ class _Endpoints:
 
 
 class _Service:
-    def __init__(self, endpoints: _Endpoints) -> None:
+    def __init__(self, endpoints: _Endpoints, code: OwnCode) -> None:
+        self._code, self.is_upgraded, self._is_bad_upgrade_reported = code, False, False
         self._endpoints, self._signals = endpoints, Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
         self._warn = Warnings(lambda message: journal(systemd.NOTICE, message))
         self._watchdog = systemd.Watchdog()
@@ -91,9 +101,13 @@ class _Service:
         while True:
             descriptors = [self._signals.descriptor, *([endpoints.answers.descriptor] if endpoints.answers else [])]
             watchdog = self._watchdog.due
-            loop.wait(descriptors, watchdog and watchdog - time.monotonic(), *duties.timeouts())
+            timeouts = watchdog and watchdog - time.monotonic(), *duties.timeouts(), *self._code.timeouts()
+            loop.wait([*descriptors, *self._code.descriptors], *timeouts)
             self._watchdog.reassure()
             if (received := self._signals.take()) - {signal.SIGHUP}:
+                return News.NONE
+            if self._code.is_upgraded():
+                self.is_upgraded = True
                 return News.NONE
             if news := loop.renew(rereads_settings=bool(received)):
                 return news
@@ -119,6 +133,11 @@ class _Service:
         mistake, self._mistake = self._mistake, ""
         if mistake and claim_report(mistake, "service"):
             channels.report_problem(MISTAKE_TITLE, mistake)
+        if self._code.failure and not self._is_bad_upgrade_reported:
+            self._is_bad_upgrade_reported = True
+            message = f"The version on disk does not start ({self._code.failure}). Install it again."
+            journal(systemd.ERROR, message)
+            channels.report_problem("seance-monitor's service is out of date", message)
         if store.problem and not self._is_outage_reported:
             journal(systemd.ERROR, message := f"{store.problem} Notices and alerts go on, and will be stored later.")
             channels.report_problem("seance-monitor cannot store alerts", message)

@@ -9,7 +9,7 @@ from seance.agents import all_clients, get_client
 from seance.agents.base import Client, Log
 from seance.agents.sources.document import Document
 from seance.errors import PathProblem, reason
-from seance.paths import Home, abbreviate
+from seance.paths import Home, abbreviate, is_under
 from seance.tail.layout import Layout
 from seance.text import count
 
@@ -120,7 +120,14 @@ class Discovery:
         self.roots += [root for root in found if _log_folders(root) - known]
 
     def installed(self) -> list[Client]:
-        return list(dict.fromkeys(root.client for root in self.roots if root.folders()))
+        return list(dict.fromkeys(root.client for root in self.roots if self.is_in_use(root)))
+
+    def is_in_use(self, root: Root) -> bool:
+        """A folder that holds another client's may have been made by that one, so it must have its own for logs."""
+        inner = (other for other in self.roots if other.client != root.client and is_under(other.path, root.path))
+        if any(other.folders() for other in inner):
+            return any(glob(folder) or os.path.isdir(folder) for folder in _log_folders(root))
+        return bool(root.folders())
 
     def roots_of(self, client: Client) -> list[Root]:
         return [root for root in self.roots if root.client.key in (client.key, (client.shares_logs_with,))]

@@ -3,53 +3,73 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 
 from seance.errors import UserError
 from seance.paths import abbreviate, state_folder, wrappers_folder
-from seance.service.instance import service_pid
+from seance.service.instance import service_pid, stop_service
 from seance.settings import Settings
 from seance.setup.hooks.launcher import launcher_path, write_launcher
 from seance.setup.hooks.placing import install_hooks, remove_hooks
+from seance.setup.older_service import finish_upgrade, restart_by_hand
 from seance.setup.resources import own_command
 from seance.setup.shells import current_shell, rc_instruction
 from seance.setup.skill import install_skill, remove_skill
 from seance.setup.unit import UNIT, installed_units, remove_unit, start_unit, systemctl, unit_path, write_unit
-from seance.setup.wrapping import agents_on_path, remove_wrappers, write_wrappers
+from seance.setup.wrapping import agents_on_path, present_clients, remove_wrappers, write_wrappers
+from seance.store.schema import older_service
 
 _NO_MANAGER = 3  # the exit code when all is installed, but the service must be run by hand
+_UNIT_IS_OLDER = "The unit still runs an earlier release. To replace it, install without --no-service."
 
 
 def install(settings: Settings, service: bool, skill: bool, hooks: bool) -> Iterator[str]:
-    agents = write_wrappers(wrappers_folder(), settings)
-    yield f"Wrote wrappers for {', '.join(agents)} in {abbreviate(wrappers_folder())}."
+    clients = present_clients()
+    yield f"Found: {', '.join(client.name for client in clients) or 'no agent yet'}."
+    agents = write_wrappers(wrappers_folder(), settings)  # An agent that is installed later finds its own ready.
+    named = {*(client.id for client in clients), *settings.agents, *agents_on_path(agents)}
+    if wrapped := ", ".join(agent for agent in agents if agent in named):
+        yield f"Wrote wrappers for {wrapped} in {abbreviate(wrappers_folder())}."
     if hooks or launcher_path().exists():
         write_launcher()
         yield f"Wrote the guard's launcher {abbreviate(str(launcher_path()))}."
     if skill:
         yield from (f"Wrote the skill {abbreviate(path)}." for path in install_skill())
-    failure: BaseException | None = None
-    if service:
-        write_unit()
-        yield f"Wrote {abbreviate(unit_path())}."
-        if problem := systemctl("show-environment"):
-            by_hand = f"To run the service by hand:\n  {shlex.join(own_command())} serve"
-            yield f"No systemd user manager answers ({problem}), so the service was not started. {by_hand}"
-            failure = SystemExit(_NO_MANAGER)
-        elif problem := start_unit():
-            failure = _not_started(problem)
-        else:
-            yield "Enabled and started the service."
-    rc_file, line = rc_instruction(current_shell())
-    found = ", ".join(agents_on_path(agents)) or "none"
-    yield f"\nOnly the wrapped agents need the line below, for their sidebar pills. Found on PATH: {found}."
-    yield f"If you use one, add this line to {rc_file}, then open a new pane:\n  {line}"
+    failure = (yield from _start_service()) if service else None
+    if not service and (older := older_service()):
+        is_the_units = systemctl("is-active", UNIT) is None
+        yield (finish_upgrade() or _UNIT_IS_OLDER) if is_the_units else restart_by_hand(older)
+    if wrapped:
+        rc_file, line = rc_instruction(current_shell())
+        yield f"\nFor {wrapped} to show in Séance's sidebar, add this line to {rc_file} and open a new pane:\n  {line}"
     if hooks:
         yield ""
         yield from install_hooks()
     if failure:  # It comes last, so that everything else is still installed.
         raise failure
+
+
+def _start_service() -> Generator[str, None, BaseException | None]:
+    write_unit()
+    yield f"Wrote {abbreviate(unit_path())}."
+    older = older_service()
+    if problem := systemctl("show-environment"):
+        yield f"No systemd user manager answers ({problem}), so the unit was not started."
+        if older:
+            yield restart_by_hand(older)
+        elif (pid := service_pid()) is not None:
+            yield f"Your own `serve` is running, as process {pid}."
+        else:
+            yield f"To run the service by hand:\n  {shlex.join(own_command())} serve"
+        return SystemExit(_NO_MANAGER)
+    if older:  # The manager would not stop one that was started by hand.
+        stop_service(older)
+        yield f"Stopped the earlier release's service, process {older}."
+    if problem := start_unit():
+        return _not_started(problem)
+    yield "Enabled and started the service."
+    return None
 
 
 def _not_started(problem: str) -> UserError:
@@ -77,6 +97,8 @@ def uninstall(purge: bool) -> Iterator[str]:
     if not os.path.isdir(state_folder()):
         return
     if not purge:
+        if pid := service_pid():
+            yield f"`serve` is still running as process {pid}. To stop it: kill {pid}"
         yield f"Kept your alerts and history in {abbreviate(state_folder())}. `uninstall --purge` removes them."
     elif (pid := service_pid()) is not None:
         raise UserError(f"`serve` is still running as process {pid}. Stop it, then purge again.")

@@ -12,8 +12,8 @@ from seance.agents import all_clients
 from seance.agents.base import Integrations
 from seance.errors import UserError
 from seance.paths import Home, replace_file
-from seance.sessions.discovery import Discovery
 from seance.setup.resources import own_command, shipped
+from seance.setup.wrapping import present_clients
 
 _SIGNATURE = "Written by seance-monitor install --skill"
 _COMMAND = re.compile(r"seance-monitor(?= (?:observe|recap|status|wait)\b)")
@@ -40,10 +40,9 @@ def _is_ours(path: Path) -> bool:
 
 
 def install_skill() -> list[str]:
-    """A folder that is made for an absent client would make it seem installed, so only the usual two always get one."""
-    installed = Discovery(Home.current(), {}).installed()
-    clients = [client for client in all_clients() if client.always_gets_skill or client in installed]
-    skill, paths = _skill_text(), _skill_files(clients)
+    """A folder that is made for an absent client would make it seem installed, so that is only a last resort."""
+    usual = (client for client in all_clients() if client.gets_skill_by_default)
+    skill, paths = _skill_text(), _skill_files(present_clients()) or _skill_files(usual)
     if foreign := [path for path in paths if path.exists() and not _is_ours(path)]:
         raise UserError(f"{foreign[0]} is a skill of your own, so it was left as it is. Move it away to install ours.")
     for path in paths:

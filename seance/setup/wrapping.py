@@ -7,7 +7,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from seance.paths import replace_file
+from seance.agents import all_clients
+from seance.agents.base import Client
+from seance.paths import Home, replace_file
+from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from seance.setup.resources import shipped
 
@@ -53,6 +56,12 @@ def are_outdated(folder: str) -> bool:
     """Whether the wrappers in `folder` were written by another version."""
     installed, current = (Path(place, _SHARED) for place in (folder, shipped("wrappers")))
     return not installed.exists() or _script_without_python(installed) != _script_without_python(current)
+
+
+def present_clients() -> list[Client]:
+    """Those that have a folder here, or a program on PATH."""
+    in_use = Discovery(Home.current(), {}).installed()
+    return [client for client in all_clients() if client in in_use or agents_on_path([client.id, *client.programs])]
 
 
 def agents_on_path(agents: list[str]) -> list[str]:

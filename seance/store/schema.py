@@ -10,7 +10,8 @@ from json import JSONDecodeError
 from urllib.parse import quote
 
 from seance.errors import OutputError, TryAgainError, UserError, reason
-from seance.paths import make_state_folder, open_private, state_folder
+from seance.linux.locks import other_holder
+from seance.paths import make_state_folder, open_private, service_lock, state_folder
 from seance.store.scrubbing import owe_scrub, scrub_if_owed
 from seance.store.words import split_words
 
@@ -341,7 +342,9 @@ def _connect_for_reading(path: str, timeout: float) -> sqlite3.Connection:
 def _connect_for_writing(path: str, timeout: float) -> sqlite3.Connection:
     database = _open(path, timeout)
     try:
-        if _version(database, path) < len(MIGRATIONS):
+        if (version := _version(database, path)) < len(MIGRATIONS):
+            if version and path == store_path():
+                _refuse_under_older_service()
             _migrate(database, path)
         database.execute("PRAGMA synchronous = NORMAL")  # a power cut may undo a commit, but only whole
         scrub_if_owed(database)
@@ -349,6 +352,22 @@ def _connect_for_writing(path: str, timeout: float) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+def older_service() -> int | None:
+    """The pid of a running service that reads only an older format. A service's lock has its format as the version."""
+    holder = other_holder(service_lock())
+    return holder.pid if holder and holder.version < len(MIGRATIONS) else None
+
+
+def _refuse_under_older_service() -> None:
+    """That service would take the upgraded store for a corrupt one, and stop watching."""
+    if (pid := older_service()) is not None:
+        raise StoreError(
+            f"The alert store cannot be upgraded while an earlier release's service (process {pid or '?'}) uses it."
+            " To replace that, run `make install` or this version's `seance-monitor install`.",
+            passing=True,
+        )
 
 
 def _version(database: sqlite3.Connection, path: str) -> int:

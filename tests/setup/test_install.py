@@ -38,10 +38,13 @@ def files(box):
 
 
 def test_install_is_safe_to_repeat_and_uninstall_undoes_it(box, systemctl):
+    box.script("freebuff", "true")
+    (box.home / ".claude").mkdir()
     output = box.run("install", "--skill", SHELL="/bin/zsh").stdout
     installed = files(box)
     assert re.search(r'~/.zshrc.*\n  eval "\$\(/.* shell-init zsh\)"\n$', output)
     assert "Enabled and started the service." in output
+    assert output.startswith("Found: Claude Code, Freebuff.\nWrote wrappers for freebuff in ")
     assert f"--user restart {UNIT}\n" in systemctl()
     assert {".claude/skills/seance-observe/SKILL.md", ".agents/skills/seance-observe/SKILL.md"} <= installed.keys()
     box.run("install", "--skill")
@@ -55,12 +58,13 @@ def test_install_is_safe_to_repeat_and_uninstall_undoes_it(box, systemctl):
 
 def test_with_no_user_manager_it_says_how_to_serve_by_hand(box):
     box.script("systemctl", "echo 'Failed to connect to bus' >&2; exit 1")
-    assert re.search(r"No systemd user manager.*by hand:\n  /.* serve\n", box.run("install", code=3).stdout)
+    assert re.search(r"No systemd user manager.*\n.*by hand:\n  /.* serve\n", box.run("install", code=3).stdout)
     assert box.run("uninstall").stdout.startswith("Removed ~/.config/systemd/user/seance-monitor.service.")
 
 
 @pytest.mark.parametrize("verb", ["daemon-reload", "enable", "restart", "is-active"])
 def test_a_unit_that_fails_is_not_called_started(box, systemctl, verb):
+    box.script("pool", "true")
     done = box.run("install", FAILS=verb, code=1)
     assert re.search(f"could not be started.*\n  journalctl --user -u {UNIT}\n", done.stderr)
     assert "Enabled and started" not in done.stdout
@@ -128,9 +132,9 @@ def test_the_unit_verifies_and_its_command_reports_ready(box, systemctl):
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_the_printed_line_makes_our_wrapper_win_over_seances(box, seance, shell):
     data = {"XDG_DATA_HOME": str(box.home / "my 'data'")}
-    line = box.run("install", "--no-service", SHELL=shell, **data).stdout.splitlines()[-1]
     forks = box.script("pool", "echo the fork wins", box.root / "fork").parent
     box.script("pool", f'echo "real $1"; until [[ -e {box.root}/seen ]]; do sleep 0.01; done')
+    line = box.run("install", "--no-service", SHELL=shell, **data).stdout.splitlines()[-1]
     variables = box.pane() | data | {"SEANCE_BIN_DIR": str(forks), "PATH": f"{forks}:{box.variables['PATH']}"}
     session = box.spawn([need(shell), "-c", f"{line}\npool 'a b'\n{shlex.join(COMMAND)} doctor; true"], **variables)
     with seance.changed:
@@ -159,9 +163,23 @@ def test_doctor_names_the_build_the_clients_and_what_was_not_understood(box, sea
     )
 
 
+def test_antigravitys_folder_does_not_make_gemini_cli_seem_installed(box):
+    def mentions_of_gemini():
+        commands = (["install", "--no-service", "--hooks"], ["doctor"])
+        outputs = [*(CliRunner().invoke(cli, command).output for command in commands), str(box.run("watch", "--once"))]
+        return ["Gemini CLI" in output for output in outputs]
+
+    box.script("systemctl", "exit 1")
+    (box.home / ".gemini/antigravity").mkdir(parents=True)
+    (box.home / ".gemini/GEMINI.md").touch()
+    assert mentions_of_gemini() == [False] * 3
+    (box.home / ".gemini/tmp").mkdir()
+    assert mentions_of_gemini() == [True] * 3
+
+
 def test_every_command_has_an_example_and_completes(box):
     commands = re.findall(r"(?m)^  ([a-z-]+)  ", box.run("--help").stdout.partition("this message")[2])
-    assert len(commands) > 10
+    assert (commands[:3], len(commands)) == (["top", "web", "jump"], len(set(commands)))
     assert all("Example" in CliRunner().invoke(cli, [command, "--help"]).stdout for command in commands)
     assert box.run("--version").stdout == f"seance-monitor {__version__}\n"
     assert (

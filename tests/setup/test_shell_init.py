@@ -140,11 +140,11 @@ def wrapper_findings(box, **variables):
 def test_the_line_is_asked_for_only_when_a_wrapped_agent_is_installed(box, pane):
     box.script("systemctl", "exit 1")
     (box.bin / "pool").unlink()
-    assert "Found on PATH: none." in box.run("install", "--no-service", **pane).stdout
+    assert box.run("install", "--no-service", **pane).stdout == "Found: no agent yet.\n"
     with_ours = pane | {"PATH": f"{pane['PATH']}:{box.home}/.local/share/seance-monitor/bin"}
-    assert re.fullmatch("Wrappers: none is needed.*\n", wrapper_findings(box, **with_ours))
+    assert wrapper_findings(box, **with_ours) == ""
     box.script("pool", AGENT)
-    assert "Found on PATH: pool." in box.run("install", "--no-service", **pane).stdout
+    assert "Wrote wrappers for pool in" in box.run("install", "--no-service", **pane).stdout
     assert re.search("do not win.*fork/pool\n.*Add to ~/.bashrc", wrapper_findings(box, **with_ours))
 
 

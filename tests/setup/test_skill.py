@@ -34,7 +34,8 @@ def test_the_skills_commands_run_as_written_where_the_program_is_not_on_the_path
     codex = Codex(box.home, cwd=box.project)
     append(codex.path, codex.meta(), codex.message("user", "hello"))
     install(box)
-    commands = re.findall(r"```sh\n(.*)\n```", (box.home / ".claude/skills" / SKILL).read_text())
+    commands = re.findall(r"```sh\n(.*)\n```", (box.home / ".agents/skills" / SKILL).read_text())
+    assert not (box.home / ".claude").exists()
     assert len(commands) == 5
     for command in commands:
         run = box.spawn(shlex.split(command.replace("-min 1.5", "-min 0.001")))

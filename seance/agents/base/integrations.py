@@ -30,7 +30,7 @@ class Integrations:
     look_interval: float | None = None  # seconds between looks at its pane, if its log cannot tell everything
     opening_dialogs: tuple[str, ...] = ()  # the titles of the dialogs that can hold up its launch
     is_known_to_seance = False  # Séance's own integration gives it a pill and notifications
-    always_gets_skill = False  # `install --skill` writes it even before the client is installed
+    gets_skill_by_default = False  # `install --skill` writes it on a machine where no client is found
 
     def read_screen(self, screen: Screen) -> Seen:
         """What its pane shows that its log does not."""

@@ -101,7 +101,7 @@ class _Integrations(Integrations):
         "WARNING: Claude Code running in Bypass Permissions mode",
     )
     is_known_to_seance = True
-    always_gets_skill = True
+    gets_skill_by_default = True
 
     def skills_folder(self, home: Home) -> str:
         return os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "skills")

@@ -111,7 +111,7 @@ class _Integrations(Integrations):
         *("Try new model", "Update available", "Sign in with ChatGPT"),
     )
     is_known_to_seance = True
-    always_gets_skill = True
+    gets_skill_by_default = True
 
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.codex.dialogs import read_dialog

@@ -27,7 +27,8 @@ _NEW_FORMAT = "Its actions are not checked. Its format may have changed: upgrade
 def check_clients(discovery: Discovery, logs: list[Log]) -> Iterator[Check]:
     for root in discovery.roots:
         where = f"{root.client.name} in {abbreviate(root.name)}"
-        if folders := tuple(f"{folder}/" for folder in root.folders()):
+        if discovery.is_in_use(root):
+            folders = tuple(f"{folder}/" for folder in root.folders())
             found = sum(log.path.startswith(folders) for log in logs)
             remedy = "" if found else "If you have used it, its logs are somewhere else or in a form that is not read."
             yield Check(

@@ -11,18 +11,21 @@ from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.unit import UNIT, installed_units, systemctl
 from seance.store import Store
 from seance.store.salvage import set_aside_copies
-from seance.store.schema import DamagedStoreError, StoreError, store_is_absent, store_path, verify
+from seance.store.schema import DamagedStoreError, StoreError, older_service, store_is_absent, store_path, verify
 from seance.store.sessions import count_sessions
 from seance.text import count
 
 
 def check_service() -> Check:
+    if (pid := older_service()) is not None:
+        remedy = "Run `make install`, or this version's `seance-monitor install`, in your own terminal."
+        return Check("Service", PROBLEM, f"process {pid or '?'} is of an earlier release", remedy)
     activity, pid = ask_service("ping"), service_pid()
     if activity is not None:
         return Check("Service", OK, f"running as process {pid or '?'}, and answers that it is {activity}")
     if pid is not None:
         restart = f"Run: systemctl --user restart {UNIT}" if installed_units() else "End it, and start it again."
-        finding = f"process {pid} holds the lock but does not answer: it is suspended, hung or of an older version"
+        finding = f"process {pid} holds the lock but does not answer: it is suspended or hung"
         return Check("Service", PROBLEM, finding, restart)
     if systemctl("show-environment"):
         return Check("Service", NOTE, "not running, and no systemd user manager answers", "Run: seance-monitor serve")

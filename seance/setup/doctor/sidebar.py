@@ -15,9 +15,8 @@ from seance.terminals.seance import request, socket_path
 
 
 def check_wrappers(settings: Settings) -> Iterator[Check]:
-    wrapped, folder = wrapped_agents(settings), wrappers_folder()
-    if not (agents := agents_on_path(wrapped)):
-        yield Check("Wrappers", OK, f"none is needed, because PATH holds none of {', '.join(wrapped)}")
+    folder = wrappers_folder()
+    if not (agents := agents_on_path(wrapped_agents(settings))):
         return
     if missing := [agent for agent in agents if not os.path.exists(os.path.join(folder, agent))]:
         yield Check("Wrappers", NOTE, f"none is installed for {', '.join(missing)}", "Run: seance-monitor install")

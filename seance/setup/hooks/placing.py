@@ -15,7 +15,7 @@ from seance.paths import LAUNCHER, Home, abbreviate, remove_file
 from seance.setup.hooks.launcher import entry_for, launcher_path
 from seance.setup.hooks.ledger import Placed, read_ledger, write_ledger
 from seance.setup.hooks.shared_settings import SettingsText
-from seance.setup.wrapping import agents_on_path
+from seance.setup.wrapping import present_clients
 
 
 class Site(NamedTuple):
@@ -27,8 +27,9 @@ class Site(NamedTuple):
     placement: SharedSettings | OwnFile
 
     def is_present(self) -> bool:
-        folders = [os.path.dirname(self.placement.path), *self.client.roots(Home.current())]
-        return any(map(os.path.isdir, folders)) or bool(agents_on_path(list(self.client.programs)))
+        folder = os.path.dirname(self.placement.path)
+        has_settings_apart = folder not in self.client.roots(Home.current()) and os.path.isdir(folder)
+        return has_settings_apart or self.client in present_clients() or mentions_launcher(self.placement.path)
 
 
 def all_sites() -> list[Site]:
@@ -42,7 +43,9 @@ def all_sites() -> list[Site]:
 def install_hooks() -> Iterator[str]:
     sites = all_sites()
     refusals: list[str] = []
-    for site in [site for site in sites if site.is_present()] or [site for site in sites if site.hooks.is_default]:
+    if not (present := [site for site in sites if site.is_present()]):
+        yield "No client that can be guarded was found, so the usual ones get the hooks."
+    for site in present or [site for site in sites if site.hooks.is_default]:
         name, path = site.client.name, site.placement.path
         with _noting_refusal(path, f"add the hooks for {name} to", refusals):
             if is_new := _place(site):
