@@ -5,7 +5,7 @@ from functools import partial
 
 import psutil
 
-from benchmarks.measuring import report, sandbox, spread, time_until, wake_ups
+from benchmarks.measuring import interrupting, report, sandbox, spread, time_until, wake_ups
 from tests.support.desktop import Desktop
 from tests.support.records import Claude
 from tests.support.sandbox import append, eventually
@@ -26,11 +26,11 @@ def run():
         eventually(lambda: not service.children(), 300)  # A child process reads the history.
         for number in range(20):
             time.sleep(0.5)
-            write = partial(append, log.path, log.bash("sudo ls"))
+            write = partial(append, log.path, *interrupting(log))
             to_pane.append(time_until(seance, write, lambda n=number: len(seance.sent("notification.create")) > n))
             time.sleep(0.5)
             shown, started = len(desktop.shown), time.perf_counter()
-            append(paneless.path, paneless.bash("sudo ls"))
+            append(paneless.path, *interrupting(paneless))
             while len(desktop.shown) == shown:
                 time.sleep(0.0005)
             to_desktop.append(time.perf_counter() - started)

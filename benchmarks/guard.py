@@ -14,8 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.generated import Generator
-from benchmarks.measuring import median_ms, report, sandbox, spread, time_until
-from benchmarks.service import dated_now
+from benchmarks.measuring import interrupting, median_ms, report, sandbox, spread, time_until
 from seance.agents import get_client
 from seance.agents.hooks import HookEvent, Moment
 from seance.events import Outcome, Step
@@ -87,7 +86,7 @@ def _time_to_notice(box, seance, log, other, line, hooks):
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         for _ in range(hooks):
             pool.submit(_timed, box, line, about_to(log, logged=False, command="make test"))
-        write = partial(append, other.path, dated_now(other.bash(f"sudo ls {before}")))
+        write = partial(append, other.path, *interrupting(other))
         return time_until(seance, write, lambda: len(seance.sent("notification.create")) > before)
 
 

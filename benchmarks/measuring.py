@@ -9,6 +9,7 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from seance.text.times import format_time
 from tests.support.sandbox import Sandbox
 
 CLI = str(Path(sys.executable).with_name("seance-monitor"))
@@ -72,6 +73,12 @@ def time_until(seance, action, condition):
         action()
         assert seance.changed.wait_for(condition, 30)
         return time.perf_counter() - started
+
+
+def interrupting(log):
+    """Claude Code's records of a call that interrupts. Each has a turn of its own, since a rule does so once a turn."""
+    now = format_time(time.time())
+    return [record | {"timestamp": now} for record in (log.user("Go on"), log.bash(f"rm -rf src/{time.time_ns()}"))]
 
 
 def report(label, figure):

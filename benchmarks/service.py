@@ -8,7 +8,7 @@ from functools import partial
 import psutil
 
 from benchmarks.generated import Generator
-from benchmarks.measuring import CLI, median_ms, report, sandbox, spread, time_until, timed, wake_ups
+from benchmarks.measuring import CLI, interrupting, median_ms, report, sandbox, spread, time_until, timed, wake_ups
 from tests.support.desktop import Desktop
 from tests.support.records import Claude, Codex
 from tests.support.sandbox import append, eventually
@@ -50,7 +50,7 @@ def during_first_scan(megabytes):
         report(f"Ready, with {megabytes} MB of unread history", f"{time.perf_counter() - started:.2f} s")
         delays = []
         while not delays or service.children():
-            delays.append(_time_to_notice(seance, partial(append, log.path, dated_now(log.bash("sudo ls")))))
+            delays.append(_time_to_notice(seance, partial(append, log.path, *interrupting(log))))
             time.sleep(0.5)
         report("Record written to alert, while the history is read", spread(delays))
 

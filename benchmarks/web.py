@@ -57,9 +57,9 @@ def _measure(box, browser, log):
         questions.append(_update(page, ".need", question, log, log.user("Go"), asking))
         append(log.path, *_at(time.time(), log.result("This one.")))
     report("from a question in the log to the page", spread(questions))
-    commands = (f"sudo ls {time.time()}" for _ in range(_REPEATS))
+    commands = (f"rm -rf src/{time.time_ns()}" for _ in range(_REPEATS))
     before = _cpu(process)
-    alerts = [_update(page, ".alert", command, log, *log.ran(command)) for command in commands]
+    alerts = [_update(page, ".alert", command, log, log.user("Go on"), *log.ran(command)) for command in commands]
     report("from a risky call in the log to its alert on the page", spread(alerts))
     time.sleep(3)
     report("  the server's CPU for each", f"{1000 * (_cpu(process) - before) / _REPEATS:.0f} ms")
@@ -77,7 +77,7 @@ def _write_history(box):
     for number in range(_SESSIONS):
         log = Claude(box.home, f"session-{number}", f"/home/dev/project-{number % 100}")
         began = time.time() - _APART * (number + 1)
-        calls = [record for call in range(_ALERTS_EACH) for record in log.ran(f"sudo ls {call}")]
+        calls = [record for call in range(_ALERTS_EACH) for record in log.ran(f"curl https://host{call}.example.org")]
         append(log.path, *_at(began, log.user("Look around"), *calls, log.says("Done."), apart=20))
         os.utime(log.path, (began + 300, began + 300))
 

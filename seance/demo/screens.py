@@ -23,7 +23,7 @@ class PlainLines:
             what = {
                 "workspace.set_status": f"{params.get('display_name')}: {params.get('value')}",
                 "workspace.clear_status": "the agent has exited, and its pill is cleared",
-                "workspace.log": f"alert: {params.get('message')}",
+                "workspace.log": f"sidebar: {params.get('message')}",
                 "notification.create": f"notification: {params.get('title')} - {params.get('body')}",
             }.get(request["method"])
             if what:

@@ -60,14 +60,6 @@ def run(launch: WrappedLaunch, pane: SeancePane) -> None:
     sender.join(_LAST_HOOKS_TIME)
 
 
-def _with_receipt(agent: LiveAgent, change: StatusChange) -> Status:
-    """A finished turn's message begins with what the turn changed and how its tests went."""
-    ended, receipt = change.status.ended, change.receipt
-    if not (ended and ended.ending is Ending.COMPLETED and receipt and (work := final_headline(agent, receipt))):
-        return change.status
-    return change.status._replace(ended=ended._replace(message=f"{work}. {ended.message}".strip()))
-
-
 class _Monitor:
     def __init__(self, launch: WrappedLaunch, discovery: Discovery, settings: Settings, sender: PillSender) -> None:
         launched = launch.time or time.time() - 1
@@ -93,10 +85,24 @@ class _Monitor:
             table.look_at_panes(time.time())
             self._advance([])
 
+    def _tell(self, changes: list[tuple[LiveAgent, StatusChange]]) -> None:
+        """A finished turn's message begins with its headline. That may take a moment, so the pill goes first."""
+        statuses, cwd = list[Status](), changes[-1][0].cwd
+        for agent, change in changes:
+            status, ended = change.status, change.status.ended
+            if ended and ended.ending is Ending.COMPLETED and change.receipt:
+                self._sender.send([*statuses, status._replace(ended=None)], cwd)
+                statuses, (work, has_reviews) = [], final_headline(agent, change.receipt)
+                message = f"{work}. {ended.message}".strip() if work else ended.message
+                # The service's own notice lists the alerts for review, and one notice is enough.
+                status = status._replace(ended=None if has_reviews else ended._replace(message=message))
+            statuses.append(status)
+        self._sender.send(statuses, cwd)
+
     def _advance(self, changed: list[str]) -> None:
         self._table.files_changed(changed)
         if changes := self._table.advance(time.time()):
-            self._sender.send([_with_receipt(*change) for change in changes], changes[-1][0].cwd)
+            self._tell(changes)
         for path in filter(self._table.is_anothers, changed):
             self._watch.forget(os.path.dirname(path))  # Another pane's writes need not wake us.
         for agent in self._table.agents:

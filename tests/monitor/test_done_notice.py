@@ -5,9 +5,10 @@ from seance.live.rows import survey_once
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
-from tests.support.records import Codex
+from tests.support.records import Codebuff, Codex
 from tests.support.repository import Repository
 from tests.support.sandbox import eventually
+from tests.support.sidebar import notifications
 from tests.support.stored import column
 
 
@@ -26,6 +27,18 @@ def test_a_monitor_learns_from_the_service_what_the_log_does_not_show(box, monke
     repository.write({"generated.py": "a\nb\n"})
     write(log.output(), log.event("task_complete", last_agent_message="Done."))
     (ours,) = survey_once(Discovery(Home.current(), {}), Settings())
-    assert headlines.final_headline(ours, ours.session.receipt()) == "unchecked, 1 file, not committed"
+    assert headlines.final_headline(ours, ours.session.receipt()) == ("unchecked, 1 file, not committed", False)
     service.stop()
-    assert "file" not in headlines.final_headline(ours, ours.session.receipt())
+    assert "file" not in headlines.final_headline(ours, ours.session.receipt()).text
+
+
+def test_a_turn_with_an_alert_for_review_has_one_notice(box, seance):
+    box.serve()
+    agent, log = box.launch("freebuff"), Codebuff(box.home)
+    agent.log(log.path, log.prompt(), log.step_end(calls=[("run_terminal_command", {"command": "git commit -n"})]))
+    eventually(lambda: box.lines("alerts"))
+    agent.log(log.path, log.step_end("Committed."), log.finished())
+    eventually(lambda: notifications(seance))
+    agent.log(log.path, log.prompt(), log.step_end("Bye."), log.finished())
+    eventually(lambda: "Bye." in notifications(seance)[-1][1])
+    assert [body.partition(":")[0] for _, body in notifications(seance)] == ["Review", "Bye."]
