@@ -1,1 +1,1 @@
-"""`make bench`. Every figure in docs/performance.md comes from here, with its baseline from the same run."""
+"""`make bench`. Every figure in docs/reference/figures.md comes from here, with its baseline from the same run."""

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from seance.cli.group import cli
 from tests.support.sandbox import REPO
 
-PAGES = [*sorted(REPO.glob("*.md")), *sorted(REPO.glob("docs/*.md")), REPO / "live/README.md"]
+PAGES = [*sorted(REPO.glob("*.md")), *sorted(REPO.glob("docs/**/*.md")), REPO / "live/README.md"]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
 # A command line starts a line or follows a prompt, a variable or an opening quote. It ends at the shell's punctuation.
 COMMAND_LINE = re.compile(r"""(?m)(?:^|\$ |\(|['"]|=\S+ |bin/)seance-monitor ((?:'[^'\n]*'|[^'"|;&()<>#\n])+)""")
@@ -85,3 +85,16 @@ def test_every_command_and_flag_exists(page):
 )
 def test_a_mistake_in_a_command_line_is_found(text, unknown):
     assert list(map(unknown_word, COMMAND_LINE.findall(text))) == [unknown]
+
+
+def test_every_command_is_mentioned():
+    code = " ".join(token.content for page in PAGES for token in tokens_of(page) if token.tag == "code")
+    assert set(cli.list_commands(click.Context(cli))) - set(re.findall(r"[\w-]+", code)) == set()
+
+
+@pytest.mark.parametrize(
+    ("link", "broken"),
+    [("README.md", False), ("#adding-a-rule", False), ("nowhere.md", True), ("README.md#nowhere", True)],
+)
+def test_a_broken_link_is_found(link, broken):
+    assert is_broken(link, REPO / "CONTRIBUTING.md") == broken

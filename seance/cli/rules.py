@@ -19,7 +19,7 @@ from seance.text import clean, clean_name
 
 @click.group(invoke_without_command=True, epilog="Example: seance-monitor rules check 'git push --force'")
 @json_option
-@click.option("--markdown", is_flag=True, help="Print the table that stands in docs/rules.md.")
+@click.option("--markdown", is_flag=True, help="Print a table in Markdown.")
 @click.pass_context
 def command(ctx: click.Context, as_json: bool, markdown: bool) -> None:
     """List the rules, with the severity that your settings give each."""

@@ -1,4 +1,4 @@
-"""Every address that the server answers. docs/web.md describes them. Only a POST changes anything."""
+"""Every address that the server answers. docs/reference/json.md lists them. Only a POST changes anything."""
 
 from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus

@@ -9,7 +9,6 @@ from seance.shell.screening import may_matter
 from tests.rules.samples import FIRES, KEY, ONLY_WARNS, QUIET
 from tests.support.reading import sample_hits
 from tests.support.records import SHOP
-from tests.support.sandbox import REPO
 
 NEED_A_CHECKOUT = (
     "uncommitted_work_lost",
@@ -122,6 +121,5 @@ def test_rules_check_explains_and_runs_nothing(box):
     assert box.run("rules", "check", "ls").stdout == "No rule fires.\n"
 
 
-def test_the_listing_and_the_docs_come_from_the_registry(box):
+def test_the_listing_comes_from_the_registry(box):
     assert {rule["rule"] for rule in box.json("rules")} == set(RULES)
-    assert box.run("rules", "--markdown").stdout in (REPO / "docs/rules.md").read_text()
