@@ -15,7 +15,7 @@ from seance.sessions.discovery import Discovery, Warn, written_since
 from seance.store import Store
 from seance.store.fallback import FallbackStore
 from seance.store.positions import unread_logs
-from seance.store.schema import READERS_TIMEOUT, StoreError, store_path
+from seance.store.schema import READERS_TIMEOUT, StoreError, older_service, store_path
 from seance.text import clean
 
 
@@ -27,12 +27,13 @@ def current_store(warn: Warn, since: float | None = None, logs: Sequence[Log] | 
     try:
         return _with_gaps_named(_caught_up(warn, since, logs), warn)
     except UserError as error:  # A mistake in the settings must not hide what is stored.
+        store = Store.existing()
         warn(f"The newest activity was not checked. {error}")
-        return Store.existing()
+        return store
 
 
 def _caught_up(warn: Warn, since: float | None, logs: Sequence[Log] | None) -> Store:
-    if os.path.exists(store_path()) and ask_service("ping") == "watching":
+    if os.path.exists(store_path()) and ask_service("ping") == "watching" and older_service() is None:
         return Store.existing()
     settings = checked_settings()
     if logs is None:

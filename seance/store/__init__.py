@@ -284,4 +284,6 @@ class Store:
 
     def rows(self, query: str, *parameters: object) -> Iterator[Any]:
         with self.connection():
-            yield from self._database.execute(query, parameters)
+            # `yield from` would close the cursor of a reader that stops early, which fails once the store is closed.
+            for row in self._database.execute(query, parameters):  # noqa: UP028
+                yield row
