@@ -37,13 +37,14 @@ def set_stage(stack: ExitStack) -> tuple[Path, StandIn, dict[str, str]]:
 def play(show: Callable[[StandIn, list[str]], None]) -> list[str]:
     """`show` is called at each change, with each workspace's project by its id. Returns the last scene's lines."""
     bash, git = shutil.which("bash"), shutil.which("git")
-    if not (bash and git):
-        raise UserError("The demo needs bash and git.")
+    if not bash:
+        raise UserError("The demo needs bash.")
     with ExitStack() as stack:
         home, seance, variables = set_stage(stack)
         (programs := home / "programs").mkdir()
         (programs / "bash").symlink_to(bash)
-        (programs / "git").symlink_to(git)
+        if git:
+            (programs / "git").symlink_to(git)
         write_wrappers(str(home / "wrappers"), Settings())
         variables |= {"PATH": str(programs), "SEANCE_SOCKET_PATH": seance.path}
 
@@ -61,6 +62,8 @@ def play(show: Callable[[StandIn, list[str]], None]) -> list[str]:
             projects.append(json.loads(script.read_text().partition("\n")[0])["project"])
             (folder := home / projects[-1]).mkdir()
             if folder.name == _LOSES_WORK:
+                if not git:
+                    continue
                 make_checkout(folder, variables)
             player = shlex.join([sys.executable, "-E", "-P", "-m", "seance.demo.player", str(script)])
             (programs / script.stem).write_text(f"#!/bin/sh\n{player}\nexit\n")  # The shell stays, to bear the name.
@@ -85,7 +88,7 @@ def play(show: Callable[[StandIn, list[str]], None]) -> list[str]:
             raise UserError(
                 "No monitor reported. The demo needs Linux 5.3 or later, and a /tmp that allows programs to run."
             )
-        return undo_the_loss(home / _LOSES_WORK, variables)
+        return undo_the_loss(home / _LOSES_WORK, variables) if git else ["", "Install git to see `undo` too."]
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

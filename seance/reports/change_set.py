@@ -1,6 +1,7 @@
 """The changes that `changes` shows and `undo` puts back: a turn's, or those of an earlier undo."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -37,12 +38,8 @@ class ChangeSet(NamedTuple):
         if own.facts and (found := changes_of(store, own.key)):
             changes = [*found.own, *losses_unseen(found, own.facts)]
             return cls(*named, found.before, found.after, changes, prompt, found.others, found.by)
-        if own.facts:
-            why = own.facts.no_snapshot or ("they have been deleted" if own.facts.basis == "checkout" else "")
-            raise UserError(f"{chosen.name} has no snapshots: {why or 'it made no call that writes'}.")
-        if not (start := chosen.first_snapshot(store)):
-            state = "has no snapshots" if own.work.receipt.ending else "has no snapshots, or is in mid-turn"
-            raise UserError(f"{chosen.name} {state}. They are taken only while the service, `top` or `web` runs.")
+        if own.facts or not (start := chosen.first_snapshot(store)):
+            raise UserError(f"{chosen.name} has no snapshots: {_why_none(chosen)}.")
         now = take(start.checkout, settings_in_force().settings.snapshots)
         return cls(*named, start, now, changes_between(start, now), prompt, is_final=False)
 
@@ -122,3 +119,18 @@ def _start_folder(root: str) -> str:
 def _touches(root: str, change: Change, place: str) -> bool:
     paths = [os.path.join(root, path) for path in (change.path, change.old_path) if path]
     return any(is_under(path.rstrip("/"), place) or (path.endswith("/") and is_under(place, path)) for path in paths)
+
+
+def _why_none(chosen: ChosenTurn) -> str:
+    """A turn that nobody watched has facts too, once another session has overwritten one of its files."""
+    facts, receipt = chosen.turn.own.facts, chosen.turn.receipt()
+    if facts and facts.no_snapshot:
+        return facts.no_snapshot
+    if facts and facts.basis == "checkout":
+        return "they have been deleted"
+    if facts and not receipt.files:
+        return "it made no call that writes"
+    if not shutil.which("git"):
+        return "git is not installed"
+    unwatched = "they are taken only while the service, `top` or `web` runs"
+    return unwatched if receipt.ending else f"it is in mid-turn, and {unwatched}"

@@ -27,6 +27,13 @@ def log(box):
     return log
 
 
+def test_a_reader_may_stop_early_and_outlive_the_store():
+    with Store.in_memory() as store:
+        assert next(rows := store.rows("VALUES (1), (2)")) == (1,)
+    rows.close()
+    assert list(rows) == []
+
+
 def test_what_was_read_is_not_read_again(box, log):
     append(log.path, log.user("x" * 5000), log.user("y" * 5000))
     before = box.scan()
