@@ -91,5 +91,6 @@ def test_recap_says_so_unless_the_work_was_committed(box):
     append(second.path, *at(30, second.user("Go"), *second.ran("rm src/calc.py"), *ends(second)))
     index()
     assert "claude-code:second has since overwritten src/calc.py" in box.run("recap", "claude-code:first").stdout
+    assert "taken only while the service" in box.run("changes", "claude-code:first", code=1).stderr
     append(first.path, *at(10, first.user("Commit"), *ran(first, "git commit -am Fix", "[main 1a2b3c4] Fix")))
     assert "has since overwritten" not in box.run("recap", "claude-code:first").stdout
