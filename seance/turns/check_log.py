@@ -30,6 +30,8 @@ _PULL_REFUSED = re.compile(
     r"git pull(?: --(?!quiet)[\w-]+| \w\S*)*(?: &&.*)?\n(?:.*\n){0,2}"
     r"(?:fatal: (?:Could not read from remote|unable to access)|error: cannot pull)"
 )
+# A hook says so, or a task runner's banner shows that `lint` is a fixer.
+_TASK_REWRITES = re.compile(r"\n(?:- files were modified by this hook|[>$] .* --(?:fix|write)\b)")
 _DID_SOMETHING = re.compile(
     r"Fix(?:ed|ing) |reformatted|\d fixed|^\S+ \d+ms$|^(?:Updating |Successfully rebased|Merge made)"
     r"|\n\.\.\. .*truncated",
@@ -96,12 +98,15 @@ class CheckLog:
             for kept in (self.calls, self._commands, self._tools, self._reads):
                 kept.pop(key, None)
             return
+        text = printed.text[-20_000:]
         if (command := self._commands.get(key)) and may_rewrite(command.step.command):
-            text = printed.text[-20_000:]
             idle = [effect for effect, words in _NOTHING_TO_DO.items() if words.search(text)]
             idle += [Effect.PULLS] if _PULL_REFUSED.match(f"{command.step.command}\n{text}") else []
             command.said_to_be_idle = () if _DID_SOMETHING.search(text) else tuple(idle)
         if call := self.calls.get(key):
+            if _TASK_REWRITES.search(f"\n{text}") and not _says_it_fixed_nothing(text):
+                moment = call.start_of(CheckKind.LINT) if CheckKind.LINT in call.runs else now
+                self._upsets = self._upsets.after(Effect.MAY_CHANGE, moment)
             self._take(call, printed, now)
         elif key in self._reads and ended.outcome is not Outcome.FAILED:
             call, filters = self._reads.pop(key)
@@ -225,6 +230,10 @@ class CheckLog:
             upsets = self.upsets(since=max(map(call.start_of, call.runs)) if call.is_last else call.started)
             call.ended, call.last_upset = now[0], max(upsets.doubt, upsets.handover)
             self.ended += 1
+
+
+def _says_it_fixed_nothing(output: str) -> bool:
+    return bool(_NOTHING_TO_DO[Effect.FIXES].search(output)) and not _DID_SOMETHING.search(output)
 
 
 def _names_file(subject: str, file: str) -> bool:

@@ -6,10 +6,8 @@ One with no `passed` line is judged by its exit code, or else by its silence.
 from seance.turns.checks import CheckKind
 from seance.turns.runners import NO_LINE, Runner
 
-STYLE, LAYOUT = (
-    "style",
-    "layout",
-)  # A project's `lint` task stands for the first suite, and `format:check` for the other.
+# A project's `lint` task stands for the first suite, and `format:check` for the other.
+STYLE, LAYOUT = "style", "layout"
 
 _SOME = r"[1-9]\d{0,8}"
 _PROBLEMS = rf"[✖⚠] \d+ problems? \({_SOME} error|ESLint found too many warnings"
@@ -46,7 +44,7 @@ CHECKERS = (
         "ruff check",
         rf"Found {_SOME} errors?(?: \(\d+ fixed, {_SOME} remaining\))?\.$",
         r"All checks passed!$|Found \d+ errors? \(\d+ fixed, 0 remaining\)",
-    ),
+    )._replace(ran_nothing=r".*warning: No Python files found"),
     _linter("flake8, pycodestyle", r"\S+\.py:\d+:\d+: [A-Z]{1,3}\d{3} "),
     _linter("pylint", r"\S+\.py:\d+:\d+: [EF]\d{4}: ", r"Your code has been rated at 10\.00/10"),
     _linter("pre-commit run, prek run", r"\S.*\.{3}Failed$", r"\S.*\.{3}Passed$")._replace(

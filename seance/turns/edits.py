@@ -80,8 +80,8 @@ def needs_check(relative_path: str) -> bool:
 def is_by_product(relative_path: str) -> bool:
     """Whether a build or a run may have left it. Deep in a project, a folder called `build` may well hold source."""
     parts = relative_path.split("/")
-    is_output = any(map(REGENERABLE.fullmatch, (parts[0], parts[-1]) if _extension(relative_path) in _CODE else parts))
-    return is_output or _BY_PRODUCT.search(relative_path) is not None
+    telling = (parts[0], parts[-1]) if is_source(relative_path, or_data=True) else parts
+    return any(map(REGENERABLE.fullmatch, telling)) or _BY_PRODUCT.search(relative_path) is not None
 
 
 def changes_behaviour(edit: Step) -> bool:

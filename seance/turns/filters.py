@@ -62,8 +62,7 @@ class Filters(NamedTuple):
 
     @property
     def show_any_complaint(self) -> bool:
-        are_open = all(grep.is_inverted and grep.shows("error") for grep in self.greps)
-        return are_open and self.last_lines >= _BLANK_LINES and not (self.is_opaque or self.may_be_mute)
+        return self.last_lines >= _BLANK_LINES and not (self.greps or self.is_opaque or self.may_be_mute)
 
 
 def _filter(command: Command) -> Filters:

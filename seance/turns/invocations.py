@@ -12,7 +12,7 @@ from seance.turns.runs import Evidence, Invocation, Meaning, Scope
 from seance.turns.statements import Statement
 from seance.turns.status import Flow, Status, Words
 
-_DISCARDS = re.compile(r"> ?/dev/null")
+_HIDES_THE_END = re.compile(r"> ?/dev/null|(?<![&>|])&(?![&>])|--watch\b")
 _SELDOM_FAIL = SETS_THE_SCENE | {"tail", "head", "tee", "mkdir", "sleep", "exit", "date"}
 _SHOW_A_PART = ("grep", "rg", "head", "tail")
 _MOST_SCOPES = 16
@@ -74,7 +74,7 @@ def _filters(action: Action, checks: list[Statement], piped: list[Statement], st
     shows = [statement for statement in later if statement.command.program in _SHOW_A_PART]
     filters = Filters.of({statement.place: statement.command for statement in piped + shows}.values())
     has_deadline = any(command.program == "timeout" for check in checks for command in check.chain)
-    return filters.then(Filters(may_be_mute=is_diverted or has_deadline or bool(_DISCARDS.search(action.script))))
+    return filters.then(Filters(may_be_mute=is_diverted or has_deadline or bool(_HIDES_THE_END.search(action.script))))
 
 
 def _lines_echoed(statements: list[Statement]) -> int | None:

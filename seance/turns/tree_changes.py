@@ -63,6 +63,8 @@ _FORMATTERS = _names("black isort rustfmt autopep8 yapf")
 _FIXING_FLAGS = _names("--fix --write --apply --autocorrect --autocorrect-all --unsafe-fixes")
 _FIXING_FLAGS_OF = {"gofmt": {"-w"}, "goimports": {"-w"}, "prettier": {"-w"}, "rubocop": {"-a", "-A"}}
 _SERVES = re.compile(r"(?:dev|start|serve|preview)(?::\w+)?")
+_SETS_VARIABLES = re.compile(r"activate|env|rc$|profile|nvm\.sh|conda\.sh|sdkman")
+_CODE_PRINTS = re.compile(r"print|console\.|stdout|puts|assert")
 _CODE_WRITES = re.compile(
     r"""open\((?:[^()]|\([^()]*\))*?['"](?:[wax]|r\+)[b+]?['"]|write_(?:text|bytes)|(?:write|append)File"""
 )
@@ -142,6 +144,8 @@ def _effect_of(command: Command, matters: Matters) -> Effect:
 
 def _is_harmless(command: Command, matters: Matters) -> bool:
     program, arguments = command.program, command.arguments
+    if program in ("source", "."):
+        return bool(arguments and _SETS_VARIABLES.search(arguments[0]))
     if program in _LEAVE_CODE_ALONE:
         return not {"-delete", "-x", "--exec", "--exec-batch"}.intersection(
             arguments if program in ("find", "fd") else ()
@@ -159,6 +163,8 @@ def _is_harmless(command: Command, matters: Matters) -> bool:
     if not code or options.has("-i") or _CODE_MAY_DO_MORE.search(code):
         return options.has("--check")
     written = [effect for effect in read_code(language, code) if isinstance(effect, FileChange)]
+    if not written and "(" in code and not _CODE_PRINTS.search(code):  # It is run for what its calls do.
+        return False
     are_known = len(written) >= len(_CODE_WRITES.findall(code[:20_000])) and len(code) <= 20_000
     return are_known and not any(matters(change._replace(path=resolve(change.path, command.cwd))) for change in written)
 
