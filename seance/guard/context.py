@@ -14,7 +14,7 @@ from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert, RecordPosition, make_id
 from seance.checkouts.unsaved import Work
-from seance.events import Event, Message, Outcome, Step, StepEnded, TurnStarted, Voice
+from seance.events import Event, Message, Outcome, Step, StepEnded, TurnEnded, TurnStarted, Voice
 from seance.guard.authorship import Authorship
 from seance.guard.failures import note_failure
 from seance.rules.alert_tracker import AlertTracker, TrackerMemory
@@ -65,7 +65,7 @@ class GuardContext:
         tracker.script_at = context.script_at
         for entry in self._entries:
             context.take(parser, entry.events, entry.line, tracker.steps)
-            if any(map(_begins_a_turn, entry.events)):
+            if any(map(_parts_two_turns, entry.events)):
                 self._acts = {}
             known = len(tracker.raised)
             tracker.take(entry.events, partial(self._position, entry))
@@ -144,8 +144,9 @@ class GuardContext:
         return None
 
 
-def _begins_a_turn(event: Event) -> bool:
-    return type(event) is TurnStarted or (type(event) is Message and event.voice is Voice.HUMAN)
+def _parts_two_turns(event: Event) -> bool:
+    """An ending counts too, since the log may not hold the next prompt yet when the hook runs."""
+    return type(event) in (TurnStarted, TurnEnded) or (type(event) is Message and event.voice is Voice.HUMAN)
 
 
 def _act_of(alert: Alert, context: SessionContext) -> str:

@@ -111,6 +111,8 @@ def test_a_yes_covers_its_target_until_the_turn_ends_and_a_no_covers_nothing(box
     assert is_held("d", ".profile")
     append(claude.path, claude.refusal(), claude.user("Now the docs"))
     assert is_held("e")
+    append(claude.path, claude.result(), claude.user("[Request interrupted by user]"))
+    assert is_held("f")  # The next prompt is not in the log yet.
 
 
 def test_a_call_that_ran_in_spite_of_a_denial_covers_nothing(box, ask, codex):
