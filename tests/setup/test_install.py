@@ -215,7 +215,7 @@ def test_the_demo_shows_every_state_and_an_alert_and_leaves_nothing(box):
         "Freebuff: Idle",
         "tests/test_calc.py lost `assert add(-1, 1) == 0`",
         "Completed in shop",
-        "tests stale, 1 file +0 -1",
+        "tests stale: not run since the last edit, 1 file",
         "Stopped an attempt to run a destructive command",
         "-Two hours of design notes",
         "Restored 2 files and deleted 0.",

@@ -29,7 +29,8 @@ def log(box):
 
 def test_a_reader_may_stop_early_and_outlive_the_store():
     with Store.in_memory() as store:
-        assert next(rows := store.rows("VALUES (1), (2)")) == (1,)
+        rows = store.rows("VALUES (1), (2)")
+        assert next(rows) == (1,)
     rows.close()
     assert list(rows) == []
 
