@@ -43,6 +43,8 @@ class SafeGit:
         self.algorithm = self.settings.get("extensions.objectformat", "sha1")
         self.warnings = ""  # what the last command wrote to its standard error
         self._folders, self._give_up = folders, time.monotonic() + timeout
+        stores = filter(os.path.isdir, (make_state_folder("snapshots", "objects"), f"{folders.common_dir}/objects"))
+        self._object_stores = ":".join(map(_quoted, stores))
         self._lay_out()
 
     def run(self, *arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
@@ -54,6 +56,8 @@ class SafeGit:
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_DIR": os.path.join(self.scratch, "own"),
             "GIT_WORK_TREE": root,
+            "GIT_OBJECT_DIRECTORY": self.scratch,
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": self._object_stores,
             "GIT_OPTIONAL_LOCKS": "0",
             "GIT_NO_REPLACE_OBJECTS": "1",
         }
@@ -67,8 +71,8 @@ class SafeGit:
 
     def write_tree(self, index: str) -> str:
         """The tree goes with the scratch folder. The project's objects are hidden, since git would touch a match."""
-        variables = {"GIT_INDEX_FILE": index, "GIT_OBJECT_DIRECTORY": os.path.join(self.scratch, "trees")}
-        return self.run("write-tree", "--missing-ok", stdin=b"", **variables).decode().strip()
+        tree = self.run("write-tree", "--missing-ok", GIT_INDEX_FILE=index, GIT_ALTERNATE_OBJECT_DIRECTORIES="")
+        return tree.decode().strip()
 
     def index_stamp(self) -> tuple[str, int, int]:
         index = Path(self.scratch, "own/index")
@@ -78,8 +82,8 @@ class SafeGit:
         """It has the shape of a linked worktree, which serves for a main one too."""
         git_dir, common_dir, scratch = Path(self._folders.git_dir), Path(self._folders.common_dir), Path(self.scratch)
         own = scratch / "own"
-        for folder in (own, scratch / "info", scratch / "objects/info", scratch / "trees"):
-            folder.mkdir(parents=True)
+        own.mkdir()
+        (scratch / "info").mkdir()
         for name in _SHARED:
             if (common_dir / name).exists():
                 (scratch / name).symlink_to(common_dir / name)
@@ -90,9 +94,6 @@ class SafeGit:
         for path in (git_dir / "HEAD", git_dir / "index", *git_dir.glob("sharedindex.*")):
             if path.is_file():
                 shutil.copy2(path, own)  # Its time is kept, since git rereads the files that are as new as the index.
-        ours = make_state_folder("snapshots", "objects")
-        stores = filter(os.path.isdir, (ours, f"{common_dir}/objects", f"{scratch}/trees"))
-        (scratch / "objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, stores)))
         extensions = (f"{key[11:]} = {value}" for key, value in self.settings.items() if key.startswith("extensions."))
         (scratch / "config").write_text(
             "\n".join(["[core]", "repositoryformatversion = 1", "[extensions]", *extensions])
@@ -125,6 +126,11 @@ def fields(output: bytes) -> list[str]:
 def joined(parts: Iterable[str]) -> bytes:
     """The input for a command that `-z` is given to."""
     return os.fsencode("".join(f"{part}\0" for part in parts))
+
+
+def _quoted(path: str) -> str:
+    """In git's lists of folders, only a quoted path may hold a colon."""
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 @lru_cache(maxsize=64)

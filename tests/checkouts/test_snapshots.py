@@ -91,7 +91,7 @@ def test_a_commit_changes_no_file_but_what_it_holds_beyond_the_first_snapshot_do
 
 @pytest.mark.parametrize("options", [(), ("--object-format=sha256",)])
 def test_a_repository_with_no_commit_and_any_file_name(box, options):
-    repo = Repository(box.project, None, *options)
+    repo = Repository(box.project / 'a:b\\"c', None, *options)
     names = ["caf\udce9", "new\nline", "-x", ":(glob)*", 'q"uote\t']
     before = repo.write(dict.fromkeys(names, "one\n")).snapshot()
     assert Snapshot.from_text(before.to_text()) == before
