@@ -3,7 +3,7 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from io import BytesIO
 
@@ -14,7 +14,7 @@ BLOCK = 4096  # Each file takes at least this much of the disk.
 
 
 def blob_id(content: bytes, algorithm: str = "sha1") -> str:
-    return hashlib.new(algorithm, _as_object(content), usedforsecurity=False).hexdigest()
+    return hashlib.new(algorithm, _as_object(b"blob", content), usedforsecurity=False).hexdigest()
 
 
 def object_path(blob: str) -> str:
@@ -22,7 +22,7 @@ def object_path(blob: str) -> str:
 
 
 class NewContent:
-    """It writes loose objects itself, since starting git for that takes longer than the rest of a small snapshot."""
+    """Content on its way into our store. Unless it `keeps` that, it only gives the ids."""
 
     def __init__(self, git: SafeGit, keeps: bool = True) -> None:
         self.git, self._keeps, self._folder = git, keeps, objects_folder()
@@ -35,16 +35,20 @@ class NewContent:
             try:
                 os.utime(path)  # Pruning spares what is new, since no stored snapshot may name it yet.
             except FileNotFoundError:
-                self._write(path, zlib.compress(_as_object(content), 1))
+                self.size += max(_write(self.git, path, _as_object(b"blob", content)), BLOCK)
         return blob
 
-    def _write(self, path: str, packed: bytes) -> None:
-        draft = os.path.join(self.git.scratch, "draft")
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            self.size += max(file.write(packed), BLOCK)
-        with suppress(FileExistsError):
-            os.mkdir(os.path.dirname(path), 0o700)
-        os.rename(draft, path)
+
+def scratch_tree(git: SafeGit, files: Mapping[str, Entry]) -> str:
+    """A tree to compare with another, which goes with the scratch folder.
+
+    It is one flat object, with whole paths for names. Git compares that like any other, and sooner than nested ones.
+    """
+    entries = sorted((os.fsencode(path), entry.mode, bytes.fromhex(entry.blob)) for path, entry in files.items())
+    tree = _as_object(b"tree", b"".join(b"%o %b\0%b" % (mode, path, blob) for path, mode, blob in entries))
+    name = hashlib.new(git.algorithm, tree, usedforsecurity=False).hexdigest()
+    _write(git, os.path.join(git.scratch, name[:2], name[2:]), tree)
+    return name
 
 
 def read_blobs(git: SafeGit, entries: Iterable[Entry | None], skip_lost: bool = False) -> dict[Entry | None, bytes]:
@@ -59,5 +63,16 @@ def read_blobs(git: SafeGit, entries: Iterable[Entry | None], skip_lost: bool = 
     return contents
 
 
-def _as_object(content: bytes) -> bytes:
-    return b"blob %d\0%b" % (len(content), content)
+def _as_object(kind: bytes, content: bytes) -> bytes:
+    return b"%b %d\0%b" % (kind, len(content), content)
+
+
+def _write(git: SafeGit, path: str, whole: bytes) -> int:
+    """Returns the loose object's size. Starting git to write it would take longer than the rest of a small snapshot."""
+    draft = os.path.join(git.scratch, "draft")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        size = file.write(zlib.compress(whole, 1))
+    with suppress(FileExistsError):
+        os.mkdir(os.path.dirname(path), 0o700)
+    os.rename(draft, path)
+    return size

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from seance.checkouts.blobs import NewContent, object_path
+from seance.checkouts.blobs import NewContent, object_path, scratch_tree
 from seance.checkouts.safe_git import SafeGit, fields, joined
 from seance.checkouts.snapshots import LeftOut, Snapshot, Why
 from seance.checkouts.status import LINK, SUBMODULE, Entry, is_inside, is_same
@@ -133,7 +133,7 @@ def _committed_versions(git: SafeGit, before: Snapshot, after: Snapshot) -> tupl
     """What each snapshot's commit has at every path where the two can differ."""
     old, new = after.committed | before.committed, before.committed | after.committed
     if before.commit != after.commit:
-        trees = (snapshot.commit or _tree(git, {}) for snapshot in (before, after))
+        trees = (snapshot.commit or scratch_tree(git, {}) for snapshot in (before, after))
         parts = fields(git.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", *trees))
         for line, path in zip(parts[::2], parts[1::2], strict=True):
             old_mode, new_mode, old_blob, new_blob, _ = line[1:].split()
@@ -203,15 +203,12 @@ def _count_lines(git: SafeGit, versions: _Versions) -> Iterator[Change]:
 
 def _diff(git: SafeGit, versions: _Versions, *options: str) -> bytes:
     """The project's attributes are not read, since `-diff` there would hide a change."""
-    trees = [_tree(git, {path: entry for path, pair in versions.items() if (entry := pair[side])}) for side in (0, 1)]
+    sides = ({path: entry for path, pair in versions.items() if (entry := pair[side])} for side in (0, 1))
+    trees = [scratch_tree(git, files) for files in sides]
     attributes = Path(git.scratch, "info/attributes")
     attributes.unlink(missing_ok=True)
     attributes.write_text("* !diff\n")
     return git.run("-c", "core.quotepath=false", "diff-tree", "-r", "--find-renames", *options, *trees)
-
-
-def _tree(git: SafeGit, files: Mapping[str, Entry]) -> str:
-    return git.write_tree(_index(git, files))
 
 
 def _index(git: SafeGit, files: Mapping[str, Entry]) -> str:

@@ -69,11 +69,6 @@ class SafeGit:
             raise GitError(f"git could not read {self.root}: {cause}")
         return done.stdout
 
-    def write_tree(self, index: str) -> str:
-        """The tree goes with the scratch folder. The project's objects are hidden, since git would touch a match."""
-        tree = self.run("write-tree", "--missing-ok", GIT_INDEX_FILE=index, GIT_ALTERNATE_OBJECT_DIRECTORIES="")
-        return tree.decode().strip()
-
     def index_stamp(self) -> tuple[str, int, int]:
         index = Path(self.scratch, "own/index")
         return (self.root, index.stat().st_mtime_ns, index.stat().st_size) if index.exists() else (self.root, 0, 0)
