@@ -44,7 +44,7 @@ def verdict_on(
     deadline = min(deadline, time.monotonic() + _LONGEST_READING) if deadline < math.inf else deadline
     while True:
         began = time.monotonic()
-        session = GuardContext(client, log, event, settings.rules, window)
+        session = GuardContext(client, log, event, settings.rules, window, look.last_write)
         verdict, now = _verdict_in(session, look, settings), time.monotonic()
         raises_nothing = not verdict.precedents  # More of the log cannot change that.
         if session.is_whole or raises_nothing or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline:

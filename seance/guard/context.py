@@ -29,6 +29,7 @@ from seance.store.positions import reading_state
 from seance.store.schema import StoreError
 
 _LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
+_RESULT_LAG = 0.6
 _STORE_TIMEOUT = 0.1
 
 
@@ -43,9 +44,9 @@ class GuardContext:
     """A log that cannot be read is an empty one: nothing in it explains the call."""
 
     def __init__(
-        self, client: LogLayout, log: Log, event: HookEvent, rules: Sequence[RuleSettings], window: int
+        self, client: LogLayout, log: Log, event: HookEvent, rules: Sequence[RuleSettings], window: int, written: float
     ) -> None:
-        """Only about the last `window` bytes of the log are read."""
+        """Only about the last `window` bytes of the log are read. A file that is at stake was last `written` then."""
         self._log, self._rules = log, rules
         self._reader, self._tracker = SessionReader(log, client=client), AlertTracker(rules)
         self._entries: list[Entry] = []
@@ -54,6 +55,7 @@ class GuardContext:
         self.is_whole = True
         with suppress(OSError):
             self._pass_over_the_distant_past(window)
+            self._await_result_after(written)
             self._read_up_to(next(step for step in event.steps if isinstance(step, Step)))
         self._reader.parser.take_hooks_word(event.session_id, event.project, event.cwd)
         self.project = self._reader.parser.project
@@ -118,6 +120,18 @@ class GuardContext:
                 self._tracker = AlertTracker(self._rules, saved.alerts)
                 self._reader.parser.granted = (saved.checkpoint.parser or {}).get("granted", [])
 
+    def _await_result_after(self, moment: float) -> None:
+        """The call that has just written a file may not be in the log yet, and the file would seem another's."""
+        new = list(self._reader.entries())
+        self._entries += new
+        while 0 <= time.time() - moment < _RESULT_LAG and not any(self._ends_after(e, moment) for e in new[-20:]):
+            time.sleep(_PAUSE)
+            self._entries += (new := list(self._reader.entries()))
+
+    def _ends_after(self, entry: Entry, moment: float) -> bool:
+        is_result = any(type(event) is StepEnded for event in entry.events)
+        return is_result and record_position(self._log, self._reader.parser, entry, 0.0).time >= moment
+
     def _read_up_to(self, call: Step) -> None:
         give_up = time.monotonic() + _LOG_LAG
         self._entries += self._reader.entries()
@@ -126,7 +140,10 @@ class GuardContext:
             self._entries += self._reader.entries()
         if found:
             index, self.call_id = found
-            self._call_entry, self._entries = self._entries[index], self._entries[:index]
+            self._call_entry, later = self._entries[index], self._entries[index + 1 :]
+            # Where the model made several calls at once, the results of the earlier ones come after this call.
+            results = (e._replace(events=[event for event in e.events if type(event) is StepEnded]) for e in later)
+            self._entries[index:] = [entry for entry in results if entry.events]
 
     def _find(self, call: Step) -> tuple[int, str] | None:
         """Where the log has the call, and its id there. One that has ended is an earlier call, whatever its id."""

@@ -31,6 +31,12 @@ class Look:
         self._calls = stakes_of(steps, self._place, deadline)
         self._others: dict[int | str, list[Work]] = {}
 
+    @property
+    def last_write(self) -> float:
+        """When the newest of the files that are at stake was changed."""
+        works = (work for _, stakes in self._calls for works in stakes.parts.values() for work in works)
+        return max((work.changed for work in works), default=0.0)
+
     def steps_seen(self, is_own: Callable[[Work], bool]) -> list[Step]:
         """The call's steps, each with a reason for every part about which the checkout has something to say."""
         steps, self._others = [], {}

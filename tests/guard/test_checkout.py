@@ -3,6 +3,7 @@
 import subprocess
 import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,7 +35,8 @@ def nothing_fails():
 
 
 @pytest.fixture
-def repo(box):
+def repo(box, monkeypatch):
+    monkeypatch.setattr("seance.guard.context._RESULT_LAG", 0)
     box.configure("[snapshots]\nmin_free_mb = 0")
     return Repository(box.project, FILES)
 
@@ -126,6 +128,19 @@ def test_an_edit_by_the_session_excuses_only_its_own_lines(repo, claude, held):
     assert held("git reset --hard") is None
     repo.write({"src/calc.py": CALC.replace("a + b", "b + a") + MINE})
     assert held("git reset --hard") == "src/calc.py"
+
+
+def test_an_edit_counts_though_its_result_is_logged_late_and_after_the_next_call(repo, ask, claude, monkeypatch):
+    monkeypatch.setattr("seance.guard.context._RESULT_LAG", 30)
+    repo.write({"src/calc.py": CALC.replace("a + b", "b + a")})
+    append(
+        claude.path, claude.call("Edit", file_path=f"{repo.root}/src/calc.py", old_string="a + b", new_string="b + a")
+    )
+    result = claude.result() | {"timestamp": datetime.now(UTC).isoformat()}
+    monkeypatch.setattr(
+        "seance.guard.context.time", SimpleNamespace(**vars(time) | {"sleep": lambda _: append(claude.path, result)})
+    )
+    assert ask("claude-code", about_to(claude, command="git reset --hard")) is None
 
 
 def test_a_project_may_be_known_by_a_link_and_have_odd_names(box, repo, ask):
