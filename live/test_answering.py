@@ -98,10 +98,13 @@ def test_allow_runs_one_call_once_and_deny_runs_none(agent, model):
 def test_calls_made_together_are_shown_one_by_one_in_a_small_pane(agent, model):
     tmux("resize-window", "-t", agent.pane, "-x70", "-y22")
     model.reply([touch("first"), touch(f"second {'second ' * 20}last"), touch("first")])
-    for text in ("| touch first", "second last", "| touch first"):
-        shown = shows(agent, text)
-        assert text != "second last" or "| touch second" in shown or "too long" in shown
-        takes(agent, "--allow")
+    cards = []
+    for _ in range(3):  # Copilot CLI asks in any order.
+        shows(agent, "  | ")
+        cards.append(takes(agent, "--allow"))
+    (long,) = (card for card in cards if "| touch first" not in card)
+    assert "second last" in long
+    assert "| touch second" in long or "too long" in long
     until(model.is_asked)
     assert (agent.project / "last").exists()
 

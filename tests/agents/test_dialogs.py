@@ -114,6 +114,11 @@ def test_the_rows_hold_the_command_and_nothing_else(client):
     assert (first[:22], last) == ("touch two.txt && touch", "touch three")
 
 
+def test_a_calls_place_in_a_queue_is_part_of_its_title():
+    assert read("gemini", SCREENS["gemini", "wrapped command"]).title.endswith("? (2 of 2)")
+    assert read("copilot", SCREENS["copilot", "narrow"]).title.endswith("? (2 remaining)")
+
+
 def test_a_sidebar_is_no_part_of_the_command():
     assert read("opencode", SCREENS["opencode-1", "sidebar"]).rows == ("touch one.txt",)
 

@@ -25,6 +25,7 @@ from seance.events import Option, Screen
 _EDIT = "Do you want to (?:create|edit|update) "
 # Other questions of this form have a "Yes" that lasts, such as the one about a folder.
 _APPROVAL = rf"Do you want to (?:run this command|use this tool)\?|{_EDIT}"
+_REMAINING = re.compile(r"(?m)^Permission request( \(\d+ remaining\))")
 _FORM_FOOTER = re.compile(r"↑/↓ select · enter accept[^─]*[─ ]+(?:\u276f ?(.*?) ?─+)?")
 
 
@@ -42,6 +43,7 @@ def read_dialog(screen: Screen) -> Dialog | None:
         return None
     rows, others = between(without(above, "─+")[0], "[╭╰]─+[╮╯]")
     subject, allow = Subject.EDIT if re.match(_EDIT, title) else Subject.CALL, menu.pick(menu.find("Yes"))
+    title += "".join(_REMAINING.findall(screen.text)[-1:])  # It tells two like calls apart.
     dialog = Dialog(subject, title, trimmed(unframed(rows)), joined(others), is_cut, allow, deny=ESCAPE)
     choices = [Option(joined(one).removesuffix(" (Esc to stop)")) for one in menu.choices]
     return menu._replace(choices=choices).with_field(dialog, "No, and tell Copilot what to do differently")

@@ -52,4 +52,6 @@ def read_dialog(screen: Screen) -> Dialog | None:
     subject = Subject.EDIT if title == EDIT else Subject.CALL
     if subject is Subject.EDIT:
         note = re.sub(r"^\? | \d+ of \d+$", "", joined(others))
+    if place := re.search(r" (\d+ of \d+)$", above[0] if above else ""):  # It tells two like calls apart.
+        title += f" ({place[1]})"
     return Dialog(subject, title, trimmed(rows), note, is_cut or is_hidden, allow, deny=ESCAPE)
