@@ -8,7 +8,7 @@ import pytest
 from seance.agents import get_client
 from seance.agents.hooks import HookEvent, Moment, Origin
 from seance.events import Printed, StepEnded, Unread
-from seance.guard.claims import objection_to_stopping
+from seance.guard.verify_done import objection_to_stopping
 from seance.paths import Home
 from seance.sessions.reader import read_head
 from seance.settings import Settings
@@ -136,7 +136,7 @@ def test_a_false_claim_that_is_logged_just_after_the_stop_hook_is_still_sent_bac
     append(log.path, log.result("1 failed in 0.1s\n<exited with exit code 1>"))
     writer = threading.Timer(0.1, append, (log.path, log.says("All tests pass.")))
     writer.start()
-    reason = objection_to_stopping(log_of("copilot", log.path), HookEvent(Moment.STOPPING), Settings())
+    reason = objection_to_stopping(log_of("copilot", log.path), HookEvent(Moment.STOPPING), Home.current(), Settings())
     writer.join()
     assert "1 failed" in reason
 

@@ -45,7 +45,7 @@ def test_with_no_service_it_judges_alone(box, claude):
         ("UserPromptSubmit", "", "seance.rules"),
         ("PostToolUse", "rm -rf src", "seance.rules"),
         ("PreToolUse", "make test", "seance.store"),
-        ("PreToolUse", "rm -rf src", "seance.guard.claims"),
+        ("PreToolUse", "rm -rf src", "seance.guard.verify_done"),
     ],
 )
 def test_alone_it_loads_only_what_its_answer_needs(box, claude, event, command, spared):
