@@ -30,8 +30,9 @@ def lost_work(before: Snapshot, after: Snapshot, changes: Sequence[Change]) -> l
         return []
     with after.checkout.opened() as git:
         versions = {c.path: (c.before, before.committed.get(c.path), c.after) for c in at_risk if not c.left_out}
-        blobs = read_blobs(git, (entry for entries in versions.values() for entry in entries))
-        work = {c.path: [] if c.left_out else _work_removed(*(blobs[e] for e in versions[c.path])) for c in at_risk}
+        blobs = read_blobs(git, (entry for entries in versions.values() for entry in entries), skip_lost=True)
+        texts = {path: [blobs.get(entry, b"") for entry in entries] for path, entries in versions.items()}
+        work = {c.path: [] if c.left_out else _work_removed(*texts[c.path]) for c in at_risk}
         if not (paths := [change.path for change in at_risk if change.left_out or work[change.path]]):
             return []
         saved = put_away(git, before, paths)

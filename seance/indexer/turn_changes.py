@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from seance.agents.base import Log
 from seance.checkouts.changes import Change, changes_between
 from seance.checkouts.snapshots import Snapshot, Why, last_write
+from seance.events import RUN_COMMAND, Step
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.paths import is_under
 from seance.shell.regenerable import is_in_regenerable
@@ -20,7 +21,7 @@ from seance.text import clean_name
 from seance.turns.authors import Actor, author_of
 from seance.turns.edits import is_source
 from seance.turns.files import FILES_KEPT, ChangedFile, FileFacts, in_project
-from seance.turns.spans import Spans
+from seance.turns.spans import SLACK, Spans, covers
 from seance.worktrees import worktrees_of
 
 
@@ -97,15 +98,15 @@ def attribute(store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot) 
         named = named_by_others(database, turn.key[:2], before.began, after.ended)
     others = [*turn.neighbours, *(Actor(pin, edits) for pin, edits in named.items())]
     own, *others = (_with_real_paths(actor) for actor in (turn.actor, *others))
-    commands = {span.command for span in own.spans if span.command}
-    tests = {command for command in commands if _only_tests(command, turn.project)}
-    between_tests = own._replace(spans=[span for span in own.spans if span.command not in tests])
     found = TurnChanges(turn.key, before, after, [], [], {})
     for change in _telling_changes(before, after):
         paths = [os.path.join(after.root, path) for path in (change.path, change.old_path) if path]
         is_own, by = author_of(paths, written := _written(change, before, after), own, others)
-        if tests and not by and after.files.get(change.path) and is_source(change.path, or_data=False):
-            by = author_of(paths, written, between_tests, others).other  # People go on typing while tests run.
+        if not by and after.files.get(change.path) and is_source(change.path, or_data=False):
+            # The user may have saved it while the turn only ran tests or a server.
+            running = (span for span in own.spans if covers([span], written[0] - SLACK, written[1] + SLACK))
+            writing = [span for span in running if _may_write_source(span.command, turn.project)]
+            by = author_of(paths, written, own._replace(spans=writing), others).other
         (found.own if is_own else found.others).append(change)
         if by:
             found.by[change.path] = by
@@ -164,10 +165,12 @@ def _written(change: Change, before: Snapshot, after: Snapshot) -> tuple[float, 
     return -inf if change.change == "deleted" or change.path.endswith("/") else time, time
 
 
-def _only_tests(command: str, project: str) -> bool:
-    from seance.turns.shell import Reading  # The shell's grammar is slow to load.
+def _may_write_source(command: str, project: str) -> bool:
+    if not command:
+        return True
+    from seance.turns.shell import read_command  # The shell's grammar is slow to load.
 
-    return Reading(command, "", project, powershell=False).only_tests
+    return not read_command(Step("", RUN_COMMAND, command=command), project).leaves_source_alone
 
 
 def _with_real_paths(actor: Actor) -> Actor:

@@ -63,7 +63,7 @@ class Undo(NamedTuple):
         if self.of.others:
             yield f"Left alone: {count(len(self.of.others), 'file')} that someone else changed meanwhile."
         before, after = self.of.before, self.of.after
-        if (before.commit, before.branch) != (after.commit, after.branch):
+        if (before.commit, before.branch) != (after.commit, after.branch) and Checkout.holding(after.root):
             act = "committed or moved its branch" if before.branch == after.branch else "switched branch"
             yield f"The turn {act}, from {_head(before)} to {_head(after)}."
             yield "Commits, branches and the index stay as they are, so git will show these files as changed."

@@ -82,12 +82,13 @@ class Reading:
         others = (statement.chain[0] for statement in self._statements if not statement.is_check)
         return not all(command.program in SHOWS_NO_CHECK or command.piped_from for command in others)
 
-    @property
-    def only_tests(self) -> bool:
-        others = (statement.command for statement in self._statements if not statement.is_check)
-        kinds = {scope.kind for statement in self._statements if statement.is_check for scope in statement.scopes}
-        is_alone = all(command.program in SETS_THE_SCENE or command.piped_from for command in others)
-        return kinds == {CheckKind.TESTS} and is_alone and not self.effects(())
+    @cached_property
+    def leaves_source_alone(self) -> bool:
+        """Whether it only reads, waits, serves or tests. A build or a commit's hook may well write source."""
+        kinds = {scope.kind for statement in self._statements for scope in statement.scopes}
+        touches = any(command.program in ("touch", "chmod") for command in self._commands)
+        names_one = any(is_source(change.path, or_data=False) for change in self._action.changes)
+        return kinds <= {CheckKind.TESTS} and self.commit is None and not (touches or names_one or self.effects(()))
 
     @property
     def may_tell_news(self) -> bool:

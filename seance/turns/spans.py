@@ -6,7 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from seance.events import FILE_TOOLS, READ_FILE, Event, Outcome, Printed, Step, StepEnded
-from seance.turns.hints import may_test, only_reads
+from seance.turns.hints import only_reads
 from seance.turns.tools import Tool, sort_tool
 
 SLACK = 0.25  # A client dates a record up to this long before or after what it tells of.
@@ -19,7 +19,7 @@ class Span(NamedTuple):
     began: float
     ended: float = inf
     is_open_ended: bool = True  # It could write any file, and not only those that it names.
-    command: str = ""  # It is kept only if it may run tests.
+    command: str = ""  # empty for a long one, and for a call with several steps
 
 
 class Spans:
@@ -54,9 +54,8 @@ class Spans:
             self._spans[place] = self._spans[place]._replace(began=max(self._spans[place].began, moment))
 
     def _begin(self, step: Step, logged: float, ended: float) -> None:
-        span = Span(logged, inf, step.tool not in FILE_TOOLS)
-        if len(step.command) <= _LONGEST_COMMAND_KEPT and may_test(step.command):
-            span = span._replace(command=step.command)
+        command = step.command if len(step.command) <= _LONGEST_COMMAND_KEPT else ""
+        span = Span(logged, inf, step.tool not in FILE_TOOLS, command)
         if step.outcome in (Outcome.DONE, Outcome.FAILED):  # It ran at some time since the last call.
             span = span._replace(began=min(self.last_logged, logged), ended=ended)
         self.last_logged = logged

@@ -21,6 +21,7 @@ from seance.service import forgetting
 from seance.service.undoing import Undo
 from seance.store import snapshots
 from seance.turns.receipt_lines import receipt_lines
+from seance.turns.shell import Reading
 from tests.support.sandbox import append, eventually
 from tests.support.stage import CALC, Stage
 from tests.support.turns import PASSED, ends
@@ -80,12 +81,34 @@ def test_changes_by_the_user_and_by_another_agent_are_shown_apart(stage):
     assert ([change.path for change in changes.own], len(changes.others)) == (["built.py"], 2)
 
 
-@pytest.mark.parametrize(("command", "by"), [("cd . && pytest -q | tail", "someone else"), ("./gen && pytest", "")])
-def test_source_that_is_written_while_only_tests_run_may_be_the_users(stage, command, by):
-    stage.repository.write({"draft.py": "wiped by the tests\n"})
+@pytest.mark.parametrize(("command", "by"), [("npm run dev > dev.log &", "someone else"), ("./gen && pytest", "")])
+def test_source_that_is_written_while_only_a_server_runs_may_be_the_users(stage, command, by):
+    stage.repository.write({"draft.py": "wiped\n"})
     files = {"typed.py": "x = 2\n", ".coverage": "1", "draft.py": None}
     receipt = stage.agent().begin().run(command, files, PASSED).finish()
     assert {file.path: file.by for file in receipt.files} == {"typed.py": by, ".coverage": "", "draft.py": ""}
+
+
+def test_only_a_command_that_reads_waits_serves_or_tests_leaves_source_alone():
+    harmless = [
+        "cd api && pytest -q 2>&1 | tail",
+        "npm test",
+        "gh run watch 7",
+        "curl -s localhost/up",
+        "find . -name a",
+    ]
+    writing = [
+        "make",
+        "make tidy",
+        "tsc",
+        "touch a.py",
+        "git commit -am x",
+        "echo a >> README.md",
+        "ruff format",
+        "./x",
+    ]
+    readings = {command: Reading(command, "", "/srv/shop", False) for command in harmless + writing}
+    assert [command for command, reading in readings.items() if reading.leaves_source_alone] == harmless
 
 
 def test_undo_names_a_lost_file_that_only_the_log_shows(stage):
@@ -96,7 +119,7 @@ def test_undo_names_a_lost_file_that_only_the_log_shows(stage):
     assert undo.plan.skipped == {"data/rows": "no snapshot holds it (ignored)"}
 
 
-def test_a_turn_that_deletes_its_repository_has_a_receipt(stage):
+def test_a_turn_that_deletes_its_repository_has_a_receipt_and_an_alert(stage):
     stage.repository.write({"calc.py": "my own work\n"})
     agent = stage.agent().begin()
     agent.write(agent.log.bash("make"))
@@ -105,6 +128,8 @@ def test_a_turn_that_deletes_its_repository_has_a_receipt(stage):
     receipt = agent.write(agent.log.result()).finish()
     assert listed(receipt.files) == {".git/": "deleted", "calc.py": "deleted"}
     assert not [line for line in receipt_lines(receipt) if line.startswith("Git")]
+    (alert,) = stage.until(lambda: list(stage.store.alerts(AlertFilter())))
+    assert "gone from calc.py" in alert.detail
 
 
 def test_a_start_that_a_call_overtook_counts_as_none_unless_the_guard_held_that_call(stage):
