@@ -58,6 +58,10 @@ def command(text):
     return Step("1", RUN_COMMAND, command=text)
 
 
+def times(spans):
+    return [Span(span.began, span.ended) for span in spans.open_ended()]
+
+
 DONE = StepEnded("1", Outcome.DONE)
 
 
@@ -82,7 +86,7 @@ def test_when_a_call_could_have_written_any_file(events, expected):
     spans = Spans(100, logs_calls_late=False)
     for number, event in enumerate(events, 1):
         spans.take(event, 100 + 10 * number, 200)
-    assert spans.open_ended() == expected
+    assert times(spans) == expected
 
 
 def test_a_call_that_is_logged_late_may_have_run_at_any_time_and_one_that_waits_has_not_begun():
@@ -92,8 +96,8 @@ def test_a_call_that_is_logged_late_may_have_run_at_any_time_and_one_that_waits_
     waiting.hold_until(190)
     for spans in (late, waiting):
         spans.take(DONE, 200, 201)
-    assert (late.first_write, late.open_ended()) == (101, [Span(100, 201)])
-    assert (waiting.first_write, waiting.open_ended()) == (190, [Span(190, 200)])
+    assert (late.first_write, times(late)) == (101, [Span(100, 201)])
+    assert (waiting.first_write, times(waiting)) == (190, [Span(190, 200)])
 
 
 def names(ended):
