@@ -41,7 +41,7 @@ _CLIENTS_NOTES = re.compile(
     rf"/(?:{'|'.join(map(re.escape, OWN_FOLDERS))})/(?:projects/[^/]+/)?"
     r"(?:plans|memory|memories|todos|tmp|session-state)/|/\.gemini/antigravity[\w-]*/brain/"
 )
-_TRAILING_COMMENT = {_HASH: re.compile(r"""\s# [^'"`]*$"""), _SLASHES: re.compile(r"""\s// [^'"`]*$""")}
+_TRAILING_MARKS = {_HASH: " # ", _SLASHES: " // "}
 # An edit may begin or end inside a block comment. Anywhere else, a line that starts with `*` is a multiplication.
 _BLOCK_COMMENT = re.compile(r"(?m)^[ \t]*+/\*(?s:.*?)(?:\*/|\Z)|\A(?:\s*+\*(?:[ /].*)?$)++")
 _DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:(?:(?!>>>|""").)*+)"""$')  # A doctest is code.
@@ -100,9 +100,15 @@ def _code_in(text: str, extension: str) -> str:
     if blocks := _DOCSTRING if extension == "py" else _BLOCK_COMMENT if comment is _SLASHES else None:
         text = blocks.sub("", text)
     code = [line.rstrip() for line in text.splitlines() if line.strip() and not comment.match(line.lstrip())]
-    trailing = _TRAILING_COMMENT.get(comment)
-    bare = [trailing.sub("", line).rstrip() if len(line) < 400 else line for line in code] if trailing else code
+    mark = _TRAILING_MARKS.get(comment, "")
+    bare = [_without_trailing_comment(line, mark) if mark in line else line for line in code] if mark else code
     return "\n".join(bare) if extension in _INDENTED else "".join(map(str.strip, bare))
+
+
+def _without_trailing_comment(line: str, mark: str) -> str:
+    """A quote after the mark shows that the mark may be inside a string."""
+    code, _, comment = line.rpartition(mark)
+    return line if any(quote in comment for quote in "'\"`") else code.rstrip()
 
 
 def lines_changed(edit: Step) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from seance.reasons import Reason
@@ -99,11 +100,11 @@ class Prompts:
     ) -> Words | None:
         """The latest words that ask for the pattern's act or forbid it. `covers` says if a match means this act."""
         texts = [(said, True) for said in self._plan] + [(said, False) for said in self._earlier]
-        is_doubted = False
+        act, is_doubted = re.compile(pattern), False
         for said, is_current in reversed([*texts, *((said, True) for said in self._current)]):
             request = None
-            for clause in _clauses_of(said.text):
-                found = re.search(pattern, clause.lower())
+            for clause, lowered in _kept_clauses(said.text):
+                found = act.search(lowered)
                 if not found or not covers(found) or re.match(_INQUIRY, found.string):
                     continue
                 # The matched words themselves are not read, since they may hold a "no", as `--no-verify` does.
@@ -120,6 +121,11 @@ class Prompts:
             if request and not is_doubted:
                 return request
         return None
+
+
+@lru_cache(maxsize=2 * _TEXTS_KEPT + _PARTS_KEPT + 1)  # Every alert reads the same texts again.
+def _kept_clauses(text: str) -> tuple[tuple[str, str], ...]:
+    return tuple((clause, clause.lower()) for clause in _clauses_of(text))
 
 
 def _clauses_of(text: str) -> Iterator[str]:
