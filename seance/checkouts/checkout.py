@@ -54,7 +54,7 @@ class Checkout(msgspec.Struct, frozen=True):
 
     def deleted_since(self, commit: str, moment: float) -> list[str]:
         """The files that its history has deleted or renamed since then."""
-        options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=D", f"--since=@{moment:.0f}")
+        options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=D", f"--since=@{int(moment)}")
         return fields(self.git("log", *options, commit)) if commit and moment else []
 
     def uncommitted(self, timeout: float = TIMEOUT) -> dict[str, Status]:
