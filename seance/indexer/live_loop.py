@@ -8,26 +8,14 @@ from seance.events import Ending, State
 from seance.indexer.catch_up import Progress
 from seance.indexer.loop import Loop, News
 from seance.indexer.planning import plan_all
-from seance.indexer.snapshotter import AfterTurn, Snapshotter
-from seance.indexer.turn_changes import EndedTurn, TurnChanges
+from seance.indexer.snapshotter import Snapshotter
 from seance.live.agent import LiveAgent
 from seance.live.headlines import FACTS_AWAITED, LOOK_AGAIN
 from seance.live.overview import LiveOverview
 from seance.sessions.followed import StatusChange
 from seance.sessions.past import helper_logs
-from seance.settings import Settings
-from seance.store import Store
 
 Changes = list[tuple[LiveAgent, StatusChange]]
-
-
-def _judge_checkout(store: Store, settings: Settings, turn: EndedTurn, changes: TurnChanges | None) -> None:
-    from seance.indexer.checkout_alerts import judge_checkout  # The rules are slow to load.
-
-    judge_checkout(store, settings, turn, changes)
-
-
-_AFTER_TURN: tuple[AfterTurn, ...] = (_judge_checkout,)
 
 
 class LiveLoop(Loop):
@@ -114,7 +102,7 @@ class LiveLoop(Loop):
 
     def _make_parts(self) -> None:
         self.overview = LiveOverview(self.discovery, self.settings, self.store, time.time())
-        self._snapshotter = None if self._only_looks else Snapshotter(self.store, self.settings, _AFTER_TURN)
+        self._snapshotter = None if self._only_looks else Snapshotter(self.store, self.settings)
 
     def _close_parts(self) -> None:
         self.overview.close()

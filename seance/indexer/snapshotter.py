@@ -39,10 +39,6 @@ from seance.turns.receipt import Work, logged_files
 from seance.turns.spans import Span, Spans
 from seance.turns.turn import Turn
 
-# It runs on the checkout's thread, with a store of its own, after the loop has stored the turn's log. Of several loops,
-# only one runs it. The changes are None if the turn had no valid snapshots.
-AfterTurn = Callable[[Store, Settings, EndedTurn, TurnChanges | None], None]
-
 _LOCKS, _TURNS_REMEMBERED = 64, 64
 _LOG_LAG = 5.0  # A status file tells of a turn at most this long before the log does.
 _OUTSIDE_GIT = "it works outside git"
@@ -74,8 +70,8 @@ class _Watched:
 class Snapshotter:
     """Call `follow` when the live agents have moved on, and `logs_are_stored` when the store has caught up."""
 
-    def __init__(self, store: Store, settings: Settings, after_turn: Sequence[AfterTurn] = ()) -> None:
-        self._store, self._settings, self._after_turn = store, settings, after_turn
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
         self._queues, self._since = SerialQueues(), time.time()
         self._agents: list[LiveAgent] = []
         self._current: dict[FollowedSession, _Watched] = {}
@@ -99,14 +95,14 @@ class Snapshotter:
                     self._follow(session, session.turn, agent)
 
     def is_judging(self, session: FollowedSession) -> bool:
-        """Whether its last turn's facts are stored, and the hooks have yet to finish with them."""
+        """Whether its last turn's facts are stored, and the rules have yet to finish with them."""
         return session in self._current and self._current[session].settled is not None
 
     def logs_are_stored(self) -> None:
         ended, self._unstored = self._unstored, []
         with suppress(StoreError):
             for watched in ended:
-                self._submit(watched, partial(self._run_hooks, watched))
+                self._submit(watched, partial(self._judge, watched))
             for watched in dict.fromkeys([*ended, *self._current.values()]):
                 last_edit = watched.turn.edits[-1] if watched.turn.edits else None
                 if watched in ended or (last_edit is not watched.last_edit and not watched.ending):
@@ -239,11 +235,13 @@ class Snapshotter:
         watched.settled = turn, changes
         snapshots.settle(store, SettledTurn(turn.key, facts, *ids, due), watched.cwd)
 
-    def _run_hooks(self, watched: _Watched, store: Store) -> None:
+    def _judge(self, watched: _Watched, store: Store) -> None:
+        """The turn's log is stored by now. Of several loops, only the one that settled the turn judges it."""
         try:
-            if settled := watched.settled:
-                for hook in self._after_turn:
-                    hook(store, self._settings, *settled)
+            if watched.settled:
+                from seance.indexer.checkout_alerts import judge_checkout  # The rules are slow to load.
+
+                judge_checkout(store, self._settings, *watched.settled)
         finally:
             watched.settled = None
 

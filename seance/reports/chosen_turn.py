@@ -17,11 +17,10 @@ from seance.reports.terminal import short_id
 from seance.store import Store, snapshots
 from seance.store.rows import SessionRow
 from seance.store.sessions import sessions_named
-from seance.store.turns import active_logs, logs_with_keys, session_logs
+from seance.store.turns import active_logs, has_just_settled, logs_with_keys, session_logs
 from seance.text import clean_name, count
 
 _DAY = 86400
-_SETTLING = 5.0  # A turn's last snapshot may come this long after its log has ended.
 
 
 class ChosenTurn(NamedTuple):
@@ -94,18 +93,9 @@ def _turns_of(store: Store, session: SessionRow) -> list[ChosenTurn]:
         session = next(iter(sessions_named(store, session.agent, session.parent)), session)
     recaps = recap(store, session_logs(store, session.agent, session.session_id))
     turns = next((one.turns for one in recaps if one.session.session_id == session.session_id), [])
-    numbered = list(map(ChosenTurn, turns))
-    return _turns_of(store, session) if numbered and _has_just_settled(store, numbered[-1]) else numbered
-
-
-def _has_just_settled(store: Store, last: ChosenTurn) -> bool:
-    """This waits for the snapshot of a turn that has only now ended."""
-    own, give_up = last.turn.own, min(last.turn.own.log.written, time.time()) + _SETTLING
-    while own.work.receipt.ending and not own.facts and time.time() < give_up and snapshots.is_watched(store, own.key):
-        if snapshots.settled_turn(store, own.key):
-            return True
-        time.sleep(0.05)
-    return False
+    if turns and turns[-1].own.work.receipt.ending and has_just_settled(store, turns[-1].own):
+        return _turns_of(store, session)
+    return list(map(ChosenTurn, turns))
 
 
 def _numbered(turns: list[ChosenTurn], number: int) -> ChosenTurn:

@@ -1,7 +1,6 @@
 """`wait --verified`: whether a session's checks passed on the checkout as it stands."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -17,8 +16,8 @@ from seance.reports.recap import SessionRecap, recap
 from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
 from seance.shell.regenerable import REGENERABLE
-from seance.store import Store, snapshots
-from seance.store.turns import StoredTurn, logs_with_keys
+from seance.store import Store
+from seance.store.turns import has_just_settled, logs_with_keys
 from seance.turns.checks import NEVER, standing
 from seance.turns.edits import is_by_product, is_code, is_source
 from seance.turns.files import total_files
@@ -27,7 +26,6 @@ from seance.turns.receipt import Work, logged_files
 from seance.turns.standing import Tree
 
 _MOST_FOLDERS = 20_000
-_SETTLING = 5.0  # A turn's last snapshot may come this long after its log has ended.
 
 
 def objections(row: AgentRow, discovery: Discovery, settings: Settings, warn: Warn) -> list[str]:
@@ -38,7 +36,7 @@ def objections(row: AgentRow, discovery: Discovery, settings: Settings, warn: Wa
     with history_of(logs, discovery, settings, warn) as store:
         keys = [log.key for log in logs]
         session = _session_in(store, keys)
-        if session and _has_just_settled(store, session.turns[-1].own):
+        if session and has_just_settled(store, session.turns[-1].own):
             session = _session_in(store, keys)
         if not session:
             return ["its log holds no turn"]
@@ -50,16 +48,6 @@ def objections(row: AgentRow, discovery: Discovery, settings: Settings, warn: Wa
 
 def _session_in(store: Store, keys: Sequence[str]) -> SessionRecap | None:
     return next((one for one in recap(store, logs_with_keys(store, keys)) if not one.turns[-1].own.log.is_helper), None)
-
-
-def _has_just_settled(store: Store, turn: StoredTurn) -> bool:
-    """This waits for the snapshot of a turn that has only now ended."""
-    give_up = min(turn.log.written, time.time()) + _SETTLING
-    while not turn.facts and time.time() < give_up and snapshots.is_watched(store, turn.key):
-        if snapshots.settled_turn(store, turn.key):
-            return True
-        time.sleep(0.05)
-    return False
 
 
 def _warnings_now(store: Store, session: SessionRecap, settings: Settings) -> list[str]:

@@ -87,12 +87,6 @@ def taken_since(store: Store, name: Name, since: float) -> list[Kept]:
     return _kept(store, f"{IS_NAMED} AND began >= ? ORDER BY began", *name, since)
 
 
-def latest_of(store: Store, root: str) -> Kept | None:
-    """The last that anyone has seen of a checkout."""
-    latest = "root = ? AND moment NOT IN (?, ?) ORDER BY began DESC LIMIT 1"
-    return next(iter(_kept(store, latest, os.fsencode(root), Moment.UNDO, Moment.UNDONE)), None)
-
-
 def is_watched(store: Store, key: TurnKey) -> bool:
     """Whether some process takes this turn's snapshots."""
     return bool(list(store.rows(f"SELECT 1 FROM snapshots WHERE {IS_NAMED} AND max(began, due) >= ? LIMIT 1", *key)))

@@ -1,6 +1,7 @@
 """Reading a session's stored logs: their turns, steps and alerts."""
 
 import json
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,11 +15,12 @@ from seance.store.file_facts import with_other_logs
 from seance.store.jobs import RULES_VERSION
 from seance.store.rows import IS_A_RECORD, SessionRow, StepKind, StepRow
 from seance.store.sessions import SESSION_COLUMNS
-from seance.store.snapshots import TurnKey, settled_turns
+from seance.store.snapshots import TurnKey, is_watched, settled_turn, settled_turns
 from seance.text import cut
 from seance.turns.files import FileFacts
 from seance.turns.receipt import MESSAGE_BYTES, Work
 
+_SETTLING = 5.0  # A turn's last snapshot may come this long after its log has ended.
 _LOGS = f"SELECT l.id, l.key, l.is_helper, l.written, {SESSION_COLUMNS} FROM logs l JOIN sessions s ON s.id = l.session"
 # These are the logs of some sessions and of their sub-agents. With ?1, the sessions that those work for count too.
 _FAMILY = f"""
@@ -101,6 +103,16 @@ def turns_in(store: Store, log: StoredLog) -> list[StoredTurn]:
             if (alert := alerts.pop()).line >= first:
                 turn.alerts.append(alert)
     return turns
+
+
+def has_just_settled(store: Store, turn: StoredTurn) -> bool:
+    """This waits for the snapshot of a turn that has only now ended."""
+    give_up = min(turn.log.written, time.time()) + _SETTLING
+    while not turn.facts and time.time() < give_up and is_watched(store, turn.key):
+        if settled_turn(store, turn.key):
+            return True
+        time.sleep(0.05)
+    return False
 
 
 def work_since(store: Store, log: Log, since: float) -> list[Work] | None:

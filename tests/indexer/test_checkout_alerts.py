@@ -3,7 +3,7 @@
 import pytest
 
 from seance.alerts import AlertFilter
-from seance.indexer import live_loop
+from seance.indexer import checkout_alerts
 from seance.reports.story import story_of
 from seance.turns.headline import headline
 from seance.turns.receipt_lines import receipt_lines
@@ -24,7 +24,8 @@ class Turns:
         monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00")
         self.repository.git("commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00")
         monkeypatch.delenv("GIT_COMMITTER_DATE")
-        monkeypatch.setattr(live_loop, "_AFTER_TURN", (*live_loop._AFTER_TURN, lambda *_: self._judged.append(True)))
+        judge = checkout_alerts.judge_checkout
+        monkeypatch.setattr(checkout_alerts, "judge_checkout", lambda *given: self._judged.append(judge(*given)))
         self.agent = stage.agent()
 
     def edit(self, path, old, new):

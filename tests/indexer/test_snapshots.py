@@ -13,7 +13,7 @@ import pytest
 from seance.alerts import AlertFilter
 from seance.checkouts import pruning
 from seance.checkouts.checkout import GitError
-from seance.indexer import live_loop, snapshotter
+from seance.indexer import checkout_alerts, live_loop, snapshotter
 from seance.indexer.turn_changes import changes_of
 from seance.reports.change_set import ChangeSet
 from seance.reports.chosen_turn import last_turn
@@ -163,9 +163,9 @@ def test_a_status_file_starts_the_snapshot_before_a_slow_log_has_the_turn(stage)
     assert agent.moments().count("start") == 1
 
 
-def test_two_loops_take_each_snapshot_once_and_one_runs_the_hook(stage, monkeypatch):
+def test_two_loops_take_each_snapshot_once_and_one_judges_the_turn(stage, monkeypatch):
     heard = []
-    monkeypatch.setattr(live_loop, "_AFTER_TURN", [lambda store, settings, turn, changes: heard.append(changes)])
+    monkeypatch.setattr(checkout_alerts, "judge_checkout", lambda store, settings, turn, changes: heard.append(changes))
     stage.start_loop()
     stage.start_loop()
     agent = stage.agent().begin().run("pytest", {}, PASSED)
