@@ -14,8 +14,8 @@ from seance.alerts import AlertFilter
 from seance.cli.common import alert_filter, discover, home_option, json_option, parse_since, project_option, warn
 from seance.configuration import checked_settings
 from seance.errors import UserError
-from seance.indexer.catch_up import collecting_seldom
-from seance.indexer.named import history_of, in_memory, is_own_home, pinned_history, with_helpers
+from seance.indexer.catch_up import collecting_seldom, in_memory
+from seance.indexer.named import history_of, is_own_home, pinned_history, with_helpers
 from seance.indexer.warnings import Warnings
 from seance.live.rows import live_agents
 from seance.paths import abbreviate

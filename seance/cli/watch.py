@@ -89,7 +89,8 @@ def _write_report(watch: AlertWatch, wanted: AlertFilter, live_only: bool, repor
     """A scan that was cut short gets no receipts, since they would need the rest of it."""
     from msgspec.structs import replace
 
-    from seance.indexer.named import in_memory, is_own_home
+    from seance.indexer.catch_up import in_memory
+    from seance.indexer.named import is_own_home
     from seance.reports.recap import recap_of_active
     from seance.service.current import current_store
     from seance.turns.receipt_lines import receipt_facts

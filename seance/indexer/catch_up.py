@@ -1,8 +1,8 @@
 """Bringing the store up to date with some logs."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from seance.agents.base import Log
@@ -12,6 +12,7 @@ from seance.sessions.discovery import Warn
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.jobs import Job, Scan
+from seance.store.schema import StoreError
 
 if TYPE_CHECKING:
     from seance.indexer.replay import Replays
@@ -24,6 +25,30 @@ def catch_up(
 ) -> None:
     """Read what is new in each, and add each to the store's scope."""
     catch_up_jobs(store, plan_all(logs, warn), settings, warn, progress)
+
+
+def caught_up(
+    open_store: Callable[[], Store],
+    logs: Sequence[Log],
+    settings: Settings,
+    warn: Warn,
+    progress: Progress | None = None,
+) -> Store:
+    """The opened store, current for these logs, or one in memory if it fails. The caller closes it."""
+    try:
+        with ExitStack() as on_failure:
+            catch_up(store := on_failure.enter_context(open_store()), logs, settings, warn, progress)
+            on_failure.pop_all()
+    except StoreError as error:
+        warn(error.as_warning)
+        return in_memory(logs, settings, warn, progress)
+    return store
+
+
+def in_memory(logs: Iterable[Log], settings: Settings, warn: Warn, progress: Progress | None = None) -> Store:
+    """A store of these logs alone, which the caller closes."""
+    catch_up(store := Store.in_memory(), logs, settings, warn, progress)
+    return store
 
 
 @contextmanager

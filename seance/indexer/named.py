@@ -1,11 +1,12 @@
 """The history of the logs or the session that the user names."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 
 from seance.agents import get_client
 from seance.agents.base import Log
-from seance.indexer.catch_up import catch_up
+from seance.indexer.catch_up import caught_up, in_memory
 from seance.indexer.pinned import stored_session
 from seance.paths import Home
 from seance.sessions.discovery import Discovery, Warn
@@ -21,24 +22,13 @@ from seance.store.turns import StoredLog, lead_log_keys, logs_with_keys, session
 @contextmanager
 def history_of(logs: Sequence[Log], discovery: Discovery, settings: Settings, warn: Warn) -> Iterator[Store]:
     """A store that is current for these logs. It is the shared one, unless that cannot or may not hold them all."""
-    with ExitStack() as stack:
-        store = None
-        if is_own_home(discovery) and all(discovery.client_of(log.path) for log in logs):
-            try:
-                store = stack.enter_context(Store.open(READERS_TIMEOUT))
-                catch_up(store, logs, settings, warn)
-            except StoreError as error:
-                store = None
-                warn(error.as_warning)
-        if not (store and all(map(store.holds_history, logs))):
-            store = stack.enter_context(in_memory(logs, settings, warn))
+    if is_own_home(discovery) and all(discovery.client_of(log.path) for log in logs):
+        with caught_up(partial(Store.open, READERS_TIMEOUT), logs, settings, warn) as store:
+            if not store.is_shared or all(map(store.holds_history, logs)):
+                yield store
+                return
+    with in_memory(logs, settings, warn) as store:
         yield store
-
-
-def in_memory(logs: Iterable[Log], settings: Settings, warn: Warn) -> Store:
-    """A store of these logs alone, which the caller closes."""
-    catch_up(store := Store.in_memory(), logs, settings, warn)
-    return store
 
 
 def is_own_home(discovery: Discovery) -> bool:

@@ -12,7 +12,7 @@ from seance.sessions.past import parent_of
 from seance.sessions.reader import read_head
 from seance.store import Store
 from seance.store.rows import SessionRow
-from seance.store.sessions import own_log_keys, sessions_named
+from seance.store.sessions import own_log_keys, sessions_named, topmost
 from seance.text import clean_name
 
 
@@ -43,10 +43,10 @@ def stored_session(pin: str, store: Store) -> SessionRow | None:
 
 def resumable_log(pin: str, store: Store, discovery: Discovery) -> tuple[SessionRow, Log]:
     """A sub-agent cannot be resumed, so its parent stands in. May raise OSError."""
-    session, seen = find_session(pin, store, discovery), set[str]()
-    while session.parent and session.parent not in seen:
-        seen.add(session.parent)
-        session = find_session(f"{session.agent}:{session.parent}", store, discovery)
+    session = topmost(
+        find_session(pin, store, discovery),
+        lambda one: find_session(f"{one.agent}:{one.parent}", store, discovery) if one.parent else None,
+    )
     agent, session_id = session.agent, session.session_id
     # The store also knows folders that only an agent's own environment named, and the disk knows where a log has moved.
     logs = list(filter(None, (stored_log(agent, session_id, key) for key in own_log_keys(store, session))))

@@ -43,7 +43,7 @@ class SessionWalk:
         self._calls: list[Call] = []
         reader, number = SessionReader(turn.log), 0
         for entry in reader.entries():
-            if (time := reader.time_of(entry) or 0.0) > ended and self._calls:
+            if (time := reader.time_of(entry)) > ended and self._calls:
                 break
             self._context.take(reader.parser, entry.events, entry.line, number)
             for step in (event for event in entry.events if type(event) is Step):
@@ -108,4 +108,4 @@ def _events(log: Log) -> Iterator[tuple[float, Event]]:
     with suppress(OSError):
         reader = SessionReader(log)
         for entry in reader.entries():
-            yield from ((reader.time_of(entry) or 0.0, event) for event in entry.events)
+            yield from ((reader.time_of(entry), event) for event in entry.events)

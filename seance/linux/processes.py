@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from glob import iglob
 from typing import NamedTuple
@@ -60,6 +61,13 @@ def children(pid: int) -> list[Process]:
 
 def descendants(pid: int) -> list[Process]:
     return [process for child in children(pid) for process in (child, *descendants(child.pid))]
+
+
+def own_ancestors() -> Iterator[Process]:
+    pid = os.getppid()
+    while process := read_process(pid):
+        yield process
+        pid = process.parent
 
 
 def working_folder(pid: int) -> str:

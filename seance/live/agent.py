@@ -48,10 +48,14 @@ class LiveAgent:
         return self.matches.get(self.session.log.place) or Match(self.launch, None, Evidence.NONE)
 
     @property
+    def is_guessed(self) -> bool:
+        """Whether the session could be another process's, so that its pid and pane must not be acted on."""
+        return self.match.evidence is Evidence.GUESSED and not self.has_monitor
+
+    @property
     def panes(self) -> tuple[Pane, ...]:
-        """A daemon's environment names whichever pane happened to start it, and a guess is not acted on."""
-        is_unsure = self.match.evidence is Evidence.GUESSED and not self.has_monitor
-        return () if is_unsure or self.match.evidence is Evidence.SERVED else self._panes
+        """A daemon has none, because its environment names whichever pane happened to start it."""
+        return () if self.is_guessed or self.match.evidence is Evidence.SERVED else self._panes
 
     @property
     def cwd(self) -> str:
@@ -148,10 +152,10 @@ class LiveAgent:
 
     def outlive_launcher(self, gone: Container[int]) -> bool:
         """Go on as the process that writes the log, if that is still there. How it ends is how the turn ends."""
-        heirs = (process.pid for process in self.launch.processes if process.role and process.pid not in gone)
+        survivors = (process.pid for process in self.launch.processes if process.role and process.pid not in gone)
         if self.match.writer not in self._pids or self.match.writer in gone:
             return False
-        self.pid = next(filter(processes.read_process, heirs), self.match.writer)
+        self.pid = next(filter(processes.read_process, survivors), self.match.writer)
         self.has_lost_launcher = True
         return True
 

@@ -92,14 +92,15 @@ def match(processes: Sequence[ProcessFacts], logs: Sequence[LogFacts], previous:
             matches += found
         elif not log.needs_proof:
             unproven.append(log)
+    by_daemon = {log.path: _proven(daemons, log) for log in logs}
     for log in unproven:
         earlier = previous.get(log.path)
-        served = [] if _ended_with_its_launch(log, earlier) else _proven(daemons, log)
+        served = [] if _ended_with_its_launch(log, earlier) else by_daemon[log.path]
         # A daemon holds the own file of every session that a terminal shows.
         is_stale = not (served or log.shared_file) and any(p.open_files for one in daemons for p in one.processes)
         inferred = None if is_stale else _inferred(terminals, log, matches, earlier, bool(served))
         matches += [inferred] if inferred else [found._replace(evidence=Evidence.SERVED) for found in served]
-    daemon_of = {log.path: found.writer for log in logs for found in _proven(daemons, log)}
+    daemon_of = {path: found.writer for path, proofs in by_daemon.items() for found in proofs}
     matches = [m._replace(writer=m.writer or daemon_of.get(_left_to_a_daemon(m))) for m in matches]
     placed = {found.launch.top.pid for found in matches}
     return matches + [Match(launch, None, Evidence.NONE) for launch in terminals if launch.top.pid not in placed]
@@ -219,7 +220,7 @@ def _inferred(
         since = -1.0 if log.opened is None else log.opened - launch.top.started
         return 0 <= since < _START_UP and launch.top.pid not in has_log
 
-    suspects = list(filter(is_possible, launches))
+    candidates = list(filter(is_possible, launches))
     tie_breaks: list[Callable[[Launch], bool]] = [
         lambda launch: launch.top.started <= (log.opened or log.created),
         was_typed_in,
@@ -227,11 +228,11 @@ def _inferred(
         opened_it_at_launch,
     ]
     for holds in tie_breaks:
-        suspects = list(filter(holds, suspects)) or suspects
-    if len(suspects) > 1 and opened_it_at_launch(suspects[-1]):
-        suspects = [launch for launch in suspects if suspects[-1].top.started - launch.top.started < _CLEAR_LEAD]
-    if len(suspects) < 2:
-        return Match(suspects[0], log, Evidence.ONLY_ONE) if suspects else None
+        candidates = list(filter(holds, candidates)) or candidates
+    if len(candidates) > 1 and opened_it_at_launch(candidates[-1]):
+        candidates = [launch for launch in candidates if candidates[-1].top.started - launch.top.started < _CLEAR_LEAD]
+    if len(candidates) < 2:
+        return Match(candidates[0], log, Evidence.ONLY_ONE) if candidates else None
     guessed_before = earlier and earlier.pid
-    likeliest = min(suspects, key=lambda launch: (launch.top.pid != guessed_before, launch.top.pid in has_log))
+    likeliest = min(candidates, key=lambda launch: (launch.top.pid != guessed_before, launch.top.pid in has_log))
     return Match(likeliest, log, Evidence.GUESSED)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from seance.agents.base import Log
 from seance.events import COMMAND_STILL_RUNS, PROPOSE_PLAN, Ending, Limit, Seen, State
-from seance.linux.processes import open_files, read_process
+from seance.linux.processes import read_process
 from seance.live.agent import LiveAgent
 from seance.live.guarding import NOT_GUARDED, escapes_guard
 from seance.live.limits import limits_of
 from seance.live.matching import Evidence
 from seance.live.table import LiveTable
-from seance.live.unread_storage import NOT_UNDERSTOOD, unread_conversation
+from seance.live.unread_storage import NOT_UNDERSTOOD, unread_conversations
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import FollowedSession, Owner
 from seance.sessions.tracker import Status, needs_user
@@ -90,25 +90,8 @@ def live_agents(discovery: Discovery, settings: Settings | None = None) -> list[
 def rows_of(agents: list[LiveAgent], discovery: Discovery) -> list[AgentRow]:
     """A daemon holds a log long after its terminal has gone, so only a turn in progress earns it a row."""
     shown = [a for a in agents if a.match.evidence is not Evidence.SERVED or a.session.status.state is not State.IDLE]
-    unread = _unread_conversations(list(filter(_is_silent, shown)), discovery)
+    unread = unread_conversations(shown, discovery)
     return in_order([_with_blind_spots(row_of(agent, agents), agent, unread.get(agent, "")) for agent in shown])
-
-
-def _is_silent(agent: LiveAgent) -> bool:
-    is_read = agent.session.is_understood and not agent.session.by_activity
-    return is_read and all(one.last_event < agent.launch.top.started for one in agent.sessions.values())
-
-
-def _unread_conversations(silent: list[LiveAgent], discovery: Discovery) -> dict[LiveAgent, str]:
-    """A client's storage is searched once, however many of its agents have logged nothing since their launch."""
-    unread: dict[LiveAgent, str] = {}
-    for client in {agent.client for agent in silent}:
-        launched = {agent: agent.launch.top.started for agent in silent if agent.client is client}
-        pids = (process.pid for agent in launched for process in agent.launch.processes if process.role)
-        held = {path for pid in pids for path in open_files(pid, ("/",))}
-        if found := unread_conversation(discovery, client, min(launched.values()), held):
-            unread |= {agent: found.path for agent, since in launched.items() if found.is_since(since)}
-    return unread
 
 
 def _with_blind_spots(row: AgentRow, agent: LiveAgent, conversation: str) -> AgentRow:
@@ -139,7 +122,7 @@ def row_of(agent: LiveAgent, others: Sequence[LiveAgent] = ()) -> AgentRow:
     tests = receipt and receipt.tests
     return AgentRow(
         agent=agent.client.id,
-        pid=None if evidence is Evidence.GUESSED and not agent.has_monitor else agent.pid,
+        pid=None if agent.is_guessed else agent.pid,
         cwd=clean_name(agent.cwd),
         state=status.state,
         since=session.since or (agent.report and agent.report.since) or agent.launch.top.started,

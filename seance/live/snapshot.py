@@ -276,6 +276,6 @@ class Survey:
         for entry in reader.entries():
             writers.add(reader.parser.writer_of(entry.record or {}))
             if any(isinstance(event, TurnStarted) for event in entry.events):
-                prompted = parse_time(reader.parser.time_of(entry.record or {})) or facts.modified
+                prompted = reader.time_of(entry) or facts.modified
         prompted = min(max(prompted, facts.created), facts.modified)
         return facts._replace(prompted=prompted, writers=tuple(filter(None, writers)))

@@ -19,6 +19,8 @@ from seance.agents.sources.document import Document
 from seance.agents.sources.unknown import holds_a_reply, last_talk
 from seance.events import Described, Unread
 from seance.linux.birth import FILE_CLOCK_LAG
+from seance.linux.processes import open_files
+from seance.live.agent import LiveAgent
 from seance.paths import abbreviate
 from seance.sessions.discovery import Discovery
 from seance.sessions.reader import SessionReader
@@ -46,6 +48,24 @@ def unread_clients(discovery: Discovery, since: float, but: Container[str] = ())
     for client in discovery.installed():
         if client.id not in but and (found := unread_conversation(discovery, client, since)):
             yield f"{client.name} was {NOT_UNDERSTOOD}: no events come from {abbreviate(found.path)}"
+
+
+def unread_conversations(agents: list[LiveAgent], discovery: Discovery) -> dict[LiveAgent, str]:
+    """The file of each agent that has logged nothing since its launch. Each client's storage is searched once."""
+    silent = list(filter(_is_silent, agents))
+    unread: dict[LiveAgent, str] = {}
+    for client in {agent.client for agent in silent}:
+        launched = {agent: agent.launch.top.started for agent in silent if agent.client is client}
+        pids = (process.pid for agent in launched for process in agent.launch.processes if process.role)
+        held = {path for pid in pids for path in open_files(pid, ("/",))}
+        if found := unread_conversation(discovery, client, min(launched.values()), held):
+            unread |= {agent: found.path for agent, since in launched.items() if found.is_since(since)}
+    return unread
+
+
+def _is_silent(agent: LiveAgent) -> bool:
+    is_read = agent.session.is_understood and not agent.session.by_activity
+    return is_read and all(one.last_event < agent.launch.top.started for one in agent.sessions.values())
 
 
 def unread_conversation(discovery: Discovery, client: Client, since: float, held: Iterable[str] = ()) -> Written | None:

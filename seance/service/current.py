@@ -3,11 +3,12 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 from seance.agents.base import Log
 from seance.configuration import checked_settings
 from seance.errors import UserError
-from seance.indexer.catch_up import catch_up
+from seance.indexer.catch_up import caught_up
 from seance.live.ask_service import ask_service
 from seance.paths import Home, abbreviate
 from seance.reports.progress import ProgressBar
@@ -15,7 +16,7 @@ from seance.sessions.discovery import Discovery, Warn, written_since
 from seance.store import Store
 from seance.store.fallback import FallbackStore
 from seance.store.positions import unread_logs
-from seance.store.schema import READERS_TIMEOUT, StoreError, older_service, store_path
+from seance.store.schema import READERS_TIMEOUT, older_service, store_path
 from seance.text import clean
 
 
@@ -38,14 +39,9 @@ def _caught_up(warn: Warn, since: float | None, logs: Sequence[Log] | None) -> S
     settings = checked_settings()
     if logs is None:
         logs = list(written_since(Discovery(Home.current(), settings.roots, warn).logs(), since))
+    open_store = partial(FallbackStore, timeout=READERS_TIMEOUT, warn=warn) if logs else Store.existing
     with closing(ProgressBar()) as progress:
-        try:
-            store = FallbackStore(timeout=READERS_TIMEOUT, warn=warn) if logs else Store.existing()
-            catch_up(store, logs, settings, warn, progress)
-        except StoreError as error:
-            warn(error.as_warning)
-            catch_up(store := Store.in_memory(), logs, settings, warn, progress)
-    return store
+        return caught_up(open_store, logs, settings, warn, progress)
 
 
 def _with_gaps_named(store: Store, warn: Warn) -> Store:

@@ -1,12 +1,11 @@
 """`wait`: blocking until one agent's turn ends or it needs input."""
 
-import os
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 from itertools import chain
 
 from seance.events import State
-from seance.linux.processes import read_process
+from seance.linux.processes import own_ancestors
 from seance.live.jump import choose, only
 from seance.live.rows import AgentRow, row_of
 from seance.service.queries import Moment
@@ -33,7 +32,8 @@ def wait_for(
     moments: Iterator[Moment], name: str | None, wanted: Collection[Result], skip_present: bool
 ) -> tuple[Result, AgentRow]:
     """Wait for a wanted result, or for the agent to go. If `moments` runs out, that is a timeout."""
-    first, ancestors = next(moments), _ancestors()
+    first = next(moments)
+    ancestors = {process.pid for process in own_ancestors()}  # An agent that runs `wait` does not mean itself.
     others = [row for row in first.overview.rows if not row.is_gone and row.pid not in ancestors]
     row = choose(first.overview.rows, name) if name else only(others)
     for moment in chain([first], moments):
@@ -63,12 +63,3 @@ def _is_same(one: AgentRow, other: AgentRow) -> bool:
     """A pid outlasts `/clear`, and a session stands in where the pid is in doubt."""
     has_both_pids = one.pid is not None and other.pid is not None
     return one.agent == other.agent and (one.pid == other.pid if has_both_pids else one.log == other.log)
-
-
-def _ancestors() -> set[int]:
-    """An agent that runs `wait` as a command does not mean itself."""
-    pids, pid = set(), os.getppid()
-    while process := read_process(pid):
-        pids.add(pid)
-        pid = process.parent
-    return pids

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from seance.store import Store
 from seance.store.browsing import Page, Span
 from seance.store.rows import LOG_SHIFT, WEIGHT_MASK, WEIGHTS, SessionRow, StepKind
-from seance.store.sessions import SESSION_COLUMNS
+from seance.store.sessions import SESSION_COLUMNS, topmost
 from seance.store.words import BOUNDARY, split_words
 from seance.text import clean_name
 
@@ -96,12 +96,7 @@ def _owners(store: Store) -> dict[int, SessionRow]:
     rows = store.rows(f"SELECT logs.id, {SESSION_COLUMNS} FROM sessions s JOIN logs ON logs.session = s.id")
     owners = {row[0]: SessionRow._make(row[1:]) for row in rows}
     by_name = {(session.agent, session.session_id): session for session in owners.values()}
-    for log, session in owners.items():
-        seen = set[str]()  # Damaged logs could name each other as parents.
-        while session.parent not in seen and (parent := by_name.get((session.agent, session.parent))):
-            seen.add(session.parent)
-            owners[log] = session = parent
-    return owners
+    return {log: topmost(own, lambda one: by_name.get((one.agent, one.parent))) for log, own in owners.items()}
 
 
 def _by_words(

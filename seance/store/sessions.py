@@ -1,7 +1,9 @@
 """Reading the sessions that the store remembers."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from seance.store import Store
 from seance.store.erasing import stored_checkouts
@@ -9,6 +11,7 @@ from seance.store.rows import SessionRow
 from seance.store.schema import StoreError
 from seance.worktrees import Worktree
 
+_Session = TypeVar("_Session")
 SESSION_COLUMNS = ", ".join(f"s.{field}" for field in SessionRow._fields)
 
 
@@ -19,6 +22,15 @@ def sessions_named(store: Store, agent: str, session_id: str, in_part: bool = Fa
         f"SELECT {SESSION_COLUMNS} FROM sessions s WHERE agent = ?1 AND {either_end if in_part else 'session_id = ?2'}"
     )
     return list(map(SessionRow._make, store.rows(query, agent, session_id)))
+
+
+def topmost(session: _Session, parent_of: Callable[[_Session], _Session | None]) -> _Session:
+    """The session that a sub-agent works for, however deeply it is nested."""
+    seen = set()  # Damaged logs could name each other as parents.
+    while session not in seen and (parent := parent_of(session)):
+        seen.add(session)
+        session = parent
+    return session
 
 
 def count_sessions(store: Store) -> int:

@@ -11,6 +11,7 @@ from gi.repository import Gio, GLib
 from pydbus import Variant
 from pydbus.bus import Bus
 
+from seance.bounded import remember
 from seance.notify.desktop.notification import (
     APPLICATION,
     IDS_KEPT,
@@ -74,12 +75,10 @@ class Connection:
         return reply.value if isinstance(reply.value, list) else []
 
     def show(self, notification: Notification, capabilities: Collection[str]) -> int | None:
-        def remember(reply: _Reply) -> None:
+        def on_reply(reply: _Reply) -> None:
             if isinstance(reply.value, int):
                 self._shown.pop(notification.replaces, None)
-                self._shown[reply.value] = _Shown(reply.sender, notification.actions)
-                for oldest in list(self._shown)[:-IDS_KEPT]:
-                    self._shown.pop(oldest, None)
+                remember(self._shown, reply.value, _Shown(reply.sender, notification.actions), IDS_KEPT)
 
         arguments = (
             APPLICATION,
@@ -91,7 +90,7 @@ class Connection:
             {"urgency": Variant("y", _CRITICAL if notification.urgent else _NORMAL)},
             _SERVER_DECIDES_EXPIRY,
         )
-        reply = self._call(SERVER, "Notify", Variant("(susssasa{sv}i)", arguments), remember)
+        reply = self._call(SERVER, "Notify", Variant("(susssasa{sv}i)", arguments), on_reply)
         return reply.value if reply and isinstance(reply.value, int) else None
 
     def withdraw(self, notification_id: int) -> None:

@@ -12,6 +12,7 @@ from seance.reports.recap.copies import best_logs, without_copies
 from seance.store import Store
 from seance.store.answers import StoredAnswer, answers_in
 from seance.store.rows import SessionRow
+from seance.store.sessions import topmost
 from seance.store.turns import StoredLog, StoredTurn, active_logs, turns_in
 from seance.store.usual_checks import UsualChecks
 from seance.turns.files import total_files
@@ -102,21 +103,16 @@ def turn_holding(turns: Sequence[RecapTurn], log: str, line: int) -> tuple[int, 
 def _by_session(turns: list[StoredTurn]) -> Iterator[list[RecapTurn]]:
     """A sub-agent's work counts in the turn during which it began, which only logs that have times can tell."""
     own: dict[_Name, list[RecapTurn]] = defaultdict(list)
-    parents: dict[_Name, str] = {}
+    parents: dict[_Name, _Name] = {}
     for turn in turns:
         session = turn.log.session
         if session.parent:
-            parents[session.agent, session.session_id] = session.parent
+            parents[session.agent, session.session_id] = session.agent, session.parent
         if not turn.log.is_helper:
             own[session.agent, session.session_id].append(RecapTurn(turn, []))
     alone: dict[int, list[RecapTurn]] = defaultdict(list)
     for turn in (turn for turn in turns if turn.log.is_helper):
-        agent, root, *_ = turn.log.session
-        for _ in parents:  # The bound is for sessions that name each other as parents.
-            if (agent, root) not in parents:
-                break
-            root = parents[agent, root]
-        leads = own.get((agent, root), [])
+        leads = own.get(topmost(turn.log.session[:2], parents.get), [])
         if not (leads and leads[0].own.started):
             alone[turn.log.id].append(RecapTurn(turn, []))
         elif during := bisect_right(leads, turn.started, key=lambda lead: lead.own.started):
