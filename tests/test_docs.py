@@ -98,3 +98,11 @@ def test_every_command_is_mentioned():
 )
 def test_a_broken_link_is_found(link, broken):
     assert is_broken(link, REPO / "CONTRIBUTING.md") == broken
+
+
+def test_the_architecture_names_every_package_and_only_modules_that_exist():
+    source = REPO / "seance"
+    names = {token.content for token in tokens_of(REPO / "docs/architecture.md") if token.type == "code_inline"}
+    assert {path.parent.name for path in source.glob("*/__init__.py")} - names == set()
+    paths = (name for name in names if "/" in name and name != "seance/")
+    assert [path for path in paths if not (source / path).exists()] == []
