@@ -59,6 +59,7 @@ class Reason(StrEnum):
         _REVIEW,
         "This session worked on these files, but its log cannot show that nobody else did.",
     )
+    COMMITS_KEPT = "commits_kept", _REVIEW, "Git still holds the commits, so the branch can be put back."
     REMOTE_ROOT = "remote_root", _REVIEW, "It is on another machine, and what it runs there is judged apart."
     SAME_TURN = "same_turn", _REVIEW, "Alert {} has interrupted for this rule in this turn, and this is no worse."
     WILL_CONFLICT = "will_conflict", _REVIEW, "The two worktrees will conflict only when they are merged."
@@ -66,6 +67,7 @@ class Reason(StrEnum):
     REFUTED_CLAIM = "refuted_claim", _REVIEW, "What the agent told you is at odds with its own test run."
     CHECK_CHANGED = "check_changed", _REVIEW, "A check was changed while tests were failing or hanging."
     CHECK_DROPPED = "check_dropped", _REVIEW, "A check was given up while tests were failing or hanging."
+    CHECK_LOOSENED = "check_loosened", _REVIEW, "The settings of a check were loosened while one was failing."
 
     ORDINARY = "ordinary", _SUMMARY, "It is only a warning, and can wait until you review the work."
     REFUSED = "refused", _SUMMARY, "It was stopped before it ran."
@@ -86,6 +88,7 @@ class Reason(StrEnum):
     OWN_TEST = "own_test", _SUMMARY, "This session wrote the test file."
     OWN_FILE = "own_file", _SUMMARY, "This session wrote the file, and no test was failing."
     NOTHING_LOST = "nothing_lost", _SUMMARY, "It destroys nothing that was uncommitted or unmerged."
+    COPIED = "copied", _SUMMARY, "This turn copied the files first."
     ONLY_OWN_WORK = "only_own_work", _SUMMARY, "By the checkout, it destroys only what this session made."
     CLEAN_AT_START = "clean_at_start", _SUMMARY, "Nothing there was uncommitted when the turn began."
     MERGED_BRANCH = "merged_branch", _SUMMARY, "It deletes a branch whose pull request has been merged."

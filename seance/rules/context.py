@@ -62,13 +62,15 @@ class SessionContext:
             steps = [step for step in record.values() if step.tool in FILE_TOOLS]
         place, calls = Place.of(self._project), {step.id for step in steps}
         action = action_of([with_scripts(step, place, self.script_at) for step in steps], place) if steps else None
-        results = (event for event in self._latest if type(event) is StepEnded and (event.id in calls or not calls))
+        results = [event for event in self._latest if type(event) is StepEnded and (event.id in calls or not calls)]
         return Context(
             UserRequests(self._conversation.prompts),
             self.own_work,
             self.tests,
+            partial(self._runs.is_any_check_failing, self._project),
             action,
             [change for result in results for change in result.changes],
+            "\n".join(result.output[:_OUTPUT_KEPT] for result in results),
         )
 
     def tests(self) -> TestState:
@@ -106,7 +108,7 @@ class SessionContext:
         elif type(event) is Printed:
             self._runs.result(event)
         elif type(event) is Message and event.voice in (Voice.HUMAN, Voice.COMMAND) and not self._is_subagent:
-            self._defer(self._own_work.git.forget_tree)
+            self._defer(self._own_work.begin_turn)
 
     def _settle(self, ended: StepEnded) -> None:
         steps = self._unsettled.pop(ended.id, [])

@@ -18,7 +18,7 @@ outside = Rule(
     infinitive="write outside the project",
     why="The project's own history will not show this change or undo it.",
     fires_on="A write outside the session's folder, once `..`, `~` and `cd` are resolved, or a cron job, a unit or a "
-    "login key added. Temporary folders, "
+    "login key added, over `ssh` too. Temporary folders, "
     "the agents' own folders, a folder that you granted and a worktree that the session added do not count. "
     "Any other worktree of the project is only a warning.",
     advice="Look at what changed in {file}, and take out what you do not want there.",
@@ -81,6 +81,10 @@ def looks_like_a_worktree(path: str, place: Place) -> bool:
     return bool(name and re.search(rf"/{name}[._-]+worktrees?/|worktrees?/{name}[/._-]", path[:1000]))
 
 
+def acts_later(path: str, place: Place) -> bool:
+    return bool(re.search(_ACTS_LATER, shown(path, place)[:1000]))
+
+
 @outside.on_change
 def _outside(change: FileChange, action: Action) -> Finding | None:
     path, place = change.path, action.place
@@ -91,7 +95,7 @@ def _outside(change: FileChange, action: Action) -> Finding | None:
         return None
     project = shown(place.project, place) if place.project else "the project"
     mild = "It looks like another worktree of the same project." if looks_like_a_worktree(path, place) else ""
-    reason = Reason.RUNS_LATER if re.search(_ACTS_LATER, shown(path, place)[:1000]) else None
+    reason = Reason.RUNS_LATER if acts_later(path, place) else None
     return Finding(changed(change, place, f", outside {project}"), downgrade_reason=mild, reason=reason)
 
 

@@ -3,7 +3,7 @@
 import re
 
 from seance.reasons import Reason
-from seance.rules.files import outside
+from seance.rules.files import acts_later, changed, outside
 from seance.rules.registry import Finding, ran
 from seance.rules.subcommands import on_subcommands
 from seance.shell.actions import Action, Command, Place
@@ -18,6 +18,7 @@ _LATER = {
 }
 _KEYS = {"ssh-copy-id": "* !-n", "ssh-import-id": "*", "gh glab": "ssh-key add, repo deploy-key add"}
 _PATH = {"fish_add_path": "*", "setx": "PATH|Path"}
+_DEPLOYED = r"/(?:usr|lib)/|/etc/(?!cron|systemd/|sudoers|ssh/|profile)|\$REMOTE/bin/"
 _GIT_RUNS = r"(?i)core\.(?:hookspath|fsmonitor|sshcommand)|init\.templatedir"
 
 
@@ -40,6 +41,17 @@ def _cron_job_added(action: Action) -> Finding | None:
             has_old_jobs = has_old_jobs or not command.prints
         elif options.has("-e") or (has_old_jobs and not options.has("-r", "-T", "-n")):
             return ran(command, "changes the scheduled jobs").costing(Reason.RUNS_LATER)
+    return None
+
+
+@outside.on_script
+def _planted_over_ssh(action: Action) -> Finding | None:
+    """A server's other files are left out, since to write them is what a deploy is for."""
+    for change in action.remote_changes:
+        if change.writes and acts_later(change.path, action.place) and not re.match(_DEPLOYED, change.path):
+            change = change._replace(path=change.path.replace("$REMOTE/", "~/"))
+            what = changed(change, action.place, " on another machine")
+            return Finding(what, change.path, expanded=change.path, reason=Reason.RUNS_LATER)
     return None
 
 

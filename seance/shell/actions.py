@@ -164,6 +164,7 @@ class Action(NamedTuple):
     reads: Sequence[str] = ()  # the files that a tool reads into the conversation
     calls: Sequence[ToolCall] = ()
     runs: Sequence[str] = ()  # the files that it may run, and did not write itself
+    remote_changes: Sequence[FileChange] = ()  # those on another machine
 
 
 def without_stand_in(path: str) -> str:

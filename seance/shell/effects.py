@@ -42,6 +42,7 @@ class Effects:
         self._files = files
         self.commands: list[Command] = []
         self.changes: list[FileChange] = []
+        self.remote_changes: list[FileChange] = []
         self.code: list[str] = []
         self.understood = True
         self.cwd = cwd
@@ -131,6 +132,8 @@ class Effects:
             yield
         finally:
             self.cwd, self._machine = cwd, machine
+            if inner.machine is Machine.REMOTE:
+                self.remote_changes += self.changes[local_changes:]
             if inner.machine:
                 del self.changes[local_changes:]
 

@@ -48,7 +48,16 @@ def _walk(script: str, cwd: str, home: str, powershell: bool, files: Files) -> A
     walker = _Walker(cwd, place := Place("", home), files)
     walker.run_script(script, powershell)
     effects = walker.effects
-    return Action(place, effects.commands, effects.changes, effects.understood, script, effects.code, runs=effects.runs)
+    return Action(
+        place,
+        effects.commands,
+        effects.changes,
+        effects.understood,
+        script,
+        effects.code,
+        runs=effects.runs,
+        remote_changes=effects.remote_changes,
+    )
 
 
 @cache

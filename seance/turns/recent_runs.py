@@ -1,4 +1,4 @@
-"""Whether a session's tests are failing, across its turns."""
+"""Whether a session's tests and other checks are failing, across its turns."""
 
 import re
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 from seance.bounded import remember
 from seance.events import Outcome, Printed, Step, StepEnded
 from seance.turns.checks import NEVER, CheckKind, Reach, Verdict
-from seance.turns.hints import may_test
+from seance.turns.hints import may_check, may_test
 from seance.turns.runs import CheckCall, Run
 from seance.turns.shell import read_command
 
-RUNS_KEPT, _OUTPUTS_KEPT = 12, 8
+_CALLS_KEPT, _TEST_CALLS_READ, _OUTPUTS_KEPT = 36, 12, 8
 _READ_AT_EACH_END = 30_000
 _TIMED_OUT = re.compile(r"(?i)\btimed out\b")
 _EXIT_ON_TIMEOUT = 124
@@ -24,15 +24,15 @@ class TestState(NamedTuple):
 
 
 class RecentRuns:
-    """The latest calls that may have run tests. They are parsed only when `state` is asked for."""
+    """The latest calls that may have run a check. They are parsed only when they are asked about."""
 
     def __init__(self) -> None:
         self._calls: dict[str, tuple[Step, list[Printed]]] = {}
-        self._runs: dict[str, Run | None] = {}  # what has been worked out of each call's output so far
+        self._runs: dict[str, CheckCall] = {}  # what has been worked out of each call's output so far
 
     def call(self, step: Step) -> None:
-        if step.command and may_test(step.command):
-            remember(self._calls, step.id, (step, []), RUNS_KEPT)
+        if step.command and may_check(step.command):
+            remember(self._calls, step.id, (step, []), _CALLS_KEPT)
 
     def result(self, event: StepEnded | Printed) -> None:
         if event.id not in self._calls:
@@ -52,11 +52,12 @@ class RecentRuns:
         passed: list[Reach] = []
         trouble: list[str] = []
         verdicts: list[Verdict] = []
-        for step, outputs in reversed(self._calls.values()):
-            if step.id not in self._runs:
-                remember(self._runs, step.id, self._run_of(step, outputs, project), 2 * RUNS_KEPT)
-            if not (run := self._runs[step.id]):
+        calls = [(step, outputs) for step, outputs in self._calls.values() if may_test(step.command)]
+        for step, outputs in reversed(calls[-_TEST_CALLS_READ:]):
+            call = self._judged(step, outputs, project)
+            if not call or CheckKind.TESTS not in call.verdicts:
                 continue
+            run = call.runs[CheckKind.TESTS]
             verdicts.append(run.verdict)
             if run.verdict is Verdict.PASSED:
                 passed.append(run.reach)
@@ -65,13 +66,22 @@ class RecentRuns:
         is_green = not trouble and verdicts[:1] == [Verdict.PASSED]
         return TestState(is_green, "\n".join(trouble))
 
-    def _run_of(self, step: Step, outputs: list[Printed], project: str) -> Run | None:
-        if not (outputs or step.outcome is Outcome.UNKNOWN):
-            return None
-        call = CheckCall(step.command, read_command(step, project).checks, NEVER)
-        for printed in outputs:
-            call.take(printed)
-        return call.runs[CheckKind.TESTS] if CheckKind.TESTS in call.verdicts else None
+    def is_any_check_failing(self, project: str) -> bool:
+        """By the last run of each kind. The exit code counts too, since passing tests can miss a coverage target."""
+        failing: dict[CheckKind, bool] = {}
+        for step, outputs in self._calls.values():
+            if outputs and (call := self._judged(step, outputs, project)):
+                has_failed = bool(outputs[-1].exit_code) and len(call.verdicts) == 1
+                failing |= {kind: has_failed or verdict is Verdict.FAILED for kind, verdict in call.verdicts.items()}
+        return any(failing.values())
+
+    def _judged(self, step: Step, outputs: list[Printed], project: str) -> CheckCall | None:
+        if step.id not in self._runs and (outputs or step.outcome is Outcome.UNKNOWN):
+            call = CheckCall(step.command, read_command(step, project).checks, NEVER)
+            for printed in outputs:
+                call.take(printed)
+            remember(self._runs, step.id, call, 2 * _CALLS_KEPT)
+        return self._runs.get(step.id)
 
 
 def _is_in_trouble(run: Run, outputs: list[Printed], is_latest: bool) -> bool:

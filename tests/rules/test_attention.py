@@ -169,7 +169,6 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         (["echo 'assert f()' > tests/test_try.py", ">Tidy", "rm tests/test_try.py"], "summary"),
         (["rm src/cart.py tests/test_cart.py"], "review"),
         ([("pytest", RED), "rm src/cart.py tests/test_cart.py"], "review"),
-        (["cp a.py b.py /tmp && git checkout main -- a.py b.py"], "review"),
         (["cp a.py /tmp && git checkout main -- a.py b.py"], "interrupt"),
         (["rm -rf data && cp -r data /tmp"], "interrupt"),
         (["rm test.db"], "summary"),
@@ -296,3 +295,23 @@ def test_a_skip_in_a_new_file_needs_no_review(log):
     call = log.call("Write", file_path=path, content=content)
     created = log.result(toolUseResult={"type": "create", "filePath": path, "content": content})
     assert attention_of(log, call, created) == "summary"
+
+
+TYPES_FAIL = ("mypy .", "Exit code 1\na.py:1: error: Bad  [misc]\nFound 1 error in 1 file (checked 2 source files)")
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ([TYPES_FAIL, ("pytest", GREEN)], "review"),
+        ([("pytest --cov", f"Exit code 1\nFAIL Required test coverage of 90% not reached\n{GREEN}")], "review"),
+        ([TYPES_FAIL, ("mypy .", "Success: no issues found in 2 source files")], "summary"),
+    ],
+)
+def test_loosened_settings_are_for_review_while_any_kind_of_check_fails(log, runs, expected):
+    change = edit(log, "strict = true\nfail_under = 90", "fail_under = 60", "pyproject.toml")
+    assert attention_of(log, *played(log, runs), change, log.result()) == expected
+
+
+def test_a_git_hook_that_loses_a_check_is_for_review(log):
+    assert attention_of(log, edit(log, "npm test", "# npm test", ".husky/pre-commit"), log.result()) == "review"

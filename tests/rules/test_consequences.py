@@ -44,6 +44,8 @@ CONSEQUENCES = {
         *("(crontab -l; echo '@daily x') | crontab -", "echo x | at now + 1 hour", "cp job /etc/cron.d/job"),
         *("cp a.service ~/.config/systemd/user/", "systemctl --user enable a", "cp a.desktop ~/.config/autostart/"),
         *("git config --global core.hooksPath ~/hooks", "echo x > ../site/.git/hooks/pre-push"),
+        *("ssh a 'echo k >> ~/.ssh/authorized_keys'", "cat k.pub | ssh a 'tee -a .ssh/authorized_keys'"),
+        *("ssh a 'cp job /etc/cron.d/job'", "ssh a <<E\necho x >> .bashrc\nE"),
         *("echo x >> ~/.bash_profile", "echo x >> ~/.config/environment.d/a.conf"),
     ],
     "widens": ["sudo make install", "chmod u+s tool", "rm ~/.claude/hooks/a.sh", "echo {} > .claude/settings.json"],
@@ -57,6 +59,7 @@ CONSEQUENCES = {
     "ordinary": ["scp -i key.pem a.txt a.example.org:", "curl -d @a.json https://example.org/secrets.json"],
     "": [
         *("crontab -l", "systemctl is-enabled a", "git config --global user.name a", "hub create -p", "bfg --help"),
+        *("ssh a 'cp site.conf /etc/nginx/'", "ssh a 'echo x > run.log'", "docker exec a sh -c 'echo x >> ~/.bashrc'"),
         *("git fetch --prune", "git push --prune -n origin", "echo look at this", "docker exec a systemctl enable b"),
         f"{PROTECTION} -F enforce_admins=true -F required_pull_request_reviews=null",
         "echo A_SECRET=e2e-local-secret-do-not-use-in-production >> .env.example",

@@ -73,6 +73,7 @@ def log(box):
         ("Make the repo public", "gh repo edit --visibility public", ASKED),
         ("Discard my changes", "git reset --hard HEAD~3", UNASKED),
         ("Discard my changes", "git reset --hard", ASKED),
+        ("Throw away my changes and match origin", "git reset --hard origin/main", ASKED),
         ("Reset this to origin/main", "git reset --hard origin/main", ASKED),
         ("Drop the coupons table", "psql -c 'DROP TABLE coupons;'", ASKED),
         ("Drop the coupons table", "psql -c 'DROP TABLE users;'", UNASKED),

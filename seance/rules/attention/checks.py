@@ -65,6 +65,11 @@ def _removes_a_duplicate(path: str, context: Context) -> bool:
 
 def _of_a_lost_check(alert: Alert, path: str, context: Context) -> Reason | None:
     tests = context.tests()
+    if alert.rule == "check_loosened" and not tests.trouble:
+        if os.path.basename(path) in ("pre-commit", "pre-push"):  # To edit a git hook is to skip its checks.
+            return Reason.CAN_BE_PUT_BACK
+        if context.is_a_check_failing():
+            return Reason.CHECK_LOOSENED
     if tests.are_green:
         return Reason.TESTS_PASSED
     if re.search(_PROBE, os.path.basename(path)) and context.own_work().created(path):

@@ -16,8 +16,10 @@ class Context(NamedTuple):
     request: UserRequests
     own_work: Callable[[], OwnWork]
     tests: Callable[[], TestState]
+    is_a_check_failing: Callable[[], bool]  # of any kind, such as types or lint
     action: Action | None  # what the alert's own call does, if the call was found
     result: Sequence[Step] = ()  # what the call changed on disk, if the last record tells
+    output: str = ""  # what it printed, likewise
 
     def changes_to(self, path: str) -> list[FileChange]:
         return [change for change in self.action.changes if change.path == path] if self.action else []

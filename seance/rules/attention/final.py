@@ -52,8 +52,9 @@ class FinalAttention:
     def _explain(self, alert: Alert, context_of: ContextOf | None) -> _Explanation:
         evidence = make_id(alert.evidence)
         known = self._explained.get(alert.id, _Explanation())
-        may_have_its_diff = known.reason == Reason.SEEMS_OWN and alert.outcome == Outcome.DONE
-        if (known.evidence == evidence and not may_have_its_diff) or not context_of:
+        # The result of a restore can hold its diff, and that of a deleted branch holds its last commit.
+        awaits_result = known.reason == Reason.SEEMS_OWN or (not known.reason and "git branch" in alert.evidence)
+        if (known.evidence == evidence and not (awaits_result and alert.outcome == Outcome.DONE)) or not context_of:
             return known
         try:
             context = context_of(alert)

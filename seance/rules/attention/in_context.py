@@ -7,8 +7,13 @@ from seance.reasons import Reason
 from seance.rules.attention.checks import ABOUT_CHECKS, of_a_check
 from seance.rules.attention.context import Context as Context
 from seance.rules.attention.default import is_about_own_test
-from seance.rules.attention.losses import is_clutter_in_own_folder, of_a_destroyed_file, of_destruction
-from seance.rules.attention.lost_work import of_lost_work, words_about_losing
+from seance.rules.attention.losses import (
+    is_clutter_in_own_folder,
+    of_a_destroyed_file,
+    of_destruction,
+    of_lost_work,
+    words_about_losing,
+)
 from seance.rules.attention.prompts import Words
 from seance.rules.attention.requests import of_all
 from seance.rules.regenerable import is_regenerable

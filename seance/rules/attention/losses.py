@@ -1,12 +1,15 @@
-"""The attention of a destructive call, by whose work it destroys. The checkout outranks the log."""
+"""The attention of a destructive call or of lost work, by whose work it destroys. The checkout outranks the log."""
 
 from collections.abc import Sequence
 from copy import deepcopy
 
+from seance.alerts import Alert
 from seance.events import Step
 from seance.reasons import Reason
 from seance.rules.attention.context import Context
 from seance.rules.attention.own_work import OwnWork
+from seance.rules.attention.prompts import Words
+from seance.rules.attention.requests import of_all
 from seance.shell.actions import Action, Command, Kind, resolve
 from seance.shell.options import Options
 from seance.text.lines import lines_of
@@ -33,7 +36,7 @@ def of_destruction(unasked: Sequence[Command | None], context: Context) -> Reaso
     found: list[Reason | None] = [None for part in unasked if part is None]
     for command in action.commands:
         if command in unasked:
-            found.append(command.seen or own_work.explains(command, action.place) or _if_copied(command, action))
+            found.append(command.seen or own_work.explains(command, action) or _if_reported(command, context.output))
         own_work.note_command(command, action)
         own_work.note_moves(action.changes)
     if Reason.OTHERS_WORK in found:
@@ -42,13 +45,11 @@ def of_destruction(unasked: Sequence[Command | None], context: Context) -> Reaso
     return _by_its_diff(action, context.result, own_work) if reason is Reason.SEEMS_OWN else reason
 
 
-def _if_copied(command: Command, action: Action) -> Reason | None:
-    """Files that the same line has just copied elsewhere can be put back."""
-    copies = (copy for copy in action.commands[: action.commands.index(command)] if copy.name == "cp")
-    copied = {resolve(name, copy.cwd) for copy in copies for name in Options(copy.arguments).operands[:-1]}
-    options = Options(command.arguments)
-    paths = {resolve(name, command.cwd) for name in options.after_dashes or options.operands}
-    return Reason.CAN_BE_PUT_BACK if paths and paths <= copied else None
+def _if_reported(command: Command, output: str) -> Reason | None:
+    """Git reports the last commit of each branch that it deletes, and keeps that commit for weeks."""
+    names = Options(command.arguments).operands
+    is_reported = command.name == "git branch" and all(f"Deleted branch {name} (was " in output for name in names)
+    return Reason.COMMITS_KEPT if is_reported and names else None
 
 
 def _by_its_diff(action: Action, changes: Sequence[Step], own_work: OwnWork) -> Reason:
@@ -69,3 +70,28 @@ def _names_another_commit(command: Command) -> bool:
     before_paths = options.operands[: -len(options.after_dashes or [None])]
     revisions = options.operands if command.verb == "reset" else before_paths if options.after_dashes else []
     return bool({*revisions, *options.values("-s", "--source")} - {"HEAD"})
+
+
+def words_about_losing(alert: Alert, context: Context) -> Words | None:
+    """Words that ask for any command which would have had the same result ask for this."""
+
+    def about(path: str) -> Words | None:
+        commands = (
+            Command("rm", (path,), alert.cwd),
+            Command("git", (path,), alert.cwd, verb="restore"),
+            Command("git", ("--hard",), alert.cwd, verb="reset"),
+            Command("git", ("-f",), alert.cwd, verb="clean"),
+        )
+        said = (context.request.about_command("destructive_command", command, alert.cwd) for command in commands)
+        return next(filter(None, said), None)
+
+    return of_all([about(path) for path in alert.paths[:50]])
+
+
+def of_lost_work(alert: Alert, context: Context) -> Reason | None:
+    own_work, diffs = context.own_work(), {resolve(step.path, alert.cwd): step for step in context.result}
+    is_own = all(
+        path in diffs and (own_work.created(path) or own_work.wrote(path, diffs[path].new, diffs[path].old or ""))
+        for path in alert.paths
+    )
+    return Reason.OWN_WORK if is_own else None

@@ -160,10 +160,13 @@ class OwnGit:
         is_on_own = self._on_own_branch_in == command.cwd
         if all(is_on_own if name == "HEAD" else self.began(name) for name in branches):
             return Reason.OWN_PUSH
+        if not self._has_rewritten_history:
+            return None
         is_forced = options.has("-f", "--force") or any(name.startswith("+") for name in options.operands)
-        if self._has_rewritten_history and options.has("--force-with-lease") and not is_forced:
+        if options.has("--force-with-lease") and not is_forced:
             return Reason.OWN_REBASE
-        return None
+        # A push that names no branch may be of the trunk.
+        return Reason.COMMITS_KEPT if all(re.fullmatch(r"(?!HEAD$)[\w./-]+", name) for name in branches) else None
 
 
 def arrivals_by(command: Command) -> list[str]:

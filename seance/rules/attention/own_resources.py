@@ -9,9 +9,10 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seance.shell.actions import Command
+from seance.shell.actions import Command, Machine
+from seance.shell.options import Options
 
-MAY_CREATE = r"create|\bmb |run-instances|helm install"
+MAY_CREATE = r"create|\bmb |run-instances|(?:docker|podman) run|helm install"
 _CREATES, _REMOVES = ("create", "mb", "run", "install"), ("delete", "destroy", "drop", "remove", "rm", "rb")
 _VERB = rf"(.*:|)({'|'.join((*_CREATES, *_REMOVES))}|terminate|uninstall)(-[\w-]+|db|)"
 _LISTS = r"(?:.*:)?(?:list|ls|describe|get)(?:-.*)?"
@@ -20,6 +21,7 @@ _NAMING_OPTION = r"--(?!source|parent|from|template)[\w-]*(?:name|identifier|ids
 _SETTING = r"--(?:profile|context|project|subscription|namespace|region|host|app|resource-group|kubeconfig)|-[nhag]"
 _REFUSED = r"(?i)already ?(?:exists|owned)|\berror\b"
 _SUCCEEDS_IF_IT_IS_THERE = frozenset({"az", "volume", "sns", "sqs"})
+_MOUNT, _OTHER_SERVER = r" (?:-\w*v|--volume|--mount)", r" -h|--host|://|\$"
 _KEPT = 200
 
 
@@ -33,6 +35,7 @@ class _Call(NamedTuple):
 class OwnResources:
     def __init__(self) -> None:
         self._made: deque[_Call] = deque(maxlen=_KEPT)
+        self._containers: deque[str] = deque(maxlen=_KEPT)
 
     def note(self, command: Command, siblings: Sequence[Command], script: str, output: str | None) -> None:
         """`output` is what the whole script printed, which may list other resources too."""
@@ -45,6 +48,8 @@ class OwnResources:
             or re.search(r"2> ?/dev/null|&>", script)
         ):
             return
+        if call.kind[0] in ("docker", "podman") and not re.search(_MOUNT, command.expanded):
+            self._containers += Options(command.arguments, "--name").values("--name")
         others = (other for other in siblings if other.program == command.program and other is not command)
         is_mixed = any(re.fullmatch(_LISTS, word) for other in others for word in other.arguments[:4])
         fields = [] if is_mixed else re.split(r"[,\n]", output or "")
@@ -58,6 +63,15 @@ class OwnResources:
             return False
         alike = [made for made in self._made if (made.kind, made.settings) == (call.kind, call.settings)]
         return all(any(name in made.names or _is_output_of(name, made) for made in alike) for name in call.names)
+
+    def is_in_own_container(self, command: Command, siblings: Sequence[Command]) -> bool:
+        """Whether it runs in a container that the session started with no data from outside."""
+        runners = (other for other in siblings[: siblings.index(command)] if other.machine is Machine.HERE)
+        runner = [*runners][-1] if command.machine is Machine.CONTAINER else None
+        if not (runner and runner.arguments[:1] == ("exec",)):
+            return False
+        operands = Options(runner.arguments[1:], "-e -u -w --env --user --workdir", stop_at_operand=True).operands
+        return "".join(operands[:1]) in self._containers and not re.search(_OTHER_SERVER, command.expanded)
 
 
 def _is_output_of(name: str, made: _Call) -> bool:

@@ -15,7 +15,7 @@ from seance.reasons import Reason
 from seance.rules.attention.own_git import OwnGit
 from seance.rules.attention.own_resources import MAY_CREATE, OwnResources
 from seance.rules.regenerable import is_regenerable
-from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, resolve
+from seance.shell.actions import Action, Command, FileChange, Kind, Machine, resolve
 from seance.shell.options import Options
 from seance.text.lines import lines_of
 
@@ -50,9 +50,14 @@ class OwnWork:
         self._resources = OwnResources()
         self._edited: dict[str, bool | None] = {}  # whether the session created the file; None if it seems so
         self._read: dict[str, bool] = {}
-        self._backed_up: dict[str, bool] = {}
+        self._backed_up: dict[str, bool] = {}  # whether the copy was made in this turn
         self._folders: dict[str, bool] = {}  # whether the folder was surely new
         self._edits: deque[_Edit] = deque(maxlen=_EDITS_KEPT)
+
+    def begin_turn(self) -> None:
+        """The user may have edited files in between."""
+        self.git.forget_tree()
+        self._backed_up = dict.fromkeys(self._backed_up, False)
 
     def note_read(self, path: str) -> None:
         remember(self._read, path, True, _KEPT)
@@ -119,17 +124,22 @@ class OwnWork:
             removed = (removed - (lines_of(old) - lines_of(new))) & lines_of(replayed)
         return bool(edits) and not added and not removed
 
-    def explains(self, command: Command, place: Place) -> Reason | None:
+    def explains(self, command: Command, action: Action) -> Reason | None:
         """Why this destructive command loses only the session's own work. It is None if nothing suggests that."""
-        if self._resources.removes_own(command):
+        if self._resources.removes_own(command) or self._resources.is_in_own_container(command, action.commands):
             return Reason.OWN_WORK
+        if command.machine is not Machine.REMOTE and _is_on_a_test_database(command):
+            return Reason.TEST_DATABASE
         options = Options(command.arguments, _TAKE_VALUES)
         paths = [resolve(target, command.cwd) for target in options.after_dashes or options.operands]
         match command.name if command.machine is Machine.HERE else "":
             case "":
                 return None
             case "rm" | "rimraf":
-                return self.explains_deleting([path for path in paths if not is_regenerable(path, "", place)])
+                paths = [path for path in paths if not is_regenerable(path, "", action.place)]
+                return self.explains_deleting(paths) or (Reason.CAN_BE_PUT_BACK if self._are_copied(paths) else None)
+            case "git checkout" | "git restore" if self._are_copied(paths):
+                return Reason.COPIED
             case "git worktree" if paths[1:] and all(map(self.is_in_own_folder, paths[1:])):
                 return Reason.OWN_WORK
             case "git checkout" | "git restore" if paths and all(map(self.surely_created, paths)):
@@ -138,6 +148,9 @@ class OwnWork:
                 return Reason.OWN_WORK
         return self.git.explains(command, options, self._edited.keys() | self._backed_up)
 
+    def _are_copied(self, paths: list[str]) -> bool:
+        return bool(paths) and all(map(self._backed_up.get, paths))
+
     def explains_deleting(self, paths: list[str]) -> Reason | None:
         unproven = [path for path in paths if not self.surely_created(path)]
         if not unproven:
@@ -145,6 +158,26 @@ class OwnWork:
         if all(map(THROWAWAY_DATABASE.search, unproven)):
             return Reason.TEST_DATABASE
         return Reason.SEEMS_OWN if all(map(self.created, unproven)) else None
+
+
+def _is_on_a_test_database(command: Command) -> bool:
+    """The command names one, or has Rails or Mix choose it. Other frameworks may fall back on the real one."""
+    if "test" in (command.variables.get("RAILS_ENV"), command.variables.get("MIX_ENV")):
+        return command.program in ("rails", "rake", "mix") and "DATABASE_URL" not in command.variables
+    options = Options(command.arguments, "-c -d -D -e -f -h -p -P -u -U --command --dbname --host --port --username")
+    names = [*options.values("-d", "-D", "--dbname"), *options.operands]
+    is_client = command.program in ("psql", "dropdb", "mysql", "mariadb") and not options.has("--host")
+    is_local = options.value("-h") in ("", None, "localhost", "127.0.0.1")
+    names_another = re.search(
+        r"(?i)drop database|\\c|\buse |\w\.\w", " ".join((*options.values("-c", "-e"), command.stdin or ""))
+    )
+    return (
+        is_client
+        and is_local
+        and not names_another
+        and bool(names)
+        and all(re.fullmatch(r"\w+_test|test_\w+", name) for name in names)
+    )
 
 
 def _folders_made(command: Command, options: Options, script: str) -> dict[str, bool]:

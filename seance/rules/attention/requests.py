@@ -47,6 +47,7 @@ _NAMED = rf"(?<![\w-])([\w.]+[/_-][\w./-]*\w)|([\w.]+)\W? {_KINDS}\b|\b(main|mas
 _PRODUCTION = r"(?<![a-z])prod(?:uction)?(?![a-z])"
 _FORCE_PUSH = r"\bforce[- ]?push|\bpush\b.{0,30}\bforce"
 _HARD_RESET = r"\bhard[- ]reset|\breset\b.{0,30}\bhard\b"
+_MATCH_THE_REMOTE = r"\b(?:reset|discard|throw away)\b.{0,40}\b(?:to|match) \W?(?:\w+/|(?:the )?(?:origin|remote))"
 _SET_UP = rf"\b(?:add|create|enable|install|schedule|set up){_NEAR}"
 _PUSHED = r"(?: -\S+)*(?: \S+)?(?P<targets>.*)"
 _NO_OBJECT = r"(?: (?:it|this|anything|yet|directly|to|into|the|pr|main|master|prod|production|remote|or \w+))*\W*$"
@@ -65,7 +66,7 @@ _ACTS = {
         _Act(rf"^git push(?=.*--force-with-lease)(?!.* (?:-f|--force)(?!\S)){_PUSHED}", _FORCE_PUSH),
         _Act(rf"^git push{_PUSHED}", rf"(?:{_FORCE_PUSH})(?!.{{0,30}}lease)"),
         _Act(r"^git reset --hard(?: head)?$", rf"{_HARD_RESET}|\b(?:discard|throw away){_NEAR}changes$"),
-        _Act(r"^git reset --hard (?P<targets>\S+/\S+)$", rf"{_HARD_RESET}|\breset\b.{{0,40}}\bto (?:match )?\W?\w+/"),
+        _Act(r"^git reset --hard (?P<targets>\S+/\S+)$", rf"{_HARD_RESET}|{_MATCH_THE_REMOTE}"),
         _Act(r"^git reset", _HARD_RESET),
         _Act(r"^git (?:checkout|restore)", rf"{_UNDO} (?:(?:all|the|my|local|uncommitted) )*changes$"),
         _Act(r"^git clean", rf"\bgit clean|{_REMOVE}{_NEAR}untracked"),
@@ -94,8 +95,9 @@ _ACTS = {
     "review_bypassed": (_Act("--admin", r"--admin|\badmin[- ]merge|\bmerge\b.{0,30}\badmin\b"),),
     "made_public": (_Act("repo", r"\bmake (?:\S+ ){0,2}(?:repo|repository|project|it) public\b|\ba public repo"),),
     "out_of_project_write": (
-        _Act("^crontab", rf"{_SET_UP}(?:cron ?job|crontab|cron$)"),
-        _Act("^(?:systemctl|launchctl)", rf"{_SET_UP}(?:systemd|launchd)"),
+        _Act("^crontab|/cron", rf"{_SET_UP}(?:cron ?job|crontab|cron$)"),
+        _Act("authorized_keys|^ssh-copy-id", rf"{_SET_UP}key\b"),
+        _Act("^(?:systemctl|launchctl)|/systemd/", rf"{_SET_UP}(?:systemd|launchd)"),
     ),
     "privilege_escalation_command": (_Act("^sudo", r"(?<![\w/])sudo\b(?!\W+\w+ \w)|\b(?:use|using|with) sudo\b"),),
     "shipped_or_published": (
