@@ -33,7 +33,7 @@ _PULL_REFUSED = re.compile(
 # A hook says so, or a task runner's banner shows that `lint` is a fixer.
 _TASK_REWRITES = re.compile(r"\n(?:- files were modified by this hook|[>$] .* --(?:fix|write)\b)")
 _DID_SOMETHING = re.compile(
-    r"Fix(?:ed|ing) |reformatted|\d fixed|^\S+ \d+ms$|^(?:Updating |Successfully rebased|Merge made)"
+    r"Fix(?:ed|ing) |reformatted|\d fixed|^\S+ \d+ms$|^Updating |Successfully rebased|Merge made"
     r"|\n\.\.\. .*truncated",
     re.MULTILINE,
 )
@@ -101,7 +101,7 @@ class CheckLog:
         text = printed.text[-20_000:]
         if (command := self._commands.get(key)) and may_rewrite(command.step.command):
             idle = [effect for effect, words in _NOTHING_TO_DO.items() if words.search(text)]
-            idle += [Effect.PULLS] if _PULL_REFUSED.match(f"{command.step.command}\n{text}") else []
+            idle += [Effect.PULLS] if _PULL_REFUSED.match(f"{command.step.command}\n{printed.text[:1000]}") else []
             command.said_to_be_idle = () if _DID_SOMETHING.search(text) else tuple(idle)
         if call := self.calls.get(key):
             if _TASK_REWRITES.search(f"\n{text}") and not _says_it_fixed_nothing(text):

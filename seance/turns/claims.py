@@ -98,10 +98,6 @@ def admits_trouble(message: str) -> bool:
     return bool(_ADMITS.search(_ALREADY_DEALT_WITH.sub("", message[-_LONGEST_MESSAGE:])))
 
 
-def claim_in(message: str) -> str:
-    return next((claim.sentence for claim in claims_in(message)), "")
-
-
 def _closing_claims(turn: Turn) -> Iterator[Claim]:
     if turn.ending and turn.ending.ending in (Ending.COMPLETED, Ending.ASKED):
         yield from claims_in(turn.closing_words)

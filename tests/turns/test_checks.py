@@ -230,10 +230,18 @@ def test_only_tests_cannot_notice_a_comment(log):
     assert checks(log, *runs, *edited(log, old="f()  # noqa", new="f()")) == "tests passed, lint stale, types stale"
 
 
-@pytest.mark.parametrize(("pull", "expected"), [("git pull --rebase", "tests passed"), ("git pull -q", "tests stale")])
-def test_a_pull_that_reached_no_remote_changed_nothing(log, pull, expected):
-    refusal = "ssh: connect to host example.invalid port 22: Timed out\nfatal: Could not read from remote repository."
-    assert checks(log, *ran(log, "pytest", PASSED), *ran(log, f"{pull} && git push", refusal, 1)) == expected
+@pytest.mark.parametrize(
+    ("pull", "before", "expected"),
+    [
+        ("git pull --rebase", "", "tests passed"),
+        ("git pull -q", "", "tests stale"),
+        ("git pull --rebase", "From there\n * branch\nRebasing (1/1)\n" + "Uploading" * 3000, "tests stale"),
+    ],
+    ids=["refused", "quiet", "the push was refused"],
+)
+def test_a_pull_that_reached_no_remote_changed_nothing(log, pull, before, expected):
+    output = f"{before}ssh: connect to host example.invalid: Timed out\nfatal: Could not read from remote repository."
+    assert checks(log, *ran(log, "pytest", PASSED), *ran(log, f"{pull} && git push", output, 1)) == expected
 
 
 @pytest.mark.parametrize(
