@@ -16,6 +16,7 @@ _numbers = count(1)
 class Script(ABC):
     """Writes one session. `at` sets the clock, in minutes before now, and each record then takes a moment."""
 
+    client: str
     program: str
     log: Path
 
@@ -24,9 +25,14 @@ class Script(ABC):
         self.folder.mkdir()
         self.time = 0.0
         self.status = ""  # what its status file says, if its client keeps one
+        self.waits_since = 0.0
 
     def at(self, minutes_ago: float) -> Self:
         self.time = time.time() - 60 * minutes_ago
+        return self
+
+    def waits(self) -> Self:
+        self.waits_since = self.time
         return self
 
     def tests(self, passed: bool = True) -> Self:
@@ -44,7 +50,7 @@ class Script(ABC):
 
 
 class Claude(Script):
-    program = "claude"
+    client, program = "claude-code", "claude"
 
     def __init__(self, home: Path, project: str, branch: str, title: str) -> None:
         super().__init__(home, project)
@@ -88,7 +94,7 @@ class Claude(Script):
 
 
 class Codex(Script):
-    program = "codex"
+    client = program = "codex"
 
     def __init__(self, home: Path, project: str, minutes_ago: float) -> None:
         super().__init__(home, project)
@@ -138,7 +144,7 @@ def _billing(home: Path) -> Script:
     agent.at(112).finish("Totals are now rounded once, and all 48 tests pass.")
     agent.at(47).prompt("Recalculate last month's invoices on staging.")
     agent.at(31).edit("scripts/recalculate.py", "DRY_RUN = True", "DRY_RUN = False")
-    return agent.at(18).ask_to_run("python scripts/recalculate.py staging")
+    return agent.at(18).ask_to_run("python scripts/recalculate.py staging").waits()
 
 
 def _storefront(home: Path) -> Script:
@@ -148,7 +154,8 @@ def _storefront(home: Path) -> Script:
     agent.at(139).tests().finish("The checkout now has two steps.")
     agent.at(96).prompt("Add guest checkout too.")
     agent.at(70).edit("checkout/guest.py", "", "def start_guest_order(cart):\n    return Order(cart, user=None)\n")
-    return agent.at(42).tests().finish("Guests can order. Should their carts expire after a day, or after a week?")
+    agent.at(42).tests()
+    return agent.finish("Guests can order. Should their carts expire after a day, or after a week?").waits()
 
 
 def _search(home: Path) -> Script:
@@ -156,7 +163,7 @@ def _search(home: Path) -> Script:
     agent.at(181).tests(passed=False).at(169).run("git reset --hard HEAD~1")
     agent.at(151).tests().finish("The indexer is moved. Shall I rebuild the index now?")
     agent.at(88).prompt("Go ahead.").at(60).run("python -m search.reindex --all")
-    return agent.at(7).fail("Exceeded the retry limit. The last status was 429 Too Many Requests.")
+    return agent.at(7).fail("Exceeded the retry limit. The last status was 429 Too Many Requests.").waits()
 
 
 def _infra(home: Path) -> Script:

@@ -16,7 +16,10 @@ from seance.demo.morning import Claude, Script, write_morning
 from seance.demo.pane import ScriptedPane
 from seance.demo.stage import set_stage
 from seance.demo.stand_in import StandIn
+from seance.sessions.past import Phase
 from seance.setup.resources import own_command
+from seance.store import Store
+from seance.store.live import LivePhase, keep_phase
 from seance.web.browser import opened_in_browser
 
 _PAUSE = 6.0
@@ -34,6 +37,7 @@ def staged() -> Iterator[tuple[str, Path, list[Script]]]:
             pid = _start_agent(stack, agent, variables | pane)
             if isinstance(agent, Claude):
                 panes[surface] = ScriptedPane(agent, home, pid)
+        _store_waits(home, agents)
         threading.Thread(target=_play_panes, args=(seance, panes), daemon=True).start()
         command = [*own_command(), "web", "--port", "0", "--no-browser"]
         server = stack.enter_context(subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True))
@@ -42,6 +46,15 @@ def staged() -> Iterator[tuple[str, Path, list[Script]]]:
         if not (address := server.stdout.readline().strip()):
             raise SystemExit("The server did not start.")
         yield address, home, agents
+
+
+def _store_waits(home: Path, agents: list[Script]) -> None:
+    """Store what a service would have seen. The timeline counts no other wait from before a process began."""
+    (folder := home / ".local/state/seance-monitor").mkdir(0o700, parents=True)
+    with Store(str(folder / "alerts.db")) as store:
+        for agent in (agent for agent in agents if agent.waits_since):
+            whose, now = (agent.client, agent.session_id, str(agent.folder)), time.time()
+            keep_phase(store, LivePhase(*whose, 0, Phase.WAITING, agent.waits_since, seen=now, ended=now))
 
 
 def _start_agent(stack: ExitStack, agent: Script, variables: dict[str, str]) -> int:

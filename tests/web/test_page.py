@@ -246,6 +246,8 @@ def test_the_demo_shows_a_morning_and_leaves_nothing(box, page):
     page.goto(demo.wait_for("http://").strip())
     expect(page.locator(".need .badge")).to_have_text(["Needs input", "Asked", "Failed"])
     expect(page.locator("li.lane")).to_have_count(6)
+    for waited in (".need .elapsed", "li.lane .waited"):
+        expect(page.locator(waited, has_text=re.compile("^4[12]m$"))).to_have_count(1)
     page.get_by_role("button", name="Jump to pane").first.click()
     expect(page.get_by_role("status")).to_contain_text("window is behind another")
     page.get_by_role("textbox", name="Type a reply").fill("After a week")
