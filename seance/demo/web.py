@@ -51,7 +51,8 @@ def staged() -> Iterator[tuple[str, Path, list[Script]]]:
 def _store_waits(home: Path, agents: list[Script]) -> None:
     """Store what a service would have seen. The timeline counts no other wait from before a process began."""
     (folder := home / ".local/state/seance-monitor").mkdir(0o700, parents=True)
-    with Store(str(folder / "alerts.db")) as store:
+    (path := folder / "alerts.db").touch(0o600)
+    with Store(str(path)) as store:
         for agent in (agent for agent in agents if agent.waits_since):
             whose, now = (agent.client, agent.session_id, str(agent.folder)), time.time()
             keep_phase(store, LivePhase(*whose, 0, Phase.WAITING, agent.waits_since, seen=now, ended=now))
