@@ -63,11 +63,6 @@ class Alert(NamedTuple):
         return self.outcome != Outcome.NOT_RUN
 
     @property
-    def has_no_result(self) -> bool:
-        """Whether the call may never have started."""
-        return self.outcome == Outcome.PENDING or self.was_abandoned
-
-    @property
     def interrupts(self) -> bool:
         return self.attention == Attention.INTERRUPT
 

@@ -1,7 +1,7 @@
 """The `sessions/<pid>.json` files of Claude Code, which Qwen Code has copied."""
 
 import os
-from glob import escape, iglob
+from glob import escape
 
 from seance.agents.base import Log, LogLayout, SelfReport
 from seance.agents.fields import Record, mapping, parse_json, text
@@ -31,4 +31,4 @@ def read_status_file(path: str) -> tuple[SelfReport | None, Record]:
 def logs_named_by(report: SelfReport, client: LogLayout, folders: str) -> list[Log]:
     """The session's logs in all `folders`, a glob, since a folder's spelling varies and a session can move."""
     root, name = os.path.dirname(os.path.dirname(report.path)), os.path.basename(report.session_id)
-    return [log for path in iglob(f"{escape(root)}/{folders}/{escape(name)}.jsonl") for log in client.logs_in(path)]
+    return client.logs_matching(f"{escape(root)}/{folders}/{escape(name)}.jsonl")

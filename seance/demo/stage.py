@@ -15,7 +15,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from seance.demo.stand_in import StandIn
-from seance.demo.undo_scene import make_checkout, undo_the_loss
 from seance.errors import UserError
 from seance.settings import Settings
 from seance.setup.resources import own_command
@@ -23,6 +22,9 @@ from seance.setup.wrapping import write_wrappers
 
 _TIME_LIMIT = 22.0
 _LOSES_WORK = "site"  # the project of the last scene
+
+_COMMITTED = {"Makefile": "tidy:\n\t@git checkout -- . && git clean -fdq\n", "menu.py": 'PAGES = ["home"]\n'}
+_UNCOMMITTED = {"NOTES.md": "Two hours of design notes\n", "menu.py": 'PAGES = ["home", "pricing"]\n'}
 
 
 def set_stage(stack: ExitStack) -> tuple[Path, StandIn, dict[str, str]]:
@@ -96,3 +98,24 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGTERM)
     process.wait()
+
+
+def make_checkout(folder: Path, variables: dict[str, str]) -> None:
+    _write(folder, _COMMITTED)
+    for words in (["init"], ["add", "."], ["-c", "user.name=Demo", "-c", "user.email=", "commit", "-mStart"]):
+        subprocess.run(["git", *words], cwd=folder, env=variables, capture_output=True, check=True)
+    _write(folder, _UNCOMMITTED)
+
+
+def undo_the_loss(folder: Path, variables: dict[str, str]) -> list[str]:
+    """The last scene, as terminal lines: `make tidy` has wiped uncommitted work, and `undo` brings it back."""
+    lines = []
+    for words in (["changes"], ["undo", "--yes"]):
+        done = subprocess.run([*own_command(), *words], cwd=folder, env=variables, capture_output=True, text=True)
+        lines += ["", f"~/{folder.name} $ seance-monitor {' '.join(words)}", *(done.stdout + done.stderr).splitlines()]
+    return lines
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).write_text(text)

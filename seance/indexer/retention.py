@@ -10,9 +10,8 @@ from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import path_in_key
 from seance.checkouts.pruning import delete_content, expired, is_pruning_due
 from seance.settings import HistorySettings, Settings
-from seance.store import Store, expiry, snapshots
-from seance.store.erasing import Name
-from seance.store.expiry import LogPresence
+from seance.store import Store, erasing, snapshots
+from seance.store.erasing import LogPresence, Name
 from seance.store.limits import limits_of, set_limits
 from seance.store.schema import StoreError
 
@@ -52,7 +51,7 @@ def prune_snapshots(store: Store, settings: Settings) -> None:
 
 def _expire(store: Store, settings: Settings, present: Collection[str], now: float) -> None:
     with store.connection() as database:
-        logs = expiry.log_presences(database)
+        logs = erasing.log_presences(database)
     has_gone = _test_for_gone()
     changes: dict[str, float | None] = {}
     last_went: dict[Name, float] = {}
@@ -63,9 +62,9 @@ def _expire(store: Store, settings: Settings, present: Collection[str], now: flo
         name = log.agent, log.session_id
         last_went[name] = max(last_went.get(name, 0.0), gone_at or float("inf"))
     if changes:
-        store.change(partial(expiry.note_gone, moments=changes))
+        store.change(partial(erasing.note_gone, moments=changes))
     if due := [name for name, moment in last_went.items() if now - moment >= settings.history.keep_days * _DAY]:
-        store.change(partial(expiry.expire, names=due))
+        store.change(partial(erasing.expire, names=due))
 
 
 def _test_for_gone() -> Callable[[LogPresence], bool]:

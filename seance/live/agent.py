@@ -4,12 +4,11 @@ from collections.abc import Container
 
 from seance.agents.base import Client, Log, SelfReport
 from seance.agents.screens import open_dialog
-from seance.events import RUN_COMMAND, Ending, Reported, Seen, State
+from seance.events import RUN_COMMAND, Delegated, Ending, Reported, Seen, State
 from seance.linux import processes
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import ends_within
 from seance.live import approvals
-from seance.live.background import Background
 from seance.live.matching import Evidence, Launch, Match
 from seance.sessions.followed import FollowedSession, Owner, StatusChange
 from seance.sessions.past import StoredWork
@@ -19,6 +18,38 @@ from seance.terminals import Pane, panes_of, terminal_variables
 _READING_LAG = 0.5  # A record counts from when it is read, which can be after a hook that followed it.
 _DAEMON_LAG = 0.25
 _LAUNCHER_LAG = 5.0  # A launcher outlives the program that it started by at most this long.
+_SUBAGENT_INTERVAL = 3.0
+
+
+class Background:
+    """The background sub-agents that a session waits for. Their logs are read, since a failure may show only there."""
+
+    def __init__(self) -> None:
+        self._children: dict[str, FollowedSession] = {}
+        self._last_check = 0.0
+
+    def check_due(self, parent: FollowedSession) -> float | None:
+        """A client that reports its own state counts its sub-agents itself."""
+        is_needed = parent.tracker.awaits_helpers and not parent.tracker.reported.state
+        return self._last_check + _SUBAGENT_INTERVAL if is_needed else None
+
+    def check(self, parent: FollowedSession, now: float) -> None:
+        """Tell the parent of each sub-agent whose turn has ended."""
+        if self.check_due(parent) is None:
+            self._children = {}
+        elif not self._last_check <= now < self._last_check + _SUBAGENT_INTERVAL:
+            self._last_check = now
+            for helper in parent.tracker.helpers:
+                if (child := self._read(parent, helper, now)) and child.tracker.ending:
+                    parent.hear(Delegated(helper, is_working=False), max(child.last_event, parent.last_event))
+
+    def _read(self, parent: FollowedSession, helper: str, now: float) -> FollowedSession | None:
+        if helper not in self._children and (log := parent.client.log_of_helper(parent.log, helper)):
+            self._children[helper] = FollowedSession(parent.client, log, AgentSettings(), Owner())
+        if child := self._children.get(helper):
+            child.read(now)
+            child.tick(now)
+        return child
 
 
 class LiveAgent:

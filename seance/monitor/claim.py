@@ -1,14 +1,17 @@
 """A pill has one monitor at a time. The claim is an abstract socket, which the kernel frees when its holder dies."""
 
 import os
+import shlex
 import socket
+import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from zlib import adler32, crc32
 
 from seance.linux.processes import environment
 from seance.live.snapshot import ProcessTree
-from seance.live.wrapped import WrappedLaunch
+from seance.live.wrapped import WrappedLaunch, monitor_command
 from seance.paths import Home, state_folder
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill
@@ -57,3 +60,20 @@ def _address(pill: Pill) -> str:
     """The paths are digested, because an address holds only 107 bytes."""
     subject = os.fsencode(f"{state_folder()}:{pill.pane.socket_path}:{pill.key}")
     return f"\0seance-monitor/{os.getuid()}/pill/{crc32(subject):08x}{adler32(subject):08x}"
+
+
+@contextmanager
+def cleared_if_killed(key: str, claim: int) -> Iterator[None]:
+    """Clear the pill even if the monitor is killed: a shell reads its script from us, and has an exit trap.
+
+    The shell costs a tenth of a megabyte and never wakes. It shares the pill's claim, so the
+    next monitor in this pane starts only once the pill is gone.
+    """
+    clear = shlex.join(monitor_command("--clear", key))
+    command = ["/bin/sh", "-s", "pill-guard"]
+    with subprocess.Popen(command, 0, stdin=subprocess.PIPE, pass_fds=[claim], start_new_session=True) as shell:
+        assert shell.stdin
+        shell.stdin.write(f"trap '' TERM HUP; trap {shlex.quote(clear)} EXIT\n".encode(errors="surrogateescape"))
+        yield
+        with suppress(BrokenPipeError):
+            shell.stdin.write(b"trap - EXIT\n")

@@ -5,30 +5,37 @@ import signal
 import socket
 import time
 from contextlib import ExitStack, suppress
+from heapq import nlargest
 
+from seance.agents.sources.document import Document
 from seance.configuration import MISTAKE_TITLE, claim_report, settings_in_force
 from seance.events import Ending
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import Signals, wait
 from seance.live.agent import LiveAgent
 from seance.live.headlines import final_headline
 from seance.live.table import LiveTable
 from seance.live.wrapped import WrappedLaunch
-from seance.monitor.claim import claim, nudge_holder
+from seance.monitor.claim import claim, cleared_if_killed, nudge_holder
 from seance.monitor.diagnostics import log
-from seance.monitor.log_watch import watch_logs
-from seance.monitor.pill_cleanup import cleared_if_killed
 from seance.monitor.pill_sender import PillSender
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import StatusChange
 from seance.sessions.tracker import Status
 from seance.settings import Settings
+from seance.tail.folders import FolderWatch
+from seance.tail.layout import Level
 from seance.tail.lines import open_regular
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill
 
 _LAST_HOOKS_TIME = 40.0
+
+# Of thousands of old chats, only the folders of this many get a watch. A resume of any other is announced in the log.
+_RECENT_LOGS = 100
+_POLL_INTERVAL = 0.25
 
 
 def run(launch: WrappedLaunch, pane: SeancePane) -> None:
@@ -119,3 +126,23 @@ class _Monitor:
         self._current_file.close()
         with suppress(OSError):
             self._current_file.enter_context(open_regular(path))
+
+
+def watch_logs(discovery: Discovery, launched: float, force_polling: bool) -> FolderWatch:
+    """Watch the folders in which our agent's log could be written."""
+    paths = (path for root in discovery.roots for path in root.layout.walk() if root.client.own_log_at(path))
+    recent = nlargest(_RECENT_LOGS, paths, key=_modified)
+    recent_folders = set(map(os.path.dirname, recent))
+
+    def is_stale(folder: str, level: Level) -> bool:
+        is_old = len(recent) == _RECENT_LOGS and level.is_leaf and folder not in recent_folders
+        return is_old and 0 < _modified(folder) < launched - FILE_CLOCK_LAG
+
+    layouts = [root.layout for root in discovery.roots]
+    watch = FolderWatch(layouts, log, _POLL_INTERVAL, is_stale, force_polling=force_polling)
+    watch.scan()
+    return watch
+
+
+def _modified(path: str) -> float:
+    return Document(path).stamp().modified

@@ -8,12 +8,14 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from seance.alerts import Alert, Attention, headline
+from seance.errors import UserError
 from seance.indexer.alert_stream import Update
 from seance.live.agent import LiveAgent
 from seance.notify import desktop
 from seance.notify.channels import Channels
-from seance.notify.mute_buttons import mute_buttons
+from seance.notify.desktop.notification import Buttons
 from seance.notify.sidebar_lines import SidebarLines
+from seance.store import Store
 from seance.terminals import Pane, SeancePane
 from seance.text import count
 
@@ -24,6 +26,8 @@ _LINES = 3
 _TOLD_AT_ONCE = (Attention.INTERRUPT, Attention.SUMMARY)
 
 FindAgents = Callable[[set[str]], list[LiveAgent]]  # The sender's thread gives it the sessions that need a pane.
+
+_SEE_MUTES = "alerts mutes"
 
 
 class AlertSender:
@@ -147,3 +151,37 @@ def _body(alerts: list[Alert]) -> str:
 
 def _worst(alerts: list[Alert]) -> Alert:
     return max(reversed(alerts), key=lambda alert: alert.urgency)
+
+
+def mute_buttons(alert: Alert) -> Buttons:
+    """The buttons that mute an alert. None mutes a rule everywhere, which is too much for one stray click."""
+    from seance.editing.muting import Scope, mute_for  # It is slow to load, and most runs show no alert.
+
+    buttons: dict[str, Callable[[], None]] = {}
+    for scope, label in {Scope.TARGET: "Mute this", Scope.PROJECT: "Mute rule in project"}.items():
+        with suppress(UserError):
+            mute_for(alert, scope)
+            buttons[label] = partial(_mute, alert, scope)
+    return buttons
+
+
+def _mute(alert: Alert, scope: str) -> None:
+    from seance.editing.muting import Scope, mute
+
+    try:
+        with Store.open() as store:
+            added = mute(alert, store, Scope(scope))
+    except UserError as error:
+        desktop.show("Not muted", str(error), False, see=_SEE_MUTES)
+    else:
+        desktop.show("Muted", added.as_toml(), False, see=_SEE_MUTES, buttons={"Undo": partial(_unmute, added.id)})
+
+
+def _unmute(mute_id: str) -> None:
+    from seance.editing.muting import unmute
+
+    try:
+        with Store.open() as store:
+            unmute(mute_id, store)
+    except UserError as error:
+        desktop.show("Still muted", str(error), False, see=_SEE_MUTES)

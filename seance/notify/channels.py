@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from urllib.parse import urlencode
 
 from seance.bounded import remember
 from seance.linux.serial_queues import SerialQueues
 from seance.notify import desktop
-from seance.notify.links import link_to
 from seance.notify.user_command import run_user_command
 from seance.sessions.discovery import Warn
 from seance.settings import WEB_PORT
@@ -68,3 +68,14 @@ class Channels:
 
         if self._command:
             self._queues.submit("command", run)
+
+
+def link_to(notice: Mapping[str, object], origin: str) -> str:
+    """A notice's address in `web`. It holds no token, so only a browser with the cookie can open it."""
+    if notice["kind"] == "alert":
+        return f"{origin}/open/alerts?{urlencode({'alert': notice['id']})}"
+    if agent := notice.get("agent"):
+        # An agent that waits before its first prompt has no session yet.
+        card = f"{agent}:{notice['session_id'] or notice['pid']}"
+        return f"{origin}/open/?{urlencode({'card': card}, safe=':')}"
+    return f"{origin}/open/"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from zlib import crc32
 
 from seance.bounded import remember
 from seance.events import Answer, Event, Message, Question, Step, StepEnded, Unread, Voice
@@ -12,7 +13,6 @@ from seance.observer.choice import Choice
 from seance.observer.digest import DigestBuilder, Reading
 from seance.observer.engagement import CountingReader
 from seance.observer.request import DigestRequest
-from seance.observer.revisions import Revisions
 from seance.observer.schema import Content, Mode, ReadPosition, Span
 from seance.sessions.continuations import read_ending
 from seance.sessions.ids import pin_of_file
@@ -22,6 +22,29 @@ from seance.text.times import now
 
 _FILTERS = ("toolCalls", "toolResults", "commandMessages", "bootstrapRecords", "bootstrapMessages", "metadataRecords")
 _MOST_PARTS_NAMED = 5
+
+
+class Revisions:
+    """What is new in a log whose records change in place, as the rows of a database do.
+
+    Events are matched by content, not position, so a reply that fills an empty row or replaces a deleted one is new.
+    """
+
+    def __init__(self, saved: ReadPosition) -> None:
+        self.checksums: list[int] = []  # There is one for each event of this reading.
+        self._told = Counter(saved.get("told", ()))
+        # A position without checksums can say only how many records were read.
+        self._records_told = 0 if "told" in saved else saved["lastRecordIndex"]
+
+    def untold(self, index: int, events: Sequence[Event]) -> list[Event]:
+        """The events of a record that no earlier reading had. Every record must be given, in order."""
+        untold = []
+        for event in events:
+            self.checksums.append(checksum := _checksum(event))
+            self._told[checksum] -= 1
+            if self._told[checksum] < 0 and index >= self._records_told:
+                untold.append(event)
+        return untold
 
 
 def read_records_digest(choice: Choice, request: DigestRequest, mode: Mode, saved: ReadPosition | None) -> Reading:
@@ -125,3 +148,12 @@ def _one_step_a_call(events: Sequence[Event]) -> Iterator[Event]:
         if not (isinstance(event, Step) and event.id and event.id == last_call):
             yield event
         last_call = event.id if isinstance(event, Step) else None
+
+
+def _checksum(event: Event) -> int:
+    """A call is still the same call once its outcome is known, and a client may later prune its output."""
+    if isinstance(event, Step):
+        content: object = (event.id, event.name, event.command, event.path)
+    else:
+        content = (event.id, event.outcome) if isinstance(event, StepEnded) else event
+    return crc32(ascii((type(event).__name__, content)).encode())

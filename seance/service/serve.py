@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
 
 from seance.configuration import MISTAKE_TITLE, claim_report
@@ -13,7 +14,9 @@ from seance.indexer.live_loop import LiveLoop
 from seance.indexer.loop import News
 from seance.indexer.warnings import Warnings
 from seance.linux.locks import try_lock
+from seance.linux.sockets import listen_in_state_folder
 from seance.linux.waiting import Signals
+from seance.live.ask_service import SOCKET_NAME
 from seance.notify import systemd
 from seance.notify.channels import Channels
 from seance.notify.systemd import journal, tell_manager
@@ -21,10 +24,30 @@ from seance.paths import make_state_folder, service_lock
 from seance.service.duties import Duties
 from seance.service.instance import service_pid, stop_service
 from seance.service.own_code import OwnCode
-from seance.service.server import ServiceServer
 from seance.store.fallback import FallbackStore
 from seance.store.salvage import UNTOLD_DAMAGE
 from seance.store.schema import MIGRATIONS, ReplacedStoreError, older_service
+
+_CALLER_TIMEOUT = 0.1  # A caller that stalls may hold the service up for this long.
+
+
+class _QueryServer:
+    """The service's end of `ask_service`."""
+
+    def __init__(self) -> None:
+        self._listener = listen_in_state_folder(SOCKET_NAME)
+        self._listener.setblocking(False)
+        self.descriptor = self._listener.fileno()
+
+    def close(self) -> None:
+        self._listener.close()
+
+    def answer_next(self, replies: Mapping[str, Callable[[], str]]) -> None:
+        """Answer one caller, if any waits. An unknown question gets no answer, so its caller works it out alone."""
+        with suppress(OSError), self._listener.accept()[0] as caller:
+            caller.settimeout(_CALLER_TIMEOUT)
+            if reply := replies.get(caller.recv(64).decode(errors="replace").strip()):
+                caller.sendall(f"{reply()}\n".encode())
 
 
 class AlreadyRunningError(UserError):
@@ -48,7 +71,7 @@ class _Endpoints:
 
     def __init__(self) -> None:
         self._stack, self._is_locked = ExitStack(), False
-        self.answers: ServiceServer | None = None
+        self.answers: _QueryServer | None = None
         self.open()
 
     def open(self) -> None:
@@ -62,7 +85,7 @@ class _Endpoints:
                 self._stack.enter_context(lock)
                 self._is_locked = True
             if not self.answers:
-                answers = sockets.enter_context(closing(ServiceServer()))
+                answers = sockets.enter_context(closing(_QueryServer()))
                 sockets.enter_context(closing(GuardServer()))
                 self._stack.enter_context(sockets.pop_all())
                 self.answers = answers

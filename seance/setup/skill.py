@@ -22,7 +22,7 @@ _COMMAND = re.compile(r"seance-monitor(?= (?:observe|recap|status|wait)\b)")
 def _skill_files(clients: Iterable[Integrations]) -> list[Path]:
     """Clients that share a folder, by name or through a link, get one file."""
     files: dict[str, Path] = {}
-    for folder in filter(None, (client.skills_folder(Home.current()) for client in clients)):
+    for folder in (client.skills_folder(Home.current()) for client in clients):
         files.setdefault(os.path.realpath(folder), Path(folder, "seance-observe/SKILL.md"))
     return list(files.values())
 

@@ -7,7 +7,6 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from seance.shell.actions import Command, Machine
-from seance.shell.containers import CONTAINER_TOOLS, command_in_container
 from seance.shell.launchers import launched_by
 from seance.shell.options import Options
 from seance.shell.screening import screen_in
@@ -57,6 +56,16 @@ _SCRIPT_OPTIONS = {
 }
 
 screen_in(["rtk"], hint=r"\sread\s")  # It stands for `cat`, which the command does not name.
+
+CONTAINER_TOOLS = frozenset({"docker", "podman", "nerdctl", "docker-compose", "podman-compose", "kubectl", "oc"})
+_CONTAINER_GROUPS = ("compose", "container")
+_MOUNTS = ("-v", "--volume", "--mount", "--volumes-from")
+_CONTAINER_VALUED = (
+    f"{' '.join(_MOUNTS)} -e --env --env-file -u --user -w --workdir -f --file -p --publish --project-name --profile"
+    " --project-directory --index -H --host --context --config --name --network --net --entrypoint --platform --pull"
+    " -l --label -m --memory --cpus --add-host --link -h --hostname --cap-add --security-opt --gpus --tmpfs --restart"
+    " -n --namespace -c --container --kubeconfig --image"
+)
 
 
 class Inner(NamedTuple):
@@ -200,3 +209,25 @@ def found_paths(arguments: tuple[str, ...]) -> list[str]:
         and words[index + 2 : index + 4] != ["-prune", "-o"]
     ]
     return [f"{folder}/**/{name}" for folder in folders[:8] for name in names[:8] or ["*"]]
+
+
+def command_in_container(command: Command) -> tuple[tuple[str, ...], Machine] | None:
+    """The words after `exec` or `run` and the container's name, and what kind of container that is."""
+    verb, *rest = _container_operands(command.arguments) or [""]
+    is_service = verb == "compose" or command.program.endswith("-compose")
+    if verb in _CONTAINER_GROUPS:
+        verb, *rest = _container_operands(rest) or [""]
+    if verb not in ("exec", "run"):
+        return None
+    options = Options(rest, _CONTAINER_VALUED, stop_at_operand=True)
+    words = options.operands[1:]
+    if command.program in ("kubectl", "oc") or words[:1] == ["--"]:
+        words = _container_operands(words)
+    if entrypoint := options.value("--entrypoint"):
+        words = [entrypoint, *words]
+    holds_data = verb == "exec" or is_service or options.has(*_MOUNTS)
+    return tuple(words), Machine.CONTAINER if holds_data else Machine.THROWAWAY
+
+
+def _container_operands(arguments: list[str] | tuple[str, ...]) -> list[str]:
+    return Options(arguments, _CONTAINER_VALUED, stop_at_operand=True).operands

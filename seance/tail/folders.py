@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 
 from seance.errors import PathProblem, reason
 from seance.paths import is_under
-from seance.tail.change import PathChange
 from seance.tail.kernel import EventsLostError, KernelWatch
-from seance.tail.layout import Layout, Level, leads_down
+from seance.tail.layout import Layout, Level, PathChange, leads_down
 from seance.tail.polling import Poller
 
 _SHORTAGES = (errno.ENOSPC, errno.ENOMEM, errno.EMFILE)

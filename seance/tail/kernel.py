@@ -8,7 +8,7 @@ from contextlib import suppress
 from inotify_simple import INotify, flags
 
 from seance.paths import is_under
-from seance.tail.change import PathChange
+from seance.tail.layout import PathChange
 
 _ARRIVAL = flags.CREATE | flags.MOVED_TO
 _DEPARTURE = flags.DELETE_SELF | flags.MOVE_SELF

@@ -5,11 +5,19 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
 from functools import cache
+from typing import NamedTuple
 
 from seance.paths import is_under
 
 _MAX_DEPTH = 12
 _Step = tuple[str, ...]  # what is left of one pattern
+
+
+class PathChange(NamedTuple):
+    """What inotify and polling both report."""
+
+    path: str
+    is_new: bool  # Something else may stand at the path now, so it must be watched and listed afresh.
 
 
 class Layout:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from seance.paths import is_under
-from seance.tail.change import PathChange
+from seance.tail.layout import PathChange
 
 _LOOKS_PER_SECOND = 750
 _FEWEST_LOOKS = 100  # in one round, however short the interval

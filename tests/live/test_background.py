@@ -6,7 +6,7 @@ import time
 import pytest
 
 from seance.agents import get_client
-from seance.live.background import Background
+from seance.live.agent import Background
 from seance.sessions.followed import FollowedSession, Owner
 from seance.settings import AgentSettings
 from seance.text.times import format_time

@@ -22,7 +22,7 @@ def test_each_client_with_skills_gets_one_copy_that_names_every_client(box):
     for client in all_clients():
         os.makedirs(client.roots(Home(str(box.home), {}))[0], exist_ok=True)
     written = re.findall(r"Wrote the skill ~(\S+)\.\n", install(box))
-    folders = {client.skills_folder(Home(str(box.home), {})) for client in all_clients()} - {None}
+    folders = {client.skills_folder(Home(str(box.home), {})) for client in all_clients()}
     assert sorted(f"{box.home}{path}" for path in written) == sorted(f"{folder}/{SKILL}" for folder in folders)
     skill = (box.home / ".agents/skills" / SKILL).read_text()
     assert [client.id for client in all_clients() if f"`{client.id}`" not in skill or client.name not in skill] == []

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from seance.notify.links import link_to
+from seance.notify.channels import link_to
 from seance.settings import SettingsError, parse_settings
 from tests.support.sandbox import eventually
 from tests.web.proxy import tls_proxy

@@ -5,7 +5,7 @@ import re
 from glob import escape, glob
 from itertools import takewhile
 
-from seance.agents.base import Client, Integrations, Invocation, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import Client, Invocation, Log, Parser
 from seance.agents.screens import last_rows
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -15,11 +15,17 @@ _REQUEST = re.compile(r"(?i)requesting permission for:|do you want to proceed\?|
 _CHOICE = re.compile(r"\W*\d\. (?:Yes|No)\b|> \d\. |.*\btab [Aa]mend\b")
 
 
-class _Logs(LogLayout):
+class Antigravity(Client):
+    name = "Antigravity"
     patterns = tuple(f"brain/*/.system_generated/logs/{name}" for name in (SHORT_TRANSCRIPT, _FULL_TRANSCRIPT))
     delegating_tools = ("invoke_subagent",)
     logs_approvals = False
     logs_calls_late = True
+
+    programs = ("agy",)
+
+    look_interval = 1.0
+    opening_dialogs = ("Do you trust the contents of this project?",)
 
     def roots(self, home: Home) -> list[str]:
         usual = home.folder(".gemini/antigravity")
@@ -38,15 +44,6 @@ class _Logs(LogLayout):
     def log_of_helper(self, log: Log, helper: str) -> Log | None:
         return Log(self.id, log.path.replace(f"/brain/{log.session_id}/", f"/brain/{helper}/"), helper)
 
-
-class _Processes(ProcessRecognition):
-    programs = ("agy",)
-
-
-class _Integrations(Integrations):
-    look_interval = 1.0
-    opening_dialogs = ("Do you trust the contents of this project?",)
-
     def skills_folder(self, home: Home) -> str:
         return home.folder(".gemini/config/skills")
 
@@ -59,7 +56,3 @@ class _Integrations(Integrations):
     def resume_command(self, log: Log, home: Home) -> Invocation | None:
         """Its command line does not know the editor's conversations."""
         return Invocation(("agy", "--conversation", log.session_id)) if "/antigravity-cli/" in log.path else None
-
-
-class Antigravity(_Logs, _Processes, _Integrations, Client):
-    name = "Antigravity"

@@ -48,9 +48,9 @@ class Integrations:
         """Whether the client's own hooks already tell Séance when a turn ends."""
         return False
 
-    def skills_folder(self, home: Home) -> str | None:
-        """Where it looks for the user's Agent Skills, if it has skills. Many clients share `SHARED_SKILLS`."""
-        return None
+    def skills_folder(self, home: Home) -> str:
+        """Where it looks for the user's Agent Skills. Most clients share one folder."""
+        return home.folder(SHARED_SKILLS)
 
     def resume_command(self, log: Log, home: Home) -> Invocation | None:
         """How it carries on a session, when run in the session's folder. The result is None if it cannot."""

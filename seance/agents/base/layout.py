@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
+from glob import iglob
 
 from seance.agents.base.log import Log, SelfReport
 from seance.agents.base.parser import Parser
@@ -54,6 +55,10 @@ class LogLayout(ABC):
     def logs_in(self, path: str) -> list[Log]:
         """The conversations in a file that matched `patterns`. May raise OSError."""
         return [Log(self.id, path, os.path.basename(path).partition(".")[0])]
+
+    def logs_matching(self, pattern: str) -> list[Log]:
+        """The conversations in the files that match a glob. May raise OSError."""
+        return [log for path in iglob(pattern, recursive=True) for log in self.logs_in(path)]
 
     def logs_changed_in(self, path: str) -> list[Log]:
         """The conversations that a change to this file may have added to. May raise OSError."""

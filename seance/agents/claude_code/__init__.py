@@ -2,20 +2,10 @@
 
 import os
 import re
-from glob import escape, iglob
+from glob import escape
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-    SelfReport,
-    pointing_at,
-)
+from seance.agents.base import Client, Invocation, Log, Parser, SelfReport, pointing_at
 from seance.agents.fields import slug, text
 from seance.agents.screens import last_rows
 from seance.agents.status_files import logs_named_by, read_status_file
@@ -31,13 +21,34 @@ _STATES = {"busy": State.RUNNING, "waiting": State.NEEDS_INPUT, "idle": State.ID
 _RETRYING = re.compile(r"(?im)^\W*(.{1,200}?) · retrying in \w+(?: seconds?)?…? \W?\W?attempt \d+/\d+")
 
 
-class _Logs(LogLayout):
+class ClaudeCode(Client):
+    name = "Claude Code"
     patterns = ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl")
     analysis_version = 4
     report_pattern = "sessions/*.json"
     delegating_tools = ("Agent", "Task")
     ids_span_sessions = True
     logs_approvals = False
+
+    programs = ("claude",)
+    helper_arguments = (
+        *("accept-program", "agents", "attach", "auth", "auto-mode", "config", "daemon", "doctor", "gateway"),
+        *("import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "remote-control", "respawn"),
+        *("rm", "setup-token", "stop", "update", "upgrade"),
+        *("--bg-pty-host", "--bg-spare", "--chrome-native-host", "--claude-in-chrome-mcp", "--ripgrep"),
+    )
+    resume_flags = ("--resume", "-r", "--continue", "-c")
+    own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
+    own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
+
+    look_interval = 3.0
+    opening_dialogs = (
+        *("Trust this folder?", "Do you trust the files in this folder?", "Quick safety check"),
+        *("New MCP server found", "Do you want to use this API key?"),
+        "WARNING: Claude Code running in Bypass Permissions mode",
+    )
+    is_known_to_seance = True
+    gets_skill_by_default = True
 
     def roots(self, home: Home) -> list[str]:
         under_config = os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "claude")  # one release used it
@@ -76,32 +87,7 @@ class _Logs(LogLayout):
         return logs_named_by(report, self, "projects/*")
 
     def nearby_logs(self, log: Log) -> list[Log]:
-        paths = iglob(f"{escape(log.path.removesuffix('.jsonl'))}/subagents/**/*.jsonl", recursive=True)
-        return [child for path in paths for child in self.logs_in(path)]
-
-
-class _Processes(ProcessRecognition):
-    programs = ("claude",)
-    helper_arguments = (
-        *("accept-program", "agents", "attach", "auth", "auto-mode", "config", "daemon", "doctor", "gateway"),
-        *("import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "remote-control", "respawn"),
-        *("rm", "setup-token", "stop", "update", "upgrade"),
-        *("--bg-pty-host", "--bg-spare", "--chrome-native-host", "--claude-in-chrome-mcp", "--ripgrep"),
-    )
-    resume_flags = ("--resume", "-r", "--continue", "-c")
-    own_session_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID")
-    own_presence_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
-
-
-class _Integrations(Integrations):
-    look_interval = 3.0
-    opening_dialogs = (
-        *("Trust this folder?", "Do you trust the files in this folder?", "Quick safety check"),
-        *("New MCP server found", "Do you want to use this API key?"),
-        "WARNING: Claude Code running in Bypass Permissions mode",
-    )
-    is_known_to_seance = True
-    gets_skill_by_default = True
+        return self.logs_matching(f"{escape(log.path.removesuffix('.jsonl'))}/subagents/**/*.jsonl")
 
     def skills_folder(self, home: Home) -> str:
         return os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "skills")
@@ -120,10 +106,6 @@ class _Integrations(Integrations):
         """It logs nothing while it retries a request, and shows that just above the prompt."""
         retry = _RETRYING.search("\n".join(last_rows(screen, 8)))
         return Seen(note=f"retrying: {retry[1]}" if retry else "")
-
-
-class ClaudeCode(_Logs, _Processes, _Integrations, Client):
-    name = "Claude Code"
 
     def resume_command(self, log: Log, home: Home) -> Invocation:
         variables = pointing_at(self.folder_of(log), home, ".claude", "CLAUDE_CONFIG_DIR")

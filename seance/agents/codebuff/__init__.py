@@ -5,17 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-    pointing_at,
-)
+from seance.agents.base import Client, Invocation, Log, Parser, pointing_at
 from seance.agents.codebuff.chats import LOG, RUN_STATE, TRANSCRIPT
 from seance.events import Screen, Seen
 from seance.paths import Home
@@ -26,11 +16,19 @@ if TYPE_CHECKING:
 _BROKER = "--terminal-command-broker"
 
 
-class _Logs(LogLayout):
+class Codebuff(Client):
+    name = "Codebuff"
     patterns = (f"projects/*/chats/*/{LOG}", f"projects/by-path/*/chats/*/{LOG}")
     logs_calls_late = True
     analysis_version = 3
     sidecars = (RUN_STATE, TRANSCRIPT)
+
+    logs_pid = True
+    programs: tuple[str, ...] = ("codebuff", "cb")
+    helper_arguments = ("login", "publish", _BROKER)
+    shows_commands_as_processes = True
+
+    look_interval = 1.0
 
     def roots(self, home: Home) -> list[str]:
         return [home.folder(".config/manicode", "FREEBUFF_CONFIG_DIR"), home.folder(".config/manicode")]
@@ -50,25 +48,11 @@ class _Logs(LogLayout):
     def own_log_behind(self, path: str) -> Log | None:
         return self.logs_changed_in(path)[0]
 
-
-class _Processes(ProcessRecognition):
-    logs_pid = True
-    programs: tuple[str, ...] = ("codebuff", "cb")
-    helper_arguments = ("login", "publish", _BROKER)
-    shows_commands_as_processes = True
-
     def command_run_by(self, helper: Sequence[str], child: Sequence[str]) -> str:
         """Each command gets a broker process, long before the log or the transcript tells of it."""
         if _BROKER not in helper:
             return ""
         return child[2] if len(child) == 3 and child[1] == "-c" else shlex.join(child)  # Bash execs a lone command.
-
-
-class _Integrations(Integrations):
-    look_interval = 1.0
-
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
 
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.codebuff.form import read_form
@@ -80,10 +64,6 @@ class _Integrations(Integrations):
 
         question = open_question(screen.text)
         return Seen(waits=question is not None, question=question)
-
-
-class Codebuff(_Logs, _Processes, _Integrations, Client):
-    name = "Codebuff"
 
     def resume_command(self, log: Log, home: Home) -> Invocation:
         variables = pointing_at(log.path.rpartition("/projects/")[0], home, ".config/manicode", "FREEBUFF_CONFIG_DIR")

@@ -6,17 +6,7 @@ from contextlib import suppress
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-    pointing_at,
-)
+from seance.agents.base import Client, Invocation, Log, Parser, pointing_at
 from seance.agents.codex.home import lasting_home
 from seance.agents.fields import UUID_PATTERN, mapping, text
 from seance.agents.screens import last_rows
@@ -38,7 +28,8 @@ _FORM_CHOICE = re.compile("[\u203a>] \\d\\. ")
 _RETRYING = re.compile(r"\W+Reconnecting\.\.\. (\d+/\d+)")
 
 
-class _Logs(LogLayout):
+class Codex(Client):
+    name = "Codex CLI"
     patterns = tuple(
         f"{folder}/**/*.jsonl{suffix}" for folder in ("sessions", "archived_sessions") for suffix in ("", ".zst")
     )
@@ -46,6 +37,26 @@ class _Logs(LogLayout):
     ids_span_sessions = True
     copies_keep_times = False
     logs_approvals = False
+
+    programs = ("codex",)
+    helper_arguments = (
+        *("agents", "apply", "archive", "completion", "debug", "delete", "doctor", "exec-server", "features", "help"),
+        *("login", "logout", "mcp", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control"),
+        *("sandbox", "unarchive", "update", "--codex-run-as-apply-patch"),
+    )
+    daemon_arguments = ("app-server", "mcp-server")
+    folder_flags = ("-C", "--cd")
+    resume_flags = ("resume",)
+    own_session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "OPENAI_CODEX_SESSION_ID")
+    own_presence_variables = ("CODEX_SANDBOX",)
+
+    look_interval = 1.0
+    opening_dialogs = (
+        *("Hooks need review", "Trust this folder?", "Do you trust the contents of this directory?"),
+        *("Try new model", "Update available", "Sign in with ChatGPT"),
+    )
+    is_known_to_seance = True
+    gets_skill_by_default = True
 
     def roots(self, home: Home) -> list[str]:
         return [lasting_home(home), home.folder(".codex")]
@@ -89,30 +100,6 @@ class _Logs(LogLayout):
             return next(filter(None, reversed(names)), "")
         return ""
 
-
-class _Processes(ProcessRecognition):
-    programs = ("codex",)
-    helper_arguments = (
-        *("agents", "apply", "archive", "completion", "debug", "delete", "doctor", "exec-server", "features", "help"),
-        *("login", "logout", "mcp", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control"),
-        *("sandbox", "unarchive", "update", "--codex-run-as-apply-patch"),
-    )
-    daemon_arguments = ("app-server", "mcp-server")
-    folder_flags = ("-C", "--cd")
-    resume_flags = ("resume",)
-    own_session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "OPENAI_CODEX_SESSION_ID")
-    own_presence_variables = ("CODEX_SANDBOX",)
-
-
-class _Integrations(Integrations):
-    look_interval = 1.0
-    opening_dialogs = (
-        *("Hooks need review", "Trust this folder?", "Do you trust the contents of this directory?"),
-        *("Try new model", "Update available", "Sign in with ChatGPT"),
-    )
-    is_known_to_seance = True
-    gets_skill_by_default = True
-
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.codex.dialogs import read_dialog
 
@@ -126,17 +113,10 @@ class _Integrations(Integrations):
         waits = bool(is_form_open or _TITLE_WHILE_WAITING.match(screen.title))
         return Seen(waits=waits, note=f"retrying: attempt {retry[1]}" if retry else "")
 
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
-
     def hooks(self) -> "Hooks":
         from seance.agents.codex.hooks import CodexHooks
 
         return CodexHooks()
-
-
-class Codex(_Logs, _Processes, _Integrations, Client):
-    name = "Codex CLI"
 
     def resume_command(self, log: Log, home: Home) -> Invocation:
         variables = pointing_at(self.folder_of(log), home, ".codex", "CODEX_HOME")

@@ -5,18 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-    SelfReport,
-    pointing_at,
-)
+from seance.agents.base import Client, Invocation, Log, Parser, SelfReport, pointing_at
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
 from seance.events import Reported, Screen, Seen
@@ -31,10 +20,24 @@ _EVENTS = "events.jsonl"
 _OF_ITS_NAMESAKE = ("app", "deploy", "docs", "env", "job", "pipeline", "run", "secret", "storage", "svc", "task")
 
 
-class _Logs(LogLayout):
+class Copilot(Client):
+    name = "Copilot CLI"
     patterns = (f"session-state/*/{_EVENTS}", "session-state/*.jsonl")
     report_pattern = "session-state/*/inuse.*.lock"
     analysis_version = 2
+
+    programs = ("copilot",)
+    helper_arguments = (
+        *("completion", "help", "init", "login", "logout", "mcp", "plugin", "plugins", "skill", "update", "version"),
+        *("-h", "-v", *_OF_ITS_NAMESAKE),
+    )
+    folder_flags = ("-C",)
+    resume_flags = ("--resume", "-r", "--continue")
+    own_session_variables = ("COPILOT_AGENT_SESSION_ID",)
+    own_presence_variables = ("COPILOT_CLI",)
+
+    look_interval = 2.0
+    opening_dialogs = ("Do you trust the files in this folder?",)
 
     def roots(self, home: Home) -> list[str]:
         under_state = os.path.join(home.folder("", "XDG_STATE_HOME"), ".copilot")  # Versions before 1.0 used it.
@@ -73,26 +76,9 @@ class _Logs(LogLayout):
     def title_of(self, log: Log) -> str:
         return workspace_field(log.path, "name") or workspace_field(log.path, "summary")
 
-
-class _Processes(ProcessRecognition):
-    programs = ("copilot",)
-    helper_arguments = (
-        *("completion", "help", "init", "login", "logout", "mcp", "plugin", "plugins", "skill", "update", "version"),
-        *("-h", "-v", *_OF_ITS_NAMESAKE),
-    )
-    folder_flags = ("-C",)
-    resume_flags = ("--resume", "-r", "--continue")
-    own_session_variables = ("COPILOT_AGENT_SESSION_ID",)
-    own_presence_variables = ("COPILOT_CLI",)
-
     def may_have_written_report(self, arguments: Sequence[str]) -> bool:
         """A lock holds only a pid. One that was left in a container, say, names some unrelated process here."""
         return any("copilot" in word for word in arguments)
-
-
-class _Integrations(Integrations):
-    look_interval = 2.0
-    opening_dialogs = ("Do you trust the files in this folder?",)
 
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.copilot.dialogs import read_dialog
@@ -105,17 +91,10 @@ class _Integrations(Integrations):
         has_choices = any(re.match(r"[\u276f ]*1\. Yes$", row) for row in rows)
         return Seen(waits=has_choices and bool(re.search(r"(?i)enter.*(?:esc to cancel|cancel with esc)", rows[-1])))
 
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
-
     def hooks(self) -> "Hooks":
         from seance.agents.copilot.hooks import CopilotHooks
 
         return CopilotHooks()
-
-
-class Copilot(_Logs, _Processes, _Integrations, Client):
-    name = "Copilot CLI"
 
     def resume_command(self, log: Log, home: Home) -> Invocation:
         variables = pointing_at(self.folder_of(log), home, ".copilot", "COPILOT_HOME")

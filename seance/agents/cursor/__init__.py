@@ -5,17 +5,7 @@ from collections.abc import Iterable, Sequence
 from glob import escape, glob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-    Role,
-)
+from seance.agents.base import Client, Invocation, Log, Parser, Role
 from seance.agents.cursor.projects import folder_name
 from seance.agents.sources import Source
 from seance.paths import Home
@@ -27,7 +17,8 @@ _TRANSCRIPTS = "projects/*/agent-transcripts/**/*.jsonl"
 _GENERIC_STEMS = ("transcript", "conversation", "messages")
 
 
-class _Logs(LogLayout):
+class Cursor(Client):
+    name = "Cursor"
     patterns = (
         _TRANSCRIPTS,
         *(
@@ -39,6 +30,12 @@ class _Logs(LogLayout):
     analysis_version = 2
     logs_approvals = False
     logs_calls_late = True
+
+    programs = ("cursor-agent",)
+    helper_arguments = ("login", "logout", "ls", "mcp", "models", "status", "update", "worker-server", "whoami")
+    resume_flags = ("--resume", "--continue", "resume")
+    own_session_variables = ("CURSOR_SESSION_ID",)
+    own_presence_variables = ("CURSOR_TRACE_ID", "CURSOR_AGENT")
 
     def __init__(self, client_id: str) -> None:
         super().__init__(client_id)
@@ -111,14 +108,6 @@ class _Logs(LogLayout):
 
         return self._databases.setdefault(path, Database(path))
 
-
-class _Processes(ProcessRecognition):
-    programs = ("cursor-agent",)
-    helper_arguments = ("login", "logout", "ls", "mcp", "models", "status", "update", "worker-server", "whoami")
-    resume_flags = ("--resume", "--continue", "resume")
-    own_session_variables = ("CURSOR_SESSION_ID",)
-    own_presence_variables = ("CURSOR_TRACE_ID", "CURSOR_AGENT")
-
     def runs(self, arguments: Sequence[str]) -> bool:
         """Its installer also calls it `agent`, a name too common to go by."""
         return super().runs(arguments) or any(
@@ -129,18 +118,9 @@ class _Processes(ProcessRecognition):
         script = next((index for index, word in enumerate(arguments) if word.endswith("index.js")), 0)
         return super().role_of(arguments[script:])
 
-
-class _Integrations(Integrations):
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
-
     def resume_command(self, log: Log, home: Home) -> Invocation | None:
         """A chat in the database is the editor's, which no command opens."""
         return Invocation(("cursor-agent", "--resume", log.session_id)) if log.has_own_file else None
-
-
-class Cursor(_Logs, _Processes, _Integrations, Client):
-    name = "Cursor"
 
 
 def _is_database(path: str) -> bool:

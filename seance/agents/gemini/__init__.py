@@ -6,17 +6,7 @@ from collections.abc import Iterable
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-    pointing_at,
-)
+from seance.agents.base import SHARED_SKILLS, Client, Invocation, Log, Parser, pointing_at
 from seance.agents.sources import Source
 from seance.agents.sources.document import Document
 from seance.events import Screen, Seen
@@ -27,12 +17,24 @@ if TYPE_CHECKING:
     from seance.agents.hooks import Hooks
 
 
-class _Logs(LogLayout):
+class Gemini(Client):
+    name = "Gemini CLI"
     patterns = ("tmp/*/chats/**/*.jsonl", "tmp/*/chats/**/*.json")
     analysis_version = 2
     delegating_tools = ("invoke_agent", "delegate_to_agent")
     logs_approvals = False
     logs_calls_late = True
+
+    programs = ("gemini",)
+    helper_arguments = (
+        *("extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"),
+        *("-h", "-l", "-v", "--delete-session", "--list-extensions", "--list-sessions"),
+    )
+    resume_flags = ("--resume", "-r")
+    own_presence_variables = ("GEMINI_CLI",)
+
+    look_interval = 1.0
+    opening_dialogs = ("Do you trust the files in this folder?", "Do you trust this folder?")
 
     def roots(self, home: Home) -> list[str]:
         return [own_folder(home), home.folder(".gemini")]
@@ -76,21 +78,6 @@ class _Logs(LogLayout):
         paths = (*iglob(f"{escape(folder)}/**/*.json*", recursive=True), *iglob(beside))
         return [child for path in paths for child in self.logs_in(path) if child.subagent]
 
-
-class _Processes(ProcessRecognition):
-    programs = ("gemini",)
-    helper_arguments = (
-        *("extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"),
-        *("-h", "-l", "-v", "--delete-session", "--list-extensions", "--list-sessions"),
-    )
-    resume_flags = ("--resume", "-r")
-    own_presence_variables = ("GEMINI_CLI",)
-
-
-class _Integrations(Integrations):
-    look_interval = 1.0
-    opening_dialogs = ("Do you trust the files in this folder?", "Do you trust this folder?")
-
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.gemini.dialogs import read_dialog
 
@@ -109,10 +96,6 @@ class _Integrations(Integrations):
         from seance.agents.gemini.hooks import GeminiHooks
 
         return GeminiHooks()
-
-
-class Gemini(_Logs, _Processes, _Integrations, Client):
-    name = "Gemini CLI"
 
     def resume_command(self, log: Log, home: Home) -> Invocation:
         variables = pointing_at(os.path.dirname(self.folder_of(log)), home, "", "GEMINI_CLI_HOME")

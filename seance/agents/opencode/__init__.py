@@ -7,16 +7,7 @@ from contextlib import suppress
 from glob import escape, iglob
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-)
+from seance.agents.base import Client, Invocation, Log, Parser
 from seance.agents.fields import mapping, parse_json, text
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
@@ -39,12 +30,27 @@ _WAITING_TAB = r"(?:^|  ) ?[!?] \S.* \+"  # The row of tabs ends with a button f
 _UNNAMED = r"(?:New|Child) session - \d{4}-\S+"
 
 
-class _Logs(LogLayout):
+class OpenCode(Client):
+    name = "OpenCode"
     patterns = ("*.db", "*.db-wal", "storage/session/*/*.json")
     analysis_version = 3
     delegating_tools = ("task", "subagent")
     ids_span_sessions = True
     logs_approvals = False
+
+    programs = ("opencode", ".opencode", "opencode2")
+    helper_arguments = (
+        *("agent", "auth", "completion", "db", "debug", "export", "generate", "github", "import", "mcp", "models"),
+        *("plugin", "providers", "serve", "session", "stats", "uninstall", "upgrade", "web", "x"),
+        *("api", "pair", "reload", "service", "update"),
+    )
+    daemon_arguments = ("--service",)
+    folder_flags = ("--dir",)
+    resume_flags = ("--continue", "-c", "--session", "-s")
+    own_session_variables = ("OPENCODE_SESSION_ID",)
+    own_presence_variables = ("OPENCODE",)
+
+    look_interval = 2.0
 
     def __init__(self, client_id: str) -> None:
         super().__init__(client_id)
@@ -119,28 +125,10 @@ class _Logs(LogLayout):
         path = path.removesuffix("-wal")
         return self._databases.setdefault(path, Database(self.id, path))
 
-
-class _Processes(ProcessRecognition):
-    programs = ("opencode", ".opencode", "opencode2")
-    helper_arguments = (
-        *("agent", "auth", "completion", "db", "debug", "export", "generate", "github", "import", "mcp", "models"),
-        *("plugin", "providers", "serve", "session", "stats", "uninstall", "upgrade", "web", "x"),
-        *("api", "pair", "reload", "service", "update"),
-    )
-    daemon_arguments = ("--service",)
-    folder_flags = ("--dir",)
-    resume_flags = ("--continue", "-c", "--session", "-s")
-    own_session_variables = ("OPENCODE_SESSION_ID",)
-    own_presence_variables = ("OPENCODE",)
-
     def folder_in(self, arguments: Sequence[str]) -> str:
         """It changes to the folder, so a relative one is already part of the process's own."""
         folder = super().folder_in(arguments)
         return folder if os.path.isabs(folder) else ""
-
-
-class _Integrations(Integrations):
-    look_interval = 2.0
 
     def hooks(self) -> "Hooks":
         from seance.agents.opencode.hooks import OpenCodeHooks
@@ -152,9 +140,6 @@ class _Integrations(Integrations):
         wrappers = home.variables.get("SEANCE_BIN_DIR")
         plugin = home.folder(".config/opencode/plugins/seance-opencode.ts")
         return bool(wrappers) and os.path.exists(f"{wrappers}/opencode") and os.path.exists(plugin)
-
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
 
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.opencode.dialogs import read_dialog
@@ -174,10 +159,6 @@ class _Integrations(Integrations):
         usual = _chosen_database(home) or os.path.join(_data_folder(home), "opencode.db")
         is_found = log.has_own_file or os.path.realpath(log.path) == os.path.realpath(usual)
         return Invocation(("opencode", "-s", log.session_id), {} if is_found else {"OPENCODE_DB": log.path})
-
-
-class OpenCode(_Logs, _Processes, _Integrations, Client):
-    name = "OpenCode"
 
 
 def _data_folder(home: Home) -> str:

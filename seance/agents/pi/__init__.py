@@ -2,19 +2,10 @@
 
 import os
 import re
-from glob import escape, iglob
+from glob import escape
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-)
+from seance.agents.base import Client, Invocation, Log, Parser
 from seance.agents.fields import mapping, parse_json, text
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
@@ -32,13 +23,24 @@ _RETRYING = r"Retrying \((\d+)/(\d+)\) in "
 _ROWS_BELOW_A_DIALOG = 8  # These hold its frame, Pi's footer, and any lines that extensions add to that.
 
 
-class _Logs(LogLayout):
+class Pi(Client):
+    name = "Pi"
     # A folder that the user names has no project level.
     patterns = ("sessions/*/*.jsonl", f"{_STEM}.jsonl", f"sessions/*/{_STEM}/**/*.jsonl", f"{_STEM}/**/*.jsonl")
     analysis_version = 3
     delegating_tools = ("subagent",)
     ids_span_sessions = True
     logs_approvals = False
+
+    programs = ("pi",)
+    helper_arguments = ("config", "install", "list", "remove", "uninstall", "update", "--export", "--list-models")
+    resume_flags = ("--continue", "-c", "--resume", "-r", "--session")
+    own_session_variables = ("PI_SESSION_ID",)
+    own_presence_variables = ("PI_CODING_AGENT",)
+
+    look_interval = 3.0
+    opening_dialogs = ("Trust project folder?",)
+    is_known_to_seance = True
 
     def roots(self, home: Home) -> list[str]:
         own = own_folder(home)
@@ -56,30 +58,12 @@ class _Logs(LogLayout):
         return [Log(self.id, path, session_id, subagent=bool(parent_named_in(path)))]
 
     def nearby_logs(self, log: Log) -> list[Log]:
-        paths = iglob(f"{escape(log.path.removesuffix('.jsonl'))}/**/*.jsonl", recursive=True)
-        return [child for path in paths for child in self.logs_in(path)]
-
-
-class _Processes(ProcessRecognition):
-    programs = ("pi",)
-    helper_arguments = ("config", "install", "list", "remove", "uninstall", "update", "--export", "--list-models")
-    resume_flags = ("--continue", "-c", "--resume", "-r", "--session")
-    own_session_variables = ("PI_SESSION_ID",)
-    own_presence_variables = ("PI_CODING_AGENT",)
-
-
-class _Integrations(Integrations):
-    look_interval = 3.0
-    opening_dialogs = ("Trust project folder?",)
-    is_known_to_seance = True
+        return self.logs_matching(f"{escape(log.path.removesuffix('.jsonl'))}/**/*.jsonl")
 
     def hooks(self) -> "Hooks":
         from seance.agents.pi.hooks import PiHooks
 
         return PiHooks()
-
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
 
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.pi.dialogs import read_dialog
@@ -95,10 +79,6 @@ class _Integrations(Integrations):
     def resume_command(self, log: Log, home: Home) -> Invocation:
         """A path finds the session wherever it is kept."""
         return Invocation(("pi", "--session", log.path))
-
-
-class Pi(_Logs, _Processes, _Integrations, Client):
-    name = "Pi"
 
 
 def own_folder(home: Home) -> str:

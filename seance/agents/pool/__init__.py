@@ -3,16 +3,23 @@
 import os
 import re
 
-from seance.agents.base import Client, Integrations, Invocation, Log, LogLayout, Parser, ProcessRecognition
+from seance.agents.base import Client, Invocation, Log, Parser
+from seance.agents.sources.document import Document
 from seance.paths import Home, is_under
 
-_NATIVE_HOOK = re.compile(r"^[^#\n]*\bctl\s+pool-hook", re.MULTILINE)
+_NATIVE_HOOK = re.compile(rb"^[^#\n]*\bctl\s+pool-hook", re.MULTILINE)
 
 
-class _Logs(LogLayout):
+class Pool(Client):
+    name = "Pool"
     patterns = ("trajectories/trajectory-*.ndjson",)
     delegating_tools = ("subagent",)
     prompts_steer = True
+
+    programs = ("pool",)
+    helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
+    folder_flags = ("-C", "--directory")
+    resume_flags = ("--resume", "-r", "--continue")
 
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(home.folder(".local/state", "XDG_STATE_HOME"), "poolside")]
@@ -25,31 +32,12 @@ class _Logs(LogLayout):
     def logs_in(self, path: str) -> list[Log]:
         return [Log(self.id, path, os.path.basename(path).removesuffix(".ndjson").rpartition("_")[2])]
 
-
-class _Processes(ProcessRecognition):
-    programs = ("pool",)
-    helper_arguments = ("completion", "config", "history", "login", "logout", "mcp", "secrets", "update")
-    folder_flags = ("-C", "--directory")
-    resume_flags = ("--resume", "-r", "--continue")
-
-
-class _Integrations(Integrations):
     def skills_folder(self, home: Home) -> str:
         return os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "poolside/skills")
 
     def announces_itself(self, home: Home) -> bool:
-        for folder in {home.folder(".config"), home.folder(".config", "XDG_CONFIG_HOME")}:
-            try:
-                with open(os.path.join(folder, "poolside/settings.yaml"), errors="replace") as settings:
-                    if _NATIVE_HOOK.search(settings.read()):
-                        return True
-            except OSError:
-                continue
-        return False
-
-
-class Pool(_Logs, _Processes, _Integrations, Client):
-    name = "Pool"
+        folders = {home.folder(".config"), home.folder(".config", "XDG_CONFIG_HOME")}
+        return any(_NATIVE_HOOK.search(Document(f"{folder}/poolside/settings.yaml").read()) for folder in folders)
 
     def resume_command(self, log: Log, home: Home) -> Invocation | None:
         """Only XDG_STATE_HOME could lead it to another folder, and that would move other programs' files too."""

@@ -2,21 +2,10 @@
 
 import os
 import re
-from glob import escape, iglob
+from glob import escape
 from typing import TYPE_CHECKING
 
-from seance.agents.base import (
-    SHARED_SKILLS,
-    Client,
-    Integrations,
-    Invocation,
-    Log,
-    LogLayout,
-    Parser,
-    ProcessRecognition,
-    SelfReport,
-    pointing_at,
-)
+from seance.agents.base import Client, Invocation, Log, Parser, SelfReport, pointing_at
 from seance.agents.fields import slug
 from seance.agents.sources import Source
 from seance.agents.status_files import logs_named_by, read_status_file
@@ -30,9 +19,10 @@ if TYPE_CHECKING:
 _BELOW_A_PARENT = re.compile(r"/projects/[^/]+/subagents/([^/]+)/")
 
 
-class _Logs(LogLayout):
+class Qwen(Client):
     """Its first versions kept Gemini CLI's `.json` chats."""
 
+    name = "Qwen Code"
     patterns = (
         *("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/**/*.jsonl"),
         *("tmp/*/chats/*.jsonl", "tmp/*/chats/session-*.json"),
@@ -41,6 +31,18 @@ class _Logs(LogLayout):
     analysis_version = 3
     delegating_tools = ("agent", "task")
     logs_approvals = False
+
+    programs = ("qwen",)
+    helper_arguments = (
+        *("auth", "board", "channel", "extensions", "hook", "hooks", "mcp", "review", "serve", "sessions", "update"),
+        *("-h", "-l", "-v", "--list-extensions"),
+    )
+    resume_flags = ("--resume", "-r", "--continue", "-c")
+    own_session_variables = ("QWEN_CODE_SESSION_ID",)
+    own_presence_variables = ("QWEN_CODE",)
+
+    look_interval = 1.0
+    opening_dialogs = ("Do you trust this folder?",)
 
     def roots(self, home: Home) -> list[str]:
         return [own_folder(home), home.folder(".qwen", "QWEN_RUNTIME_DIR"), home.folder(".qwen")]
@@ -80,24 +82,7 @@ class _Logs(LogLayout):
         return logs_named_by(report, self, "projects/*/chats")
 
     def nearby_logs(self, log: Log) -> list[Log]:
-        paths = iglob(f"{escape(subagents_folder(log))}/**/*.jsonl", recursive=True)
-        return [child for path in paths for child in self.logs_in(path)]
-
-
-class _Processes(ProcessRecognition):
-    programs = ("qwen",)
-    helper_arguments = (
-        *("auth", "board", "channel", "extensions", "hook", "hooks", "mcp", "review", "serve", "sessions", "update"),
-        *("-h", "-l", "-v", "--list-extensions"),
-    )
-    resume_flags = ("--resume", "-r", "--continue", "-c")
-    own_session_variables = ("QWEN_CODE_SESSION_ID",)
-    own_presence_variables = ("QWEN_CODE",)
-
-
-class _Integrations(Integrations):
-    look_interval = 1.0
-    opening_dialogs = ("Do you trust this folder?",)
+        return self.logs_matching(f"{escape(subagents_folder(log))}/**/*.jsonl")
 
     def read_dialog(self, screen: Screen) -> "Dialog | None":
         from seance.agents.qwen.dialogs import read_dialog
@@ -109,17 +94,10 @@ class _Integrations(Integrations):
 
         return read_pane(screen, waiting_mark="\N{EIGHT SPOKED ASTERISK}", busy_marks=("\u25d0",))
 
-    def skills_folder(self, home: Home) -> str:
-        return home.folder(SHARED_SKILLS)
-
     def hooks(self) -> "Hooks":
         from seance.agents.qwen.hooks import QwenHooks
 
         return QwenHooks()
-
-
-class Qwen(_Logs, _Processes, _Integrations, Client):
-    name = "Qwen Code"
 
     def resume_command(self, log: Log, home: Home) -> Invocation | None:
         """It does not read the logs that its early versions kept under `tmp`."""

@@ -9,7 +9,6 @@ import msgspec
 
 from seance.agents.fields import Record, decode_record, mappings
 from seance.agents.sources import LineFilter, Numbered, Source
-from seance.agents.sources.glued import glued_pieces
 from seance.events import Unread
 from seance.tail.lines import (
     LINE_LIMIT,
@@ -27,6 +26,11 @@ OVER_THE_LIMIT = Unread(f"a line of more than {LINE_LIMIT >> 20} MiB")
 CR_LINE_ENDS = Unread("records whose lines end in CR alone (convert the line ends to LF)")
 _CR_BETWEEN_RECORDS = re.compile(rb"\}\r+\{")
 _check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
+
+# Where a record is glued to one that was cut inside a string, its first quote seems to close that string. No JSON has a
+# word right after a string, so such a string is taken only as far as the brace.
+_STRING = rb'"(?:[^"\\{]++|\\[^{]|\\|\{(?!"[\w$]))*+"?'
+_TOKEN = re.compile(_STRING + rb'|[][{}:,]|[^][{}:,"\s]++')
 
 
 class JsonLines(Source):
@@ -129,3 +133,25 @@ def _needs_no_newline(line: bytes) -> bool:
     if not line.rstrip().endswith(b"}"):
         return False
     return isinstance(decode_record(line) or decode_record([*glued_pieces(line)][-1]), dict)
+
+
+def glued_pieces(line: bytes) -> Iterator[bytes]:
+    """The line, split before each brace that cannot belong to what precedes it. Any piece may be cut off.
+
+    A client leaves several records on one line when it is killed in mid-write, or writes twice at once.
+    A record that was glued on just where a value was due looks like that value. It stays part of the cut-off piece,
+    unless it repeats that piece, as a client's second try does.
+    """
+    line = line.lstrip(b"\0 ")
+    start, brackets, is_value_due = 0, bytearray(), True
+    for token in _TOKEN.finditer(line) if line.startswith(b"{") else ():
+        mark = line[at := token.start()]
+        if mark == ord("{") and (not is_value_due or (at > start and line.startswith(memoryview(line)[start:at], at))):
+            yield line[start:at].rstrip(b"\0")
+            start, brackets = at, bytearray()
+        if mark in b"[{":
+            brackets.append(mark)
+        elif mark in b"]}":
+            del brackets[-1:]
+        is_value_due = mark in b":[" or (mark == ord(",") and not brackets.endswith(b"{"))
+    yield line[start:]

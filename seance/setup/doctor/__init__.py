@@ -11,9 +11,8 @@ from seance.setup.doctor.check import OK, PROBLEM, Check
 from seance.setup.doctor.guard import check_guard
 from seance.setup.doctor.logs import check_agents, check_clients, check_inotify, check_recent_logs
 from seance.setup.doctor.notifications import check_command, check_desktop
-from seance.setup.doctor.service import check_service, check_store
+from seance.setup.doctor.service import check_service, check_snapshots, check_store
 from seance.setup.doctor.sidebar import check_seance, check_wrappers
-from seance.setup.doctor.snapshots import check_snapshots
 from seance.setup.doctor.versions import check_sqlite, check_tmux
 
 

@@ -1,12 +1,16 @@
-"""Whether the service answers, and whether its store is sound."""
+"""Whether the service answers, whether its store is sound, and whether snapshots can be taken."""
 
 import os
+import shutil
 from collections.abc import Iterator
 
+from seance.checkouts.pruning import size_on_disk
+from seance.checkouts.snapshots import MB
 from seance.configuration import settings_in_force
 from seance.live.ask_service import ask_service
-from seance.paths import abbreviate
+from seance.paths import abbreviate, state_folder
 from seance.service.instance import service_pid
+from seance.settings import SnapshotSettings
 from seance.setup.doctor.check import NOTE, OK, PROBLEM, Check
 from seance.setup.unit import UNIT, installed_units, systemctl
 from seance.store import Store
@@ -60,3 +64,15 @@ def _check_history(path: str) -> Check:
         return Check("History", NOTE, f"{size}; paused until config.toml is fixed")
     kept = f"kept {limits.keep_days:g} days after a log goes, {'with' if limits.messages else 'without'} messages"
     return Check("History", OK, f"{size}; {kept}, {count(len(limits.exclude), 'project')} excluded")
+
+
+def check_snapshots(limits: SnapshotSettings) -> Check:
+    size = f"{size_on_disk() / MB:.1f} of {limits.max_total_mb:g} MB used"
+    if not limits.enabled:
+        return Check("Snapshots", NOTE, f"turned off, so nothing can be undone; {size}")
+    if not shutil.which("git"):
+        return Check("Snapshots", NOTE, "git is not installed, so none are taken", "Install git.")
+    if os.path.isdir(state_folder()) and shutil.disk_usage(state_folder()).free < limits.min_free_mb * MB:
+        finding = f"none are taken while the disk has less than {limits.min_free_mb:g} MB free; {size}"
+        return Check("Snapshots", PROBLEM, finding, "Free some space, or lower min_free_mb under [snapshots].")
+    return Check("Snapshots", OK, f"{size}; kept {limits.keep_days:g} days")

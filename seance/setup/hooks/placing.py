@@ -5,17 +5,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+import msgspec
+
 from seance.agents import all_clients
 from seance.agents.base import Client
 from seance.agents.hooks import Hooks, OwnFile, SharedSettings
 from seance.editing.user_file import UserFile
 from seance.errors import UserError, reason
 from seance.live.guarding import mentions_launcher
-from seance.paths import LAUNCHER, Home, abbreviate, remove_file
+from seance.paths import LAUNCHER, Home, abbreviate, remove_file, replace_file
 from seance.setup.hooks.launcher import entry_for, launcher_path
-from seance.setup.hooks.ledger import Placed, read_ledger, write_ledger
 from seance.setup.hooks.shared_settings import SettingsText
 from seance.setup.wrapping import present_clients
+
+
+class Placed(msgspec.Struct, frozen=True):
+    """What `install --hooks` found in a file, so that `uninstall` can put it back, whatever variables it has."""
+
+    client: str
+    is_own_file: bool = False
+    was_absent: bool = False
+    filler: str = ""  # what was added to a blank file to make it parse
+    empty_containers: tuple[tuple[str, ...], ...] = ()  # These are the user's, so they stay.
 
 
 class Site(NamedTuple):
@@ -134,3 +145,19 @@ def _take_out(site: Site, path: str, placed: Placed) -> Iterator[str]:
     after = settings.theirs()
     if site.hooks.after_move and (moved := {handler.event: None for handler in before if handler not in after}):
         yield f"  Hooks of your own for {', '.join(moved)} came after ours, and have moved up. {site.hooks.after_move}"
+
+
+def read_ledger() -> dict[str, Placed]:
+    """By path. Without the ledger, `uninstall` still finds our hooks in the usual places."""
+    try:
+        return msgspec.json.decode(launcher_path().with_name("ledger.json").read_bytes(), type=dict[str, Placed])
+    except (OSError, msgspec.MsgspecError):
+        return {}
+
+
+def write_ledger(ledger: dict[str, Placed]) -> None:
+    path = str(launcher_path().with_name("ledger.json"))
+    if ledger:
+        replace_file(path, msgspec.json.encode(ledger).decode())
+    else:
+        remove_file(path)
