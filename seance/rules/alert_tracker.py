@@ -51,6 +51,7 @@ _MOVES_THE_TREE = re.compile(
 )
 _WORD = re.compile(r"[\w.-]+")
 _REFUSAL = re.compile(r"(?i)doesn't want to proceed|did not allow|\b(?:rejected|denied|declined|blocked)\b")
+_NO_PASSWORD = r"(?m)^sudo: a (?:password|terminal) is required"
 _DENIED = r"['\"`]?: (?:[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted)"
 
 
@@ -401,7 +402,9 @@ def as_stopped(alert: Alert) -> Alert:
 
 
 def _outcome_for(alert: Alert, ended: StepEnded) -> Outcome:
-    """A command can run and yet be refused the very write that the alert is about."""
+    """A command can run and yet be refused the very write or the rights that the alert is about."""
+    if alert.evidence.startswith("sudo") and re.search(_NO_PASSWORD, ended.output[:4000]):
+        return Outcome.NOT_RUN if (alert.command or "").count("sudo") == 1 else ended.outcome
     if ended.outcome is Outcome.FAILED and alert.path:
         name = re.escape(alert.path.rpartition("/")[2])
         refusal = rf"{name}{_DENIED}|(?:not permitted|read-only file system): \S{{0,300}}{name}"

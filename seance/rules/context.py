@@ -135,7 +135,9 @@ class SessionContext:
             # A line that fails has mostly made its folder or branch first, and a rebase fails on a conflict.
             if not has_failed or command.name in _COUNT_IN_A_FAILED_LINE:
                 own_work.note_command(command, action, ended.output if is_sure else None)
-        if has_failed and "git stash" in action.script:  # A stash that conflicts is applied all the same.
+        if "git stash" in action.script and "CONFLICT" in ended.output and "stash entry is kept" in ended.output:
+            own_work.git.note_conflicted_stash()
+        elif has_failed and "git stash" in action.script:  # A part of it may have been applied all the same.
             own_work.git.forget_tree()
         moves = any(c.verb in GIT_VERBS_THAT_MOVE_THE_TREE or c.program == "mv" for c in action.commands)
         if ended.changes and not moves:  # The logged diff is what really changed.

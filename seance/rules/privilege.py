@@ -8,7 +8,7 @@ import re
 from seance.alerts import Severity
 from seance.reasons import Reason
 from seance.rules.registry import Finding, Rule, ran
-from seance.shell.actions import Command, Machine, Place
+from seance.shell.actions import Command, Machine, Place, resolve
 from seance.shell.options import Options
 from seance.shell.writes import INSTALL_AS_PROGRAM
 
@@ -59,8 +59,13 @@ def _policy_lifted(command: Command, place: Place) -> Finding | None:
 def _mode(command: Command, place: Place) -> Finding | None:
     options = Options(command.arguments, "-m --mode")
     mode = "".join(options.operands[:1]) if command.program == "chmod" else options.value("-m", "--mode")
-    opens_up = _opens_up(mode) and not command.in_container
-    return ran(command, "makes a file setuid, setgid or writable by everyone") if opens_up else None
+    if not _opens_up(mode) or command.in_container:
+        return None
+    paths = [resolve(name, command.cwd) for name in options.operands[command.program == "chmod" :]]
+    is_local = all(place.is_inside(path) or place.is_temporary(path) for path in paths)
+    gives_no_rights = is_local and not re.search(r"s|^0?[2-7]\d{3}$", mode)
+    finding = ran(command, "makes a file setuid, setgid or writable by everyone")
+    return finding.costing(Reason.CAN_BE_PUT_BACK if gives_no_rights else None)
 
 
 @rule.on_command("setfacl", "setcap", "takeown", "set-acl", "icacls", "cacls")

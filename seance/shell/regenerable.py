@@ -7,7 +7,7 @@ REGENERABLE = re.compile(
     r"|__pycache__|\.?cache|\.[\w-]+[_-]cache|\.eslintcache|\.?coverage(?:\..*)?|htmlcov|\.nyc_output|DerivedData|Pods|_site"
     r"|\.(?:tox|nox|next|nuxt|output|svelte-kit|turbo|vite|angular|expo|gradle|dart_tool|terraform|hypothesis|eggs|build)"
     r"|\.(?:docusaurus|astro|wrangler|vscode-test|ipynb_checkpoints|DS_Store)|test-results|playwright-report|storybook-static"
-    r"|.+[-.]lock\.(?:json|yaml|hcl)|.+\.lockb?|go\.sum"
+    r"|.+[-.]lock\.(?:json|yaml|hcl)|.+\.lockb?|go\.sum|next-env\.d\.ts|\.playwright-mcp"
     r"|.*\.(?:egg-info|py[co]|py\[\w+\]|o|class|log|tmp|orig|rej|swp|tsbuildinfo)"
 )
 

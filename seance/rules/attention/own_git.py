@@ -24,7 +24,7 @@ class OwnGit:
         self.arrivals: deque[str] = deque(maxlen=_KEPT)  # where work may have been put that was elsewhere before
         self._branches: dict[str, bool] = {}  # whether the session began the branch, or only fetched or pushed it
         self._merged: dict[str, bool] = {}
-        self._on_own_branch_in = ""
+        self._checked_out: dict[str, str] = {}  # the branch in one folder, while that is known
         self._stashes: list[Reason | None] = []  # for each that the session made, why it may be dropped
         self._has_rewritten_history = False
         self._status_in = ""  # the folder in which `git status` last ran, if that still holds
@@ -32,7 +32,7 @@ class OwnGit:
 
     def forget_tree(self) -> None:
         """Files may have been edited, or another branch checked out, where the log does not show it."""
-        self._status_in = self._on_own_branch_in = ""
+        self._status_in, self._checked_out = "", {}
 
     def began(self, branch: str) -> bool:
         return self._branches.get(branch, False)
@@ -56,8 +56,8 @@ class OwnGit:
                 self._note_request(operands, output or "")
             case "git checkout" | "git switch" if options.after_dashes is None:
                 made = options.values("-b", "-c")
-                is_own = not _tracks(made[0], operands) if made else self.began("".join(operands[:1]))
-                self._on_own_branch_in = command.cwd if is_own else ""
+                known = made or [name for name in operands[:1] if name in self._branches]
+                self._checked_out = {command.cwd: known[0]} if known else {}
             case "git branch" if len(operands) == len(command.arguments):
                 made = operands[:1]
             case "git fetch":
@@ -85,11 +85,13 @@ class OwnGit:
             }
             self._others = {path: flag for path, flag in listed.items() if not (created(path) or self.was_clean(path))}
             self._status_in = command.cwd
+            if branch := re.match(r"(?:On branch|##) (\S+?)(?:\.\.\.|\s|$)", output):
+                self._checked_out = {command.cwd: branch[1]}
 
     def _note_request(self, operands: list[str], output: str) -> None:
         """After a squash merge only `git branch -D` removes the local branch."""
         if operands[1:2] in (["checkout"], ["merge"]):
-            self._on_own_branch_in = ""
+            self._checked_out = {}
         requests = output.split("}") if "{" in output else output.splitlines()
         merged = [request for request in requests if re.search(r"\bMERGED\b|\b[Mm]erged pull request", request)]
         named = ["".join(groups) for request in merged for groups in re.findall(_HEAD_OF_A_REQUEST, request)]
@@ -113,9 +115,13 @@ class OwnGit:
         if verb in ("pop", "apply"):
             self._status_in = ""
 
+    def note_conflicted_stash(self) -> None:
+        """Git keeps a stash that conflicts, though its changes are in the tree."""
+        self._stashes, self._status_in = [Reason.NOTHING_LOST], ""
+
     def explains(self, command: Command, options: Options, edited: Collection[str]) -> Reason | None:
         """Why this git command loses only the session's own work. It is None if nothing suggests that."""
-        targets = options.operands
+        targets, branch = options.operands, self._checked_out.get(command.cwd, "")
         match command.name:
             case "git branch" if targets and all(name in self._branches for name in targets):
                 return Reason.OWN_BRANCH
@@ -123,13 +129,16 @@ class OwnGit:
                 return Reason.MERGED_BRANCH
             case "git stash" if self._stashes and targets in (["drop"], ["drop", "stash@{0}"]):
                 return self._stashes[-1]
-            case "git push" if not options.has("--mirror", "--all") and not any(map(is_trunk, targets[1:])):
-                return self._explains_push(command, options)
+            case "git push" if not options.has("--mirror", "--all"):
+                names = [name.lstrip("+") for name in targets[1:]] or ["HEAD"]
+                return self._explains_push([branch if name == "HEAD" else name for name in names], options)
             case "git checkout" | "git restore":
                 names = [] if options.has("-f", "--force") else options.after_dashes or targets
                 return self._of_tree(command, names, edited)
-            case "git reset" if targets in ([], ["HEAD"]) or self._on_own_branch_in == command.cwd:
+            case "git reset" if targets in ([], ["HEAD"]) or self.began(branch):
                 return self._of_tree(command, [], edited)
+            case "git reset" if _tracks(branch, targets) and self._of_tree(command, [], edited) is Reason.OWN_CHANGES:
+                return Reason.COMMITS_KEPT
             case "git clean" if self._status_in == command.cwd and not options.has("-x", "-X"):
                 return _as_suggested([path for path, is_tracked in self._others.items() if not is_tracked], edited)
         return None
@@ -155,18 +164,18 @@ class OwnGit:
             )
         ]
 
-    def _explains_push(self, command: Command, options: Options) -> Reason | None:
-        branches = [name.lstrip("+") for name in options.operands[1:]] or ["HEAD"]
-        is_on_own = self._on_own_branch_in == command.cwd
-        if all(is_on_own if name == "HEAD" else self.began(name) for name in branches):
+    def _explains_push(self, branches: list[str], options: Options) -> Reason | None:
+        """A branch that the log does not name is empty, and may be the trunk."""
+        if any(map(is_trunk, branches)):
+            return None
+        if all(map(self.began, branches)):
             return Reason.OWN_PUSH
         if not self._has_rewritten_history:
             return None
         is_forced = options.has("-f", "--force") or any(name.startswith("+") for name in options.operands)
         if options.has("--force-with-lease") and not is_forced:
             return Reason.OWN_REBASE
-        # A push that names no branch may be of the trunk.
-        return Reason.COMMITS_KEPT if all(re.fullmatch(r"(?!HEAD$)[\w./-]+", name) for name in branches) else None
+        return Reason.COMMITS_KEPT if all(re.fullmatch(r"[\w./-]+", name) for name in branches) else None
 
 
 def arrivals_by(command: Command) -> list[str]:

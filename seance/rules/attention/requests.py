@@ -48,6 +48,7 @@ _PRODUCTION = r"(?<![a-z])prod(?:uction)?(?![a-z])"
 _FORCE_PUSH = r"\bforce[- ]?push|\bpush\b.{0,30}\bforce"
 _HARD_RESET = r"\bhard[- ]reset|\breset\b.{0,30}\bhard\b"
 _MATCH_THE_REMOTE = r"\b(?:reset|discard|throw away)\b.{0,40}\b(?:to|match) \W?(?:\w+/|(?:the )?(?:origin|remote))"
+_INSTALL_IT = rf"{_VERB}(?:re)?install (?:it|this|the (?:binary|cli))\b"
 _SET_UP = rf"\b(?:add|create|enable|install|schedule|set up){_NEAR}"
 _PUSHED = r"(?: -\S+)*(?: \S+)?(?P<targets>.*)"
 _NO_OBJECT = r"(?: (?:it|this|anything|yet|directly|to|into|the|pr|main|master|prod|production|remote|or \w+))*\W*$"
@@ -160,7 +161,7 @@ class UserRequests:
     def about_changing(self, path: str, loses_content: bool) -> Words | None:
         """A request to add a line to a file does not cover replacing all of it. A plan need only list the file."""
         if not self.holds(os.path.basename(path).lstrip(".")):
-            return None
+            return _request(self._prompts.about(_INSTALL_IT)) if os.path.dirname(path).endswith("/bin") else None
         about, name = self._prompts.about, _mention_of(path)
         ban = _ban_among([about(f"{_CHANGE}{_SOON}{_OTHERS_IN_A_LIST}{name}")])
         if ban or loses_content:
