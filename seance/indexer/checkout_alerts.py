@@ -4,22 +4,21 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from seance.alerts import Alert
 from seance.checkouts.blobs import read_blobs
 from seance.checkouts.changes import Change
-from seance.checkouts.checkout import GitError
 from seance.checkouts.commits import commits_between, has_new_commits
 from seance.checkouts.lost_work import Loss, lines_gained, lost_work
 from seance.checkouts.snapshots import Why, last_write
 from seance.indexer.session_walk import Call, SessionWalk
 from seance.indexer.turn_changes import EndedTurn, TurnChanges, changes_of
+from seance.reasons import Reason
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.attention.final import FinalAttention
 from seance.rules.engine import Hit, hit_of
-from seance.rules.from_checkout import reconciled, untold_hits, untold_paths
+from seance.rules.from_checkout import Overruling, reconciled, untold_hits, untold_paths
 from seance.rules.lost_work import WORK_LOST, lost
 from seance.rules.secret_exposure import committed, swept, swept_in
 from seance.settings import Settings
@@ -34,10 +33,9 @@ _MOST_FILES, _MOST_LINES, _EARLIER_TURNS = 1000, 20_000, 50
 
 
 def judge_checkout(store: Store, settings: Settings, turn: EndedTurn, changes: TurnChanges | None) -> None:
-    """A checkout or a log that cannot be read leaves the turn with the alerts that its log raised."""
-    with suppress(GitError, OSError):
-        if changes:
-            _Judge(store, settings, turn, changes).run()
+    """It raises GitError or OSError if the checkout or the log cannot be read."""
+    if changes:
+        _Judge(store, settings, turn, changes).run()
 
 
 class _Judge:
@@ -49,6 +47,7 @@ class _Judge:
         self._root = os.path.normpath(os.path.join(turn.project, way_up))
         self._logged = alerts_between(store, turn.key.session_id, turn.key.started, changes.after.ended)
         self._commits = commits_between(changes.before, changes.after)
+        self._muted: set[str] = set()  # the ids of alerts
 
     def run(self) -> None:
         action = Action(self._place, [], list(self._edits()))
@@ -56,7 +55,11 @@ class _Judge:
         attention = FinalAttention(self._rules, {}, Counter())
         judged = attention.judged(found, lambda alert: self._walk.context_of(alert)._replace(action=action))
         logged = self._logged if all(setting.context for setting in self._rules) else []
-        new, overruled = reconciled(judged, logged, self._net(action), self._place)
+        shown = [alert for alert in judged if alert.id not in self._muted]
+        new, overruled = reconciled(shown, logged, self._net(action), self._place)
+        new += (alert for alert in judged if alert.id in self._muted and not alert.is_quiet)
+        overruled += map(Overruling.of, new)  # No log raises these again, so an unmute needs their verdicts.
+        new = [alert.judged(Reason.MUTED) if alert.id in self._muted else alert for alert in new]
 
         def save(database: sqlite3.Connection) -> None:
             save_from_checkout(database, new)
@@ -161,5 +164,9 @@ class _Judge:
     def _alert(self, hit: Hit | None, call: Call | None) -> Iterator[Alert]:
         if hit and call:
             name = f"checkout {self._turn.key.started}"
-            alert = AlertTracker(self._rules).alert_of(hit, name, call.step.command, call.position)
+            alert = AlertTracker(self._rules).alert_of(
+                hit._replace(is_muted=False), name, call.step.command, call.position
+            )
+            if hit.is_muted:
+                self._muted.add(alert.id)
             yield alert._replace(step=call.number)

@@ -102,7 +102,7 @@ class LiveLoop(Loop):
 
     def _make_parts(self) -> None:
         self.overview = LiveOverview(self.discovery, self.settings, self.store, time.time())
-        self._snapshotter = None if self._only_looks else Snapshotter(self.store, self.settings)
+        self._snapshotter = None if self._only_looks else Snapshotter(self.store, self.settings, self._warn)
 
     def _close_parts(self) -> None:
         self.overview.close()

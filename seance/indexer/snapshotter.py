@@ -14,6 +14,7 @@ from seance.checkouts.checkout import Checkout, GitError
 from seance.checkouts.pruning import is_pruning_due
 from seance.checkouts.safe_git import TIMEOUT
 from seance.checkouts.snapshots import take
+from seance.errors import reason
 from seance.events import State, TurnEnded
 from seance.indexer.collisions import Worker, report_collisions
 from seance.indexer.retention import prune_snapshots
@@ -70,8 +71,8 @@ class _Watched:
 class Snapshotter:
     """Call `follow` when the live agents have moved on, and `logs_are_stored` when the store has caught up."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(self, store: Store, settings: Settings, warn: Callable[[str], None]) -> None:
+        self._store, self._settings, self._warn = store, settings, warn
         self._queues, self._since = SerialQueues(), time.time()
         self._agents: list[LiveAgent] = []
         self._current: dict[FollowedSession, _Watched] = {}
@@ -242,6 +243,8 @@ class Snapshotter:
                 from seance.indexer.checkout_alerts import judge_checkout  # The rules are slow to load.
 
                 judge_checkout(store, self._settings, *watched.settled)
+        except (GitError, OSError) as error:
+            self._warn(clean(f"The rules could not check what a turn changed in {watched.cwd}: {reason(error)}", 500))
         finally:
             watched.settled = None
 

@@ -29,6 +29,11 @@ class Overruling(NamedTuple):
     reason: Reason
     other_alert: str
 
+    @classmethod
+    def of(cls, alert: Alert) -> "Overruling":
+        before, _, after = Reason(alert.reason).sentence.partition("{}")
+        return cls(alert.id, Reason(alert.reason), alert.because.removeprefix(before).removesuffix(after))
+
 
 def untold_hits(action: Action, logged: Sequence[Alert], settings: Sequence[RuleSettings]) -> list[Hit]:
     told = [alert for alert in logged if alert.ran and alert.path and alert.reason not in _HARMLESS]
@@ -63,19 +68,14 @@ def reconciled(
     standing = [alert for alert in logged if not (alert.is_quiet or alert.interrupts)]
     netted = [_on_net_change_of_all(alert, net, place) for alert in standing]
     judged = {alert.id: alert for alert in grouped([*found, *netted])}
-    new = sorted((judged[alert.id] for alert in found if alert.is_muted or not judged[alert.id].is_quiet), key=_kind)
+    new = sorted((judged[alert.id] for alert in found if not judged[alert.id].is_quiet), key=_kind)
     leads = [standing_for(first, others) for _, (first, *others) in groupby(new, _kind)]
     overruled = (judged[alert.id] for alert in standing if judged[alert.id].is_quiet)
-    return leads, [Overruling(alert.id, Reason(alert.reason), _alert_named_in(alert)) for alert in overruled]
+    return leads, list(map(Overruling.of, overruled))
 
 
 def _kind(alert: Alert) -> tuple[str, str]:
     return alert.rule, alert.attention
-
-
-def _alert_named_in(alert: Alert) -> str:
-    before, _, after = Reason(alert.reason).sentence.partition("{}")
-    return alert.because.removeprefix(before).removesuffix(after)
 
 
 def _on_net_change_of_all(alert: Alert, net: Mapping[str, FileChange | None], place: Place) -> Alert:

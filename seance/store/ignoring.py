@@ -15,6 +15,9 @@ _SUBJECTS = f"""
     SELECT rowid, log_id, {", ".join(Subject._fields)} FROM alerts
     WHERE log_id IN {_LISTED} AND in_log AND (? OR rule IN {_LISTED})"""
 _RELATIONS = f"SELECT rowid, log_id, target, reason FROM alerts WHERE log_id IN {_LISTED} AND in_log"
+_VERDICTS_BEFORE_THE_MUTE = """
+    SELECT a.rowid, o.reason, o.other_alert FROM alerts a JOIN overruled o USING (id)
+    WHERE a.reason = 'was_muted' AND a.is_from_checkout"""
 _FORGET_TARGETS = "UPDATE logs SET state = json_patch(state, ?) WHERE id = ? AND json_valid(state)"
 
 
@@ -35,7 +38,7 @@ def apply_ignores(database: sqlite3.Connection, updates: list[IgnoreUpdate]) -> 
         logs -= in_doubt | entangled
         unraised, _ = _judge(database, logs, [ignore for ignore in ignores if not ignore.rule])
         database.executemany("DELETE FROM alerts WHERE rowid = ?", ((row,) for row in unraised))
-        _set_reason(database, Reason.MUTED, [row for row, log in dropped.items() if log in logs])
+        _set_reason(database, Reason.MUTED, list(dropped))  # A new reading would leave out the checkout's alerts.
         # The saved scan would otherwise take the next alert with such a target for a repeat.
         patches = {log: {"attention": {"repeats": dict.fromkeys(targets[log])}} for log in logs & targets.keys()}
         database.executemany(_FORGET_TARGETS, ((json.dumps(patch), log) for log, patch in patches.items()))
@@ -73,8 +76,10 @@ def reveal(database: sqlite3.Connection, mutes: list[RuleSettings]) -> None:
     """List again the alerts that none of these covers. Those that a log holds get their attention when it is read."""
     rows = database.execute(f"SELECT rowid, {', '.join(Subject._fields)} FROM alerts WHERE reason = 'muted'").fetchall()
     _set_reason(database, Reason.WAS_MUTED, [row[0] for row in rows if is_ignored(Subject(*row[1:]), mutes) is False])
+    for rowid, code, other_alert in database.execute(_VERDICTS_BEFORE_THE_MUTE).fetchall():
+        _set_reason(database, Reason(code), [rowid], other_alert)
 
 
-def _set_reason(database: sqlite3.Connection, reason: Reason, rows: list[int]) -> None:
+def _set_reason(database: sqlite3.Connection, reason: Reason, rows: list[int], other_alert: str = "") -> None:
     query = f"UPDATE alerts SET attention = ?, because = ?, reason = ?, target = '' WHERE rowid IN {_LISTED}"
-    database.execute(query, (reason.attention, reason.sentence, reason, json.dumps(rows)))
+    database.execute(query, (reason.attention, reason.sentence.format(other_alert), reason, json.dumps(rows)))

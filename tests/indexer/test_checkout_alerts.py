@@ -3,7 +3,9 @@
 import pytest
 
 from seance.alerts import AlertFilter
-from seance.indexer import checkout_alerts
+from seance.checkouts.checkout import GitError
+from seance.editing.muting import mutes_in_force, unmute
+from seance.indexer import checkout_alerts, live_loop
 from seance.reports.story import story_of
 from seance.turns.headline import headline
 from seance.turns.receipt_lines import receipt_lines
@@ -168,3 +170,23 @@ def test_a_loss_that_the_user_knows_of_does_not_interrupt_again(turns, prompt, c
     turns.stage.until(turns.agent.moments)
     turns.agent.run(command, {"calc.py": CALC})
     assert [told[:2] for told in turns.finish()] == expected
+
+
+def test_a_muted_alert_has_its_attention_again_once_the_mute_is_undone(turns):
+    turns.stage.configure("[rules.deleted_assertion]\nmuted = true\n")
+    turns.stage.until(lambda: any(one.muted for one in turns.stage.loops[0].settings.rules))
+    turns.agent.begin().run("./fix.sh", {TEST: KEPT})
+    assert "deleted_assertion" not in [rule for rule, *_ in turns.finish()]
+    unmute(mutes_in_force()[0].id, turns.stage.store)
+    assert ("deleted_assertion", "review") in [(alert.rule, alert.attention) for alert in turns.alerts()]
+
+
+def test_a_checkout_that_cannot_be_judged_is_reported(turns, monkeypatch):
+    def fail(*_):
+        raise GitError("git timed out")
+
+    monkeypatch.setattr(checkout_alerts, "commits_between", fail)
+    monkeypatch.setattr(turns.stage.loops[0]._snapshotter, "_warn", (warnings := []).append)
+    turns.agent.begin().run("./fix.sh", {TEST: KEPT})
+    turns.agent.finish()
+    assert turns.stage.until(lambda: warnings)[0].endswith(f"{turns.repository.root}: git timed out")
