@@ -97,7 +97,7 @@ def unknown_record(kind: object) -> list[Unread]:
 
 
 def checked(step: Step) -> Step | Unread:
-    """A step that should name a command or a file, or the news that it does not."""
+    """The step, or `Unread` if it names neither a command nor a file."""
     return step if step.command or step.path else Unread(f"a {step.name[:40]} call with no command or path")
 
 

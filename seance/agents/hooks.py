@@ -15,7 +15,7 @@ SENT_BACK = "seance-monitor sent you back:"  # The reason for not stopping begin
 
 
 class Moment(Enum):
-    """When a hook was run."""
+    """The event for which a hook was run."""
 
     PROMPTED = auto()  # A turn begins. This tells that the session is guarded before its first call is logged.
     BEFORE_CALL = auto()
@@ -34,7 +34,7 @@ class HookEvent(NamedTuple):
     project: str = ""  # where the session began, if that is known and is not `cwd`
     said: str = ""  # the message on which the agent is stopping
     was_sent_back: bool = False  # whether the payload says that a hook has already kept this turn from ending
-    is_second_sight: bool = False  # whether the client has already shown the hook this call, in another form
+    is_repeat: bool = False  # whether the client has already shown the hook this call, in another form
 
 
 class Origin(NamedTuple):
@@ -105,7 +105,7 @@ class Hooks(ABC):
         """Whether a hook has already kept this turn from ending."""
         return event.was_sent_back
 
-    def hindrances(self, home: Home, command: str) -> list[str]:
+    def why_disabled(self, home: Home, command: str) -> list[str]:
         """Why the client would not run the hooks although they are installed, each as a sentence with its remedy."""
         return []
 

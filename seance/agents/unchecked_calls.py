@@ -30,8 +30,8 @@ _REUSED_ID = re.compile(r"[\w.-]{1,100}:\d{1,6}(?:[/:][\w/:]{1,50})?")
 _ABOUT_A_CALL = (Step, Question, StepEnded, Answer, Printed, ApprovalAsked, ApprovalAnswered, StartAwaited, StepStarted)
 
 
-def lasting_id(call: str) -> str:
-    """The id, if it names one call for good. It is empty otherwise, so that a hook's call is sought in the log."""
+def stable_id(call: str) -> str:
+    """The id if it is unique, or else "", so that the hook's call is looked up in the log."""
     return "" if _REUSED_ID.fullmatch(call) else call
 
 
@@ -78,8 +78,8 @@ class LenientParser(Parser):
         has_run = ended.outcome is Outcome.DONE or (ended.printed and ended.printed.exit_code)
         return [*self._end_of_script(ended), ended, *([Unread(lacking)] if lacking and has_run else [])]
 
-    def _foresee(self, steps: Steps) -> list[Step]:
-        """A call in a script is logged once it has ended, or never if the client is killed. So it is told early."""
+    def _predict(self, steps: Steps) -> list[Step]:
+        """Emit a script's calls early, because each is logged only once it has ended, and never after a kill."""
         if not (known := [step for step in steps if isinstance(step, Step) and (step.command or step.path)]):
             return []
         remember(self.foreseen, known[0].id, _fingerprint(known))
@@ -94,7 +94,7 @@ class LenientParser(Parser):
         return [*misread, *begun, *self._finish(ended)]
 
     def _end_of_script(self, ended: StepEnded) -> list[Event]:
-        """A foreseen call that was never logged did not run, if its script failed."""
+        """A predicted call that was never logged did not run, if its script failed."""
         unlogged = [call for call in self.foreseen if call.startswith((f"{ended.id}/", f"{ended.id}:"))]
         self.foreseen = {call: does for call, does in self.foreseen.items() if call not in unlogged}
         outcome = Outcome.UNKNOWN if ended.outcome is Outcome.DONE else Outcome.NOT_RUN

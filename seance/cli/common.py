@@ -1,4 +1,4 @@
-"""Options and small habits that several commands share."""
+"""Options and helpers that several commands share."""
 
 import os
 import re

@@ -14,7 +14,7 @@ from seance.alerts import AlertFilter
 from seance.cli.common import alert_filter, discover, home_option, json_option, parse_since, project_option, warn
 from seance.configuration import checked_settings
 from seance.errors import UserError
-from seance.indexer.catch_up import collecting_seldom, in_memory
+from seance.indexer.catch_up import in_memory, with_less_gc
 from seance.indexer.named import history_of, is_own_home, pinned_history, with_helpers
 from seance.indexer.warnings import Warnings
 from seance.live.rows import live_agents
@@ -41,7 +41,7 @@ from seance.store.turns import StoredLog, excluded_log_keys, logs_with_keys
 @project_option
 @home_option
 @json_option
-@collecting_seldom()
+@with_less_gc()
 def command(
     sources: tuple[str, ...], since: float | None, new: bool, project: str | None, home: str | None, as_json: bool
 ) -> None:

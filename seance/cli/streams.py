@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class _Output(io.FileIO):
-    """A failed write says that it was standard output, so that nobody blames the store or a log."""
+    """A failed write says that it was standard output, so that the error does not name the store or a log."""
 
     def write(self, content: "ReadableBuffer", /) -> int:
         try:

@@ -128,7 +128,7 @@ def _target_of(alert: Alert) -> tuple[str, str]:
 def mute(alert: Alert, store: Store, scope: Scope = Scope.TARGET) -> Mute:
     """Returns what was written. The alert is also acknowledged, since a scan can hide it only if its log is there."""
     new = mute_for(alert, scope)
-    with _alone(), _config() as config:
+    with _edit_lock(), _config() as config:
         if new in mutes_in_force():
             raise UserError(f"Alert {alert.id} is already muted in {abbreviate(config_file())}.")
         # With this record, the alert's id undoes it too. One command can take several mutes.
@@ -143,7 +143,7 @@ def mute(alert: Alert, store: Store, scope: Scope = Scope.TARGET) -> Mute:
 
 def unmute(wanted: str, store: Store) -> list[Mute]:
     """Returns what was removed. `wanted` is the start of a mute's id, or of the id of an alert that was muted."""
-    with _alone(), _config() as config:
+    with _edit_lock(), _config() as config:
         in_force, records = mutes_in_force(), {record: _recorded(record) for record in _records().iterdir()}
         by_id = {one.id: [one] for one in in_force} | {record.name: mutes for record, mutes in records.items()}
         if len(found := [name for name in by_id if wanted and name.startswith(wanted)]) != 1:
@@ -184,7 +184,7 @@ def _value_at(text: str, keys: tuple[str, ...]) -> Any:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def _edit_lock() -> Iterator[None]:
     """Two edits at once would each write back the file without the other's pattern."""
     with _THREADS:
         try:

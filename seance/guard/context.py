@@ -57,7 +57,7 @@ class GuardContext:
             self._pass_over_the_distant_past(window)
             self._await_result_after(written)
             self._read_up_to(next(step for step in event.steps if isinstance(step, Step)))
-        self._reader.parser.take_hooks_word(event.session_id, event.project, event.cwd)
+        self._reader.parser.fill_from_hook(event.session_id, event.project, event.cwd)
         self.project = self._reader.parser.project
         self._context, self._acts = SessionContext(), dict[str, str]()  # The acts go by the ids of this turn's alerts.
         self._replay()

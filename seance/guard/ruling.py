@@ -48,7 +48,7 @@ def rule_on(
     """The result is None if the user has let this call through. The strictest of the alerts' actions counts."""
     actions = {alert: _action_for(alert, settings, can_ask) for alert in verdict.alerts}
     worst = max(actions, key=lambda alert: (MILDEST_FIRST.index(actions[alert]), alert.critical))
-    call = GuardedCall(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_second_sight)
+    call = GuardedCall(_fingerprint(worst.agent, event.cwd, steps), verdict.has_made_up_ids, event.is_repeat)
     try:
         with Store.open(_STORE_TIMEOUT) as store:
             alerts = store.with_own_ids(verdict.alerts)

@@ -1,4 +1,4 @@
-"""The alerts that a listener has not heard yet, whichever process read them."""
+"""The alerts that a listener has not received yet, whichever process read them."""
 
 import time
 from collections import deque
@@ -22,7 +22,7 @@ _LOOK_AGAIN = 0.05
 
 class Update(NamedTuple):
     alert: Alert
-    is_correction: bool  # it was told before, and has since turned out not to have run
+    is_correction: bool  # it was reported before, and has since turned out not to have run
 
 
 class AlertStream:
@@ -82,7 +82,7 @@ class AlertStream:
         return _assumes_file_existed(alert) or (is_guarded and not self._store.is_ruled_on(alert.id))
 
     def _alert(self, alert_id: str) -> Alert | None:
-        """Any log in our folders counts, since another process may store its alert before we have heard of it."""
+        """Any log in our folders counts, since another process may store its alert before we see the write."""
         store = self._store
         ours = (a for a in store.copies(alert_id) if self._discovery.client_of(a.log) or store.is_ruled_on(a.id))
         return next(chain(store.copies(alert_id, scoped=True), ours), None)

@@ -21,7 +21,7 @@ _OTHERS_READING = 300.0  # Another scan may have been suspended with its termina
 
 class BackgroundScan:
     def __init__(self, jobs: list[Job], settings: Settings) -> None:
-        self.descriptor, writer = os.pipe()  # It is readable when `has_ended` has news.
+        self.descriptor, writer = os.pipe()  # It is readable when there is progress, or an exit.
         with open(os.memfd_create("jobs"), "w+b") as orders:
             pickle.dump((jobs, settings), orders)
             orders.seek(0)
@@ -46,7 +46,7 @@ class BackgroundScan:
 
 
 def _read() -> None:
-    """It reports no trouble, because its parent goes over whatever is left unread, and reports that."""
+    """Errors are dropped here, because the parent retries whatever is left unread, and reports those."""
     die_with_parent()
     os.nice(_NICENESS)
     jobs, settings = pickle.load(sys.stdin.buffer)

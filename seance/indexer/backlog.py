@@ -13,7 +13,7 @@ from seance.store.jobs import Job
 
 
 class Backlog:
-    """The logs as they stood before their news. One is read only when something new depends on it."""
+    """The logs as they stood when watching began. One is read only when something new depends on it."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._settings = store, Settings()
@@ -28,7 +28,7 @@ class Backlog:
         self._read([key for key, job in self._unread.items() if not job.size])  # These have no end to note.
 
     def absorb(self, changed: list[Log]) -> None:
-        """Read the history that these logs build on. The caller then passes over the news that it makes."""
+        """Read the history that these logs build on. The caller then skips the alerts that this raises."""
         keys = [log.key for log in changed]
         for job in plan_all(changed):
             if job.log.key not in self._seen:

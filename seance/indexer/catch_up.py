@@ -52,7 +52,7 @@ def in_memory(logs: Iterable[Log], settings: Settings, warn: Warn, progress: Pro
 
 
 @contextmanager
-def collecting_seldom() -> Iterator[None]:
+def with_less_gc() -> Iterator[None]:
     """Loading the rules, scanning and a long recap make millions of objects, and almost no cycles."""
     usual = gc.get_threshold()
     gc.set_threshold(50_000)
@@ -62,7 +62,7 @@ def collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-@collecting_seldom()
+@with_less_gc()
 def catch_up_jobs(
     store: Store,
     jobs: list[Job],

@@ -1,4 +1,4 @@
-"""Hearing which logs have been written, at the moment when each can be read."""
+"""Watching for changed logs, and returning each once its change can be read."""
 
 import math
 import os
@@ -20,7 +20,7 @@ class Follower:
             [*layouts, *(root.layout for root in discovery.roots)], warn, interval, force_polling=polls
         )
         self._discovery, self._roots_watched = discovery, len(discovery.roots)
-        self.changed_paths: list[str] = []  # every watched file that the last `wait` heard of
+        self.changed_paths: list[str] = []  # every watched file that changed during the last `wait`
         self._looks_due: dict[str, list[float]] = {}
 
     def close(self) -> None:
@@ -39,7 +39,7 @@ class Follower:
         now, paths, changed = time.monotonic(), [], [*found, *self._watch.changes()]
         for path in changed:
             soonest, *later = (now + delay for delay in self._discovery.read_delays(path))
-            # The first look is never put off, or a file that is always busy would never be read.
+            # The first read is never postponed, or a file that is always busy would never be read.
             self._looks_due[path] = [min(soonest, self._looks_due.get(path, [math.inf])[0]), *later]
         for path, due in list(self._looks_due.items()):
             if due[0] <= now:

@@ -31,13 +31,13 @@ if TYPE_CHECKING:
     from seance.indexer.replay import Replays
 
 _SHORT_HISTORY = 8 * 1024 * 1024  # This much is read sooner than another process could start on it.
-_COMMIT_TIME = 0.1  # Another process's write to the store can be heard of before it can be read.
+_COMMIT_TIME = 0.1  # inotify can report another process's write before its commit is visible.
 _COMMITS_IN_HISTORY = 1.0  # While history is read, writes come in floods, and are reported only this often.
 _OTHERS_READING = 0.25  # Another process gets this long to finish with the logs that it is reading.
 
 
 class News(Flag):
-    """What one round has brought."""
+    """What changed in one round of the loop."""
 
     NONE = 0
     SETTINGS = auto()  # They are different ones.
@@ -66,7 +66,7 @@ class Loop:
         self._warn, self._open, self._interval, self._needs_store = warn, open_store, interval, needs_store
         self._discover = discover or (lambda settings: Discovery(Home.current(), settings.roots, warn))
         self._on_settings = on_settings or (lambda mistake: warn(mistake) if mistake else None)
-        self.changed_paths: list[str] = []  # every watched file that the last `wait` heard of
+        self.changed_paths: list[str] = []  # every watched file that changed during the last `wait`
         self.changed_logs: list[Log] = []
         self.listed_logs: list[Log] | None = None  # all that there are, while they have yet to be read as history
         self.history: BackgroundScan | None = None
@@ -95,7 +95,7 @@ class Loop:
         self.changed_logs = self._follower.wait(descriptors, *timeouts, self.store.retry_timeout())
         self.changed_paths = self._follower.changed_paths
         if any(not os.path.lexists(path) and self.discovery.client_of(path) for path in self.changed_paths):
-            self.store.last_look = 0.0  # A log has gone, and its days are counted from now.
+            self.store.last_look = 0.0  # A log was deleted, so its `keep_days` start now.
         if config_file() in self.changed_paths:
             self._reload_due = time.monotonic() + SETTLING_TIME
         self._was_written = _is_due(self._write_due)
@@ -133,10 +133,10 @@ class Loop:
             news = self._read_history(list(self.discovery.logs()), progress)
         elif (logs := self.listed_logs) is not None:
             self.listed_logs = None
-            news = News.NONE if not progress and self._read_behind(logs) else self._read_history(logs, progress)
+            news = News.NONE if not progress and self._read_in_background(logs) else self._read_history(logs, progress)
         if logs := self.changed_logs:
             self.changed_logs = []
-            # A file's time moves in coarse ticks, so a write that we have just heard of may not show in its stamp.
+            # A file's time moves in coarse ticks, so a write that inotify has just reported may not show in its stamp.
             self.read_logs(logs, trust_stamps=len(logs) > 100)
         return news | News.WRITE if self._was_written else news
 
@@ -157,7 +157,7 @@ class Loop:
         if self._settings_stamp != Document(config_file()).stamp():  # It was edited before it was watched.
             self._reload_due = time.monotonic() + SETTLING_TIME
 
-    def _read_behind(self, logs: list[Log]) -> bool:
+    def _read_in_background(self, logs: list[Log]) -> bool:
         """Returns whether another process has begun on the history."""
         if self.store.is_shared and not self.store.problem:
             with self._storing():

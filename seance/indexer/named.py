@@ -43,7 +43,7 @@ def with_helpers(logs: Iterable[Log]) -> list[Log]:
     found: dict[str, Log] = {}
     for log in logs:
         if log.key not in found:
-            helpers = helper_logs(get_client(log.client), log, read_head(log).parser.session_id, strangers=leads)
+            helpers = helper_logs(get_client(log.client), log, read_head(log).parser.session_id, not_subagents=leads)
             found |= {one.key: one for one in (log, *helpers)}
     return list(found.values())
 

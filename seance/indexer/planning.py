@@ -30,7 +30,7 @@ def plan_all(logs: Iterable[Log], warn: Warn = lambda _: None) -> list[Job]:
         try:
             jobs.append(plan(log))
         except OSError as error:
-            if os.path.lexists(log.path):  # One that was deleted is no news.
+            if os.path.lexists(log.path):  # A deleted log needs no warning.
                 warn(cannot_read(log.path, error))
     return jobs
 

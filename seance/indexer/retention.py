@@ -1,4 +1,4 @@
-"""Keeping the shared store within the limits under `[history]`. It is done on the way, and never wakes anyone."""
+"""Keeping the shared store within the limits under `[history]`. It runs during other work, with no timer of its own."""
 
 import os
 import time
@@ -34,7 +34,7 @@ def keep_within_limits(store: Store, settings: Settings, present: Collection[str
         store.limits_set, store.last_look = wanted, 0.0
     if abs(now - store.last_look) >= _BETWEEN_LOOKS and not (wanted.is_paused or store.problem):
         store.last_look = now
-        with suppress(StoreError):  # Whoever comes next does it.
+        with suppress(StoreError):  # The next process tries again.
             _expire(store, settings, present, now)
 
 

@@ -1,4 +1,4 @@
-"""The gate between a log's events and its stored steps. It masks and cuts, and lets no output or file body through."""
+"""Turning a log's events into stored steps. Text is masked and cut, and no output or file body is stored."""
 
 import os
 from zlib import crc32
@@ -34,7 +34,7 @@ _LONGEST_ARGUMENT = 200  # A longer one, or one of several lines, may be the bod
 
 
 class StepRecorder:
-    """Steps collect in `rows`. News of a call that an earlier scan stored collects in `results`."""
+    """Steps collect in `rows`. Results of calls that an earlier scan stored collect in `results`."""
 
     def __init__(self) -> None:
         self.rows: list[StepRow] = []

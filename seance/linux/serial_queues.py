@@ -23,7 +23,7 @@ class SerialQueues:
             self._queues[queue].append(work)
 
     def close(self) -> None:
-        """Give the work in hand a moment to finish."""
+        """Give running work a moment to finish."""
         with self._changed:
             self._changed.wait_for(lambda: not self._queues, _CLOSING_TIME)
 

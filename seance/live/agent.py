@@ -15,7 +15,7 @@ from seance.sessions.past import StoredWork
 from seance.settings import AgentSettings
 from seance.terminals import Pane, panes_of, terminal_variables
 
-_READING_LAG = 0.5  # A record counts from when it is read, which can be after a hook that followed it.
+_READING_LAG = 0.5  # A record is timed when it is read, which can be after a hook that followed it.
 _DAEMON_LAG = 0.25
 _LAUNCHER_LAG = 5.0  # A launcher outlives the program that it started by at most this long.
 _SUBAGENT_INTERVAL = 3.0
@@ -30,7 +30,7 @@ class Background:
 
     def check_due(self, parent: FollowedSession) -> float | None:
         """A client that reports its own state counts its sub-agents itself."""
-        is_needed = parent.tracker.awaits_helpers and not parent.tracker.reported.state
+        is_needed = parent.tracker.awaits_subagents and not parent.tracker.reported.state
         return self._last_check + _SUBAGENT_INTERVAL if is_needed else None
 
     def check(self, parent: FollowedSession, now: float) -> None:
@@ -44,7 +44,7 @@ class Background:
                     parent.hear(Delegated(helper, is_working=False), max(child.last_event, parent.last_event))
 
     def _read(self, parent: FollowedSession, helper: str, now: float) -> FollowedSession | None:
-        if helper not in self._children and (log := parent.client.log_of_helper(parent.log, helper)):
+        if helper not in self._children and (log := parent.client.subagent_log(parent.log, helper)):
             self._children[helper] = FollowedSession(parent.client, log, AgentSettings(), Owner())
         if child := self._children.get(helper):
             child.read(now)
@@ -119,7 +119,7 @@ class LiveAgent:
 
     @property
     def _relies_on_hooks(self) -> bool:
-        """Whether a hook is all that could tell of a request for approval, apart from the screen."""
+        """Whether only a hook could report a permission request, apart from the screen."""
         return not (self.client.logs_approvals or self.session.tracker.reported.state)
 
     def accounts_for(self, log: Log) -> bool:
@@ -206,7 +206,7 @@ class LiveAgent:
         return changes + (self.session.take_changes() or [StatusChange(self.session.status, now, 0.0)])
 
     def look(self) -> Seen | None:
-        """See what the log does not tell. This may block, and is safe on another thread."""
+        """Add the permission requests that a hook reported. Each is open until its form goes or its command starts."""
         screen = self.panes[0].read_screen() if self.panes and self._settings.read_screen else None
         if not self.session.tracker.is_at_work:
             return Seen(dialog=open_dialog(screen, self.client.opening_dialogs)) if screen else None
@@ -222,9 +222,9 @@ class LiveAgent:
         return seen
 
     def _with_requests(self, seen: Seen, requests: set[approvals.ApprovalRequest]) -> Seen:
-        """No hook tells that the user has approved. The form goes from the screen, or the command's process starts."""
+        """A request is open until its form goes or its command starts, since no hook reports the approval."""
         if seen.waits:
-            self._requests_answered = requests  # From now on the screen speaks for these.
+            self._requests_answered = requests  # From now on the screen decides whether these are open.
             return seen
         session = self.session
         for request in requests - self._requests_answered:

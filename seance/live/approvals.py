@@ -1,4 +1,4 @@
-"""Reading the requests for approval that a client's hook has told of."""
+"""Reading the permission requests that a client's hook has reported."""
 
 import os
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ class ApprovalRequest(NamedTuple):
 
 
 def requests_of(session_id: str) -> set[ApprovalRequest] | None:
-    """The result is None if no hook has spoken for the session. A dismissed request stays, since none tells of that."""
+    """None if no hook has run for the session. A dismissed request stays, since no hook reports a dismissal."""
     with suppress(OSError), os.scandir(folder_of(session_id)) as files:
         return {ApprovalRequest(file.stat().st_mtime, file.name) for file in files}
     return None

@@ -20,7 +20,7 @@ _WRITING_LAG = 2.0  # A call that is this much older than its log is a copy, as 
 
 
 def mentions_launcher(path: str) -> bool:
-    """Whether a file may hold hooks of ours. One that does not is none of our business, even if it is broken."""
+    """Whether a file may hold hooks of ours. Any other file is ignored, even if it is broken."""
     with suppress(OSError):
         return os.path.isfile(path) and LAUNCHER.encode() in Path(path).read_bytes()
     return False

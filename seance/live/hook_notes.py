@@ -1,4 +1,4 @@
-"""What a client's hook has told of a session, where its log says nothing. Each hook loads this, so it imports little.
+"""What a client's hook has reported, and its log does not show. Each hook loads this, so it imports little.
 
 A session with hooks has a folder in the state folder, and each request for approval is an empty file there. So every
 live table knows of them, with or without the service.

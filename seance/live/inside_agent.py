@@ -5,7 +5,7 @@ import os
 from seance.agents import all_clients
 from seance.errors import UserError
 from seance.linux.processes import own_ancestors
-from seance.live.snapshot import is_at_home
+from seance.live.survey import is_at_home
 from seance.paths import Home
 
 

@@ -1,4 +1,4 @@
-"""Usage limits, which belong to an account while each of its sessions logs only what it last heard."""
+"""Usage limits, which belong to an account while each of its sessions logs only the last figure that it got."""
 
 import time
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def is_same_window(one: Limit, other: Limit) -> bool:
 
 
 def limits_of(session: FollowedSession, now: float, others: Iterable[FollowedSession] = ()) -> tuple[Limit, ...]:
-    """Those that have not reset yet. Another session that shares a window may have heard that more is used."""
+    """Those that have not reset yet. Another session that shares a window may have logged a higher figure."""
     heard = [limit for other in (session, *others) for limit in other.limits.values()]
     return tuple(
         max((limit for limit in heard if is_same_window(own, limit)), key=lambda limit: limit.used)

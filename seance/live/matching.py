@@ -1,4 +1,4 @@
-"""Which process writes which log. `match` is pure: a snapshot goes in, and each answer comes with its evidence."""
+"""Which process writes which log. `match` is pure: a survey's facts go in, and each answer comes with its evidence."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
@@ -37,7 +37,7 @@ class ProcessFacts(NamedTuple):
     reported_session: str = ""
     resumes: bool = False  # it was told to go on with an older session
     untouched_since: float | None = None  # nobody has typed in its terminal since then
-    wrote: bool = True  # it has written something, anywhere, since the last snapshot
+    wrote: bool = True  # it has written something, anywhere, since the last survey
 
 
 class LogFacts(NamedTuple):
@@ -174,7 +174,7 @@ def _innermost_first(launch: Launch, evidence: Evidence) -> list[ProcessFacts]:
     """A launcher can hold the same file as the child that does the work. A pid in the log holds under any name."""
     inner = [process for process in reversed(launch.processes) if process.role or evidence is Evidence.PID]
     arguments = {process.pid: process.arguments for process in inner if process.arguments}
-    # A fork comes last. Until it runs its command it looks like its parent, and its exit would pass for a death.
+    # A fork comes last. Before exec it looks like its parent, and its exit would be taken for the agent's.
     return sorted(inner, key=lambda process: arguments.get(process.parent) == process.arguments)
 
 
@@ -192,7 +192,7 @@ def _remembered(launches: list[Launch], log: LogFacts, earlier: Earlier | None) 
 def _inferred(
     launches: list[Launch], log: LogFacts, matches: list[Match], earlier: Earlier | None, is_served: bool
 ) -> Match | None:
-    """Go by the folder and the times, when nothing proves whose the log is."""
+    """Infer the launch from the folder and the times, when nothing proves whose the log is."""
     if earlier and earlier.ended and log.prompted <= earlier.ended:
         return None
     has_log = {found.launch.top.pid for found in matches}
@@ -203,7 +203,7 @@ def _inferred(
 
     def is_possible(launch: Launch) -> bool:
         top = launch.top
-        may_have_joined = is_served and log.shared_file and top.resumes  # Looking on at a turn writes nothing.
+        may_have_joined = is_served and log.shared_file and top.resumes  # Viewing a running turn writes nothing.
         if (log.modified < top.started and not may_have_joined) or log.is_plain_file:
             return log.modified >= top.started
         # A launch that proves its logs would have proved this one too.

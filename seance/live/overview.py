@@ -14,7 +14,7 @@ from seance.live.agent import LiveAgent
 from seance.live.presence import PresenceRecorder
 from seance.live.rows import AgentRow, in_order, row_of, rows_of
 from seance.live.saved_rows import dead_rows, forget_dead, keep_dead
-from seance.live.snapshot import is_at_home
+from seance.live.survey import is_at_home
 from seance.live.table import LiveTable
 from seance.live.tree_watch import TreeWatch
 from seance.live.wrapped import WrappedLaunch
@@ -60,7 +60,7 @@ class LiveOverview:
         self._queues.close()
         self._trees.close()
         self.table.close()
-        if not self._looking:  # A look that still hangs will write to it.
+        if not self._looking:  # A screen read that still hangs will write to it.
             os.close(self._has_seen)
 
     def advance(self, changed_paths: list[str]) -> list[tuple[LiveAgent, StatusChange]]:
@@ -94,7 +94,7 @@ class LiveOverview:
                 self._known_pids.add(process.pid)
 
     def await_looks(self, but: list[LiveAgent]) -> None:
-        """Wait a moment for the looks that are under way."""
+        """Wait a moment for the screen reads that are under way."""
         give_up = time.monotonic() + _LOOK_AWAITED
         while self._looking.difference(but) and wait([self._has_seen], give_up - time.monotonic()):
             self._take_looks()

@@ -24,7 +24,7 @@ class _Sighting(NamedTuple):
 
 
 class PresenceRecorder:
-    """A write that fails spoils only the timeline and a row's counts, so it stops nothing."""
+    """A failed write is ignored, because it affects only the timeline and a row's counts."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -88,7 +88,7 @@ def live_agents(discovery: Discovery, settings: Settings | None = None) -> list[
 
 
 def rows_of(agents: list[LiveAgent], discovery: Discovery) -> list[AgentRow]:
-    """A daemon holds a log long after its terminal has gone, so only a turn in progress earns it a row."""
+    """A daemon's session gets a row only in mid-turn, because it holds a log long after the terminal has gone."""
     shown = [a for a in agents if a.match.evidence is not Evidence.SERVED or a.session.status.state is not State.IDLE]
     unread = unread_conversations(shown, discovery)
     return in_order([_with_blind_spots(row_of(agent, agents), agent, unread.get(agent, "")) for agent in shown])
@@ -183,7 +183,7 @@ def _notes(agent: LiveAgent, status: Status) -> list[str]:
         "suspended": process and process.is_suspended,
         tracker.reported.note: True,
         seen.note: is_running,
-        "a background sub-agent still works": is_running and tracker.awaits_helpers,
+        "a background sub-agent still works": is_running and tracker.awaits_subagents,
         _APPROVAL_DOUBT: may_be_waiting,
         PANE_TOO_LARGE: is_running and seen.is_cut and not seen.command and not tracker.reported.state,
         COMMAND_STILL_RUNS: tracker.reported.note == COMMAND_STILL_RUNS or (is_idle and session.commands_running),

@@ -12,7 +12,7 @@ from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import wait
 from seance.live.agent import LiveAgent
 from seance.live.matching import Earlier, Evidence, Match, match
-from seance.live.snapshot import ProcessTree, Snapshot, Survey
+from seance.live.survey import ProcessTree, Survey, SurveyResult
 from seance.live.wrapped import WrappedLaunch
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import StatusChange
@@ -235,9 +235,9 @@ class LiveTable:
         for key, survey in self._surveys.items():
             self._place(survey.client, survey.take(tree, wrapped.get(key, {}), settled), wrapped.get(key, {}), now)
 
-    def _place(self, client: Client, snapshot: Snapshot, wrapped: dict[int, WrappedLaunch], now: float) -> None:
+    def _place(self, client: Client, surveyed: SurveyResult, wrapped: dict[int, WrappedLaunch], now: float) -> None:
         by_launch: dict[_Key, list[Match]] = {}
-        for found in match(snapshot.processes, snapshot.facts, self._earlier):
+        for found in match(surveyed.processes, surveyed.facts, self._earlier):
             served = found.log.path if found.log and found.evidence is Evidence.SERVED else ""
             by_launch.setdefault((client.id, found.launch.top.pid, served), []).append(found)
             if found.log and not served:
@@ -257,9 +257,9 @@ class LiveTable:
                 self._agents[key] = LiveAgent(client, launch, settings, self._stored_work)
             agent = self._agents[key]
             agent.has_monitor = monitored is not None or (agent.has_monitor and agent.has_lost_launcher)
-            agent.report = next(filter(None, map(snapshot.reports.get, pids)), None)
-            own = [(snapshot.logs[found.log.path], found) for found in matches if found.log]
-            agent.place(launch, own, {snapshot.logs[path].place for path in matched}, now)
+            agent.report = next(filter(None, map(surveyed.reports.get, pids)), None)
+            own = [(surveyed.logs[found.log.path], found) for found in matches if found.log]
+            agent.place(launch, own, {surveyed.logs[path].place for path in matched}, now)
 
     def _watch_exits(self) -> None:
         wanted = {pid for agent in self.agents for pid in (agent.pid, agent.match.writer) if pid}

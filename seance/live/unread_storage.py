@@ -16,7 +16,7 @@ from typing import NamedTuple
 from seance.agents.base import Client, Log
 from seance.agents.sources import Stamp
 from seance.agents.sources.document import Document
-from seance.agents.sources.unknown import holds_a_reply, last_talk
+from seance.agents.sources.unknown import holds_a_reply, last_message_time
 from seance.events import Described, Unread
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.processes import open_files
@@ -75,7 +75,7 @@ def unread_conversation(discovery: Discovery, client: Client, since: float, held
     """
     since -= FILE_CLOCK_LAG
     files = [*islice(_stored_files(discovery, client), _MOST_ENTRIES), *((path, path) for path in held)]
-    newest = max((Written(last_talk(path, name, since), path) for path, name in files), default=None)
+    newest = max((Written(last_message_time(path, name, since), path) for path, name in files), default=None)
     if not newest or newest.time < since:
         return None
     logs = heapq.nlargest(_LOGS_TRIED, discovery.logs(client), key=Log.modified)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 
 def main() -> None:
-    # The agent's terminal, and any pipe that it inherited, are let go of before anything slow is loaded.
+    # The agent's terminal, and any pipe that it inherited, are released before anything slow is loaded.
     with suppress(OSError):
         os.setsid()
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))

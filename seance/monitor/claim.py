@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from zlib import adler32, crc32
 
 from seance.linux.processes import environment
-from seance.live.snapshot import ProcessTree
+from seance.live.survey import ProcessTree
 from seance.live.wrapped import WrappedLaunch, monitor_command
 from seance.paths import Home, state_folder
 from seance.terminals import SeancePane

@@ -1,4 +1,4 @@
-"""A monitor's life: claim the pill, follow the agent until it ends, and clear the pill."""
+"""A monitor's main loop: claim the pill, follow the agent until it ends, and clear the pill."""
 
 import os
 import signal

@@ -1,1 +1,1 @@
-"""News to people: what is worth telling, and the ways to tell it."""
+"""Notifications: which events get one, and the channels that deliver them."""

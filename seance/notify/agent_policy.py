@@ -1,4 +1,4 @@
-"""Deciding when an agent's news is worth a notice, and when a notice is out of date."""
+"""Deciding when a change in an agent's state gets a notice, and when a notice is out of date."""
 
 from seance.bounded import remember
 from seance.events import Ending, State
@@ -65,7 +65,7 @@ class AgentPolicy:
             self._send(agent, Kind.NEEDS_INPUT)
 
     def withdraw_dismissed(self, dead: list[AgentRow]) -> None:
-        """Withdraw the news of each death whose row is no longer among `dead`."""
+        """Withdraw the notice of each death whose row is no longer among `dead`."""
         for panes, notice in list(self._left_behind.items()):
             if notice.kind is Kind.DIED and all(row.session_id != notice.session_id for row in dead):
                 self._left_behind.pop(panes).withdraw()
@@ -101,7 +101,7 @@ class AgentPolicy:
             self._send(agent, Kind.FINISHED, only_for_reviews=change.worked_for < self._settings.finished_after)
 
     def _inherit(self, agent: LiveAgent) -> None:
-        """An earlier service may have flagged the pane of an agent that still waits. The answer must take that back."""
+        """Adopt the flag that an earlier service may have left on a waiting agent's pane, so an answer clears it."""
         ended = agent.session.tracker.ending
         if agent.panes and needs_user(agent.session.status.state, ended and ended.ending):
             self._shown.setdefault(agent, Notice(agent, Kind.NEEDS_INPUT, self._channels))
@@ -129,7 +129,7 @@ class AgentPolicy:
             notice.withdraw()
 
     def _forget(self, agent: LiveAgent) -> None:
-        """An agent that has gone needs no answer, but the news of how its turn ended still holds."""
+        """Withdraw an exited agent's request for input, but keep any notice of how its turn ended."""
         del self._statuses[agent], self._sessions[agent]
         if agent.has_died:
             self._send(agent, Kind.DIED)

@@ -37,7 +37,7 @@ class AlertPolicy:
         return self._stream.timeout()
 
     def begin_history(self, is_rebuilding: bool) -> None:
-        """With the same rules and store as last time, what was missed in between is news and not history."""
+        """With the same rules and store as last time, alerts missed in between are announced as new."""
         if is_rebuilding or self._store.bookmark(_SERVED_RULES) != self._rules:
             self._history_until = time.time()
 

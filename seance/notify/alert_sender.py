@@ -114,7 +114,7 @@ class AlertSender:
         )
 
     def _to_pane(self, pane: SeancePane, updates: list[Update]) -> bool:
-        """The log line matters: Séance drops a notification for the pane that has the focus."""
+        """A sidebar line is always sent, because Séance drops a notification for the focused pane."""
         alerts = [update.alert for update in updates]
         worst = _worst(alerts)
         if not self.sidebar.show_alert(pane, worst):
@@ -144,7 +144,7 @@ def _panes_by_session(agents: list[LiveAgent]) -> dict[str, tuple[Pane, ...]]:
 
 
 def _body(alerts: list[Alert]) -> str:
-    """Each alert for review is spelled out, since it is told only this once."""
+    """Each alert for review is listed in full, since it is announced only once."""
     worst = _worst(alerts)
     return "\n".join([worst.detail, *(alert.detail for alert in alerts if alert.is_for_review and alert is not worst)])
 

@@ -13,8 +13,8 @@ from seance.settings import WEB_PORT
 from seance.terminals import Pane
 from seance.text import clean
 
-_HUNG_AFTER = 1.0  # A terminal that fails this slowly has hung, and is left alone for a while.
-_LEFT_ALONE_FOR = 10.0
+_HUNG_AFTER = 1.0  # A terminal that fails this slowly has hung, and is skipped for a while.
+_SKIPPED_FOR = 10.0
 
 
 class Channels:
@@ -37,7 +37,7 @@ class Channels:
                 otherwise()
             elif send() is False:
                 if time.monotonic() - started > _HUNG_AFTER:
-                    self._hung_until[pane.server] = time.monotonic() + _LEFT_ALONE_FOR
+                    self._hung_until[pane.server] = time.monotonic() + _SKIPPED_FOR
                 otherwise()
 
         self._queues.submit(pane.server, attempt)
@@ -54,7 +54,7 @@ class Channels:
                 self.to_pane(pane, pane.withdraw)
 
     def report_problem(self, summary: str, body: str) -> None:
-        """Tell the user of trouble that is our own, and so belongs to no pane."""
+        """Report a problem of seance-monitor itself, which belongs to no pane."""
         self.to_command({"kind": "problem", "summary": summary, "body": clean(body, 1000)})
         self.to_desktop(lambda: desktop.show(summary, clean(body, 1000), False, see="doctor"))
 

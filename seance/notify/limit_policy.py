@@ -20,7 +20,7 @@ _BOOKMARK = "limits told"
 
 
 class LimitPolicy:
-    """The store remembers what was told, so that a restart repeats nothing."""
+    """The store remembers what was announced, so that a restart repeats nothing."""
 
     def __init__(self, channels: Channels, store: Store, settings: NotificationSettings) -> None:
         self._channels, self._store, self._is_silenced = channels, store, _KIND in settings.silenced

@@ -1,4 +1,4 @@
-"""One notice about an agent: its words, and its way to the user and back."""
+"""One notice about an agent: its text, its delivery and its withdrawal."""
 
 import os
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ class Notice:
 
     def send(self) -> None:
         if self._panes and not self._reviews:
-            self._channels.to_pane(self._panes[0], self._is_looked_at, otherwise=self._deliver)
+            self._channels.to_pane(self._panes[0], self._has_focus, otherwise=self._deliver)
         else:
             self._deliver()
 
@@ -50,7 +50,7 @@ class Notice:
             self._channels.to_pane(pane, pane.withdraw)
         self._channels.to_desktop(self._withdraw_from_desktop)
 
-    def _is_looked_at(self) -> bool:
+    def _has_focus(self) -> bool:
         return all(pane.is_focused() for pane in self._panes)
 
     def _deliver(self) -> None:

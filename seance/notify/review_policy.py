@@ -1,4 +1,4 @@
-"""Deciding when an alert for review is told: once, when its turn has ended or has kept it waiting too long."""
+"""Deciding when an alert for review is announced: once, at its turn's end or after a timeout."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -12,7 +12,7 @@ LONGEST_WAIT = 15 * 60.0
 
 
 class ReviewPolicy:
-    """What is taken counts as told, also after a restart. Call `take_due` again by `deadline`."""
+    """An alert that is taken counts as announced, also after a restart. Call `take_due` again by `deadline`."""
 
     def __init__(self, store: Store, is_news: Callable[[Alert], bool]) -> None:
         self._store, self._is_news = store, is_news
@@ -34,7 +34,7 @@ class ReviewPolicy:
         return self._take([review for review in due if review.session_id not in held or _is_overdue(review, now)])
 
     def pass_over_history(self, now: float, agents: Sequence[LiveAgent]) -> None:
-        """What is no news will never be told, unless its turn goes on."""
+        """Mark the alerts in the history as announced, unless their turn is still open."""
         history = (review for review in untold_reviews(self._store) if not self._is_news(review.alert))
         mark_told(self._store, [review.alert for review in history if _is_due(review, now, agents)])
         self._generation = None

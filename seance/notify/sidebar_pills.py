@@ -1,4 +1,4 @@
-"""What already speaks for an agent in Séance, and the pill for one that has nothing."""
+"""The service's pills, for agents in Séance that have neither a monitor nor Séance's own hooks."""
 
 import threading
 from functools import partial
@@ -60,7 +60,7 @@ class ServicePills:
         self._channels.to_pane(pill.pane, lambda: not pill.set(label).is_overdue, otherwise=try_later)
 
     def _try_later(self, pill: Pill, retries: int) -> None:
-        """Séance is busy, and the pill would lie until the agent's next change."""
+        """Retry while Séance is busy, or the pill would be wrong until the agent's next change."""
 
         def try_again() -> None:
             del self._retries[pill]

@@ -12,7 +12,7 @@ CRITICAL, ERROR, WARNING, NOTICE, INFO = 2, 3, 4, 5, 6
 
 
 def journal(priority: int, message: str) -> None:
-    """One line, so that log text cannot start an entry of its own. A terminal is spared the prefix."""
+    """One line, so that log text cannot start an entry of its own. A terminal gets no prefix."""
     with suppress(OSError):
         sys.stderr.write(f"{'' if sys.stderr.isatty() else f'<{priority}>'}{clean(message, 2000)}\n")
         sys.stderr.flush()
@@ -26,14 +26,14 @@ def tell_manager(*assignments: str) -> None:
 
 
 class Watchdog:
-    """The manager restarts a service that has not reassured it within WatchdogSec."""
+    """The manager restarts a service that has not pinged it within WatchdogSec."""
 
     def __init__(self) -> None:
         microseconds = os.environ.get("WATCHDOG_USEC", "")
         self._period = int(microseconds) / 2e6 if microseconds.isdecimal() else 0.0
         self.due = time.monotonic() if self._period else None
 
-    def reassure(self) -> None:
+    def ping(self) -> None:
         if self.due is not None and self.due <= time.monotonic():
             self.due = time.monotonic() + self._period
             tell_manager("WATCHDOG=1")

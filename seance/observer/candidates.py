@@ -1,4 +1,4 @@
-"""A session that may be the one meant, and the order of several."""
+"""A session that may be the one requested, and how several are ranked."""
 
 import json
 import os

@@ -155,7 +155,7 @@ def _latest(logs: set[Log], cwd: str) -> list[Candidate]:
 
 
 def _without_self(candidates: list[Candidate], is_auto: bool) -> list[Candidate]:
-    """The caller's own session is always the liveliest, but the caller hardly ever means it."""
+    """Leave out the caller's own session: it is always the most active, but hardly ever the one wanted."""
     pins, named = _own_pins(), os.environ.get(_SELF)
     others = [candidate for candidate in candidates if candidate.pin not in pins]
     # For a transcript with frames, the client's session variable is also the way to give an exact identity.

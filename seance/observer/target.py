@@ -30,7 +30,7 @@ class Target:
         self._locked_at, self._stamps = now(), self._current_stamps()
         self._first_change: float | None = None
         self._last_change = 0.0
-        self._later_looks: list[float] = []  # A write to a database can show some time after we hear of it.
+        self._later_looks: list[float] = []  # A write to a database can show some time after inotify reports it.
         self._behind_since: str | None = None
 
     @property

@@ -66,7 +66,7 @@ class _WatchLoop:
         self._printer.event(f"watch stopped: {why}", {"type": "stopped", "reason": why, "eventCount": self._deltas})
 
     def _layouts(self) -> list[Layout]:
-        """The files that wake the loop. Positions are among them, because a reset may cure a blocked session."""
+        """The files that wake the loop. Positions are among them, because a reset may unblock a session."""
         clients = map(get_client, CLIENT_IDS if self._unresolved == ["auto"] else self._unresolved)
         folder, directives = os.path.split(control.control_path(os.getpid()))
         return [
@@ -83,7 +83,7 @@ class _WatchLoop:
         if directive in ("pause", "resume"):
             self._paused = directive == "pause"
         if changed:
-            self._lock_on(show_backlog=True)  # A session that begins after the watch is news from its first line.
+            self._lock_on(show_backlog=True)  # A session that begins after the watch is printed from its first line.
             logs = list(dict.fromkeys(self._request.discovery.logs_at(changed, only_changed=True)))
             for target in self._targets:
                 self._look_around(target, logs)
@@ -194,7 +194,7 @@ class _WatchLoop:
             self._heartbeat()
 
     def _look_around(self, target: Target, changed: list[Log]) -> None:
-        """Another log that changes may be this session's own sequel, or a newer session in the same folder."""
+        """Another log that changes may be this session's continuation, or a newer session in the same folder."""
         watched = target.session
         logs = (log for log in changed if not log.subagent and log.key not in {watched.log.key, *target.passed_over})
         for other in as_candidates(logs, watched.cwd or self._request.cwd):
@@ -212,12 +212,12 @@ class _WatchLoop:
                 )
 
     def _follow(self, target: Target) -> None:
-        """Go on in the session's current log, after telling what is still unread in the one that it has left."""
+        """Go on in the session's current log, after printing what is still unread in the one that it has left."""
         left, target.may_have_moved = target.session, False
         try:
             current = choose(self._request._replace(session=left.pin)).winner
         except (UserError, OSError):
-            return  # The log is on the move again, and its arrival will be noticed.
+            return  # The log is being moved again, and its new path will be noticed.
         if not left.is_at(current.log.path):
             if os.path.exists(left.log.path) and (saved := target.saved()) and left.is_at(saved["transcriptPath"]):
                 self._print_delta(target, at_once=True)

@@ -1,4 +1,4 @@
-"""`serve`: the service's life. It holds the lock and the sockets, and goes round the loop until it is stopped."""
+"""`serve`: the service's main loop. It holds the lock and the sockets, and goes round the loop until it is stopped."""
 
 import os
 import signal
@@ -126,7 +126,7 @@ class _Service:
             watchdog = self._watchdog.due
             timeouts = watchdog and watchdog - time.monotonic(), *duties.timeouts(), *self._code.timeouts()
             loop.wait([*descriptors, *self._code.descriptors], *timeouts)
-            self._watchdog.reassure()
+            self._watchdog.ping()
             if (received := self._signals.take()) - {signal.SIGHUP}:
                 return News.NONE
             if self._code.is_upgraded():
@@ -170,7 +170,7 @@ class _Service:
 
 
 def _report_damage(channels: Channels, store: FallbackStore) -> None:
-    """The process that set the store aside may have had nobody to tell."""
+    """The service reports it, because the process that set the store aside may have had no terminal."""
     if damage := store.bookmark(UNTOLD_DAMAGE):
         channels.report_problem("seance-monitor has replaced a damaged store", damage)
         store.set_bookmark(UNTOLD_DAMAGE, "")

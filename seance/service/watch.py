@@ -73,7 +73,7 @@ class AlertWatch:
         self._to_close = ExitStack()  # A report may be written from the store after `run`.
         self._shares_store = not options.live_only  # Skipping history must not move the shared positions.
         self._told: set[str] = set()
-        self._news: set[str] = set()  # the alerts that came while it watched, with no service to tell of them
+        self._news: set[str] = set()  # the alerts that came while it watched, with no service to announce them
         self._critical: set[str] = set()
         self._clients_passed_over: set[str] = set()
         self._history_shown = options.live_only
@@ -175,7 +175,7 @@ class AlertWatch:
         self._read_history(loop, backlog)
         if backlog:
             self._view.found([client.name for client in self.discovery.installed()], None)
-        with loop.store.snapshot():  # What the service stores meanwhile is then told exactly once.
+        with loop.store.snapshot():  # What the service stores meanwhile is then printed exactly once.
             stream = AlertStream(loop.store, 0, self.discovery)
             stream.skip_to_end()
             self._show_history()

@@ -49,7 +49,7 @@ _SILENCE_BEFORE_A_LOOK = 0.5
 _START_UP = 20.0  # A dialog that holds up a launch has come this long after the launch, or after the last dialog.
 _LIMITS_KEPT = 8
 _UNFINISHED_KEPT = 64
-_STRANGE_RUN = 5  # This many unknown records with no event between them are more than new bookkeeping.
+_UNKNOWN_IN_A_ROW = 5  # This many unknown records with no event between them are more than new bookkeeping.
 _LAUNCH_SLACK = 1.0  # A log may be begun just before the process that we take for its writer.
 
 
@@ -112,7 +112,7 @@ class FollowedSession(Session):
 
     @property
     def look_due(self) -> float | None:
-        """When to look at the agent's pane next. That is only ever while it works in silence, or is starting up."""
+        """When to read the agent's screen next. That is only while it works without logging, or is starting up."""
         interval, tracker = self.client.look_interval, self.tracker
         if not interval or self.by_activity:
             return None
@@ -134,10 +134,10 @@ class FollowedSession(Session):
 
     @property
     def is_understood(self) -> bool:
-        return not self._is_strange and self._misread_in_a_row < _STRANGE_RUN
+        return not self._is_unknown_format and self._misread_in_a_row < _UNKNOWN_IN_A_ROW
 
     @property
-    def _is_strange(self) -> bool:
+    def _is_unknown_format(self) -> bool:
         return self._misread > self._understood and not self._has_markers
 
     @property
@@ -176,7 +176,7 @@ class FollowedSession(Session):
         return change._replace(receipt=self.latest_receipt()) if is_its_end else change
 
     def take_changes(self) -> list[StatusChange]:
-        """Each turn's start and end since the last call, and the latest status. A passing one is left out."""
+        """Each turn's start and end since the last call, and the latest status. Transient statuses are left out."""
         changes, self._changes = self._changes, []
         return changes
 
@@ -244,13 +244,13 @@ class FollowedSession(Session):
         for entry in reader.entries(admit=self._admit):
             self._take_entry(reader, entry, now)
         self.cwd = self.cwd or reader.parser.cwd
-        self.by_activity = self._settings.mode == "activity" or self._is_strange
+        self.by_activity = self._settings.mode == "activity" or self._is_unknown_format
         _, size, modified = self._stamp
         if self.by_activity and self._stamp != previous and size and modified + FILE_CLOCK_LAG >= self._owner.started:
             self._feed(Activity(), min(modified, now) if is_first else now, "a write to the log")
         last_worked = self.last_worked  # A chat that is left gets one last save, which is no sign of work.
         for entry, written in reader.sidecar_entries():
-            # A sidecar lags behind the log, so one that is older than the log's last word says nothing.
+            # A sidecar lags behind the log, so one that is older than the last record is ignored.
             if self._last_record_was_own and (not is_first or written + FILE_CLOCK_LAG >= self.last_event):
                 self._take_entry(reader, entry, min(written, now) if is_first else now)
         self.last_worked = last_worked
@@ -273,7 +273,7 @@ class FollowedSession(Session):
         """A turn that an earlier process left open is over. A status file would say so itself."""
         self.described = self.described._replace(commands_running=None)
         self._note(self.tracker.skip_grace(), self.last_event, "a turn that is older than its process")
-        self._note(self.tracker.drop_helpers(), self.last_event, "a turn that is older than its process")
+        self._note(self.tracker.drop_subagents(), self.last_event, "a turn that is older than its process")
         if not self.expects_reports:
             self._feed(TurnEnded(Ending.INTERRUPTED), self.last_event, "a turn that is older than its process")
 

@@ -81,12 +81,12 @@ class PastSession(Session):
 
     def _on_status(self, status: Status, when: float, cause: str | Event) -> None:
         if type(cause) is WentOn and self.phases and self.phases[-1][2] is not Phase.RUNNING:
-            self.phases.pop()  # The ending was none.
+            self.phases.pop()  # The turn had not ended after all.
         self._enter(Phase.of(status.state, status.ended and status.ended.ending), when)
 
     def _on_turn_end(self, turn: Turn, is_marked: bool) -> None:
         self.ended.append(turn)
-        if not is_marked:  # It ended in silence, and took its open calls with it.
+        if not is_marked:  # No record ended it, so its open calls are dropped too.
             self._enter(Phase.IDLE, turn.latest)
             self.tracker.feed(Working(), self._clock)
             self._enter(Phase.RUNNING, self._clock)
@@ -103,16 +103,16 @@ def turns_of(log: Log, client: Client | None = None) -> Iterator[Turn]:
 
 
 def helper_logs(
-    client: Client, log: Log, session_id: str, since: float = 0.0, strangers: Container[str] = ()
+    client: Client, log: Log, session_id: str, since: float = 0.0, not_subagents: Container[str] = ()
 ) -> Iterator[Log]:
     """The logs of a session's sub-agents, and of theirs, that have been written since a time.
 
-    `strangers` are the keys of logs that are known to be no sub-agent's, which need not be opened.
+    `not_subagents` are the keys of logs that are known to be no sub-agent's, which need not be opened.
     """
     below: dict[str, list[tuple[Log, str]]] = {}
     for nearby in client.nearby_logs(log):
         with suppress(OSError):
-            if nearby.key not in strangers and nearby.modified() + FILE_CLOCK_LAG >= since:
+            if nearby.key not in not_subagents and nearby.modified() + FILE_CLOCK_LAG >= since:
                 parser = read_head(nearby, client).parser
                 below.setdefault(parent_of(parser), []).append((nearby, parser.session_id))
     parents = [session_id]

@@ -44,7 +44,7 @@ REPORT_GRACE = 1.5  # A client can report that it is idle this long before it lo
 _NEXT_LOOK = 2.0  # The next look at a pane has come within this time.
 _CUT_LOOKS = 2  # After this many cut screens in a row, the silence is more than a pause between two steps.
 _WAKING = 2.0  # An agent that its sub-agent's end wakes is back at work within this time.
-_LONGEST_DELEGATION = 2 * 3600.0  # After this long, the news of a sub-agent's end is taken to have been lost.
+_LONGEST_DELEGATION = 2 * 3600.0  # After this long, the record of a sub-agent's end is taken to have been lost.
 _CALLS_KEPT = 256
 _GUARDS_REASON = re.compile(r"seance-monitor (?:stopped|holds) this call")
 _REASON_WITHIN = 2000  # A client puts only a few words of its own before a hook's reason.
@@ -99,7 +99,7 @@ class Tracker:
     """Follows one session. `feed` and `tick` return the new status when it changed, else None.
 
     The client's own report decides the state where there is one. Otherwise the log does, and the screen can
-    only add that an open turn is waiting, or that a dialog holds up the first. A turn's completion is not told
+    only add that an open turn is waiting, or that a dialog holds up the first. A turn's completion is held back
     while a sub-agent works on in the background.
     """
 
@@ -143,13 +143,13 @@ class Tracker:
         return list(self._helpers)
 
     @property
-    def awaits_helpers(self) -> bool:
+    def awaits_subagents(self) -> bool:
         is_held_back = self.ending and self.ending.ending is Ending.COMPLETED and not self.ending_is_told
         return bool(is_held_back and self._helpers)
 
     @property
     def is_at_work(self) -> bool:
-        return self.in_turn or self.awaits_helpers
+        return self.in_turn or self.awaits_subagents
 
     @property
     def open_steps(self) -> list[Step]:
@@ -177,7 +177,7 @@ class Tracker:
             case WentOn() if self.ending and self.ending.grace:
                 self.in_turn, self.ending, self.ending_is_told = True, None, True
             case Delegated():
-                self._follow_helper(event, now)
+                self._follow_subagent(event, now)
             case Seen(dialog=dialog) if not self.is_at_work:
                 self.dialog = dialog
             case _ if not self.is_at_work:
@@ -207,13 +207,13 @@ class Tracker:
         for awaited in (self._approvals_due, self._starts_due):
             awaited.update({call: due + step for call, due in awaited.items()})
 
-    def drop_helpers(self) -> Status | None:
+    def drop_subagents(self) -> Status | None:
         """The process that ran them has gone."""
         self._helpers = {}
         return self._settle()
 
     def skip_grace(self) -> Status | None:
-        """Believe at once an ending that waits out its grace, because nothing more will come in time."""
+        """Apply a pending ending without waiting for its grace period, because nothing more will come in time."""
         if not (ending := self.ending_in_grace):
             return None
         self._end_turn(ending)
@@ -224,7 +224,7 @@ class Tracker:
         return self._ending_due[1] if self._ending_due and self._ending_due[1].grace else None
 
     def classified(self, ended: TurnEnded) -> TurnEnded:
-        """An ending as it is told. A completion that leaves a request open counts as asked."""
+        """The ending as the user sees it. A completion that leaves a request open counts as asked."""
         if ended.ending is not Ending.COMPLETED:
             return ended
         message = ended.message or self._last_message
@@ -243,10 +243,10 @@ class Tracker:
         self.in_turn, self.ending, self.ending_is_told, self._ending_due = True, None, True, None
         self._last_message, self._open_question, self._stopped = "", "", None
 
-    def _follow_helper(self, event: Delegated, now: float) -> None:
+    def _follow_subagent(self, event: Delegated, now: float) -> None:
         if event.is_working:
             remember(self._helpers, event.id, now + _LONGEST_DELEGATION, _CALLS_KEPT)
-        elif not self.awaits_helpers:
+        elif not self.awaits_subagents:
             self._helpers.pop(event.id, None)
         elif event.id in self._helpers:
             self._helpers[event.id] = min(self._helpers[event.id], now + _WAKING)
@@ -325,12 +325,12 @@ class Tracker:
             self._helpers = {}  # They may have been stopped with it, and no record need say so.
         event = self.classified(event)
         self.in_turn, self.ending, self.ending_is_told, self._ending_due = False, event, False, None
-        if not self.awaits_helpers:  # Otherwise any open call is a sub-agent's.
+        if not self.awaits_subagents:  # Otherwise any open call is a sub-agent's.
             self._forget_calls()
             self.seen = None
 
     def _request_in(self, message: str) -> str:
-        """The guard has ended a turn unless the agent found other work, and closes with no word of the refusal."""
+        """A call that the guard stopped counts as a request, unless the agent went on and does not mention it."""
         request = closing_request(message)
         if not self._stopped or (self._has_worked_since and not speaks_of_a_refusal(message)):
             return request
@@ -357,7 +357,7 @@ class Tracker:
         if self._questions:
             return Status(State.NEEDS_INPUT, question=next(iter(self._questions.values())))
         is_blind = self.seen is None or seen.is_cut
-        if held := self._approvals or (is_blind and self._late_starts):  # A screen knows better than a delay.
+        if held := self._approvals or (is_blind and self._late_starts):  # A readable screen overrides the timeout.
             return Status(State.NEEDS_INPUT, self._steps.get(next(iter(held))))
         if seen.waits:
             return Status(
@@ -369,5 +369,5 @@ class Tracker:
         return Status(State.RUNNING, self._likely_step(State.RUNNING), may_be_waiting=may_be_waiting)
 
     def _likely_step(self, state: State) -> Step | None:
-        """Calls that were made together are approved in order, while the newest says most about work in hand."""
+        """Calls that were made together are approved in order, while the newest best describes running work."""
         return next(iter(self._steps.values()) if state is State.NEEDS_INPUT else reversed(self._steps.values()), None)

@@ -55,7 +55,7 @@ def start_unit() -> str | None:
 
 
 def remove_unit() -> bool:
-    """Returns whether the manager took the order to stop it."""
+    """Returns whether `systemctl stop` succeeded."""
     paths = installed_units()  # `disable` removes the link that leads to a unit in another folder.
     stopped = systemctl("stop", UNIT) is None
     systemctl("disable", UNIT)

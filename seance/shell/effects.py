@@ -17,7 +17,7 @@ from seance.shell.substitutions import script_effect
 from seance.shell.words import output_of
 from seance.shell.writes import changes_by
 
-_HUBS_OWN = ("api", "create", "delete", "gist")  # `hub` hands any command that it does not know to git.
+_HUB_COMMANDS = ("api", "create", "delete", "gist")  # `hub` hands any command that it does not know to git.
 _GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path"
 _SOURCING = ("source", ".")
 _MAX_WRAPPERS = 16
@@ -143,7 +143,7 @@ class Effects:
         program = os.path.basename(name).lower().removesuffix(".exe")
         if program.startswith("git-"):  # `git reset` runs the program `git-reset`.
             program, arguments = "git", (program.removeprefix("git-"), *arguments)
-        elif program == "hub" and "".join(arguments[:1]) not in _HUBS_OWN:
+        elif program == "hub" and "".join(arguments[:1]) not in _HUB_COMMANDS:
             program = "git"
         command = Command(
             program,

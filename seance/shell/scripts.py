@@ -12,7 +12,7 @@ _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".pl")
 _SUFFIXES = (*FED_TO_PROGRAMS, *_CODE, ".bash", ".mk")
 _RECIPE_NAMES = {name for names in RECIPE_FILES.values() for name in names}
 _LARGEST = 128 * 1024
-# An installed program, a shell's start-up file or a test is not a script that the project keeps for a chore.
+# An installed program, a shell's start-up file or a test is not one of the project's task scripts.
 _NOT_A_SCRIPT = (
     r"^/(?:usr|s?bin|opt|nix|snap|etc|dev|proc|sys)/|/(?:node_modules|site-packages|\.?venv|\.nvm)/"
     r"|/\.(?!justfile$)[^/]*$|\.(?:test|spec)\.\w+$"

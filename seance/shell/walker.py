@@ -147,7 +147,7 @@ class _Walker:
         return Input()
 
     def _follow_control(self, node: Node, given: Input) -> bool:
-        """A file holds more than one run of it does. Returns whether the node has been dealt with."""
+        """Skip the parts of a script file that this run would not reach. Returns whether the node was handled."""
         if node.type == "function_definition":
             self._functions[source_of(node.named_children[0])] = node.named_children[-1]
             return True

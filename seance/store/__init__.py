@@ -27,7 +27,7 @@ from seance.store.schema import (
     store_path,
     transaction,
 )
-from seance.store.scrubbing import debt_of, scrub_if_owed
+from seance.store.scrubbing import pending_scrub, scrub_if_requested
 
 _Result = TypeVar("_Result")
 
@@ -55,7 +55,7 @@ class Store:
 
     def __init__(self, path: str, timeout: float = WRITERS_TIMEOUT) -> None:
         self.path, self._inode = path, inode_of(path)
-        self._has_time_to_repair = timeout >= READERS_TIMEOUT  # The guard has not, since an agent waits for it.
+        self._has_time_to_repair = timeout >= READERS_TIMEOUT  # The guard does not: an agent waits for it.
         try:
             self._open_file(timeout)
         except ReplacedStoreError:
@@ -98,16 +98,16 @@ class Store:
         """Do some work in one transaction. If it deletes text, the traces of that go too."""
         with self.connection() as database:
             with transaction(database):
-                debt, result = debt_of(database), work(database)
-                has_deleted = debt_of(database) != debt
+                request, result = pending_scrub(database), work(database)
+                has_deleted = pending_scrub(database) != request
             if has_deleted and not self.problem:
-                scrub_if_owed(database)
+                scrub_if_requested(database)
         return result
 
     def scrub(self) -> bool:
         """Returns False if traces of deleted text may remain."""
         with self.connection() as database:
-            return scrub_if_owed(database)
+            return scrub_if_requested(database)
 
     @classmethod
     def open(cls, timeout: float = WRITERS_TIMEOUT) -> Self:
@@ -119,7 +119,7 @@ class Store:
 
     @classmethod
     def existing(cls, timeout: float = READERS_TIMEOUT) -> Self:
-        """For a reader, which has no cause to make the file."""
+        """For a reader. An absent file is not created: an empty store in memory stands in."""
         return cls.in_memory() if store_is_absent() else cls.open(timeout)
 
     def __enter__(self) -> Self:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seance.store import forgotten
 from seance.store.forgotten import Cutoff
 from seance.store.history import delete_history
-from seance.store.scrubbing import owe_scrub
+from seance.store.scrubbing import request_scrub
 from seance.worktrees import Project, Worktree
 
 Name = tuple[str, str]  # a client and its session's id, which is empty for an agent that never had one
@@ -110,7 +110,7 @@ def erase_history(database: sqlite3.Connection, names: Collection[Name]) -> None
         for table in ("live_phases", "stays", "answers", "snapshots", "settled_turns"):
             database.execute(f"DELETE FROM {table} WHERE {IS_NAMED}", name)
     if database.total_changes != changes:
-        owe_scrub(database)
+        request_scrub(database)
 
 
 def forget(database: sqlite3.Connection, names: Collection[Name]) -> None:
@@ -122,7 +122,7 @@ def forget(database: sqlite3.Connection, names: Collection[Name]) -> None:
         _forget_alerts(database, name)
         for table in ("logs", "dead_agents"):
             database.execute(f"DELETE FROM {table} WHERE {IS_NAMED}", name)
-    owe_scrub(database)
+    request_scrub(database)
 
 
 def _note_forgotten(database: sqlite3.Connection, name: Name) -> None:

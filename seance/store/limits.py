@@ -1,4 +1,4 @@
-"""The limits under `[history]`: the gate before each write, and the purge when they change.
+"""The limits under `[history]`: the filter before each write, and the purge when they change.
 
 The store holds the limits that it is kept within, so every writer obeys the same ones. One in memory has none.
 """
@@ -13,13 +13,13 @@ from seance.store import erasing, forgotten
 from seance.store.erasing import Name
 from seance.store.history import delete_steps
 from seance.store.rows import LogHistory, StepKind
-from seance.store.scrubbing import owe_scrub
+from seance.store.scrubbing import request_scrub
 
 _BOOKMARK = "history limits"
 _PAUSED = "paused"  # `logs.withheld` is this, or the excluded folder, or empty.
 _WORDS = (StepKind.PROMPT, StepKind.ANSWER, StepKind.REPLY, StepKind.TITLE)
 _CLAIM_RULE, _UNQUOTED_CLAIM = "unsupported_claim", "It claimed success, but its last test run had failed."
-_ROW_WORDS, _ROW_DEEDS = ("message", "title", "note", "receipt"), ("tool", "tests_command", "work", "branch")
+_ROW_WORDS, _ROW_ACTIONS = ("message", "title", "note", "receipt"), ("tool", "tests_command", "work", "branch")
 _READ_AGAIN = "UPDATE logs SET fingerprint = '', revision = revision + 1"
 
 
@@ -75,7 +75,7 @@ def admits_session(database: sqlite3.Connection, name: Name, cwd: str) -> bool:
 def admit_dead_agent(database: sqlite3.Connection, name: Name, cwd: str, row: str) -> str:
     """That an agent died is always stored, since the user must be told. `row` is JSON."""
     if not admits_session(database, name, cwd):
-        return _without(row, (*_ROW_WORDS, *_ROW_DEEDS))
+        return _without(row, (*_ROW_WORDS, *_ROW_ACTIONS))
     return row if limits_of(database).messages else _without(row, _ROW_WORDS)
 
 
@@ -98,7 +98,7 @@ def set_limits(database: sqlite3.Connection, limits: HistorySettings) -> None:
     for agent, session_id, cwd, row, rowid in dead:
         if (admitted := admit_dead_agent(database, (agent, session_id), cwd, row)) != row:
             database.execute("UPDATE dead_agents SET row = ? WHERE rowid = ?", (admitted, rowid))
-            owe_scrub(database)
+            request_scrub(database)
 
 
 def _excluding_folder(
@@ -128,7 +128,7 @@ def _purge_words(database: sqlite3.Connection) -> None:
     database.execute("UPDATE turns SET work = wordless_work(work)")
     unquote = "UPDATE alerts SET detail = ?, evidence = coalesce(command, '') WHERE rule = ?"
     database.execute(unquote, (_UNQUOTED_CLAIM, _CLAIM_RULE))
-    owe_scrub(database)
+    request_scrub(database)
 
 
 def _wordless_work(work: str) -> str:

@@ -1,4 +1,4 @@
-"""Writing alerts to the store, with the news that they make. The caller holds a transaction open."""
+"""Writing alerts to the store, with their rows in `news` for listeners. The caller holds a transaction open."""
 
 import json
 import sqlite3
@@ -70,15 +70,15 @@ def save_scan(database: sqlite3.Connection, scan: Scan) -> bool:
         database.execute("UPDATE alerts SET in_log = 0 WHERE log_id = ? AND NOT is_from_checkout", (log_id,))
     stamp, gaps = job.stamp if scan.finished else "", json.dumps(scan.not_understood) if scan.not_understood else ""
     row = (key, revision + 1, stamp, job.fingerprint, *scan.session, gaps, scan.state, scan.written)
-    kinship = scan.history.session.parent, scan.history.is_helper
-    ((log_id,),) = database.execute(_SAVE_LOG, (*row, *kinship, None)).fetchall()
+    parent_fields = scan.history.session.parent, scan.history.is_helper
+    ((log_id,),) = database.execute(_SAVE_LOG, (*row, *parent_fields, None)).fetchall()
     database.executemany(_MOVE_FROM_CHECKOUT, [(log_id, earlier_id) for earlier_id in renamed])
     if not cutoff and (history := limits.admit_history(database, log_id, scan.history)):
         save_history(database, log_id, history)
     withdrawn = [(gone, make_id(gone, scan.session.session_id), log_id) for gone in scan.withdrawn]
     database.executemany("DELETE FROM alerts WHERE id IN (?, ?) AND log_id = ?", withdrawn)
     alerts = [with_own_id(database, alert) for alert in scan.alerts]
-    sightings.keep_snapshots_word(database, alerts)
+    sightings.keep_snapshot_reasons(database, alerts)
     _insert(database, [rulings.under_the_guards_id(database, a, log_id) for a in alerts], log_id, in_log=True)
     _excuse_others_changes(database, dict(misplaced_alerts(database, scan.history.edits)))
     _insert(database, sightings.settled(database, log_id, scan.history), log_id, in_log=False)
@@ -91,18 +91,20 @@ def _excuse_others_changes(database: sqlite3.Connection, reasons: dict[str, str]
     """Where such an alert stood for others of its turn, the next of those takes its place."""
     for alert_id, reason in reasons.items():
         overrule(database, alert_id, Reason.OTHER_AGENT)
-        if heir := first_stood_for(database, alert_id, but=reasons):
-            overrule(database, heir, Reason(reason))
+        if successor := first_stood_for(database, alert_id, but=reasons):
+            overrule(database, successor, Reason(reason))
 
 
 def _pass_on_acknowledgements(
     database: sqlite3.Connection, earlier: list[tuple[str, int, str, bool]], alerts: Sequence[Alert]
 ) -> None:
-    """A call that the user has seen is not news because another rule now speaks of it, unless more gravely."""
+    """An acknowledged call stays so when another rule now fires on it, unless at a higher severity."""
     before, now = {row[0] for row in earlier}, {alert.id for alert in alerts}
     seen = {(line, severity) for alert_id, line, severity, is_seen in earlier if is_seen and alert_id not in now}
-    heirs = (a for a in alerts if a.id not in before and {(a.line, a.severity), (a.line, Severity.CRITICAL)} & seen)
-    database.executemany("INSERT OR IGNORE INTO acknowledged (id) VALUES (?)", [(alert.id,) for alert in heirs])
+    successors = (
+        a for a in alerts if a.id not in before and {(a.line, a.severity), (a.line, Severity.CRITICAL)} & seen
+    )
+    database.executemany("INSERT OR IGNORE INTO acknowledged (id) VALUES (?)", [(alert.id,) for alert in successors])
 
 
 def save_ahead_of_log(database: sqlite3.Connection, alerts: Sequence[Alert]) -> None:
@@ -149,7 +151,7 @@ def _insert(database: sqlite3.Connection, alerts: Iterable[Alert], log_id: int |
 
 
 def _tell_afresh(database: sqlite3.Connection, alert_id: str) -> None:
-    """If listeners were told that the call did not run, that it did is news of its own, and no mere correction.
+    """Announce the alert as new if the call ran after listeners were told that it did not.
 
     The guard's denial may have come too late, or a second attempt may have the id and the time of the first.
     """

@@ -44,7 +44,7 @@ class Approval(StrEnum):
 
 
 class CallResult(NamedTuple):
-    """News of a call that is stored already. An empty field leaves the stored value standing."""
+    """An update to a call that is stored already. An empty field keeps the stored value."""
 
     call: int
     outcome: str

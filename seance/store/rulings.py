@@ -30,7 +30,7 @@ _AWAITING_ITS_RECORD = """
 class GuardedCall(NamedTuple):
     fingerprint: str  # It is the same for each attempt at the call.
     has_made_up_ids: bool
-    is_second_sight: bool
+    is_repeat: bool
     is_covered: bool = False  # The user has let the same act through earlier in the turn.
 
 
@@ -38,7 +38,7 @@ def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: GuardedC
     """Returns False if an allowance lets the call through."""
     spend = "UPDATE rulings SET allowed = NULL WHERE call = ? AND allowed > ?"
     is_allowed = (
-        (call.is_second_sight and _action_on(database, alerts[0].id) == _LET_THROUGH)
+        (call.is_repeat and _action_on(database, alerts[0].id) == _LET_THROUGH)
         or database.execute(spend, (call.fingerprint, time.time() - _ALLOWANCE_LASTS)).rowcount > 0
         or call.is_covered
     )

@@ -9,7 +9,7 @@ from glob import escape, glob
 
 from seance.paths import abbreviate, remove_file
 from seance.store.history import HISTORY_TABLES
-from seance.store.schema import MIGRATIONS, connect, inode_of, names_held_still, reading_address, refuse_unless_ours
+from seance.store.schema import MIGRATIONS, connect, inode_of, reading_address, refuse_unless_ours, rename_lock
 
 UNTOLD_DAMAGE = "untold damage"  # a bookmark, for the service to pass on
 _SIDE_FILES = ("-wal", "-shm")
@@ -44,7 +44,7 @@ def copy_rows(source: sqlite3.Connection, target: sqlite3.Connection, but: tuple
 def set_aside(path: str, inode: int | None, symptom: str) -> None:
     """Replace the damaged file with a new store of what it still holds, and tell the user.
 
-    Several processes may do this at once. Each builds a store of its own, and the first to finish has its way.
+    Several processes may do this at once. Each builds a store of its own, and the first to finish wins.
     """
     path = os.path.realpath(path)
     aside = f"{path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
@@ -58,7 +58,7 @@ def set_aside(path: str, inode: int | None, symptom: str) -> None:
             fresh.execute("BEGIN")
             _salvage(path, fresh)
             fresh.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (UNTOLD_DAMAGE, news))
-        with names_held_still(path, to_rename=True):
+        with rename_lock(path, to_rename=True):
             if inode_of(path) != inode:
                 return
             os.link(path, aside)  # The store's own name is never missing, so nobody makes an empty one.

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from seance.errors import OutputError, TryAgainError, UserError, reason
 from seance.linux.locks import other_holder
 from seance.paths import make_state_folder, open_private, service_lock, state_folder
-from seance.store.scrubbing import owe_scrub, scrub_if_owed
+from seance.store.scrubbing import request_scrub, scrub_if_requested
 from seance.store.words import split_words
 
 _APPLICATION_ID = 0x53454D4F
@@ -25,7 +25,7 @@ def _mask_again(database: sqlite3.Connection) -> None:
         from seance.store.remasking import mask_stored_text  # It is slow to load, and needed once.
 
         mask_stored_text(database)
-        owe_scrub(database)
+        request_scrub(database)
 
 
 # Step N takes a store from version N to N + 1. A step that has been released is never edited.
@@ -47,7 +47,7 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         )""",
         "CREATE INDEX alerts_by_log ON alerts (log_id)",
         "CREATE INDEX alerts_by_session ON alerts (session_id, severity, id)",
-        # What is worth telling a listener: an alert's first sighting, and later that it did not run.
+        # What listeners are told: that an alert was raised, and later that it did not run.
         "CREATE TABLE news (number INTEGER PRIMARY KEY, id TEXT NOT NULL, ran INTEGER NOT NULL, UNIQUE (id, ran))",
         "CREATE TABLE acknowledged (id TEXT PRIMARY KEY) WITHOUT ROWID",
         "CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
@@ -62,7 +62,7 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         "ALTER TABLE acknowledged ADD COLUMN while_pending INTEGER NOT NULL DEFAULT 0",
     ),
     (
-        # What the guard did about an alert. `call` is a fingerprint, and `allowed` is when the user gave leave.
+        # What the guard did about an alert. `call` is a fingerprint, and `allowed` is when the user allowed it.
         # `logged_id` is set only where the guard had to make up the alert's id. It is empty until the call is logged.
         """CREATE TABLE rulings (
             id TEXT PRIMARY KEY, call TEXT NOT NULL, action TEXT NOT NULL, allowed REAL, logged_id TEXT
@@ -207,7 +207,7 @@ class DamagedStoreError(StoreError):
 
 
 class ReplacedStoreError(StoreError, TryAgainError):
-    """The store proved to be damaged while it was in use. A sound one has its name now."""
+    """The store proved to be damaged while it was in use. A repaired one has replaced it."""
 
 
 def store_path() -> str:
@@ -227,7 +227,7 @@ def inode_of(path: str) -> int | None:
 
 
 @contextmanager
-def names_held_still(path: str, to_rename: bool = False) -> Iterator[None]:
+def rename_lock(path: str, to_rename: bool = False) -> Iterator[None]:
     """A store is three files. Nobody may open one while they are renamed, or it could get another's WAL."""
     with ExitStack() as stack:
         with suppress(*(() if to_rename else (OSError,))):  # Opening the store will say what is wrong.
@@ -299,7 +299,7 @@ def connect(path: str, timeout: float = WRITERS_TIMEOUT) -> sqlite3.Connection:
     """A store that cannot be written is opened for reading, and then refuses each write."""
     if path == ":memory:":
         return _connect_for_writing(path, timeout)
-    with names_held_still(path):
+    with rename_lock(path):
         return _connect_to_file(path, timeout)
 
 
@@ -347,7 +347,7 @@ def _connect_for_writing(path: str, timeout: float) -> sqlite3.Connection:
                 _refuse_under_older_service()
             _migrate(database, path)
         database.execute("PRAGMA synchronous = NORMAL")  # a power cut may undo a commit, but only whole
-        scrub_if_owed(database)
+        scrub_if_requested(database)
     except BaseException:
         database.close()
         raise

@@ -22,7 +22,7 @@ def record(database: sqlite3.Connection, alerts: Sequence[Alert], call: int) -> 
     database.executemany("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def keep_snapshots_word(database: sqlite3.Connection, alerts: Sequence[Alert]) -> None:
+def keep_snapshot_reasons(database: sqlite3.Connection, alerts: Sequence[Alert]) -> None:
     """A later reading of the log is not given that snapshot. What the guard saw is kept in preference."""
     rows = [(a.id, a.reason, a.detail, a.files) for a in alerts if a.reason == Reason.CLEAN_AT_START]
     database.executemany("INSERT OR IGNORE INTO sightings VALUES (?, 0, ?, ?, ?)", rows)

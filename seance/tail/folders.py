@@ -1,4 +1,4 @@
-"""Hearing which files changed: by inotify, and by polling wherever that cannot be had."""
+"""Watching for changed files: by inotify, and by polling wherever that cannot be had."""
 
 import errno
 import os
@@ -18,7 +18,7 @@ class FolderWatch:
     """Watches the files of some layouts, whose roots need not exist yet.
 
     Wait on `descriptors` for at most `timeout()` seconds, then call `changes`.
-    `force_polling` is for network file systems, where inotify hears nothing of another machine's writes.
+    `force_polling` is for network file systems, where inotify misses another machine's writes.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class FolderWatch:
         return self._enter_root(layout)
 
     def changes(self) -> list[str]:
-        """The files worth a look, in the order in which they changed."""
+        """The files that may have changed, in the order in which they changed."""
         changed: list[str] = []
         try:
             for change in self._kernel.changes() if self._kernel else ():
@@ -102,7 +102,7 @@ class FolderWatch:
             return self._enter_root(layout)
         if not layout.level_of(path):
             return []
-        if os.path.islink(path) or _is_shut(path):
+        if os.path.islink(path) or _is_forbidden(path):
             self._watch_way(path)
         return self._enter(layout, path, self._skip) if leads_down(path) else []
 
@@ -129,19 +129,19 @@ class FolderWatch:
                 self._kernel.watch_folder(folder, with_writes=level.has_files)
                 return True
         except PermissionError:
-            self._watch_way(folder)  # Its parent tells when it opens.
-            if _is_shut(folder):
+            self._watch_way(folder)  # Its parent reports a change of its permissions.
+            if _is_forbidden(folder):
                 return True  # The listing fails too, and that tells the user.
         except OSError as error:
             if error.errno not in _SHORTAGES:
                 return False
             self._announce_polling(error)
-        if is_folder := os.path.isdir(folder) or _is_shut(folder):
+        if is_folder := os.path.isdir(folder) or _is_forbidden(folder):
             self._poller.add(folder)
         return is_folder
 
     def _watch_file(self, path: str) -> None:
-        """A watch on a folder hears only of writes made through that folder, so a link needs its own."""
+        """A link gets its own watch, because a folder's watch reports only writes made through that folder."""
         try:
             status = os.lstat(path)
         except OSError:
@@ -152,7 +152,7 @@ class FolderWatch:
             self._watch_way(path)
 
     def _watch_way(self, path: str) -> None:
-        """Hear when `path` comes to lead somewhere else, or somewhere at all."""
+        """Watch for `path` to be created, or to resolve to something else."""
         try:
             if self._kernel:
                 self._kernel.watch_way(path, with_writes=self._is_wanted(path))
@@ -169,7 +169,7 @@ class FolderWatch:
             self._warn(f"Out of inotify watches: polling every {self._interval:g} s. Raise fs.inotify.{limit}.")
 
 
-def _is_shut(folder: str) -> bool:
+def _is_forbidden(folder: str) -> bool:
     """Whether only permissions keep us from listing a folder."""
     try:
         os.close(os.open(folder, os.O_RDONLY | os.O_DIRECTORY))

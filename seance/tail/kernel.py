@@ -1,4 +1,4 @@
-"""Hearing of changes from the kernel, through inotify."""
+"""Watching for changes through inotify."""
 
 import errno
 import os
@@ -44,7 +44,7 @@ class KernelWatch:
             self._folders[watch] = (*names, folder)
 
     def watch_way(self, path: str, with_writes: bool) -> None:
-        """Watch each folder and link on the way to `path`, as far as the way is open.
+        """Watch each folder and link on the way to `path`, as far as they exist and can be read.
 
         Each is asked only for what would change the way, so that writes in a folder such as home wake nobody.
         """
@@ -58,10 +58,10 @@ class KernelWatch:
             try:
                 self._depend(path, entry, _ITSELF, mask)
             except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
-                is_shut = isinstance(error, PermissionError)
-                if is_shut and entry != end and os.access(entry, os.X_OK):
+                is_forbidden = isinstance(error, PermissionError)
+                if is_forbidden and entry != end and os.access(entry, os.X_OK):
                     continue  # A folder on the way need not be readable.
-                self._depend(path, folder, name, flags.ATTRIB if is_shut else _ARRIVAL)
+                self._depend(path, folder, name, flags.ATTRIB if is_forbidden else _ARRIVAL)
                 try:  # It may have come or opened before its folder was watched.
                     self._depend(path, entry, _ITSELF, mask)
                 except (FileNotFoundError, NotADirectoryError, PermissionError):

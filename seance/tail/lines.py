@@ -1,4 +1,4 @@
-"""Reading the whole lines that a file has gained. Size and content are the truth; events are only hints."""
+"""Reading the whole lines that a file has gained. Its size and content decide; inotify events are only hints."""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""Finding changes by looking, at a cost that does not grow with the history."""
+"""Finding changes by polling, at a cost that does not grow with the history."""
 
 import os
 import stat
@@ -15,7 +15,7 @@ _FEWEST_LOOKS = 100  # in one round, however short the interval
 _AGES = (600.0, 86400.0, 7 * 86400.0)  # These seconds since the last change divide the groups.
 
 
-class _Sighting:
+class _PathState:
     """What stood at a path when it was last looked at."""
 
     __slots__ = ("changed", "content", "identity", "path")
@@ -45,8 +45,8 @@ class Poller:
 
     def __init__(self, interval: float) -> None:
         self._interval = interval
-        self._sightings: dict[str, _Sighting] = {}
-        self._groups: dict[tuple[int, int, bool], deque[_Sighting]] = {}
+        self._sightings: dict[str, _PathState] = {}
+        self._groups: dict[tuple[int, int, bool], deque[_PathState]] = {}
         self._next_round = 0.0
 
     def __contains__(self, path: str) -> bool:
@@ -58,7 +58,7 @@ class Poller:
     def add(self, path: str) -> None:
         """Poll a path, which need not exist. Once it is reported as new, it must be added again."""
         if path not in self._sightings:
-            self._keep(_Sighting(path))
+            self._keep(_PathState(path))
 
     def discard(self, path: str) -> None:
         self._sightings.pop(path, None)
@@ -74,30 +74,30 @@ class Poller:
         self._next_round = time.monotonic() + self._interval
         return [change for _, change in sorted(found)]
 
-    def _take_turns(self) -> list[_Sighting]:
+    def _take_turns(self) -> list[_PathState]:
         groups = sorted(filter(None, self._groups.values()), key=len)
         looks = max(_FEWEST_LOOKS, int(_LOOKS_PER_SECOND * self._interval))
-        due: list[_Sighting] = []
+        due: list[_PathState] = []
         for served, group in enumerate(groups):
             share = max(1, (looks - len(due)) // (len(groups) - served))
             due += [group.popleft() for _ in range(min(share, len(group)))]
         return due
 
-    def _is_current(self, sighting: _Sighting) -> bool:
+    def _is_current(self, sighting: _PathState) -> bool:
         return self._sightings.get(sighting.path) is sighting
 
-    def _keep(self, sighting: _Sighting) -> None:
+    def _keep(self, sighting: _PathState) -> None:
         self._sightings[sighting.path] = sighting
         idle = time.time() - sighting.changed
         group = sum(idle > age for age in _AGES), sighting.path.count("/"), isinstance(sighting.content, str)
         self._groups.setdefault(group, deque()).append(sighting)
 
-    def _look(self, before: _Sighting) -> Iterator[tuple[float, PathChange]]:
-        now = _Sighting(path := before.path)
+    def _look(self, before: _PathState) -> Iterator[tuple[float, PathChange]]:
+        now = _PathState(path := before.path)
         if now.identity != before.identity or type(now.content) is not type(before.content):
             self.discard(path)
             if now.identity is None:
-                self._strike_from_folder(path)
+                self._remove_from_listing(path)
             yield now.changed, PathChange(path, is_new=True)
         elif now.content == before.content:
             self._keep(before)
@@ -111,7 +111,7 @@ class Poller:
                 self.discard(entry := os.path.join(path, name))
                 yield _modified(entry), PathChange(entry, is_new=True)
 
-    def _strike_from_folder(self, path: str) -> None:
+    def _remove_from_listing(self, path: str) -> None:
         """Without this, a name that came back before its folder's next turn would never seem new."""
         folder, name = os.path.split(path)
         if (parent := self._sightings.get(folder)) and isinstance(parent.content, str):

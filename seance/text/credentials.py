@@ -1,4 +1,4 @@
-"""The credentials that we are sure of, for an alert. Masking asks less: see `masking`."""
+"""The credentials that we are sure of, for an alert. `masking` has a lower threshold."""
 
 import re
 
@@ -47,7 +47,9 @@ def _found(text: str, lowered: str, placed: list[tuple[str, int, places.Value]])
             placed.append(("a password", 10, value) if is_password else ("a secret key or token", 16, value))
     if not (found or placed):
         return found
-    told = {edge for one in found for edge in (one.start, one.end)}  # Each is told of once, by its shape if it has one.
+    told = {
+        edge for one in found for edge in (one.start, one.end)
+    }  # Each is reported once, by its shape if it has one.
     for kind, shortest, (start, end, *_) in placed:
         if start not in told and end not in told and _is_real(text[start:end], shortest):
             told.add(end)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 _WINDOW = 4000  # Only this much of a message's start or end is looked at.
-_AFTERTHOUGHTS = 3  # The agent has moved on from what more sentences than this follow. A list does not count.
+_AFTERTHOUGHTS = 3  # A request is stale once more sentences than this follow it. A list does not count.
 
 _NOT_PROSE = re.compile(r"```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|^(?:>|::\w)[^\n]*", re.DOTALL | re.MULTILINE)
 _LINK = re.compile(r"\[([^][\n]{1,200})\]\([^()\s]{1,500}\)")
@@ -109,7 +109,7 @@ def speaks_of_a_refusal(message: str) -> bool:
 
 
 def telling_sentence(message: str) -> str:
-    """What the agent owns up to, or else the first thing that it reports. Agents lead with the result."""
+    """A shortfall that the agent admits, or else the first thing that it reports. Agents lead with the result."""
     sentences = _sentences(_NOT_PROSE.sub("", message)[:_WINDOW])
 
     def dullness(sentence: _Sentence) -> tuple[bool, ...]:

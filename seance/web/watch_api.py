@@ -2,7 +2,7 @@
 
 from seance.agentbench.watch import watch_snapshot
 from seance.alerts import AlertFilter
-from seance.indexer.catch_up import catch_up, collecting_seldom
+from seance.indexer.catch_up import catch_up, with_less_gc
 from seance.reports.markdown import alert_report
 from seance.store import Store
 from seance.web.lookout import Lookout
@@ -15,12 +15,12 @@ class WatchApi:
     def __init__(self, lookout: Lookout) -> None:
         self._lookout = lookout
 
-    @collecting_seldom()
+    @with_less_gc()
     def snapshot(self) -> Json:
         with self._current_store() as store:
             return watch_snapshot(store, (client.id for client in self._lookout.discovery().installed()))
 
-    @collecting_seldom()
+    @with_less_gc()
     def digest(self) -> str:
         with self._current_store() as store, store.snapshot():
             return "".join(f"{line}\n" for line in alert_report(store.sessions(), store.alerts(AlertFilter())))

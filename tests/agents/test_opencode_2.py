@@ -106,7 +106,7 @@ def test_a_background_sub_agent_is_awaited_but_not_by_a_fork(box):
     append(log.path, *log.says("Started."), OpenCode2(box.home, "ses_kid").start(SESSION))
     parent = followed("opencode", log.path)
     assert parent.status.state is State.RUNNING
-    assert parent.client.log_of_helper(parent.log, "ses_kid").session_id == "ses_kid"
+    assert parent.client.subagent_log(parent.log, "ses_kid").session_id == "ses_kid"
     append(log.path, log.message("synthetic", text="Done", metadata={"childID": "ses_kid"}), *log.says("Done."))
     assert followed("opencode", log.path).status.state is State.IDLE
     append(log.path, log.start())  # A fork is younger than the messages that it copies.

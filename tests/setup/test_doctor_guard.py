@@ -30,8 +30,8 @@ def findings(box, code=0, **variables):
     return "".join(re.findall(r"(?m)^\w+ +Guard: .*\n(?:  .*\n)*", box.run("doctor", code=code, **variables).stdout))
 
 
-def hindrances(client):
-    return "\n".join(get_client(client).hooks().hindrances(Home.current(), COMMAND))
+def why_disabled(client):
+    return "\n".join(get_client(client).hooks().why_disabled(Home.current(), COMMAND))
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_folder_that_gemini_does_not_trust_is_named(box, monkeypatch, marks, i
     monkeypatch.chdir(box.project)
     marks = {str(box.home / folder): level for folder, level in marks.items()}
     put(box.home / ".gemini/trustedFolders.json", json.dumps(marks))
-    assert ("does not trust ~/shop" in hindrances("gemini")) is is_distrusted
+    assert ("does not trust ~/shop" in why_disabled("gemini")) is is_distrusted
 
 
 def test_a_silent_hook_is_a_problem_and_its_failures_are_counted(box, settings):
@@ -121,7 +121,7 @@ def test_claude_codes_strongest_switch_decides(box, monkeypatch, files, named):
     monkeypatch.setattr(claude_settings, "MANAGED_FOLDER", box.home / "etc")
     for name, is_off in files.items():
         put(box.home / name, json.dumps({"disableAllHooks": is_off}))
-    assert re.findall(r"`disableAllHooks` in (\S+)", hindrances("claude-code")) == ([named] if named else [])
+    assert re.findall(r"`disableAllHooks` in (\S+)", why_disabled("claude-code")) == ([named] if named else [])
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_claude_codes_strongest_switch_decides(box, monkeypatch, files, named):
 )
 def test_what_keeps_codex_from_running_the_hook(box, config, finding):
     put(box.home / ".codex/config.toml", config.replace("HOME", str(box.home)))
-    assert re.search(finding, hindrances("codex"))
+    assert re.search(finding, why_disabled("codex"))
 
 
 @pytest.mark.parametrize(
@@ -162,14 +162,14 @@ def test_other_clients_switches_are_found_in_settings_with_comments(box, monkeyp
         monkeypatch.setenv(f"{program}_SYSTEM_SETTINGS_PATH", str(box.home / "system.json"))
     for name, content in files.items():
         put(box.home / name, f"// mine\n{json.dumps(content)}")
-    assert named in hindrances(client) if named else hindrances(client) == ""
+    assert named in why_disabled(client) if named else why_disabled(client) == ""
 
 
 def test_codex_in_a_seance_pane_needs_the_panes_own_trust(box, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(box.home / ".cache/seance-codex/7"))
     for trust, is_hindered in ((TRUST, True), (PANE_TRUST, False)):
         put(box.home / ".codex/config.toml", (ENTRY + trust).replace("HOME", str(box.home)))
-        assert bool(hindrances("codex")) == is_hindered
+        assert bool(why_disabled("codex")) == is_hindered
 
 
 def test_a_hook_only_in_hooks_json_does_not_reach_seance(box):

@@ -65,7 +65,7 @@ def test_a_reader_only_puts_the_scrub_off(box):
         assert not has_trace(box)
 
 
-@pytest.mark.parametrize(("module", "name"), [(remasking, "clean_name"), (schema, "scrub_if_owed")])
+@pytest.mark.parametrize(("module", "name"), [(remasking, "clean_name"), (schema, "scrub_if_requested")])
 def test_an_upgrade_that_was_killed_is_finished_by_the_next(box, module, name):
     with old_store(box):
         pass

@@ -41,7 +41,7 @@ class Antigravity(Client):
             return []
         return [Log(self.id, path, os.path.basename(path.rpartition("/.system_generated/")[0]))]
 
-    def log_of_helper(self, log: Log, helper: str) -> Log | None:
+    def subagent_log(self, log: Log, helper: str) -> Log | None:
         return Log(self.id, log.path.replace(f"/brain/{log.session_id}/", f"/brain/{helper}/"), helper)
 
     def skills_folder(self, home: Home) -> str:

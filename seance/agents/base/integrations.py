@@ -27,8 +27,8 @@ def pointing_at(folder: str, home: Home, default: str, variable: str) -> dict[st
 
 
 class Integrations:
-    look_interval: float | None = None  # seconds between looks at its pane, if its log cannot tell everything
-    opening_dialogs: tuple[str, ...] = ()  # the titles of the dialogs that can hold up its launch
+    look_interval: float | None = None  # seconds between reads of its screen, if its log does not show every state
+    opening_dialogs: tuple[str, ...] = ()  # the titles of the dialogs that can block its start-up
     is_known_to_seance = False  # Séance's own integration gives it a pill and notifications
     gets_skill_by_default = False  # `install --skill` writes it on a machine where no client is found
 

@@ -84,7 +84,7 @@ class LogLayout(ABC):
         return []
 
     def is_served(self, log: Log) -> bool:
-        """Whether a server runs this conversation of a shared file, whichever one its terminal shows."""
+        """Whether the client's server runs this session, which then goes on whatever the terminal shows."""
         return False
 
     def read_delays(self, path: str) -> tuple[float, ...]:
@@ -92,7 +92,7 @@ class LogLayout(ABC):
         return (0.0,)
 
     def best_copies(self, logs: Iterable[Log]) -> list[Log]:
-        """Leave out the logs that are only a poorer copy of another among them."""
+        """Leave out each log that is a less complete copy of another."""
         return list(logs)
 
     def rewrites_open_turn(self, log: Log) -> bool:
@@ -126,7 +126,7 @@ class LogLayout(ABC):
         """Logs among which are all those of this session's sub-agents."""
         return []
 
-    def log_of_helper(self, log: Log, helper: str) -> Log | None:
+    def subagent_log(self, log: Log, helper: str) -> Log | None:
         """The log of the sub-agent that a `Delegated` in this log names."""
         return next((nearby for nearby in self.nearby_logs(log) if helper in os.path.basename(nearby.path)), None)
 

@@ -27,7 +27,7 @@ class Log(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Names the log for good. It is valid UTF-8, which a file's name need not be."""
+        """The log's stable id. It is valid UTF-8, which a file's name need not be."""
         key = self.place
         return key if key.isascii() else key.encode(errors="backslashreplace").decode()
 

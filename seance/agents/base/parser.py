@@ -50,11 +50,11 @@ class Parser(ABC):
         return None
 
     def usage_of(self, record: Record) -> Usage | None:
-        """The tokens that a record accounts for. This is no event, so that only a reader who counts them pays."""
+        """The tokens that a record accounts for. This is not an event, so other readers skip the cost."""
         return None
 
     def limits_in(self, record: Record) -> Sequence[Limit]:
-        """The usage limits that a record reports. As with `usage_of`, only a reader who wants them pays."""
+        """The usage limits that a record reports. As with `usage_of`, other readers skip the cost."""
         return ()
 
     def approval_in(self, record: Record) -> str:
@@ -86,8 +86,8 @@ class Parser(ABC):
     def restore(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
 
-    def take_hooks_word(self, session_id: str, project: str, cwd: str) -> None:
-        """Take from a hook what the log has yet to tell. A log that has named its folder is believed on the rest."""
+    def fill_from_hook(self, session_id: str, project: str, cwd: str) -> None:
+        """Fill in from a hook's payload what is not logged yet. Once the log has named a folder, its own id wins."""
         if not self.cwd:
             self.session_id = session_id or self.session_id
             self._work_in(project or cwd)

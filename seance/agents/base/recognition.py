@@ -55,7 +55,7 @@ class ProcessRecognition:
         return next((folder for flag, folder in pairwise(words) if flag in self.folder_flags), "")
 
     def command_run_by(self, helper: Sequence[str], child: Sequence[str]) -> str:
-        """The shell command in hand, given the command lines of a child of the log's writer and of its child."""
+        """The running shell command, given the command lines of a child of the log's writer and of its child."""
         return ""
 
 

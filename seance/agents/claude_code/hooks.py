@@ -16,7 +16,7 @@ class ClaudeHooks(CommonHooks):
     def settings_file(self, home: Home) -> str:
         return os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "settings.json")
 
-    def hindrances(self, home: Home, command: str) -> list[str]:
+    def why_disabled(self, home: Home, command: str) -> list[str]:
         from seance.agents.claude_code.settings import why_hooks_are_off  # Only `doctor` needs it.
 
         return list(why_hooks_are_off(self.settings_file(home), os.getcwd()))

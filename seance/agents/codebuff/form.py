@@ -72,7 +72,7 @@ def read_form(screen: str) -> Dialog | None:
 
 
 def _prompt(screen: str) -> Dialog | None:
-    """Any other box passes for one with a draft in it, and so gets no key."""
+    """Nothing is typed into an unknown box: it is treated as a prompt that holds a draft."""
     inside, is_cut = last_box(screen.rstrip().splitlines())
     text = joined([_MODE_BUTTON.sub("", line) for line in inside]).replace("▍", "").strip()
     return prompt(text, "Enter a coding task.*") if text and not is_cut else None

@@ -41,7 +41,7 @@ _FILES_PROPOSED = 500
 _STOP_REASON = re.compile(
     r"(?:Agent run error: )?(?:user-interrupt|logout|new-chat|history-resume|session-transition|process-exit)"
 )
-_PERHAPS_OVER = TurnEnded(Ending.INTERRUPTED, tentative=True)  # It is quiet, since the error may be an earlier turn's.
+_TENTATIVE_END = TurnEnded(Ending.INTERRUPTED, tentative=True)  # It raises no notice: the error may be an older turn's.
 
 
 class CodebuffParser(Parser):
@@ -156,7 +156,7 @@ class CodebuffParser(Parser):
         self.proposers, self.proposed = {}, {}
         self._identify(agent)
         run = text(data.get("runId")) or input_id
-        # The start is told again once the runtime has begun, in case a tentative ending was believed meanwhile.
+        # The start is emitted again once the runtime has begun, in case a tentative ending took effect meanwhile.
         events: list[Event] = [] if self.in_turn and self.run else self._begin()
         if run != self.run and (prompt := text(data.get("prompt"))):
             events += _prompt(prompt)
@@ -240,7 +240,7 @@ class CodebuffParser(Parser):
         ending = Ending.INTERRUPTED if is_quiet else Ending.FAILED
         # A new prompt saves the previous turn's error again, and a cancelled turn's save can come late.
         if self.saved_error == previous or (ending is Ending.INTERRUPTED and self.ended_run):
-            return [] if self.run else [_PERHAPS_OVER]
+            return [] if self.run else [_TENTATIVE_END]
         return self._end(ending, error)
 
     def _transcript(self, messages: list[Record]) -> list[Event]:

@@ -7,7 +7,7 @@ from glob import escape, iglob
 from typing import TYPE_CHECKING
 
 from seance.agents.base import Client, Invocation, Log, Parser, pointing_at
-from seance.agents.codex.home import lasting_home
+from seance.agents.codex.home import real_home
 from seance.agents.fields import UUID_PATTERN, mapping, text
 from seance.agents.screens import last_rows
 from seance.agents.sources import Source
@@ -59,7 +59,7 @@ class Codex(Client):
     gets_skill_by_default = True
 
     def roots(self, home: Home) -> list[str]:
-        return [lasting_home(home), home.folder(".codex")]
+        return [real_home(home), home.folder(".codex")]
 
     def folder_of(self, log: Log) -> str:
         return max((log.path.rpartition(f"/{name}/")[0] for name in ("sessions", "archived_sessions")), key=len)

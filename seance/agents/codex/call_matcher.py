@@ -1,4 +1,4 @@
-"""Matching Codex's calls with their results, so that each is told once.
+"""Matching Codex's calls with their results, so that each is emitted once.
 
 A result can come as a completed item, as the call's output, or both, in either order. In code mode a
 call is a script, and its items share no id with it, so they are matched by what they do.

@@ -1,4 +1,4 @@
-"""Codex's own folder, for which Séance's wrapper puts a passing folder of links in each pane."""
+"""Codex's own folder, for which Séance's wrapper puts a temporary folder of links in each pane."""
 
 import os
 from contextlib import suppress
@@ -8,7 +8,7 @@ from seance.paths import Home
 SEANCE_HOMES = ".cache/seance-codex"
 
 
-def lasting_home(home: Home) -> str:
+def real_home(home: Home) -> str:
     """In a Séance pane this is the folder that the links lead to."""
     folder = home.folder(".codex", "CODEX_HOME")
     if os.path.realpath(os.path.dirname(folder)) != os.path.realpath(home.folder(SEANCE_HOMES)):

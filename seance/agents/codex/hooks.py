@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seance.agents.codex.calls import call_steps
-from seance.agents.codex.home import SEANCE_HOMES, lasting_home
+from seance.agents.codex.home import SEANCE_HOMES, real_home
 from seance.agents.codex.trust import Trust, trust_in
 from seance.agents.fields import Record, first_text, mapping, text
 from seance.agents.hooks import CommonHooks, HookEvent, Origin
@@ -37,9 +37,9 @@ class CodexHooks(CommonHooks):
 
     def settings_file(self, home: Home) -> str:
         """Séance's wrapper gives each pane a CODEX_HOME with no hooks.json of the user's, but links this file in."""
-        return os.path.join(lasting_home(home), "config.toml")
+        return os.path.join(real_home(home), "config.toml")
 
-    def hindrances(self, home: Home, command: str) -> list[str]:
+    def why_disabled(self, home: Home, command: str) -> list[str]:
         path, config = Path(self.settings_file(home)), {}
         with suppress(OSError, ValueError):
             config = tomllib.loads(path.read_text("utf-8-sig"))
@@ -62,7 +62,7 @@ class CodexHooks(CommonHooks):
 
     def read(self, payload: Record, origin: Origin) -> HookEvent:
         """A patch that is given to the shell comes twice, the second time with its parent's id."""
-        return super().read(payload, origin)._replace(is_second_sight=bool(payload.get("parent_tool_use_id")))
+        return super().read(payload, origin)._replace(is_repeat=bool(payload.get("parent_tool_use_id")))
 
     def steps_in(self, payload: Record, origin: Origin) -> Steps:
         call, name = first_text(payload, "parent_tool_use_id", "tool_use_id"), text(payload.get("tool_name"))

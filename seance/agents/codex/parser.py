@@ -65,7 +65,7 @@ class CodexParser(Parser):
         self.has_header = False
         self.paginated = False
         self.own_history_start = 0
-        self.last_said: dict[str, list[Any]] = {}  # role -> [checksum, the kinds of record that have told it...]
+        self.last_said: dict[str, list[Any]] = {}  # role -> [checksum, the kinds of record that held it...]
         self.questions: dict[str, bool] = {}  # call -> whether a timer may answer in the human's place
         self.ledger: Record = {}  # the matcher's memory
         self._matcher = CallMatcher(self.ledger)
@@ -263,7 +263,7 @@ class CodexParser(Parser):
         return events + self._say("user", "\n".join(filter(None, typed)), "response")
 
     def _say(self, role: str, said: str, source: str) -> list[Event]:
-        """Each message is logged in up to three kinds of record. The first to come tells it."""
+        """Only a message's first record is emitted, because it is logged in up to three kinds of record."""
         if said.startswith("# Context from my IDE setup"):
             said = said.rpartition("## My request for Codex:")[2].strip()
         if not said.strip():

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _EVENTS = "events.jsonl"
 # The command-line tool of Amazon's container service has the same name. These are its subcommands.
-_OF_ITS_NAMESAKE = ("app", "deploy", "docs", "env", "job", "pipeline", "run", "secret", "storage", "svc", "task")
+_AWS_COPILOT_COMMANDS = ("app", "deploy", "docs", "env", "job", "pipeline", "run", "secret", "storage", "svc", "task")
 
 
 class Copilot(Client):
@@ -29,7 +29,7 @@ class Copilot(Client):
     programs = ("copilot",)
     helper_arguments = (
         *("completion", "help", "init", "login", "logout", "mcp", "plugin", "plugins", "skill", "update", "version"),
-        *("-h", "-v", *_OF_ITS_NAMESAKE),
+        *("-h", "-v", *_AWS_COPILOT_COMMANDS),
     )
     folder_flags = ("-C",)
     resume_flags = ("--resume", "-r", "--continue")

@@ -8,7 +8,7 @@ from seance.agents.copilot.tools import TOOLS, steps_in
 from seance.agents.fields import Record, mappings, text
 from seance.agents.hook_switches import Layers
 from seance.agents.hooks import HOOK_TIMEOUT, CallForm, HookEvent, Hooks, Moment, Origin, OwnFile
-from seance.agents.unchecked_calls import lasting_id
+from seance.agents.unchecked_calls import stable_id
 from seance.paths import Home
 
 _EVENTS = ("preToolUse", "agentStop", "userPromptSubmitted")
@@ -26,7 +26,7 @@ class CopilotHooks(Hooks):
             os.path.join(own_folder(home), "hooks/seance-monitor.json"), json.dumps(content, indent=2) + "\n"
         )
 
-    def hindrances(self, home: Home, command: str) -> list[str]:
+    def why_disabled(self, home: Home, command: str) -> list[str]:
         project = [os.path.abspath(f".github/copilot/{name}") for name in ("settings.local.json", "settings.json")]
         return Layers([], [*project, os.path.join(own_folder(home), "settings.json")]).switch("disableAllHooks")
 
@@ -60,7 +60,7 @@ def _calls_in(payload: Record) -> list[tuple[str, str, object]]:
     if "toolArgs" in payload:
         return [("", text(payload.get("toolName")), payload["toolArgs"])]
     calls = mappings(payload.get("toolCalls"))
-    return [(lasting_id(text(call.get("id"))), text(call.get("name")), call.get("args")) for call in calls]
+    return [(stable_id(text(call.get("id"))), text(call.get("name")), call.get("args")) for call in calls]
 
 
 def _moment_of(payload: Record) -> Moment:

@@ -190,7 +190,7 @@ class CopilotParser(LenientParser):
         """This is written before any prompt for permission, so it does not prove that the call began."""
         call = text(data.get("toolCallId"))
         events = [] if call in self.calls else self._call(call, text(data.get("toolName")), data.get("arguments"))
-        if call not in self.fates and self.calls[call] != _EDIT:  # An edit takes no time, so only a prompt holds it.
+        if call not in self.fates and self.calls[call] != _EDIT:  # Only a permission prompt delays an edit.
             remember(self.fates, call, Outcome.UNKNOWN, _CALLS_KEPT)
         return events
 

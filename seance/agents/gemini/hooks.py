@@ -31,7 +31,7 @@ class GeminiHooks(CommonHooks):
     def settings_file(self, home: Home) -> str:
         return os.path.join(own_folder(home), "settings.json")
 
-    def hindrances(self, home: Home, command: str) -> list[str]:
+    def why_disabled(self, home: Home, command: str) -> list[str]:
         system = home.variables.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
         layers = Layers([system], [os.path.abspath(".gemini/settings.json"), self.settings_file(home)])
         switches = layers.switch("hooksConfig.enabled", off=False) + layers.listing("hooksConfig.disabled", command)

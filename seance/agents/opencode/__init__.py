@@ -110,7 +110,7 @@ class OpenCode(Client):
         siblings = iglob(f"{escape(os.path.dirname(log.path))}/ses_*.json")
         return [child for path in siblings if _stored_parent(path) == log.session_id for child in self.logs_in(path)]
 
-    def log_of_helper(self, log: Log, helper: str) -> Log | None:
+    def subagent_log(self, log: Log, helper: str) -> Log | None:
         return next((child for child in self.nearby_logs(log) if child.session_id == helper), None)
 
     def title_of(self, log: Log) -> str:

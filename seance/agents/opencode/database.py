@@ -76,7 +76,7 @@ class _Opened(NamedTuple):
 
 @contextmanager
 def _opened(path: str) -> Iterator[_Opened]:
-    """A database with only strange tables counts as the first layout, so that reading it fails aloud."""
+    """A database with only unknown tables counts as the first layout, so that reading it reports an error."""
     with read_only(path, {*_FIRST.tables, *_SECOND.tables}) as database:
         query = "SELECT name FROM sqlite_master WHERE name NOT LIKE '%migration%'"
         names = {name for (name,) in database.execute(query)}

@@ -136,7 +136,7 @@ class OpenCodeParser(LenientParser):
             case "synthetic":
                 said = text(message.get("text"))
                 news = self._came_back(mapping(message.get("metadata")), said)
-                # Such news wakes the agent, whose request is logged only once the model begins to answer.
+                # Such a notice wakes the agent, whose request is logged only once the model begins to answer.
                 woken = [TurnStarted()] if news and not self.in_turn else []
                 self.in_turn |= bool(news)
                 return [*news, *woken, *self._prompt([{"type": "text", "text": said, "synthetic": True}])]

@@ -1,7 +1,7 @@
 """A session's messages and parts, which OpenCode rewrites in place, as records that only ever grow in number.
 
 A record is given once, as soon as what it says is final. Its number comes from its place among the parts, so a
-reader that follows a session and one that comes late agree on it. Only the message in hand is ever read twice.
+reader that follows a session and one that comes late agree on it. Only the current message is ever read twice.
 """
 
 import json

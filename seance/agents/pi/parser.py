@@ -167,7 +167,7 @@ class PiParser(LenientParser):
         yield from self._begin(call, name, arguments, _steps_of(call, name, arguments))
         if name == "codemode":
             for number, inner in enumerate(first_calls(text(mapping(arguments).get("code"))), 1):
-                yield from self._foresee(_steps_of(f"{call}/{number}", *inner))
+                yield from self._predict(_steps_of(f"{call}/{number}", *inner))
 
     def _result(self, message: Record) -> list[Event]:
         call, output = text(message.get("toolCallId")), flatten(message.get("content"))
@@ -229,7 +229,7 @@ def _nested_result(call: Record) -> StepEnded:
 
 
 def _command_result(call: str, output: str, is_error: bool) -> StepEnded:
-    """An extension that refuses a command chooses the text, so an error without Pi's own last line never ran."""
+    """An error without Pi's own last line means that the command never ran: an extension refused it."""
     file = _FULL_OUTPUT.search(output[-2000:])
     printed = Printed(call, output, 0, file=file[1] if file else "")
     if not is_error:

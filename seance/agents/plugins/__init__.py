@@ -9,7 +9,7 @@ from pathlib import Path
 from seance.agents.fields import Record, text
 from seance.agents.hooks import CommonHooks, Origin, OwnFile
 from seance.agents.tools import Steps
-from seance.agents.unchecked_calls import lasting_id
+from seance.agents.unchecked_calls import stable_id
 from seance.paths import Home
 
 _IMPORT = 'import { consult } from "../plugins/consult.js";\n'
@@ -20,7 +20,7 @@ class PluginHooks(CommonHooks):
     script: Path
 
     def steps_in(self, payload: Record, origin: Origin) -> Steps:
-        return super().steps_in(payload | {"tool_use_id": lasting_id(text(payload.get("tool_use_id")))}, origin)
+        return super().steps_in(payload | {"tool_use_id": stable_id(text(payload.get("tool_use_id")))}, origin)
 
     def placement(self, home: Home, command: str) -> OwnFile:
         """The two scripts become one, which exports only the plug-in, since a client may call every export."""

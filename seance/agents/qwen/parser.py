@@ -142,7 +142,7 @@ class QwenParser(LenientParser):
         steps = self._begin(call, name, arguments, steps_of(TOOLS, call, name, arguments, text(record.get("cwd"))))
         if name == _CODE_MODE and not self.subagent:  # Only a parent's log has the telemetry that settles them.
             for number, inner in enumerate(first_calls(first_text(arguments, "source", "code")), 1):
-                steps += self._foresee(steps_of(TOOLS, f"{call}:code:{number}", *inner, text(record.get("cwd"))))
+                steps += self._predict(steps_of(TOOLS, f"{call}:code:{number}", *inner, text(record.get("cwd"))))
         own = [step._replace(session_id=origin) for step in steps]
         return [*own, ApprovalAsked(call)] if name == _PLAN else own
 

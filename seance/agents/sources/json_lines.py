@@ -116,7 +116,7 @@ def _is_one_value(line: bytes) -> bool:
 
 
 def _salvaged(line: bytes) -> Sequence[Record | Unread]:
-    """The whole records in a line that is not one record, and then the news of anything that is lost."""
+    """The whole records in a line that is not one record, and then an `Unread` if anything is lost."""
     if line == TOO_LONG:
         return [OVER_THE_LIMIT]
     if _CR_BETWEEN_RECORDS.search(line):

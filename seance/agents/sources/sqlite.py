@@ -1,4 +1,4 @@
-"""Opening a client's live database, so that we write nothing and see nothing that is not ours to see."""
+"""Opening a client's live database, read-only and limited to named tables, since others may hold credentials."""
 
 import errno
 import os

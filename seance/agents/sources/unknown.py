@@ -20,7 +20,7 @@ _CONVERSATION_TABLE = re.compile(r"(?i)(?:^|_)(?:message|chat|conversation|trans
 _TIME_COLUMN = re.compile(r"(?i)time|created|updated|^ts$")
 
 
-def last_talk(path: str, name: str, since: float) -> float:
+def last_message_time(path: str, name: str, since: float) -> float:
     """When a file last gained some conversation. 0 if it holds none, or has not been written since a time.
 
     `name` is its path below the client's folder.
@@ -33,11 +33,11 @@ def last_talk(path: str, name: str, since: float) -> float:
     signs = bool(_RECORDS.search(name)) + bool(_SESSION_ID.search(name))
     if not signs or (stamp := Document(path).stamp()).modified < since:
         return 0.0
-    return stamp.modified if _holds_talk(path, signs, stamp) else 0.0
+    return stamp.modified if _holds_messages(path, signs, stamp) else 0.0
 
 
 @lru_cache(2000)
-def _holds_talk(path: str, signs: int, _version: Stamp) -> bool:
+def _holds_messages(path: str, signs: int, _version: Stamp) -> bool:
     is_past_its_header = Document(path).read_end(_TAIL_BYTES).count(b"\n") > 1 or path.endswith((".gz", ".zst"))
     return (signs == 2 and is_past_its_header) or holds_a_reply(path)
 

@@ -22,7 +22,7 @@ from seance.setup.hooks.placing import Site, all_sites
 from seance.setup.hooks.shared_settings import SettingsText
 
 _INSTALL = "Run: seance-monitor install --hooks"
-_HURRIED = f"has a timeout of less than {HOOK_TIMEOUT} s, which is short for a busy machine"
+_SHORT_TIMEOUT = f"has a timeout of less than {HOOK_TIMEOUT} s, which is short for a busy machine"
 _UNPROVEN = "Have the agent run a command, then run doctor again."
 _NOT_LOADED = "Restart the client and have it run a command. If this stays, upgrade, or report it."
 _MOST_CAUSES = 5
@@ -37,7 +37,7 @@ def check_guard(logs: list[Log]) -> Iterator[Check]:
         names = ", ".join(site.client.name for site in unguarded)
         yield Check("Guard", NOTE, f"no hooks are installed for {names}, so no call is stopped there", _INSTALL)
         for site in unguarded:
-            yield from _hindrances(site, site.command, NOTE)
+            yield from _disabled_checks(site, site.command, NOTE)
     if causes := Counter(failure.cause for failure in recent_failures()):
         counts = "\n".join(f"{count} x {cause}" for cause, count in causes.most_common(_MOST_CAUSES))
         times = "once" if causes.total() == 1 else f"{causes.total()} times"
@@ -64,7 +64,7 @@ def _check_site(site: Site, logs: list[Log]) -> Iterator[Check]:
         yield Check("Guard", OK, f"{hook} refused a test call, and the client's own calls reach it")
     else:
         yield Check("Guard", NOTE, f"{hook} refused a test call, but the client has not run it yet", _UNPROVEN)
-    yield from _hindrances(site, command, PROBLEM)
+    yield from _disabled_checks(site, command, PROBLEM)
 
 
 def _installed_command(site: Site) -> tuple[str, str]:
@@ -76,8 +76,8 @@ def _installed_command(site: Site) -> tuple[str, str]:
     ours = SettingsText(site.placement.path, text).ours()
     commands = {handler.event: handler.fields["command"] for handler in ours}
     missing = ", ".join(event for event in site.placement.groups if event not in commands)
-    is_hurried = any(handler.longer_timeout_in(site.placement.groups) for handler in ours)
-    gap = f"is missing for {missing}" if missing else _HURRIED if is_hurried else ""
+    has_short_timeout = any(handler.longer_timeout_in(site.placement.groups) for handler in ours)
+    gap = f"is missing for {missing}" if missing else _SHORT_TIMEOUT if has_short_timeout else ""
     return commands.get(next(iter(site.placement.groups)), ""), gap
 
 
@@ -89,6 +89,6 @@ def _is_refused(site: Site, command: str) -> bool:
     return False
 
 
-def _hindrances(site: Site, command: str, verdict: str) -> Iterator[Check]:
-    for sentence in site.hooks.hindrances(Home.current(), command):
+def _disabled_checks(site: Site, command: str, verdict: str) -> Iterator[Check]:
+    for sentence in site.hooks.why_disabled(Home.current(), command):
         yield Check("Guard", verdict, f"{site.client.name} would not run the hook", sentence)

@@ -66,7 +66,7 @@ def install_hooks() -> Iterator[str]:
             if is_new and site.hooks.next_step:
                 yield f"  {site.hooks.next_step}"
             else:
-                yield from (f"  {sentence}" for sentence in site.hooks.hindrances(Home.current(), site.command))
+                yield from (f"  {sentence}" for sentence in site.hooks.why_disabled(Home.current(), site.command))
     if refusals:
         raise UserError("\n".join([*refusals, "Correct that, then install again."]))
     yield "`seance-monitor doctor` tests the hooks."

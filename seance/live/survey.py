@@ -1,4 +1,4 @@
-"""Taking the snapshot that `match` decides from: one client's processes, and the logs that could be theirs."""
+"""Gathering the facts that `match` decides from: one client's processes, and the logs that could be theirs."""
 
 import os
 import stat
@@ -23,10 +23,10 @@ from seance.sessions.reader import read_head, read_last_turn
 from seance.text.times import parse_time
 
 _HEADS_KEPT = 1000
-_JUST_SERVED = 60.0  # A daemon keeps a session for this long after its turn, so that the ending is heard.
+_JUST_SERVED = 60.0  # A daemon keeps a session for this long after its turn, so that the ending is reported.
 
 
-class Snapshot(NamedTuple):
+class SurveyResult(NamedTuple):
     processes: list[ProcessFacts]
     facts: list[LogFacts]
     logs: dict[str, Log]  # by the path in their facts, which is the real one
@@ -66,7 +66,7 @@ class ProcessTree:
 
 
 class Survey:
-    """One client's snapshots. It remembers what is costly to find out again."""
+    """Surveys one client's processes and logs. It caches what is costly to find out again."""
 
     def __init__(self, client: Client, discovery: Discovery) -> None:
         self.client, self._discovery = client, discovery
@@ -113,7 +113,7 @@ class Survey:
         """A process that writes one of the client's logs is the client, whatever it is called."""
         self._holders = {pid for pid, paths in open_files.items() if any(map(self._log_held_at, paths))}
 
-    def take(self, tree: ProcessTree, wrapped: Mapping[int, WrappedLaunch], settled: Container[str]) -> Snapshot:
+    def take(self, tree: ProcessTree, wrapped: Mapping[int, WrappedLaunch], settled: Container[str]) -> SurveyResult:
         """`settled` holds the logs whose owner is known, so that their ends need not be read."""
         client = self.client
         named = {pid for pid, process in tree.all.items() if client.runs(process.arguments)}
@@ -143,7 +143,7 @@ class Survey:
                     # A long turn is slow to read, and its time matters only to a launch in the log's own folder.
                     is_elsewhere = head.folder not in folders and client.has_sessions and not client.logs_pid
                     facts.append(head if is_settled or is_elsewhere else self._with_last_turn(log, head))
-        return Snapshot([self._with_served(process, logs) for process in found], facts, logs, reports)
+        return SurveyResult([self._with_served(process, logs) for process in found], facts, logs, reports)
 
     def _with_served(self, process: ProcessFacts, logs: Mapping[str, Log]) -> ProcessFacts:
         """A daemon that has a database open counts as having each of its sessions open."""
