@@ -97,6 +97,14 @@ def remove_file(path: str) -> bool:
     return True
 
 
+def modified_time(path: str) -> float:
+    """0 if the file is absent or cannot be reached."""
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0.0
+
+
 def is_temporary(path: str) -> bool:
     """Whether it is, or is in, a temporary folder of Linux, macOS or Windows. A log may come from any of them."""
     path = f"{path.removeprefix('/private')}/"

@@ -18,7 +18,7 @@ from seance.indexer.catch_up import Progress, catch_up, catch_up_jobs
 from seance.indexer.follower import Follower
 from seance.indexer.planning import due_jobs, plan_all
 from seance.indexer.retention import keep_within_limits
-from seance.linux.locks import taking_turns
+from seance.linux.locks import folder_lock
 from seance.paths import Home, abbreviate, config_file, state_folder
 from seance.sessions.discovery import Discovery, Warn
 from seance.settings import Settings
@@ -142,7 +142,7 @@ class Loop:
 
     def read_logs(self, logs: Sequence[Log], trust_stamps: bool) -> None:
         # Of two processes that read a log at once, one must discard its work, and with it the session's context.
-        with self._storing(), taking_turns(state_folder(), _OTHERS_READING):
+        with self._storing(), folder_lock(state_folder(), _OTHERS_READING):
             self._run(plan_all(logs, self._warn), trust_stamps)
             for key, counts in (gaps for log in logs for gaps in not_understood(self.store, log.key)):
                 for what in (what for what in counts if (key, what) not in self._known_gaps):

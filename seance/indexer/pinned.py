@@ -7,7 +7,7 @@ from seance.agents.base import Log
 from seance.errors import UserError
 from seance.sessions.continuations import current_first
 from seance.sessions.discovery import Discovery, cannot_read
-from seance.sessions.ids import SHORT_ID, find_pinned, split_pin, stored_log
+from seance.sessions.ids import SHORT_ID, find_pinned, only_session, split_pin, stored_log
 from seance.sessions.past import parent_of
 from seance.sessions.reader import read_head
 from seance.store import Store
@@ -36,9 +36,7 @@ def stored_session(pin: str, store: Store) -> SessionRow | None:
     matches = sessions_named(store, client, wanted)
     if not matches and len(wanted) >= SHORT_ID:
         matches = sessions_named(store, client, wanted, in_part=True)
-    if len(matches) > 1:
-        raise UserError(f"More than one {client} session has the id {wanted}.")
-    return next(iter(matches), None)
+    return only_session(matches, client, wanted)
 
 
 def resumable_log(pin: str, store: Store, discovery: Discovery) -> tuple[SessionRow, Log]:

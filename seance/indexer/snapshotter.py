@@ -21,7 +21,7 @@ from seance.indexer.retention import prune_snapshots
 from seance.indexer.tested_trees import tree_at_end
 from seance.indexer.turn_changes import EndedTurn, TurnChanges, attribute, facts_of, start_of
 from seance.linux.birth import FILE_CLOCK_LAG
-from seance.linux.locks import taking_turns
+from seance.linux.locks import folder_lock
 from seance.linux.serial_queues import SerialQueues
 from seance.live.agent import LiveAgent
 from seance.paths import make_state_folder
@@ -290,5 +290,5 @@ def _alone(root: str) -> Iterator[None]:
         folder = make_state_folder("snapshots", "locks", str(crc32(root.encode(errors="replace")) % _LOCKS))
     except OSError as error:
         raise StoreError(str(error)) from error
-    with taking_turns(folder, TIMEOUT):
+    with folder_lock(folder, TIMEOUT):
         yield

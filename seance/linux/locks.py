@@ -41,7 +41,7 @@ def try_lock(path: str, timeout: float = 0.0, version: int = 0) -> BinaryIO | No
 
 
 @contextmanager
-def taking_turns(folder: str, timeout: float) -> Iterator[None]:
+def folder_lock(folder: str, timeout: float) -> Iterator[None]:
     """Wait for whoever else is within this for the folder. After `timeout`, or with no lock to be had, go on anyway."""
     with ExitStack() as stack:
         with suppress(OSError):

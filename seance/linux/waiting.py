@@ -9,12 +9,17 @@ from collections.abc import Iterable
 _LONGEST_WAIT = 86400.0  # poll takes milliseconds in a C int
 
 
+def earliest(*times: float | None) -> float | None:
+    """None stands for never."""
+    return min((time for time in times if time is not None), default=None)
+
+
 def wait(descriptors: Iterable[int], *timeouts: float | None) -> set[int]:
     """The descriptors that are ready. The shortest timeout counts; with none, wait for ever."""
     poller = select.poll()
     for descriptor in descriptors:
         poller.register(descriptor, select.POLLIN)
-    timeout = min((timeout for timeout in timeouts if timeout is not None), default=None)
+    timeout = earliest(*timeouts)
     milliseconds = None if timeout is None else math.ceil(min(max(timeout, 0.0), _LONGEST_WAIT) * 1000)
     return {descriptor for descriptor, _ in poller.poll(milliseconds)}
 

@@ -8,6 +8,7 @@ from seance.events import RUN_COMMAND, Delegated, Ending, Reported, Seen, State
 from seance.linux import processes
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import ends_within
+from seance.linux.waiting import earliest
 from seance.live import approvals
 from seance.live.matching import Evidence, Launch, Match
 from seance.sessions.followed import FollowedSession, Owner, StatusChange
@@ -108,8 +109,7 @@ class LiveAgent:
 
     @property
     def deadline(self) -> float | None:
-        times = (self.session.tracker.deadline, self._background.check_due(self.session))
-        return min((time for time in times if time is not None), default=None)
+        return earliest(self.session.tracker.deadline, self._background.check_due(self.session))
 
     @property
     def look_due(self) -> float | None:
@@ -206,7 +206,7 @@ class LiveAgent:
         return changes + (self.session.take_changes() or [StatusChange(self.session.status, now, 0.0)])
 
     def look(self) -> Seen | None:
-        """Add the permission requests that a hook reported. Each is open until its form goes or its command starts."""
+        """Read what the log does not show from the screen and processes. It may block, and can run on a thread."""
         screen = self.panes[0].read_screen() if self.panes and self._settings.read_screen else None
         if not self.session.tracker.is_at_work:
             return Seen(dialog=open_dialog(screen, self.client.opening_dialogs)) if screen else None

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from zlib import crc32
 
-from seance.paths import make_state_folder, open_private, remove_file, state_folder
+from seance.paths import make_state_folder, modified_time, open_private, remove_file, state_folder
 
 _FOLDER = "approvals"
 _ANY_CALL = "unnamed"
@@ -36,9 +36,7 @@ def note_call(client_id: str, session_id: str) -> None:
 
 def last_call_reported(client_or_session_id: str) -> float:
     """0 if the hook has reported none."""
-    with suppress(OSError):
-        return os.path.getmtime(folder_of(f"calls of {client_or_session_id}"))
-    return 0.0
+    return modified_time(folder_of(f"calls of {client_or_session_id}"))
 
 
 def _make_folder(session_id: str) -> str:

@@ -9,7 +9,7 @@ from seance.alerts import Interruptions, Severity
 from seance.events import Seen
 from seance.linux import processes
 from seance.linux.serial_queues import SerialQueues
-from seance.linux.waiting import wait
+from seance.linux.waiting import earliest, wait
 from seance.live.agent import LiveAgent
 from seance.live.presence import PresenceRecorder
 from seance.live.rows import AgentRow, in_order, row_of, rows_of
@@ -53,7 +53,7 @@ class LiveOverview:
 
     @property
     def deadline(self) -> float | None:
-        return min((due for due in (self.table.deadline, self._presence.deadline) if due is not None), default=None)
+        return earliest(self.table.deadline, self._presence.deadline)
 
     def close(self) -> None:
         self._presence.close(time.time())

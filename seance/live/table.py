@@ -9,7 +9,7 @@ from seance.linux import processes
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.clock import ClockSteps
 from seance.linux.pidfds import pidfd_open
-from seance.linux.waiting import wait
+from seance.linux.waiting import earliest, wait
 from seance.live.agent import LiveAgent
 from seance.live.matching import Earlier, Evidence, Match, match
 from seance.live.survey import ProcessTree, Survey, SurveyResult
@@ -67,8 +67,7 @@ class LiveTable:
     def deadline(self) -> float | None:
         """The time of day at which `advance` or a look next has something to do."""
         self._follow_clock()
-        times = [self._survey_due, *(time for agent in self.agents for time in (agent.deadline, agent.look_due))]
-        return min((time for time in times if time is not None), default=None)
+        return earliest(self._survey_due, *(earliest(agent.deadline, agent.look_due) for agent in self.agents))
 
     def close(self) -> None:
         while self._exits:
@@ -190,7 +189,7 @@ class LiveTable:
 
     def _is_retry_allowed(self, path: str, now: float) -> bool:
         if (allowed := self._retries.get(path, (0.0, 0.0))[0]) > now:
-            self._survey_due = min(allowed, allowed if self._survey_due is None else self._survey_due)
+            self._survey_due = earliest(allowed, self._survey_due)
         return allowed <= now
 
     def _match_again(self, path: str, client: Client, now: float) -> None:

@@ -7,7 +7,6 @@ import time
 from contextlib import ExitStack, suppress
 from heapq import nlargest
 
-from seance.agents.sources.document import Document
 from seance.configuration import MISTAKE_TITLE, claim_report, settings_in_force
 from seance.events import Ending
 from seance.linux.birth import FILE_CLOCK_LAG
@@ -20,7 +19,7 @@ from seance.live.wrapped import WrappedLaunch
 from seance.monitor.claim import claim, cleared_if_killed, nudge_holder
 from seance.monitor.diagnostics import log
 from seance.monitor.pill_sender import PillSender
-from seance.paths import Home
+from seance.paths import Home, modified_time
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import StatusChange
 from seance.sessions.tracker import Status
@@ -131,18 +130,14 @@ class _Monitor:
 def watch_logs(discovery: Discovery, launched: float, force_polling: bool) -> FolderWatch:
     """Watch the folders in which our agent's log could be written."""
     paths = (path for root in discovery.roots for path in root.layout.walk() if root.client.own_log_at(path))
-    recent = nlargest(_RECENT_LOGS, paths, key=_modified)
+    recent = nlargest(_RECENT_LOGS, paths, key=modified_time)
     recent_folders = set(map(os.path.dirname, recent))
 
     def is_stale(folder: str, level: Level) -> bool:
         is_old = len(recent) == _RECENT_LOGS and level.is_leaf and folder not in recent_folders
-        return is_old and 0 < _modified(folder) < launched - FILE_CLOCK_LAG
+        return is_old and 0 < modified_time(folder) < launched - FILE_CLOCK_LAG
 
     layouts = [root.layout for root in discovery.roots]
     watch = FolderWatch(layouts, log, _POLL_INTERVAL, is_stale, force_polling=force_polling)
     watch.scan()
     return watch
-
-
-def _modified(path: str) -> float:
-    return Document(path).stamp().modified

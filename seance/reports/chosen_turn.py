@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from seance.alerts import Alert
@@ -16,7 +17,7 @@ from seance.reports.recap import RecapTurn, recap, turn_holding
 from seance.reports.terminal import short_id
 from seance.store import Store, snapshots
 from seance.store.rows import SessionRow
-from seance.store.sessions import sessions_named
+from seance.store.sessions import parent_session, sessions_named, topmost
 from seance.store.turns import active_logs, has_just_settled, logs_with_keys, session_logs
 from seance.text import clean_name, count
 
@@ -87,10 +88,7 @@ def last_turn(store: Store, agent: str, session_id: str) -> ChosenTurn | None:
 
 def _turns_of(store: Store, session: SessionRow) -> list[ChosenTurn]:
     """A sub-agent's work counts in the turns of the session that it works for."""
-    seen = set()
-    while session.parent and session not in seen:
-        seen.add(session)
-        session = next(iter(sessions_named(store, session.agent, session.parent)), session)
+    session = topmost(session, partial(parent_session, store))
     recaps = recap(store, session_logs(store, session.agent, session.session_id))
     turns = next((one.turns for one in recaps if one.session.session_id == session.session_id), [])
     if turns and turns[-1].own.work.receipt.ending and has_just_settled(store, turns[-1].own):

@@ -11,11 +11,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from seance.checkouts.pruning import delete_content
-from seance.errors import UserError
 from seance.indexer.pinned import find_session
 from seance.paths import state_folder
 from seance.sessions.discovery import Discovery
-from seance.sessions.ids import names_session, split_pin
+from seance.sessions.ids import names_session, only_session, split_pin
 from seance.store import Store, erasing, snapshots
 from seance.store.erasing import Holdings, Name
 from seance.store.salvage import set_aside_copies
@@ -41,10 +40,8 @@ def pinned(pin: str, discovery: Discovery) -> Choice:
         with store.connection() as database:
             ids |= erasing.ids_of(database, agent)
     matches = [wanted] if wanted in ids else [known for known in ids if names_session(wanted, known)]
-    if len(matches) > 1:
-        raise UserError(f"More than one {agent} session has the id {wanted}.")
     with Store.existing() as store:
-        name = agent, matches[0] if matches else find_session(pin, store, discovery).session_id
+        name = agent, only_session(matches, agent, wanted) or find_session(pin, store, discovery).session_id
     return lambda _: [name]
 
 

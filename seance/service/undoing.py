@@ -10,7 +10,7 @@ from seance.checkouts.snapshots import Snapshot
 from seance.configuration import settings_in_force
 from seance.errors import UserError
 from seance.events import State
-from seance.linux.locks import taking_turns
+from seance.linux.locks import folder_lock
 from seance.live.inside_agent import refuse_inside_agent
 from seance.paths import Home, abbreviate, make_state_folder
 from seance.reports.change_set import ChangeSet
@@ -84,7 +84,7 @@ class Undo(NamedTuple):
                 number = snapshots.keep(store, self.of.session, Moment.UNDO, now, due=now.began)
             before_writing(number)
 
-        with taking_turns(make_state_folder("snapshots"), _OTHER_UNDO_AWAITED):
+        with folder_lock(make_state_folder("snapshots"), _OTHER_UNDO_AWAITED):
             _refuse_while_busy(self.of)  # One may have been given a prompt while the user read the preview.
             failed = carry_out(self.plan, keep)
         done = [file for file in self.plan.files if file.path not in failed]

@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import Log, path_in_key
@@ -13,6 +14,7 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.reader import read_head
 
 SHORT_ID = 8  # Alerts show this much of an id, from one end or the other.
+_Session = TypeVar("_Session")
 _EXTENSIONS = re.compile(r"(?:\.[a-z]+)+$")
 
 
@@ -25,6 +27,13 @@ def split_pin(pin: str) -> tuple[str, str]:
 
 def names_session(given: str, session_id: str) -> bool:
     return len(given) >= SHORT_ID and (session_id.startswith(given) or session_id.endswith(given))
+
+
+def only_session(matches: Collection[_Session], client: str, wanted: str) -> _Session | None:
+    """The one session that an id matched, if any. An ambiguous id is an error."""
+    if len(matches) > 1:
+        raise UserError(f"More than one {client} session has the id {wanted}.")
+    return next(iter(matches), None)
 
 
 def pin_of_file(log: Log) -> str:
@@ -55,8 +64,8 @@ def resolve_pin(pin: str, discovery: Discovery) -> Pinned:
         or [log for log in files if not log.subagent and len(wanted) >= SHORT_ID and _stem(log).endswith(wanted)]
         or [log._replace(session_id=wanted) for log in own if _recorded_id(log) == wanted]
     )
-    if len({log.session_id for log in matches}) != 1:
-        raise UserError(f"{'More than one' if matches else 'No'} {client} session has the id {wanted}.")
+    if only_session({log.session_id for log in matches}, client, wanted) is None:
+        raise UserError(f"No {client} session has the id {wanted}.")
     named = current_first(matches)
     others = [log for log in own if log.session_id == named[0].session_id and log not in matches]
     return Pinned(named, current_first([*named, *others]) if others and not named[0].subagent else named)

@@ -24,6 +24,10 @@ def sessions_named(store: Store, agent: str, session_id: str, in_part: bool = Fa
     return list(map(SessionRow._make, store.rows(query, agent, session_id)))
 
 
+def parent_session(store: Store, session: SessionRow) -> SessionRow | None:
+    return next(iter(sessions_named(store, session.agent, session.parent)), None) if session.parent else None
+
+
 def topmost(session: _Session, parent_of: Callable[[_Session], _Session | None]) -> _Session:
     """The session that a sub-agent works for, however deeply it is nested."""
     seen = set()  # Damaged logs could name each other as parents.

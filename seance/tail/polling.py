@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from seance.paths import is_under
+from seance.paths import is_under, modified_time
 from seance.tail.layout import PathChange
 
 _LOOKS_PER_SECOND = 750
@@ -109,17 +109,10 @@ class Poller:
                 yield written, PathChange(path, is_new=False)
             for name in now.names ^ before.names:
                 self.discard(entry := os.path.join(path, name))
-                yield _modified(entry), PathChange(entry, is_new=True)
+                yield modified_time(entry), PathChange(entry, is_new=True)
 
     def _remove_from_listing(self, path: str) -> None:
         """Without this, a name that came back before its folder's next turn would never seem new."""
         folder, name = os.path.split(path)
         if (parent := self._sightings.get(folder)) and isinstance(parent.content, str):
             parent.content = f"/{parent.content}/".replace(f"/{name}/", "/").strip("/")
-
-
-def _modified(path: str) -> float:
-    try:
-        return os.path.getmtime(path)
-    except OSError:
-        return 0.0

@@ -1,9 +1,9 @@
 """A conversation on disk, and the status file that can name one."""
 
-import os
 from typing import NamedTuple
 
 from seance.events import Reported
+from seance.paths import modified_time
 
 
 class Log(NamedTuple):
@@ -33,10 +33,7 @@ class Log(NamedTuple):
 
     def modified(self) -> float:
         """0 for a log that has gone."""
-        try:
-            return self.written or os.path.getmtime(self.path)
-        except OSError:
-            return 0.0
+        return self.written or modified_time(self.path)
 
 
 def path_in_key(key: str, session_id: str) -> str:

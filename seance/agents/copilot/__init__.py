@@ -9,7 +9,7 @@ from seance.agents.base import Client, Invocation, Log, Parser, SelfReport, poin
 from seance.agents.screens import last_rows
 from seance.agents.sources.document import Document
 from seance.events import Reported, Screen, Seen
-from seance.paths import Home
+from seance.paths import Home, modified_time
 
 if TYPE_CHECKING:
     from seance.agents.dialogs import Dialog
@@ -63,7 +63,7 @@ class Copilot(Client):
         return log.path.rpartition("/session-state/")[0]
 
     def read_report(self, path: str) -> SelfReport | None:
-        named, written = re.search(r"/inuse\.(\d{1,9})\.lock$", path), Document(path).stamp().modified
+        named, written = re.search(r"/inuse\.(\d{1,9})\.lock$", path), modified_time(path)
         if not (named and written):
             return None
         session_id = os.path.basename(os.path.dirname(path))

@@ -9,6 +9,7 @@ from seance.agents.sources import Stamp
 from seance.agents.sources.document import Document
 from seance.agents.sources.sqlite import read_only
 from seance.linux.birth import birth_time
+from seance.paths import modified_time
 from seance.text.times import parse_time
 
 _TAIL_BYTES = 256 * 1024
@@ -27,7 +28,7 @@ def last_message_time(path: str, name: str, since: float) -> float:
     """
     if _DATABASE.search(name):
         with suppress(OSError):
-            return _last_row(path) if any(_written(file) >= since for file in (path, f"{path}-wal")) else 0.0
+            return _last_row(path) if any(modified_time(file) >= since for file in (path, f"{path}-wal")) else 0.0
         return 0.0
     # Two of three signs make a conversation, so a file of settings or credentials is never opened.
     signs = bool(_RECORDS.search(name)) + bool(_SESSION_ID.search(name))
@@ -44,10 +45,6 @@ def _holds_messages(path: str, signs: int, _version: Stamp) -> bool:
 
 def holds_a_reply(path: str) -> bool:
     return bool(_A_REPLY.search(Document(path).read_end(_TAIL_BYTES)))
-
-
-def _written(path: str) -> float:
-    return Document(path).stamp().modified
 
 
 def _last_row(path: str) -> float:
