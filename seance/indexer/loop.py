@@ -6,7 +6,7 @@ A caller goes round `wait`, `renew` and `read`, and does its own work in between
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Flag, auto
 from typing import TYPE_CHECKING
 
@@ -142,7 +142,7 @@ class Loop:
 
     def read_logs(self, logs: Sequence[Log], trust_stamps: bool) -> None:
         # Of two processes that read a log at once, one must discard its work, and with it the session's context.
-        with self._storing(), folder_lock(state_folder(), _OTHERS_READING):
+        with self._storing(), folder_lock(_reading_folder(), _OTHERS_READING):
             self._run(plan_all(logs, self._warn), trust_stamps)
             for key, counts in (gaps for log in logs for gaps in not_understood(self.store, log.key)):
                 for what in (what for what in counts if (key, what) not in self._known_gaps):
@@ -228,6 +228,14 @@ class Loop:
             raise error
         self._warn(error.as_warning)
         self._damaged_file = inode_of(store_path())
+
+
+def _reading_folder() -> str:
+    """An empty folder to lock. Locking the state folder itself would block everyone who opens the store."""
+    folder = os.path.join(state_folder(), "reading")
+    with suppress(OSError):
+        os.mkdir(folder, 0o700)
+    return folder
 
 
 def _is_due(moment: float | None) -> bool:

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 from contextlib import ExitStack, closing
+from threading import Thread
 
 import psutil
 import pytest
@@ -115,3 +116,20 @@ def test_watch_tells_only_what_is_new_after_its_store_is_removed(box):
     watch.wait_for("sudo two")
     assert "".join(watch.out).count("sudo one") == 1
     assert (box.state / "alerts.db").exists()
+
+
+def test_a_loop_that_is_reading_a_log_keeps_nobody_from_opening_the_store(box, start, monkeypatch):
+    """Repairing a damaged store opens one too, and would otherwise wait for its own process for ever."""
+    log, loop, scan_log, opened = Claude(box.home, cwd=box.project), start(), workers.scan_log, []
+    go_round(loop)
+
+    def scan_while_another_opens(*arguments):
+        (opener := Thread(target=lambda: FallbackStore().close())).start()
+        opener.join(5)
+        opened.append(not opener.is_alive())
+        return scan_log(*arguments)
+
+    monkeypatch.setattr(workers, "scan_log", scan_while_another_opens)
+    append(log.path, log.user("Go"))
+    loop.read_logs(list(loop.discovery.logs()), trust_stamps=False)
+    assert opened == [True]
