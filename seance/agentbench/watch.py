@@ -13,7 +13,7 @@ from seance.text import clean_name
 
 
 def watch_snapshot(store: Store, installed: Iterable[str]) -> Record:
-    with store.snapshot():
+    with store.read_transaction():
         sessions, keys = list(store.sessions()), main_log_keys(store)
         alerts = list(store.alerts(AlertFilter()))
     by_session: dict[tuple[str, str], list[Record]] = defaultdict(list)

@@ -15,7 +15,7 @@ from seance.cli.common import alert_filter, discover, home_option, json_option, 
 from seance.configuration import checked_settings
 from seance.errors import UserError
 from seance.indexer.catch_up import in_memory, with_less_gc
-from seance.indexer.named import history_of, is_own_home, pinned_history, with_helpers
+from seance.indexer.named import history_of, is_own_home, pinned_history, with_subagents
 from seance.indexer.warnings import Warnings
 from seance.live.rows import live_agents
 from seance.paths import abbreviate
@@ -116,7 +116,7 @@ def _named(
             with pinned_history(source, discovery, settings, warn) as (store, stored):
                 _name_gaps(store, stored, warn)
                 return recap(store, stored, wanted)
-        logs = with_helpers(find_logs(source, discovery))
+        logs = with_subagents(find_logs(source, discovery))
     except OSError as error:
         raise UserError(cannot_read(error.filename or source, error)) from error
     with history_of(logs, discovery, settings, warn) as store:

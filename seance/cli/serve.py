@@ -23,4 +23,4 @@ def command(interval: float) -> None:
         sys.exit(os.EX_TEMPFAIL)
     except StoreError as error:
         journal(ERROR, str(error))
-        sys.exit(1 if error.passing else os.EX_CONFIG)
+        sys.exit(1 if error.is_transient else os.EX_CONFIG)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.agents.hooks import SENT_BACK, HookEvent
-from seance.indexer.named import history_of, with_helpers
+from seance.indexer.named import history_of, with_subagents
 from seance.paths import Home
 from seance.reports.recap import recap
 from seance.reports.recap.now import as_they_stand
@@ -57,7 +57,7 @@ def _undone(turn: Turn, log: Log, home: Home, settings: Settings) -> str:
     said = turn.closing_words
     if not turn.calls or admits_trouble(said) or ((question := closing_request(said)) and not is_offer(question)):
         return ""
-    logs = with_helpers([log])
+    logs = with_subagents([log])
     with history_of(logs, Discovery(home, settings.roots), settings, lambda _: None) as store:
         recaps = recap(store, logs_with_keys(store, (one.key for one in logs)))
     if not (own := [one for one in as_they_stand(recaps, settings.snapshots) if one.turns[-1].own.log.key == log.key]):

@@ -13,7 +13,7 @@ from seance.live.agent import LiveAgent
 from seance.live.headlines import FACTS_AWAITED, LOOK_AGAIN
 from seance.live.overview import LiveOverview
 from seance.sessions.followed import StatusChange
-from seance.sessions.past import helper_logs
+from seance.sessions.past import subagent_logs
 
 Changes = list[tuple[LiveAgent, StatusChange]]
 
@@ -72,10 +72,10 @@ class LiveLoop(Loop):
         """An agent that died in mid-turn will log no result for its open calls."""
         for dead in {agent for agent, _ in changes if agent.has_died}:
             session = dead.session
-            helpers = list(helper_logs(dead.client, session.log, session.session_id, dead.launch.top.started))
+            subagents = list(subagent_logs(dead.client, session.log, session.session_id, dead.launch.top.started))
             # The prompt that was open may have been a sub-agent's, while the session's own call ran.
-            unapproved = "" if helpers else dead.unapproved_call
-            jobs = plan_all([session.log, *helpers])
+            unapproved = "" if subagents else dead.unapproved_call
+            jobs = plan_all([session.log, *subagents])
             with self._storing():
                 self._run([job._replace(writer_died=True, unapproved_call=unapproved) for job in jobs])
 

@@ -11,7 +11,7 @@ from seance.indexer.pinned import stored_session
 from seance.paths import Home
 from seance.sessions.discovery import Discovery, Warn
 from seance.sessions.ids import find_pinned
-from seance.sessions.past import helper_logs
+from seance.sessions.past import subagent_logs
 from seance.sessions.reader import read_head
 from seance.settings import Settings
 from seance.store import Store
@@ -35,7 +35,7 @@ def is_own_home(discovery: Discovery) -> bool:
     return discovery.home.path == Home.current().path
 
 
-def with_helpers(logs: Iterable[Log]) -> list[Log]:
+def with_subagents(logs: Iterable[Log]) -> list[Log]:
     """These logs and their sub-agents', each once. May raise OSError."""
     leads: set[str] = set()
     with suppress(StoreError), Store.existing() as store:  # It only saves time.
@@ -43,8 +43,10 @@ def with_helpers(logs: Iterable[Log]) -> list[Log]:
     found: dict[str, Log] = {}
     for log in logs:
         if log.key not in found:
-            helpers = helper_logs(get_client(log.client), log, read_head(log).parser.session_id, not_subagents=leads)
-            found |= {one.key: one for one in (log, *helpers)}
+            subagents = subagent_logs(
+                get_client(log.client), log, read_head(log).parser.session_id, not_subagents=leads
+            )
+            found |= {one.key: one for one in (log, *subagents)}
     return list(found.values())
 
 
@@ -60,8 +62,8 @@ def pinned_history(
     keys = {log.key for log in stored}
     if session:
         on_disk = discovery.logs(get_client(session.agent))
-        logs = with_helpers(log for log in on_disk if log.key in keys or log.session_id == session.session_id)
+        logs = with_subagents(log for log in on_disk if log.key in keys or log.session_id == session.session_id)
     else:
-        logs = with_helpers(find_pinned(pin, discovery))
+        logs = with_subagents(find_pinned(pin, discovery))
     with history_of(logs, discovery, settings, warn) as store:
         yield store, logs_with_keys(store, keys | {log.key for log in logs})

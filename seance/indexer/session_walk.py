@@ -18,7 +18,7 @@ from seance.paths import is_under
 from seance.rules.attention.context import Context
 from seance.rules.context import SessionContext
 from seance.rules.engine import action_of
-from seance.sessions.past import helper_logs
+from seance.sessions.past import subagent_logs
 from seance.sessions.reader import SessionReader, record_position
 from seance.shell.actions import FileChange, Kind, Place
 from seance.turns.hints import may_write
@@ -90,7 +90,7 @@ class SessionWalk:
     def _changes(self, names: set[str]) -> Iterator[tuple[FileChange, bool, bool]]:
         """Each logged change, whether it is this turn's, and whether the agent had looked at the file."""
         turn, place, seen = self._turn, Place.of(self._turn.project), set[str]()
-        for log in (turn.log, *helper_logs(get_client(turn.log.client), turn.log, turn.key.session_id)):
+        for log in (turn.log, *subagent_logs(get_client(turn.log.client), turn.log, turn.key.session_id)):
             for time, event in _events(log):
                 is_in_turn = time >= turn.key.started
                 if time > self._ended:

@@ -144,7 +144,7 @@ class Snapshotter:
 
     def _end(self, watched: _Watched) -> None:
         watched.ending, session, turn = watched.turn.ending, watched.session, watched.turn
-        helpers = session.helper_work(turn)
+        helpers = session.subagent_work(turn)
         project, logged = turn.project, logged_files(team := [turn.work(), *helpers])
         neighbours = [
             _actor(other)

@@ -3,7 +3,7 @@
 import msgspec
 
 from seance.agents.base import Log
-from seance.indexer.named import history_of, with_helpers
+from seance.indexer.named import history_of, with_subagents
 from seance.observer.request import DigestRequest
 from seance.observer.schema import DigestExtras, Reply
 from seance.reports.recap import recap
@@ -16,7 +16,7 @@ _MOST_RECEIPTS = 20
 
 def extras_of(log: Log, read: range, request: DigestRequest) -> DigestExtras:
     """May raise OSError."""
-    logs, extras = with_helpers([log]) if request.include_receipts else [log], DigestExtras()
+    logs, extras = with_subagents([log]) if request.include_receipts else [log], DigestExtras()
     # The digest has warnings of its own for what could not be read.
     with history_of(logs, request.discovery, request.settings, warn=lambda _: None) as store:
         stored = logs_with_keys(store, (one.key for one in logs))

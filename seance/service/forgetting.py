@@ -50,7 +50,7 @@ def chosen(choice: Choice) -> list[Holdings]:
     found: list[Holdings] = []
     for store in stores():
         with store.connection() as database:
-            names = erasing.with_helpers(database, choice(database))
+            names = erasing.with_subagents(database, choice(database))
             found += (erasing.holdings(database, name) for name in sorted(names))
     return list({held[:2]: held for held in sorted(found, key=lambda held: len(held.logs))}.values())
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from seance.checkouts.checkout import GitError
 from seance.checkouts.snapshots import Snapshot, last_write
-from seance.indexer.named import history_of, with_helpers
+from seance.indexer.named import history_of, with_subagents
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.live.rows import AgentRow
 from seance.live.trees import code_written, look_at, tree_of, was_edited_meanwhile
@@ -30,7 +30,7 @@ _MOST_FOLDERS = 20_000
 
 def objections(row: AgentRow, discovery: Discovery, settings: Settings, warn: Warn) -> list[str]:
     """The warnings in the session's line, with the files' times standing in for any snapshot that is missing."""
-    logs = with_helpers(
+    logs = with_subagents(
         log for log in discovery.logs_at([row.log]) if log.has_own_file or log.session_id == row.session_id
     )
     with history_of(logs, discovery, settings, warn) as store:

@@ -175,7 +175,7 @@ class AlertWatch:
         self._read_history(loop, backlog)
         if backlog:
             self._view.found([client.name for client in self.discovery.installed()], None)
-        with loop.store.snapshot():  # What the service stores meanwhile is then printed exactly once.
+        with loop.store.read_transaction():  # What the service stores meanwhile is then printed exactly once.
             stream = AlertStream(loop.store, 0, self.discovery)
             stream.skip_to_end()
             self._show_history()

@@ -33,7 +33,7 @@ from seance.events import (
     Working,
 )
 from seance.linux.birth import FILE_CLOCK_LAG, birth_time
-from seance.sessions.past import StoredWork, helper_work
+from seance.sessions.past import StoredWork, subagent_work
 from seance.sessions.reader import Entry, SessionReader, read_head, read_last_turn
 from seance.sessions.session import Session
 from seance.sessions.tracker import Status
@@ -148,19 +148,19 @@ class FollowedSession(Session):
         """The receipt of `turn` as it stands."""
         if not self.turn:
             return None
-        (own, *helpers), facts = self.team(), self.facts if self.turn.ending else None
+        (own, *subagents), facts = self.team(), self.facts if self.turn.ending else None
         now = self.tree_now[1] if self.tree_now and self.tree_now[0] is self.turn.ending else None
-        return replace(receipt_of(own, helpers, (), facts, self.usual or (), now), review=self.review)
+        return replace(receipt_of(own, subagents, (), facts, self.usual or (), now), review=self.review)
 
     def team(self) -> list[Work]:
         """The work of `turn`, and then all that counts in it. Sub-agents' logs are read unless their work is stored."""
         turns = [self.turn, *self._unfinished] if self.turn else []
         first = min(turns, key=lambda turn: turn.started, default=None)
-        helpers = self.helper_work(first) if first and any(turn.calls for turn in turns) else []
-        return [*(turn.work() for turn in turns), *helpers]
+        subagents = self.subagent_work(first) if first and any(turn.calls for turn in turns) else []
+        return [*(turn.work() for turn in turns), *subagents]
 
-    def helper_work(self, since: Turn) -> list[Work]:
-        return helper_work(self.client, self.log, self.session_id, since.started, self._stored_work)
+    def subagent_work(self, since: Turn) -> list[Work]:
+        return subagent_work(self.client, self.log, self.session_id, since.started, self._stored_work)
 
     def latest_receipt(self) -> Receipt | None:
         """As `receipt`, but worked out again only when the log has more to say. A screen asks often."""

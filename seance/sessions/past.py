@@ -102,7 +102,7 @@ def turns_of(log: Log, client: Client | None = None) -> Iterator[Turn]:
     return PastSession(log, client).turns(SessionReader(log, client=client))
 
 
-def helper_logs(
+def subagent_logs(
     client: Client, log: Log, session_id: str, since: float = 0.0, not_subagents: Container[str] = ()
 ) -> Iterator[Log]:
     """The logs of a session's sub-agents, and of theirs, that have been written since a time.
@@ -117,19 +117,21 @@ def helper_logs(
                 below.setdefault(parent_of(parser), []).append((nearby, parser.session_id))
     parents = [session_id]
     while parents:
-        for helper, own_id in below.pop(parents.pop(), ()):
+        for subagent, own_id in below.pop(parents.pop(), ()):
             parents.append(own_id)
-            yield helper
+            yield subagent
 
 
-def helper_work(client: Client, log: Log, session_id: str, since: float, stored: StoredWork | None) -> list[Work]:
+def subagent_work(client: Client, log: Log, session_id: str, since: float, stored: StoredWork | None) -> list[Work]:
     """The work of the turns that a session's sub-agents have begun since a time."""
     work: list[Work] = []
-    for helper in helper_logs(client, log, session_id, since):
+    for subagent in subagent_logs(client, log, session_id, since):
         with suppress(OSError):
-            known = stored(helper, since) if stored else None
+            known = stored(subagent, since) if stored else None
             work += (
-                (turn.work() for turn in turns_of(helper, client) if turn.started >= since) if known is None else known
+                (turn.work() for turn in turns_of(subagent, client) if turn.started >= since)
+                if known is None
+                else known
             )
     return work
 

@@ -111,7 +111,7 @@ class Tracker:
         self.reported = Reported()
         self.seen: Seen | None = None  # the last look at the screen in this turn
         self.dialog = ""
-        self._helpers: dict[str, float] = {}  # a sub-agent in the background -> until when it counts as working
+        self._subagents: dict[str, float] = {}  # a sub-agent in the background -> until when it counts as working
         self._cut_looks = 0  # since the log last moved
         self._has_worked_since_look = False
         self._idle_after = idle_after
@@ -132,20 +132,20 @@ class Tracker:
     @property
     def deadline(self) -> float | None:
         """When `tick` next has something to do. None while only an event can change the status."""
-        if not (self._ending_due or self._approvals_due or self._starts_due or self._helpers):
+        if not (self._ending_due or self._approvals_due or self._starts_due or self._subagents):
             return None  # This is asked for every event of a scan.
         ending = [self._ending_due[0]] if self._ending_due else []
-        waits = (self._approvals_due, self._starts_due, self._helpers)
+        waits = (self._approvals_due, self._starts_due, self._subagents)
         return min([*(due for awaited in waits for due in awaited.values()), *ending], default=None)
 
     @property
     def helpers(self) -> list[str]:
-        return list(self._helpers)
+        return list(self._subagents)
 
     @property
     def awaits_subagents(self) -> bool:
         is_held_back = self.ending and self.ending.ending is Ending.COMPLETED and not self.ending_is_told
-        return bool(is_held_back and self._helpers)
+        return bool(is_held_back and self._subagents)
 
     @property
     def is_at_work(self) -> bool:
@@ -169,7 +169,7 @@ class Tracker:
             case TurnStarted():
                 self._start_turn(now)
             case Reported(state):
-                self.reported, self._helpers = event, {} if state is State.IDLE else self._helpers
+                self.reported, self._subagents = event, {} if state is State.IDLE else self._subagents
                 if state is State.IDLE and self.in_turn and now >= self.turn_started:
                     self._ending_due = self._ending_due or (now + REPORT_GRACE, TurnEnded(Ending.INTERRUPTED))
                 elif state is not None:
@@ -197,19 +197,19 @@ class Tracker:
             for call in [call for call, due in awaited.items() if due <= now]:
                 del awaited[call]
                 overdue[call] = None
-        self._helpers = {helper: until for helper, until in self._helpers.items() if until > now}
+        self._subagents = {subagent: until for subagent, until in self._subagents.items() if until > now}
         return self._settle()
 
     def move_clock(self, step: float) -> None:
         self.turn_started += step
-        self._helpers = {helper: until + step for helper, until in self._helpers.items()}
+        self._subagents = {subagent: until + step for subagent, until in self._subagents.items()}
         self._ending_due = self._ending_due and (self._ending_due[0] + step, self._ending_due[1])
         for awaited in (self._approvals_due, self._starts_due):
             awaited.update({call: due + step for call, due in awaited.items()})
 
     def drop_subagents(self) -> Status | None:
         """The process that ran them has gone."""
-        self._helpers = {}
+        self._subagents = {}
         return self._settle()
 
     def skip_grace(self) -> Status | None:
@@ -245,11 +245,11 @@ class Tracker:
 
     def _follow_subagent(self, event: Delegated, now: float) -> None:
         if event.is_working:
-            remember(self._helpers, event.id, now + _LONGEST_DELEGATION, _CALLS_KEPT)
+            remember(self._subagents, event.id, now + _LONGEST_DELEGATION, _CALLS_KEPT)
         elif not self.awaits_subagents:
-            self._helpers.pop(event.id, None)
-        elif event.id in self._helpers:
-            self._helpers[event.id] = min(self._helpers[event.id], now + _WAKING)
+            self._subagents.pop(event.id, None)
+        elif event.id in self._subagents:
+            self._subagents[event.id] = min(self._subagents[event.id], now + _WAKING)
 
     def _follow_turn(self, event: Event, now: float) -> None:
         self._cut_looks = self._cut_looks + 1 if isinstance(event, Seen) and event.is_cut and not event.command else 0
@@ -322,7 +322,7 @@ class Tracker:
 
     def _end_turn(self, event: TurnEnded) -> None:
         if event.ending is not Ending.COMPLETED:
-            self._helpers = {}  # They may have been stopped with it, and no record need say so.
+            self._subagents = {}  # They may have been stopped with it, and no record need say so.
         event = self.classified(event)
         self.in_turn, self.ending, self.ending_is_told, self._ending_due = False, event, False, None
         if not self.awaits_subagents:  # Otherwise any open call is a sub-agent's.

@@ -86,7 +86,9 @@ class Store:
 
             with explained(self.path):
                 set_aside(self.path, self._inode, error.symptom)
-            raise ReplacedStoreError(f"The alert store {self.path} was replaced while in use.", passing=True) from error
+            raise ReplacedStoreError(
+                f"The alert store {self.path} was replaced while in use.", is_transient=True
+            ) from error
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
@@ -192,7 +194,7 @@ class Store:
         return any(self.rows("SELECT 1 FROM rulings WHERE id = ?", alert_id))
 
     @contextmanager
-    def snapshot(self) -> Iterator[None]:
+    def read_transaction(self) -> Iterator[None]:
         """Within this, reads see the store as it stood at the first of them."""
         with self.connection(), self._database:
             self._database.execute("BEGIN")

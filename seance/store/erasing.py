@@ -79,7 +79,7 @@ def ids_of(database: sqlite3.Connection, agent: str) -> set[str]:
     return {session_id for client, session_id, _ in database.execute(_FOLDERS) if client == agent}
 
 
-def with_helpers(database: sqlite3.Connection, names: Iterable[Name]) -> set[Name]:
+def with_subagents(database: sqlite3.Connection, names: Iterable[Name]) -> set[Name]:
     """These sessions, and the sub-agents that worked for them, however deep."""
     query = """
         WITH RECURSIVE team (agent, session_id) AS (

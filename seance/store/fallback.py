@@ -46,7 +46,7 @@ class FallbackStore(Store):
         try:
             super().__init__(path or store_path(), timeout)
         except StoreError as error:
-            if not error.passing:
+            if not error.is_transient:
                 raise
             super().__init__(IN_MEMORY)
             self.path = path or store_path()
@@ -67,7 +67,7 @@ class FallbackStore(Store):
         try:
             self._switch_to(self._writable_file())
         except StoreError as error:
-            if error.passing:
+            if error.is_transient:
                 return []
             raise
         self.problem, self._inode = "", self._inode or inode_of(self.path)
@@ -109,7 +109,7 @@ class FallbackStore(Store):
         try:
             return write()
         except StoreError as error:
-            if self.problem or not error.passing:
+            if self.problem or not error.is_transient:
                 raise
             self._switch_to(self._copy_without_history())
             self._begin_outage(error, self.latest_sequence())

@@ -112,7 +112,7 @@ def _excluding_folder(
 
 
 def _exclude(database: sqlite3.Connection, names: set[Name], folder: str) -> None:
-    team = erasing.with_helpers(database, names)
+    team = erasing.with_subagents(database, names)
     erasing.erase_history(database, team)
     mark = "UPDATE logs SET withheld = ?1 WHERE agent = ?2 AND session_id = ?3 AND withheld != ?1"
     database.executemany(mark, [(folder, *name) for name in team])

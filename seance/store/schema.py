@@ -190,9 +190,9 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
 
 
 class StoreError(UserError):
-    def __init__(self, message: str, passing: bool = False) -> None:
+    def __init__(self, message: str, is_transient: bool = False) -> None:
         super().__init__(message)
-        self.passing = passing  # trying again later may work
+        self.is_transient = is_transient  # trying again later may work
 
     @property
     def as_warning(self) -> str:
@@ -253,15 +253,15 @@ def explained(path: str) -> Iterator[None]:
     except (BrokenPipeError, OutputError):  # The caller's output failed, not our disk.
         raise
     except OSError as error:
-        raise StoreError(f"Cannot use the alert store {path}: {reason(error)}.", passing=True) from error
+        raise StoreError(f"Cannot use the alert store {path}: {reason(error)}.", is_transient=True) from error
     except JSONDecodeError as error:
         raise DamagedStoreError(path, "malformed JSON") from error
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             raise DamagedStoreError(path, str(error)) from error
-        may_pass = not name.startswith("SQLITE_ERROR")
-        raise StoreError(f"Cannot use the alert store {path}: {_cause(path, error)}.", may_pass) from error
+        is_transient = not name.startswith("SQLITE_ERROR")
+        raise StoreError(f"Cannot use the alert store {path}: {_cause(path, error)}.", is_transient) from error
 
 
 def _cause(path: str, error: sqlite3.DatabaseError) -> str:
@@ -334,7 +334,7 @@ def _connect_for_reading(path: str, timeout: float) -> sqlite3.Connection:
         database = stack.enter_context(closing(_open(reading_address(path, is_immutable=not has_wal), timeout)))
         if _version(database, path) < len(MIGRATIONS):
             cause = "it is from an earlier release, and cannot be upgraded while it is read-only or its disk is full"
-            raise StoreError(f"Cannot use the alert store {path}: {cause}.", passing=True)
+            raise StoreError(f"Cannot use the alert store {path}: {cause}.", is_transient=True)
         stack.pop_all()
     return database
 
@@ -366,7 +366,7 @@ def _refuse_under_older_service() -> None:
         raise StoreError(
             f"The alert store cannot be upgraded while an earlier release's service (process {pid or '?'}) uses it."
             " To replace that, run `make install` or this version's `seance-monitor install`.",
-            passing=True,
+            is_transient=True,
         )
 
 

@@ -59,7 +59,7 @@ class _Match(NamedTuple):
 
 def search(store: Store, wanted: SessionQuery, span: Span) -> Page[Hit]:
     """The best come first, and then the latest. What a sub-agent did counts as its parent's."""
-    with store.snapshot():
+    with store.read_transaction():
         owners = {log: session for log, session in _owners(store).items() if _admits(wanted, session)}
         matches = dict.fromkeys(owners.values(), _Match())
         if wanted.file:

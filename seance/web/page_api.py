@@ -59,7 +59,7 @@ class PageApi:
 
     def totals(self, _: inputs.Paged) -> Json:
         """Counting is most of what a view costs the server, so it is done only once for each change."""
-        with Store.existing() as store, store.snapshot():
+        with Store.existing() as store, store.read_transaction():
             mark, (counted_at, answer) = (self._feed.present.alerts_version, alerts_mark(store)), self._totals
             if mark != counted_at:
                 answer = {"clients": list(map(shapes.totals, client_totals(store)))}
@@ -68,13 +68,13 @@ class PageApi:
 
     def timeline(self, asked: inputs.Hours) -> Json:
         now, rows = time.time(), self._feed.present.agents or []
-        with Store.existing() as store, store.snapshot():
+        with Store.existing() as store, store.read_transaction():
             found = timeline(store, rows, asked.client, now - asked.hours * 3600, now, asked.span)
         return shapes.timeline(found, now)
 
     def alerts(self, asked: inputs.AlertSearch) -> Json:
         wanted = _alert_query(asked)
-        with Store.existing() as store, store.snapshot():
+        with Store.existing() as store, store.read_transaction():
             items = [shapes.alert(*listed) for listed in alert_page(store, wanted, asked.span)]
             if not asked.counted:
                 return {"items": items}
@@ -88,7 +88,7 @@ class PageApi:
 
     def report(self, asked: inputs.AlertSearch) -> str:
         """Every page of the list that these filters give."""
-        with Store.existing() as store, store.snapshot():
+        with Store.existing() as store, store.read_transaction():
             alerts = [listed.alert for listed in alert_page(store, _alert_query(asked), Span(0, sys.maxsize))]
             return "".join(f"{line}\n" for line in alert_report(store.sessions(), alerts, is_filtered=True))
 

@@ -22,7 +22,7 @@ class WatchApi:
 
     @with_less_gc()
     def digest(self) -> str:
-        with self._current_store() as store, store.snapshot():
+        with self._current_store() as store, store.read_transaction():
             return "".join(f"{line}\n" for line in alert_report(store.sessions(), store.alerts(AlertFilter())))
 
     def _current_store(self) -> Store:

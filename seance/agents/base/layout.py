@@ -126,9 +126,9 @@ class LogLayout(ABC):
         """Logs among which are all those of this session's sub-agents."""
         return []
 
-    def subagent_log(self, log: Log, helper: str) -> Log | None:
+    def subagent_log(self, log: Log, subagent: str) -> Log | None:
         """The log of the sub-agent that a `Delegated` in this log names."""
-        return next((nearby for nearby in self.nearby_logs(log) if helper in os.path.basename(nearby.path)), None)
+        return next((nearby for nearby in self.nearby_logs(log) if subagent in os.path.basename(nearby.path)), None)
 
     def title_of(self, log: Log) -> str:
         """The session's title, for a client that keeps it outside the log."""

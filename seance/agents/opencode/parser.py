@@ -135,7 +135,7 @@ class OpenCodeParser(LenientParser):
                 return [TurnEnded(ending, text(mapping(message.get("error")).get("message")))] if was_in_turn else []
             case "synthetic":
                 said = text(message.get("text"))
-                news = self._came_back(mapping(message.get("metadata")), said)
+                news = self._background_ended(mapping(message.get("metadata")), said)
                 # Such a notice wakes the agent, whose request is logged only once the model begins to answer.
                 woken = [TurnStarted()] if news and not self.in_turn else []
                 self.in_turn |= bool(news)
@@ -161,7 +161,7 @@ class OpenCodeParser(LenientParser):
             return [Described(commands_running=len(self.shells))]
         return [Delegated(child)] if (child := text(details.get("sessionID"))) else []
 
-    def _came_back(self, details: Record, said: str) -> list[Event]:
+    def _background_ended(self, details: Record, said: str) -> list[Event]:
         if child := text(details.get("childID")):
             return [Delegated(child, is_working=False)]
         if call := self.shells.pop(text(details.get("shellID")), ""):

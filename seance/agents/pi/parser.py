@@ -56,7 +56,7 @@ _UNSPOKEN_ROLES = frozenset({"system", "branchSummary", "compactionSummary"})
 _COMMAND_END = re.compile(r"Command (?:exited with code (\d{1,3})|aborted|timed out after .*|terminated .*)\s*\Z")
 _NEVER_STARTED = re.compile(r"seance-monitor|Tool execution was blocked|Tool \S+ not found|Skipped due to|Validation ")
 _FULL_OUTPUT = re.compile(r"Full output: (/[^\]\n]+)\]")
-_PASSING_ERROR = re.compile(
+_TRANSIENT_ERROR = re.compile(
     r"(?i)\b(?:429|50[0234]|529)\b|overloaded|rate.?limit|too many requests|unavailable|timed? ?out|terminated"
     r"|(?:server|internal|network|connection|returned).?error|connection.?(?:refused|lost)|fetch failed|socket"
     r"|context.(?:length|window)|prompt is too long"
@@ -149,7 +149,7 @@ class PiParser(LenientParser):
             yield Message(Voice.ASSISTANT, said)
         calls = [block for block in mappings(message.get("content")) if block.get("type") == "toolCall"]
         reason, error = message.get("stopReason"), text(message.get("errorMessage"))
-        will_retry = reason == "error" and self.errors < _RETRIES and _PASSING_ERROR.search(error[:2000])
+        will_retry = reason == "error" and self.errors < _RETRIES and _TRANSIENT_ERROR.search(error[:2000])
         self.errors = self.errors + 1 if will_retry else 0
         self.in_turn = reason not in ("error", "aborted") and (bool(calls) or reason == "toolUse")
         if self.in_turn:  # The calls in a response that broke off are never run.

@@ -66,7 +66,7 @@ class SessionRecap(NamedTuple):
 
 def recap_of_active(store: Store, since: float, wanted: AlertFilter) -> list[SessionRecap]:
     """The wanted turns of the sessions that have been written to since a time."""
-    with store.snapshot():
+    with store.read_transaction():
         return recap(store, active_logs(store, since), wanted, keeps_inherited=False)
 
 
