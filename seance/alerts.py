@@ -75,6 +75,12 @@ class Alert(NamedTuple):
         return self.reason == Reason.MUTED
 
     @property
+    def depends_on_its_result(self) -> bool:
+        """A restore can log its diff, git reports the commit of a deleted branch, and sudo may lack a password."""
+        may_be_harmless = self.interrupts and self.evidence.startswith(("git branch ", "sudo "))
+        return may_be_harmless or self.reason == Reason.SEEMS_OWN
+
+    @property
     def is_quiet(self) -> bool:
         return self.attention == Attention.QUIET
 

@@ -14,7 +14,7 @@ from seance.store import AlertChange
 from seance.store.fallback import FallbackStore
 
 _PAGE = 500
-# A new file looks like an overwrite until the result says otherwise, which takes a moment.
+# A result, which takes a moment, can show that a call was harmless: that a file was new, for one.
 # A client also logs a call before its hook has ruled on it, and the guard may take as long.
 _HOLD = 1.0
 _LOOK_AGAIN = 0.05
@@ -79,7 +79,8 @@ class AlertStream:
             return False
         may_be_held = alert.interrupts or alert.is_for_review or (alert.critical and not alert.is_quiet)
         is_guarded = may_be_held and approvals.requests_of(alert.session_id) is not None
-        return _assumes_file_existed(alert) or (is_guarded and not self._store.is_ruled_on(alert.id))
+        awaits_result = alert.depends_on_its_result or _assumes_file_existed(alert)
+        return awaits_result or (is_guarded and not self._store.is_ruled_on(alert.id))
 
     def _alert(self, alert_id: str) -> Alert | None:
         """Any log in our folders counts, since another process may store its alert before we see the write."""

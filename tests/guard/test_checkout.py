@@ -346,3 +346,15 @@ def test_with_no_guard_the_snapshot_at_the_turns_start_speaks_for_the_checkout(
     append(claude.path, *(record | {"timestamp": datetime.now(UTC).isoformat()} for record in records))
     assert attentions(Settings()) == [attention]
     assert attentions(Settings(rules=(RuleSettings(rule="network_command", enabled=False),))) == [attention]
+
+
+def test_a_listener_hears_of_a_deleted_branch_once_git_has_reported_its_commit(claude, monkeypatch):
+    monkeypatch.setattr(alert_stream, "_HOLD", 60)
+    discovery, heard = Discovery(Home.current(), {}), []
+    with FallbackStore(store_path(), warn=pytest.fail) as store:
+        stream = alert_stream.AlertStream(store, 0, discovery)
+        for record in (claude.bash("git branch -D cart"), claude.result("Deleted branch cart (was 1a2b3c4).")):
+            append(claude.path, record)
+            catch_up(store, discovery.logs(), Settings(), pytest.fail)
+            heard.append([update.alert.attention for update in stream.take()])
+    assert heard == [[], ["review"]]

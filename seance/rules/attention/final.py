@@ -52,9 +52,9 @@ class FinalAttention:
     def _explain(self, alert: Alert, context_of: ContextOf | None) -> _Explanation:
         evidence = make_id(alert.evidence)
         known = self._explained.get(alert.id, _Explanation())
-        # The result of a restore can hold its diff, and that of a deleted branch holds its last commit.
-        awaits_result = known.reason == Reason.SEEMS_OWN or (not known.reason and "git branch" in alert.evidence)
-        if (known.evidence == evidence and not (awaits_result and alert.outcome == Outcome.DONE)) or not context_of:
+        so_far = alert.judged(Reason(known.reason)) if known.reason else alert
+        has_news = so_far.depends_on_its_result and alert.outcome == Outcome.DONE
+        if (known.evidence == evidence and not has_news) or not context_of:
             return known
         try:
             context = context_of(alert)
