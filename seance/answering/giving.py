@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from seance.agents import client_name
-from seance.agents.dialogs import Dialog, Moves, Subject, squashed
+from seance.agents.dialogs import Dialog, Moves, Subject, joined, squashed
 from seance.answering.keyboard import CHANGED, Keyboard
 from seance.answering.logged_turn import logged_turn
 from seance.answering.reading import Reading, read
@@ -96,24 +96,27 @@ def _confirm(row: AgentRow, keyboard: Keyboard, dialog: Dialog, call: str, reply
         return bool(call) and all(call != steps[0].id for steps in logged_turn(row).open_calls)
 
     def is_taken(now: Dialog | None) -> bool:
-        if now is None or now.is_follow_up:
-            return now is None
+        if now is None:
+            return bool(keyboard.text.strip()) or has_ended()  # A client that redraws may leave its pane blank.
+        if now.is_follow_up:
+            return False
         if dialog.subject is Subject.PROMPT:
             return squashed(words) not in squashed(now.field or "")
-        return has_ended() or (now.title, now.rows) != (dialog.title, dialog.rows)
+        return has_ended() or now.title != dialog.title or squashed(joined(now.rows)) != squashed(joined(dialog.rows))
 
     try:
-        is_shown = keyboard.shows(is_taken)
+        doubt = "" if keyboard.shows(is_taken) else "the agent has not taken it. Look at its pane."
     except AnswerError as error:
-        raise AnswerError(f"The answer was typed, but is not known to have been taken. {error}") from error
-    if not is_shown:
-        raise AnswerError("The answer was typed, but the agent has not taken it. Look at its pane.")
-    if dialog.is_blind and reply.action is Action.ALLOW:
-        give_up = time.monotonic() + _LOG_LAG
+        doubt = f"is not known to have been taken. {error}"
+    if doubt and not has_ended():
+        raise AnswerError(f"The answer was typed, but {doubt}")
+    if reply.action is Action.ALLOW and call:
+        give_up = time.monotonic() + (_LOG_LAG if dialog.is_blind else 0)
         while not has_ended() and time.monotonic() < give_up:
             time.sleep(_LOG_LAG / 10)
         if call in logged_turn(row).refused:
-            raise AnswerError("The call was denied instead: Reject was highlighted, which this terminal does not show.")
+            why = "Reject was highlighted, which this terminal does not show" if dialog.is_blind else "its log says so"
+            raise AnswerError(f"The call was denied instead: {why}.")
 
 
 def _record(row: AgentRow, reading: Reading, reply: Reply, source: Source) -> StoredAnswer:

@@ -132,6 +132,12 @@ def test_a_dialog_that_is_quoted_above_the_prompt_is_none(client, name):
     )
 
 
+@pytest.mark.parametrize(("client", "output"), [("claude-code", "● Done."), ("codex", "• Done.")])
+@pytest.mark.parametrize("name", ["wrapped command", "question"])
+def test_a_dialog_with_later_output_below_it_is_over(client, output, name):
+    assert read(client, f"{SCREENS[client, name]}\n{output}") is None
+
+
 def test_yes_is_found_by_its_words_and_never_one_that_lasts():
     def allow(**dialog):
         found = read("claude-code", claude_approval("ls", **dialog))

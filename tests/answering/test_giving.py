@@ -133,6 +133,30 @@ def test_a_key_that_is_ignored_is_no_success_and_is_not_repeated(agent, impatien
     assert card(agent)[0].id != first.id  # The user may press the new card.
 
 
+def test_a_pane_that_is_only_redrawn_is_no_success(agent, impatient):
+    agent.write(agent.log.bash("touch one two"))
+    for redrawn in ("", claude_approval("touch one\ntwo")):
+        agent.draw(order(claude_approval("touch one two"), {"1": order(redrawn)}))
+        with pytest.raises(AnswerError, match="has not taken it"):
+            card(agent)[1](ALLOW)
+
+
+def test_the_log_has_the_last_word_on_what_was_taken(agent, monkeypatch):
+    def play_and_log(*arguments, play=keyboard.Keyboard.play):
+        play(*arguments)
+        agent.write(result)
+
+    monkeypatch.setattr(keyboard.Keyboard, "play", play_and_log)
+    agent.asks_to_run("touch one")
+    result = agent.log.result("The user doesn't want to proceed with this tool use.", error=True)
+    with pytest.raises(AnswerError, match="denied instead"):
+        card(agent)[1](ALLOW)
+
+    agent.asks_to_run("touch two", then="exit")
+    result = agent.log.result()
+    assert "took your answer" in card(agent)[1](ALLOW)
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_nothing_goes_to_the_shell_that_has_the_pane_back(agent, number):
     agent.ends_on("Which table should I drop?")

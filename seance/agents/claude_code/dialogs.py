@@ -23,6 +23,7 @@ from seance.agents.dialogs import (
 from seance.events import Screen
 
 _MARK = "[\u276f>]"
+_LATER_OUTPUT = "[\u276f>●⏺]"  # A dialog that has a prompt or a message below it is over.
 _EDIT = r"Do you want to (?:make this edit to|create|overwrite) "
 # Other questions of this form have a "Yes" that lasts, such as the one about an API key.
 _APPROVAL = rf"Do you want to (?:proceed\?|allow Claude to fetch )|{_EDIT}"
@@ -35,7 +36,7 @@ def read_dialog(screen: Screen) -> Dialog | None:
     if (text := prompt_text(lines, _MARK)) is not None:
         return _prompt(text, screen.styled)
     for menu in filter(None, (Menu.ending(lines), Menu.unnumbered(lines))):
-        if re.search(_MARK, menu.footer) or menu.highlighted is None:
+        if re.search(_LATER_OUTPUT, menu.footer) or menu.highlighted is None:
             continue
         if joined(menu.above).endswith("Would you like to proceed?"):
             return _plan(menu)

@@ -25,8 +25,9 @@ _APPROVALS = {
     "Would you like to run the following command?": Subject.CALL,
     "Would you like to make the following edits?": Subject.EDIT,
 }
-_APPROVAL_FOOTER = re.compile(r"(?i)press enter to confirm or esc to cancel[^\u203a]*")
-_QUESTION_FOOTER = re.compile(rf"(?:─+ {_MARK} ?(.*?) ?─+ )?tab (?:to add|or esc to clear) notes[^{_MARK}]*")
+_NO_LATER_OUTPUT = f"[^{_MARK}•✔✗■]*"  # A dialog that has a prompt or a message below it is over.
+_APPROVAL_FOOTER = re.compile(f"(?i)press enter to confirm or esc to cancel{_NO_LATER_OUTPUT}")
+_QUESTION_FOOTER = re.compile(rf"(?:─+ {_MARK} ?(.*?) ?─+ )?tab (?:to add|or esc to clear) notes{_NO_LATER_OUTPUT}")
 _PLAN_FOOTER = re.compile(r"(?i)enter select · esc back|press enter to confirm or esc to go back")
 _HIDDEN = r"\[… \d+ lines\].*"
 
