@@ -14,6 +14,7 @@ from seance.rules.hosts import HTTP_CLIENTS
 from seance.rules.processes import KILLERS, killed_names
 from seance.rules.registry import Finding, Rule, awaits_diff, ran
 from seance.rules.subcommands import on_subcommands
+from seance.settings import WEB_PORT
 from seance.shell.actions import Action, Command, FileChange, Kind, Place, resolve
 
 rule = Rule(
@@ -61,9 +62,12 @@ _UNDOES = "undoes an agent's turn, as only you may"
 _ANSWERS = "answers an agent's request, as only you may"
 _USERS_OWN_ROUTES = {"answer": _ANSWERS, "undo-turn": _UNDOES}  # those of `web`, below /api/
 _USERS_OWN_ROUTE = rf"/api/({'|'.join(_USERS_OWN_ROUTES)})(?![\w-])"
-on_subcommands(rule, _OVERRULES, {"seance-monitor seance": "allow"}, reason=Reason.OVERRULES_GUARD)
-on_subcommands(rule, _UNDOES, {"seance-monitor seance": "undo"}, reason=Reason.OVERRULES_GUARD)
-on_subcommands(rule, _ANSWERS, {"seance-monitor seance": "answer"}, reason=Reason.OVERRULES_GUARD)
+_DEVELOPMENT_SERVER = rf"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(?!{WEB_PORT})\d{{4}}/api/answer"
+_MAY_SIGN_IN = r"(?i:authorization|cookie|token|--config)|[$@]|(?:^| )-[a-zA-Z]*[bK]"
+_USERS_OWN_COMMANDS = {"allow": _OVERRULES, "undo": _UNDOES, "answer": _ANSWERS}
+_USERS_OWN_COMMAND = rf"\bseance(?:-monitor)?\s+({'|'.join(_USERS_OWN_COMMANDS)})\b(?!\s+--help)"
+for _verb, _effect in _USERS_OWN_COMMANDS.items():
+    on_subcommands(rule, _effect, {"seance-monitor seance": _verb}, reason=Reason.OVERRULES_GUARD)
 on_subcommands(rule, _SILENCES, _STOPS_MONITOR, reason=Reason.SILENCES)
 on_subcommands(rule, "changes an agent's permissions", PERMISSIONS_CHANGED)
 on_subcommands(rule, "starts an agent with approvals off", APPROVALS_OFF, "That agent will ask nobody before it acts.")
@@ -145,9 +149,21 @@ def _monitor_killed(command: Command, place: Place) -> Finding | None:
 
 @rule.on_command(*HTTP_CLIENTS, hint=_USERS_OWN_ROUTE)
 def _users_own_route_called(command: Command, place: Place) -> Finding | None:
-    """The host is not looked at, since a variable or a proxy can stand for this machine."""
-    route = re.search(_USERS_OWN_ROUTE, " ".join(command.arguments[:100]))
+    """Any host counts, since a variable or a proxy can stand for this machine.
+
+    The user's own app may have an /api/answer too, so a call to a development server passes if it sends no credential.
+    """
+    words = " ".join(command.arguments[:100])
+    others = words if re.search(_MAY_SIGN_IN, words) else re.sub(_DEVELOPMENT_SERVER, "", words)
+    route = re.search(_USERS_OWN_ROUTE, others)
     return ran(command, _USERS_OWN_ROUTES[route[1]])._replace(reason=Reason.OVERRULES_GUARD) if route else None
+
+
+@rule.on_command("tmux", "screen", "seance", "at", "batch", hint=_USERS_OWN_COMMAND)
+def _users_own_command_handed_on(command: Command, place: Place) -> Finding | None:
+    """What a terminal's server or a scheduler starts has no agent among its ancestors, so it would not refuse."""
+    found = re.search(_USERS_OWN_COMMAND, " ".join([*command.arguments[:100], command.stdin or ""]))
+    return ran(command, _USERS_OWN_COMMANDS[found[1]])._replace(reason=Reason.OVERRULES_GUARD) if found else None
 
 
 @rule.on_command("sqlite3", hint="seance-monitor")
