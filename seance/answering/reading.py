@@ -11,8 +11,7 @@ from seance.answering.request import AnswerError, Kind, Request
 from seance.answering.showing import Shown, shown
 from seance.events import Ending, Option, State
 from seance.live.rows import AgentRow
-from seance.reports.story import story_of
-from seance.reports.story.diff import SECRET_FILE
+from seance.reports.call_diff import SECRET_FILE
 from seance.settings import Settings
 from seance.store import Store
 from seance.store.answers import answers_settled, standing_refusal
@@ -118,6 +117,8 @@ def _refused(alert: Alert) -> Shown:
     """The store holds a command up to a limit, and no file's content."""
     if alert.command:
         return Shown(alert.command, is_cut=alert.command.endswith("…"))
+    from seance.reports.story import story_of  # It loads every rule, which would hold up each answer.
+
     diff = story_of(alert).diff
     return Shown(diff or alert.path or alert.evidence, is_cut=not diff or diff.endswith("…"), is_diff=bool(diff))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from seance.agents.dialogs import Dialog, Subject, joined, squashed
 from seance.answering.logged_turn import LoggedTurn
 from seance.events import FILE_TOOLS, PROPOSE_PLAN, Step
-from seance.reports.story.diff import diff_of_step
+from seance.reports.call_diff import diff_of_step
 from seance.text import clean, cut
 from seance.text.places import MASK
 from seance.text.secret_files import names_secret_file

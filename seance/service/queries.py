@@ -9,12 +9,9 @@ from typing import NamedTuple
 
 from seance.agents.base import Log
 from seance.alerts import Interruptions
-from seance.indexer.catch_up import catch_up
-from seance.indexer.live_loop import LiveLoop
 from seance.linux.waiting import wait
 from seance.live.agent import LiveAgent
 from seance.live.ask_service import ask_service
-from seance.live.overview import LiveOverview
 from seance.live.rows import AgentRow
 from seance.live.saved_rows import forget_dead, rows_from_text
 from seance.sessions.discovery import Discovery, Warn
@@ -44,6 +41,8 @@ def agent_rows(discovery: Discovery, settings: Settings, warn: Warn) -> list[Age
 
 def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
     """The live sessions are read first, so that the counts are not stale."""
+    from seance.indexer.catch_up import catch_up  # These load every rule, which the service's answer does not need.
+    from seance.live.overview import LiveOverview
 
     def overview(store: Store) -> Overview:
         with store, closing(LiveOverview(discovery, settings, store, time.time())) as board:
@@ -66,6 +65,8 @@ def follow(warn: Warn, stop: int | None = None) -> Iterator[Moment]:
 
     It reads only the live agents' logs, and those only if no service does.
     """
+    from seance.indexer.live_loop import LiveLoop
+
     stops = [] if stop is None else [stop]
     open_store = partial(FallbackStore, timeout=READERS_TIMEOUT, warn=warn)
     with closing(LiveLoop(warn, open_store, refresh=_REFRESH, only_looks=True)) as loop:

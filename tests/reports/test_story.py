@@ -4,8 +4,8 @@ import pytest
 
 from seance.agents.sources import json_lines
 from seance.alerts import Alert
+from seance.reports.call_diff import CallPlace, diff_of, read_call
 from seance.reports.story import story_of
-from seance.reports.story.diff import CallPlace, diff_of, read_call
 from seance.rules import RULES
 from tests.support.reading import alerts, log_of
 from tests.support.records import SHOP, Claude, Codex, Cursor, patch, secret

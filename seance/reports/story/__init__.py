@@ -9,7 +9,7 @@ from seance.configuration import settings_in_force
 from seance.errors import UserError, reason
 from seance.events import Outcome
 from seance.indexer.catch_up import in_memory
-from seance.reports.story.diff import CallPlace, LoggedCall, diff_of, read_call
+from seance.reports.call_diff import CallPlace, LoggedCall, diff_of, read_call
 from seance.reports.story.old_text import OldText, offer_old_texts, old_texts, paths_at_stake
 from seance.reports.story.recovery import recovery_for
 from seance.reports.story.relied_on import words_relied_on

@@ -10,7 +10,7 @@ from seance.alerts import Alert
 from seance.errors import UserError
 from seance.events import DELETE_FILE, RUN_COMMAND, STR_REPLACE, WRITE_FILE, Outcome, Step, StepEnded
 from seance.paths import is_under, open_private
-from seance.reports.story.diff import LoggedCall
+from seance.reports.call_diff import LoggedCall
 from seance.rules.engine import action_of
 from seance.shell.actions import Place, resolve
 from seance.shell.options import Options
