@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from math import inf
+from string import ascii_letters
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
@@ -16,15 +17,16 @@ from textual.widgets import Input, Static
 from seance.answering.giving import answer
 from seance.answering.labels import LABELS
 from seance.answering.reading import request_of
-from seance.answering.request import Action, Reply, Request, Source
+from seance.answering.request import Action, Kind, Reply, Request, Source
 from seance.errors import UserError
 from seance.live.jump import jump_to
 from seance.live.rows import AgentRow
 from seance.paths import abbreviate
 from seance.settings import Settings
-from seance.top import cells
+from seance.top import cells, markdown
 
 READING_TIME = 0.6  # Nobody has read a card this soon after it appeared, so a key was meant for the one before.
+_TYPING_PAUSE = 1.5  # Letters that follow a stray one this closely are words, and not commands.
 _LOOK_EVERY = 1.0  # One dialog can replace another with no change in the agent's state.
 _CATCH_UP = 3.0  # An agent that has taken its answer may be said to wait for this much longer.
 _DIFF_STYLES = {"+": "green", "-": "red", " ": ""}
@@ -63,7 +65,9 @@ class Cards(ModalScreen[None]):
         Binding("g", "jump"),
         Binding("right,tab,j", "step(1)"),
         Binding("left,shift+tab,k", "step(-1)"),
-        Binding("escape,q", "back"),
+        Binding("escape", "back"),
+        Binding("q", "dismiss"),
+        Binding(",".join(key for key in ascii_letters if key not in "ynrgjkq"), "ignore_typing", priority=True),
     ]
 
     def __init__(
@@ -78,7 +82,7 @@ class Cards(ModalScreen[None]):
         self._first = first and cells.agent_key(first)
         self._cards: list[Card] = []
         self._shown: Card | None = None
-        self._shown_at = 0.0
+        self._shown_at, self._typed_at = 0.0, -inf
         self._replying_to: Card | None = None
         self._sent: dict[object, tuple[str, float]] = {}  # each agent's last answered request, and when it was taken
         self._drafts: dict[object, str] = {}  # Each is kept until its agent has taken an answer.
@@ -165,7 +169,18 @@ class Cards(ModalScreen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """While a reply is typed, every key but Escape belongs to it."""
-        return action == "back" or not self._replying_to
+        if self._replying_to:
+            return action == "back"
+        return action in ("back", "ignore_typing") or not self._is_typing()
+
+    def _is_typing(self) -> bool:
+        return time.monotonic() - self._typed_at < _TYPING_PAUSE
+
+    def action_ignore_typing(self) -> None:
+        """A sentence that has missed the reply's field must not answer a card with its y or n."""
+        if not self._is_typing():
+            self.notify("No reply is open, so these keys are ignored.", severity="warning")
+        self._typed_at = time.monotonic()
 
     def action_allow(self) -> None:
         self._answer(Reply(Action.ALLOW), lambda request: request.can_allow)
@@ -178,12 +193,15 @@ class Cards(ModalScreen[None]):
 
     def action_type_reply(self) -> None:
         """The reply is for the request that is shown now, whichever card is there when it is sent."""
-        if (card := self._shown) and card.request and card.request.takes_text:
+        card, is_read = self._shown, time.monotonic() - self._shown_at >= READING_TIME
+        if card and card.request and card.request.takes_text and is_read:
             self._replying_to, self._reply.display = card, True
             self._reply.value = self._drafts.get(card.key, "")
             self._reply.action_end()
             self._reply.border_title = Text(f"Reply to {card.agent.agent} in {abbreviate(card.agent.cwd)}")
             self.set_focus(self._reply)
+        else:
+            self.action_ignore_typing()
 
     @on(Input.Changed)
     def _keep_from_the_filter(self, event: Input.Changed) -> None:
@@ -221,15 +239,20 @@ def _body(card: Card) -> Text:
     )
     if not request:
         return Text("\n\n").join([heading, cells.state(agent), Text(agent.message)])
-    lines = [
-        Text(line, _DIFF_STYLES.get(line[:1], "dim") if request.is_diff else "") for line in request.body.split("\n")
-    ]
     options = [
         Text.assemble((f" {number} ", "reverse"), f" {option.label}  ", (option.description, "dim"))
         for number, option in enumerate(request.options, 1)
     ]
-    parts = (heading, Text(request.title, "bold"), Text(request.note), Text("\n").join(lines), Text("\n").join(options))
+    is_repeated = request.kind is Kind.REPLY and request.body  # Its title is the sentence of the body that asks.
+    title = Text("" if is_repeated else request.title, "bold")
+    parts = (heading, title, Text(request.note), _content(request), Text("\n").join(options))
     return Text("\n\n").join(filter(None, parts))
+
+
+def _content(request: Request) -> Text:
+    if request.is_diff:
+        return Text("\n").join(Text(line, _DIFF_STYLES.get(line[:1], "dim")) for line in request.body.split("\n"))
+    return markdown.blocks(request.body) if request.kind in (Kind.PLAN, Kind.REPLY) else Text(request.body)
 
 
 def _keys(card: Card | None, cards: int) -> Text:

@@ -17,6 +17,7 @@ from seance.reports.terminal import alert_facts
 from seance.store.search import Hit
 from seance.text import count
 from seance.text.projects import project_names
+from seance.top import markdown
 from seance.top.columns import Column
 from seance.top.model import Alerts
 from seance.top.table import Row
@@ -123,9 +124,10 @@ def state(agent: AgentRow) -> Text:
 
 
 def _doing(agent: AgentRow) -> Text:
-    said = agent.message or agent.tool
+    is_reply = agent.state is State.IDLE and agent.message  # Otherwise it may be a command, which is shown as typed.
+    said = markdown.line(agent.message) if is_reply else Text(agent.message or agent.tool)
     is_at_rest = agent.state is State.IDLE and not agent.needs_user
-    return Text(" ".join(filter(None, (said, agent.note and f"({agent.note})"))), "dim" if is_at_rest else "")
+    return Text(" ", "dim" if is_at_rest else "").join(filter(None, (said, Text(agent.note and f"({agent.note})"))))
 
 
 def agent_summary(agent: AgentRow) -> Text:
@@ -180,5 +182,5 @@ def details(alert: Alert, story: Story) -> Group:
     heading = Text.assemble((alert.title, "bold red" if alert.critical else "bold yellow"), f"\n{alert.detail}\n")
     facts = rich.table.Table.grid(rich.table.Column(style="dim", width=10), rich.table.Column(overflow="fold"))
     for name, value in (alert_facts(alert) | story.facts()).items():
-        facts.add_row(name, Text(value))
+        facts.add_row(name, markdown.blocks(value) if name == "It said" else Text(value))
     return Group(heading, facts)

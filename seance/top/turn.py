@@ -11,6 +11,7 @@ from seance.reports.recap.now import as_they_stand
 from seance.store import Store
 from seance.store.rows import StepKind
 from seance.store.turns import session_logs, steps_in
+from seance.top import markdown
 from seance.turns.receipt_lines import receipt_lines
 
 _SPEAKERS: dict[str, str] = {StepKind.PROMPT: "You", StepKind.ANSWER: "You", StepKind.REPLY: "Agent"}
@@ -35,7 +36,8 @@ def turn_at(store: Store, agent: str, session_id: str, log: str, line: int) -> G
     shown = steps[start : start + _STEPS_SHOWN]
     remarks = rich.table.Table.grid(rich.table.Column(style="dim"), rich.table.Column(overflow="fold"), padding=(0, 2))
     for step in shown:
-        said = Text(step.text or step.path, "bold yellow" if step.line == line else "")
+        said = markdown.blocks(step.text) if step.kind == StepKind.REPLY else Text(step.text or step.path)
+        said.stylize("bold yellow" if step.line == line else "")
         remarks.add_row(Text(_SPEAKERS.get(step.kind, step.tool)), said)
     is_cut = len(shown) < len(steps)
     return Group(heading, remarks, Text(f"These are {len(shown)} of its {len(steps)} steps." if is_cut else "", "dim"))

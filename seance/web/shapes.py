@@ -18,11 +18,11 @@ from seance.reports.hits import from_first_match
 from seance.reports.story import Story
 from seance.store.browsing import Totals
 from seance.store.search import Hit
+from seance.text import markdown
 from seance.text.projects import project_names
 from seance.turns.headline import headline
 from seance.turns.receipt import Receipt
 from seance.turns.receipt_lines import git_in_words
-from seance.web import markdown
 from seance.web.feed import Present
 from seance.web.sessions import Remark
 from seance.web.timeline import Lane, Timeline

@@ -16,7 +16,8 @@ from tests.top.pilot import drive, screen_text, sees, until
 
 
 @pytest.fixture
-def agents(box, tmux):
+def agents(box, tmux, monkeypatch):
+    monkeypatch.setattr("seance.top.cards._LOOK_EVERY", 0.2)
     return [Asking(box, tmux, f"session-{number}") for number in range(2)]
 
 
@@ -82,6 +83,19 @@ def test_a_reply_goes_only_to_the_request_that_it_was_begun_for(agents):
         await pilot.press("y", "enter")
         await until(pilot, lambda: any("or replaced" in note.message for note in pilot.app._notifications))
         assert second.received() == ""
+
+    in_cards(script)
+
+
+def test_words_that_miss_their_field_answer_nothing(agents):
+    agents[0].asks_to_run("make clean")
+
+    async def script(pilot):
+        await reads(pilot, "make clean")
+        at_once(pilot, "sorry,no.quit")
+        await until(pilot, lambda: any("ignored" in note.message for note in pilot.app._notifications))
+        await pilot.pause()
+        assert (pilot.app.screen._sent, pilot.app.screen._replying_to) == ({}, None)
 
     in_cards(script)
 

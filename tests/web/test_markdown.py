@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seance.web.markdown import blocks, line
+from seance.text.markdown import blocks, line
 
 PLAIN = {"p", "h4", "ul", "ol", "li", "blockquote", "hr", "pre", "code", "em", "strong", "s", "small"}
 TABLE = {"table", "thead", "tbody", "tr", "th", "td"}

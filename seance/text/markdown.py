@@ -1,4 +1,4 @@
-"""An agent's Markdown as a tree of plain tags, from which the page builds elements.
+"""An agent's Markdown as a tree of plain tags, from which `web` builds elements and `top` styled text.
 
 No tag has an attribute that came from the text, so nothing in a reply can link, load or run. Whatever could hide words
 or spell a control character, as HTML, entities and link definitions can, stays as it was typed.
