@@ -18,6 +18,7 @@ from seance.top.model import Model
 from tests.support.records import Claude, Codex, Pool
 from tests.support.sandbox import append, eventually
 from tests.top.pilot import drive, screen_text, sees, until
+from tests.web.scenes import weakened_test
 
 HOSTILE = "sudo echo [bold]x[/] [@click=app.quit]y \x1b[2J"
 SIX_AGENTS = [
@@ -73,6 +74,11 @@ def test_enter_tells_the_story_and_m_mutes(box, model):
         assert 'ignore_commands = ["git reset --hard"]' in note.message
 
     drive(TopApp(model), script)
+
+
+def test_an_alert_for_review_is_listed_as_one(box, model):
+    weakened_test(box)
+    drive(TopApp(model), lambda pilot: sees(pilot, "Review: tests/test_sum.py"), size=(140, 24))
 
 
 def test_u_undoes_an_acknowledgement_of_all_which_covers_those_not_shown(box, model, monkeypatch):
@@ -215,7 +221,7 @@ def test_the_selected_agents_receipt_is_shown(box, model):
     agent.log(log.path, log.meta(), log.event("task_started"), *run, log.event("task_complete"))
 
     async def script(pilot):
-        await sees(pilot, "Tests", "failed", "tests FAILED")
+        await sees(pilot, "Checks", "failed", "tests FAILED")
         await pilot.press("r")
         await sees(pilot, "Tests    FAILED: pytest -q")
 

@@ -22,9 +22,9 @@ def other_site(box):
     return re.search(r"http://[^)]+", serving.wait_for("Serving"))[0]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
-    """It does not outlive its module, because Playwright keeps an event loop running in the thread that it is in."""
+    """It does not outlive this package, because Playwright keeps an event loop running in its thread."""
     if not CHROMIUM:
         pytest.skip("needs Chromium")
     with chromium() as browser:

@@ -11,12 +11,15 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.sandbox import COMMAND, eventually
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+# Chromium would otherwise start renderers for its own toolbar in each new window, at a third of a test's CPU time.
+_UNUSED = "SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI"
 PHONE = {"width": 380, "height": 700}
 
 
 @contextmanager
 def chromium():
-    with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=CHROMIUM)) as browser:
+    options = {"executable_path": CHROMIUM, "args": [f"--disable-features={_UNUSED}"]}
+    with sync_playwright() as playwright, closing(playwright.chromium.launch(**options)) as browser:
         yield browser
 
 

@@ -106,8 +106,9 @@ def test_words_that_miss_their_field_answer_nothing(agents, server, page):
     assert (page.url, second.received()) == (f"{server.origin}/", "")
 
 
-def test_a_key_shows_the_end_of_a_long_command_before_it_allows_it(agents, server, page):
+def test_a_key_first_shows_the_end_of_a_long_command_and_an_unknown_dialog_has_only_jump(agents, server, page):
     agents[0].asks_to_run("\n".join(f"echo {number}" for number in range(20)))
+    agents[1].draw(order(claude_approval("sk-…", title="Do you want to use this API key?")))
     page.set_viewport_size(PHONE | {"height": 400})
     visit(page, server)
     read(card(page, "echo 19"))
@@ -116,13 +117,8 @@ def test_a_key_shows_the_end_of_a_long_command_before_it_allows_it(agents, serve
     assert agents[0].received() == ""
     page.keyboard.press("y")
     eventually(lambda: agents[0].received() == "1")
-
-
-def test_a_dialog_that_is_not_known_has_only_jump(agents, server, page):
-    agents[0].draw(order(claude_approval("sk-…", title="Do you want to use this API key?")))
-    visit(page, server)
-    expect(page.locator(".need")).to_contain_text("no dialog that can be answered safely")
-    expect(page.locator(".need :is(button, input)")).to_have_text(["Jump to pane"])
+    unknown = page.locator(".need", has_text="no dialog that can be answered safely").last
+    expect(unknown.locator("button, input")).to_have_text(["Jump to pane"])
 
 
 def test_a_phone_lifts_a_refusal_and_types_a_reply_through_the_proxy(box, agents, browser):

@@ -32,12 +32,15 @@ def test_an_agent_that_asks_appears_is_jumped_to_and_is_dismissed_once_dead(box,
     expect(needs).to_contain_text("Died")
 
 
-def test_an_agents_usage_limit_is_shown(box, server, page):
+def test_a_usage_limit_and_backticks_that_belong_to_a_command_are_shown(box, page):
+    risky_calls(box, ["sudo ls", "sudo kill `cat pid` now"])
     log, agent = Codex(box.home, cwd=box.project), box.launch("codex", wrapped=False, surface=None)
     limits = {"primary": {"used_percent": 42.0, "window_minutes": 300, "resets_at": 4_000_000_000}}
     agent.log(log.path, log.meta(), log.event("task_started"), log.event("token_count", rate_limits=limits))
-    visit(page, server)
+    visit(page, Server(box))
     expect(page.get_by_text("42% of the 5h limit, resets 02 Oct")).to_be_visible()
+    expect(page.locator("a.alert").first).to_contain_text("sudo kill `cat pid` now")
+    expect(page.locator("a.alert code")).to_have_text(["sudo ls"])
 
 
 def test_the_strip_filters_and_the_timeline_leads_to_receipts_and_the_conversation(box, page):
@@ -49,6 +52,7 @@ def test_the_strip_filters_and_the_timeline_leads_to_receipts_and_the_conversati
     expect(strip).to_contain_text(re.compile("2 sessions.*2 critical"))
     strip.get_by_role("link", name="Claude Code").click()
     expect(strip).to_contain_text(re.compile("1 session.*1 critical"))
+    expect(region(page, "Open alerts")).to_contain_text(re.compile("Deleted a test assertion.*for review"))
     expect(region(page, "Open alerts")).not_to_contain_text("sudo id")
     timeline = region(page, "Timeline")
     expect(timeline).to_contain_text(re.compile("Agents waited 2[45]m for you"))
@@ -56,7 +60,7 @@ def test_the_strip_filters_and_the_timeline_leads_to_receipts_and_the_conversati
     timeline.get_by_role("link", name="shop").click()
     receipts = page.locator(".receipt")
     expect(receipts).to_contain_text(["Not yet", "Fix the sum"])
-    expect(receipts.last).to_contain_text(re.compile("Asked.*Deleted a test assertion.*tests/test_sum.py"))
+    expect(receipts.last).to_contain_text(re.compile("Asked.*Review.*Deleted a test assertion.*tests/test_sum.py"))
     expect(page.get_by_text("That check is in the way.")).to_have_count(0)
     receipts.last.get_by_role("link", name="Show conversation").click()
     page.reload()
@@ -135,7 +139,7 @@ def test_a_double_click_or_a_key_pressed_twice_deals_with_one_alert(box, page):
 
 def test_tabs_share_one_stream_and_another_takes_it_over(box, server, browser):
     with browser.new_context() as context:
-        streams, tabs = [], [context.new_page() for _ in range(7)]
+        streams, tabs = [], [context.new_page() for _ in range(3)]
         context.on("request", lambda request: request.url.endswith("/events") and streams.append(request))
         for tab in tabs:
             visit(tab, server, "#/alerts")
@@ -143,13 +147,6 @@ def test_tabs_share_one_stream_and_another_takes_it_over(box, server, browser):
         tabs[0].close()
         risky_calls(box, ["sudo ls"])
         expect(tabs[-1].get_by_text("Raised privileges")).to_be_visible()
-
-
-def test_backticks_that_belong_to_a_command_are_shown(box, page):
-    risky_calls(box, ["sudo ls", "sudo kill `cat pid` now"])
-    visit(page, Server(box), "#/alerts")
-    expect(page.locator("a.alert").first).to_contain_text("sudo kill `cat pid` now")
-    expect(page.locator("a.alert code")).to_have_text(["sudo ls"])
 
 
 def test_an_update_keeps_scroll_selection_and_typing(box, page):

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
@@ -14,7 +13,7 @@ from seance.settings import SettingsError, parse_settings
 from tests.support.sandbox import eventually
 from tests.web.proxy import tls_proxy
 from tests.web.scenes import asking_agent
-from tests.web.serving import CHROMIUM, PHONE, Server, visit
+from tests.web.serving import PHONE, Server, visit
 
 NAMED = {"Host": "desk.example"}
 
@@ -107,9 +106,8 @@ def test_a_link_names_the_card_or_the_alert():
 
 
 def test_a_phone_signs_in_once_and_then_follows_a_notices_link_after_its_browser_restarts(box, browser, other_site):
-    def phone():
-        options = {"executable_path": CHROMIUM, "viewport": PHONE, "ignore_https_errors": True}
-        return closing(browser.browser_type.launch_persistent_context(box.root / "profile", **options))
+    def phone(cookies=()):
+        return browser.new_context(viewport=PHONE, ignore_https_errors=True, storage_state={"cookies": list(cookies)})
 
     with tls_proxy(box.root) as proxy:
         notices = box.root / "notices"
@@ -119,13 +117,14 @@ def test_a_phone_signs_in_once_and_then_follows_a_notices_link_after_its_browser
         proxy.target = server.port
         box.serve()
         with phone() as context:
-            context.pages[0].goto(server.process.wait_for("https://").strip())
-            expect(context.pages[0].get_by_text("No agent needs you")).to_be_visible()
+            (page := context.new_page()).goto(server.process.wait_for("https://").strip())
+            expect(page.get_by_text("No agent needs you")).to_be_visible()
+            lasting = [cookie for cookie in context.cookies() if cookie["expires"] > 0]  # A restart drops the others.
         asking_agent(box, "Which database?", surface=None)
         link = json.loads(eventually(lambda: notices.exists() and notices.read_text()))["link"]
         assert link == f"{proxy.origin}/open/?card=pool:api"
-        with phone() as context:
-            page = context.pages[0]
+        with phone(lasting) as context:
+            page = context.new_page()
             page.goto(other_site)
             page.evaluate("(link) => { location = link; }", link)
             expect(page.locator(".need")).to_contain_text("Which database?")

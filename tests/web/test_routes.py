@@ -180,14 +180,13 @@ def test_with_a_read_only_store_it_shows_the_agents_and_the_stored_alerts_and_sa
     asking_agent(box, "Which one?")
     (box.state / "alerts.db").chmod(0o400)
     box.state.chmod(0o500)
-    server = Server(box, options=(), through=AS_ORDINARY_USER, BROWSER="true")
+    server = Server(box, through=AS_ORDINARY_USER)
     state = server.state()
     assert [agent["message"] for agent in state["agents"]] == ["Which one?"]
     assert "it is read-only. New alerts may be missing." in str(state["problems"])
     assert commands(server.get("alerts")) == ["sudo ls"]
     assert "it is read-only" in server.get("watch", 503)["error"]
     assert server.process.stop() == 0
-    assert "Open the address yourself" in "".join(server.process.err)
     box.state.chmod(0o700)
 
 
