@@ -76,9 +76,8 @@ class Alert(NamedTuple):
 
     @property
     def depends_on_its_result(self) -> bool:
-        """A restore can log its diff, git reports the commit of a deleted branch, and sudo may lack a password."""
-        may_be_harmless = self.interrupts and self.evidence.startswith(("git branch ", "sudo "))
-        return may_be_harmless or self.reason == Reason.SEEMS_OWN
+        """A restore can log its diff, and git reports the last commit of a branch that it deletes."""
+        return self.reason == Reason.SEEMS_OWN or (self.interrupts and self.evidence.startswith("git branch "))
 
     @property
     def is_quiet(self) -> bool:
