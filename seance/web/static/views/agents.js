@@ -41,12 +41,13 @@ function figures(agent) {
 /** The title and the pane tell apart two agents that share a project and a branch. */
 function identity(agent) {
   const pane = agent.pane && `pane ${agent.pane}`;
+  const branch = agent.branch && shortened(`· ${agent.branch}`);
   return h(
     "div.who",
     {},
     sessionLink(agent, { "data-row": "" }),
     agent.title && h("span.title", { title: agent.title }, agent.title),
-    h("small", { title: agent.branch }, shortened(dotted(agent.client, pane, agent.branch))),
+    h("small.place", { title: agent.branch }, h("span", {}, dotted(agent.client, pane)), branch),
   );
 }
 
