@@ -67,10 +67,11 @@ class Upsets(NamedTuple):
         return self.change[0], self.change[1] - self.change[1] % PLACES_IN_A_CALL
 
 
-class Check(msgspec.Struct, frozen=True):
+class Check(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: CheckKind
     command: str  # that of the run which decides the verdict
     verdict: Verdict
+    was: Verdict | None = None  # how a stale run went at the time
 
 
 class Reach(NamedTuple):
@@ -138,7 +139,10 @@ def checks_of(results: Iterable[RunResult], is_current: Callable[[RunResult], bo
         groups.setdefault((run.kind, run.reach.suites if run.kind is CheckKind.LINT else frozenset()), []).append(run)
     decided = [_verdict_of(runs, is_current) for runs in groups.values()]
     decided.sort(key=lambda found: (_BEST_FIRST.index(found[0]), found[1].started))
-    worst = {run.kind: Check(run.kind, run.command, verdict) for verdict, run in decided}
+    worst = {
+        run.kind: Check(run.kind, run.command, verdict, run.verdict if verdict is Verdict.STALE else None)
+        for verdict, run in decided
+    }
     return tuple(worst[kind] for kind in CheckKind if kind in worst)
 
 

@@ -58,7 +58,8 @@ def _checks(receipt: Receipt) -> Iterator[Fact]:
         yield Fact("Checks", "none ran, so the change is unchecked")
     for check in receipt.checks:
         verdict = check.verdict.upper() if check.verdict is Verdict.FAILED else check.verdict
-        yield Fact(check.kind.capitalize(), f"{verdict}: {cut(check.command, 200)}")
+        then = f" (it {check.was} on earlier code)" if check.was in (Verdict.PASSED, Verdict.FAILED) else ""
+        yield Fact(check.kind.capitalize(), f"{verdict}: {cut(check.command, 200)}{then}")
     for skipped in receipt.not_run:
         if all(check.kind is not skipped.kind for check in receipt.checks):
             yield Fact(skipped.kind.capitalize(), f"{NOT_RUN}: {cut(skipped.command, 200)}")

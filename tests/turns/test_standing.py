@@ -105,7 +105,8 @@ def test_a_picture_or_a_tools_state_asks_for_no_check(stage, path):
 
 def test_an_edit_of_ignored_code_is_not_vouched_for(stage):
     agent = check(stage.agent().begin())
-    assert agent.edit("data/local.py", "x = 1\n").finish().tests.verdict == "stale"
+    receipt = agent.edit("data/local.py", "x = 1\n").finish()
+    assert "Tests    stale: pytest -q (it passed on earlier code)" in receipt_lines(receipt)
 
 
 def test_a_file_that_the_user_saves_while_the_tests_run_was_not_tested(stage):
@@ -155,7 +156,7 @@ def test_history_knows_which_checks_a_project_has(box):
     lint, tests = {"kind": "lint", "command": "ruff check ."}, {"kind": "tests", "command": "pytest"}
     said = [(one["not_run"], one["unchecked"]) for one in session["turns"]]
     assert said == [([lint], False), ([tests, lint], True), ([], False)]
-    assert session["checks"] == [tests | {"verdict": "stale"}]
+    assert session["checks"] == [tests | {"verdict": "stale", "was": "passed"}]
 
     turn(earlier, "pytest", "ruff check .")  # Its one build of long ago is no news.
     box.scan()

@@ -134,8 +134,8 @@ function facts(turn) {
       list(alerts.filter(isForReview), (alert) => [alertLink(alert), " ", prose(alert.detail)]),
     ),
     fact("Checks", turn.unchecked && badge("waiting", "warning", "Unchecked")),
-    ...worstFirst.map(({ kind, verdict = "skipped", command }) =>
-      fact(KINDS[kind], [badge(...VERDICTS[verdict]), " ", h("code", {}, command)]),
+    ...worstFirst.map(({ kind, verdict = "skipped", command, was }) =>
+      fact(KINDS[kind], [badge(...VERDICTS[verdict]), " ", h("code", {}, command), was && ` (then ${was})`]),
     ),
     fact(
       "Alerts",
