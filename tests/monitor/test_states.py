@@ -34,7 +34,7 @@ def test_a_pool_turn_looks_the_same_by_every_route(box, seance, hook_events):
     assert notifications(seance) == [
         ("Pool", "Permission: Wants to run pytest -q"),
         ("Pool", "Waiting: Which store?"),
-        ("Completed in shop", "tests stale, 1 file. All pass."),
+        ("Completed in shop", "tests stale: not run since the last edit, 1 file. All pass."),
     ]
 
 

@@ -238,7 +238,7 @@ def test_a_death_needs_me_but_a_session_that_was_closed_does_not(box):
     agent = box.launch_claude(dies, status="busy")
     box.serve()
     eventually(lambda: "Running" in box.run("status", "--json").stdout)
-    agent.stop(signal.SIGKILL)
+    os.killpg(agent.pid, signal.SIGKILL)
     text = eventually(lambda: (text := box.run("recap").stdout).startswith("2 sessions; 1 needs you.") and text)
     assert "! dies: build unknown (unfinished" in text
     assert "    Died: " in text
