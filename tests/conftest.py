@@ -3,11 +3,13 @@
 import os
 import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.forking import ForkServer
 from tests.support.sandbox import Sandbox
 from tests.support.tmux import Tmux
 
@@ -23,10 +25,16 @@ settings.load_profile("seeded")
 _NO_SKIPS = bool(os.environ.get("NO_SKIPS"))
 
 
+@pytest.fixture(scope="session")
+def fork_server():
+    with closing(ForkServer()) as server:
+        yield server
+
+
 @pytest.fixture(autouse=True)
-def box(monkeypatch):
+def box(monkeypatch, fork_server):
     root = Path(tempfile.mkdtemp(prefix="sm-", dir="/tmp"))  # short, because a socket's path must be
-    sandbox = Sandbox(root)
+    sandbox = Sandbox(root, fork_server)
     for name in list(os.environ):
         if not name.startswith("PYTEST"):
             monkeypatch.delenv(name)

@@ -180,7 +180,8 @@ def test_antigravitys_folder_does_not_make_gemini_cli_seem_installed(box):
 def test_every_command_has_an_example_and_completes(box):
     commands = re.findall(r"(?m)^  ([a-z-]+)  ", box.run("--help").stdout.partition("this message")[2])
     assert (commands[:3], len(commands)) == (["top", "web", "jump"], len(set(commands)))
-    assert all("Example" in CliRunner().invoke(cli, [command, "--help"]).stdout for command in commands)
+    # A fresh start shows an import cycle that depends on which module is loaded first.
+    assert all("Example" in box.run(command, "--help", afresh=True).stdout for command in commands)
     assert box.run("--version").stdout == f"seance-monitor {__version__}\n"
     assert (
         box.run(_SEANCE_MONITOR_COMPLETE="bash_complete", COMP_WORDS="seance-monitor wat", COMP_CWORD="1").stdout

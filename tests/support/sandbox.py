@@ -15,6 +15,7 @@ import psutil
 
 from seance.demo.stand_in import StandIn
 from seance.linux.processes import read_process
+from tests.support.forking import TIMEOUT
 from tests.support.opencode import save_rows
 
 REPO = Path(__file__).parents[2]
@@ -116,7 +117,7 @@ class Agent(Running):
 
 
 class Sandbox:
-    def __init__(self, root):
+    def __init__(self, root, fork_server=None):
         self.root, self.home, self.bin = root, root / "home", root / "bin"
         self.project = self.home / "shop"
         for folder in (self.project, self.bin, root / "run"):
@@ -129,20 +130,19 @@ class Sandbox:
         }
         self.state = self.home / ".local/state/seance-monitor"
         self.socket = str(root / "seance.sock")
-        self._stack = ExitStack()
+        self._stack, self._fork_server, self._usual_variables = ExitStack(), fork_server, dict(self.variables)
 
     def close(self):
         self._stack.close()
 
-    def run(self, *arguments, code=0, **variables):
-        done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            env=self.variables | variables,
-            cwd=self.project,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+    def run(self, *arguments, code=0, afresh=False, **variables):
+        """Python starts `afresh` on request, and whenever a variable is unusual, as it may be read on import."""
+        words, options = list(map(str, arguments)), {"env": self.variables | variables, "cwd": self.project}
+        is_usual = options["env"] == self._usual_variables and threading.current_thread() is threading.main_thread()
+        if self._fork_server and is_usual and not afresh:
+            done = self._fork_server.run(words, **options)
+        else:
+            done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, timeout=TIMEOUT, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stdout + done.stderr
         return done
