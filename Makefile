@@ -10,8 +10,9 @@ demo:
 demo-web: venv
 	@$(VENV)/python -m seance.demo.web
 
+# There are more workers than cores because many tests wait for a real timeout.
 test: dev
-	$(VENV)/pytest -q -n 3
+	$(VENV)/pytest -q -n 4
 
 # The tests that start no process. The others are counted as skipped.
 test-quick: dev

@@ -146,6 +146,7 @@ class Cursor:
         path = path or self.database_path
         path.parent.mkdir(parents=True, exist_ok=True)
         database = sqlite3.connect(path, isolation_level=None)
+        database.execute("PRAGMA synchronous = OFF")  # Each row would otherwise wait for the disk.
         database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0;"
             + "".join(
