@@ -87,7 +87,7 @@ def show(ctx: click.Context, /, alert_id: str, as_json: bool) -> None:
 @click.argument("alert_id", metavar="ID")
 @click.argument("folder", type=click.Path())
 def recover(alert_id: str, folder: str) -> None:
-    """Copy what the log holds of the text that an alert's call destroyed into a new folder."""
+    """Copy what a snapshot or the log holds of the files that an alert's call destroyed into a new folder."""
     from seance.reports.story import old_texts_of
     from seance.reports.story.old_text import save
 

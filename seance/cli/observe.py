@@ -137,7 +137,7 @@ def _reader_name(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @click.option("--include-tool-results", is_flag=True, help="Add tool results.")
 @click.option("--include-command-messages", is_flag=True, help="Add slash commands and shell escapes.")
 @click.option("--include-alerts", is_flag=True, help="Add the alerts raised in the same range.")
-@click.option("--include-receipts", is_flag=True, help="Add what each turn changed, and how its tests went.")
+@click.option("--include-receipts", is_flag=True, help="Add the receipts of the last 20 turns in the same range.")
 @click.option("--debug", is_flag=True, help="Add tool calls and results.")
 @click.option("--max-turns", type=click.IntRange(0), metavar="N", help="Keep the last N groups of entries.")
 @click.option("--max-bytes", type=click.IntRange(0), metavar="N", help="Print at most N bytes.")
@@ -226,6 +226,7 @@ def _catch_up_then_watch(ctx: click.Context) -> None:
 @click.argument("operation", type=click.Choice(["status", *control.DIRECTIVES]))
 @click.pass_obj
 def _watch_ctl(request: DigestRequest, operation: str) -> None:
+    """Control a running watch. --pid, --runtime, --session or --cwd chooses among several."""
     if operation == "status":
         watchers = control.watchers()
         _answer(
@@ -245,7 +246,7 @@ _state = click.Group("state", short_help="Manage read positions: get, reset, cle
 command.add_command(_state)
 
 
-@_state.command("get")
+@_state.command("get", help="Show this reader's positions.")
 @click.pass_obj
 def _state_get(request: DigestRequest) -> None:
     rows = ReadPositions(request.reader).rows()
@@ -256,7 +257,7 @@ def _state_get(request: DigestRequest) -> None:
     _answer(request, {"schemaVersion": 1, "sessions": rows}, *(lines or ["No session has been read."]))
 
 
-@_state.command("reset")
+@_state.command("reset", help="Go back to the start of a --session, or of all those of a --runtime.")
 @click.pass_obj
 def _state_reset(request: DigestRequest) -> None:
     positions = ReadPositions(request.reader)
@@ -274,7 +275,7 @@ def _state_reset(request: DigestRequest) -> None:
         raise UserError("state reset needs --session or --runtime.")
 
 
-@_state.command("clear")
+@_state.command("clear", help="Forget all of this reader's positions.")
 @click.pass_obj
 def _state_clear(request: DigestRequest) -> None:
     positions = ReadPositions(request.reader)

@@ -37,7 +37,9 @@ from seance.store.turns import StoredLog, excluded_log_keys, logs_with_keys
 @click.command(epilog="Example: seance-monitor recap --since 8h --project .")
 @click.argument("sources", metavar="[LOG-OR-PIN]...", nargs=-1)
 @click.option("--since", callback=parse_since, metavar="AGE", help="Show only turns newer than, say, 8h or 2026-12-01.")
-@click.option("--new", is_flag=True, help="Show only what has happened since --new last showed it.")
+@click.option(
+    "--new", is_flag=True, help="Show only what has happened since --new last showed it, or at first in 24 hours."
+)
 @project_option
 @home_option
 @json_option
@@ -46,6 +48,9 @@ def command(
     sources: tuple[str, ...], since: float | None, new: bool, project: str | None, home: str | None, as_json: bool
 ) -> None:
     """Say what each agent did, with whatever needs you first.
+
+    A blocked agent leads, then an alert that interrupts, a failed turn, a failed check and a question. Once an agent
+    has quit, only its alerts or its death need you.
 
     It covers the sessions that were active in the last 24 hours. Name a log, or a pin such as
     claude-code:<session id>, to see the receipt of each of its turns.

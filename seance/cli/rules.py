@@ -58,7 +58,10 @@ def _severity(rule: Rule, settings: Settings) -> str:
 @json_option
 @click.option("--fail-on-alert", is_flag=True, help="Exit with 1 if a critical rule fires.")
 def check_command(shell_command: str, project: str, as_json: bool, fail_on_alert: bool) -> None:
-    """Show what would fire on a shell command, and why. The command is not run."""
+    """Show what would fire on a shell command, and why. The command is not run.
+
+    There is no session to go by, so the guard may pass a command that is listed here.
+    """
     action = action_of([Step("", RUN_COMMAND, command=shell_command)], Place.of(os.path.abspath(project)))
     hits, paint = evaluate(action, shell_command, checked_settings().rules), Paint(sys.stdout)
     if as_json:

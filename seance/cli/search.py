@@ -44,7 +44,7 @@ def command(
 ) -> None:
     """Find the sessions that have all these words in their prompts, replies, title, commands or changed files.
 
-    The best come first. Each line starts with a pin, which `resume` and `recap` take.
+    The best come first. Each line starts with a pin, which `resume` and `recap` take. Only the first 32 words count.
     """
     text = " ".join(words)
     if not (text.strip() or file):

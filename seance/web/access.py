@@ -43,7 +43,7 @@ Endpoint = tuple[str, int]
 
 
 class Gate:
-    """Middleware that refuses not_subagents, exchanges the token for a cookie, and adds the security headers.
+    """Middleware that refuses strangers, exchanges the token for a cookie, and adds the security headers.
 
     `origin` is where the user's own proxy serves this server, or empty. A request that came that way is marked as
     `request.state.is_remote`.

@@ -37,6 +37,7 @@ class Antigravity(Client):
         return AntigravityParser(log)
 
     def logs_in(self, path: str) -> list[Log]:
+        """The full transcript is preferred, because the short one cuts long arguments."""
         if path.endswith(SHORT_TRANSCRIPT) and os.path.exists(path.removesuffix(SHORT_TRANSCRIPT) + _FULL_TRANSCRIPT):
             return []
         return [Log(self.id, path, os.path.basename(path.rpartition("/.system_generated/")[0]))]

@@ -1,4 +1,7 @@
-"""Codebuff's prompt box, and the question form that takes its place at the very bottom."""
+"""Codebuff's prompt box, and the question form that takes its place at the very bottom.
+
+An open question is read from the screen, because it is saved to disk only if the model asked it within about 5 s.
+"""
 
 import re
 from itertools import takewhile

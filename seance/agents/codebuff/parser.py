@@ -129,6 +129,7 @@ class CodebuffParser(Parser):
         return f"{self.run}.{next(reversed(self.calls), '')}.{key}.{self.proposed[key]}"
 
     def _identify(self, agent: str, cost_mode: str = "") -> None:
+        """Only the root agent's name or the cost mode tells Freebuff from Codebuff, since they share their folders."""
         if "-free" in agent or cost_mode == "free":
             self.client = "freebuff"
 

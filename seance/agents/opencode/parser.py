@@ -1,4 +1,7 @@
-"""The records that `Transcript` gives, as events. An assistant's message is one request to the model."""
+"""The records that `Transcript` gives, as events. An assistant's message is one request to the model.
+
+The diffs in a turn's summary are not used, because they also hold the user's own edits.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

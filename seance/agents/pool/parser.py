@@ -1,4 +1,8 @@
-"""Pool's records as events."""
+"""Pool's records as events.
+
+That each turn ends in `session.exit` is inferred, as are the shapes of an approval request and of a question,
+because no real log has been seen.
+"""
 
 from collections.abc import Sequence
 
