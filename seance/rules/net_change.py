@@ -13,7 +13,8 @@ from seance.shell.actions import Action, Command, FileChange, Kind, Place
 from seance.shell.writes import restored_by
 from seance.turns.hints import may_write
 
-_TEXT_KEPT, _COST_OF_A_CALL, _OUTPUT_KEPT = 6_000_000, 200, 2000
+_TEXT_KEPT, _COST_OF_A_CALL, _OUTPUT_KEPT = 6_000_000, 800, 2000
+_FILE_NAME = re.compile(r"\w\.[a-z]")
 
 
 @dataclass(slots=True)
@@ -47,8 +48,10 @@ class TurnEdits:
         if not _changed_nothing(first := call.steps[0], ended.outcome):
             original = ended.original if ended.original and is_test_code(first.path) else None
             output = ended.output[-_OUTPUT_KEPT:] if first.command else ""
-            self._room -= len(original or "") + len(output)
-            self._calls[f"#{self._room}"] = _Call(call.steps, ended.changes, original, output)  # Ids recur.
+            call = _Call(call.steps, ended.changes, original, output)
+            if _FILE_NAME.search(f"{first.command} {output}") or _may_change_files(call):
+                self._room -= len(original or "") + len(output)
+                self._calls[f"#{self._room}"] = call  # Ids recur.
 
     def _count(self, steps: Sequence[Step]) -> None:
         self._room -= _COST_OF_A_CALL + sum(len(step.command) + len(step.old or "") + len(step.new) for step in steps)
@@ -61,11 +64,16 @@ class TurnEdits:
         files = _Files()
         for call in self._calls.values() if self._room > 0 else ():
             first = call.steps[0]
-            if not first.command or call.diff or may_write(first.command) or "git " in first.command:
+            if _may_change_files(call):
                 call.action = call.action or _action_of(call, place)
                 files.take(call.action, call.original)
             files.names += (first.command or first.path, call.output)
         return dict(files.net())
+
+
+def _may_change_files(call: _Call) -> bool:
+    command = call.steps[0].command
+    return not command or bool(call.diff) or "git " in command or may_write(command)
 
 
 def _changed_nothing(step: Step, outcome: Outcome) -> bool:

@@ -23,9 +23,10 @@ _MADE_BY = f"""{_BY_ANOTHER.format("edits_by_time")}
 _OVERWRITTEN_BY = f"""{_BY_ANOTHER.format("overwrites")}
     AND theirs.sign = '{Sign.REPLACED}' AND theirs.path = mine.path
     AND theirs.began > mine.ended AND theirs.began < mine.ended + {_OVERWRITTEN_WITHIN}"""
+# The plus keeps SQLite from going through every log of the client.
 _OF_SESSION = """
     FROM logs own CROSS JOIN edits mine ON mine.log = own.id
-    WHERE own.agent = ?1 AND (own.session_id = ?2 OR own.parent = ?2) AND mine.began >= ?3"""
+    WHERE +own.agent = ?1 AND (own.session_id = ?2 OR own.parent = ?2) AND mine.began >= ?3"""
 
 
 class OwnEdit(NamedTuple):

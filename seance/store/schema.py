@@ -99,6 +99,8 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         )""",
         "CREATE INDEX sessions_by_time ON sessions (last_active)",
         "CREATE INDEX sessions_by_parent ON sessions (parent)",
+        "CREATE INDEX sessions_by_folder ON sessions (cwd)",
+        "CREATE INDEX sessions_by_repository ON sessions (repository)",
         "ALTER TABLE logs ADD COLUMN session INTEGER REFERENCES sessions",
         "ALTER TABLE logs ADD COLUMN is_helper INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE logs ADD COLUMN written REAL NOT NULL DEFAULT 0",

@@ -14,9 +14,10 @@ _REMEMBERED = 30 * 86400
 _LATEST, _SHARE = 20, 1 / 3  # A check is usual if it was in this share of the latest turns that ran any.
 # A project is a folder, or the same folder in another worktree of its repository.
 _QUERY = """
-    SELECT t.started, t.checks FROM sessions s JOIN logs l ON l.session = s.id JOIN turns t ON t.log = l.id
-    WHERE s.last_active >= ?1 AND t.checks != ''
-        AND (s.cwd = ?2 OR (?3 != '' AND s.repository = ?3 AND substr(s.cwd, length(s.worktree) + 1) = ?4))
+    SELECT t.started, t.checks FROM sessions s
+    CROSS JOIN logs l ON l.session = s.id CROSS JOIN turns t ON t.log = l.id
+    WHERE +s.last_active >= ?1 AND t.checks != ''
+        AND (s.cwd = ?2 OR (s.repository = nullif(?3, '') AND substr(s.cwd, length(s.worktree) + 1) = ?4))
     ORDER BY t.started"""
 
 
