@@ -78,9 +78,16 @@ def unread_conversation(discovery: Discovery, client: Client, since: float, held
     newest = max((Written(last_message_time(path, name, since), path) for path, name in files), default=None)
     if not newest or newest.time < since:
         return None
-    logs = heapq.nlargest(_LOGS_TRIED, discovery.logs(client), key=Log.modified)
-    recent = (log for log in logs if log.modified() >= max(since, newest.time - _COMPANION_LAG))
-    return None if any(_is_understood(log, Document(log.path).stamp()) for log in recent) else newest
+    earliest = max(since, newest.time - _COMPANION_LAG)
+
+    def has_understood(logs: Iterable[Log]) -> bool:
+        recent = (log for log in heapq.nlargest(_LOGS_TRIED, logs, key=Log.modified) if log.modified() >= earliest)
+        return any(_is_understood(log, Document(log.path).stamp()) for log in recent)
+
+    # The newest file is mostly a log itself, which saves listing them all.
+    return (
+        None if has_understood(discovery.logs_at([newest.path])) or has_understood(discovery.logs(client)) else newest
+    )
 
 
 def _stored_files(discovery: Discovery, client: Client) -> Iterator[tuple[str, str]]:
