@@ -15,7 +15,7 @@ _COMMANDS_BY_JOB = {
         "top": "Show agents and alerts on a live screen.",
         "web": "Show agents, a timeline and alerts in the browser.",
         "jump": "Go to the pane of the agent that needs you.",
-        "recap": "Say what each agent did, and whether its tests passed.",
+        "recap": "Say what each agent did, and whether its checks passed.",
         "alerts": "List, show, acknowledge and mute stored alerts.",
         "undo": "Put back the files that a turn changed.",
     },
