@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from seance.checkouts.blobs import NewContent, object_path, scratch_tree
 from seance.checkouts.safe_git import SafeGit, fields, joined
-from seance.checkouts.snapshots import LeftOut, Snapshot, Why
+from seance.checkouts.snapshots import LeftOut, Snapshot, Why, left_out_stamp
 from seance.checkouts.status import LINK, SUBMODULE, Entry, is_inside, is_same
 
 Kind = Literal["added", "modified", "deleted", "renamed"]
@@ -171,7 +171,7 @@ def _was_only_committed(was: object, path: str, after: Snapshot) -> bool:
         file = os.lstat(os.path.join(after.root, path))
     except OSError:
         return False
-    return isinstance(was, LeftOut) and was.stamp == f"{file.st_size} {file.st_mtime_ns}"
+    return isinstance(was, LeftOut) and was.stamp == left_out_stamp(file)
 
 
 def _as_checked_out(git: SafeGit, committed: Mapping[str, Entry]) -> dict[str, Entry]:

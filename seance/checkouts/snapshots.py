@@ -103,6 +103,10 @@ def _observe(checkout: Checkout, limits: SnapshotSettings, timeout: float, keeps
     return Snapshot(checkout, *listing.head, began, time.time(), files, left_out, listing.committed)
 
 
+def left_out_stamp(file: os.stat_result) -> str:
+    return f"{file.st_size} {file.st_mtime_ns}"
+
+
 def last_write(path: str) -> float:
     """A program cannot set this time, as it can a file's other one. The folder's stands for a file that has gone."""
     try:
@@ -133,7 +137,7 @@ def _sort_out(root: str, listing: Listing, limits: SnapshotSettings) -> tuple[di
             except (FileNotFoundError, NotADirectoryError):
                 raise GitError(f"{path} went while the snapshot was taken") from None
             if why := _why_left_out(root, path, file, limits):
-                left_out[path] = LeftOut(why, f"{file.st_size} {file.st_mtime_ns}", is_ignored)
+                left_out[path] = LeftOut(why, left_out_stamp(file), is_ignored)
             else:
                 sizes[path] = max(file.st_size, BLOCK)
     return left_out, sizes

@@ -68,7 +68,7 @@ def code_written(snapshot: Snapshot, after: float, until: float = inf, also: Ite
 def was_edited_meanwhile(run: RunResult, team: Sequence[Work], now: Snapshot) -> bool:
     """Whether someone else saved a source file while tests ran. A linter or a build may well write one itself."""
     began = run.started[0]
-    if run.kind is not CheckKind.TESTS or any(work.upsets and work.upsets.doubt[0] >= began for work in team):
+    if run.kind is not CheckKind.TESTS or any(work.upsets.doubt[0] >= began for work in team):
         return False
     own = {os.path.realpath(file.path) for file in logged_files(team)}
     written = (os.path.join(now.root, path) for path in code_written(now, began, run.ended))

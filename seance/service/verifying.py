@@ -51,8 +51,7 @@ def _session_in(store: Store, keys: Sequence[str]) -> SessionRecap | None:
 
 
 def _warnings_now(store: Store, session: SessionRecap, settings: Settings) -> list[str]:
-    first, last = session.turns[0].own, session.turns[-1]
-    works = [part.work for turn in session.turns for part in turn.parts]
+    first, last, works = session.turns[0].own, session.turns[-1], session.works
     runs = standing(run for work in works for run in work.runs)
     now = look_at(last.own.work.project, settings.snapshots)
     tree = tree_of(store, session.session[:2], runs, now) if now else Tree()
@@ -61,7 +60,7 @@ def _warnings_now(store: Store, session: SessionRecap, settings: Settings) -> li
     unproven = (run for run in runs if run.ended and run.key not in dict(tree.tested))
     outdated = (run for run in unproven if written > run.ended or (now and was_edited_meanwhile(run, works, now)))
     tree = replace(tree, tested=(*tree.tested, *((run.key, False) for run in outdated)))
-    session = session._replace(turns=[*session.turns[:-1], last._replace(now=tree)])
+    session = session.held_against(tree)
     receipt = session.total([turn.receipt() for turn in session.turns])
     # Where the log has no times, any call that may have changed the code is taken to have done so.
     has_changed = written > first.started if first.started else any(_may_have_changed(work) for work in works)
@@ -69,7 +68,7 @@ def _warnings_now(store: Store, session: SessionRecap, settings: Settings) -> li
 
 
 def _may_have_changed(work: Work) -> bool:
-    return work.upsets is None or max(work.upsets.doubt, work.upsets.handover) > NEVER
+    return max(work.upsets.doubt, work.upsets.handover) > NEVER
 
 
 def _code_in_checkout(now: Snapshot, works: Sequence[Work], since: float) -> Iterator[str]:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from seance.events import Ending
-from seance.turns.checks import NEVER, Check, CheckKind, Effect, Moment, RunResult, Upsets, Verdict
+from seance.turns.checks import Check, CheckKind, Effect, Moment, RunResult, Upsets, Verdict
 from seance.turns.edits import is_code
 from seance.turns.files import FILES_KEPT, Basis, ChangedFile, FileFacts, in_project, seen_from, sorted_out, total_files
 from seance.turns.standing import Evidence, GitState, Tree, Usual, standing_after
@@ -69,7 +69,7 @@ class Work(msgspec.Struct, frozen=True):
     last_edit: Moment | None = None  # of code
     identity: int = 0  # a checksum of its first call's id, or else its first record's, which a fork's copy shares
     is_inherited: bool = False  # The log itself shows that the turn was copied from another session.
-    upsets: Upsets | None = None  # None if an earlier version stored the turn
+    upsets: Upsets = msgspec.field(default_factory=Upsets)
 
     def with_message(self, message: str) -> "Work":
         return replace(self, receipt=replace(self.receipt, message=message))
@@ -118,8 +118,7 @@ def logged_files(works: Iterable[Work]) -> list[ChangedFile]:
 
 def evidence_of(team: Sequence[Work], facts: FileFacts | None) -> Evidence:
     """`team` is a turn and its sub-agents'."""
-    upsets = [work.upsets or Upsets(*[work.last_edit or NEVER] * 2) for work in team]
-    last = Upsets._make(map(max, zip(Upsets(), *upsets, strict=True)))
+    last = Upsets._make(map(max, zip(Upsets(), *(work.upsets for work in team), strict=True)))
     if len(team) == 1:  # No sub-agent's log tells what it did.
         last = last.after(Effect.MAY_CHANGE, last.handover)
     facts = facts or _NO_FACTS

@@ -16,7 +16,7 @@ from seance.store.sessions import topmost
 from seance.store.turns import StoredLog, StoredTurn, active_logs, turns_in
 from seance.store.usual_checks import UsualChecks
 from seance.turns.files import total_files
-from seance.turns.receipt import Receipt, evidence_of, receipt_of, with_standing
+from seance.turns.receipt import Receipt, Work, evidence_of, receipt_of, with_standing
 from seance.turns.standing import Tree, Usual
 
 _Name = tuple[str, str]  # a client and a session's id
@@ -53,6 +53,14 @@ class RecapTurn(NamedTuple):
 class SessionRecap(NamedTuple):
     session: SessionRow
     turns: list[RecapTurn]  # never empty
+
+    @property
+    def works(self) -> list[Work]:
+        """Those of every turn, its sub-agents' included."""
+        return [part.work for turn in self.turns for part in turn.parts]
+
+    def held_against(self, now: Tree) -> "SessionRecap":
+        return self._replace(turns=[*self.turns[:-1], self.turns[-1]._replace(now=now)])
 
     def total(self, receipts: Sequence[Receipt]) -> Receipt:
         """The turns' receipts as one, with the checks as they stand after the last."""

@@ -24,12 +24,11 @@ def _with_trees(store: Store, recaps: Iterable[SessionRecap], limits: SnapshotSe
     """Each checkout is looked at once, and only if some session has a tested tree or recent changes in it."""
     look = cache(partial(look_at, limits=limits))
     for one in recaps:
-        last, works = one.turns[-1], [part.work for turn in one.turns for part in turn.parts]
+        last, works = one.turns[-1], one.works
         facts = [turn.own.facts for turn in one.turns if turn.own.facts]
         has_changes = any(work.receipt.files or work.receipt.commits for work in works) or any(f.files for f in facts)
         runs, is_recent = [run for work in works for run in work.runs], last.active > time.time() - _RECENT
         is_wanted = (runs and any(fact.tree.git for fact in facts)) or (has_changes and is_recent)
         if is_wanted and (now := look(last.own.work.project)):
-            tree = tree_of(store, one.session[:2], runs, now)
-            one = one._replace(turns=[*one.turns[:-1], last._replace(now=tree)])
+            one = one.held_against(tree_of(store, one.session[:2], runs, now))
         yield one
