@@ -10,12 +10,13 @@ from seance.indexer.loop import Loop, News
 from seance.indexer.planning import plan_all
 from seance.indexer.snapshotter import Snapshotter
 from seance.live.agent import LiveAgent
-from seance.live.headlines import FACTS_AWAITED, LOOK_AGAIN
 from seance.live.overview import LiveOverview
 from seance.sessions.followed import StatusChange
 from seance.sessions.past import subagent_logs
 
 Changes = list[tuple[LiveAgent, StatusChange]]
+
+FACTS_AWAITED, _LOOK_AGAIN = 0.22, 0.02  # The news that a turn is done is never a quarter of a second late.
 
 
 class LiveLoop(Loop):
@@ -34,9 +35,9 @@ class LiveLoop(Loop):
         self._make_parts()
 
     @property
-    def holds_changes(self) -> bool:
-        """Whether a turn has ended that `advance` has yet to tell of."""
-        return bool(self._held)
+    def held_agents(self) -> list[LiveAgent]:
+        """Those whose turn has ended, though `advance` has yet to tell of it."""
+        return list(self._held)
 
     def close(self) -> None:
         self._close_parts()
@@ -45,7 +46,7 @@ class LiveLoop(Loop):
     def wait(self, descriptors: Iterable[int], *timeouts: float | None) -> None:
         deadline = self.overview.deadline
         refresh = self._refresh and self._refresh_due - time.monotonic()
-        timeouts += (LOOK_AGAIN,) if self._held else ()
+        timeouts += (_LOOK_AGAIN,) if self._held else ()
         super().wait(
             [*descriptors, *self.overview.descriptors], *timeouts, refresh, deadline and deadline - time.time()
         )
@@ -88,17 +89,19 @@ class LiveLoop(Loop):
         for agent, (due, held) in list(self._held.items()):
             endings = {change.status.ended.ending for change in held if change.status.ended}
             is_done = endings == {Ending.COMPLETED} and held[-1].status.state is State.IDLE
-            awaits_facts = False
-            with self._storing():
-                awaits_facts = self.overview.awaits_facts(agent)
-            if self._snapshotter and not awaits_facts:
-                awaits_facts = self._snapshotter.is_judging(agent.session)
-                with self._storing():  # Its alerts may have come since.
-                    self.overview.awaits_facts(agent)
-            if not (is_done and awaits_facts and now < due):
+            if not (is_done and now < due and self._awaits_facts(agent)):
+                with self._storing():
+                    self.overview.load_facts(agent)
                 del self._held[agent]
                 released += ((agent, agent.session.with_latest_receipt(change)) for change in held)
         return released
+
+    def _awaits_facts(self, agent: LiveAgent) -> bool:
+        """The store is asked first, since judging begins before the facts are stored and ends after."""
+        with self._storing():
+            if self.overview.awaits_snapshot(agent):
+                return True
+        return bool(self._snapshotter and self._snapshotter.is_judging(agent.session))
 
     def _make_parts(self) -> None:
         self.overview = LiveOverview(self.discovery, self.settings, self.store, time.time())

@@ -1,8 +1,8 @@
-"""A pane's monitor has no store, so it asks the service what a turn's snapshots showed."""
+"""A pane's monitor has no store, so it asks the service how a completed turn stands."""
 
 import json
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from seance.live.agent import LiveAgent
@@ -11,37 +11,30 @@ from seance.turns.headline import headline
 from seance.turns.receipt import Receipt
 
 QUESTION = "headlines"
-FACTS_AWAITED, LOOK_AGAIN = 0.22, 0.02  # The news that a turn is done is never a quarter of a second late.
+TIMEOUT = 3.0  # The service limits its own wait for a snapshot, so only one that has stalled takes this long.
+_ASK_AGAIN = 0.02
 
 
 class Headline(NamedTuple):
     text: str
-    has_reviews: bool
+    is_announced: bool  # The service has sent the turn's notice itself, with alerts for review.
 
 
-def headlines_of(agents: Iterable[LiveAgent], awaits_facts: Callable[[LiveAgent], bool]) -> str:
-    """The service's answer: each agent's last turn with its headline, which is null until it is final."""
-    answer: dict[str, Headline | None] = {}
-    for agent in agents:
-        is_awaited = awaits_facts(agent)
-        if receipt := agent.session.latest_receipt():
-            answer[_name(agent, receipt)] = None if is_awaited or not receipt.ending else _headline_of(receipt)
-    return json.dumps(answer)
-
-
-def final_headline(agent: LiveAgent, receipt: Receipt) -> Headline:
-    """It is that of the log alone if no service follows the turn, or none has more to say in time."""
-    give_up, own = time.monotonic() + FACTS_AWAITED, _headline_of(receipt)
-    while (left := give_up - time.monotonic()) > 0 and (answer := ask_service(QUESTION, left)):
-        if (told := json.loads(answer).get(_name(agent, receipt), own)) is not None:
-            return Headline(*told)
-        time.sleep(LOOK_AGAIN)
-    return own
-
-
-def _headline_of(receipt: Receipt) -> Headline:
-    return Headline(headline(receipt), bool(receipt.review))
-
-
-def _name(agent: LiveAgent, receipt: Receipt) -> str:
+def turn_name(agent: LiveAgent, receipt: Receipt) -> str:
     return f"{agent.session.log.key} {receipt.started}"
+
+
+def answer(completed: Mapping[str, Headline], unfinished: Iterable[LiveAgent]) -> str:
+    """Each recent turn's headline, which is null until the service has dealt with that turn's end."""
+    receipts = ((agent, agent.session.latest_receipt()) for agent in unfinished)
+    return json.dumps({**completed, **{turn_name(agent, receipt): None for agent, receipt in receipts if receipt}})
+
+
+def final_headline(name: str, receipt: Receipt) -> Headline:
+    """It is that of the log alone if no service follows the turn."""
+    give_up, own = time.monotonic() + TIMEOUT, Headline(headline(receipt), False)
+    while (left := give_up - time.monotonic()) > 0 and (text := ask_service(QUESTION, left)):
+        if (told := json.loads(text).get(name, own)) is not None:
+            return Headline(*told)
+        time.sleep(_ASK_AGAIN)
+    return own

@@ -29,6 +29,7 @@ from seance.store.snapshots import TurnKey, is_watched, settled_turn
 from seance.store.turns import work_since
 from seance.store.usual_checks import UsualChecks
 from seance.text import clean_name
+from seance.turns.turn import Turn
 
 _STILL_STARTING = 2.0  # A process this young may yet turn into an agent, as a shell does when it runs one.
 _LOOK_AWAITED = 0.3
@@ -99,33 +100,40 @@ class LiveOverview:
         while self._looking.difference(but) and wait([self._has_seen], give_up - time.monotonic()):
             self._take_looks()
 
-    def look_at_checkouts(self, is_awaited: bool = False) -> None:
+    def look_at_checkouts(self, timeout: float = 0.0) -> None:
         """Have the receipts of the turns that have ended say how their checks stand now."""
-        settled = (agent.session for agent in self.table.agents if not self.awaits_facts(agent))
-        self._trees.refresh(settled, _LOOK_AWAITED if is_awaited else 0.0)
+        self._trees.refresh((agent.session for agent in self.table.agents), timeout)
 
-    def rows(self) -> list[AgentRow]:
+    def rows(self, looks_at_checkouts: bool = False) -> list[AgentRow]:
         self._presence.note_sessions(self.table.agents, time.time())
-        return list(map(self._with_counts, self.uncounted_rows()))
+        return list(map(self._with_counts, self.uncounted_rows(looks_at_checkouts)))
 
-    def awaits_facts(self, agent: LiveAgent) -> bool:
-        """Give its turn what the store knows. Returns whether some process has yet to store what snapshots showed."""
+    def awaits_snapshot(self, agent: LiveAgent) -> bool:
+        """Whether its turn has ended, and some process has yet to store what the snapshots showed."""
+        if not ((turn := agent.session.turn) and turn.ending):
+            return False
+        key = _key_of(agent, turn)
+        return not settled_turn(self._store, key, agent.session.spans.last_logged) and is_watched(self._store, key)
+
+    def load_facts(self, agent: LiveAgent) -> None:
+        """Give its turn what the store knows."""
         session = agent.session
         if not (turn := session.turn):
-            return False
+            return
         if turn.ending and session.usual is None:
             session.usual = UsualChecks(self._store, turn.started).before(clean_name(turn.project), turn.started)
-        key = TurnKey(agent.client.id, clean_name(session.session_id), turn.started)
+        key = _key_of(agent, turn)
         session.review = tuple(alert.review_line for alert in reviews_since(self._store, key.session_id, key.started))
         settled = settled_turn(self._store, key, session.spans.last_logged) if turn.ending else None
         (session.facts,) = with_other_logs(
             self._store, key[:2], {turn.started: settled.facts if settled else None}
         ).values()
-        return bool(turn.ending) and not settled and is_watched(self._store, key)
 
-    def uncounted_rows(self) -> list[AgentRow]:
+    def uncounted_rows(self, looks_at_checkouts: bool = False) -> list[AgentRow]:
         for agent in self.table.agents:
-            self.awaits_facts(agent)
+            self.load_facts(agent)
+        if looks_at_checkouts:
+            self.look_at_checkouts(_LOOK_AWAITED)
         dead = [row for row in dead_rows(self._store) if not self._is_resumed(row)]
         return in_order([*rows_of(self.table.agents, self._discovery), *dead])
 
@@ -159,3 +167,7 @@ class LiveOverview:
         for agent, seen, began in (self._seen.get() for _ in range(finished)):
             self._looking.discard(agent)
             agent.session.see(seen, began)
+
+
+def _key_of(agent: LiveAgent, turn: Turn) -> TurnKey:
+    return TurnKey(agent.client.id, clean_name(agent.session.session_id), turn.started)

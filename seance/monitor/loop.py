@@ -5,24 +5,23 @@ import signal
 import socket
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from heapq import nlargest
 
 from seance.configuration import MISTAKE_TITLE, claim_report, settings_in_force
-from seance.events import Ending
 from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import Signals, wait
 from seance.live.agent import LiveAgent
-from seance.live.headlines import final_headline
+from seance.live.headlines import final_headline, turn_name
 from seance.live.table import LiveTable
 from seance.live.wrapped import WrappedLaunch
 from seance.monitor.claim import claim, cleared_if_killed, nudge_holder
 from seance.monitor.diagnostics import log
-from seance.monitor.pill_sender import PillSender
+from seance.monitor.pill_sender import PillSender, Update
 from seance.paths import Home, modified_time
 from seance.sessions.discovery import Discovery
 from seance.sessions.followed import StatusChange
-from seance.sessions.tracker import Status
 from seance.settings import Settings
 from seance.tail.folders import FolderWatch
 from seance.tail.layout import Level
@@ -92,18 +91,11 @@ class _Monitor:
             self._advance([])
 
     def _tell(self, changes: list[tuple[LiveAgent, StatusChange]]) -> None:
-        """A finished turn's message begins with its headline. That may take a moment, so the pill goes first."""
-        statuses, cwd = list[Status](), changes[-1][0].cwd
-        for agent, change in changes:
-            status, ended = change.status, change.status.ended
-            if ended and ended.ending is Ending.COMPLETED and change.receipt:
-                self._sender.send([*statuses, status._replace(ended=None)], cwd)
-                statuses, (work, has_reviews) = [], final_headline(agent, change.receipt)
-                message = f"{work}. {ended.message}".strip() if work else ended.message
-                # The service's own notice lists the alerts for review, and one notice is enough.
-                status = status._replace(ended=None if has_reviews else ended._replace(message=message))
-            statuses.append(status)
-        self._sender.send(statuses, cwd)
+        updates = [
+            Update(status, partial(final_headline, turn_name(agent, receipt), receipt) if receipt else None)
+            for agent, (status, _, _, receipt) in changes
+        ]
+        self._sender.send(updates, changes[-1][0].cwd)
 
     def _advance(self, changed: list[str]) -> None:
         self._table.files_changed(changed)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from seance.events import Ending, State, TurnEnded
 from seance.linux.waiting import wait
+from seance.live.headlines import Headline
 from seance.sessions.tracker import Status
 from seance.terminals.pill import Pill, pill_label
 from seance.terminals.seance import plain_text
@@ -22,10 +23,15 @@ from seance.terminals.seance_ctl import MESSAGE_BYTES, HookCall
 from seance.text import clean
 
 _RETRY_AFTER = 0.5
-_HOOK_BACKLOG = 8  # Past this many waiting calls, a turn is told through the socket alone.
+_HOOK_BACKLOG = 8  # Past this many waiting calls, the oldest turn is told through the socket alone.
 _HOOK_TIMEOUT = 6.0  # A turn's end waits this long for `ctl`, and is then announced through the socket.
 _LAST_STOP_TIME = 0.5  # A `stop` that came after the pill was cleared would bring it back, so it gets this long.
 _CLOSING_TIME = 2.5
+
+
+class Update(NamedTuple):
+    status: Status
+    headline: Callable[[], Headline] | None  # of the turn that it ends. The call may be slow.
 
 
 class _Hook(NamedTuple):
@@ -33,6 +39,7 @@ class _Hook(NamedTuple):
     queued: float
     cwd: str = ""
     message: str = ""
+    awaits_headline: bool = False
 
 
 class PillSender:
@@ -55,8 +62,8 @@ class PillSender:
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def send(self, statuses: list[Status], cwd: str) -> None:
-        self._post(lambda: self._take(statuses, cwd))
+    def send(self, updates: list[Update], cwd: str) -> None:
+        self._post(lambda: self._take(updates, cwd))
 
     def send_again(self) -> None:
         self._post(self._mark_stale)
@@ -89,7 +96,7 @@ class PillSender:
             self._start_next_hook()
             if self._notices or self._label_due == 0:
                 continue
-            if self._cleared.is_set() and not self._in_flight:
+            if self._cleared.is_set() and not (self._in_flight or self._hooks):
                 return
             self._sleep()
 
@@ -112,25 +119,41 @@ class PillSender:
         if call and (call.descriptor in ready or time.monotonic() >= call.deadline):
             self._finish_hook()
 
-    def _take(self, statuses: list[Status], cwd: str) -> None:
+    def _take(self, updates: list[Update], cwd: str) -> None:
         project, name = os.path.basename(cwd), self._pill.name
-        for status in statuses:
+        for status, headline in updates:
             before, self._status = self._status, status
             if before.state is State.IDLE and status.state is not State.IDLE:
                 self._queue_hook(_Hook("prompt-submit", time.monotonic()))
             match status.ended:
                 case TurnEnded(Ending.COMPLETED, message):
-                    self._queue_hook(_Hook("stop", time.monotonic(), cwd, message))
+                    self._queue_hook(stop := _Hook("stop", time.monotonic(), cwd, message, bool(headline)))
+                    if headline:
+                        threading.Thread(target=self._await_headline, args=(stop, headline), daemon=True).start()
                 case TurnEnded(Ending.ASKED, question):
                     self._notices.append((f"{name} asks in {project}", question))
                 case TurnEnded(Ending.FAILED, reason):
                     self._notices.append((f"{name} failed in {project}", reason or "The turn ended with an error."))
-                case None if status is statuses[-1] and status.starts_waiting(before):
+                case None if status is updates[-1].status and status.starts_waiting(before):
                     kind = "Permission" if status.question is None else "Waiting"
                     self._notices.append((name, f"{kind}: {status.request}"))
         label = pill_label(self._status.state, self._status.doing, self._status.may_be_waiting)
         if label != self._label:
             self._label, self._label_due = label, 0.0
+
+    def _await_headline(self, stop: _Hook, ask: Callable[[], Headline]) -> None:
+        """This has a thread of its own, so that a slow service never holds up the pill."""
+        headline = ask()
+        self._post(lambda: self._add_headline(stop, headline))
+
+    def _add_headline(self, stop: _Hook, headline: Headline) -> None:
+        if stop not in self._hooks:  # It has been sent without one.
+            return
+        if headline.is_announced:
+            self._hooks.remove(stop)
+        else:
+            message = f"{headline.text}. {stop.message}".strip() if headline.text else stop.message
+            self._hooks[self._hooks.index(stop)] = stop._replace(message=message, awaits_headline=False)
 
     def _deliver(self) -> None:
         while self._notices:
@@ -143,17 +166,17 @@ class PillSender:
             self._cleared.set()
 
     def _queue_hook(self, hook: _Hook) -> None:
-        if self._program and len(self._hooks) < _HOOK_BACKLOG:
-            self._hooks.append(hook)
-        else:
-            self._do_without(hook)
+        self._hooks.append(hook)
+        if len(self._hooks) > _HOOK_BACKLOG:
+            self._hooks.remove(oldest := next(one for one in self._hooks if one.event != "session-start"))
+            self._do_without(oldest)
 
     def _start_next_hook(self) -> None:
         for hook in [hook for hook in self._hooks if hook.event == "stop"]:
             if time.monotonic() >= hook.queued + _HOOK_TIMEOUT:
                 self._hooks.remove(hook)
                 self._do_without(hook)
-        while self._hooks and not self._in_flight:
+        while self._hooks and not (self._in_flight or self._hooks[0].awaits_headline):
             hook = self._hooks.popleft()
             if not self._program:
                 self._do_without(hook)

@@ -4,6 +4,7 @@ from seance.bounded import remember
 from seance.events import Ending, State
 from seance.linux.clock import ClockSteps
 from seance.live.agent import LiveAgent
+from seance.live.headlines import Headline, turn_name
 from seance.live.rows import AgentRow
 from seance.notify.channels import Channels
 from seance.notify.message import Kind, Notice, done_title
@@ -37,6 +38,7 @@ class AgentPolicy:
         self._shown: dict[LiveAgent, Notice] = {}
         self._sessions: dict[LiveAgent, FollowedSession] = {}  # the one that each agent's last status was of
         self._left_behind: dict[tuple[Pane, ...], Notice] = {}  # by the panes of an agent that has gone
+        self.completed: dict[str, Headline] = {}  # the latest turns, by name, for their monitors
 
     @property
     def deadline(self) -> float | None:
@@ -98,7 +100,10 @@ class AgentPolicy:
         elif ending is Ending.FAILED:
             self._send(agent, Kind.FAILED)
         elif ending is Ending.COMPLETED:
-            self._send(agent, Kind.FINISHED, only_for_reviews=change.worked_for < self._settings.finished_after)
+            is_short = change.worked_for < self._settings.finished_after
+            has_reviews = self._send(agent, Kind.FINISHED, only_for_reviews=is_short)
+            if receipt := change.receipt:
+                remember(self.completed, turn_name(agent, receipt), Headline(headline(receipt), has_reviews))
 
     def _inherit(self, agent: LiveAgent) -> None:
         """Adopt the flag that an earlier service may have left on a waiting agent's pane, so an answer clears it."""
@@ -114,14 +119,16 @@ class AgentPolicy:
         elif (receipt := change.receipt) and receipt.ending is Ending.COMPLETED and (work := headline(receipt)):
             self._sidebar.show_receipt(pane, done_title(agent.cwd, work), has_failed(receipt))
 
-    def _send(self, agent: LiveAgent, kind: Kind, only_for_reviews: bool = False) -> None:
+    def _send(self, agent: LiveAgent, kind: Kind, only_for_reviews: bool = False) -> bool:
+        """Returns whether a notice has gone with alerts for review."""
         has_ended = agent.session.status.state is State.IDLE
         if kind in self._settings.silenced or not (has_ended or kind is Kind.NEEDS_INPUT):
-            return
+            return False
         reviews = self._reviews.take_for(agent) if has_ended else []
         if reviews or not only_for_reviews:
             self._shown[agent] = Notice(agent, kind, self._channels, reviews)
             self._shown[agent].send()
+        return bool(reviews)
 
     def _withdraw(self, agent: LiveAgent) -> None:
         self._due.pop(agent, None)

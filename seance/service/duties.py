@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
+from seance.events import State
 from seance.indexer.live_loop import Changes, LiveLoop
 from seance.indexer.loop import News
 from seance.indexer.warnings import Warnings
@@ -42,7 +43,7 @@ class Duties:
         self.replies: dict[str, Callable[[], str]] = {
             "ping": self._activity,
             "rows": self._rows,
-            headlines.QUESTION: lambda: headlines.headlines_of(self._table.agents, overview.awaits_facts),
+            headlines.QUESTION: self._headlines,
             "short": lambda: rows_as_line(self._fresh().uncounted_rows(), overview.interruptions()),
             "waybar": lambda: json.dumps(rows_for_waybar(self._fresh().uncounted_rows(), overview.interruptions())),
         }
@@ -94,9 +95,16 @@ class Duties:
             self._table.survey_soon()
             self._advance()
 
+    def _headlines(self) -> str:
+        """It does a round first, since the monitor may have seen a write that came after the last round began."""
+        self._loop.wait([], 0)
+        self._table.files_changed(path for agent in self._table.agents if agent.has_monitor for path in agent.sessions)
+        self.work()
+        at_work = (agent for agent in self._table.agents if agent.session.status.state is not State.IDLE)
+        return headlines.answer(self._notices.completed, [*at_work, *self._loop.held_agents])
+
     def _rows(self) -> str:
-        self._fresh().look_at_checkouts(is_awaited=True)
-        return rows_to_text(self._loop.overview.rows())
+        return rows_to_text(self._fresh().rows(looks_at_checkouts=True))
 
     def _fresh(self) -> LiveOverview:
         overview, known = self._loop.overview, self._table.agents

@@ -50,8 +50,7 @@ def work_out(discovery: Discovery, settings: Settings, warn: Warn) -> Overview:
             board.table.look_at_panes(time.time())
             board.forget_resumed()
             catch_up(store, _logs_of(board.table.agents, discovery), settings, warn)
-            board.look_at_checkouts(is_awaited=True)
-            return Overview(board.rows(), board.interruptions())
+            return Overview(board.rows(looks_at_checkouts=True), board.interruptions())
 
     try:
         return overview(Store.open(READERS_TIMEOUT))
@@ -76,7 +75,7 @@ def follow(warn: Warn, stop: int | None = None) -> Iterator[Moment]:
             changes, overview = loop.advance(), loop.overview
             if loop.has_refreshed and ask_service("ping") is None:
                 loop.read_logs(list(_logs_of(overview.table.agents, loop.discovery)), trust_stamps=True)
-            if changes or (loop.has_refreshed and not loop.holds_changes):
+            if changes or (loop.has_refreshed and not loop.held_agents):
                 yield Moment(Overview(overview.rows(), overview.interruptions()), changes)
             loop.wait(stops)
             if wait(stops, 0):

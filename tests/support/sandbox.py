@@ -164,6 +164,13 @@ class Sandbox:
         service.wait_for("Watching")
         return service
 
+    def serve_patiently(self):
+        """A service whose notice of a turn's end waits for the snapshot, however busy the machine is."""
+        code = "import seance.indexer.live_loop as loop; loop.FACTS_AWAITED = 20; import seance.__main__"
+        service = self.spawn([*COMMAND[:-2], "-c", code, "serve"])
+        service.wait_for("Watching")
+        return service
+
     def spawn(self, command, kind=Running, cwd=None, **variables):
         pipe = subprocess.PIPE
         process = subprocess.Popen(

@@ -40,8 +40,7 @@ def line_now(agent):
 
 
 def row_now(stage):
-    stage.loops[0].overview.look_at_checkouts(is_awaited=True)
-    return stage.loops[0].overview.rows()[0]
+    return stage.loops[0].overview.rows(looks_at_checkouts=True)[0]
 
 
 def test_a_verdict_goes_stale_when_anyone_changes_the_code_and_comes_back_with_the_tree(stage):
