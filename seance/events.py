@@ -1,7 +1,7 @@
 """The vocabulary that every other part speaks. Only `seance.agents` knows how a client spells these."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 RUN_COMMAND = "run_command"
 WRITE_FILE = "write_file"
@@ -11,6 +11,7 @@ MOVE_FILE = "move_file"
 READ_FILE = "read_file"
 PROPOSE_PLAN = "propose_plan"
 FILE_TOOLS = frozenset({WRITE_FILE, STR_REPLACE, DELETE_FILE, MOVE_FILE})  # These change a file.
+ChangeKind = Literal["added", "modified", "deleted", "renamed"]
 
 COMMAND_STILL_RUNS = "a background command still runs"
 APPROVAL_GRACE = 0.25  # A call that is allowed automatically may log a request too, and its answer within this time.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -13,15 +13,15 @@ from seance.checkouts.blobs import NewContent, object_path, scratch_tree
 from seance.checkouts.safe_git import SafeGit, fields, joined
 from seance.checkouts.snapshots import LeftOut, Snapshot, Why, left_out_stamp
 from seance.checkouts.status import LINK, SUBMODULE, Entry, is_inside, is_same
+from seance.events import ChangeKind
 
-Kind = Literal["added", "modified", "deleted", "renamed"]
 _Versions = dict[str, tuple[Entry | None, Entry | None]]
 _CONVERSIONS = ("eol", "ident", "working-tree-encoding")
 
 
 class Change(msgspec.Struct, frozen=True):
     path: str  # from the checkout's root; a folder that was left out ends in a slash
-    change: Kind
+    change: ChangeKind
     old_path: str = ""  # of a renamed file
     before: Entry | None = None
     after: Entry | None = None
@@ -221,5 +221,5 @@ def _index(git: SafeGit, files: Mapping[str, Entry]) -> str:
     return str(index)
 
 
-def _kind(before: object, after: object) -> Kind:
+def _kind(before: object, after: object) -> ChangeKind:
     return "modified" if before and after else "added" if after else "deleted"

@@ -7,7 +7,7 @@ import msgspec
 
 from seance.checkouts.safe_git import TIMEOUT, Folders, SafeGit, fields, safe_git
 from seance.checkouts.safe_git import GitError as GitError
-from seance.checkouts.status import Head, Status, list_status
+from seance.checkouts.status import Status, list_status
 from seance.paths import Home, is_under
 from seance.worktrees import checkout_of, git_folder_of
 
@@ -34,12 +34,6 @@ class Checkout(msgspec.Struct, frozen=True):
         """Run a command that only reads. It sees the refs, but no setting such as a branch's upstream."""
         with self.opened(timeout) as git:
             return git.run(*arguments, stdin=stdin)
-
-    def head(self) -> Head:
-        with self.opened() as git:
-            commit = git.run("rev-parse", "--quiet", "--verify", "HEAD")
-            branch = git.run("symbolic-ref", "--quiet", "--short", "HEAD")
-        return Head(commit.decode().strip(), os.fsdecode(branch).strip())
 
     def unpushed(self, commit: str) -> int | None:
         """How many of the commits up to this one no remote has, as of the last fetch. None if no remote is known."""

@@ -100,7 +100,7 @@ def _observe(checkout: Checkout, limits: SnapshotSettings, timeout: float, keeps
         remove_file(pruned_mark())  # Pruning is due at once, and not only at the next hour.
     files |= {path: None for path, status in listing.paths.items() if status is Status.DELETED}
     files = {path: entry for path, entry in files.items() if not is_same(entry, listing.committed.get(path))}
-    return Snapshot(checkout, *listing.head, began, time.time(), files, left_out, listing.committed)
+    return Snapshot(checkout, listing.commit, listing.branch, began, time.time(), files, left_out, listing.committed)
 
 
 def left_out_stamp(file: os.stat_result) -> str:

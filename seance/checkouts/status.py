@@ -39,13 +39,9 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
 
 
-class Head(NamedTuple):
+class Listing(NamedTuple):
     commit: str  # empty before the first
     branch: str  # empty if it is detached
-
-
-class Listing(NamedTuple):
-    head: Head
     paths: dict[str, Status]  # One that ends in a slash is a folder that git did not enter.
     committed: dict[str, Entry]  # the commit's version of each of those that it has
 
@@ -69,9 +65,8 @@ def list_status(git: SafeGit, untracked: str = "all") -> Listing:
             if entry := Entry.listed(mode, blob):
                 committed[path] = entry
     paths |= dict.fromkeys(re.findall(r"could not open directory '(.+/)'", git.warnings), Status.UNREADABLE)
-    commit, branch = (headers[name] for name in ("branch.oid", "branch.head"))
-    head = Head("" if commit == "(initial)" else commit, "" if branch == "(detached)" else branch)
-    return Listing(head, {path: status for path, status in paths.items() if is_inside(path)}, committed)
+    commit, branch = headers["branch.oid"].replace("(initial)", ""), headers["branch.head"].replace("(detached)", "")
+    return Listing(commit, branch, {path: status for path, status in paths.items() if is_inside(path)}, committed)
 
 
 def is_inside(path: str) -> bool:

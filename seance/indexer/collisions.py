@@ -96,9 +96,8 @@ def _is_committed_since(checkout: Checkout, path: str, time: float) -> bool:
     with suppress(OSError):
         if os.path.getmtime(os.path.join(checkout.git_dir, "logs/HEAD")) < time:
             return False
-    if not checkout.head().commit:
-        return False
-    return int(checkout.git("--literal-pathspecs", "log", "-1", "--format=%ct", "--", path) or 0) >= int(time)
+    last_commit = ("log", "-1", "--format=%ct", "--ignore-missing", "HEAD")  # A new repository has none.
+    return int(checkout.git("--literal-pathspecs", *last_commit, "--", path) or 0) >= int(time)
 
 
 def _alert(settings: Settings, own: Worker, other: Worker, paths: list[str], time: float) -> Alert | None:

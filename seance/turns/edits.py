@@ -5,10 +5,9 @@ import re
 from collections import Counter
 
 from seance.agents.known_clients import OWN_FOLDERS, PROJECT_FOLDERS
-from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, Step
+from seance.events import DELETE_FILE, MOVE_FILE, STR_REPLACE, ChangeKind, Step
 from seance.paths import is_temporary, is_under
 from seance.shell.regenerable import REGENERABLE
-from seance.turns.files import ChangeKind
 
 _HASH, _SLASHES = re.compile(r"#(?!!)"), re.compile(r"//(?!go:|\s*@ts-)")
 # extension -> how a line that is only a comment starts

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from seance.events import ChangeKind
 from seance.paths import is_under
 from seance.turns.standing import Tree
 
 FILES_KEPT = 1000
 SOMEONE_ELSE = "someone else"
-ChangeKind = Literal["added", "modified", "deleted", "renamed"]
 Basis = Literal["checkout", "log"]
 
 

@@ -54,7 +54,7 @@ def test_only_what_differs_from_the_commit_is_stored_and_only_for_its_owner(repo
         "src/b.py": False,
         "notes/n.md": True,
     }
-    assert (snapshot.commit, snapshot.branch) == (repo.git("rev-parse", "HEAD").strip(), "main") == repo.checkout.head()
+    assert (snapshot.commit, snapshot.branch) == (repo.git("rev-parse", "HEAD").strip(), "main")
     assert len([path for path in Path(objects_folder()).rglob("*") if path.is_file()]) == 2
     assert not [path for path in Path(snapshots_folder()).rglob("*") if path.stat().st_mode & 0o077]
     assert content(snapshot, "a.py") == b"new\n"
