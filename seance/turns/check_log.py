@@ -30,8 +30,11 @@ _PULL_REFUSED = re.compile(
     r"git pull(?: --(?!quiet)[\w-]+| \w\S*)*(?: &&.*)?\n(?:.*\n){0,2}"
     r"(?:fatal: (?:Could not read from remote|unable to access)|error: cannot pull)"
 )
-# A hook says so, or a task runner's banner shows that `lint` is a fixer.
-_TASK_REWRITES = re.compile(r"\n(?:- files were modified by this hook|[>$] .* --(?:fix|write)\b)")
+# A hook or a linter says so, or the banner of a task runner or of lint-staged shows that it runs a fixer.
+_TASK_REWRITES = re.compile(
+    r"\n(?:- files were modified by this hook|Found \d+ errors? \([1-9]\d* fixed"
+    r"|(?:[>$]|\[STARTED\]) .* --(?:fix|write)\b)"
+)
 _DID_SOMETHING = re.compile(
     r"Fix(?:ed|ing) |reformatted|\d fixed|^\S+ \d+ms$|^Updating |Successfully rebased|Merge made"
     r"|\n\.\.\. .*truncated",

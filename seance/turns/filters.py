@@ -61,6 +61,14 @@ class Filters(NamedTuple):
         return self.is_opaque or hides_start or not all(grep.shows(runner.alarm) for grep in self.greps)
 
     @property
+    def has_tail(self) -> bool:
+        return self.last_lines < _ALL
+
+    @property
+    def picks_lines(self) -> bool:
+        return self.is_opaque or not all(grep.is_inverted for grep in self.greps)
+
+    @property
     def show_any_complaint(self) -> bool:
         return self.last_lines >= _BLANK_LINES and not (self.greps or self.is_opaque or self.may_be_mute)
 

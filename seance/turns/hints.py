@@ -6,6 +6,11 @@ from seance.turns.checkers import CHECKERS
 from seance.turns.checks import CheckKind
 from seance.turns.runners import TEST_RUNNERS, Runner
 
+
+def names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 TEST_TASKS = ("test", "tests", "spec", "e2e")
 # a word in the name of a project's own task or script -> what that checks
 TASK_KINDS = {
@@ -22,11 +27,11 @@ GENERAL_TASKS = {
 TEST_PROGRAMS = ("tox", "nox", "phpunit")  # Only their exit code, or the runner inside, is understood.
 JAVA_BUILDERS = ("mvn", "mvnw", "gradle", "gradlew")
 BUILDERS = ("make", "rake", *JAVA_BUILDERS)  # Any goal of theirs may include tests.
-TASK_RUNNERS = frozenset(
-    {"npm", "pnpm", "yarn", "bun", "deno", "turbo", "nx", "lerna", "make", "just", "task", "mise", "rake", "poe"}
-    | {"hatch", "pdm", "pixi", "composer", "dotnet", "swift", "mix", "flutter", "dart", "sbt", "bazel", "ng", "zig"}
+TASK_RUNNERS = names(
+    "npm pnpm yarn bun deno turbo nx lerna make just task mise rake poe hatch pdm pixi composer dotnet swift mix"
+    " flutter dart sbt bazel ng zig"
 )
-SETS_THE_SCENE = frozenset({"cd", "pushd", "export", "unset", "set", "source", ".", "echo", "printf", "true", "pwd"})
+SETS_THE_SCENE = names("cd pushd export unset set source . echo printf true pwd")
 # These neither run a check nor show a result, but for git's hooks, whose summary is looked for.
 SHOWS_NO_CHECK = SETS_THE_SCENE - {"source", "."} | {"git", "ls", "mkdir", "rm", "mv", "cp", "touch", "wc", "chmod"}
 # program -> the arguments of which one has it rewrite the files that it is given; with none, it always does
@@ -46,11 +51,13 @@ MANIFESTS = {
 }
 
 _LETTERS = bytes(code if chr(code).isascii() and chr(code).isalnum() else 32 for code in range(256))
-_READER = r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) "
-_ONE_READER = re.compile(rf"{_READER}[^;&\n]*+$")
+_ONE_READER = re.compile(r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) [^;&\n]*+$")
+_STARTS_ANOTHER = re.compile(r"xargs|parallel|-exec|\|\|")
 _PLAIN_READERS = re.compile(
-    r"(?:(?:cat|sed -n|nl|rg|grep|ls|head|tail|wc|cd|pwd|sleep|echo|git (?:diff|status|log|show|add|push))\b"
-    r"""(?:[^;&|>\n$`'"\\]++|2>(?:&1|/dev/null)|'[^']*+'|"[^"$`]*+(?<!\\)")*+(?:\|\|?|&&|;|\n|\Z)\s*+)++\Z"""
+    r"(?:(?:cat|nl|rg|grep|ls|head|tail|wc|cd|pwd|sleep|echo|git (?:diff|status|log|show|add|push)"
+    r"""|sed -n ['"]?(?:[\d,;+p]|/[\w ^(){}.*]++/)++['"]?(?![^;&|\n]* -))(?![^\s;&|])"""
+    r"""(?:[^;&|<>\n$`'"\\2-]++|2>(?:&1|/dev/null)|2|-(?!-(?:output|pre\b|ext-diff|hostname-bin))"""
+    r"""|'[^']*+'|"[^"$`]*+(?<!\\)")*+(?:\|\|?|&&|;|\n|\Z)\s*+)++\Z"""
 )
 _REWRITES = re.compile(
     r"fmt|(?<!-)format|fix|write|black|isort|gen|install|(?<!git )add "
@@ -71,8 +78,8 @@ _WRITES = re.compile(
 )
 
 
-def _words(*names: str) -> frozenset[bytes]:
-    return frozenset(re.split(r"\W", name)[0].encode() for name in names)
+def _words(*commands: str) -> frozenset[bytes]:
+    return frozenset(re.split(r"\W", name)[0].encode() for name in commands)
 
 
 class _Hint:
@@ -86,13 +93,13 @@ class _Hint:
         self._tasks = _words(*tasks, *GENERAL_TASKS, "coverage", *(words[1] for words in by_verb))
         self._starters = _words(*(words[0] for words in by_verb), *TASK_RUNNERS, "sh", "rb", "node")
         self._worth_a_look = self._tools | self._tasks
-        names = "|".join((*tasks, *GENERAL_TASKS))
+        choices = "|".join((*tasks, *GENERAL_TASKS))
         before_name = r"(?:python[\d.]*|tsx) (?:-m |--)?[\w./-]{0,80}|/(?:run.)?"
-        self._script = re.compile(rf"(?:{before_name})(?:{names})(?![\w-]*/)")
+        self._script = re.compile(rf"(?:{before_name})(?:{choices})(?![\w-]*/)")
 
     def __call__(self, command: str) -> bool:
         """This is on the scan's hot path."""
-        if _ONE_READER.match(command):
+        if _ONE_READER.match(command) and not _STARTS_ANOTHER.search(command):
             return False
         if len(command) > 2 * _READ_AT_EACH_END:  # The middle of a long command is a heredoc.
             command = f"{command[:_READ_AT_EACH_END]} {command[-_READ_AT_EACH_END:]}"
@@ -114,7 +121,7 @@ def may_commit_or_push(command: str) -> bool:
 
 
 def only_reads(command: str) -> bool:
-    return "-i" not in command.partition("sed -n")[2] and _PLAIN_READERS.match(command) is not None
+    return _PLAIN_READERS.match(command) is not None
 
 
 def may_rewrite(command: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import reduce
 from typing import NamedTuple
 
 from seance.events import Printed
@@ -38,7 +39,8 @@ _IS_VOID = re.compile(
 )
 _WRAPPER_FAILED = re.compile(
     r"ELIFECYCLE|npm (?:ERR!|error)|exited with code:? [1-9]|make(?:\[\d+\])?: \*\*\*|ERROR task failed|BUILD FAIL"
-    r"|Command failed with exit code|failed on line \d+ with exit code|Failed: +\S+#|^FAIL$|^ [1-9]\d* errors?$",
+    r"|Command failed with exit code|failed on line \d+ with exit code|Failed: +\S+#|^FAIL$|^ [1-9]\d* errors?$"
+    r"|evaluation failed :\(|^nox > .*failed|not remade because of errors|ERR_PNPM_RECURSIVE",
     re.MULTILINE,
 )
 _TROUBLE = re.compile(
@@ -94,6 +96,7 @@ class Invocation(NamedTuple):
     place: int = 0  # of its first command among the script's
     other_lines: int | None = None  # how many the script echoes, or None if it runs anything else that prints
     typed: str = ""  # its own commands, where the script has others
+    is_counted: bool = True  # False if it may make more runs than `scopes` lists, as in a loop
 
     @property
     def kind(self) -> CheckKind:
@@ -111,6 +114,7 @@ class Run:
         self.is_running = True
         self._exit_code: int | None = None
         self._is_cut = self._has_spoken = self._ran_nothing = False
+        self._may_lack_a_total = not invocation.is_counted
         self._filters, self._lines_seen = invocation.filters, 0
         self._signs: frozenset[re.Pattern[str]] = frozenset()
 
@@ -120,7 +124,10 @@ class Run:
         named = dict.fromkeys(scope.runner for scope in scopes if scope.runner)
         if not all(scope.runner for scope in scopes):
             named |= dict.fromkeys(runners_inside(self.invocation.kind, self._owns_output))
-        found = summaries_in(lines, named)
+        totals, single_failures = summaries_in(lines, named)
+        found = totals or single_failures[:1]
+        # One runner's total tells whether a failed test passed on a retry. Among several, it may be another's total.
+        self._may_lack_a_total |= bool(single_failures) and not (len(scopes) == 1 and scopes[0].runner)
         if read_through:  # What was seen of the file before is in it still.
             self._filters, self._is_cut = self.invocation.filters.then(read_through), False
             self.summaries = [summary for summary in self.summaries if summary.has_failed or not found]
@@ -144,10 +151,8 @@ class Run:
         if not self._has_succeeded:
             signs += (_WAS_STOPPED, _WRAPPER_FAILED, *(() if has_summary else (_NEVER_BEGAN, _IS_VOID)))
             self._has_spoken = self._has_spoken or (not is_tests and self._speaks_in(lines))
-        ending = (
-            lines[-_ENDING:] if has_summary or len(lines) < 2 * _ENDING else f"{lines[:_ENDING]}\n{lines[-_ENDING:]}"
-        )
-        self._signs |= {sign for sign in signs if sign.search(ending)}
+        ends = lines[-_ENDING:] if has_summary else f"{lines[:_ENDING]}\n{lines[-_ENDING:]}"
+        self._signs |= {sign for sign in signs if sign.search(lines if self.invocation.scopes[1:] else ends)}
 
     def _speaks_in(self, lines: str) -> bool:
         """Among the output of other commands, only a complaint can be told. A build speaks in any case."""
@@ -196,9 +201,11 @@ class Run:
             return Verdict.UNKNOWN  # The test may have passed on a retry.
         if self.failure:
             # A passing suite can print a failing summary, as when it tests a test runner. Its own comes last.
-            if summaries[-1].has_failed or not (has_succeeded or self._is_one_runner_alone()):
+            is_alone = self._is_one_runner_alone()
+            if summaries[-1].has_failed or not (has_succeeded or is_alone):
                 return Verdict.FAILED
-            return Verdict.PASSED if has_succeeded and _IS_VOID not in self._signs else Verdict.UNKNOWN
+            # A script without `set -e` succeeds if its last run does.
+            return Verdict.PASSED if has_succeeded and is_alone and _IS_VOID not in self._signs else Verdict.UNKNOWN
         if _IS_VOID in self._signs or (code is not None and (code < 0 or code == _TIMED_OUT or code in _SIGNALLED)):
             return Verdict.UNKNOWN
         if self.is_running:
@@ -221,16 +228,23 @@ class Run:
 
     def _is_one_runner_alone(self) -> bool:
         first, *others = self.invocation.scopes
-        return not others and first.runner is not None and first.runner.says_all and first.kind is CheckKind.TESTS
+        is_one = not others and self.invocation.is_counted
+        return is_one and first.runner is not None and first.runner.says_all and first.kind is CheckKind.TESTS
+
+    def _runs_without_a_total(self) -> Counter[Runner | None]:
+        """By their runner. A task's total is any that no named runner accounts for."""
+        counts = Counter((summary.runner, summary.says) for summary in self.summaries)
+        runs = Counter(scope.runner for scope in self.invocation.scopes if scope.evidence is Evidence.NAME)
+        left = runs.copy() or Counter[Runner | None]([None])
+        for runner in {runner for runner, _ in counts}:
+            left[runner if runner in runs else None] -= max(counts[runner, Says.PASSED], counts[runner, Says.PROOF])
+        return +left
 
     def _summaries_prove_a_pass(self) -> bool:
         scopes, counts = self.invocation.scopes, Counter((summary.runner, summary.says) for summary in self.summaries)
-        runners = {runner for runner, _ in counts}
-        totals = sum(max(counts[runner, Says.PASSED], counts[runner, Says.PROOF]) for runner in runners)
-        expected = sum(scope.evidence is Evidence.NAME for scope in scopes) or 1
-        if totals < expected or not self._signs.isdisjoint((_WRAPPER_FAILED, _WAS_STOPPED)):
+        if self._may_lack_a_total or self._runs_without_a_total() or (self._exit_code and scopes[1:]):
             return False
-        if (self._exit_code and expected > 1) or any(s.runner and s.runner not in runners for s in scopes):
+        if not self._signs.isdisjoint((_WRAPPER_FAILED, _WAS_STOPPED)):
             return False
         if self._is_cut and not all(scope.runner for scope in scopes):  # The task may have gone on to another tool.
             return False
@@ -238,16 +252,16 @@ class Run:
             runner.says_all
             or counts[runner, Says.PROOF] >= counts[runner, Says.PASSED]
             or not (self._is_cut or self._filters.may_hide(runner, self._lines_seen))
-            for runner in runners
+            for runner, _ in counts
         )
 
     def _silence_proves_a_pass(self) -> bool:
         """Most linters and compilers speak only to complain."""
         if self.invocation.kind is CheckKind.TESTS or self._exit_code != 0 or self._has_spoken or self._is_cut:
             return False
-        spoke = {summary.runner for summary in self.summaries}
-        runners = [scope.runner for scope in self.invocation.scopes if scope.runner not in spoke]
-        may_be_silent = all(not runner or runner.is_quiet for runner in runners)
+        if self.summaries and self._may_lack_a_total:
+            return False
+        may_be_silent = all(not runner or runner.is_quiet for runner in self._runs_without_a_total())
         return may_be_silent and self._filters.show_any_complaint and _WRAPPER_FAILED not in self._signs
 
     @property
@@ -258,7 +272,8 @@ class Run:
             suites |= {summary.runner.suite for summary in self.summaries}
         elif scopes[0].evidence is not Evidence.NAME and self.verdict is Verdict.FAILED:
             suites |= {summary.runner.suite for summary in self.summaries if summary.has_failed} or {UNNAMED_FAILURE}
-        return Reach(tuple((scope.paths, scope.filters) for scope in scopes), frozenset(suites - {""}))
+        selections = dict.fromkeys((scope.paths, scope.filters) for scope in scopes)
+        return Reach(tuple(selections), frozenset(suites - {""}))
 
 
 class CheckCall:
@@ -287,7 +302,13 @@ class CheckCall:
         """Two commands that share one result, whose exit code may be that of either."""
         invocations = [run.invocation for call in (self, other) for run in call.runs.values()]
         by_kind = ([scope for one in invocations if one.kind is kind for scope in one.scopes] for kind in CheckKind)
-        shared = [Invocation(tuple(dict.fromkeys(scopes))[:16], place=1) for scopes in by_kind if scopes]
+        filters = reduce(Filters.then, (one.filters for one in invocations))
+        is_counted = all(one.is_counted for one in invocations)
+        shared = [
+            Invocation(tuple(scopes[:16]), filters=filters, place=1, is_counted=is_counted and not scopes[16:])
+            for scopes in by_kind
+            if scopes
+        ]
         return CheckCall(other.command, shared, other.started)
 
     @property

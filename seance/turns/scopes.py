@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from seance.shell.actions import Command
@@ -45,6 +45,8 @@ _HARMLESS_OPTIONS = (
     *("--tb", "--reporter", "--test-reporter", "--color", "--format", "--cov", "--cov-report", "-W", "-n", "-D", "-o"),
     *("--output-format", "--max-warnings", "--timeout", "-timeout", "--config"),
 )
+_TAKE_SEVERAL = ("make", "rake", "turbo", "just", "task", "sbt")
+_REWRITING_GOAL = re.compile(r"(?i)[\w:]*(?:apply|format|fmt|fix)|generate\S*")
 _STARTS_A_TASK = ("run", "run-script", "task", "run-many", "workspaces", "foreach")
 _SAYS_NOTHING = re.compile(r"run|run-script|exec|discover|clean|\d[\d.]*[sm]?")
 _ALL_TESTS = ("tests", "test", "spec")
@@ -81,6 +83,17 @@ def scopes_of(chain: Sequence[Command]) -> list[Scope]:
         if not (is_task and command.program == "build") and (scope := _named_runner(own, command.cwd)):
             return [] if scope.kind is not CheckKind.TESTS and "--watch" in own else [scope]
     return next(filter(None, map(_wrapper, chain)), [])
+
+
+def other_goals(chain: Sequence[Command]) -> Iterator[bool]:
+    """For each goal that is no check, as in `make test format`, whether it comes last."""
+    for command in chain:
+        arguments = list(command.arguments[:_MOST_WORDS])
+        if command.program in JAVA_BUILDERS or command.program in TEST_PROGRAMS:
+            yield from (word == arguments[-1] for word in arguments if _REWRITING_GOAL.fullmatch(word))
+        elif command.program in _TAKE_SEVERAL:
+            names = _task_names(command.program, arguments)
+            yield from (name == names[-1] for name in names if name != "clean" and not _task_named(name))
 
 
 def _named_runner(words: list[str], cwd: str) -> Scope | None:
@@ -122,7 +135,7 @@ def _task_names(program: str, arguments: list[str]) -> list[str]:
     operands = options.operands[: len(options.operands) - len(options.after_dashes or ())]
     operands = operands[2:] if operands[:1] == ["workspace"] else operands
     names = [word for word in operands if word not in _STARTS_A_TASK and "=" not in word and not word.isdigit()]
-    if program in ("make", "rake", "turbo", "just", "task", "sbt"):  # These take several.
+    if program in _TAKE_SEVERAL:
         return names or (["build"] if program == "make" else [])
     return [] if operands[:1] == ["ci"] else names[:1]  # `npm ci` installs.
 

@@ -1,5 +1,6 @@
 """A script's commands as they were typed, each with the checks that it runs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from seance.shell.actions import Command
 from seance.turns.checks import PLACES_IN_A_CALL
 from seance.turns.runs import Evidence, Scope
 from seance.turns.scopes import scopes_of
-from seance.turns.status import Words
+from seance.turns.status import Words, numbered
 
 LAST_PLACE = PLACES_IN_A_CALL - 1
 
@@ -17,6 +18,7 @@ class Statement(NamedTuple):
     chain: list[Command]  # such as `uv run pytest`, and then each command that it starts
     scopes: list[Scope]
     place: int  # from 1 on
+    key: Words  # which stands for it in a `Flow`
 
     @property
     def words(self) -> Words:
@@ -43,4 +45,8 @@ class Statement(NamedTuple):
 def statements_of(commands: Sequence[Command]) -> list[Statement]:
     """Those beyond `LAST_PLACE` are left out."""
     chains = (list(chain) for _, chain in groupby(commands, key=lambda command: id(command.typed)))
-    return [Statement(chain, scopes_of(chain), place) for place, chain in enumerate(islice(chains, LAST_PLACE), 1)]
+    seen = Counter[Words]()
+    return [
+        Statement(chain, scopes_of(chain), place, numbered(chain[0].typed.words, seen))
+        for place, chain in enumerate(islice(chains, LAST_PLACE), 1)
+    ]

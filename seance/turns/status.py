@@ -1,6 +1,7 @@
 """What a script's exit code, and what it echoes, tell of each command in it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from seance.shell.runners import inner_commands
 from seance.shell.walker import bash_parser
 from seance.shell.words import source_of
 
-Words = tuple[str, ...]  # a simple command as it was typed, which stands for it here
+Words = tuple[str, ...]  # a simple command as it was typed, and how often it was before, which stand for it here
 
 _CHAINS = ("list", "pipeline", "redirected_statement")
 _SEQUENCES = ("program", "subshell", "compound_statement")
@@ -50,6 +51,7 @@ class Flow:
         self.needs: dict[Words, frozenset[Words]] = {}  # what must have succeeded for each command to run
         self.echoes: list[Echo] = []
         self._commands: Mapping[Words, Command] = {command.typed.words: command for command in commands}
+        self._seen = Counter[Words]()
         self._stops_on_error = self._has_pipefail = self._may_leave_early = False
         self._last = self._last_pipes_first = self.status = _UNCLEAR
         with suppress(RecursionError):
@@ -76,6 +78,7 @@ class Flow:
 
     def _sequence(self, node: Node, needs: frozenset[Words]) -> Status:
         earlier = last = Status()
+        outer = self._stops_on_error, self._has_pipefail
         for child in node.named_children:
             if child.type == "comment":
                 continue
@@ -84,6 +87,8 @@ class Flow:
                 last = self._last = Status()
             elif self._stops_on_error and not {"&&", "||"}.intersection(_flattened(child)):
                 earlier = earlier.joined(last)
+        if node.type != "compound_statement":  # What `set` does lasts to the end of its shell.
+            self._stops_on_error, self._has_pipefail = outer
         return earlier.joined(last)
 
     def _chain(self, node: Node, needs: frozenset[Words]) -> Status:
@@ -109,10 +114,10 @@ class Flow:
 
     def _command(self, node: Node, needs: frozenset[Words]) -> Status:
         words = tuple(source_of(child) for child in node.named_children if child.type not in _NOT_WORDS)
-        self.needs[words] = needs
+        self.needs[key := numbered(words, self._seen)] = needs
         self._may_leave_early |= words == ("exit", "0")
         if words[:1] == ("set",):
-            self._has_pipefail |= "pipefail" in words and "+o" not in words
+            self._has_pipefail = "+o" not in words if "pipefail" in words else self._has_pipefail
             self._stops_on_error |= any(re.fullmatch(r"-[a-z]*e[a-z]*", word) for word in words)
             self._stops_on_error &= "+e" not in words
         elif words[:1] == ("echo",):
@@ -124,7 +129,8 @@ class Flow:
             status = self._script(script, needs)
             self._stops_on_error, self._has_pipefail = outer
             return status
-        return Status(frozenset([words]), frozenset([words]))
+        # `find` succeeds however the commands that it starts end.
+        return _UNCLEAR if words[:1] == ("find",) else Status(frozenset([key]), frozenset([key]))
 
     def _echo(self, text: str, needs: frozenset[Words]) -> None:
         if code := _EXIT_CODE.search(text):
@@ -134,6 +140,12 @@ class Flow:
             )
         elif text.strip() and needs:
             self.echoes.append(Echo(rf"^{re.escape(text)}()$", Status(needs)))
+
+
+def numbered(words: Words, seen: Counter[Words]) -> Words:
+    """The two runs in `cd a; pytest; cd ../b; pytest` must not pass for one."""
+    seen[words] += 1
+    return (*words, f"#{seen[words]}") if seen[words] > 1 else words
 
 
 def _flattened(node: Node) -> Iterator[Node | str]:

@@ -62,8 +62,8 @@ def _is_ambiguous(runner: Runner) -> bool:
     return runner.name in ("cargo clippy", "cargo check", "go vet", "ty check", "cmake --build")
 
 
-def summaries_in(lines: str, runners: Iterable[Runner]) -> list[Summary]:
-    """What these tools say in `plain_lines`, in order."""
+def summaries_in(lines: str, runners: Iterable[Runner]) -> tuple[list[Summary], list[Summary]]:
+    """What these tools say in `plain_lines`, in order: their totals, and their lines about a single failure."""
     possible = tuple(runners)
     found: list[Summary] = []
     single_failures: list[Summary] = []
@@ -72,7 +72,7 @@ def summaries_in(lines: str, runners: Iterable[Runner]) -> list[Summary]:
         line = match[0] + lines[match.end() : match.end() + 200].partition("\n")[0]
         summary = Summary(possible[int(index)], Says(says), " ".join(line.split()))
         (single_failures if says == Says.ONE_FAILURE else found).append(summary)
-    return found or single_failures[:1]
+    return found, single_failures
 
 
 @lru_cache(maxsize=64)

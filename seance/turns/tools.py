@@ -15,9 +15,13 @@ class Tool(Enum):
 # The first that matches decides.
 _NAMES = (
     (Tool.LOOKS_AT_CODE, r"todos?|plan|task (?:create|update|list|get)|think\w*|\w*thinking|intent|ask|question"),
-    (Tool.WORKS_ELSEWHERE, r"stdin|browser|playwright|chrome|github|gitlab|linear|jira|slack|web\w*|list agents"),
+    (
+        Tool.WORKS_ELSEWHERE,
+        r"stdin|browser|playwright|chrome|github|gitlab|linear|jira|slack|web|web(?:fetch|search)|list agents",
+    ),
     (Tool.DELEGATES, r"(?:sub)?agents?|task$|workflow|send message|send input"),
     (Tool.UNKNOWN, r"edit|write|replace|patch|insert|rename|delete|apply|fix|run|exec\w*"),
+    (Tool.UNKNOWN, r"create|update|save|move|copy|remove|restore|revert|generate|refactor|\w*format|action"),
     (Tool.LOOKS_AT_CODE, r"read|ls|list|\w*search|grep|rg|glob|find|view|skill|lsp"),
     (
         Tool.WORKS_ELSEWHERE,

@@ -114,6 +114,12 @@ ONE_CALL = [
     ("pytest && . ./regenerate.sh", PASSED, 0, "tests stale"),
     ("pytest && source .venv/bin/activate", PASSED, 0, "tests passed"),
     ("pytest && python -c 'import gen; gen.go()'", PASSED, 0, "tests stale"),
+    ("make test format", PASSED, 0, "tests stale"),
+    ("make clean format test", PASSED, 0, "tests passed"),
+    ("pytest && mvn spotless:apply compile", PASSED, 0, "tests stale, build passed"),
+    ("pytest && ruff check", f"{PASSED}\nFound 1 error (1 fixed, 0 remaining).", 0, "tests stale, lint passed"),
+    ("pytest && git commit -am x", f"{PASSED}\n[STARTED] prettier --write", 0, "tests stale"),
+    ("for d in a b; do mypy $d; done | tail -3; git status", "Success: no issues found in 1 file", 0, "types unknown"),
     ("nohup npm run build &", "", 0, "build unknown"),
     ("npx tsc --noEmit | grep -v TS2345; true", "", 0, "types unknown"),
     ("ruff check web", "warning: No Python files found under the given path(s)\nAll checks passed!", 0, ""),
@@ -165,7 +171,7 @@ LEAVES_ALONE = [
     *("git add -A && git commit -m 'Fix' && git push", "git checkout -b fix", "git stash list", "git reset HEAD~1"),
     *("git stash && git log -1 && git stash pop", "gh pr create --body x", "cat a | sort | wc -l", "npm ls"),
     *("rm -rf dist .pytest_cache", "echo done >> NOTES.md", "git diff > /tmp/a.patch", "curl -s localhost | jq ."),
-    *("python3 -c 'import calc; print(calc.add(1, 2))'", "timeout 5 uv run python -c 'print(1)'", "ssh box ./deploy"),
+    *("python3 -c 'import json; print(json.dumps(1))'", "timeout 5 uv run python -c 'print(1)'", "ssh box ./deploy"),
 ]
 
 
@@ -189,6 +195,7 @@ def test_a_formatter_may_say_that_it_changed_nothing(log, output, expected):
     [
         *((tool, "passed") for tool in ("Grep", "TodoWrite", "TaskUpdate", "WebFetch", "mcp__github__create_issue")),
         *((tool, "stale") for tool in ("mcp__ide__rename_symbol", "mcp__box__search_and_replace", "Frob", "Agent")),
+        *((tool, "stale") for tool in ("mcp__webstorm__replace_text_in_file", "mcp__lsp__format_document")),
     ],
 )
 def test_another_tool_counts_by_its_name(log, tool, expected):

@@ -111,7 +111,44 @@ ONE_RUN = [
 ]
 
 
-@pytest.mark.parametrize(("command", "output", "code", "expected"), ONE_RUN)
+OK, CARGO_OK = "ok  \tshop/a\t0.1s\nok  \tshop/b\t0.1s", "test result: ok. 2 passed; 0 failed"
+SEVERAL_RUNS = [
+    ("for d in a b; do pytest $d; done | tail -1", PASSED, 0, "unknown"),
+    ("for i in 1 2; do pytest; done | tail -1", PASSED, 0, "unknown"),
+    ("for i in 1 2; do pytest | tail -1; done", f"{PASSED}\n{PASSED}", 0, "passed"),
+    ("for d in */; do (cd $d && pytest); done | grep passed", f"{PASSED}\n{PASSED}", 0, "unknown"),
+    ("for i in $(seq 9); do bash -c 'pytest -q'; done | tail -1", PASSED, 0, "unknown"),
+    ("while read d; do pytest $d; done < list | tail -1", PASSED, 0, "unknown"),
+    ("for d in */; do pytest $d; done", f"{FAILED}\n{PASSED}", 0, "failed"),
+    ("until nc -z db 1; do sleep 1; done; pytest | tail -1; echo done", PASSED, 0, "passed"),
+    ("ls -d */ | xargs -n1 pytest | tail -1", PASSED, 0, "unknown"),
+    ("git ls-files tests | xargs pytest", FAILED, 123, "failed"),
+    ("git ls-files tests | xargs pytest", PASSED, 0, "passed"),
+    ("find . -name 'test_*.py' -exec pytest {} ';'", PASSED, 0, "unknown"),
+    ("cd a; pytest; cd ../b; pytest", f"{FAILED}\n{PASSED}", 0, "failed"),
+    ("(cd a && npm test >/dev/null); (cd b && npm test)", PASSED, 0, "unknown"),
+    ("(cd a && npm test) && (cd b && npm test)", "", 0, "passed"),
+    ("(go test ./a/...; go test ./b/...) | tail -2", OK, 0, "unknown"),
+    ("go test ./a/... | tail -2; go test ./b/... | tail -2", f"{OK}\n{OK}", 0, "passed"),
+    ("go test ./a/... | tail -1; go test ./b/... | cat", "FAIL" + f"\n{OK}" * 40, 0, "unknown"),
+    ("go test ./... | tail; pytest a | grep passed; pytest b | grep passed", f"{OK}\n{PASSED}", 0, "unknown"),
+    ("./run_tests.sh", f"{FAILED}\n{PASSED}", 0, "unknown"),
+    ("./run_tests.sh | grep -E 'FAILED|passed'", f"FAILED tests/test_a.py::test_mul\n{PASSED}", 0, "unknown"),
+    ("npm test --workspaces | tail", PASSED, 0, "unknown"),
+    ("pnpm -r test | grep passed", PASSED, 0, "unknown"),
+    ("pnpm -r test | tail", PASSED, 0, "passed"),
+    ("make -k test | tail", f"{PASSED}\nmake: Target 'test' not remade because of errors.", 0, "unknown"),
+    ("tox | tail", f"{PASSED}\n  py311: FAIL code 1\n  py312: OK\n  evaluation failed :( (1.2 seconds)", 0, "unknown"),
+    ("cargo test --no-fail-fast | grep 'test result' | tail -1", CARGO_OK, 0, "unknown"),
+    ("cargo test --no-fail-fast | grep 'test result'", CARGO_OK, 0, "passed"),
+    ("(set -o pipefail; true); npm test | tail", "", 0, "unknown"),
+    ("set -o pipefail; set +o pipefail; npm test | tail", "", 0, "unknown"),
+]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "code", "expected"), ONE_RUN + SEVERAL_RUNS, ids=lambda one: str(one)[:50]
+)
 def test_one_run(log, command, output, code, expected):
     assert verdict(log, *ran(log, command, output, code)) == expected
 
