@@ -16,6 +16,7 @@ from tests.support.reading import alerts, sample_hits
 from tests.support.records import SESSION, SHOP, THREAD, TIME, Claude
 from tests.support.samples import conversations
 from tests.support.sandbox import append, eventually
+from tests.support.snapshotted import Snapshotted
 
 EXPECTED = Path(__file__).with_name("expected")
 UPDATING = bool(os.environ.get("UPDATE_GOLDEN"))
@@ -84,6 +85,14 @@ def test_status(box):
     append(log.path, log.user("go"), *log.ran("sudo ls"), log.bash("pytest -q"))
     agent = box.launch_claude(log, status="waiting", waitingFor="permission prompt", statusUpdatedAt=1796115600000)
     check(box, "status", [row for row in box.json("status") if row["pid"] == agent.pid])
+
+
+def test_changes_and_undo(box):
+    agent = Snapshotted(box)
+    with agent.turn(shared=["both"]) as repo:
+        repo.write({"src/calc.py": "new\n", "README": None, "MANUAL": "read\n", "both": "1\n", ".env": "A=1"})
+    check(box, "changes", box.json("changes"))
+    check(box, "undo", box.json("undo", "--yes", code=1))
 
 
 def test_export_and_diff(box, logs):
