@@ -38,15 +38,19 @@ def expired(snapshots: Iterable[Snapshot], limits: SnapshotSettings) -> list[Sna
     return gone
 
 
-def delete_content(gone: Iterable[Snapshot], kept: Iterable[Snapshot]) -> None:
-    """Delete what only `gone` needed, and whatever a failed or killed snapshot left over an hour ago."""
-    needed = {blob for snapshot in kept for blob in snapshot.blobs}
-    doomed = {blob for snapshot in gone for blob in snapshot.blobs}
+def delete_content(gone: Iterable[Snapshot], kept: Iterable[Snapshot], grace: float = _HOUR) -> None:
+    """Delete what only `gone` needed, and any other content that no snapshot names and that is older than `grace`.
+
+    A snapshot that is being taken renews the time of its content, so it loses none that it shares with one of `gone`.
+    """
+    needed, stale = {blob for snapshot in kept for blob in snapshot.blobs}, time.time() - grace
+    last_needed = {blob: one.ended for one in sorted(gone, key=lambda one: one.ended) for blob in one.blobs}
     for blob in _object_sizes().keys() - needed:
-        if blob in doomed or _is_old(object_path(blob)):
+        if _last_used(object_path(blob)) <= max(stale, last_needed.get(blob, stale)):
             remove_file(object_path(blob))
-    for scratch in filter(_is_old, glob(f"{escape(snapshots_folder())}/scratch/*")):
-        shutil.rmtree(scratch, ignore_errors=True)
+    for scratch in glob(f"{escape(snapshots_folder())}/scratch/*"):
+        if _last_used(scratch) <= stale:
+            shutil.rmtree(scratch, ignore_errors=True)
     with suppress(OSError):
         Path(pruned_mark()).touch(0o600)
 
@@ -63,8 +67,8 @@ def _object_sizes() -> dict[str, int]:
     return sizes
 
 
-def _is_old(path: str) -> bool:
+def _last_used(path: str) -> float:
     try:
-        return os.path.getmtime(path) < time.time() - _HOUR
+        return os.path.getmtime(path)
     except FileNotFoundError:
-        return False
+        return 0.0

@@ -11,12 +11,13 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from seance.errors import UserError, explain
+from seance.linux.locks import folder_lock
 from seance.paths import NO_HOME, config_home, make_state_folder, state_folder
 
 TIMEOUT = 30.0
@@ -43,7 +44,7 @@ class SafeGit:
         self.algorithm = self.settings.get("extensions.objectformat", "sha1")
         self.warnings = ""  # what the last command wrote to its standard error
         self._folders, self._give_up = folders, time.monotonic() + timeout
-        stores = filter(os.path.isdir, (make_state_folder("snapshots", "objects"), f"{folders.common_dir}/objects"))
+        stores = filter(os.path.isdir, (objects_folder(), f"{folders.common_dir}/objects"))
         self._object_stores = ":".join(map(_quoted, stores))
         self._lay_out()
 
@@ -99,10 +100,20 @@ class SafeGit:
 def safe_git(folders: Folders, timeout: float = TIMEOUT) -> Iterator[SafeGit]:
     """`timeout` is for all the commands together."""
     try:
-        with tempfile.TemporaryDirectory(dir=make_state_folder("snapshots", "scratch")) as scratch:
+        with (
+            content_in_use(timeout),
+            tempfile.TemporaryDirectory(dir=make_state_folder("snapshots", "scratch")) as scratch,
+        ):
             yield SafeGit(folders, scratch, timeout)
     except OSError as error:
         raise GitError(f"Could not look at {folders.root}: {explain(error)}") from error
+
+
+def content_in_use(timeout: float = TIMEOUT, is_shared: bool = True) -> AbstractContextManager[None]:
+    """`forget` shares this with nobody, so it deletes no content that a snapshot is about to name."""
+    with suppress(OSError):
+        make_state_folder("snapshots", "objects")
+    return folder_lock(objects_folder(), timeout, is_shared)
 
 
 def snapshots_folder() -> str:

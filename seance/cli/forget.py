@@ -32,17 +32,20 @@ def command(pin: str | None, project: str | None, before: float | None, yes: boo
         raise click.UsageError("Give one of PIN, --project and --before.")
     current_store(warn).close()  # A log that has not been read would otherwise be stored afterwards.
     choice: forgetting.Choice
+    folder = os.path.abspath(os.path.expanduser(project)) if project else ""
     if pin:
         choice = forgetting.pinned(pin, discover(settings_in_force().settings))
-    elif project:
-        choice = partial(working_in, folder=os.path.abspath(os.path.expanduser(project)))
+    elif folder:
+        choice = partial(working_in, folder=folder)
     else:
         choice = partial(last_active_before, moment=before or 0.0)
     sessions = forgetting.chosen(choice)
-    if stored := [held for held in sessions if held.logs or held.alerts]:
-        _ask(stored, yes)
-    is_clean = forgetting.forget(sessions)
-    print(f"Forgot {_totals(stored)}." if stored else "No such session is stored.")
+    stored = [held for held in sessions if held.logs or held.alerts]
+    owners = [kept[1:3] for kept in forgetting.snapshots_in(folder)] if folder else []
+    if totals := _totals(stored, sum(all(held[:2] != owner for held in stored) for owner in owners)):
+        _ask(stored, totals, yes)
+    is_clean = forgetting.forget(sessions, folder)
+    print(f"Forgot {totals}." if totals else "No such session is stored.")
     for copy in forgetting.copies_left():
         warn(
             f"{abbreviate(copy)} was set aside as damaged, and may still hold the text. Delete it if you can spare it."
@@ -54,17 +57,19 @@ def command(pin: str | None, project: str | None, before: float | None, yes: boo
         )
 
 
-def _ask(sessions: list[Holdings], is_agreed: bool) -> None:
+def _ask(sessions: list[Holdings], totals: str, is_agreed: bool) -> None:
     for held in sessions[:_LISTED]:
         print(clean(f"{held.agent}:{held.session_id} {abbreviate(held.cwd)} {held.title}"))
     if len(sessions) > _LISTED:
         print(f"and {len(sessions) - _LISTED} more")
     if not (is_agreed or sys.stdin.isatty()):
-        raise UserError(f"Nothing was forgotten. With no terminal to ask at, add --yes to forget {_totals(sessions)}.")
-    if not (is_agreed or click.confirm(f"Forget {_totals(sessions)}? It cannot be undone")):
+        raise UserError(f"Nothing was forgotten. With no terminal to ask at, add --yes to forget {totals}.")
+    if not (is_agreed or click.confirm(f"Forget {totals}? It cannot be undone")):
         raise UserError("Nothing was forgotten.")
 
 
-def _totals(sessions: list[Holdings]) -> str:
+def _totals(sessions: list[Holdings], others_snapshots: int) -> str:
     turns, alerts = sum(held.turns for held in sessions), sum(held.alerts for held in sessions)
-    return f"{count(len(sessions), 'session')}, with {count(turns, 'turn')} and {count(alerts, 'alert')}"
+    own = f"{count(len(sessions), 'session')}, with {count(turns, 'turn')} and {count(alerts, 'alert')}"
+    others = f"{count(others_snapshots, 'snapshot')} that other sessions have of its files"
+    return ", and ".join(words for words, number in ((own, len(sessions)), (others, others_snapshots)) if number)

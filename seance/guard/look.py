@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from seance.alerts import Alert
 from seance.checkouts.checkout import Checkout, GitError
+from seance.checkouts.safe_git import content_in_use
 from seance.checkouts.snapshots import take
 from seance.checkouts.unsaved import Work
 from seance.events import Step
@@ -74,7 +75,7 @@ class Look:
         checkouts = set(filter(None, map(Checkout.holding, folders)))
         for checkout in (checkout for checkout in checkouts if settings.snapshots.covers(checkout.root) and session[1]):
             try:
-                with Store.open(_STORE_TIMEOUT) as store:
+                with content_in_use(_STORE_TIMEOUT), Store.open(_STORE_TIMEOUT) as store:
                     if snapshots.admits(store, session, self._place.project):
                         seconds = min(deadline - time.monotonic() - _TIME_TO_ANSWER, 10)
                         snapshots.keep(

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from seance.bounded import remember
 from seance.checkouts.checkout import Checkout, GitError
 from seance.checkouts.pruning import is_pruning_due
-from seance.checkouts.safe_git import TIMEOUT
+from seance.checkouts.safe_git import TIMEOUT, content_in_use
 from seance.checkouts.snapshots import take
 from seance.errors import reason
 from seance.events import State, TurnEnded
@@ -168,14 +168,14 @@ class Snapshotter:
             work = partial(
                 report_collisions, settings=self._settings, own=own, started=watched.key.started, others=others
             )
-            self._queues.submit(root, partial(_work_alone, root, work))
+            self._queues.submit(root, partial(_work_for, own.name, root, work))
 
     def _submit(self, watched: _Watched, work: Callable[[Store], object]) -> None:
         self._submit_for(watched.key[:2], watched.checkout.root if watched.checkout else watched.cwd, work)
 
     def _submit_for(self, name: Name, root: str, work: Callable[[Store], object]) -> None:
         if self._settings.snapshots.covers(root) and snapshots.admits(self._store, name, root):
-            self._queues.submit(root, partial(_work_alone, root, work))
+            self._queues.submit(root, partial(_work_for, name, root, work))
 
     # What follows runs on a checkout's thread.
 
@@ -275,6 +275,12 @@ def _is_overtaken_end(kept: Kept, watched: _Watched) -> bool:
     if following is watched.spans:
         return False
     return following.first_write <= kept.snapshot.ended or kept.last_write > following.started + FILE_CLOCK_LAG
+
+
+def _work_for(name: Name, root: str, work: Callable[[Store], object]) -> None:
+    """The session may have been forgotten while the work was queued."""
+    with content_in_use():
+        _work_alone(root, lambda store: snapshots.admits(store, name, root) and work(store))
 
 
 def _work_alone(root: str, work: Callable[[Store], object]) -> None:

@@ -41,7 +41,7 @@ def try_lock(path: str, timeout: float = 0.0, version: int = 0) -> BinaryIO | No
 
 
 @contextmanager
-def folder_lock(folder: str, timeout: float) -> Iterator[None]:
+def folder_lock(folder: str, timeout: float, is_shared: bool = False) -> Iterator[None]:
     """Wait for whoever else is within this for the folder. After `timeout`, or with no lock to be had, go on anyway."""
     with ExitStack() as stack:
         with suppress(OSError):
@@ -49,7 +49,7 @@ def folder_lock(folder: str, timeout: float) -> Iterator[None]:
             stack.callback(os.close, descriptor)
             while time.monotonic() < give_up:
                 with suppress(BlockingIOError):
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    fcntl.flock(descriptor, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
                     break
                 time.sleep(0.005)
         yield

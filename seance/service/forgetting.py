@@ -7,10 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from math import inf
 from pathlib import Path
 from urllib.parse import unquote
 
 from seance.checkouts.pruning import delete_content
+from seance.checkouts.safe_git import content_in_use
 from seance.indexer.pinned import find_session
 from seance.paths import state_folder
 from seance.sessions.discovery import Discovery
@@ -19,6 +21,7 @@ from seance.store import Store, erasing, snapshots
 from seance.store.erasing import Holdings, Name
 from seance.store.salvage import set_aside_copies
 from seance.store.schema import other_homes_path, store_path
+from seance.store.snapshots import Kept
 
 Choice = Callable[[sqlite3.Connection], Iterable[Name]]
 
@@ -55,15 +58,21 @@ def chosen(choice: Choice) -> list[Holdings]:
     return list({held[:2]: held for held in sorted(found, key=lambda held: len(held.logs))}.values())
 
 
-def forget(sessions: list[Holdings]) -> bool:
+def snapshots_in(project: str) -> list[Kept]:
+    """Those that hold any of its files. A session that works above it or beside it can have some."""
+    with Store.existing() as store, store.connection() as database:
+        holds, kept = erasing.in_folder(project, database), snapshots.all_kept(store)
+    return [one for one in kept if any(holds(f"{one.snapshot.root}/{path}") for path in one.snapshot.files)]
+
+
+def forget(sessions: list[Holdings], project: str = "") -> bool:
     """Returns whether no trace is left in the stores' files. With no sessions, it finishes an earlier try."""
     names, is_clean = [(held.agent, held.session_id) for held in sessions], True
     for store in stores():
         if names:
-            gone = [kept.snapshot for name in names for kept in snapshots.taken_since(store, name, 0.0)]
             store.change(partial(erasing.forget, names=names))
-            if gone:
-                delete_content(gone, (kept.snapshot for kept in snapshots.all_kept(store)))
+        if not store.is_for_other_homes:
+            _delete_snapshots(store, names, project)
         give_up = time.monotonic() + _SCRUB_TIMEOUT
         while not (is_scrubbed := store.scrub()) and time.monotonic() < give_up:
             time.sleep(0.5)
@@ -75,6 +84,14 @@ def forget(sessions: list[Holdings]) -> bool:
 
 def copies_left() -> list[str]:
     return [*set_aside_copies(store_path()), *set_aside_copies(other_homes_path())]
+
+
+def _delete_snapshots(store: Store, names: list[Name], project: str) -> None:
+    """A snapshot that was under way is stored once the lock is had, and then all content that none names can go."""
+    with content_in_use(is_shared=False):
+        late = [kept for name in names for kept in snapshots.taken_since(store, name, 0.0)]
+        snapshots.drop(store, [kept.id for kept in late + (snapshots_in(project) if project else [])], scrubs=True)
+        delete_content([], (kept.snapshot for kept in snapshots.all_kept(store)), grace=-inf)
 
 
 def _remove_mentions(mention: re.Pattern[str]) -> None:

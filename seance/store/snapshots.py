@@ -1,6 +1,5 @@
 """Snapshots of checkouts, and what they showed of each turn. Their content is in the state folder."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterable
@@ -12,6 +11,7 @@ import msgspec
 from seance.checkouts.snapshots import Snapshot
 from seance.store import Store, limits
 from seance.store.erasing import IS_NAMED, Name
+from seance.store.scrubbing import request_scrub
 from seance.turns.files import FileFacts
 
 
@@ -96,10 +96,14 @@ def all_kept(store: Store) -> list[Kept]:
     return _kept(store, "1")
 
 
-def drop(store: Store, ids: Collection[int]) -> None:
-    query = "DELETE FROM snapshots WHERE id IN (SELECT value FROM json_each(?))"
+def drop(store: Store, ids: Collection[int], scrubs: bool = False) -> None:
+    def delete(database: sqlite3.Connection) -> None:
+        database.executemany("DELETE FROM snapshots WHERE id = ?", zip(ids))
+        if scrubs:
+            request_scrub(database)
+
     if ids:
-        store.change(lambda database: database.execute(query, (json.dumps(list(ids)),)))
+        store.change(delete)
 
 
 def settle(store: Store, turn: SettledTurn, cwd: str) -> None:

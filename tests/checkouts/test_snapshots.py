@@ -260,6 +260,13 @@ def test_the_oldest_go_first_and_shared_content_stays(repo):
     assert not os.path.exists(object_path(second.files["a.py"].blob))
 
 
+def test_pruning_spares_content_that_a_snapshot_under_way_shares_with_an_expired_one(repo):
+    expiring = replace(repo.write({"notes": "mine\n"}).snapshot(), ended=time.time() - 15 * 86400)
+    unstored = repo.snapshot()
+    delete_content([expiring], [])
+    assert content(unstored, "notes") == b"mine\n"
+
+
 def test_long_lists_of_the_same_files_count_towards_the_total(repo):
     first = repo.write({f"{'long' * 50}{number}": "same" for number in range(100)}).snapshot()
     assert expired([first, repo.snapshot()], SnapshotSettings(max_total_mb=0.05)) == [first]

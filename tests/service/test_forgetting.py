@@ -3,24 +3,28 @@
 import os
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
 import pytest
 
 from seance.agents import CLIENT_IDS, get_client
+from seance.checkouts.blobs import blob_id
+from seance.checkouts.safe_git import content_in_use
 from seance.live.rows import AgentRow
 from seance.live.saved_rows import keep_dead
 from seance.paths import Home
 from seance.service import forgetting
 from seance.sessions.discovery import Discovery
 from seance.settings import RuleSettings
-from seance.store import Store
+from seance.store import Store, snapshots
 from seance.store.erasing import last_active_before, working_in
 from seance.store.live import Stay, keep_stay
 from tests.support.records import SESSION, SHOP, THREAD, Claude, Codex
 from tests.support.samples import conversations
-from tests.support.sandbox import COMMAND, append
+from tests.support.sandbox import COMMAND, append, eventually
+from tests.support.snapshotted import Snapshotted
 from tests.support.stored import column, index, traces
 
 CLIENTS = [client for client in CLIENT_IDS if not get_client(client).shares_logs_with]
@@ -134,3 +138,43 @@ def test_the_command_asks_first_and_works_beside_the_service(box, log):
     assert traces(box, SESSION, "zebra", "quokka") == []
     append(log.path, *log.ran("sudo later"))
     service.wait_for("sudo later")
+
+
+def snapshot_files(box):
+    return [path.name for path in (box.state / "snapshots").glob("*/*/*")]
+
+
+def test_content_that_no_snapshot_names_goes_too(box):
+    agent = Snapshotted(box)
+    agent.repo.write({".gitattributes": "*.bat eol=crlf\n", "x.bat": "private\r\n"}).commit()
+    with agent.turn() as repo:  # To compare, the committed file is copied with its line endings converted.
+        repo.write({"x.bat": None})
+    repo.write({"unstored": "as when a snapshot fails half-way"}).snapshot()
+    (box.state / "snapshots/scratch/killed/own").mkdir(parents=True)
+    index()
+    assert (len(snapshot_files(box)), forget(agent.pin), snapshot_files(box)) == (3, True, [])
+
+
+def test_forget_waits_for_a_snapshot_under_way_and_spares_another_sessions(box):
+    agent = Snapshotted(box)
+    agent.begin("Go")
+    index()
+    with ThreadPoolExecutor() as pool, Store.open() as store:
+        with content_in_use():
+            under_way = {name: agent.repo.write({"notes": name}).snapshot() for name in (agent.log.session, "another")}
+            forgotten = pool.submit(forget, agent.pin)
+            eventually(lambda: not snapshots.all_kept(store))
+            for name, snapshot in under_way.items():
+                snapshots.keep(store, ("claude-code", name), snapshots.Moment.END, snapshot)
+        assert (forgotten.result(), [kept.session_id for kept in snapshots.all_kept(store)]) == (True, ["another"])
+    assert snapshot_files(box) == [blob_id(b"another")[2:]]
+
+
+def test_a_project_goes_from_the_snapshots_of_a_session_that_works_above_it(box):
+    agent = Snapshotted(box)
+    agent.begin("Before")
+    agent.repo.write({"acme/quokka": "private"})
+    agent.begin("After")
+    assert "1 snapshot that other sessions have" in box.run("forget", "--project", "acme", code=1).stderr
+    box.run("forget", "--project", "acme", "--yes")
+    assert (snapshot_files(box), traces(box, "quokka"), column("SELECT count(*) FROM snapshots")) == ([], [], [1])
