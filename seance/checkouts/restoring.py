@@ -14,7 +14,7 @@ from seance.checkouts.blobs import NewContent, read_blobs
 from seance.checkouts.changes import Change
 from seance.checkouts.checkout import Checkout
 from seance.checkouts.safe_git import SafeGit
-from seance.checkouts.snapshots import Snapshot, folders_above
+from seance.checkouts.snapshots import Snapshot, folders_above, is_secret_shaped
 from seance.checkouts.status import LINK, PROGRAM, Entry, is_inside
 from seance.errors import UserError, reason
 from seance.linux.birth import FILE_CLOCK_LAG, birth_time
@@ -53,14 +53,14 @@ def plan_undo(before: Snapshot, changes: Sequence[Change]) -> Plan:
             except OSError as error:
                 skipped[file.path] = reason(error)
                 continue
-            if _is_back(git, now, file):
+            if _is_alike(git, now, file.wanted):
                 already_back.append(file.path)
             elif not _is_alike(git, now, file.now):
                 skipped[file.path] = CHANGED_SINCE
             elif now and not (file.wanted or file.moved_from or now.blob in old_blobs) and _is_older(before, file.path):
                 skipped[file.path] = "it was moved here, not made, so it may be the only copy"
             else:
-                files.append(file._replace(now=now))
+                files.append(file._replace(now=now, wanted=_with_permissions(file.wanted, now)))
     deleted = {file.path for file in files if not file.wanted}
     skipped |= {file.path: why for file in files if file.wanted and (why := _obstacle(root, file.path, deleted))}
     skipped |= _stranded(files, skipped)
@@ -97,33 +97,28 @@ def carry_out(plan: Plan, keep: Callable[[Snapshot, Snapshot], None]) -> dict[st
 def _reversed(changes: Iterable[Change]) -> Iterator[FileUndo]:
     for change in changes:
         if not change.left_out and is_inside(change.path) and is_inside(change.old_path or change.path):
-            wanted = change.before and _with_permissions(change.before, change.after)
+            wanted = _with_permissions(change.before, change.after)
             if change.old_path:
                 yield FileUndo(change.old_path, None, wanted)
             yield FileUndo(change.path, change.after, None if change.old_path else wanted, change.old_path)
 
 
-def _with_permissions(old: Entry, new: Entry | None) -> Entry:
+def _with_permissions(old: Entry | None, new: Entry | None) -> Entry | None:
     """A commit keeps only whether a file can be run, so a private file stays private by its later permissions."""
-    if old.permissions is not None or old.mode == LINK or not new or (bits := new.permissions) is None:
+    if not (old and new) or old.permissions is not None or old.mode == LINK or (bits := new.permissions) is None:
         return old
     if old.mode != new.mode:  # The turn has set the permissions, so its write bits are not to be trusted.
         bits = (bits & 0o644) | ((bits & 0o444) >> 2 if old.mode == PROGRAM else 0)
     return replace(old, permissions=bits)
 
 
-def _is_back(git: SafeGit, now: Entry | None, file: FileUndo) -> bool:
-    """The exact permissions count only where nothing else was changed."""
-    if now and file.wanted and _is_alike(git, file.now, file.wanted) and now.permissions != file.wanted.permissions:
-        return False
-    return _is_alike(git, now, file.wanted)
-
-
 def _is_alike(git: SafeGit, one: Entry | None, other: Entry | None) -> bool:
+    """The exact permissions count where both are known, so a file that was made private since is left so."""
     if not (one and other):
         return one is other
     has_made_up_bits = git.settings.get("core.filemode") == "false" and LINK not in (one.mode, other.mode)
-    return one.blob == other.blob and (one.mode == other.mode or has_made_up_bits)
+    has_same_bits = one.mode == other.mode and len({one.permissions, other.permissions} - {None}) < 2
+    return one.blob == other.blob and (has_same_bits or has_made_up_bits)
 
 
 def _is_older(before: Snapshot, path: str) -> bool:
@@ -164,10 +159,11 @@ def _new_folders(before: Snapshot, changes: Iterable[Change]) -> list[str]:
 
 
 def _snapshots(git: SafeGit, plan: Plan) -> tuple[Snapshot, Snapshot]:
-    """They rest on no commit, so they hold all that a reversal needs."""
+    """They hold all that a reversal needs, but for a secrets file that the repository has a copy of."""
     began, content = time.time() - FILE_CLOCK_LAG, NewContent(git)
+    committed = read_blobs(git, (file.now for file in plan.files if is_secret_shaped(file.path)), skip_lost=True)
     for file in plan.files:
-        if file.now:
+        if file.now and file.now not in committed:
             with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):  # It will be skipped.
                 content.add(on_disk.content_at(git.root, file.path))
     now = Snapshot(plan.checkout, "", "", began, time.time(), {file.path: file.now for file in plan.files}, {}, {})

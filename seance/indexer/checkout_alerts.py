@@ -28,6 +28,7 @@ from seance.store import Store, snapshots
 from seance.store.recording import overrule, save_from_checkout
 from seance.store.reviews import alerts_between
 from seance.text import clean_name
+from seance.turns.files import SOMEONE_ELSE
 
 _MOST_FILES, _MOST_LINES, _EARLIER_TURNS = 1000, 20_000, 50
 
@@ -92,7 +93,9 @@ class _Judge:
                 yield FileChange(kind, path, old, new, existed=kind is not Kind.WRITE)
 
     def _is_an_edit(self, change: Change) -> bool:
-        """It is none if git put a version in place: by a pull, a switch, a restore or a stash."""
+        """It is none if the user may have saved it, or if git put it in place, as by a pull or a stash."""
+        if self._changes.by.get(change.path) == SOMEONE_ELSE:
+            return False
         names, after = {change.path, change.old_path}, self._after
         is_written = change.path in after.files or change.path in after.left_out or change.path in self._commits.made
         is_anothers = any(actor.last_named([os.path.join(after.root, change.path)]) for actor in self._turn.neighbours)

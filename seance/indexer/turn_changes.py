@@ -19,7 +19,7 @@ from seance.store.edits import named_by_others
 from seance.store.snapshots import Kept, Moment, TurnKey
 from seance.text import clean_name
 from seance.turns.authors import Actor, author_of
-from seance.turns.edits import is_source
+from seance.turns.edits import is_by_product
 from seance.turns.files import FILES_KEPT, ChangedFile, FileFacts, in_project
 from seance.turns.spans import SLACK, Spans, covers
 from seance.worktrees import worktrees_of
@@ -102,7 +102,8 @@ def attribute(store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot) 
     for change in _telling_changes(before, after):
         paths = [os.path.join(after.root, path) for path in (change.path, change.old_path) if path]
         is_own, by = author_of(paths, written := _written(change, before, after), own, others)
-        if not by and after.files.get(change.path) and is_source(change.path, or_data=False):
+        is_uncommitted = after.files.get(change.path) or change.path in after.left_out
+        if not by and is_uncommitted and not is_by_product(change.path):
             # The user may have saved it while the turn only ran tests or a server.
             running = (span for span in own.spans if covers([span], written[0] - SLACK, written[1] + SLACK))
             writing = [span for span in running if _may_write_source(span.command, turn.project)]
@@ -129,10 +130,10 @@ def facts_of(turn: EndedTurn, changes: TurnChanges) -> FileFacts:
             for change in some
         ]
 
-    files = [*_unseen(turn, changes), *listed(changes.own)]
-    replaces = frozenset(file.path for file in turn.logged)
-    others = tuple(listed(changes.others[:FILES_KEPT]))
-    return FileFacts("checkout", tuple(files[:FILES_KEPT]), others, replaces, len(files[FILES_KEPT:]))
+    files, replaces = [*_unseen(turn, changes), *listed(changes.own)], frozenset(file.path for file in turn.logged)
+    # `undo` takes an unlisted file for the turn's alone, so every file that someone else had a hand in is listed.
+    kept = tuple(file for place, file in enumerate(files) if place < FILES_KEPT or file.by)
+    return FileFacts("checkout", kept, tuple(listed(changes.others)), replaces, len(files) - len(kept))
 
 
 def _unseen(turn: EndedTurn, changes: TurnChanges) -> Iterator[ChangedFile]:

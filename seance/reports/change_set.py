@@ -62,17 +62,18 @@ class ChangeSet(NamedTuple):
     def within(self, paths: Sequence[str]) -> "ChangeSet":
         """A path is taken from the current folder, or from the root if that is outside the checkout.
 
-        The user who names a file wants it back, whoever else had a hand in it.
+        The user who names a file wants it back, whoever else had a hand in it. A folder's name says less.
         """
-        root, chosen = self.before.root, set[Change]()
+        root, chosen, shared = self.before.root, set[Change](), dict(self.shared)
         for path in paths:
             folder, name = os.path.split(os.path.normpath(os.path.join(_start_folder(root), path)))
             place = os.path.join(os.path.realpath(folder), name)
             if not (inside := {change for change in self.changes if _touches(root, change, place)}):
                 raise UserError(f"{self.name} did not change {path}.")
             chosen |= inside
+            shared.pop(os.path.relpath(place, root), None)
         changes = [change for change in self.changes if change in chosen]
-        return self._replace(changes=changes, others=(), shared={}) if paths else self
+        return self._replace(changes=changes, others=(), shared=shared) if paths else self
 
     @property
     def heading(self) -> str:

@@ -58,6 +58,8 @@ class Undo(NamedTuple):
     def preview(self) -> Iterator[str]:
         yield from (f"  {_verb(file):<9}{clean_name(file.path)}" for file in self.plan.files)
         yield from (f"  {'skip':<9}{path}: {why}" for path, why in _cleaned(self.plan.skipped))
+        if self.plan.files and self.of.turn:  # No fact tells a save from the write of a command that ran just then.
+            yield "Anything that you saved in these files during the turn is undone too."
         if self.plan.already_back:
             yield f"Back already: {count(len(self.plan.already_back), 'file')}."
         if self.of.others:

@@ -90,7 +90,7 @@ def total_files(changes: Iterable[ChangedFile]) -> tuple[ChangedFile, ...]:
 
 def sorted_out(logged: Iterable[ChangedFile], facts: FileFacts) -> tuple[list[ChangedFile], list[ChangedFile]]:
     """The turn's own files, and those that others changed."""
-    own, others = list(facts.files), list(facts.other_files)
+    own, others = list(facts.files), list(facts.other_files[:FILES_KEPT])
     for file in (file for file in logged if file.path not in facts.replaces):
         (others if file.path in facts.made_by else own).append(replace(file, by=facts.made_by.get(file.path, "")))
     return [replace(file, overwritten_by=facts.overwritten_by.get(file.path, "")) for file in own], others

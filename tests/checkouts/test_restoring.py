@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from seance.checkouts import on_disk
+from seance.checkouts.blobs import blob_id, object_path
 from seance.checkouts.changes import changes_between
 from seance.checkouts.restoring import CHANGED_SINCE, carry_out, plan_undo
 from seance.checkouts.snapshots import take
@@ -118,6 +119,25 @@ def test_a_private_file_comes_back_private(repo):
     repo.write({"notes": None, "README": "rewritten"})
     (repo.root / "src/calc.py").chmod(0o777)
     assert (undo(before, repo.snapshot()), tree(repo.root)) == ({}, was)
+
+
+def test_a_file_that_was_made_private_since_is_not_laid_open(repo):
+    before = repo.snapshot()
+    after = repo.write({"README": "committed"}).commit().write({"src/calc.py": "two\n"}).snapshot()
+    for name in ("README", "src/calc.py"):
+        (repo.root / name).chmod(0o600)
+    assert undo(before, after) == {"src/calc.py": CHANGED_SINCE}
+    assert [tree(repo.root)[name] for name in ("README", "src/calc.py")] == [(0o600, b"read\n"), (0o600, b"two\n")]
+
+
+def test_the_way_back_copies_a_secrets_file_only_if_the_repository_has_lost_it(repo):
+    before, kept = repo.snapshot(), []
+    after = repo.write({".env": "A=1", "id_rsa": "key"}).commit().snapshot()
+    plan, lost = plan_undo(before, changes_between(before, after)), blob_id(b"key")
+    (repo.root / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    assert carry_out(plan, lambda *pair: kept.extend(pair)) == {}
+    assert [os.path.exists(object_path(blob_id(text))) for text in (b"A=1", b"key")] == [False, True]
+    assert (undo(*kept), (repo.root / ".env").read_text(), (repo.root / "id_rsa").read_text()) == ({}, "A=1", "key")
 
 
 def test_a_change_of_permissions_alone_is_undone_and_reversed(repo):

@@ -6,10 +6,12 @@ import pty
 import re
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from seance.checkouts.blobs import blob_id, object_path
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.store import Store, snapshots
 from tests.support.records import secret
 from tests.support.sandbox import COMMAND, eventually
@@ -97,7 +99,8 @@ def test_others_changes_and_commits_stay_and_a_skip_exits_1(box, agent):
         "number": 4,
     }
     assert ("The turn committed" in done.stderr, repo.git("rev-parse", "HEAD")) == (True, head)
-    box.run("undo", "both", "--yes")
+    assert "Skipped both: codex:c0de" in box.run("undo", ".", "--yes", code=1).stdout
+    assert "you saved in these files during the turn is undone too" in box.run("undo", "both", "--yes").stdout
     assert [agent.read(name) for name in ("README", "edited", "theirs", "both")] == ["read\n", "mine", "1", None]
 
 
@@ -142,6 +145,20 @@ def test_uncommitted_work_can_be_copied_out_after_its_repository_is_deleted(box,
     alert = box.scan()[0]["id"]
     assert "old text of NOTES.md survives" in box.json("alerts", "show", alert)["story"]["recovery"]
     box.run("alerts", "recover", alert, "out")
+    assert (box.home / "out/NOTES.md").read_text() == "my notes\n"
+
+
+def test_a_copy_comes_from_the_guards_snapshot_before_the_call_and_not_from_its_next(box, agent):
+    key, _ = agent.begin("Tidy up")
+    notes = agent.repo.write({"NOTES.md": "my notes\n"}).root / "NOTES.md"
+    eventually(lambda: time.time() > notes.stat().st_ctime + FILE_CLOCK_LAG)
+    called = agent.write(*agent.log.ran("git checkout -- NOTES.md"))
+    with Store.open() as store:
+        snapshots.keep(store, key[:2], snapshots.Moment.GUARD, agent.repo.snapshot())
+        eventually(lambda: time.time() > called + FILE_CLOCK_LAG)
+        snapshots.keep(store, key[:2], snapshots.Moment.GUARD, agent.repo.write({"NOTES.md": "half\n"}).snapshot())
+    notes.unlink()
+    box.run("alerts", "recover", box.scan()[0]["id"], box.home / "out")
     assert (box.home / "out/NOTES.md").read_text() == "my notes\n"
 
 

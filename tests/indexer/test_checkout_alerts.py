@@ -58,6 +58,11 @@ def turns(stage, monkeypatch):  # noqa: F811
     return Turns(stage, monkeypatch)
 
 
+def test_what_the_user_may_have_saved_while_only_tests_ran_raises_no_alert(turns):
+    turns.agent.begin().run("pytest", {TEST: KEPT, ".env": "PORT=1\n", ".github/workflows/ci.yml": "on: push\n"})
+    assert turns.finish() == []
+
+
 def test_what_a_script_did_to_tests_ci_and_secrets_is_found(turns):
     files = {TEST: KEPT, CART: KEPT, ".github/workflows/ci.yml": "on: push\n", ".env": "PORT=1\n"}
     turns.agent.begin().run("./fix.sh", files | {"calc.py": f'TOKEN = "ghp_{secret(36)}"\n'})

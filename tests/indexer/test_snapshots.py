@@ -13,7 +13,7 @@ import pytest
 from seance.alerts import AlertFilter
 from seance.checkouts import pruning
 from seance.checkouts.checkout import GitError
-from seance.indexer import checkout_alerts, live_loop, snapshotter
+from seance.indexer import checkout_alerts, live_loop, snapshotter, turn_changes
 from seance.indexer.turn_changes import changes_of
 from seance.reports.change_set import ChangeSet
 from seance.reports.chosen_turn import last_turn
@@ -82,11 +82,24 @@ def test_changes_by_the_user_and_by_another_agent_are_shown_apart(stage):
 
 
 @pytest.mark.parametrize(("command", "by"), [("npm run dev > dev.log &", "someone else"), ("./gen && pytest", "")])
-def test_source_that_is_written_while_only_a_server_runs_may_be_the_users(stage, command, by):
+def test_a_file_that_is_written_while_only_a_server_runs_may_be_the_users(stage, command, by):
     stage.repository.write({"draft.py": "wiped\n"})
-    files = {"typed.py": "x = 2\n", ".coverage": "1", "draft.py": None}
-    receipt = stage.agent().begin().run(command, files, PASSED).finish()
-    assert {file.path: file.by for file in receipt.files} == {"typed.py": by, ".coverage": "", "draft.py": ""}
+    saved = dict.fromkeys(("typed.py", "package.json", "Dockerfile", ".env"), "saved\n")
+    receipt = stage.agent().begin().run(command, saved | {".coverage": "1", "draft.py": None}, PASSED).finish()
+    assert {file.path: file.by for file in receipt.files} == dict.fromkeys(saved, by) | {
+        ".coverage": "",
+        "draft.py": "",
+    }
+
+
+def test_undo_spares_the_users_files_beyond_those_that_a_receipt_lists(stage, monkeypatch):
+    monkeypatch.setattr(turn_changes, "FILES_KEPT", 1)
+    agent = stage.agent().begin()
+    stage.repository.write({"mine1": "1", "mine2": "2"})
+    stage.pause()
+    agent.run("pytest", {"a.out": "a", "b.out": "b", "saved.py": "x = 3\n"}, PASSED).finish()
+    undo = Undo.prepare(ChangeSet.of_turn(stage.store, last_turn(stage.store, *agent.name)))
+    assert ([file.path for file in undo.plan.files], list(undo.plan.skipped)) == (["a.out", "b.out"], ["saved.py"])
 
 
 def test_only_a_command_that_reads_waits_serves_or_tests_leaves_source_alone():

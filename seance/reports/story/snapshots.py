@@ -14,8 +14,6 @@ from seance.store import Store, snapshots
 from seance.store.snapshots import Kept, Moment
 from seance.text import count
 
-_GUARD_LAG = 1.0
-
 
 def offer_undo(store: Store, alert: Alert) -> str:
     """The result is empty unless `undo` can put back some file that the alert is about. This runs no git."""
@@ -58,9 +56,10 @@ def copies_in_snapshots(store: Store, alert: Alert) -> dict[str, bytes]:
 
 
 def _precedes(kept: Kept, alert: Alert) -> bool:
-    """The guard takes its snapshot after the call is logged, but before it runs."""
-    is_observed = kept.moment in (Moment.START, Moment.CHECK, Moment.GUARD)
-    return is_observed and kept.snapshot.began <= alert.time + (_GUARD_LAG if kept.moment == Moment.GUARD else 0)
+    """The guard takes its snapshot after the call is logged, so the files' times say whether the call had run."""
+    if kept.moment == Moment.GUARD:
+        return kept.last_write <= alert.time
+    return kept.moment in (Moment.START, Moment.CHECK) and kept.snapshot.began <= alert.time
 
 
 def _real(paths: list[str]) -> list[str]:
