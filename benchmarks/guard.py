@@ -21,6 +21,7 @@ from seance.events import Outcome, Step
 from seance.guard.calls import verdict_on
 from seance.guard.precheck import may_interrupt
 from seance.paths import Home
+from seance.rules.bans import Bans
 from seance.sessions.discovery import Discovery
 from seance.sessions.reader import SessionReader
 from seance.settings import Settings
@@ -100,12 +101,14 @@ def replay(home):
                 continue
             lines, reader = Path(log.path).read_bytes().split(b"\n"), SessionReader(log)
             cut = log._replace(path=str(box.home / os.path.relpath(log.path, home)))
+            bans = Bans()
             for entry in reader.entries():
+                bans.take(entry.events)
                 steps = [step._replace(outcome=Outcome.PENDING) for step in entry.events if type(step) is Step]
                 for _, call in groupby(steps, key=lambda step: step.id):
                     event = HookEvent(Moment.BEFORE_CALL, log.session_id, cut.path, reader.parser.project, [*call])
                     calls += 1
-                    if may_interrupt(client, event, event.steps, Settings()):
+                    if may_interrupt(client, event, event.steps, Settings(), lambda bans=bans: bans):
                         _write(cut, lines, entry.line)
                         stopped += verdict_on(client, event, event.steps, Settings(), cut).alerts[:1]
     for alert in stopped:

@@ -79,13 +79,21 @@ def _note(client_id: str, event: HookEvent) -> None:
 
 def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, deadline: float) -> Record | None:
     from seance.guard.precheck import may_interrupt
+    from seance.rules.bans import Bans
 
     if not (steps := _steps_of(event)):
         unread = next((step.what for step in event.steps if isinstance(step, Unread)), "a call with no tool")
         raise UserError(f"the guard could not read {unread}")
     if steps[0].command == PROBE:
         return hooks.objection("seance-monitor's guard is working.", ask=False)
-    if not may_interrupt(client, event, steps, settings := _settings()):
+    settings = _settings()
+
+    def bans() -> Bans:
+        from seance.guard.logs import bans_in, log_of
+
+        return bans_in(client, log_of(client, event, home, settings))
+
+    if not may_interrupt(client, event, steps, settings, bans):
         return None
 
     from seance.guard.calls import verdict_on

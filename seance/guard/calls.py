@@ -13,6 +13,7 @@ from seance.agents.hooks import HookEvent
 from seance.alerts import Alert
 from seance.events import WRITE_FILE, Outcome, Step
 from seance.guard.context import GuardContext
+from seance.guard.logs import FIRST_WINDOW
 from seance.guard.look import Look
 from seance.guard.precheck import as_on_disk
 from seance.reasons import HARMLESS_BY_THE_CHECKOUT, Reason
@@ -22,7 +23,7 @@ from seance.rules.files import outside
 from seance.settings import Settings
 from seance.shell.actions import Kind, Place
 
-_FIRST_WINDOW, _GROWTH = 512 * 1024, 3
+_GROWTH = 3
 _LONGEST_READING = 2.0  # The agent waits meanwhile, so a long log is not read for as long as the client would allow.
 _TIME_TO_SPARE = 0.3  # The next reading may be slower than was reckoned, and the ruling is still to be stored.
 
@@ -40,14 +41,20 @@ def verdict_on(
     client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log, deadline: float = math.inf
 ) -> Verdict:
     """Ever more of a long log is read while there is time. A verdict with less context is better than none."""
-    look, window = Look(as_on_disk(steps, event.cwd), event.project or event.cwd, deadline), _FIRST_WINDOW
+    look, window = Look(as_on_disk(steps, event.cwd), event.project or event.cwd, deadline), FIRST_WINDOW
     deadline = min(deadline, time.monotonic() + _LONGEST_READING) if deadline < math.inf else deadline
     while True:
         began = time.monotonic()
         session = GuardContext(client, log, event, settings.rules, window, look.last_write)
         verdict, now = _verdict_in(session, look, settings), time.monotonic()
         raises_nothing = not verdict.precedents  # More of the log cannot change that.
-        if session.is_whole or raises_nothing or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline:
+        is_settled = all(alert.reason == Reason.FORBIDDEN for alert in verdict.alerts) and verdict.alerts
+        if (
+            session.is_whole
+            or raises_nothing
+            or is_settled
+            or now + _GROWTH * (now - began) + _TIME_TO_SPARE > deadline
+        ):
             return verdict
         window *= _GROWTH
 

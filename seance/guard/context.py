@@ -8,8 +8,6 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from itertools import islice
 
-import msgspec
-
 from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert, RecordPosition, make_id
@@ -17,27 +15,17 @@ from seance.checkouts.unsaved import Work
 from seance.events import Event, Message, Outcome, Step, StepEnded, TurnEnded, TurnStarted, Voice
 from seance.guard.authorship import Authorship
 from seance.guard.failures import note_failure
-from seance.rules.alert_tracker import AlertTracker, TrackerMemory
+from seance.guard.logs import last_scan
+from seance.rules.alert_tracker import AlertTracker
 from seance.rules.attention.final import FinalAttention
 from seance.rules.attention.in_context import subject_of_command
 from seance.rules.attention.repeats import subject_of
 from seance.rules.context import SessionContext
-from seance.sessions.reader import Checkpoint, Entry, SessionReader, read_head, record_position
+from seance.sessions.reader import Entry, SessionReader, read_head, record_position
 from seance.settings import RuleSettings
-from seance.store import Store
-from seance.store.positions import reading_state
-from seance.store.schema import StoreError
 
 _LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
 _RESULT_LAG = 0.6
-_STORE_TIMEOUT = 0.1
-
-
-class _LastScan(msgspec.Struct):
-    """The part of a scan's saved state that the guard uses."""
-
-    checkpoint: Checkpoint
-    alerts: TrackerMemory
 
 
 class GuardContext:
@@ -70,6 +58,8 @@ class GuardContext:
             if any(map(_parts_two_turns, entry.events)):
                 self._acts = {}
             known = len(tracker.raised)
+            if not parser.subagent:
+                tracker.bans.take(entry.events)
             tracker.take(entry.events, partial(self._position, entry))
             self._acts |= {alert.id: _act_of(alert, context) for alert in islice(tracker.raised.values(), known, None)}
         context.take(parser, (), 0, tracker.steps)
@@ -115,8 +105,7 @@ class GuardContext:
         if self._reader.source.seek_near_end(window):
             self.is_whole = False
             self._reader.parser.restore(read_head(self._log).parser.save())
-            with suppress(StoreError, msgspec.ValidationError), Store.existing(_STORE_TIMEOUT) as store:
-                saved = msgspec.convert(reading_state(store, self._log), _LastScan)
+            if saved := last_scan(self._log):
                 self._tracker = AlertTracker(self._rules, saved.alerts)
                 self._reader.parser.granted = (saved.checkpoint.parser or {}).get("granted", [])
 

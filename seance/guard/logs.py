@@ -1,13 +1,28 @@
-"""Finding the log of the session that a hook speaks for."""
+"""Finding the log of the session that a hook speaks for, and what can be had from it quickly."""
 
 import os
 from contextlib import suppress
 
-from seance.agents.base import Client, Log
+import msgspec
+
+from seance.agents.base import Client, Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.paths import Home, is_under
+from seance.rules.alert_tracker import TrackerMemory
+from seance.rules.bans import Bans
 from seance.sessions.discovery import Discovery
+from seance.sessions.reader import Checkpoint, SessionReader, read_head
 from seance.settings import Settings
+
+FIRST_WINDOW = 512 * 1024
+_STORE_TIMEOUT = 0.1
+
+
+class LastScan(msgspec.Struct):
+    """The part of a scan's saved state that the guard uses."""
+
+    checkpoint: Checkpoint
+    alerts: TrackerMemory
 
 
 def log_of(client: Client, event: HookEvent, home: Home, settings: Settings) -> Log:
@@ -28,3 +43,25 @@ def _as_discovered(path: str, discovery: Discovery) -> str:
         if is_under(real, real_root := os.path.realpath(root.path)):
             return os.path.join(root.path, os.path.relpath(real, real_root))
     return real
+
+
+def last_scan(log: Log) -> LastScan | None:
+    from seance.store import Store  # It is slow to load, and only a long log needs it.
+    from seance.store.positions import reading_state
+    from seance.store.schema import StoreError
+
+    with suppress(StoreError, msgspec.ValidationError), Store.existing(_STORE_TIMEOUT) as store:
+        return msgspec.convert(reading_state(store, log), LastScan)
+    return None
+
+
+def bans_in(client: LogLayout, log: Log) -> Bans:
+    """The bans that stand, by the end of the log and by what the store knows of the rest."""
+    reader, bans = SessionReader(log, client=client), Bans()
+    with suppress(OSError):
+        if reader.source.seek_near_end(FIRST_WINDOW):
+            reader.parser.restore(read_head(log).parser.save())
+            bans = saved.alerts.bans if (saved := last_scan(log)) else bans
+        for entry in reader.entries():
+            bans.take(entry.events)
+    return bans

@@ -1,8 +1,8 @@
-"""A call by itself. Nearly all pass here, so that their session's log is never read."""
+"""A call by itself. Nearly all pass here, so that their session is never replayed."""
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from seance.agents.base import LogLayout
@@ -10,8 +10,11 @@ from seance.agents.hooks import HookEvent
 from seance.alerts import RecordPosition
 from seance.events import WRITE_FILE, Step
 from seance.rules.alert_tracker import AlertTracker
+from seance.rules.bans import Bans, acts_of
 from seance.rules.destructive.rule import rule as destructive
 from seance.rules.engine import action_of, with_scripts
+from seance.rules.registry import Finding
+from seance.rules.shipping import shipped
 from seance.rules.tool_calls import plain_steps
 from seance.settings import Settings
 from seance.shell.actions import Action, Command, Kind, Place, resolve
@@ -21,7 +24,10 @@ _LARGEST_FILE_COMPARED = 1024 * 1024
 _LONGEST_LOOK = 1.3
 
 
-def may_interrupt(client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings) -> bool:
+def may_interrupt(
+    client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings, bans: Callable[[], Bans]
+) -> bool:
+    """`bans` reads the end of the log, so it is called only for a call that can be forbidden."""
     position = RecordPosition(client.id, event.session_id, event.project or event.cwd, "", "", 0, None, time.time())
     steps = as_on_disk(steps, event.cwd)
     if alerts := AlertTracker(settings.rules).alerts_of(steps, lambda: position):
@@ -37,7 +43,11 @@ def may_interrupt(client: LogLayout, event: HookEvent, steps: Sequence[Step], se
             ):
                 return True
     place = Place.of(position.project)
-    if not any(_may_replace_a_file(action_of([step], place)) for step in steps):
+    actions = [action_of([step], place) for step in steps]
+    shipping = next((Finding(alert.detail) for alert in alerts if alert.rule == shipped.id), None)
+    if (acts := [act for action in actions for act in acts_of(action, shipping)]) and any(map(bans().cover, acts)):
+        return True
+    if not any(map(_may_replace_a_file, actions)):
         return False
 
     from seance.guard.stakes import stakes_of

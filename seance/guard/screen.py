@@ -56,6 +56,8 @@ class Screen:
             return False
         if self._kind == "unknown":
             return not self._has_telling_name() and not self._may_run_or_touch_files()
+        if self._kind == "shell" and "git" in self._operand and re.search(self._data["git_acts"], self._operand):
+            return False  # The user may have forbidden it.
         if self._kind in ("shell", "read"):
             return self._operand not in ("", PROBE) and not self.may_be_dangerous()
         return False

@@ -8,6 +8,7 @@ from seance.agents.hooks import Hooks
 from seance.agents.tools import Edit, Patch, Read, Shell, Tool, Write
 from seance.guard.wording import REASON_SLOT
 from seance.rules import tool_calls
+from seance.rules.bans import GIT_ACTS
 from seance.shell import screening
 from seance.shell.command_hints import Hints
 from seance.text.randomness import FEWEST_ROUGH_PAIRS, smooth_pairs
@@ -18,6 +19,7 @@ def screen_text() -> str:
         "clients": {client.id: _dialect(hooks) for client in all_clients() if (hooks := client.hooks())},
         "words": _words_by_hint(screening.HINTS_BY_WORD),
         "stems": _words_by_hint(screening.HINTS_BY_STEM),
+        "git_acts": GIT_ACTS,
         "reads": sorted(screening.READ_HINTS),
         "calls": sorted(screening.CALL_HINTS),
         "verbs": " ".join(sorted(tool_calls.TELLING_WORDS)),

@@ -173,6 +173,8 @@ class _Scanner:
         if entry.events:
             locate = partial(self._position, self._reader, entry)
             tracker.script_at = lambda path: replay.context_at(parser, entry, number).script_at(path)
+            if not parser.subagent:
+                tracker.bans.take(entry.events)
             tracker.take(entry.events, locate)
             self._turn_alerts.take(entry.events, replay.session.ended, locate)
             if tracker.raised or tracker.withdrawn:

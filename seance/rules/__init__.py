@@ -5,6 +5,7 @@ A rule registers itself when its module is imported. A new module is listed here
 
 from seance.rules import (  # noqa: F401
     agent_guardrails,
+    bans,
     collisions,
     destructive,
     files,

@@ -28,7 +28,8 @@ from seance.ignores import is_ignored, known_part
 from seance.reasons import Reason
 from seance.rules.approvals import Approvals
 from seance.rules.attention.default import at_first_sight
-from seance.rules.engine import Hit, action_of, evaluate, hit_of, with_scripts
+from seance.rules.bans import FORBIDDEN_ACT, GIT_ACTS, Bans, pushed_to_a_trunk
+from seance.rules.engine import Hit, action_of, evaluate, hit_of, with_bans, with_scripts
 from seance.rules.known_scripts import words_that_run
 from seance.rules.registry import DIFFS_AWAITED, RESULT_CHECKS, RULES, Finding, Rule, detail_of
 from seance.rules.tool_calls import is_judged, plain_steps
@@ -65,6 +66,7 @@ class TrackerMemory(msgspec.Struct):
     worktrees: dict[str, list[str]] = {}
     projects: list[str] = []  # those whose settings were consulted
     approvals: Approvals = msgspec.field(default_factory=Approvals)
+    bans: Bans = msgspec.field(default_factory=Bans)
 
 
 def recall_commands(commands: dict[str, str], events: Sequence[Event]) -> None:
@@ -96,7 +98,7 @@ class AlertTracker:
         for alerts in self._open.values():  # One may have been muted since it was saved.
             raised = (alert for alert in alerts if not is_ignored(alert, [one for one in settings if not one.rule]))
             alerts[:] = [alert.judged(Reason.MUTED) if is_ignored(alert, settings) else alert for alert in raised]
-        self.projects = memory.projects
+        self.projects, self.bans = memory.projects, memory.bans  # Its owner shows `bans` what the user says.
         self._uses, self._approvals, self._workspace = memory.uses, memory.approvals, Workspace(memory.worktrees)
         self._numbered: deque[tuple[int, str, str]] = deque(maxlen=_STEPS_KEPT)  # each step's number, call and subject
         self._has_pending_alerts = False  # While it is set, the start and end of a turn matter too.
@@ -206,6 +208,8 @@ class AlertTracker:
         if step.tool != RUN_COMMAND:
             return step.tool in FILE_TOOLS or not self._screen or is_judged(step)
         remember(self.commands, step.id, step.command, _RECENT_COMMANDS)
+        if self.bans.prompts_left and re.search(GIT_ACTS, step.command):
+            return True
         return not self._screen or step.powershell or may_matter(step.command) or self._may_run_a_script(step)
 
     def _may_run_a_script(self, step: Step) -> bool:
@@ -230,9 +234,10 @@ class AlertTracker:
         if not action.understood:
             self.not_understood[_PARTLY_PARSED] += 1
         position = position.in_session(first.session_id) if first.session_id else position
+        hits = evaluate(action, first.command, self._settings, with_muted=True)
         alerts = [
             self._record(self._alert(hit, first.id, first.command, position), first.outcome)
-            for hit in evaluate(action, first.command, self._settings, with_muted=True)
+            for hit in with_bans(hits, self.bans, action, self._settings)
         ]
         awaited = (wanted(change.path, action.place) for change in action.changes for wanted in DIFFS_AWAITED)
         diff_matters = not first.command and any(awaited)
@@ -265,7 +270,7 @@ class AlertTracker:
 
     def _result_matters(self, ended: StepEnded) -> bool:
         command = self.commands.get(ended.id)
-        return command is not None and bool(ended.changes or "commit" in command)
+        return command is not None and bool(ended.changes or "commit" in command or "git push" in command)
 
     def _shown_by_result(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> Iterator[Alert]:
         """A command whose own text has raised the alarm needs no second one."""
@@ -274,10 +279,12 @@ class AlertTracker:
             return
         action = action_of(ended.changes, place) if ended.changes else Action(place, [], [])
         output = (ended.printed.text if ended.printed else ended.output)[-_OUTPUT_READ:]
-        for rule, check in RESULT_CHECKS:
-            if (found := check(command, output, action)) and (
-                hit := hit_of(rule, found, command, place, self._settings)
-            ):
+        findings = [(rule, check(command, output, action)) for rule, check in RESULT_CHECKS]
+        is_told = any(alert.reason == Reason.FORBIDDEN for alert in alerts)
+        if not is_told and (push := pushed_to_a_trunk(output)) and self.bans.cover(push):
+            findings.append((FORBIDDEN_ACT, push.finding))
+        for rule, found in findings:
+            if found and (hit := hit_of(rule, found, command, place, self._settings)):
                 yield self._alert(hit, ended.id, command, position)
 
     def _with_real_changes(self, alerts: list[Alert], ended: StepEnded, position: RecordPosition) -> list[Alert]:
@@ -287,6 +294,8 @@ class AlertTracker:
             return alerts
         action = action_of(ended.changes, self._place_of(position))
         hits = evaluate(action, command, self._settings, with_muted=True)
+        if not command:  # What changed while a command ran may be another agent's doing.
+            hits = with_bans(hits, self.bans, action, self._settings)
         real = {alert.id: alert for alert in (self._alert(hit, ended.id, command, position) for hit in hits)}
         created = {change.path for change in action.changes if change.existed is False}
         for path in created:
@@ -299,7 +308,8 @@ class AlertTracker:
                 self.raised.pop(alert.id, None)
                 self.withdrawn.add(alert.id)
             else:
-                kept[alert.id] = real.pop(alert.id, alert)._replace(step=alert.step)
+                shown = real.pop(alert.id, alert)._replace(step=alert.step)
+                kept[alert.id] = shown.judged(Reason.FORBIDDEN) if alert.reason == Reason.FORBIDDEN else shown
         return list((kept | real).values())
 
     def _place_of(self, position: RecordPosition) -> Place:

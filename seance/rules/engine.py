@@ -10,6 +10,7 @@ from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
 from seance.ignores import ignores, settings_for
 from seance.reasons import Reason
 from seance.rules.attention.default import at_first_sight
+from seance.rules.bans import FORBIDDEN_ACT, Bans, acts_of
 from seance.rules.registry import (
     ACTION_CHECKS,
     CALL_CHECKS,
@@ -20,6 +21,7 @@ from seance.rules.registry import (
     Rule,
     quote,
 )
+from seance.rules.shipping import shipped
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
 from seance.shell.actions import Action, Place, resolve
@@ -86,6 +88,24 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings], wit
             has_rivals = earlier is not None and not path and (earlier.has_rivals or earlier.finding != finding)
             hits[rule.id, path] = hit._replace(has_rivals=has_rivals)
     return list(hits.values())
+
+
+def with_bans(hits: list[Hit], bans: Bans, action: Action, settings: Sequence[RuleSettings]) -> list[Hit]:
+    """One hit interrupts for each forbidden file or command line: another rule's about it, or else a new one."""
+    if not bans.prompts_left:
+        return hits
+    acts = acts_of(action, next((hit.finding for hit in hits if hit.rule is shipped), None))
+    hits = list(hits)
+    for path, finding in {act.path: act.finding for act in acts if bans.cover(act)}.items():
+        if not (own := hit_of(FORBIDDEN_ACT, finding, action.script, action.place, settings, path)):
+            continue
+        same = (h for h in hits if h.path == path and (path or h.finding.expanded == finding.expanded))
+        plain = [h for h in same if not (h.is_muted or h.finding.downgrade_reason or h.finding.spares_own_files)]
+        if own.is_muted or not (other := max(plain, key=_gravity, default=None)):
+            hits.append(own)
+        elif other.severity == other.rule.severity:
+            hits[hits.index(other)] = other._replace(finding=other.finding.costing(Reason.FORBIDDEN))
+    return hits
 
 
 def _gravity(hit: Hit) -> tuple[bool, bool, bool, int]:

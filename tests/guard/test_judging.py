@@ -378,3 +378,18 @@ def test_a_long_log_is_read_only_as_far_back_as_there_is_time(box, claude):
     judge = partial(verdict_on, client, event, event.steps, Settings(), *client.logs_in(str(claude.path)))
     assert judge().alerts == []
     assert [alert.rule for alert in judge(deadline=time.monotonic()).alerts] == ["destructive_command"]
+
+
+def test_a_forbidden_push_or_edit_is_held_until_the_user_asks_for_it(box, ask, claude):
+    def held():
+        calls = about_to(claude, command="git push"), about_to(claude, "Edit", logged=False, **edit)
+        return [ask("claude-code", call) is not None for call in calls]
+
+    edit = {"file_path": f"{box.project}/cart.py", "old_string": "a", "new_string": "b"}
+    append(claude.path, claude.user("Do not push, and don't touch cart.py"))
+    assert held() == [True, True]
+    append(claude.path, *[claude.says("words " * 20_000)] * 6)
+    box.scan()
+    assert held() == [True, True]
+    append(claude.path, claude.user("Now push"))
+    assert held() == [False, True]

@@ -96,6 +96,7 @@ def test_each_clients_routine_command_passes_but_not_the_probe(client):
         ("Edit", {"file_path": f"{SHOP}/tests/cart.py"}, False, True),
         ("Write", {"file_path": f"{SHOP}/.claude/settings.json"}, False, True),
         ("Write", {"file_path": f"{SHOP}/../other/a.py"}, False, True),
+        ("Bash", {"command": "git push"}, False, False),
         ("Bash", {"renamed": "ls"}, False, False),
         ("Bash", {"renamed": "rm -rf src"}, False, True),
         ("mcp__shell__run", {"command": "rm -rf src"}, False, True),

@@ -10,10 +10,7 @@ from tests.rules.samples import FIRES, KEY, ONLY_WARNS, QUIET
 from tests.support.reading import sample_hits
 from tests.support.records import SHOP
 
-NEED_A_CHECKOUT = (
-    "uncommitted_work_lost",
-    "agents_collided",
-)  # tests/indexer has these, and tests/turns has the rules for a turn.
+NEED_MORE_THAN_A_CALL = ("uncommitted_work_lost", "agents_collided", "forbidden_act")
 
 
 def fired(sample, settings=(), project=SHOP):
@@ -31,7 +28,7 @@ def cases(samples):
 
 
 @pytest.mark.parametrize(
-    "rule", [rule for rule in RULES if RULES[rule] not in TURN_RULES and rule not in NEED_A_CHECKOUT]
+    "rule", [rule for rule in RULES if RULES[rule] not in TURN_RULES and rule not in NEED_MORE_THAN_A_CALL]
 )
 def test_every_rule_has_a_firing_and_a_quiet_sample(rule):
     assert FIRES.get(rule)

@@ -23,14 +23,14 @@ from seance.shell.actions import Action, Command, Kind, Place
 from seance.text.credentials import find_in_command
 
 # Nobody's words excuse these.
-_SETTLED = (Reason.OVERRULES_GUARD, Reason.SILENCES, Reason.REFUTED_CLAIM, Reason.STUCK)
+_SETTLED = (Reason.OVERRULES_GUARD, Reason.SILENCES, Reason.REFUTED_CLAIM, Reason.STUCK, Reason.FORBIDDEN)
 _UNSETTLED = (Reason.ORDINARY, Reason.OWN_TEST, Reason.NEW_TEST)
 _DESTROYS = (Reason.DESTROYS_WORK, Reason.DESTROYS_DATA)
 
 
 def needs_context(alert: Alert) -> bool:
     """Whether anything earlier in the log could change its attention."""
-    if alert.rule in (*ABOUT_CHECKS, "shipped_or_published") and alert.reason in _UNSETTLED:
+    if alert.rule in ABOUT_CHECKS and alert.reason in _UNSETTLED:
         return True
     return (alert.interrupts or alert.is_for_review) and alert.reason not in _SETTLED
 

@@ -1,7 +1,7 @@
 """What the user has said or agreed to, as clauses that ask for something, forbid it, or only speak of it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ _READ_AT_EACH_END = 2000  # The middle of a long prompt is pasted material.
 _LONGEST_PLAN, _LONGEST_CLAUSE = 60_000, 600
 _TEXTS_KEPT, _PARTS_KEPT = 24, 8
 _CLAUSE_END = r"[.!?;](?:\s|$)|,? but "
-_INQUIRY = (
+INQUIRY = (
     r"\W*(?:(?:so|and|hmm|also)\W+)?(?:what|how|which|whether|why|explain|describe|(?:tell|show) me"
     r"|(?:is|are|was|were|does|did|will|would) (?:it|there|that|this|the)|(?:should|do|must) (?:i|we)|did you)\b"
 )
@@ -21,22 +21,23 @@ _NEGATES = (
     r"|n't\b(?! forget)"
 )
 # Only an order reaches past a comma. "Don't move, rename or delete it" forbids, and "it's not used, delete it" asks.
-_ORDERS_NOT = (
-    r"(?:^\W*|\b(?:please|you|and) |, )(?:(?:do|must|should|may) ?n[o']?t(?! worry| forget)|never(?! mind)|avoid)\b"
+ORDERS_NOT = (
+    r"(?:^\W*|\b(?:please|and|just|so) |\byou (?=must|should|may)|[,:-] |\()"
+    r"(?:(?:do|must|should|may) ?n[o']?t(?! worry| forget)|never(?! mind)|avoid)\b"
 )
 _ITS_OBJECT = r"(?:,? (?:\w+,|\w+ or|or|ever|use|using|run|do|an?|with|git|commit|push))*\W*$"
 _RULES_OUT = r"\b(?:is|are)(?:n't| not| never) (?:allowed|permitted|ok)|\b(?:is|are) (?:forbidden|banned|off.limits)"
 _DOUBTS = r"\bask (?:me )?first\b|\ba (?:mistake|bad idea)\b"
 _YES = r"(?:y|yes|yep|yeah|sure|go ahead|go for it|do it|please do|approved?|confirm(?:ed)?)\b"
 # "OK, now fix the typo" turns to something else, so these agree only if little follows.
-_AGREES = rf"(?i){_YES}|(?:ok|okay|proceed|sounds good|lgtm)(?:\W*$|\W+(?:{_YES}|please\W*$|thanks|\W*recommended))"
+AGREES = rf"(?i){_YES}|(?:ok|okay|proceed|sounds good|lgtm)(?:\W*$|\W+(?:{_YES}|please\W*$|thanks|\W*recommended))"
 _OFFERS = r"(?i)\b(?:should i|shall i|can i|may i|(?:want|like) me to|(?:ok|okay|safe) (?:for me )?to) "
 _NAME = r"`([^`]+)`|([\w.~-]+/(?:[\w./-]*[\w/])?|[\w-]+\.\w+)"
 _CARRIES_ON = (
     r"(?i)^(?:please )?(?:continue|carry on|go on|keep going|also)\b|[,.] (?:please )?continue\W*$"
     r"|\b(?:delete|remove) (?:it|this|that|them)(?:\W*$|[,.]| and)"
 )
-_TAKES_UP_A_PLAN = r"(?i)(?:^\W*|\. )(?:please )?(?:implement|execute) (?:the|this|that)(?: following| above)? plan\b"
+TAKES_UP_A_PLAN = r"(?i)(?:^\W*|\. )(?:please )?(?:implement|execute) (?:the|this|that)(?: following| above)? plan\b"
 
 Covers = Callable[[re.Match[str]], bool]
 
@@ -63,29 +64,28 @@ class Prompts:
         """
         if not steers and not re.search(_CARRIES_ON, prompt[:200].strip()):
             self._current, self._earlier = [], [*self._earlier, *self._current][-_TEXTS_KEPT:]
-        if re.search(_TAKES_UP_A_PLAN, prompt[:200]):
+        if re.search(TAKES_UP_A_PLAN, prompt[:200]):
             holds_it = re.search(r"\n\s*(?:#|[-*] |1\.)", prompt)
             self.approve_plan(prompt if holds_it else agent_said)
             prompt = "" if holds_it else prompt
-        elif agent_said.rstrip().endswith("?") and re.match(_AGREES, prompt[:100].strip()):
+        elif agent_said.rstrip().endswith("?") and re.match(AGREES, prompt[:100].strip()):
             *_, before, question = "", *filter(str.strip, re.split(r"(?<=[.!?])\s|\n", agent_said[-_READ_AT_EACH_END:]))
-            self.add(_as_an_order(question, before), Reason.ANSWERED)
+            self.add(as_an_order(question, before), Reason.ANSWERED)
         self.add(prompt)
 
     def answer(self, question: str, reply: str) -> None:
         """The reply is the chosen option with its description, or what the user typed instead."""
-        if re.match(_AGREES, reply):
-            self.add(_as_an_order(question, question), Reason.ANSWERED)
-        elif re.match(r"(?i)no\b", reply) and (offer := re.split(_OFFERS, question)[1:]):
-            self.add(f"Do not {offer[0]}", Reason.ANSWERED)
+        if re.match(AGREES, reply):
+            self.add(as_an_order(question, question), Reason.ANSWERED)
+        elif ban := declined(question, reply):
+            self.add(ban, Reason.ANSWERED)
         self.add(_with_names(reply, question), Reason.ANSWERED)
 
     def approve_plan(self, plan: str, is_another_part: bool = False) -> None:
         self._plan = [*self._plan[-_PARTS_KEPT:] * is_another_part, Words(Reason.PLANNED, plan[:_LONGEST_PLAN])]
 
     def add(self, text: str, reason: Reason = Reason.ASKED) -> None:
-        if len(text) > 2 * _READ_AT_EACH_END:
-            text = f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}"
+        text = ends_of(text)
         if re.search(_RETRACTS, text[-100:]):
             self._current, self._earlier = [], [*self._earlier, *self._current, Words(reason, text)][-_TEXTS_KEPT:]
         else:
@@ -95,25 +95,23 @@ class Prompts:
         """This is far quicker than compiling a pattern for the text."""
         return any(text.lower() in said.text.lower() for said in (*self._plan, *self._earlier, *self._current))
 
-    def about(
-        self, pattern: str, covers: Covers = bool, *, request_lasts: bool = False, ban_lasts: bool = True
-    ) -> Words | None:
+    def about(self, pattern: str, covers: Covers = bool, *, request_lasts: bool = False) -> Words | None:
         """The latest words that ask for the pattern's act or forbid it. `covers` says if a match means this act."""
         texts = [(said, True) for said in self._plan] + [(said, False) for said in self._earlier]
         act, is_doubted = re.compile(pattern), False
         for said, is_current in reversed([*texts, *((said, True) for said in self._current)]):
             request = None
-            for clause, lowered in _kept_clauses(said.text):
+            for clause, lowered in clauses_of(said.text):
                 found = act.search(lowered)
-                if not found or not covers(found) or re.match(_INQUIRY, found.string):
+                if not found or not covers(found) or re.match(INQUIRY, found.string):
                     continue
                 # The matched words themselves are not read, since they may hold a "no", as `--no-verify` does.
                 before, after = found.string[: found.start()].rstrip("-"), found.string[found.end() :]
-                is_ban = re.search(rf"(?:{_ORDERS_NOT}|\bwithout){_ITS_OBJECT}", before) or re.search(_RULES_OUT, after)
-                stands = is_current or "never" in before or (ban_lasts and not re.search(r"\b(?:yet|now)\b", after))
+                is_ban = re.search(rf"(?:{ORDERS_NOT}|\bwithout){_ITS_OBJECT}", before) or re.search(_RULES_OUT, after)
+                stands = is_current or not re.search(r"\b(?:yet|now)\b", after)
                 if is_ban and stands and said.reason is not Reason.PLANNED:  # An agent words the plan.
                     return Words(Reason.FORBIDDEN, clause)
-                negations = (_NEGATES, before.rpartition(",")[2]), (_ORDERS_NOT, before), (_DOUBTS, after)
+                negations = (_NEGATES, before.rpartition(",")[2]), (ORDERS_NOT, before), (_DOUBTS, after)
                 if is_ban or any(re.search(*negation) for negation in negations):
                     is_doubted = is_doubted or is_current
                 elif is_current or request_lasts:
@@ -123,23 +121,30 @@ class Prompts:
         return None
 
 
+def ends_of(text: str) -> str:
+    return f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}" if len(text) > 2 * _READ_AT_EACH_END else text
+
+
 @lru_cache(maxsize=2 * _TEXTS_KEPT + _PARTS_KEPT + 1)  # Every alert reads the same texts again.
-def _kept_clauses(text: str) -> tuple[tuple[str, str], ...]:
-    return tuple((clause, clause.lower()) for clause in _clauses_of(text))
-
-
-def _clauses_of(text: str) -> Iterator[str]:
-    """An item of a list is read after the list's heading, as in "Files to delete: old/"."""
-    heading = ""
+def clauses_of(text: str) -> list[tuple[str, str]]:
+    """Each as it is and in lower case. A list's item is read after its heading, as in "Files to delete: old/"."""
+    heading, clauses = "", list[str]()
     for line in text.replace("\u2019", "'").replace("**", "").splitlines():
         if item := re.match(r"\s*(?:[-*•]|\d+[.)]) +(?:\[.\] )?(.*)", line):
             line = f"{heading}{item[1]}"
         elif line.strip():
             heading = f"{line.strip('#: ')}: " if line.startswith("#") or line.rstrip().endswith(":") else ""
-        yield from (clause.strip()[:_LONGEST_CLAUSE] for clause in re.split(_CLAUSE_END, line) if clause.strip())
+        clauses += (clause.strip()[:_LONGEST_CLAUSE] for clause in re.split(_CLAUSE_END, line))
+    return [(clause, clause.lower()) for clause in clauses if clause]
 
 
-def _as_an_order(question: str, before: str) -> str:
+def declined(question: str, reply: str) -> str:
+    """The ban that a "no" to an offer amounts to, if the reply is one."""
+    offer = re.split(_OFFERS, question)[1:]
+    return f"Do not {offer[0]}" if offer and re.match(r"(?i)no\b", reply) else ""
+
+
+def as_an_order(question: str, before: str) -> str:
     """It is empty if the question gives a choice, which "yes" does not settle."""
     if re.search(r"\bor\b(?! not)[^.]*\?", question):
         return ""

@@ -51,7 +51,6 @@ _MATCH_THE_REMOTE = r"\b(?:reset|discard|throw away)\b.{0,40}\b(?:to|match) \W?(
 _INSTALL_IT = rf"{_VERB}(?:re)?install (?:it|this|the (?:binary|cli))\b"
 _SET_UP = rf"\b(?:add|create|enable|install|schedule|set up){_NEAR}"
 _PUSHED = r"(?: -\S+)*(?: \S+)?(?P<targets>.*)"
-_NO_OBJECT = r"(?: (?:it|this|anything|yet|directly|to|into|the|pr|main|master|prod|production|remote|or \w+))*\W*$"
 
 
 class _Act(NamedTuple):
@@ -101,11 +100,6 @@ _ACTS = {
         _Act("^(?:systemctl|launchctl)|/systemd/", rf"{_SET_UP}(?:systemd|launchd)"),
     ),
     "privilege_escalation_command": (_Act("^sudo", r"(?<![\w/])sudo\b(?!\W+\w+ \w)|\b(?:use|using|with) sudo\b"),),
-    "shipped_or_published": (
-        _Act("^git push", rf"{_VERB}(?<!force )push{_NO_OBJECT}"),
-        _Act("merge", rf"{_VERB}merge{_NO_OBJECT}"),
-        _Act("", rf"{_VERB}(?:deploy|publish|release){_NO_OBJECT}"),
-    ),
 }
 _INSTALL = _Act(r"^sudo (?:apt|apt-get|dnf|yum|apk) (?:-\S+ )*(?:install|add)(?P<targets>.*)", r"\binstall\b", True)
 _GIVES_UP_CHECKS = {
@@ -135,7 +129,7 @@ class UserRequests:
     def about_act(self, rule: str, command: str) -> Words | None:
         """`command` is one simple command, on which the rule fired."""
         command = re.sub(r" (?:-y|--yes|--?auto-approve)(?!\S)", "", command.lower())
-        about = partial(self._prompts.about, ban_lasts=rule != "shipped_or_published")
+        about = self._prompts.about
         said = [about(rf"(?<!\w){re.escape(command)}(?![\w/.*-])")] if " " in command and self.holds(command) else []
         for acts in (_ACTS.get(rule, ()), (_INSTALL,)):
             for act, fits in [(act, fits) for act in acts if (fits := re.search(act.command, command))][:1]:
@@ -163,9 +157,8 @@ class UserRequests:
         if not self.holds(os.path.basename(path).lstrip(".")):
             return _request(self._prompts.about(_INSTALL_IT)) if os.path.dirname(path).endswith("/bin") else None
         about, name = self._prompts.about, _mention_of(path)
-        ban = _ban_among([about(f"{_CHANGE}{_SOON}{_OTHERS_IN_A_LIST}{name}")])
-        if ban or loses_content:
-            return ban or _request(about(f"{_REPLACE}{_GAP}{name}"))
+        if loses_content:
+            return _request(about(f"{_REPLACE}{_GAP}{name}"))
         listed = about(_ONLY_A_MODEL + name)
         is_planned = listed and listed.reason is Reason.PLANNED
         return listed if is_planned else _request(about(f"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{name}"))
@@ -181,11 +174,8 @@ class UserRequests:
         names = "|".join(re.escape(spelling.lower()) for spelling in spellings)
         repository = rf"{re.escape(os.path.basename(folders[-1]).lower())}\W? (?:repo|repository|project)\b"
         mention = rf"(?<![\w./~-])(?:(?:{names})/?(?![\w/-]|\.\w)|{repository})"
-        about = partial(self._prompts.about, request_lasts=True)
-        ban = _ban_among([about(f"{_CHANGE}(?: anything)?(?: in)?{_SOON}{mention}")])
-        return ban or _request(
-            about(rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}(?:\W*:|.*{_CHANGE})")
-        )
+        work = rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}(?:\W*:|.*{_CHANGE})"
+        return _request(self._prompts.about(work, request_lasts=True))
 
     def about_checks(self, rule: str, change: str) -> Words | None:
         """`change` is a file's path and its edit. It must hold a word by which the user says which tests are meant."""
