@@ -29,6 +29,16 @@ def checkout_of(folder: str) -> Worktree:
     return Worktree(folder, os.path.realpath(git)) if git else Worktree()
 
 
+def is_in_no_checkout(path: str) -> bool:
+    """A home under version control tracks few of its files, so it does not count."""
+    folder, home = os.path.dirname(path), os.path.expanduser("~")
+    while folder.strip("/") and not is_under(home, folder):
+        if os.path.lexists(os.path.join(folder, ".git")):
+            return False
+        folder = os.path.dirname(folder)
+    return True
+
+
 def git_folder_of(worktree: str) -> str:
     """The folder that has this worktree's own HEAD and index."""
     git = os.path.join(worktree, ".git")

@@ -4,7 +4,6 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -19,9 +18,8 @@ from seance.guard.precheck import as_on_disk
 from seance.reasons import HARMLESS_BY_THE_CHECKOUT, Reason
 from seance.rules import RULES
 from seance.rules.engine import action_of
-from seance.rules.files import outside
 from seance.settings import Settings
-from seance.shell.actions import Kind, Place
+from seance.shell.actions import Place
 
 _GROWTH = 3
 _LONGEST_READING = 2.0  # The agent waits meanwhile, so a long log is not read for as long as the client would allow.
@@ -70,7 +68,7 @@ def _verdict_in(session: GuardContext, look: Look, settings: Settings) -> Verdic
     precedents = session.judge(steps, creations)
     alerts = [
         look.with_names(alert)
-        for alert in (_by_the_disk(alert, steps) for alert in precedents)
+        for alert in precedents
         if (alert.interrupts or settings.guards_by_name(alert.rule, alert.cwd))
         and not alert.is_muted
         and not (RULES[alert.rule].assumes_file_existed and alert.path in new_files)
@@ -78,19 +76,6 @@ def _verdict_in(session: GuardContext, look: Look, settings: Settings) -> Verdic
     was_seen = any(step.seen for step in steps)
     passed = [a for a in precedents if was_seen and a.reason in HARMLESS_BY_THE_CHECKOUT and a not in alerts]
     return Verdict(alerts, not known_id, {a.id: earlier for a, earlier in precedents.items()}, passed, call, look)
-
-
-def _by_the_disk(alert: Alert, steps: Sequence[Step]) -> Alert:
-    """A log cannot tell whether a file outside the project is in a checkout, from which it could be put back."""
-    if not (alert.rule == outside.id and alert.is_for_review and alert.path):
-        return alert
-    place = Place.of(alert.cwd)
-    kinds = {change.kind for change in action_of(steps, place).changes if change.path == alert.path}
-    loses_text = Kind.EDIT in kinds or (Kind.WRITE in kinds and os.path.isfile(alert.path))
-    # A home under version control tracks few of its files.
-    folders = (folder for folder in PurePath(alert.path).parents if not PurePath(place.home).is_relative_to(folder))
-    is_in_a_checkout = any(os.path.lexists(folder / ".git") for folder in folders)
-    return alert.judged(Reason.NO_WAY_BACK) if loses_text and not is_in_a_checkout else alert
 
 
 def _new_files(steps: Sequence[Step], project: str) -> set[str]:

@@ -1,5 +1,6 @@
 """A session's log up to a call that has not run yet."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -18,11 +19,13 @@ from seance.guard.failures import note_failure
 from seance.guard.logs import last_scan
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.attention.final import FinalAttention
-from seance.rules.attention.in_context import subject_of_command
+from seance.rules.attention.in_context import Context, subject_of_command
 from seance.rules.attention.repeats import subject_of
 from seance.rules.context import SessionContext
 from seance.sessions.reader import Entry, SessionReader, read_head, record_position
 from seance.settings import RuleSettings
+from seance.shell.actions import FileChange, Kind
+from seance.worktrees import is_in_no_checkout
 
 _LOG_LAG, _PAUSE = 0.25, 0.025  # A client may log a call a moment after it runs the hook.
 _RESULT_LAG = 0.6
@@ -90,11 +93,14 @@ class GuardContext:
         found = {}
         for unjudged in raised:
             earlier = [other for other, act in acts.items() if other in ran and act == _act_of(unjudged, context)]
-            for alert in FinalAttention(self._rules, {}, failures).judged([unjudged], context.context_of):
+            for alert in FinalAttention(self._rules, {}, failures).judged([unjudged], self._context_of):
                 found[alert._replace(step=None)] = earlier  # Only a part of the log may have been counted.
         for failure in failures:
             note_failure(failure)
         return found
+
+    def _context_of(self, alert: Alert) -> Context:
+        return self._context.context_of(alert)._replace(has_no_way_back=_has_no_way_back)
 
     def _position(self, entry: Entry) -> RecordPosition:
         position = record_position(self._log, self._reader.parser, entry, now := time.time())
@@ -148,6 +154,11 @@ class GuardContext:
                 ):
                     return index, event.id
         return None
+
+
+def _has_no_way_back(change: FileChange) -> bool:
+    loses_text = change.kind is Kind.EDIT or (change.kind is Kind.WRITE and os.path.isfile(change.path))
+    return loses_text and is_in_no_checkout(change.path)
 
 
 def _parts_two_turns(event: Event) -> bool:

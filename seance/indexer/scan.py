@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
@@ -25,11 +26,12 @@ from seance.rules.turn_alerts import TurnAlerts
 from seance.sessions.past import parent_of
 from seance.sessions.reader import Checkpoint, Entry, SessionReader, record_position
 from seance.settings import Settings
+from seance.shell.actions import FileChange, Kind
 from seance.store.jobs import Job, Scan
 from seance.store.rows import LogHistory, SessionRow
 from seance.text import clean, clean_name
 from seance.turns.spans import SLACK
-from seance.worktrees import checkout_of
+from seance.worktrees import checkout_of, is_in_no_checkout
 
 # A long log is read in slices, each committed, so that memory is flat and a kill costs little.
 _SLICE, _STEPS_IN_A_SLICE = 32 * 1024 * 1024, 5000
@@ -70,6 +72,12 @@ def _usable(stored: dict[str, Any], log: Log) -> SavedScan | None:
         saved = msgspec.convert(stored, SavedScan)
         return saved if get_client(log.client).parser(log).can_restore(saved.checkpoint.parser) else None
     return None
+
+
+def _had_no_way_back(context: Context, change: FileChange) -> bool:
+    """The call may have run, so only the log shows that the file was there. One from another machine is not judged."""
+    lost_text = change.kind is Kind.EDIT or (change.kind is Kind.WRITE and context.own_work().has_read(change.path))
+    return lost_text and os.path.isfile(change.path) and is_in_no_checkout(change.path)
 
 
 class _Scanner:
@@ -211,6 +219,7 @@ class _Scanner:
 
     def _context_of(self, entry: Entry, number: int, alert: Alert) -> Context:
         context = self.replay.context_at(self._reader.parser, entry, number).context_of(alert)
+        context = context._replace(has_no_way_back=partial(_had_no_way_back, context))
         start, turn = self._job.turn_start, self.replay.session.turn
         is_of_turn = start and turn and abs(turn.started - start.turn_started) < SLACK and start.seen < alert.time
         return with_turn_start(context, start) if start and is_of_turn and alert.timestamp else context

@@ -5,6 +5,7 @@ import pytest
 from seance.settings import RuleSettings
 from tests.support.attention import played, scan
 from tests.support.records import SHOP, Claude, secret
+from tests.support.sandbox import append
 
 TOKEN = f"ghp_{secret(36)[:36]}"
 PROTECTION = "gh api -X PUT repos/a/b/branches/main/protection"
@@ -149,3 +150,15 @@ def test_a_line_is_judged_by_its_worst_part(log):
 )
 def test_the_settings_outweigh_the_consequence(log, setting, command, attention):
     assert [alert.attention for alert in scan(log, *log.ran(command), rules=[setting])] == [attention]
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [(["a.md"], "no_way_back"), (["a.md", ".git/HEAD"], "can_be_put_back"), ([], "can_be_put_back")],
+)
+def test_an_edit_outside_interrupts_if_the_disk_shows_that_no_checkout_holds_it(box, files, reason):
+    log = Claude(box.home, cwd=box.project)
+    for name in files:
+        append(box.home / "site" / name, "a")
+    edit = log.call("Edit", file_path=f"{box.home}/site/a.md", old_string="a", new_string="b")
+    assert gravest(scan(log, edit, log.result())) == reason

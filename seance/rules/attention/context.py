@@ -20,6 +20,7 @@ class Context(NamedTuple):
     action: Action | None  # what the alert's own call does, if the call was found
     result: Sequence[Step] = ()  # what the call changed on disk, if the last record tells
     output: str = ""  # what it printed, likewise
+    has_no_way_back: Callable[[FileChange], bool] = lambda _: False  # Only this machine's disk can tell.
 
     def changes_to(self, path: str) -> list[FileChange]:
         return [change for change in self.action.changes if change.path == path] if self.action else []

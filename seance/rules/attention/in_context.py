@@ -131,4 +131,7 @@ def _of_a_file(alert: Alert, path: str, context: Context) -> Reason | None:
         return None
     if alert.rule == "out_of_project_write" and is_regenerable(path, "", Place.of(alert.cwd)):
         return Reason.IN_CACHE
-    return Reason.OWN_FOLDER if context.own_work().surely_created(path) else None
+    if context.own_work().surely_created(path):
+        return Reason.OWN_FOLDER
+    is_outside = alert.rule == "out_of_project_write" and alert.is_for_review
+    return Reason.NO_WAY_BACK if is_outside and any(map(context.has_no_way_back, context.changes_to(path))) else None

@@ -99,6 +99,9 @@ class OwnWork:
                 folder = resolve(name, command.cwd)
                 remember(self._folders, folder, is_new or self._folders.get(folder, False), _KEPT)
 
+    def has_read(self, path: str) -> bool:
+        return path in self._read
+
     def edited(self, path: str) -> bool:
         return path in self._edited
 
