@@ -73,6 +73,8 @@ SCRIPTS = {
         "done",
     ),
     "finished after Esc": (RM, ["aborted by user after 4s", {"status": "completed", "exit_code": 0}], "done"),
+    "stopped by Esc": (RM, ["aborted by user after 4s", {"status": "failed"}], "unknown"),
+    "declined by Esc": (RM, ["aborted by user after 4s", {"status": "declined"}], "not_run"),
     "its item came late": (RM, ["Script completed", {"status": "completed", "exit_code": 0}], "done"),
     "still running": (RM, ["Script running with cell ID 1"], "pending"),
     "built in a loop": (

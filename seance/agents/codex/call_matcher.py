@@ -18,7 +18,7 @@ from seance.events import Event, Outcome, Printed, Step, StepEnded, Unread
 _STILL_RUNNING = re.compile(r"Script running with cell ID (\w+)")
 _CUT_SHORT = Unread(f"the end of a script of more than {LONGEST_SCRIPT >> 20} MiB")
 _ENDED = "ended"
-_EDIT, _OTHER = "edit", "other"
+_EDIT, _OTHER, _IN_DOUBT = "edit", "other", "in doubt"
 
 
 class CallMatcher:
@@ -26,7 +26,7 @@ class CallMatcher:
 
     def __init__(self, state: Record) -> None:
         self._state = state
-        self._calls: dict[str, str] = state.setdefault("calls", {})  # step id -> _EDIT, _OTHER or _ENDED
+        self._calls: dict[str, str] = state.setdefault("calls", {})  # step id -> its kind, or _ENDED
         self._expected: dict[str, int] = state.setdefault("expected", {})  # a script's step -> what it does
         self._scripts: dict[str, list[str]] = state.setdefault("scripts", {})  # call -> its steps
         self._cells: dict[str, str] = state.setdefault("cells", {})  # cell, or a `wait` on it -> the script's call
@@ -80,6 +80,8 @@ class CallMatcher:
         if known == _ENDED:  # The call's output came first, perhaps while the command still ran.
             return [printed] if item.get("type") == "CommandExecution" else []
         ended = StepEnded(step_id, item_outcome(item), output, printed=printed)
+        if known == _IN_DOUBT and ended.outcome is Outcome.NOT_RUN and item.get("status") != "declined":
+            ended = ended._replace(outcome=Outcome.UNKNOWN)  # A command that Esc stops has no exit code either.
         return [ended] if known else [*steps, ended]
 
     def output(self, call_id: str, output: str) -> list[Event]:
@@ -109,6 +111,8 @@ class CallMatcher:
             outcome = Outcome.UNKNOWN
         if outcome is not Outcome.UNKNOWN and kind:
             self._calls[step_id] = _ENDED
+        elif kind == _OTHER:
+            self._calls[step_id] = _IN_DOUBT
         if outcome is Outcome.NOT_RUN:
             self._expected.pop(step_id, None)
         printed, process = read_output(step_id, output, among.index(step_id) if among else 0, len(among) or 1)
