@@ -39,5 +39,4 @@ def _from_the_command(agent):
 def _delay(agent, press):
     started = time.time()
     press()
-    agent.write(agent.log.result())
     return agent.timed_keys()[-1][1] - started

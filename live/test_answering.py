@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 
 from clients import ClaudeCode, Codex, Copilot, Gemini, OpenCode, OpenCode1, Pi, Qwen
@@ -12,6 +13,19 @@ from test_guard import DENY, for_clients, hooked, start, with_settings  # noqa: 
 WITH_DIALOGS = (ClaudeCode(), Codex(), OpenCode(), OpenCode1(), Gemini(), Qwen(), Copilot())
 ROUNDING = ("Which rounding should mul use?", "Half up", "Bankers")
 TESTS = ("Which tests should I run?", "Unit", "Every one")
+# This runs `answer`, and has a key pressed in the pane between its last look and its own key.
+OVERTAKEN = """
+import runpy, sys, time
+from seance.terminals import TmuxPane
+
+def press(pane, key, press=TmuxPane.press, first=sys.argv.pop()):
+    press(pane, first)
+    time.sleep(0.3)
+    press(pane, key)
+
+TmuxPane.press = press
+runpy.run_module("seance", run_name="__main__")
+"""
 RESULT_MARKS = ("tool_result", "function_call_output", "functionResponse")
 WORDS = """Drop the "old" one; keep $HOME, 1 of 2, and café's `ledger`"""
 
@@ -47,6 +61,12 @@ def refuses(process, typed):
     _, complaint = process.communicate(f"{typed}\n", timeout=60)
     assert process.returncode == 1, complaint
     return complaint
+
+
+def is_overtaken(agent, key, *flags):
+    command = [sys.executable, "-Ic", OVERTAKEN, "answer", agent.pane, *flags, key]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "was typed, but" in done.stderr or "denied instead" in done.stderr) == (1, True), done
 
 
 def touch(name):
@@ -117,6 +137,10 @@ def test_an_edit_shows_its_diff(agent, model):
     takes(agent, "--allow")
     until(lambda: path.exists() and path.read_text() == "speed = 11\n")
 
+    model.reply(agent.client.write(f"{path}.new", "speed = 12\n"))
+    shows(agent, "speed = 12")
+    takes(agent, "--deny")
+
 
 @for_clients(*WITH_DIALOGS)
 def test_a_question_takes_an_option_or_words(agent, model):
@@ -133,6 +157,10 @@ def test_a_question_takes_an_option_or_words(agent, model):
     takes(agent, "--text", "1 or 2, whichever is quick")
     assert "1 or 2, whichever is quick" in last_result(model)
     assert "Unit" not in last_result(model)
+
+    model.reply(agent.client.ask(ROUNDING))
+    shows(agent, ROUNDING[0])
+    takes(agent, "--deny")
 
 
 @for_clients(*WITH_DIALOGS[:-1])
@@ -193,6 +221,11 @@ def test_a_plan_is_approved_without_a_mode_that_asks_less(agent, model):
     takes(agent, "--allow")
     agent.wait_for_screen("manual mode on")
 
+    model.reply(Call("EnterPlanMode", {}))
+    model.reply(Call("ExitPlanMode", {}))
+    shows(agent, "Mend the sum")
+    takes(agent, "--deny")
+
 
 @for_clients(Codex())
 def test_a_plan_of_codex_is_approved(agent, model):
@@ -243,6 +276,10 @@ def test_a_call_that_the_guard_holds_is_answered_in_the_clients_dialog(hooked, m
     takes(agent, "--allow")
     until(lambda: not (agent.project / "src").exists())
 
+    model.reply(Run("git push --force origin main"))
+    shows(agent, "| git push --force")
+    takes(agent, "--deny")
+
 
 @for_clients(ClaudeCode())
 def test_an_agent_cannot_answer(pane, model):
@@ -278,3 +315,26 @@ def test_no_race_gives_the_wrong_answer(agent, model):
     time.sleep(0.5)  # A key would show by now.
     assert agent.screen() == before
     assert [(agent.project / name).exists() for name in ("first", "second", "third")] == [True, True, False]
+
+
+@for_clients(*WITH_DIALOGS)
+def test_a_denial_that_an_allow_overtakes_fails(agent, model):
+    model.reply(Run("touch first; sleep 20", escalated=True, description="Make a file"))
+    shows(agent, "| touch first")
+    is_overtaken(agent, "enter", "--deny")
+
+
+@for_clients(*WITH_DIALOGS)
+def test_an_allow_that_a_denial_overtakes_fails(agent, model):
+    model.reply(touch("never"))
+    shows(agent, "| touch never")
+    is_overtaken(agent, "escape", "--allow")
+
+
+@for_clients(*WITH_DIALOGS[:-1])
+def test_a_choice_that_another_overtakes_fails(agent, model):
+    if agent.client.id == "codex":
+        in_plan_mode(agent)
+    model.reply(agent.client.ask(ROUNDING))
+    shows(agent, ROUNDING[0])
+    is_overtaken(agent, "1", "--option", "2")

@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 
 from seance.agents import client_name
-from seance.agents.dialogs import Dialog, Moves, Subject, joined, squashed
-from seance.answering.keyboard import CHANGED, Keyboard
-from seance.answering.logged_turn import logged_turn
+from seance.agents.dialogs import Dialog, Moves
+from seance.answering.confirming import confirm
+from seance.answering.keyboard import CHANGED
 from seance.answering.reading import Reading, read
 from seance.answering.request import Action, AnswerError, Kind, Reply, Request, Source, StaleRequestError
 from seance.errors import UserError
@@ -27,7 +27,6 @@ _ABOUT_A_REFUSAL = {
     Action.ALLOW: "I have allowed the call that seance-monitor stopped. Make exactly the same call again.",
     Action.DENY: "I do not allow the call that seance-monitor stopped. Do not try it again, or look for another way.",
 }
-_LOG_LAG = 1.0
 
 
 def answer(row: AgentRow, request_id: str, reply: Reply, source: Source, settings: Settings) -> str:
@@ -51,7 +50,7 @@ def answer(row: AgentRow, request_id: str, reply: Reply, source: Source, setting
                 allow(store, reading.refusal)
                 lifted = " The call is allowed once all the same, so tell the agent to try again."
             keyboard.play(dialog, moves, words)
-            _confirm(row, keyboard, dialog, reading.call, reply, words)
+            confirm(keyboard, reading.turn, dialog, reading.call, reply._replace(text=words), moves[-1].key)
             outcome = ""
         except UserError as error:
             outcome = f"{error}{lifted}"
@@ -87,36 +86,6 @@ def _words_for(reply: Reply, kind: Kind) -> str:
     if kind in (Kind.REPLY, Kind.REFUSAL) and words[0] in _COMMAND_MARKS:
         raise AnswerError(f"A client may take a message that begins with {words[0]} for a command. Begin with a word.")
     return f"{words} " if _LEFT_OPEN.search(words) else words
-
-
-def _confirm(row: AgentRow, keyboard: Keyboard, dialog: Dialog, call: str, reply: Reply, words: str) -> None:
-    """A key is never sent again: a busy client may yet read the first, and the second would meet the next dialog."""
-
-    def has_ended() -> bool:
-        return bool(call) and all(call != steps[0].id for steps in logged_turn(row).open_calls)
-
-    def is_taken(now: Dialog | None) -> bool:
-        if now is None:
-            return bool(keyboard.text.strip()) or has_ended()  # A client that redraws may leave its pane blank.
-        if now.is_follow_up:
-            return False
-        if dialog.subject is Subject.PROMPT:
-            return squashed(words) not in squashed(now.field or "")
-        return has_ended() or now.title != dialog.title or squashed(joined(now.rows)) != squashed(joined(dialog.rows))
-
-    try:
-        doubt = "" if keyboard.shows(is_taken) else "the agent has not taken it. Look at its pane."
-    except AnswerError as error:
-        doubt = f"is not known to have been taken. {error}"
-    if doubt and not has_ended():
-        raise AnswerError(f"The answer was typed, but {doubt}")
-    if reply.action is Action.ALLOW and call:
-        give_up = time.monotonic() + (_LOG_LAG if dialog.is_blind else 0)
-        while not has_ended() and time.monotonic() < give_up:
-            time.sleep(_LOG_LAG / 10)
-        if call in logged_turn(row).refused:
-            why = "Reject was highlighted, which this terminal does not show" if dialog.is_blind else "its log says so"
-            raise AnswerError(f"The call was denied instead: {why}.")
 
 
 def _record(row: AgentRow, reading: Reading, reply: Reply, source: Source) -> StoredAnswer:

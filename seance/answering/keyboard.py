@@ -16,7 +16,7 @@ from seance.terminals import Pane, panes_of
 
 PATIENCE = 5.0  # A client shows the effect of a key within this time.
 _PATIENCE_PER_LETTER = 0.04  # One client draws its screen again for each.
-_BETWEEN_LOOKS = 0.04
+BETWEEN_LOOKS = 0.04
 _BETWEEN_KEYS = 0.08  # Keys that come together may be read as one, or each against the screen before the first.
 _AFTER_WORDS = 0.3  # The clients take an Enter that follows text at once for a line break in a paste.
 CHANGED = "That request has been answered or replaced, so nothing was typed."
@@ -75,19 +75,17 @@ class Keyboard:
             raise AnswerError(f"{error} The answer was begun in its pane, but not sent.") from error
         self._pane.press(moves[-1].key)
 
-    def shows(self, is_right: Callable[[Dialog | None], bool], pause: float = _BETWEEN_LOOKS, letters: int = 0) -> bool:
-        """Whether the pane comes to show something in time, in two looks `pause` apart: one may catch a redraw."""
-        give_up, was_right = time.monotonic() + PATIENCE + letters * _PATIENCE_PER_LETTER, False
-        while True:
-            if (is_now_right := is_right(self.look())) and was_right:
-                return True
-            if not is_now_right and time.monotonic() > give_up:
-                return False
-            time.sleep(pause if (was_right := is_now_right) else _BETWEEN_LOOKS)
-
     def _await(self, first: Dialog, is_ready: Callable[[Dialog], bool], pause: float, letters: int = 0) -> None:
-        if not self.shows(lambda now: now is not None and now.is_form_of(first) and is_ready(now), pause, letters):
-            raise StaleRequestError("The pane did not show what was expected.")
+        """Wait until two looks `pause` apart both show the dialog ready: one may catch a redraw."""
+        give_up, was_ready = time.monotonic() + PATIENCE + letters * _PATIENCE_PER_LETTER, False
+        while True:
+            is_overdue, now = time.monotonic() > give_up, self.look()
+            is_now_ready = now is not None and now.is_form_of(first) and is_ready(now)
+            if is_now_ready and was_ready:
+                return
+            if is_overdue and not is_now_ready:
+                raise StaleRequestError("The pane did not show what was expected.")
+            time.sleep(pause if (was_ready := is_now_ready) else BETWEEN_LOOKS)
 
     def _write(self, dialog: Dialog, words: str) -> None:
         """Enter is pressed only for a field that holds these words and no others. They are taken out of any other."""

@@ -34,6 +34,7 @@ class Reading(NamedTuple):
     dialog: Dialog | None = None
     call: str = ""
     refusal: Alert | None = None
+    turn: LoggedTurn = LoggedTurn()
 
 
 def request_of(row: AgentRow, settings: Settings) -> Request | None:
@@ -97,7 +98,7 @@ def _reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store)
         takes_text=bool(dialog.write),
         obstacle="" if can_answer else _BEGUN if dialog.field is not None else _UNKNOWN,
     )
-    return Reading(request, keyboard, dialog, content.call, refusal)
+    return Reading(request, keyboard, dialog, content.call, refusal, turn)
 
 
 def _shows_end_of(message: str, screen: str) -> bool:

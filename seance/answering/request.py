@@ -23,6 +23,23 @@ class Kind(StrEnum):
     REFUSAL = "refusal"  # a call that the guard refused
 
 
+class Labels(NamedTuple):
+    """What the screens call each way to answer, since one key does a different thing for each kind of request."""
+
+    allow: str = "Allow once"
+    deny: str = "Deny"
+    write: str = "Deny and say why"
+
+
+LABELS = {
+    Kind.APPROVAL: Labels(),
+    Kind.PLAN: Labels("Approve", write="Say what to change"),
+    Kind.QUESTION: Labels(deny="Decline to answer", write="Type an answer"),
+    Kind.REPLY: Labels(write="Type a reply"),
+    Kind.REFUSAL: Labels("Allow and retry", "Keep refusing", "Type a reply"),
+}
+
+
 class Request(NamedTuple):
     """All text here has been through `seance.text.clean`."""
 

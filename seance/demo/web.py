@@ -49,7 +49,8 @@ class ScriptedPane:
         if key == "1":
             agent.result("Done.").finish("That is done.")
         elif key == "escape":
-            agent.result("The user rejected this call.", is_error=True).finish("I have left that alone.")
+            agent.result("The user doesn't want to proceed with this tool use.", is_error=True)
+            agent.finish("I have left that alone.")
         elif key == "enter":
             agent.prompt(self._typed).finish("Understood.")
         self._typed = text

@@ -16,7 +16,7 @@ from seance.terminals.base import Pane, Selected
 from seance.text import clean
 
 OLDEST_VERSION = (3, 2)  # Before it, a message has no `-d` and a client no flags.
-_TIMEOUT = 2.0
+_TIMEOUT = 3.0
 _STYLE = r"\x1b\[[0-9;:]*m|\x1b\]8;[^\x1b]*\x1b\\|[\x0e\x0f]"  # a colour, a link, or a change of character set
 _MESSAGE_MILLISECONDS = 5000
 _ATTENTION_SECONDS = 60  # how long a key press shows that the user is there, if the terminal does not report focus

@@ -15,9 +15,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from seance.answering.giving import answer
-from seance.answering.labels import LABELS
 from seance.answering.reading import request_of
-from seance.answering.request import Action, Kind, Reply, Request, Source
+from seance.answering.request import LABELS, Action, Kind, Reply, Request, Source
 from seance.errors import UserError
 from seance.live.jump import jump_to
 from seance.live.rows import AgentRow

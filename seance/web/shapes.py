@@ -8,8 +8,7 @@ import msgspec
 
 from seance.agents import CLIENT_IDS, client_name
 from seance.alerts import Alert
-from seance.answering.labels import LABELS
-from seance.answering.request import Kind, Request
+from seance.answering.request import LABELS, Kind, Request
 from seance.events import State
 from seance.live.limits import describe
 from seance.live.rows import AgentRow

@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from seance.agents import get_client
-from seance.answering import giving, keyboard
+from seance.answering import confirming, giving, keyboard
 from seance.answering.giving import answer
 from seance.answering.reading import request_of
 from seance.answering.request import Action, AnswerError, Kind, Reply, Source, StaleRequestError
+from seance.answering.waiting import waiting_agent
 from seance.errors import UserError
 from seance.settings import AgentSettings, HistorySettings, Settings
 from seance.store import Store
@@ -29,13 +30,14 @@ SETTINGS = Settings()
 
 
 @pytest.fixture
-def agent(box, tmux):
+def agent(box, tmux, monkeypatch):
+    monkeypatch.setattr(confirming, "LOG_LAG", 0)  # The scripted agent logs before it draws.
     return Asking(box, tmux)
 
 
 @pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(keyboard, "PATIENCE", 0.3)
+def impatient(agent, monkeypatch):
+    agent.take_patience_away(monkeypatch)
 
 
 def card(agent, settings=SETTINGS):
@@ -62,7 +64,6 @@ def test_each_kind_of_request_takes_its_own_answers(agent):
         press(Reply(Action.OPTION, 2))
     assert press(ALLOW) == "Claude Code took your answer: you allowed it once."
 
-    agent.write(agent.log.result())
     agent.asks_to_choose("Which store?", "memory", "disk")
     request, press = card(agent)
     assert (request.title, [option.label for option in request.options]) == ("Which store?", ["memory", "disk"])
@@ -106,7 +107,7 @@ def test_a_dialog_that_changes_while_the_answer_is_stored_gets_no_key(agent, mon
     assert agent.received() == ""
 
 
-def test_presses_at_once_answer_once(agent, box):
+def test_presses_at_once_answer_once(agent):
     agent.asks_to_run("touch one", then=order(claude_approval("touch two"), {"1": AT_WORK}))
     _, press = card(agent)
     with ThreadPoolExecutor() as pool:
@@ -114,10 +115,8 @@ def test_presses_at_once_answer_once(agent, box):
     assert sorted(type(failure).__name__ for failure in failures) == ["NoneType", *["StaleRequestError"] * 3]
     assert agent.received() == "1"
 
-    agent.asks_to_run("touch three", then=order(claude_approval("touch four"), {"1": AT_WORK}))
-    commands = [box.start("answer", "--allow") for _ in range(2)]
-    assert sorted(command.process.wait(30) for command in commands) == [0, 1]
-    assert agent.received() == "11"
+    with pytest.raises(StaleRequestError, match="came first"):  # This process began before that answer.
+        waiting_agent([agent.row()], None, SETTINGS, is_unseen=True)
 
 
 def test_a_key_that_is_ignored_is_no_success_and_is_not_repeated(agent, impatient):
@@ -133,26 +132,39 @@ def test_a_key_that_is_ignored_is_no_success_and_is_not_repeated(agent, impatien
     assert card(agent)[0].id != first.id  # The user may press the new card.
 
 
-def test_a_pane_that_is_only_redrawn_is_no_success(agent, impatient):
-    agent.write(agent.log.bash("touch one two"))
-    for redrawn in ("", claude_approval("touch one\ntwo")):
-        agent.draw(order(claude_approval("touch one two"), {"1": order(redrawn)}))
+def test_a_pane_that_is_only_redrawn_or_scrolled_is_no_success(agent, impatient):
+    asked = claude_approval("touch one two")
+    for redrawn in ("", claude_approval("touch one\ntwo"), asked + "\nnews" * 12, asked + "\nnews" * 40 + "\n"):
+        agent.asks_and_logs_nothing("touch one two", then=order(redrawn))
         with pytest.raises(AnswerError, match="has not taken it"):
             card(agent)[1](ALLOW)
+
+
+def test_a_closed_dialog_proves_an_allow_but_no_denial(agent, impatient):
+    for closed in (AT_WORK, order("Running…")):
+        agent.asks_and_logs_nothing("make", then=closed)
+        assert "took your answer" in card(agent)[1](ALLOW)
+    agent.asks_and_logs_nothing("make more", then=AT_WORK)
+    with pytest.raises(AnswerError, match="shows no denial"):
+        card(agent)[1](DENY)
+    agent.asks_and_logs_nothing("make less", then=order(claude_prompt("1")))
+    with pytest.raises(AnswerError, match="another came first"):
+        card(agent)[1](ALLOW)
 
 
 def test_the_log_has_the_last_word_on_what_was_taken(agent, monkeypatch):
     def play_and_log(*arguments, play=keyboard.Keyboard.play):
         play(*arguments)
-        agent.write(result)
+        agent.write(result, agent.log.user("The next turn begins at once"))
 
     monkeypatch.setattr(keyboard.Keyboard, "play", play_and_log)
-    agent.asks_to_run("touch one")
-    result = agent.log.result("The user doesn't want to proceed with this tool use.", error=True)
-    with pytest.raises(AnswerError, match="denied instead"):
-        card(agent)[1](ALLOW)
+    for reply, logged, failure in ((ALLOW, agent.log.refusal, "denied instead"), (DENY, agent.log.result, "has run")):
+        agent.asks_and_logs_nothing("touch one", then=AT_WORK)
+        result = logged()
+        with pytest.raises(AnswerError, match=failure):
+            card(agent)[1](reply)
 
-    agent.asks_to_run("touch two", then="exit")
+    agent.asks_and_logs_nothing("touch two", then="exit")
     result = agent.log.result()
     assert "took your answer" in card(agent)[1](ALLOW)
 

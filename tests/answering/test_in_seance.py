@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from seance.answering import keyboard
+from seance.answering import confirming
 from seance.answering.giving import answer
 from seance.answering.reading import request_of
 from seance.answering.request import Action, AnswerError, Reply, Source
@@ -42,7 +42,8 @@ def seance(box):
 
 
 @pytest.fixture
-def agent(box, tmux, seance):
+def agent(box, tmux, seance, monkeypatch):
+    monkeypatch.setattr(confirming, "LOG_LAG", 0)
     asking = Asking(box, tmux, TMUX="", **box.pane(7))
     seance.pane = asking.pane
     return asking
@@ -56,7 +57,7 @@ def press(agent, reply):
 def test_every_key_names_the_pane(agent, seance):
     agent.asks_to_run("touch one")
     press(agent, Reply(Action.DENY))
-    agent.write(agent.log.refusal(), agent.log.user("Go on"))
+    agent.write(agent.log.user("Go on"))
     agent.ends_on("Which table should I drop?")
     press(agent, Reply(Action.TEXT, text="The old\none"))
     assert agent.received() == f"{ESCAPE}The old one{ENTER}"
@@ -65,7 +66,7 @@ def test_every_key_names_the_pane(agent, seance):
 
 
 def test_words_that_joined_a_draft_are_taken_out_again(agent, monkeypatch):
-    monkeypatch.setattr(keyboard, "PATIENCE", 0.3)
+    agent.take_patience_away(monkeypatch)
     agent.ends_on("Which table should I drop?", draft="the us")
     with pytest.raises(AnswerError, match="has been begun"):
         press(agent, Reply(Action.TEXT, text="all"))

@@ -6,9 +6,11 @@ import shlex
 import sys
 from pathlib import Path
 
+from seance.answering import keyboard
 from seance.live.rows import live_agents
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
+from seance.terminals import TmuxPane
 from seance.text.times import now
 from tests.support.records import SESSION, Claude
 from tests.support.sandbox import append, eventually, start_ticks
@@ -19,6 +21,10 @@ ESCAPE, ENTER, DOWN = "\x1b", "\r", "\x1b[B"
 
 def order(screen, on=None):
     return {"screen": screen, "on": on or {}}
+
+
+def logging(record, then):
+    return then | {"record": record | {"timestamp": now()}}
 
 
 AT_WORK = order(claude_prompt())
@@ -33,9 +39,8 @@ class Asking:
         os.mkfifo(self._orders)
         self._keys.touch()
         program = shlex.join([sys.executable, "-I", "-S", str(Path(__file__).with_name("fake_dialogs.py"))])
-        script = box.script(
-            f"start-{session}", f"echo $$ >{pid}; exec -a claude {program} {self._orders} {self._keys}", box.root
-        )
+        files = f"{self._orders} {self._keys} {self.log.path}"
+        script = box.script(f"start-{session}", f"echo $$ >{pid}; exec -a claude {program} {files}", box.root)
         self.pane = tmux.new_session("bash --norc")
         tmux.run("resize-window", "-t", self.pane.name, "-x", "100", "-y", "30")
         command = shlex.join(["env", *(f"{name}={value}" for name, value in variables.items()), str(script)])
@@ -53,11 +58,26 @@ class Asking:
         path.parent.mkdir(exist_ok=True)
         path.with_suffix(".new").write_text(json.dumps(report | {"procStart": start_ticks(self.pid)}))
         path.with_suffix(".new").rename(path)
-        self._orders.write_text(json.dumps(what) + "\n")
-        wanted = "".join(what["screen"].replace("{typed}", "").split())
-        eventually(lambda: (shown := "".join(self.screen().split())) and wanted.endswith(shown))
+        self._drawn_after(self._orders.write_text, json.dumps(what) + "\n")
+
+    def _drawn_after(self, send, *arguments):
+        before = eventually(lambda: (title := self.pane.read_screen().title).isdigit() and title)
+        send(*arguments)
+        eventually(lambda: self.pane.read_screen().title != before)
+
+    def take_patience_away(self, monkeypatch):
+        """Each input returns once the pane shows its effect, so an answer that is going to fail need not wait."""
+        monkeypatch.setattr(keyboard, "PATIENCE", 0)
+        for name in ("press", "type"):
+            send = getattr(TmuxPane, name)
+            monkeypatch.setattr(TmuxPane, name, lambda *arguments, send=send: self._drawn_after(send, *arguments))
 
     def asks_to_run(self, command, then=AT_WORK):
+        self.write(self.log.bash(command))
+        keys = {"1": logging(self.log.result(), then), ESCAPE: logging(self.log.refusal(), then)}
+        self.draw(order(claude_approval(command), keys))
+
+    def asks_and_logs_nothing(self, command, then):
         self.write(self.log.bash(command))
         self.draw(order(claude_approval(command), {"1": then, ESCAPE: then}))
 
@@ -66,7 +86,8 @@ class Asking:
         self.write(self.log.call("AskUserQuestion", questions=[asked]))
         field = order(claude_question(question, labels, field="{typed}"), {ENTER: AT_WORK})
         field["placeholder"] = "Type something else"
-        keys = {str(number): AT_WORK for number in range(1, len(labels) + 1)} | {ESCAPE: AT_WORK}
+        results = (self.log.result(toolUseResult={"answers": {question: label}}) for label in labels)
+        keys = {str(number): logging(result, AT_WORK) for number, result in enumerate(results, 1)} | {ESCAPE: AT_WORK}
         self.draw(order(claude_question(question, labels), keys | {str(len(labels) + 1): field}))
 
     def ends_on(self, message, draft=""):

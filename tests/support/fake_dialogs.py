@@ -1,7 +1,8 @@
 """A program in a pane that draws what it is told to, and notes each key with the time at which it came.
 
 An order is a line of JSON in a FIFO: a screen, and the order that each key leads to. `{typed}` in a screen stands for
-the text that has been typed into it, or else for the order's placeholder.
+the text that has been typed into it, or else for the order's placeholder. An order's record is added to the log.
+The pane's title counts the orders and keys whose effect has been drawn.
 """
 
 import json
@@ -13,11 +14,12 @@ import tty
 
 orders, keys = os.open(sys.argv[1], os.O_RDWR), os.open(sys.argv[2], os.O_WRONLY | os.O_APPEND)
 tty.setraw(0)
-order, typed = {"screen": "", "on": {}}, ""
+order, typed, inputs = {"screen": "", "on": {}}, "", 0
 with open(orders, "rb", buffering=0) as lines:
     while True:
         screen = order["screen"].replace("{typed}", typed or order.get("placeholder", "")).replace("\n", "\r\n")
-        os.write(1, f"\x1b[H\x1b[2J{screen}".encode())
+        os.write(1, f"\x1b[H\x1b[2J{screen}\x1b]2;{inputs}\a".encode())
+        inputs += 1
         if orders in select.select([0, orders], [], [])[0]:
             order, typed = json.loads(lines.readline()), ""
             continue
@@ -28,5 +30,8 @@ with open(orders, "rb", buffering=0) as lines:
             break
         if key in order["on"]:
             order, typed = order["on"][key], ""
+            if record := order.get("record"):
+                with open(sys.argv[3], "a") as log:
+                    print(json.dumps(record), file=log)
         else:
             typed = typed[: -len(key)] if key.startswith("\x7f") else typed + key
