@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 from seance.agents.dialogs import Dialog, Subject, squashed
 from seance.answering import keyboard as keys
-from seance.answering.logged_turn import LoggedTurn, Sequel
+from seance.answering.logged_turn import Sequel
+from seance.answering.reading import Reading
 from seance.answering.request import Action, AnswerError, Reply
 from seance.events import Answer, Ending, Event, Message, Outcome, StepEnded, TurnEnded, Voice
 
@@ -19,12 +20,13 @@ _MAY_HAVE_RUN = "The answer was typed, but its log shows no denial, so the call 
 _OVERTAKEN = "The answer was typed, but another came first in its pane:"
 
 
-def confirm(keyboard: keys.Keyboard, turn: LoggedTurn, dialog: Dialog, call: str, reply: Reply, key: str) -> None:
+def confirm(reading: Reading, reply: Reply, key: str) -> None:
     """Call this once `key`, the answer's last, has been pressed. Raises AnswerError unless the answer was taken.
 
     The log decides. If it stays silent, as while an allowed command runs, a dialog that stays closed is enough. A
     denial needs the log's word if the log has an open call, since a late Esc leaves the same screen.
     """
+    _, keyboard, dialog, turn, call, _ = reading
     sequel, needs_log = Sequel(turn), bool(turn.open_calls) and _denies(dialog, reply)
     before, give_up, enough_at = keyboard.text, time.monotonic() + keys.PATIENCE, math.inf
     while True:

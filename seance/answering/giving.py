@@ -7,8 +7,8 @@ from contextlib import suppress
 from seance.agents import client_name
 from seance.agents.dialogs import Dialog, Moves
 from seance.answering.confirming import confirm
-from seance.answering.keyboard import CHANGED
-from seance.answering.reading import Reading, read
+from seance.answering.keyboard import CHANGED, Keyboard
+from seance.answering.reading import Reading, reading_of
 from seance.answering.request import Action, AnswerError, Kind, Reply, Request, Source, StaleRequestError
 from seance.errors import UserError
 from seance.guard.allowing import allow
@@ -32,14 +32,12 @@ _ABOUT_A_REFUSAL = {
 def answer(row: AgentRow, request_id: str, reply: Reply, source: Source, settings: Settings) -> str:
     """Returns what was done, in words, once the agent has taken it. Raises UserError otherwise."""
     refuse_inside_agent("answer a request")
+    keyboard = Keyboard.of(row, settings)
     with Store.open(READERS_TIMEOUT) as store:
-        if not (reading := read(row, settings, store)):
+        reading = (seen := keyboard.look()) and reading_of(seen, keyboard, row, store)
+        if not reading or reading.request.id != request_id:
             raise StaleRequestError(CHANGED)
-        request, keyboard, dialog = reading.request, reading.keyboard, reading.dialog
-        if not (keyboard and dialog):
-            raise (AnswerError if request.id == request_id else StaleRequestError)(request.obstacle)
-        if request.id != request_id:
-            raise StaleRequestError(CHANGED)
+        request, dialog = reading.request, reading.dialog
         moves, words = _moves_for(reply, request, dialog), _words_for(reply, request.kind)
         record = _record(row, reading, reply, source)
         if not claim(store, record):
@@ -50,7 +48,7 @@ def answer(row: AgentRow, request_id: str, reply: Reply, source: Source, setting
                 allow(store, reading.refusal)
                 lifted = " The call is allowed once all the same, so tell the agent to try again."
             keyboard.play(dialog, moves, words)
-            confirm(keyboard, reading.turn, dialog, reading.call, reply._replace(text=words), moves[-1].key)
+            confirm(reading, reply._replace(text=words), moves[-1].key)
             outcome = ""
         except UserError as error:
             outcome = f"{error}{lifted}"

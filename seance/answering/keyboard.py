@@ -21,6 +21,7 @@ _BETWEEN_KEYS = 0.08  # Keys that come together may be read as one, or each agai
 _AFTER_WORDS = 0.3  # The clients take an Enter that follows text at once for a line break in a paste.
 CHANGED = "That request has been answered or replaced, so nothing was typed."
 TURNED_OFF = "Answering is turned off, under [answering] in config.toml."
+_NO_PANE = "It is in no Séance or tmux pane that is known."
 _GONE = "The agent has gone."
 
 
@@ -38,11 +39,12 @@ class Keyboard:
             raise AnswerError(TURNED_OFF)
         if row.agent not in CLIENT_IDS or not settings.for_agent(row.agent).read_screen:
             raise AnswerError(f"The pane of {client_name(row.agent)} is not read, so nothing is typed there.")
-        if row.pid and row.pane and not (process := processes.read_process(row.pid)):
+        if not (row.pid and row.pane):
+            raise AnswerError(_NO_PANE)
+        if row.is_gone or not (process := processes.read_process(row.pid)):
             raise StaleRequestError(_GONE)
-        panes = panes_of(processes.environment(row.pid)) if row.pid and row.pane else ()
-        if not (panes and process and panes[0].name == row.pane):
-            raise AnswerError("It is in no Séance or tmux pane that is known.")
+        if not (panes := panes_of(processes.environment(row.pid))) or panes[0].name != row.pane:
+            raise AnswerError(_NO_PANE)
         keyboard = cls(get_client(row.agent), process, panes[0])
         if obstacle := panes[0].obstacle_to_typing(keyboard._tty()):
             raise AnswerError(obstacle)

@@ -30,41 +30,29 @@ class Reading(NamedTuple):
     """A request, with what is needed to answer it."""
 
     request: Request
-    keyboard: Keyboard | None = None
-    dialog: Dialog | None = None
-    call: str = ""
-    refusal: Alert | None = None
-    turn: LoggedTurn = LoggedTurn()
+    keyboard: Keyboard
+    dialog: Dialog
+    turn: LoggedTurn
+    call: str
+    refusal: Alert | None
 
 
 def request_of(row: AgentRow, settings: Settings) -> Request | None:
     """The result is None if there is nothing to answer. This reads the pane, so a screen calls it in the background."""
-    try:
-        with Store.existing() as store:
-            reading = read(row, settings, store)
-    except StoreError as error:
-        return _unanswerable(row, str(error))
-    return reading and reading.request
-
-
-def read(row: AgentRow, settings: Settings, store: Store) -> Reading | None:
     if row.is_gone:
         return None
     try:
         keyboard = Keyboard.of(row, settings)
-        dialog = keyboard.look()
-        reading = dialog and _reading_of(dialog, keyboard, row, store)
-    except AnswerError as error:
-        obstacle = str(error)
-    else:
-        if dialog:
-            return reading
-        obstacle = _UNKNOWN
-    request = _unanswerable(row, obstacle)
-    return request and Reading(request)
+        if not (dialog := keyboard.look()):
+            return _unanswerable(row, _UNKNOWN)
+        with Store.existing() as store:
+            reading = reading_of(dialog, keyboard, row, store)
+    except (AnswerError, StoreError) as error:
+        return _unanswerable(row, str(error))
+    return reading and reading.request
 
 
-def _reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store) -> Reading | None:
+def reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store) -> Reading | None:
     turn, refusal = logged_turn(row), None
     kind, title, content = _KINDS.get(dialog.subject, Kind.APPROVAL), dialog.title, shown(dialog, turn, keyboard.text)
     if kind is Kind.REPLY:
@@ -98,7 +86,7 @@ def _reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store)
         takes_text=bool(dialog.write),
         obstacle="" if can_answer else _BEGUN if dialog.field is not None else _UNKNOWN,
     )
-    return Reading(request, keyboard, dialog, content.call, refusal, turn)
+    return Reading(request, keyboard, dialog, turn, content.call, refusal)
 
 
 def _shows_end_of(message: str, screen: str) -> bool:
