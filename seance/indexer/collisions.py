@@ -65,7 +65,7 @@ def report_collisions(store: Store, settings: Settings, own: Worker, started: fl
 def _changed_by(store: Store, worker: Worker, since: float = 0.0) -> dict[str, float]:
     """When it last changed each file of its checkout. A sub-agent's own worktree is no part of that."""
     with store.connection() as database:
-        changed = last_named(database, worker.name, since)
+        changed = {path: time for path, time in last_named(database, worker.name, since).items() if time}
     for started, turn in snapshots.settled_turns(store, worker.name).items():
         if started >= since:  # Of a file that two commands could have written, it is not known that both did.
             changed = {file.path: turn.ended for file in turn.facts.files if not file.by} | changed

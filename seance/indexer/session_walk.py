@@ -21,7 +21,7 @@ from seance.rules.engine import action_of
 from seance.sessions.past import subagent_logs
 from seance.sessions.reader import SessionReader, record_position
 from seance.shell.actions import FileChange, Kind, Place
-from seance.turns.hints import may_write
+from seance.turns.hints import may_write, only_reads
 from seance.turns.recent_runs import TestState
 
 _BRINGS_CHANGES = r"\bgit (?:stash (?:pop|apply)|merge|pull|rebase|cherry-pick|revert)(?![\w-])"
@@ -43,18 +43,24 @@ class SessionWalk:
         self._calls: list[Call] = []
         reader, number = SessionReader(turn.log), 0
         for entry in reader.entries():
-            if (time := reader.time_of(entry)) > ended and self._calls:
+            if (time := reader.time_of(entry) or self._read_at(entry.line)) > ended and self._calls:
                 break
             self._context.take(reader.parser, entry.events, entry.line, number)
             for step in (event for event in entry.events if type(event) is Step):
                 if time >= turn.key.started and step.tool != READ_FILE:
-                    position = record_position(turn.log, reader.parser, entry, ended)
+                    position = record_position(turn.log, reader.parser, entry, time)
                     self._calls.append(Call(position, number, step, self._context.tests()))
                 number += 1
 
+    def _read_at(self, line: int) -> float:
+        """In a log that has no times, the lines before the turn get 0, and those after it infinity."""
+        read_at = self._turn.spans.read_at
+        return read_at.get(line) or (inf if read_at and line > next(iter(read_at)) else 0.0)
+
     def call_at(self, time: float = inf) -> Call | None:
         """The call that most likely wrote a file at this time: the last command begun by then."""
-        calls = [call for call in self._calls if call.step.command] or self._calls
+        calls = [call for call in self._calls if call.step.command and not only_reads(call.step.command)]
+        calls = calls or self._calls
         begun = bisect_right(calls, time + FILE_CLOCK_LAG, key=lambda call: call.position.time)
         return calls[max(begun - 1, 0)] if calls else None
 
@@ -91,7 +97,7 @@ class SessionWalk:
         """Each logged change, whether it is this turn's, and whether the agent had looked at the file."""
         turn, place, seen = self._turn, Place.of(self._turn.project), set[str]()
         for log in (turn.log, *subagent_logs(get_client(turn.log.client), turn.log, turn.key.session_id)):
-            for time, event in _events(log):
+            for time, event in self._events(log):
                 is_in_turn = time >= turn.key.started
                 if time > self._ended:
                     break
@@ -103,9 +109,8 @@ class SessionWalk:
                             yield change, is_in_turn, not step.command or os.path.basename(change.path) in seen
                     seen.update(name for name in names if name in (step.command or step.path))
 
-
-def _events(log: Log) -> Iterator[tuple[float, Event]]:
-    with suppress(OSError):
-        reader = SessionReader(log)
-        for entry in reader.entries():
-            yield from ((reader.time_of(entry), event) for event in entry.events)
+    def _events(self, log: Log) -> Iterator[tuple[float, Event]]:
+        with suppress(OSError):
+            reader = SessionReader(log)
+            for entry in reader.entries():
+                yield from ((reader.time_of(entry) or self._read_at(entry.line), event) for event in entry.events)

@@ -92,7 +92,7 @@ class Snapshotter:
             for agent in self._agents:
                 self._follow_report(agent)
             for session, agent in sessions.items():
-                if session.turn and session.has_times and session.session_id:
+                if session.turn and session.session_id:
                     self._follow(session, session.turn, agent)
 
     def is_judging(self, session: FollowedSession) -> bool:
@@ -145,7 +145,7 @@ class Snapshotter:
     def _end(self, watched: _Watched) -> None:
         watched.ending, session, turn = watched.turn.ending, watched.session, watched.turn
         helpers = session.subagent_work(turn)
-        project, logged = turn.project, logged_files(team := [turn.work(), *helpers])
+        project, logged = turn.project or watched.cwd, logged_files(team := [turn.work(), *helpers])
         neighbours = [
             _actor(other)
             for other in self._recent
@@ -232,8 +232,10 @@ class Snapshotter:
                 snapshots.set_due(store, kept.id, 0.0)
         if last and Checkout.holding(last.snapshot.root):  # The turn may have deleted its repository.
             facts = replace(facts, tree=tree_at_end(store, turn, team, last.snapshot, changes))
+        if turn.spans.read_at:
+            facts = replace(facts, undated_turn=team[0].fingerprint(watched.turn.first_line))
         ids = (first.id if first and changes else None, last.id if last else None)
-        watched.settled = turn, changes
+        watched.settled = None if _has_twin(store, turn.key, facts) else (turn, changes)
         snapshots.settle(store, SettledTurn(turn.key, facts, *ids, due), watched.cwd)
 
     def _judge(self, watched: _Watched, store: Store) -> None:
@@ -262,6 +264,13 @@ def _actor(watched: _Watched, helpers: Sequence[Work] = ()) -> Actor:
         edits += (Edit(file.path, span.began, span.ended, Sign.NAMED) for file in logged_files([work]))
         spans += [span] if work.receipt.commands else []
     return Actor(pin_of(*watched.key[:2]), edits, spans)
+
+
+def _has_twin(store: Store, key: TurnKey, facts: FileFacts) -> bool:
+    """Whether another loop has settled this undated turn, under the time at which it saw the turn begin."""
+    settled = snapshots.settled_turns(store, key[:2]).values() if facts.undated_turn else ()
+    overlapping = (one.facts for one in settled if one.before and one.ended >= key.started)
+    return any(one.undated_turn == facts.undated_turn for one in overlapping)
 
 
 def _is_overtaken_check(kept: Kept, spans: Spans) -> bool:

@@ -91,7 +91,7 @@ class FollowedSession(Session):
         self.review: tuple[str, ...] = ()  # likewise, a line for each of its alerts for review
         self.usual: Usual | None = None  # likewise, the checks that agents ran in its project before it
         self.tree_now: tuple[TurnEnded, Tree] | None = None  # the checkout at some time after that ending
-        self.has_times = False
+        self._has_times = False
         self.moved_to = ""
         self.by_activity = settings.mode == "activity"
         self.is_readable = True
@@ -283,6 +283,8 @@ class FollowedSession(Session):
         head = read_head(self.log, self.client)
         self.cwd, self.session_id, self.described = head.parser.cwd, head.parser.session_id, head.described
         self.last_worked = min(parse_time(head.started) or now, now)
+        if self.client.rewrites_open_turn(self.log):  # It has no times, so its turns are known by their true lines.
+            return SessionReader(self.log, client=self.client)
         return read_last_turn(self.log, self.client)
 
     def _admit(self, record: Record) -> bool:
@@ -299,7 +301,7 @@ class FollowedSession(Session):
         elif entry.record is not None:
             self._understood += 1
         parser, record, dated = reader.parser, entry.record or {}, reader.time_of(entry)
-        self.has_times, logged = self.has_times or bool(dated), dated or when
+        self._has_times, logged = self._has_times or bool(dated), dated or when
         for limit in parser.limits_in(record):
             remember(self.limits, (limit.name, limit.window), limit, _LIMITS_KEPT)
         for event in entry.events:
@@ -316,6 +318,8 @@ class FollowedSession(Session):
         self._take(parser, entry, when, logged)
         if self.turn and self.turn is not turn:
             self.spans = Spans(self.turn.started, self.client.logs_calls_late)
+        if self.turn and not self._has_times:
+            self.spans.read_at[entry.line] = when
         self.spans.logs_calls_late &= not parser.logs_calls_early
         for event in entry.events if entry.record is not None else ():
             self.spans.take(event, logged, when)

@@ -63,10 +63,11 @@ class StoredTurn(NamedTuple):
     work: Work
     alerts: list[Alert]
     facts: FileFacts | None = None
+    start_seen: float = 0.0  # `started`, or else when the loop that took its snapshots saw it begin
 
     @property
     def key(self) -> TurnKey:
-        return TurnKey(self.log.session.agent, self.log.session.session_id, self.started)
+        return TurnKey(self.log.session.agent, self.log.session.session_id, self.start_seen)
 
 
 def active_logs(store: Store, since: float) -> list[StoredLog]:
@@ -92,13 +93,20 @@ def _logs(store: Store, query: str, *parameters: object) -> list[StoredLog]:
 
 def turns_in(store: Store, log: StoredLog) -> list[StoredTurn]:
     alerts, turns = alerts_in(store, log)[::-1], list[StoredTurn]()
-    rows, facts = list(store.rows(_TURNS, log.id)), dict[float, FileFacts | None]()
+    rows, facts, seen = list(store.rows(_TURNS, log.id)), dict[float, FileFacts | None](), {}
     if not log.is_helper:
         settled = {start: turn.facts for start, turn in settled_turns(store, log.session[:2]).items()}
-        facts = with_other_logs(store, log.session[:2], {row[2]: settled.get(row[2]) for row in rows})
+        # Each loop sees an undated turn begin at a time of its own, and one that came late has no snapshots of it.
+        seen = {
+            settled[start].undated_turn: start for start in sorted(settled, key=lambda s: settled[s].basis != "log")
+        }
+        facts = {**settled, **with_other_logs(store, log.session[:2], {row[2]: settled.get(row[2]) for row in rows})}
     for first, last, started, latest, stored, said in rows:
         work = _decode_work(stored).with_message(cut(said, MESSAGE_BYTES)) if said else _decode_work(stored)
-        turns.append(turn := StoredTurn(log, range(first, last + 1), started, latest, work, [], facts.get(started)))
+        start = started or seen.get(work.fingerprint(first), 0.0)
+        turns.append(
+            turn := StoredTurn(log, range(first, last + 1), started, latest, work, [], facts.get(start), start)
+        )
         while alerts and alerts[-1].line <= last:
             if (alert := alerts.pop()).line >= first:
                 turn.alerts.append(alert)
@@ -109,7 +117,7 @@ def has_just_settled(store: Store, turn: StoredTurn) -> bool:
     """This waits for the snapshot of a turn that has only now ended."""
     give_up = min(turn.log.written, time.time()) + _SETTLING
     while not turn.facts and time.time() < give_up and is_watched(store, turn.key):
-        if settled_turn(store, turn.key):
+        if settled_turn(store, turn.key) or (not turn.started and turns_in(store, turn.log)[-1].facts):
             return True
         time.sleep(0.05)
     return False

@@ -57,6 +57,7 @@ class FileFacts(msgspec.Struct, frozen=True):
     made_by: dict[str, str] = {}  # of the log's files, those that another agent's log explains, each with its pin
     overwritten_by: dict[str, str] = {}
     tree: Tree = Tree()
+    undated_turn: tuple[int, ...] = ()  # its `Work.fingerprint`, if its log has no times to find it by
 
 
 def add_change(files: dict[str, ChangedFile], file: ChangedFile) -> None:

@@ -71,6 +71,10 @@ class Work(msgspec.Struct, frozen=True):
     is_inherited: bool = False  # The log itself shows that the turn was copied from another session.
     upsets: Upsets = msgspec.field(default_factory=Upsets)
 
+    def fingerprint(self, first_line: int) -> tuple[int, ...]:
+        """The line alone is not enough, since a chat that is taken back gets another turn there."""
+        return first_line, self.identity, self.receipt.commands, len(self.receipt.files)
+
     def with_message(self, message: str) -> "Work":
         return replace(self, receipt=replace(self.receipt, message=message))
 

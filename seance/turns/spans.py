@@ -28,6 +28,7 @@ class Spans:
     def __init__(self, started: float, logs_calls_late: bool) -> None:
         self.started = self.last_logged = started
         self.logs_calls_late = logs_calls_late
+        self.read_at: dict[int, float] = {}  # when each of its lines was read, in a log that has no times
         self._spans: list[Span] = []
         self._open: dict[str, int] = {}  # by call, its place in `_spans`
 

@@ -17,11 +17,15 @@ from seance.indexer import checkout_alerts, live_loop, snapshotter, turn_changes
 from seance.indexer.turn_changes import changes_of
 from seance.reports.change_set import ChangeSet
 from seance.reports.chosen_turn import last_turn
+from seance.reports.recap import recap
 from seance.service import forgetting
 from seance.service.undoing import Undo
 from seance.store import snapshots
+from seance.store.turns import session_logs
+from seance.turns import spans
 from seance.turns.receipt_lines import receipt_lines
 from seance.turns.shell import Reading
+from tests.support.records import Cursor
 from tests.support.sandbox import append, eventually
 from tests.support.stage import CALC, Stage
 from tests.support.turns import PASSED, ends
@@ -295,3 +299,39 @@ def test_two_worktrees_collide_for_review_but_a_sub_agents_worktree_is_no_part_o
     }
     stage.agent("two", beside).begin().edit("calc.py", "second\n").edit("old.py", "second\n").finish()
     assert [(alert.evidence, alert.attention) for alert in collisions(stage)] == [("calc.py", "review")]
+
+
+def test_a_transcript_with_no_times_has_receipts_alerts_and_undo(stage, monkeypatch):
+    def turns():
+        return [turn for one in recap(stage.store, session_logs(stage.store, *name)) for turn in one.turns]
+
+    def starts():
+        return [kept.moment for kept in snapshots.taken_since(stage.store, name, 0)].count("start")
+
+    def run(command):
+        return log.call("Shell", command=command, working_directory=str(stage.box.project))
+
+    monkeypatch.setattr(spans, "_QUICKEST_REPLY", 60)
+    stage.repository.write({"notes.md": "my own notes\n"})
+    log = Cursor(stage.box.home, cwd=stage.box.project)
+    name, long_turn = ("cursor", log.chat), [log.user("Explain"), log.says("word " * 20_000), log.user("Go on")]
+    stage.box.launch("cursor-agent", "--resume", log.chat, wrapped=False)
+    append(log.path, *long_turn, run("make old"), log.says("Done."), log.ended())
+    stage.start_loop()
+    stage.start_loop()
+    stage.until(lambda: all(loop.overview.table.agents for loop in stage.loops))
+    for number, (command, files) in enumerate({"make gen": {"gen.py": "x\n"}, "make tidy": {"notes.md": None}}.items()):
+        log.replace_last_line(log.user("Go"))
+        stage.until(lambda wanted=2 * number + 2: starts() == wanted)
+        append(log.path, run(command), run("ls"))
+        stage.repository.write(files)
+        append(log.path, log.says("Done."), log.ended())
+        stage.until(lambda wanted=number + 3: len(turns()) == wanted and turns()[-1].own.facts)
+    stage.until(lambda: sum(bool(one.before) for one in snapshots.settled_turns(stage.store, name).values()) == 4)
+    stage.go_round()
+    for loop in stage.loops:
+        loop._snapshotter.close()
+    assert [listed(turn.receipt().files) for turn in turns()] == [{}, {}, {"gen.py": "added"}, {"notes.md": "deleted"}]
+    (alert,) = stage.store.alerts(AlertFilter())
+    assert (alert.rule, alert.command) == ("uncommitted_work_lost", "make tidy")
+    assert Undo.prepare(ChangeSet.of_alert(stage.store, alert)).perform().restored == ["notes.md"]
