@@ -48,7 +48,7 @@ CHECKERS = (
     _linter("flake8, pycodestyle", r"\S+\.py:\d+:\d+: [A-Z]{1,3}\d{3} "),
     _linter("pylint", r"\S+\.py:\d+:\d+: [EF]\d{4}: ", r"Your code has been rated at 10\.00/10"),
     _linter("pre-commit run, prek run", r"\S.*\.{3}Failed$", r"\S.*\.{3}Passed$")._replace(
-        says_all=False, proof=NO_LINE, alarm="Failed"
+        says_all=False, proof=NO_LINE, alarm="Failed", ran_nothing=r"(?!.*\.Passed).*\)Skipped"
     ),
     _linter("eslint, next lint", _PROBLEMS, r"✖ \d+ problems? \(0 errors|✔ No ESLint warnings or errors")._replace(
         is_quiet=True

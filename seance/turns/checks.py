@@ -104,6 +104,7 @@ class RunResult(NamedTuple):
     ended: float = 0.0  # when its result was logged; 0 until then, and in a log that has no times
     was_overtaken: bool = False  # The code may have changed between its start and `ended`.
     typed: str = ""  # the check alone, where `command` also does other things
+    was_cut_short: bool = False  # It was interrupted or timed out, which casts doubt on an earlier pass.
 
     @property
     def key(self) -> RunKey:
@@ -128,7 +129,7 @@ def repeats(later: RunResult, run: RunResult) -> bool:
     if later.kind is not run.kind:  # What kind a task such as `make check` is can differ from one run to the next.
         is_same_task = UNNAMED_FAILURE in run.reach.suites and later.command == run.command
         return is_same_task and later.started > run.started
-    says_less = later.verdict is Verdict.UNKNOWN and run.verdict is Verdict.PASSED
+    says_less = later.verdict is Verdict.UNKNOWN and run.verdict is Verdict.PASSED and not later.was_cut_short
     return not says_less and later.reach.includes(run.reach)
 
 

@@ -181,6 +181,7 @@ TEST_RUNNERS = (
         ("rspec",),
         failed=rf"\d+ examples?, (?:{_SOME} failure|.*errors? occurred)",
         passed=rf"{_SOME} examples?, 0 failures",
+        ran_nothing=r".*\n(\d+) examples?, 0 failures, \1 pending",
         says_all=True,
     ),
     Runner(

@@ -26,16 +26,19 @@ _NEVER_BEGAN = re.compile(
     re.MULTILINE,
 )
 _FOUND_NO_TESTS = re.compile(
-    r"[Nn]o test files|no tests to run|(?:running|Ran) 0 tests|No tests|\b0 (?:passing|examples|specs|passed)|\bpass 0$"
+    r"[Nn]o test files|no tests to run|(?:running|Ran) 0 tests|No tests|\bpass 0$|^Skipped! "
+    r"|\b0 (?:passing|examples|specs|(?:tests )?passed)|Executed 0 (?:tests|out of 0)"
     r"|^(?:=+ )?\d+ (?:skipped|deselected)(?:, \d+ \w+)* in \d|^\s*Tests:? +\d+ skipped(?:, \d+ total| \(\d+\))$"
     r"|No test is available|Nothing to be done for|^make: .* is up to date|No projects matched|No tasks were executed"
-    r"|None of the selected packages has",
+    r"|None of the selected packages has|^[>$] (?:echo [^&;|]*|true|exit 0)$",
     re.MULTILINE,
 )
 _WAS_STOPPED = re.compile(r"[Cc]ommand timed out|[Oo]peration not permitted|EPERM|Read-only file system")
 # After one of these, not even an exit code of 0 and a summary of passes make a pass.
 _IS_VOID = re.compile(
-    r"^!+ (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)|There were failing tests|RSpec is shutting down", re.MULTILINE
+    r"^!+ (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)|There were failing tests|RSpec is shutting down"
+    r"|Error \d+ \(ignored\)$|^[>$] .*\|\| (?:true|exit 0)$",
+    re.MULTILINE,
 )
 _WRAPPER_FAILED = re.compile(
     r"ELIFECYCLE|npm (?:ERR!|error)|exited with code:? [1-9]|make(?:\[\d+\])?: \*\*\*|ERROR task failed|BUILD FAIL"
@@ -52,6 +55,7 @@ _SAYS_SOMETHING = re.compile(
     r"\n(?![$>] |\[[\w:-]+\] \$ |\(.{0,40}no output\)$|Shell cwd was reset|npm (?:notice|warn)|\[rerun: |\s*$)(.+)",
     re.MULTILINE,
 )
+_TELLS_OF_A_PASS = re.compile(r"(?i)pass|\bok\b|succe|100%|[✓✔]")
 _CANNOT_EXECUTE, _NO_TESTS_COLLECTED = (126, 127), 5
 _TIMED_OUT, _SIGNALLED = 124, range(129, 160)
 _ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end, or start.
@@ -145,11 +149,12 @@ class Run:
 
     def _note_signs(self, lines: str, has_summary: bool) -> None:
         """Few are looked for after a success, which is most runs."""
-        is_tests, signs = self.invocation.kind is CheckKind.TESTS, []
+        is_tests, signs = self.invocation.kind is CheckKind.TESTS, list[re.Pattern[str]]()
         if is_tests:
-            signs.append(_IS_VOID if has_summary else _FOUND_NO_TESTS)
+            signs += (_IS_VOID,) if has_summary else (_IS_VOID, _FOUND_NO_TESTS, _TELLS_OF_A_PASS)
+            self._has_spoken = self._has_spoken or bool(self._prints_alone and _SAYS_SOMETHING.search(lines))
         if not self._has_succeeded:
-            signs += (_WAS_STOPPED, _WRAPPER_FAILED, *(() if has_summary else (_NEVER_BEGAN, _IS_VOID)))
+            signs += (_WAS_STOPPED, _WRAPPER_FAILED, *(() if has_summary else (_NEVER_BEGAN,)))
             self._has_spoken = self._has_spoken or (not is_tests and self._speaks_in(lines))
         ends = lines[-_ENDING:] if has_summary else f"{lines[:_ENDING]}\n{lines[-_ENDING:]}"
         self._signs |= {sign for sign in signs if sign.search(lines if self.invocation.scopes[1:] else ends)}
@@ -190,6 +195,18 @@ class Run:
         return self._exit_code == 0 and self._meaning.success_is_theirs
 
     @property
+    def _prints_alone(self) -> bool:
+        """Whether the output is all that named tools have said. Told to be quiet, Java's print only the tests' logs."""
+        is_whole = self._filters == Filters() and not (self._is_cut or self.is_running)
+        are_named = all(scope.runner and scope.suite != "java" for scope in self.invocation.scopes)
+        return is_whole and are_named and self.invocation.other_lines == 0
+
+    @property
+    def was_cut_short(self) -> bool:
+        code = self._exit_code or 0
+        return _IS_VOID in self._signs or code < 0 or code == _TIMED_OUT or code in _SIGNALLED
+
+    @property
     def failure(self) -> str:
         """The tool's own words for it, where they are in the log. They have not been cleaned."""
         return next((summary.line for summary in reversed(self.summaries) if summary.has_failed), "")
@@ -206,12 +223,13 @@ class Run:
                 return Verdict.FAILED
             # A script without `set -e` succeeds if its last run does.
             return Verdict.PASSED if has_succeeded and is_alone and _IS_VOID not in self._signs else Verdict.UNKNOWN
-        if _IS_VOID in self._signs or (code is not None and (code < 0 or code == _TIMED_OUT or code in _SIGNALLED)):
+        if self.was_cut_short:
             return Verdict.UNKNOWN
         if self.is_running:
             return Verdict.PASSED if self._is_one_runner_alone() and self._summaries_prove_a_pass() else Verdict.UNKNOWN
-        if has_succeeded:
-            return Verdict.PASSED
+        if has_succeeded:  # A test runner that speaks, and not of a pass, has listed its tests or skipped them.
+            is_idle = self.invocation.kind is CheckKind.TESTS and self._has_spoken and not summaries
+            return Verdict.UNKNOWN if is_idle and _TELLS_OF_A_PASS not in self._signs else Verdict.PASSED
         if code and self._meaning.failure_is_theirs:  # After passing tests, coverage or lint may be what failed.
             is_unclear = _WAS_STOPPED in self._signs or (summaries and self.invocation.kind is CheckKind.TESTS)
             return Verdict.UNKNOWN if is_unclear else Verdict.FAILED
@@ -350,9 +368,16 @@ class CheckCall:
         run, started = self.runs[kind], self.start_of(kind)
         selections, suites = run.reach
         cleaned = tuple((frozenset(map(clean_name, paths)), frozenset(map(clean_name, f))) for paths, f in selections)
-        command, reach = clean(self.command, _COMMAND_BYTES), Reach(cleaned, suites)
-        is_running, was_overtaken = self.is_running and verdict is Verdict.UNKNOWN, self.last_upset > started
-        typed = clean(run.invocation.typed, _COMMAND_BYTES)
         return RunResult(
-            command, started, verdict, bool(run.failure), is_running, reach, kind, self.ended, was_overtaken, typed
+            command=clean(self.command, _COMMAND_BYTES),
+            started=started,
+            verdict=verdict,
+            names_a_failure=bool(run.failure),
+            is_running=self.is_running and verdict is Verdict.UNKNOWN,
+            reach=Reach(cleaned, suites),
+            kind=kind,
+            ended=self.ended,
+            was_overtaken=self.last_upset > started,
+            typed=clean(run.invocation.typed, _COMMAND_BYTES),
+            was_cut_short=run.was_cut_short,
         )

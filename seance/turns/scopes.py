@@ -3,33 +3,35 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from seance.shell.actions import Command
 from seance.shell.options import Options
 from seance.turns.checkers import CHECKERS, JAVA_BUILD, LAYOUT, STYLE
 from seance.turns.checks import CheckKind
-from seance.turns.hints import BUILDERS, GENERAL_TASKS, JAVA_BUILDERS, TASK_KINDS, TASK_RUNNERS, TEST_PROGRAMS
+from seance.turns.hints import BUILDERS, GENERAL_TASKS, JAVA_BUILDERS, TASK_KINDS, TASK_RUNNERS, TEST_PROGRAMS, names
 from seance.turns.runners import TEST_RUNNERS, Runner
 from seance.turns.runs import GIT_HOOK, Evidence, Scope
 
 _MEASURERS = ("coverage", "c8", "nyc")  # These start a runner that is named among their arguments.
 _SCRIPT_RUNNERS = re.compile(r"(?:ba|z)?sh|ruby|python[\d.]*|node|tsx")
-_RUNS_NOTHING = frozenset(
-    {"--version", "--help", "-h", "--collect-only", "--co", "--fixtures", "--list", "-list", "--listTests", "--no-run"}
-    | {"--dry-run", "--showConfig", "--init", "--print-config", "--show-settings", "--listFilesOnly", "--exit-zero"}
-    | {"--setup-plan", "--setup-only", "--markers"}
+_RUNS_NOTHING = names(
+    "--version --help -h --collect-only --co --fixtures --list -list --listTests --list-tests --no-run --notest"
+    " --dry-run --dry --showConfig --init --print-config --show-settings --listFilesOnly --exit-zero --setup-plan"
+    " --setup-only --markers -run=^$"
 )
+# program -> more such arguments, which another program takes in another sense
 _RUNS_NOTHING_IN = {
-    "make": "-n",
-    "gradle": "-m",
-    "gradlew": "-m",
-    "tsc": "-v",
-    "eslint": "-v",
-    "mvn": "-v",
-    "bash": "-n",
-    "sh": "-n",
-    "go": "-c",
+    **dict.fromkeys(("make", "just", "task"), "-n --show --summary"),
+    **dict.fromkeys(("gradle", "gradlew"), "-m"),
+    **dict.fromkeys(("tsc", "eslint", "mvn"), "-v --clean"),
+    **dict.fromkeys(("pytest", "mypy"), "-V"),
+    **dict.fromkeys(("bash", "sh"), "-n"),
+    **dict.fromkeys(("tox", "nox"), "-l list"),
+    **dict.fromkeys(("ninja", "cmake"), "-n clean"),
+    "go": "-c -n",
+    "vitest": "list bench init",
 }
 _SKIPS_TESTS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?")
 _FOLDER_OPTIONS = ("-C", "--dir", "--cwd", "--prefix", "--directory")
@@ -38,9 +40,13 @@ _EXCLUDING_OPTIONS = ("-x", "--exclude-task")
 _FILTERS = ("-k", "-m", "-t", "-g", "-e", "-p", "-w", "-F", "-run", "-pl", "--grep", "--filter", "--workspace")
 _TASK_RUNNER_OPTIONS = " ".join((*_FOLDER_OPTIONS, *_EXCLUDING_OPTIONS, "-f -F -pl --filter --workspace --tests"))
 _NARROWING_FLAGS = re.compile(
-    r"--(?:lf|last-failed|onlyFailures|only-failures|onlyChanged|changed|lib|doc|bins?|deselect=.*|ignore.*=.*)"
-    r"|-short|-Dtest=.*|--?(?:run|grep|filter|workspace|package|project|tests?|test[\w-]*[pP]atterns?|shard)=.+"
+    r"--(?:lf|last-failed|only[\w-]*|changed|lib|doc|bins?)|-short|-o|-Dtest=.*|-k.+"
+    r"|--?(?:run|grep|filter|workspace|package|project|tests?|test[\w-]*[pP]atterns?|shard|skip|(?:de)?select)=.+"
+    r"|--(?:ignore|exclude)[\w-]*=.+"
 )
+# A run without one of these does not make up for a failure with it.
+_WIDENING = re.compile(r"--(?:all(?:-features|-targets)?|workspace|strict|max-warnings)(?![\w=-])|-race\b|-D ?warnings")
+_SLOW_TESTS = names("e2e integration acceptance")
 _HARMLESS_OPTIONS = (
     *("--tb", "--reporter", "--test-reporter", "--color", "--format", "--cov", "--cov-report", "-W", "-n", "-D", "-o"),
     *("--output-format", "--max-warnings", "--timeout", "-timeout", "--config"),
@@ -76,7 +82,7 @@ def scopes_of(chain: Sequence[Command]) -> list[Scope]:
     if outer.program == "git":  # A hook may run only the tests of the staged files.
         return [_perhaps(outer.cwd, GIT_HOOK)] if outer.verb in ("commit", "push") else []
     words = [[command.program, *command.arguments[:_MOST_WORDS]] for command in chain]
-    if any(not _RUNS_NOTHING.isdisjoint(one) or _RUNS_NOTHING_IN.get(one[0]) in one for one in words):
+    if any((_RUNS_NOTHING | names(_RUNS_NOTHING_IN.get(one[0], ""))).intersection(one) for one in words):
         return []
     is_task = any(command.program in TASK_RUNNERS for command in chain)
     for command, own in zip(reversed(chain), reversed(words), strict=True):
@@ -92,19 +98,17 @@ def other_goals(chain: Sequence[Command]) -> Iterator[bool]:
         if command.program in JAVA_BUILDERS or command.program in TEST_PROGRAMS:
             yield from (word == arguments[-1] for word in arguments if _REWRITING_GOAL.fullmatch(word))
         elif command.program in _TAKE_SEVERAL:
-            names = _task_names(command.program, arguments)
-            yield from (name == names[-1] for name in names if name != "clean" and not _task_named(name))
+            goals = _task_names(command.program, arguments)
+            yield from (name == goals[-1] for name in goals if name != "clean" and not _task_named(name))
 
 
 def _named_runner(words: list[str], cwd: str) -> Scope | None:
     program, *arguments = words
     if program in _MEASURERS:
         return next(filter(None, (_named_runner(words[index:], cwd) for index in range(1, min(len(words), 8)))), None)
-    operands = [word for word in arguments if not word.startswith(("-", "+"))]
+    operands = [word for before, word in pairwise(words) if word[:1] not in "-+" and before not in _FOLDER_OPTIONS]
     for runner, verbs, flags in _BY_PROGRAM.get(program, ()):
         if operands[: len(verbs)] == verbs and all(flag in arguments for flag in flags):
-            if program == "vitest" and operands[:1] in (["list"], ["bench"], ["init"]):
-                return None
             packages = [word for word in operands if word == "." or "/" in word]
             if runner.name == "go" and len(packages) == 1 and "..." not in packages[0]:
                 runner = runner._replace(says_all=True)  # It has a line for each package, and here there is one.
@@ -115,13 +119,14 @@ def _named_runner(words: list[str], cwd: str) -> Scope | None:
 def _wrapper(command: Command) -> list[Scope]:
     program, arguments, cwd = command.program, list(command.arguments[:_MOST_WORDS]), command.cwd
     if program in TEST_PROGRAMS:
-        return [_scope(CheckKind.TESTS, None, arguments, cwd)]
+        name = Options(arguments, "-e -s").value("-e", "-s")  # as in `tox -e lint`
+        return _task_scopes(name, _task_named(name), arguments, cwd) or [_scope(CheckKind.TESTS, None, arguments, cwd)]
     if program in JAVA_BUILDERS:
         return _java_goals(program, arguments, cwd)
     if program in TASK_RUNNERS:
-        names = _task_names(program, arguments)
-        rest = [word for word in arguments if word not in names]
-        found = [scope for name in names for scope in _task_scopes(name, _task_named(name), rest, cwd)]
+        goals = _task_names(program, arguments)
+        rest = [word for word in arguments if word not in goals]
+        found = [scope for name in goals for scope in _task_scopes(name, _task_named(name), rest, cwd)]
         return found or ([_perhaps(cwd)] if program in BUILDERS else [])
     if _SCRIPT_RUNNERS.fullmatch(program):
         path, *arguments = Options(arguments, "-c -e -m -p", stop_at_operand=True).operands or [""]
@@ -134,10 +139,10 @@ def _task_names(program: str, arguments: list[str]) -> list[str]:
     options = Options(arguments, _TASK_RUNNER_OPTIONS + (" -w" if program == "npm" else ""))
     operands = options.operands[: len(options.operands) - len(options.after_dashes or ())]
     operands = operands[2:] if operands[:1] == ["workspace"] else operands
-    names = [word for word in operands if word not in _STARTS_A_TASK and "=" not in word and not word.isdigit()]
+    goals = [word for word in operands if word not in _STARTS_A_TASK and "=" not in word and not word.isdigit()]
     if program in _TAKE_SEVERAL:
-        return names or (["build"] if program == "make" else [])
-    return [] if operands[:1] == ["ci"] else names[:1]  # `npm ci` installs.
+        return goals or (["build"] if program == "make" else [])
+    return [] if operands[:1] == ["ci"] else goals[:1]  # `npm ci` installs.
 
 
 def _task_named(name: str) -> _Task | None:
@@ -168,6 +173,8 @@ def _task_scopes(name: str, task: _Task | None, arguments: list[str], cwd: str) 
     scope = scope._replace(
         evidence=task.evidence, suite=task.suite, filters=scope.filters | (set() if task.is_whole else {name})
     )
+    if _SLOW_TESTS.intersection(_NAME_PARTS.split(name)):  # A plain `test` task seldom runs these.
+        scope = scope._replace(paths=scope.paths | {f"/{name}"})
     if task.evidence is not Evidence.FALLBACK:
         return [scope]
     return [scope if kind is task.kind else scope._replace(kind=kind, evidence=Evidence.OUTPUT) for kind in CheckKind]
@@ -226,7 +233,10 @@ def _scope(kind: CheckKind, runner: Runner | None, arguments: list[str], cwd: st
     if runner and kind is not CheckKind.TESTS:  # One linter's pass does not make up for another's failure.
         filters.add(runner.name)
     folders = (os.path.normpath(os.path.join(cwd or "/", path)).rstrip("/") for path in paths or [""])
-    return Scope(kind, runner, frozenset(folders), frozenset(filters), suite=runner.suite if runner else "")
+    if runner and runner.name == "go" and not any("..." in word for word in arguments):
+        filters.add("no subfolders")
+    extras = (f"/{flag}" for flag in _WIDENING.findall(" ".join(arguments)) if runner)  # No folder holds these.
+    return Scope(kind, runner, frozenset([*folders, *extras]), frozenset(filters), suite=runner.suite if runner else "")
 
 
 def _by_program() -> dict[str, list[tuple[Runner, list[str], list[str]]]]:

@@ -120,6 +120,7 @@ ONE_CALL = [
     ("pytest && ruff check", f"{PASSED}\nFound 1 error (1 fixed, 0 remaining).", 0, "tests stale, lint passed"),
     ("pytest && git commit -am x", f"{PASSED}\n[STARTED] prettier --write", 0, "tests stale"),
     ("for d in a b; do mypy $d; done | tail -3; git status", "Success: no issues found in 1 file", 0, "types unknown"),
+    ("pre-commit run", "ruff......(no files to check)Skipped", 0, ""),
     ("nohup npm run build &", "", 0, "build unknown"),
     ("npx tsc --noEmit | grep -v TS2345; true", "", 0, "types unknown"),
     ("ruff check web", "warning: No Python files found under the given path(s)\nAll checks passed!", 0, ""),
@@ -144,6 +145,7 @@ def test_one_call(log, command, output, code, expected):
         ("npm run lint", "npx prettier --check .", "lint failed"),
         ("npx eslint .", "ruff check .", "lint failed"),
         ("npm run format:check", "npm run lint", "lint failed"),
+        ("npx eslint . --max-warnings 0", "npx eslint .", "lint failed"),
         ("npx eslint .", "npm run check", "lint passed"),
     ],
 )
@@ -284,3 +286,4 @@ def test_a_run_says_whether_the_code_may_have_changed_before_its_result_came(log
 def test_a_run_that_says_nothing_does_not_undo_a_pass_of_the_same_code(log):
     assert checks(log, *ran(log, "pytest", PASSED), *ran(log, "pytest | wc -l", "9")) == "tests passed"
     assert checks(log, *ran(log, "pytest", PASSED), *edited(log), *ran(log, "pytest | wc -l", "9")) == "tests unknown"
+    assert checks(log, *ran(log, "pytest", PASSED), *ran(log, "pytest", "..", 130)) == "tests unknown"

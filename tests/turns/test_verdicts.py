@@ -93,6 +93,16 @@ ONE_RUN = [
     ("pytest -k nothing", "5 deselected in 0.01s", 5, None),
     ("bun test -t nothing", " 0 pass\n 2 skip\n 0 fail\nRan 2 tests", 0, None),
     ("deno test --filter nothing", "ok | 0 passed | 0 failed | 2 filtered out (47ms)", 0, None),
+    ("rspec", "2 examples, 0 failures, 2 pending", 0, None),
+    ("npm test", "> shop@1 test\n> echo 'none yet'\n\nnone yet", 0, None),
+    ("npm test", "> jest || true\n\nError: Cannot find module", 0, "unknown"),
+    ("make test", "make: [Makefile:2: test] Error 1 (ignored)", 0, "unknown"),
+    ("playwright test", "  2 skipped", 0, "unknown"),
+    ("docker run -d shop pytest", "4f1c9a", 0, "unknown"),
+    ("pytest -qq", "..... [100%]", 0, "passed"),
+    ("go -C api test ./...", "", 1, "failed"),
+    ("tox -e lint", "", 0, None),
+    ("tox list", "py311", 0, None),
     ("npm test --if-present", "", 0, None),
     ("make test", "make: 'test' is up to date.", 0, None),
     ("go test ./nowhere/...", "FAIL\t./nowhere/... [setup failed]\nFAIL", 1, None),
@@ -159,14 +169,21 @@ def test_one_run(log, command, output, code, expected):
         ("pytest", "pytest tests/test_a.py", "failed", "stale"),
         ("pytest tests/", "pytest -k add", "failed", "stale"),
         ("cd web && npm test", "cd api && npm test", "failed", "stale"),
+        ("pytest", "pytest -kadd", "failed", "stale"),
+        ("pytest", "pytest --ignore-glob=*_a.py", "failed", "stale"),
+        ("go test ./...", "go test .", "failed", "stale"),
+        ("go test -race ./...", "go test ./...", "failed", "stale"),
+        ("go test ./cart", "go test -race ./...", "passed", "passed"),
+        ("npm run test:integration", "npm test", "failed", "stale"),
         ("pytest -x | tail", "python -m pytest tests -q", "passed", "passed"),
         ("pytest tests/unit/test_a.py::test_mul", "pytest tests/unit", "passed", "passed"),
         ("pytest -k mul", "make test", "passed", "passed"),
     ],
 )
 def test_a_failure_stands_until_the_same_tests_are_run_again(log, failing, passing, unedited, after_an_edit):
-    assert verdict(log, *ran(log, failing, FAILED, 1), *ran(log, passing, PASSED), *ends(log)) == unedited
-    assert verdict(log, *ran(log, failing, FAILED, 1), *edited(log), *ran(log, passing, PASSED)) == after_an_edit
+    good, bad = RUNS["go"][1:] if failing.startswith("go") else (PASSED, FAILED)
+    assert verdict(log, *ran(log, failing, bad, 1), *ran(log, passing, good), *ends(log)) == unedited
+    assert verdict(log, *ran(log, failing, bad, 1), *edited(log), *ran(log, passing, good)) == after_an_edit
 
 
 def test_a_pass_in_one_language_does_not_make_up_for_a_failure_in_another(log):
