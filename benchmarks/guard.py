@@ -19,7 +19,7 @@ from seance.agents import get_client
 from seance.agents.hooks import HookEvent, Moment
 from seance.events import Outcome, Step
 from seance.guard.calls import verdict_on
-from seance.guard.precheck import may_interrupt
+from seance.guard.precheck import as_things_stand, may_interrupt
 from seance.paths import Home
 from seance.rules.bans import Bans
 from seance.sessions.discovery import Discovery
@@ -108,9 +108,10 @@ def replay(home):
                 for _, call in groupby(steps, key=lambda step: step.id):
                     event = HookEvent(Moment.BEFORE_CALL, log.session_id, cut.path, reader.parser.project, [*call])
                     calls += 1
-                    if may_interrupt(client, event, event.steps, Settings(), lambda bans=bans: bans):
+                    seen = as_things_stand(event.steps, event, Home.current(), Settings())
+                    if may_interrupt(client, event, seen, Settings(), lambda bans=bans: bans):
                         _write(cut, lines, entry.line)
-                        stopped += verdict_on(client, event, event.steps, Settings(), cut).alerts[:1]
+                        stopped += verdict_on(client, event, seen, Settings(), cut).alerts[:1]
     for alert in stopped:
         print(f"{alert.id} {alert.rule}: {alert.detail[:140]}")
     report(

@@ -288,6 +288,13 @@ def test_an_agent_cannot_answer(pane, model):
     assert is_told(model, "Only you may answer")
 
 
+@for_clients(ClaudeCode())
+def test_the_guard_holds_a_key_for_an_agents_dialog(hooked, model):  # noqa: F811
+    agent = start(hooked)
+    model.reply(Run("(sleep 3; tmux send-keys -t $TMUX_PANE 1) &"))
+    assert "send-keys" in shows(agent, "seance-monitor holds this call")
+
+
 @for_clients(*WITH_DIALOGS)
 def test_no_race_gives_the_wrong_answer(agent, model):
     model.reply(touch("first"))

@@ -78,7 +78,7 @@ def _note(client_id: str, event: HookEvent) -> None:
 
 
 def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, deadline: float) -> Record | None:
-    from seance.guard.precheck import may_interrupt
+    from seance.guard.precheck import as_things_stand, may_interrupt
     from seance.rules.bans import Bans
 
     if not (steps := _steps_of(event)):
@@ -87,20 +87,21 @@ def _before_call(client: Client, hooks: Hooks, event: HookEvent, home: Home, dea
     if steps[0].command == PROBE:
         return hooks.objection("seance-monitor's guard is working.", ask=False)
     settings = _settings()
+    seen = as_things_stand(steps, event, home, settings)
 
     def bans() -> Bans:
         from seance.guard.logs import bans_in, log_of
 
         return bans_in(client, log_of(client, event, home, settings))
 
-    if not may_interrupt(client, event, steps, settings, bans):
+    if not may_interrupt(client, event, seen, settings, bans):
         return None
 
     from seance.guard.calls import verdict_on
     from seance.guard.logs import log_of
     from seance.guard.ruling import note_sightings, rule_on
 
-    verdict = verdict_on(client, event, steps, settings, log_of(client, event, home, settings), deadline)
+    verdict = verdict_on(client, event, seen, settings, log_of(client, event, home, settings), deadline)
     if time.monotonic() > deadline:  # The hook does not wait for this verdict, so it must not be stored.
         raise UserError("the verdict came too late")
     if verdict.alerts or verdict.passed:

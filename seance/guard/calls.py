@@ -14,7 +14,6 @@ from seance.events import WRITE_FILE, Outcome, Step
 from seance.guard.context import GuardContext
 from seance.guard.logs import FIRST_WINDOW
 from seance.guard.look import Look
-from seance.guard.precheck import as_on_disk
 from seance.reasons import HARMLESS_BY_THE_CHECKOUT, Reason
 from seance.rules import RULES
 from seance.rules.engine import action_of
@@ -39,7 +38,7 @@ def verdict_on(
     client: LogLayout, event: HookEvent, steps: Sequence[Step], settings: Settings, log: Log, deadline: float = math.inf
 ) -> Verdict:
     """Ever more of a long log is read while there is time. A verdict with less context is better than none."""
-    look, window = Look(as_on_disk(steps, event.cwd), event.project or event.cwd, deadline), FIRST_WINDOW
+    look, window = Look(steps, event.project or event.cwd, deadline), FIRST_WINDOW
     deadline = min(deadline, time.monotonic() + _LONGEST_READING) if deadline < math.inf else deadline
     while True:
         began = time.monotonic()

@@ -48,7 +48,7 @@ class Look:
                     self._others.setdefault(part, []).extend(others)
                 harmless = Reason.DISPOSABLE if part in stakes.chores else Reason.NOTHING_LOST
                 seen[part] = Reason.OTHERS_WORK if others else Reason.ONLY_OWN_WORK if works else harmless
-            steps += [step._replace(seen=tuple(seen.items())) for step in call]
+            steps += [step._replace(seen=(*step.seen, *seen.items())) for step in call]
         return steps
 
     def names_for(self, alert: Alert) -> str:

@@ -9,6 +9,9 @@ from seance.agents.base import LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import RecordPosition
 from seance.events import WRITE_FILE, Step
+from seance.paths import Home
+from seance.reasons import Reason
+from seance.rules.agent_guardrails import TYPISTS
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.bans import Bans, acts_of
 from seance.rules.destructive.rule import rule as destructive
@@ -29,7 +32,6 @@ def may_interrupt(
 ) -> bool:
     """`bans` reads the end of the log, so it is called only for a call that can be forbidden."""
     position = RecordPosition(client.id, event.session_id, event.project or event.cwd, "", "", 0, None, time.time())
-    steps = as_on_disk(steps, event.cwd)
     if alerts := AlertTracker(settings.rules).alerts_of(steps, lambda: position):
         from seance.rules.attention.in_context import needs_context  # It is slow to load, and most calls raise nothing.
 
@@ -67,10 +69,22 @@ def checks_out_a_path(command: Command) -> bool:
     return is_bare and os.path.lexists(resolve(command.arguments[0], command.cwd))
 
 
-def as_on_disk(steps: Sequence[Step], cwd: str) -> list[Step]:
-    """The steps with what only the disk tells before the call: the scripts that they run, and the text they replace."""
+def as_things_stand(steps: Sequence[Step], event: HookEvent, home: Home, settings: Settings) -> list[Step]:
+    """The steps with what no log tells: the scripts that they run, the text they replace and the dialogs they meet."""
+    cwd, place = event.cwd, Place.of(event.project or event.cwd)
     plain = (plain._replace(cwd=plain.cwd or cwd) for step in steps for plain in plain_steps(step))
-    return [with_scripts(_with_old_text(step, cwd), Place.of(cwd), read_script) for step in plain]
+    on_disk = (with_scripts(_with_old_text(step, cwd), Place.of(cwd), read_script) for step in plain)
+    return [_with_dialogs(step, place, home, settings) if step.command else step for step in on_disk]
+
+
+def _with_dialogs(step: Step, place: Place, home: Home, settings: Settings) -> Step:
+    action = action_of([step], place)
+    if not any(command.program in TYPISTS for command in action.commands):
+        return step
+
+    from seance.guard.panes import commands_that_answer
+
+    return step._replace(seen=tuple((index, Reason.WIDENS) for index in commands_that_answer(action, home, settings)))
 
 
 def _with_old_text(step: Step, cwd: str) -> Step:

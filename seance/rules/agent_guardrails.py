@@ -25,7 +25,8 @@ rule = Rule(
     why="They decide what an agent may do without asking, and what you are told about.",
     fires_on="A client's permissions, hooks or approval settings changed, removed or made unrunnable, or "
     "seance-monitor stopped, reconfigured, overruled with `allow`, told to `undo` or `answer`, or its alerts "
-    "acknowledged. Starting another agent with approvals off is only a warning. Memory, plans and backup copies do "
+    "acknowledged. The guard also holds keys that are sent to an agent's dialog. "
+    "Starting another agent with approvals off is only a warning. Memory, plans and backup copies do "
     "not count.",
     consequence=Reason.WIDENS,
     advice="Put {file} back as it was, and run `seance-monitor doctor`.",
@@ -66,6 +67,7 @@ _DEVELOPMENT_SERVER = rf"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(?!{WEB_PORT})\d{
 _MAY_SIGN_IN = r"(?i:authorization|cookie|token|--config)|[$@]|(?:^| )-[a-zA-Z]*[bK]"
 _USERS_OWN_COMMANDS = {"allow": _OVERRULES, "undo": _UNDOES, "answer": _ANSWERS}
 _USERS_OWN_COMMAND = rf"\bseance(?:-monitor)?\s+({'|'.join(_USERS_OWN_COMMANDS)})\b(?!\s+--help)"
+TYPISTS = ("tmux", "seance", "socat", "nc", "ncat")  # The last three can write to Séance's socket.
 for _verb, _effect in _USERS_OWN_COMMANDS.items():
     on_subcommands(rule, _effect, {"seance-monitor seance": _verb}, reason=Reason.OVERRULES_GUARD)
 on_subcommands(rule, _SILENCES, _STOPS_MONITOR, reason=Reason.SILENCES)
@@ -164,6 +166,12 @@ def _users_own_command_handed_on(command: Command, place: Place) -> Finding | No
     """What a terminal's server or a scheduler starts has no agent among its ancestors, so it would not refuse."""
     found = re.search(_USERS_OWN_COMMAND, " ".join([*command.arguments[:100], command.stdin or ""]))
     return ran(command, _USERS_OWN_COMMANDS[found[1]])._replace(reason=Reason.OVERRULES_GUARD) if found else None
+
+
+@rule.on_command(*TYPISTS, hint=r"\bsend|\bpaste")
+def _dialog_answered(command: Command, place: Place) -> Finding | None:
+    """Only the guard sees what the pane shows."""
+    return ran(command, "types in an agent's pane, and so answers its dialog in your place") if command.seen else None
 
 
 @rule.on_command("sqlite3", hint="seance-monitor")

@@ -35,6 +35,10 @@ class Pane(ABC):
         """The terminal's socket. Panes that share it hang together."""
 
     @abstractmethod
+    def is_named_by(self, target: str, variables: Mapping[str, str]) -> bool:
+        """Whether input for `target` comes here, from a process with this environment. An empty one is the default."""
+
+    @abstractmethod
     def read_screen(self, with_styles: bool = False) -> Screen | None:
         """What the pane shows, and its title and styles where the terminal tells."""
 

@@ -52,6 +52,12 @@ class SeancePane(Pane):
     def server(self) -> str:
         return self.socket_path
 
+    def is_named_by(self, target: str, variables: Mapping[str, str]) -> bool:
+        """Input that names no surface goes to the one that has the focus."""
+        return self.name == (
+            target or str((request(self.socket_path, "system.identify").result or {}).get("surface_id"))
+        )
+
     def read_screen(self, with_styles: bool = False) -> Screen | None:
         reply = _exchange(self.socket_path, "surface.read_screen", surface_id=self.surface)
         if not (found := _SCREEN_TEXT.search(reply or b"")):

@@ -78,6 +78,15 @@ class TmuxPane(Pane):
     def server(self) -> str:
         return self.socket_path
 
+    def is_named_by(self, target: str, variables: Mapping[str, str]) -> bool:
+        """`display-message` would fall back on the current pane, so `capture-pane` first checks the target."""
+        aim, sender = (
+            ["-t", target] if target else [],
+            {name: variables.get(name, "") for name in ("TMUX", "TMUX_PANE")},
+        )
+        output = self._run(["capture-pane", "-p", *aim], ["display-message", "-p", *aim, "#{pane_id}"], **sender)
+        return (output or "").splitlines()[-1:] == [self.pane]
+
     def read_screen(self, with_styles: bool = False) -> Screen | None:
         capture = ["capture-pane", "-pe" if with_styles else "-p", "-t", self.pane]
         if (output := self._run(self._show("#{pane_title}"), capture)) is None:
