@@ -1,29 +1,38 @@
 """`[guard] verify_done`: sending an agent back for a false claim, or for a check that failed or was skipped."""
 
+import os
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 
 from seance.agents import get_client
 from seance.agents.base import Log
 from seance.agents.hooks import SENT_BACK, HookEvent
-from seance.indexer.named import history_of, with_subagents
+from seance.checkouts.snapshots import Snapshot
+from seance.indexer.named import history_of
+from seance.live.trees import code_written, look_at, tree_of
 from seance.paths import Home
-from seance.reports.recap import recap
-from seance.reports.recap.now import as_they_stand
 from seance.rules.engine import hit_of
 from seance.rules.registry import Finding, quote
 from seance.rules.turn_rules import UNSUPPORTED_CLAIM, failed_run_in_words
 from seance.sessions.discovery import Discovery
-from seance.sessions.past import PastSession
+from seance.sessions.past import PastSession, subagent_work
 from seance.sessions.reader import read_last_turn
 from seance.settings import Settings
 from seance.shell.actions import Place
-from seance.store.turns import logs_with_keys
-from seance.text import clean
+from seance.store import Store
+from seance.store.edits import named_by_others
+from seance.store.snapshots import TurnKey, is_watched
+from seance.store.turns import work_since
+from seance.store.usual_checks import UsualChecks
+from seance.text import clean, clean_name
 from seance.text.prose import closing_request, is_offer
 from seance.turns.checks import Verdict
 from seance.turns.claims import admits_trouble, refutation_of
+from seance.turns.edits import is_source
+from seance.turns.receipt import evidence_of
+from seance.turns.standing import Tree, standing_after
 from seance.turns.turn import Turn
 
 _LOG_LAG, _PAUSE = 0.5, 0.05
@@ -32,11 +41,13 @@ _LOG_LAG, _PAUSE = 0.5, 0.05
 def objection_to_stopping(log: Log, event: HookEvent, home: Home, settings: Settings) -> str:
     """What to tell the agent. It is empty if the agent may stop."""
     with suppress(FileNotFoundError):
-        project, turn = _last_turn(log, event.said)
-        if turn and (
-            objection := _false_claim(turn, project or event.cwd, settings) or _undone(turn, log, home, settings)
-        ):
-            return clean(f"{SENT_BACK} {objection}")
+        session_id, turn = _last_turn(log, event.said)
+        if turn:
+            key = TurnKey(log.client, clean_name(session_id), turn.started)
+            objection = _false_claim(turn, turn.project or event.cwd, settings) or _undone(
+                turn, key, log, home, settings
+            )
+            return objection and clean(f"{SENT_BACK} {objection}")
     return ""
 
 
@@ -52,31 +63,47 @@ def _false_claim(turn: Turn, project: str, settings: Settings) -> str:
     )
 
 
-def _undone(turn: Turn, log: Log, home: Home, settings: Settings) -> str:
+def _undone(turn: Turn, key: TurnKey, log: Log, home: Home, settings: Settings) -> str:
     """An agent that changed no code, that has told the user what is amiss or that needs an answer may stop."""
-    said = turn.closing_words
-    if not turn.calls or admits_trouble(said) or ((question := closing_request(said)) and not is_offer(question)):
+    work, said = turn.work(), turn.closing_words
+    if (
+        not work.upsets.has_any
+        or admits_trouble(said)
+        or ((question := closing_request(said)) and not is_offer(question))
+    ):
         return ""
-    logs = with_subagents([log])
-    with history_of(logs, Discovery(home, settings.roots), settings, lambda _: None) as store:
-        recaps = recap(store, logs_with_keys(store, (one.key for one in logs)))
-    if not (own := [one for one in as_they_stand(recaps, settings.snapshots) if one.turns[-1].own.log.key == log.key]):
-        return ""
-    last = own[0].turns[-1]
-    receipt, has_edited = last.receipt(), any(part.work.last_edit for part in last.parts)
-    failed = [check for check in receipt.checks if check.verdict is Verdict.FAILED and has_edited]
+    # The store may not have the turn's end, so it is asked only about history, sub-agents and snapshots.
+    with history_of([log], Discovery(home, settings.roots), settings, lambda _: None) as store:
+        helpers = subagent_work(get_client(log.client), log, key.session_id, turn.started, partial(work_since, store))
+        evidence, tree = evidence_of([work, *helpers], None), Tree()
+        if is_watched(store, key) and (now := look_at(turn.project, settings.snapshots)):
+            tree = tree_of(store, key[:2], evidence.runs, now)
+            if _has_written_source(store, key, now):
+                evidence = evidence._replace(tree=Tree(changed_code=True))
+        usual = UsualChecks(store, turn.started).before(work.project, turn.started)
+    checks, not_run, _ = standing_after([evidence], tree, usual)
+    failed = [check for check in checks if check.verdict is Verdict.FAILED and evidence.changed_code]
     faults = [f"{quote(check.command)} failed" for check in failed]
-    faults += (f"{quote(check.command)} has not run since your last edit" for check in receipt.not_run)
+    faults += (f"{quote(check.command)} has not run since your last edit" for check in not_run)
     return f"{'; '.join(faults)}. Get each to pass, or tell the user why you cannot." if faults else ""
 
 
+def _has_written_source(store: Store, key: TurnKey, now: Snapshot) -> bool:
+    """Whether some was written during the turn, as by a script, and no other agent's log accounts for it."""
+    with store.connection() as database:
+        others = named_by_others(database, key[:2], key.started, now.ended)
+    theirs = {os.path.realpath(edit.path) for edits in others.values() for edit in edits}
+    written = (os.path.join(now.root, path) for path in code_written(now, key.started))
+    return any(is_source(path, or_data=False) and path not in theirs for path in written)
+
+
 def _last_turn(log: Log, said: str) -> tuple[str, Turn | None]:
-    """The project and its turn. Where the payload lacks the closing message, the log is given a moment to catch up."""
+    """With its session's id. Where the payload lacks the closing message, the log is given a moment to catch up."""
     client, give_up = get_client(log.client), time.monotonic() + _LOG_LAG
     while True:
         session, reader = PastSession(log, client), read_last_turn(log, client)
         deque(session.turns(reader), maxlen=0)
         session.close_on(reader.parser, said)
         if said or (session.turn and session.turn.has_answered) or time.monotonic() >= give_up:
-            return reader.parser.project, session.turn
+            return reader.parser.session_id, session.turn
         time.sleep(_PAUSE)

@@ -18,7 +18,7 @@ from seance.settings import Settings
 from seance.shell.regenerable import REGENERABLE
 from seance.store import Store
 from seance.store.turns import has_just_settled, logs_with_keys
-from seance.turns.checks import NEVER, standing
+from seance.turns.checks import standing
 from seance.turns.edits import is_by_product, is_code, is_source
 from seance.turns.files import total_files
 from seance.turns.headline import warnings_in
@@ -63,12 +63,8 @@ def _warnings_now(store: Store, session: SessionRecap, settings: Settings) -> li
     session = session.held_against(tree)
     receipt = session.total([turn.receipt() for turn in session.turns])
     # Where the log has no times, any call that may have changed the code is taken to have done so.
-    has_changed = written > first.started if first.started else any(_may_have_changed(work) for work in works)
+    has_changed = written > first.started if first.started else any(work.upsets.has_any for work in works)
     return list(warnings_in(replace(receipt, unchecked=True) if has_changed and not runs else receipt))
-
-
-def _may_have_changed(work: Work) -> bool:
-    return max(work.upsets.doubt, work.upsets.handover) > NEVER
 
 
 def _code_in_checkout(now: Snapshot, works: Sequence[Work], since: float) -> Iterator[str]:

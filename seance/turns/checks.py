@@ -62,6 +62,11 @@ class Upsets(NamedTuple):
         return run.started >= last and (run.kind is CheckKind.TESTS or run.started >= self.comment)
 
     @property
+    def has_any(self) -> bool:
+        """Whether any call may have changed the code."""
+        return max(self.doubt, self.handover) > NEVER
+
+    @property
     def start_of_change(self) -> Moment:
         """When the call that made the last change began."""
         return self.change[0], self.change[1] - self.change[1] % PLACES_IN_A_CALL

@@ -1,9 +1,12 @@
 """`verify_done` for a check that failed or was skipped."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from tests.support.hooks import payload
 from tests.support.sandbox import append
+from tests.support.stage import Stage
 from tests.support.turns import FAILED, PASSED, ends, ran
 
 LINT_FAILED = "src/calc.py:1:1: F401 `os` imported but unused\nFound 1 error."
@@ -32,3 +35,17 @@ def test_an_agent_is_sent_back_once_with_the_command(box, ask, claude, path, run
     answer = ask("claude-code", stop)
     assert objection in answer["reason"] if objection else answer is None
     assert ask("claude-code", stop | {"stop_hook_active": True}) is None
+
+
+def test_with_snapshots_an_edit_by_a_script_counts_and_another_agents_does_not(box, ask):
+    with ExitStack() as stack:
+        stage = Stage(box, stack)
+        stage.configure("[guard]\nverify_done = true")
+        agent, other = stage.agent().begin(), stage.agent("two").begin()
+        stop = payload(agent.log, "Stop", stop_hook_active=False, last_assistant_message="Done.")
+        stage.pause()
+        other.edit("old.py", "x = 2\n").finish()
+        agent.run("./report", {}).write(*ran(agent.log, "pytest", FAILED, 1))
+        assert ask("claude-code", stop) is None
+        agent.run("./generate", {"calc.py": "x = 3\n"}).write(*ran(agent.log, "pytest", FAILED, 1))
+        assert "`pytest` failed" in ask("claude-code", stop)["reason"]
