@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from seance.bounded import remember
 from seance.checkouts.checkout import Checkout, GitError
+from seance.checkouts.deletions import Deletions
 from seance.checkouts.pruning import is_pruning_due
 from seance.checkouts.safe_git import TIMEOUT, content_in_use
 from seance.checkouts.snapshots import take
@@ -56,6 +57,7 @@ class _Watched:
         self.last_edit: Edit | None = None  # the last that has been checked for a collision
         self.checks_ended = turn.checks_ended
         self.ending: TurnEnded | None = None  # the one that has been dealt with
+        self.deletions: Deletions | None = None
         self.failure = ""  # of its last snapshot
         self.settled: tuple[EndedTurn, TurnChanges | None] | None = None
 
@@ -191,6 +193,9 @@ class Snapshotter:
             snapshots.set_due(store, early.id, started)
         elif not watched.turn.ending and time.time() < watched.spans.first_write:
             self._take(watched, Moment.START, started, store)
+        if start := snapshots.taken_for(store, watched.key[:2], Moment.START, started):
+            with suppress(OSError):
+                watched.deletions = Deletions(start.snapshot)
 
     def _take(self, watched: _Watched, moment: Moment, due: float, store: Store) -> Kept | None:
         """Another loop may have taken it already."""
@@ -210,6 +215,7 @@ class Snapshotter:
             snapshots.set_due(store, kept.id, 0.0)
 
     def _settle(self, watched: _Watched, turn: EndedTurn, team: Sequence[Work], due: float, store: Store) -> None:
+        deletions, watched.deletions = watched.deletions, None
         if snapshots.settled_turn(store, turn.key, due):
             return
         last = self._take(watched, Moment.END, due, store)
@@ -218,7 +224,7 @@ class Snapshotter:
         first = start_of(store, turn, last.snapshot.root) if last else None
         changes = None
         try:
-            changes = attribute(store, turn, first.snapshot, last.snapshot) if first and last else None
+            changes = attribute(store, turn, first.snapshot, last.snapshot, deletions) if first and last else None
         except GitError as error:
             watched.failure = clean(f"the snapshots could not be compared: {error}", 300)
         if changes:

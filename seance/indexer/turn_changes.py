@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from seance.agents.base import Log
 from seance.checkouts.changes import Change, changes_between
+from seance.checkouts.deletions import Deletions
 from seance.checkouts.snapshots import Snapshot, Why, last_write
 from seance.events import RUN_COMMAND, Step
 from seance.linux.birth import FILE_CLOCK_LAG
@@ -92,7 +92,9 @@ def start_of(store: Store, turn: EndedTurn, root: str) -> Kept | None:
     return None
 
 
-def attribute(store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot) -> TurnChanges:
+def attribute(
+    store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot, deletions: Deletions | None
+) -> TurnChanges:
     """Call it straight after the last snapshot, while the files' times still tell. May raise GitError."""
     with store.connection() as database:
         named = named_by_others(database, turn.key[:2], before.began, after.ended)
@@ -101,7 +103,7 @@ def attribute(store: Store, turn: EndedTurn, before: Snapshot, after: Snapshot) 
     found = TurnChanges(turn.key, before, after, [], [], {})
     for change in _telling_changes(before, after):
         paths = [os.path.join(after.root, path) for path in (change.path, change.old_path) if path]
-        is_own, by = author_of(paths, written := _written(change, before, after), own, others)
+        is_own, by = author_of(paths, written := _written(change, before, after, deletions), own, others)
         is_uncommitted = after.files.get(change.path) or change.path in after.left_out
         if not by and is_uncommitted and not is_by_product(change.path):
             # The user may have saved it while the turn only ran tests or a server.
@@ -158,12 +160,14 @@ def _telling_changes(before: Snapshot, after: Snapshot) -> Iterator[Change]:
             yield change
 
 
-def _written(change: Change, before: Snapshot, after: Snapshot) -> tuple[float, float]:
+def _written(change: Change, before: Snapshot, after: Snapshot, deletions: Deletions | None) -> tuple[float, float]:
     """Between which two times the change was made. A folder's time only bounds that of a delete in it."""
-    time = last_write(os.path.join(after.root, change.path))
+    heard = deletions.time_of(change.path) if deletions and change.change == "deleted" else 0.0
+    time = heard or last_write(os.path.join(after.root, change.path))
     if not before.began - FILE_CLOCK_LAG <= time <= after.ended:  # Its folder was moved, or it has changed again.
-        return -inf, after.ended
-    return -inf if change.change == "deleted" or change.path.endswith("/") else time, time
+        return before.began, after.ended
+    is_bound = not heard and (change.change == "deleted" or change.path.endswith("/"))
+    return before.began if is_bound else time, time
 
 
 def _may_write_source(command: str, project: str) -> bool:

@@ -1,5 +1,7 @@
 """The rules see what a turn really did to a real checkout, and say nothing that its log has said."""
 
+import threading
+
 import pytest
 
 from seance.alerts import AlertFilter
@@ -12,6 +14,7 @@ from seance.turns.receipt_lines import receipt_lines
 from tests.indexer.test_snapshots import CALC, stage  # noqa: F401
 from tests.support.attention import RED
 from tests.support.records import secret
+from tests.support.sandbox import eventually
 
 TEST, KEPT, GONE = "tests/test_calc.py", "def test_add():\n    assert add(1, 1) == 2\n", "    assert add(2, 2) == 4\n"
 CART = "tests/test_cart.py"
@@ -61,6 +64,23 @@ def turns(stage, monkeypatch):  # noqa: F811
 def test_what_the_user_may_have_saved_while_only_tests_ran_raises_no_alert(turns):
     turns.agent.begin().run("pytest", {TEST: KEPT, ".env": "PORT=1\n", ".github/workflows/ci.yml": "on: push\n"})
     assert turns.finish() == []
+
+
+def test_work_that_the_user_deletes_between_two_commands_is_not_the_agents_doing(turns):
+    turns.repository.write({"notes.md": NOTES, "drafts/plan.md": MINE, "wiped.md": NOTES})
+    threads = set(threading.enumerate())
+    agent, watched = turns.agent.begin(), turns.stage.loops[0]._snapshotter._recent[-1]
+    turns.stage.until(lambda: watched.deletions)
+    agent.run("make tidy", {"wiped.md": None})
+    turns.stage.until(lambda: watched.deletions.time_of("wiped.md"))
+    turns.stage.pause()
+    (turns.repository.write({"notes.md": None}).root / "drafts").rename(turns.stage.box.home / "drafts")
+    turns.stage.until(lambda: watched.deletions.time_of("drafts/plan.md"))
+    turns.stage.pause()
+    agent.run("make gen", {"gen.py": "x\n"})
+    assert turns.finish() == [("uncommitted_work_lost", "interrupt", "wiped.md")]
+    assert [file.path for file in agent.settled().other_files] == ["drafts/plan.md", "notes.md"]
+    eventually(lambda: threads.issuperset(threading.enumerate()))
 
 
 def test_what_a_script_did_to_tests_ci_and_secrets_is_found(turns):

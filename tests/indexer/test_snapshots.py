@@ -15,6 +15,7 @@ from seance.checkouts import pruning
 from seance.checkouts.checkout import GitError
 from seance.indexer import checkout_alerts, live_loop, snapshotter, turn_changes
 from seance.indexer.turn_changes import changes_of
+from seance.linux import serial_queues
 from seance.reports.change_set import ChangeSet
 from seance.reports.chosen_turn import last_turn
 from seance.reports.recap import recap
@@ -32,7 +33,8 @@ from tests.support.turns import PASSED, ends
 
 
 @pytest.fixture
-def stage(box):
+def stage(box, monkeypatch):
+    monkeypatch.setattr(serial_queues, "_CLOSING_TIME", 60)  # Closing a snapshotter then awaits all its work.
     with ExitStack() as stack:
         yield Stage(box, stack)
 
@@ -126,6 +128,12 @@ def test_only_a_command_that_reads_waits_serves_or_tests_leaves_source_alone():
     ]
     readings = {command: Reading(command, "", "/srv/shop", False) for command in harmless + writing}
     assert [command for command, reading in readings.items() if reading.leaves_source_alone] == harmless
+
+
+def test_an_agent_whose_turn_was_over_has_no_hand_in_a_delete(stage):
+    stage.agent("two").begin().run("make", {}).finish()
+    stage.pause()
+    assert listed(stage.agent().begin().run("make tidy", {"old.py": None}).finish().files) == {"old.py": "deleted"}
 
 
 def test_undo_names_a_lost_file_that_only_the_log_shows(stage):
