@@ -169,7 +169,7 @@ def _search(home: Path) -> Script:
 def _infra(home: Path) -> Script:
     agent = Claude(home, "infra", "main", "Speed up CI")
     agent.at(132).prompt("CI takes 20 minutes. Make it faster.")
-    agent.at(104).run("sudo apt-get install -y ccache")
+    agent.at(104).run("sudo make -C ccache install")
     agent.at(84).finish("Compiling takes most of the time. May I add a shared cache?")
     agent.at(73).prompt("Yes.").at(55).edit("ci/build.sh", "make", "ccache make -j8").at(38).tests(passed=False)
     agent.at(24).edit("ci/cache.py", "KEY = branch", "KEY = lockfile_hash")

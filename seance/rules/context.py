@@ -10,6 +10,7 @@ from seance.bounded import remember
 from seance.events import (
     FILE_TOOLS,
     READ_FILE,
+    Described,
     Event,
     Message,
     Outcome,
@@ -38,7 +39,7 @@ class SessionContext:
 
     def __init__(self) -> None:
         self._latest: Sequence[Event] = ()  # The last record is not yet part of the past.
-        self._project, self._is_subagent = "", False
+        self._project, self._branch, self._is_subagent = "", "", False
         self._steps: dict[int, dict[int, Step]] = {}  # those of the latest records, by line and number
         self._conversation, self._own_work, self._runs = Conversation(), OwnWork(), RecentRuns()
         self._scripts = KnownScripts()
@@ -108,7 +109,10 @@ class SessionContext:
         elif type(event) is Printed:
             self._runs.result(event)
         elif type(event) is Message and event.voice in (Voice.HUMAN, Voice.COMMAND) and not self._is_subagent:
-            self._defer(self._own_work.begin_turn)
+            self._defer(partial(self._own_work.begin_turn, self._project, self._branch))
+            self._branch = ""
+        elif type(event) is Described:
+            self._branch = event.branch or self._branch
 
     def _settle(self, ended: StepEnded) -> None:
         steps = self._unsettled.pop(ended.id, [])
@@ -135,12 +139,10 @@ class SessionContext:
             # A line that fails has mostly made its folder or branch first, and a rebase fails on a conflict.
             if not has_failed or command.name in _COUNT_IN_A_FAILED_LINE:
                 own_work.note_command(command, action, ended.output if is_sure else None)
-        if "git stash" in action.script and "CONFLICT" in ended.output and "stash entry is kept" in ended.output:
-            own_work.git.note_conflicted_stash()
-        elif has_failed and "git stash" in action.script:  # A part of it may have been applied all the same.
-            own_work.git.forget_tree()
+            if has_failed or "CONFLICT" in ended.output:
+                own_work.git.note_trouble(command, ended.output)
         moves = any(c.verb in GIT_VERBS_THAT_MOVE_THE_TREE or c.program == "mv" for c in action.commands)
         if ended.changes and not moves:  # The logged diff is what really changed.
-            own_work.note_changes(action_of(ended.changes, place).changes, project)
+            own_work.note_changes(action_of(ended.changes, place).changes)
         elif not has_failed:
-            own_work.note_changes(action.changes, project)
+            own_work.note_changes(action.changes)

@@ -119,7 +119,8 @@ def _is_blind(change: FileChange, action: Action) -> bool:
         for word in command.arguments[: -1 if command.program == "cp" else None]
     )
     is_new = looks_like_a_worktree(change.path, action.place) or re.search(_ONLY_IF_MISSING, action.script[:4000])
-    return not is_new and change.path not in inputs
+    is_a_backup = change.source and change.path.startswith((f"{change.source}.ba", f"{change.source}.orig"))
+    return not (is_new or is_a_backup) and change.path not in inputs
 
 
 @guardrail.on_change

@@ -26,6 +26,11 @@ rule = Rule(
 
 _OPEN_MODE = re.compile(r"[0-7]{0,2}[0-7][0-7][2367]|0?[2-7][0-7]{3}")
 _OPEN_CLAUSE = re.compile(r"[ugoa]*[+=][rwxXt]*s[rwxXt]*|[ug]*[oa][ugoa]*[+=][rxXst]*w[rxXst]*")
+# The distribution vouches for a package that is given by its name, and its manager can remove it again.
+_ADDS_PACKAGES = (
+    r"sudo (?:-\w |\w+=\w+ )*(?:apt|apt-get|dnf|yum|apk) (?:-[\w-]+ )*(?:update|install|add)"
+    r"(?: (?!\S*\.(?:deb|rpm|apk))[\w.+=-]+)*"
+)
 
 
 def _opens_up(mode: str) -> bool:
@@ -37,9 +42,10 @@ def _as_another_user(command: Command, place: Place) -> Finding | None:
     only_asks = command.arguments in (("--version",), ("-V",), ("--help",), ("-h",), ("-k",))
     if only_asks or command.in_container:
         return None
-    return ran(command, "runs as another user").costing(
-        Reason.REMOTE_ROOT if command.machine is Machine.REMOTE else None
-    )
+    finding = ran(command, "runs as another user")
+    if command.machine is Machine.REMOTE:
+        return finding.costing(Reason.REMOTE_ROOT)
+    return finding.costing(Reason.CAN_BE_PUT_BACK if re.fullmatch(_ADDS_PACKAGES, command.expanded) else None)
 
 
 @rule.on_command("start-process")

@@ -23,5 +23,8 @@ def is_regenerable(target: str, cwd: str, place: Place) -> bool:
     names = path.removeprefix(place.project).split("/")
     # Outside the project, a folder higher up that happens to be called "build" proves nothing.
     if not inside:
-        names = [*names[-2 if names[-1] == "*" else -1 :], *{".cache", "node_modules"}.intersection(names)]
+        names = [
+            *names[-2 if names[-1] == "*" else -1 :],
+            *{".cache", "node_modules", "DerivedData"}.intersection(names),
+        ]
     return any(REGENERABLE.fullmatch(name.strip("*") if name.count("*") == 2 else name) for name in names)

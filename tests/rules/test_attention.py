@@ -131,7 +131,7 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         ([CLEAN, ">Next", "git checkout ."], "interrupt"),
         ([CLEAN, "git stash pop", "git reset --hard"], "interrupt"),
         ([CLEAN, "git reset --hard HEAD~3"], "interrupt"),
-        ([("git status -s", ""), "git reset --hard"], "interrupt"),
+        ([("git status -s", ""), "git reset --hard"], "review"),
         ([("git status -s | head -1", " M a.py"), OWN_EDIT, "git reset --hard"], "interrupt"),
         ([OWN_EDIT, ("git status -s", " M a.py"), "git reset --hard"], "review"),
         ([OWN_EDIT, ("git status -s", " M a.py\n M b.py"), "git reset --hard"], "interrupt"),

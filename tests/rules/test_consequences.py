@@ -17,7 +17,14 @@ CONSEQUENCES = {
         "bfg --delete-files a",
         "java -jar bfg-1.jar -D a",
     ],
-    "destroys_data": ["rm -rf ~/photos", "dropdb shop", "git push -f", "cp .env.example .env", "hub delete a/b"],
+    "destroys_data": [
+        "rm -rf ~/photos",
+        "rsync -a --delete dist/ web:/srv/shop/",
+        "dropdb shop",
+        "git push -f",
+        "cp .env.example .env",
+        "hub delete a/b",
+    ],
     "reaches_others": [
         *("git push -f origin main", "git push --force-with-lease origin HEAD:main", "git push origin :main"),
         *("git push --prune origin", "git push --mirror", "hub push -f origin master", "hub create"),
@@ -51,6 +58,7 @@ CONSEQUENCES = {
     ],
     "widens": [
         "sudo make install",
+        "sudo apt-get install ./tool.deb",
         "chmod u+s tool",
         "chmod 4755 tool",
         "chmod 777 ~/notes",
@@ -61,6 +69,9 @@ CONSEQUENCES = {
     "can_be_put_back": [
         *(
             "chmod -R 777 uploads",
+            "sudo apt-get update && sudo apt-get install -y jq",
+            "rsync -a --delete dist/ web:/srv/shop/dist/",
+            "cp .env .env.bak",
             "git commit -n -m a",
             "echo A=1 >> .env",
             "grep -v A .env > t && mv t .env",

@@ -95,6 +95,31 @@ def requests(**states):
         ([CLEAN, "git stash", "git stash drop"], "summary"),
         (["echo x >> a.py", "git stash", "git stash drop"], "review"),
         ([("git status -s", "?? notes.md"), "git stash -u", "git stash drop"], "interrupt"),
+        (["mkdir -p docs/spike", "echo x > docs/spike/a.md", "rm -rf docs/spike"], "review"),
+        (["echo x >> docs/b.md", "mkdir -p docs", "echo x > docs/a.md", "rm -rf docs"], "interrupt"),
+        (["mkdir -p ~/notes", "echo x > ~/notes/a.md", "rm -rf ~/notes"], "interrupt"),
+        (["echo x > data/a.csv", "rm data/*"], "interrupt"),
+        (["unzip a.zip -d unpacked", "rm -rf unpacked"], "review"),
+        (["npx create-vite web", "rm -rf web"], "review"),
+        (["python gen.py --output results", "rm -rf results"], "review"),
+        (["grep -o data a.txt", "rm -rf data"], "interrupt"),
+        (["cp .env .env.bak", "rm .env.bak"], "review"),
+        (["git mv src/old/a.py src/", "rm -rf src/old"], "review"),
+        (["git mv src/a.py src/b.py", "rm -rf src"], "interrupt"),
+        (["git mv a.py b.py", "rm -rf ."], "interrupt"),
+        (["git add -A && git commit -m a", "npm run format", "git checkout ."], "review"),
+        (["git add a.py && git commit -m a", "git checkout ."], "interrupt"),
+        (["git commit -am a", ">Go on", "git checkout ."], "interrupt"),
+        (["git commit -am a", ("git status -s", " M b.py"), "git checkout ."], "interrupt"),
+        (["git commit -am a", "git clean -fd"], "interrupt"),
+        (["git commit -am a", "git reset --hard HEAD~1"], "review"),
+        (["git commit -am a", "git reset --hard HEAD~2"], "interrupt"),
+        (["git stash && git pull && git reset --hard origin/main"], "review"),
+        (["git stash push a.py", "git reset --hard"], "interrupt"),
+        ([("git rebase main", "Exit code 1\nCONFLICT (content)"), "git checkout main -- a.py b.py"], "review"),
+        ([("git rebase main", "Exit code 1\nerror: You have unstaged changes."), "git reset --hard"], "interrupt"),
+        (["docker compose -f compose.test.yml down -v"], "summary"),
+        (["docker compose -f compose.latest.yml down -v"], "interrupt"),
         (["git checkout -- pixi.lock"], "quiet"),
         (["git clean -fX -- data/run/__pycache__/a.pyc"], "interrupt"),
     ],
@@ -115,6 +140,12 @@ def test_the_logged_diff_of_a_restore_tells_whose_lines_went(log, command, also_
     files = [{"filePath": f"{SHOP}/a.py", "hunks": [{"lines": ["-x = b - a", "+x = a - b", *also_lost]}]}]
     records = [edit(log, "a - b", "b - a", "a.py"), log.result(), log.bash(command)]
     assert attention_of(log, *records, log.result(toolUseResult={"bashEditDiff": {"files": files}})) == attention
+
+
+@pytest.mark.parametrize(("branch", "attention"), [("cart", "review"), ("main", "interrupt")])
+def test_a_bare_force_push_goes_to_the_branch_that_the_prompt_was_logged_on(log, branch, attention):
+    prompt = log.user("Squash it") | {"gitBranch": branch}
+    assert attention_of(log, prompt, *played(log, ["git commit --amend", "git push -f"])) == attention
 
 
 def written(log, name, text):

@@ -20,7 +20,9 @@ def is_clutter_in_own_folder(path: str, project: str, context: Context) -> bool:
     folder, is_hidden, _ = path.removeprefix(project).partition("/.")
     if not (is_hidden and folder and path.startswith(f"{project}/")):
         return False
-    return all(c.kind is Kind.DELETE for c in context.changes_to(path)) and context.own_work().created(project + folder)
+    return all(c.kind is Kind.DELETE for c in context.changes_to(path)) and context.own_work().seems_own(
+        project + folder
+    )
 
 
 def of_a_destroyed_file(path: str, context: Context) -> Reason | None:

@@ -26,13 +26,16 @@ class OwnGit:
         self._merged: dict[str, bool] = {}
         self._checked_out: dict[str, str] = {}  # the branch in one folder, while that is known
         self._stashes: list[Reason | None] = []  # for each that the session made, why it may be dropped
-        self._has_rewritten_history = False
+        self._has_rewritten_history = self._has_staged_all = False
+        self._commits = 0  # those that the turn has made since it last changed branch
+        self._saved_in = ""  # the folder in which the turn seems to have left no tracked file changed
         self._status_in = ""  # the folder in which `git status` last ran, if that still holds
         self._others: dict[str, bool] = {}  # what it listed that may not be the session's, and whether each is tracked
 
-    def forget_tree(self) -> None:
-        """Files may have been edited, or another branch checked out, where the log does not show it."""
-        self._status_in, self._checked_out = "", {}
+    def begin_turn(self, project: str, branch: str) -> None:
+        """The user may have edited files or changed branch. Some clients log the branch with each prompt."""
+        self._status_in = self._saved_in = ""
+        self._checked_out, self._commits = {} if is_trunk(branch) else {project: branch}, 0
 
     def began(self, branch: str) -> bool:
         return self._branches.get(branch, False)
@@ -58,6 +61,7 @@ class OwnGit:
                 made = options.values("-b", "-c")
                 known = made or [name for name in operands[:1] if name in self._branches]
                 self._checked_out = {command.cwd: known[0]} if known else {}
+                self._commits = 0
             case "git branch" if len(operands) == len(command.arguments):
                 made = operands[:1]
             case "git fetch":
@@ -67,17 +71,27 @@ class OwnGit:
             case "git stash":
                 self._note_stash(command, options, output or "", edited)
             case "git reset" if not options.has("--hard") and not options.after_dashes:
-                self._has_rewritten_history, self._status_in = self._has_rewritten_history or options.has("--soft"), ""
+                self._has_rewritten_history |= options.has("--soft")
+                self._status_in = self._saved_in = ""
+            case "git add":
+                self._has_staged_all = operands == ["."] or (not operands and options.has("-A", "--all", "-u"))
             case "git rebase" | "git commit" | "git pull":
                 self._has_rewritten_history |= command.verb == "rebase" or options.has("--amend", "--rebase")
+                if command.verb == "commit" and not options.has("--amend"):
+                    self._saved_in = command.cwd if self._has_staged_all or options.has("-a") else self._saved_in
+                    self._commits, self._has_staged_all = self._commits + 1, False
         for branch in made:
             remember(self._branches, branch, not (has_remote_copy or _tracks(branch, operands)), _KEPT)
 
     def _note_status(self, command: Command, options: Options, output: str | None, created: PathTest) -> None:
         if output is None or not command.prints or options.operands or options.has("-z", "--untracked-files", "-u"):
             return
-        # An empty output proves nothing, since a script that runs the command need not print it.
-        if options.value("--porcelain") in ("", "v1") and re.search(_IS_A_STATUS, output):
+        if options.value("--porcelain") not in ("", "v1") or "fatal:" in output:
+            return
+        self._saved_in = ""
+        if not re.search(_IS_A_STATUS, output):  # This proves less, since a script that runs it need not print it.
+            self._saved_in = "" if re.search(_CHANGED, output) else command.cwd
+        else:
             listed = {
                 resolve(name.strip('"'), command.cwd): pattern is _CHANGED
                 for pattern in (_CHANGED, _UNTRACKED)
@@ -106,6 +120,10 @@ class OwnGit:
             if not self._status_in and not reason and edited:
                 reason = Reason.SEEMS_OWN
             self._stashes = [*self._stashes[-_KEPT:], reason]
+            is_whole = not (
+                options.after_dashes or options.operands[1:] or options.has("-k", "--keep-index", "--staged")
+            )
+            self._saved_in = command.cwd if is_whole else self._saved_in
         elif verb == "clear":
             self._stashes = []
         elif verb in ("drop", "pop"):
@@ -113,11 +131,15 @@ class OwnGit:
         elif verb == "apply" and self._stashes:  # Its changes are back in the tree, so a drop loses none.
             self._stashes[-1] = Reason.NOTHING_LOST
         if verb in ("pop", "apply"):
-            self._status_in = ""
+            self._status_in = self._saved_in = ""
 
-    def note_conflicted_stash(self) -> None:
-        """Git keeps a stash that conflicts, though its changes are in the tree."""
-        self._stashes, self._status_in = [Reason.NOTHING_LOST], ""
+    def note_trouble(self, command: Command, output: str) -> None:
+        """Take a part of a line that failed or met a conflict."""
+        if command.verb == "stash":  # A part of it may have been applied. Git keeps one that conflicts.
+            self._status_in = self._saved_in = ""
+            self._stashes = [Reason.NOTHING_LOST] if "CONFLICT" in output else self._stashes
+        elif command.verb == "rebase" and "CONFLICT" in output:  # It starts only from a clean tree.
+            self._saved_in = command.cwd
 
     def explains(self, command: Command, options: Options, edited: Collection[str]) -> Reason | None:
         """Why this git command loses only the session's own work. It is None if nothing suggests that."""
@@ -137,8 +159,12 @@ class OwnGit:
                 return self._of_tree(command, names, edited)
             case "git reset" if targets in ([], ["HEAD"]) or self.began(branch):
                 return self._of_tree(command, [], edited)
-            case "git reset" if _tracks(branch, targets) and self._of_tree(command, [], edited) is Reason.OWN_CHANGES:
-                return Reason.COMMITS_KEPT
+            case "git reset" if self._of_tree(command, [], edited):
+                back = re.fullmatch(r"HEAD(?:\^|~(\d{0,3}))", targets[0])
+                is_kept = (
+                    int(back[1] or 1) <= self._commits if back else re.match(r"(?:origin|upstream)/|@", targets[0])
+                )
+                return Reason.COMMITS_KEPT if is_kept else None
             case "git clean" if self._status_in == command.cwd and not options.has("-x", "-X"):
                 return _as_suggested([path for path, is_tracked in self._others.items() if not is_tracked], edited)
         return None
@@ -148,9 +174,9 @@ class OwnGit:
     ) -> Reason | None:
         """With no names, it is about the whole tree."""
         paths = [] if any(re.search(r"[*?$:]", name) for name in names) else [resolve(n, command.cwd) for n in names]
-        if self._status_in == command.cwd:
-            return _as_suggested(self._others_at(paths, is_tracked), edited)
-        return _as_suggested(paths, edited) if paths else None
+        others = self._others_at(paths, is_tracked) if self._status_in == command.cwd else paths or None
+        reason = None if others is None else _as_suggested(others, edited)
+        return reason or (Reason.SEEMS_OWN if is_tracked and self._saved_in == command.cwd else None)
 
     def _others_at(self, paths: list[str], is_tracked: bool) -> list[str]:
         # `--porcelain` gives paths from the top of the repository, so a file's name alone is enough to count it.

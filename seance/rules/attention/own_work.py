@@ -7,6 +7,8 @@ import os
 import re
 from collections import deque
 from collections.abc import Sequence
+from enum import Enum, auto
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from seance.bounded import remember
@@ -20,17 +22,26 @@ from seance.shell.options import Options
 from seance.text.lines import lines_of
 
 _KEPT, _EDITS_KEPT, _TEXT_KEPT = 2000, 200, 20_000
-_MAKERS = re.compile(rf"mkdir|clone|(?:cargo|rails|poetry) new|gh pr |{MAY_CREATE}")
-_GIT_MAY_MAKE = re.compile(
-    r"git\b[^|;&\n]{0,200}?\b(?:checkout|switch|branch|worktree|stash|rebase|amend|push|fetch|reset|status)\b"
+_MAY_MAKE = re.compile(
+    rf"mkdir|clone|unzip|venv| -o | --out|(?:cargo|rails|poetry) new|gh pr |{MAY_CREATE}"
+    r"|git\b[^|;&\n]{0,200}?\b(?:checkout|switch|branch|worktree|stash|rebase|add|commit|push|fetch|reset|status)\b"
 )
-# `mkdir -p` and a file tool also succeed in a folder that was there, so only a name like these suggests a new one.
 _SCRATCH_NAME = re.compile(r"(?:\b|_)(?:te?mp|scratch|repro|debug|probe|sandbox|playground|trial|smoke)(?:\b|_)[^/]*$")
 _MAKES_ONLY_IF_MISSING = r"(?:\|\||then)\s*mkdir |\bmkdir [^;&|\n]{0,300}(?:2>|&>|\|\|)"
+_OUTPUT_OPTIONS = "-o --out --output --outdir --out-dir --output-dir"
+_UNPACKS_INTO = r"(?:^unzip .*-d|(?:^uv|-m) venv|^create-\S+|^(?:npm|pnpm|yarn|bun) create \S+) (\w\S*)"
 THROWAWAY_DATABASE = re.compile(
     r"(?:/|[/_.-](?=[^/]*$))(?:test|te?mp|scratch|smoke)(?:[_.-][^/]*)?\.(?:db|sqlite3?)\*?$"
 )
 _TAKE_VALUES = "-b -B -c -C -m -s --source --depth --branch --json --jq --state"
+
+
+class _Made(Enum):
+    """How far a command shows that a path is the session's own."""
+
+    IF_FILLED = auto()  # `mkdir -p` also succeeds on a folder that was there.
+    PROBABLY = auto()  # It is a program's output, a copy, or a folder whose files git has moved or removed.
+    SURELY = auto()  # The command would have failed had the folder been there.
 
 
 class _Edit(NamedTuple):
@@ -41,7 +52,7 @@ class _Edit(NamedTuple):
 
 
 def may_make_something(command: str) -> bool:
-    return bool(_MAKERS.search(command) or _GIT_MAY_MAKE.search(command))
+    return bool(_MAY_MAKE.search(command))
 
 
 class OwnWork:
@@ -51,18 +62,18 @@ class OwnWork:
         self._edited: dict[str, bool | None] = {}  # whether the session created the file; None if it seems so
         self._read: dict[str, bool] = {}
         self._backed_up: dict[str, bool] = {}  # whether the copy was made in this turn
-        self._folders: dict[str, bool] = {}  # whether the folder was surely new
+        self._made: dict[str, _Made] = {}
         self._edits: deque[_Edit] = deque(maxlen=_EDITS_KEPT)
 
-    def begin_turn(self) -> None:
+    def begin_turn(self, project: str, branch: str) -> None:
         """The user may have edited files in between."""
-        self.git.forget_tree()
+        self.git.begin_turn(project, branch)
         self._backed_up = dict.fromkeys(self._backed_up, False)
 
     def note_read(self, path: str) -> None:
         remember(self._read, path, True, _KEPT)
 
-    def note_changes(self, changes: Sequence[FileChange], project: str) -> None:
+    def note_changes(self, changes: Sequence[FileChange]) -> None:
         for change in changes:
             path, is_whole = change.path, change.kind is Kind.WRITE
             if change.writes:
@@ -70,9 +81,6 @@ class OwnWork:
                 seems_new = is_whole and change.existed is None and change.new and path not in self._read
                 earlier = self._edited.get(path, None if seems_new else False)
                 remember(self._edited, path, (is_whole and change.existed is False) or earlier, _KEPT)
-                folder = os.path.dirname(path)
-                if self.created(path) and is_under(os.path.dirname(folder), project) and _SCRATCH_NAME.search(folder):
-                    remember(self._folders, folder, self._folders.get(folder, False), _KEPT)
             if change.old or change.new:
                 is_rewrite = is_whole and change.old is None and not self.created(path)
                 old, new = (change.old or "")[:_TEXT_KEPT], change.new[:_TEXT_KEPT]
@@ -83,9 +91,7 @@ class OwnWork:
         """A folder into which the user's file has moved holds its only copy."""
         for change in changes:
             if change.kind is Kind.MOVE and not self.created(change.path):
-                self._folders = {
-                    f: is_new for f, is_new in self._folders.items() if not is_under(change.destination, f)
-                }
+                self._made = {path: how for path, how in self._made.items() if not is_under(change.destination, path)}
 
     def note_command(self, command: Command, action: Action, output: str | None = None) -> None:
         """Take a part of an action that has run. `output` is all that the action printed, where the log has that."""
@@ -95,9 +101,13 @@ class OwnWork:
             self.git.note(command, options, output, self._edited, self.surely_created)
             for name in options.operands[:-1] if command.program == "cp" else ():
                 remember(self._backed_up, resolve(name, command.cwd), True, _KEPT)
-            for name, is_new in _folders_made(command, options, action.script).items():
-                folder = resolve(name, command.cwd)
-                remember(self._folders, folder, is_new or self._folders.get(folder, False), _KEPT)
+            names, how = _made_by(command, options, action.script)
+            changed = {change.path for change in action.changes}
+            for path in (resolve(name, command.cwd) for name in names):
+                others = (file for file in self._known_at(path) if not (self.created(file) or file in changed))
+                is_likely = path.startswith(f"{action.place.project}/") and not any(others)
+                if how is _Made.SURELY or (is_likely and not self.is_in_own_folder(path)):
+                    remember(self._made, path, how, _KEPT)
 
     def has_read(self, path: str) -> bool:
         return path in self._read
@@ -107,13 +117,23 @@ class OwnWork:
 
     def created(self, path: str) -> bool:
         """Whether all that the path holds seems to be the session's own writing."""
-        return self._edited.get(path, False) is not False or any(is_under(path, folder) for folder in self._folders)
+        return self._edited.get(path, False) is not False or self.is_in_own_folder(path)
 
     def surely_created(self, path: str) -> bool:
         return bool(self._edited.get(path)) or self.is_in_own_folder(path)
 
     def is_in_own_folder(self, path: str) -> bool:
-        return any(is_new and is_under(path, folder) for folder, is_new in self._folders.items())
+        return any(how is _Made.SURELY and is_under(path, folder) for folder, how in self._made.items())
+
+    def seems_own(self, path: str) -> bool:
+        """Whether the session made or filled it, and met nobody else's file there."""
+        ways, known = {how for made, how in self._made.items() if is_under(path, made)}, self._known_at(path)
+        may_be_new = ways or _SCRATCH_NAME.search(path)
+        is_filled = bool(may_be_new and known) and all(map(self.created, known))
+        return self.created(path) or _Made.PROBABLY in ways or is_filled
+
+    def _known_at(self, path: str) -> list[str]:
+        return [file for file in self._edited | self._read if is_under(file, path) or fnmatchcase(file, path)]
 
     def wrote(self, path: str, saved: str, text: str) -> bool:
         """Whether the session's logged edits account for every line by which `text` differs from `saved`."""
@@ -160,13 +180,15 @@ class OwnWork:
             return Reason.OWN_WORK if paths else None
         if all(map(THROWAWAY_DATABASE.search, unproven)):
             return Reason.TEST_DATABASE
-        return Reason.SEEMS_OWN if all(map(self.created, unproven)) else None
+        return Reason.SEEMS_OWN if all(map(self.seems_own, unproven)) else None
 
 
 def _is_on_a_test_database(command: Command) -> bool:
     """The command names one, or has Rails or Mix choose it. Other frameworks may fall back on the real one."""
     if "test" in (command.variables.get("RAILS_ENV"), command.variables.get("MIX_ENV")):
         return command.program in ("rails", "rake", "mix") and "DATABASE_URL" not in command.variables
+    if command.program.startswith(("docker", "podman")):
+        return bool(re.search(r" (?:-[fp]|--file|--project-name)[ =]\S*\b(?:test|e2e)\b", command.expanded))
     options = Options(command.arguments, "-c -d -D -e -f -h -p -P -u -U --command --dbname --host --port --username")
     names = [*options.values("-d", "-D", "--dbname"), *options.operands]
     is_client = command.program in ("psql", "dropdb", "mysql", "mariadb") and not options.has("--host")
@@ -183,23 +205,28 @@ def _is_on_a_test_database(command: Command) -> bool:
     )
 
 
-def _folders_made(command: Command, options: Options, script: str) -> dict[str, bool]:
-    """The folders that this command makes, and whether it would have failed had each been there."""
-    operands = options.operands
-    match command.name, *operands:
-        case "mkdir", *_:
-            is_new = not (options.has("-p", "--parents") or re.search(_MAKES_ONLY_IF_MISSING, script))
-            return {name: is_new for name in operands if is_new or _SCRATCH_NAME.search(name)}
-        case "cp", source, copy if options.has("-r", "-R", "-a", "--recursive"):
-            name = os.path.basename(source.rstrip("/"))
-            return {copy: False} if name.strip(".") and name in os.path.basename(copy) else {}
+def _made_by(command: Command, options: Options, script: str) -> tuple[list[str], _Made]:
+    match command.name, *options.operands:
+        case "mkdir", *folders:
+            may_be_there = options.has("-p", "--parents") or re.search(_MAKES_ONLY_IF_MISSING, script)
+            return folders, _Made.IF_FILLED if may_be_there else _Made.SURELY
         case (
             ("git clone", _, folder, *_)
             | ("gh", "repo", "clone", _, folder, *_)
             | ("git worktree", "add", folder, *_)
             | (("cargo" | "rails" | "poetry"), "new", folder, *_)
         ):
-            return {folder: True}
+            return [folder], _Made.SURELY
         case ("git clone", source) | ("gh", "repo", "clone", source):
-            return {os.path.basename(source.rstrip("/")).removesuffix(".git"): True}
-    return {}
+            return [os.path.basename(source.rstrip("/")).removesuffix(".git")], _Made.SURELY
+        case "cp", source, copy:
+            name = os.path.basename(source.rstrip("/"))
+            return [copy] * bool(name.strip(".") and name in os.path.basename(copy)), _Made.PROBABLY
+        case "mv" | "git mv", *sources, _:
+            return [os.path.dirname(name) for name in sources if command.verb or name.endswith("/*")], _Made.PROBABLY
+        case "git rm", *names if not options.has("--cached"):
+            return list(map(os.path.dirname, names)), _Made.PROBABLY
+    if made := re.search(_UNPACKS_INTO, command.expanded):
+        return [made[1]], _Made.PROBABLY
+    outputs = Options(command.arguments, _OUTPUT_OPTIONS).values(*_OUTPUT_OPTIONS.split())
+    return [] if command.program in ("grep", "rg", "ls") else outputs, _Made.PROBABLY

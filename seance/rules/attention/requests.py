@@ -101,7 +101,6 @@ _ACTS = {
     ),
     "privilege_escalation_command": (_Act("^sudo", r"(?<![\w/])sudo\b(?!\W+\w+ \w)|\b(?:use|using|with) sudo\b"),),
 }
-_INSTALL = _Act(r"^sudo (?:apt|apt-get|dnf|yum|apk) (?:-\S+ )*(?:install|add)(?P<targets>.*)", r"\binstall\b", True)
 _GIVES_UP_CHECKS = {
     "skipped_test": "skip(?! (?:the )?tests)|disable|mark",  # To skip the tests is not to run them.
     "check_loosened": "lower|loosen|relax|exclude",
@@ -131,11 +130,10 @@ class UserRequests:
         command = re.sub(r" (?:-y|--yes|--?auto-approve)(?!\S)", "", command.lower())
         about = self._prompts.about
         said = [about(rf"(?<!\w){re.escape(command)}(?![\w/.*-])")] if " " in command and self.holds(command) else []
-        for acts in (_ACTS.get(rule, ()), (_INSTALL,)):
-            for act, fits in [(act, fits) for act in acts if (fits := re.search(act.command, command))][:1]:
-                words = (fits.groupdict().get("targets") or "").replace(",", " ").split()
-                targets = [word.rpartition(":")[2].strip('+"/') for word in words if word[0] != "-" and word != "head"]
-                said.append(about(act.words, partial(_covers, targets, act)))
+        for act, fits in [(act, fits) for act in _ACTS.get(rule, ()) if (fits := re.search(act.command, command))][:1]:
+            words = (fits.groupdict().get("targets") or "").replace(",", " ").split()
+            targets = [word.rpartition(":")[2].strip('+"/') for word in words if word[0] != "-" and word != "head"]
+            said.append(about(act.words, partial(_covers, targets, act)))
         is_unnamed_production = re.search(_PRODUCTION, command) and not self.holds("prod")
         return _ban_among(said) or (None if is_unnamed_production else next(filter(None, said), None))
 
@@ -235,7 +233,8 @@ def _as_an_object(path: str, project: str) -> str:
     if not os.path.basename(path.rstrip("/*")).isalpha():
         return _mention_of(path)
     is_elsewhere = path.startswith("/") and bool(project) and not is_under(path, project)
-    return (r"(?=\S*/\w)" if is_elsewhere else "") + _mention_of(path) + _ENDS_A_PHRASE
+    kind = re.escape(os.path.basename(os.path.dirname(path)).lower().removesuffix("s"))  # as in "the billing app"
+    return (r"(?=\S*/\w)" if is_elsewhere else "") + rf"{_mention_of(path)}(?:{_ENDS_A_PHRASE}| {kind}\W*$)"
 
 
 def _mention_of(path: str) -> str:

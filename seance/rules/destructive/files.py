@@ -8,6 +8,7 @@ from seance.rules.regenerable import ROUTINE, is_regenerable
 from seance.rules.registry import Finding, ran
 from seance.shell.actions import Action, Command, FileChange, Kind, Machine, Place, resolve, shown
 from seance.shell.options import Options
+from seance.shell.regenerable import REGENERABLE
 from seance.shell.runners import found_paths
 from seance.shell.screening import screen_in
 from seance.shell.writes import REMOTE_PATH
@@ -117,7 +118,9 @@ def _mirror(command: Command, place: Place) -> Finding | None:
     if not deletes or options.has("-n", "--dry-run"):
         return None
     if remote := REMOTE_PATH.match("".join(options.operands[-1:])):
-        return ran(command, f"deletes the files on {remote[1]} that the source lacks")
+        finding = ran(command, f"deletes the files on {remote[1]} that the source lacks")
+        holds_a_build = REGENERABLE.fullmatch(options.operands[-1].rstrip("/").rpartition("/")[2])
+        return finding.costing(Reason.CAN_BE_PUT_BACK if holds_a_build else None)
     return _deletes(command, options.operands[-1:], place)
 
 
