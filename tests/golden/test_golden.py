@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from seance.agents import get_client
 from seance.store.jobs import RULES_VERSION
+from seance.text.times import format_time
 from tests.rules.samples import FIRES, ONLY_WARNS, QUIET
 from tests.support import opencode, pi, records
 from tests.support.reading import alerts, sample_hits
@@ -17,6 +19,7 @@ from tests.support.records import SESSION, SHOP, THREAD, TIME, Claude
 from tests.support.samples import conversations
 from tests.support.sandbox import append, eventually
 from tests.support.snapshotted import Snapshotted
+from tests.support.turns import PASSED, ends, ran
 
 EXPECTED = Path(__file__).with_name("expected")
 UPDATING = bool(os.environ.get("UPDATE_GOLDEN"))
@@ -34,7 +37,7 @@ PINS = {
     "copilot": f"copilot:{SESSION}",
 }
 # These depend on the moment, the process or the file system, so only their type is compared.
-VOLATILE = {"ageSec", "device", "digestChars", "inode", "mtime", "ownerPid", "pid", "seconds", "secondsSinceLastPoll"}
+VOLATILE = re.compile("ageSec|device|digestChars|duration|inode|mtime|ownerPid|pid|seconds|secondsSinceLastPoll")
 
 
 @pytest.fixture
@@ -51,7 +54,7 @@ def steady(box, value, key=""):
         return {name: steady(box, item, name) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [steady(box, item) for item in value]
-    if key in VOLATILE:
+    if VOLATILE.fullmatch(key):
         return f"<{type(value).__name__}>"
     if not isinstance(value, str) or value == TIME:
         return value
@@ -85,6 +88,19 @@ def test_status(box):
     append(log.path, log.user("go"), *log.ran("sudo ls"), log.bash("pytest -q"))
     agent = box.launch_claude(log, status="waiting", waitingFor="permission prompt", statusUpdatedAt=1796115600000)
     check(box, "status", [row for row in box.json("status") if row["pid"] == agent.pid])
+
+
+def test_recap(box):
+    agent, a_minute_ago = Snapshotted(box), {"timestamp": format_time(time.time() - 60)}
+    log, commit = agent.log, ran(agent.log, "git commit -am 'Fix sums'", "[main 1a2b3c4] Fix sums")
+    runs = (*ran(log, "ruff check", "Found 1 error.", 1), *ran(log, "pytest -q", PASSED))
+    append(log.path, *(record | a_minute_ago for record in (log.user("Fix sums"), *runs, *commit, *ends(log))))
+    with agent.turn(others=["README"]) as repo:
+        repo.write({"src/calc.py": "new\n", "README": "more\n"})
+    agent.write(log.user("Test it"), *ran(log, "pytest -q", PASSED), *ran(log, "sed -i s/a/b/ src/calc.py"))
+    (session,) = box.lines("recap", log.path)
+    assert session["log"] == str(log.path)
+    check(box, "recap", session | {"log": "<path>"})
 
 
 def test_changes_and_undo(box):
