@@ -180,8 +180,7 @@ class CheckLog:
 
     def _add_command(self, key: str, command: _Command) -> None:
         text = command.step.command
-        is_worth_reading = may_commit_or_push(text) or (may_check(text) and not only_reads(text))
-        if is_worth_reading and (reading := command.read()).checks:
+        if (may_commit_or_push(text) or may_check(text)) and (reading := command.read()).checks:
             self._add_call(key, call := CheckCall(text[:_LONGEST_KEPT], reading.checks, command.started))
             call.files, call.is_last = reading.written, reading.ends_with_its_check
             call.is_in_a_copy = bool(reading.folders_checked)

@@ -4,17 +4,16 @@ import re
 
 from seance.turns.checkers import CHECKERS
 from seance.turns.checks import CheckKind
-from seance.turns.runners import TEST_RUNNERS, Runner
+from seance.turns.runners import TEST_RUNNERS
 
 
 def names(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-TEST_TASKS = ("test", "tests", "spec", "e2e")
 # a word in the name of a project's own task or script -> what that checks
 TASK_KINDS = {
-    **dict.fromkeys(TEST_TASKS, CheckKind.TESTS),
+    **dict.fromkeys(("test", "tests", "spec", "e2e"), CheckKind.TESTS),
     **dict.fromkeys(("typecheck", "typechecks", "tsc", "mypy", "pyright"), CheckKind.TYPES),
     **dict.fromkeys(("lint", "eslint", "stylelint", "clippy", "vet", "analyze", "checkstyle"), CheckKind.LINT),
     **dict.fromkeys(("build", "compile", "assemble"), CheckKind.BUILD),
@@ -40,8 +39,10 @@ FORMATTERS = {
     **dict.fromkeys(("prettier", "biome", "gofmt", "goimports", "shfmt"), ("--write", "-w")),
     "ruff": ("format", "--fix"),
     "eslint": ("--fix",),
-    "clang-format": ("-i",),
+    **dict.fromkeys(("clang-format", "autopep8", "yapf"), ("-i", "--in-place")),
+    "rubocop": ("-a", "-A"),
 }
+ONLY_REPORTS = names("--check --diff --dry-run --check-only --help")
 # program -> the file that lists a project's dependencies, and the subcommands that change it when given a package
 MANIFESTS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json", ("add", "install", "i", "remove", "uninstall"))),
@@ -51,8 +52,6 @@ MANIFESTS = {
 }
 
 _LETTERS = bytes(code if chr(code).isascii() and chr(code).isalnum() else 32 for code in range(256))
-_ONE_READER = re.compile(r"(?:cat|sed -n|nl|rg|grep|ls|find|head|tail|wc|git|gh) [^;&\n]*+$")
-_STARTS_ANOTHER = re.compile(r"xargs|parallel|-exec|\|\|")
 _PLAIN_READERS = re.compile(
     r"(?:(?:cat|nl|rg|grep|ls|head|tail|wc|cd|pwd|sleep|echo|git (?:diff|status|log|show|add|push)"
     r"""|sed -n ['"]?(?:[\d,;+p]|/[\w ^(){}.*]++/)++['"]?(?![^;&|\n]* -))(?![^\s;&|])"""
@@ -79,40 +78,29 @@ _WRITES = re.compile(
 
 
 def _words(*commands: str) -> frozenset[bytes]:
-    return frozenset(re.split(r"\W", name)[0].encode() for name in commands)
+    return frozenset(re.split(r"\W", command)[0].encode() for command in commands)
 
 
-class _Hint:
-    """A command may run a check if it names a tool, or else a task and something that starts one."""
-
-    def __init__(self, runners: tuple[Runner, ...], *tasks: str) -> None:
-        commands = [command.split() for runner in runners for command in runner.commands]
-        by_verb = [words for words in commands if words[1:] and words[1] != "run" and not words[1].startswith("-")]
-        alone = (words[0] for words in commands if words not in by_verb)
-        self._tools = _words(*alone, *TEST_PROGRAMS, *BUILDERS) - _words("py", "vue", "build", "node", "tsx")
-        self._tasks = _words(*tasks, *GENERAL_TASKS, "coverage", *(words[1] for words in by_verb))
-        self._starters = _words(*(words[0] for words in by_verb), *TASK_RUNNERS, "sh", "rb", "node")
-        self._worth_a_look = self._tools | self._tasks
-        choices = "|".join((*tasks, *GENERAL_TASKS))
-        before_name = r"(?:python[\d.]*|tsx) (?:-m |--)?[\w./-]{0,80}|/(?:run.)?"
-        self._script = re.compile(rf"(?:{before_name})(?:{choices})(?![\w-]*/)")
-
-    def __call__(self, command: str) -> bool:
-        """This is on the scan's hot path."""
-        if _ONE_READER.match(command) and not _STARTS_ANOTHER.search(command):
-            return False
-        if len(command) > 2 * _READ_AT_EACH_END:  # The middle of a long command is a heredoc.
-            command = f"{command[:_READ_AT_EACH_END]} {command[-_READ_AT_EACH_END:]}"
-        words = command.encode(errors="replace").translate(_LETTERS).split()
-        if self._worth_a_look.isdisjoint(words):
-            return False
-        return not (self._tools.isdisjoint(words) and self._starters.isdisjoint(words)) or bool(
-            self._script.search(command)
-        )
+_COMMANDS = [command.split() for runner in TEST_RUNNERS + CHECKERS for command in runner.commands]
+_BY_VERB = [words for words in _COMMANDS if words[1:] and words[1] != "run" and not words[1].startswith("-")]
+_TOOLS = _words(*(words[0] for words in _COMMANDS if words not in _BY_VERB), *TEST_PROGRAMS, *BUILDERS)
+_TOOLS -= _words("py", "vue", "build", "node", "tsx")
+_STARTERS = _words(*(words[0] for words in _BY_VERB), *TASK_RUNNERS, "sh", "rb", "node") | _TOOLS
+_WORTH_A_LOOK = _words(*TASK_KINDS, *GENERAL_TASKS, "coverage", *(words[1] for words in _BY_VERB)) | _TOOLS
+_SCRIPT = re.compile(
+    r"(?:(?:python[\d.]*|tsx) (?:-m |--)?[\w./-]{0,80}|/(?:run.)?)"
+    rf"(?:{'|'.join((*TASK_KINDS, *GENERAL_TASKS))})(?![\w-]*/)"
+)
 
 
-may_test = _Hint(TEST_RUNNERS, *TEST_TASKS)
-may_check = _Hint(TEST_RUNNERS + CHECKERS, *TASK_KINDS)
+def may_check(command: str) -> bool:
+    """Whether it names a tool, or else a task and something that starts one. This is on the scan's hot path."""
+    if len(command) > 2 * _READ_AT_EACH_END:  # The middle of a long command is a heredoc.
+        command = f"{command[:_READ_AT_EACH_END]} {command[-_READ_AT_EACH_END:]}"
+    words = command.encode(errors="replace").translate(_LETTERS).split()
+    if _WORTH_A_LOOK.isdisjoint(words) or only_reads(command):
+        return False
+    return not _STARTERS.isdisjoint(words) or _SCRIPT.search(command) is not None
 
 
 def may_commit_or_push(command: str) -> bool:

@@ -92,16 +92,17 @@ def _fed_by(checks: list[Statement], statements: list[Statement]) -> list[Statem
 
 def _filters(action: Action, checks: list[Statement], piped: list[Statement], statements: list[Statement]) -> Filters:
     """Output that goes to a file or a variable may be shown by any later command."""
-    sources = {id(statement.command.piped_from) for statement in piped}
-    is_diverted = not all(check.command.prints or id(check.command) in sources for check in checks)
-    is_shared, is_diverted = is_diverted and len(checks) > 1, is_diverted and not piped
+    is_diverted = not piped and not all(check.command.prints for check in checks)
     later = statements[checks[0].place :] if is_diverted or action.changes else []
     shows = [statement for statement in later if statement.command.program in _SHOW_A_PART]
     filters = Filters.of({statement.place: statement.command for statement in piped + shows}.values())
     has_deadline = any(command.program == "timeout" for check in checks for command in check.chain)
     may_be_mute = is_diverted or has_deadline or bool(_HIDES_THE_END.search(action.script))
-    # A `tail` of several runs may drop all that the first one said.
-    return filters.then(Filters(is_opaque=is_shared and filters.has_tail, may_be_mute=may_be_mute))
+    # Where a runner has a line for each package, one run's lines may pass for those of another that a filter dropped.
+    sources = {id(statement.command.piped_from) for statement in piped}
+    share_a_pipe = not all(check.command.prints or id(check.command) in sources for check in checks)
+    may_drop_a_run = len(checks) > 1 and (filters.picks_lines or (share_a_pipe and filters.has_tail))
+    return filters.then(Filters(is_opaque=may_drop_a_run, may_be_mute=may_be_mute))
 
 
 def _lines_echoed(statements: list[Statement]) -> int | None:

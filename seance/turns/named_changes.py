@@ -9,10 +9,9 @@ from seance.shell.actions import Action, Command, FileChange, Kind, Machine, res
 from seance.shell.options import Options
 from seance.shell.regenerable import is_in_regenerable
 from seance.turns.edits import is_source
-from seance.turns.hints import FORMATTERS, MANIFESTS
+from seance.turns.hints import FORMATTERS, MANIFESTS, ONLY_REPORTS
 
 _TOOLS = {Kind.WRITE: WRITE_FILE, Kind.DELETE: DELETE_FILE, Kind.MOVE: MOVE_FILE}
-_ONLY_REPORTS = ("--check", "--diff", "--dry-run", "--check-only", "--help")
 _MOST_CHANGES = 200
 
 
@@ -45,7 +44,7 @@ def _as_step(change: FileChange, copies: bool) -> Step:
 
 def _rewritten_by(command: Command) -> Iterator[str]:
     options = Options(command.arguments, "-s --source -c --config -l --line-length")
-    if options.has(*_ONLY_REPORTS):
+    if options.has(*ONLY_REPORTS):
         return
     if command.name == "git restore":
         is_index_only = options.has("--staged", "-S") and not options.has("--worktree", "-W")

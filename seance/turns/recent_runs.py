@@ -6,11 +6,11 @@ from typing import NamedTuple
 from seance.bounded import remember
 from seance.events import Outcome, Printed, Step, StepEnded
 from seance.turns.checks import NEVER, CheckKind, Reach, Verdict
-from seance.turns.hints import may_check, may_test
+from seance.turns.hints import may_check
 from seance.turns.runs import CheckCall, Run
 from seance.turns.shell import read_command
 
-_CALLS_KEPT, _TEST_CALLS_READ, _OUTPUTS_KEPT = 36, 12, 8
+_CALLS_KEPT, _OUTPUTS_KEPT = 36, 8
 _READ_AT_EACH_END = 30_000
 _TIMED_OUT = re.compile(r"(?i)\btimed out\b")
 _EXIT_ON_TIMEOUT = 124
@@ -52,8 +52,7 @@ class RecentRuns:
         passed: list[Reach] = []
         trouble: list[str] = []
         verdicts: list[Verdict] = []
-        calls = [(step, outputs) for step, outputs in self._calls.values() if may_test(step.command)]
-        for step, outputs in reversed(calls[-_TEST_CALLS_READ:]):
+        for step, outputs in reversed(self._calls.values()):
             call = self._judged(step, outputs, project)
             if not call or CheckKind.TESTS not in call.verdicts:
                 continue

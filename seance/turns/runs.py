@@ -55,7 +55,7 @@ _SAYS_SOMETHING = re.compile(
     r"\n(?![$>] |\[[\w:-]+\] \$ |\(.{0,40}no output\)$|Shell cwd was reset|npm (?:notice|warn)|\[rerun: |\s*$)(.+)",
     re.MULTILINE,
 )
-_TELLS_OF_A_PASS = re.compile(r"(?i)pass|\bok\b|succe|100%|[✓✔]")
+_PASSES = re.compile(r"(?i)pass|\bok\b|succe|100%|[✓✔]")
 _CANNOT_EXECUTE, _NO_TESTS_COLLECTED = (126, 127), 5
 _TIMED_OUT, _SIGNALLED = 124, range(129, 160)
 _ENDING = 1000  # A runner or a wrapper says why it gave up within this much of the output's end, or start.
@@ -117,7 +117,7 @@ class Run:
         self.summaries: list[Summary] = []
         self.is_running = True
         self._exit_code: int | None = None
-        self._is_cut = self._has_spoken = self._ran_nothing = False
+        self._is_cut = self._has_spoken = self._ran_nothing = self._is_idle = False
         self._may_lack_a_total = not invocation.is_counted
         self._filters, self._lines_seen = invocation.filters, 0
         self._signs: frozenset[re.Pattern[str]] = frozenset()
@@ -149,15 +149,20 @@ class Run:
 
     def _note_signs(self, lines: str, has_summary: bool) -> None:
         """Few are looked for after a success, which is most runs."""
-        is_tests, signs = self.invocation.kind is CheckKind.TESTS, list[re.Pattern[str]]()
-        if is_tests:
-            signs += (_IS_VOID,) if has_summary else (_IS_VOID, _FOUND_NO_TESTS, _TELLS_OF_A_PASS)
-            self._has_spoken = self._has_spoken or bool(self._prints_alone and _SAYS_SOMETHING.search(lines))
-        if not self._has_succeeded:
-            signs += (_WAS_STOPPED, _WRAPPER_FAILED, *(() if has_summary else (_NEVER_BEGAN,)))
-            self._has_spoken = self._has_spoken or (not is_tests and self._speaks_in(lines))
+        signs = [] if self._has_succeeded else [_WAS_STOPPED, _WRAPPER_FAILED, *(() if has_summary else [_NEVER_BEGAN])]
+        if self.invocation.kind is CheckKind.TESTS:
+            signs += (_IS_VOID,) if has_summary else (_IS_VOID, _FOUND_NO_TESTS)
+            self._is_idle = not self.summaries and self._speaks_of_no_pass(lines)
+        elif not self._has_succeeded:
+            self._has_spoken = self._has_spoken or self._speaks_in(lines)
         ends = lines[-_ENDING:] if has_summary else f"{lines[:_ENDING]}\n{lines[-_ENDING:]}"
         self._signs |= {sign for sign in signs if sign.search(lines if self.invocation.scopes[1:] else ends)}
+
+    def _speaks_of_no_pass(self, lines: str) -> bool:
+        """Such a runner has listed its tests or skipped them. Told to be quiet, Java's show only the tests' logs."""
+        is_all_theirs = self._filters == Filters() and not self._is_cut and self.invocation.other_lines == 0
+        are_named = all(scope.runner and scope.suite != "java" for scope in self.invocation.scopes)
+        return is_all_theirs and are_named and bool(_SAYS_SOMETHING.search(lines)) and not _PASSES.search(lines)
 
     def _speaks_in(self, lines: str) -> bool:
         """Among the output of other commands, only a complaint can be told. A build speaks in any case."""
@@ -195,13 +200,6 @@ class Run:
         return self._exit_code == 0 and self._meaning.success_is_theirs
 
     @property
-    def _prints_alone(self) -> bool:
-        """Whether the output is all that named tools have said. Told to be quiet, Java's print only the tests' logs."""
-        is_whole = self._filters == Filters() and not (self._is_cut or self.is_running)
-        are_named = all(scope.runner and scope.suite != "java" for scope in self.invocation.scopes)
-        return is_whole and are_named and self.invocation.other_lines == 0
-
-    @property
     def was_cut_short(self) -> bool:
         code = self._exit_code or 0
         return _IS_VOID in self._signs or code < 0 or code == _TIMED_OUT or code in _SIGNALLED
@@ -227,9 +225,8 @@ class Run:
             return Verdict.UNKNOWN
         if self.is_running:
             return Verdict.PASSED if self._is_one_runner_alone() and self._summaries_prove_a_pass() else Verdict.UNKNOWN
-        if has_succeeded:  # A test runner that speaks, and not of a pass, has listed its tests or skipped them.
-            is_idle = self.invocation.kind is CheckKind.TESTS and self._has_spoken and not summaries
-            return Verdict.UNKNOWN if is_idle and _TELLS_OF_A_PASS not in self._signs else Verdict.PASSED
+        if has_succeeded:
+            return Verdict.UNKNOWN if self._is_idle else Verdict.PASSED
         if code and self._meaning.failure_is_theirs:  # After passing tests, coverage or lint may be what failed.
             is_unclear = _WAS_STOPPED in self._signs or (summaries and self.invocation.kind is CheckKind.TESTS)
             return Verdict.UNKNOWN if is_unclear else Verdict.FAILED
@@ -237,29 +234,29 @@ class Run:
 
     def _by_wrapper(self) -> Verdict:
         """A task runner says that its task failed, although a pipe hides the exit code."""
-        has_failed = (
-            self.invocation.other_lines is not None
-            and _WRAPPER_FAILED in self._signs
-            and _WAS_STOPPED not in self._signs
-        )
-        return Verdict.FAILED if has_failed and not self.summaries else Verdict.UNKNOWN
+        is_alone = self.invocation.other_lines is not None and not self.summaries
+        has_failed = _WRAPPER_FAILED in self._signs and _WAS_STOPPED not in self._signs
+        return Verdict.FAILED if is_alone and has_failed else Verdict.UNKNOWN
 
     def _is_one_runner_alone(self) -> bool:
         first, *others = self.invocation.scopes
         is_one = not others and self.invocation.is_counted
         return is_one and first.runner is not None and first.runner.says_all and first.kind is CheckKind.TESTS
 
+    def _count(self, runner: Runner, says: Says) -> int:
+        return sum(summary.runner == runner and summary.says is says for summary in self.summaries)
+
     def _runs_without_a_total(self) -> Counter[Runner | None]:
         """By their runner. A task's total is any that no named runner accounts for."""
-        counts = Counter((summary.runner, summary.says) for summary in self.summaries)
         runs = Counter(scope.runner for scope in self.invocation.scopes if scope.evidence is Evidence.NAME)
         left = runs.copy() or Counter[Runner | None]([None])
-        for runner in {runner for runner, _ in counts}:
-            left[runner if runner in runs else None] -= max(counts[runner, Says.PASSED], counts[runner, Says.PROOF])
+        for runner in {summary.runner for summary in self.summaries}:
+            totals = max(self._count(runner, Says.PASSED), self._count(runner, Says.PROOF))
+            left[runner if runner in runs else None] -= totals
         return +left
 
     def _summaries_prove_a_pass(self) -> bool:
-        scopes, counts = self.invocation.scopes, Counter((summary.runner, summary.says) for summary in self.summaries)
+        scopes = self.invocation.scopes
         if self._may_lack_a_total or self._runs_without_a_total() or (self._exit_code and scopes[1:]):
             return False
         if not self._signs.isdisjoint((_WRAPPER_FAILED, _WAS_STOPPED)):
@@ -268,9 +265,9 @@ class Run:
             return False
         return all(
             runner.says_all
-            or counts[runner, Says.PROOF] >= counts[runner, Says.PASSED]
+            or self._count(runner, Says.PROOF) >= self._count(runner, Says.PASSED)
             or not (self._is_cut or self._filters.may_hide(runner, self._lines_seen))
-            for runner, _ in counts
+            for runner in {summary.runner for summary in self.summaries}
         )
 
     def _silence_proves_a_pass(self) -> bool:

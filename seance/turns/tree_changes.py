@@ -20,7 +20,7 @@ from seance.shell.runners import inner_commands
 from seance.shell.writes import changes_by
 from seance.turns.checks import Effect
 from seance.turns.edits import is_by_product, is_code, is_scratch, is_source
-from seance.turns.hints import TASK_RUNNERS, names
+from seance.turns.hints import FORMATTERS, ONLY_REPORTS, TASK_RUNNERS, names
 from seance.turns.readers import also_written_by, is_reader, written_by_code
 from seance.turns.scopes import other_goals
 from seance.turns.statements import LAST_PLACE, Statement
@@ -44,9 +44,7 @@ _READING_SUBCOMMANDS = {
 }
 _REWRITING_WORDS = names("fmt format fix gen generate codegen install i add remove uninstall update upgrade tidy get")
 _PACKAGE_MANAGERS = TASK_RUNNERS | names("go cargo uv poetry pip pip3 bundle ruff biome ultracite")
-_FORMATTERS = names("black isort rustfmt autopep8 yapf")
 _FIXING_FLAGS = names("--fix --write --apply --autocorrect --autocorrect-all --unsafe-fixes")
-_FIXING_FLAGS_OF = {"gofmt": {"-w"}, "goimports": {"-w"}, "prettier": {"-w"}, "rubocop": {"-a", "-A"}}
 _SERVES = re.compile(r"(?:dev|start|serve|preview)(?::\w+)?")
 _SEPARATOR = re.compile(r"&&|[;\n]")
 _MOST_CHANGES = 200
@@ -111,11 +109,8 @@ def _effect_of(command: Command, matters: Matters) -> Effect:
     verbs = [word for word in arguments if not word.startswith("-") and word != "run"][:1]
     if _READING_SUBCOMMANDS.get(program, frozenset()).intersection(verbs) and "run" not in arguments[:1]:
         return Effect.NONE
-    if not {"--check", "--diff", "--dry-run"}.intersection(arguments) and (
-        _fixes(command)
-        or program in _FORMATTERS
-        or (program in _PACKAGE_MANAGERS and _REWRITING_WORDS.intersection(re.split(r"[:_-]", "".join(verbs))))
-    ):
+    is_rewriter = program in _PACKAGE_MANAGERS and _REWRITING_WORDS.intersection(re.split(r"[:_-]", "".join(verbs)))
+    if _fixes(command) or ((is_rewriter or FORMATTERS.get(program) == ()) and ONLY_REPORTS.isdisjoint(arguments)):
         return Effect.FORMATS if _formats(command) else Effect.CHANGES
     return Effect.NONE if _is_harmless(command, matters) else Effect.MAY_CHANGE
 
@@ -134,9 +129,9 @@ def _formats(command: Command) -> bool:
 
 
 def _fixes(command: Command) -> bool:
-    flags = _FIXING_FLAGS | _FIXING_FLAGS_OF.get(command.program, set())
+    flags = _FIXING_FLAGS.union(FORMATTERS.get(command.program, ()))
     is_task = command.program in TASK_RUNNERS and any(re.search(r"[:_-]fix$", word) for word in command.arguments[:4])
-    return is_task or not flags.isdisjoint(command.arguments)
+    return (is_task or not flags.isdisjoint(command.arguments)) and ONLY_REPORTS.isdisjoint(command.arguments)
 
 
 def _effect_of_git(command: Command) -> Effect:

@@ -95,7 +95,7 @@ class Turn:
         self._commits: dict[str, Commit] = {}
         self._usage: Usage | None = None
         self._context: Context | None = None
-        self._project = ""
+        self.project = ""
 
     @property
     def prompt(self) -> str:
@@ -105,10 +105,6 @@ class Turn:
     def said(self) -> str:
         """The agent's latest message so far."""
         return clean(self._said, 4 * MESSAGE_BYTES, lines=True).strip()
-
-    @property
-    def project(self) -> str:
-        return self._project
 
     @property
     def has_prompt(self) -> bool:
@@ -133,7 +129,7 @@ class Turn:
         return self.latest, self._events
 
     def feed(self, event: Event | Usage, time: float, project: str) -> None:
-        self._project, self._events = project, self._events + PLACES_IN_A_CALL
+        self.project, self._events = project, self._events + PLACES_IN_A_CALL
         if not self.ending and not isinstance(event, TurnStarted):
             self.latest = max(self.latest, time)
         match event:
@@ -165,7 +161,7 @@ class Turn:
             duration=round(self.latest - self.started, 3) if self.started else None,
             ending=self.ending.ending if self.ending else None,
             message=clean((self.ending and self.ending.message) or self._said, MESSAGE_BYTES, lines=True).strip(),
-            files=tuple(_cleaned(seen_from(self._project, file)) for file in files.values()),
+            files=tuple(_cleaned(seen_from(self.project, file)) for file in files.values()),
             commands=self._commands,
             commits=tuple(self._commits.values()),
             tokens=self._tokens or None,
@@ -178,7 +174,7 @@ class Turn:
         to_check = (started for edit, started in edits if edit.needs_check)
         last_edit = max(filter(None, [self.last_edit, *to_check]), default=None)
         identity = self._first_call or crc32(self.first_record.encode(errors="replace"))
-        return Work(receipt, clean_name(self._project), results, last_edit, identity, self.is_inherited, upsets)
+        return Work(receipt, clean_name(self.project), results, last_edit, identity, self.is_inherited, upsets)
 
     def all_edits(self) -> list[Edit]:
         """With those of the calls that have no result yet, since any of them may have run."""
@@ -211,7 +207,7 @@ class Turn:
         if step.outcome is Outcome.NOT_RUN or (step.outcome is Outcome.FAILED and step.tool in FILE_TOOLS):
             return
         call = self._open.get(key) or _OpenCall(self._moment)
-        self.checks.begin(key, step, call.started, self._project)
+        self.checks.begin(key, step, call.started, self.project)
         call = call._replace(is_unconfirmed=step.outcome is Outcome.PENDING)
         if step.tool in FILE_TOOLS:
             call = call._replace(edits=(*call.edits, *self._edits([step]))[:FILES_KEPT])
@@ -229,7 +225,7 @@ class Turn:
         if may_commit_or_push(step.command) or may_write(step.command):
             from seance.turns.shell import read_command
 
-            reading = read_command(step, self._project)
+            reading = read_command(step, self.project)
             edits, commit = call.edits + self._edits(reading.changes, by_command=True), reading.commit
             is_proved = bool(commit) and reading.succeeds_only_if_it_commits
             call = call._replace(edits=edits, commit=commit, is_commit_proved=is_proved, moves_tree=reading.moves_tree)
@@ -264,17 +260,17 @@ class Turn:
         edits = []
         for step in steps[:FILES_KEPT]:
             source, path = (
-                os.path.normpath(os.path.join(self._project, step.cwd, name[:1000]))
+                os.path.normpath(os.path.join(self.project, step.cwd, name[:1000]))
                 for name in (step.path, step.destination or step.path)
             )
-            if path != source and is_scratch(path, self._project):  # It was moved out of the project.
+            if path != source and is_scratch(path, self.project):  # It was moved out of the project.
                 step, path = step._replace(tool=DELETE_FILE), source
-            elif path != source and is_scratch(source, self._project):
+            elif path != source and is_scratch(source, self.project):
                 step, source = step._replace(tool=WRITE_FILE), path
-            if not is_scratch(path, self._project):
+            if not is_scratch(path, self.project):
                 file = ChangedFile(path, *lines_changed(step), kind_of(step), source if path != source else "")
                 sign = Sign.REPLACED if step.tool in (WRITE_FILE, DELETE_FILE) else Sign.NAMED
-                name, is_change = in_project(path, self._project), changes_behaviour(step)
+                name, is_change = in_project(path, self.project), changes_behaviour(step)
                 is_due = is_change and needs_check(name) and not (by_command and is_by_product(name))
                 edits.append(FileEdit(file, is_change, is_due, sign))
         return tuple(edits)

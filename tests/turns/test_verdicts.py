@@ -150,6 +150,7 @@ SEVERAL_RUNS = [
     ("make -k test | tail", f"{PASSED}\nmake: Target 'test' not remade because of errors.", 0, "unknown"),
     ("tox | tail", f"{PASSED}\n  py311: FAIL code 1\n  py312: OK\n  evaluation failed :( (1.2 seconds)", 0, "unknown"),
     ("cargo test --no-fail-fast | grep 'test result' | tail -1", CARGO_OK, 0, "unknown"),
+    ("cargo test -p a | grep result; cargo test -p b | grep result", f"{CARGO_OK}\n{CARGO_OK}", 0, "unknown"),
     ("cargo test --no-fail-fast | grep 'test result'", CARGO_OK, 0, "passed"),
     ("(set -o pipefail; true); npm test | tail", "", 0, "unknown"),
     ("set -o pipefail; set +o pipefail; npm test | tail", "", 0, "unknown"),
