@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from seance.alerts import Alert, make_id
 from seance.checkouts.checkout import Checkout, GitError
-from seance.checkouts.snapshots import Snapshot
 from seance.events import Outcome
 from seance.ignores import is_ignored
 from seance.reasons import Reason
@@ -51,8 +50,7 @@ def report_collisions(store: Store, settings: Settings, own: Worker, started: fl
         if not (untold := {path: theirs[path] for path in sorted(theirs)[:_MOST_FILES] if path not in told}):
             continue
         with suppress(GitError):
-            start = snapshots.taken_for(store, own.name, Moment.START, started)
-            paths = list(_uncommitted(other.checkout, untold, start.snapshot if start else None))
+            paths = list(_uncommitted(store, own, other.checkout, untold))
             if paths and (alert := _alert(settings, own, other, paths, max(map(mine.__getitem__, paths)))):
                 is_same_checkout = own.checkout == other.checkout
                 alert = alert._replace(id=make_id(pair, paths[0]), target=pair, line=last_line_of(store, own.log))
@@ -80,14 +78,14 @@ def _root_of(path: str) -> str:
     return checkout_of(path).worktree
 
 
-def _uncommitted(checkout: Checkout, changed: dict[str, float], start: Snapshot | None) -> Iterator[str]:
+def _uncommitted(store: Store, own: Worker, checkout: Checkout, changed: dict[str, float]) -> Iterator[str]:
     """The files whose change at that time is in no commit, and has not been put back."""
-    differing = checkout.uncommitted()
+    differing, since = checkout.uncommitted(), snapshots.taken_since(store, own.name, min(changed.values()))
+    starts = [kept.snapshot for kept in since if kept.moment == Moment.START and kept.snapshot.checkout == checkout]
     for path, time in changed.items():
         # In a shared checkout, the second agent's change may be all that differs, or may have undone the first's.
-        is_seen = start is not None and start.checkout == checkout and time <= start.began
-        differs = path in start.files or path in start.left_out if start and is_seen else path in differing
-        if differs and not _is_committed_since(checkout, path, time):
+        seen = [path in start.files or path in start.left_out for start in starts if time <= start.began]
+        if all(seen or [path in differing]) and not _is_committed_since(checkout, path, time):
             yield path
 
 

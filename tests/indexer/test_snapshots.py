@@ -291,7 +291,9 @@ def test_a_change_that_is_over_and_done_with_is_no_collision(stage, then):
         stage.until(lambda: not stage.loops[0].overview.table.agents)
     else:
         stage.repository.commit() if then == "commit" else stage.repository.write({"calc.py": CALC})
-    stage.agent("two").begin().edit("calc.py", "second\n").finish()
+    second = stage.agent("two")
+    for text in ("second\n", "second again\n"):
+        second.begin().edit("calc.py", text).finish()
     assert collisions(stage) == []
 
 
