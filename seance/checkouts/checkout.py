@@ -30,10 +30,10 @@ class Checkout(msgspec.Struct, frozen=True):
         """For several commands, which then see the same HEAD and index."""
         return safe_git(Folders(self.root, self.git_dir, self.common_dir), timeout)
 
-    def git(self, *arguments: str, stdin: bytes = b"", timeout: float = TIMEOUT) -> bytes:
+    def git(self, *arguments: str) -> bytes:
         """Run a command that only reads. It sees the refs, but no setting such as a branch's upstream."""
-        with self.opened(timeout) as git:
-            return git.run(*arguments, stdin=stdin)
+        with self.opened() as git:
+            return git.run(*arguments)
 
     def unpushed(self, commit: str) -> int | None:
         """How many of the commits up to this one no remote has, as of the last fetch. None if no remote is known."""
@@ -51,7 +51,7 @@ class Checkout(msgspec.Struct, frozen=True):
         options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=D", f"--since=@{int(moment)}")
         return fields(self.git("log", *options, commit)) if commit and moment else []
 
-    def uncommitted(self, timeout: float = TIMEOUT) -> dict[str, Status]:
+    def uncommitted(self) -> set[str]:
         """Each path that differs from the commit, without those that are ignored."""
-        with self.opened(timeout) as git:
-            return {path: status for path, status in list_status(git).paths.items() if status is not Status.IGNORED}
+        with self.opened() as git:
+            return {path for path, status in list_status(git).paths.items() if status is not Status.IGNORED}

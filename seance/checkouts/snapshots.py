@@ -75,17 +75,15 @@ class Snapshot(msgspec.Struct, frozen=True):
         return msgspec.convert(json.loads(text), cls)
 
 
-def take(checkout: Checkout, limits: SnapshotSettings, timeout: float = TIMEOUT) -> Snapshot:
-    """Raises GitError, and then there is no snapshot."""
-    return _observe(checkout, limits, timeout, keeps_content=True)
-
-
 def look(checkout: Checkout, limits: SnapshotSettings, timeout: float = TIMEOUT) -> Snapshot:
     """A snapshot that stores no content, and so is good only for comparing with at once."""
-    return _observe(checkout, limits, timeout, keeps_content=False)
+    return take(checkout, limits, timeout, keeps_content=False)
 
 
-def _observe(checkout: Checkout, limits: SnapshotSettings, timeout: float, keeps_content: bool) -> Snapshot:
+def take(
+    checkout: Checkout, limits: SnapshotSettings, timeout: float = TIMEOUT, keeps_content: bool = True
+) -> Snapshot:
+    """Raises GitError, and then there is no snapshot."""
     began = time.time()
     with checkout.opened(timeout) as git:
         if keeps_content and shutil.disk_usage(git.scratch).free < limits.min_free_mb * MB:

@@ -1,8 +1,8 @@
 """Taking snapshots as the live agents' turns go. Each checkout has a thread, which ends when it has nothing to do."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from math import inf
 from zlib import crc32
@@ -170,14 +170,14 @@ class Snapshotter:
             work = partial(
                 report_collisions, settings=self._settings, own=own, started=watched.key.started, others=others
             )
-            self._queues.submit(root, partial(_work_for, own.name, root, work))
+            self._queues.submit(root, partial(_work_alone, own.name, root, work))
 
     def _submit(self, watched: _Watched, work: Callable[[Store], object]) -> None:
         self._submit_for(watched.key[:2], watched.checkout.root if watched.checkout else watched.cwd, work)
 
     def _submit_for(self, name: Name, root: str, work: Callable[[Store], object]) -> None:
         if self._settings.snapshots.covers(root) and snapshots.admits(self._store, name, root):
-            self._queues.submit(root, partial(_work_for, name, root, work))
+            self._queues.submit(root, partial(_work_alone, name, root, work))
 
     # What follows runs on a checkout's thread.
 
@@ -257,7 +257,8 @@ class Snapshotter:
             watched.settled = None
 
     def _prune(self) -> None:
-        _work_alone("", partial(prune_snapshots, settings=self._settings))
+        with suppress(StoreError), Store.open() as store:
+            prune_snapshots(store, self._settings)
 
 
 def _actor(watched: _Watched, helpers: Sequence[Work] = ()) -> Actor:
@@ -292,24 +293,15 @@ def _is_overtaken_end(kept: Kept, watched: _Watched) -> bool:
     return following.first_write <= kept.snapshot.ended or kept.last_write > following.started + FILE_CLOCK_LAG
 
 
-def _work_for(name: Name, root: str, work: Callable[[Store], object]) -> None:
-    """The session may have been forgotten while the work was queued."""
-    with content_in_use():
-        _work_alone(root, lambda store: snapshots.admits(store, name, root) and work(store))
+def _work_alone(name: Name, root: str, work: Callable[[Store], object]) -> None:
+    """Several loops take turns at a checkout, so that each finds what another has done.
 
-
-def _work_alone(root: str, work: Callable[[Store], object]) -> None:
-    """A store that cannot be written leaves the turn without snapshots. The loop reports that store."""
-    with suppress(StoreError), _alone(root), Store.open() as store:
-        work(store)
-
-
-@contextmanager
-def _alone(root: str) -> Iterator[None]:
-    """Several loops take turns at a checkout, so that each finds what another has done."""
+    A store that cannot be written leaves the turn without snapshots. The loop reports that store.
+    """
     try:
-        folder = make_state_folder("snapshots", "locks", str(crc32(root.encode(errors="replace")) % _LOCKS))
-    except OSError as error:
-        raise StoreError(str(error)) from error
-    with folder_lock(folder, TIMEOUT):
-        yield
+        lock = make_state_folder("snapshots", "locks", str(crc32(root.encode(errors="replace")) % _LOCKS))
+    except OSError:
+        return
+    with suppress(StoreError), folder_lock(lock, TIMEOUT), content_in_use(), Store.open() as store:
+        if snapshots.admits(store, name, root):  # It may have been forgotten while the work was queued.
+            work(store)

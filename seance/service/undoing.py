@@ -67,8 +67,7 @@ class Undo(NamedTuple):
         before, after = self.of.before, self.of.after
         if (before.commit, before.branch) != (after.commit, after.branch) and Checkout.holding(after.root):
             act = "committed or moved its branch" if before.branch == after.branch else "switched branch"
-            yield f"The turn {act}, from {_head(before)} to {_head(after)}."
-            yield "Commits, branches and the index stay as they are, so git will show these files as changed."
+            yield f"The turn {act}, from {_head(before)} to {_head(after)}. Commits, branches and the index stay."
 
     @property
     def question(self) -> str:

@@ -143,10 +143,9 @@ MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] =
         # `snapshots.py` explains these two. An id is never given twice, since a turn may name a pruned snapshot.
         """CREATE TABLE snapshots (
             id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, session_id TEXT NOT NULL, moment TEXT NOT NULL,
-            due REAL NOT NULL, last_write REAL NOT NULL, root BLOB NOT NULL, began REAL NOT NULL, snapshot TEXT NOT NULL
+            due REAL NOT NULL, last_write REAL NOT NULL, began REAL NOT NULL, snapshot TEXT NOT NULL
         )""",
         "CREATE INDEX snapshots_by_session ON snapshots (agent, session_id, began)",
-        "CREATE INDEX snapshots_by_root ON snapshots (root, began)",
         """CREATE TABLE settled_turns (
             agent TEXT NOT NULL, session_id TEXT NOT NULL, started REAL NOT NULL, due REAL NOT NULL,
             before INTEGER, after INTEGER, facts TEXT NOT NULL, UNIQUE (agent, session_id, started)

@@ -1,6 +1,5 @@
 """Snapshots of checkouts, and what they showed of each turn. Their content is in the state folder."""
 
-import os
 import sqlite3
 from collections.abc import Collection, Iterable
 from enum import StrEnum
@@ -62,10 +61,8 @@ def admits(store: Store, name: Name, cwd: str) -> bool:
 
 def keep(store: Store, name: Name, moment: Moment, snapshot: Snapshot, due: float = 0.0) -> int:
     """Returns its id. Call it straight after taking the snapshot, since it notes the files' times."""
-    row = (*name, moment, due, snapshot.last_write(), os.fsencode(snapshot.root), snapshot.began, snapshot.to_text())
-    query = """
-        INSERT INTO snapshots (agent, session_id, moment, due, last_write, root, began, snapshot)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+    row = (*name, moment, due, snapshot.last_write(), snapshot.began, snapshot.to_text())
+    query = "INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
     return store.change(lambda database: database.execute(query, row).lastrowid or 0)
 
 
