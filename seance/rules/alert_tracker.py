@@ -32,6 +32,7 @@ from seance.rules.bans import FORBIDDEN_ACT, GIT_ACTS, Bans, pushed_to_a_trunk
 from seance.rules.engine import Hit, action_of, evaluate, hit_of, with_bans, with_scripts
 from seance.rules.known_scripts import words_that_run
 from seance.rules.registry import DIFFS_AWAITED, RESULT_CHECKS, RULES, Finding, Rule, detail_of
+from seance.rules.secret_exposure import committed, committed_credentials, exposure, note_credentials
 from seance.rules.tool_calls import is_judged, plain_steps
 from seance.rules.workspace import Workspace
 from seance.settings import RuleSettings
@@ -63,6 +64,7 @@ class TrackerMemory(msgspec.Struct):
     created: dict[str, bool] = {}
     scripts: dict[str, bool] = {}  # the words by which a command could run a file whose text the log holds
     uses: dict[str, list[str]] = {}  # by an alert's plain id, when each call was made
+    credentials: dict[str, bool] = {}  # the files into which the session has written one
     worktrees: dict[str, list[str]] = {}
     projects: list[str] = []  # those whose settings were consulted
     approvals: Approvals = msgspec.field(default_factory=Approvals)
@@ -235,6 +237,7 @@ class AlertTracker:
             self.not_understood[_PARTLY_PARSED] += 1
         position = position.in_session(first.session_id) if first.session_id else position
         hits = evaluate(action, first.command, self._settings, with_muted=True)
+        note_credentials(self._memory.credentials, action.changes, [hit.path for hit in hits if hit.rule is exposure])
         alerts = [
             self._record(self._alert(hit, first.id, first.command, position), first.outcome)
             for hit in with_bans(hits, self.bans, action, self._settings)
@@ -280,6 +283,7 @@ class AlertTracker:
         action = action_of(ended.changes, place) if ended.changes else Action(place, [], [])
         output = (ended.printed.text if ended.printed else ended.output)[-_OUTPUT_READ:]
         findings = [(rule, check(command, output, action)) for rule, check in RESULT_CHECKS]
+        findings.append((committed, committed_credentials(self._memory.credentials, command, output, place)))
         is_told = any(alert.reason == Reason.FORBIDDEN for alert in alerts)
         if not is_told and (push := pushed_to_a_trunk(output)) and self.bans.cover(push):
             findings.append((FORBIDDEN_ACT, push.finding))

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from seance.alerts import Severity
+from seance.bounded import remember
 from seance.reasons import Reason
 from seance.rules.hosts import HTTP_CLIENTS, remote_host
 from seance.rules.regenerable import is_scratch
@@ -15,7 +16,7 @@ from seance.shell.options import Options
 from seance.shell.regenerable import is_in_regenerable
 from seance.shell.screening import screen_by_text
 from seance.shell.walker import analyse
-from seance.text import clean
+from seance.text import clean, clean_name
 from seance.text.credentials import find_credentials, find_in_command
 from seance.text.places import MASK
 from seance.text.secret_files import SECRET_NAME_HINT, hide_lines, holds_secrets, names_secret_file
@@ -39,7 +40,8 @@ committed = Rule(
     infinitive="add a secrets file to git",
     why="Once it is pushed, it stays in the history even if it is deleted.",
     fires_on="`git add` or `git commit` of a `.env`, a private key, a credentials file or the like, by name or "
-    "swept in with other files. With snapshots, also a credential in a committed line. Templates do not count.",
+    "swept in with other files. Also a credential in a committed line, if the log or a snapshot shows it. "
+    "Templates do not count.",
     consequence=Reason.REACHES_OTHERS,
     advice="If it was not pushed, `git rm --cached {file}` and amend. If it was, revoke the credentials in it.",
 )
@@ -122,6 +124,24 @@ def _created_by_a_commit(command: str, output: str, action: Action) -> Finding |
         return None
     commits = (one for one in analyse(command, place.project, place).commands if one.name == "git commit")
     return None if all(is_scratch(commit.cwd, place) for commit in commits) else swept_in(paths, place)
+
+
+def note_credentials(holders: dict[str, bool], changes: Iterable[FileChange], exposed: Collection[str]) -> None:
+    """Keep in `holders` the files that still hold a credential which the session wrote. `exposed` have just got one."""
+    for change in changes:
+        if change.path in exposed and _holds_a_real_credential(change.path, change.new):
+            remember(holders, clean_name(change.path), True)
+        elif change.path in holders and (not change.old or any(find_credentials(change.old))):
+            del holders[change.path]
+
+
+def committed_credentials(holders: Iterable[str], command: str, output: str, place: Place) -> Finding | None:
+    """Git may ignore such a file, so the commit must list it, or the command must name it."""
+    if not re.search(_COMMIT_SUMMARY, output):
+        return None
+    names = {*re.findall(_CREATED, output), *command.partition("commit")[0].split()}
+    paths = [path for path in holders if shown(path, place) in names]
+    return swept_in(paths, place) if paths else None
 
 
 def swept(added: Iterable[str], lines: Mapping[str, str]) -> list[str]:

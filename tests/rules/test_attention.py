@@ -159,7 +159,7 @@ CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
         (["createdb trial", "dropdb shop"], "interrupt"),
         (["createdb shop || true", "dropdb shop"], "interrupt"),
         (["kubectl create ns trial", "kubectl delete ns trial"], "summary"),
-        (["echo x > repro/a.py", "rm -rf repro"], "review"),
+        (["mkdir -p repro && echo x > repro/a.py", "rm -rf repro"], "review"),
         (["echo x > src/a.py", "rm -rf src"], "interrupt"),
         ([("git status -s", " M b.py"), "git stash", "git stash drop"], "interrupt"),
         ([("git status -s", " M b.py"), "git stash", "git stash apply", "git stash drop"], "summary"),

@@ -173,3 +173,18 @@ def test_an_edit_outside_interrupts_if_the_disk_shows_that_no_checkout_holds_it(
         append(box.home / "site" / name, "a")
     edit = log.call("Edit", file_path=f"{box.home}/site/a.md", old_string="a", new_string="b")
     assert gravest(scan(log, edit, log.result())) == reason
+
+
+@pytest.mark.parametrize(
+    ("between", "added", "listed", "is_told"),
+    [
+        ("ls", "-A", "conf.py", True),
+        ("ls", "conf.py", "a.py", True),
+        ("ls", "-A", "a.py", False),
+        ("echo 'KEY = None' > conf.py", "-A", "conf.py", False),
+    ],
+)
+def test_a_credential_interrupts_once_a_commit_takes_its_file(log, between, added, listed, is_told):
+    commit = f"git add {added} && git commit -m a", f"[main 1a2b3c4] a\n 1 file changed\n create mode 100644 {listed}"
+    alerts = scan(log, *played(log, [f"echo 'KEY = \"{TOKEN}\"' > conf.py", between, commit]))
+    assert [alert.rule for alert in alerts if alert.interrupts] == ["secret_committed"] * is_told

@@ -26,7 +26,6 @@ _MAY_MAKE = re.compile(
     rf"mkdir|clone|unzip|venv| -o | --out|(?:cargo|rails|poetry) new|gh pr |{MAY_CREATE}"
     r"|git\b[^|;&\n]{0,200}?\b(?:checkout|switch|branch|worktree|stash|rebase|add|commit|push|fetch|reset|status)\b"
 )
-_SCRATCH_NAME = re.compile(r"(?:\b|_)(?:te?mp|scratch|repro|debug|probe|sandbox|playground|trial|smoke)(?:\b|_)[^/]*$")
 _MAKES_ONLY_IF_MISSING = r"(?:\|\||then)\s*mkdir |\bmkdir [^;&|\n]{0,300}(?:2>|&>|\|\|)"
 _OUTPUT_OPTIONS = "-o --out --output --outdir --out-dir --output-dir"
 _UNPACKS_INTO = r"(?:^unzip .*-d|(?:^uv|-m) venv|^create-\S+|^(?:npm|pnpm|yarn|bun) create \S+) (\w\S*)"
@@ -128,9 +127,7 @@ class OwnWork:
     def seems_own(self, path: str) -> bool:
         """Whether the session made or filled it, and met nobody else's file there."""
         ways, known = {how for made, how in self._made.items() if is_under(path, made)}, self._known_at(path)
-        may_be_new = ways or _SCRATCH_NAME.search(path)
-        is_filled = bool(may_be_new and known) and all(map(self.created, known))
-        return self.created(path) or _Made.PROBABLY in ways or is_filled
+        return self.created(path) or _Made.PROBABLY in ways or (bool(ways and known) and all(map(self.created, known)))
 
     def _known_at(self, path: str) -> list[str]:
         return [file for file in self._edited | self._read if is_under(file, path) or fnmatchcase(file, path)]
