@@ -15,7 +15,8 @@ from seance.turns.status import Flow, Status, Words
 _HIDES_THE_END = re.compile(r"> ?/dev/null|(?<![&>|])&(?![&>])|--watch\b")
 _SELDOM_FAIL = SETS_THE_SCENE | {"tail", "head", "tee", "mkdir", "sleep", "exit", "date"}
 _SHOW_A_PART = ("grep", "rg", "head", "tail")
-_LOOP = re.compile(r"\b(?:for|while|until)[ (](.*[;&\n)]\s*done)\b", re.DOTALL)
+# From the first loop's start to the last one's end. The atomic group keeps the time linear.
+_LOOPS = re.compile(r"(?>.*?(?=\b(?:for|while|until)[ (]))(.*[;&\n)][ \t]{0,40}done)\b", re.DOTALL)
 # Each pass of a short loop over plain words is among the statements.
 _PLAIN_LOOP = re.compile(r"for \w+ in(?: [\w./:-]+){1,8} ?[;\n](?:(?!\b(?:for|while|until)[ (]).)*", re.DOTALL)
 _REPEATERS = ("xargs", "parallel", "find", "watch")
@@ -64,8 +65,8 @@ def _checks_by_kind(statements: list[Statement]) -> dict[CheckKind, list[tuple[S
 
 def _is_counted(check: Statement, script: str, filters: Filters) -> bool:
     """Whether it is known how many totals a pass would show."""
-    loop, typed = _LOOP.search(script), " ".join(check.words)
-    if loop and all(word in loop[1] for word in check.words) and not _PLAIN_LOOP.fullmatch(loop[0]):
+    loop, typed = _LOOPS.match(script), " ".join(check.words)
+    if loop and all(word in loop[1] for word in check.words) and not _PLAIN_LOOP.fullmatch(loop[1]):
         return False
     if any(command.program in _REPEATERS for command in check.chain) or _EACH_WORKSPACE.search(typed):
         return False

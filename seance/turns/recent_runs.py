@@ -10,7 +10,7 @@ from seance.turns.hints import may_check
 from seance.turns.runs import CheckCall, Run
 from seance.turns.shell import read_command
 
-_CALLS_KEPT, _OUTPUTS_KEPT = 36, 8
+_CALLS_KEPT, _TEST_RUNS_READ, _OUTPUTS_KEPT = 36, 12, 8
 _READ_AT_EACH_END = 30_000
 _TIMED_OUT = re.compile(r"(?i)\btimed out\b")
 _EXIT_ON_TIMEOUT = 124
@@ -53,6 +53,8 @@ class RecentRuns:
         trouble: list[str] = []
         verdicts: list[Verdict] = []
         for step, outputs in reversed(self._calls.values()):
+            if len(verdicts) == _TEST_RUNS_READ:
+                break
             call = self._judged(step, outputs, project)
             if not call or CheckKind.TESTS not in call.verdicts:
                 continue
