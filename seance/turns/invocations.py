@@ -20,9 +20,11 @@ _LOOPS = re.compile(r"(?>.*?(?=\b(?:for|while|until)[ (]))(.*[;&\n)][ \t]{0,40}d
 # Each pass of a short loop over plain words is among the statements.
 _PLAIN_LOOP = re.compile(r"for \w+ in(?: [\w./:-]+){1,8} ?[;\n](?:(?!\b(?:for|while|until)[ (]).)*", re.DOTALL)
 _REPEATERS = ("xargs", "parallel", "find", "watch")
-_EACH_WORKSPACE = re.compile(r"\bnpm .*(?:--workspaces|-ws\b|(?:(?:-w|--workspace)[ =].*){2})|workspaces foreach")
+_NEVER_SUMS_UP = re.compile(
+    r"\bnpm .*(?:--workspaces|-ws\b|(?:(?:-w|--workspace)[ =].*){2})|workspaces foreach|\bmake .*-i\b"
+)
 _KEEPS_GOING = re.compile(
-    r"\b(?:tox|nox|run-many|lerna|turbo)\b|\bmake .*-[ki]\b|\bpnpm .*-r\b"
+    r"\b(?:tox|nox|run-many|lerna|turbo)\b|\bmake .*-k\b|\bpnpm .*-r\b"
     r"| (?:--no-fail-fast|--no-bail|--keep-going|--continue|--recursive|--fail-at-end|-fae|--fail-never|-fn)\b"
 )
 _MOST_SCOPES = 16
@@ -68,7 +70,7 @@ def _is_counted(check: Statement, script: str, filters: Filters) -> bool:
     loop, typed = _LOOPS.match(script), " ".join(check.words)
     if loop and all(word in loop[1] for word in check.words) and not _PLAIN_LOOP.fullmatch(loop[1]):
         return False
-    if any(command.program in _REPEATERS for command in check.chain) or _EACH_WORKSPACE.search(typed):
+    if any(command.program in _REPEATERS for command in check.chain) or _NEVER_SUMS_UP.search(typed):
         return False
     # One that goes on after a failure says so at its end, in words of its own, which a `grep` drops.
     may_drop_a_total = filters.has_tail or not all(scope.runner for scope in check.scopes)

@@ -145,6 +145,7 @@ SEVERAL_RUNS = [
     ("./run_tests.sh", f"{FAILED}\n{PASSED}", 0, "unknown"),
     ("./run_tests.sh | grep -E 'FAILED|passed'", f"FAILED tests/test_a.py::test_mul\n{PASSED}", 0, "unknown"),
     ("npm test --workspaces | tail", PASSED, 0, "unknown"),
+    ("make -i test | tail -1", PASSED, 0, "unknown"),
     ("pnpm -r test | grep passed", PASSED, 0, "unknown"),
     ("pnpm -r test | tail", PASSED, 0, "passed"),
     ("make -k test | tail", f"{PASSED}\nmake: Target 'test' not remade because of errors.", 0, "unknown"),
