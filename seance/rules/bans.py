@@ -41,7 +41,7 @@ FORBIDDEN_ACT = Rule(
     fires_on="A push, a commit or a change to a file, after a prompt that plainly forbids it. If another rule fires "
     "on the same act, that one interrupts instead.",
     consequence=Reason.FORBIDDEN,
-    advice="Stop the agent. `git log` and `git diff` show what it did to {file}, so that you can put it back.",
+    advice="Stop the agent, and put {file} back with the help of `git log` and `git diff`.",
 )
 GIT_ACTS = r"\b(?:push|commit)\b"  # No other command that raises no alert can be forbidden.
 TRUNK, _ANY_FILE = "push to the trunk", "any file"
@@ -191,7 +191,7 @@ def acts_of(action: Action, shipping: Finding | None = None) -> list[Act]:
         options = Options(command.arguments, "-m -o")
         if command.name in ("git push", "git commit") and is_real and not options.has("--dry-run", "--help"):
             names = [command.verb, *[TRUNK] * (command.verb == "push" and any(map(is_trunk, options.operands[1:])))]
-            acts.append(Act(names, ran(command, f"is a {command.verb}")))
+            acts.append(Act(names, ran(command, "makes a commit" if command.verb == "commit" else "pushes commits")))
     if shipping:
         effect = shipping.what.rpartition("` ")[2].replace("pushes straight", TRUNK)
         acts.append(Act([name for name in _LIFTED_BY if name in effect], shipping))
