@@ -32,7 +32,7 @@ from seance.turns.checks import Verdict
 from seance.turns.claims import admits_trouble, refutation_of
 from seance.turns.edits import is_source
 from seance.turns.receipt import evidence_of
-from seance.turns.standing import Tree, standing_after
+from seance.turns.standing import Evidence, Tree, standing_after
 from seance.turns.turn import Turn
 
 _LOG_LAG, _PAUSE = 0.5, 0.05
@@ -77,15 +77,21 @@ def _undone(turn: Turn, key: TurnKey, log: Log, home: Home, settings: Settings) 
         helpers = subagent_work(get_client(log.client), log, key.session_id, turn.started, partial(work_since, store))
         evidence, tree = evidence_of([work, *helpers], None), Tree()
         if is_watched(store, key) and (now := look_at(turn.project, settings.snapshots)):
-            tree = tree_of(store, key[:2], evidence.runs, now)
-            if _has_written_source(store, key, now):
-                evidence = evidence._replace(tree=Tree(changed_code=True))
+            evidence, tree = _held_against(now, evidence, store, key, log)
         usual = UsualChecks(store, turn.started).before(work.project, turn.started)
     checks, not_run, _ = standing_after([evidence], tree, usual)
     failed = [check for check in checks if check.verdict is Verdict.FAILED and evidence.changed_code]
     faults = [f"{quote(check.command)} failed" for check in failed]
     faults += (f"{quote(check.command)} has not run since your last edit" for check in not_run)
     return f"{'; '.join(faults)}. Get each to pass, or tell the user why you cannot." if faults else ""
+
+
+def _held_against(now: Snapshot, own: Evidence, store: Store, key: TurnKey, log: Log) -> tuple[Evidence, Tree]:
+    """An earlier turn's run counts if the code is back to what it saw, as after `git stash pop`."""
+    earlier = [run for work in work_since(store, log, 0.0) or () for run in work.runs if run.started[0] < key.started]
+    tree = tree_of(store, key[:2], [*earlier, *own.runs], now)
+    runs = [*(run for run in earlier if (run.key, True) in tree.tested), *own.runs]
+    return own._replace(runs=runs, tree=Tree(changed_code=_has_written_source(store, key, now) or None)), tree
 
 
 def _has_written_source(store: Store, key: TurnKey, now: Snapshot) -> bool:

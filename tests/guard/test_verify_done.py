@@ -49,3 +49,17 @@ def test_with_snapshots_an_edit_by_a_script_counts_and_another_agents_does_not(b
         assert ask("claude-code", stop) is None
         agent.run("./generate", {"calc.py": "x = 3\n"}).write(*ran(agent.log, "pytest", FAILED, 1))
         assert "`pytest` failed" in ask("claude-code", stop)["reason"]
+
+
+def test_code_that_is_back_to_what_passed_needs_no_new_run(box, ask):
+    with ExitStack() as stack:
+        stage = Stage(box, stack)
+        stage.configure("[guard]\nverify_done = true")
+        agent = stage.agent().begin().edit("calc.py", "x = 2\n").run("pytest", {}, PASSED)
+        stage.until(lambda: "check" in agent.moments())
+        agent.finish()
+        stop = payload(agent.log, "Stop", stop_hook_active=False, last_assistant_message="Done.")
+        agent.begin().edit("calc.py", "x = 3\n")
+        assert "`pytest` has not run" in ask("claude-code", stop)["reason"]
+        agent.edit("calc.py", "x = 2\n")
+        assert ask("claude-code", stop) is None
