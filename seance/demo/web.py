@@ -135,7 +135,7 @@ def main() -> None:
     with suppress(KeyboardInterrupt), staged() as (address, _, agents):
         print(address, "The agents are scripted and Séance is a stand-in. The server is real.", sep="\n", flush=True)
         # The server's own home is the temporary one, in which a browser would not find its profile.
-        with opened_in_browser(address):
+        with opened_in_browser(address, print):
             _keep_working(next(agent for agent in agents if isinstance(agent, Claude) and agent.status == "busy"))
 
 

@@ -104,9 +104,11 @@ class Cards(ModalScreen[None]):
         self.set_interval(_LOOK_EVERY, self._look_again)
 
     def _look_again(self) -> None:
+        """A request that is read while its agent is being answered gets another id once that is done."""
         if not self._is_looking:
             self._is_looking = True
-            self._look([agent for agent in self._agents() if agent.needs_user])
+            busy = {key for key, (_, taken_at) in list(self._sent.items()) if taken_at == inf}
+            self._look([agent for agent in self._agents() if agent.needs_user and cells.agent_key(agent) not in busy])
 
     @work(thread=True)
     def _look(self, agents: list[AgentRow]) -> None:

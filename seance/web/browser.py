@@ -4,18 +4,30 @@ import html
 import tempfile
 import threading
 import webbrowser
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from seance.errors import reason
+
+_PAGE = '<!doctype html><meta http-equiv="refresh" content="0; url={0}"><a href="{0}">seance-monitor</a>'
+_FAILURE = "Cannot open the browser: {}. Open the address yourself."
 
 
 @contextmanager
-def opened_in_browser(address: str) -> Iterator[None]:
+def opened_in_browser(address: str, warn: Callable[[str], None]) -> Iterator[None]:
     """The browser is given an owner-only file that leads on to the address and is removed afterwards."""
-    target = html.escape(address)
-    with tempfile.NamedTemporaryFile("w", prefix="seance-monitor-", suffix=".html") as page:
-        page.write(f'<!doctype html><meta http-equiv="refresh" content="0; url={target}">')
-        print(f'<a href="{target}">seance-monitor</a>', file=page, flush=True)
-        # Some browsers do not return until they are closed.
-        threading.Thread(target=webbrowser.open, args=(Path(page.name).as_uri(),), daemon=True).start()
+
+    def launch() -> None:
+        if not webbrowser.open(Path(page.name).as_uri()):
+            warn(_FAILURE.format("none would start"))
+
+    with ExitStack() as stack:
+        try:
+            page = stack.enter_context(tempfile.NamedTemporaryFile("wb", 0, prefix="seance-monitor-", suffix=".html"))
+            page.write(_PAGE.format(html.escape(address)).encode())
+        except OSError as error:
+            warn(_FAILURE.format(reason(error)))
+        else:
+            threading.Thread(target=launch, daemon=True).start()  # Some browsers do not return until they are closed.
         yield

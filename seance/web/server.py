@@ -69,10 +69,7 @@ def serve(port: int, settings: Settings, announce: Callable[..., None], warn: Wa
             signal.signal(number, server.handle_exit)
         announce(*gate.addresses())
         if opens_browser:
-            try:
-                stack.enter_context(opened_in_browser(gate.address_for_one_visit()))
-            except OSError as error:
-                warn(f"Cannot open the browser: {reason(error)}. Open the address yourself.")
+            stack.enter_context(opened_in_browser(gate.address_for_one_visit(), warn))
         server.run([listener])
 
 

@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from starlette.responses import Response
 
 from seance.web.access import Gate
+from seance.web.browser import opened_in_browser
 from seance.web.credentials import COOKIE_SECONDS, Cookies
 from seance.web.feed import Feed
 from seance.web.page_api import PageApi
@@ -36,7 +37,10 @@ def cookie_of(server):
 
 
 def statuses(server, headers, query=""):
-    return {server.request(path + query, headers, method).status for path, method in [*ROUTES, ("/unknown", "GET")]}
+    """One of the page's files stands for them all."""
+    routes = [route for route in ROUTES if not route[0].startswith("/static/")]
+    routes += [("/static/main.js", "GET"), ("/unknown", "GET")]
+    return {server.request(path + query, headers, method).status for path, method in routes}
 
 
 def test_it_listens_on_loopback_only_and_stops_cleanly_with_a_tab_open(server):
@@ -161,6 +165,16 @@ def test_the_browser_gets_in_through_a_private_file_that_works_once_and_no_proce
     assert server.request(re.search(r"/\?ticket=\w+", file.read_text())[0], {}).status == 401
     assert server.process.stop() == 0
     assert not file.exists()
+
+
+def test_a_browser_that_cannot_be_opened_is_reported_and_the_server_goes_on(box, monkeypatch):
+    server = Server(box, options=(), BROWSER="false")
+    server.process.wait_for("Cannot open the browser: none would start. Open the address yourself.")
+    assert server.request("/", server.bearer).status == 200
+
+    monkeypatch.setattr("tempfile.tempdir", str(box.root / "missing"))
+    with opened_in_browser(server.url, (warnings := []).append):
+        assert [("Cannot open the browser" in one, server.token in one) for one in warnings] == [(True, False)]
 
 
 def test_a_page_on_another_port_can_neither_read_nor_act_nor_frame(box, browser, other_site):
