@@ -137,7 +137,7 @@ def test_an_edit_shows_its_diff(agent, model):
     takes(agent, "--allow")
     until(lambda: path.exists() and path.read_text() == "speed = 11\n")
 
-    model.reply(agent.client.write(f"{path}.new", "speed = 12\n"))
+    model.reply(agent.client.write(f"{path}.new.cfg", "speed = 12\n"))
     shows(agent, "speed = 12")
     takes(agent, "--deny")
 

@@ -284,7 +284,6 @@ def test_the_store_keeps_of_an_answer_only_what_history_allows(agent):
     assert stored(agent)[0].words == "Use [masked]"
     with Store.open() as store:
         store.change(lambda database: set_limits(database, HistorySettings(messages=False)))
-        agent.write(agent.log.user("Go on"))
         agent.ends_on("And which port?")
         card(agent)[1](words("Eighty"))
         assert [one.account for one in stored(agent)] == ["From top, you wrote."] * 2

@@ -94,7 +94,7 @@ class Asking:
         said = self.log.says(message)
         said["message"]["stop_reason"] = "end_turn"
         self.write(said, {"type": "system", "subtype": "turn_duration", "sessionId": self.log.session})
-        self.draw(order(claude_prompt(draft + "{typed}"), {ENTER: AT_WORK}), "idle")
+        self.draw(order(claude_prompt(draft + "{typed}"), {ENTER: logging(self.log.user("{typed}"), AT_WORK)}), "idle")
 
     def screen(self):
         return self.pane.read_screen().text

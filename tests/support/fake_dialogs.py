@@ -29,9 +29,10 @@ with open(orders, "rb", buffering=0) as lines:
         if order["on"].get(key) == "exit":
             break
         if key in order["on"]:
-            order, typed = order["on"][key], ""
+            order = order["on"][key]
             if record := order.get("record"):
                 with open(sys.argv[3], "a") as log:
-                    print(json.dumps(record), file=log)
+                    print(json.dumps(record).replace("{typed}", json.dumps(typed)[1:-1]), file=log)
+            typed = ""
         else:
             typed = typed[: -len(key)] if key.startswith("\x7f") else typed + key

@@ -12,28 +12,59 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from multiprocessing.connection import wait
 
 TIMEOUT = 120
-_PRELOADED = "alerts changes doctor export observe recap rules search status undo wait watch"
+_DIGITS = 8
+_PRELOADED = "alerts changes doctor export observe recap rules search status undo wait watch web"
+
+
+class Forked:
+    """As much of a Popen as the tests use. Its parent writes its pid, and then its exit code, to `news`."""
+
+    stdin = returncode = None
+
+    def __init__(self, out, err, news):
+        self.stdout, self.stderr, self._news = open(out), open(err), news  # noqa: SIM115 - their readers close them
+        self.pid = self._next_number()
+
+    def poll(self, timeout=0):
+        if self.returncode is None and wait([self._news], timeout):
+            self.returncode = self._next_number()
+            os.close(self._news)
+        return self.returncode
+
+    def wait(self, timeout=TIMEOUT):
+        assert self.poll(timeout) is not None, "the command did not end"
+        return self.returncode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def _next_number(self):
+        return int(os.read(self._news, _DIGITS))
 
 
 class ForkServer:
-    """It starts on first use, and runs one command at a time."""
+    """It starts on first use."""
 
     def __init__(self):
         self._process = None
 
-    def run(self, arguments, env, cwd):
+    def start(self, arguments, env, cwd):
         if not self._process:
             self._start()
-        (out, their_out), (err, their_err) = os.pipe(), os.pipe()
-        socket.send_fds(self._socket, [json.dumps([arguments, env, str(cwd)]).encode()], [their_out, their_err])
-        os.close(their_out)
-        os.close(their_err)
-        with open(out) as stdout, open(err) as stderr, ThreadPoolExecutor() as pool:
-            texts = pool.submit(stdout.read), pool.submit(stderr.read)
-            code = int(self._socket.recv(16))
-            return subprocess.CompletedProcess(arguments, code, *(text.result() for text in texts))
+        ours, theirs = zip(*(os.pipe() for _ in range(3)), strict=True)
+        socket.send_fds(self._socket, [json.dumps([arguments, env, str(cwd)]).encode()], theirs)
+        for end in theirs:
+            os.close(end)
+        return Forked(*ours)
+
+    def run(self, arguments, env, cwd):
+        process = self.start(arguments, env, cwd)
+        with process.stdout, process.stderr, ThreadPoolExecutor() as pool:
+            out, err = pool.map(lambda stream: stream.read(), (process.stdout, process.stderr))
+        return subprocess.CompletedProcess(arguments, process.wait(), out, err)
 
     def _start(self):
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -52,16 +83,26 @@ class ForkServer:
 
 def _fork_for_each_request():
     """This returns only in a child, which then has the request's streams, arguments, variables and folder."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=os.dup(0)) as requests:
         while True:
-            request, streams, *_ = socket.recv_fds(requests, 1 << 20, 2)
+            request, ends, *_ = socket.recv_fds(requests, 1 << 20, 3)
             if not request:
                 sys.exit()
-            if not (child := os.fork()):
+            if not os.fork():
                 break
-            for stream in streams:
-                os.close(stream)
-            requests.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            for end in ends:
+                os.close(end)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    *streams, news = ends
+    if child := os.fork():
+        for stream in streams:
+            os.close(stream)
+        os.write(news, b"%*d" % (_DIGITS, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
+        os._exit(0)
+    os.setpgrp()
+    os.write(news, b"%*d" % (_DIGITS, os.getpid()))
+    os.close(news)
     for number, stream in enumerate([os.open(os.devnull, os.O_RDONLY), *streams]):
         os.dup2(stream, number)
         os.close(stream)

@@ -159,6 +159,14 @@ class Sandbox:
     def start(self, *arguments, **variables):
         return self.spawn([*COMMAND, *map(str, arguments)], **variables)
 
+    def start_forked(self, *arguments):
+        """This is quicker than `start`, but the process has no input, and /proc does not show its arguments."""
+        if not self._fork_server or self.variables != self._usual_variables:
+            return self.start(*arguments)
+        process = self._fork_server.start(list(map(str, arguments)), self.variables, self.project)
+        self._stack.callback(self._end, process)
+        return Running(process)
+
     def serve(self, **variables):
         service = self.start("serve", **variables)
         service.wait_for("Watching")
@@ -190,8 +198,9 @@ class Sandbox:
     def _end(process):
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
-        with suppress(OSError):
-            process.stdin.close()
+        if process.stdin:
+            with suppress(OSError):
+                process.stdin.close()
         process.wait()
 
     def configure(self, text):

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from unittest.mock import patch
 
 
 def screen_text(app):
@@ -12,16 +13,17 @@ async def until(pilot, condition):
     give_up = time.monotonic() + 20
     while not condition():
         assert time.monotonic() < give_up, screen_text(pilot.app)
-        await pilot.pause(0.02)
+        await asyncio.sleep(0.02)
 
 
 async def sees(pilot, *texts, present=True):
     await until(pilot, lambda: all((text in screen_text(pilot.app)) == present for text in texts))
 
 
-def drive(app, script, size=(80, 24)):
+def drive(app, script, size=(80, 24), shows_notices=True):
     async def run():
-        async with app.run_test(size=size, notifications=True) as pilot:
+        async with app.run_test(size=size, notifications=shows_notices) as pilot:
             await script(pilot)
 
-    asyncio.run(asyncio.wait_for(run(), 60))
+    with patch("seance.top.app._REFRESH", 0.05):
+        asyncio.run(asyncio.wait_for(run(), 60))

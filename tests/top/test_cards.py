@@ -1,13 +1,14 @@
 """Answering in `top`, with scripted agents in real tmux panes."""
 
-import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from textual.events import Key
 
+from seance.answering import confirming
+from seance.top import cards
 from seance.top.app import TopApp
-from seance.top.cards import READING_TIME
 from seance.top.model import Model
 from tests.support.asking import AT_WORK, ENTER, ESCAPE, Asking, order
 from tests.support.records import secret
@@ -17,7 +18,10 @@ from tests.top.pilot import drive, screen_text, sees, until
 
 @pytest.fixture
 def agents(box, tmux, monkeypatch):
-    monkeypatch.setattr("seance.top.cards._LOOK_EVERY", 0.2)
+    """The cards' clock stands still but for `reads`, however busy the machine is."""
+    monkeypatch.setattr(cards, "time", clock := SimpleNamespace(now=0, monotonic=lambda: clock.now))
+    monkeypatch.setattr(cards, "_LOOK_EVERY", 0.1)
+    monkeypatch.setattr(confirming, "LOG_LAG", 0)
     return [Asking(box, tmux, f"session-{number}") for number in range(2)]
 
 
@@ -28,12 +32,12 @@ def in_cards(script):
         await script(pilot)
 
     with closing(Model()) as model:
-        drive(TopApp(model), opened)
+        drive(TopApp(model), opened, shows_notices=False)
 
 
 async def reads(pilot, *texts):
     await sees(pilot, *texts)
-    await until(pilot, lambda: time.monotonic() - pilot.app.screen._shown_at > READING_TIME)
+    cards.time.now += 1
 
 
 def at_once(pilot, keys):

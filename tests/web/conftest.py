@@ -4,7 +4,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.serving import CHROMIUM, Server, chromium
+from tests.web.serving import CHROMIUM, Server, chromium, stop_the_clock
 
 expect.set_options(timeout=20_000)
 
@@ -35,6 +35,7 @@ def browser():
 def page(browser):
     """A tab of its own. An uncaught error or a breach of the Content-Security-Policy fails the test."""
     page, errors = browser.new_page(), []
+    stop_the_clock(page.context)
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
     yield page

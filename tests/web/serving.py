@@ -13,6 +13,14 @@ from tests.support.sandbox import COMMAND, eventually
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 # Chromium would otherwise start renderers for its own toolbar in each new window, at a third of a test's CPU time.
 _UNUSED = "SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI"
+_STOPPED_CLOCK = """
+    let clock = 0;
+    performance.now = () => clock;
+    function passTime({ isTrusted }) {
+        if (isTrusted && window.isReading) [clock, window.isReading] = [clock + 2000, false];
+    }
+    for (const type of ["keydown", "click"]) addEventListener(type, passTime, { capture: true });
+"""
 PHONE = {"width": 380, "height": 700}
 
 
@@ -32,10 +40,14 @@ def region(page, name):
     return page.get_by_role("region", name=name, exact=True)
 
 
+def stop_the_clock(context):
+    """The time that guards a press then passes only for `read`, however busy the machine is."""
+    context.add_init_script(_STOPPED_CLOCK)
+
+
 def read(part):
-    """Wait, as a reader does, until the card around `part` has held still for long enough to take a press."""
-    is_read = """async (target) => (await import("/static/presses.js")).wasRead({ target, detail: CLICKS })"""
-    eventually(lambda: all(part.evaluate(is_read.replace("CLICKS", clicks)) for clicks in "01"))
+    """Take a reader's time just before the next key or click, so that no late redraw can come between."""
+    part.evaluate("() => { window.isReading = true; }")
 
 
 def press(button):
@@ -45,7 +57,9 @@ def press(button):
 
 class Server:
     def __init__(self, box, port=0, options=("--no-browser",), through=(), **variables):
-        self.process = box.spawn([*through, *COMMAND, "web", "--port", str(port), *options], **variables)
+        words = ["web", "--port", str(port), *options]
+        is_usual = not (through or variables)
+        self.process = box.start_forked(*words) if is_usual else box.spawn([*through, *COMMAND, *words], **variables)
         eventually(lambda: self.process.out or self.process.process.poll() is not None)
         assert self.process.out, self.process.err
         self.url = self.process.out[0].strip()

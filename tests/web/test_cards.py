@@ -13,7 +13,7 @@ from tests.support.records import secret
 from tests.support.sandbox import eventually
 from tests.support.screens import claude_approval
 from tests.web.proxy import tls_proxy
-from tests.web.serving import PHONE, Server, press, read, visit
+from tests.web.serving import PHONE, Server, press, read, stop_the_clock, visit
 
 
 @pytest.fixture
@@ -42,7 +42,6 @@ def test_keys_answer_the_selected_card_and_move_on_and_a_second_press_is_dropped
     assert (first.received(), second.received()) == ("1", "")
     first.asks_to_choose("Which rounding?", "Half up", "Bankers")
     read(card(page, "Which rounding?"))
-    read(card(page, "clean"))
     page.keyboard.press("n")
     read(card(page, "Which rounding?"))
     page.keyboard.press("b")
@@ -79,6 +78,7 @@ def test_a_press_on_a_card_that_has_just_changed_or_moved_is_ignored(agents, ser
         (lambda: first.draw(AT_WORK, "busy"), "make two"),
     ):
         read(card(page, "make two"))
+        page.keyboard.press("Shift")
         page.evaluate(f"(text) => {{ window.clicked = ({click_as_soon_as})(text); }}", text)
         change()
         page.evaluate("window.clicked")
@@ -93,6 +93,7 @@ def test_words_that_miss_their_field_answer_nothing(agents, server, page):
     second.asks_to_run("make clean")
     visit(page, server)
     read(card(page, "make clean"))
+    page.keyboard.press("Shift")
     card(page, "push").get_by_role("textbox").focus()
     first.write(first.log.user("Yes"))
     first.draw(AT_WORK, "busy")
@@ -135,6 +136,7 @@ def test_a_phone_lifts_a_refusal_and_types_a_reply_through_the_proxy(box, agents
         server = Server(box)
         proxy.target = server.port
         with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True, ignore_https_errors=True) as context:
+            stop_the_clock(context)
             page = context.new_page()
             page.goto(server.process.wait_for("https://").strip())
             expect(card(page, "Which do you want?").locator("li")).to_have_text(["Round once", "Round each line"])

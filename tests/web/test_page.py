@@ -139,11 +139,13 @@ def test_a_double_click_or_a_key_pressed_twice_deals_with_one_alert(box, page):
 
 def test_tabs_share_one_stream_and_another_takes_it_over(box, server, browser):
     with browser.new_context() as context:
-        streams, tabs = [], [context.new_page() for _ in range(3)]
-        context.on("request", lambda request: request.url.endswith("/events") and streams.append(request))
+        streams, tabs = set(), [context.new_page() for _ in range(3)]
+        context.on("request", lambda request: request.url.endswith("/events") and streams.add(request))
+        context.on("requestfailed", lambda request: streams.discard(request))  # A tab that is slow loses its stream.
         for tab in tabs:
             visit(tab, server, "#/alerts")
-        assert len(streams) == 1
+        # Playwright delivers events only while it is being called.
+        eventually(lambda: tabs[0].evaluate("true") and len(streams) == 1)
         tabs[0].close()
         risky_calls(box, ["sudo ls"])
         expect(tabs[-1].get_by_text("Raised privileges")).to_be_visible()

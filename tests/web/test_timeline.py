@@ -21,6 +21,10 @@ def minutes_ago(moment):
     return moment and round((time.time() - moment) / 60)
 
 
+def between(earliest, latest):
+    return pytest.approx((earliest + latest) / 2, abs=abs(latest - earliest) / 2 + 2 * FILE_CLOCK_LAG)
+
+
 def lanes(server):
     return {lane["pin"].partition(":")[2]: lane["stretches"] for lane in server.get("timeline", hours=24)["items"]}
 
@@ -173,8 +177,10 @@ def test_two_followers_a_mute_and_a_change_of_settings_leave_one_whole_wait(box)
     risky_calls(box, ["sudo ls"])
     log, agent = at_work(box)
     service, server = box.serve(), started(box)
+    asked = time.time()
     report(box, agent, status="waiting")
-    began = open_wait(server, log)
+    open_wait(server, log)
+    began = between(asked, time.time())
     server.post("mute", id=server.get("alerts", show="all")["items"][0]["id"])
     box.configure("[notifications]\nfinished_after = 30")
     eventually(lambda: sum("Watching" in line for line in [*service.out, *service.err]) > 1)
@@ -182,7 +188,7 @@ def test_two_followers_a_mute_and_a_change_of_settings_leave_one_whole_wait(box)
     report(box, agent, status="busy")
     eventually(lambda: all(wait.ended for wait in stored_waits()))
     start, end = ended_wait(server, log)
-    assert (start, end) == pytest.approx((began, answered), abs=1)
+    assert (start, end) == (began, between(answered, time.time()))
     assert [one["phase"] for one in lanes(server)[log.session]] == ["running", "waiting", "running"]
     assert server.get("timeline")["totals"]["waiting"] == {"seconds": end - start, "lasting": 0}
 
@@ -190,20 +196,20 @@ def test_two_followers_a_mute_and_a_change_of_settings_leave_one_whole_wait(box)
 @pytest.mark.parametrize("then", ["waits", "is answered", "goes on and quits", "quits"])
 def test_a_wait_survives_the_killing_of_the_service(box, then):
     log, agent = at_work(box)
-    service = box.serve()
+    service, asked = box.serve(), time.time()
     report(box, agent, status="waiting")
     (stored,) = eventually(lambda: [wait for wait in stored_waits() if wait.seen > wait.started + 1])
     os.kill(service.pid, signal.SIGKILL)
     service.process.wait()
-    (stored,), changed = stored_waits(), time.time()
+    (stored,) = stored_waits()
     if then == "is answered":
         report(box, agent, status="busy")
     elif then == "goes on and quits":
         append(log.path, *ago(0, log.result(), finishes(log, "Done.")))
     if "quits" in then:
         agent.quit()
-    expected = {"waits": None, "quits": stored.seen}.get(then, pytest.approx(changed, abs=0.5))
-    assert waits(started(box), log) == [(pytest.approx(stored.started, abs=0.5), expected)]
+    expected = {"waits": None, "quits": stored.seen}.get(then, between(stored.seen, time.time()))
+    assert waits(started(box), log) == [(between(asked, stored.started), expected)]
 
 
 def test_a_log_with_no_times_keeps_the_work_that_was_seen(box):
