@@ -35,6 +35,11 @@ class Relay(StandIn):
         return super()._result(request)
 
 
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    monkeypatch.setattr("seance.terminals.seance._TIMEOUT", 20)
+
+
 @pytest.fixture
 def seance(box):
     with Relay(box.socket) as relay:

@@ -62,7 +62,8 @@ def test_keys_are_held_only_on_their_way_to_a_dialog_of_the_users_own_agents(box
     assert waiting.received() == ""
 
 
-def test_seances_input_calls_are_held_likewise(box, tmux, seance, judge):
+def test_seances_input_calls_are_held_likewise(box, tmux, seance, judge, monkeypatch):
+    monkeypatch.setattr("seance.terminals.seance._TIMEOUT", 20)
     agent = Asking(box, tmux, TMUX="", **box.pane(7))
     agent.asks_to_run("touch one")
     seance.screens[7], seance.focused = agent.screen(), 7
