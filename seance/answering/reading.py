@@ -71,8 +71,10 @@ def reading_of(dialog: Dialog, keyboard: Keyboard, row: AgentRow, store: Store) 
     title, note = clean(title, _LINE_BYTES), clean(refusal.detail if refusal else dialog.note, _LINE_BYTES)
     texts = " ".join([title, note, content.body, *(text for option in options for text in option)])
     can_answer = dialog.allow or dialog.options or dialog.write
+    # How much of a long call is drawn changes with the pane, and the log has given all of it.
+    whole = dialog._replace(rows=(content.body,)) if dialog.is_cut and content.call else dialog
     request = Request(
-        _id_of(dialog, keyboard, row, turn, refusal.id if refusal else content.call, store),
+        _id_of(whole, keyboard, row, turn, refusal.id if refusal else content.call, store),
         kind,
         title,
         content.body,

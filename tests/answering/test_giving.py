@@ -95,6 +95,13 @@ def test_a_card_does_not_answer_the_next_request_even_for_the_same_command(agent
     assert (agent.received(), stored(agent)) == ("", [])
 
 
+def test_a_card_outlasts_a_redraw_that_shows_less_of_a_long_command(agent, tmux):
+    agent.asks_to_run("\n".join(f"echo {number}" for number in range(40)))
+    first, _ = card(agent)
+    tmux.run("resize-window", "-t", agent.pane.name, "-y", "20")
+    assert card(agent)[0] == first
+
+
 def test_a_dialog_that_changes_while_the_answer_is_stored_gets_no_key(agent, monkeypatch):
     def slow_claim(*arguments, claim=giving.claim):
         agent.draw(order(claude_approval("touch two")))
