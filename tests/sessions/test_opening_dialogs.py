@@ -67,7 +67,7 @@ def test_status_sees_it_in_a_real_pane(box, tmux):
 
 
 def test_the_services_first_answer_has_it(box, tmux):
-    box.serve()
+    box.serve_patiently()
     (screen := box.root / "screen").write_text(HOOKS)
     program = box.script("codex", f"sleep 0.6; cat {screen}; read line")  # No look is due in the first half second.
     pane = tmux.split(tmux.new_session(), f"cd {box.project}; HOME={box.home} exec {program}")

@@ -24,6 +24,12 @@ COMMAND = [sys.executable, "-E", "-P", "-m", "seance"]
 # Without these capabilities, file modes bind root too.
 AS_ORDINARY_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
 _SUPPORT = Path(__file__).parent
+_PATIENTLY = """
+from seance.indexer import live_loop
+from seance.live import overview
+live_loop.FACTS_AWAITED = overview._LOOK_AWAITED = 20
+import seance.__main__
+"""
 
 
 def eventually(condition, timeout=20):
@@ -173,9 +179,8 @@ class Sandbox:
         return service
 
     def serve_patiently(self):
-        """A service whose notice of a turn's end waits for the snapshot, however busy the machine is."""
-        code = "import seance.indexer.live_loop as loop; loop.FACTS_AWAITED = 20; import seance.__main__"
-        service = self.spawn([*COMMAND[:-2], "-c", code, "serve"])
+        """A service that waits for a snapshot or a screen, however busy the machine is."""
+        service = self.spawn([*COMMAND[:-2], "-c", _PATIENTLY, "serve"])
         service.wait_for("Watching")
         return service
 
