@@ -33,7 +33,7 @@ class Codex(Client):
     patterns = tuple(
         f"{folder}/**/*.jsonl{suffix}" for folder in ("sessions", "archived_sessions") for suffix in ("", ".zst")
     )
-    analysis_version = 3
+    analysis_version = 4
     ids_span_sessions = True
     copies_keep_times = False
     logs_approvals = False
