@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from seance.live.agent import LiveAgent
 from seance.live.ask_service import ask_service
-from seance.turns.headline import headline
 from seance.turns.receipt import Receipt
 
 QUESTION = "headlines"
@@ -30,9 +29,9 @@ def answer(completed: Mapping[str, Headline], unfinished: Iterable[LiveAgent]) -
     return json.dumps({**completed, **{turn_name(agent, receipt): None for agent, receipt in receipts if receipt}})
 
 
-def final_headline(name: str, receipt: Receipt) -> Headline:
+def final_headline(name: str, by_the_log: str) -> Headline:
     """It is that of the log alone if no service follows the turn."""
-    give_up, own = time.monotonic() + TIMEOUT, Headline(headline(receipt), False)
+    give_up, own = time.monotonic() + TIMEOUT, Headline(by_the_log, False)
     while (left := give_up - time.monotonic()) > 0 and (text := ask_service(QUESTION, left)):
         if (told := json.loads(text).get(name, own)) is not None:
             return Headline(*told)

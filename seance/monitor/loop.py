@@ -5,7 +5,6 @@ import signal
 import socket
 import time
 from contextlib import ExitStack, suppress
-from functools import partial
 from heapq import nlargest
 
 from seance.configuration import MISTAKE_TITLE, claim_report, settings_in_force
@@ -13,7 +12,7 @@ from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.pidfds import pidfd_open
 from seance.linux.waiting import Signals, wait
 from seance.live.agent import LiveAgent
-from seance.live.headlines import final_headline, turn_name
+from seance.live.headlines import turn_name
 from seance.live.table import LiveTable
 from seance.live.wrapped import WrappedLaunch
 from seance.monitor.claim import claim, cleared_if_killed, nudge_holder
@@ -28,6 +27,7 @@ from seance.tail.layout import Level
 from seance.tail.lines import open_regular
 from seance.terminals import SeancePane
 from seance.terminals.pill import Pill
+from seance.turns.headline import headline
 
 _LAST_HOOKS_TIME = 40.0
 
@@ -92,7 +92,7 @@ class _Monitor:
 
     def _tell(self, changes: list[tuple[LiveAgent, StatusChange]]) -> None:
         updates = [
-            Update(status, partial(final_headline, turn_name(agent, receipt), receipt) if receipt else None)
+            Update(status, turn_name(agent, receipt), headline(receipt)) if receipt else Update(status)
             for agent, (status, _, _, receipt) in changes
         ]
         self._sender.send(updates, changes[-1][0].cwd)

@@ -10,12 +10,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from math import inf
 from queue import SimpleQueue
 from typing import NamedTuple
 
 from seance.events import Ending, State, TurnEnded
 from seance.linux.waiting import wait
-from seance.live.headlines import Headline
+from seance.live.headlines import Headline, final_headline
 from seance.sessions.tracker import Status
 from seance.terminals.pill import Pill, pill_label
 from seance.terminals.seance import plain_text
@@ -31,7 +32,8 @@ _CLOSING_TIME = 2.5
 
 class Update(NamedTuple):
     status: Status
-    headline: Callable[[], Headline] | None  # of the turn that it ends. The call may be slow.
+    turn: str = ""  # the name of the turn that it ends
+    headline: str = ""  # of that turn, by the log alone
 
 
 class _Hook(NamedTuple):
@@ -39,7 +41,12 @@ class _Hook(NamedTuple):
     queued: float
     cwd: str = ""
     message: str = ""
-    awaits_headline: bool = False
+    headline: str = ""
+    awaits_headline: bool = False  # The service may have a better one.
+
+    @property
+    def text(self) -> str:
+        return f"{self.headline}. {self.message}".strip() if self.headline else self.message
 
 
 class PillSender:
@@ -121,39 +128,44 @@ class PillSender:
 
     def _take(self, updates: list[Update], cwd: str) -> None:
         project, name = os.path.basename(cwd), self._pill.name
-        for status, headline in updates:
+        for status, turn, headline in updates:
             before, self._status = self._status, status
             if before.state is State.IDLE and status.state is not State.IDLE:
                 self._queue_hook(_Hook("prompt-submit", time.monotonic()))
             match status.ended:
                 case TurnEnded(Ending.COMPLETED, message):
-                    self._queue_hook(stop := _Hook("stop", time.monotonic(), cwd, message, bool(headline)))
-                    if headline:
-                        threading.Thread(target=self._await_headline, args=(stop, headline), daemon=True).start()
+                    self._queue_hook(stop := _Hook("stop", time.monotonic(), cwd, message, headline, bool(turn)))
+                    if turn:
+                        threading.Thread(target=self._await_headline, args=(stop, turn), daemon=True).start()
                 case TurnEnded(Ending.ASKED, question):
-                    self._notices.append((f"{name} asks in {project}", question))
+                    self._notify(f"{name} asks in {project}", question)
                 case TurnEnded(Ending.FAILED, reason):
-                    self._notices.append((f"{name} failed in {project}", reason or "The turn ended with an error."))
+                    self._notify(f"{name} failed in {project}", reason or "The turn ended with an error.")
                 case None if status is updates[-1].status and status.starts_waiting(before):
                     kind = "Permission" if status.question is None else "Waiting"
-                    self._notices.append((name, f"{kind}: {status.request}"))
+                    self._notify(name, f"{kind}: {status.request}")
         label = pill_label(self._status.state, self._status.doing, self._status.may_be_waiting)
         if label != self._label:
             self._label, self._label_due = label, 0.0
 
-    def _await_headline(self, stop: _Hook, ask: Callable[[], Headline]) -> None:
+    def _notify(self, title: str, body: str) -> None:
+        """An earlier turn's end goes first, or it would come last and hide that the agent needs the user."""
+        if not (self._program and self._announces_itself()):
+            self._give_up_on_stops(queued_by=inf)
+        self._notices.append((title, body))
+
+    def _await_headline(self, stop: _Hook, turn: str) -> None:
         """This has a thread of its own, so that a slow service never holds up the pill."""
-        headline = ask()
+        headline = final_headline(turn, stop.headline)
         self._post(lambda: self._add_headline(stop, headline))
 
     def _add_headline(self, stop: _Hook, headline: Headline) -> None:
-        if stop not in self._hooks:  # It has been sent without one.
+        if stop not in self._hooks:  # It has been sent with the log's.
             return
         if headline.is_announced:
             self._hooks.remove(stop)
         else:
-            message = f"{headline.text}. {stop.message}".strip() if headline.text else stop.message
-            self._hooks[self._hooks.index(stop)] = stop._replace(message=message, awaits_headline=False)
+            self._hooks[self._hooks.index(stop)] = stop._replace(headline=headline.text, awaits_headline=False)
 
     def _deliver(self) -> None:
         while self._notices:
@@ -171,11 +183,13 @@ class PillSender:
             self._hooks.remove(oldest := next(one for one in self._hooks if one.event != "session-start"))
             self._do_without(oldest)
 
+    def _give_up_on_stops(self, queued_by: float) -> None:
+        for stop in [hook for hook in self._hooks if hook.event == "stop" and hook.queued <= queued_by]:
+            self._hooks.remove(stop)
+            self._do_without(stop)
+
     def _start_next_hook(self) -> None:
-        for hook in [hook for hook in self._hooks if hook.event == "stop"]:
-            if time.monotonic() >= hook.queued + _HOOK_TIMEOUT:
-                self._hooks.remove(hook)
-                self._do_without(hook)
+        self._give_up_on_stops(queued_by=time.monotonic() - _HOOK_TIMEOUT)
         while self._hooks and not (self._in_flight or self._hooks[0].awaits_headline):
             hook = self._hooks.popleft()
             if not self._program:
@@ -191,7 +205,7 @@ class PillSender:
         payloads: dict[str, dict[str, object]] = {
             "session-start": {"session_id": self._session_id, "cwd": cwd},
             "prompt-submit": {"status": self._label or State.IDLE},
-            "stop": {"cwd": cwd, "last_assistant_message": plain_text(hook.message, MESSAGE_BYTES)},
+            "stop": {"cwd": cwd, "last_assistant_message": plain_text(hook.text, MESSAGE_BYTES)},
             "session-end": {"session_id": self._session_id},
         }
         return payloads[hook.event]
@@ -209,4 +223,4 @@ class PillSender:
 
     def _do_without(self, hook: _Hook) -> None:
         if hook.event == "stop":
-            self._notices.append((f"Completed in {os.path.basename(hook.cwd)}", clean(hook.message, MESSAGE_BYTES)))
+            self._notices.append((f"Completed in {os.path.basename(hook.cwd)}", clean(hook.text, MESSAGE_BYTES)))

@@ -99,7 +99,7 @@ class AgentPolicy:
             self._due[agent] = change.time + NEEDS_INPUT_DELAY
         elif ending is Ending.FAILED:
             self._send(agent, Kind.FAILED)
-        elif ending is Ending.COMPLETED:
+        elif ending is Ending.COMPLETED and status.ended is agent.session.tracker.ending:  # No later turn has begun.
             is_short = change.worked_for < self._settings.finished_after
             has_reviews = self._send(agent, Kind.FINISHED, only_for_reviews=is_short)
             if receipt := change.receipt:

@@ -65,14 +65,18 @@ class Notice:
         elif not self._is_told_in_seance:
             self._channels.to_pane(self._seance_pane, partial(self._show_in, self._seance_pane), otherwise=to_desktop)
 
+    def _is_needless(self) -> bool:
+        """Its alerts for review count as announced, so even the next turn's start must not cost them their notice."""
+        return self._is_withdrawn and not self._reviews
+
     def _show_in(self, pane: Pane) -> bool:
-        return self._is_withdrawn or pane.notify(self._title, self._body)
+        return self._is_needless() or pane.notify(self._title, self._body)
 
     def _show_on_desktop(self) -> None:
         def on_click() -> None:
             focus(self._panes)
 
-        if not self._is_withdrawn:
+        if not self._is_needless():
             self._desktop_id = desktop.show(
                 self._title, self._body, False, see="status --all", on_click=on_click if self._panes else None
             )

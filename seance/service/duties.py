@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from seance.events import State
 from seance.indexer.live_loop import Changes, LiveLoop
 from seance.indexer.loop import News
 from seance.indexer.warnings import Warnings
@@ -100,8 +99,9 @@ class Duties:
         self._loop.wait([], 0)
         self._table.files_changed(path for agent in self._table.agents if agent.has_monitor for path in agent.sessions)
         self.work()
-        at_work = (agent for agent in self._table.agents if agent.session.status.state is not State.IDLE)
-        return headlines.answer(self._notices.completed, [*at_work, *self._loop.held_agents])
+        # With the logs read, only a timer can end a turn sooner for the monitor than here.
+        ending = (agent for agent in self._table.agents if agent.has_monitor and agent.session.tracker.deadline)
+        return headlines.answer(self._notices.completed, [*ending, *self._loop.held_agents])
 
     def _rows(self) -> str:
         return rows_to_text(self._fresh().rows(looks_at_checkouts=True))

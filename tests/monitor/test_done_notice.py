@@ -75,3 +75,18 @@ def test_a_service_that_hangs_holds_up_no_pill_and_loses_no_notice(box, seance):
     wait_for_pill(seance, PILL, "Running")
     assert notifications(seance) == []
     eventually(lambda: openings(seance) == ["Done."])
+
+
+def test_turns_that_are_read_at_once_keep_their_order_and_their_review(box, seance):
+    service, agent, log = box.serve(), box.launch("freebuff"), Codebuff(box.home)
+    agent.log(log.path, log.prompt())
+    eventually(lambda: ask_service("short") == "1 running")
+    monitor = box.monitor_of(agent)
+    for process in (service.process, monitor):
+        process.send_signal(signal.SIGSTOP)
+    first = [log.step_end(calls=SKIP_HOOKS), log.step_end("Committed."), log.finished()]
+    agent.log(log.path, *first, log.prompt(), log.failed(message="Overloaded"), log.finished("error"))
+    monitor.send_signal(signal.SIGCONT)
+    eventually(lambda: openings(seance) == ["Committed.", "Overloaded"])
+    service.process.send_signal(signal.SIGCONT)
+    eventually(lambda: openings(seance) == ["Committed.", "Overloaded", "Review"])
