@@ -109,8 +109,8 @@ def safe_git(folders: Folders, timeout: float = TIMEOUT) -> Iterator[SafeGit]:
         raise GitError(f"Could not look at {folders.root}: {explain(error)}") from error
 
 
-def content_in_use(timeout: float = TIMEOUT, is_shared: bool = True) -> AbstractContextManager[None]:
-    """`forget` shares this with nobody, so it deletes no content that a snapshot is about to name."""
+def content_in_use(timeout: float = TIMEOUT, is_shared: bool = True) -> AbstractContextManager[bool]:
+    """Whoever deletes recent content shares this with nobody, since a snapshot may be about to name some."""
     with suppress(OSError):
         make_state_folder("snapshots", "objects")
     return folder_lock(objects_folder(), timeout, is_shared)

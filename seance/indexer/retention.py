@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, partial
+from math import inf
 
 from seance.agents import CLIENT_IDS, get_client
 from seance.agents.base import path_in_key
 from seance.checkouts.pruning import delete_content, expired, is_pruning_due
+from seance.checkouts.safe_git import content_in_use
 from seance.settings import HistorySettings, Settings
 from seance.store import Store, erasing, snapshots
-from seance.store.erasing import LogPresence, Name
+from seance.store.erasing import SNAPSHOTS_ERASED, LogPresence, Name
 from seance.store.limits import limits_of, set_limits
 from seance.store.schema import StoreError
 
@@ -36,6 +38,16 @@ def keep_within_limits(store: Store, settings: Settings, present: Collection[str
         store.last_look = now
         with suppress(StoreError):  # The next process tries again.
             _expire(store, settings, present, now)
+    if not wanted.is_paused and store.bookmark(SNAPSHOTS_ERASED):
+        with content_in_use(0, is_shared=False) as is_alone:  # A snapshot that is under way brings another round.
+            if is_alone:
+                delete_unnamed_content(store)
+
+
+def delete_unnamed_content(store: Store) -> None:
+    """The caller shares `content_in_use` with nobody."""
+    store.set_bookmark(SNAPSHOTS_ERASED, "")
+    delete_content([], (kept.snapshot for kept in snapshots.all_kept(store)), grace=-inf)
 
 
 def prune_snapshots(store: Store, settings: Settings) -> None:

@@ -41,18 +41,23 @@ def try_lock(path: str, timeout: float = 0.0, version: int = 0) -> BinaryIO | No
 
 
 @contextmanager
-def folder_lock(folder: str, timeout: float, is_shared: bool = False) -> Iterator[None]:
-    """Wait for whoever else is within this for the folder. After `timeout`, or with no lock to be had, go on anyway."""
+def folder_lock(folder: str, timeout: float, is_shared: bool = False) -> Iterator[bool]:
+    """Wait for whoever else is within this for the folder. After `timeout`, go on anyway, and yield False."""
     with ExitStack() as stack:
+        is_free = True  # Some file systems have no such locks.
         with suppress(OSError):
             descriptor, give_up = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), time.monotonic() + timeout
             stack.callback(os.close, descriptor)
-            while time.monotonic() < give_up:
-                with suppress(BlockingIOError):
-                    fcntl.flock(descriptor, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-                    break
+            while not (is_free := _try_flock(descriptor, is_shared)) and time.monotonic() < give_up:
                 time.sleep(0.005)
-        yield
+        yield is_free
+
+
+def _try_flock(descriptor: int, is_shared: bool) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 def lock_holder(path: str) -> int | None:

@@ -7,13 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from math import inf
 from pathlib import Path
 from urllib.parse import unquote
 
-from seance.checkouts.pruning import delete_content
 from seance.checkouts.safe_git import content_in_use
 from seance.indexer.pinned import find_session
+from seance.indexer.retention import delete_unnamed_content
 from seance.paths import state_folder
 from seance.sessions.discovery import Discovery
 from seance.sessions.ids import names_session, only_session, split_pin
@@ -72,7 +71,7 @@ def forget(sessions: list[Holdings], project: str = "") -> bool:
         if names:
             store.change(partial(erasing.forget, names=names))
         if not store.is_for_other_homes:
-            _delete_snapshots(store, names, project)
+            is_clean &= _delete_snapshots(store, names, project)
         give_up = time.monotonic() + _SCRUB_TIMEOUT
         while not (is_scrubbed := store.scrub()) and time.monotonic() < give_up:
             time.sleep(0.5)
@@ -86,12 +85,14 @@ def copies_left() -> list[str]:
     return [*set_aside_copies(store_path()), *set_aside_copies(other_homes_path())]
 
 
-def _delete_snapshots(store: Store, names: list[Name], project: str) -> None:
+def _delete_snapshots(store: Store, names: list[Name], project: str) -> bool:
     """A snapshot that was under way is stored once the lock is had, and then all content that none names can go."""
-    with content_in_use(is_shared=False):
+    with content_in_use(is_shared=False) as is_alone:
         late = [kept for name in names for kept in snapshots.taken_since(store, name, 0.0)]
         snapshots.drop(store, [kept.id for kept in late + (snapshots_in(project) if project else [])], scrubs=True)
-        delete_content([], (kept.snapshot for kept in snapshots.all_kept(store)), grace=-inf)
+        if is_alone:
+            delete_unnamed_content(store)
+    return is_alone
 
 
 def _remove_mentions(mention: re.Pattern[str]) -> None:

@@ -15,6 +15,7 @@ from seance.worktrees import Project, Worktree
 
 Name = tuple[str, str]  # a client and its session's id, which is empty for an agent that never had one
 
+SNAPSHOTS_ERASED = "snapshots erased"  # This bookmark is set until their content has been deleted too.
 _LIVE_TABLES = ("live_phases", "stays", "dead_agents", "answers")
 IS_NAMED = "agent = ? AND session_id = ?"
 _FOLDERS = " UNION ".join(f"SELECT agent, session_id, cwd FROM {table}" for table in ("logs", "alerts", *_LIVE_TABLES))
@@ -107,8 +108,10 @@ def erase_history(database: sqlite3.Connection, names: Collection[Name]) -> None
     for name in names:
         for (log,) in database.execute(f"SELECT id FROM logs WHERE {IS_NAMED} AND session NOTNULL", name).fetchall():
             delete_history(database, log)
-        for table in ("live_phases", "stays", "answers", "snapshots", "settled_turns"):
+        for table in ("live_phases", "stays", "answers", "settled_turns"):
             database.execute(f"DELETE FROM {table} WHERE {IS_NAMED}", name)
+        if database.execute(f"DELETE FROM snapshots WHERE {IS_NAMED}", name).rowcount:
+            database.execute("INSERT OR REPLACE INTO marks VALUES (?, 'yes')", (SNAPSHOTS_ERASED,))
     if database.total_changes != changes:
         request_scrub(database)
 

@@ -170,6 +170,19 @@ def test_forget_waits_for_a_snapshot_under_way_and_spares_another_sessions(box):
     assert snapshot_files(box) == [blob_id(b"another")[2:]]
 
 
+def test_excluding_a_project_takes_its_snapshots_content_once_none_is_under_way(box):
+    agent = Snapshotted(box)
+    agent.repo.write({"notes": "private"})
+    agent.begin("Go")
+    index()
+    box.configure('[history]\nexclude = ["~/shop"]')
+    with content_in_use():
+        box.scan()
+        assert (column("SELECT id FROM snapshots"), len(snapshot_files(box))) == ([], 1)
+    box.scan()
+    assert snapshot_files(box) == []
+
+
 def test_a_project_goes_from_the_snapshots_of_a_session_that_works_above_it(box):
     agent = Snapshotted(box)
     agent.begin("Before")
