@@ -41,8 +41,9 @@ _UNLESS = {
     "psql mysql sqlite3 redis-cli": r"(?i)\\[!ogiw]|\\copy|(?<![\w.])\.(?:o|sh|sy|sav|rea|bac)|\bsystem\b|outfile"
     r"|writefile| (?-i:-[foL]\b)| --(?:file|output|tee|rdb)| -init",
     "kubectl bd jira aws gcloud az doctl": r" (?:cp|mv|scp|r?sync|clone|pull|export|init|download\S*|get-object)\b",
-    "gh glab": r"^ (?!(?:pr|mr|issue|run|ci|workflow|api|release|repo|auth|search|label|status|gist|browse)\b)"
-    r"|^ \S+ (?:checkout|co|sync|download|clone|fork|develop|artifact)\b|^ pr (?:merge|close).* -(?:\w*d|-delete)",
+    "gh glab": r"^(?: (?:-R|--repo) \S+)?+ (?:\S+ (?:checkout|co|sync|download|clone|fork|develop|artifact)\b"
+    r"|(?!(?:pr|mr|issue|run|ci|workflow|api|release|repo|auth|search|label|status|gist|browse|project|secret)\b)"
+    r"|pr (?:merge|close).* -(?:\w*d|-delete))",
     "git": r" --output[= ](\S+)| --(?:ext-diff|open-files-in-pager)|^ grep.* -O|^ config.* (?:-f|--file) (\S+)"
     rf"|^ archive.*{_OUTPUT}|^ worktree (?:add|move|remove)(?: -[bB] \S+| -\S+)*+ (?!\.\./|\.\S*worktrees/)(\S+)",
     "npm pnpm yarn bun": r" config (?:set|delete|edit)| pm (?!ls|bin|cache|whoami|view)",
@@ -95,6 +96,8 @@ def also_written_by(command: Command) -> Iterator[str]:
     """What it may write beyond the changes that `seance.shell.writes` knows. The paths are not yet resolved."""
     program, arguments = command.program, command.arguments
     if pattern := _UNLESS_BY_PROGRAM.get(program):
+        if "awk" not in program and "sql" not in program:  # No word inside a message is an option.
+            arguments = tuple(word.replace(" ", "_") for word in arguments)
         text = " ".join(("", *filter(None, [command.verb]), *arguments))
         text += f" {command.stdin or ''}" if "sql" in program else ""
         for match in re.finditer(pattern, text[:_LONGEST_READ]):

@@ -158,7 +158,7 @@ def _task_named(name: str) -> _Task | None:
     if kind := next((TASK_KINDS[part] for part in (parts[0], parts[-1]) if part in TASK_KINDS), None):
         if kind is not CheckKind.TESTS:
             return _Task(kind, Evidence.NAME, is_whole, STYLE if kind is CheckKind.LINT else "")
-        return _Task(kind, Evidence.NAME, is_whole and "e2e" not in words)
+        return None if parts[0] == "fix" else _Task(kind, Evidence.NAME, is_whole and "e2e" not in words)
     if kind := GENERAL_TASKS.get("".join(part for part in parts if part not in ("run", "all", "fix")) or parts[-1]):
         return _Task(kind, Evidence.FALLBACK)
     return _Task(CheckKind.TESTS, Evidence.OUTPUT, False) if parts[0] in (*GENERAL_TASKS, "coverage") else None

@@ -58,6 +58,8 @@ git checkout -f -b fix
 gh repo clone a/b vendor/b
 gh pr merge 7 -sd
 gh my-extension
+gh -R a/b pr checkout 7
+./fix-tests.sh
 curl -sSLO localhost/a.py
 curl -D src/a.py localhost
 rsync -a /tmp/dist/ .
@@ -98,6 +100,8 @@ git diff --output=/tmp/a.patch
 git worktree add -b fix ../fix
 gh pr create -d --body 'Sync the checkout'
 gh run view 7 --log
+gh -R a/b pr merge 7 --body 'Drop the -d flag'
+git commit -m 'Add an --output flag'
 curl -s -o /dev/null -X POST localhost
 aws s3 ls
 sqlite3 app.db 'select a.owner from a'
