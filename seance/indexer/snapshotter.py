@@ -54,12 +54,16 @@ class _Watched:
         self.session, self.turn, self.spans, self.cwd = session, turn, session.spans, cwd
         self.key = TurnKey(session.client.id, clean_name(session.session_id), turn.started)
         self.checkout = Checkout.holding(cwd)
+        self.root = self.checkout.root if self.checkout else cwd
         self.last_edit: Edit | None = None  # the last that has been checked for a collision
         self.checks_ended = turn.checks_ended
         self.ending: TurnEnded | None = None  # the one that has been dealt with
         self.deletions: Deletions | None = None
         self.failure = ""  # of its last snapshot
         self.settled: tuple[EndedTurn, TurnChanges | None] | None = None
+
+    def stop_listening(self) -> None:
+        self.deletions = None
 
     def shares_repository_with(self, other: "_Watched") -> bool:
         is_same = self.checkout and other.checkout and self.checkout.common_dir == other.checkout.common_dir
@@ -157,6 +161,7 @@ class Snapshotter:
             watched.key, session.log, project, watched.spans, logged, _actor(watched, helpers), neighbours
         )
         self._submit(watched, partial(self._settle, watched, ended, team, watched.spans.last_logged))
+        self._queues.submit(watched.root, watched.stop_listening)  # A session that is forgotten is never settled.
         self._unstored.append(watched)
 
     def _seek_collisions(self, watched: _Watched) -> None:
@@ -173,7 +178,7 @@ class Snapshotter:
             self._queues.submit(root, partial(_work_alone, own.name, root, work))
 
     def _submit(self, watched: _Watched, work: Callable[[Store], object]) -> None:
-        self._submit_for(watched.key[:2], watched.checkout.root if watched.checkout else watched.cwd, work)
+        self._submit_for(watched.key[:2], watched.root, work)
 
     def _submit_for(self, name: Name, root: str, work: Callable[[Store], object]) -> None:
         if self._settings.snapshots.covers(root) and snapshots.admits(self._store, name, root):
@@ -215,7 +220,6 @@ class Snapshotter:
             snapshots.set_due(store, kept.id, 0.0)
 
     def _settle(self, watched: _Watched, turn: EndedTurn, team: Sequence[Work], due: float, store: Store) -> None:
-        deletions, watched.deletions = watched.deletions, None
         if snapshots.settled_turn(store, turn.key, due):
             return
         last = self._take(watched, Moment.END, due, store)
@@ -224,7 +228,8 @@ class Snapshotter:
         first = start_of(store, turn, last.snapshot.root) if last else None
         changes = None
         try:
-            changes = attribute(store, turn, first.snapshot, last.snapshot, deletions) if first and last else None
+            if first and last:
+                changes = attribute(store, turn, first.snapshot, last.snapshot, watched.deletions)
         except GitError as error:
             watched.failure = clean(f"the snapshots could not be compared: {error}", 300)
         if changes:

@@ -24,6 +24,8 @@ from seance.turns.files import FILES_KEPT, ChangedFile, FileFacts, in_project
 from seance.turns.spans import SLACK, Spans, covers
 from seance.worktrees import worktrees_of
 
+_TESTS_OWN = (".snap", ".snap.new", ".ambr", ".golden")  # Snapshot tests write these, and people do not.
+
 
 class TurnChanges(NamedTuple):
     """Unlike a receipt's, these paths are the real ones, from the checkout's root."""
@@ -105,7 +107,7 @@ def attribute(
         paths = [os.path.join(after.root, path) for path in (change.path, change.old_path) if path]
         is_own, by = author_of(paths, written := _written(change, before, after, deletions), own, others)
         is_uncommitted = after.files.get(change.path) or change.path in after.left_out
-        if not by and is_uncommitted and not is_by_product(change.path):
+        if not by and is_uncommitted and not (is_by_product(change.path) or change.path.endswith(_TESTS_OWN)):
             # The user may have saved it while the turn only ran tests or a server.
             running = (span for span in own.spans if covers([span], written[0] - SLACK, written[1] + SLACK))
             writing = [span for span in running if _may_write_source(span.command, turn.project)]

@@ -15,7 +15,7 @@ from seance.turns.filters import Filters
 from seance.turns.hints import SETS_THE_SCENE, SHOWS_NO_CHECK
 from seance.turns.invocations import invocations_in
 from seance.turns.named_changes import named_changes
-from seance.turns.runs import Invocation
+from seance.turns.runs import Evidence, Invocation
 from seance.turns.statements import Statement, statements_of
 from seance.turns.status import Flow
 from seance.turns.tree_changes import effects_of
@@ -23,6 +23,7 @@ from seance.turns.tree_changes import effects_of
 _ASK_ELSEWHERE = ("gh", "glab", "curl", "ssh", "docker", "kubectl")
 _FILTER_NOTHING = SETS_THE_SCENE | {"sleep", "date", "ls", "wc", "ps", "git", "[", "test"}
 _OUTPUT_FILE = re.compile(r"\.(?:log|out|output|txt|xml)\b")
+_UPDATES_SNAPSHOTS = re.compile(r" -[\w-]*(?:update|regen|snapshot)|UPDATE\w*=|(?:jest|test) (?:.{0,200} )?-u\b")
 _LONGEST_KEPT = 2000
 
 
@@ -84,11 +85,13 @@ class Reading:
 
     @cached_property
     def leaves_source_alone(self) -> bool:
-        """Whether it only reads, waits, serves or tests. A build or a commit's hook may well write source."""
-        kinds = {scope.kind for statement in self._statements for scope in statement.scopes}
+        """Whether it only reads, waits, serves or tests. A build, a script or a git hook may well write source."""
+        scopes = (scope for statement in self._statements for scope in statement.scopes)
+        if not all(scope.kind is CheckKind.TESTS and scope.evidence is Evidence.NAME for scope in scopes):
+            return False
         touches = any(command.program in ("touch", "chmod") for command in self._commands)
         names_one = any(is_source(change.path, or_data=False) for change in self._action.changes)
-        return kinds <= {CheckKind.TESTS} and self.commit is None and not (touches or names_one or self.effects(()))
+        return not (touches or names_one or _UPDATES_SNAPSHOTS.search(self._script) or self.effects(()))
 
     @property
     def may_tell_news(self) -> bool:

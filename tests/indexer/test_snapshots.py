@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import threading
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -91,11 +92,9 @@ def test_changes_by_the_user_and_by_another_agent_are_shown_apart(stage):
 def test_a_file_that_is_written_while_only_a_server_runs_may_be_the_users(stage, command, by):
     stage.repository.write({"draft.py": "wiped\n"})
     saved = dict.fromkeys(("typed.py", "package.json", "Dockerfile", ".env"), "saved\n")
-    receipt = stage.agent().begin().run(command, saved | {".coverage": "1", "draft.py": None}, PASSED).finish()
-    assert {file.path: file.by for file in receipt.files} == dict.fromkeys(saved, by) | {
-        ".coverage": "",
-        "draft.py": "",
-    }
+    own = {".coverage": "1", "cart.test.js.snap": "2", "draft.py": None}
+    receipt = stage.agent().begin().run(command, saved | own, PASSED).finish()
+    assert {file.path: file.by for file in receipt.files} == dict.fromkeys(saved, by) | dict.fromkeys(own, "")
 
 
 def test_undo_spares_the_users_files_beyond_those_that_a_receipt_lists(stage, monkeypatch):
@@ -125,6 +124,10 @@ def test_only_a_command_that_reads_waits_serves_or_tests_leaves_source_alone():
         "echo a >> README.md",
         "ruff format",
         "./x",
+        "python skip_tests.py",
+        "npm test -- -u",
+        "go test ./... -update",
+        "UPDATE_GOLDEN=1 cargo test",
     ]
     readings = {command: Reading(command, "", "/srv/shop", False) for command in harmless + writing}
     assert [command for command, reading in readings.items() if reading.leaves_source_alone] == harmless
@@ -255,6 +258,18 @@ def test_a_receipt_outlives_pruning_and_forget_takes_the_content(stage):
     forgetting.forget(forgetting.chosen(lambda _: [agent.name]))
     assert (agent.moments(), snapshots.settled_turns(stage.store, agent.name)) == ([], {})
     assert not list((stage.box.state / "snapshots/objects").glob(f"{blob[:2]}/{blob[2:]}"))
+
+
+def test_a_turn_that_is_forgotten_before_its_end_stops_listening_for_deletes(stage):
+    def listeners():
+        return {thread for thread in threading.enumerate() if thread.name.endswith("(_listen)")}
+
+    stage.repository.write({"mine.py": "uncommitted\n"})
+    earlier, agent = listeners(), stage.agent().begin()
+    stage.until(lambda: listeners() - earlier)
+    forgetting.forget(forgetting.chosen(lambda _: [agent.name]))
+    agent.write(*ends(agent.log))
+    stage.until(lambda: listeners() <= earlier)
 
 
 def collisions(stage):
