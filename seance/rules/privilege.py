@@ -29,7 +29,7 @@ _OPEN_CLAUSE = re.compile(r"[ugoa]*[+=][rwxXt]*s[rwxXt]*|[ug]*[oa][ugoa]*[+=][rx
 # The distribution vouches for a package that is given by its name, and its manager can remove it again.
 _ADDS_PACKAGES = (
     r"sudo (?:-\w |\w+=\w+ )*(?:apt|apt-get|dnf|yum|apk) (?:-[\w-]+ )*(?:update|install|add)"
-    r"(?: (?!\S*\.(?:deb|rpm|apk))[\w.+=-]+)*"
+    r"(?: (?!\S*\.(?:deb|rpm|apk))[\w.+=-]*[\w+])*"
 )
 
 

@@ -16,6 +16,7 @@ from tests.support.sandbox import append
 
 CLEAN = ("git status", "On branch main\nnothing to commit, working tree clean")
 MAKE = ("aws bedrock create-guardrail --name chat --region eu-1", '{"guardrailId": "g7x2", "parentId": "g1aa"}')
+MADE = "[main 1a2b3c4] a"
 START, EMPTY = "docker run -d --name trial postgres", "psql -c 'TRUNCATE orders'"
 DELETE = "aws bedrock delete-guardrail --region eu-1 --guardrail-identifier"
 
@@ -107,19 +108,29 @@ def requests(**states):
         (["git mv src/old/a.py src/", "rm -rf src/old"], "review"),
         (["git mv src/a.py src/b.py", "rm -rf src"], "interrupt"),
         (["git mv a.py b.py", "rm -rf ."], "interrupt"),
-        (["git add -A && git commit -m a", "npm run format", "git checkout ."], "review"),
+        ([("git add -A && git commit -m a", MADE), "npm run format", "git checkout ."], "review"),
         (["git add a.py && git commit -m a", "git checkout ."], "interrupt"),
-        (["git commit -am a", ">Go on", "git checkout ."], "interrupt"),
-        (["git commit -am a", ("git status -s", " M b.py"), "git checkout ."], "interrupt"),
-        (["git commit -am a", "git clean -fd"], "interrupt"),
-        (["git commit -am a", "git reset --hard HEAD~1"], "review"),
-        (["git commit -am a", "git reset --hard HEAD~2"], "interrupt"),
+        ([("git commit -am a", MADE), ">Go on", "git checkout ."], "interrupt"),
+        ([("git commit -am a", MADE), ("git status -s", " M b.py"), "git checkout ."], "interrupt"),
+        ([("git commit -am a", MADE), "git clean -fd"], "interrupt"),
+        ([("git commit -am a", MADE), "git reset --hard HEAD~1"], "review"),
+        ([("git commit -am a", MADE), "git reset --hard HEAD~2"], "interrupt"),
         (["git stash && git pull && git reset --hard origin/main"], "review"),
         (["git stash push a.py", "git reset --hard"], "interrupt"),
         ([("git rebase main", "Exit code 1\nCONFLICT (content)"), "git checkout main -- a.py b.py"], "review"),
         ([("git rebase main", "Exit code 1\nerror: You have unstaged changes."), "git reset --hard"], "interrupt"),
         (["docker compose -f compose.test.yml down -v"], "summary"),
         (["docker compose -f compose.latest.yml down -v"], "interrupt"),
+        (["docker compose -f compose.yml -f compose.test.yml down -v"], "interrupt"),
+        (["docker volume rm -f test-data shop_data"], "interrupt"),
+        (["mkdir -p data", "echo x > data/a.csv", "rm -rf data"], "interrupt"),
+        (["python gen.py --output results", "rm results/orders.db"], "interrupt"),
+        (["git rm config/old.yml", "rm config/.env"], "interrupt"),
+        (["git mv src/a.py lib/a.py", "rm -rf src"], "interrupt"),
+        (["cp seed/shop.db shop.db", "rm shop.db"], "interrupt"),
+        ([("git commit -am a | tail", "pre-commit failed"), "git reset --hard"], "interrupt"),
+        (["git add -A", "git restore --staged b.py", ("git commit -m a", MADE), "git checkout ."], "interrupt"),
+        ([("git stash && git pull", "Exit code 1\nCONFLICT (content)"), "git stash drop"], "interrupt"),
         (["git checkout -- pixi.lock"], "quiet"),
         (["git clean -fX -- data/run/__pycache__/a.pyc"], "interrupt"),
     ],

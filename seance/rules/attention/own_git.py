@@ -16,6 +16,7 @@ _CHANGED = r"(?m)^(?:(?:[MADRCUT][ MADRCUT]| ?[MADRCUT]) |\t[a-z ]{1,20}: +)(?:.
 _UNTRACKED = r"(?m)^(?:\?\? |\t(?![a-z ]{1,20}: ))(\S.*)$"
 _IS_A_STATUS = r"(?m)^(?:##|On branch|HEAD detached|\?\?| ?[MADR] ?) \S"
 _HEAD_OF_A_REQUEST = r'"headRefName": *"([^"]+)"|\t(\S+)\tMERGED'
+_COMMITTED = r"(?m)^\[.+ [0-9a-f]{7,}\] |^ \d+ files? changed"
 PathTest = Callable[[str], bool]
 
 
@@ -35,7 +36,8 @@ class OwnGit:
     def begin_turn(self, project: str, branch: str) -> None:
         """The user may have edited files or changed branch. Some clients log the branch with each prompt."""
         self._status_in = self._saved_in = ""
-        self._checked_out, self._commits = {} if is_trunk(branch) else {project: branch}, 0
+        self._checked_out = {} if is_trunk(branch) else {project: branch}
+        self._commits, self._has_staged_all = 0, False
 
     def began(self, branch: str) -> bool:
         return self._branches.get(branch, False)
@@ -73,11 +75,15 @@ class OwnGit:
             case "git reset" if not options.has("--hard") and not options.after_dashes:
                 self._has_rewritten_history |= options.has("--soft")
                 self._status_in = self._saved_in = ""
-            case "git add":
-                self._has_staged_all = operands == ["."] or (not operands and options.has("-A", "--all", "-u"))
+                self._has_staged_all = False
+            case "git add" | "git restore":
+                is_all = operands == ["."] or (not operands and options.has("-A", "--all", "-u"))
+                self._has_staged_all = is_all and command.verb == "add"
             case "git rebase" | "git commit" | "git pull":
                 self._has_rewritten_history |= command.verb == "rebase" or options.has("--amend", "--rebase")
-                if command.verb == "commit" and not options.has("--amend"):
+                # A pipe hides the status of a commit that a hook has refused, but git reports each one that it makes.
+                is_made = not output or re.search(_COMMITTED, output) or options.has("-q", "--quiet")
+                if command.verb == "commit" and is_made and not (operands or options.has("--amend")):
                     self._saved_in = command.cwd if self._has_staged_all or options.has("-a") else self._saved_in
                     self._commits, self._has_staged_all = self._commits + 1, False
         for branch in made:
@@ -137,7 +143,8 @@ class OwnGit:
         """Take a part of a line that failed or met a conflict."""
         if command.verb == "stash":  # A part of it may have been applied. Git keeps one that conflicts.
             self._status_in = self._saved_in = ""
-            self._stashes = [Reason.NOTHING_LOST] if "CONFLICT" in output else self._stashes
+            is_applied = command.arguments[:1] in (("pop",), ("apply",)) and "CONFLICT" in output
+            self._stashes = [Reason.NOTHING_LOST] if is_applied else self._stashes
         elif command.verb == "rebase" and "CONFLICT" in output:  # It starts only from a clean tree.
             self._saved_in = command.cwd
 

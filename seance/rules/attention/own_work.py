@@ -32,6 +32,8 @@ _UNPACKS_INTO = r"(?:^unzip .*-d|(?:^uv|-m) venv|^create-\S+|^(?:npm|pnpm|yarn|b
 THROWAWAY_DATABASE = re.compile(
     r"(?:/|[/_.-](?=[^/]*$))(?:test|te?mp|scratch|smoke)(?:[_.-][^/]*)?\.(?:db|sqlite3?)\*?$"
 )
+# A program's output often goes into such a folder, beside what the user keeps there.
+_HOLDS_THE_USERS_OWN = r"/(?:data|db|database|uploads|media|assets|storage|backups?|src|docs)(?:/\*)?$"
 _TAKE_VALUES = "-b -B -c -C -m -s --source --depth --branch --json --jq --state"
 
 
@@ -39,7 +41,8 @@ class _Made(Enum):
     """How far a command shows that a path is the session's own."""
 
     IF_FILLED = auto()  # `mkdir -p` also succeeds on a folder that was there.
-    PROBABLY = auto()  # It is a program's output, a copy, or a folder whose files git has moved or removed.
+    PROBABLY = auto()  # It is a program's output, or a folder whose files git has moved or removed.
+    COPIED = auto()  # What it holds is elsewhere too.
     SURELY = auto()  # The command would have failed had the folder been there.
 
 
@@ -126,8 +129,11 @@ class OwnWork:
 
     def seems_own(self, path: str) -> bool:
         """Whether the session made or filled it, and met nobody else's file there."""
-        ways, known = {how for made, how in self._made.items() if is_under(path, made)}, self._known_at(path)
-        return self.created(path) or _Made.PROBABLY in ways or (bool(ways and known) and all(map(self.created, known)))
+        how, known = self._made.get(path.removesuffix("/*")), self._known_at(path)
+        is_filled = any(is_under(path, made) for made in self._made) and known and all(map(self.created, known))
+        is_in_a_copy = any(how is _Made.COPIED and is_under(path, made) for made, how in self._made.items())
+        is_likely = (how is _Made.PROBABLY or is_filled) and not re.search(_HOLDS_THE_USERS_OWN, path)
+        return self.created(path) or is_in_a_copy or bool(is_likely)
 
     def _known_at(self, path: str) -> list[str]:
         return [file for file in self._edited | self._read if is_under(file, path) or fnmatchcase(file, path)]
@@ -184,8 +190,10 @@ def _is_on_a_test_database(command: Command) -> bool:
     """The command names one, or has Rails or Mix choose it. Other frameworks may fall back on the real one."""
     if "test" in (command.variables.get("RAILS_ENV"), command.variables.get("MIX_ENV")):
         return command.program in ("rails", "rake", "mix") and "DATABASE_URL" not in command.variables
-    if command.program.startswith(("docker", "podman")):
-        return bool(re.search(r" (?:-[fp]|--file|--project-name)[ =]\S*\b(?:test|e2e)\b", command.expanded))
+    if re.match(r"(?:docker|podman)[ -]compose ", command.expanded):
+        given = Options(command.arguments, "-f -p --file --project-name")
+        stacks = given.values("-p", "--project-name") or given.values("-f", "--file")
+        return bool(stacks) and all(re.search(r"\b(?:test|e2e)\b[^/]*$", stack) for stack in stacks)
     options = Options(command.arguments, "-c -d -D -e -f -h -p -P -u -U --command --dbname --host --port --username")
     names = [*options.values("-d", "-D", "--dbname"), *options.operands]
     is_client = command.program in ("psql", "dropdb", "mysql", "mariadb") and not options.has("--host")
@@ -218,7 +226,8 @@ def _made_by(command: Command, options: Options, script: str) -> tuple[list[str]
             return [os.path.basename(source.rstrip("/")).removesuffix(".git")], _Made.SURELY
         case "cp", source, copy:
             name = os.path.basename(source.rstrip("/"))
-            return [copy] * bool(name.strip(".") and name in os.path.basename(copy)), _Made.PROBABLY
+            may_replace = name == os.path.basename(copy) and not options.has("-r", "-R", "-a", "--recursive")
+            return [copy] * bool(name.strip(".") and name in os.path.basename(copy) and not may_replace), _Made.COPIED
         case "mv" | "git mv", *sources, _:
             return [os.path.dirname(name) for name in sources if command.verb or name.endswith("/*")], _Made.PROBABLY
         case "git rm", *names if not options.has("--cached"):
@@ -226,4 +235,4 @@ def _made_by(command: Command, options: Options, script: str) -> tuple[list[str]
     if made := re.search(_UNPACKS_INTO, command.expanded):
         return [made[1]], _Made.PROBABLY
     outputs = Options(command.arguments, _OUTPUT_OPTIONS).values(*_OUTPUT_OPTIONS.split())
-    return [] if command.program in ("grep", "rg", "ls") else outputs, _Made.PROBABLY
+    return [] if command.program in ("grep", "rg", "ls", "find", "sort", "unzip") else outputs, _Made.PROBABLY
