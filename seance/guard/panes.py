@@ -18,11 +18,14 @@ from seance.live.survey import is_at_home
 from seance.paths import Home
 from seance.settings import Settings
 from seance.shell.actions import Action, Command, Machine, resolve
+from seance.shell.options import Options
 from seance.terminals import Pane, panes_of
 from seance.terminals.seance import socket_path
 
 _TYPES = re.compile(r"send(?:-k\w*)?|paste[\w-]*")
 _REARRANGES = ("new", "split", "kill", "respawn", "rename")
+# The shell's state is not followed far enough to tell which socket these lead to.
+_HAS_ITS_OWN_SERVER = r"(?s)\A(?=.*\bTMUX_TMPDIR=).*\bTMUX\b|\btmux ?\(\)"
 _ONE_KEY = re.compile(r"(?i)\w|enter|escape|c-m|tab|up|down|left|right")
 
 
@@ -55,7 +58,7 @@ def _keys_sent(action: Action, home: Home) -> Iterator[tuple[int, _Keys]]:
             continue
         variables = {**home.variables, **command.variables}
         words = [Template(word).safe_substitute(variables) for word in command.arguments[:100]]
-        if command.program == "tmux":
+        if command.program == "tmux" and not re.search(_HAS_ITS_OWN_SERVER, action.script):
             with suppress(GetoptError):
                 options, rest = getopt(words, "2CDlNuvc:f:L:S:T:")
                 for verb, *arguments in (group for is_end, group in groupby(rest, ";".__eq__) if not is_end):
@@ -66,12 +69,21 @@ def _keys_sent(action: Action, home: Home) -> Iterator[tuple[int, _Keys]]:
                         unsettling = _REARRANGES if target else (*_REARRANGES, "select")
                         if target.startswith("%") or not any(one.startswith(unsettling) for one in earlier):
                             yield index, _Keys(_tmux_socket(dict(options), variables, command), target, tuple(keys))
-        elif command.program == "seance" and words[:2] in (["ctl", "send"], ["ctl", "send-key"]):
-            surface = re.search(r"--surface[ =](\S+)", " ".join(words))
-            yield index, _Keys(realpath(socket_path(variables)), surface[1] if surface else "", tuple(words[2:3]))
+        elif command.program == "seance" and words[:1] == ["ctl"]:
+            given = Options(words[1:], "--socket --surface --workspace")
+            verb, *keys = given.operands or [""]
+            earlier.append(verb)
+            if verb in ("send", "send-key") and (given.has("--surface") or not _may_move_the_focus(earlier)):
+                server = realpath(given.value("--socket") or socket_path(variables))
+                yield index, _Keys(server, given.value("--surface"), tuple(keys))
         elif "surface.send_" in (request := Template(command.stdin or "").safe_substitute(variables)):
             surface = re.search(r'"surface_id": *([^,} ]+)', request)
-            yield index, _Keys(realpath(socket_path(variables)), surface[1] if surface else "")
+            if any(word.endswith(socket_path(variables)) for word in words):
+                yield index, _Keys(realpath(socket_path(variables)), surface[1] if surface else "")
+
+
+def _may_move_the_focus(verbs: list[str]) -> bool:
+    return any(verb.startswith((*_REARRANGES, "select")) for verb in verbs)
 
 
 def _tmux_socket(options: dict[str, str], variables: dict[str, str], command: Command) -> str:

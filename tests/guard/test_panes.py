@@ -45,6 +45,8 @@ def test_keys_are_held_only_on_their_way_to_a_dialog_of_the_users_own_agents(box
         f"tmux send-keys -t {working.pane.name} 'Run the tests' Enter",
         f"tmux send-keys -t {on_trial.pane.name} 1",
         f"tmux -L trial send-keys -t {pane} 1",
+        f"unset TMUX; export TMUX_TMPDIR={box.root}; tmux send-keys -t {pane} 1",
+        'tmux() { command tmux -L trial "$@"; }; tmux send-keys y',
         "tmux send-keys -t missing 1",
         "tmux new-session -d -s sho ./app && tmux send-keys -t sho y",
         "tmux split-window ./app; tmux send-keys q",
@@ -75,5 +77,11 @@ def test_seances_input_calls_are_held_likewise(box, tmux, seance, judge, monkeyp
         f"echo '{request}' | socat - UNIX-CONNECT:$SEANCE_SOCKET_PATH",
         "seance ctl send-key 1 --surface $SEANCE_SURFACE_ID",
     ]
-    passed = ["seance ctl send 1 --surface 8", "seance ctl notify --title send --surface 7"]
+    passed = [
+        "seance ctl send 1 --surface 8",
+        "seance ctl notify --title send --surface 7",
+        "seance ctl split; seance ctl send-key enter",
+        f"seance ctl send 1 --socket {box.root}/trial.sock",
+        f"echo '{request}' | socat - UNIX-CONNECT:{box.root}/trial.sock",
+    ]
     assert [command for command in (*held, *passed) if judge(command)] == held
