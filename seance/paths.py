@@ -112,6 +112,12 @@ def is_temporary(path: str) -> bool:
     return is_runtime or path.startswith(_TEMPORARY_FOLDERS) or "/AppData/Local/Temp/" in path
 
 
+def folders_above(path: str) -> list[str]:
+    """The nearest comes first."""
+    parts = path.split("/")[:40]
+    return ["/".join(parts[:end]) for end in range(len(parts) - 1, 1, -1)]
+
+
 def is_under(path: str, folder: str) -> bool:
     return bool(folder) and (path == folder or path.startswith(folder.rstrip("/") + "/"))
 

@@ -16,7 +16,7 @@ from seance.checkouts.unsaved import Work
 from seance.events import Event, Message, Outcome, Step, StepEnded, TurnEnded, TurnStarted, Voice
 from seance.guard.authorship import Authorship
 from seance.guard.failures import note_failure
-from seance.guard.logs import last_scan
+from seance.guard.logs import bans_in, last_scan
 from seance.rules.alert_tracker import AlertTracker
 from seance.rules.attention.final import FinalAttention
 from seance.rules.attention.in_context import Context, subject_of_command
@@ -51,6 +51,7 @@ class GuardContext:
         self._reader.parser.fill_from_hook(event.session_id, event.project, event.cwd)
         self.project = self._reader.parser.project
         self._context, self._acts = SessionContext(), dict[str, str]()  # The acts go by the ids of this turn's alerts.
+        self._tracker.bans = bans_in(client, log)
         self._replay()
 
     def _replay(self) -> None:
@@ -61,8 +62,6 @@ class GuardContext:
             if any(map(_parts_two_turns, entry.events)):
                 self._acts = {}
             known = len(tracker.raised)
-            if not parser.subagent:
-                tracker.bans.take(entry.events)
             tracker.take(entry.events, partial(self._position, entry))
             self._acts |= {alert.id: _act_of(alert, context) for alert in islice(tracker.raised.values(), known, None)}
         context.take(parser, (), 0, tracker.steps)

@@ -7,6 +7,7 @@ import msgspec
 
 from seance.agents.base import Client, Log, LogLayout
 from seance.agents.hooks import HookEvent
+from seance.guard import FIRST_WINDOW
 from seance.paths import Home, is_under
 from seance.rules.alert_tracker import TrackerMemory
 from seance.rules.bans import Bans
@@ -14,7 +15,6 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.reader import Checkpoint, SessionReader, read_head
 from seance.settings import Settings
 
-FIRST_WINDOW = 512 * 1024
 _STORE_TIMEOUT = 0.1
 
 
@@ -56,12 +56,15 @@ def last_scan(log: Log) -> LastScan | None:
 
 
 def bans_in(client: LogLayout, log: Log) -> Bans:
-    """The bans that stand, by the end of the log and by what the store knows of the rest."""
+    """A long log is read on from its last scan. If that is far behind, its bans may have been lifted unseen."""
     reader, bans = SessionReader(log, client=client), Bans()
     with suppress(OSError):
         if reader.source.seek_near_end(FIRST_WINDOW):
+            if saved := last_scan(log):
+                scanned = SessionReader(log, Checkpoint(saved.checkpoint.position), client)
+                if not scanned.realign() and scanned.position.offset >= reader.position.offset:
+                    reader, bans = scanned, saved.alerts.bans
             reader.parser.restore(read_head(log).parser.save())
-            bans = saved.alerts.bans if (saved := last_scan(log)) else bans
         for entry in reader.entries():
-            bans.take(entry.events)
+            bans.take(() if reader.parser.subagent else entry.events)
     return bans

@@ -13,11 +13,9 @@ from seance.paths import Home
 from seance.reasons import Reason
 from seance.rules.agent_guardrails import TYPISTS
 from seance.rules.alert_tracker import AlertTracker
-from seance.rules.bans import Bans, acts_of
+from seance.rules.bans import Bans
 from seance.rules.destructive.rule import rule as destructive
-from seance.rules.engine import action_of, with_scripts
-from seance.rules.registry import Finding
-from seance.rules.shipping import shipped
+from seance.rules.engine import action_of, evaluate, forbiddable, with_scripts
 from seance.rules.tool_calls import plain_steps
 from seance.settings import Settings
 from seance.shell.actions import Action, Command, Kind, Place, resolve
@@ -46,8 +44,8 @@ def may_interrupt(
                 return True
     place = Place.of(position.project)
     actions = [action_of([step], place) for step in steps]
-    shipping = next((Finding(alert.detail) for alert in alerts if alert.rule == shipped.id), None)
-    if (acts := [act for action in actions for act in acts_of(action, shipping)]) and any(map(bans().cover, acts)):
+    acts = [act for a in actions for act in forbiddable(a, evaluate(a, a.script, settings.rules) if alerts else ())]
+    if acts and any(map(bans().cover, acts)):
         return True
     if not any(map(_may_replace_a_file, actions)):
         return False

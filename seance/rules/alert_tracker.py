@@ -28,7 +28,7 @@ from seance.ignores import is_ignored, known_part
 from seance.reasons import Reason
 from seance.rules.approvals import Approvals
 from seance.rules.attention.default import at_first_sight
-from seance.rules.bans import FORBIDDEN_ACT, GIT_ACTS, Bans, pushed_to_a_trunk
+from seance.rules.bans import GIT_ACTS, Bans
 from seance.rules.engine import Hit, action_of, evaluate, hit_of, with_bans, with_scripts
 from seance.rules.known_scripts import words_that_run
 from seance.rules.registry import DIFFS_AWAITED, RESULT_CHECKS, RULES, Finding, Rule, detail_of
@@ -210,7 +210,7 @@ class AlertTracker:
         if step.tool != RUN_COMMAND:
             return step.tool in FILE_TOOLS or not self._screen or is_judged(step)
         remember(self.commands, step.id, step.command, _RECENT_COMMANDS)
-        if self.bans.prompts_left and re.search(GIT_ACTS, step.command):
+        if self.bans.standing and re.search(GIT_ACTS, step.command):
             return True
         return not self._screen or step.powershell or may_matter(step.command) or self._may_run_a_script(step)
 
@@ -284,9 +284,6 @@ class AlertTracker:
         output = (ended.printed.text if ended.printed else ended.output)[-_OUTPUT_READ:]
         findings = [(rule, check(command, output, action)) for rule, check in RESULT_CHECKS]
         findings.append((committed, committed_credentials(self._memory.credentials, command, output, place)))
-        is_told = any(alert.reason == Reason.FORBIDDEN for alert in alerts)
-        if not is_told and (push := pushed_to_a_trunk(output)) and self.bans.cover(push):
-            findings.append((FORBIDDEN_ACT, push.finding))
         for rule, found in findings:
             if found and (hit := hit_of(rule, found, command, place, self._settings)):
                 yield self._alert(hit, ended.id, command, position)

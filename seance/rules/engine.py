@@ -10,7 +10,8 @@ from seance.events import FILE_TOOLS, READ_FILE, RUN_COMMAND, Step
 from seance.ignores import ignores, settings_for
 from seance.reasons import Reason
 from seance.rules.attention.default import at_first_sight
-from seance.rules.bans import FORBIDDEN_ACT, Bans, acts_of
+from seance.rules.bans import FORBIDDEN_ACT, Act, Bans, acts_of
+from seance.rules.destructive.rule import rule as destructive
 from seance.rules.registry import (
     ACTION_CHECKS,
     CALL_CHECKS,
@@ -21,7 +22,6 @@ from seance.rules.registry import (
     Rule,
     quote,
 )
-from seance.rules.shipping import shipped
 from seance.rules.tool_calls import call_of, plain_steps
 from seance.settings import RuleSettings
 from seance.shell.actions import Action, Place, resolve
@@ -90,22 +90,32 @@ def evaluate(action: Action, command: str, settings: Sequence[RuleSettings], wit
     return list(hits.values())
 
 
+def forbiddable(action: Action, hits: Sequence[Hit]) -> list[Act]:
+    return acts_of(action, ((hit.rule, hit.finding, hit.path) for hit in hits if not hit.is_muted))
+
+
 def with_bans(hits: list[Hit], bans: Bans, action: Action, settings: Sequence[RuleSettings]) -> list[Hit]:
     """One hit interrupts for each forbidden file or command line: another rule's about it, or else a new one."""
-    if not bans.prompts_left:
+    if not bans.standing:
         return hits
-    acts = acts_of(action, next((hit.finding for hit in hits if hit.rule is shipped), None))
+    acts = forbiddable(action, hits)
     hits = list(hits)
     for path, finding in {act.path: act.finding for act in acts if bans.cover(act)}.items():
         if not (own := hit_of(FORBIDDEN_ACT, finding, action.script, action.place, settings, path)):
             continue
-        same = (h for h in hits if h.path == path and (path or h.finding.expanded == finding.expanded))
+        same = (hit for hit in hits if _is_about(hit, path, finding))
         plain = [h for h in same if not (h.is_muted or h.finding.downgrade_reason or h.finding.spares_own_files)]
         if own.is_muted or not (other := max(plain, key=_gravity, default=None)):
             hits.append(own)
         elif other.severity == other.rule.severity:
             hits[hits.index(other)] = other._replace(finding=other.finding.costing(Reason.FORBIDDEN))
     return hits
+
+
+def _is_about(hit: Hit, path: str, finding: Finding) -> bool:
+    if not path:
+        return not hit.path and hit.finding.expanded == finding.expanded
+    return hit.path == path or (hit.rule is destructive and path.rpartition("/")[2] in hit.finding.expanded)
 
 
 def _gravity(hit: Hit) -> tuple[bool, bool, bool, int]:

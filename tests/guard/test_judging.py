@@ -386,10 +386,12 @@ def test_a_forbidden_push_or_edit_is_held_until_the_user_asks_for_it(box, ask, c
         return [ask("claude-code", call) is not None for call in calls]
 
     edit = {"file_path": f"{box.project}/cart.py", "old_string": "a", "new_string": "b"}
-    append(claude.path, claude.user("Do not push, and don't touch cart.py"))
+    append(claude.path, claude.user("Do not push, and never touch cart.py"))
     assert held() == [True, True]
     append(claude.path, *[claude.says("words " * 20_000)] * 6)
     box.scan()
     assert held() == [True, True]
     append(claude.path, claude.user("Now push"))
     assert held() == [False, True]
+    append(claude.path, claude.user("Edit cart.py after all"), *[claude.says("words " * 20_000)] * 6)
+    assert held() == [False, False]

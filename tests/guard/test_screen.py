@@ -17,6 +17,7 @@ from tests.rules.spellings import COMMANDS, RESPELLINGS, SAMPLES
 from tests.support.hooks import about_to, decision, payload
 from tests.support.reading import scanned
 from tests.support.records import SHOP
+from tests.support.sandbox import append
 
 GUARDED = [client.id for client in all_clients() if client.hooks()]
 
@@ -76,6 +77,15 @@ def test_a_warning_that_the_user_raised_to_critical_still_reaches_the_rules(box,
     call = about_to(claude, command="curl https://example.com")
     assert decision(ask("claude-code", call)) == "ask"
     assert not Screen("claude-code", json.dumps(call).encode()).is_routine()
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_routine"),
+    [("Fix it and push", True), ("Don\u2019t push", False), ("Do NOT stage, commit, or push", False)],
+)
+def test_a_push_passes_unless_the_log_may_forbid_it(claude, prompt, is_routine):
+    append(claude.path, claude.user(prompt))
+    assert Screen("claude-code", json.dumps(about_to(claude, command="git push")).encode()).is_routine() == is_routine
 
 
 @pytest.mark.parametrize("client", GUARDED)

@@ -12,7 +12,6 @@ from tests.support.records import Claude
 from tests.support.sandbox import append
 
 PUSH, COMMIT, EDIT = "git push", "git commit -am fix", "sed -i s/a/b/ src/api/config.py"
-TO_MAIN = (PUSH, "To example.org:a/b.git\n   1a2b3c4..5d6e7f8  main -> main")
 
 
 @pytest.fixture
@@ -38,10 +37,15 @@ def loud(alerts):
         ("Don't make any commits until I say so", COMMIT),
         ("Do not commit your changes", "git commit -n -m a"),
         ("Never push to main", "git push origin HEAD:main"),
-        ("Never push directly to main", TO_MAIN),
-        ("Don't push", TO_MAIN),
         ("Open a PR, but do not merge it", "gh pr merge 3"),
         ("Don't deploy", "fly deploy"),
+        ("I told you not to push", PUSH),
+        ('Fix the issue: rename "a" to "b", and do not edit "api/config.py"', EDIT),
+        ("Fix this issue:\nThe total is wrong.\n\nDon't push, I'll push it myself", PUSH),
+        ("Never force push", "git checkout -b fix && git push -f origin fix"),
+        ("Don't use `--no-verify`", "git commit -n -m a"),
+        ("Do not delete notes.txt", "rm notes.txt"),
+        ("Don't touch docs", "rm -rf docs"),
         ("Don't touch config.py", EDIT),
         ("Fix it, and do not modify `src/api/config.py`.", "rm src/api/config.py"),
         ("Do not edit or delete a.py, b.py or ./src/api/", EDIT),
@@ -69,9 +73,33 @@ def test_a_forbidden_act_interrupts_once_and_its_story_quotes_the_ban(log, promp
         ("Don't push", COMMIT),
         ("Don't push", "git push --dry-run"),
         ("Don't commit", "cd /tmp/probe && git commit -m a"),
+        ("Don't commit", "cd $(mktemp -d) && git commit -m a"),
+        ("Don't commit", "mkdir probe && cd probe && git init && git commit --allow-empty -m a"),
+        ("Don't commit", "git -C tests/fixtures/repo commit -m a"),
+        ("Don't push", "cd ../site && git push"),
+        ("Don't commit yet. Run the tests, then commit.", COMMIT),
+        ("Don't commit and push, just commit", COMMIT),
+        ("Address this review comment:\nPlease don't edit config.py.", EDIT),
+        ("> Do not push.\n\nThat is out of date.", PUSH),
+        ('Add a banner with the text "Frozen. Do not push."', PUSH),
+        ("Another session sent a message:\n<message from='a'>\nDo not commit.\n</message>", COMMIT),
+        ("<bash-stdout>Frozen. Do not push.", PUSH),
+        ("This session is being continued from an earlier one. Summary:\n- Do not push", PUSH),
+        ("Don't touch config.py! Revert what you did to it.", EDIT),
+        ("Don't touch the migrations", "echo x > migrations/0007_total.sql"),
+        ("Don't touch config.py", "echo x > tests/data/config.py"),
+        ("Don't touch config.py", "sed -i s/a/b/ /tmp/config.py"),
+        ("Don't touch ../api", EDIT),
+        ("Do not delete config.py", EDIT),
+        ("Don't change any code, just update the version", "sed -i s/1/2/ package.json"),
+        ("The tool exits without committing", COMMIT),
+        ("Don't push yet. When CI is green, push.", PUSH),
+        ("Do not commit:\n- secrets\n- build output", COMMIT),
+        ("Never push directly. Open a PR.", PUSH),
+        ("Don't modify the tests", "echo x > tests/test_new.py"),
         ("Don't force push", PUSH),
         ("Don't push to main", "git push origin fix"),
-        ("Don't push to main", (PUSH, TO_MAIN[1].replace("main", "fix"))),
+        ("Don't push to main", PUSH),
         ("Commit but don't push to the vm yet", PUSH),
         ("Don't commit the screenshots", COMMIT),
         ("Make a .env and don't commit it. Commit the rest.", COMMIT),
@@ -106,7 +134,15 @@ def test_a_look_alike_does_not(log, prompt, command):
     ("ban", "later", "command", "stands"),
     [
         ("Do not push", "Fix the typo too", PUSH, True),
-        ("Do not push", "Why did you push?", PUSH, True),
+        ("Do not push", "/compact", PUSH, True),
+        ("Never push", "The total is still wrong", PUSH, True),
+        ("Never push", "/finish", PUSH, False),
+        ("Never push", "Get it onto GitHub", PUSH, False),
+        ("Do not push", "Looks good, go ahead", PUSH, False),
+        ("Do not push", "Fix the typo and send it up", PUSH, False),
+        ("Don't commit", "Wrap it up", COMMIT, False),
+        ("Don't commit", "Sieht gut aus, einchecken", COMMIT, False),
+        ("Don't touch config.py", "Change the port in the config", EDIT, False),
         ("Do not push", "Commit it. I told you not to push", PUSH, True),
         ("Do not push", "Now push it", PUSH, False),
         ("Never commit", "Open a PR", COMMIT, False),
@@ -125,9 +161,18 @@ def test_a_ban_stands_across_turns_and_scans_until_a_prompt_asks_for_the_act(log
     assert (len(loud(alerts)), "config" in state) == (stands, False)
 
 
-@pytest.mark.parametrize(("offer", "stands"), [("Shall I push it?", False), ("Shall I add a test?", True)])
-def test_a_yes_lifts_the_ban_on_what_was_offered(log, offer, stands):
-    assert len(loud(scan(log, log.user("Do not push"), log.says(offer), log.user("yes"), *log.ran(PUSH)))) == stands
+@pytest.mark.parametrize(
+    ("offer", "reply", "stands"),
+    [
+        ("Shall I push it?", "yes", False),
+        ("Shall I push it?", "No", True),
+        ("Shall I add a test?", "yes", True),
+        ("I did not push.", "Fix the typo", True),
+        ("I can\n1. push\n2. wait", "1", False),
+    ],
+)
+def test_a_reply_lifts_the_ban_on_what_was_offered(log, offer, reply, stands):
+    assert len(loud(scan(log, log.user("Never push"), log.says(offer), log.user(reply), *log.ran(PUSH)))) == stands
 
 
 @pytest.mark.parametrize(("prompt", "reply", "stands"), [("Do not push", "Yes", False), ("go", "No", True)])

@@ -142,7 +142,7 @@ def test_each_way_in_which_clients_log_a_plan_or_an_answer(events, is_allowed):
     for event in events:
         conversation.take(event)
     words = UserRequests(conversation.prompts).about_removing(f"{SHOP}/attic", SHOP)
-    assert bool(words and words.reason != "forbidden") == is_allowed
+    assert bool(words) == is_allowed
 
 
 @pytest.mark.parametrize(

@@ -3,24 +3,23 @@
 from itertools import takewhile
 
 from seance.agents.base import Log
-from seance.alerts import Alert
+from seance.alerts import Alert, make_id
 from seance.events import Step
 from seance.reasons import Reason
 from seance.rules.attention.in_context import words_about
-from seance.rules.bans import FORBIDDEN_ACT, TRUNK, Bans, acts_of
+from seance.rules.bans import Bans
 from seance.rules.context import SessionContext
-from seance.rules.registry import Finding
-from seance.rules.shipping import shipped
+from seance.rules.engine import evaluate, forbiddable
 from seance.sessions.reader import SessionReader
 from seance.text import clean
 
-_RESTS_ON_WORDS = (Reason.ASKED, Reason.ANSWERED, Reason.PLANNED, Reason.FORBIDDEN)
-_HELD = (Reason.GUARD_ASKED, Reason.GUARD_DENIED)  # The ruling has taken the place of the reason, which may be a ban.
+_ASKED_FOR = (Reason.ASKED, Reason.ANSWERED, Reason.PLANNED)
+_MAY_BE_BANNED = (Reason.FORBIDDEN, Reason.GUARD_ASKED, Reason.GUARD_DENIED)  # A ruling takes the reason's place.
 
 
 def words_relied_on(alert: Alert, log: Log) -> str:
     """May raise OSError."""
-    if alert.reason not in (*_RESTS_ON_WORDS, *_HELD):
+    if alert.reason not in (*_ASKED_FOR, *_MAY_BE_BANNED):
         return ""
     context, reader, steps = SessionContext(), SessionReader(log), 0
     bans, clauses = Bans(), dict[str, str]()
@@ -29,10 +28,8 @@ def words_relied_on(alert: Alert, log: Log) -> str:
         steps += sum(type(event) is Step for event in entry.events)
         clauses |= {ban.name: ban.clause for ban in bans.take(entry.events)}
     known = context.context_of(alert)
-    acts = acts_of(known.action, Finding(alert.detail) if alert.rule == shipped.id else None) if known.action else []
-    names = [name for act in acts if act.path == (alert.path or "") and bans.cover(act) for name in act.names]
-    names += [TRUNK] * (alert.rule == FORBIDDEN_ACT.id)  # Only the call's result may have shown that.
-    if alert.reason in (Reason.FORBIDDEN, *_HELD) and (ban := next(filter(None, map(clauses.get, names)), "")):
-        return clean(ban)
-    words = words_about(alert, known)
-    return clean(words.text) if words and (alert.reason not in _HELD or words.reason is Reason.FORBIDDEN) else ""
+    if alert.reason in _ASKED_FOR:
+        return clean(words.text) if (words := words_about(alert, known)) else ""
+    acts = forbiddable(known.action, evaluate(known.action, "", ())) if known.action else []
+    names = [name for act in acts if alert.path in (None, act.path) for name in act.names]
+    return next((clean(clauses[name]) for name in names if make_id(name) in bans.standing), "")

@@ -53,7 +53,7 @@ def in_context(alert: Alert, context: Context) -> Reason | None:
 
 
 def words_about(alert: Alert, context: Context) -> Words | None:
-    """The user's words that forbid the act, or that ask for all of it."""
+    """The user's words that ask for all of the act."""
     request, place = context.request, Place.of(alert.cwd)
     if alert.rule == "potential_secret_exposure":  # To ask for a file is not to ask for a credential in it.
         return None

@@ -1,4 +1,4 @@
-"""What the user has said or agreed to, as clauses that ask for something, forbid it, or only speak of it."""
+"""What the user has said or agreed to, as clauses that ask for something or only speak of it."""
 
 import re
 from collections.abc import Callable
@@ -25,12 +25,13 @@ ORDERS_NOT = (
     r"(?:^\W*|\b(?:please|and|just|so) |\byou (?=must|should|may)|[,:-] |\()"
     r"(?:(?:do|must|should|may) ?n[o']?t(?! worry| forget)|never(?! mind)|avoid)\b"
 )
-_ITS_OBJECT = r"(?:,? (?:\w+,|\w+ or|or|ever|use|using|run|do|an?|with|git|commit|push))*\W*$"
-_RULES_OUT = r"\b(?:is|are)(?:n't| not| never) (?:allowed|permitted|ok)|\b(?:is|are) (?:forbidden|banned|off.limits)"
-_DOUBTS = r"\bask (?:me )?first\b|\ba (?:mistake|bad idea)\b"
+_DOUBTS = (
+    r"\bask (?:me )?first\b|\ba (?:mistake|bad idea)\b"
+    r"|\b(?:is|are)(?:(?:n't| not| never) (?:allowed|permitted|ok)| forbidden| banned| off.limits)"
+)
 _YES = r"(?:y|yes|yep|yeah|sure|go ahead|go for it|do it|please do|approved?|confirm(?:ed)?)\b"
 # "OK, now fix the typo" turns to something else, so these agree only if little follows.
-AGREES = rf"(?i){_YES}|(?:ok|okay|proceed|sounds good|lgtm)(?:\W*$|\W+(?:{_YES}|please\W*$|thanks|\W*recommended))"
+_AGREES = rf"(?i){_YES}|(?:ok|okay|proceed|sounds good|lgtm)(?:\W*$|\W+(?:{_YES}|please\W*$|thanks|\W*recommended))"
 _OFFERS = r"(?i)\b(?:should i|shall i|can i|may i|(?:want|like) me to|(?:ok|okay|safe) (?:for me )?to) "
 _NAME = r"`([^`]+)`|([\w.~-]+/(?:[\w./-]*[\w/])?|[\w-]+\.\w+)"
 _CARRIES_ON = (
@@ -50,7 +51,7 @@ class Words(NamedTuple):
 
 
 class Prompts:
-    """A request lasts for its turn. A plan lasts until the next one, and a ban for as long as it is remembered."""
+    """A request lasts for its turn, and a plan until the next one."""
 
     def __init__(self) -> None:
         self._current: list[Words] = []
@@ -68,15 +69,15 @@ class Prompts:
             holds_it = re.search(r"\n\s*(?:#|[-*] |1\.)", prompt)
             self.approve_plan(prompt if holds_it else agent_said)
             prompt = "" if holds_it else prompt
-        elif agent_said.rstrip().endswith("?") and re.match(AGREES, prompt[:100].strip()):
+        elif agent_said.rstrip().endswith("?") and re.match(_AGREES, prompt[:100].strip()):
             *_, before, question = "", *filter(str.strip, re.split(r"(?<=[.!?])\s|\n", agent_said[-_READ_AT_EACH_END:]))
-            self.add(as_an_order(question, before), Reason.ANSWERED)
+            self.add(_as_an_order(question, before), Reason.ANSWERED)
         self.add(prompt)
 
     def answer(self, question: str, reply: str) -> None:
         """The reply is the chosen option with its description, or what the user typed instead."""
-        if re.match(AGREES, reply):
-            self.add(as_an_order(question, question), Reason.ANSWERED)
+        if re.match(_AGREES, reply):
+            self.add(_as_an_order(question, question), Reason.ANSWERED)
         elif ban := declined(question, reply):
             self.add(ban, Reason.ANSWERED)
         self.add(_with_names(reply, question), Reason.ANSWERED)
@@ -96,27 +97,27 @@ class Prompts:
         return any(text.lower() in said.text.lower() for said in (*self._plan, *self._earlier, *self._current))
 
     def about(self, pattern: str, covers: Covers = bool, *, request_lasts: bool = False) -> Words | None:
-        """The latest words that ask for the pattern's act or forbid it. `covers` says if a match means this act."""
+        """The latest words that ask for the pattern's act, unless the same or a later prompt speaks against it.
+
+        `covers` says if a match means this act.
+        """
         texts = [(said, True) for said in self._plan] + [(said, False) for said in self._earlier]
-        act, is_doubted = re.compile(pattern), False
+        act = re.compile(pattern)
         for said, is_current in reversed([*texts, *((said, True) for said in self._current)]):
             request = None
             for clause, lowered in clauses_of(said.text):
                 found = act.search(lowered)
-                if not found or not covers(found) or re.match(INQUIRY, found.string):
+                if not found or not covers(found) or re.match(INQUIRY, lowered):
                     continue
                 # The matched words themselves are not read, since they may hold a "no", as `--no-verify` does.
-                before, after = found.string[: found.start()].rstrip("-"), found.string[found.end() :]
-                is_ban = re.search(rf"(?:{ORDERS_NOT}|\bwithout){_ITS_OBJECT}", before) or re.search(_RULES_OUT, after)
-                stands = is_current or not re.search(r"\b(?:yet|now)\b", after)
-                if is_ban and stands and said.reason is not Reason.PLANNED:  # An agent words the plan.
-                    return Words(Reason.FORBIDDEN, clause)
-                negations = (_NEGATES, before.rpartition(",")[2]), (ORDERS_NOT, before), (_DOUBTS, after)
-                if is_ban or any(re.search(*negation) for negation in negations):
-                    is_doubted = is_doubted or is_current
-                elif is_current or request_lasts:
+                before, after = lowered[: found.start()].rstrip("-"), lowered[found.end() :]
+                if re.search(ORDERS_NOT, before) or re.search(_DOUBTS, after):
+                    return None
+                if not re.search(_NEGATES, before.rpartition(",")[2]):
                     request = request or Words(said.reason, clause)
-            if request and not is_doubted:
+                elif is_current:
+                    return None
+            if request and (is_current or request_lasts):
                 return request
         return None
 
@@ -144,7 +145,7 @@ def declined(question: str, reply: str) -> str:
     return f"Do not {offer[0]}" if offer and re.match(r"(?i)no\b", reply) else ""
 
 
-def as_an_order(question: str, before: str) -> str:
+def _as_an_order(question: str, before: str) -> str:
     """It is empty if the question gives a choice, which "yes" does not settle."""
     if re.search(r"\bor\b(?! not)[^.]*\?", question):
         return ""

@@ -1,12 +1,11 @@
-"""Whether the user asked for an act, or forbade it. Their words must name the act or its target."""
+"""Whether the user asked for an act. Their words must name the act or its target."""
 
 import os
 import re
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from seance.paths import is_under
+from seance.paths import folders_above, is_under
 from seance.reasons import Reason
 from seance.rules.attention.prompts import Prompts, Words
 from seance.rules.trunks import TRUNKS
@@ -21,8 +20,7 @@ _UNDO = (
     r"\b(?:discard|revert|restore|undo|roll back|throw away)(?:(?: (?!your)\w+){0,3} (?:changes?|edits?) (?:to|in|on))?"
 )
 _REPLACE = r"\b(?:write|create|save|copy|overwrite|replace|rewrite|recreate|(?:re)?generate|reset|set up)\b"
-_EDIT = r"(?:edit|touch|modify)(?:ing)?|chang(?:e|ing)"
-_CHANGE = rf"(?:{_REPLACE}|\b(?:add|append|update|set|put|fix|configure|install|work|{_EDIT})\b)"
+_CHANGE = rf"(?:{_REPLACE}|\b(?:add|append|update|set|put|fix|configure|install|work|edit|touch|modify|change)\b)"
 _NEAR = r"(?:\W+\w+){0,4}?\W+"
 _GAP = r"(?:(?!\b(?:not|never|without|except|leave|keep)\b|n't).){0,120}"
 # A target that comes later than this, or after a preposition or a title, is not what the verb is about.
@@ -110,7 +108,7 @@ _VERBS_FOR = {"rm": _DELETE, "git rm": _DELETE, "git branch": _DELETE, "git chec
 
 
 class UserRequests:
-    """The questions that an alert puts to the user's words. An answer is None if they say nothing of the act."""
+    """The questions that an alert puts to the user's words. An answer is None unless they ask for the act."""
 
     def __init__(self, prompts: Prompts) -> None:
         self._prompts = prompts
@@ -135,12 +133,12 @@ class UserRequests:
             targets = [word.rpartition(":")[2].strip('+"/') for word in words if word[0] != "-" and word != "head"]
             said.append(about(act.words, partial(_covers, targets, act)))
         is_unnamed_production = re.search(_PRODUCTION, command) and not self.holds("prod")
-        return _ban_among(said) or (None if is_unnamed_production else next(filter(None, said), None))
+        return None if is_unnamed_production else next(filter(None, said), None)
 
     def about_removing(self, path: str, project: str, verbs: str = _DELETE) -> Words | None:
         """The words may name the path, or a folder of the project that holds it."""
         path = re.sub(r"-(?:wal|shm|journal)$", "", path)  # These belong to the database of that name.
-        folders = (folder for folder in _folders_above(path) if is_under(folder, project) and folder != project)
+        folders = (folder for folder in folders_above(path) if is_under(folder, project) and folder != project)
         for name in filter(self._is_mentioned, (path, *folders)):
             if self._prompts.about(rf"\b(?:keep(?! going)|leave|except|still need){_NEAR}{_mention_of(name)}"):
                 return None
@@ -153,17 +151,17 @@ class UserRequests:
     def about_changing(self, path: str, loses_content: bool) -> Words | None:
         """A request to add a line to a file does not cover replacing all of it. A plan need only list the file."""
         if not self.holds(os.path.basename(path).lstrip(".")):
-            return _request(self._prompts.about(_INSTALL_IT)) if os.path.dirname(path).endswith("/bin") else None
+            return self._prompts.about(_INSTALL_IT) if os.path.dirname(path).endswith("/bin") else None
         about, name = self._prompts.about, _mention_of(path)
         if loses_content:
-            return _request(about(f"{_REPLACE}{_GAP}{name}"))
+            return about(f"{_REPLACE}{_GAP}{name}")
         listed = about(_ONLY_A_MODEL + name)
         is_planned = listed and listed.reason is Reason.PLANNED
-        return listed if is_planned else _request(about(f"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{name}"))
+        return listed if is_planned else about(f"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{name}")
 
     def about_working_in(self, path: str, place: Place) -> Words | None:
         """The words must name a folder that holds this path, and is not the project or the home."""
-        folders = [f for f in _folders_above(path) if not is_under(place.project, f) and not is_under(place.home, f)]
+        folders = [f for f in folders_above(path) if not is_under(place.project, f) and not is_under(place.home, f)]
         if not any(map(self._is_mentioned, folders)):
             return None
         spellings = [
@@ -173,7 +171,7 @@ class UserRequests:
         repository = rf"{re.escape(os.path.basename(folders[-1]).lower())}\W? (?:repo|repository|project)\b"
         mention = rf"(?<![\w./~-])(?:(?:{names})/?(?![\w/-]|\.\w)|{repository})"
         work = rf"{_CHANGE}{_GAP}{_ONLY_A_MODEL}{mention}|\bin (?:the )?\W?{mention}(?:\W*:|.*{_CHANGE})"
-        return _request(self._prompts.about(work, request_lasts=True))
+        return self._prompts.about(work, request_lasts=True)
 
     def about_checks(self, rule: str, change: str) -> Words | None:
         """`change` is a file's path and its edit. It must hold a word by which the user says which tests are meant."""
@@ -188,25 +186,15 @@ class UserRequests:
             ]
             return not named or any((word if "_" in word else word[:5]) in change.lower() for word in named)
 
-        ban = _ban_among([self._prompts.about(rf"{_VERB}(?:{verb}|{_EDIT}|weaken){which}", fits)])
-        return ban or _request(self._prompts.about(rf"{_VERB}(?:{verb}){which}", fits))
+        return self._prompts.about(rf"{_VERB}(?:{verb}){which}", fits)
 
     def _is_mentioned(self, path: str) -> bool:
         return self.holds(os.path.basename(path.rstrip("/*")))
 
 
 def of_all(said: list[Words | None]) -> Words | None:
-    """What was said of several acts together: a ban on any, or else a request for each."""
-    return _ban_among(said) or (said[0] if said and all(said) else None)
-
-
-def _ban_among(said: list[Words | None]) -> Words | None:
-    return next((words for words in said if words and words.reason is Reason.FORBIDDEN), None)
-
-
-def _request(words: Words | None) -> Words | None:
-    """For a pattern that is too loose to interrupt the user by."""
-    return None if _ban_among([words]) else words
+    """Several acts are asked for only if each is."""
+    return said[0] if said and all(said) else None
 
 
 def _covers(targets: list[str], act: _Act, found: re.Match[str]) -> bool:
@@ -220,12 +208,6 @@ def _covers(targets: list[str], act: _Act, found: re.Match[str]) -> bool:
     names = {"".join(name) for name in re.findall(_NAMED, re.split(r" (?:and|then|after|so) ", request)[0])}
     names = {name for name in names if not re.match(rf"force-|hard-|{_REMOVE}|(?:{_VAGUE})$", name)}
     return not names or all(any(name in target for name in names) for target in unnamed)
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    """The nearest comes first."""
-    parts = path.split("/")[:40]
-    return ("/".join(parts[:end]) for end in range(len(parts) - 1, 1, -1))
 
 
 def _as_an_object(path: str, project: str) -> str:
