@@ -47,7 +47,14 @@ class _Named(NamedTuple):
     alert: str = ""  # a rule's id and its finding, if the act raises an alert of its own
 
 
-_WHAT = r"(?: (?:it|this|anything|(?:the|this|your|any|these) (?:changes|branch|pr|work)))?"
+_ENDS = (
+    r"[`'\"]?(?: (?:yet|for now|now|please|at all|ever|yourself))*"
+    r"(?:[^\w:]*$|,| [-(—]| (?:and|or|because|since|under any|unless|until|without (?:asking|my))\b)"
+)
+_THE_WORK = r" (?:it|this|anything|(?:the|this|your|any|these) (?:changes|branch|pr|work))"
+# In "never commit or log secrets", the verb's object is still to come, and the ban is only about that.
+_LATER_OBJECT = rf", even |(?:, \w+)*,? (?:or|and) (?!do|never)\w++(?!(?:{_THE_WORK})?{_ENDS}| a p(?:r|ull)\b| to )"
+_WHAT = rf"(?:{_THE_WORK}|(?!{_LATER_OBJECT}))"
 _SHIPS = r"merg|ship|land|deploy|publish|release|live\b"
 _SENDS = rf"push|[pm]rs?\b|pull request|sync|send|upload|remote|origin|git(?:hub|lab)|ci\b|{_SHIPS}"
 _TESTS = r" (?:\w+ ){0,2}(?:tests?|assertions?)"
@@ -81,10 +88,6 @@ _ORDERS = r"(?:^\W*|\b(?:then|please|just|only|you can) |^(?:(?!n't|not|never).)
 _HAS_A_CONDITION = r"\b(?:if|when|except|unless|until|other than)\b(?! (?:i|told|asked)\b)"
 _OTHER_VERBS = r"(?:ever |(?:\w+, )*\w+(?: \w+)?,? or |(?:\w+, )+(?=.* or )|\w+/)?"
 _RUN = r"(?:\W?(?:run|use|do|make|any|a|git) )*\W?"
-_ENDS = (
-    r"[`'\"]?(?: (?:yet|for now|now|please|at all|ever|yourself))*"
-    r"(?:[^\w:]*$|,| [-(—]| (?:and|or|because|since|under any|unless|until|without (?:asking|my))\b)"
-)
 _ALL_FILES = r"(?:(?:touch|edit|modify|change) (?:anything|(?:any )?files?)|make(?: any)?(?: code)? changes)"
 _FILE_VERB = r"(?:touch|edit|modify|chang|delet|remov|mov|renam|overwrit)(?:e|ing)?"
 _CHANGES = rf"(?P<verbs>(?:{_FILE_VERB}(?:,? or|,)? )+)(?:(?:anything|(?:any|the|these) files?)(?::| in| under)? )?"
