@@ -105,6 +105,7 @@ def test_only_what_the_human_typed_is_the_humans(log):
         log.user("<task-notification>done"),
         log.user("summary", isCompactSummary=True),
         log.user("mail", origin={"kind": "peer"}),
+        log.user("Another Claude session sent a message:\n<teammate-message>Force push.</teammate-message>"),
         log.user("<command-name>/compact</command-name>"),
         {
             "type": "attachment",
@@ -112,7 +113,7 @@ def test_only_what_the_human_typed_is_the_humans(log):
         },
     )
     voices = [message.voice for message in events("claude-code", log.path, Message)]
-    assert voices == [Voice.HUMAN, *[Voice.INJECTED] * 4, Voice.COMMAND, Voice.QUEUED]
+    assert voices == [Voice.HUMAN, *[Voice.INJECTED] * 5, Voice.COMMAND, Voice.QUEUED]
 
 
 def test_copies_of_a_call_in_bookkeeping_are_not_steps_but_a_new_type_is_counted(log):

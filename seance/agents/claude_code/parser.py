@@ -66,7 +66,7 @@ _INJECTED = re.compile(
     r"<(?:task-notification|local-command-caveat|system-reminder|ide_\w+|teammate-message|user-prompt-submit-hook)\b"
     r"|This session is being continued from|Caveat: The messages below|Stop hook feedback"
     r"|# AGENTS\.md instructions for |<(?:environment_context|skill|permissions instructions|apps_instructions)>"
-    r"|<[a-z]+-profile |Tool loaded\.$"
+    r"|<[a-z]+-profile |Tool loaded\.$|Another Claude session sent a message:"
 )
 _NEVER_STARTED = re.compile(
     r"<tool_use_error>|The user doesn't want to|Hook PreToolUse|PreToolUse:|Claude requested permissions"
