@@ -13,7 +13,7 @@ _ANY_FILE = "$ANY"  # This stands for whatever a program may write, where its ar
 
 # What these write is in a redirect, in `seance.shell.writes` or in the table below.
 _READERS = SETS_THE_SCENE | names(
-    "cat bat head tail nl wc grep egrep fgrep rg ag fd find ls tree stat file du df diff cmp comm cut tr uniq column"
+    "cat less bat head tail nl wc grep egrep fgrep rg ag fd find ls tree stat file du df diff cmp comm cut tr uniq column"
     " paste fold expand rev tac seq jq xxd od hexdump strings base64 shasum sha1sum sha256sum md5 md5sum basename"
     " dirname realpath readlink which whereis type command hash date cal sleep wait read test [ false : exit return"
     " break continue shift popd local declare alias umask ulimit env printenv id whoami hostname uname nproc uptime"
@@ -33,6 +33,7 @@ _UNLESS = {
     "fd": r" -\w*[xX]| --exec",
     "rg ag bat sort": r" --(?:pre|hostname-bin|pager|compress-program)(?![\w-])",
     "tree base64": _OUTPUT,
+    "less": r" (?:-\w*[oO]|--log|--LOG|\+)",
     "cloc": r" --(?:out|report-file)[= ](\S+)",
     "yq": r" -\w*[is]| --(?:inplace|split-exp)",
     "curl": r" -\w*[OK](?!\w)| --(?:remote-name|output-dir|config)| (?:-D|-c|--dump-header|--cookie-jar) (\S+)",

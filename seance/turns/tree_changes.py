@@ -35,7 +35,7 @@ _GIT_READS = names(
 _READING_SUBCOMMANDS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), names("ls list view info why outdated whoami pm config")),
     **dict.fromkeys(("pip", "pip3"), names("list show freeze check index")),
-    **dict.fromkeys(("docker", "podman"), names("ps images logs inspect info stop kill rm rmi pull push port")),
+    **dict.fromkeys(("docker", "podman", "docker-compose"), names("ps images logs inspect info stop kill rm rmi pull push port")),
     "go": names("version env list doc"),
     "cargo": names("tree metadata search doc audit"),
     "mise": names("current ls which tasks trust"),
@@ -106,8 +106,8 @@ def _effect_of(command: Command, matters: Matters) -> Effect:
         return Effect.MAY_CHANGE
     if program == "git":
         return _effect_of_git(command)
-    verbs = [word for word in arguments if not word.startswith("-") and word != "run"][:1]
-    if _READING_SUBCOMMANDS.get(program, frozenset()).intersection(verbs) and "run" not in arguments[:1]:
+    verbs = [word for word in arguments if not word.startswith("-") and word not in ("run", "compose")][:1]
+    if _READING_SUBCOMMANDS.get(program, frozenset()).intersection(verbs) and "run" not in arguments[:2]:
         return Effect.NONE
     is_rewriter = program in _PACKAGE_MANAGERS and _REWRITING_WORDS.intersection(re.split(r"[:_-]", "".join(verbs)))
     if _fixes(command) or ((is_rewriter or FORMATTERS.get(program) == ()) and ONLY_REPORTS.isdisjoint(arguments)):

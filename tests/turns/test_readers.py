@@ -8,6 +8,8 @@ from seance.turns.shell import read_command
 from tests.support.records import SHOP
 
 MAY_WRITE = r"""
+less -o a.py
+docker compose run logs
 awk '{print > "src/a.py"}' x
 awk '/"/ {printf "a;b" >> $1}' x
 awk '{print | "sh"}' x
@@ -104,6 +106,8 @@ gh -R a/b pr merge 7 --body 'Drop the -d flag'
 git commit -m 'Add an --output flag'
 curl -s -o /dev/null -X POST localhost
 aws s3 ls
+less -N a.py
+docker compose logs api | tail
 sqlite3 app.db 'select a.owner from a'
 python -c 'import json, os.path as p, sys; print(json.load(open(p.join("a", "b"), "rb")), "a".replace("a", "b"))'
 node -e 'console.log(require("./package.json"), require("node:fs").readFileSync("a"))'
