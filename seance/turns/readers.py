@@ -13,13 +13,13 @@ _ANY_FILE = "$ANY"  # This stands for whatever a program may write, where its ar
 
 # What these write is in a redirect, in `seance.shell.writes` or in the table below.
 _READERS = SETS_THE_SCENE | names(
-    "cat less bat head tail nl wc grep egrep fgrep rg ag fd find ls tree stat file du df diff cmp comm cut tr uniq column"
-    " paste fold expand rev tac seq jq xxd od hexdump strings base64 shasum sha1sum sha256sum md5 md5sum basename"
-    " dirname realpath readlink which whereis type command hash date cal sleep wait read test [ false : exit return"
-    " break continue shift popd local declare alias umask ulimit env printenv id whoami hostname uname nproc uptime"
-    " free ps pgrep lsof ss netstat kill pkill killall jobs disown mkdir rmdir mktemp touch chmod ping dig nc nslookup"
-    " open xdg-open pbcopy xclip say notify-send psql mysql sqlite3 redis-cli kubectl journalctl cloc tokei json.tool"
-    " py_compile compileall http.server uvicorn bd jira aws gcloud az doctl gh glab"
+    "cat less bat head tail nl wc grep egrep fgrep rg ag fd find ls tree stat file du df diff cmp comm cut tr uniq"
+    " column paste fold expand rev tac seq jq xxd od hexdump strings base64 shasum sha1sum sha256sum md5 md5sum"
+    " basename dirname realpath readlink which whereis type command hash date cal sleep wait read test [ false : exit"
+    " return break continue shift popd local declare alias umask ulimit env printenv id whoami hostname uname nproc"
+    " uptime free ps pgrep lsof ss netstat kill pkill killall jobs disown mkdir rmdir mktemp touch chmod ping dig nc"
+    " nslookup open xdg-open pbcopy xclip say notify-send psql mysql sqlite3 redis-cli kubectl journalctl cloc tokei"
+    " json.tool py_compile compileall http.server uvicorn bd jira aws gcloud az doctl gh glab"
 )
 _READERS |= WRITERS.keys() - names("go cc gcc clang rustc perl ruby wget tar unzip patch apply_patch applypatch gpg")
 _OUTPUT = r" (?:-o ?|--output[= ])(\S+)"

@@ -35,7 +35,9 @@ _GIT_READS = names(
 _READING_SUBCOMMANDS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), names("ls list view info why outdated whoami pm config")),
     **dict.fromkeys(("pip", "pip3"), names("list show freeze check index")),
-    **dict.fromkeys(("docker", "podman", "docker-compose"), names("ps images logs inspect info stop kill rm rmi pull push port")),
+    **dict.fromkeys(
+        ("docker", "podman", "docker-compose"), names("ps images logs inspect info stop kill rm rmi pull push port")
+    ),
     "go": names("version env list doc"),
     "cargo": names("tree metadata search doc audit"),
     "mise": names("current ls which tasks trust"),
