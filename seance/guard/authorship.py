@@ -24,6 +24,7 @@ from seance.turns.files import Edit
 from seance.turns.spans import Span, Spans, covers
 
 _STORE_TIMEOUT, _SNAPSHOTS_READ_FOR = 0.1, 86400
+_ROUNDED_OFF = 0.001  # A log rounds its times down, and a command's last write can come this close to its end.
 _BRINGS_OTHERS_WORK = re.compile(r"\bstash (?:pop|apply)|\bmv |\bgit reset --(?:soft|mixed)")
 
 
@@ -68,7 +69,7 @@ class Authorship:
         for event, moment in self._timed_events:
             if not (type(event) is Step and _BRINGS_OTHERS_WORK.search(event.command)):
                 spans.take(event, moment, moment)
-        return [span for span in spans.open_ended() if span.ended < math.inf]
+        return [span._replace(ended=span.ended + _ROUNDED_OFF) for span in spans.open_ended() if span.ended < math.inf]
 
     def _was_clean(self, path: str) -> bool | None:
         """Whether the file has changed only within the session's turns since it was last clean, if snapshots tell."""

@@ -112,6 +112,15 @@ def test_the_users_uncommitted_files_are_named_and_committed_ones_may_go(repo, h
     assert {command: held(command) for command in expected} == expected
 
 
+def test_a_write_in_a_commands_last_millisecond_is_its_own(repo, claude, held):
+    snapshot(repo, claude, Moment.START)
+    append(claude.path, claude.bash("./generate") | {"timestamp": "2020-01-01T00:00:00.000Z"})
+    repo.write({"src/calc.py": CALC + MINE})
+    written = datetime.fromtimestamp((repo.root / "src/calc.py").stat().st_ctime, UTC)
+    append(claude.path, claude.result() | {"timestamp": written.isoformat(timespec="milliseconds")})
+    assert held("git checkout -- src") is None
+
+
 def test_a_branch_that_is_named_like_a_folder_may_be_checked_out(repo, held):
     repo.write({"src/calc.py": CALC + MINE}).git("branch", "src")
     assert held("git checkout src") is None
