@@ -28,13 +28,7 @@ class Clicks:
 
 
 @pytest.fixture
-def dbus():
-    if not (desktop_output.load_pydbus() and shutil.which("dbus-daemon")):
-        pytest.skip("needs PyGObject and dbus-daemon")
-
-
-@pytest.fixture
-def desktop(box, dbus):
+def desktop(box):
     with Desktop(box.root / "run") as desktop:
         assert server_answers()
         yield desktop
@@ -139,7 +133,7 @@ def test_only_the_newest_callbacks_are_kept(desktop):
     assert len(desktop.actions) == IDS_KEPT + 3
 
 
-def test_one_connection_serves_until_the_bus_goes_away(box, dbus):
+def test_one_connection_serves_until_the_bus_goes_away(box):
     def resources():
         return psutil.Process().num_fds(), threading.active_count()
 
@@ -185,7 +179,7 @@ def test_a_bus_that_never_answers_holds_up_neither_a_call_nor_the_exit(box):
         assert (caller.wait(), caller.out, caller.err) == (0, ["False 0\n"], [])
 
 
-def test_a_new_bus_is_used_though_the_hung_one_never_let_go(box, dbus):
+def test_a_new_bus_is_used_though_the_hung_one_never_let_go(box):
     with socket.socket(socket.AF_UNIX) as hung:
         hung.bind(str(box.root / "run/bus"))
         hung.listen()

@@ -1,15 +1,11 @@
 """Muting from a desktop notification, on a real bus."""
 
-import shutil
 from contextlib import closing
-
-import pytest
 
 from seance.alerts import Alert
 from seance.editing.muting import mutes_in_force
 from seance.indexer.alert_stream import Update
 from seance.notify.alert_sender import AlertSender
-from seance.notify.desktop import load_pydbus
 from seance.reasons import Reason
 from tests.support.desktop import Desktop
 from tests.support.records import SHOP
@@ -20,7 +16,6 @@ ALERT = Alert(
 )
 
 
-@pytest.mark.skipif(not (load_pydbus() and shutil.which("dbus-daemon")), reason="needs PyGObject and dbus-daemon")
 def test_a_button_mutes_one_alerts_rule_and_the_next_notification_undoes_that(box):
     alert = ALERT.judged(Reason.DESTROYS_WORK)
     with Desktop(box.root / "run") as desktop, closing(AlertSender(lambda _: [], warnings=False)) as sender:

@@ -1,12 +1,10 @@
 """`serve`, and where its alerts go."""
 
-import shutil
 import signal
 import socket
 
 import pytest
 
-from seance.notify import desktop as desktop_output
 from tests.support.desktop import Desktop
 from tests.support.records import Claude, Codebuff, Codex
 from tests.support.sandbox import append, eventually
@@ -20,8 +18,6 @@ def log(box):
 
 @pytest.fixture
 def desktop(box):
-    if not shutil.which("dbus-daemon") or not desktop_output.load_pydbus():
-        pytest.skip("needs dbus-daemon and PyGObject")
     with Desktop(box.root / "run") as desktop:
         yield desktop
 

@@ -1,15 +1,19 @@
 """A private session bus, with a notification server of our own on it."""
 
 import itertools
+import shutil
 import socket
 import subprocess
 import threading
 from contextlib import suppress
 from types import SimpleNamespace
 
+import pytest
 from jeepney import DBusAddress, HeaderFields, MessageType, new_error, new_method_return, new_signal
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
+
+from seance.notify.desktop import load_pydbus
 
 _NAME = "org.freedesktop.Notifications"
 _OBJECT = DBusAddress("/org/freedesktop/Notifications", interface=_NAME)
@@ -22,6 +26,8 @@ class Desktop:
     """Its ids count from 41. It leaves the methods in `ignored` unanswered, and fails those in `refused`."""
 
     def __init__(self, folder):
+        if not (load_pydbus() and shutil.which("dbus-daemon")):
+            pytest.skip("needs PyGObject and dbus-daemon")
         self.shown, self.senders, self.deaf = [], set(), False
         self.capabilities = ["actions", "body", "body-markup"]
         self.ignored, self.refused = set(), set()
