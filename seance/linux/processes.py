@@ -12,7 +12,7 @@ import psutil
 from seance.linux.clock import boot_time
 
 # These are fields of /proc/PID/stat, counted from after the name.
-_STATE, _PARENT, _GROUP, _FOREGROUND_GROUP, _START = 0, 1, 2, 5, 19
+_STATE, _PARENT, _GROUP, _FOREGROUND_GROUP, _START, _CODE_ADDRESS = 0, 1, 2, 5, 19, 23
 
 
 class Process(NamedTuple):
@@ -38,6 +38,13 @@ def read_process(pid: int) -> Process | None:
     if not fields or fields[_STATE] == b"Z":
         return None
     return Process(pid, int(fields[_PARENT]), int(fields[_START]), arguments, fields[_STATE] == b"T")
+
+
+def has_program(pid: int) -> bool:
+    """False while it ends, or is between two programs. It then shows no environment."""
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as status:
+        return status.read(4096).rpartition(b")")[2].split()[_CODE_ADDRESS] != b"0"
+    return False
 
 
 def own_pids() -> set[int]:

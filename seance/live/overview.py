@@ -89,7 +89,7 @@ class LiveOverview:
         for process in filter(None, map(processes.read_process, pids - self._known_pids)):
             is_agent = any(client.runs(process.arguments) for client in self._discovery.clients)
             is_wanted = is_agent or WrappedLaunch.watched_by(process) is not None
-            if is_wanted and is_at_home(process.pid, self._discovery.home.path):
+            if is_wanted := is_wanted and is_at_home(process.pid, self._discovery.home.path):
                 self.table.survey_soon()
             if is_wanted or time.time() - process.started > _STILL_STARTING:
                 self._known_pids.add(process.pid)

@@ -1,6 +1,7 @@
 """Gathering the facts that `match` decides from: one client's processes, and the logs that could be theirs."""
 
 import os
+import pwd
 import stat
 import time
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
@@ -23,6 +24,7 @@ from seance.sessions.reader import read_head, read_last_turn
 from seance.text.times import parse_time
 
 _HEADS_KEPT = 1000
+_LOOKS_FOR_HOME = 3
 _JUST_SERVED = 60.0  # A daemon keeps a session for this long after its turn, so that the ending is reported.
 
 
@@ -35,10 +37,18 @@ class SurveyResult(NamedTuple):
 
 def is_at_home(pid: int, home: str) -> bool:
     """A process with another HOME keeps its logs there, where we were not asked to look."""
-    if named := processes.environment(pid).get("HOME"):
-        return os.path.realpath(named) == os.path.realpath(home)
-    # A process that is ending loses its environment and its arguments at the same moment.
-    return (process := processes.read_process(pid)) is not None and any(process.arguments)
+    for _ in range(_LOOKS_FOR_HOME):  # One look is not enough, since it may have been changing its program just then.
+        if variables := processes.environment(pid):
+            return os.path.realpath(variables.get("HOME") or _account_home() or home) == os.path.realpath(home)
+        if not processes.has_program(pid):
+            return False
+    return True  # It keeps its environment from us.
+
+
+def _account_home() -> str:
+    with suppress(KeyError):
+        return pwd.getpwuid(os.getuid()).pw_dir
+    return ""
 
 
 class ProcessTree:

@@ -1,18 +1,19 @@
 """`status`."""
 
 import os
+import pwd
 import shutil
 import signal
+import subprocess
 
 import psutil
 import pytest
 
 from seance.linux.processes import read_process
+from seance.live.survey import is_at_home
 from tests.support.records import Claude, Codebuff, Codex, Pool
 from tests.support.sandbox import append, eventually
 from tests.support.sidebar import wait_for_pill
-
-# `status` sees every process of this user, so each test looks only at its own project.
 
 
 def agents(box):
@@ -118,3 +119,21 @@ def test_the_service_follows_an_agent_of_no_known_client(box, seance):
     eventually(lambda: states(box) == [("acme", "Idle", None)])
     append(logs / "chat.jsonl", "hello")
     eventually(lambda: states(box) == [("acme", "Running", None)])
+
+
+def test_a_process_with_another_home_is_not_ours_even_while_it_changes_program(box):
+    for _ in range(20):
+        with subprocess.Popen(["bash", "-c", "exec sleep 0.01"], env=box.variables | {"HOME": box.root}) as other:
+            while other.poll() is None:
+                assert not is_at_home(other.pid, str(box.home))
+
+
+def test_a_process_that_names_no_home_has_the_accounts(box):
+    with subprocess.Popen(["cat"], env={"PATH": os.defpath}, stdin=subprocess.PIPE) as cleaned:
+        eventually(lambda: is_at_home(cleaned.pid, pwd.getpwuid(os.getuid()).pw_dir))
+        assert not is_at_home(cleaned.pid, str(box.home))
+
+
+def test_a_process_that_shows_no_environment_is_ours(box):
+    with subprocess.Popen(["/bin/cat"], env={}, stdin=subprocess.PIPE) as hidden:
+        eventually(lambda: is_at_home(hidden.pid, str(box.home)))
