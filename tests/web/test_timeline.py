@@ -137,6 +137,7 @@ def test_a_wait_ends_when_its_agent_leaves_and_a_resume_does_not_bridge_the_gap(
     agent.quit() if leaving == "quit" else report(box, agent, sessionId="second")
     start, end = wait = ended_wait(server, log)
     assert start == began < left <= end
+    eventually(lambda: time.time() > end + 1 / os.sysconf("SC_CLK_TCK"))  # The kernel dates a launch by whole ticks.
     report(box, agent, sessionId=log.session) if leaving == "clear" else (
         agent := box.launch_claude(log, status="idle")
     )
