@@ -17,7 +17,7 @@ _SILENCE_ALLOWED = 0.01
 def _first_bytes(screen: str) -> bytes:
     """Séance escapes the screen from the top until its buffer is full. That can split a character, not an escape."""
     escaped = json.dumps(screen, ensure_ascii=False)[1:-1].encode()[:_LONGEST_SCREEN]
-    whole_escapes = re.match(rb"(?:[^\\]+|\\[^u]|\\u....)*+", escaped)
+    whole_escapes = re.match(rb"(?>[^\\]+|\\[^u]|\\u....)*+", escaped)
     assert whole_escapes
     return whole_escapes[0]
 

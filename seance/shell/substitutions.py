@@ -2,7 +2,6 @@
 
 import re
 
-# The group is atomic because Python before 3.11.5 gets possessive groups wrong.
 _PART = r"((?>(?:(?!\{0})[^\\\n]|\\.){{0,2000}}))"
 _COMMAND = re.compile(
     rf"(?<![A-Za-z])s([/|#@,!:~%]){_PART.format(1)}\1{_PART.format(1)}\1"  # s/old/new/

@@ -18,7 +18,7 @@ _ATTEMPTS = 4
 _SCREEN_BYTES = 12_000  # Séance gives only this much of a screen, from the top and once escaped, and does not say so.
 _LONGEST_ESCAPE = len(r"\u001b")
 # The cut can leave the reply as neither UTF-8 nor JSON, so the text is taken from it as far as it is whole.
-_SCREEN_TEXT = re.compile(rb'"text":\s*"((?:[^"\\]+|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)')
+_SCREEN_TEXT = re.compile(rb'"text":\s*"((?>[^"\\]+|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)')
 _BUSY_PRIORITY, _IDLE_PRIORITY = 10, 5
 # Séance shows a notification's text as it is, but also hands it to libnotify, which reads markup. Escapes would
 # show in the first, so look-alikes stand in for the three characters that markup needs.

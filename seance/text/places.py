@@ -51,21 +51,21 @@ _PLAIN_NAME = (
 )
 _NAME_END = r"[\w-]{0,40}+"
 _OPERATOR = (
-    r"""(?P<closer>(?:\\{0,8}+["'`])?+[\])]?+)(?:\*\*)?+(?:"""
+    r"""(?P<closer>(?>\\{0,8}+["'`])?+[\])]?+)(?>\*\*)?+(?:"""
     r"""\\{0,8}+["']?+,?+\s{0,40}+\\{0,8}+["']?+value\\{0,8}+["']?+ ?+[:=] ?+"""  # a pair of a name and a value
     r"""|(?<=[Pp]assword)\((?=\\*+["'])|\)?\.(?:toBe|toEqual|equals|to\.equal)\("""
     r"""|(?:: ?+(?:str|string|String|&str|SecretStr))?[ \t]{0,30}+"""
-    r"""(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])(?:\*\*(?= ))?+[ \t]{0,30}+"""
-    r"""|[ \t]{1,30}+(?P<space>(?:\\\n[ \t]{0,30}+|(?:(?:for|of) [\w .@-]{1,40}?(?: is:?|:)|is:?|to|was|\|) )?+))"""
+    r"""(?P<sign>[=!]==?|[:?+]=|=>|=|:(?!:)|%3[Dd]|(?<!\s)[>,])(?>\*\*(?= ))?+[ \t]{0,30}+"""
+    r"""|[ \t]{1,30}+(?P<space>(?>\\\n[ \t]{0,30}+|(?:(?:for|of) [\w .@-]{1,40}?(?: is:?|:)|is:?|to|was|\|) )?+))"""
 )
 # A value in quotes goes on past an escaped quote, and past the shell's ways of putting a quote inside quotes.
 _QUOTED = (
     r"""(?:[bru$]|\w{1,20}\()?(?P<quote>\\{0,8}+(?:\"\"\"|["'`]))"""
-    r"""(?P<value>(?:'\\''|'"'"'|\\\\\\.|(?!(?P=quote)|\$\()(?:\\.|.))*+)"""
+    r"""(?P<value>(?>'\\''|'"'"'|\\\\\\.|(?!(?P=quote)|\$\()(?:\\.|.))*+)"""
 )
 # Any other goes on to a space, or to punctuation that plainly closes it or begins the next thing.
 _BARE = (
-    r"""(?P<value>(?:\[masked\]|\\ |(?!&&|\|\||</|\$\(|\\[nr"']|[;&,|][\w.-]{1,40}[= ]"""
+    r"""(?P<value>(?>\[masked\]|\\ |(?!&&|\|\||</|\$\(|\\[nr"']|[;&,|][\w.-]{1,40}[= ]"""
     r"""|[,;&|)\]}"'`]{1,20}+(?:[\s\\]|$)|["'`][,;:)\]}])\S)++)"""
 )
 _LOOK_AHEAD = 300  # This much of a value decides whether it is a secret.
@@ -76,7 +76,7 @@ _LOOKED_UP = (
 _KEYWORD = (
     r"(?i)true|false|yes|no|none|null|nil|undefined|str|string|int|bool|boolean|number|any|bytes|await|new|[|>{\[(=-]+"
 )
-_CODE = r"[!&*]?[A-Za-z_][A-Za-z_]*+\d{0,2}(?:(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<call>[(\[<].*)?"
+_CODE = r"[!&*]?[A-Za-z_][A-Za-z_]*+\d{0,2}(?>(?:\??\.|->|::)[A-Za-z_]\w*+)*+(?P<call>[(\[<].*)?"
 _FILE = r"(?:~|\.{0,2})/[a-z.][a-z._-]*(?:/[\w./-]*)?|[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|py|[jt]sx?|md)"
 _SETS = r"(?:\bset|setx|setenv|ENV|git config)(?: --?\w+)? \S*$"
 _SCHEME = r"(?i:bearer|basic|token|digest|bot|api-?key|key|ssws|oauth|negotiate) +(?=\S)"
@@ -131,9 +131,9 @@ _PIPED = (
 # A user part ends at the `@` before a sure host, or else at the last.
 # It holds a `/` only after a colon that begins no port.
 _URL_USER = (
-    r"""://(?:(?:[^\s/:"'\[]|\[(?=masked)){0,200}+:(?!\d{1,5}(?:[/?\s"']|$))(?P<password>(?:(?!://)[^\s"]){1,400}?)"""
+    r"""://(?:(?>[^\s/:"'\[]|\[(?=masked)){0,200}+:(?!\d{1,5}(?:[/?\s"']|$))(?P<password>(?:(?!://)[^\s"]){1,400}?)"""
     r"""|(?P<token>[\w.~%+=-]{16,400}+))@(?=[\w\[$/{])"""
-    r"""(?:(?=[\w-]{1,63}+(?:[.:][\w-]{1,63}+){1,9}+(?:[/?\s"']|$))|(?![^\s"']{0,200}@))"""
+    r"""(?:(?=[\w-]{1,63}+(?>[.:][\w-]{1,63}+){1,9}+(?:[/?\s"']|$))|(?![^\s"']{0,200}@))"""
 )
 _GO_DSN = r"""\w:(?!//)([^\s"']{1,200}?)@tcp\("""  # Go's MySQL driver takes a URL with no scheme.
 
@@ -251,7 +251,7 @@ def _assigned(text: str, start: int, operator: re.Match[str], secrecy: Secrecy, 
         end = r"\\n|[\"'](?:\s|$)" if line_break[1] == "\\n" else " #"
     else:
         return value_at(text, position)
-    return Value(position, _end_of(f"(?:(?!{end}).)*+", text, position))
+    return Value(position, _end_of(f"(?>(?!{end}).)*+", text, position))
 
 
 def _is_literal(text: str, start: int, operator: re.Match[str], name: str, found: Value) -> bool:

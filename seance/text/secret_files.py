@@ -54,9 +54,9 @@ _PRINTED = (
     r"(?:>>?|\| ?(?:sudo )?tee(?: -a)?) ?(?P<file>\S+)"
 )
 _REPLACES = r"\bs([/|#])(?:(?!\1).){1,200}\1((?:(?!\1).){1,2000})\1"
-_HUNKS = r"(?:\n(?!\+\+\+ |--- )[-+ @].*)*+"
+_HUNKS = r"(?>\n(?!\+\+\+ |--- )[-+ @].*)*+"
 # A line, after a patch's sign and the name of its variable.
-_LINE = r"([ \t]*+(?:[-+](?!-))?+(?:(?:export )?[A-Z][A-Z0-9_]{0,80}+=(?!=))?+)(.*)"
+_LINE = r"([ \t]*+(?>[-+](?!-))?+(?>(?:export )?[A-Z][A-Z0-9_]{0,80}+=(?!=))?+)(.*)"
 
 
 @lru_cache(maxsize=256)  # A session changes the same few files again and again.
@@ -101,7 +101,7 @@ def lines_written(text: str) -> Iterator[tuple[int, int]]:
         elif any(names_secret_file(target[1]) for target in re.finditer(_WRITES, line[0])):
             has_written = True
             if heredoc := re.search(r"(?<!<)<<-? ?[\"'\\]?(\w{1,80})", line[0]):
-                body = re.compile(rf"(?:\n(?!\s*{heredoc[1]}\b).*)*+").match(text, line.end())
+                body = re.compile(rf"(?>\n(?!\s*{heredoc[1]}\b).*)*+").match(text, line.end())
             else:
                 body = re.compile(_HUNKS).match(text, line.end()) if line[0].startswith(("***", "+++")) else None
             if body:

@@ -46,7 +46,7 @@ _TOKEN_SHAPES = (
 _KEY_BODY = r"PRIVATE KEY(?: BLOCK)?-----((?:[\w+/=\s\\\"',:#.]|-(?!-)){16,16000})"
 _LONG_WORD = b"w" * 16
 # Most long words are paths and names: short runs of one case or of digits between separators, or capitalised words.
-_MADE_OF_WORDS = re.compile(r"(?:(?:[a-z]{1,13}+\d?|[A-Z]{2,9}+|\d{1,8}+|)(?:[A-Z][a-z]{3,13}+)*+(?:[\W_]|\Z))++")
+_MADE_OF_WORDS = re.compile(r"(?>(?:[a-z]{1,13}+\d?|[A-Z]{2,9}+|\d{1,8}+|)(?>[A-Z][a-z]{3,13}+)*+(?:[\W_]|\Z))++")
 _WORD_BYTES, _TOKEN_BYTES = (
     bytes(ord("w" if chr(code) in string.ascii_letters + string.digits + extra else " ") for code in range(256))
     for extra in ("_-+/!@#$%^&*", "_-+/!@#$%^&*.:?")

@@ -42,8 +42,8 @@ _CLIENTS_NOTES = re.compile(
 )
 _TRAILING_MARKS = {_HASH: " # ", _SLASHES: " // "}
 # An edit may begin or end inside a block comment. Anywhere else, a line that starts with `*` is a multiplication.
-_BLOCK_COMMENT = re.compile(r"(?m)^[ \t]*+/\*(?s:.*?)(?:\*/|\Z)|\A(?:\s*+\*(?:[ /].*)?$)++")
-_DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:(?:(?!>>>|""").)*+)"""$')  # A doctest is code.
+_BLOCK_COMMENT = re.compile(r"(?m)^[ \t]*+/\*(?s:.*?)(?:\*/|\Z)|\A(?>\s*+\*(?:[ /].*)?$)++")
+_DOCSTRING = re.compile(r'(?m)(?:(?<=:\n)|\A)[ \t]*+"""(?s:(?>(?!>>>|""").)*+)"""$')  # A doctest is code.
 _MOST_PAIRS_COMPARED = 250_000
 
 

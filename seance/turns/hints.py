@@ -53,9 +53,9 @@ MANIFESTS = {
 
 _LETTERS = bytes(code if chr(code).isascii() and chr(code).isalnum() else 32 for code in range(256))
 _PLAIN_READERS = re.compile(
-    r"(?:(?:cat|nl|rg|grep|ls|head|tail|wc|cd|pwd|sleep|echo|git (?:diff|status|log|show|add|push)"
-    r"""|sed -n ['"]?(?:[\d,;+p]|/[\w ^(){}.*]++/)++['"]?(?![^;&|\n]* -))(?![^\s;&|])"""
-    r"""(?:[^;&|<>\n$`'"\\2-]++|2>(?:&1|/dev/null)|2|-(?!-(?:output|pre\b|ext-diff|hostname-bin))"""
+    r"(?>(?:cat|nl|rg|grep|ls|head|tail|wc|cd|pwd|sleep|echo|git (?:diff|status|log|show|add|push)"
+    r"""|sed -n ['"]?(?>[\d,;+p]|/[\w ^(){}.*]++/)++['"]?(?![^;&|\n]* -))(?![^\s;&|])"""
+    r"""(?>[^;&|<>\n$`'"\\2-]++|2>(?:&1|/dev/null)|2|-(?!-(?:output|pre\b|ext-diff|hostname-bin))"""
     r"""|'[^']*+'|"[^"$`]*+(?<!\\)")*+(?:\|\|?|&&|;|\n|\Z)\s*+)++\Z"""
 )
 _REWRITES = re.compile(

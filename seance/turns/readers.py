@@ -27,7 +27,7 @@ _OUTPUT = r" (?:-o ?|--output[= ])(\S+)"
 _UNLESS = {
     "source .": r"^ (?!(?:\S*/)?(?:activate(?:\.\w+)?|\.?env|\.env\S+|\S+\.env|\.\w*(?:rc|profile))$)"
     r"(?!\S*/(?:nvm|conda|sdkman-init)\.sh$)",
-    "awk gawk": r"""\bprintf?(?:"(?:\\.|[^"\\])*+"|,\s*+|[^;}\n">|])*+(?:>>? ?"([^"]+)" ?[;}]|[>|])"""
+    "awk gawk": r"""\bprintf?(?>"(?>\\.|[^"\\])*+"|,\s*+|[^;}\n">|])*+(?:>>? ?"([^"]+)" ?[;}]|[>|])"""
     r"|system ?\(|\|&? ?getline|@include|@load| -[dEfilop]| --(?!field|assign|posix)\w",
     "find": r" -delete| -f(?:print[0f]?|ls) (\S+)",
     "fd": r" -\w*[xX]| --exec",
@@ -42,11 +42,11 @@ _UNLESS = {
     "psql mysql sqlite3 redis-cli": r"(?i)\\[!ogiw]|\\copy|(?<![\w.])\.(?:o|sh|sy|sav|rea|bac)|\bsystem\b|outfile"
     r"|writefile| (?-i:-[foL]\b)| --(?:file|output|tee|rdb)| -init",
     "kubectl bd jira aws gcloud az doctl": r" (?:cp|mv|scp|r?sync|clone|pull|export|init|download\S*|get-object)\b",
-    "gh glab": r"^(?: (?:-R|--repo) \S+)?+ (?:\S+ (?:checkout|co|sync|download|clone|fork|develop|artifact)\b"
+    "gh glab": r"^(?> (?:-R|--repo) \S+)?+ (?:\S+ (?:checkout|co|sync|download|clone|fork|develop|artifact)\b"
     r"|(?!(?:pr|mr|issue|run|ci|workflow|api|release|repo|auth|search|label|status|gist|browse|project|secret)\b)"
     r"|pr (?:merge|close).* -(?:\w*d|-delete))",
     "git": r" --output[= ](\S+)| --(?:ext-diff|open-files-in-pager)|^ grep.* -O|^ config.* (?:-f|--file) (\S+)"
-    rf"|^ archive.*{_OUTPUT}|^ worktree (?:add|move|remove)(?: -[bB] \S+| -\S+)*+ (?!\.\./|\.\S*worktrees/)(\S+)",
+    rf"|^ archive.*{_OUTPUT}|^ worktree (?:add|move|remove)(?> -[bB] \S+| -\S+)*+ (?!\.\./|\.\S*worktrees/)(\S+)",
     "npm pnpm yarn bun": r" config (?:set|delete|edit)| pm (?!ls|bin|cache|whoami|view)",
     "cargo": r" audit fix",
     "mise": r" tasks (?:run|r|add|edit)\b",
@@ -62,7 +62,7 @@ _WRITES_OPERANDS = {
 }
 # Its substitutions, addresses, variables and added text. In what is left, each letter is a command or a flag.
 _SED_TEXT = re.compile(
-    r"s(.)(?:(?:\\.|(?!\1).)*+\1){2}|/(?:\\.|[^/])*+/|\$\(.*\)|\$(?![wWe] )\{?\w+|[aic][\\ ].*", re.DOTALL
+    r"s(.)(?:(?>\\.|(?!\1).)*+\1){2}|/(?>\\.|[^/])*+/|\$\(.*\)|\$(?![wWe] )\{?\w+|[aic][\\ ].*", re.DOTALL
 )
 
 # Code that imports any other module may do anything.
@@ -73,10 +73,10 @@ _KNOWN_MODULES = names(
 )
 _IMPORTS = re.compile(
     r"""(?m)(?:^|[;:])[ \t]*(?:from (\S+) import|import (?!.* from ['"])([\w., ]+))"""
-    r"""|(?:\bfrom |\brequire ?\(|\bimport ?\(?)['"`](?:node:)?+(?!\S*\.json['"`])([^'"`]+)"""
+    r"""|(?:\bfrom |\brequire ?\(|\bimport ?\(?)['"`](?>node:)?+(?!\S*\.json['"`])([^'"`]+)"""
 )
 _CODE_WRITES = re.compile(
-    r"""open\((?:[^(),]|\([^()]*\))*+(?:,(?!\s*(?:['"]r[bt]?['"]|encoding|errors|newline|timeout))|\(\S*\()"""
+    r"""open\((?>[^(),]|\([^()]*\))*+(?:,(?!\s*(?:['"]r[bt]?['"]|encoding|errors|newline|timeout))|\(\S*\()"""
     r"""|\.open\((?:mode=)?['"](?:[wax]|r\+)|write_(?:text|bytes)|(?:write|append)File"""
 )
 _CODE_MAY_DO_MORE = re.compile(

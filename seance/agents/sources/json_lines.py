@@ -29,7 +29,7 @@ _check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
 
 # Where a record is glued to one that was cut inside a string, its first quote seems to close that string. No JSON has a
 # word right after a string, so such a string is taken only as far as the brace.
-_STRING = rb'"(?:[^"\\{]++|\\[^{]|\\|\{(?!"[\w$]))*+"?'
+_STRING = rb'"(?>[^"\\{]++|\\[^{]|\\|\{(?!"[\w$]))*+"?'
 _TOKEN = re.compile(_STRING + rb'|[][{}:,]|[^][{}:,"\s]++')
 
 
