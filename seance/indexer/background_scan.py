@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from tempfile import TemporaryFile
 
 from seance.errors import UserError
 from seance.indexer.catch_up import catch_up_jobs
@@ -21,10 +22,11 @@ _OTHERS_READING = 300.0  # Another scan may have been suspended with its termina
 
 class BackgroundScan:
     def __init__(self, jobs: list[Job], settings: Settings) -> None:
-        self.descriptor, writer = os.pipe()  # It is readable when there is progress, or an exit.
-        with open(os.memfd_create("jobs"), "w+b") as orders:
+        """May raise OSError, as on a full disk."""
+        with TemporaryFile(dir=state_folder()) as orders:
             pickle.dump((jobs, settings), orders)
             orders.seek(0)
+            self.descriptor, writer = os.pipe()  # It is readable when there is progress, or an exit.
             command = [sys.executable, "-P", "-m", __name__]
             self._process = subprocess.Popen(command, stdin=orders, stdout=writer)
         os.close(writer)

@@ -160,7 +160,7 @@ class Loop:
     def _read_in_background(self, logs: list[Log]) -> bool:
         """Returns whether another process has begun on the history."""
         if self.store.is_shared and not self.store.problem:
-            with self._storing():
+            with self._storing(), suppress(OSError):
                 jobs = due_jobs(self.store, plan_all(logs), self.settings)
                 if sum(job.cost for job in jobs) > _SHORT_HISTORY:
                     self.history = BackgroundScan(jobs, self.settings)

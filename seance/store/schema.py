@@ -306,7 +306,7 @@ def connect(path: str, timeout: float = WRITERS_TIMEOUT) -> sqlite3.Connection:
 
 def _open(address: str, timeout: float) -> sqlite3.Connection:
     is_uri = address == ":memory:" or address.startswith("file:")
-    database = sqlite3.connect(address, timeout, isolation_level=None, check_same_thread=False, uri=is_uri)
+    database = sqlite3.connect(address, timeout=timeout, isolation_level=None, check_same_thread=False, uri=is_uri)
     database.create_function("split_words", 1, split_words, deterministic=True)
     return database
 
