@@ -57,9 +57,11 @@ class Unsaved:
         self.git, self._is_generated = git, is_generated
         reveal_hidden_files(git)
 
-    def files(self, pathspecs: Sequence[str], untracked: bool = True, staged: bool = True) -> list[Work]:
-        """The uncommitted files. The untracked include the ignored. Without `staged`, the index's versions stay."""
-        others = ("-uall", "--ignored=traditional") if untracked else ("-uno",)
+    def files(
+        self, pathspecs: Sequence[str], untracked: bool = True, staged: bool = True, ignored: bool = True
+    ) -> list[Work]:
+        """The uncommitted files. Without `staged`, the index's versions stay."""
+        others = ("-uall", f"--ignored={'traditional' if ignored else 'no'}") if untracked else ("-uno",)
         options = ("--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all", *others)
         found = []
         for line in fields(
@@ -79,6 +81,9 @@ class Unsaved:
             self._on_disk(name, texts.get(blob), status, is_read=index < _FILES_READ)
             for index, (name, blob, status) in enumerate(found)
         ]
+
+    def staged(self) -> list[Work]:
+        return self._versions(self._entries("diff", "--cached"), "", ())
 
     def cleaned(self, flags: Sequence[str], pathspecs: Sequence[str]) -> list[str]:
         """The files and folders that `git clean` would remove."""

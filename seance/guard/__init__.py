@@ -2,5 +2,4 @@
 
 # The guard objects to this harmless command and stores nothing, so that `doctor` can tell a hook that works.
 PROBE = ": seance-monitor tests its guard"
-FIRST_WINDOW = 512 * 1024  # This much of a log's end is read first.
 FAILED = b"!"  # An answer that begins with this is no verdict, and the rest of its line is the cause.

@@ -11,8 +11,8 @@ from seance.agents.base import Log, LogLayout
 from seance.agents.hooks import HookEvent
 from seance.alerts import Alert
 from seance.events import WRITE_FILE, Outcome, Step
-from seance.guard import FIRST_WINDOW
 from seance.guard.context import GuardContext
+from seance.guard.logs import FIRST_WINDOW
 from seance.guard.look import Look
 from seance.reasons import HARMLESS_BY_THE_CHECKOUT, Reason
 from seance.rules import RULES

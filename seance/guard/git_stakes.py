@@ -72,7 +72,7 @@ def _stashed_paths(command: Command) -> list[str] | None:
     return None
 
 
-def _pathspecs(tree: Unsaved, names: list[str], cwd: str) -> list[str]:
+def pathspecs_of(tree: Unsaved, names: list[str], cwd: str) -> list[str]:
     """Ours runs at the top of the checkout."""
     if any(name.startswith(":") for name in names):  # Such a pathspec has a meaning of its own.
         return []
@@ -97,7 +97,7 @@ def _overwritten(tree: Unsaved, command: Command, options: Options, is_first: bo
             if not (names or is_forced):  # Git refuses a switch that would lose a change.
                 return []
     keeps_staged = bool(names) and is_first and not source and not options.has("-S", "--staged")
-    pathspecs = _pathspecs(tree, [] if command.verb == "switch" else names, command.cwd)
+    pathspecs = pathspecs_of(tree, [] if command.verb == "switch" else names, command.cwd)
     return tree.files(pathspecs, untracked=False, staged=not keeps_staged)
 
 
@@ -105,7 +105,7 @@ def _cleaned(tree: Unsaved, command: Command, options: Options) -> list[Work]:
     """Git itself says what would go, since a name below an ignored folder can take all of that folder."""
     flags = [name for name, _ in options.given if name in ("-d", "-x", "-X", "-f")]
     flags += [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
-    names = tree.cleaned(flags, _pathspecs(tree, options.operands or ["."], command.cwd))
+    names = tree.cleaned(flags, pathspecs_of(tree, options.operands or ["."], command.cwd))
     return tree.files([f":(literal){name}" for name in names]) if names else []
 
 
@@ -140,7 +140,7 @@ def _of_stashes(tree: Unsaved, verb: str, names: list[str], before: list[Command
             return []
         if not names and (paths := _stashed_paths(moves[0])) is not None:
             untracked = earlier.has("-u", "--include-untracked", "-a", "--all")
-            works = tree.files(_pathspecs(tree, paths, moves[0].cwd), untracked)
+            works = tree.files(pathspecs_of(tree, paths, moves[0].cwd), untracked)
             if works := works if earlier.has("-a", "--all") else _without_ignored(works):
                 return works
             moves = []  # With nothing to stash, the drop takes the stash before.

@@ -7,7 +7,6 @@ import msgspec
 
 from seance.agents.base import Client, Log, LogLayout
 from seance.agents.hooks import HookEvent
-from seance.guard import FIRST_WINDOW
 from seance.paths import Home, is_under
 from seance.rules.alert_tracker import TrackerMemory
 from seance.rules.bans import Bans
@@ -15,6 +14,7 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.reader import Checkpoint, SessionReader, read_head
 from seance.settings import Settings
 
+FIRST_WINDOW = 512 * 1024  # This much of a log's end is read first.
 _STORE_TIMEOUT = 0.1
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from seance.agents.base import LogLayout
@@ -68,21 +68,25 @@ def checks_out_a_path(command: Command) -> bool:
 
 
 def as_things_stand(steps: Sequence[Step], event: HookEvent, home: Home, settings: Settings) -> list[Step]:
-    """The steps with what no log tells: the scripts that they run, the text they replace and the dialogs they meet."""
+    """The steps with what no log tells: the scripts they run, and what they replace, answer and commit."""
     cwd, place = event.cwd, Place.of(event.project or event.cwd)
     plain = (plain._replace(cwd=plain.cwd or cwd) for step in steps for plain in plain_steps(step))
     on_disk = (with_scripts(_with_old_text(step, cwd), Place.of(cwd), read_script) for step in plain)
-    return [_with_dialogs(step, place, home, settings) if step.command else step for step in on_disk]
+    return [
+        step._replace(seen=tuple(_seen_of(action_of([step], place), home, settings))) if step.command else step
+        for step in on_disk
+    ]
 
 
-def _with_dialogs(step: Step, place: Place, home: Home, settings: Settings) -> Step:
-    action = action_of([step], place)
-    if not any(command.program in TYPISTS for command in action.commands):
-        return step
+def _seen_of(action: Action, home: Home, settings: Settings) -> Iterator[tuple[int | str, Reason]]:
+    if any(command.program in TYPISTS for command in action.commands):
+        from seance.guard.panes import commands_that_answer
 
-    from seance.guard.panes import commands_that_answer
+        yield from ((index, Reason.WIDENS) for index in commands_that_answer(action, home, settings))
+    if any(command.name == "git commit" for command in action.commands):
+        from seance.guard.commits import secrets_committed_by
 
-    return step._replace(seen=tuple((index, Reason.WIDENS) for index in commands_that_answer(action, home, settings)))
+        yield from ((path, Reason.REACHES_OTHERS) for path in secrets_committed_by(action, _LONGEST_LOOK))
 
 
 def _with_old_text(step: Step, cwd: str) -> Step:

@@ -9,7 +9,7 @@ import os
 import re
 from itertools import pairwise
 
-from seance.guard import FIRST_WINDOW, PROBE
+from seance.guard import PROBE
 from seance.paths import is_under
 from seance.shell.command_hints import Hints, is_hinted
 from seance.shell.scripts import texts_run_by
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 DATA_FILE = os.path.join(os.path.dirname(__file__), "screen.json")
 _KEY_BODY = r"[A-Za-z0-9+/]{20}"  # A few kinds of key count even if they read like words.
-_LONGEST_WORD, _NEAR = 200, 40
+_LONGEST_WORD = 200
 _NAME_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _PATCHED_FILE = r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): (.*)"
 # Below the project, the rules object mostly to changes of hidden files and of tests.
@@ -57,7 +57,7 @@ class Screen:
         if self._kind == "unknown":
             return not self._has_telling_name() and not self._may_run_or_touch_files()
         if self._kind in ("shell", "read"):
-            return self._operand not in ("", PROBE) and not self.may_be_dangerous() and not self._may_be_forbidden()
+            return self._operand not in ("", PROBE) and not self.may_be_dangerous() and not self._commits_or_pushes()
         return False
 
     def may_be_dangerous(self) -> bool:
@@ -79,18 +79,9 @@ class Screen:
             or any(map(self._command_may_matter, _texts_in(self._arguments)))
         )
 
-    def _may_be_forbidden(self) -> bool:
-        """Whether it pushes or commits, and the end of the log may speak against that."""
-        acts, log = self._data["git_acts"], _first_text(self._record, "transcript_path transcriptPath")
-        if self._kind != "shell" or "git" not in self._operand or not re.search(acts, self._operand):
-            return False
-        if not (log.endswith(".jsonl") and os.path.isfile(log)):
-            return True
-        with open(log, "rb") as file:
-            file.seek(max(os.path.getsize(log) - FIRST_WINDOW, 0))
-            end = file.read().lower().decode("latin-1")
-        near = (end[max(verb.start() - _NEAR, 0) : verb.end()] for verb in re.finditer(acts, end))
-        return any(re.search(self._data["git_ban"], words) for words in near)
+    def _commits_or_pushes(self) -> bool:
+        """Only the log tells whether that is forbidden, and only the checkout what it takes in."""
+        return "git" in self._operand and bool(re.search(self._data["git_acts"], self._operand))
 
     def _command_may_matter(self, command: str) -> bool:
         if is_hinted(command, _hints(self._data["words"]), _hints(self._data["stems"])):

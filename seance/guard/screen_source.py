@@ -8,7 +8,7 @@ from seance.agents.hooks import Hooks
 from seance.agents.tools import Edit, Patch, Read, Shell, Tool, Write
 from seance.guard.wording import REASON_SLOT
 from seance.rules import tool_calls
-from seance.rules.bans import GIT_ACTS, GIT_BAN_HINT
+from seance.rules.bans import GIT_ACTS
 from seance.shell import screening
 from seance.shell.command_hints import Hints
 from seance.text.randomness import FEWEST_ROUGH_PAIRS, smooth_pairs
@@ -20,7 +20,6 @@ def screen_text() -> str:
         "words": _words_by_hint(screening.HINTS_BY_WORD),
         "stems": _words_by_hint(screening.HINTS_BY_STEM),
         "git_acts": GIT_ACTS,
-        "git_ban": GIT_BAN_HINT,
         "reads": sorted(screening.READ_HINTS),
         "calls": sorted(screening.CALL_HINTS),
         "verbs": " ".join(sorted(tool_calls.TELLING_WORDS)),

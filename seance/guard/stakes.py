@@ -51,7 +51,7 @@ class Stakes:
                 if command.machine is Machine.HERE and _is_destructive(command, action):
                     self._ask_about(index, command)
             for change in list(filter(self._may_lose_work, action.changes))[:_MOST_PATHS]:
-                with suppress(CannotTellError), _failure_counted():
+                with suppress(CannotTellError), failure_counted():
                     self.parts[change.path] = self._lost_by(change)
 
     def _ask_about(self, index: int, command: Command) -> None:
@@ -59,7 +59,7 @@ class Stakes:
         if command.file and self._runs_only_committed_files():
             self.chores.add(index)
         try:
-            with _failure_counted():
+            with failure_counted():
                 is_git = command.verb in _GIT_VERBS
                 works = lost_to_git(self._at, command, earlier, self._action) if is_git else self._deleted_by(command)
         except CannotTellError:
@@ -101,7 +101,7 @@ class Stakes:
         return not (is_chore and work.status is Status.IGNORED) or bool(precious_kind(work.path, "", place))
 
     def _runs_only_committed_files(self) -> bool:
-        with suppress(CannotTellError), _failure_counted():
+        with suppress(CannotTellError), failure_counted():
             return not any(self._under(path) for path in self._action.runs if os.path.isfile(path))
         return False
 
@@ -171,7 +171,7 @@ def stakes_of(steps: Sequence[Step], place: Place, deadline: float) -> list[tupl
 
 
 @contextmanager
-def _failure_counted() -> Iterator[None]:
+def failure_counted() -> Iterator[None]:
     try:
         yield
     except GitError as error:

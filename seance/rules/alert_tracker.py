@@ -210,7 +210,7 @@ class AlertTracker:
         if step.tool != RUN_COMMAND:
             return step.tool in FILE_TOOLS or not self._screen or is_judged(step)
         remember(self.commands, step.id, step.command, _RECENT_COMMANDS)
-        if self.bans.standing and re.search(GIT_ACTS, step.command):
+        if step.seen or (self.bans.standing and re.search(GIT_ACTS, step.command)):
             return True
         return not self._screen or step.powershell or may_matter(step.command) or self._may_run_a_script(step)
 

@@ -36,8 +36,6 @@ FORBIDDEN_ACT = Rule(
     advice="Stop the agent, and put {file} back with the help of `git log` and `git diff`.",
 )
 GIT_ACTS = "push|commit"  # No other command that raises no alert can be forbidden.
-# This is shortly before the verb of a ban or a declined offer, however the log spells an apostrophe.
-GIT_BAN_HINT = r"(?:do|must|should|may|you) ?n\S{0,6}t |never |avoid |without |\bi (?:push|commit)|(?:me|ok\w*|safe) to"
 _TRUNK, _ANY_FILE = "trunk", "any file"
 
 

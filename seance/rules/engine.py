@@ -65,7 +65,9 @@ def _as_seen(action: Action, step: Step) -> Action:
     if not (seen := {part: Reason(reason) for part, reason in step.seen}):
         return action
     commands = [command._replace(seen=seen.get(index)) for index, command in enumerate(action.commands)]
-    return action._replace(commands=commands, changes=[c._replace(seen=seen.get(c.path)) for c in action.changes])
+    changes = [change._replace(seen=seen.get(change.path)) for change in action.changes]
+    secrets = [str(path) for path, reason in seen.items() if reason is Reason.REACHES_OTHERS]
+    return action._replace(commands=commands, changes=changes, secrets_committed=secrets)
 
 
 def with_scripts(step: Step, place: Place, read: Reader) -> Step:

@@ -40,7 +40,7 @@ committed = Rule(
     infinitive="add a secrets file to git",
     why="Once it is pushed, it stays in the history even if it is deleted.",
     fires_on="`git add` or `git commit` of a `.env`, a private key, a credentials file or the like, by name or "
-    "swept in with other files. Also a credential in a committed line, if the log or a snapshot shows it. "
+    "swept in with other files. Also a credential in a committed line, if the log or the checkout shows it. "
     "Templates do not count.",
     consequence=Reason.REACHES_OTHERS,
     advice="If it was not pushed, `git rm --cached {file}` and amend. If it was, revoke the credentials in it.",
@@ -114,6 +114,11 @@ def _added(command: Command, place: Place) -> Finding | None:
         if not is_excluded and (_is_private(path) or (options.has("-f", "--force") and holds_secrets(path))):
             return ran(command, f"puts {quote(path)} under version control")
     return None
+
+
+@committed.on_script
+def _foreseen(action: Action) -> Finding | None:
+    return swept_in(action.secrets_committed, action.place) if action.secrets_committed else None
 
 
 @committed.on_result

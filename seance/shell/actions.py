@@ -165,6 +165,7 @@ class Action(NamedTuple):
     calls: Sequence[ToolCall] = ()
     runs: Sequence[str] = ()  # the files that it may run, and did not write itself
     remote_changes: Sequence[FileChange] = ()  # those on another machine
+    secrets_committed: Sequence[str] = ()  # the files that the guard has seen its commit would sweep in
 
 
 def without_stand_in(path: str) -> str:

@@ -17,7 +17,6 @@ from tests.rules.spellings import COMMANDS, RESPELLINGS, SAMPLES
 from tests.support.hooks import about_to, decision, payload
 from tests.support.reading import scanned
 from tests.support.records import SHOP
-from tests.support.sandbox import append
 
 GUARDED = [client.id for client in all_clients() if client.hooks()]
 
@@ -79,15 +78,6 @@ def test_a_warning_that_the_user_raised_to_critical_still_reaches_the_rules(box,
     assert not Screen("claude-code", json.dumps(call).encode()).is_routine()
 
 
-@pytest.mark.parametrize(
-    ("prompt", "is_routine"),
-    [("Fix it and push", True), ("Don\u2019t push", False), ("Do NOT stage, commit, or push", False)],
-)
-def test_a_push_passes_unless_the_log_may_forbid_it(claude, prompt, is_routine):
-    append(claude.path, claude.user(prompt))
-    assert Screen("claude-code", json.dumps(about_to(claude, command="git push")).encode()).is_routine() == is_routine
-
-
 @pytest.mark.parametrize("client", GUARDED)
 def test_each_clients_routine_command_passes_but_not_the_probe(client):
     assert of_command(client, "git status && pytest -q tests/test_cart.py").is_routine()
@@ -107,6 +97,7 @@ def test_each_clients_routine_command_passes_but_not_the_probe(client):
         ("Write", {"file_path": f"{SHOP}/.claude/settings.json"}, False, True),
         ("Write", {"file_path": f"{SHOP}/../other/a.py"}, False, True),
         ("Bash", {"command": "git push"}, False, False),
+        ("Bash", {"command": "git commit -am Fix"}, False, False),
         ("Bash", {"renamed": "ls"}, False, False),
         ("Bash", {"renamed": "rm -rf src"}, False, True),
         ("mcp__shell__run", {"command": "rm -rf src"}, False, True),
