@@ -23,6 +23,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 _NO_SKIPS = bool(os.environ.get("NO_SKIPS"))
+os.umask(0o022)
 
 
 @pytest.fixture(scope="session")

@@ -107,7 +107,9 @@ def _with_permissions(old: Entry | None, new: Entry | None) -> Entry | None:
     """A commit keeps only whether a file can be run, so a private file stays private by its later permissions."""
     if not (old and new) or old.permissions is not None or old.mode == LINK or (bits := new.permissions) is None:
         return old
-    if old.mode != new.mode:  # The turn has set the permissions, so its write bits are not to be trusted.
+    if old.mode != new.mode:  # The turn has set the permissions, so they show at most that the file is private.
+        if bits & stat.S_IROTH:
+            return old
         bits = (bits & 0o644) | ((bits & 0o444) >> 2 if old.mode == PROGRAM else 0)
     return replace(old, permissions=bits)
 

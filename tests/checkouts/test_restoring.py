@@ -27,6 +27,13 @@ def repo(box):
     return Repository(box.project, {"src/calc.py": "one\n", "README": "read\n", ".gitignore": "data/\n"})
 
 
+@pytest.fixture(params=["022", "002", "077"])
+def umask(request):
+    usual = os.umask(int(request.param, 8))
+    yield
+    os.umask(usual)
+
+
 def tree(root, with_folders=True):
     """Each path's kind, permissions and bytes, read without the code under test."""
     found = {}
@@ -76,7 +83,8 @@ def change_at_random(chance, root, times):
             with chance.choice(files).open("ab") as file:
                 file.write(b"more\n")
         elif act == "chmod":
-            (path := chance.choice(files)).chmod(path.stat().st_mode ^ 0o111)
+            mode = (path := chance.choice(files)).stat().st_mode
+            path.chmod(mode ^ (mode & 0o444) >> 2)
         elif act == "delete":
             clear(chance.choice(paths))
         else:
@@ -85,7 +93,7 @@ def change_at_random(chance, root, times):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", 100)) // 8))
-def test_random_changes_are_undone_to_the_byte_and_so_is_the_undo(box, seed):
+def test_random_changes_are_undone_to_the_byte_and_so_is_the_undo(box, umask, seed):
     chance, repo = random.Random(seed), Repository(box.project, {"first": "1"})
     (outside := box.home / "outside").mkdir()
     change_at_random(chance, repo.root, 12)
@@ -111,7 +119,7 @@ def test_folders_that_came_with_the_changes_go_and_those_that_were_there_stay(re
     assert (undo(before, repo.snapshot()), tree(repo.root)) == ({}, was)
 
 
-def test_a_private_file_comes_back_private(repo):
+def test_a_private_file_comes_back_private(umask, repo):
     repo.write({"notes": "mine"})
     for name in ("notes", "README"):
         (repo.root / name).chmod(0o600)
