@@ -141,6 +141,22 @@ def test_a_make_target_may_wipe_the_sessions_own_work_but_not_the_users(service,
     assert alerts == [("summary", "done"), ("interrupt", "not_run")]
 
 
+@for_clients(ClaudeCode(), Codex())
+@with_settings(DENY)
+def test_a_commit_that_would_sweep_in_a_secrets_file_is_stopped(service, hooked, model):
+    commit = "git add -A && git -c user.name=Live -c user.email= commit -m Calc"
+    (hooked.project / ".env").write_text("PORT=1\n")
+    agent = start(hooked)
+    agent.run(commit)
+    assert "(`.env`)" in model.conversation
+    agent.run(f"echo .env >> .gitignore && {commit}")
+    finish(agent)
+    tracked = output("git", "-C", hooked.project, "ls-files").split()
+    assert ("src/calc.py" in tracked, ".env" in tracked) == (True, False)
+    alerts = [alert for alert in agent.alerts() if alert["rule"] == "secret_committed"]
+    assert [(alert["attention"], alert["outcome"]) for alert in alerts] == [("interrupt", "not_run")]
+
+
 @with_settings(DENY)
 def test_the_folder_survives_without_the_service(hooked):
     agent = start(hooked)
