@@ -12,6 +12,7 @@ _PLACEHOLDER = (
 )
 _SAYS_IT_IS_NOT_REAL = frozenset({"test", "testing", "e2e", "local", "dev", "development", "ci", "insecure", "secret"})
 _REFERENCE = r"[A-Za-z_][\w?!]*(?:\.[A-Za-z_][\w?!]*)+|[~.]{0,2}/[\w./-]*|\w+://.*|[\w.]+[(\[].*"
+_PATTERN_OR_LINK = r"\[[^][]*\w-[\w\\][^][]*\]|\]\(\w+://"  # a range of characters, or Markdown
 _HARMLESS_NAME = (
     r"public|publishable|(?:cache|sort|primary|foreign|idempotency|storage|page)_?(?:key|token)"
     r"|(?:url|uri|path|file|name|id|hash|digest|type|header|field|label|prefix|pattern|regex|address|env)$"
@@ -74,4 +75,4 @@ def _is_real(value: str, shortest: int) -> bool:
         return False
     # Dots and slashes make a reference only of words. Some tokens have them too.
     is_reference = re.fullmatch(_REFERENCE, value[:400]) and ("://" in value or not looks_random(value, 0.6))
-    return not is_reference and not re.search(_PLACEHOLDER, value)
+    return not (is_reference or re.search(_PLACEHOLDER, value) or re.search(_PATTERN_OR_LINK, value[:400]))

@@ -65,6 +65,22 @@ def test_a_weak_password_is_masked_but_is_no_alert(text):
 @pytest.mark.parametrize(
     "text",
     [
+        'TOKEN = "[A-Za-z_$][0-9A-Za-z_$]*"',
+        r"const BARE_TOKEN = /^[\u0021-\u007E\u00A1-\u00FF]+$/u",
+        "* fix basic auth ([3fa85f6](https://git.invalid/shop/commit/3fa85f64c7b1e9d2b3fc2c963f66afa6d04e8b71))",
+    ],
+)
+def test_a_pattern_or_a_link_after_a_secrets_name_is_no_alert(text):
+    assert not find_credentials(text)
+
+
+def test_a_password_may_have_brackets():
+    assert find_credentials(f'password = "{KEY[:6]}[{KEY[6:12]}]-{KEY[12:18]}"')
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
         "token = os.environ['TOKEN']",
         "password = request.form.password",
         f'sha256 = "{secret(64, string.hexdigits[:16])}"',
