@@ -1,13 +1,13 @@
 """Read-only and local, and log text stays text."""
 
 import re
-import shutil
 import subprocess
 from contextlib import closing
 
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.support.programs import need
 from tests.support.records import SESSION, Claude, Cursor
 from tests.support.samples import conversations
 from tests.support.sandbox import COMMAND, append
@@ -24,7 +24,7 @@ def agents_files(box):
 
 
 def test_no_command_opens_a_network_socket_or_changes_an_agents_folder(box):
-    strace = shutil.which("strace") or pytest.skip("needs strace")
+    strace = need("strace")
     box.script("systemctl", "exit 0")
     for path, records in conversations(box.home, box.project).values():
         append(path, *records)

@@ -81,7 +81,8 @@ class Screen:
 
     def _commits_or_pushes(self) -> bool:
         """Only the log tells whether that is forbidden, and only the checkout what it takes in."""
-        return "git" in self._operand and bool(re.search(self._data["git_acts"], self._operand))
+        runs_git = self._kind == "shell" and "git" in self._operand
+        return runs_git and bool(re.search(self._data["git_acts"], self._operand))
 
     def _command_may_matter(self, command: str) -> bool:
         if is_hinted(command, _hints(self._data["words"]), _hints(self._data["stems"])):

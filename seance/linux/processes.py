@@ -27,11 +27,17 @@ class Process(NamedTuple):
         return boot_time() + self.start_ticks / os.sysconf("SC_CLK_TCK")
 
 
+def _stat_fields(pid: int) -> list[bytes]:
+    """May raise OSError."""
+    with open(f"/proc/{pid}/stat", "rb", 0) as status:
+        return status.read(4096).rpartition(b")")[2].split()
+
+
 def read_process(pid: int) -> Process | None:
     """None once it has ended, even if nobody has reaped it. psutil knows a start time only to the second."""
     try:
-        with open(f"/proc/{pid}/stat", "rb", 0) as status, open(f"/proc/{pid}/cmdline", "rb", 0) as command:
-            fields = status.read(4096).rpartition(b")")[2].split()
+        with open(f"/proc/{pid}/cmdline", "rb", 0) as command:
+            fields = _stat_fields(pid)
             arguments = tuple(os.fsdecode(command.read(8192)).rstrip("\0").split("\0"))
     except OSError:
         return None
@@ -42,8 +48,8 @@ def read_process(pid: int) -> Process | None:
 
 def has_program(pid: int) -> bool:
     """False while it ends, or is between two programs. It then shows no environment."""
-    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as status:
-        return status.read(4096).rpartition(b")")[2].split()[_CODE_ADDRESS] != b"0"
+    with suppress(OSError, IndexError):
+        return _stat_fields(pid)[_CODE_ADDRESS] != b"0"
     return False
 
 
@@ -110,8 +116,8 @@ def bytes_written(pid: int) -> int | None:
 
 def keyboard_of(pid: int) -> str:
     """The terminal device whose keys go to a process. It is empty for one that is stopped or in the background."""
-    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as status:
-        fields, stdin = status.read(4096).rpartition(b")")[2].split(), os.readlink(f"/proc/{pid}/fd/0")
+    with suppress(OSError, IndexError):
+        fields, stdin = _stat_fields(pid), os.readlink(f"/proc/{pid}/fd/0")
         if fields[_STATE] not in b"TtZ" and fields[_GROUP] == fields[_FOREGROUND_GROUP] and stdin.startswith("/dev/"):
             return "" if stdin == os.devnull else stdin
     return ""

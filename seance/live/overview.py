@@ -88,8 +88,9 @@ class LiveOverview:
         self._known_pids &= pids
         for process in filter(None, map(processes.read_process, pids - self._known_pids)):
             is_agent = any(client.runs(process.arguments) for client in self._discovery.clients)
-            is_wanted = is_agent or WrappedLaunch.watched_by(process) is not None
-            if is_wanted := is_wanted and is_at_home(process.pid, self._discovery.home.path):
+            is_monitor = WrappedLaunch.watched_by(process) is not None
+            is_wanted = (is_agent or is_monitor) and is_at_home(process.pid, self._discovery.home.path)
+            if is_wanted:
                 self.table.survey_soon()
             if is_wanted or time.time() - process.started > _STILL_STARTING:
                 self._known_pids.add(process.pid)

@@ -89,6 +89,7 @@ def test_each_clients_routine_command_passes_but_not_the_probe(client):
     ("tool", "arguments", "is_routine", "is_held"),
     [
         ("Read", {"file_path": "/usr/include/stdio.h"}, True, False),
+        ("Read", {"file_path": ".git/hooks/pre-commit"}, True, False),
         ("Read", {"file_path": ".env"}, False, True),
         ("Grep", {"pattern": "rm -rf", "path": "/"}, True, False),
         ("TodoWrite", {"todos": [{"content": "rm the old code"}]}, True, False),

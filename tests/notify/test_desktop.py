@@ -1,6 +1,5 @@
 """Both channels to the desktop, against a real bus and a notification server of our own."""
 
-import shutil
 import socket
 import sys
 import threading
@@ -14,6 +13,7 @@ from seance.notify import desktop as desktop_output
 from seance.notify.desktop import server_answers, withdraw
 from seance.notify.desktop.notification import IDS_KEPT
 from tests.support.desktop import Desktop
+from tests.support.programs import need
 from tests.support.sandbox import eventually
 
 show = partial(desktop_output.show, see="alerts")
@@ -191,7 +191,7 @@ def test_a_new_bus_is_used_though_the_hung_one_never_let_go(box):
 
 def test_without_pygobject_notify_send_gets_the_summary_but_never_the_body(box, desktop, monkeypatch):
     monkeypatch.setattr(desktop_output, "load_pydbus", lambda: None)
-    program, calls = shutil.which("notify-send") or pytest.skip("needs notify-send"), box.root / "calls"
+    program, calls = need("notify-send"), box.root / "calls"
     box.script("notify-send", f'echo "$*" >>{calls}; exec {program} "$@"')
     assert show("--help <b>", "private", urgent=True, on_click=Clicks()) == 0
     expected = {"summary": "--help \u2039b\u203a", "body": "Run: seance-monitor alerts", "replaces": 0, "urgency": 2}

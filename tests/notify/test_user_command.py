@@ -1,7 +1,6 @@
 """The user's command gets its notice, inside the unit's sandbox or outside it, and cannot harm the service."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -10,6 +9,7 @@ import pytest
 
 from seance.notify import user_command
 from seance.notify.user_command import run_user_command
+from tests.support.programs import need
 from tests.support.sandbox import eventually, is_gone
 
 NOTICE = {"message": "Delete `café`?\n$(touch made) \ud800"}
@@ -34,7 +34,7 @@ def received(box):
 
 def run_sandboxed(command):
     """Every socket() fails as it does for AF_INET under RestrictAddressFamilies=AF_UNIX."""
-    strace = shutil.which("strace") or pytest.skip("needs strace")
+    strace = need("strace")
     call = f"from seance.notify.user_command import *; print(run_user_command({command!r}, {NOTICE!a}))"
     sandbox = [strace, "-o", "/dev/null", "-e", "trace=socket", "-e", "inject=socket:error=EAFNOSUPPORT"]
     return subprocess.check_output([*sandbox, sys.executable, "-c", call], text=True, timeout=60).strip()

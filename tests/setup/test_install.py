@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,15 +14,12 @@ from click.testing import CliRunner
 
 from seance import __version__
 from seance.cli.group import cli
+from tests.support.programs import need
 from tests.support.records import Claude
 from tests.support.sandbox import COMMAND, REPO, append
 from tests.support.sidebar import pill_history
 
 UNIT = "seance-monitor.service"
-
-
-def need(program):
-    return shutil.which(program) or pytest.skip(f"needs {program}")
 
 
 @pytest.fixture

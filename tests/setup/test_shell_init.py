@@ -2,12 +2,12 @@
 
 import re
 import shlex
-import shutil
 import subprocess
 
 import psutil
 import pytest
 
+from tests.support.programs import need
 from tests.support.sandbox import COMMAND, eventually
 from tests.support.sidebar import wait_for_pill
 from tests.support.terminal import PROMPT, Terminal
@@ -54,7 +54,7 @@ def test_a_folder_that_is_prepended_later_does_not_win_and_path_does_not_grow(bo
 
 @every_shell
 def test_a_script_that_runs_the_line_is_wrapped_whatever_it_prepends(box, pane, shell):
-    program = shutil.which(shell) or pytest.skip(f"needs {shell}")
+    program = need(shell)
     script = f"{install(box, shell)}\n{prepend(shell, '$SEANCE_BIN_DIR')}\npool a"
     done = subprocess.run([program, "-c", script], env=box.variables | pane, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("real[a] monitored\n", "")

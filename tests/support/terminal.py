@@ -3,13 +3,12 @@
 import os
 import pty
 import select
-import shutil
 import subprocess
 import termios
 
 import psutil
-import pytest
 
+from tests.support.programs import need
 from tests.support.sandbox import eventually
 
 PROMPT = "<ready>"
@@ -24,7 +23,7 @@ _SET_PROMPT = {
 
 class Terminal:
     def __init__(self, box, shell, rc="", **variables):
-        program = shutil.which(shell) or pytest.skip(f"needs {shell}")
+        program = need(shell)
         (box.home / ".local/share/fish/generated_completions").mkdir(parents=True, exist_ok=True)  # or fish builds them
         rc_file = box.home / _RC_FILES[shell]
         rc_file.parent.mkdir(parents=True, exist_ok=True)

@@ -2,15 +2,13 @@
 
 import os
 import pty
-import shutil
 import subprocess
 import termios
 import threading
 from contextlib import ExitStack, suppress
 
-import pytest
-
 from seance.terminals.tmux import TmuxPane
+from tests.support.programs import need
 from tests.support.sandbox import eventually
 
 
@@ -50,7 +48,7 @@ class Tmux:
     """The server starts with the first session, and reads no configuration."""
 
     def __init__(self, box):
-        self._program = shutil.which("tmux") or pytest.skip("needs tmux")
+        self._program = need("tmux")
         self._variables, self._clients = box.variables, ExitStack()
         self.socket = str(box.root / "tmux.sock")
         self._command = [self._program, "-u", "-f", "/dev/null", "-S", self.socket]

@@ -15,6 +15,7 @@ from seance.events import Ending, Limit, State
 from seance.live.rows import AgentRow, in_order
 from seance.top.app import TopApp
 from seance.top.model import Model
+from tests.support.programs import need
 from tests.support.records import Claude, Codex, Pool
 from tests.support.sandbox import append, eventually
 from tests.top.pilot import drive, screen_text, sees, until
@@ -39,7 +40,7 @@ def model(box):
 
 @pytest.fixture
 def tmux(box):
-    program = shutil.which("tmux") or pytest.skip("needs tmux")
+    program = need("tmux")
 
     def run(*words):
         command = [program, "-S", box.root / "tmux.sock", "-f", "/dev/null", *words]
