@@ -58,7 +58,8 @@ class ProcessTree:
         self.all = {process.pid: process for process in filter(None, map(processes.read_process, processes.own_pids()))}
         self.monitors = list(filter(None, map(WrappedLaunch.watched_by, self.all.values())))
         self._home = home
-        self.wrapped = {w.pid: w for w in self.monitors if w.pid in self.all and self.is_at_home(w.pid)}
+        # The monitor tells the home, because its launch shows none while it becomes the agent.
+        self.wrapped = {w.pid: w for w in self.monitors if w.pid in self.all and self.is_at_home(w.monitor or w.pid)}
         self._children: dict[int, list[int]] = {}
         for process in self.all.values():
             self._children.setdefault(process.parent, []).append(process.pid)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from seance.linux.processes import read_process
-from seance.live.survey import is_at_home
+from seance.live.survey import ProcessTree, is_at_home
 from tests.support.records import Claude, Codebuff, Codex, Pool
 from tests.support.sandbox import append, eventually
 from tests.support.sidebar import wait_for_pill
@@ -119,6 +119,13 @@ def test_the_service_follows_an_agent_of_no_known_client(box, seance):
     eventually(lambda: states(box) == [("acme", "Idle", None)])
     append(logs / "chat.jsonl", "hello")
     eventually(lambda: states(box) == [("acme", "Running", None)])
+
+
+def test_a_wrapped_launch_is_found_even_while_it_changes_program(box, seance):
+    again = box.script("again", 'exec "$0"')
+    launch = box.start("run", "--name", "acme", "--log-dir", box.home, "--", again, **box.pane())
+    wait_for_pill(seance, "acme-7", "Idle")
+    assert all(launch.pid in ProcessTree(str(box.home)).wrapped for _ in range(100))
 
 
 def test_a_process_with_another_home_is_not_ours_even_while_it_changes_program(box):

@@ -141,6 +141,7 @@ def test_a_strange_format_falls_back_to_activity(box, seance, quiet, announcemen
     wait_for_pill(seance, "freebuff-7", "Idle")
     agent.log(Codebuff(box.home).path, "not JSON", "nor this")
     eventually(lambda: pill_history(seance, "freebuff-7") == ["Idle", "Running", "Idle"])
+    box.quit_wrapped(agent)
     assert len(notifications(seance)) == announcements
 
 
