@@ -64,7 +64,7 @@ def test_hookless_logs_replayed_through_a_wrapper(box, seance, name, last_state,
     agent.log(path, *rest[client == "pool" :])
     wait_for_pill(seance, key, last_state)
     assert pill_history(seance, key).count("Idle") == 1 + (last_state == "Idle")
-    agent.quit()
+    box.quit_wrapped(agent)
     wait_for_pill(seance, key, None)
     assert [title.split()[0] for title, _ in notifications(seance)] == titles
 

@@ -38,6 +38,7 @@ def test_a_turn_that_ends_just_before_the_exit_is_still_announced(box, seance):
     agent.quit()
     ours[0].resume()
     wait_for_pill(seance, "freebuff-7", None)
+    eventually(lambda: is_gone(ours[0]))
     assert notifications(seance) == [("Completed in shop", "Bye.")]
 
 

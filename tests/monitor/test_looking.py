@@ -34,6 +34,7 @@ def test_a_question_on_the_screen_needs_input_until_its_form_goes(box, seance, l
     assert row["state"] == "Needs input"
     seance.screens[7] = codebuff_at_work()
     wait_for_pill(seance, "codebuff-7", "Running")
+    box.quit_wrapped(agent)
     assert notifications(seance) == [("Codebuff", "Waiting: Which store?")]
 
 
@@ -49,6 +50,7 @@ def test_a_pane_that_is_too_large_says_so_but_clears_no_wait(box, seance, log):
     seance.screens[7] = too_large
     wait_for_looks(seance, 2)
     assert pill_history(seance, "codebuff-7")[-1] == "Needs input"
+    box.quit_wrapped(agent)
     assert notifications(seance) == [("Codebuff", "Waiting: Which store?")]
 
 
@@ -60,6 +62,7 @@ def test_a_question_that_is_also_saved_is_announced_once_and_cleared_by_the_scre
     wait_for_looks(seance, 1)
     seance.screens[7] = codebuff_at_work()
     wait_for_pill(seance, "codebuff-7", "Running")
+    box.quit_wrapped(agent)
     assert len(notifications(seance)) == 1
 
 

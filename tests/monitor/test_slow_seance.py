@@ -42,7 +42,7 @@ def test_the_pill_is_right_at_once_and_again_after_each_late_hook(box, seance, p
     seance.requests.clear()
     release("session-start", "prompt-submit", "stop")
     eventually(lambda: "Idle" in pill_history(seance, "pool-7") and pill(seance, "pool-7") == "Running make")
-    assert notifications(seance) == [("Completed in shop", "Done.")]
+    assert eventually(lambda: notifications(seance)) == [("Completed in shop", "Done.")]
 
 
 def test_a_late_session_end_does_not_clear_the_next_launchs_pill(box, seance, release):

@@ -95,6 +95,7 @@ def test_an_open_question_in_the_transcript_needs_input_until_the_step_ends(box,
     wait_for_pill(seance, "freebuff-7", "Needs input")
     agent.log(log.path, log.step_end())
     wait_for_pill(seance, "freebuff-7", "Running")
+    box.quit_wrapped(agent)
     assert notifications(seance) == [("Freebuff", "Waiting: Which store?")]
 
 
