@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +25,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 _NO_SKIPS = bool(os.environ.get("NO_SKIPS"))
 os.umask(0o022)
+# Under `nohup` or `&` these are ignored, and every process that a test starts would inherit that.
+for _number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(_number) is signal.SIG_IGN:
+        signal.signal(_number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

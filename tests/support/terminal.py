@@ -31,9 +31,8 @@ class Terminal:
         self._master, self._slave = pty.openpty()
         termios.tcsetwinsize(self._slave, (24, 500))
         self.name = os.ttyname(self._slave)
-        # A pytest that was started in the background ignores SIGINT, and the shell's jobs would inherit that.
         self._process = subprocess.Popen(
-            ["env", "--default-signal", "setsid", "--ctty", program, "-i"],
+            ["setsid", "--ctty", program, "-i"],
             stdin=self._slave,
             stdout=self._slave,
             stderr=self._slave,
