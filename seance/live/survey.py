@@ -154,7 +154,13 @@ class Survey:
                     # A long turn is slow to read, and its time matters only to a launch in the log's own folder.
                     is_elsewhere = head.folder not in folders and client.has_sessions and not client.logs_pid
                     facts.append(head if is_settled or is_elsewhere else self._with_last_turn(log, head))
-        return SurveyResult([self._with_served(process, logs) for process in found], facts, logs, reports)
+        found = [self._with_served(self._with_newly_opened(process), logs) for process in found]
+        return SurveyResult(found, facts, logs, reports)
+
+    def _with_newly_opened(self, process: ProcessFacts) -> ProcessFacts:
+        """Open files are read again last, or a log that began during the survey would seem to have no writer."""
+        opened = processes.open_files(process.pid, self.real_folders)
+        return process._replace(open_files=tuple(dict.fromkeys([*process.open_files, *opened])))
 
     def _with_served(self, process: ProcessFacts, logs: Mapping[str, Log]) -> ProcessFacts:
         """A daemon that has a database open counts as having each of its sessions open."""

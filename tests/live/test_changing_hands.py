@@ -7,13 +7,15 @@ from contextlib import closing
 
 import pytest
 
+from seance.linux import processes
 from seance.linux.waiting import wait
+from seance.live.matching import Evidence
 from seance.live.table import LiveTable
 from seance.paths import Home
 from seance.sessions.discovery import Discovery
 from seance.settings import Settings
 from tests.support.pi import Pi
-from tests.support.records import THREAD, Codebuff, Codex
+from tests.support.records import THREAD, Codebuff, Codex, Pool
 from tests.support.sandbox import eventually, held_by
 from tests.support.scene import Scene
 from tests.support.sidebar import wait_for_pill
@@ -168,3 +170,19 @@ def test_a_binary_that_outlives_its_launcher_is_the_same_agent_and_dies_once(box
             changes = [change for _ in range(2) for _, change in table.advance(time.time())]
             deaths.append([change.status.ended.ending for change in changes if change.status.ended])
     assert deaths == [[], ["died"]]
+
+
+def test_a_log_that_begins_during_a_survey_goes_to_the_agent_that_holds_it(box, monkeypatch):
+    idle, busy = (box.launch("pool", wrapped=False) for _ in range(2))
+    log, bytes_written = Pool(box.home, cwd=box.project), processes.bytes_written
+
+    def begin_log(pid):  # The survey asks this just after its first look at a process's open files.
+        if pid == busy.writer and not log.path.exists():
+            busy.log(log.path, log.start(), log.prompt())
+        return bytes_written(pid)
+
+    monkeypatch.setattr(processes, "bytes_written", begin_log)
+    with closing(LiveTable(Discovery(Home(str(box.home), {}), {}), Settings(), 0.0)) as table:
+        table.advance(time.time())
+        found = {agent.pid: agent.match.evidence for agent in table.agents}
+    assert found == {idle.pid: Evidence.NONE, busy.pid: Evidence.OPEN}
