@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from seance.demo.stand_in import StandIn
+from seance.linux.birth import FILE_CLOCK_LAG
 from seance.linux.processes import read_process
 from tests.support.forking import TIMEOUT
 from tests.support.opencode import save_rows
@@ -23,6 +24,7 @@ SHARED = REPO.parent / "shared"
 COMMAND = [sys.executable, "-E", "-P", "-m", "seance"]
 # Without these capabilities, file modes bind root too.
 AS_ORDINARY_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
+_FILE_CLOCK = 5  # This is CLOCK_REALTIME_COARSE, which Python does not name.
 _SUPPORT = Path(__file__).parent
 _PATIENTLY = """
 from seance.indexer import live_loop
@@ -244,7 +246,9 @@ class Sandbox:
         program = self.install_agent(name)
         command = [REPO / "wrappers" / name if wrapped else program, *arguments]
         agent = self.spawn(command, Agent, **(self.pane(surface) if surface else {}) | options)
-        agent.writer = agent.order("pid")
+        agent.writer, ready = agent.order("pid"), time.time()
+        # Its log must be clearly newer than it is, or the fixtures' old dates make the turn an earlier launch's.
+        eventually(lambda: time.clock_gettime(_FILE_CLOCK) > ready + FILE_CLOCK_LAG)
         return agent
 
     def launch_claude(self, log, **extra):
