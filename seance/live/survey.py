@@ -56,10 +56,11 @@ class ProcessTree:
 
     def __init__(self, home: str) -> None:
         self.all = {process.pid: process for process in filter(None, map(processes.read_process, processes.own_pids()))}
-        self.monitors = list(filter(None, map(WrappedLaunch.watched_by, self.all.values())))
+        watched = {pid: w for pid, process in self.all.items() if (w := WrappedLaunch.watched_by(process))}
+        self.monitors = list(watched.values())
         self._home = home
         # The monitor tells the home, because its launch shows none while it becomes the agent.
-        self.wrapped = {w.pid: w for w in self.monitors if w.pid in self.all and self.is_at_home(w.monitor or w.pid)}
+        self.wrapped = {w.pid: w for monitor, w in watched.items() if w.pid in self.all and self.is_at_home(monitor)}
         self._children: dict[int, list[int]] = {}
         for process in self.all.values():
             self._children.setdefault(process.parent, []).append(process.pid)
