@@ -1,6 +1,5 @@
 """The command that carries a session on."""
 
-import shutil
 import subprocess
 
 import pytest
@@ -14,6 +13,7 @@ from seance.sessions.discovery import Discovery
 from seance.sessions.resuming import Resumption, resumption_of
 from seance.settings import Settings
 from seance.store import Store
+from tests.support.programs import need
 from tests.support.records import SESSION, THREAD, Claude, Codebuff, Codex
 from tests.support.samples import conversations
 from tests.support.sandbox import append
@@ -112,11 +112,10 @@ def test_what_cannot_be_resumed_says_why(box):
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_a_printed_folder_is_never_syntax(box, shell):
-    if not shutil.which(shell):
-        pytest.skip(f"needs {shell}")
+    program = need(shell)
     (folder := box.root / 'a\\\'; $(echo b) `c` "d" \\').mkdir()
     line = Resumption(str(folder), Invocation(("printenv", "PWD", "ROOT"), {"ROOT": str(folder)})).command_line()
-    assert subprocess.check_output([shell, "-c", line], text=True) == f"{folder}\n" * 2
+    assert subprocess.check_output([program, "-c", line], text=True) == f"{folder}\n" * 2
 
 
 def test_the_client_is_started_in_its_folder_and_through_its_wrapper(box):

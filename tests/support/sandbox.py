@@ -24,7 +24,6 @@ SHARED = REPO.parent / "shared"
 COMMAND = [sys.executable, "-E", "-P", "-m", "seance"]
 # Without these capabilities, file modes bind root too.
 AS_ORDINARY_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
-_FILE_CLOCK = 5  # This is CLOCK_REALTIME_COARSE, which Python does not name.
 _SUPPORT = Path(__file__).parent
 _PATIENTLY = """
 from seance.indexer import live_loop
@@ -248,7 +247,7 @@ class Sandbox:
         agent = self.spawn(command, Agent, **(self.pane(surface) if surface else {}) | options)
         agent.writer, ready = agent.order("pid"), time.time()
         # Its log must be clearly newer than it is, or the fixtures' old dates make the turn an earlier launch's.
-        eventually(lambda: time.clock_gettime(_FILE_CLOCK) > ready + FILE_CLOCK_LAG)
+        eventually(lambda: time.time() > ready + 2 * FILE_CLOCK_LAG)
         return agent
 
     def launch_claude(self, log, **extra):

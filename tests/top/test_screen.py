@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 from contextlib import closing
 from itertools import islice
 
@@ -15,7 +14,6 @@ from seance.events import Ending, Limit, State
 from seance.live.rows import AgentRow, in_order
 from seance.top.app import TopApp
 from seance.top.model import Model
-from tests.support.programs import need
 from tests.support.records import Claude, Codex, Pool
 from tests.support.sandbox import append, eventually
 from tests.top.pilot import drive, screen_text, sees, until
@@ -36,19 +34,6 @@ SIX_AGENTS = [
 def model(box):
     with closing(Model()) as model:
         yield model
-
-
-@pytest.fixture
-def tmux(box):
-    program = need("tmux")
-
-    def run(*words):
-        command = [program, "-S", box.root / "tmux.sock", "-f", "/dev/null", *words]
-        return subprocess.run(command, env=box.variables, capture_output=True, text=True, check=True).stdout.strip()
-
-    run("new-session", "-d", "cat")
-    yield run
-    run("kill-server")
 
 
 def asking_agent(box, session="s1", **variables):
@@ -171,16 +156,17 @@ def test_six_agents_fit_80_by_24_and_those_that_need_me_lead(box, model, monkeyp
 
 
 def test_enter_goes_to_the_selected_agent_and_g_to_the_longest_waiting(box, model, tmux):
-    panes = [tmux("new-window", "-d", "-P", "-F", "#{pane_id}", "cat") for _ in range(2)]
+    first = tmux.new_session()
+    panes = [tmux.new_window(first) for _ in range(2)]
     for session, pane in zip(("first", "second"), panes, strict=True):
-        asking_agent(box, session, TMUX=f"{box.root / 'tmux.sock'},0,0", TMUX_PANE=pane)
+        asking_agent(box, session, **tmux.variables(pane))
 
     async def script(pilot):
-        await sees(pilot, "2 agents need you", f"tmux pane {panes[0]}")
+        await sees(pilot, "2 agents need you", f"tmux pane {panes[0].name}")
         await pilot.press("down", "enter")
-        await until(pilot, lambda: tmux("display-message", "-p", "#{pane_id}") == panes[1])
+        await until(pilot, lambda: tmux.run("display-message", "-p", "#{pane_id}") == panes[1].name)
         await pilot.press("g")
-        await until(pilot, lambda: tmux("display-message", "-p", "#{pane_id}") == panes[0])
+        await until(pilot, lambda: tmux.run("display-message", "-p", "#{pane_id}") == panes[0].name)
 
     drive(TopApp(model), script)
 
